@@ -1,0 +1,1 @@
+"""Small cancer marker panels whose reported performance holds on new patients."""

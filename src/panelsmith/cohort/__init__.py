@@ -1,0 +1,19 @@
+"""A cohort in memory, and the names by which users address its parts."""
+
+from panelsmith.cohort.cohort import ASSAYS, PATIENT, STUDY, Assay, Cohort, Exclusion, Source
+from panelsmith.cohort.names import Names, as_list, column_key, find_column, value_key
+
+__all__ = [
+    "ASSAYS",
+    "PATIENT",
+    "STUDY",
+    "Assay",
+    "Cohort",
+    "Exclusion",
+    "Names",
+    "Source",
+    "as_list",
+    "column_key",
+    "find_column",
+    "value_key",
+]

@@ -1,0 +1,53 @@
+"""Matching what users type against what their files say."""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+
+from panelsmith.errors import InputError, listing
+
+Names = str | Sequence[str]
+"""Several names: a list, or one text with commas."""
+
+_WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0+$")
+
+
+def as_list(names: Names | None) -> list[str]:
+    """The distinct names of an option, in the order given."""
+    if names is None:
+        return []
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        names = str(names).split(",")
+    return list(dict.fromkeys(text for name in names if (text := str(name).strip())))
+
+
+def column_key(name: str) -> str:
+    """What two spellings of a column name share: ``OS.time``, ``os_time`` and ``OS Time`` agree."""
+    return re.sub(r"[\s_.\-]+", "", str(name)).casefold()
+
+
+def value_key(value: object) -> str:
+    """What two spellings of a cell share: ``Tumor`` and `` tumor ``, or ``1`` and ``1.0``."""
+    return _WHOLE_NUMBER.sub(r"\1", " ".join(str(value).split()).casefold())
+
+
+def find_column(columns: Iterable[str], name: str, option: str) -> str:
+    """The column that ``name`` means; ``option`` is the flag to blame when there is none."""
+    known = list(columns)
+    if name in known:
+        return name
+    matches = [column for column in known if column_key(column) == column_key(name)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InputError(f"{option} {name!r} could mean {listing(matches)}; spell it exactly.")
+    if not known:
+        raise InputError(
+            f"{option} names the column {name!r}, but the data has no sample columns; "
+            "give a sample sheet with --samples."
+        )
+    close = difflib.get_close_matches(name, known, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    raise InputError(
+        f"{option} names an unknown column, {name!r}.{hint} Choose from {listing(known, 30)}."
+    )

@@ -1,0 +1,1 @@
+"""What analyses find, as frozen dataclasses. Encoded, they are ``results.json``."""

@@ -1,0 +1,35 @@
+"""What ``classify`` finds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from panelsmith.results.common import Curve, PanelAnalysis
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """Held-out calls, summed over folds and averaged over repeats."""
+
+    true_positive: float
+    false_negative: float
+    false_positive: float
+    true_negative: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classification(PanelAnalysis):
+    """A diagnostic panel.
+
+    ``metrics`` describes the whole model. With covariates it also holds ``auc_clinical`` (the
+    covariates alone) and ``auc_panel`` (the markers' part of the score alone).
+    """
+
+    kind: Literal["classification"] = "classification"
+    label: str
+    positive: str
+    negative: str
+    threshold_rule: str
+    threshold: float  # the shipped model's, on the probability scale
+    confusion: Confusion
+    roc: Curve  # false positive rate, sensitivity; averaged over folds
+    pr: Curve  # recall, precision; averaged over folds

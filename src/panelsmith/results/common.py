@@ -1,0 +1,147 @@
+"""The parts that every kind of result shares. A number that cannot be had is None, never NaN."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from panelsmith.cohort import Assay, Exclusion, Source
+from panelsmith.errors import Notice
+from panelsmith.results.markers import Marker
+from panelsmith.validation.estimate import Estimate, Metrics
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Data:
+    """What was analysed, and what was left out."""
+
+    assay: Assay
+    n_samples: int
+    n_features: int
+    n_groups: int
+    missing_fraction: float
+    platform: str | None = None
+    simulated: bool = False
+    classes: dict[str, int] | None = None
+    n_events: int | None = None
+    excluded: list[Exclusion]
+    masked: dict[str, int] = field(default_factory=dict)  # reason -> features left out for it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """What it takes to repeat the analysis."""
+
+    command: str
+    options: dict[str, Any]
+    seed: int
+    versions: dict[str, str]
+    inputs: list[Source]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Procedure:
+    """What was really done, defaults resolved: the source of the methods paragraph."""
+
+    models: list[str]
+    chosen_model: str
+    chosen_setting: str
+    n_settings: int
+    screen: str  # the ranking statistic, as words: "the ANOVA F statistic"
+    top: int
+    fdr: float | None
+    min_delta: float | None
+    background: bool
+    max_missing: float
+    min_sd: float
+    n_usable: int  # features that pass quality control on all samples
+    max_panel: int | None
+    covariates: list[str]
+    split: str  # "cv" or "holdout"
+    folds: int
+    repeats: int
+    n_test: int | None  # size of the holdout
+    grouped_by: list[str]  # as words: "TCGA patient", "the column 'donor'", "duplicate profiles"
+
+
+@dataclass(frozen=True)
+class Permutation:
+    """The first repeat's AUC or C against reruns of the whole procedure on shuffled outcomes.
+
+    Covariates are shuffled together with the outcome, so with covariates the test asks whether
+    the markers add to them, and the null sits near the covariates' own performance.
+    """
+
+    n: int
+    p: float | None  # None, like null_mean, when the test is off
+    null_mean: float | None
+    observed: float
+    null: list[float]
+
+
+@dataclass(frozen=True)
+class FoldScore:
+    """One outer fold's held-out AUC or C; None where the fold has no comparable pair."""
+
+    repeat: int
+    fold: int
+    n: int
+    score: float | None
+    model: str
+    setting: str
+    panel_size: int
+
+
+@dataclass(frozen=True)
+class SizePoint:
+    """Nested performance when the panel may hold at most ``size`` features."""
+
+    size: int
+    score: Estimate
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """Held-out metrics within one value of a column; those that it cannot support are absent."""
+
+    column: str
+    value: str
+    n: int
+    n_cases: int
+    metrics: Metrics
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Points of a line."""
+
+    x: list[float]
+    y: list[float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    """The keys of every ``results.json``."""
+
+    format: int = FORMAT
+    data: Data
+    warnings: list[Notice]
+    run: Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class PanelAnalysis(Analysis):
+    """The keys of an analysis that ends in a validated panel."""
+
+    procedure: Procedure
+    metrics: Metrics
+    optimistic: Metrics
+    permutation: Permutation
+    folds: list[FoldScore]
+    comparison: dict[str, Estimate]  # each of several models alone, on the same folds
+    size_curve: list[SizePoint]
+    subgroups: list[Subgroup]
+    panel: list[Marker]  # heaviest first; empty when no feature passed the screen
+    selection_frequency: dict[str, float]  # the features most often chosen by the outer folds
+    covariate_coefficients: dict[str, float]
+    formula: str

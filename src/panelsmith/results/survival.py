@@ -1,0 +1,136 @@
+"""What ``survival`` finds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from panelsmith.results.common import Analysis, Curve, Data, PanelAnalysis
+from panelsmith.validation.estimate import Estimate, Metrics
+
+
+@dataclass(frozen=True, kw_only=True)
+class RiskGroup:
+    """The Kaplan-Meier curve of one held-out risk group, from time 0, with a 95% band."""
+
+    name: str  # "low" or "high"
+    n: int
+    n_events: int
+    time: list[float]
+    survival: list[float]
+    low: list[float]
+    high: list[float]
+    censored: list[float]  # times
+    at_risk: list[int]  # at each of Survival.ticks
+
+
+@dataclass(frozen=True)
+class LogRank:
+    """High against low held-out risk. Only a permuted p is valid; the interval is descriptive."""
+
+    statistic: float
+    p: float | None
+    hazard_ratio: Estimate | None
+
+
+@dataclass(frozen=True)
+class CoxTerm:
+    """One row of a multivariable Cox model, with the p of its proportional-hazards check."""
+
+    term: str
+    hazard_ratio: Estimate | None  # None where the term separates or is redundant
+    p: float | None
+    proportional_hazards_p: float | None
+
+
+@dataclass(frozen=True)
+class TimeRoc:
+    """Held-out ROC for an event by ``time``, weighted for censoring and averaged over folds."""
+
+    time: float
+    auc: float
+    curve: Curve
+
+
+@dataclass(frozen=True)
+class CalibrationPoint:
+    """Predicted against Kaplan-Meier survival at the horizon, for one band of held-out risk."""
+
+    n: int
+    predicted: float
+    observed: Estimate
+
+
+@dataclass(frozen=True, kw_only=True)
+class Combination:
+    """One of the subset search's best, scored on the samples that chose it: optimistic."""
+
+    features: list[str]
+    genes: list[str]
+    c_index: float
+    auc: float
+    sensitivity: float
+    specificity: float
+    accuracy: float
+    independence_p: float | None  # of its score in a Cox model with the covariates
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubsetSearch:
+    """The subset search on all samples."""
+
+    method: str  # "exhaustive" or "beam"
+    rank_by: str  # "c-index" or "auc"
+    n_tried: int
+    stability: dict[str, float]  # share of the ten lasso fits that chose each feature
+    best: list[Combination]
+    roc: Curve | None  # of the best, averaged over the search's folds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survival(PanelAnalysis):
+    """A prognostic signature.
+
+    ``metrics`` holds ``c_index`` and ``c_index_uno`` (the panel alone), ``auc`` (at the horizon),
+    and with covariates ``c_index_clinical`` and ``c_index_combined``. Risk groups, ROC curves,
+    calibration, fold scores and the permutation test use the whole model, in the first repeat.
+    """
+
+    kind: Literal["survival"] = "survival"
+    endpoint: str
+    stratum: str | None
+    time_unit: str | None  # "days", "months" or "years", where the sheet tells
+    horizon: float
+    cutoff: float  # the shipped model calls risk above this high
+    gain: Estimate | None  # c_index_combined - c_index_clinical
+    ticks: list[float]
+    risk_groups: list[RiskGroup]
+    log_rank: LogRank
+    forest: list[CoxTerm]  # the held-out panel score, per SD, beside the covariates
+    time_roc: list[TimeRoc]  # the horizon is among them, where it is estimable
+    status_roc: Curve | None  # event status whatever the time, averaged over folds
+    calibration: list[CalibrationPoint]
+    subsets: SubsetSearch | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """One endpoint in one stratum. ``folder`` is None, and ``reason`` says why, if not estimable."""
+
+    endpoint: str
+    stratum: str | None
+    folder: str | None
+    reason: str | None
+    data: Data
+    metrics: Metrics
+    optimistic: Metrics
+    p: float | None
+    log_rank_p: float | None
+    features: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overview(Analysis):
+    """Several survival analyses side by side."""
+
+    kind: Literal["overview"] = "overview"
+    by: str | None
+    analyses: list[Entry]

@@ -1,0 +1,131 @@
+"""Simulated cohorts with known truth, for the demo, the tests and the benchmarks."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from panelsmith.arrays import Floats
+from panelsmith.cohort import Cohort
+from panelsmith.errors import Notice
+
+SIMULATED = Notice("simulated", "The data is simulated: it says nothing about real patients.")
+_FACTORS = 8
+_CHUNK = 20_000
+
+
+def methylation(
+    n_samples: int = 120,
+    n_features: int = 5_000,
+    *,
+    n_markers: int = 10,
+    effect: float = 1.5,
+    prevalence: float = 0.5,
+    correlation: float = 0.2,
+    missing: float = 0.0,
+    paired: bool = False,
+    population: int = 0,
+    seed: int = 0,
+) -> Cohort:
+    """Beta values of tumours and normals; the sample column ``status`` tells which.
+
+    Parameters
+    ----------
+    n_markers, effect
+        How many features differ between the classes, and by how many standard deviations of their
+        logit. ``features["planted"]`` marks them.
+    correlation
+        The share of each feature's variance that comes from factors shared with others.
+    paired
+        Each patient gives one tumour and one normal, which share half of their variance.
+    population, seed
+        Cohorts of one ``population`` have the same features and markers; ``seed`` draws patients.
+    """
+    rng = np.random.default_rng([seed, 1])
+    samples = _sheet(n_samples)
+    if paired:
+        tumour = np.arange(n_samples) % 2 == 0
+        samples["patient"] = [f"P{i // 2:05d}" for i in range(n_samples)]
+    else:
+        tumour = rng.permutation(n_samples) < round(prevalence * n_samples)
+    samples["status"] = np.where(tumour, "Tumor", "Normal")
+    shift = effect * (tumour - 0.5)
+    cohort = _betas(samples, n_features, n_markers, shift, correlation, paired, population, rng)
+    holes = rng.integers(cohort.values.size, size=round(missing * cohort.values.size))
+    cohort.values.ravel()[holes] = np.nan
+    return cohort
+
+
+def survival(
+    n_samples: int = 300,
+    n_features: int = 5_000,
+    *,
+    n_markers: int = 5,
+    effect: float = 0.5,
+    event_rate: float = 0.4,
+    correlation: float = 0.2,
+    population: int = 0,
+    seed: int = 0,
+) -> Cohort:
+    """Beta values with ``OS``, ``OS.time`` (days) and an ``age`` that also raises the hazard.
+
+    Each of ``n_markers`` planted features has the log hazard ratio ``effect`` per standard
+    deviation, with alternating sign. ``event_rate`` is the share of events, roughly.
+    """
+    rng = np.random.default_rng([seed, 2])
+    samples, shift = _sheet(n_samples), np.zeros(n_samples)
+    cohort = _betas(samples, n_features, n_markers, shift, correlation, False, population, rng)
+    markers = cohort.values[cohort.features["planted"].to_numpy()]
+    z = (markers - markers.mean(axis=1, keepdims=True)) / markers.std(axis=1, keepdims=True)
+    age = rng.normal(60, 10, n_samples).round()
+    risk = effect * (-1.0) ** np.arange(n_markers) @ z + 0.03 * (age - 60)
+    death = rng.exponential(1500 / event_rate * np.exp(-risk))
+    censoring = rng.exponential(1500 / (1 - event_rate), n_samples)
+    outcome = {"OS": death <= censoring, "OS.time": np.ceil(np.minimum(death, censoring))}
+    columns = {name: v.astype(int).astype(str) for name, v in {**outcome, "age": age}.items()}
+    return replace(cohort, samples=samples.assign(**columns))
+
+
+def _sheet(n_samples: int) -> pd.DataFrame:
+    return pd.DataFrame(index=pd.Index([f"SIM{i:05d}" for i in range(n_samples)], name="sample"))
+
+
+def _betas(
+    samples: pd.DataFrame,
+    n_features: int,
+    n_markers: int,
+    shift: Floats,
+    correlation: float,
+    paired: bool,
+    population: int,
+    rng: np.random.Generator,
+) -> Cohort:
+    truth = np.random.default_rng([population, 0])
+    planted = truth.choice(n_features, n_markers, replace=False)
+    centre = truth.choice([-2.2, 0.0, 2.0], n_features) + truth.normal(0, 0.4, n_features)
+    centre[planted] = truth.normal(0, 0.5, n_markers)
+    spread = truth.uniform(0.25, 0.7, n_features)
+    spread[planted] = 0.7
+    sign = np.zeros(n_features)
+    sign[planted] = (-1.0) ** np.arange(n_markers)
+    factor = truth.integers(_FACTORS, size=n_features)
+
+    n_samples = len(samples)
+    factors = rng.standard_normal((_FACTORS, n_samples), np.float32)
+    values = np.empty((n_features, n_samples), np.float32)
+    for start in range(0, n_features, _CHUNK):
+        part = slice(start, start + _CHUNK)
+        z = rng.standard_normal(values[part].shape, np.float32)
+        if paired:
+            z = (
+                z + rng.standard_normal(z.shape, np.float32)[:, np.arange(n_samples) // 2]
+            ) / 2**0.5
+        z = (1 - correlation) ** 0.5 * z + correlation**0.5 * factors[factor[part]]
+        values[part] = expit(
+            centre[part, None] + spread[part, None] * (z + sign[part, None] * shift)
+        )
+    # No array has probes numbered from 90,000,000, so no real mask or annotation applies.
+    ids = pd.Index([f"cg{90_000_000 + j}" for j in range(n_features)], name="feature")
+    features = pd.DataFrame({"planted": sign != 0}, index=ids)
+    return Cohort(values, samples, features, "beta", notices=(SIMULATED,))

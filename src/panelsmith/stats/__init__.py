@@ -1,0 +1,1 @@
+"""Classical statistics on whole cohorts, each checked against R."""
