@@ -1,0 +1,303 @@
+"""Penalised paths by proximal Newton on a small working set, for any loss.
+
+Each round admits the worst violators of the optimality conditions, solves the quadratic model on
+the working set loosely, and searches along that step. Hessians are float32, which changes only
+the speed of convergence: the predictor and the working set's gradient are float64.
+"""
+
+import numpy as np
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.kernels.jit import kernel
+from panelsmith.kernels.losses import Target, curve, evaluate, new_state
+
+_ADMITTED = 30
+_MAX_ROUNDS = 500
+_MAX_SWEEPS = 200
+_FLOOR = 1e-9  # no tolerance is tighter than this
+_DAMPING = 1e-12
+
+
+@kernel
+def solve_path(
+    x: Floats,
+    free: Floats,
+    target: Target,
+    l1: Floats,
+    l2: Floats,
+    cap: int,
+    tolerance: float,
+    start: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """Minimise ``loss + l1 |b|_1 + l2 |b|^2 / 2`` for each pair of penalties in turn.
+
+    Parameters
+    ----------
+    x, free : float32 arrays of shape (p, n) and (c, n)
+        The penalised and the unpenalised variables.
+    cap
+        Once this many features are in, no more enter, and the path goes on with those.
+    tolerance
+        The violation of the optimality conditions to stop at, relative to the penalty's pull.
+    start : array of shape (c,)
+        First values for the unpenalised coefficients.
+
+    Returns
+    -------
+    coefficients : array of shape (fitted, c + p)
+        The path ends early at a penalty that does not converge.
+    predictors : array of shape (fitted, n)
+    gradient : array of shape (n,)
+        Of the loss in the predictor, at the last point.
+    """
+    (p, n), c = x.shape, len(free)
+    room = c + min(p, cap)
+    rows = np.empty((room, n), np.float32)  # the working set's variables, the free ones first
+    members, inside = np.empty(room, np.int64), np.zeros(p, np.bool_)
+    beta, slope, step = np.zeros(room), np.empty(room), np.empty(room)
+    eta, gradient, state = np.zeros(n), np.empty(n), new_state(n)
+    gradient32, pull = np.empty(n, np.float32), np.empty(p, np.float32)
+    coefficients, predictors = np.zeros((len(l1), c + p)), np.empty((len(l1), n))
+    for j in range(c):
+        _copy(free[j], rows[j])
+        members[j], beta[j] = j - c, start[j]
+    m = c
+    _combine(rows, beta, m, eta)
+    loss = evaluate(target, eta, gradient, state)
+
+    for k in range(len(l1)):
+        dense = l1[k] == 0.0 and cap >= p
+        converged = False
+        for _ in range(_MAX_ROUNDS):
+            _project(rows, gradient, m, slope)
+            worst, scale = _violation(beta, slope, c, m, l1[k], l2[k])
+            goal = max(tolerance * scale, _FLOOR)
+            # Under a cap the order of entry matters, so each choice waits for a settled fit.
+            if p > 0 and (cap >= p or worst <= 30 * goal) and not (dense and m == room):
+                m = _retire(rows, members, inside, beta, slope, c, m, l1[k])
+                _copy(gradient, gradient32)
+                np.dot(x, gradient32, pull)
+                most = p if dense else min(_ADMITTED, room - m, p if cap >= p else 1 + m // 8)
+                for j in _violators(pull, inside, -1.0 if dense else l1[k] + goal, most):
+                    _copy(x[j], rows[m])
+                    members[m], inside[j], beta[m], slope[m] = j, True, 0.0, pull[j]
+                    worst = max(worst, abs(pull[j]) - l1[k])
+                    m += 1
+            if worst <= goal:
+                converged = True
+                break
+            accuracy = max(0.1 * worst, 0.3 * goal)
+            if dense:
+                _conjugate_step(rows[:m], target, state, beta, slope, c, l2[k], accuracy, step)
+            else:
+                _descent_step(rows[:m], target, state, beta, slope, c, l1[k], l2[k], accuracy, step)
+            loss = _search(rows, target, state, beta, step, c, m, l1[k], l2[k], loss, eta, gradient)
+            if not np.isfinite(loss):
+                break
+        if not converged:
+            return coefficients[:k], predictors[:k], gradient
+        for j in range(m):
+            coefficients[k, c + members[j]] = beta[j]
+        _copy(eta, predictors[k])
+    return coefficients, predictors, gradient
+
+
+@kernel
+def _copy(source: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = source[i]
+
+
+@kernel
+def _project(rows: Floats, v: Floats, m: int, out: Floats) -> None:
+    for j in range(m):
+        total = 0.0
+        for i in range(len(v)):
+            total += rows[j, i] * v[i]
+        out[j] = total
+
+
+@kernel
+def _combine(rows: Floats, weights: Floats, m: int, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = 0.0
+    for j in range(m):
+        weight = weights[j]
+        if weight != 0.0:
+            for i in range(len(out)):
+                out[i] += weight * rows[j, i]
+
+
+@kernel
+def _violation(
+    beta: Floats, slope: Floats, c: int, m: int, l1: float, l2: float
+) -> tuple[float, float]:
+    """The worst breach of the optimality conditions, and the strongest pull of the penalty."""
+    worst, scale = 0.0, l1
+    for j in range(m):
+        if j < c:
+            worst = max(worst, abs(slope[j]))
+        elif beta[j] == 0.0:
+            worst = max(worst, abs(slope[j]) - l1)
+        else:
+            worst = max(worst, abs(slope[j] + l2 * beta[j] + np.copysign(l1, beta[j])))
+            scale = max(scale, l2 * abs(beta[j]))
+    return worst, scale
+
+
+@kernel
+def _retire(
+    rows: Floats,
+    members: Ints,
+    inside: Ints,
+    beta: Floats,
+    slope: Floats,
+    c: int,
+    m: int,
+    l1: float,
+) -> int:
+    """Drop the features that are zero and content to stay so."""
+    for j in range(m - 1, c - 1, -1):
+        if beta[j] == 0.0 and abs(slope[j]) < l1:
+            m -= 1
+            inside[members[j]] = False
+            members[j], beta[j], slope[j] = members[m], beta[m], slope[m]
+            _copy(rows[m], rows[j])
+    return m
+
+
+@kernel
+def _violators(pull: Floats, inside: Ints, above: float, most: int) -> Ints:
+    """Up to ``most`` outsiders whose pull exceeds ``above``; the earlier wins a tie."""
+    found, size = np.empty(most, np.int64), np.empty(most, np.float32)
+    count, bar = 0, np.float32(above)
+    for j in range(len(pull) if most else 0):
+        strength = abs(pull[j])
+        if strength > bar and not inside[j]:
+            count = min(count + 1, most)
+            at = count - 1
+            while most < len(pull) and at > 0 and size[at - 1] < strength:
+                found[at], size[at] = found[at - 1], size[at - 1]
+                at -= 1
+            found[at], size[at] = j, strength
+            if count == most:
+                bar = size[most - 1]
+    return found[:count]
+
+
+@kernel
+def _descent_step(
+    rows: Floats,
+    target: Target,
+    state: Floats,
+    beta: Floats,
+    slope: Floats,
+    c: int,
+    l1: float,
+    l2: float,
+    accuracy: float,
+    step: Floats,
+) -> None:
+    """Coordinate descent on the quadratic model's Gram matrix."""
+    m, n = rows.shape
+    width = (m + 15) // 16 * 16  # whole SIMD vectors
+    curved = np.zeros((width, n), np.float32)
+    curve(target, state, rows, curved)
+    gram = np.dot(rows, curved.T)
+    moved = np.zeros(width, np.float32)  # gram @ step
+    inverse = np.empty(m)
+    for j in range(m):
+        step[j] = 0.0
+        inverse[j] = 1.0 / (max(gram[j, j], 0.0) + (l2 if j >= c else 0.0) + _DAMPING)
+    for _ in range(_MAX_SWEEPS):
+        worst = 0.0
+        for j in range(m):
+            old = beta[j] + step[j]
+            lasso, ridge = (l1, l2) if j >= c else (0.0, 0.0)
+            aim, reach = old - (slope[j] + ridge * old + moved[j]) * inverse[j], lasso * inverse[j]
+            new = max(aim - reach, 0.0) + min(aim + reach, 0.0)
+            if new != old:
+                step[j] = new - beta[j]
+                worst = max(worst, abs(new - old) / inverse[j])
+                change = np.float32(new - old)
+                for i in range(width):
+                    moved[i] += change * gram[j, i]
+        if worst <= accuracy:
+            break
+
+
+@kernel
+def _conjugate_step(
+    rows: Floats,
+    target: Target,
+    state: Floats,
+    beta: Floats,
+    slope: Floats,
+    c: int,
+    l2: float,
+    accuracy: float,
+    step: Floats,
+) -> None:
+    """Conjugate gradients on the quadratic model: without an L1 term no Gram matrix is needed."""
+    m, n = rows.shape
+    residual, direction, image = np.empty(m), np.empty(m, np.float32), np.empty(m, np.float32)
+    along, curved = np.empty((1, n), np.float32), np.empty((1, n), np.float32)
+    size = 0.0
+    for j in range(m):
+        step[j] = 0.0
+        direction[j] = residual[j] = -slope[j] - (l2 * beta[j] if j >= c else 0.0)
+        size += residual[j] ** 2
+    for _ in range(_MAX_SWEEPS):
+        np.dot(direction, rows, along[0])
+        curve(target, state, along, curved)
+        np.dot(rows, curved[0], image)
+        bend = 0.0
+        for j in range(m):
+            image[j] += ((l2 if j >= c else 0.0) + _DAMPING) * direction[j]
+            bend += image[j] * direction[j]
+        if not bend > 0.0:
+            break
+        length, previous, size, worst = size / bend, size, 0.0, 0.0
+        for j in range(m):
+            step[j] += length * direction[j]
+            residual[j] -= length * image[j]
+            size += residual[j] ** 2
+            worst = max(worst, abs(residual[j]))
+        if worst <= accuracy:
+            break
+        for j in range(m):
+            direction[j] = residual[j] + size / previous * direction[j]
+
+
+@kernel
+def _search(
+    rows: Floats,
+    target: Target,
+    state: Floats,
+    beta: Floats,
+    step: Floats,
+    c: int,
+    m: int,
+    l1: float,
+    l2: float,
+    loss: float,
+    eta: Floats,
+    gradient: Floats,
+) -> float:
+    """Halve the step until the objective does not rise; return the new loss, or NaN."""
+    trial = np.empty(m)
+    length = 1.0
+    for _ in range(40):
+        rise = 0.0
+        for j in range(m):
+            trial[j] = beta[j] + length * step[j]
+            if j >= c:
+                rise += l1 * (abs(trial[j]) - abs(beta[j]))
+                rise += 0.5 * l2 * (trial[j] ** 2 - beta[j] ** 2)
+        _combine(rows, trial, m, eta)
+        new = evaluate(target, eta, gradient, state)
+        if np.isfinite(new) and new + rise <= loss + 1e-13:
+            _copy(trial, beta[:m])
+            return new
+        length *= 0.5
+    return np.nan
