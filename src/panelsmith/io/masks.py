@@ -1,0 +1,160 @@
+"""Which methylation array a list of probes comes from, and which of its probes mislead."""
+
+import gzip
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from panelsmith.arrays import Bools
+from panelsmith.cohort import Cohort, value_key
+from panelsmith.errors import Notice
+
+CROSS_REACTIVE = "cross-reactive"
+SNP = "SNP at the CpG"
+CONTROL = "SNP or control probe"
+SEX = "sex chromosome"
+
+# A SNP belongs to the site, whatever the array; cross-reactivity belongs to the probe's sequence,
+# which 27K does not share with its successors. A subset of unknown origin gets every list.
+_BOTH = ("450k", "epic")
+_CROSS_REACTIVE_LISTS = {"27K": (), "450K": ("450k",), "EPIC": ("epic",), "EPICv2": ("epic",)}
+_SNP_LISTS = {"450K": ("450k",), "EPIC": ("epic",)}
+_NO_LIST = {
+    "27K": "There is no list of cross-reactive probes for the 27K array, so none is masked as "
+    "such. Common SNPs and sex chromosomes are known only for sites shared with later arrays.",
+    "EPICv2": "There is no list of unreliable probes for the EPICv2 array. The probes it shares "
+    "with earlier arrays are masked by their lists; its new probes are unchecked.",
+}
+
+_MALE, _FEMALE = {"male", "man", "men"}, {"female", "woman", "women"}
+_SEX_COLUMN = re.compile(r"(?i:(?<![a-z])(sex|gender))|[a-z](Sex|Gender)")
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """The features to ``keep``, and how many go for each reason (each under its first only)."""
+
+    keep: Bools
+    counts: dict[str, int]
+    platform: str | None
+    notices: tuple[Notice, ...] = ()
+
+
+def platform_of(feature_ids: Iterable[str]) -> str | None:
+    """One of 27K, 450K, EPIC and EPICv2; None for other features, or too few probes to tell."""
+    return _Probes(feature_ids).platform()
+
+
+def probe_flags(feature_ids: Iterable[str]) -> pd.DataFrame:
+    """For each feature, a boolean for each reason to distrust it, by its platform's lists."""
+    index = pd.Index(feature_ids)
+    probes = _Probes(index)
+    return pd.DataFrame(probes.flags(probes.platform()), index=index)
+
+
+def mask(cohort: Cohort) -> Mask:
+    """The default probe mask. X and Y go only where the sample sheet shows both sexes."""
+    keep = np.ones(len(cohort.features), dtype=bool)
+    if cohort.assay not in ("beta", "m-value"):
+        return Mask(keep, {}, None)
+    probes = _Probes(cohort.features.index)
+    platform = probes.platform()
+    flags = probes.flags(platform)
+    if not _both_sexes(cohort.samples):
+        del flags[SEX]
+    counts = {}
+    for reason, flagged in flags.items():
+        if n := int((keep & flagged).sum()):
+            counts[reason] = n
+        keep &= ~flagged
+
+    notices = []
+    if platform in _NO_LIST:
+        notices.append(Notice("no-probe-list", _NO_LIST[platform]))
+    elif not probes.count:
+        message = "The features are not named as Illumina probes, so no probe mask applies."
+        notices.append(Notice("no-probe-list", message))
+    elif platform is None and counts.keys() & {CROSS_REACTIVE, SNP}:
+        message = (
+            f"These {probes.count:,} probes do not tell which array they come from, so the lists "
+            "of unreliable probes for 450K and for EPIC were both applied."
+        )
+        notices.append(Notice("platform-unknown", message))
+    return Mask(keep, counts, platform, tuple(notices))
+
+
+class _Probes:
+    """Feature ids as the lists spell them: in lower case, without EPICv2's suffix."""
+
+    def __init__(self, feature_ids: Iterable[str]) -> None:
+        index = pd.Index(feature_ids)
+        self.ids = pc.ascii_lower(
+            pa.array(index if index.inferred_type == "string" else index.astype(str), pa.string())
+        )
+        # Patterns are slow, so they see only the few ids that are not plainly cg and eight digits.
+        self.odd = pc.or_(
+            pc.invert(pc.starts_with(self.ids, "cg")), pc.not_equal(pc.binary_length(self.ids), 10)
+        )
+        odd = self.ids.filter(self.odd)
+        self.others = pc.replace_substring_regex(odd, r"_[tb][co][12]\d+$", "")
+        self.suffixed = not self.others.equals(odd)
+        self.ids = pc.replace_with_mask(self.ids, self.odd, self.others)
+        self.count = len(self.ids) - len(odd) + int(self._like(r"^(cg\d{8}$|ch\.\w+\.\d)").sum())
+
+    def platform(self) -> str | None:
+        if not self.count:
+            return None
+        if self.suffixed or self.count > 870_000:
+            return "EPICv2"
+        if self.count > 486_000:
+            return "EPIC"
+        if self.count > 300_000:
+            return None if self._listed(["not_on_450k"]).any() else "450K"
+        return "27K" if self.count == 27_578 else None
+
+    def flags(self, platform: str | None) -> dict[str, Bools]:
+        crossing = _CROSS_REACTIVE_LISTS.get(platform or "", _BOTH)
+        # Control probes go by their bead address, which means nothing outside an array.
+        controls = self._like(r"^(rs\d+$|ctl_|nv-|\d{8}$)") & (self.count > 0)
+        return {
+            CROSS_REACTIVE: self._listed(f"cross_reactive_{array}" for array in crossing),
+            SNP: self._listed(f"snp_{array}" for array in _SNP_LISTS.get(platform or "", _BOTH)),
+            CONTROL: controls,
+            SEX: self._listed(["sex"]),
+        }
+
+    def _like(self, pattern: str) -> Bools:
+        found = np.zeros(len(self.ids), dtype=bool)
+        found[np.asarray(self.odd)] = np.asarray(pc.match_substring_regex(self.others, pattern))
+        return found
+
+    def _listed(self, names: Iterable[str]) -> Bools:
+        listed = pa.chunked_array([_probe_list(name) for name in names], pa.string())
+        return np.array(pc.is_in(self.ids, listed))
+
+
+@cache
+def _probe_list(name: str) -> pa.Array:
+    text = gzip.decompress((files(__package__) / "data" / f"{name}.txt.gz").read_bytes()).lower()
+    return pc.split_pattern(pa.array([text], pa.string()), "\n").flatten()
+
+
+def _both_sexes(samples: pd.DataFrame) -> bool:
+    """The words count in any column; letters and codes only in one that is named for them."""
+    for name, column in samples.items():
+        seen = {value_key(str(cell).rpartition(":")[2]) for cell in column.dropna().unique()}
+        male, female = _MALE, _FEMALE
+        if _SEX_COLUMN.search(str(name)):
+            if len(seen & {"0", "1", "2"}) > 1:
+                return True
+            male, female = male | {"m", "xy"}, female | {"f", "w", "xx"}
+        if seen & male and seen & female:
+            return True
+    return False
