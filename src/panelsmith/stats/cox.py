@@ -1,0 +1,234 @@
+"""Cox proportional-hazards models, with Efron's handling of ties."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.errors import NotEstimableError
+from panelsmith.kernels import newton
+from panelsmith.kernels.cox_scan import TOLERANCE, scan_jointly, scan_lanes
+from panelsmith.kernels.status import OK, REDUNDANT, SEPARATION, Statuses, status_names
+from panelsmith.stats.shared import feature_blocks, run, standardised_terms
+from panelsmith.stats.survival import Z_95, kaplan_meier
+
+
+@dataclass(frozen=True)
+class ChiSquared:
+    """A test statistic and its degrees of freedom."""
+
+    statistic: float
+    df: int
+
+    @property
+    def p(self) -> float:
+        """The upper tail; 1 where there was nothing to test."""
+        return float(special.chdtrc(self.df, max(self.statistic, 0.0))) if self.df else 1.0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Effects:
+    """Log hazard ratios per unit, with Wald tests. They are NaN where ``status`` is not ``ok``."""
+
+    effect: Floats
+    se: Floats
+    status: Statuses
+
+    @property
+    def z(self) -> Floats:
+        """The Wald statistics."""
+        return self.effect / self.se
+
+    @property
+    def p(self) -> Floats:
+        """Their two-sided p."""
+        return 2 * special.ndtr(-np.abs(self.z))
+
+    @property
+    def hazard_ratio(self) -> tuple[Floats, Floats, Floats]:
+        """The ratios, and the low and high ends of their 95% intervals."""
+        with np.errstate(over="ignore"):  # per unit of a feature that barely varies
+            value, low, high = (np.exp(self.effect + z * self.se) for z in (0, -Z_95, Z_95))
+        return value, low, high
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CoxFit(Effects):
+    """A multivariable model. A term's ``status`` is ``ok``, ``redundant`` or ``separation``.
+
+    Attributes
+    ----------
+    weights : array of shape (terms,)
+        Always finite, for scoring: ``effect`` where that exists, 0 for a redundant term, and
+        wherever the fit stopped for a separating one.
+    wald, score, likelihood_ratio
+        Tests of the whole model. Wald's covers only the terms that are ``ok``.
+    """
+
+    weights: Floats
+    log_likelihood: float
+    wald: ChiSquared
+    score: ChiSquared
+    likelihood_ratio: ChiSquared
+
+
+@dataclass(frozen=True)
+class ProportionalHazards:
+    """Tests that effects are constant in time; None for a term that cannot be tested."""
+
+    terms: tuple[ChiSquared | None, ...]
+    overall: ChiSquared | None
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """The cumulative hazard of a risk score of 0, at each distinct time of an event."""
+
+    time: Floats
+    hazard: Floats
+
+    def survival(self, risk: Floats | float, time: Floats | float) -> Floats:
+        """``exp(-hazard(time) * exp(risk))``; the arguments broadcast."""
+        hazard = np.r_[0.0, self.hazard][np.searchsorted(self.time, time, side="right")]
+        return np.exp(-hazard * np.exp(risk))
+
+
+def risk_order(time: Floats, event: Bools) -> tuple[Ints, Floats, Floats]:
+    """The order of samples that the kernels need, and the times and 0/1 events in that order."""
+    time, events = np.asarray(time, np.float64), np.asarray(event, bool).astype(np.float64)
+    if time.shape != events.shape or not np.isfinite(time).all():
+        raise ValueError("Expected a finite time and an event status for each sample.")
+    order = np.lexsort((events, -time))
+    return order.astype(np.uint32), time[order], events[order]
+
+
+def _lay_out(time: Floats, event: Bools, n_terms: int) -> tuple[Ints, Floats, newton.Problem]:
+    order, times, events = risk_order(time, event)
+    if not events.any():
+        raise NotEstimableError("A Cox model needs at least one event, but there is none.")
+    return order, times, newton.new_problem(times, events, n_terms, True)
+
+
+def cox_fit(x: Floats, time: Floats, event: Bools) -> CoxFit:
+    """Fit the columns of ``x`` (samples, terms), which must be complete, together."""
+    z, spread = standardised_terms(x, len(time))
+    p = len(z)
+    order, _, problem = _lay_out(time, event, p)
+    z, beta = z.take(order, axis=1), np.zeros(p)
+    null = newton.evaluate(problem, z, np.arange(p), beta)
+    score = newton.solve(problem, p)
+    terms = np.flatnonzero(problem.factor.diagonal() > 0)
+
+    k = len(terms)
+    newton.maximise(problem, z, terms, beta, TOLERANCE)
+    value = newton.evaluate(problem, z, terms, beta)
+    newton.solve(problem, k)
+    codes, weights, variance = np.full(p, REDUNDANT), np.zeros(p), np.full(p, np.nan)
+    codes[terms] = [SEPARATION if newton.runs_away(problem, a) else OK for a in range(k)]
+    weights[terms] = beta[:k]
+    unwind = np.linalg.inv(np.tril(problem.factor[:k, :k], -1) + np.eye(k))
+    covariance = unwind.T * problem.factor.diagonal()[:k] @ unwind
+    variance[terms] = covariance.diagonal()
+    ok, sound = codes == OK, codes[terms] == OK
+    wald = weights[ok] @ np.linalg.solve(covariance[np.ix_(sound, sound)], weights[ok])
+    return CoxFit(
+        effect=np.where(ok, weights / spread, np.nan),
+        se=np.where(ok, np.sqrt(variance) / spread, np.nan),
+        status=status_names(codes),
+        weights=weights / spread,
+        log_likelihood=value,
+        wald=ChiSquared(float(wald), int(ok.sum())),
+        score=ChiSquared(score, k),
+        likelihood_ratio=ChiSquared(2 * (value - null), k),
+    )
+
+
+def cox_scan(
+    values: Floats,
+    time: Floats,
+    event: Bools,
+    covariates: Floats | None = None,
+    pool: Executor | None = None,
+    *,
+    max_missing: float = 0.5,
+) -> Effects:
+    """One Cox model for each feature, on the samples that have it.
+
+    Parameters
+    ----------
+    values : array of shape (features, samples)
+        Taken as float32.
+    covariates : array of shape (samples, terms), optional
+        Complete. They are fitted anew beside each feature.
+    max_missing
+        A feature that a larger share of the samples lack, or all those with events, has the status
+        ``too-missing``. The others are ``ok``, ``constant``, ``separation`` and ``redundant``.
+    """
+    n = len(time)
+    if values.shape[1] != n:
+        raise ValueError(f"Expected values of shape (features, {n}), not {values.shape}.")
+    order, times, problem = _lay_out(time, event, 1)
+    z = standardised_terms(covariates, n)[0]
+    initial = np.nan_to_num(cox_fit(z.T, time, event).effect) if len(z) else np.zeros(0)
+    z, fewest = z.take(order, axis=1), n - int(max_missing * n + 1e-9)
+
+    def fit(rows: Floats) -> tuple[Floats, Floats, Ints]:
+        rows = np.ascontiguousarray(rows, np.float32)
+        (effect, se), codes = np.full((2, len(rows)), np.nan), np.full(len(rows), OK)
+        if not len(z):
+            scan_lanes(problem, rows, order, effect, se)
+        if np.isnan(effect).any():
+            scan_jointly(rows, order, times, problem.y, z, initial, fewest, effect, se, codes)
+        return effect, se, codes
+
+    parts = run(fit, [values[part] for part in feature_blocks(len(values))], pool)
+    effect, se, codes = map(np.concatenate, zip(*parts, strict=True))
+    return Effects(effect=effect, se=se, status=status_names(codes))
+
+
+def proportional_hazards(fit: CoxFit, x: Floats, time: Floats, event: Bools) -> ProportionalHazards:
+    """Score tests for adding ``term * g(time)`` to a fit, where g is 1 - Kaplan-Meier survival.
+
+    ``x``, ``time`` and ``event`` are those that ``fit`` came from.
+    """
+    order, times, problem = _lay_out(time, event, 0)
+    ok = np.flatnonzero(fit.status == "ok")
+    x = np.asarray(x, np.float64)[order]
+    z, risk, died = standardised_terms(x[:, ok], len(x))[0].T, x @ fit.weights, problem.y > 0
+    hazard = np.exp(risk - (risk.max() + risk.min()) / 2)[:, None]
+    total = _risk_sums(problem, hazard)
+    mean = _risk_sums(problem, hazard * z) / total
+    variance = _risk_sums(problem, (hazard * z)[:, :, None] * z[:, None]) / total[:, None]
+    variance -= mean[:, :, None] * mean[:, None]
+
+    g = 1 - kaplan_meier(time, event).at(np.nextafter(times[died], -np.inf))[0]
+    g -= g.mean()
+    slope = g @ (z[died] - mean)
+    plain, mixed, timed = (np.tensordot(g**power, variance, 1) for power in range(3))
+    information = timed - mixed @ np.linalg.solve(plain, mixed)
+
+    def test(terms: list[int]) -> ChiSquared | None:
+        part = information[np.ix_(terms, terms)]
+        if not terms or np.linalg.eigvalsh(part)[0] < 1e-9:  # as when all events share one time
+            return None
+        return ChiSquared(float(slope[terms] @ np.linalg.solve(part, slope[terms])), len(terms))
+
+    tests = {term: test([a]) for a, term in enumerate(ok.tolist())}
+    return ProportionalHazards(tuple(map(tests.get, range(x.shape[1]))), test([*range(len(ok))]))
+
+
+def baseline_survival(risk: Floats, time: Floats, event: Bools) -> Baseline:
+    """Efron's estimate of the baseline, given each sample's log relative hazard ``risk``."""
+    order, times, problem = _lay_out(time, event, 0)
+    hazard = np.exp(np.asarray(risk, np.float64)[order, None])
+    distinct, slot = np.unique(times[problem.y > 0], return_inverse=True)
+    return Baseline(distinct, np.cumsum(np.bincount(slot, 1 / _risk_sums(problem, hazard)[:, 0])))
+
+
+def _risk_sums(problem: newton.Problem, values: Floats) -> Floats:
+    """Efron's sum of ``values`` (samples, ...) over each event's risk set."""
+    running = np.cumsum(np.insert(values, 0, 0.0, axis=0), axis=0)
+    before, after = running[problem.start].T, running[problem.stop].T
+    return ((1 - problem.share) * before + problem.share * after).T

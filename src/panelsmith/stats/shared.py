@@ -1,0 +1,40 @@
+"""Preparing inputs and dividing work, the same way for every statistic."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
+from typing import TypeVar
+
+import numpy as np
+
+from panelsmith.arrays import Floats
+
+Unit = TypeVar("Unit")
+Done = TypeVar("Done")
+_FEATURES_AT_ONCE = 8192
+
+
+def run(work: Callable[[Unit], Done], units: Iterable[Unit], pool: Executor | None) -> list[Done]:
+    """Do each unit of work, on the pool if there is one."""
+    return list((pool.map if pool else map)(work, units))
+
+
+def feature_blocks(n_features: int) -> list[slice]:
+    """Units of a scan, at least one. They never depend on the pool, so neither do results."""
+    starts = range(0, max(n_features, 1), _FEATURES_AT_ONCE)
+    return [slice(start, start + _FEATURES_AT_ONCE) for start in starts]
+
+
+def standardised_terms(columns: Floats | None, n_samples: int) -> tuple[Floats, Floats]:
+    """Columns (samples, terms) as rows of mean 0 and variance 1, and their standard deviations.
+
+    A constant column becomes zeros, with a standard deviation of 1.
+    """
+    columns = np.empty((n_samples, 0)) if columns is None else np.asarray(columns, np.float64)
+    if columns.ndim != 2 or len(columns) != n_samples:
+        raise ValueError(f"Expected terms of shape ({n_samples}, terms), not {columns.shape}.")
+    if not np.isfinite(columns).all():
+        raise ValueError("Terms must be complete; leave out or impute the samples that lack one.")
+    shifted = columns - columns[:1]  # so that a constant centres to exactly 0
+    spread = shifted.std(axis=0)
+    spread[spread == 0] = 1.0
+    return np.ascontiguousarray(((shifted - shifted.mean(axis=0)) / spread).T), spread

@@ -1,0 +1,210 @@
+"""The best small combinations of a few features, by cross-validated merit."""
+
+import itertools
+import math
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+
+from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.errors import InputError, NotEstimableError
+from panelsmith.kernels.concordance import count_pairs
+from panelsmith.kernels.newton import new_problem
+from panelsmith.kernels.subsets import fit_subsets
+from panelsmith.stats.cox import risk_order
+from panelsmith.stats.shared import run, standardised_terms
+
+RankBy = Literal["c-index", "auc"]
+
+EXHAUSTIVE_LIMIT = 2**14
+"""The most subsets that are all tried: every combination of 14 features."""
+
+BEAM_WIDTH = 50
+"""Beyond that limit, how many of the best subsets of one size are extended to the next."""
+
+
+@dataclass(frozen=True)
+class Subset:
+    """Rows of ``x``, in rising order, and their cross-validated C or AUC."""
+
+    features: tuple[int, ...]
+    merit: float
+
+
+@dataclass(frozen=True)
+class Search:
+    """How the search went, and its best subsets, the best first."""
+
+    method: Literal["exhaustive", "beam"]
+    n_tried: int
+    best: tuple[Subset, ...]
+
+
+def search_subsets(
+    x: Floats,
+    time: Floats,
+    event: Bools,
+    folds: Ints,
+    *,
+    rank_by: RankBy = "c-index",
+    max_size: int,
+    covariates: Floats | None = None,
+    keep: int = 10,
+    pool: Executor | None = None,
+) -> Search:
+    """Rank the non-empty subsets of up to ``max_size`` features.
+
+    Merit is the share of concordant held-out pairs, counted within folds and pooled. Equal merits
+    go to the smaller subset, then to the earlier features. The winner's merit is optimistic.
+
+    Parameters
+    ----------
+    x : array of shape (features, samples)
+        Complete, on any scale.
+    folds : array of shape (samples,)
+        Each sample's fold.
+    rank_by
+        ``c-index`` fits Cox models; ``auc`` fits logistic models of ``event``, ignoring time.
+    covariates : array of shape (samples, terms), optional
+        Complete; part of every model, and of its merit.
+
+    Raises
+    ------
+    NotEstimableError
+        If no fold holds a pair to compare.
+    """
+    if max_size < 1 or keep < 1:
+        raise ValueError(f"max_size and keep must be at least 1, not {max_size} and {keep}.")
+    splits = _split(x, time, event, folds, rank_by, covariates)
+    n_features, largest = len(x), min(max_size, len(x))
+
+    def merits(members: Bools) -> Floats:
+        concordant, pairs = np.sum(run(lambda fold: fold.pairs(members), splits, pool), axis=0).T
+        if not pairs.all():
+            raise NotEstimableError("No fold holds an event and a sample to compare it with.")
+        return concordant / pairs
+
+    count = sum(math.comb(n_features, size) for size in range(1, largest + 1))
+    if count <= EXHAUSTIVE_LIMIT:
+        members = _all_subsets(n_features, largest)
+        return Search("exhaustive", count, _best(members, merits(members), keep))
+
+    tried, scored = [], []
+    beam = np.zeros((1, n_features), dtype=bool)
+    for _ in range(largest):
+        grown = (beam[:, None] | np.eye(n_features, dtype=bool))[~beam]
+        tried.append(np.unique(grown, axis=0))
+        scored.append(merits(tried[-1]))
+        beam = tried[-1][_ranking(tried[-1], scored[-1])[:BEAM_WIDTH]]
+    members = np.concatenate(tried)
+    return Search("beam", len(members), _best(members, np.concatenate(scored), keep))
+
+
+def held_out_scores(
+    x: Floats,
+    time: Floats,
+    event: Bools,
+    folds: Ints,
+    *,
+    rank_by: RankBy = "c-index",
+    covariates: Floats | None = None,
+) -> Floats:
+    """Each sample's log relative hazard or log-odds, from all of ``x`` fitted without its fold.
+
+    For one subset of a search, pass ``x[list(subset.features)]``.
+    """
+    scores = np.empty(len(time))
+    for fold in _split(x, time, event, folds, rank_by, covariates):
+        scores[fold.held_out] = fold.scores(np.ones((1, len(x)), dtype=bool))[0]
+    return scores
+
+
+@dataclass(frozen=True, eq=False)
+class _Fold:
+    """One split. Terms (rows) that every model has come first; samples are in risk order."""
+
+    cox: bool
+    train: Floats
+    time: Floats
+    event: Floats
+    test: Floats
+    held_out: Ints
+    level: Ints
+    cases: Floats
+
+    def scores(self, members: Bools) -> Floats:
+        n_terms = len(self.train)
+        terms = np.ones((len(members), n_terms), dtype=bool)
+        terms[:, n_terms - members.shape[1] :] = members
+        coefficients = np.zeros(terms.shape)
+        problem = new_problem(self.time, self.event, n_terms, self.cox)
+        fit_subsets(problem, self.train, terms, coefficients)
+        # Not BLAS, which can round two identical samples differently and so break their tie.
+        return np.einsum("st,ti->si", coefficients, self.test)
+
+    def pairs(self, members: Bools) -> Floats:
+        everyone = np.ones((1, len(self.cases)))
+        return count_pairs(
+            self.scores(members)[None], self.level[None], self.cases[None], everyone
+        )[0]
+
+
+def _split(
+    x: Floats, time: Floats, event: Bools, folds: Ints, rank_by: str, covariates: Floats | None
+) -> list[_Fold]:
+    if rank_by not in ("c-index", "auc"):
+        raise InputError(f"--rank-by must be 'c-index' or 'auc', not {rank_by!r}.")
+    cox, n = rank_by == "c-index", len(time)
+    labels = np.unique(folds)
+    if len(folds) != n or len(labels) < 2:
+        raise ValueError(f"Expected each of {n} samples to be in one of two folds or more.")
+    order, times, events = risk_order(time, event)
+    intercept = np.ones((0 if cox else 1, n))
+    rows = [intercept, standardised_terms(covariates, n)[0], standardised_terms(x.T, n)[0]]
+    terms = np.vstack(rows).take(order, axis=1)
+    # A sample censored at the time of an event has outlived it.
+    outlasting = 2 * np.unique(times, return_inverse=True)[1] * cox + (events == 0)
+    splits = []
+    for label in labels:
+        test = np.asarray(folds)[order] == label
+        level = np.unique(outlasting[test], return_inverse=True)[1]
+        splits.append(
+            _Fold(
+                cox=cox,
+                train=terms.compress(~test, axis=1),
+                time=times[~test],
+                event=events[~test],
+                test=terms.compress(test, axis=1),
+                held_out=order[test],
+                level=level,
+                cases=events[test],
+            )
+        )
+    return splits
+
+
+@lru_cache(maxsize=32)
+def _all_subsets(n_features: int, largest: int) -> Bools:
+    """Membership (subsets, features) in Gray-code order: neighbours differ by a feature or two."""
+    sizes = range(1, largest + 1)
+    subsets = [s for size in sizes for s in itertools.combinations(range(n_features), size)]
+    members = np.zeros((len(subsets), n_features), dtype=bool)
+    for row, subset in zip(members, subsets, strict=True):
+        row[list(subset)] = True
+    # A Gray code's position is the running parity of its bits.
+    position = np.logical_xor.accumulate(members, axis=1)
+    return members[np.lexsort(position.T[::-1])] if n_features else members
+
+
+def _ranking(members: Bools, merit: Floats) -> Ints:
+    return np.lexsort((*~members.T[::-1], members.sum(axis=1), -merit))
+
+
+def _best(members: Bools, merit: Floats, keep: int) -> tuple[Subset, ...]:
+    return tuple(
+        Subset(tuple(np.flatnonzero(members[s]).tolist()), float(merit[s]))
+        for s in _ranking(members, merit)[:keep]
+    )
