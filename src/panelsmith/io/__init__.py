@@ -1,0 +1,5 @@
+"""Readers of users' files and of public archives, and the writers of tables and h5ad."""
+
+from panelsmith.io.reading import read
+
+__all__ = ["read"]

@@ -1,0 +1,55 @@
+"""What a matrix's numbers are."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from panelsmith.arrays import Floats
+from panelsmith.cohort import ASSAYS, Assay, Cohort, column_key
+from panelsmith.errors import InputError, Notice
+from panelsmith.io.identifiers import PROBE, mostly
+
+_PROBE = re.compile(f"{PROBE}$")
+_LARGEST_M_VALUE = 50
+_ROWS_AT_ONCE = 4096
+
+
+def assay_named(name: str | None) -> Assay | None:
+    """The assay that a user typed, in any case."""
+    known = {column_key(assay): assay for assay in ASSAYS}
+    if name is not None and column_key(name) not in known:
+        raise InputError(f"--assay {name!r} is unknown; choose from {', '.join(ASSAYS)}.")
+    return None if name is None else known[column_key(name)]
+
+
+def with_assay(cohort: Cohort, declared: Assay | None, name: str) -> Cohort:
+    """Check the declared assay against the values, or infer one from them."""
+    low, high = (float(end.reduce(cohort.values, axis=None)) for end in (np.fmin, np.fmax))
+    if np.isnan(low):
+        raise InputError(f"{name} holds no numbers: every value is missing. Export it again.")
+    span = f"{name} has values from {low:.4g} to {high:.4g}"
+    within = low >= 0 and high <= 1
+    if declared == "beta" and not within:
+        raise InputError(f"{span}, so they are not betas, which lie in [0, 1]; change --assay.")
+    if declared in ("counts", "rpkm") and low < 0:
+        raise InputError(f"{span}, but {declared} cannot be negative; use --assay table.")
+    if declared:
+        return replace(cohort, assay=declared)
+    if mostly(_PROBE, cohort.features.index.to_numpy()):
+        if within or (low < -1 and high < _LARGEST_M_VALUE):
+            return replace(cohort, assay="beta" if within else "m-value")
+        raise InputError(
+            f"{span}, so they are not betas, which lie in [0, 1], nor plainly M-values. Divide "
+            "percentages by 100, or say what they are with --assay m-value or --assay table."
+        )
+    if low >= 0 and _whole(cohort.values):
+        return replace(cohort, assay="counts")
+    guess: Assay = "beta" if within else "rpkm" if low >= 0 else "table"
+    message = f"{span}; they were taken as {guess!r}. If they are not, give --assay."
+    return replace(cohort, assay=guess).noting([Notice("assay_guessed", message)])
+
+
+def _whole(values: Floats) -> bool:
+    parts = (values[i : i + _ROWS_AT_ONCE] for i in range(0, len(values), _ROWS_AT_ONCE))
+    return all(np.array_equal(part, np.floor(part), equal_nan=True) for part in parts)

@@ -1,0 +1,83 @@
+"""From a reader's arrays to a Cohort whose promises hold: unique ids, finite values, an assay."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from panelsmith.arrays import Floats
+from panelsmith.cohort import Assay, Cohort
+from panelsmith.errors import InputError, Notice, listing
+from panelsmith.io import cells
+from panelsmith.io.assays import with_assay
+from panelsmith.io.identifiers import PROBE, distinct
+
+_COUNTER_SUMMARY = r"^(__\w+|N_(unmapped|multimapping|noFeature|ambiguous))$"
+_MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_DATE = rf"^(\d\d?-{_MONTH}|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d)$"
+# EPICv2's design suffix, or Ensembl's version.
+_SUFFIX = r"^(cg\d+|ch\.\w+\.\d+[FR]?|rs\d+)_[TB][CO]\d+$|^(ENS[A-Z]*[GT]\d+)\.\d+(_PAR_Y)?$"
+
+
+def assemble(
+    values: Floats,
+    samples: pd.DataFrame,
+    ids: Sequence[str | None] | cells.Texts,
+    name: str,
+    assay: Assay | None,
+    features: pd.DataFrame | None = None,
+) -> Cohort:
+    """``values`` is features by samples, and may be changed in place."""
+    if not values.size:
+        raise InputError(f"{name} holds no measurements; if it is a sample sheet, use --samples.")
+    notices = _mask_infinite(values, name)
+    given = cells.strings(ids)
+    names = pc.replace_substring_regex(given, _SUFFIX, r"\1\2\3")
+    if cells.matching(names, r"^C[Gg]\d{6,}$").all():
+        names = pc.ascii_lower(names)
+    index = pd.Index(names.to_numpy(zero_copy_only=False), dtype=object)
+    unnamed = index.isna()
+    if unnamed.any():
+        message = f"{unnamed.sum():,} rows of {name} have no identifier, and were left out."
+        notices.append(Notice("unnamed_features", message))
+    keep = ~unnamed & ~cells.matching(names, _COUNTER_SUMMARY)
+    if len(pc.unique(names)) < len(names):
+        probes = cells.matching(names, f"^{PROBE}$")
+        replicates = index.duplicated(keep=False) & probes
+        notices += _average(values, index, np.flatnonzero(replicates))
+        keep &= ~(replicates & index.duplicated())
+        if len(repeated := index[keep][index[keep].duplicated()].unique()):
+            message = f"{name} repeats {listing(repeated)}; the repeats are numbered #2, #3, ..."
+            notices.append(Notice("repeated_features", message))
+    if len(dates := index[cells.matching(names, _DATE)]):
+        message = f"A spreadsheet turned gene symbols of {name} into dates: {listing(dates)}."
+        notices.append(Notice("dates_as_features", message))
+    if not keep.any():
+        raise InputError(f"No row of {name} has an identifier; put them in the first column.")
+    if not keep.all():
+        values, index = values[keep], index[keep]
+    index = pd.Index(distinct(index.to_numpy()), name="feature", dtype=object)
+    features = pd.DataFrame(index=index) if features is None else features[keep].set_axis(index)
+    cohort = Cohort(np.ascontiguousarray(values), samples, features, "table", (), tuple(notices))
+    return with_assay(cohort, assay, name)
+
+
+def _mask_infinite(values: Floats, name: str) -> list[Notice]:
+    count = 0
+    for part in np.array_split(values, values.size // 1_000_000 + 1):
+        if (infinite := np.isinf(part)).any():
+            part[infinite] = np.nan
+            count += int(infinite.sum())
+    message = f"{count:,} infinite values in {name} are treated as missing."
+    return [Notice("infinite_values", message)] if count else []
+
+
+def _average(values: Floats, index: pd.Index, rows: np.ndarray) -> list[Notice]:
+    """Write the mean of each probe's replicates over them all."""
+    if not len(rows):
+        return []
+    groups = pd.DataFrame(values[rows], dtype=float).groupby(index[rows].to_numpy())
+    values[rows] = groups.transform("mean").to_numpy()
+    message = f"{groups.ngroups:,} probes have replicates, as on EPICv2; these were averaged."
+    return [Notice("replicates_averaged", message)]

@@ -1,0 +1,124 @@
+"""Tables whose rows are samples: clinical tables, and matrices with their labels beside them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Bools, Floats
+from panelsmith.cohort import Assay, Cohort, column_key
+from panelsmith.errors import Notice
+from panelsmith.io import cells
+from panelsmith.io.assembly import assemble
+from panelsmith.io.grid import Grid, gather, not_a_number
+from panelsmith.io.identifiers import (
+    FEATURE,
+    ROW_NUMBER,
+    SAMPLE,
+    SUMMARY,
+    mostly,
+    names_identifiers,
+    sample_table,
+)
+from panelsmith.io.orientation import CLINICAL_COLUMN
+from panelsmith.io.tables import table_of, text_frame
+
+WIDEST_TABLE = 1000
+"""Beyond this many columns a table is a matrix, whose measurements are no sample columns."""
+
+_GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s\u2019]\d{3})+([.,]\d+)?( \(.*)?$|[+-]?\d+,\d+$")
+
+
+def read_sample_rows(grid: Grid, textual: Bools, assay: Assay | None, id: str | None) -> Cohort:
+    """``id`` names the identifier column, if this table has a column of that name."""
+    header = grid.header
+    probes = [i for i, name in enumerate(header) if FEATURE.match(name)]
+    of_probes = 2 * len(probes) >= (~textual).sum() > 0 and len(probes) > 0
+    if len(header) <= WIDEST_TABLE and (assay == "table" or not (assay or of_probes)):
+        return _clinical_table(table_of(grid), grid.name, id)
+    numeric = (
+        probes
+        if of_probes
+        else [
+            i
+            for i, name in enumerate(header)
+            if not textual[i]
+            and not _is_identifier(name, id)
+            and not CLINICAL_COLUMN.fullmatch(column_key(name))
+        ]
+    )
+    rest = sorted(set(range(len(header))) - set(numeric))
+    text, values = gather(grid.blocks(rest, numeric), grid.name)
+    table = text_frame(text, [header[i] for i in rest], grid.decimal)
+    samples = _indexed(table, _identifier(table, id))
+    ids = [header[i] for i in numeric]
+    return _without_notes(assemble(values.T.copy(), samples, ids, grid.name, assay))
+
+
+def _clinical_table(table: pd.DataFrame, name: str, id: str | None) -> Cohort:
+    identifier = _identifier(table, id)
+    features: dict[str, Floats] = {}
+    notices = []
+    for column, content in table.items():
+        if column == identifier or _is_identifier(column, id):
+            continue
+        values, bad = cells.numbers(cells.strings(content))
+        strays, n_numbers = content[bad], np.count_nonzero(~np.isnan(values))
+        if not len(strays):
+            features |= {column: values} if n_numbers else {}
+        elif all(map(_GROUPED.match, strays)):
+            raise not_a_number(name, column, strays.iloc[0])
+        elif n_numbers > len(strays):
+            message = (
+                f"Column {column!r} of {name} is no feature, because it holds {strays.iloc[0]!r} "
+                "among its numbers. To use it, make that a number, or NA."
+            )
+            notices.append(Notice("text_among_numbers", message))
+    matrix = np.array(list(features.values()), np.float32)
+    cohort = assemble(matrix, _indexed(table, identifier), list(features), name, "table")
+    return _without_notes(cohort.noting(notices))
+
+
+def _is_identifier(column: str, id: str | None) -> bool:
+    chosen = id is not None and column_key(column) == column_key(id)
+    return chosen or names_identifiers(column) or bool(ROW_NUMBER.match(column))
+
+
+def _identifier(table: pd.DataFrame, id: str | None) -> str | None:
+    """The column asked for; else one of known ids, one so named, or a first column of ids."""
+    columns = list(table.columns)
+    named = [column for column in columns if names_identifiers(column)]
+    candidates = [
+        *(column for column in columns if id and column_key(column) == column_key(id)),
+        *sorted(
+            (column for column in columns[:5] if mostly(SAMPLE, table[column].tolist())),
+            key=lambda column: -table[column].nunique(),
+        ),
+        *(column for column in named if 2 * table[column].nunique() > len(table)),
+        *(column for column in columns[:2] if _all_ids(table[column].dropna())),
+        *(column for column in columns[:1] if ROW_NUMBER.match(column) or column in named),
+    ]
+    return candidates[0] if candidates else None
+
+
+def _all_ids(column: pd.Series) -> bool:
+    """Nearly all different, and words, long serial numbers, or the row numbers."""
+    if column.nunique() <= 0.9 * len(column):
+        return False
+    values, bad = cells.numbers(cells.strings(column))
+    serial = all(cell.isdigit() for cell in column)
+    counted = np.array_equal(np.sort(values) - np.min(values), np.arange(len(values)))
+    return bool(bad.mean() > 0.5 or (serial and (counted or values.min() >= 10_000)))
+
+
+def _indexed(table: pd.DataFrame, identifier: str | None) -> pd.DataFrame:
+    given = [None] * len(table) if identifier is None else table[identifier]
+    return sample_table([cell or f"row{row}" for row, cell in enumerate(given, 1)], table)
+
+
+def _without_notes(cohort: Cohort) -> Cohort:
+    """Spreadsheets end in totals and footnotes, which are no patients."""
+    summary = np.array([bool(SUMMARY.match(sample)) for sample in cohort.samples.index])
+    cohort = cohort.without(summary, "a row of totals or averages")
+    note = np.isnan(cohort.values).all(axis=0) & (cohort.samples.notna().sum(axis=1) <= 1)
+    return cohort.without(note, "a row without measurements")

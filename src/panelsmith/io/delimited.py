@@ -1,0 +1,219 @@
+"""Delimited text as a stream of row blocks, parsed on several threads."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
+from statistics import mode
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from panelsmith.errors import InputError
+from panelsmith.io import cells
+from panelsmith.io.files import Contents, count_byte
+from panelsmith.io.grid import Block, not_a_number
+from panelsmith.io.identifiers import file_stem
+from panelsmith.io.layout import NoHeaderError, Row, extent, find_layout, is_comment, rows_of
+
+BLOCK_BYTES = 4 << 20
+# pyarrow spends kilobytes and microseconds on each column of each block, whatever its length.
+_WIDEST_FOR_ARROW = 3000
+_HEAD_LINES = 12
+_SERIES = re.compile(rb"(?im)^\W*!(series|sample)_")
+_SERIES_BEGIN = re.compile(rb"(?i)!series_matrix_table_begin.*\n?")
+_SERIES_END = re.compile(rb"!(?i:series_matrix_table_end)")
+_SECTION_BEGIN = re.compile(rb'(?im)^"?\[(data|assay)\]"?[,;\s]*\n')
+_SECTION_END = re.compile(rb"\[Controls\]")
+_EXCEL_HINT = re.compile(rb'"?sep=(.)"?\r?\n')
+
+
+class TextGrid:
+    """A :class:`~panelsmith.io.grid.Grid` over text. ``series`` holds GEO's metadata lines."""
+
+    def __init__(
+        self, contents: Contents, columns: Sequence[str] = (), separator: str | None = None
+    ) -> None:
+        self.name, self._contents = contents.name, contents
+        self.series: str | None = None
+        self._end: re.Pattern[bytes] | None = None
+        self._line = 0
+        head = self._pass_preamble(self._more(b""))
+        if hint := _EXCEL_HINT.match(head):
+            separator = separator or hint[1].decode()
+        end = self._end.search(head) if self._end else None
+        text = head[: head.rfind(b"\n", 0, end.start()) + 1 if end else None].decode()
+        try:
+            layout = find_layout(text, self.name, columns, separator)
+        except csv.Error as error:
+            raise self._bad_quote(self._line + 1, error) from None
+        self.separator, self.decimal = layout.separator, layout.decimal
+        self.header = layout.header or self._name_lone_sample(layout.preview)
+        width = len(self.header)
+        padded = [cell for row in layout.preview for cell in (row + [""] * width)[:width]]
+        self.preview = cells.tidy(cells.strings(padded)).reshape(-1, width)
+        self._cells_a_line = max(width, mode(map(len, layout.preview or [[]])))
+        self._head = b"".join(head.splitlines(keepends=True)[layout.skip :])
+        self._line += layout.skip
+        # pyarrow does not pass over a space before a quote, nor over runs of spaces.
+        spaced = re.search(r"(?m)^ |  " if self.separator == " " else r'[\t;,|] +"', text[:100_000])
+        self._arrow = self._cells_a_line <= _WIDEST_FOR_ARROW and not spaced
+
+    def blocks(self, text: Sequence[int], numeric: Sequence[int]) -> Iterator[Block]:
+        """See :class:`~panelsmith.io.grid.Grid`."""
+        # More threads than this only wait for decompression.
+        threads = min(4, pa.cpu_count()) if self._arrow else 1
+        pending: deque[Future[Block]] = deque()
+        with ThreadPoolExecutor(threads) as pool:
+            for data, line, fraction in self._chunks():
+                pending.append(pool.submit(self._parse, data, line, fraction, text, numeric))
+                if len(pending) > threads:
+                    yield pending.popleft().result()
+            yield from (future.result() for future in pending)
+
+    def _more(self, head: bytes) -> bytes:
+        while head.count(b"\n") < _HEAD_LINES and (data := self._contents.lines(BLOCK_BYTES // 4)):
+            head += data
+        return head
+
+    def _pass_preamble(self, head: bytes) -> bytes:
+        if _SERIES.search(head, 0, 4096):
+            passed = bytearray()
+            while not (begin := _SERIES_BEGIN.search(head)):
+                passed += head
+                self._contents.check_whole(len(passed))
+                if not (head := self._contents.lines(BLOCK_BYTES)):
+                    raise self._cut("!series_matrix_table_begin")
+            self.series = (passed + head[: begin.start()]).decode()
+            self._end, self._line = _SERIES_END, passed.count(b"\n")
+        elif begin := _SECTION_BEGIN.search(head, 0, 65536):
+            self._end = _SECTION_END
+        else:
+            return head
+        self._line += head.count(b"\n", 0, begin.end())
+        return self._more(head[begin.end() :])
+
+    def _name_lone_sample(self, rows: list[Row]) -> Row:
+        """GDC's and HTSeq's files of one sample are two bare columns."""
+        if rows and extent(rows[0]) == 2 and not rows[0][0].isdigit():
+            return ["feature", file_stem(self.name)]
+        raise NoHeaderError(
+            f"{self.name} has no header: its first row holds data. "
+            "Name its columns with --columns A,B,..., or add a header row."
+        )
+
+    def _chunks(self) -> Iterator[tuple[bytes, int, float]]:
+        """Whole lines, with the number of lines before them and the share of the file read."""
+        size = BLOCK_BYTES * (1 + self._cells_a_line // 500 if self._arrow else 1)
+        rest = iter(lambda: self._contents.lines(size), b"")
+        head, self._head, line = self._head, b"", self._line
+        for data in chain([head], rest):
+            if self._end and (end := self._end.search(data)):
+                deque(rest, 0)  # gzip's checksum lies at the very end
+                yield data[: data.rfind(b"\n", 0, end.start()) + 1], line, 1.0
+                return
+            fraction = self._contents.fraction
+            if self.series is not None and not data.endswith(b"\n") and data:
+                break
+            yield data, line, fraction
+            line += count_byte(data, b"\n")
+        if self.series is not None:
+            raise self._cut("!series_matrix_table_end")
+
+    def _parse(
+        self, data: bytes, line: int, fraction: float, text: Sequence[int], numeric: Sequence[int]
+    ) -> Block:
+        unclosed = count_byte(data, b'"') % 2 == 1
+        parsed = self._regular(data, text, numeric) if self._arrow and not unclosed else None
+        words, values = parsed or self._irregular(data, line, unclosed, text, numeric)
+        used = np.not_equal(words, np.array(None)).any(axis=1)
+        if not used.all():
+            used |= ~np.isnan(values).all(axis=1)
+            words, values = words[used], values[used]
+        return Block(words, values, fraction)
+
+    def _regular(
+        self, data: bytes, text: Sequence[int], numeric: Sequence[int]
+    ) -> tuple[cells.Texts, cells.Floats] | None:
+        """The quick way, for lines that all have the expected cells; None for any others."""
+        kinds = [pa.string()] * len(self.header)
+        kinds += [pa.null()] * (self._cells_a_line - len(kinds))
+        for position in numeric:
+            kinds[position] = pa.float32()
+        names = list(map(str, range(len(kinds))))
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, use_threads=False, block_size=len(data) + 1
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.separator),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict(zip(names, kinds, strict=True)),
+                    null_values=["", "NA", "null", "NULL"],
+                    decimal_point=self.decimal,
+                ),
+            )
+            (batch,) = table.combine_chunks().to_batches()
+        except ValueError:
+            return None
+        if pa.types.is_string(kinds[0]) and cells.matching(batch.column(0), "^ *#").any():
+            return None
+        words = pa.concat_arrays([batch.column(i) for i in text] or [cells.strings([])])
+        values = np.empty((len(batch), 0), np.float32)
+        if len(numeric):
+            values = batch.select(list(numeric)).to_tensor(null_to_nan=True).to_numpy()
+        return cells.tidy(words).reshape(len(text), len(batch)).T, values
+
+    def _irregular(
+        self, data: bytes, line: int, strict: bool, text: Sequence[int], numeric: Sequence[int]
+    ) -> tuple[cells.Texts, cells.Floats]:
+        """Row by row: for very wide tables, for files as people edit them, and to name a fault."""
+        width, reader = len(self.header), rows_of(data.decode(), self.separator, strict=strict)
+        flat: list[str] = []
+        lines: list[int] = []
+        start = line + 1
+        try:
+            for row in reader:
+                if extent(row) and row != ["\x1a"] and not is_comment(row):
+                    last = reader.line_num > data.count(b"\n") if len(row) < width else False
+                    self._check_length(row, start, exact=bool(len(numeric)), last=last)
+                    flat += (row + [""] * (width - len(row)))[:width]
+                    lines.append(start)
+                start = line + reader.line_num + 1
+        except csv.Error as error:
+            raise self._bad_quote(start, error) from None
+        every, firsts = cells.strings(flat), np.arange(len(lines))[:, None] * width
+        positions = (firsts + np.asarray(numeric, int)).ravel()
+        values, bad = cells.numbers(every.take(positions), self.decimal)
+        if bad.any():
+            position = positions[bad.argmax()]
+            place = f"{self.name}, line {lines[position // width]:,}"
+            raise not_a_number(place, self.header[position % width], flat[position])
+        words = cells.tidy(every.take((firsts + np.asarray(text, int)).ravel()))
+        return words.reshape(len(lines), len(text)), values.reshape(len(lines), len(numeric))
+
+    def _check_length(self, row: Row, line: int, *, exact: bool, last: bool) -> None:
+        """Editors drop the empty tail of a sheet's row; a matrix's short row has lost numbers."""
+        width = len(self.header)
+        if extent(row) > width:
+            cause = f"A cell may hold a {self.separator!r} without quotes; correct that line."
+        elif len(row) < width and (exact or (last and len(row) > 1)):
+            cause = "The file may be cut short: download it again, or complete or remove that line."
+        else:
+            return
+        raise InputError(
+            f"{self.name}, line {line:,}: {len(row):,} cells, but the header has {width:,}. {cause}"
+        )
+
+    def _cut(self, marker: str) -> InputError:
+        return InputError(f"{self.name} is cut short: it lacks {marker}. Download it again.")
+
+    def _bad_quote(self, line: int, error: csv.Error) -> InputError:
+        return InputError(
+            f"{self.name} cannot be split into cells from line {line:,} ({error}); "
+            "look there for a quote that is not closed."
+        )

@@ -1,0 +1,103 @@
+"""A folder with one file a sample, as GDC, TCGA level 3 and HTSeq leave them."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from panelsmith import progress
+from panelsmith.cohort import Assay, Cohort, column_key
+from panelsmith.errors import InputError, Notice, listing
+from panelsmith.io import limits
+from panelsmith.io.assays import with_assay
+from panelsmith.io.files import IDAT_ADVICE
+from panelsmith.io.identifiers import file_stem, sample_table
+from panelsmith.io.join import FILE_NAME, join_sheets, read_sheet
+from panelsmith.io.matrix import read_matrix
+
+_TABLE = re.compile(r"(?i).*\.(txt|tsv|csv|tab|counts?)(\.(gz|bz2|xz))?$")
+_SHEET = re.compile(r"(?i).*sample[\W_]?sheet|samples\.")
+_PAPERWORK = re.compile(r"(?i)(gdc_)?manifest|annotations\.|readme|md5|changes|description\.")
+_VALUE_COLUMNS = ("unstranded", "betavalue", "beta", "value", "count", "counts")
+_BARCODE = re.compile(r"TCGA(-\w+){3,6}")
+
+
+def read_folder(folder: Path, *, assay: Assay | None = None) -> Cohort:
+    """Join the files on their features; a sample sheet that lies among them is joined too."""
+    files = sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts)
+    )
+    tables = [path for path in files if _TABLE.match(path.name) and not _PAPERWORK.match(path.name)]
+    sheets = [path for path in tables if _SHEET.match(path.name)]
+    paths = [path for path in tables if path not in sheets]
+    if not paths:
+        if any(".idat" in path.name.lower() for path in files):
+            raise InputError(f"{folder} holds raw array scans. {IDAT_ADVICE}")
+        raise InputError(f"{folder} holds no tables (.txt, .tsv, .csv); give the data file itself.")
+    cohort = with_assay(_stack(paths, folder), assay, folder.name)
+    return named_by_sheet(join_sheets(cohort, [read_sheet(path) for path in sheets]))
+
+
+def named_by_sheet(cohort: Cohort) -> Cohort:
+    """GDC names files by UUID; once its sheet is joined, samples go by their `Sample ID`."""
+    columns = {column_key(name): name for name in cohort.samples.columns}
+    if FILE_NAME not in cohort.samples or not {"fileid", "sampleid"} <= columns.keys():
+        return cohort
+    names = cohort.samples[columns["sampleid"]].items()
+    ids = [new if isinstance(new, str) else old for old, new in names]
+    return replace(cohort, samples=sample_table(ids, cohort.samples))
+
+
+def _stack(paths: list[Path], folder: Path) -> Cohort:
+    names, sources = [], []
+    with progress.step(f"Reading {folder.name}", len(paths)) as advance:
+        for position, path in enumerate(paths):
+            one = read_matrix(path, assay="table", orientation="features")
+            name, column = _only_sample(one, path)
+            if position == 0:
+                features, shared = one.features, np.ones(len(column), bool)
+                limits.require_memory(4 * len(features) * len(paths), str(folder))
+                values, uneven = np.empty((len(features), len(paths)), np.float32), False
+            if not one.features.index.equals(features.index):
+                rows = one.features.index.get_indexer(features.index)
+                uneven |= len(column) != len(rows) or (rows < 0).any()
+                column, shared = column[rows], shared & (rows >= 0)
+            if not shared.any():
+                raise InputError(
+                    f"{path.name} shares no feature with {paths[0].name}; "
+                    "keep one kind of file in the folder."
+                )
+            values[:, position] = column
+            names.append(name)
+            sources += one.sources
+            advance(1)
+    if len(set(names)) == 1 < len({path.parent for path in paths}) and "TCGA" not in names[0]:
+        names = [path.parent.name for path in paths]
+    samples = sample_table(names, pd.DataFrame({FILE_NAME: [p.name for p in paths]}, dtype=object))
+    message = (
+        f"The files in {folder.name} differ in their features, as different platforms or cut files "
+        f"do; the {shared.sum():,} that all have are kept."
+    )
+    if not shared.all():
+        values, features = values[shared], features[shared]
+    notices = (Notice("shared_features", message),) if uneven else ()
+    return Cohort(values, samples, features, "table", (), notices, tuple(sources))
+
+
+def _only_sample(cohort: Cohort, path: Path) -> tuple[str, np.ndarray]:
+    """The name and the values of the one sample in a file."""
+    names = list(cohort.samples.index)
+    keys = [column_key(name) for name in names]
+    generic = [keys.index(key) for key in _VALUE_COLUMNS if key in keys]
+    if len(names) > 1 and not generic:
+        raise InputError(
+            f"{path.name} holds several samples ({listing(names, 3)}), but a folder is read as one "
+            "file a sample; give that file itself as the data."
+        )
+    barcode = _BARCODE.search(path.name)
+    name = barcode[0] if barcode else file_stem(path.name) if generic else names[0]
+    return name, cohort.values[:, generic[0] if generic else 0]

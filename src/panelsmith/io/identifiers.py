@@ -1,0 +1,64 @@
+"""Telling identifiers of samples from those of features, and keeping each unique."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from panelsmith.cohort import PATIENT, column_key
+
+PROBE = r"(?:cg\d{6,}|ch\.\w+\.\d+[FR]?|rs\d{3,}|nv-\S+)(?:_[TB][CO]\d+)?"
+FEATURE = re.compile(rf"(?i)(?:{PROBE}|ENS[A-Z]*[GT]\d{{6,}}\S*|chr\w{{1,2}}[_:~]\S*\d\S*)$")
+SAMPLE = re.compile(r"(?i)X?(GSM\d+|[SED]RR\d+|TCGA[-._]\w\w[-._]|\d{9,12}_R\d\dC\d\d)")
+_ID_WORD = re.compile(r"(?:^|[\W_])(?i:id|ids|barcode|uuid)$|[a-z]I[Dd]$|^(?i:id)[\W_]")
+_ID_NAME = re.compile(
+    r"(sample|patient|subject|case|participant|specimen|donor|record)s?"
+    r"(id|name|no|nr|number|code|codenumber)?|pid|mrn|(geo)?accession"
+)
+SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median):?$")
+ROW_NUMBER = re.compile(r"(?i)(unnamed: \d+|index|row(\.?names)?|no\.?|nr\.?|#|\.\.\.1|)$")
+
+
+def names_samples(column: str) -> bool:
+    """Whether a column's name says that it holds samples or patients."""
+    return bool(_ID_NAME.fullmatch(column_key(column)))
+
+
+def names_identifiers(column: str) -> bool:
+    """Whether a column's name says that it holds identifiers of any kind."""
+    return names_samples(column) or bool(_ID_WORD.search(column))
+
+
+def mostly(pattern: re.Pattern[str], cells: Sequence[str | None]) -> bool:
+    """Whether more than half of the cells match, judged on an even sample of them."""
+    some = [cell for cell in cells[:: len(cells) // 500 + 1] if cell]
+    return 2 * sum(bool(pattern.match(cell)) for cell in some) > len(some)
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Number the repeats: ``a``, ``a#2``, ``a#3``."""
+    result = list(names)
+    taken, seen = set(result), Counter[str]()
+    if len(taken) < len(result):
+        for position, name in enumerate(result):
+            seen[name] += 1
+            if seen[name] > 1:
+                while f"{name}#{seen[name]}" in taken:
+                    seen[name] += 1
+                result[position] = f"{name}#{seen[name]}"
+    return result
+
+
+def sample_table(ids: Sequence[str], columns: pd.DataFrame | None = None) -> pd.DataFrame:
+    """Index ``columns`` by sample. Ids that repeat stay in PATIENT, and so stay together."""
+    index = pd.Index(distinct(ids), name="sample", dtype=object)
+    table = pd.DataFrame(index=index) if columns is None else columns.set_axis(index)
+    if list(index) != list(ids) and PATIENT not in table:
+        table[PATIENT] = pd.Series(list(ids), index, dtype=object)
+    return table
+
+
+def file_stem(name: str) -> str:
+    """A file's name without its extensions: ``S1.2`` from ``S1.2.htseq.counts.gz``."""
+    return re.split(r"(?<=.)\.(?=[A-Za-z])", name)[0]

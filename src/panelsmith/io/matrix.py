@@ -1,0 +1,88 @@
+"""Reading one file of measurements, whatever its format and orientation."""
+
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.cohort import Assay, Cohort, Names
+from panelsmith.errors import InputError, Notice, listing
+from panelsmith.io.by_feature import read_feature_rows
+from panelsmith.io.by_sample import read_sample_rows
+from panelsmith.io.delimited import TextGrid
+from panelsmith.io.files import opened, source_of
+from panelsmith.io.formats import Table, open_grid
+from panelsmith.io.h5ad import SIGNATURE, read_h5ad
+from panelsmith.io.join import Sheet, join_sheets
+from panelsmith.io.orientation import rows_are_features, text_columns
+from panelsmith.io.series import EmptySeriesError, series_samples
+
+PLATFORM = "platform_id"
+
+
+def read_matrix(
+    table: Table,
+    *,
+    assay: Assay | None = None,
+    orientation: str | None = None,
+    id: str | None = None,
+    sheet: str | None = None,
+    columns: Names | None = None,
+    sheets: Sequence[Sheet] = (),
+) -> Cohort:
+    """One file or DataFrame as a Cohort. ``sheets`` only help to tell rows from columns.
+
+    Raises
+    ------
+    EmptySeriesError
+        For a series matrix that has metadata only.
+    """
+
+    def parse() -> Cohort:
+        with open_grid(table, sheet=sheet, columns=columns) as grid:
+            if isinstance(grid, TextGrid) and grid.series is not None:
+                return _series(grid, assay)
+            if not len(grid.preview):
+                raise InputError(f"{grid.name} has a header but no rows; export it again.")
+            textual = text_columns(grid)
+            known = [each.table for each in sheets]
+            if rows_are_features(grid, textual, orientation, assay, known):
+                return read_feature_rows(grid, textual, assay)
+            return read_sample_rows(grid, textual, assay, id)
+
+    if isinstance(table, pd.DataFrame):
+        return parse()
+    with opened(Path(table)) as contents, ThreadPoolExecutor(1) as pool:
+        source = pool.submit(source_of, Path(table))
+        cohort = read_h5ad(contents, assay) if contents.start.startswith(SIGNATURE) else parse()
+        return replace(cohort, sources=(*cohort.sources, source.result()))
+
+
+def _series(grid: TextGrid, assay: Assay | None) -> Cohort:
+    if not len(grid.preview):
+        deque(grid.blocks([0], []), 0)  # a cut file is the truer cause
+        raise EmptySeriesError(grid)
+    cohort = read_feature_rows(grid, np.arange(len(grid.header)) == 0, assay)
+    return on_shared_probes(join_sheets(cohort, [Sheet(grid.name, series_samples(grid))]))
+
+
+def on_shared_probes(cohort: Cohort) -> Cohort:
+    """Where samples come from several arrays, keep the probes that each array measured."""
+    platforms = cohort.samples.get(PLATFORM)
+    if platforms is None or platforms.nunique() < 2:
+        return cohort
+    names = sorted(platforms.dropna().unique())
+    measured = ~np.isnan(cohort.values)
+    shared = np.all([measured[:, platforms == name].any(axis=1) for name in names], axis=0)
+    if not shared.any():
+        raise InputError(f"The platforms {listing(names)} share no feature; give one of them.")
+    message = (
+        f"The samples come from the platforms {listing(names)}; their {shared.sum():,} shared "
+        f"features are kept. Treat the platform as a batch: --batch {PLATFORM}."
+    )
+    cohort = replace(cohort, values=cohort.values[shared], features=cohort.features[shared])
+    return cohort.noting([Notice("mixed_platforms", message)])

@@ -1,0 +1,77 @@
+"""Whether a table's rows are features or samples."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from panelsmith.arrays import Bools
+from panelsmith.cohort import column_key
+from panelsmith.errors import InputError
+from panelsmith.io import cells
+from panelsmith.io.grid import Grid
+from panelsmith.io.identifiers import FEATURE, SAMPLE, mostly, names_samples
+from panelsmith.io.matching import loose_key
+
+FEATURE_COLUMN = re.compile(
+    r"idref|targetid|ilmnid|compositeelementref|entitystableid|hugosymbol|symbol|pos"
+    r"|(feature|probe|cpg|gene|ensembl(gene)?|transcript)s?(id|name|symbol)?"
+)
+CLINICAL_COLUMN = re.compile(
+    r"label|class|target|status|diagnosis|outcome|group|condition|disease|age|sex|gender|stage"
+    r"|grade|batch|time|event|y|(os|dss|dfi|dfs|pfi|pfs)(time|status|months)?"
+)
+
+
+def text_columns(grid: Grid) -> Bools:
+    """Columns that begin with words. Ill-written numbers count as numbers, and so get refused."""
+    flat = cells.strings(grid.preview.ravel())
+    values, bad = cells.numbers(flat, grid.decimal)
+    words = (bad & cells.matching(flat, r"\pL|^\+$")).reshape(grid.preview.shape)
+    return words.sum(axis=0) > (values == values).reshape(grid.preview.shape).sum(axis=0)
+
+
+def rows_are_features(
+    grid: Grid,
+    textual: Bools,
+    orientation: str | None,
+    assay: str | None,
+    sheets: Sequence[pd.DataFrame],
+) -> bool:
+    """Decide by the strongest evidence at hand, and ask where there is none."""
+    if orientation is not None:
+        rows = column_key(orientation).removesuffix("asrows")
+        if rows not in ("features", "samples"):
+            raise InputError(
+                f"--orientation says what the rows are: features or samples, not {orientation!r}."
+            )
+        return rows == "features"
+    names, leading = grid.header[1:], grid.preview.T[:3].tolist()
+    keys = [column_key(name) for name in grid.header[:200] + grid.header[200:][-200:]]
+    if mostly(FEATURE, names):
+        return False
+    if mostly(SAMPLE, names) or any(mostly(FEATURE, column) for column in leading):
+        return True
+    if any(mostly(SAMPLE, column) for column in leading):
+        return False
+    known = {loose_key(cell) for sheet in sheets for cell in set(sheet.to_numpy().ravel()) if cell}
+    across, down = (
+        sum(loose_key(cell) in known for cell in ids if cell) / max(len(ids), 1)
+        for ids in (names[:1000], leading[0])
+    )
+    if (across > 0.5) != (down > 0.5):
+        return across > down
+    if any(map(FEATURE_COLUMN.fullmatch, keys[:2])):
+        return True
+    labelled = any(
+        0 < 2 * len(set(column) - {None}) <= len(column) for column in grid.preview.T[textual]
+    )
+    clinical = any(map(CLINICAL_COLUMN.fullmatch, keys)) or names_samples(grid.header[0])
+    if assay == "table" or labelled or clinical:
+        return False
+    if across != down:
+        return across > down
+    raise InputError(
+        f"Cannot tell whether the rows of {grid.name} are features or samples. Give "
+        "--orientation features or --orientation samples, or a sample sheet with --samples."
+    )

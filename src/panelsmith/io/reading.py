@@ -1,0 +1,152 @@
+"""The one way in: data of any kind, its sheets and the user's selection, as a Cohort."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from panelsmith.cohort import Assay, Cohort, Names
+from panelsmith.errors import InputError
+from panelsmith.io.assays import assay_named, with_assay
+from panelsmith.io.cells import one_spelling
+from panelsmith.io.folders import named_by_sheet, read_folder
+from panelsmith.io.formats import Table, is_workbook
+from panelsmith.io.h5ad import from_anndata
+from panelsmith.io.identifiers import distinct, file_stem
+from panelsmith.io.join import join_to_studies, read_sheet
+from panelsmith.io.layout import NoHeaderError
+from panelsmith.io.matrix import read_matrix
+from panelsmith.io.selection import Rules, derived, renamed, selected
+from panelsmith.io.studies import pool
+from panelsmith.io.tcga import with_hygiene
+
+_MOST_CLASSES = 50
+
+
+def read(
+    data: Any,
+    *,
+    samples: Table | Sequence[Table] | None = None,
+    id: str | None = None,
+    sheet: str | None = None,
+    columns: Names | None = None,
+    assay: str | None = None,
+    where: Rules = None,
+    merge: Rules = None,
+    rename: Rules = None,
+    derive: Rules = None,
+    orientation: str | None = None,
+) -> Cohort:
+    """Read measurements, join their sample sheets, and choose samples.
+
+    Parameters
+    ----------
+    data
+        A file, a folder, an accession, ``NAME=PATH``, a DataFrame, an AnnData or a Cohort; or a
+        list of these, as studies to be joined on their shared features.
+    samples
+        Sample sheets: paths or DataFrames.
+    id
+        The identifier column of the sheets or of a clinical table, where it is not found unasked.
+    sheet
+        The worksheet of the sample sheets or, if none of them is a workbook, of the data.
+    columns
+        Names for the columns of a table without a header.
+    assay : {"beta", "m-value", "counts", "rpkm", "table"}, optional
+        What the numbers are; inferred by default.
+    where, merge, rename, derive
+        One rule or a list: ``COL=A,B``, ``COL!=A`` or ``STUDY:COL=A``; ``COL:NEW=A,B``;
+        ``OLD=NEW``; ``COL=REGEX``.
+    orientation : {"features", "samples"}, optional
+        What the rows are, where the identifiers and the sheets do not tell.
+
+    Raises
+    ------
+    InputError
+        For any fault of the input, with its cause and its fix.
+    """
+    studies = [_named(item, number) for number, item in enumerate(_listed(data), 1)]
+    if not studies:
+        raise InputError("No data was given; name a file, a folder or an accession.")
+    declared = assay_named(assay)
+    tables = [_expanded(table) for table in _listed(samples)]
+    for_data = None if sheet is None or any(map(is_workbook, tables)) else sheet
+    options: dict[str, Any] = {"orientation": orientation, "id": id, "sheet": for_data}
+    cohorts = None
+    if columns:  # They name the data's columns if it lacks a header, else the sheets'.
+        try:
+            if tables:
+                cohorts = [_load(item, declared, **options) for _, item in studies]
+        except NoHeaderError:
+            pass
+        options["columns"] = columns
+    sheets = [read_sheet(t, sheet=sheet, columns=columns if cohorts else None) for t in tables]
+    cohorts = cohorts or [_load(item, declared, sheets=sheets, **options) for _, item in studies]
+    if id is not None and not sheets:
+        for cohort in cohorts:
+            cohort.column(id, "--id")
+    cohorts = renamed(join_to_studies(cohorts, sheets, id), rename)
+    cohorts = [with_hygiene(named_by_sheet(c) if sheets else c) for c in cohorts]
+    names = distinct(name for name, _ in studies)
+    cohort = pool(cohorts, names) if len(cohorts) > 1 else cohorts[0]
+    if not len(cohort.samples):
+        reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in cohort.excluded))
+        raise InputError(f"Every sample was left out ({reasons}); check the data and its sheets.")
+    return selected(_spelled_alike(derived(cohort, derive)), merge, where)
+
+
+def _load(item: Any, assay: Assay | None, **options: Any) -> Cohort:
+    if isinstance(item, str | os.PathLike):
+        if os.path.isdir(item):  # noqa: PTH112  # Path.is_dir raises on a name that is too long
+            return read_folder(Path(item), assay=assay)
+        if isinstance(item, str) and not os.path.lexists(item):
+            from panelsmith.io import archives
+
+            if archives.is_accession(item):
+                return _load(archives.load(item), assay)
+        return read_matrix(Path(item), assay=assay, **options)
+    if isinstance(item, Cohort):
+        return with_assay(item, assay, "The data") if assay else item
+    if isinstance(item, pd.DataFrame):
+        return read_matrix(item, assay=assay, **options)
+    if hasattr(item, "obs") and hasattr(item, "var"):
+        return from_anndata(item, assay)
+    raise InputError(
+        f"Cannot read a {type(item).__name__}; give a path, an accession, a DataFrame or an AnnData."
+    )
+
+
+def _named(item: Any, number: int) -> tuple[str, Any]:
+    """A study's name, and what to read for it."""
+    if not isinstance(item, str | os.PathLike):
+        return f"study{number}", item
+    if isinstance(item, str) and "=" in item and not os.path.lexists(item):
+        name, path = item.split("=", 1)
+        if name.strip() and path:
+            return name.strip(), _expanded(path)
+    path = Path(item)
+    stem = file_stem(path.name).removesuffix("_series_matrix")
+    # Files called counts.tsv or beta.tsv are told apart by their folders.
+    generic = stem.lower() in ("", "beta", "betas", "counts", "data", "matrix", "rpkm")
+    return (path.absolute().parent.name or stem) if generic else stem, _expanded(item)
+
+
+def _expanded(item: Any) -> Any:
+    """The shell leaves ``~`` alone after ``NAME=``, and Python always does."""
+    return os.path.expanduser(item) if isinstance(item, str) else item  # noqa: PTH111
+
+
+def _listed(items: Any) -> list[Any]:
+    return [] if items is None else list(items) if isinstance(items, list | tuple) else [items]
+
+
+def _spelled_alike(cohort: Cohort) -> Cohort:
+    measured = set(cohort.features.index) if cohort.assay == "table" else set()
+    columns = {
+        name: cells if name in measured and cells.nunique() > _MOST_CLASSES else one_spelling(cells)
+        for name, cells in cohort.samples.items()
+    }
+    return replace(cohort, samples=pd.DataFrame(columns, cohort.samples.index, dtype=object))

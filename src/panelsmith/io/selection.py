@@ -1,0 +1,135 @@
+"""The options that shape sample columns and choose samples: rename, derive, merge and where."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Bools
+from panelsmith.cohort import STUDY, Cohort, as_list, column_key, find_column, value_key
+from panelsmith.errors import InputError, listing
+
+Rules = str | Sequence[str] | None
+"""One rule, or several."""
+
+
+def renamed(cohorts: list[Cohort], rules: Rules) -> list[Cohort]:
+    """Apply ``OLD=NEW`` in each study that has the column."""
+    for rule in _each(rules):
+        old, new = _parse(rule, r"(.+?)=(.+)", "--rename", "OLD=NEW")
+        having = [_has(cohort, old) for cohort in cohorts]
+        if not any(having):
+            find_column({name for cohort in cohorts for name in cohort.samples}, old, "--rename")
+        cohorts = [
+            _rename(cohort, old, new) if has else cohort
+            for cohort, has in zip(cohorts, having, strict=True)
+        ]
+    return cohorts
+
+
+def derived(cohort: Cohort, rules: Rules) -> Cohort:
+    """Apply ``COL=REGEX``: the first group that is found in a sample's name, or the whole match."""
+    for rule in _each(rules):
+        name, pattern = _parse(rule, r"(.+?)=(.+)", "--derive", "COL=REGEX")
+        try:
+            found = [re.search(pattern, sample) for sample in cohort.samples.index]
+        except re.error as error:
+            raise InputError(
+                f"--derive {rule!r} has a faulty regular expression ({error}); "
+                "'group=^([^_]+)' takes what precedes the first underscore."
+            ) from None
+        values = [m and (next(filter(None, m.groups() or m.group(0, 0)), None)) for m in found]
+        if not any(values):
+            raise InputError(
+                f"--derive {rule!r} matches no sample name; they are like "
+                f"{listing(cohort.samples.index, 3)}."
+            )
+        if _has(cohort, name):  # other studies may bring their own values
+            old = cohort.column(name, "--derive")
+            name, values = old.name, [new or cell for new, cell in zip(values, old, strict=True)]
+        cohort = _with_column(cohort, name, values)
+    return cohort
+
+
+def selected(cohort: Cohort, merge: Rules, where: Rules) -> Cohort:
+    """Pool values, then keep samples. A filter may name a value from before or after pooling."""
+    before = cohort
+    for rule in _each(merge):
+        name, new, values = _parse(rule, r"(.+?):(.+?)=(.+)", "--merge", "COL:NEW=A,B")
+        column = cohort.column(name, "--merge")
+        cohort = _with_column(cohort, column.name, column.mask(_among([column], values, rule), new))
+    unwanted = [(rule, _unwanted(cohort, before, rule)) for rule in _each(where)]
+    index = cohort.samples.index
+    for rule, samples in unwanted:
+        cohort = cohort.without(cohort.samples.index.isin(index[samples]), f"--where {rule}")
+        if not len(cohort.samples):
+            raise InputError(f"--where {rule!r} leaves no sample; loosen the filters.")
+    return cohort
+
+
+def _unwanted(cohort: Cohort, before: Cohort, rule: str) -> Bools:
+    name, sign, values = _parse(rule, r"(.+?)(!=|==?)(.+)", "--where", "COL=A,B or COL!=A")
+    studies = cohort.samples.get(STUDY)
+    scope = np.ones(len(cohort.samples), bool)
+    if ":" in name and studies is not None and not _has(cohort, name):
+        study, name = name.split(":", 1)
+        scope = _among([studies], study, rule)
+    column = cohort.column(name.strip(), "--where")
+    if studies is not None:
+        filled = column[scope].notna().groupby(studies[scope]).any()
+        if not filled.all():
+            raise InputError(
+                f"--where {rule!r}: study {filled.idxmin()!r} has no column {column.name!r}. Limit "
+                f"the filter to one study, as in 'STUDY:{name}{sign}{values}', or use --rename."
+            )
+    found = _among([column, before.samples[column.name]], values, rule)
+    return scope & (found if sign == "!=" else ~found)
+
+
+def _among(columns: list[pd.Series], values: str, rule: str) -> Bools:
+    """Where any of the columns holds one of the values; a value that none holds is a mistake."""
+    keys = [column.map(value_key, na_action="ignore") for column in columns]
+    present = {key for column in keys for key in column.dropna()}
+    wanted = [values] if value_key(values) in present else as_list(values)
+    if unknown := [value for value in wanted if value_key(value) not in present]:
+        raise InputError(
+            f"In {rule!r}, column {columns[0].name!r} has no value {listing(unknown)}; "
+            f"choose from {listing(sorted(columns[0].dropna().unique()), 20)}."
+        )
+    return np.any([column.isin(list(map(value_key, wanted))) for column in keys], axis=0)
+
+
+def _rename(cohort: Cohort, old: str, new: str) -> Cohort:
+    old = find_column(cohort.samples.columns, old, "--rename")
+    if column_key(old) != column_key(new) and _has(cohort, new):
+        raise InputError(
+            f"--rename {old}={new}: there is a column {new!r} already; choose another name."
+        )
+    features = (
+        cohort.features.rename(index={old: new}) if cohort.assay == "table" else cohort.features
+    )
+    return replace(cohort, samples=cohort.samples.rename(columns={old: new}), features=features)
+
+
+def _has(cohort: Cohort, name: str) -> bool:
+    return column_key(name) in map(column_key, cohort.samples.columns)
+
+
+def _with_column(cohort: Cohort, name: str, values: Sequence[object]) -> Cohort:
+    samples = cohort.samples.copy()
+    samples[name] = pd.Series(list(values), samples.index, dtype=object)
+    return replace(cohort, samples=samples)
+
+
+def _each(rules: Rules) -> list[str]:
+    return [rules] if isinstance(rules, str) else list(rules or ())
+
+
+def _parse(rule: str, pattern: str, option: str, form: str) -> list[str]:
+    found = re.fullmatch(pattern, rule.strip())
+    parts = [part.strip() for part in found.groups()] if found else [""]
+    if not all(parts):
+        raise InputError(f"{option} {rule!r} is not understood; write it as {form}.")
+    return parts

@@ -1,0 +1,74 @@
+"""The metadata of a GEO series matrix, as a sample sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import pandas as pd
+
+from panelsmith.errors import InputError, listing
+from panelsmith.io import cells
+from panelsmith.io.delimited import TextGrid
+from panelsmith.io.layout import rows_of
+
+# These describe the submission, and would hide the samples' own `status` or `type`.
+_BOILERPLATE = re.compile(
+    r"contact_|status|type$|.*_date|.*protocol|data_processing|channel_count|taxid|data_row_count"
+)
+
+
+def series_samples(grid: TextGrid) -> pd.DataFrame:
+    """One row a sample, with its accession in ``geo_accession``, the first column."""
+    accessions = grid.header[1:]
+    fields = [(key[7:], row) for key, row in _fields(grid) if key.startswith("sample_")]
+    accessions = next((row for key, row in fields if key == "geo_accession"), accessions)
+    accessions = [accession for accession in accessions if accession]
+    columns: dict[str, list[str | None]] = {"geo_accession": list(accessions)}
+    repeats = [Counter[str]() for _ in accessions]
+    for key, row in fields:
+        if key == "geo_accession" or _BOILERPLATE.match(key):
+            continue
+        for position, cell in enumerate(row[: len(accessions)]):
+            name, value = key.removesuffix("_ch1"), cell
+            if key.startswith("characteristics"):
+                # Rows are ragged, so each cell is placed by its own key.
+                if not cell:
+                    continue
+                if (parts := cell.partition(":"))[1] and parts[0].strip():
+                    name, value = parts[0].strip().lower(), parts[2]
+            repeats[position][name] += 1
+            if (n := repeats[position][name]) > 1:
+                name = f"{name}_{n}"
+            if name not in columns:
+                columns[name] = [None] * len(accessions)
+            columns[name][position] = value
+    tidy = {name: cells.tidy(cells.strings(column)) for name, column in columns.items()}
+    return pd.DataFrame(tidy, dtype=object).dropna(axis=1, how="all")
+
+
+def supplementary_files(grid: TextGrid) -> list[str]:
+    """The addresses of the files that the series, as a whole, was submitted with."""
+    return [row[0] for key, row in _fields(grid) if key == "series_supplementary_file" and row]
+
+
+class EmptySeriesError(InputError):
+    """A series matrix has metadata only; ``files`` are its supplementary files' addresses."""
+
+    def __init__(self, grid: TextGrid) -> None:
+        self.files = supplementary_files(grid)
+        names = listing(address.rpartition("/")[2] for address in self.files)
+        super().__init__(
+            f"{grid.name} has an empty table: this series keeps its measurements in supplementary "
+            f"files{f' ({names})' if names else ''}. Give one of those as the data, and this file "
+            "with --samples."
+        )
+
+
+def _fields(grid: TextGrid) -> Iterator[tuple[str, list[str]]]:
+    for line in (grid.series or "").replace("\r", " ").split("\n"):
+        # GEO does not escape the quotes within a cell; a spreadsheet that saved it again does.
+        tabbed = grid.separator == "\t"
+        row = line.split("\t") if tabbed else next(rows_of(line, grid.separator), [""])
+        key, *values = [cell.strip().removeprefix('"').removesuffix('"') for cell in row or [""]]
+        if key.startswith("!"):
+            yield key[1:].lower(), values

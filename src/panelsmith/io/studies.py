@@ -1,0 +1,69 @@
+"""Several studies as one cohort, on the features that they share."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.cohort import STUDY, Cohort, column_key
+from panelsmith.errors import InputError, Notice, listing
+from panelsmith.io import limits
+
+
+def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -> Cohort:
+    """Put cohorts side by side, with each one's name in the sample column ``column``."""
+    if len({cohort.assay for cohort in cohorts}) > 1:
+        kinds = ", ".join(f"{n} is {c.assay}" for n, c in zip(names, cohorts, strict=True))
+        raise InputError(f"The studies differ in assay ({kinds}); convert them to one unit first.")
+    shared = cohorts[0].features.index
+    for name, cohort in zip(names[1:], cohorts[1:], strict=True):
+        if not (found := shared.isin(cohort.features.index)).any():
+            raise InputError(
+                f"{name} shares no feature with the studies before it: it has "
+                f"{listing(cohort.features.index, 3)}, they have {listing(shared, 3)}. "
+                "Give all studies the same kind of identifier."
+            )
+        shared = shared[found]
+    samples, notices = _samples(cohorts, names, column)
+    limits.require_memory(4 * len(shared) * len(samples), "Joining the studies")
+    values, start = np.empty((len(shared), len(samples)), np.float32), 0
+    for cohort in cohorts:
+        stop = start + len(cohort.samples)
+        values[:, start:stop] = cohort.values[cohort.features.index.get_indexer(shared)]
+        start = stop
+    if any(len(cohort.features) > len(shared) for cohort in cohorts):
+        sizes = ", ".join(
+            f"{n} has {len(c.features):,}" for n, c in zip(names, cohorts, strict=True)
+        )
+        notices.append(Notice("shared_features", f"{len(shared):,} features are shared: {sizes}."))
+    return Cohort(
+        values,
+        samples,
+        cohorts[0].features.loc[shared],
+        cohorts[0].assay,
+        tuple(exclusion for cohort in cohorts for exclusion in cohort.excluded),
+        tuple(dict.fromkeys([*(n for cohort in cohorts for n in cohort.notices), *notices])),
+        tuple(dict.fromkeys(source for cohort in cohorts for source in cohort.sources)),
+    )
+
+
+def _samples(
+    cohorts: Sequence[Cohort], names: Sequence[str], column: str
+) -> tuple[pd.DataFrame, list[Notice]]:
+    counts = Counter(sample for cohort in cohorts for sample in cohort.samples.index)
+    spelling = {column_key(column): column}
+    tables = []
+    for name, cohort in zip(names, cohorts, strict=True):
+        own = {column_key(c): c for c in cohort.samples.columns}
+        table = cohort.samples.rename(
+            columns={c: spelling.setdefault(k, c) for k, c in own.items()}
+        )
+        table = table.loc[:, ~table.columns.duplicated()].assign(**{column: name})
+        # The name goes last, so that a TCGA barcode still tells its patient.
+        table.index = [f"{s}@{name}" if counts[s] > 1 else s for s in table.index]
+        tables.append(table.astype(object))
+    samples = pd.concat(tables).astype(object).rename_axis("sample")
+    repeated = [sample for sample, count in counts.items() if count > 1]
+    message = f"Several studies have samples named {listing(repeated)}; each got @ and its study."
+    return samples, [Notice("repeated_samples", message)] if repeated else []

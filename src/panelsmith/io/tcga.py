@@ -1,0 +1,113 @@
+"""TCGA barcodes, and the hygiene that every analysis of them needs."""
+
+import re
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.cohort import Cohort, column_key, value_key
+
+_BARCODE = re.compile(
+    r"(?i)TCGA[-._](\w\w)[-._]([A-Z\d]{4})(?:[-._](\d\d)([A-Z])?)?(?![A-Z\d])(?:[-._](\w+)[-._](\w+))?"
+)
+SAMPLE_TYPE = "sample_type"
+_SAMPLE_TYPES = {
+    1: "Primary Tumor",
+    2: "Recurrent Tumor",
+    3: "Primary Blood Derived Cancer - Peripheral Blood",
+    5: "Additional - New Primary",
+    6: "Metastatic",
+    7: "Additional Metastatic",
+    9: "Primary Blood Derived Cancer - Bone Marrow",
+    10: "Blood Derived Normal",
+    11: "Solid Tissue Normal",
+    12: "Buccal Cell Normal",
+    14: "Bone Marrow Normal",
+}
+_PRIMARY = (1, 3, 9)
+_FFPE = {"preservationmethod": {"ffpe"}, "isffpe": {"true", "yes", "1"}}
+
+
+def patient_of(id: str) -> str | None:
+    """The patient's barcode, or None if ``id`` is not from TCGA."""
+    return (prefixes_of(id) or [None])[-1]
+
+
+def sample_type_of(id: str) -> int | None:
+    """The code in characters 14 and 15: 1 to 9 are tumours, 10 to 19 normals, the rest controls."""
+    found = _BARCODE.match(id)
+    return int(found[3]) if found and found[3] else None
+
+
+def prefixes_of(id: str) -> list[str]:
+    """The barcodes of the vial, the sample and the patient, as far as ``id`` gives them."""
+    if not (found := _BARCODE.match(id)):
+        return []
+    patient = f"TCGA-{found[1]}-{found[2]}"
+    levels = [f"{patient}-{found[3]}{found[4]}"] if found[4] else []
+    levels += [f"{patient}-{found[3]}"] if found[3] else []
+    return [level.upper() for level in (*levels, patient)]
+
+
+def with_hygiene(cohort: Cohort) -> Cohort:
+    """Leave out FFPE samples and repeated aliquots, and add ``sample_type`` where it is absent."""
+    codes = [sample_type_of(sample) for sample in cohort.samples.index]
+    if all(code is None for code in codes):
+        return cohort
+    columns = {column_key(name): name for name in cohort.samples.columns}
+    name = columns.get(column_key(SAMPLE_TYPE), SAMPLE_TYPE)
+    given = cohort.samples.get(name, [None] * len(codes))
+    types = [
+        old if isinstance(old, str) else _type_name(c) for old, c in zip(given, codes, strict=True)
+    ]
+    column = pd.Series(types, cohort.samples.index, dtype=object)
+    cohort = replace(cohort, samples=cohort.samples.assign(**{name: column}))
+    for key in (key for key in _FFPE if key in columns):
+        fixed = [
+            value_key(cell) in _FFPE[key] and patient_of(sample) is not None
+            for sample, cell in cohort.samples[columns[key]].items()
+        ]
+        cohort = cohort.without(np.array(fixed, bool), "formalin-fixed (FFPE) sample")
+    return _first_of_each(
+        cohort,
+        lambda sample: None if sample_type_of(sample) is None else prefixes_of(sample)[0],
+        sorted(cohort.samples.index, key=_plate, reverse=True),
+        "another aliquot or file of the same vial is used (the latest plate, else the first read)",
+    )
+
+
+def primary_tumours(cohort: Cohort) -> Cohort:
+    """One primary tumour a patient: the first barcode in sorted order, so vial A before vial B.
+
+    Samples whose ids are not TCGA sample barcodes all stay.
+    """
+    other = [sample_type_of(sample) not in (None, *_PRIMARY) for sample in cohort.samples.index]
+    cohort = cohort.without(np.array(other, bool), "not a primary tumour")
+    return _first_of_each(
+        cohort,
+        lambda sample: None if sample_type_of(sample) is None else patient_of(sample),
+        sorted(cohort.samples.index),
+        "another primary tumour of the same patient is used (the first barcode)",
+    )
+
+
+def _type_name(code: int | None) -> str | None:
+    if code is None:
+        return None
+    general = "Other Tumor" if code < 10 else "Other Normal" if code < 20 else "Control"
+    return _SAMPLE_TYPES.get(code, general)
+
+
+def _plate(sample: str) -> tuple[str, str]:
+    found = _BARCODE.match(sample)
+    return (found[6] or "", found[5] or "") if found else ("", "")
+
+
+def _first_of_each(
+    cohort: Cohort, group: Callable[[str], Hashable], order: list[str], reason: str
+) -> Cohort:
+    first: dict[Hashable, str] = {}
+    spare = [s for s in order if (key := group(s)) is not None and first.setdefault(key, s) != s]
+    return cohort.without(cohort.samples.index.isin(spare), reason)
