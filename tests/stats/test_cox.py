@@ -102,3 +102,17 @@ def test_the_scan_finds_planted_markers_whatever_the_pool():
     assert set(np.argsort(scan.p)[:3]) == set(np.flatnonzero(cohort.features["planted"]))
     with workers(2) as pool:
         assert_array_equal(cox_scan(cohort.values, time, event, pool=pool).z, scan.z)
+
+
+def test_the_scan_copes_with_a_covariate_that_separates(c):
+    covariates = np.c_[(c.event == 0) & (np.arange(90) < 30), c.x[:, 1]]
+    scan = cox_scan(c.values, c.time, c.event, covariates)
+    for feature, effect, se in zip(c.values, scan.effect, scan.se, strict=True):
+        seen = ~np.isnan(feature)
+        fit = cox_fit(np.c_[covariates, feature][seen], c.time[seen], c.event[seen])
+        assert_allclose([effect, se], [fit.effect[-1], fit.se[-1]], rtol=1e-6, equal_nan=False)
+
+
+def test_a_feature_that_every_event_lacks_is_too_missing(c):
+    values = np.where(c.event == 1, np.nan, c.x.T)
+    assert set(cox_scan(values, c.time, c.event, max_missing=1).status) == {"too-missing"}

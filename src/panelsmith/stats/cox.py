@@ -9,7 +9,8 @@ from scipy import special
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.errors import NotEstimableError
 from panelsmith.kernels import newton
-from panelsmith.kernels.cox_scan import TOLERANCE, scan_jointly, scan_lanes
+from panelsmith.kernels.cox_lanes import scan_lanes
+from panelsmith.kernels.cox_scan import TOLERANCE, scan_unsettled
 from panelsmith.kernels.status import OK, REDUNDANT, SEPARATION, Statuses, status_names
 from panelsmith.stats.shared import feature_blocks, run, standardised_terms
 from panelsmith.stats.survival import Z_95, kaplan_meier
@@ -104,10 +105,14 @@ def risk_order(time: Floats, event: Bools) -> tuple[Ints, Floats, Floats]:
     return order.astype(np.uint32), time[order], events[order]
 
 
-def _lay_out(time: Floats, event: Bools, n_terms: int) -> tuple[Ints, Floats, newton.Problem]:
-    order, times, events = risk_order(time, event)
+def _require_events(events: Floats) -> None:
     if not events.any():
         raise NotEstimableError("A Cox model needs at least one event, but there is none.")
+
+
+def _lay_out(time: Floats, event: Bools, n_terms: int) -> tuple[Ints, Floats, newton.Problem]:
+    order, times, events = risk_order(time, event)
+    _require_events(events)
     return order, times, newton.new_problem(times, events, n_terms, True)
 
 
@@ -169,18 +174,19 @@ def cox_scan(
     n = len(time)
     if values.shape[1] != n:
         raise ValueError(f"Expected values of shape (features, {n}), not {values.shape}.")
-    order, times, problem = _lay_out(time, event, 1)
+    order, times, events = risk_order(time, event)
+    _require_events(events)
     z = standardised_terms(covariates, n)[0]
     initial = np.nan_to_num(cox_fit(z.T, time, event).effect) if len(z) else np.zeros(0)
-    z, fewest = z.take(order, axis=1), n - int(max_missing * n + 1e-9)
+    z, fewest = z.take(order, axis=1), max(n - int(max_missing * n + 1e-9), 1)
 
     def fit(rows: Floats) -> tuple[Floats, Floats, Ints]:
         rows = np.ascontiguousarray(rows, np.float32)
-        (effect, se), codes = np.full((2, len(rows)), np.nan), np.full(len(rows), OK)
-        if not len(z):
-            scan_lanes(problem, rows, order, effect, se)
-        if np.isnan(effect).any():
-            scan_jointly(rows, order, times, problem.y, z, initial, fewest, effect, se, codes)
+        (effect, se), codes = np.full((2, len(rows)), np.nan), np.empty(len(rows), np.uint8)
+        problem = newton.new_problem(times, events, len(z) + 1, True)  # its room is not shareable
+        scan_lanes(problem, rows, order, z, initial, fewest, effect, se, codes)
+        if (codes == SEPARATION).any():
+            scan_unsettled(rows, order, times, events, z, initial, effect, se, codes)
         return effect, se, codes
 
     parts = run(fit, [values[part] for part in feature_blocks(len(values))], pool)
