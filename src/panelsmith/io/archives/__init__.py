@@ -1,0 +1,68 @@
+"""Public archives by accession: GEO, TCGA through Xena and GDC, and array manifests.
+
+The clients are imported on first use, so that analyses of local files do not pay for them.
+"""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from panelsmith.cohort import Assay, Cohort
+from panelsmith.errors import InputError
+from panelsmith.io.archives.addresses import MANIFESTS
+
+if TYPE_CHECKING:
+    from panelsmith.io.archives.geo import Series
+    from panelsmith.io.archives.xena import Project
+
+_GEO = re.compile(r"(?ai)(GSE\d{1,9})(?:-(GPL\d{1,9}))?(?::(\S.{0,200}))?")
+_TCGA = re.compile(r"(?ai)TCGA[-_]([A-Z]{2,8})(?::(27|450)K)?")
+_MANIFEST = re.compile(r"(?ai)manifest: *(\w*)")
+
+
+def is_accession(text: str) -> bool:
+    """Whether a text has the form of something that `fetch` takes."""
+    return any(form.fullmatch(text.strip()) for form in (_GEO, _TCGA, _MANIFEST))
+
+
+def fetch(accession: str) -> list[Path]:
+    """Download an accession's files into the cache, unless they are there, and list them.
+
+    Parameters
+    ----------
+    accession
+        ``GSE66695``; ``GSE2193-GPL1823`` for one platform; ``GSE90496:FILE`` for a supplementary
+        table; ``TCGA-BRCA``; ``TCGA-OV:27K``; ``manifest:450k``, ``epic`` or ``epicv2``.
+    """
+    if not (found := _MANIFEST.fullmatch(accession.strip())):
+        return _study(accession).fetch()
+    from panelsmith.io.archives.downloads import download
+
+    for platform, remote in MANIFESTS.items():
+        if platform.lower() == found[1].lower():
+            return [download(remote)]
+    choices = ", ".join(f"manifest:{platform.lower()}" for platform in MANIFESTS)
+    raise InputError(f"There is no {accession.strip()!r}; choose from {choices}.")
+
+
+def load(accession: str, assay: Assay | None = None) -> Cohort:
+    """A GEO series or a TCGA project with its sample columns, fetched if need be."""
+    if _MANIFEST.fullmatch(accession.strip()):
+        raise InputError(
+            f"{accession!r} is an annotation, not data; `panelsmith fetch` puts it in the cache, "
+            "where analyses find it."
+        )
+    return _study(accession).load(assay)
+
+
+def _study(accession: str) -> "Series | Project":
+    from panelsmith.io.archives.geo import Series
+    from panelsmith.io.archives.xena import Project
+
+    if found := _GEO.fullmatch(accession.strip()):
+        return Series(found[1].upper(), found[2] and found[2].upper(), found[3])
+    if found := _TCGA.fullmatch(accession.strip()):
+        return Project(found[1].upper(), found[2] or "450")
+    raise InputError(
+        f"{accession!r} is not an accession; give one like GSE66695, TCGA-BRCA or manifest:450k."
+    )

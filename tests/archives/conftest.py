@@ -1,0 +1,3 @@
+from archive_server import archives
+
+__all__ = ["archives"]
