@@ -49,13 +49,13 @@ class Mask:
 
 def platform_of(feature_ids: Iterable[str]) -> str | None:
     """One of 27K, 450K, EPIC and EPICv2; None for other features, or too few probes to tell."""
-    return _Probes(feature_ids).platform()
+    return Probes(feature_ids).platform()
 
 
 def probe_flags(feature_ids: Iterable[str]) -> pd.DataFrame:
     """For each feature, a boolean for each reason to distrust it, by its platform's lists."""
     index = pd.Index(feature_ids)
-    probes = _Probes(index)
+    probes = Probes(index)
     return pd.DataFrame(probes.flags(probes.platform()), index=index)
 
 
@@ -64,8 +64,11 @@ def mask(cohort: Cohort) -> Mask:
     keep = np.ones(len(cohort.features), dtype=bool)
     if cohort.assay not in ("beta", "m-value"):
         return Mask(keep, {}, None)
-    probes = _Probes(cohort.features.index)
+    probes = Probes(cohort.features.index)
     platform = probes.platform()
+    # A filtered EPICv2 array has EPIC's size; once suffixes are gone only its replicates tell.
+    if platform == "EPIC" and any(n.code == "replicates_averaged" for n in cohort.notices):
+        platform = "EPICv2"
     flags = probes.flags(platform)
     if not _both_sexes(cohort.samples):
         del flags[SEX]
@@ -77,20 +80,20 @@ def mask(cohort: Cohort) -> Mask:
 
     notices = []
     if platform in _NO_LIST:
-        notices.append(Notice("no-probe-list", _NO_LIST[platform]))
+        notices.append(Notice("no_probe_list", _NO_LIST[platform]))
     elif not probes.count:
         message = "The features are not named as Illumina probes, so no probe mask applies."
-        notices.append(Notice("no-probe-list", message))
+        notices.append(Notice("no_probe_list", message))
     elif platform is None and counts.keys() & {CROSS_REACTIVE, SNP}:
         message = (
             f"These {probes.count:,} probes do not tell which array they come from, so the lists "
             "of unreliable probes for 450K and for EPIC were both applied."
         )
-        notices.append(Notice("platform-unknown", message))
+        notices.append(Notice("platform_unknown", message))
     return Mask(keep, counts, platform, tuple(notices))
 
 
-class _Probes:
+class Probes:
     """Feature ids as the lists spell them: in lower case, without EPICv2's suffix."""
 
     def __init__(self, feature_ids: Iterable[str]) -> None:

@@ -1,0 +1,164 @@
+"""Array manifests and annotation tables, reduced to one layout."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from panelsmith.cohort import column_key
+from panelsmith.errors import InputError, listing
+from panelsmith.io import cells
+from panelsmith.io.cells import Texts
+from panelsmith.io.formats import open_grid
+from panelsmith.io.grid import gather
+from panelsmith.io.masks import Probes
+
+COLUMNS = dict.fromkeys(["gene", "region", "island", "chromosome"], pa.string()) | {
+    "position": pa.int64()
+}
+
+# For each role, the names that it goes by, the best first.
+_NAMES = {
+    "id": "ilmnid probeid probe cpg cpgid idref feature id name",
+    "gene": "ucscrefgenename genenames genesuniq gene genesymbol genename symbol",
+    "group": "ucscrefgenegroup genegroup region",
+    "distance": "disttotss",
+    "island": "relationtoucsccpgisland relationtoisland cgiposition island",
+    "chromosome": "chr cpgchrm chromosome chrom seqnames",
+    "position": "mapinfo cpgbeg poshg19 poshg38 pos position",
+    "build": "genomebuild build",
+}
+# Only these list a gene for each transcript, in step with the groups or the distances.
+_PARALLEL = ("ucscrefgenename", "genenames")
+_PROMOTER = re.compile(r"(?i)tss ?(200|1500)|5\W*utr|1st ?exon|exon_1\b|promoter")
+_PROMOTER_REACH = 1500
+_ISLANDS = {"shore": "shore", "shelf": "shelf", "island": "island", "sea": "open sea"}
+_BUILDS = {"hg19": r"hg19|grch37|^37(\.\d)?$", "hg38": r"hg38|grch38|^38(\.\d)?$"}
+_GROUPED = re.compile(r"\d{1,3}([.,'\s\u2019]\d{3})+")
+# R writes round numbers as 1e+05. A spreadsheet's 5.35E+07 has lost digits, and is refused.
+_WHOLE = re.compile(r"\d+[.,]0+|\d(\.\d+)?e\+0\d")
+
+
+def read_manifest(path: Path) -> pa.Table:
+    """The column ``id``, as `Probes` spells it, and those of COLUMNS that the file gives."""
+    with open_grid(path) as grid:
+        keys = [column_key(name) for name in grid.header]
+        chosen = {
+            role: found[0]
+            for role, names in _NAMES.items()
+            if (found := [keys.index(name) for name in names.split() if name in keys])
+        }
+        if not chosen.keys() & {"gene", "island", "position"}:
+            raise InputError(
+                f"{grid.name} is not a probe annotation: its columns are {listing(grid.header)}. "
+                "Give --annotation an Illumina manifest, or a table with probe_id, gene, "
+                "gene_group, Relation_to_Island, chr and position."
+            )
+        chosen.setdefault("id", 0)
+        text = gather(grid.blocks(list(chosen.values()), []), grid.name)[0]
+    given = dict(zip(chosen, text.T, strict=True))
+    key = {role: keys[position] for role, position in chosen.items()}
+
+    columns: dict[str, pa.Array] = {}
+    if "gene" in given:
+        columns |= _genes(given, parallel=key["gene"] in _PARALLEL)
+    if "island" in given:
+        columns["island"] = _each(_island, given["island"])
+    if "position" in given:
+        zero_based = key["position"] == "cpgbeg"
+        columns["position"] = pc.add(_positions(given["position"], path.name), int(zero_based))
+    if "chromosome" in given:
+        columns["chromosome"] = mapped = _each(_chromosome, given["chromosome"])
+        # A probe that maps nowhere has empty cells too, yet is not intergenic or in the open sea.
+        for name, default in (("region", "intergenic"), ("island", "open sea")):
+            if name in columns:
+                unknown = pc.and_(mapped.is_null(), pc.equal(columns[name], default))
+                columns[name] = pc.if_else(unknown, None, columns[name])
+    stated = next(filter(None, given.get("build", ())), "")
+    hints = (stated, key.get("position", ""), path.name)
+    builds = (b for hint in hints for b, name in _BUILDS.items() if re.search(name, hint.lower()))
+    ids = Probes(pd.Index(given["id"], dtype=object).fillna("")).ids
+    return pa.table({"id": ids, **columns}, metadata={"build": next(builds, "")})
+
+
+def build_of(manifest: pa.Table) -> str | None:
+    """The genome build that `read_manifest` found."""
+    return manifest.schema.metadata[b"build"].decode() or None
+
+
+def _genes(given: dict[str, Texts], *, parallel: bool) -> dict[str, pa.Array]:
+    genes, places = given["gene"], given.get("group", given.get("distance"))
+    if places is None:
+        return {"gene": _each(_gene, genes)}
+    names = _each(_gene, genes, places) if parallel else _each(_gene, genes)
+    region = _each(_region, places)
+    # A gene without a group says nothing of the region.
+    unknown = pc.and_(names.is_valid(), pa.array(pd.isna(places)))
+    return {"gene": names, "region": pc.if_else(unknown, None, region)}
+
+
+def _each(function: Callable[..., str | None], *columns: Texts) -> pa.Array:
+    """``function`` of every row, called once for each distinct one; a missing cell comes empty."""
+    codes = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        own, distinct = pd.factorize(column)
+        codes = codes * (len(distinct) + 1) + own + 1
+    codes, distinct = pd.factorize(codes)
+    example = np.empty(len(distinct), np.int64)
+    example[codes] = np.arange(len(codes))
+    rows = zip(*([cell or "" for cell in column[example]] for column in columns), strict=True)
+    return pa.array([function(*row) for row in rows], pa.string()).take(codes)
+
+
+def _gene(genes: str, places: str = "") -> str | None:
+    """The distinct genes; only those whose promoter holds the probe, where the lists tell."""
+    names, each = [name.strip() for name in genes.split(";")], places.split(";")
+    if len(set(names)) > 1 and len(names) == len(each):
+        names = [n for n, place in zip(names, each, strict=True) if _in_promoter(place)] or names
+    return ";".join(filter(None, dict.fromkeys(names))) or None
+
+
+def _region(places: str) -> str:
+    if places.lower() in ("", "igr", "intergenic"):
+        return "intergenic"
+    return "promoter" if any(map(_in_promoter, places.split(";"))) else "gene body"
+
+
+def _in_promoter(place: str) -> bool:
+    """``place`` is one of Illumina's groups, or a distance from the start of transcription."""
+    distance = place.strip().removeprefix("-")
+    return (
+        int(distance) <= _PROMOTER_REACH if distance.isdecimal() else bool(_PROMOTER.search(place))
+    )
+
+
+def _island(relation: str) -> str | None:
+    relation = relation.lower() or "sea"
+    return next((name for word, name in _ISLANDS.items() if word in relation), None)
+
+
+def _chromosome(name: str) -> str | None:
+    bare = name.upper().removeprefix("CHR").removesuffix(".0")
+    return None if bare in ("", "0", "*") else f"chr{bare}"
+
+
+def _positions(column: Texts, name: str) -> pa.Array:
+    texts = cells.strings(column)
+    plain = pc.and_(pc.ascii_is_decimal(texts), pc.less(pc.binary_length(texts), 13))
+    odd = pc.invert(plain.fill_null(True))
+    mended = [_whole_number(cell, name) for cell in texts.filter(odd).to_pylist()]
+    return pc.replace_with_mask(texts, odd, cells.strings(mended)).cast(pa.int64())
+
+
+def _whole_number(cell: str, name: str) -> str:
+    if len(cell) < 16 and _GROUPED.fullmatch(cell):
+        return re.sub(r"\D", "", cell)
+    if len(cell) < 16 and _WHOLE.fullmatch(cell):
+        return str(round(float(cell.replace(",", "."))))
+    raise InputError(
+        f"{name} gives the position {cell[:60]!r}; write positions as whole numbers, in full."
+    )
