@@ -33,16 +33,16 @@ def assemble(
         raise InputError(f"{name} holds no measurements; if it is a sample sheet, use --samples.")
     notices = _mask_infinite(values, name)
     given = cells.strings(ids)
-    names = pc.replace_substring_regex(given, _SUFFIX, r"\1\2\3")
+    names = cells.replaced(given, _SUFFIX, r"\1\2\3")
     if cells.matching(names, r"^C[Gg]\d{6,}$").all():
         names = pc.ascii_lower(names)
-    index = pd.Index(names.to_numpy(zero_copy_only=False), dtype=object)
-    unnamed = index.isna()
+    index = pd.Index(ids if names is given else names.to_numpy(zero_copy_only=False), dtype=object)
+    unnamed = names.is_null().to_numpy(zero_copy_only=False)
     if unnamed.any():
         message = f"{unnamed.sum():,} rows of {name} have no identifier, and were left out."
         notices.append(Notice("unnamed_features", message))
     keep = ~unnamed & ~cells.matching(names, _COUNTER_SUMMARY)
-    if len(pc.unique(names)) < len(names):
+    if repeats := len(pc.unique(names)) < len(names):
         probes = cells.matching(names, f"^{PROBE}$")
         replicates = index.duplicated(keep=False) & probes
         notices += _average(values, index, np.flatnonzero(replicates))
@@ -57,8 +57,8 @@ def assemble(
         raise InputError(f"No row of {name} has an identifier; put them in the first column.")
     if not keep.all():
         values, index = values[keep], index[keep]
-    index = pd.Index(distinct(index.to_numpy()), name="feature", dtype=object)
-    features = pd.DataFrame(index=index) if features is None else features[keep].set_axis(index)
+    index = pd.Index(distinct(index) if repeats else index, name="feature", dtype=object)
+    features = pd.DataFrame(index=index) if features is None else features.loc[keep].set_axis(index)
     cohort = Cohort(np.ascontiguousarray(values), samples, features, "table", (), tuple(notices))
     return with_assay(cohort, assay, name)
 

@@ -3,21 +3,34 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 from panelsmith.arrays import Bools
 from panelsmith.cohort import Assay, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.assembly import assemble
+from panelsmith.io.cells import Texts
 from panelsmith.io.grid import Block, Grid, gather
-from panelsmith.io.identifiers import FEATURE, ROW_NUMBER, SUMMARY, mostly, sample_table
-from panelsmith.io.orientation import FEATURE_COLUMN
+from panelsmith.io.identifiers import (
+    FEATURE,
+    FEATURE_COLUMN,
+    ROW_NUMBER,
+    SAMPLE,
+    SUMMARY,
+    mostly,
+    sample_table,
+)
 from panelsmith.io.signals import MAX_DETECTION_P, find_signals
 from panelsmith.io.tables import text_frame
 
 _ANNOTATION = re.compile(
     r"chr|chrom(osome)?|start|end|stop|strand|(gene|exon|effective)?length|width|position|mapinfo"
     r"|genomiccoordinate|entrez(gene)?(id)?|name|description|gene(bio)?type|cpgbeg|cpgend"
+    rf"|{FEATURE_COLUMN.pattern}"
 )
+
+
+_STATISTIC = re.compile(r"qval(ue)?|fdr|padj|adjpval|log2?(fc|foldchange)|intercept")
 
 
 class FeatureRows:
@@ -27,25 +40,23 @@ class FeatureRows:
         self.grid, self.n_failed = grid, 0
         header, keys = grid.header, [column_key(name) for name in grid.header]
         used = [i for i, name in enumerate(header) if name or grid.preview[:, i].any()]
-        known = {
-            i for i in used if _ANNOTATION.fullmatch(keys[i]) or FEATURE_COLUMN.fullmatch(keys[i])
-        }
-        candidates = [
-            *(i for i in used[:4] if mostly(FEATURE, grid.preview[:, i].tolist())),
-            *(i for i in used[:4] if FEATURE_COLUMN.fullmatch(keys[i])),
-            *(i for i in used[:2] if textual[i]),
-            *used[:1],
-        ]
-        identifier = candidates[0]
+        known = {i for i in used if _ANNOTATION.fullmatch(keys[i])}
+        identifier = _identifier(grid, used, textual)
         rest = [i for i in used if i > identifier or not ROW_NUMBER.match(header[i])]
         rest = [i for i in rest if i != identifier]
-        self.annotation = [i for i in rest if textual[i] or i in known or i < identifier]
+        counters = {i for i in rest[:1] if i < identifier and _counts_rows(grid.preview[:, i])}
+        self.annotation = [i for i in rest if textual[i] or i in known or i in counters]
         self.numeric = sorted(set(rest) - set(self.annotation))
         self.text = [identifier, *self.annotation]
         if not self.numeric:
             raise InputError(
                 f"{grid.name} has no column of measurements; if it is a sample sheet, give it with "
                 "--samples."
+            )
+        if statistics := [header[i] for i in self.numeric if _STATISTIC.fullmatch(keys[i])]:
+            raise InputError(
+                f"{grid.name} holds the results of a test ({listing(statistics)}), not one column "
+                "a sample; give the matrix that they were computed from."
             )
         if unnamed := [i + 1 for i in self.numeric if not header[i]]:
             raise InputError(
@@ -65,15 +76,36 @@ class FeatureRows:
             yield replace(block, values=values)
 
 
+def _identifier(grid: Grid, used: list[int], textual: Bools) -> int:
+    """The column of known ids; else one so named, one of words, or a first of whole numbers."""
+    words = [i for i in used if textual[i]]
+    candidates = chain(
+        (i for i in words if mostly(FEATURE, grid.preview[:, i].tolist())),
+        (i for i in used if FEATURE_COLUMN.fullmatch(column_key(grid.header[i]))),
+        (i for i in words if i in used[:2]),
+        (i for i in used[:1] if all((cell or "0").isdigit() for cell in grid.preview[:, i])),
+        words,
+    )
+    if (identifier := next(candidates, None)) is None or SAMPLE.match(grid.header[identifier]):
+        raise InputError(
+            f"{grid.name} has no column of feature identifiers; save it again with its row names."
+        )
+    return identifier
+
+
+def _counts_rows(column: Texts) -> bool:
+    return any(list(column) == [str(i + first) for i in range(len(column))] for first in (0, 1))
+
+
 def read_feature_rows(grid: Grid, textual: Bools, assay: Assay | None) -> Cohort:
     """Load the whole matrix."""
     rows = FeatureRows(grid, textual)
     text, values = gather(iter(rows), grid.name)
     features = text_frame(text[:, 1:], [grid.header[i] for i in rows.annotation], grid.decimal)
     ids = text[:, 0]
-    if SUMMARY.match(ids[-1] or ""):
-        ids[-1] = None
-    cohort = assemble(values, sample_table(rows.signals.samples), ids, grid.name, assay, features)
+    end = len(ids) - bool(SUMMARY.match(ids[-1] or ""))  # a spreadsheet's row of totals
+    samples = sample_table(rows.signals.samples)
+    cohort = assemble(values[:end], samples, ids[:end], grid.name, assay, features.iloc[:end])
     notices = []
     if rows.n_failed:
         message = (

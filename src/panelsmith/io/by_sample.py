@@ -18,6 +18,7 @@ from panelsmith.io.identifiers import (
     SUMMARY,
     mostly,
     names_identifiers,
+    names_samples,
     sample_table,
 )
 from panelsmith.io.orientation import CLINICAL_COLUMN
@@ -52,10 +53,11 @@ def read_sample_rows(grid: Grid, textual: Bools, assay: Assay | None, id: str | 
     table = text_frame(text, [header[i] for i in rest], grid.decimal)
     samples = _indexed(table, _identifier(table, id))
     ids = [header[i] for i in numeric]
-    return _without_notes(assemble(values.T.copy(), samples, ids, grid.name, assay))
+    return _without_totals(assemble(values.T.copy(), samples, ids, grid.name, assay))
 
 
 def _clinical_table(table: pd.DataFrame, name: str, id: str | None) -> Cohort:
+    table = _without_units(table)
     identifier = _identifier(table, id)
     features: dict[str, Floats] = {}
     notices = []
@@ -76,7 +78,16 @@ def _clinical_table(table: pd.DataFrame, name: str, id: str | None) -> Cohort:
             notices.append(Notice("text_among_numbers", message))
     matrix = np.array(list(features.values()), np.float32)
     cohort = assemble(matrix, _indexed(table, identifier), list(features), name, "table")
-    return _without_notes(cohort.noting(notices))
+    footnote = np.isnan(matrix).all(axis=0) & (table.notna().sum(axis=1) <= 1)
+    return _without_totals(cohort.noting(notices).without(footnote, "a row without measurements"))
+
+
+def _without_units(table: pd.DataFrame) -> pd.DataFrame:
+    """Drop a first row that gives units, such as `(mm)`, in place of numbers."""
+    units = all(
+        re.fullmatch(r"[(\[].*[)\]]|-", cell) for cell in table.to_numpy()[:1].ravel() if cell
+    )
+    return table.iloc[1:] if units else table
 
 
 def _is_identifier(column: str, id: str | None) -> bool:
@@ -87,26 +98,27 @@ def _is_identifier(column: str, id: str | None) -> bool:
 def _identifier(table: pd.DataFrame, id: str | None) -> str | None:
     """The column asked for; else one of known ids, one so named, or a first column of ids."""
     columns = list(table.columns)
-    named = [column for column in columns if names_identifiers(column)]
+    named = sorted(filter(names_identifiers, columns), key=lambda column: not names_samples(column))
     candidates = [
         *(column for column in columns if id and column_key(column) == column_key(id)),
         *sorted(
             (column for column in columns[:5] if mostly(SAMPLE, table[column].tolist())),
             key=lambda column: -table[column].nunique(),
         ),
-        *(column for column in named if 2 * table[column].nunique() > len(table)),
-        *(column for column in columns[:2] if _all_ids(table[column].dropna())),
-        *(column for column in columns[:1] if ROW_NUMBER.match(column) or column in named),
+        *(column for column in named if table[column].nunique() > min(10, len(table) // 2)),
+        *(column for column in columns[:2] if _all_ids(table[column], column == columns[0])),
+        *(column for column in columns[:1] if ROW_NUMBER.match(column)),
     ]
     return candidates[0] if candidates else None
 
 
-def _all_ids(column: pd.Series) -> bool:
-    """Nearly all different, and words, long serial numbers, or the row numbers."""
+def _all_ids(column: pd.Series, first: bool) -> bool:
+    """Nearly all different: words or, in the first column, long serial numbers or row numbers."""
+    column = column.dropna()
     if column.nunique() <= 0.9 * len(column):
         return False
     values, bad = cells.numbers(cells.strings(column))
-    serial = all(cell.isdigit() for cell in column)
+    serial = first and all(cell.isdigit() for cell in column)
     counted = np.array_equal(np.sort(values) - np.min(values), np.arange(len(values)))
     return bool(bad.mean() > 0.5 or (serial and (counted or values.min() >= 10_000)))
 
@@ -116,9 +128,6 @@ def _indexed(table: pd.DataFrame, identifier: str | None) -> pd.DataFrame:
     return sample_table([cell or f"row{row}" for row, cell in enumerate(given, 1)], table)
 
 
-def _without_notes(cohort: Cohort) -> Cohort:
-    """Spreadsheets end in totals and footnotes, which are no patients."""
+def _without_totals(cohort: Cohort) -> Cohort:
     summary = np.array([bool(SUMMARY.match(sample)) for sample in cohort.samples.index])
-    cohort = cohort.without(summary, "a row of totals or averages")
-    note = np.isnan(cohort.values).all(axis=0) & (cohort.samples.notna().sum(axis=1) <= 1)
-    return cohort.without(note, "a row without measurements")
+    return cohort.without(summary, "a row of totals or averages")

@@ -40,10 +40,16 @@ def matching(cells: pa.Array, pattern: str) -> Bools:
     return np.asarray(found.to_numpy(zero_copy_only=False))
 
 
+def replaced(cells: pa.Array, pattern: str, replacement: str) -> pa.Array:
+    """Substitute a regular expression. Looking first is far quicker, and mostly finds nothing."""
+    found = matching(cells, pattern).any()
+    return pc.replace_substring_regex(cells, pattern, replacement) if found else cells
+
+
 def tidy(cells: pa.Array) -> Texts:
     """Trim cells, undo a spreadsheet's protection of text, and blank the missing tokens."""
     cells = _blank(pc.utf8_trim(cells, _PADDING), MISSING)
-    cells = pc.replace_substring_regex(cells, r"""^(?:="(.*)"$|'([=+@-]))""", r"\1\2")
+    cells = replaced(cells, r"""^(?:="(.*)"$|'([=+@-]))""", r"\1\2")
     # Through a dictionary, equal cells share one Python object.
     coded = cells.dictionary_encode()
     distinct = np.append(coded.dictionary.to_numpy(zero_copy_only=False), np.array([None]))
@@ -73,7 +79,7 @@ def numbers(cells: pa.Array, mark: str = ".") -> tuple[Floats, Bools]:
         )
     except pa.ArrowInvalid:
         # Detection p-values are written as bounds, such as <1E-16.
-        cells = pc.replace_substring_regex(cells, r"^< ?([\d.]+[eE]-\d+)$", r"\1")
+        cells = replaced(cells, r"^< ?([\d.]+[eE]-\d+)$", r"\1")
         cells = pc.replace_substring(cells, "\u2212", "-")
         good = matching(cells, rf"(?i)^({NUMBER}|[+-]?inf(inity)?)$")
         values = pc.cast(pc.if_else(good, cells, None), pa.float32())
@@ -87,7 +93,11 @@ def text_of(value: Any) -> str | None:
         return value
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return None
-    if isinstance(value, float | np.floating) and abs(value) < 1e16 and float(value).is_integer():
+    if (
+        isinstance(value, float | np.floating)
+        and float(value) % 1 == 0
+        and abs(float(value)) < 1e16
+    ):
         return str(int(value))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()

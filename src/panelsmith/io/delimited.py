@@ -19,15 +19,15 @@ from panelsmith.io.grid import Block, not_a_number
 from panelsmith.io.identifiers import file_stem
 from panelsmith.io.layout import NoHeaderError, Row, extent, find_layout, is_comment, rows_of
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 2 << 20
 # pyarrow spends kilobytes and microseconds on each column of each block, whatever its length.
 _WIDEST_FOR_ARROW = 3000
-_HEAD_LINES = 12
+_HEAD_LINES = 200
 _SERIES = re.compile(rb"(?im)^\W*!(series|sample)_")
 _SERIES_BEGIN = re.compile(rb"(?i)!series_matrix_table_begin.*\n?")
-_SERIES_END = re.compile(rb"!(?i:series_matrix_table_end)")
+_SERIES_END = b"!series_matrix_table_end"
 _SECTION_BEGIN = re.compile(rb'(?im)^"?\[(data|assay)\]"?[,;\s]*\n')
-_SECTION_END = re.compile(rb"\[Controls\]")
+_SECTION_END = b"[controls]"
 _EXCEL_HINT = re.compile(rb'"?sep=(.)"?\r?\n')
 
 
@@ -39,19 +39,21 @@ class TextGrid:
     ) -> None:
         self.name, self._contents = contents.name, contents
         self.series: str | None = None
-        self._end: re.Pattern[bytes] | None = None
+        self._end = b""
         self._line = 0
         head = self._pass_preamble(self._more(b""))
         if hint := _EXCEL_HINT.match(head):
             separator = separator or hint[1].decode()
-        end = self._end.search(head) if self._end else None
-        text = head[: head.rfind(b"\n", 0, end.start()) + 1 if end else None].decode()
+        text = head[: self._end_in(head)].decode()
         try:
             layout = find_layout(text, self.name, columns, separator)
         except csv.Error as error:
             raise self._bad_quote(self._line + 1, error) from None
         self.separator, self.decimal = layout.separator, layout.decimal
-        self.header = layout.header or self._name_lone_sample(layout.preview)
+        header = layout.header or self._name_lone_sample(layout.preview)
+        self.header = [
+            a or b for a, b in zip(cells.tidy(cells.strings(header)), header, strict=True)
+        ]
         width = len(self.header)
         padded = [cell for row in layout.preview for cell in (row + [""] * width)[:width]]
         self.preview = cells.tidy(cells.strings(padded)).reshape(-1, width)
@@ -75,8 +77,10 @@ class TextGrid:
             yield from (future.result() for future in pending)
 
     def _more(self, head: bytes) -> bytes:
-        while head.count(b"\n") < _HEAD_LINES and (data := self._contents.lines(BLOCK_BYTES // 4)):
-            head += data
+        """Extend the head until it shows enough lines, or a few where each is huge."""
+        for _ in range(5):
+            if count_byte(head, b"\n") < _HEAD_LINES:
+                head += self._contents.lines(BLOCK_BYTES // 4)
         return head
 
     def _pass_preamble(self, head: bytes) -> bytes:
@@ -96,6 +100,11 @@ class TextGrid:
         self._line += head.count(b"\n", 0, begin.end())
         return self._more(head[begin.end() :])
 
+    def _end_in(self, data: bytes) -> int | None:
+        """Where the line that closes the table starts. One byte rules most blocks out at once."""
+        found = data.lower().find(self._end) if self._end and self._end[:1] in data else -1
+        return None if found < 0 else data.rfind(b"\n", 0, found) + 1
+
     def _name_lone_sample(self, rows: list[Row]) -> Row:
         """GDC's and HTSeq's files of one sample are two bare columns."""
         if rows and extent(rows[0]) == 2 and not rows[0][0].isdigit():
@@ -107,13 +116,13 @@ class TextGrid:
 
     def _chunks(self) -> Iterator[tuple[bytes, int, float]]:
         """Whole lines, with the number of lines before them and the share of the file read."""
-        size = BLOCK_BYTES * (1 + self._cells_a_line // 500 if self._arrow else 1)
+        size = BLOCK_BYTES * (1 + self._cells_a_line // 250 if self._arrow else 1)
         rest = iter(lambda: self._contents.lines(size), b"")
         head, self._head, line = self._head, b"", self._line
         for data in chain([head], rest):
-            if self._end and (end := self._end.search(data)):
+            if (end := self._end_in(data)) is not None:
                 deque(rest, 0)  # gzip's checksum lies at the very end
-                yield data[: data.rfind(b"\n", 0, end.start()) + 1], line, 1.0
+                yield data[:end], line, 1.0
                 return
             fraction = self._contents.fraction
             if self.series is not None and not data.endswith(b"\n") and data:
@@ -175,11 +184,11 @@ class TextGrid:
         width, reader = len(self.header), rows_of(data.decode(), self.separator, strict=strict)
         flat: list[str] = []
         lines: list[int] = []
-        start = line + 1
+        start, complete = line + 1, count_byte(data, b"\n")
         try:
             for row in reader:
                 if extent(row) and row != ["\x1a"] and not is_comment(row):
-                    last = reader.line_num > data.count(b"\n") if len(row) < width else False
+                    last = reader.line_num > complete
                     self._check_length(row, start, exact=bool(len(numeric)), last=last)
                     flat += (row + [""] * (width - len(row)))[:width]
                     lines.append(start)

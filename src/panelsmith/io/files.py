@@ -1,4 +1,4 @@
-"""From a path to bytes and text: decompression, decoding, checksums, and files that hold no table."""
+"""From a path to bytes and text: decompression, decoding, checksums, and what is no table."""
 
 import bz2
 import gzip
@@ -26,8 +26,8 @@ IDAT_ADVICE = (
 )
 _NOT_TABLES = {
     rb"IDAT": f"is a raw array scan. {IDAT_ADVICE}",
-    rb"version https://git-lfs": "is a Git LFS pointer, not the data; fetch it with `git lfs pull`.",
-    rb"(?i)\s*<(!doctype|html|\?xml)": "is a web page or XML, not a table; download the data again.",
+    rb"version https://git-lfs": "is a Git LFS pointer, not the data; run `git lfs pull`.",
+    rb"(?i)\s*<(!doctype|html|\?xml)": "is a web page or XML, not a table; download it again.",
     rb'\s*(\[\s*)?\{\s*"': "is JSON, not a table. From a GDC cart, download the sample sheet.",
     rb"RD[XA]\d\n|X\n\0\0\0": "is an R data file; export it with write.csv().",
     rb"\x80[\x02-\x05]": "is a Python pickle, which is never loaded; save it as Parquet or CSV.",
@@ -35,9 +35,9 @@ _NOT_TABLES = {
     rb"(?s).{257}ustar": "is a tar archive; unpack it and give the folder.",
     rb"cancer_study_identifier:": "only describes a cBioPortal file; give the data_ file it names.",
 }
-_DAMAGE = (
+_DAMAGE: tuple[type[Exception], ...] = (
     gzip.BadGzipFile,
-    isal_zlib.error,
+    cast(type[Exception], isal_zlib.error),
     lzma.LZMAError,
     zipfile.BadZipFile,
     zlib.error,
@@ -107,7 +107,7 @@ class Contents:
 
     def as_text(self) -> "Contents":
         """Contents whose lines can be told apart byte by byte; refuses what is not text."""
-        if self.start.startswith(_BYTE_ORDER_MARKS) or set(self.start[1::2]) == {0} < {*self.start}:
+        if self.start.startswith(_BYTE_ORDER_MARKS):
             self.check_whole(self._size)
             return Contents.of_text(self.name, decode(self.whole().read()))
         for pattern, cause in _NOT_TABLES.items():
@@ -116,7 +116,7 @@ class Contents:
         if b"\0" in self.start:
             raise InputError(
                 f"{self.name} is not a table that panelsmith reads; "
-                "save it as CSV, TSV, xlsx, Parquet or h5ad."
+                "save it as UTF-8 CSV or TSV, xlsx, Parquet or h5ad."
             )
         return self
 
@@ -142,7 +142,7 @@ class Contents:
         line = self.stream.readline(limits.MAX_LINE_BYTES)
         if len(line) == limits.MAX_LINE_BYTES:
             raise InputError(
-                f"{self.name} has a line longer than the limit of {limits.MAX_LINE_BYTES >> 20} MB; "
+                f"{self.name} has a line beyond the limit of {limits.MAX_LINE_BYTES >> 20} MB; "
                 "check that it is a table, with one row a line."
             )
         return line
@@ -167,7 +167,7 @@ def opened(path: Path) -> Iterator[Contents]:
         ) from None
     except OSError as error:
         raise InputError(
-            f"{path} cannot be read ({error.strerror or error}); check the file and its permissions."
+            f"{path} cannot be read ({error.strerror or error}); check it and its permissions."
         ) from None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import progress
-from panelsmith.cohort import Assay, Cohort, column_key
+from panelsmith.cohort import Assay, Cohort, Source, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import limits
 from panelsmith.io.assays import with_assay
@@ -53,7 +53,8 @@ def named_by_sheet(cohort: Cohort) -> Cohort:
 
 
 def _stack(paths: list[Path], folder: Path) -> Cohort:
-    names, sources = [], []
+    names: list[str] = []
+    sources: list[Source] = []
     with progress.step(f"Reading {folder.name}", len(paths)) as advance:
         for position, path in enumerate(paths):
             one = read_matrix(path, assay="table", orientation="features")

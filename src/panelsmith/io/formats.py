@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -17,7 +18,7 @@ from panelsmith.io.delimited import TextGrid
 from panelsmith.io.files import Contents, opened
 from panelsmith.io.grid import FrameGrid, Grid
 
-Table = str | Path | pd.DataFrame
+Table: TypeAlias = str | Path | pd.DataFrame
 _WORKBOOK = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 
 
@@ -67,7 +68,7 @@ def _worksheet(contents: Contents, wanted: str | None) -> str:
     """One sheet as tab-separated text, so that titles and headers are found as in any text."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    file = contents.whole()
+    file, excel = contents.whole(), b"opendocument" not in contents.start
     if contents.start.startswith(b"PK"):
         parts = zipfile.ZipFile(file).infolist()
         size = sum(part.file_size for part in parts)
@@ -88,13 +89,13 @@ def _worksheet(contents: Contents, wanted: str | None) -> str:
                 f"give --sheet one of {listing(book.sheet_names, 20)}."
             )
         for name in names:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=excel)
             if min(sheet.height, sheet.width) > 1:  # else a cover page, or empty
                 break
         rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise _damaged(contents, "workbook", error) from None
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if excel else ():
         if left == right:  # a label merged down its column belongs to each of those rows
             for row in rows[top + 1 : bottom + 1]:
                 row[left : left + 1] = rows[top][left : left + 1]
@@ -105,5 +106,5 @@ def _worksheet(contents: Contents, wanted: str | None) -> str:
 
 def _damaged(contents: Contents, kind: str, error: Exception) -> InputError:
     return InputError(
-        f"{contents.name} is a damaged or cut {kind} ({str(error)[:200]}); download or save it again."
+        f"{contents.name} is a damaged or cut {kind} ({str(error)[:200]}); get or save it again."
     )

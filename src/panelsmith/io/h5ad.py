@@ -161,10 +161,14 @@ def _column(node: Any) -> Any:
         values = node.asstr(errors="replace")[()] if node.dtype.kind in "OS" else node[()]
         if "categories" not in node.attrs:
             return values
-        return np.append(_column(node.file[node.attrs["categories"]]).astype(object), None)[values]
+        return _decoded(values, node.file[node.attrs["categories"]])
     if "codes" in node:
-        return np.append(_column(node["categories"]).astype(object), None)[_column(node["codes"])]
-    return np.where(_column(node["mask"]), None, _column(node["values"]).astype(object))
+        return _decoded(_column(node["codes"]), node["categories"])
+    return np.where(_column(node["mask"]), np.array(None), _column(node["values"]))
+
+
+def _decoded(codes: Any, categories: Any) -> Any:
+    return np.array([*_column(categories), None], object)[codes]
 
 
 def _refuse_links(file: Any, name: str) -> None:
@@ -188,5 +192,5 @@ def _refusing_damage(name: str) -> Iterator[None]:
         raise
     except (OSError, RuntimeError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(
-            f"{name} is damaged, cut short or not AnnData ({str(error)[:200]}); save or copy it again."
+            f"{name} is damaged, cut short or not AnnData ({str(error)[:200]}); save it again."
         ) from None

@@ -11,6 +11,10 @@ from panelsmith.cohort import PATIENT, column_key
 PROBE = r"(?:cg\d{6,}|ch\.\w+\.\d+[FR]?|rs\d{3,}|nv-\S+)(?:_[TB][CO]\d+)?"
 FEATURE = re.compile(rf"(?i)(?:{PROBE}|ENS[A-Z]*[GT]\d{{6,}}\S*|chr\w{{1,2}}[_:~]\S*\d\S*)$")
 SAMPLE = re.compile(r"(?i)X?(GSM\d+|[SED]RR\d+|TCGA[-._]\w\w[-._]|\d{9,12}_R\d\dC\d\d)")
+FEATURE_COLUMN = re.compile(
+    r"idref|targetid|ilmnid|compositeelementref|entitystableid|hugosymbol|symbol|pos"
+    r"|(feature|probe|cpg|gene|ensembl(gene)?|transcript)s?(id|name|symbol)?"
+)
 _ID_WORD = re.compile(r"(?:^|[\W_])(?i:id|ids|barcode|uuid)$|[a-z]I[Dd]$|^(?i:id)[\W_]")
 _ID_NAME = re.compile(
     r"(sample|patient|subject|case|participant|specimen|donor|record)s?"
@@ -28,6 +32,12 @@ def names_samples(column: str) -> bool:
 def names_identifiers(column: str) -> bool:
     """Whether a column's name says that it holds identifiers of any kind."""
     return names_samples(column) or bool(_ID_WORD.search(column))
+
+
+def heads_identifiers(cell: str) -> bool:
+    """Whether a cell is what stands above a column of samples or features."""
+    key = column_key(cell.removeprefix("#"))
+    return key in ("id", "name") or names_samples(key) or bool(FEATURE_COLUMN.fullmatch(key))
 
 
 def mostly(pattern: re.Pattern[str], cells: Sequence[str | None]) -> bool:

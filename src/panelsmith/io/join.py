@@ -188,8 +188,8 @@ def _unmatched(samples: pd.Index, sheet: Sheet, matches: Matches, used: set[int]
 
 
 def _row_names(sheet: Sheet, id: str | None) -> pd.Series:
-    columns = list(_id_columns(sheet.table, id))
-    return next((cells for name, cells in columns if names_identifiers(name)), columns[0][1])
+    columns = _id_columns(sheet.table, id)
+    return max(columns, key=lambda c: (names_identifiers(c[0]), c[1].nunique()))[1]
 
 
 def _no_match(cohort: Cohort, sheet: Sheet, id: str | None) -> InputError:

@@ -1,23 +1,23 @@
 """Where a table begins among the first lines of a text, and how its cells are written."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from statistics import median_low
+from typing import Any
 
 from panelsmith.cohort import column_key
 from panelsmith.errors import InputError
 from panelsmith.io import cells, limits
-from panelsmith.io.identifiers import FEATURE
+from panelsmith.io.identifiers import FEATURE, heads_identifiers, names_identifiers
 
 Row = list[str]
 _SEPARATORS = "\t;,|"
 _NUMBER = re.compile(cells.NUMBER.replace(r"\.", "[.,]"))
-_PREVIEW_ROWS, _PREVIEW_CELLS, _FEWEST_ROWS = 200, 100_000, 8
+_PREVIEW_ROWS, _PREVIEW_CELLS = 200, 100_000
 
 
 class NoHeaderError(InputError):
@@ -35,10 +35,14 @@ class Layout:
     preview: list[Row]
 
 
-def rows_of(text: str, separator: str, *, strict: bool = False) -> "csv._reader":
+def rows_of(text: str, separator: str, *, strict: bool = False) -> Any:
     """The one way that lines are split into cells, wherever pyarrow is not used."""
-    lines = io.StringIO(text, newline="")
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    return csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _lines(text: str) -> Iterator[str]:
+    # StringIO would hold four bytes a character, and splitlines() also breaks at form feeds.
+    return (line[0] for line in re.finditer(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n", text))
 
 
 def extent(row: Row) -> int:
@@ -53,9 +57,11 @@ def is_comment(row: Row) -> bool:
 
 def find_separator(text: str) -> str:
     """Sniff a typical row and the line above it, so that titles and notes have no say."""
-    lines = islice(filter(str.strip, io.StringIO(text, newline=None)), _PREVIEW_ROWS)
+    lines = islice(filter(str.strip, _lines(text)), _PREVIEW_ROWS)
     bare = [re.sub(r'"[^"]*"?', "", line[:5000]) for line in lines]
     shapes = ["".join(mark for mark in _SEPARATORS if mark in line) or " " for line in bare]
+    if 3 * shapes.count(" ") <= 2 * len(shapes):  # spaces separate only where nothing else does
+        shapes = [shape for shape in shapes if shape != " "]
     typical = Counter(reversed(shapes)).most_common(1)[0][0]
     above = [shape for shape in shapes[: shapes.index(typical)] if set(shape) & set(typical)]
     sniffer = csv.Sniffer()
@@ -80,6 +86,12 @@ def find_layout(text: str, name: str, columns: Sequence[str], separator: str | N
         first += 1
     elif rows[first + 1 : first + 2] and rows[first + 1][0].startswith("CDE_ID:"):
         first += 2
+    elif (
+        first < len(rows)
+        and heads_identifiers(rows[first][0])
+        and _only_names(rows[first], rows[first + 1 :])
+    ):
+        header, first = rows[first], first + 1  # the row above was a title as wide as the table
     preview = [row for row in rows[first:] if not is_comment(row)]
     names = None if first == top else _aligned(header, preview)
     if columns:
@@ -112,7 +124,7 @@ def _first_rows(text: str, separator: str, name: str) -> tuple[list[Row], list[i
             starts.append(line)
             size += len(row)
         line = reader.line_num
-        if len(rows) >= (_FEWEST_ROWS if size > _PREVIEW_CELLS else _PREVIEW_ROWS):
+        if len(rows) >= _PREVIEW_ROWS or size > _PREVIEW_CELLS + 3 * len(row):
             break
     if not rows:
         raise InputError(f"{name} holds only empty cells; export it again.")
@@ -130,7 +142,7 @@ def _header_position(rows: list[Row]) -> int:
         for position, row in enumerate(rows)
         if 2 * sum(map(bool, row)) >= filled and extent(row) >= min(2, width)
     ]
-    for position, following in zip(full, full[1:], strict=False):
+    for position, following in pairwise(full):
         row = rows[position]
         if extent(row) >= width and not marked[position] and sum(map(bool, row)) + 2 >= filled:
             return position
@@ -157,13 +169,16 @@ def _is_header(row: Row, below: list[Row], columns: Sequence[str]) -> bool:
         named = list(map(column_key, row[: len(columns)])) == list(map(column_key, columns))
         above_numbers = any(_NUMBER.fullmatch(c) for other in below for c in other[:200])
         return named or (above_numbers and not numbers and _only_names(row, below))
-    if len(numbers) == len(present) - 1 and FEATURE.match(row[0]):
-        return False
-    if 2 * len(numbers) <= len(present) and not (numbers and row[0] == numbers[0]):
-        return True
-    # Samples may be named by numbers, but by whole and distinct ones, after a corner cell.
-    whole = all(cell.isdigit() for cell in numbers) and len(set(numbers)) == len(numbers)
-    return whole and row[0] not in numbers
+    if not numbers:
+        return not (len(present) == 1 and FEATURE.match(row[0]))
+    # Columns may be named by whole numbers, but then after a corner cell, or beside many words.
+    cornered = not row[0] or (names_identifiers(row[0]) and not row[0][-1].isdigit())
+    lacks_corner = bool(below) and all(len(other) == len(row) + 1 for other in below)
+    wordy = 4 * len(numbers) <= len(present) and _only_names(
+        [c * (c not in numbers) for c in row], below
+    )
+    whole = all(cell.isdigit() for cell in numbers)
+    return heads_identifiers(row[0]) or (whole and (cornered or lacks_corner or wordy))
 
 
 def _aligned(header: Row, preview: list[Row]) -> Row:

@@ -1,5 +1,8 @@
 """Sizes beyond which input is refused. Each lies well above real use."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import psutil
 
 from panelsmith.errors import InputError
@@ -16,8 +19,12 @@ EXPANSION_FLOOR = 256 << 20
 
 
 def available_memory() -> int:
-    """Bytes that this process can still take."""
-    return int(psutil.virtual_memory().available)
+    """Bytes that this process can still take, within its container's limit if it has one."""
+    free = int(psutil.virtual_memory().available)
+    with suppress(OSError, ValueError):
+        quota = int(Path("/sys/fs/cgroup/memory.max").read_text())
+        free = min(free, quota - psutil.Process().memory_info().rss)
+    return free
 
 
 def require_memory(needed: float, name: str, held: int = 0) -> None:

@@ -10,13 +10,9 @@ from panelsmith.cohort import column_key
 from panelsmith.errors import InputError
 from panelsmith.io import cells
 from panelsmith.io.grid import Grid
-from panelsmith.io.identifiers import FEATURE, SAMPLE, mostly, names_samples
+from panelsmith.io.identifiers import FEATURE, FEATURE_COLUMN, SAMPLE, mostly, names_samples
 from panelsmith.io.matching import loose_key
 
-FEATURE_COLUMN = re.compile(
-    r"idref|targetid|ilmnid|compositeelementref|entitystableid|hugosymbol|symbol|pos"
-    r"|(feature|probe|cpg|gene|ensembl(gene)?|transcript)s?(id|name|symbol)?"
-)
 CLINICAL_COLUMN = re.compile(
     r"label|class|target|status|diagnosis|outcome|group|condition|disease|age|sex|gender|stage"
     r"|grade|batch|time|event|y|(os|dss|dfi|dfs|pfi|pfs)(time|status|months)?"
@@ -46,13 +42,14 @@ def rows_are_features(
                 f"--orientation says what the rows are: features or samples, not {orientation!r}."
             )
         return rows == "features"
-    names, leading = grid.header[1:], grid.preview.T[:3].tolist()
+    names = grid.header[1:]
+    leading = [grid.preview[:, 0].tolist(), *grid.preview.T[textual][:20].tolist()]
     keys = [column_key(name) for name in grid.header[:200] + grid.header[200:][-200:]]
     if mostly(FEATURE, names):
         return False
     if mostly(SAMPLE, names) or any(mostly(FEATURE, column) for column in leading):
         return True
-    if any(mostly(SAMPLE, column) for column in leading):
+    if any(mostly(SAMPLE, column) for column in leading) or names_samples(grid.header[0]):
         return False
     known = {loose_key(cell) for sheet in sheets for cell in set(sheet.to_numpy().ravel()) if cell}
     across, down = (
@@ -61,16 +58,17 @@ def rows_are_features(
     )
     if (across > 0.5) != (down > 0.5):
         return across > down
-    if any(map(FEATURE_COLUMN.fullmatch, keys[:2])):
+    if FEATURE_COLUMN.fullmatch(keys[0]):
         return True
     labelled = any(
         0 < 2 * len(set(column) - {None}) <= len(column) for column in grid.preview.T[textual]
     )
-    clinical = any(map(CLINICAL_COLUMN.fullmatch, keys)) or names_samples(grid.header[0])
-    if assay == "table" or labelled or clinical:
+    if assay == "table" or labelled or any(map(CLINICAL_COLUMN.fullmatch, keys)):
         return False
     if across != down:
         return across > down
+    if any(map(FEATURE_COLUMN.fullmatch, keys)):
+        return True
     raise InputError(
         f"Cannot tell whether the rows of {grid.name} are features or samples. Give "
         "--orientation features or --orientation samples, or a sample sheet with --samples."

@@ -115,7 +115,7 @@ def _load(item: Any, assay: Assay | None, **options: Any) -> Cohort:
     if hasattr(item, "obs") and hasattr(item, "var"):
         return from_anndata(item, assay)
     raise InputError(
-        f"Cannot read a {type(item).__name__}; give a path, an accession, a DataFrame or an AnnData."
+        f"Cannot read a {type(item).__name__}; give a path, accession, DataFrame or AnnData."
     )
 
 
@@ -124,9 +124,9 @@ def _named(item: Any, number: int) -> tuple[str, Any]:
     if not isinstance(item, str | os.PathLike):
         return f"study{number}", item
     if isinstance(item, str) and "=" in item and not os.path.lexists(item):
-        name, path = item.split("=", 1)
-        if name.strip() and path:
-            return name.strip(), _expanded(path)
+        name, rest = item.split("=", 1)
+        if name.strip() and rest:
+            return name.strip(), _expanded(rest)
     path = Path(item)
     stem = file_stem(path.name).removesuffix("_series_matrix")
     # Files called counts.tsv or beta.tsv are told apart by their folders.

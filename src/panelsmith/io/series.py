@@ -9,7 +9,7 @@ import pandas as pd
 from panelsmith.errors import InputError, listing
 from panelsmith.io import cells
 from panelsmith.io.delimited import TextGrid
-from panelsmith.io.layout import rows_of
+from panelsmith.io.layout import extent, rows_of
 
 # These describe the submission, and would hide the samples' own `status` or `type`.
 _BOILERPLATE = re.compile(
@@ -22,12 +22,17 @@ def series_samples(grid: TextGrid) -> pd.DataFrame:
     accessions = grid.header[1:]
     fields = [(key[7:], row) for key, row in _fields(grid) if key.startswith("sample_")]
     accessions = next((row for key, row in fields if key == "geo_accession"), accessions)
-    accessions = [accession for accession in accessions if accession]
+    accessions = accessions[: extent(accessions)]
     columns: dict[str, list[str | None]] = {"geo_accession": list(accessions)}
     repeats = [Counter[str]() for _ in accessions]
     for key, row in fields:
         if key == "geo_accession" or _BOILERPLATE.match(key):
             continue
+        if extent(row) > len(accessions):
+            raise InputError(
+                f"{grid.name}: !Sample_{key} has {extent(row)} cells for {len(accessions)} "
+                "samples; download the file again, or remove the stray tab from that line."
+            )
         for position, cell in enumerate(row[: len(accessions)]):
             name, value = key.removesuffix("_ch1"), cell
             if key.startswith("characteristics"):

@@ -52,10 +52,10 @@ def text_frame(text: Texts, header: list[str], decimal: str) -> pd.DataFrame:
     text = text[:, kept]
     for column in text.T if decimal == "," else ():
         values, bad = cells.numbers(cells.strings(column), decimal)
-        if 2 * bad.sum() < len(bad):
+        doubtful = bad & ~cells.numbers(cells.strings(column))[1]
+        if 2 * (bad & ~doubtful).sum() < len(bad):
             found = ~np.isnan(values)
             column[found] = [cell.replace(",", ".") for cell in column[found]]
             # Marked so that no later reader takes a point that may group thousands for a decimal.
-            doubtful = bad & ~cells.numbers(cells.strings(column))[1]
             column[doubtful] = [f"{cell} (point or thousands?)" for cell in column[doubtful]]
     return pd.DataFrame(text, columns=pd.Index(names, dtype=object), dtype=object)

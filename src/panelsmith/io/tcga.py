@@ -32,7 +32,7 @@ _FFPE = {"preservationmethod": {"ffpe"}, "isffpe": {"true", "yes", "1"}}
 
 def patient_of(id: str) -> str | None:
     """The patient's barcode, or None if ``id`` is not from TCGA."""
-    return (prefixes_of(id) or [None])[-1]
+    return next(reversed(prefixes_of(id)), None)
 
 
 def sample_type_of(id: str) -> int | None:
