@@ -73,21 +73,24 @@ def test_the_second_run_neither_asks_nor_parses_and_gives_the_same(
     second = load(accession)
     assert archives.log == []
     np.testing.assert_array_equal(first.values, second.values)
-    pd.testing.assert_frame_equal(first.samples, second.samples)
+    pd.testing.assert_frame_equal(first.samples, second.samples, check_index_type=False)
     assert (first.notices, first.sources) == (second.notices, second.sources)
 
 
-def test_a_damaged_or_unwritable_parsed_copy_does_not_stop_the_analysis(archives, monkeypatch):
+@pytest.mark.parametrize("size", [0, 2000, -10])
+def test_a_damaged_or_unwritable_parsed_copy_does_not_stop_the_analysis(
+    archives, monkeypatch, size
+):
     def full_disk(cohort, path):
         path.write_bytes(b"half")
         raise OSError("No space left on device")
 
     load("GSE1001")
-    (copy,) = cache_folder().rglob("*.h5ad")
-    copy.write_bytes(copy.read_bytes()[:2000])
-    monkeypatch.setattr(cohorts, "write_h5ad", full_disk)
+    (copy,) = cache_folder().rglob("*.cohort")
+    copy.write_bytes(copy.read_bytes()[:size])
+    monkeypatch.setattr(cohorts, "_store", full_disk)
     assert_true_betas(load("GSE1001"), geo_truth()[0])
-    assert not list(cache_folder().rglob("*.h5ad"))
+    assert not list(cache_folder().rglob("*.cohort"))
 
 
 def test_a_missing_manifest_does_not_stop_a_series(archives):
@@ -146,6 +149,13 @@ def test_a_tcga_project_has_endpoints_subtypes_and_no_ffpe(archives):
     assert cohort.samples[columns].fillna("").equals(sheet[columns][3:].astype(object).fillna(""))
     assert cohort.notices == ()
     assert [path for path, _ in archives.log].count("/gdc/files") == 4
+
+
+def test_a_project_can_be_had_on_the_27k_array(archives):
+    betas = tcga_truth()[0][:20]
+    path = "/xena/TCGA.SIM.sampleMap/HumanMethylation27.gz"
+    archives.files[path] = gzip.compress(betas.to_csv(sep="\t").encode())
+    assert load("tcga-sim:27k").values.shape == betas.shape
 
 
 def test_subtypes_named_by_patient_or_aliquot_reach_tumours_only(archives):

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from panelsmith.errors import InputError, Notice, listing
+from panelsmith.errors import Notice, listing
 from panelsmith.io.archives.addresses import MANIFESTS, cache_folder
 from panelsmith.io.archives.cache import parsed_once
 from panelsmith.io.files import opened, source_of
@@ -75,10 +75,7 @@ def _store(table: pa.Table, path: Path) -> None:
 
 
 def _restore(path: Path) -> pa.Table:
-    try:
-        return pa.ipc.open_file(path.read_bytes()).read_all()
-    except pa.ArrowInvalid as error:
-        raise InputError(f"{path} is damaged; delete it.") from error
+    return pa.ipc.open_file(path.read_bytes()).read_all()
 
 
 def _aligned(

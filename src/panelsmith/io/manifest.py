@@ -1,6 +1,7 @@
 """Array manifests and annotation tables, reduced to one layout."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -78,8 +79,8 @@ def read_manifest(path: Path) -> pa.Table:
             if name in columns:
                 unknown = pc.and_(mapped.is_null(), pc.equal(columns[name], default))
                 columns[name] = pc.if_else(unknown, None, columns[name])
-    stated = next(filter(None, given.get("build", ())), "")
-    hints = (stated, key.get("position", ""), path.name)
+    stated = Counter(filter(None, given.get("build", ())))
+    hints = (max(stated, key=stated.__getitem__, default=""), key.get("position", ""), path.name)
     builds = (b for hint in hints for b, name in _BUILDS.items() if re.search(name, hint.lower()))
     ids = Probes(pd.Index(given["id"], dtype=object).fillna("")).ids
     return pa.table({"id": ids, **columns}, metadata={"build": next(builds, "")})

@@ -98,9 +98,9 @@ class Probes:
 
     def __init__(self, feature_ids: Iterable[str]) -> None:
         index = pd.Index(feature_ids)
-        self.ids = pc.ascii_lower(
-            pa.array(index if index.inferred_type == "string" else index.astype(str), pa.string())
-        )
+        ids = pa.array(index if index.inferred_type == "string" else index.astype(str), pa.string())
+        # pandas 3 keeps long indexes in chunks, which replace_with_mask does not take.
+        self.ids = pc.ascii_lower(ids if isinstance(ids, pa.Array) else ids.combine_chunks())
         # Patterns are slow, so they see only the few ids that are not plainly cg and eight digits.
         self.odd = pc.or_(
             pc.invert(pc.starts_with(self.ids, "cg")), pc.not_equal(pc.binary_length(self.ids), 10)

@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
+
 from panelsmith import atomic, progress
 from panelsmith.errors import InputError
 from panelsmith.version import __version__
@@ -43,7 +45,7 @@ def parsed_once(
     """What ``parse`` gives, from the copy that this release keeps beside ``source``."""
     copy = source.parent / ".parsed" / source.name / f"{__version__}-{LAYOUT}.{suffix}"
     if copy.exists():
-        with suppress(InputError):  # a damaged copy is made again
+        with suppress(ValueError, msgspec.DecodeError):  # a damaged copy is made again
             return restore(copy)
     parsed = parse()
     # The copy only saves time, so a full or read-only cache does not stop the analysis.
