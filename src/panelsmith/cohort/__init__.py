@@ -1,7 +1,14 @@
 """A cohort in memory, and the names by which users address its parts."""
 
 from panelsmith.cohort.cohort import ASSAYS, PATIENT, STUDY, Assay, Cohort, Exclusion, Source
-from panelsmith.cohort.names import Names, as_list, column_key, find_column, value_key
+from panelsmith.cohort.names import (
+    Names,
+    as_list,
+    column_key,
+    find_column,
+    find_features,
+    value_key,
+)
 
 __all__ = [
     "ASSAYS",
@@ -15,5 +22,6 @@ __all__ = [
     "as_list",
     "column_key",
     "find_column",
+    "find_features",
     "value_key",
 ]

@@ -67,6 +67,10 @@ class Cohort:
         n_features, n_samples = self.values.shape
         return f"Cohort({n_samples:,} samples x {n_features:,} features, assay={self.assay!r})"
 
+    @property
+    def simulated(self) -> bool:
+        return any(notice.code == "simulated" for notice in self.notices)
+
     def column(self, name: str, option: str) -> pd.Series:
         """The sample column that a user means by ``name``, given through the flag ``option``."""
         return self.samples[find_column(self.samples.columns, name, option)]
@@ -82,6 +86,10 @@ class Cohort:
             samples=self.samples.loc[~drop],
             excluded=self.excluded + tuple(Exclusion(s, reason) for s in self.samples.index[drop]),
         )
+
+    def sheet_only(self) -> Self:
+        """The samples without any feature, from which leaving some out copies nothing."""
+        return replace(self, values=self.values[:0], features=self.features.iloc[:0])
 
     def noting(self, notices: Iterable[Notice]) -> Self:
         """The same cohort with more cautions attached."""

@@ -4,11 +4,16 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Ints
 from panelsmith.errors import InputError, listing
 
 Names = str | Sequence[str]
 """Several names: a list, or one text with commas."""
 
+_PUNCTUATION = r"[\s_.\-]+"
 _WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0+$")
 
 
@@ -23,7 +28,7 @@ def as_list(names: Names | None) -> list[str]:
 
 def column_key(name: str) -> str:
     """What two spellings of a column name share: ``OS.time``, ``os_time`` and ``OS Time`` agree."""
-    return re.sub(r"[\s_.\-]+", "", str(name)).casefold()
+    return re.sub(_PUNCTUATION, "", str(name)).casefold()
 
 
 def value_key(value: object) -> str:
@@ -51,3 +56,16 @@ def find_column(columns: Iterable[str], name: str, option: str) -> str:
     raise InputError(
         f"{option} names an unknown column, {name!r}.{hint} Choose from {listing(known, 30)}."
     )
+
+
+def find_features(ids: pd.Index, names: Sequence[str]) -> Ints:
+    """Each name's position among feature ids, or -1. Spelling may differ as in column names."""
+    at = ids.get_indexer(names)
+    if (at < 0).any():
+        keys = ids.astype("string[pyarrow]").str.replace(_PUNCTUATION, "", regex=True).str.lower()
+        wanted = [column_key(name) for name in names]
+        matches = np.flatnonzero(keys.isin(wanted))
+        unique = matches[~keys[matches].duplicated(keep=False)]
+        loose = dict(zip(keys[unique], unique, strict=True))
+        at = np.where(at < 0, [loose.get(key, -1) for key in wanted], at)
+    return np.asarray(at)

@@ -3,9 +3,13 @@
 import math
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.jit import kernel
+from panelsmith.kernels.simd import LANES, lanes_reaching, prefetch
+
+_TILE = 16
 
 
 @kernel
@@ -16,35 +20,76 @@ def standardize(
 
     Returns z of shape (features, rows) in float32, and each feature's mean and SD.
     """
-    n = len(rows)
-    z = np.empty((len(features), n), np.float32)
-    means, sds = np.zeros(len(features)), np.zeros(len(features))
-    for k in range(len(features)):
-        j = features[k]
-        for i in range(n):
-            z[k, i] = values[j, rows[i]]
-        total, missing = 0.0, 0
-        for i in range(n):
-            absent = np.isnan(z[k, i])
-            total += 0.0 if absent else np.float64(z[k, i])
-            missing += absent
-        if 0 < missing <= max_missing * n:
-            fill = _median(z[k], n - missing)
-            total += missing * np.float64(fill)
+    n, p = len(rows), len(features)
+    z = np.empty((p, n), np.float32)
+    means, sds = np.empty(p), np.empty(p)
+    # Each stage runs over a tile of features, so that one's sum need not wait for another's.
+    for start in range(0, p, _TILE):
+        tile = range(start, min(start + _TILE, p))
+        for k in tile:
+            ahead = np.int64(values.ctypes.data) + values.strides[0] * features[min(k + 8, p - 1)]
+            for offset in range(0, min(values.strides[0], 4096) + 63, 64):
+                prefetch(ahead + offset)
+            j = features[k]
             for i in range(n):
-                z[k, i] = fill if np.isnan(z[k, i]) else z[k, i]
-        mean, squares = total / n, 0.0
-        for i in range(n):
-            squares += (z[k, i] - mean) ** 2
-        sd = math.sqrt(squares / n)
-        if sd > min_sd and sd > 1e-12 * abs(mean):  # NaN, from too many missing values, fails too
-            means[k], sds[k], inverse = mean, sd, 1.0 / sd
+                z[k, i] = values[j, rows[i]]
+        for k in tile:
+            total = np.float32(0)
             for i in range(n):
-                z[k, i] = (z[k, i] - mean) * inverse
-        else:
+                total += z[k, i]
+            means[k] = np.float32((_fill(z[k], max_missing) if np.isnan(total) else total) / n)
+        for k in tile:
+            mean, squares = np.float32(means[k]), np.float32(0)
             for i in range(n):
-                z[k, i] = 0.0
+                squares += (z[k, i] - mean) * (z[k, i] - mean)
+            sds[k] = math.sqrt(squares / n)
+        for k in tile:
+            # A spread within the mean's rounding is none; NaN, from too many missing, fails too.
+            if max(min_sd, 1e-5 * abs(means[k])) < sds[k] < np.inf:
+                mean, inverse = np.float32(means[k]), np.float32(1 / sds[k])
+                for i in range(n):
+                    z[k, i] = (z[k, i] - mean) * inverse
+            else:
+                means[k] = sds[k] = 0.0
+                for i in range(n):
+                    z[k, i] = 0.0
     return z, means, sds
+
+
+@kernel
+def _fill(v: Floats, max_missing: float) -> np.float32:
+    """Put the median where values are missing and return the sum, or NaN if too many are."""
+    missing = np.int32(0)
+    for i in range(len(v)):
+        missing = np.int32(missing + np.isnan(v[i]))
+    if missing > max_missing * len(v):
+        return np.float32(np.nan)
+    fill, total = _median(v, len(v) - missing), np.float32(0)
+    for i in range(len(v)):
+        v[i] = fill if np.isnan(v[i]) else v[i]
+        total += v[i]
+    return total
+
+
+@kernel
+def reaching(scores: Floats, cuts: Floats, features: Ints) -> tuple[Ints, Ints, Floats]:
+    """The row, feature and size of each score that reaches its row's cut in absolute value."""
+    rows, found = np.empty(scores.size, np.uint16), np.empty(scores.size, np.uint32)
+    sizes, count = np.empty(scores.size, np.float32), 0
+    for b in range(len(scores)):
+        cut = cuts[b]
+        for start in range(0, len(features), LANES):
+            if start + LANES <= len(features):
+                hits = lanes_reaching(scores, b * len(features) + start, cut)
+            else:
+                hits = 0
+                for j in range(start, len(features)):
+                    hits |= np.int64(abs(scores[b, j]) >= cut) << (j - start)
+            while hits:
+                j = start + trailing_zeros(hits)
+                rows[count], found[count], sizes[count] = b, features[j], abs(scores[b, j])
+                hits, count = hits & (hits - 1), count + 1
+    return rows[:count].copy(), found[:count].copy(), sizes[:count].copy()
 
 
 @kernel

@@ -10,6 +10,7 @@ import numpy as np
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.jit import kernel
 from panelsmith.kernels.losses import Target, curve, evaluate, new_state
+from panelsmith.kernels.simd import add_scaled16
 
 _ADMITTED = 30
 _MAX_ROUNDS = 500
@@ -67,14 +68,16 @@ def solve_path(
 
     for k in range(len(l1)):
         dense = l1[k] == 0.0 and cap >= p
-        converged = False
+        converged, admitting = False, cap >= p
         for _ in range(_MAX_ROUNDS):
             _project(rows, gradient, m, slope)
             worst, scale = _violation(beta, slope, c, m, l1[k], l2[k])
             goal = max(tolerance * scale, _FLOOR)
-            # Under a cap the order of entry matters, so each choice waits for a settled fit.
-            if p > 0 and (cap >= p or worst <= 30 * goal) and not (dense and m == room):
-                m = _retire(rows, members, inside, beta, slope, c, m, l1[k])
+            # Outsiders are checked while some keep entering, and again at the end. Under a cap
+            # the order of entry matters, so there each choice waits for a nearly settled fit.
+            due = admitting or worst <= (goal if cap >= p else 30 * goal)
+            if due and p > 0 and not (dense and m == room):
+                m = before = _retire(rows, members, inside, beta, slope, c, m, l1[k])
                 _copy(gradient, gradient32)
                 np.dot(x, gradient32, pull)
                 most = p if dense else min(_ADMITTED, room - m, p if cap >= p else 1 + m // 8)
@@ -83,6 +86,7 @@ def solve_path(
                     members[m], inside[j], beta[m], slope[m] = j, True, 0.0, pull[j]
                     worst = max(worst, abs(pull[j]) - l1[k])
                     m += 1
+                admitting = cap >= p and m - before > 2
             if worst <= goal:
                 converged = True
                 break
@@ -220,8 +224,8 @@ def _descent_step(
                 step[j] = new - beta[j]
                 worst = max(worst, abs(new - old) / inverse[j])
                 change = np.float32(new - old)
-                for i in range(width):
-                    moved[i] += change * gram[j, i]
+                for i in range(0, width, 16):
+                    add_scaled16(moved, i, gram, j * width + i, change)
         if worst <= accuracy:
             break
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from panelsmith.results.common import Curve, PanelAnalysis
+from panelsmith.results.scan import ScanSummary
 
 
 @dataclass(frozen=True)
@@ -31,5 +32,6 @@ class Classification(PanelAnalysis):
     threshold_rule: str
     threshold: float  # the shipped model's, on the probability scale
     confusion: Confusion
+    scan: ScanSummary  # one moderated t-test a feature, on all samples
     roc: Curve  # false positive rate, sensitivity; averaged over folds
     pr: Curve  # recall, precision; averaged over folds

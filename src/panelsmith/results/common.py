@@ -1,31 +1,18 @@
 """The parts that every kind of result shares. A number that cannot be had is None, never NaN."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from panelsmith.cohort import Assay, Exclusion, Source
+import numpy as np
+
+from panelsmith.arrays import Floats
+from panelsmith.cohort import Source
 from panelsmith.errors import Notice
-from panelsmith.results.markers import Marker
+from panelsmith.results.data import Data
+from panelsmith.results.markers import Landscape, Marker
 from panelsmith.validation.estimate import Estimate, Metrics
 
 FORMAT = 1
-
-
-@dataclass(frozen=True, kw_only=True)
-class Data:
-    """What was analysed, and what was left out."""
-
-    assay: Assay
-    n_samples: int
-    n_features: int
-    n_groups: int
-    missing_fraction: float
-    platform: str | None = None
-    simulated: bool = False
-    classes: dict[str, int] | None = None
-    n_events: int | None = None
-    excluded: list[Exclusion]
-    masked: dict[str, int] = field(default_factory=dict)  # reason -> features left out for it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +44,7 @@ class Procedure:
     n_usable: int  # features that pass quality control on all samples
     max_panel: int | None
     covariates: list[str]
-    split: str  # "cv" or "holdout"
+    split: str  # "cv", "holdout" or "study"
     folds: int
     repeats: int
     n_test: int | None  # size of the holdout
@@ -85,6 +72,7 @@ class FoldScore:
 
     repeat: int
     fold: int
+    name: str | None  # of the study left out
     n: int
     score: float | None
     model: str
@@ -118,6 +106,16 @@ class Curve:
     x: list[float]
     y: list[float]
 
+    @classmethod
+    def even(cls, y: Floats) -> "Curve":
+        """From heights at evenly spaced x from 0 to 1."""
+        return cls(np.linspace(0, 1, len(y)).round(4).tolist(), y.round(4).tolist())
+
+    @classmethod
+    def roc(cls, sensitivity: Floats) -> "Curve":
+        even = cls.even(sensitivity)
+        return cls([0.0, *even.x], [0.0, *even.y])
+
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
@@ -136,6 +134,7 @@ class PanelAnalysis(Analysis):
     procedure: Procedure
     metrics: Metrics
     optimistic: Metrics
+    gain: Estimate | None  # what the markers add to the covariates' AUC or C
     permutation: Permutation
     folds: list[FoldScore]
     comparison: dict[str, Estimate]  # each of several models alone, on the same folds
@@ -144,4 +143,5 @@ class PanelAnalysis(Analysis):
     panel: list[Marker]  # heaviest first; empty when no feature passed the screen
     selection_frequency: dict[str, float]  # the features most often chosen by the outer folds
     covariate_coefficients: dict[str, float]
-    formula: str
+    formula: str | None  # None for a model that is not linear, or has over 50 features
+    landscape: Landscape

@@ -1,14 +1,81 @@
 """Descriptions of single features. They use every sample, so they are no estimate of anything."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, kw_only=True)
-class Marker:
-    """One row of ``panel.tsv``."""
+class Located:
+    """A feature and where it lies, as far as the annotation tells."""
 
     feature: str
+    gene: str | None = None
+    region: str | None = None
+    island: str | None = None
+    chromosome: str | None = None
+    position: int | None = None
+    build: str | None = None
+    flags: list[str] = field(default_factory=list)  # reasons to distrust the probe
+
+
+@dataclass(frozen=True)
+class Substitute:
+    """A feature outside the panel that tracks a marker."""
+
+    feature: str
+    correlation: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Marker(Located):
+    """One row of ``panel.tsv``.
+
+    ``direction`` is that of the positive class, or of high risk, from the values and not from the
+    coefficient. Neighbours are probes within 1 kb; one agrees if its association with the outcome
+    has the marker's sign and at least half its strength.
+    """
+
     coefficient: float | None  # per unit of the feature; None for a model without coefficients
     standardized_coefficient: float | None  # per standard deviation
     selection_frequency: float
-    direction: str
+    direction: str  # "hypermethylated" or "hypomethylated"; for other assays "higher" or "lower"
+    class_means: dict[str, float]  # empty for survival
+    delta: float | None  # the positive class's mean less the negative's
+    background_mean: float | None
+    neighbours: int | None
+    neighbours_agreeing: int | None
+    substitutes: list[Substitute]  # sought for the first 50 markers
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heatmap:
+    """The top 20 markers: the panel's heaviest, filled up with the strongest other features.
+
+    Rows and samples are clustered without the labels (Ward's method, standardised values); the
+    linkages are SciPy's, and index the lists as they stand here, the heaviest marker first.
+    """
+
+    features: list[Located]
+    in_panel: list[bool]
+    values: list[list[float | None]]  # a row for each feature, a value for each Landscape sample
+    feature_linkage: list[list[float]]  # empty for a single feature
+    sample_linkage: list[list[float]]
+
+
+@dataclass(frozen=True)
+class Components:
+    """The samples on the first two principal components of the most variable features."""
+
+    x: list[float]
+    y: list[float]
+    explained: list[float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Landscape:
+    """The samples by their markers. Of a larger cohort, 1,000 samples stand for all."""
+
+    samples: list[str]
+    labels: list[str]  # the class; for survival "event" or "censored"
+    heatmap: Heatmap | None
+    pca: Components | None
+    regions: dict[str, dict[str, int]]  # the heatmap's markers by region, then by direction

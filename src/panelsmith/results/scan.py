@@ -1,1 +1,58 @@
 """What ``scan`` finds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from panelsmith.results.common import Analysis
+from panelsmith.results.markers import Landscape, Located
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit(Located):
+    """One of the features with the smallest p."""
+
+    effect: float
+    se: float
+    p: float
+    fdr: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Points:
+    """Features to draw. Where thousands overlap, one stands for all; the panel's always stay."""
+
+    x: list[float]
+    minus_log10_p: list[float]
+    names: dict[str, int]  # the position in these lists of the panel's features or the top hits
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanSummary:
+    """One test for each feature."""
+
+    test: str  # as words: "moderated t", "moderated F" or "Cox Wald"
+    effect: str  # as words: "difference in mean beta", "log hazard ratio"
+    covariates: list[str]
+    paired_by: str | None
+    status: dict[str, int]  # features by the status column of scan.tsv; "ok" ones were tested
+    fdr: float
+    n_significant: int
+    p_cutoff: float | None  # the largest p that passes the FDR
+    p_histogram: list[int]  # 20 equal bins
+    hits: list[Hit]
+    volcano: Points  # x is the effect
+    manhattan: Points | None  # x is the position along the chromosomes laid end to end
+    chromosomes: dict[str, float]  # where each ends on that axis, in order
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scan(Analysis):
+    """A scan of classes (``label``) or of survival (``endpoint``)."""
+
+    kind: Literal["scan"] = "scan"
+    label: str | None
+    endpoint: str | None
+    positive: str | None
+    negative: str | None
+    scan: ScanSummary
+    landscape: Landscape

@@ -1,9 +1,11 @@
 """What ``survival`` finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from panelsmith.results.common import Analysis, Curve, Data, PanelAnalysis
+from panelsmith.results.common import Analysis, Curve, PanelAnalysis
+from panelsmith.results.data import Data
+from panelsmith.results.scan import ScanSummary
 from panelsmith.validation.estimate import Estimate, Metrics
 
 
@@ -89,9 +91,10 @@ class SubsetSearch:
 class Survival(PanelAnalysis):
     """A prognostic signature.
 
-    ``metrics`` holds ``c_index`` and ``c_index_uno`` (the panel alone), ``auc`` (at the horizon),
-    and with covariates ``c_index_clinical`` and ``c_index_combined``. Risk groups, ROC curves,
-    calibration, fold scores and the permutation test use the whole model, in the first repeat.
+    ``metrics["c_index"]`` is of the panel alone; with covariates, ``c_index_clinical`` is of those
+    and ``c_index_combined`` of the whole model. All else describes the whole model, also
+    ``c_index_uno`` and ``auc`` (at the horizon). Risk groups, the forest plot, calibration and the
+    permutation tests use the first repeat. Risk above 0, the training median, is high.
     """
 
     kind: Literal["survival"] = "survival"
@@ -99,8 +102,6 @@ class Survival(PanelAnalysis):
     stratum: str | None
     time_unit: str | None  # "days", "months" or "years", where the sheet tells
     horizon: float
-    cutoff: float  # the shipped model calls risk above this high
-    gain: Estimate | None  # c_index_combined - c_index_clinical
     ticks: list[float]
     risk_groups: list[RiskGroup]
     log_rank: LogRank
@@ -109,6 +110,7 @@ class Survival(PanelAnalysis):
     status_roc: Curve | None  # event status whatever the time, averaged over folds
     calibration: list[CalibrationPoint]
     subsets: SubsetSearch | None
+    scan: ScanSummary  # one Cox model a feature, on all samples
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,14 +119,14 @@ class Entry:
 
     endpoint: str
     stratum: str | None
-    folder: str | None
-    reason: str | None
     data: Data
-    metrics: Metrics
-    optimistic: Metrics
-    p: float | None
-    log_rank_p: float | None
-    features: list[str]
+    folder: str | None = None
+    reason: str | None = None
+    metrics: Metrics = field(default_factory=dict)
+    optimistic: Metrics = field(default_factory=dict)
+    p: float | None = None
+    log_rank_p: float | None = None
+    features: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,3 @@
+from panelsmith.cli import main
+
+main()

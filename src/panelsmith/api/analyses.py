@@ -1,0 +1,84 @@
+"""``classify``, ``survival`` and ``scan``."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from panelsmith import atomic
+from panelsmith.api.data import READING, load
+from panelsmith.api.provenance import describe_run
+from panelsmith.api.result import Result
+from panelsmith.cohort import Cohort, Names
+from panelsmith.results.common import Run
+from panelsmith.workflows.options import Scope
+from panelsmith.workflows.outputs import Output
+
+O = TypeVar("O", bound=Scope)  # noqa: E741
+
+
+def classify(
+    data: Any,
+    *,
+    label: str,
+    positive: Names | None = None,
+    negative: Names | None = None,
+    **options: Any,
+) -> Result:
+    """Build a diagnostic panel, and estimate how it will do on new patients.
+
+    Parameters
+    ----------
+    data
+        Anything that ``read`` takes.
+    label, positive, negative
+        The sample column to predict, and its values for cases and for controls.
+    **options
+        Every flag of ``panelsmith classify``, with underscores: ``samples``, ``max_panel``,
+        ``permutations``, ``out`` and so on. ``model`` may also be a scikit-learn classifier.
+    """
+    from panelsmith.workflows.classify import ClassifyOptions, classify
+
+    outcome = {"label": label, "positive": positive, "negative": negative}
+    return analyse(classify, ClassifyOptions, data, outcome | options)
+
+
+def survival(data: Any, *, endpoint: Names | None = None, **options: Any) -> Result:
+    """Build a prognostic signature, and estimate how it will do on new patients.
+
+    Give ``endpoint``, or the columns ``time`` and ``event``; ``options`` are the flags of
+    ``panelsmith survival``. With ``by`` or several endpoints the result is an overview, and its
+    ``parts`` hold the analyses.
+    """
+    from panelsmith.workflows.strata import survival
+    from panelsmith.workflows.survival import SurvivalOptions
+
+    return analyse(survival, SurvivalOptions, data, {"endpoint": endpoint} | options)
+
+
+def scan(
+    data: Any, *, label: str | None = None, endpoint: str | None = None, **options: Any
+) -> Result:
+    """Test each feature against ``label`` (moderated t or F) or ``endpoint`` (Cox), with FDR.
+
+    ``options`` are the flags of ``panelsmith scan``. The result's ``table`` is ``scan.tsv``.
+    """
+    from panelsmith.workflows.scan import ScanOptions, scan
+
+    return analyse(scan, ScanOptions, data, {"label": label, "endpoint": endpoint} | options)
+
+
+def analyse(
+    workflow: Callable[[Cohort, O, Run], Output], kind: type[O], data: Any, given: dict[str, Any]
+) -> Result:
+    """Check the options and the output folder before reading anything, then run and save."""
+    given = {name: value for name, value in given.items() if value is not None}
+    out, force = given.pop("out", None), given.pop("force", False)
+    options = kind(**{name: value for name, value in given.items() if name not in READING})
+    if out is not None:
+        atomic.check_folder(Path(out).expanduser(), force=force)
+    cohort = load(data, given)
+    run = describe_run(workflow.__name__, data, given, options, cohort)
+    result = Result(workflow(cohort, options, run))
+    if out is not None:
+        result.save(out, force=force)
+    return result

@@ -1,0 +1,192 @@
+"""The whole procedure (quality control, screen, tuning, calibration) as scikit-learn estimators."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import logit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from panelsmith.arrays import Floats
+from panelsmith.learners.base import Learner
+from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.screen import TopScreen
+from panelsmith.model.scorers import LinearScorer
+from panelsmith.parallel import workers
+from panelsmith.validation.binary import Binary
+from panelsmith.validation.nesting import ship
+from panelsmith.validation.splits import cross_validation
+from panelsmith.validation.task import Problem, Task, merit
+from panelsmith.validation.thresholds import Threshold
+from panelsmith.validation.time_to_event import TimeToEvent
+from panelsmith.workflows import models, survival
+from panelsmith.workflows.options import Options
+
+_INPUT = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
+
+
+class _Panel(BaseEstimator):
+    """Fitted attributes: ``features_`` (column numbers, heaviest first), ``setting_``, and for
+    linear models ``coef_`` (per unit of each column, 0 outside the panel)."""
+
+    def _fit(self, x: Floats, y: Floats, task: Task, learners: list[Learner], groups: Any) -> None:
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        problem = Problem.plain(Matrix.of(x.T), y, task, seed)
+        if groups is not None:
+            check_consistent_length(y, groups)
+            problem = replace(problem, groups=np.unique(groups, return_inverse=True)[1])
+        strata = task.strata(y)
+        needed = [1] if y.ndim == 2 else np.unique(strata)
+        scarcest = min(len(np.unique(problem.groups[strata == k])) for k in needed)
+        if scarcest < 2:
+            raise ValueError(
+                "Tuning needs 2 groups in each class, or with events; got 1 sample or none."
+            )
+        rng = np.random.default_rng(seed)
+        split = cross_validation(strata, problem.groups, min(self.folds, scarcest), rng)
+        with workers(None if self.n_jobs == -1 else self.n_jobs or 1) as pool:
+            tuned = ship(problem, split, learners, pool)
+        frozen = tuned.freeze()
+        self.features_, self.scorer_ = frozen.features.astype(int), frozen.scorer
+        self.decision_: Any = tuned.decision
+        self.setting_ = f"{tuned.learner.name}, {tuned.learner.settings[tuned.setting]}"
+        if isinstance(frozen.scorer, LinearScorer):
+            self.coef_ = np.zeros(x.shape[1])
+            self.coef_[self.features_] = self.decision_.slope * np.array(frozen.scorer.weights)
+
+    def _scores(self, x: Any) -> Floats:
+        check_is_fitted(self)
+        x = validate_data(self, x, reset=False, **_INPUT)
+        return self.scorer_.score(x[:, self.features_].T.astype(float), np.empty((len(x), 0)))
+
+    def _options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("model", "top", "max_panel", "folds")}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        return tags
+
+
+class PanelClassifier(ClassifierMixin, _Panel):
+    """Screen, fit, tune and calibrate on the rows given to ``fit``; parameters as in ``classify``.
+
+    Cross-validating it is therefore nested. ``classes_[1]`` is the positive class.
+    """
+
+    def __init__(
+        self,
+        *,
+        model: Any = "lasso",
+        top: int = 2_000,
+        max_panel: int | None = None,
+        folds: int = 5,
+        threshold: str | float = 0.5,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.model = model
+        self.top = top
+        self.max_panel = max_panel
+        self.folds = folds
+        self.threshold = threshold
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Samples with one value of ``groups`` stay together in the tuning folds."""
+        X, y = validate_data(self, X, y, **_INPUT)
+        check_classification_targets(y)
+        if type_of_target(y) != "binary":
+            raise ValueError("Only binary classification is supported.")
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("y holds one class, and two are needed.")
+        options = Options(**self._options())
+        recipe = models.Recipe(TopScreen(self.top), options.max_panel or None, None)
+        task = Binary("1", "0", Threshold.parse(self.threshold))
+        learners = models.learners_for(self.model, recipe, models.LINEAR)
+        self._fit(X, codes.astype(float), task, learners, groups)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Calibrated log-odds, less those of the threshold."""
+        scores, decision = self._scores(X), self.decision_
+        return np.asarray(decision.slope * scores + decision.intercept - logit(decision.threshold))
+
+    def predict_proba(self, X: Any) -> Floats:
+        scores = self._scores(X)
+        return np.asarray(self.decision_.apply(scores)[["probability_0", "probability_1"]])
+
+    def predict(self, X: Any) -> Any:
+        positive = self.decision_function(X) > 0
+        return self.classes_[positive.astype(int)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+class PanelCox(_Panel):
+    """The procedure of ``survival`` on the rows given to ``fit``.
+
+    ``y`` is an array with rows of (time, event), or a structured array with a boolean field and a
+    time field, as scikit-survival makes them.
+    """
+
+    def __init__(
+        self,
+        *,
+        model: Any = survival.DEFAULT_MODEL,
+        top: int | None = None,
+        max_panel: int | None = survival.MAX_PANEL,
+        folds: int = 5,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.model = model
+        self.top = top
+        self.max_panel = max_panel
+        self.folds = folds
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Samples with one value of ``groups`` stay together in the tuning folds."""
+        X, y = validate_data(self, X, **_INPUT), _time_and_event(y)
+        check_consistent_length(X, y)
+        learners = survival.survival_learners(survival.SurvivalOptions(**self._options()))
+        self._fit(X, y, TimeToEvent(float(np.median(y[:, 0]))), learners, groups)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """The log hazard ratio against the median training patient."""
+        scores = self._scores(X)
+        return np.asarray(self.decision_.slope * scores)
+
+    def predict_survival(self, X: Any, times: Any) -> Floats:
+        """The probability of being free of the event, of shape (samples, times)."""
+        scores = self._scores(X)
+        return np.column_stack([self.decision_.survival(scores, t) for t in np.atleast_1d(times)])
+
+    def score(self, X: Any, y: Any) -> float:
+        """Harrell's C."""
+        tally = TimeToEvent(0.0).tally(_time_and_event(y)[None], self.predict(X)[None, None])
+        return float(merit(tally).item())
+
+
+def _time_and_event(y: Any) -> Floats:
+    y = np.asarray(y)
+    if y.dtype.names:
+        names = sorted(y.dtype.names, key=lambda name: y.dtype[name] == np.bool_ or name == "event")
+        y = np.column_stack([y[name] for name in names])
+    y = y.astype(float)
+    if y.ndim != 2 or y.shape[1] != 2 or not np.isin(y[:, 1], (0, 1)).all():
+        raise ValueError(f"y needs rows of (time, event), the event 0 or 1; got shape {y.shape}.")
+    if not (np.isfinite(y[:, 0]) & (y[:, 0] > 0)).all():
+        raise ValueError("Every time must be a number above 0.")
+    return y

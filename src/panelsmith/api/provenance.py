@@ -1,0 +1,66 @@
+"""What it takes to repeat a run."""
+
+import hashlib
+import os
+import platform
+import shlex
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from panelsmith.cohort import Cohort, Source
+from panelsmith.results.common import Run
+from panelsmith.version import __version__
+from panelsmith.workflows.options import Scope, flag
+
+_LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
+_REPEATED = ("samples", "where", "merge", "rename", "derive")
+_FILES = ("annotation", "background", "features_in")
+
+
+def describe_run(
+    command: str, data: Any, given: dict[str, Any], options: Scope, cohort: Cohort
+) -> Run:
+    """``given`` are the options that the caller set. Objects in memory appear by their type."""
+    defaults = {field.name: field.default for field in fields(options)}
+    words = ["panelsmith", command, *_each(_plain(data))]
+    for name, value in given.items():
+        plain = _plain(value)
+        if plain is True:
+            words.append(flag(name))
+        elif plain not in ([], defaults.get(name)) and name != "jobs":
+            values = _each(plain) if name in _REPEATED else [",".join(_each(plain))]
+            words += [word for value in values for word in (flag(name), value)]
+    versions = {"panelsmith": __version__, "python": platform.python_version()}
+    paths = [Path(p) for name in _FILES if isinstance(p := given.get(name), str | os.PathLike)]
+    return Run(
+        command=shlex.join(words),
+        options={name: _plain(value) for name, value in (vars(options) | given).items()},
+        seed=int(options.seed),
+        versions=versions | {name: version(name) for name in _LIBRARIES},
+        inputs=[*cohort.sources, *(_source(path) for path in paths if path.is_file())],
+    )
+
+
+def _source(path: Path) -> Source:
+    with path.open("rb") as file:
+        return Source(path.name, hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1:
+        return [_plain(item) for item in value]
+    return repr(value) if hasattr(value, "get_params") else f"<{type(value).__name__}>"
+
+
+def _each(value: Any) -> list[str]:
+    return [str(item) for item in (value if isinstance(value, list) else [value])]

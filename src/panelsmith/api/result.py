@@ -1,0 +1,104 @@
+"""An analysis in hand: its numbers, its tables, its model, and its folder."""
+
+import html
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pandas as pd
+
+from panelsmith import atomic, progress
+from panelsmith.api.models import Model
+from panelsmith.errors import InputError
+from panelsmith.io.writing import write_table
+from panelsmith.model import panel_model
+from panelsmith.results import schema
+from panelsmith.results.common import Analysis
+from panelsmith.workflows.outputs import Output
+
+
+class Result:
+    """Every key of ``results.json`` is an attribute: ``metrics``, ``permutation``, ``data``...
+
+    ``record`` holds them all as a frozen dataclass. ``panel``, ``predictions`` and ``table`` (of a
+    scan or an overview) are DataFrames.
+    """
+
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        self.record: Analysis = output.record
+        self.parts = {name: Result(part) for name, part in output.parts.items()}
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "record":
+            raise AttributeError(name)
+        tables = self._output.tables
+        if name == "table" and len(tables) == 1:
+            return next(iter(tables.values()))
+        if name in tables and name != "scan":
+            return tables[name]
+        return getattr(self.record, name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._output.tables, *(f.name for f in fields(self.record))]
+
+    @property
+    def model(self) -> Model:
+        if self._output.model is None:
+            raise InputError("This result has no model; those of an overview are in its parts.")
+        return Model(self._output.model)
+
+    def __repr__(self) -> str:
+        from panelsmith.report import summary
+
+        return "\n".join(summary(self.record))
+
+    def _repr_html_(self) -> str:
+        from panelsmith.report import render
+
+        page = html.escape(render(self.record).html)  # framed, so its styles stay its own
+        style = "width: 100%; height: 48rem; border: 0"
+        return f'<iframe title="panelsmith report" style="{style}" srcdoc="{page}"></iframe>'
+
+    def save(self, out: str | Path, *, force: bool = False) -> Path:
+        """Write the report, ``results.json``, the tables and the model; return the report's path."""
+        target = Path(out).expanduser()
+        with atomic.new_folder(target, force=force) as folder, progress.step("Writing the report"):
+            self._write(folder)
+        return target / "report.html"
+
+    def _write(self, folder: Path) -> None:
+        from panelsmith.report import render
+
+        (folder / "figures").mkdir(parents=True)
+        (folder / schema.FILE_NAME).write_bytes(msgspec.json.encode(self.record))
+        for name, table in self._output.tables.items():
+            write_table(table, folder / f"{name}.tsv")
+        if self._output.model is not None and self._output.model.storable:
+            panel_model.write_model(self._output.model, folder / panel_model.FILE_NAME)
+        report = render(self.record)
+        (folder / "report.html").write_text(report.html, "utf-8")
+        for name, svg in report.figures.items():
+            (folder / "figures" / f"{name}.svg").write_text(svg, "utf-8")
+        for name, part in self.parts.items():
+            part._write(folder / name)
+
+
+def load_result(folder: str | Path) -> Result:
+    """Open a saved analysis again, from its folder or its ``results.json``."""
+    path = Path(folder).expanduser()
+    return Result(_load(path.parent if path.is_file() else path))
+
+
+def _load(folder: Path) -> Output:
+    record = schema.read_record(folder / schema.FILE_NAME)
+    text = dict.fromkeys(["sample", "group", "feature", "observed", "call", "chromosome"], str)
+    tables = {
+        path.stem: pd.read_csv(path, sep="\t", dtype=text, keep_default_na=False, na_values="")
+        for path in sorted(folder.glob("*.tsv"))
+    }
+    stored = (folder / panel_model.FILE_NAME).exists()
+    inner = (path.parent for path in sorted(folder.glob(f"*/{schema.FILE_NAME}")))
+    parts = {part.name: _load(part) for part in inner if not part.is_symlink()}
+    return Output(record, tables, panel_model.read_model(folder) if stored else None, parts)

@@ -1,0 +1,119 @@
+"""Each command, as a thin call of the function of the same name."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import panelsmith as ps
+from panelsmith.cli import terminal
+from panelsmith.cli.flags import PANEL, READING, RUN, SCOPE, takes
+
+app = typer.Typer(
+    help=ps.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+Data = Annotated[list[str], typer.Argument(metavar="DATA...", help="Files, folders or accessions.")]
+ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="The model.json of an analysis.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"panelsmith {ps.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Small cancer marker panels whose reported performance holds on new patients."""
+
+
+def _analysis(name: str, *arguments: Any, quiet: bool, out: str | None, **options: Any) -> None:
+    out = out or f"panelsmith-{name}"
+    with terminal.running(quiet=quiet):
+        result = getattr(ps, name)(*arguments, out=out, **options)
+    if not quiet:
+        terminal.say(repr(result), f"Report: {Path(out) / 'report.html'}")
+
+
+@app.command()
+@takes("out force jobs quiet")
+def demo(**options: Any) -> None:
+    """An offline tour on simulated data."""
+    _analysis("demo", **options)
+
+
+@app.command()
+@takes(f"{READING} json")
+def inspect(data: Data, **options: Any) -> None:
+    """Show what was read: assay, shape, missingness, sample columns and their values."""
+    as_json = options.pop("json")
+    with terminal.running(quiet=as_json):
+        found = ps.inspect(data, **options)
+    terminal.show_inspection(found, as_json=as_json)
+
+
+@app.command()
+@takes(f"{SCOPE} {PANEL} {RUN} positive negative min_delta background threshold", required="label")
+def classify(data: Data, **options: Any) -> None:
+    """Build and validate a diagnostic panel."""
+    _analysis("classify", data, **options)
+
+
+@app.command()
+@takes(f"{SCOPE} {PANEL} {RUN} endpoint time event by horizon rank_by")
+def survival(data: Data, **options: Any) -> None:
+    """Build and validate a prognostic signature."""
+    _analysis("survival", data, **options)
+
+
+@app.command()
+@takes(f"{SCOPE} {RUN} label positive negative endpoint time event")
+def scan(data: Data, **options: Any) -> None:
+    """Test every feature against a label or an endpoint, with FDR."""
+    _analysis("scan", data, **options)
+
+
+@app.command()
+@takes(f"{READING} horizon out force quiet")
+def predict(model: ModelPath, data: Data, **options: Any) -> None:
+    """Score new samples. --out is a folder or a .tsv file (predictions.tsv)."""
+    quiet, out = options.pop("quiet"), options.pop("out") or "predictions.tsv"
+    with terminal.running(quiet=quiet):
+        from panelsmith.api.models import predictions_path
+
+        table = ps.predict(model, data, out=out, **options)
+    if not quiet:
+        counts = ", ".join(f"{n:,} {call}" for call, n in table["call"].value_counts().items())
+        warnings = terminal.warning_lines(table.attrs["warnings"])
+        terminal.say(
+            f"{len(table):,} samples: {counts}", *warnings, f"Table: {predictions_path(out)}"
+        )
+
+
+@app.command()
+@takes(f"{READING} force quiet", required="out")
+def convert(data: Data, **options: Any) -> None:
+    """Read and join data once, and store it as h5ad."""
+    quiet = options.pop("quiet")
+    with terminal.running(quiet=quiet):
+        cohort = ps.convert(data, **options)
+    if not quiet:
+        terminal.say(
+            *terminal.warning_lines(cohort.notices), f"Stored {cohort} in {options['out']}"
+        )
+
+
+@app.command()
+@takes("quiet")
+def fetch(
+    accessions: Annotated[list[str], typer.Argument(help="GSE66695, TCGA-BRCA or manifest:450k.")],
+    **options: Any,
+) -> None:
+    """Download public data into the cache, and print where it is."""
+    with terminal.running(**options):
+        paths = [path for accession in accessions for path in ps.fetch(accession)]
+    terminal.say(*map(str, paths))

@@ -1,0 +1,120 @@
+"""Every flag, declared once; a command lists those that it takes."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+Command = Callable[..., None]
+_MANY = list[str]
+
+# group -> name -> (type, placeholder, help)
+_FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
+    "Samples": {
+        "samples": (_MANY, "FILE", "A sample sheet, joined by identifier. Repeatable."),
+        "id": (str, "COL", "The identifier column, where it is not found unasked."),
+        "sheet": (str, "NAME", "The worksheet of a workbook."),
+        "columns": (str, "A,B", "Names for the columns of a table without a header."),
+        "where": (_MANY, "RULE", "Keep samples: COL=A,B or COL!=A or STUDY:COL=A. Repeatable."),
+        "merge": (_MANY, "RULE", "Pool values: COL:NEW=A,B. Repeatable."),
+        "rename": (_MANY, "OLD=NEW", "Rename a sample column. Repeatable."),
+        "derive": (_MANY, "COL=REGEX", "Make a column from sample names. Repeatable."),
+        "group": (str, "COL", "What stays together. Patients and duplicates are found unasked."),
+        "batch": (str, "COL", "Technical batches, checked for confounding with the outcome."),
+        "study": (str, "COL", "Studies within one file."),
+    },
+    "Outcome": {
+        "label": (str, "COL", "The sample column that holds the classes."),
+        "positive": (str, "A[,B]", "The value or values of cases."),
+        "negative": (str, "C[,D]|rest", "The value or values of controls."),
+        "endpoint": (str, "OS[,PFI]", "Survival endpoints, such as OS with OS.time."),
+        "time": (str, "COL", "The follow-up time, with --event."),
+        "event": (str, "COL", "1 for an event and 0 for censoring, with --time."),
+        "by": (str, "COL", "One analysis for each value of this column."),
+        "horizon": (float, "T", "The time of survival probabilities, in the sheet's unit."),
+    },
+    "Features": {
+        "assay": (str, "KIND", "beta, m-value, counts, rpkm or table; inferred by default."),
+        "orientation": (str, "KIND", "What the rows are, features or samples, if that is unclear."),
+        "annotation": (str, "FILE", "A manifest or a table of genes, regions and positions."),
+        "keep_masked": (bool, None, "Keep cross-reactive, SNP and sex-chromosome probes."),
+        "features": (str, "A,B", "Use only these features; they are flagged, never masked."),
+        "features_in": (str, "DATA", "Use only the features that this other cohort also has."),
+        "covariates": (str, "A,B", "Clinical variables to adjust for and compare against."),
+        "top": (int, "K", "How many features the screen keeps (2,000; 200 for sparse Cox)."),
+        "fdr": (float, "Q", "Keep only features that pass this false discovery rate."),
+        "min_delta": (float, "D", "The least difference between the classes' means."),
+        "background": (str, "FILE", "Betas of a background, such as blood, to be quiet in."),
+    },
+    "Model": {
+        "model": (str, "NAME[,NAME]", "lasso, elastic-net, ridge; for survival also subsets."),
+        "max_panel": (int, "N", "The largest panel; 0 is no limit (the default; survival: 12)."),
+        "c": (str, "C[,C]", "Fixed penalties, as scikit-learn's C, instead of the default grid."),
+        "rank_by": (str, "c-index|auc", "What ranks the combinations of --model subsets."),
+        "threshold": (
+            str,
+            "RULE",
+            "youden (default), 0.5, cost:10, sensitivity:0.95, specificity:0.99.",
+        ),
+    },
+    "Validation": {
+        "split": (str, "KIND", "cv (default), holdout, or study (default for several studies)."),
+        "folds": (int, "N", "Cross-validation folds (5)."),
+        "repeats": (int, "N", "Repeats (3 up to 300 samples, else 1)."),
+        "test_size": (float, "F", "The share of samples in the holdout (0.25)."),
+        "test_study": (str, "NAME", "The one study to test on."),
+        "stratify": (str, "COL", "Balance the folds on this column too."),
+        "subgroup": (str, "COL", "Also report performance within each value of this column."),
+        "permutations": (int, "N", "0 turns the test off (1,000, or fewer where that is slow)."),
+    },
+    "Run": {
+        "out": (str, "PATH", "Where to write."),
+        "force": (bool, None, "Replace an earlier result."),
+        "seed": (int, "N", "The seed of every random choice (0)."),
+        "jobs": (int, "N", "Threads (every core)."),
+        "json": (bool, None, "Print JSON."),
+        "quiet": (bool, None, "Show no progress and no summary."),
+    },
+}
+
+READING = "samples id sheet columns where merge rename derive assay orientation"
+SCOPE = f"{READING} group batch study annotation keep_masked features features_in covariates fdr"
+PANEL = (
+    "top model max_panel c split folds repeats test_size test_study stratify subgroup permutations"
+)
+RUN = "out force seed jobs quiet"
+
+
+def takes(names: str, required: str = "") -> Callable[[Command], Command]:
+    """Give a command these flags after its own arguments; they arrive as keywords."""
+    wanted = {*names.split(), *required.split()}
+
+    def decorate(command: Command) -> Command:
+        own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+        for group, flags in _FLAGS.items():
+            for name, (kind, placeholder, text) in flags.items():
+                if name in wanted:
+                    spelling = "--" + name.replace("_", "-")
+                    option = typer.Option(
+                        spelling,
+                        metavar=placeholder,
+                        help=text,
+                        rich_help_panel=group,
+                        show_default=False,
+                    )
+                    default = False if kind is bool else None
+                    own.append(
+                        inspect.Parameter(
+                            name,
+                            inspect.Parameter.KEYWORD_ONLY,
+                            default=inspect.Parameter.empty
+                            if name in required.split()
+                            else default,
+                            annotation=Annotated[kind if kind is bool else kind | None, option],
+                        )
+                    )
+        command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+        return command
+
+    return decorate

@@ -1,0 +1,112 @@
+"""What the terminal shows: progress, summaries, and the one place where errors become messages."""
+
+import re
+import signal
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+from panelsmith import progress
+from panelsmith.errors import InputError, Notice, listing
+
+if TYPE_CHECKING:
+    from panelsmith.workflows.inspection import Inspection
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(*lines: str, err: bool = False) -> None:
+    """Print users' text as text: no escape sequence, and nothing that the console cannot encode."""
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    text = _CONTROL.sub("?", "\n".join(lines))
+    typer.echo(text.encode(encoding, "replace").decode(encoding), err=err)
+
+
+def warning_lines(notices: Iterable[Notice]) -> list[str]:
+    return [f"Warning: {notice.message}" for notice in notices]
+
+
+@contextmanager
+def running(*, quiet: bool) -> Iterator[None]:
+    """Show progress on stderr, and turn a refusal into a message and exit status 2."""
+    try:
+        with ExitStack() as stack:
+            if threading.current_thread() is threading.main_thread():
+                # Being told to stop then cleans up, as Ctrl-C does.
+                previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+                stack.callback(signal.signal, signal.SIGTERM, previous)
+            if not quiet:
+                stack.enter_context(progress.shown_by(stack.enter_context(_display())))
+            yield
+    except InputError as error:
+        message = str(error)
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        message = (
+            f"{error.strerror or error}{where}. Nothing was changed; check the path and the disk."
+        )
+    except MemoryError:
+        message = "Out of memory. Use fewer samples (--where), fewer --jobs, or a larger machine."
+    except KeyboardInterrupt:
+        say("Interrupted; nothing was written.", err=True)
+        raise typer.Exit(130) from None
+    else:
+        return
+    say(f"Error: {message}", err=True)
+    raise typer.Exit(2)
+
+
+@contextmanager
+def _display() -> Iterator[progress.Display]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    text = TextColumn("{task.description}", markup=False)
+    columns = text, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    bars = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+    @contextmanager
+    def show(description: str, total: float | None) -> Iterator[progress.Advance]:
+        if bars.disable:
+            say(f"{description} ...", err=True)
+        task = bars.add_task(description, total=total)
+        try:
+            yield lambda amount: bars.advance(task, amount)
+        finally:
+            bars.remove_task(task)
+
+    with bars:
+        yield show
+
+
+def show_inspection(found: "Inspection", *, as_json: bool) -> None:
+    if as_json:
+        import json
+
+        import msgspec
+
+        typer.echo(json.dumps(msgspec.to_builtins(found), indent=2))
+        return
+    kind = f"{found.assay} values" + (f" ({found.platform})" if found.platform else "")
+    lines = [
+        f"{found.n_samples:,} samples x {found.n_features:,} features; {kind}; "
+        f"{found.missing_fraction:.2%} missing",
+        "Sample columns:" if found.columns else "No sample columns; add a sheet with --samples.",
+    ]
+    for name, column in found.columns.items():
+        shown = ", ".join(f"{value[:40]} ({n})" for value, n in column.values.items())
+        if column.distinct > len(column.values):
+            shown = f"{column.distinct:,} values, such as {listing(list(column.values)[:3])}"
+        lines.append(
+            f"  {name}: {shown}" + (f"; {column.missing:,} missing" * bool(column.missing))
+        )
+    reasons: dict[str, list[str]] = {}
+    for exclusion in found.excluded:
+        reasons.setdefault(exclusion.reason, []).append(exclusion.sample)
+    lines += [f"Left out, {reason}: {listing(samples)}" for reason, samples in reasons.items()]
+    say(*lines, *warning_lines(found.warnings))

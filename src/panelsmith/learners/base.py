@@ -1,0 +1,105 @@
+"""The seam between the validator and any model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.learners.families import Baseline, Family
+from panelsmith.learners.matrix import Matrix
+from panelsmith.model.scorers import Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class Train:
+    """Training rows only, under a batch of outcomes: the real one, or many permutations.
+
+    ``outcomes`` has the shape (batch, rows, ...) and ``covariates`` (batch, rows, terms). A learner
+    that resamples must keep rows with one number in ``groups`` together.
+    """
+
+    x: Matrix
+    outcomes: Floats
+    covariates: Floats
+    groups: Ints
+    family: Family
+    seed: int
+
+    @cached_property
+    def baselines(self) -> list[Baseline]:
+        """For each outcome, the model without any feature."""
+        return [
+            self.family.baseline(*pair) for pair in zip(self.outcomes, self.covariates, strict=True)
+        ]
+
+
+Shortlist = list[Ints]
+"""For each outcome, the features that passed the screen, in the order of their ids."""
+
+
+class Screen(Protocol):
+    """Hashable: learners with equal screens share one shortlist."""
+
+    @property
+    def top(self) -> int:
+        """The most features that it keeps."""
+
+    def __call__(self, train: Train) -> Shortlist: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Frozen:
+    """One fitted model: its features, and a scorer of their raw values."""
+
+    features: Ints
+    scorer: Scorer
+
+
+class Candidates(Protocol):
+    """The models fitted to one outcome, one for each setting."""
+
+    def scores(self, x: Matrix, covariates: Floats) -> Floats:
+        """Shape (settings, rows); higher means more likely positive, or at higher risk."""
+
+    def freeze(self, setting: int) -> Frozen: ...
+
+
+class Learner(Protocol):
+    """A frozen dataclass that fits every setting and chooses none: that is the validator's job."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def settings(self) -> Sequence[str]:
+        """A description of each, simplest first."""
+
+    @property
+    def screen(self) -> Screen: ...
+
+    def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]: ...
+
+    def cost(self, n_rows: int, n_features: int) -> float:
+        """Rough core-seconds to fit one noise outcome, from the shape alone."""
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Shortlisted features, standardised on the training rows."""
+
+    features: Ints
+    z: Floats
+    means: Floats
+    sds: Floats
+
+
+def designs(x: Matrix, kept: Shortlist) -> Iterator[Design]:
+    """Each outcome's design; outcomes that share a shortlist get the very same object."""
+    design = Design(np.empty(0, np.uint32), np.empty((0, x.n_rows)), np.empty(0), np.empty(0))
+    for features in kept:
+        if features is not design.features:
+            design = Design(features, *x.standardized(features))
+        yield design

@@ -1,0 +1,99 @@
+"""What a learner needs to know about a kind of outcome."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import betainc
+
+from panelsmith.arrays import Floats
+from panelsmith.errors import NotEstimableError
+from panelsmith.kernels.losses import Target, cox_target, logistic_target
+from panelsmith.kernels.solver import solve_path
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """The model of the unpenalised variables alone, from which screens and paths start.
+
+    ``free`` holds the standardised covariates, then the intercept if the family has one.
+    ``residual`` is the loss's negative gradient in the predictor.
+    """
+
+    target: Target
+    free: Floats
+    means: Floats
+    sds: Floats
+    coefficients: Floats
+    residual: Floats
+
+    @classmethod
+    def fit(cls, target: Target, covariates: Floats, *, intercept: bool) -> "Baseline":
+        n, terms = covariates.shape
+        free = np.ones((terms + intercept, n), np.float32)
+        means = sds = np.empty(0)
+        if terms:
+            means, sds = covariates.mean(axis=0), covariates.std(axis=0)
+            sds[np.ptp(covariates, axis=0) == 0] = np.inf  # constant here: its weight stays 0
+            free[:terms] = ((covariates - means) / sds).T
+        nothing, zero = np.empty((0, n), np.float32), np.zeros(1)
+        path, _, gradient = solve_path(
+            nothing, free, target, zero, zero, 0, 0.0, np.zeros(len(free))
+        )
+        if not len(path):
+            raise NotEstimableError(
+                "The covariates alone could not be fitted in one fold; use fewer --covariates."
+            )
+        return cls(target, free, means, sds, path[0], -gradient)
+
+
+class Family(Protocol):
+    @property
+    def statistic(self) -> str:
+        """What the screen ranks by, in words."""
+
+    def baseline(self, y: Floats, covariates: Floats) -> Baseline: ...
+
+    def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
+        """One test for each row of ``z``, adjusted for the covariates."""
+
+    def centre(self, predictors: Floats) -> Floats:
+        """What to subtract from each row of training predictors, so that 0 divides the samples."""
+
+
+class Logistic:
+    """Two classes coded 0 and 1, which weigh the same in the loss."""
+
+    statistic = "the ANOVA F statistic"
+
+    def baseline(self, y: Floats, covariates: Floats) -> Baseline:
+        return Baseline.fit(logistic_target(y), covariates, intercept=True)
+
+    def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
+        known = np.column_stack([np.ones(len(y)), covariates])
+        both = np.vstack([y, z]).T
+        fitted, _, rank, _ = np.linalg.lstsq(known, both)
+        rest = both - known @ fitted
+        rest /= np.maximum(np.linalg.norm(rest, axis=0), 1e-12)
+        unexplained = np.clip(1 - (rest[:, 0] @ rest[:, 1:]) ** 2, 0, 1)
+        return np.asarray(betainc((len(y) - rank - 1) / 2, 0.5, unexplained))
+
+    def centre(self, predictors: Floats) -> Floats:
+        return np.zeros(len(predictors))
+
+
+class Cox:
+    """Rows of (time, event), with Efron's ties. Scores are centred on their training median."""
+
+    statistic = "the correlation with the Cox model's martingale residuals (a log-rank score)"
+
+    def baseline(self, y: Floats, covariates: Floats) -> Baseline:
+        return Baseline.fit(cox_target(y[:, 0], y[:, 1]), covariates, intercept=False)
+
+    def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
+        from panelsmith.stats.cox import cox_scan
+
+        return np.nan_to_num(cox_scan(z, y[:, 0], y[:, 1] > 0, covariates).p, nan=1.0)
+
+    def centre(self, predictors: Floats) -> Floats:
+        return np.asarray(np.median(predictors, axis=1))

@@ -1,0 +1,53 @@
+"""Linear fits on standardised features, as candidates and as a scorer of raw values."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.learners.base import Design, Frozen, Train
+from panelsmith.learners.families import Baseline
+from panelsmith.learners.matrix import Matrix
+from panelsmith.model.scorers import LinearScorer
+
+
+@dataclass(frozen=True, eq=False)
+class LinearCandidates:
+    """One row of weights, in the features' own units, for each setting."""
+
+    trained_on: Matrix
+    features: Ints
+    sds: Floats
+    weights: Floats
+    covariate_weights: Floats
+    intercepts: Floats
+
+    @classmethod
+    def of(
+        cls, train: Train, design: Design, baseline: Baseline, path: Floats, predictors: Floats
+    ) -> Self:
+        """From coefficients of shape (settings, free + features) and their training predictors."""
+        terms, free = len(baseline.means), len(baseline.free)
+        used = np.flatnonzero(path[:, free:].any(axis=0))
+        sds = design.sds[used]
+        weights, covariate_weights = path[:, free + used] / sds, path[:, :terms] / baseline.sds
+        intercepts = path[:, terms:free].sum(axis=1) - train.family.centre(predictors)
+        intercepts -= weights @ design.means[used] + covariate_weights @ baseline.means
+        return cls(train.x, design.features[used], sds, weights, covariate_weights, intercepts)
+
+    def scores(self, x: Matrix, covariates: Floats) -> Floats:
+        markers = self.weights @ x.filled(self.features, self.trained_on)
+        return markers + self.covariate_weights @ covariates.T + self.intercepts[:, None]
+
+    def freeze(self, setting: int) -> Frozen:
+        used = np.flatnonzero(self.weights[setting])
+        used = used[np.argsort(-np.abs(self.weights[setting] * self.sds)[used], stable=True)]
+        scorer = LinearScorer(
+            fill=self.trained_on.medians(self.features[used]).tolist(),
+            sd=self.sds[used].tolist(),
+            weights=self.weights[setting, used].tolist(),
+            covariate_weights=self.covariate_weights[setting].tolist(),
+            intercept=float(self.intercepts[setting]),
+        )
+        return Frozen(self.features[used], scorer)

@@ -1,0 +1,158 @@
+"""Ranking every feature against a whole batch of outcomes with one matrix product a block.
+
+A feature's strength is its absolute correlation with the baseline's residual, which for two
+classes orders features exactly as ANOVA's F does. The float32 product only nominates, since its
+rounding depends on the batch's shape: features near the cut are scored again in float64.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.kernels.columns import reaching
+from panelsmith.kernels.simd import LANES
+from panelsmith.learners.base import Shortlist, Train
+from panelsmith.learners.matrix import Matrix
+
+_ROUNDING = 1e-5  # well above float32's error in a correlation
+_TINY = np.float32(1e-30)  # unusable features score exactly 0
+_PILOT_HITS = 50
+_BLOCK_CELLS = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class TopScreen:
+    """Keep the ``top`` strongest usable features.
+
+    Attributes
+    ----------
+    fdr
+        Of those, keep the ones that pass Benjamini and Hochberg's rule among all usable features.
+    min_delta
+        Rank only features whose two class means differ by at least this much.
+    signs
+        For each of the cohort's features, +1 or -1 if it may only be higher or lower in cases.
+    """
+
+    top: int
+    fdr: float | None = None
+    min_delta: float | None = None
+    signs: Ints | None = None
+
+    def __call__(self, train: Train) -> Shortlist:
+        x, batch = train.x, len(train.outcomes)
+        if self.top == 0 or not len(x.features):
+            return [x.features[:0]] * batch
+        if self.top >= len(x.features) and not self._restricts:
+            kept = [x.in_id_order(usable_features(x))] * batch
+        else:
+            kept = self._strongest(train)
+        if self.fdr is None:
+            return kept
+        tests = len(usable_features(x))
+        return [self._discoveries(train, b, features, tests) for b, features in enumerate(kept)]
+
+    @property
+    def _restricts(self) -> bool:
+        return self.min_delta is not None or self.signs is not None
+
+    def _strongest(self, train: Train) -> Shortlist:
+        x = train.x
+        residuals = np.array([baseline.residual for baseline in train.baselines])
+        norms = np.linalg.norm(residuals, axis=1, keepdims=True) * np.sqrt(x.n_rows)
+        residuals /= np.maximum(norms, 1e-300)
+        contrasts = (
+            np.array([_contrast(y) for y in train.outcomes]) if self._restricts else residuals
+        )
+
+        # A sample of the features predicts each outcome's cut; a miss is redone with a lower one.
+        stride = max(self.top // _PILOT_HITS, 1)
+        hits = int(1.5 * self.top / stride) + 3
+        pilot = x.only(x.features[::stride])
+        if len(pilot.features) <= 2 * hits:
+            cuts = np.full(len(residuals), _TINY)
+        else:
+            cuts = self._pilot_cuts(pilot, residuals, contrasts, hits)
+        kept: dict[int, Ints] = {}
+        while waiting := [b for b in range(len(residuals)) if b not in kept]:
+            nominees = self._nominate(x, residuals[waiting], contrasts[waiting], cuts[waiting])
+            for b, (features, strength) in zip(waiting, nominees, strict=True):
+                sure = np.count_nonzero(strength > cuts[b] + 2 * _ROUNDING)
+                if sure >= self.top or cuts[b] == _TINY:
+                    kept[b] = self._settle(x, features, strength, residuals[b])
+                cuts[b] = max(0.9 * cuts[b] - 0.01, _TINY) if sure > self.top // 2 else _TINY
+        return [kept[b] for b in range(len(residuals))]
+
+    def _correlations(
+        self, x: Matrix, features: Ints, residuals: Floats, contrasts: Floats
+    ) -> Floats:
+        z, _, sds = x.standardized(features)
+        correlation = residuals @ z.T
+        if self._restricts:
+            correlation *= self._allowed(features, contrasts @ z.T * sds)
+        return correlation
+
+    def _allowed(self, features: Ints, deltas: Floats) -> Bools:
+        deltas = np.abs(deltas) if self.signs is None else deltas * self.signs[features]
+        return deltas >= (self.min_delta or 0.0)
+
+    def _pilot_cuts(self, pilot: Matrix, residuals: Floats, contrasts: Floats, hits: int) -> Floats:
+        rough = residuals.astype(np.float32)
+        best = np.zeros((len(residuals), hits), np.float32)
+        for features in pilot.blocks(4096):
+            both = np.hstack([best, np.abs(self._correlations(pilot, features, rough, contrasts))])
+            both.partition(-hits, axis=1)
+            best = both[:, -hits:]
+        return np.maximum(best.min(axis=1), _TINY)
+
+    def _nominate(
+        self, x: Matrix, residuals: Floats, contrasts: Floats, cuts: Floats
+    ) -> list[tuple[Ints, Floats]]:
+        """For each outcome, the features at or above its cut, and their strengths."""
+        rough, batch = residuals.astype(np.float32), len(residuals)
+        size = LANES * max(_BLOCK_CELLS // max(batch, x.n_rows) // LANES, 1)
+        found = [
+            reaching(self._correlations(x, features, rough, contrasts), cuts, features)
+            for features in x.blocks(size)
+        ]
+        outcome, features, strength = map(np.concatenate, zip(*found, strict=True))
+        ends = np.cumsum(np.bincount(outcome, minlength=batch))[:-1]
+        return [
+            (features[at], strength[at]) for at in np.split(np.argsort(outcome, stable=True), ends)
+        ]
+
+    def _settle(self, x: Matrix, features: Ints, strength: Floats, residual: Floats) -> Ints:
+        """The exact top of the nominees."""
+        if len(features) <= self.top:
+            return x.in_id_order(features)
+        edge = np.partition(strength, -self.top)[-self.top]
+        clear = features[strength > edge + _ROUNDING]
+        close = features[(strength <= edge + _ROUNDING) & (strength >= edge - _ROUNDING)]
+        if len(clear) + len(close) > self.top:
+            close = x.in_id_order(close)
+            exact = np.abs((x.standardized(close)[0] * residual).sum(axis=1))
+            close = close[np.argsort(-exact, stable=True)[: self.top - len(clear)]]
+        return x.in_id_order(np.concatenate([clear, close]))
+
+    def _discoveries(self, train: Train, b: int, features: Ints, tests: int) -> Ints:
+        assert self.fdr is not None
+        z = train.x.standardized(features)[0]
+        p = train.family.p_values(z, train.outcomes[b], train.covariates[b])
+        rising = np.sort(p)
+        passing = rising[rising <= self.fdr * np.arange(1, len(p) + 1) / tests]
+        return features[p <= passing.max(initial=-1.0)]
+
+
+KEEP_ALL, KEEP_NONE = TopScreen(2**32), TopScreen(0)
+
+
+def usable_features(x: Matrix) -> Ints:
+    """The features that pass quality control on the rows of ``x``."""
+    parts = [features[x.standardized(features)[2] > 0] for features in x.blocks(2048)]
+    return np.concatenate([x.features[:0], *parts])
+
+
+def _contrast(label: Floats) -> Floats:
+    """Weights that give the mean of cases less the mean of controls."""
+    return label / label.sum() - (1 - label) / (1 - label).sum()

@@ -1,0 +1,132 @@
+"""The published survival search: stable lasso choices, every combination of them, a Cox refit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.learners.base import Candidates, Design, Frozen, Screen, Shortlist, Train, designs
+from panelsmith.learners.linear import LinearCandidates
+from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.penalized import PANEL_SHARES, fit_path, largest_penalty
+from panelsmith.stats.cox import cox_fit
+from panelsmith.stats.subsets import RankBy, Search, search_subsets
+
+FOLDS = 10
+INDEPENDENCE = 0.05
+_WEIGHTS = (0.02, 0.1, 0.25, 0.5, 1.0)
+_STEADYING = 1e-4  # keeps the refit finite under separation
+
+
+@dataclass(frozen=True, eq=False)
+class SubsetCandidates:
+    """The fitted models, and how the search came to them.
+
+    ``stability`` is the share of lasso fits that chose each of the ``screened`` features;
+    the subsets of ``search`` index ``stable``; ``folds`` are the search's own.
+    """
+
+    linear: LinearCandidates
+    screened: Ints
+    stability: Floats
+    stable: Ints
+    folds: Ints
+    search: Search
+
+    def scores(self, x: Matrix, covariates: Floats) -> Floats:
+        return self.linear.scores(x, covariates)
+
+    def freeze(self, setting: int) -> Frozen:
+        return self.linear.freeze(setting)
+
+
+@dataclass(frozen=True)
+class Subsets:
+    """All of its resampling stays within the training rows.
+
+    With covariates (``adjusted``), a full refit overrates markers chosen on the same rows, so the
+    settings are weights on the way from the covariates' own model to the refit.
+    """
+
+    name: str
+    screen: Screen
+    max_panel: int
+    rank_by: RankBy
+    adjusted: bool
+
+    @property
+    def settings(self) -> list[str]:
+        return [f"markers at weight {w:g}" for w in _WEIGHTS] if self.adjusted else ["Cox refit"]
+
+    def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
+        weights = np.array(_WEIGHTS if self.adjusted else [1.0])[:, None]
+        for b, design in enumerate(designs(train.x, kept)):
+            y, covariates, baseline = train.outcomes[b], train.covariates[b], train.baselines[b]
+            folds = _own_folds(y[:, 1], train.groups, train.seed)
+            stability = self._stability(train, b, design, folds)
+            stable = np.flatnonzero(stability > 0.5)
+            search, best = self._search(design.z[stable], y, covariates, folds)
+            panel = stable[best]
+            small = Design(
+                design.features[panel], design.z[panel], design.means[panel], design.sds[panel]
+            )
+            refit = fit_path(small.z, baseline, np.zeros(1), np.full(1, _STEADYING), None)[0]
+            path = (
+                weights * refit + (1 - weights) * np.r_[baseline.coefficients, np.zeros(len(panel))]
+            )
+            predictors = path @ np.vstack([baseline.free, small.z])
+            linear = LinearCandidates.of(train, small, baseline, path, predictors)
+            yield SubsetCandidates(
+                linear, design.features, stability, design.features[stable], folds, search
+            )
+
+    def _stability(self, train: Train, b: int, design: Design, folds: Ints) -> Floats:
+        chosen = np.zeros(len(design.features))
+        for fold in np.unique(folds):
+            rows = np.flatnonzero(folds != fold)
+            baseline = train.family.baseline(train.outcomes[b, rows], train.covariates[b, rows])
+            z = design.z.take(rows, axis=1)
+            l1 = np.array(PANEL_SHARES) * largest_penalty(z, baseline.residual)
+            path = fit_path(z, baseline, l1, 0 * l1, self.max_panel)[0]
+            chosen += path[-1, len(baseline.free) :] != 0
+        return chosen / len(np.unique(folds))
+
+    def _search(self, z: Floats, y: Floats, covariates: Floats, folds: Ints) -> tuple[Search, Ints]:
+        """The search, and the best of its ten whose score is independent of the covariates."""
+        if not len(z):
+            return Search("exhaustive", 0, ()), np.empty(0, np.int64)
+        search = search_subsets(
+            z,
+            y[:, 0],
+            y[:, 1] > 0,
+            folds,
+            rank_by=self.rank_by,
+            max_size=self.max_panel,
+            covariates=covariates,
+        )
+        subsets = [np.array(subset.features) for subset in search.best]
+        passing = (s for s in subsets if (independence_p(z[s], y, covariates) or 0) < INDEPENDENCE)
+        return search, next(passing, subsets[0])
+
+    def cost(self, n_rows: int, n_features: int) -> float:
+        tried = 2 ** min(0.6 * self.max_panel, n_features, 12)
+        return FOLDS * (1e-3 + n_rows * (1e-8 * n_features + 5e-8 * tried + 3e-6))
+
+
+def independence_p(z: Floats, y: Floats, covariates: Floats) -> float | None:
+    """Wald's p for the features' Cox score beside the covariates; None without any."""
+    if not covariates.size:
+        return None
+    time, event = y[:, 0], y[:, 1] > 0
+    score = cox_fit(z.T, time, event).weights @ z
+    p = cox_fit(np.column_stack([covariates, score]), time, event).p[-1]
+    return 1.0 if np.isnan(p) else float(p)
+
+
+def _own_folds(event: Floats, groups: Ints, seed: int) -> Ints:
+    """Groups dealt round in random order, those with events first."""
+    group = np.unique(groups, return_inverse=True)[1]
+    events = np.bincount(group, event) > 0
+    order = np.lexsort((np.random.default_rng(seed).random(len(events)), ~events))
+    return (np.argsort(order) % int(np.clip(events.sum(), 2, FOLDS)))[group]

@@ -1,0 +1,1 @@
+"""Fitted models: scorers, decision rules, feature alignment and the model file."""

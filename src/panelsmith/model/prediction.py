@@ -1,0 +1,86 @@
+"""Scoring a cohort with a frozen model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats
+from panelsmith.cohort import Cohort, find_features
+from panelsmith.errors import InputError, Notice, listing
+from panelsmith.model.panel_model import PanelModel
+
+MIN_COVERAGE = 0.8
+NO_CALL = "no call"
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """The table that ``predict`` writes, the raw scores (NaN for no call), and cautions."""
+
+    table: pd.DataFrame
+    scores: Floats
+    notices: list[Notice]
+
+
+def predict(model: PanelModel, cohort: Cohort) -> Prediction:
+    """A sample gets no call if it lacks a covariate, or over a fifth of the panel by weight."""
+    values, covariates = panel_values(model, cohort), _covariates(model, cohort)
+    weight, measured = model.scorer.importance(), ~np.isnan(values)
+    coverage = weight @ measured / weight.sum() if weight.sum() else np.ones(len(covariates))
+    with np.errstate(over="ignore", invalid="ignore"):
+        scores = model.scorer.score(values, np.nan_to_num(covariates))
+    thin, incomplete = coverage < MIN_COVERAGE - 1e-9, np.isnan(covariates).any(axis=1)
+    uncalled = thin | incomplete | ~np.isfinite(scores)
+    scores[uncalled] = 0.0
+    table = model.decision.apply(scores)
+    table = table.astype({table.columns[-1]: object})
+    table.loc[uncalled] = np.nan
+    table["call"] = table[table.columns[-1]].fillna(NO_CALL)
+    table.insert(0, "sample", cohort.samples.index)
+    scores[uncalled] = np.nan
+
+    notices = []
+    if absent := [
+        f for f, seen in zip(model.features, measured.any(axis=1), strict=True) if not seen
+    ]:
+        message = (
+            f"The data lacks {len(absent):,} of the panel's {len(model.features):,} features "
+            f"({listing(absent, 3)}); training medians stand in for them."
+        )
+        notices.append(Notice("partial-coverage", message))
+    for which, why in [
+        (thin, f"less than {MIN_COVERAGE:.0%} of the panel, by weight, was measured"),
+        (incomplete, "a covariate is missing, or has a value that training never saw"),
+    ]:
+        if which.any():
+            names = listing(cohort.samples.index[which], 3)
+            notices.append(Notice("no-call", f"No call for {names}: {why}."))
+    if model.simulated:
+        notices.append(Notice("simulated", "The model was trained on simulated data."))
+    return Prediction(table.assign(coverage=coverage), scores, notices)
+
+
+def panel_values(model: PanelModel, cohort: Cohort) -> Floats:
+    """The model's features (features, samples), NaN where the cohort lacks them."""
+    at = find_features(cohort.features.index, model.features)
+    values = np.full((len(at), len(cohort.samples)), np.nan)
+    values[at >= 0] = cohort.values[at[at >= 0]]
+    if len(at) and np.isnan(values).all():
+        raise InputError(
+            f"The data has none of the model's features ({listing(model.features, 3)}). For "
+            "another platform, train again on the shared features: --features-in NEW_DATA."
+        )
+    # A small file of plain numbers may not show what they are.
+    plausible = cohort.assay == "table" and not ((values < 0) | (values > 1)).any()
+    if model.assay not in (cohort.assay, "table") and not (model.assay == "beta" and plausible):
+        raise InputError(
+            f"The model takes {model.assay} values, but the data holds {cohort.assay} values. "
+            "Convert the data or, if it was misjudged, say what it holds with --assay."
+        )
+    return values
+
+
+def _covariates(model: PanelModel, cohort: Cohort) -> Floats:
+    columns = [c.encode(cohort.column(c.name, "The model")) for c in model.covariates]
+    return np.hstack([np.empty((len(cohort.samples), 0)), *columns])

@@ -1,0 +1,22 @@
+"""The account of samples and features."""
+
+from dataclasses import dataclass, field
+
+from panelsmith.cohort import Assay, Exclusion
+
+
+@dataclass(frozen=True, kw_only=True)
+class Data:
+    """What was analysed, and what was left out."""
+
+    assay: Assay
+    n_samples: int
+    n_features: int
+    n_groups: int
+    missing_fraction: float
+    platform: str | None = None
+    simulated: bool = False
+    classes: dict[str, int] | None = None
+    n_events: int | None = None
+    excluded: list[Exclusion]
+    masked: dict[str, int] = field(default_factory=dict)  # reason -> features left out for it

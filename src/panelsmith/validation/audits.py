@@ -1,0 +1,84 @@
+"""Checks on every run for what makes a good score mean nothing."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.cohort import column_key
+from panelsmith.errors import Notice, listing
+from panelsmith.learners.matrix import MAX_MISSING, Matrix
+
+_TECHNICAL = ("batch", "plate", "slide", "sentrixid", "sentrixbarcode", "platformid", "study")
+_ID_ENDINGS = ("id", "index", "rownumber", "barcode", "accession")
+
+
+def missing_shares(x: Matrix) -> tuple[Floats, int]:
+    """Each sample's share of missing values, among the features measured in any, and their count."""
+    missing, measured = np.zeros(x.n_rows), 0
+    for features in x.blocks(4096):
+        absent = np.isnan(x.raw(features))
+        empty = np.count_nonzero(absent.all(axis=1))
+        missing += absent.sum(axis=0, dtype=np.int32) - empty
+        measured += len(features) - empty
+    return missing / max(measured, 1), measured
+
+
+def failed_samples(shares: Floats, n_features: int) -> Bools:
+    """Those that lack far more than the median sample. In a narrow table a few gaps are usual."""
+    allowed = MAX_MISSING if n_features >= 100 else 0.5
+    return np.asarray((shares > np.median(shares) + allowed) | (shares == 1))
+
+
+def confounding(samples: pd.DataFrame, strata: Ints, named: list[str], what: str) -> list[Notice]:
+    """Technical columns, ``named`` or recognised, whose values go with the outcome."""
+    notices = []
+    for name, column in samples.items():
+        if name not in named and not column_key(str(name)).endswith(_TECHNICAL):
+            continue
+        table = pd.crosstab(column.to_numpy(), strata).to_numpy()
+        if min(table.shape) < 2:
+            continue
+        n, df = table.sum(), (table.shape[0] - 1) * (table.shape[1] - 1)
+        expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / n
+        chi2 = ((table - expected) ** 2 / expected).sum()
+        v = np.sqrt(max(chi2 - df, 0) / (n * (min(table.shape) - 1)))
+        if chdtrc(df, chi2) < 0.01 and v >= 0.25:
+            alone = np.count_nonzero(np.count_nonzero(table, axis=1) == 1)
+            message = (
+                f"The column {name!r} is confounded with {what} (Cramér's V {v:.2f}; {alone} of "
+                f"its {len(table)} values occur with one outcome only). The markers may reflect "
+                f"that and not the disease; check with --split study --study {name!r}."
+            )
+            notices.append(Notice("confounded", message))
+    return notices
+
+
+def copies_outcome(values: Floats, strata: Ints) -> bool:
+    """Whether a column is the outcome's strata under other codes."""
+    present = ~np.isnan(values)
+    levels = len(np.unique(values[present]))
+    pairs = len(np.unique(np.column_stack([values, strata])[present], axis=0))
+    return 1 < levels == pairs == len(np.unique(strata[present])) and present.mean() > 0.5
+
+
+def identifies(name: str, values: Floats) -> bool:
+    """Whether a column of whole numbers counts the rows, or is named like an identifier."""
+    distinct = np.unique(values[~np.isnan(values)])
+    if len(distinct) < max(0.8 * len(values), 10) or (distinct % 1).any():
+        return False
+    return column_key(name).endswith(_ID_ENDINGS) or (
+        len(distinct) == len(values) and np.ptp(distinct) == len(values) - 1
+    )
+
+
+def duplicate_notices(ids: pd.Index, pairs: list[tuple[int, int]], y: Floats) -> list[Notice]:
+    conflicts = [(a, b) for a, b in pairs if not np.array_equal(y[a], y[b])]
+    return [
+        Notice(code, f"{words}: {listing((f'{ids[a]} = {ids[b]}' for a, b in found), 20)}.")
+        for code, words, found in [
+            ("duplicates", "Samples that look like one specimen were kept in one fold", pairs),
+            ("conflicting-duplicates", "Duplicates disagree on the outcome", conflicts),
+        ]
+        if found
+    ]

@@ -1,0 +1,94 @@
+"""Two classes: AUC as merit, Platt calibration, and a threshold."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.kernels.concordance import count_pairs
+from panelsmith.learners.families import Logistic
+from panelsmith.model.decisions import BinaryDecision
+from panelsmith.validation import ranking
+from panelsmith.validation.task import Measured
+from panelsmith.validation.thresholds import Threshold
+
+
+@dataclass(frozen=True)
+class Binary:
+    """``y`` is 1 for the positive class and 0 for the negative one."""
+
+    positive: str
+    negative: str
+    threshold: Threshold = field(default_factory=Threshold)
+    family = Logistic()
+    headline = "auc"
+
+    def strata(self, y: Floats) -> Ints:
+        return y.astype(np.int64)
+
+    def tally(self, y: Floats, scores: Floats) -> Floats:
+        return count_pairs(scores, self.strata(1 - y), y, 1 - y)
+
+    def decide(self, y: Floats, inner_scores: Floats) -> BinaryDecision:
+        slope, intercept = platt(y, inner_scores)
+        threshold = self.threshold.find(y, expit(slope * inner_scores + intercept))
+        return BinaryDecision(self.positive, self.negative, slope, intercept, threshold)
+
+    def measure(
+        self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
+    ) -> dict[str, Measured]:
+        case, control = weights * y, weights * (1 - y)
+        call = (held["call"] == self.positive).to_numpy(float)
+        cases, controls, calls, everyone = (
+            len(np.unique(groups[which > 0])) for which in (y, 1 - y, call, np.ones_like(y))
+        )
+        hits, alarms, total = case @ call, control @ call, weights.sum(axis=1)
+        found = {}
+        folds, level = ranking.fold_rows(held), self.strata(1 - y)
+        scores = held["score"].to_numpy()
+        auc = ranking.pooled_concordance(folds, scores, level, case, control)
+        if auc is not None:
+            found["auc"] = Measured(auc, ranking.pairs_worth(cases, controls))
+            found["pr_auc"] = Measured(
+                ranking.average_precision(folds, scores, case, control), cases
+            )
+        found["accuracy"] = Measured((hits + control @ (1 - call)) / total, everyone)
+        if cases:
+            found["sensitivity"] = Measured(hits / case.sum(axis=1), cases)
+        if controls:
+            found["specificity"] = Measured(1 - alarms / control.sum(axis=1), controls)
+        if cases and controls:
+            balanced = (found["sensitivity"].values + found["specificity"].values) / 2
+            found["balanced_accuracy"] = Measured(
+                balanced, 4 * cases * controls / (cases + controls)
+            )
+            if calls:
+                found["precision"] = Measured(hits / (hits + alarms), calls)
+            found["f1"] = Measured(2 * hits / (hits + alarms + case.sum(axis=1)), cases)
+        errors = (held[f"probability_{self.positive}"].to_numpy() - y) ** 2
+        found["brier"] = Measured(weights @ errors / total, everyone)
+        return found
+
+
+def platt(y: Floats, scores: Floats) -> tuple[float, float]:
+    """The slope and intercept of a logistic fit to Platt's softened labels.
+
+    Softening keeps the fit finite on separable scores. The slope stays above zero, so a score
+    that did worse than chance gives the prevalence, and is not turned round.
+    """
+    cases, controls = y.sum(), (1 - y).sum()
+    soft = np.where(y > 0, (cases + 1) / (cases + 2), 1 / (controls + 2))
+    centre, spread = scores.mean(), scores.std() if np.ptp(scores) > 0 else 1.0
+    x = np.column_stack([(scores - centre) / spread, np.ones(len(y))])
+    flat = np.array([1e-3, np.log(soft.mean() / (1 - soft.mean()))])
+    fit = flat.copy()
+    for _ in range(100):
+        p = expit(x @ fit)
+        step = np.linalg.solve((x.T * (p * (1 - p))) @ x + 1e-9 * np.eye(2), x.T @ (soft - p))
+        fit += step / max(1.0, np.abs(step).max())
+        if np.abs(step).max() < 1e-10:
+            break
+    slope, intercept = fit if fit[0] > flat[0] else flat
+    return float(slope / spread), float(intercept - slope * centre / spread)

@@ -1,0 +1,102 @@
+"""The whole nested procedure again, on outcomes shuffled within the first repeat's folds."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from panelsmith import progress
+from panelsmith.arrays import Floats, Ints
+from panelsmith.learners.base import Learner
+from panelsmith.validation.nesting import Nest, has_choice
+from panelsmith.validation.splits import Split
+from panelsmith.validation.task import Problem, merit
+
+_BUDGET = 150.0  # core-seconds, by the learners' cost formulas
+_CHOICES = (1000, 500, 200, 100, 50, 20)
+_UNIT_SECONDS = 2.0  # keeps progress moving, and Ctrl-C prompt
+_MAX_BATCH = 500
+_STREAM = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Reruns:
+    """Held-out results under several outcomes.
+
+    ``merit`` has the shape (outcomes,); ``y`` and ``scores`` have (outcomes, tested rows, ...).
+    """
+
+    merit: Floats
+    y: Floats
+    scores: Floats
+
+    @classmethod
+    def of(cls, nest: Nest, learners: Sequence[Learner]) -> "Reruns":
+        folds = [fold for (fold,) in nest.split.tested]
+        scores, tallies = zip(*(nest.held_out(fold, learners) for fold in folds), strict=True)
+        rows = np.concatenate([nest.split.rows((fold,), fold) for fold in folds])
+        y = nest.problem.y[nest.sources[:, rows]]
+        return cls(merit(np.sum(tallies, axis=0)), y, np.concatenate(scores, axis=1))
+
+
+def permute(
+    problem: Problem, split: Split, learners: Sequence[Learner], n: int, pool: Executor
+) -> Iterator[Reruns]:
+    """Yield the reruns of ``n`` permutations, a batch at a time."""
+    if n == 0:
+        return
+    size = int(np.clip(_UNIT_SECONDS / _fit_cost(problem, learners), 1, _MAX_BATCH))
+    batches = np.array_split(shuffles(problem, split, n), -(-n // size))
+    running: deque[Nest] = deque()
+    with progress.step(f"Permuting the outcome {n:,} times", n) as advance:
+        while batches or running:
+            while batches and len(running) < 2:  # the next batch keeps the pool busy
+                running.append(Nest(problem, split, learners, split.tested, pool, batches.pop(0)))
+            running[0].wait(lambda share: advance(share * len(running[0].sources)))
+            yield Reruns.of(running.popleft(), learners)
+
+
+def p_value(observed: float, null: Floats) -> float | None:
+    """(b + 1) / (n + 1), ties counting towards b."""
+    return (int(np.sum(null >= observed - 1e-12)) + 1) / (len(null) + 1) if len(null) else None
+
+
+def shuffles(problem: Problem, split: Split, n: int) -> Ints:
+    """For each permutation, the row whose outcome each row takes.
+
+    A group with one outcome swaps whole with others of its fold and block. In a group with
+    several outcomes, the specimens swap among themselves.
+    """
+    outcome = np.unique(problem.y, axis=0, return_inverse=True)[1].ravel()
+    mixed = pd.Series(outcome).groupby(problem.groups).transform("nunique").to_numpy() > 1
+    unit = _codes(problem.groups, problem.blocks, mixed * problem.replicates, outcome)
+    pool = _codes(split.fold, split.test, problem.blocks, np.where(mixed, problem.groups, -1))
+    first = np.unique(unit, return_index=True)[1]
+    slots = np.argsort(pool[first], stable=True)
+    sources = np.empty((n, len(first)), np.int64)
+    for b in range(n):
+        keys = np.random.default_rng([problem.seed, _STREAM, b]).random(len(first))
+        sources[b, slots] = first[np.lexsort((keys, pool[first]))]
+    return sources.take(unit, axis=1)
+
+
+def default_count(
+    problem: Problem, split: Split, learners: Sequence[Learner], analyses: int
+) -> int:
+    """1,000 permutations where that is quick for so many ``analyses``, and fewer where not."""
+    sets = len(split.needed(split.tested) if has_choice(learners) else split.tested)
+    affordable = _BUDGET / (analyses * sets * _fit_cost(problem, learners))
+    return next((n for n in _CHOICES if n <= affordable), _CHOICES[-1])
+
+
+def _fit_cost(problem: Problem, learners: Sequence[Learner]) -> float:
+    rows, features = int(0.7 * len(problem.y)), len(problem.x.features)
+    screen = features * (4e-10 + 2e-11 * rows)
+    return screen + sum(one.cost(rows, min(one.screen.top, features)) for one in learners)
+
+
+def _codes(*keys: Ints) -> Ints:
+    return np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel()

@@ -1,0 +1,109 @@
+"""Stratified folds that keep groups whole, and which folds each training set leaves out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.errors import InputError, NotEstimableError
+
+MIN_CASES = 15
+CASES_PER_FOLD = 5
+
+LeftOut = tuple[int, ...]
+"""A training set, named by the folds that it leaves out, in rising order."""
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Each row's fold for tuning, and the fold in which it is tested (-1 if it never is).
+
+    In cross-validation the two are the same: the inner folds of a test fold are the other folds,
+    so the training set that leaves out two folds serves both of them. A holdout or a study is a
+    further fold, numbered after the others, that cuts across them.
+    """
+
+    fold: Ints
+    test: Ints
+
+    @property
+    def n_folds(self) -> int:
+        return int(self.fold.max()) + 1
+
+    @property
+    def tested(self) -> list[LeftOut]:
+        """The training sets of the test folds."""
+        return [(int(fold),) for fold in np.unique(self.test[self.test >= 0])]
+
+    def rows(self, left_out: LeftOut, fold: int) -> Ints:
+        """The rows of one of the folds that a training set leaves out."""
+        return np.flatnonzero(self._labels(left_out) == fold)
+
+    def training(self, left_out: LeftOut) -> Ints:
+        return np.flatnonzero(~np.isin(self._labels(left_out), left_out))
+
+    def inner(self, outer: LeftOut) -> list[tuple[LeftOut, int]]:
+        """The training sets that tune the model of ``outer``, each with its validation fold."""
+        folds = np.unique(self.fold[self.training(outer)]).tolist()
+        return [(tuple(sorted((*outer, fold))), fold) for fold in folds]
+
+    def needed(self, outers: Iterable[LeftOut]) -> list[LeftOut]:
+        """The distinct training sets behind the models of ``outers``, largest first."""
+        sets = {each for outer in outers for each in (outer, *dict(self.inner(outer)))}
+        return sorted(sets, key=lambda left_out: (len(left_out), left_out))
+
+    def _labels(self, left_out: LeftOut) -> Ints:
+        return np.where(np.isin(self.test, left_out), self.test, self.fold)
+
+
+def supported_folds(asked: int, cases: int, what: str) -> int:
+    """At most one fold for every five of the scarcest ``cases``; ``what`` names them."""
+    if asked < 3:
+        raise InputError(f"--folds must be at least 3, so that inner folds remain; got {asked}.")
+    if cases < MIN_CASES:
+        raise NotEstimableError(
+            f"There are only {cases} {what}, and a cross-validated estimate needs {MIN_CASES}. "
+            "Add samples, or pool groups with --merge."
+        )
+    return min(asked, cases // CASES_PER_FOLD)
+
+
+def cross_validation(strata: Ints, groups: Ints, folds: int, rng: np.random.Generator) -> Split:
+    fold = _deal(strata, groups, np.full(folds, 1 / folds), rng)
+    return Split(fold, fold)
+
+
+def holdout(
+    strata: Ints, groups: Ints, folds: int, test_size: float, rng: np.random.Generator
+) -> Split:
+    part = _deal(strata, groups, np.array([1 - test_size, test_size]), rng) - 1
+    return leave_out(part, strata, groups, folds, rng)
+
+
+def leave_out(
+    part: Ints, strata: Ints, groups: Ints, folds: int, rng: np.random.Generator
+) -> Split:
+    """Test each ``part`` from 0 up in turn; no group may span two parts."""
+    within = (part + 1) * (strata.max() + 1) + strata
+    fold = cross_validation(within, groups, folds, rng).fold
+    return Split(fold, np.where(part < 0, -1, folds + part))
+
+
+def _deal(strata: Ints, groups: Ints, shares: Floats, rng: np.random.Generator) -> Ints:
+    """Give each group, largest first, to the fold that most lacks its strata."""
+    counts = np.zeros((groups.max() + 1, strata.max() + 1))
+    np.add.at(counts, (groups, strata), 1)
+    sizes = counts.sum(axis=1)
+    # A patient measured twice is one case, so folds are balanced in groups and not in samples.
+    counts = np.minimum(counts, 1) if sizes.max() <= 10 else counts
+    parts = counts / np.maximum(counts.sum(axis=0), 1)
+    shuffled = rng.permutation(len(counts))
+    held, total = np.zeros((len(shares), counts.shape[1])), np.zeros(len(shares))
+    fold = np.empty(len(counts), np.int64)
+    for group in shuffled[np.argsort(-counts.sum(axis=1)[shuffled], stable=True)]:
+        fullness = (held + parts[group] / 2) @ parts[group] / (parts[group] @ parts[group]) / shares
+        best = fold[group] = np.lexsort((total / shares, fullness.round(9)))[0]
+        held[best] += parts[group]
+        total[best] += sizes[group]
+    return fold[groups]

@@ -1,0 +1,86 @@
+"""The seam between the validator and a kind of outcome."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.learners.families import Family
+from panelsmith.learners.matrix import Matrix
+from panelsmith.model.decisions import Decision
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """A metric in [0, 1] under each row of sample weights.
+
+    ``worth`` is the number of independent yes-or-no trials that it is worth near its bounds,
+    where resampling sees no variation.
+    """
+
+    values: Floats
+    worth: float
+
+
+class Task(Protocol):
+    @property
+    def family(self) -> Family: ...
+
+    @property
+    def headline(self) -> str:
+        """The key of the metric that ``tally`` counts."""
+
+    def strata(self, y: Floats) -> Ints: ...
+
+    def tally(self, y: Floats, scores: Floats) -> Floats:
+        """Concordant and comparable pairs in one fold: y (batch, n, ...) and scores (batch,
+        settings, n) give (batch, settings, 2). Tallies of folds add up."""
+
+    def decide(self, y: Floats, inner_scores: Floats) -> Decision: ...
+
+    def measure(
+        self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
+    ) -> dict[str, Measured]:
+        """Metrics of held-out predictions, with one row of ``y``, ``groups`` and one column of
+        ``weights`` for each. Those that the rows cannot support are left out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Everything about the rows that the validator needs, rows in the order of their ids.
+
+    Attributes
+    ----------
+    groups
+        Rows with one number stay in one fold.
+    replicates
+        Rows with one number are one specimen, measured again.
+    blocks
+        Outcomes are permuted only among rows with one number, such as a study.
+    """
+
+    x: Matrix
+    y: Floats
+    covariates: Floats
+    task: Task
+    groups: Ints
+    replicates: Ints
+    blocks: Ints
+    seed: int
+
+    @classmethod
+    def plain(cls, x: Matrix, y: Floats, task: Task, seed: int) -> Self:
+        """Independent rows without covariates."""
+        each = np.arange(len(y))
+        return cls(x, y, np.empty((len(y), 0)), task, each, each, np.zeros_like(each), seed)
+
+    def with_features(self, features: Ints) -> Self:
+        return replace(self, x=self.x.only(features))
+
+
+def merit(tally: Floats) -> Floats:
+    """The share of concordant pairs; a half where there are none."""
+    wins, pairs = tally[..., 0], tally[..., 1]
+    return np.divide(wins, pairs, out=np.full_like(wins, 0.5), where=pairs > 0)

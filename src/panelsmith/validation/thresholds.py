@@ -1,0 +1,54 @@
+"""Rules for the probability above which a sample is called positive."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from panelsmith.arrays import Floats
+from panelsmith.errors import InputError
+from panelsmith.validation.ranking import called
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """``youden``, or a ``fixed`` probability, a ``cost``, a ``sensitivity`` or a ``specificity``."""
+
+    rule: str = "youden"
+    value: float = 0.0
+
+    @classmethod
+    def parse(cls, text: str | float) -> "Threshold":
+        rule, _, number = str(text).replace(" ", "").lower().rpartition(":")
+        if (rule, number) == ("", "youden"):
+            return cls()
+        limits = {"": 1.0, "cost": np.inf, "sensitivity": 1 + 1e-12, "specificity": 1 + 1e-12}
+        try:
+            if 0 < float(number) < limits[rule]:
+                return cls(rule or "fixed", float(number))
+        except (KeyError, ValueError):
+            pass
+        raise InputError(
+            f"--threshold {text!r} is not possible. Give youden, a probability such as 0.5, "
+            "cost:10 (a cost above 0), sensitivity:0.95 or specificity:0.99 (shares up to 1)."
+        )
+
+    def __str__(self) -> str:
+        forms = {"youden": "youden", "fixed": f"{self.value:g}"}
+        return forms.get(self.rule, f"{self.rule}:{self.value:g}")
+
+    def find(self, y: Floats, probability: Floats) -> float:
+        """Apply the rule to inner held-out probabilities; the cut lies midway between two."""
+        if self.rule == "fixed":
+            return self.value
+        if self.rule == "cost":
+            return 1 / (1 + self.value)
+        falling = np.unique(probability)[::-1]
+        cuts = (np.r_[1.0, falling] + np.r_[falling, 0.0]) / 2
+        sensitivity, alarms = (np.r_[0, c / c[-1]] for c in called(probability, y, 1 - y))
+        if self.rule == "youden":
+            gain = sensitivity - alarms
+            best = np.flatnonzero(gain >= gain.max() - 1e-12)
+            return float(cuts[best[len(best) // 2]])
+        if self.rule == "sensitivity":
+            return float(cuts[sensitivity >= self.value - 1e-12][0])
+        return float(cuts[1 - alarms >= self.value - 1e-12][-1])

@@ -1,0 +1,236 @@
+"""What ``classify`` and ``survival`` share: validating a procedure and shipping its panel."""
+
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.clinical import canonical
+from panelsmith.cohort import as_list, find_column
+from panelsmith.errors import NotEstimableError, Notice
+from panelsmith.learners.base import Learner
+from panelsmith.learners.matrix import MAX_MISSING
+from panelsmith.learners.screen import TopScreen, usable_features
+from panelsmith.model.panel_model import PanelModel, hashed
+from panelsmith.results.common import FoldScore, Permutation, Procedure, SizePoint, Subgroup
+from panelsmith.validation import intervals, permutation
+from panelsmith.validation.estimate import Estimate, Metrics
+from panelsmith.validation.permutation import Reruns
+from panelsmith.validation.task import merit
+from panelsmith.validation.validator import Validation
+from panelsmith.workflows import models
+from panelsmith.workflows.grouping import patient_columns
+from panelsmith.workflows.options import Options
+from panelsmith.workflows.planning import Plan
+from panelsmith.workflows.preparation import Prepared
+
+_MOST_SUBGROUPS = 20
+_MOST_FREQUENCIES = 50
+
+
+class PanelRun:
+    """One procedure, validated; the parts of its result are worked out as they are asked for."""
+
+    def __init__(
+        self,
+        prepared: Prepared,
+        plan: Plan,
+        learners: list[Learner],
+        options: Options,
+        pool: Executor,
+    ) -> None:
+        self.prepared, self.plan, self.learners, self.options = prepared, plan, learners, options
+        self.problem, self.pool = prepared.problem, pool
+        self.subgroup_columns = [
+            find_column(prepared.samples, name, "--subgroup") for name in as_list(options.subgroup)
+        ]
+        self.n_usable = len(usable_features(self.problem.x))
+        if not self.n_usable:
+            raise NotEstimableError(
+                f"No feature is usable: each is constant, or missing in over {MAX_MISSING:.0%} "
+                "of the samples. Check the data and --features."
+            )
+        self.sized = models.by_size(learners, self.n_usable)
+        beside = [one for capped in self.sized.values() for one in capped]
+        beside += [models.COVARIATES_ALONE] * bool(prepared.covariates)
+        self.validation = Validation(self.problem, plan.splits, learners + beside, pool)
+        self.held = self.validation.predictions(learners)
+        self.shipped = self.validation.shipped(learners)
+        self.frozen = self.shipped.freeze()
+        self.fold_models = self.validation.fold_models(learners)
+        self.fold_panels = {key: one.freeze().features for key, one in self.fold_models.items()}
+        if self.problem.task.headline not in self.metrics:
+            raise NotEstimableError(
+                "No test fold holds outcomes that can be compared with each other. Use --split cv "
+                "or a larger --test-size; if each study or group has one outcome, nothing can "
+                "tell the outcome from the study."
+            )
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        """The whole model's, and with covariates the headline's ``_panel`` and ``_clinical``."""
+        return self._metrics(self.held)
+
+    @cached_property
+    def clinical(self) -> pd.DataFrame:
+        return self.validation.predictions([models.COVARIATES_ALONE])
+
+    @cached_property
+    def observed(self) -> Reruns:
+        return Reruns.of(self.validation.nests[0], self.learners)
+
+    @cached_property
+    def frequencies(self) -> dict[int, float]:
+        """The share of the outer folds' panels that hold each feature, the commonest first."""
+        counts = Counter(int(j) for panel in self.fold_panels.values() for j in panel)
+        order = sorted(counts, key=lambda j: (-counts[j], self.problem.x.rank[j]))
+        return {j: counts[j] / len(self.fold_panels) for j in order}
+
+    def reruns(self, analyses: int = 1) -> Iterator[Reruns]:
+        split, n = self.plan.splits[0], self.options.permutations
+        if n is None:
+            n = permutation.default_count(self.problem, split, self.learners, analyses)
+        return permutation.permute(self.problem, split, self.learners, n, self.pool)
+
+    def permutation_test(self, merits: list[Any]) -> Permutation:
+        null, observed = np.concatenate([np.empty(0), *merits]), float(self.observed.merit[0])
+        mean = float(null.mean()) if len(null) else None
+        p = permutation.p_value(observed, null)
+        return Permutation(len(null), p, mean, observed, null.round(5).tolist())
+
+    def model(self) -> PanelModel:
+        prepared = self.prepared
+        patients = patient_columns(prepared.samples, None)["TCGA patient"].dropna()
+        return PanelModel(
+            assay=prepared.data.assay,
+            platform=prepared.data.platform,
+            simulated=prepared.data.simulated,
+            features=list(prepared.ids[self.frozen.features]),
+            covariates=prepared.covariates,
+            scorer=self.frozen.scorer,
+            decision=self.shipped.decision,
+            trained_on=sorted(set(hashed([*prepared.samples.index, *patients]))),
+        )
+
+    def predictions(self, outcome: dict[str, Any]) -> pd.DataFrame:
+        """``predictions.tsv``; ``outcome`` holds the observed columns, for all rows."""
+        held = self.held.sort_values(["repeat", "row"], ignore_index=True)
+        rows, ids = held["row"].to_numpy(), self.prepared.samples.index
+        first_of_group = np.unique(self.problem.groups, return_index=True)[1]
+        front = {
+            "sample": ids[rows],
+            "group": ids[first_of_group][self.problem.groups[rows]],
+            "repeat": held["repeat"] + 1,
+            "fold": held["fold"].map(self._fold_numbers),
+        } | {name: np.asarray(values)[rows] for name, values in outcome.items()}
+        internal = ["row", "repeat", "fold", "score", "marker_score"]
+        return pd.DataFrame(front).join(held.drop(columns=internal, errors="ignore"))
+
+    def parts(self) -> dict[str, Any]:
+        """The fields of ``PanelAnalysis`` that need nothing but the validation."""
+        several = len(self.learners) > 1
+        frequent = list(self.frequencies.items())[:_MOST_FREQUENCIES]
+        return {
+            "procedure": self._procedure(),
+            "metrics": self.metrics,
+            "optimistic": self._metrics(self.validation.leaky(self.learners)),
+            "gain": self._gain() if self.prepared.covariates else None,
+            "folds": list(self._fold_scores()),
+            "comparison": {one.name: self._score([one]) for one in self.learners if several},
+            "size_curve": [SizePoint(k, self._score(among)) for k, among in self.sized.items()],
+            "subgroups": list(self._subgroups()),
+            "selection_frequency": {self.prepared.ids[j]: share for j, share in frequent},
+        }
+
+    def cautions(self, test: Permutation) -> list[Notice]:
+        notices = [*self.prepared.notices, *self.plan.notices]
+        score, adjusted = self.metrics[self.problem.task.headline], bool(self.prepared.covariates)
+        if not len(self.frozen.features):
+            message = "No feature passed the screen and the penalty, so there is no panel."
+            notices.append(Notice("no-panel", message))
+        elif (test.p > 0.05) if test.p is not None and test.n >= 19 else (score.low <= 0.5):
+            than = "the covariates alone" if adjusted and test.p is not None else "chance"
+            message = f"The markers were not shown to do better than {than}; do not rely on them."
+            notices.append(Notice("no-signal", message))
+        if empty := sum(not len(panel) for panel in self.fold_panels.values()):
+            message = (
+                f"{empty} of {len(self.fold_panels)} folds found no marker; they count in the "
+                "estimate as models without markers."
+            )
+            notices.append(Notice("empty-folds", message))
+        return notices
+
+    @cached_property
+    def _fold_numbers(self) -> dict[int, int]:
+        return {fold: k for k, (fold,) in enumerate(self.plan.splits[0].tested, 1)}
+
+    def _metrics(self, held: pd.DataFrame) -> Metrics:
+        metrics, key = intervals.estimates(self.problem, held), self.problem.task.headline
+        if self.prepared.covariates and key in metrics:
+            alone = held.assign(score=held["marker_score"])
+            metrics[f"{key}_panel"] = intervals.estimates(self.problem, alone)[key]
+            metrics[f"{key}_clinical"] = intervals.estimates(self.problem, self.clinical)[key]
+        return metrics
+
+    def _score(self, among: list[Learner]) -> Estimate:
+        held = self.validation.predictions(among)
+        return intervals.estimates(self.problem, held)[self.problem.task.headline]
+
+    def _gain(self) -> Estimate:
+        both = (intervals.measure(self.problem, held) for held in (self.held, self.clinical))
+        return intervals.difference(*(measured[self.problem.task.headline] for measured in both))
+
+    def _fold_scores(self) -> Iterator[FoldScore]:
+        for (repeat, fold), tuned in self.fold_models.items():
+            scores, tally = self.validation.nests[repeat].held_out(fold, self.learners)
+            yield FoldScore(
+                repeat=repeat + 1,
+                fold=self._fold_numbers[fold],
+                name=self.plan.names.get(fold),
+                n=scores.shape[1],
+                score=float(merit(tally)[0]) if tally[..., 1].any() else None,
+                model=tuned.learner.name,
+                setting=tuned.learner.settings[tuned.setting],
+                panel_size=len(self.fold_panels[repeat, fold]),
+            )
+
+    def _subgroups(self) -> Iterator[Subgroup]:
+        for name in self.subgroup_columns:
+            cells = canonical(self.prepared.samples[name])
+            counts = cells.value_counts().sort_index()
+            for value in sorted(counts.nlargest(_MOST_SUBGROUPS).index):
+                held = self.held[(cells == value).to_numpy()[self.held["row"]]]
+                if len(rows := held["row"].unique()):
+                    cases = int(np.count_nonzero(self.prepared.strata[rows]))
+                    metrics = intervals.estimates(self.problem, held.reset_index(drop=True))
+                    yield Subgroup(name, str(value), len(rows), cases, metrics)
+
+    def _procedure(self) -> Procedure:
+        learner, split = self.shipped.learner, self.plan.splits[0]
+        screen = learner.screen
+        assert isinstance(screen, TopScreen)
+        return Procedure(
+            models=[one.name for one in self.learners],
+            chosen_model=learner.name,
+            chosen_setting=learner.settings[self.shipped.setting],
+            n_settings=sum(len(one.settings) for one in self.learners),
+            screen=self.problem.task.family.statistic,
+            top=screen.top,
+            fdr=screen.fdr,
+            min_delta=screen.min_delta,
+            background=screen.signs is not None,
+            max_missing=MAX_MISSING,
+            min_sd=self.problem.x.min_sd,
+            n_usable=self.n_usable,
+            max_panel=self.options.max_panel or None,
+            covariates=[covariate.name for covariate in self.prepared.covariates],
+            split=self.plan.kind,
+            folds=split.n_folds,
+            repeats=len(self.plan.splits),
+            n_test=int((split.test >= 0).sum()) if self.plan.kind == "holdout" else None,
+            grouped_by=self.prepared.grouped_by,
+        )

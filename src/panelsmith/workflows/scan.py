@@ -1,0 +1,81 @@
+"""``scan``: one test a feature, of classes or of survival."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.cohort import Cohort, Names
+from panelsmith.errors import InputError
+from panelsmith.parallel import workers
+from panelsmith.results.common import Run
+from panelsmith.results.scan import Scan
+from panelsmith.workflows import scans
+from panelsmith.workflows.atlas import Atlas
+from panelsmith.workflows.classify import class_outcome
+from panelsmith.workflows.landscape import survey_landscape
+from panelsmith.workflows.markers import Survey
+from panelsmith.workflows.options import Scope
+from panelsmith.workflows.outputs import Output
+from panelsmith.workflows.preparation import prepare
+from panelsmith.workflows.survival import STATUSES, survival_outcome
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanOptions(Scope):
+    label: str | None = None
+    positive: Names | None = None
+    negative: Names | None = None
+    endpoint: str | None = None
+    time: str | None = None
+    event: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if bool(self.label) == bool(self.endpoint or self.time or self.event):
+            raise InputError("Give either --label, or --endpoint (or --time and --event).")
+
+
+def scan(cohort: Cohort, options: ScanOptions, run: Run) -> Output:
+    sheet, labels, endpoint = cohort.sheet_only(), None, None
+    if options.label:
+        outcome, labels = class_outcome(sheet, options.label, options.positive, options.negative)
+    else:
+        outcome, endpoint = survival_outcome(
+            sheet, options.endpoint, options.time, options.event, None
+        )
+    with workers(options.jobs) as pool:
+        prepared = prepare(cohort, outcome, options)
+        atlas = Atlas(cohort, options.annotation, prepared.data.platform)
+        tests = (scans.scan_classes if labels else scans.scan_survival)(
+            prepared, pool, adjusted=True
+        )
+        summary = scans.summarize(tests, atlas, None, options.fdr or scans.FDR)
+        top = prepared.ids.get_indexer([hit.feature for hit in summary.hits]).astype(np.uint32)
+        names = labels.classes if labels else STATUSES
+        landscape = survey_landscape(prepared, atlas, Survey(prepared, top[:0]), top, names)
+
+    if labels:
+        data = replace(prepared.data, classes=labels.counts(prepared.samples.index))
+    else:
+        data = replace(prepared.data, n_events=int(prepared.strata.sum()))
+    negative, positive = names if labels and len(names) == 2 else (None, None)
+    record = Scan(
+        data=data,
+        warnings=[*prepared.notices, *tests.notices, *atlas.notices],
+        run=run,
+        label=labels.column if labels else None,
+        endpoint=endpoint.name if endpoint else None,
+        positive=positive,
+        negative=negative,
+        scan=summary,
+        landscape=landscape,
+    )
+    table = tests.table.iloc[
+        np.lexsort((prepared.problem.x.rank[tests.table.index], tests.table["p"]))
+    ]
+    located = atlas.table.iloc[table.index].dropna(axis=1, how="all").reset_index(drop=True)
+    features = pd.DataFrame({"feature": prepared.ids[table.index]})
+    return Output(
+        record, {"scan": pd.concat([features, table.reset_index(drop=True), located], axis=1)}
+    )
