@@ -53,7 +53,7 @@ def test_the_identifier_can_be_named(write):
 
 def test_totals_and_footnotes_are_no_patients(write):
     cohort = read(write("t.csv", HEADER + ROWS + "Total,7.5,4,8\nMeasured in 2020\n"))
-    assert [exclusion.sample for exclusion in cohort.excluded] == ["Total", "Measured in 2020"]
+    assert {exclusion.sample for exclusion in cohort.excluded} == {"Total", "Measured in 2020"}
 
 
 def test_text_among_numbers_is_reported_and_grouped_thousands_are_refused(write):

@@ -175,12 +175,11 @@ def _refuse_links(file: Any, name: str) -> None:
     """HDF5 can point at other files, which a stranger's data must not make us read."""
     import h5py
 
-    def points_outside(path: str, link: Any) -> bool | None:
-        node = None if isinstance(link, h5py.ExternalLink) else file[path]
-        outside = isinstance(node, h5py.Dataset) and (node.external or node.is_virtual)
-        return True if node is None or outside else None
-
-    if file.visititems_links(points_outside):
+    paths: list[str] = []
+    file.visit_links(paths.append)
+    linked = any(not isinstance(file.get(path, getlink=True), h5py.HardLink) for path in paths)
+    datasets = (node for path in paths if isinstance(node := file[path], h5py.Dataset))
+    if linked or any(node.external or node.is_virtual for node in datasets):
         raise InputError(f"{name} refers to other files; save it again with AnnData.write_h5ad.")
 
 

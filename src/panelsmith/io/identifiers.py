@@ -9,7 +9,7 @@ import pandas as pd
 from panelsmith.cohort import PATIENT, column_key
 
 PROBE = r"(?:cg\d{6,}|ch\.\w+\.\d+[FR]?|rs\d{3,}|nv-\S+)(?:_[TB][CO]\d+)?"
-FEATURE = re.compile(rf"(?i)(?:{PROBE}|ENS[A-Z]*[GT]\d{{6,}}\S*|chr\w{{1,2}}[_:~]\S*\d\S*)$")
+FEATURE = re.compile(rf"(?i)(?:{PROBE}|ENS[A-Z]*[GT]\d{{6,}}\S*|chr\w{{1,2}}[_:~][+~-]*\d\S*)$")
 SAMPLE = re.compile(r"(?i)X?(GSM\d+|[SED]RR\d+|TCGA[-._]\w\w[-._]|\d{9,12}_R\d\dC\d\d)")
 FEATURE_COLUMN = re.compile(
     r"idref|targetid|ilmnid|compositeelementref|entitystableid|hugosymbol|symbol|pos"

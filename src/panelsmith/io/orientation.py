@@ -49,7 +49,7 @@ def rows_are_features(
         return False
     if mostly(SAMPLE, names) or any(mostly(FEATURE, column) for column in leading):
         return True
-    if any(mostly(SAMPLE, column) for column in leading) or names_samples(grid.header[0]):
+    if any(mostly(SAMPLE, column) for column in leading):
         return False
     known = {loose_key(cell) for sheet in sheets for cell in set(sheet.to_numpy().ravel()) if cell}
     across, down = (
@@ -63,7 +63,8 @@ def rows_are_features(
     labelled = any(
         0 < 2 * len(set(column) - {None}) <= len(column) for column in grid.preview.T[textual]
     )
-    if assay == "table" or labelled or any(map(CLINICAL_COLUMN.fullmatch, keys)):
+    clinical = names_samples(grid.header[0]) or any(map(CLINICAL_COLUMN.fullmatch, keys))
+    if assay == "table" or labelled or clinical:
         return False
     if across != down:
         return across > down
