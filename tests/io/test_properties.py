@@ -4,6 +4,7 @@ import contextlib
 import csv
 import gzip
 import io
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from numpy.testing import assert_array_equal
 
 from panelsmith.errors import InputError
 from panelsmith.io import read
+from panelsmith.io.regular import RegularLines
 from panelsmith.io.tables import read_table
 from panelsmith.io.writing import write_table
 
@@ -33,6 +35,7 @@ STYLES = st.fixed_dictionaries(
     }
 )
 BETAS = st.integers(0, 64).map(lambda n: n / 64) | st.just(np.nan)
+CELLS = ["0.5", "-1e3", "7", "", "NA", " 2", "3 ", "x1", '"4"', '""', '"a,1"', '"', "#", "1e99"]
 MATRICES = arrays(np.float32, st.tuples(st.integers(2, 6), st.integers(2, 5)), elements=BETAS)
 
 
@@ -107,3 +110,20 @@ def test_damage_is_read_or_refused_but_never_crashes(path, edits):
     path.write_bytes(data)
     with contextlib.suppress(InputError):
         read(path)
+
+
+@settings(max_examples=150)
+@given(st.lists(st.lists(st.sampled_from(CELLS), min_size=2, max_size=4), min_size=1, max_size=4))
+def test_the_quick_and_the_careful_parser_agree(path, rows):
+    def outcome():
+        try:
+            cohort = read(path, assay="table")
+        except InputError as error:
+            return str(error)
+        return list(cohort.features.index), np.nan_to_num(cohort.values, nan=-7).tolist()
+
+    clean = "".join(f"cg{i:08d},0.5,0.5\n" for i in range(9))
+    path.write_text(f"ID_REF,A,B\n{clean}" + "".join(",".join(row) + "\n" for row in rows))
+    quick = outcome()
+    with mock.patch.object(RegularLines, "parse", return_value=None):
+        assert outcome() == quick

@@ -10,18 +10,18 @@ from statistics import mode
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
+from panelsmith.arrays import Floats, Ints
 from panelsmith.errors import InputError
 from panelsmith.io import cells
 from panelsmith.io.files import Contents, count_byte
 from panelsmith.io.grid import Block, not_a_number
 from panelsmith.io.identifiers import file_stem
 from panelsmith.io.layout import NoHeaderError, Row, extent, find_layout, is_comment, rows_of
+from panelsmith.io.regular import RegularLines
 
-BLOCK_BYTES = 2 << 20
-# pyarrow spends kilobytes and microseconds on each column of each block, whatever its length.
-_WIDEST_FOR_ARROW = 3000
+BLOCK_BYTES = 4 << 20
+_MOST_THREADS = 4  # more would only wait for decompression
 _HEAD_LINES = 200
 _SERIES = re.compile(rb"(?im)^\W*!(series|sample)_")
 _SERIES_BEGIN = re.compile(rb"(?i)!series_matrix_table_begin.*\n?")
@@ -60,18 +60,30 @@ class TextGrid:
         self._cells_a_line = max(width, mode(map(len, layout.preview or [[]])))
         self._head = b"".join(head.splitlines(keepends=True)[layout.skip :])
         self._line += layout.skip
-        # pyarrow does not pass over a space before a quote, nor over runs of spaces.
-        spaced = re.search(r"(?m)^ |  " if self.separator == " " else r'[\t;,|] +"', text[:100_000])
-        self._arrow = self._cells_a_line <= _WIDEST_FOR_ARROW and not spaced
 
     def blocks(self, text: Sequence[int], numeric: Sequence[int]) -> Iterator[Block]:
         """See :class:`~panelsmith.io.grid.Grid`."""
-        # More threads than this only wait for decompression.
-        threads = min(4, pa.cpu_count()) if self._arrow else 1
+        wanted = np.asarray(text, int), np.asarray(numeric, int)
+        regular = RegularLines(
+            self.separator, self.decimal, len(self.header), self._cells_a_line, *wanted
+        )
+
+        def parse(data: bytes, line: int, fraction: float) -> Block:
+            words, values = regular.parse(data) or self._irregular(data, line, *wanted)
+            used = np.not_equal(words, np.array(None)).any(axis=1)
+            if not used.all():
+                used |= ~np.isnan(values).all(axis=1)
+                words, values = words[used], values[used]
+            return Block(words, values, fraction)
+
+        # Once it has freed a large array, glibc reuses the blocks' scratch memory and stops mapping
+        # it afresh, which would cost a tenth of the time.
+        np.empty(6 * BLOCK_BYTES, np.uint8)
+        threads = min(_MOST_THREADS, pa.cpu_count())
         pending: deque[Future[Block]] = deque()
         with ThreadPoolExecutor(threads) as pool:
-            for data, line, fraction in self._chunks():
-                pending.append(pool.submit(self._parse, data, line, fraction, text, numeric))
+            for chunk in self._chunks():
+                pending.append(pool.submit(parse, *chunk))
                 if len(pending) > threads:
                     yield pending.popleft().result()
             yield from (future.result() for future in pending)
@@ -80,7 +92,7 @@ class TextGrid:
         """Extend the head until it shows enough lines, or a few where each is huge."""
         for _ in range(5):
             if count_byte(head, b"\n") < _HEAD_LINES:
-                head += self._contents.lines(BLOCK_BYTES // 4)
+                head += self._contents.lines(BLOCK_BYTES // 8)
         return head
 
     def _pass_preamble(self, head: bytes) -> bytes:
@@ -116,8 +128,7 @@ class TextGrid:
 
     def _chunks(self) -> Iterator[tuple[bytes, int, float]]:
         """Whole lines, with the number of lines before them and the share of the file read."""
-        size = BLOCK_BYTES * (1 + self._cells_a_line // 250 if self._arrow else 1)
-        rest = iter(lambda: self._contents.lines(size), b"")
+        rest = iter(lambda: self._contents.lines(BLOCK_BYTES), b"")
         head, self._head, line = self._head, b"", self._line
         for data in chain([head], rest):
             if (end := self._end_in(data)) is not None:
@@ -132,56 +143,12 @@ class TextGrid:
         if self.series is not None:
             raise self._cut("!series_matrix_table_end")
 
-    def _parse(
-        self, data: bytes, line: int, fraction: float, text: Sequence[int], numeric: Sequence[int]
-    ) -> Block:
-        unclosed = count_byte(data, b'"') % 2 == 1
-        parsed = self._regular(data, text, numeric) if self._arrow and not unclosed else None
-        words, values = parsed or self._irregular(data, line, unclosed, text, numeric)
-        used = np.not_equal(words, np.array(None)).any(axis=1)
-        if not used.all():
-            used |= ~np.isnan(values).all(axis=1)
-            words, values = words[used], values[used]
-        return Block(words, values, fraction)
-
-    def _regular(
-        self, data: bytes, text: Sequence[int], numeric: Sequence[int]
-    ) -> tuple[cells.Texts, cells.Floats] | None:
-        """The quick way, for lines that all have the expected cells; None for any others."""
-        kinds = [pa.string()] * len(self.header)
-        kinds += [pa.null()] * (self._cells_a_line - len(kinds))
-        for position in numeric:
-            kinds[position] = pa.float32()
-        names = list(map(str, range(len(kinds))))
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(
-                    column_names=names, use_threads=False, block_size=len(data) + 1
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict(zip(names, kinds, strict=True)),
-                    null_values=["", "NA", "null", "NULL"],
-                    decimal_point=self.decimal,
-                ),
-            )
-            (batch,) = table.combine_chunks().to_batches()
-        except ValueError:
-            return None
-        if pa.types.is_string(kinds[0]) and cells.matching(batch.column(0), "^ *#").any():
-            return None
-        words = pa.concat_arrays([batch.column(i) for i in text] or [cells.strings([])])
-        values = np.empty((len(batch), 0), np.float32)
-        if len(numeric):
-            values = batch.select(list(numeric)).to_tensor(null_to_nan=True).to_numpy()
-        return cells.tidy(words).reshape(len(text), len(batch)).T, values
-
     def _irregular(
-        self, data: bytes, line: int, strict: bool, text: Sequence[int], numeric: Sequence[int]
-    ) -> tuple[cells.Texts, cells.Floats]:
-        """Row by row: for very wide tables, for files as people edit them, and to name a fault."""
-        width, reader = len(self.header), rows_of(data.decode(), self.separator, strict=strict)
+        self, data: bytes, line: int, text: Ints, numeric: Ints
+    ) -> tuple[cells.Texts, Floats]:
+        """Row by row: for files as people edit them, and to name a fault."""
+        unclosed = count_byte(data, b'"') % 2 == 1
+        width, reader = len(self.header), rows_of(data.decode(), self.separator, strict=unclosed)
         flat: list[str] = []
         lines: list[int] = []
         start, complete = line + 1, count_byte(data, b"\n")
@@ -196,13 +163,13 @@ class TextGrid:
         except csv.Error as error:
             raise self._bad_quote(start, error) from None
         every, firsts = cells.strings(flat), np.arange(len(lines))[:, None] * width
-        positions = (firsts + np.asarray(numeric, int)).ravel()
+        positions = (firsts + numeric).ravel()
         values, bad = cells.numbers(every.take(positions), self.decimal)
         if bad.any():
             position = positions[bad.argmax()]
             place = f"{self.name}, line {lines[position // width]:,}"
             raise not_a_number(place, self.header[position % width], flat[position])
-        words = cells.tidy(every.take((firsts + np.asarray(text, int)).ravel()))
+        words = cells.tidy(every.take((firsts + text).ravel()))
         return words.reshape(len(lines), len(text)), values.reshape(len(lines), len(numeric))
 
     def _check_length(self, row: Row, line: int, *, exact: bool, last: bool) -> None:

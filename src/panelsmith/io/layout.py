@@ -36,7 +36,7 @@ class Layout:
 
 
 def rows_of(text: str, separator: str, *, strict: bool = False) -> Any:
-    """The one way that lines are split into cells, wherever pyarrow is not used."""
+    """Split lines into cells, with every rule of quoting."""
     return csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=strict)
 
 
