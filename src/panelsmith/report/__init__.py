@@ -1,24 +1,14 @@
-"""Results as words, figures and HTML."""
+"""Results as words, figures and HTML. Nothing here estimates anything: it shows the record."""
 
-from dataclasses import dataclass
-
+from panelsmith.report.blocks import Report
+from panelsmith.report.terminal import summary
 from panelsmith.results.common import Analysis
 
-
-@dataclass(frozen=True)
-class Report:
-    """A self-contained page, and each of its figures as SVG, by file stem."""
-
-    html: str
-    figures: dict[str, str]
+__all__ = ["Report", "render", "summary"]
 
 
 def render(record: Analysis) -> Report:
-    return Report(f"<!doctype html><title>panelsmith</title><pre>{len(record.warnings)}</pre>", {})
+    """The page and its figures; the same record always gives the same bytes."""
+    from panelsmith.report.page import build  # matplotlib and Jinja2 load only for a page
 
-
-def summary(record: Analysis) -> list[str]:
-    """The few lines that end a run in the terminal."""
-    return [f"{k}: {v}" for k, v in getattr(record, "metrics", {}).items()] + [
-        w.message for w in record.warnings
-    ]
+    return build(record)

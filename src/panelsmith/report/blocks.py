@@ -1,0 +1,107 @@
+"""What a page is made of. Every string in a block is plain text, which the template escapes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Report:
+    """A self-contained page, and each of its figures as SVG, by file stem."""
+
+    html: str
+    figures: dict[str, str]
+
+
+class Basis(Enum):
+    """Which samples a figure or a table rests on, and so what it can show."""
+
+    HELD_OUT = "Held-out"
+    TRAINING = "Training folds"
+    DESCRIPTIVE = "All samples: descriptive"
+    OPTIMISTIC = "Optimistic"
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph; ``style`` is ``lead``, ``note``, ``caution``, ``quote`` or ``code``."""
+
+    text: str
+    style: str = ""
+
+
+@dataclass(frozen=True)
+class Cautions:
+    title: str
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Fact:
+    label: str
+    value: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The few numbers that a reader takes away."""
+
+    items: Sequence[Fact]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A table cell with more than text: a quieter second line, a link, or emphasis."""
+
+    text: str
+    detail: str = ""
+    link: str | None = None
+    strong: bool = False
+    span: int = 1
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first cell of a row heads it. Columns whose heads are in ``words`` hold no numbers."""
+
+    title: str
+    heads: Sequence[str]
+    rows: Sequence[Sequence[str | Cell]]
+    note: str = ""
+    basis: Basis | None = None
+    words: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure, saved as ``<stem>.svg``; ``reading`` says how to read it."""
+
+    stem: str
+    title: str
+    reading: str
+    basis: Basis
+    axes: "Axes"
+
+
+@dataclass(frozen=True)
+class Folded:
+    """Long text that stays shut until asked for."""
+
+    title: str
+    text: str
+
+
+Block = Text | Cautions | Facts | Table | Chart | Folded
+
+
+def filled(table: Table) -> Table:
+    """The table without the columns in which no row has anything."""
+    kept = [k for k in range(len(table.heads)) if any(row[k] for row in table.rows)]
+    rows = [[row[k] for k in kept] for row in table.rows]
+    heads = [table.heads[k] for k in kept]
+    return Table(table.title, heads, rows, table.note, table.basis, table.words)

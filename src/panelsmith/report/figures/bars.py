@@ -1,0 +1,79 @@
+"""Horizontal bars."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from matplotlib.ticker import PercentFormatter
+
+from panelsmith.report.figures.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    RED,
+    Key,
+    guide,
+    rows,
+    whole_numbers,
+)
+
+
+def stacked(labels: Sequence[str], series: dict[Key, Sequence[float]], x: str) -> Axes:
+    """Each row's values laid end to end from zero."""
+    series = {key: values for key, values in series.items() if any(values)}
+    ax = rows(labels, x, list(series))
+    start, y = np.zeros(len(labels)), np.arange(len(labels))[:, None] + [-0.33, -0.33, 0.33, 0.33]
+    for key, values in series.items():
+        end = start + values
+        corners = np.dstack([np.c_[start, end, end, start], y])
+        ax.add_artist(PathPatch(Path.make_compound_path_from_polys(corners), fc=key.colour, lw=0))
+        start = end
+    low, high = min(start.min(), 0), max(start.max(), 0)
+    ax.set_xlim(1.05 * low, 1.05 * high if high > low else 1)
+    ax.axvline(0, color=INK, lw=0.6, clip_on=False)
+    return ax
+
+
+def coefficients(labels: Sequence[str], values: Sequence[float], towards: str) -> Axes:
+    series: dict[Key, Sequence[float]] = {
+        Key(f"Raises {towards}", RED, "s"): [max(value, 0) for value in values],
+        Key("Lowers it", BLUE, "s"): [min(value, 0) for value in values],
+    }
+    ax = stacked(labels, series, "Weight per SD")
+    ax.locator_params("x", nbins=3)
+    return ax
+
+
+def frequencies(
+    labels: Sequence[str],
+    shares: Sequence[float],
+    in_panel: Sequence[bool],
+    x: str,
+    cut: float | None = None,
+) -> Axes:
+    inside = np.multiply(shares, in_panel)
+    series: dict[Key, Sequence[float]] = {
+        Key("In the panel", BLUE, "s"): inside.tolist(),
+        Key("Not in it", GREY, "s"): (shares - inside).tolist(),
+    }
+    ax = stacked(labels, series, x)
+    ax.set(xlim=(0, 1.02), xticks=[0, 0.5, 1])
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    guide(ax, x=cut)
+    return ax
+
+
+def regions(counts: dict[str, dict[str, int]]) -> Axes:
+    names = sorted(counts, key=lambda name: (-sum(counts[name].values()), name))
+    directions = sorted({direction for each in counts.values() for direction in each})
+    series: dict[Key, Sequence[float]] = {
+        Key(way.capitalize(), RED if way in ("hypermethylated", "higher") else BLUE, "s"): [
+            counts[name].get(way, 0) for name in names
+        ]
+        for way in directions
+    }
+    ax = stacked(names, series, "Markers")
+    whole_numbers(ax.xaxis)
+    return ax

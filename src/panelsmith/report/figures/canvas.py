@@ -1,0 +1,181 @@
+"""Blank figures, colours, keys and labels. All lengths are in points.
+
+Margins come from the text that they hold, which costs far less than matplotlib's layout engines.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from unicodedata import east_asian_width
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.transforms import Affine2D, Transform
+from numpy.typing import ArrayLike
+
+from panelsmith.report import words
+
+HALF, WIDE = 252.0, 518.0  # a journal's one and two columns
+FONT, SMALL, ROW = 8.0, 7.0, 12.0
+INK, QUIET, GREY, PALE = "#1b1f24", "#535c66", "#9aa3ad", "#c9cfd6"
+# Okabe and Ito's colours, which stay distinct under every common colour blindness.
+BLUE, RED, GREEN, AMBER, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#56b4e9"
+COLOURS = (BLUE, RED, GREEN, "#cc79a7", AMBER, SKY, "#000000", "#f0e442")
+SHAPES = "o^sDvPX"
+_DENSE = 1_200
+
+
+@dataclass(frozen=True)
+class Key:
+    """How one series is drawn, and its name in the key above the axes."""
+
+    label: str
+    colour: str = BLUE
+    shape: str = ""
+    line: str = ""
+    hollow: bool = False
+
+    @property
+    def look(self) -> dict[str, Any]:
+        face = "white" if self.hollow else self.colour
+        return {"color": self.colour, "marker": self.shape, "ls": self.line, "mfc": face}
+
+
+def class_keys(names: Sequence[str]) -> list[Key]:
+    """Colour and shape both differ, so that classes survive a grey printer."""
+    return [
+        Key(name, COLOURS[k % len(COLOURS)], SHAPES[k % len(SHAPES)])
+        for k, name in enumerate(names)
+    ]
+
+
+def text_width(text: str, size: float = FONT) -> float:
+    """Roughly, and for the widest of the fonts that a reader may have."""
+
+    def ems(letter: str) -> float:
+        if letter in "WMmw@%…" or east_asian_width(letter) in "WF":
+            return 1.0
+        return 0.35 if letter in " .,:;iljtfrI()-" else 0.71 if letter.isupper() else 0.635
+
+    return size * sum(map(ems, text))
+
+
+def fitted(text: str, width: float, size: float = FONT) -> str:
+    text = words.printable(text)
+    cuts = (words.short(text, most) for most in range(min(len(text), int(width)), 2, -1))
+    return next((cut for cut in cuts if text_width(cut, size) <= width), text[:2])
+
+
+def blank(
+    x: str = "",
+    y: str = "",
+    keys: Sequence[Key] = (),
+    *,
+    width: float = HALF,
+    height: float = 150,
+    left: float = 40,
+    right: float = 10,
+    top: float = 8,
+    bottom: float = 36,
+) -> Axes:
+    """Axes ``height`` high, labelled ``x`` and ``y``, with ``keys`` in rows above them."""
+    labels = [fitted(key.label, width - 60) for key in keys]
+    spans = [24 + text_width(label) for label in labels]
+    start = max(min(left, width - sum(spans)), min(left, 40))
+    places, at, row = [], start, 0
+    for span in spans:
+        at, row = (start, row + 1) if at > start and at + span > width + 6 else (at, row)
+        places.append((at, row))
+        at += span
+    total = bottom + height + top + (ROW * (row + 1) + 2 if keys else 0)
+    figure = Figure((width / 72, total / 72), dpi=72)
+    ax = figure.add_axes((left / width, bottom / total, 1 - (left + right) / width, height / total))
+    for key, label, (at, row) in zip(keys, labels, places, strict=True):
+        level = total - ROW * (row + 0.6)
+        xs = [at, at + 6, at + 12] if key.line else [at + 6] * 3
+        mark = Line2D(xs, [level] * 3, markevery=[1], transform=points(ax), **key.look)
+        figure.add_artist(mark)
+        write(ax, at + 15, level, label, points(ax))
+    middle = (left + width - right) / 2
+    for axis, text, place, room in [
+        (ax.xaxis, x, (middle, bottom - 16), 2 * min(middle, width - middle)),
+        (ax.yaxis, y, (left - 28, bottom + height / 2), height + 2 * top),
+    ]:
+        axis.set_label_text(fitted(text, room))
+        axis.set_label_coords(*place, transform=points(ax))
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    return ax
+
+
+def rows(
+    labels: Sequence[str],
+    x: str,
+    keys: Sequence[Key] = (),
+    *,
+    notes: Sequence[str] = (),
+    width: float = HALF,
+    step: float = ROW,
+    right: float = 12,
+) -> Axes:
+    """Axes with a labelled row at y = 0, 1, ... downwards, and ``notes`` to their right."""
+    labels = [fitted(label, min(0.47 * width, 170), SMALL) for label in labels]
+    left = 10 + max(text_width(label, SMALL) for label in labels)
+    right += max((text_width(note, SMALL) for note in notes), default=0)
+    height = len(labels) * max(step, min(20, 150 / len(labels)))
+    ax = blank(x, "", keys, width=width, height=height, left=left, right=right, top=4)
+    ax.set_ylim(len(labels) - 0.5, -0.5)
+    ax.yaxis.set_visible(False)
+    ax.spines["left"].set_visible(False)
+    beside(ax, labels, -5)
+    beside(ax, notes, 6)
+    return ax
+
+
+def beside(ax: Axes, labels: Sequence[str], gap: float, **style: Any) -> None:
+    """Text for rows 0, 1, ...: left of the axes if ``gap`` is negative, else right of them."""
+    x, align = (gap / ax.bbox.width, "right") if gap < 0 else (1 + gap / ax.bbox.width, "left")
+    for k, label in enumerate(labels):
+        if label:
+            write(ax, x, k, label, ax.get_yaxis_transform(), size=SMALL, ha=align, **style)
+
+
+def points(ax: Axes) -> Transform:
+    """Points from the figure's lower left corner."""
+    return Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans
+
+
+def write(
+    ax: Axes, x: float, y: float, text: str, frame: Transform | None = None, **style: Any
+) -> None:
+    style = {"va": "center", "transform": frame or ax.transData} | style
+    ax.figure.add_artist(Text(x, y, words.printable(text), **style))
+
+
+def guide(ax: Axes, *, x: float | None = None, y: float | None = None) -> None:
+    """A dashed line of reference, such as chance."""
+    look: dict[str, Any] = {"color": GREY, "lw": 0.7, "ls": (0, (4, 3)), "zorder": 1}
+    if x is not None:
+        ax.axvline(x, **look)
+    if y is not None:
+        ax.axhline(y, **look)
+
+
+def dots(ax: Axes, x: ArrayLike, y: ArrayLike, key: Key, size: float = 3, **style: Any) -> None:
+    """Thousands of points become one embedded image, which keeps files small and quick."""
+    style = key.look | {"ms": size, "mew": 0, "rasterized": np.size(x) > _DENSE} | style
+    ax.plot(x, y, **style)
+
+
+def strokes(ax: Axes, xs: ArrayLike, ys: ArrayLike, **style: Any) -> None:
+    """Many separate lines, a row of ``xs`` and ``ys`` each, as one path."""
+    xs, ys = (np.insert(v, v.shape[1], np.nan, axis=1) for v in np.array([xs, ys], float))
+    ax.plot(xs.ravel(), ys.ravel(), **style)
+
+
+def whole_numbers(axis: Any) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
+    axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))

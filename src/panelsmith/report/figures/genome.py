@@ -1,0 +1,117 @@
+"""Every feature's test at once."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from panelsmith.report import words
+from panelsmith.report.figures.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    PALE,
+    QUIET,
+    RED,
+    SMALL,
+    WIDE,
+    Key,
+    blank,
+    dots,
+    fitted,
+    guide,
+    points,
+    strokes,
+    text_width,
+    write,
+)
+from panelsmith.report.figures.estimates import histogram
+from panelsmith.results.scan import Points, ScanSummary
+
+_HEIGHT = "\N{MINUS SIGN}log₁₀ p"
+_MOST_LABELS = 8
+_OFFSETS = [(side * 7, rise) for rise in (6, -6, 15, -15, 24, -24) for side in (1, -1)]
+
+
+def volcano(scan: ScanSummary, marked: str, labels: dict[str, str]) -> Axes:
+    x, y, cut = np.array(scan.volcano.x), np.array(scan.volcano.minus_log10_p), _cut(scan)
+    passing = y >= (np.inf if cut is None else cut - 1e-3)  # heights are rounded
+    series = {
+        Key("Not significant", PALE, "o"): ~passing,
+        Key("Lower", BLUE, "o"): passing & (x < 0),
+        Key("Higher", RED, "o"): passing & (x >= 0),
+    }
+    keys = [key for key, which in series.items() if which.any()]
+    ax = blank(
+        words.capital(scan.effect), _HEIGHT, keys + _marked(scan.volcano, marked), height=170
+    )
+    for key in keys:
+        dots(ax, x[series[key]], y[series[key]], key, 2, rasterized=len(x) > 500)
+    reach = 1.12 * np.abs(x).max() or 1
+    ax.set_xlim(-reach, reach)
+    _finish(ax, scan, scan.volcano, labels)
+    return ax
+
+
+def manhattan(scan: ScanSummary, found: Points, marked: str, labels: dict[str, str]) -> Axes:
+    ax = blank("Chromosome", _HEIGHT, _marked(found, marked), width=WIDE, height=130)
+    x, y = np.array(found.x), np.array(found.minus_log10_p)
+    edges = np.array([0, *scan.chromosomes.values()])
+    odd = np.searchsorted(edges[1:], x) % 2 == 1
+    for which, colour in [(~odd, BLUE), (odd, GREY)]:
+        dots(ax, x[which], y[which], Key("", colour, "o"), 2.2, rasterized=len(x) > 500)
+    span = edges[-1] or 1
+    ax.set(xlim=(-0.01 * span, 1.01 * span), xticks=[])
+    taken = -np.inf
+    for name, middle in zip(scan.chromosomes, (edges[:-1] + edges[1:]) / 2, strict=True):
+        label = fitted(name, 30, SMALL)
+        at, half = middle / span * ax.bbox.width, text_width(label, SMALL) / 2
+        if at - half > taken + 1:
+            write(ax, middle, -0.055, label, ax.get_xaxis_transform(), ha="center", size=SMALL)
+            taken = at + half
+    _finish(ax, scan, found, labels)
+    return ax
+
+
+def p_histogram(counts: list[int]) -> Axes:
+    left = 22 + text_width(f"{max(counts):,}")
+    ax = blank("p", height=170, left=left + 4, top=22)
+    histogram(ax, counts, np.linspace(0, 1, len(counts) + 1).tolist())
+    write(ax, 7, 121, "Features", points(ax), ha="center", rotation=90, rotation_mode="anchor")
+    guide(ax, y=sum(counts) / len(counts))
+    return ax
+
+
+def _cut(scan: ScanSummary) -> float | None:
+    return None if scan.p_cutoff is None else float(-np.log10(max(scan.p_cutoff, 1e-300)))
+
+
+def _marked(found: Points, name: str) -> list[Key]:
+    return [Key(name, INK, "o", hollow=True)] if found.names else []
+
+
+def _finish(ax: Axes, scan: ScanSummary, found: Points, labels: dict[str, str]) -> None:
+    """The FDR's line, rings on the named features, and as many labels as fit without touching."""
+    ax.set_ylim(0, 1.12 * max(*found.minus_log10_p, _cut(scan) or 0, 1))
+    guide(ax, y=_cut(scan))
+    if not found.names:
+        return
+    marks = np.array([(found.x[k], found.minus_log10_p[k]) for k in found.names.values()])
+    ax.plot(*marks.T, "o", color=INK, mfc="white", ms=3.6, mew=0.8)
+    places = ax.transData.transform(marks)
+    boxes = [(x - 2, x + 2, y - 2, y + 2) for x, y in places]
+    leaders = []
+    for feature, (x, y) in list(zip(found.names, places, strict=True))[:_MOST_LABELS]:
+        label = fitted(labels.get(feature, feature), 64, SMALL)
+        for dx, dy in _OFFSETS:
+            x0, x1 = sorted([x + dx, x + dx + np.sign(dx) * text_width(label, SMALL)])
+            y0, y1 = y + dy - 4, y + dy + 4
+            clear = not any(x0 < b and a < x1 and y0 < d and c < y1 for a, b, c, d in boxes)
+            if clear and ax.bbox.contains(x0, y0) and ax.bbox.contains(x1, y1):
+                boxes.append((x0, x1, y0, y1))
+                leaders.append([(x, y), (x + 0.85 * dx, y + dy)])
+                plate = {"fc": "white", "alpha": 0.75, "lw": 0, "pad": 0.6}
+                align = "left" if dx > 0 else "right"
+                write(ax, x + dx, y + dy, label, points(ax), size=SMALL, ha=align, bbox=plate)
+                break
+    if leaders:
+        xs, ys = np.moveaxis(leaders, 2, 0)
+        strokes(ax, xs, ys, color=QUIET, lw=0.4, transform=points(ax), zorder=1.9)

@@ -1,0 +1,72 @@
+"""Which sections each kind of result gets, in order.
+
+A section is a function from a record to blocks. One that yields nothing is left off the page.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from panelsmith.report.blocks import Block
+from panelsmith.report.sections import (
+    account,
+    answer,
+    diagnosis,
+    landscape,
+    methods,
+    overview,
+    panel,
+    performance,
+    prognosis,
+    provenance,
+    scan,
+    search,
+    trust,
+)
+from panelsmith.results.classification import Classification
+from panelsmith.results.common import Analysis
+from panelsmith.results.scan import Scan
+from panelsmith.results.survival import Overview, Survival
+
+Sections = dict[str, Callable[[Any], Iterable[Block]]]
+
+LAYOUTS: dict[type[Analysis], Sections] = {
+    Classification: {
+        "Answer": answer.of_panel,
+        "Performance": diagnosis.performance,
+        "Comparisons": performance.comparisons,
+        "Chance and stability": trust.checks,
+        "The panel": panel.markers,
+        "The samples": landscape.samples,
+        "Feature by feature": scan.beside_panel,
+        "What was left out": account.exclusions,
+        "Methods": methods.of_panel,
+        "Repeat this run": provenance.repeat,
+    },
+    Survival: {
+        "Answer": answer.of_panel,
+        "Performance": prognosis.performance,
+        "Comparisons": performance.comparisons,
+        "Chance and stability": trust.checks,
+        "The panel": panel.markers,
+        "The subset search": search.combinations,
+        "The samples": landscape.samples,
+        "Feature by feature": scan.beside_panel,
+        "What was left out": account.exclusions,
+        "Methods": methods.of_panel,
+        "Repeat this run": provenance.repeat,
+    },
+    Scan: {
+        "Answer": scan.answer,
+        "Feature by feature": scan.findings,
+        "The samples": landscape.samples,
+        "What was left out": account.exclusions,
+        "Methods": methods.of_scan,
+        "Repeat this run": provenance.repeat,
+    },
+    Overview: {
+        "Answer": overview.answer,
+        "The analyses": overview.analyses,
+        "What was left out": overview.exclusions,
+        "Repeat this run": provenance.repeat,
+    },
+}

@@ -1,0 +1,1 @@
+"""The parts of a page. Each public function turns a record into blocks."""

@@ -1,0 +1,58 @@
+"""Every sample and feature left out, in tables whose counts add up."""
+
+from collections.abc import Iterator
+
+from panelsmith.report import words
+from panelsmith.report.blocks import Block, Cell, Folded, Table, Text
+from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.data import Data
+from panelsmith.results.scan import Scan
+
+_MOST_NAMES = 1_000
+
+
+def exclusions(record: Analysis) -> Iterator[Block]:
+    data, reasons = record.data, by_reason(record.data)
+    counts = {reason: len(samples) for reason, samples in reasons.items()}
+    yield _flow("Samples", counts, data.n_samples, f"Analysed: {words.cohort(data)}")
+    for reason, samples in reasons.items():
+        names = words.series(map(words.short, samples), _MOST_NAMES)
+        rest = " (all are in results.json)" * (len(samples) > _MOST_NAMES)
+        yield Folded(f"{words.count(len(samples), 'sample')} by name: {reason}", names + rest)
+    lost = _unusable(record)
+    yield _flow("Features", data.masked | lost, data.n_features - sum(lost.values()), "Usable")
+    missing = words.percent(data.missing_fraction)
+    groups = f" The samples form {words.count(data.n_groups, 'independent group')}."
+    yield Text(
+        f"Of the analysed values, {missing} were missing."
+        + groups * (data.n_groups < data.n_samples),
+        "note",
+    )
+
+
+def by_reason(data: Data) -> dict[str, list[str]]:
+    """Samples in the order in which they were left out."""
+    reasons: dict[str, list[str]] = {}
+    for exclusion in data.excluded:
+        reasons.setdefault(exclusion.reason, []).append(exclusion.sample)
+    return reasons
+
+
+def _unusable(record: Analysis) -> dict[str, int]:
+    if isinstance(record, Scan):
+        return {f"not testable: {why}": n for why, n in record.scan.status.items() if why != "ok"}
+    if isinstance(record, PanelAnalysis):
+        failed = record.data.n_features - record.procedure.n_usable
+        return {"too often missing or nearly constant (judged anew in each fold)": failed}
+    return {}
+
+
+def _flow(what: str, losses: dict[str, int], kept: int, last: str) -> Table:
+    left = kept + sum(losses.values())
+    rows: list[list[str | Cell]] = [[f"{what} read", "", f"{left:,}"]]
+    for reason, n in losses.items():
+        if n:
+            left -= n
+            rows.append([words.short(reason, 200), f"{n:,}", f"{left:,}"])
+    rows.append([Cell(last, strong=True), "", Cell(f"{kept:,}", strong=True)])
+    return Table(f"Flow of {what.lower()}", ["Step", "Left out", "Remaining"], rows)

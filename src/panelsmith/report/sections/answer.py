@@ -1,0 +1,119 @@
+"""The opening: how well, how sure, which markers, what to distrust."""
+
+from collections.abc import Iterator, Sequence
+
+from panelsmith.report import verdict, words
+from panelsmith.report.blocks import Block, Cautions, Fact, Facts, Text
+from panelsmith.results.classification import Classification
+from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.survival import Survival
+
+_MOST_NAMES = 12
+_STEADY = 0.5  # of the folds
+
+
+def of_panel(record: PanelAnalysis) -> Iterator[Block]:
+    yield Text(verdict.conclusion(record), "lead")
+    yield Facts(list(_facts(record)))
+    yield Text(" ".join(_how_well(record)))
+    yield Text(" ".join(_how_sure(record)))
+    if record.panel:
+        names = (words.short(words.named(marker)) for marker in record.panel)
+        opening = "The marker is" if len(record.panel) == 1 else "The markers, heaviest first, are"
+        yield Text(f"{opening} {words.series(names, _MOST_NAMES)}.")
+    yield from cautions(record, list(_distrust(record)))
+
+
+def cautions(record: Analysis, own: Sequence[str]) -> Iterator[Block]:
+    """The run's warnings, then the report's ``own``. Simulated data has its banner already."""
+    warned = [notice.message for notice in record.warnings if notice.code != "simulated"]
+    if items := [*warned, *own]:
+        yield Cautions("What to distrust", items)
+
+
+def _facts(record: PanelAnalysis) -> Iterator[Fact]:
+    measure, adjusted = verdict.measure(record), bool(record.procedure.covariates)
+    shown = {
+        f"{measure}, {name}" if adjusted else f"Held-out {measure}": score
+        for name, score in verdict.headline(record, record.metrics).items()
+    }
+    for key in () if adjusted else ("sensitivity", "specificity"):
+        if key in record.metrics:
+            shown[key.capitalize()] = record.metrics[key]
+    for label, score in shown.items():
+        yield Fact(label, words.number(score.value), f"95%: {words.bounds(score)}")
+    test = record.permutation
+    runs = words.count(test.n, "permutation") if test.n else "not run"
+    yield Fact("Permutation p", words.p_value(test.p), runs)
+    yield Fact("Markers", f"{len(record.panel):,}", f"of {record.procedure.n_usable:,} usable")
+
+
+def _how_well(record: PanelAnalysis) -> Iterator[str]:
+    measure, scores = verdict.measure(record), verdict.headline(record, record.metrics)
+    subject = "panel and covariates together" if record.procedure.covariates else "the procedure"
+    yield (
+        f"On samples that took no part in choosing or fitting the markers, {subject} reached "
+        f"a {measure} of {verdict.whole(record, record.metrics)}; 0.5 is chance and 1 is perfect."
+    )
+    if record.gain and "covariates alone" in scores:
+        covariates = words.series(map(words.short, record.procedure.covariates))
+        yield (
+            f"The covariates alone ({covariates}) reached {scores['covariates alone'].value:.3f}, "
+            f"so the markers changed it by {words.interval(record.gain, '+.3f')}."
+        )
+    if isinstance(record, Classification) and {"sensitivity", "specificity"} <= {*record.metrics}:
+        found, cleared = (record.metrics[key].value for key in ("sensitivity", "specificity"))
+        yield (
+            f"At its threshold it called {words.percent(found)} of {words.short(record.positive)} "
+            f"and {words.percent(cleared)} of {words.short(record.negative)} samples correctly."
+        )
+    if isinstance(record, Survival) and (ratio := record.log_rank.hazard_ratio):
+        yield f"The high-risk group had {ratio.value:.2f} times the hazard of the low-risk group."
+
+
+def _how_sure(record: PanelAnalysis) -> Iterator[str]:
+    test, score = record.permutation, verdict.whole(record, record.metrics)
+    if test.p is None:
+        yield "No permutation test was run, so the interval is the only guard against chance."
+    else:
+        yield (
+            f"The whole procedure was run again on {words.count(test.n, 'shuffled outcome')}, where "
+            f"it averaged {words.number(test.null_mean)} (p = {words.p_value(test.p)})."
+        )
+        if record.procedure.covariates:
+            yield (
+                "The covariates were shuffled with the outcome, so this test asks whether the "
+                "markers add to them."
+            )
+        if test.n < verdict.LEAST_PERMUTATIONS:
+            yield "With so few permutations p cannot reach 0.05."
+        elif test.p * (test.n + 1) < 1.5:
+            yield "None did as well as the real outcome: p is the smallest that this many allow."
+    if verdict.supported(record) and record.gain and record.gain.low <= 0:
+        yield "Still, the interval of the gain includes zero, so the gain may be negligible."
+    elif verdict.supported(record) and score and score.low <= 0.5:
+        yield "Still, the interval reaches down to chance, so the signal may be very weak."
+
+
+def _distrust(record: PanelAnalysis) -> Iterator[str]:
+    leaky, honest = (verdict.whole(record, of) for of in (record.optimistic, record.metrics))
+    if leaky and honest:
+        yield (
+            "Had the markers been chosen on all samples before cross-validation, as many papers "
+            f"do, the {verdict.measure(record)} would have read {leaky.value:.3f}, not "
+            f"{honest.value:.3f}. That optimistic figure is not a result: do not quote it."
+        )
+    unsteady = sum(marker.selection_frequency < _STEADY for marker in record.panel)
+    if unsteady and len(record.folds) > 1:
+        yield (
+            f"Fewer than half of the folds chose {unsteady:,} of the panel's "
+            f"{words.count(len(record.panel), 'marker')}. Another cohort would probably give a "
+            "different list; the estimate is of the procedure, not of this exact list."
+        )
+    if record.procedure.split != "study":
+        yield "The estimate is for new samples like these. Another laboratory's may do worse."
+    if isinstance(record, Classification):
+        yield (
+            "Separating tumour from normal tissue does not show early detection: that takes "
+            "samples from people not yet diagnosed."
+        )

@@ -1,0 +1,71 @@
+"""Pictures of all samples. They describe; they validate nothing."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from panelsmith.report import words
+from panelsmith.report.blocks import Basis, Block, Chart
+from panelsmith.report.figures import bars
+from panelsmith.report.figures import samples as drawn
+from panelsmith.results.classification import Classification
+from panelsmith.results.scan import Scan
+from panelsmith.results.survival import Survival
+
+_MOST_STRIPS = 8
+
+
+def samples(record: Classification | Survival | Scan) -> Iterator[Block]:
+    found, beta = record.landscape, record.data.assay == "beta"
+    # The negative class comes first and the positive last, which fixes their colours.
+    positive = None if isinstance(record, Survival) else record.positive
+    classes = sorted(set(found.labels), key=lambda name: (name == positive, name))
+    codes = np.array([classes.index(label) for label in found.labels])
+    some = f" A random {len(codes):,} samples stand for all." * (len(codes) < record.data.n_samples)
+    if heatmap := found.heatmap:
+        top, bold = words.count(len(heatmap.features), "top feature"), ""
+        if any(heatmap.in_panel) and not isinstance(record, Scan):
+            bold = " The panel's markers are in bold."
+        yield Chart(
+            "heatmap",
+            f"The {top}, clustered",
+            "Columns are samples, clustered without their labels, which the strip on top shows; "
+            f"grey cells are missing.{bold} These features were chosen for separating these very "
+            f"samples, so such a heatmap shows separation even on noise.{some}",
+            Basis.DESCRIPTIVE,
+            drawn.heatmap(heatmap, codes, classes, beta),
+        )
+        chosen = min(sum(heatmap.in_panel), _MOST_STRIPS)
+        if chosen and record.data.classes:
+            yield Chart(
+                "marker-values",
+                "The leading markers by class",
+                "One point for each sample. A marker suits a simple assay when the classes barely "
+                f"overlap; the gap is somewhat overstated, since it is why they were chosen.{some}",
+                Basis.DESCRIPTIVE,
+                drawn.marker_values(heatmap, chosen, codes, classes, beta),
+            )
+    if found.pca:
+        yield Chart(
+            "pca",
+            "Principal components",
+            "The main variation among the most variable features, found without the labels. "
+            f"Clusters that ignore the colours may be batches or other biology.{some}",
+            Basis.DESCRIPTIVE,
+            drawn.components(found.pca, codes, classes),
+        )
+    if found.regions:
+        yield Chart(
+            "regions",
+            "Top features by region",
+            "Where the heatmap's features lie in relation to genes, and which way they differ in "
+            f"{_reference(record)}. Counts are not corrected for how many probes a region has.",
+            Basis.DESCRIPTIVE,
+            bars.regions(found.regions),
+        )
+
+
+def _reference(record: Classification | Survival | Scan) -> str:
+    if isinstance(record, Survival) or not record.data.classes:
+        return "patients at higher risk"
+    return words.short(record.positive or "the later classes")

@@ -1,0 +1,166 @@
+"""A methods paragraph, written from what the record says was done."""
+
+from collections.abc import Iterator
+
+from panelsmith.report import verdict, words
+from panelsmith.report.blocks import Block, Text
+from panelsmith.report.sections.account import by_reason
+from panelsmith.report.sections.recipes import recipe
+from panelsmith.results.classification import Classification
+from panelsmith.results.common import Analysis, PanelAnalysis, Procedure
+from panelsmith.results.scan import Scan
+from panelsmith.results.survival import Survival
+
+
+def of_panel(record: Classification | Survival) -> Iterator[Block]:
+    decision = _risk(record) if isinstance(record, Survival) else _calls(record)
+    steps = [*_cohort(record), *_screen(record.procedure), *_models(record), *decision]
+    yield from _paragraphs(record, steps, [*_splits(record), *_uncertainty(record)])
+
+
+def of_scan(record: Scan) -> Iterator[Block]:
+    scan = record.scan
+    if record.endpoint:
+        test = (
+            f"Each feature was tested against {record.endpoint} in its own Cox model (Efron's "
+            "ties, Wald test)"
+        )
+    else:
+        test = (
+            f"Each feature was tested against {record.label} in a linear model with empirical "
+            f"Bayes variances ({scan.test} test)"
+        )
+    if scan.covariates:
+        test += f", adjusted for {words.series(scan.covariates)}"
+    if scan.paired_by:
+        test += f", within groups defined by {scan.paired_by}"
+    control = f"The false discovery rate was held at {100 * scan.fdr:g}% (Benjamini and Hochberg)."
+    yield from _paragraphs(record, [*_cohort(record), f"{test}.", control])
+
+
+def _paragraphs(record: Analysis, *paragraphs: list[str]) -> Iterator[Block]:
+    version = record.run.versions.get("panelsmith", "")
+    paragraphs[-1].append(f"The analysis used panelsmith {version} with seed {record.run.seed}.")
+    yield Text("Written from the options that this run used, for pasting into a paper.", "note")
+    yield from (Text(" ".join(sentences), "quote") for sentences in paragraphs)
+
+
+def _cohort(record: Analysis) -> Iterator[str]:
+    data = record.data
+    assay = words.ASSAYS.get(data.assay, data.assay) + f" ({data.platform})" * bool(data.platform)
+    features = words.count(data.n_features, "feature")
+    yield f"We analysed {assay} of {features} in {words.cohort(data)}."
+    if reasons := by_reason(data):
+        causes = "; ".join(f"{reason}: {len(samples):,}" for reason, samples in reasons.items())
+        yield f"We had left out {words.count(len(data.excluded), 'sample')} ({causes})."
+    if data.masked:
+        causes = "; ".join(f"{reason}: {n:,}" for reason, n in data.masked.items())
+        yield f"We had set aside {words.count(sum(data.masked.values()), 'feature')} ({causes})."
+
+
+def _screen(procedure: Procedure) -> Iterator[str]:
+    flat = (
+        f"with a standard deviation below {procedure.min_sd:g}" if procedure.min_sd else "constant"
+    )
+    yield (
+        f"Within each training set, features missing in over {procedure.max_missing:.0%} of samples "
+        f"or {flat} were dropped, missing values were filled with the feature's median, and "
+        "features were standardised."
+    )
+    limits = []
+    if procedure.min_delta is not None:
+        limits.append(f"whose class means differed by at least {procedure.min_delta:g}")
+    if procedure.background:
+        limits.append("that were quiet in the background samples and moved away from them in cases")
+    if limits:
+        yield f"Only features {' and '.join(limits)} were eligible."
+    if procedure.top < procedure.n_usable:
+        statistic = procedure.screen
+        if procedure.covariates:
+            statistic = "their correlation with the residuals of the covariates-only model"
+        whose = f" for {procedure.chosen_model}" * (len(procedure.models) > 1)
+        yield f"Features were ranked by {statistic}, and the top {procedure.top:,} kept{whose}."
+    if procedure.fdr is not None:
+        yield f"They also had to pass a false discovery rate of {100 * procedure.fdr:g}%."
+
+
+def _models(record: PanelAnalysis) -> Iterator[str]:
+    procedure = record.procedure
+    if len(procedure.models) > 1:
+        yield f"We compared {len(procedure.models)} models on the same folds."
+    for name in procedure.models:
+        yield recipe(name, record)
+    if procedure.covariates:
+        yield f"The covariates ({words.series(procedure.covariates)}) were in every model."
+    if procedure.n_settings > 1:
+        what = "model and its setting were" if len(procedure.models) > 1 else "setting was"
+        yield (
+            f"The {what} chosen among {procedure.n_settings} candidates by "
+            f"{verdict.measure(record)} in an inner cross-validation."
+        )
+
+
+def _calls(record: Classification) -> Iterator[str]:
+    rule, _, value = record.threshold_rule.partition(":")
+    cut = {
+        "youden": "maximised Youden's index on the same scores",
+        "cost": f"weighed one missed case as {value} false alarms",
+        "sensitivity": f"was set for a sensitivity of {value} on the same scores",
+        "specificity": f"was set for a specificity of {value} on the same scores",
+    }.get(rule, f"was fixed at {rule}")
+    yield (
+        f"Scores were calibrated to probabilities of {record.positive} by Platt scaling of the "
+        f"inner held-out scores, and the threshold {cut}."
+    )
+
+
+def _risk(record: Survival) -> Iterator[str]:
+    yield (
+        f"The endpoint was {verdict.outcome(record)}, with Efron's method for ties. Patients above "
+        "the training median of the score were called high risk, and the probability of being "
+        f"event-free at {words.duration(record.horizon, record.time_unit)} came from a baseline "
+        "hazard fitted to the inner held-out scores."
+    )
+
+
+def _splits(record: PanelAnalysis) -> Iterator[str]:
+    procedure = record.procedure
+    if procedure.split == "holdout":
+        design = f"on a stratified holdout of {words.count(procedure.n_test or 0, 'sample')}"
+    elif procedure.split == "study":
+        studies = list(dict.fromkeys(fold.name or "" for fold in record.folds))
+        turn = " in turn" * (len(studies) > 1)
+        design = f"by leaving out {words.series(studies)}{turn} and training on the rest"
+    else:
+        design = f"by nested, stratified {procedure.folds}-fold cross-validation"
+    design += f", repeated {procedure.repeats} times" * (procedure.repeats > 1)
+    yield f"Performance was estimated {design}; every step above saw training samples only."
+    if procedure.grouped_by:
+        yield f"Samples linked by {words.series(procedure.grouped_by)} were never split."
+    if len(record.folds) > 1:
+        measure = "Harrell's C" if isinstance(record, Survival) else "the ROC AUC"
+        yield f"For {measure}, pairs were compared within folds and the counts pooled."
+
+
+def _uncertainty(record: PanelAnalysis) -> Iterator[str]:
+    yield (
+        "The 95% intervals are of Wilson type, with the variance from a Bayesian bootstrap of "
+        "independent groups of samples, inflated to allow for the variability of training in "
+        "cross-validation."
+    )
+    test, procedure = record.permutation, record.procedure
+    if test.n:
+        moved = "outcome, together with the covariates," if procedure.covariates else "outcome"
+        yield (
+            f"Significance came from rerunning the whole procedure on "
+            f"{words.count(test.n, 'permutation')} of the {moved} within the folds"
+            + " of the first repeat" * (procedure.repeats > 1)
+            + ", with p = (b + 1) / (n + 1), where b of n did at least as well"
+            + "; the log-rank statistic of the risk groups was tested likewise"
+            * isinstance(record, Survival)
+            + "."
+        )
+    yield (
+        f"The final model ({procedure.chosen_model}, {procedure.chosen_setting}; "
+        f"{words.count(len(record.panel), 'marker')}) is the same procedure applied to all samples."
+    )

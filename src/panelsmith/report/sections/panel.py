@@ -1,0 +1,173 @@
+"""The markers, as someone who will build an assay needs them."""
+
+from collections.abc import Iterator, Sequence
+
+from panelsmith.report import verdict, words
+from panelsmith.report.blocks import Basis, Block, Cell, Chart, Table, Text, filled
+from panelsmith.report.figures import bars
+from panelsmith.results.classification import Classification
+from panelsmith.results.common import PanelAnalysis
+from panelsmith.results.markers import Located, Marker
+
+_MOST_ROWS = 50
+_MOST_BARS = 20
+PLACE_HEADS = ["Feature", "Gene", "Region", "Island"]
+
+
+def markers(record: PanelAnalysis) -> Iterator[Block]:
+    shown = record.panel[:_MOST_ROWS]
+    if not shown:
+        yield Text("There is no panel: the model fitted to all samples holds no marker.")
+    else:
+        doubt = " It showed no reliable signal, so treat the list as noise."
+        cut = f" The tables show the heaviest {len(shown)}; panel.tsv has all."
+        yield Text(
+            f"The same procedure, run on all samples, gave this panel of "
+            f"{words.count(len(record.panel), 'marker')}."
+            + doubt * (not verdict.supported(record))
+            + cut * (len(shown) < len(record.panel))
+        )
+        yield _marker_table(record, shown)
+        yield from _assay_table(shown)
+    yield from _rule(record)
+    yield from _charts(record)
+
+
+def place_cells(place: Located) -> list[str | Cell]:
+    """A feature's cells under ``PLACE_HEADS``."""
+    name = Cell(words.short(place.feature, 40), ", ".join(f"⚠ {flag}" for flag in place.flags))
+    return [name, *(words.short(at or "", 30) for at in (place.gene, place.region, place.island))]
+
+
+def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
+    classes, higher = [], "patients at higher risk"
+    if isinstance(record, Classification):
+        classes, higher = [record.positive, record.negative], words.short(record.positive)
+    rows = [
+        [
+            *place_cells(marker),
+            marker.direction,
+            *(words.number(marker.class_means.get(name), "#.3g") for name in classes),
+            "" if marker.delta is None else f"{marker.delta:+#.3g}",
+            "" if (weight := marker.standardized_coefficient) is None else f"{weight:+#.3g}",
+            words.percent(marker.selection_frequency) if len(record.folds) > 1 else "",
+        ]
+        for marker in shown
+    ]
+    means = [f"Mean, {words.short(name, 20)}" for name in classes]
+    heads = [*PLACE_HEADS, "Direction", *means, "Difference", "Weight per SD", "Folds"]
+    note = f"Direction is that in {higher}, from the values; a weight's sign can disagree."
+    if len(record.folds) > 1:
+        note += " Folds is the share of outer folds whose own panel held the marker."
+    if record.data.assay in ("beta", "m-value") and not any(m.gene or m.region for m in shown):
+        note += " No gene or region is known for these probes."
+    wordy = [*PLACE_HEADS, "Direction"]
+    return filled(Table("The markers", heads, rows, note, Basis.DESCRIPTIVE, wordy))
+
+
+def _assay_table(shown: Sequence[Marker]) -> Iterator[Table]:
+    rows = [
+        [
+            words.short(marker.feature, 40),
+            words.coordinates(marker),
+            marker.build or "",
+            _neighbours(marker),
+            "" if marker.background_mean is None else f"{marker.background_mean:#.3g}",
+            ", ".join(
+                f"{words.short(other.feature, 30)}\N{NO-BREAK SPACE}({other.correlation:.2f})"
+                for other in marker.substitutes
+            ),
+        ]
+        for marker in shown
+    ]
+    notes = {
+        "Neighbours agreeing": "Neighbours are the measured probes within 1 kb; one agrees if it "
+        "goes the marker's way at least half as strongly, which suggests a whole region to target.",
+        "Substitutes (r)": "Substitutes are features outside the panel that correlate with the "
+        "marker; refit the model after a swap.",
+    }
+    wordy = ["Position", "Build", "Substitutes (r)"]
+    heads = ["Feature", *wordy[:2], "Neighbours agreeing", "Background mean", wordy[2]]
+    table = filled(Table("", heads, [row for row in rows if any(row[1:])]))
+    if table.rows:
+        note = " ".join(text for head, text in notes.items() if head in table.heads)
+        yield Table("For assay design", table.heads, table.rows, note, Basis.DESCRIPTIVE, wordy)
+
+
+def _neighbours(marker: Marker) -> str:
+    if marker.neighbours is None:
+        return ""
+    return (
+        f"{marker.neighbours_agreeing} of {marker.neighbours}" if marker.neighbours else "none near"
+    )
+
+
+def _rule(record: PanelAnalysis) -> Iterator[Block]:
+    if not (record.panel or record.covariate_coefficients):
+        return
+    if record.formula:
+        yield Text(record.formula, "code")
+    else:
+        yield Text("This model is too large, or not linear, to be printed as a formula.")
+    if isinstance(record, Classification):
+        positive = words.short(record.positive)
+        rule = (
+            f"A sample is called {positive} when its probability is above {record.threshold:.4g} "
+            f"(rule: {record.threshold_rule})."
+            + " The probability is 1 / (1 + exp(\N{MINUS SIGN}log-odds))."
+            * bool(record.formula)
+        )
+    else:
+        rule = "Risk is a log hazard ratio against the median patient here; above 0 is high risk."
+    if record.data.assay in ("beta", "m-value"):
+        limit = "An array's weights and threshold need recalibrating on PCR or any other assay."
+    else:
+        limit = "The weights and the threshold need recalibrating on any other assay."
+    yield Text(f"{rule} {limit}")
+
+
+def _charts(record: PanelAnalysis) -> Iterator[Chart]:
+    weighed = [m for m in record.panel[:_MOST_BARS] if m.standardized_coefficient is not None]
+    if weighed:
+        towards = "the score" if isinstance(record, Classification) else "risk"
+        yield Chart(
+            "coefficients",
+            "Weights",
+            "What one standard deviation of each marker adds to the score, before calibration. "
+            "Penalised weights are shrunk, and correlated markers share theirs."
+            + f" The heaviest {len(weighed)} are shown."
+            * (len(weighed) < len(record.panel)),
+            Basis.DESCRIPTIVE,
+            bars.coefficients(
+                [words.named(marker) for marker in weighed],
+                [marker.standardized_coefficient or 0.0 for marker in weighed],
+                towards,
+            ),
+        )
+    if record.selection_frequency and len(record.folds) > 1:
+        yield frequency_chart(
+            record,
+            record.selection_frequency,
+            "selection-frequency",
+            "Selection frequency",
+            f"How often the {len(record.folds)} outer folds chose each feature. A long bar is a "
+            "marker that does not depend on a few samples.",
+            "Folds",
+        )
+
+
+def frequency_chart(
+    record: PanelAnalysis,
+    shares: dict[str, float],
+    stem: str,
+    title: str,
+    reading: str,
+    x: str,
+    cut: float | None = None,
+) -> Chart:
+    """The features most often chosen; among equals, the panel's come first."""
+    panel = {marker.feature: words.named(marker) for marker in record.panel}
+    top = sorted(shares, key=lambda name: (-shares[name], name not in panel))[:_MOST_BARS]
+    labels, inside = [panel.get(name, name) for name in top], [name in panel for name in top]
+    axes = bars.frequencies(labels, [shares[name] for name in top], inside, x, cut)
+    return Chart(stem, title, reading, Basis.TRAINING, axes)

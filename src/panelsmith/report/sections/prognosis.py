@@ -1,0 +1,125 @@
+"""How well a signature orders held-out patients by risk."""
+
+from collections.abc import Iterator
+
+from panelsmith.report import words
+from panelsmith.report.blocks import Basis, Block, Chart, Table
+from panelsmith.report.figures import curves, survival
+from panelsmith.report.sections.performance import metrics_table
+from panelsmith.report.sections.trust import fold_chart
+from panelsmith.results.survival import Survival
+
+
+def performance(record: Survival) -> Iterator[Block]:
+    when = words.duration(record.horizon, record.time_unit)
+    yield metrics_table(record, _meanings(when, bool(record.procedure.covariates)))
+    yield from _risk_groups(record)
+    yield from _rocs(record)
+    if record.calibration:
+        yield Chart(
+            "calibration",
+            f"Calibration at {when}",
+            "Patients in bands of predicted risk. Points on the dashed diagonal mean that the "
+            "predicted probabilities can be taken at face value.",
+            Basis.HELD_OUT,
+            survival.calibration(record.calibration, when),
+        )
+    yield from fold_chart(record)
+    yield from _hazard_ratios(record)
+
+
+def _meanings(when: str, adjusted: bool) -> dict[str, tuple[str, str]]:
+    pairs = "How often, of two patients, the one with the earlier event has the higher score"
+    alone = ("C-index, panel alone", "The same for the markers' part of the score")
+    model = "; whole model" * adjusted
+    return {
+        "c_index_combined": ("C-index, panel and covariates", pairs),
+        "c_index_clinical": ("C-index, covariates alone", "The same for a model without markers"),
+        "c_index": alone if adjusted else ("C-index (Harrell)", pairs),
+        "c_index_uno": ("C-index (Uno)", f"The same, weighted for censoring{model}"),
+        "auc": (f"AUC at {when}", f"How well the score tells who has the event by then{model}"),
+    }
+
+
+def _risk_groups(record: Survival) -> Iterator[Chart]:
+    if not record.risk_groups:
+        return
+    ratio, p, found = record.log_rank.hazard_ratio, record.log_rank.p, []
+    if ratio:
+        found.append(f"Hazard ratio {words.interval(ratio, '.2f')}")
+    if p is not None and len(record.risk_groups) > 1:
+        found.append(f"permutation log-rank p = {words.p_value(p)}")
+    score = "risk from panel and covariates" if record.procedure.covariates else "risk"
+    reading = (
+        f"Each patient's {score} comes from a model that never saw them, and is high if above "
+        "that model's training median. Bands are 95% intervals. "
+    )
+    if len(record.risk_groups) == 1:
+        reading += "Every patient fell in one group, so there is nothing to compare."
+    else:
+        reading += (
+            "The usual log-rank p is too small for cross-validated groups, so only a permuted "
+            "one is given, and the hazard ratio's interval is descriptive."
+        )
+        if record.procedure.covariates:
+            reading += " The covariates alone can part these curves; p asks what the markers add."
+    test = words.capital("; ".join(found))
+    yield Chart(
+        "kaplan-meier",
+        f"{words.short(record.endpoint)} by risk group",
+        reading,
+        Basis.HELD_OUT,
+        survival.kaplan_meier(record.risk_groups, record.ticks, record.time_unit, test),
+    )
+
+
+def _rocs(record: Survival) -> Iterator[Chart]:
+    if record.time_roc:
+        lines = {
+            f"{words.capital(words.duration(at.time, record.time_unit))}, AUC {at.auc:.2f}": at.curve
+            for at in record.time_roc
+        }
+        yield Chart(
+            "time-roc",
+            "Time-dependent ROC",
+            "Patients with the event by each time against those known to be free of it then, "
+            "weighted for censoring. The dashed diagonal is chance.",
+            Basis.HELD_OUT,
+            curves.roc(lines),
+        )
+    if record.status_roc:
+        yield Chart(
+            "roc",
+            "ROC for event status",
+            "Patients with an event at any time against the censored, averaged over folds. It "
+            "ignores how long each was followed, so prefer the time-dependent curves.",
+            Basis.HELD_OUT,
+            curves.roc({"Event at any time": record.status_roc}),
+        )
+
+
+def _hazard_ratios(record: Survival) -> Iterator[Block]:
+    if not record.forest:
+        return
+    together = " All terms are in one Cox model, so each is adjusted for the others."
+    yield Chart(
+        "forest",
+        "Hazard ratios",
+        "Right of the dashed line means earlier events; a whisker that crosses it is compatible "
+        "with no effect. The panel's interval and p take its held-out scores as fixed, so they "
+        "are descriptive." + together * (len(record.forest) > 1),
+        Basis.HELD_OUT,
+        survival.forest(record.forest),
+    )
+    rows = [
+        [
+            words.short(term.term),
+            words.interval(term.hazard_ratio, ".3g") if term.hazard_ratio else "not estimable",
+            words.p_value(term.p),
+            words.p_value(term.proportional_hazards_p),
+        ]
+        for term in record.forest
+    ]
+    heads = ["Term", "Hazard ratio (95% interval)", "Wald p", "Proportional hazards p"]
+    note = "A small p in the last column means that the term's effect changes over follow-up."
+    yield Table("Cox model of the held-out score", heads, rows, note, Basis.HELD_OUT)

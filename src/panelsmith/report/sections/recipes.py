@@ -1,0 +1,44 @@
+"""Each model in a sentence of the methods paragraph."""
+
+from panelsmith.results.common import PanelAnalysis
+from panelsmith.results.survival import Survival
+
+_PENALTIES = {"lasso": "an L1 (lasso)", "elastic-net": "an equally mixed L1 and L2 (elastic net)"}
+
+
+def recipe(name: str, record: PanelAnalysis) -> str:
+    procedure, limit = record.procedure, record.procedure.max_panel
+    family = "logistic regression with balanced class weights"
+    if isinstance(record, Survival):
+        if name == "subsets":
+            return _subsets(record)
+        family = "Cox regression"
+    target = " on the features alone" * bool(procedure.covariates)
+    if name in _PENALTIES:
+        stop = f", stopping before the panel passed {limit} features" if limit else ""
+        return f"We fitted {family} under {_PENALTIES[name]} penalty{target}{stop}."
+    if name == "ridge":
+        sentence = f"We fitted {family} under an L2 (ridge) penalty{target}"
+        if limit and limit < min(procedure.top, procedure.n_usable):
+            sentence += f", then a lasso panel of at most {limit} features to the ridge score"
+        return f"{sentence}."
+    return f"We fitted {name} to the screened features."
+
+
+def _subsets(record: Survival) -> str:
+    by_auc = record.run.options.get("rank_by") == "auc"
+    merit = "AUC of a logistic model of event status" if by_auc else "C-index of a Cox model"
+    limit = f" of at most {record.procedure.max_panel}" * bool(record.procedure.max_panel)
+    search = "(all of them where feasible, by beam search otherwise)"
+    sentence = (
+        "Lasso Cox models were fitted in up to ten folds of the training set, and the features "
+        f"chosen in more than half were kept; their combinations{limit} {search} were ranked by "
+        f"the cross-validated {merit}, and "
+    )
+    if not record.procedure.covariates:
+        return f"{sentence}the best was refitted by Cox regression."
+    return (
+        f"{sentence}the first of the best ten whose score was independent of the covariates (Wald "
+        "p < 0.05), or else the best, was refitted by Cox regression and shrunk towards the "
+        "covariates-only model."
+    )

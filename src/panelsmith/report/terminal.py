@@ -1,0 +1,58 @@
+"""The lines that end a run in the terminal."""
+
+from collections.abc import Iterator
+
+from panelsmith.report import verdict, words
+from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.scan import Scan
+from panelsmith.results.survival import Overview
+
+_MOST_NAMES = 12
+
+
+def summary(record: Analysis) -> list[str]:
+    """The result with its interval, the panel and the warnings, as plain text."""
+    lines = [f"{verdict.title(record)}, {words.cohort(record.data)}"]
+    match record:
+        case PanelAnalysis():
+            lines += _panel(record)
+        case Scan():
+            lines += _scan(record)
+        case Overview():
+            lines += _overview(record)
+    lines += [f"Warning: {notice.message}" for notice in record.warnings]
+    return [words.printable(line) for line in lines]
+
+
+def _panel(record: PanelAnalysis) -> Iterator[str]:
+    test, adjusted = record.permutation, bool(record.procedure.covariates)
+    for name, score in verdict.headline(record, record.metrics).items():
+        yield f"Held-out {verdict.measure(record)}{f', {name}' * adjusted}: {score}"
+    if test.p is None:
+        yield "Permutation test: not run"
+    else:
+        question = ", for what the markers add to the covariates" * adjusted
+        runs = words.count(test.n, "permutation")
+        yield f"Permutation p = {words.p_value(test.p)} ({runs}{question})"
+    names = words.series((words.short(words.named(m)) for m in record.panel), _MOST_NAMES)
+    yield f"Panel of {len(record.panel):,}: {names}" if record.panel else "Panel: none"
+
+
+def _scan(record: Scan) -> Iterator[str]:
+    yield verdict.discoveries(record)
+    if hits := record.scan.hits[:5]:
+        yield f"Smallest p: {words.series(words.short(words.named(hit)) for hit in hits)}"
+
+
+def _overview(record: Overview) -> Iterator[str]:
+    for entry in record.analyses:
+        if entry.folder is None:
+            yield f"{verdict.outcome(entry)}: not estimable. {entry.reason}"
+            continue
+        parts = [f"held-out C-index of the panel {entry.metrics['c_index']}"]
+        if clinical := entry.metrics.get("c_index_clinical"):
+            parts.append(f"covariates alone {clinical.value:.3f}")
+        if entry.p is not None:
+            parts.append(f"permutation p = {words.p_value(entry.p)}")
+        parts += [words.count(len(entry.features), "marker"), words.cohort(entry.data)]
+        yield f"{verdict.outcome(entry)}: {', '.join(parts)}"

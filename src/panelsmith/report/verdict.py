@@ -1,0 +1,91 @@
+"""What a result amounts to, in the words that the page and the terminal share."""
+
+from panelsmith.report import words
+from panelsmith.results.classification import Classification
+from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.scan import Scan
+from panelsmith.results.survival import Entry, Overview, Survival
+from panelsmith.validation.estimate import Estimate, Metrics
+
+LEAST_PERMUTATIONS = 19  # with fewer, p cannot reach 0.05
+
+
+def title(record: Analysis) -> str:
+    match record:
+        case Classification():
+            return f"Diagnostic panel: {_contrast(record.positive, record.negative)}"
+        case Survival():
+            return f"Prognostic signature: {outcome(record)}"
+        case Scan(positive=str(positive), negative=str(negative)):
+            return f"Feature scan: {_contrast(positive, negative)}"
+        case Scan():
+            return f"Feature scan: {words.short(record.label or record.endpoint or '')}"
+        case Overview(by=str(by)):
+            return f"Prognostic signatures by {words.short(by)}"
+    return "Prognostic signatures by endpoint"
+
+
+def _contrast(positive: str, negative: str) -> str:
+    return f"{words.short(positive)} against {words.short(negative)}"
+
+
+def outcome(analysis: Survival | Entry) -> str:
+    return " in ".join(words.short(name) for name in (analysis.endpoint, analysis.stratum) if name)
+
+
+def measure(record: PanelAnalysis) -> str:
+    """The name of the headline metric."""
+    return "C-index" if isinstance(record, Survival) else "ROC AUC"
+
+
+def headline(record: PanelAnalysis, metrics: Metrics) -> dict[str, Estimate]:
+    """The headline metric by what it is of: the panel or, with covariates, three models."""
+    survival = isinstance(record, Survival)
+    if not record.procedure.covariates:
+        keys = {"the panel": "c_index" if survival else "auc"}
+    else:
+        keys = {
+            "panel and covariates": "c_index_combined" if survival else "auc",
+            "covariates alone": "c_index_clinical" if survival else "auc_clinical",
+            "panel alone": "c_index" if survival else "auc_panel",
+        }
+    return {name: metrics[key] for name, key in keys.items() if key in metrics}
+
+
+def whole(record: PanelAnalysis, metrics: Metrics) -> Estimate | None:
+    """The headline metric of the whole model."""
+    return next(iter(headline(record, metrics).values()), None)
+
+
+def supported(record: PanelAnalysis) -> bool:
+    """Whether the markers were shown to be worth anything."""
+    if not record.panel or any(notice.code == "no-signal" for notice in record.warnings):
+        return False
+    untested = record.permutation.n < LEAST_PERMUTATIONS
+    return not (untested and record.gain is not None and record.gain.low <= 0)
+
+
+def conclusion(record: PanelAnalysis) -> str:
+    """One sentence, which claims no more than the validation showed."""
+    adjusted = bool(record.procedure.covariates)
+    if not record.panel:
+        rest = " The numbers below come from the covariates and from folds that did find markers."
+        return "No panel was found: no feature earned a place in the model." + rest * adjusted
+    panel = f"panel of {words.count(len(record.panel), 'marker')}"
+    if not supported(record):
+        than = "add to the covariates" if adjusted else "do better than chance"
+        return f"No reliable signal was found: the {panel} was not shown to {than}."
+    if adjusted:
+        return f"A {panel} carries information beyond the covariates in held-out samples."
+    if isinstance(record, Classification):
+        classes = f"{words.short(record.positive)} from {words.short(record.negative)}"
+        return f"A {panel} tells {classes} better than chance in held-out samples."
+    return f"A {panel} ranks held-out patients by risk better than chance."
+
+
+def discoveries(record: Scan) -> str:
+    scan = record.scan
+    tested = words.count(scan.status.get("ok", 0), "feature")
+    found = f"{scan.n_significant:,}" if scan.n_significant else "None"
+    verb = "pass" if scan.n_significant > 1 else "passes"
+    return f"{found} of {tested} tested {verb} a false discovery rate of {100 * scan.fdr:g}%."

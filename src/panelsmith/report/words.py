@@ -1,0 +1,99 @@
+"""Numbers and names as a reader wants them."""
+
+import re
+from collections.abc import Iterable
+
+from panelsmith.results.data import Data
+from panelsmith.results.markers import Located
+from panelsmith.validation.estimate import Estimate
+
+ABSENT = "\N{EN DASH}"
+YEAR = {"days": 365.25, "months": 12.0, "years": 1.0}
+ASSAYS = {
+    "beta": "methylation beta values",
+    "m-value": "methylation M-values",
+    "counts": "read counts",
+    "rpkm": "RPKM values",
+    "table": "tabulated measurements",
+}
+# Control characters break XML and terminals; direction overrides would reorder our own words.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
+
+
+def short(text: str, most: int = 60) -> str:
+    """Cut in the middle, since long names often differ only at their ends."""
+    tail = most // 3
+    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[len(text) - tail :]}"
+
+
+def number(value: float | None, form: str = ".3f") -> str:
+    return ABSENT if value is None else f"{value:{form}}"
+
+
+def bounds(estimate: Estimate, form: str = ".3f") -> str:
+    return f"{estimate.low:{form}} to {estimate.high:{form}}"
+
+
+def interval(estimate: Estimate | None, form: str = ".3f") -> str:
+    return ABSENT if estimate is None else f"{estimate.value:{form}} ({bounds(estimate, form)})"
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return ABSENT
+    return "< 1e-300" if p < 1e-300 else f"{p:.1e}" if p < 1e-4 else f"{p:.{2 + (p > 0.01)}g}"
+
+
+def percent(share: float) -> str:
+    """Never rounded to none or to all."""
+    whole = f"{share:.0%}"
+    return f"{share:.2%}" if 0 < share < 1 and whole in ("0%", "100%") else whole
+
+
+def count(n: int, noun: str, plural: str | None = None) -> str:
+    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def series(items: Iterable[str], most: int | None = None) -> str:
+    """``a, b and c``, or ``a, b and 7 more``."""
+    texts = list(items)
+    if most is not None and len(texts) > most:
+        texts = [*texts[:most], f"{len(texts) - most:,} more"]
+    return f"{', '.join(texts[:-1])} and {texts[-1]}" if len(texts) > 1 else "".join(texts)
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def duration(time: float, unit: str | None) -> str:
+    """In years where that is a round number, else in the sheet's own unit."""
+    if unit not in YEAR:
+        return f"time {time:g}"
+    years = round(time / YEAR[unit], 6)
+    value, unit = (years, "years") if years == round(years, 1) else (time, unit)
+    return f"{value:g} {unit.removesuffix('s') if value == 1 else unit}"
+
+
+def named(place: Located) -> str:
+    """The feature, and its gene where that says more."""
+    known = place.gene and place.gene != place.feature
+    return f"{place.feature} ({place.gene})" if known else place.feature
+
+
+def coordinates(place: Located) -> str:
+    if place.chromosome is None or place.position is None:
+        return ""
+    return f"chr{place.chromosome.removeprefix('chr')}:{place.position:,}"
+
+
+def cohort(data: Data) -> str:
+    """``120 samples (80 Tumor, 40 Normal)``."""
+    parts = [f"{n:,} {short(name)}" for name, n in (data.classes or {}).items()]
+    parts += [] if data.n_events is None else [count(data.n_events, "event")]
+    samples = count(data.n_samples, "simulated sample" if data.simulated else "sample")
+    return f"{samples} ({', '.join(parts)})" if parts else samples
