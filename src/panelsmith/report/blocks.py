@@ -65,6 +65,9 @@ class Cell:
     span: int = 1
 
 
+Row = list[str | Cell]
+
+
 @dataclass(frozen=True)
 class Table:
     """The first cell of a row heads it. Columns whose heads are in ``words`` hold no numbers."""

@@ -12,7 +12,7 @@ _MOST_NAMES = 12
 
 def summary(record: Analysis) -> list[str]:
     """The result with its interval, the panel and the warnings, as plain text."""
-    lines = [f"{verdict.title(record)}, {words.cohort(record.data)}"]
+    lines = [f"{verdict.title(record)}; {words.cohort(record.data)}"]
     match record:
         case PanelAnalysis():
             lines += _panel(record)

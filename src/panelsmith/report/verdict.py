@@ -13,11 +13,11 @@ LEAST_PERMUTATIONS = 19  # with fewer, p cannot reach 0.05
 def title(record: Analysis) -> str:
     match record:
         case Classification():
-            return f"Diagnostic panel: {_contrast(record.positive, record.negative)}"
+            return f"Diagnostic panel: {_contrast(record.label, record.positive, record.negative)}"
         case Survival():
             return f"Prognostic signature: {outcome(record)}"
-        case Scan(positive=str(positive), negative=str(negative)):
-            return f"Feature scan: {_contrast(positive, negative)}"
+        case Scan(label=str(label), positive=str(positive), negative=str(negative)):
+            return f"Feature scan: {_contrast(label, positive, negative)}"
         case Scan():
             return f"Feature scan: {words.short(record.label or record.endpoint or '')}"
         case Overview(by=str(by)):
@@ -25,8 +25,8 @@ def title(record: Analysis) -> str:
     return "Prognostic signatures by endpoint"
 
 
-def _contrast(positive: str, negative: str) -> str:
-    return f"{words.short(positive)} against {words.short(negative)}"
+def _contrast(label: str, positive: str, negative: str) -> str:
+    return f"{words.short(positive)} against {words.short(negative)} ({words.short(label)})"
 
 
 def outcome(analysis: Survival | Entry) -> str:
@@ -69,7 +69,7 @@ def conclusion(record: PanelAnalysis) -> str:
     """One sentence, which claims no more than the validation showed."""
     adjusted = bool(record.procedure.covariates)
     if not record.panel:
-        rest = " The numbers below come from the covariates and from folds that did find markers."
+        rest = " What remains is a model of the covariates alone."
         return "No panel was found: no feature earned a place in the model." + rest * adjusted
     panel = f"panel of {words.count(len(record.panel), 'marker')}"
     if not supported(record):
@@ -77,10 +77,12 @@ def conclusion(record: PanelAnalysis) -> str:
         return f"No reliable signal was found: the {panel} was not shown to {than}."
     if adjusted:
         return f"A {panel} carries information beyond the covariates in held-out samples."
+    score = whole(record, record.metrics)
+    how = f"with a held-out {measure(record)} of {words.number(score.value if score else None)}"
     if isinstance(record, Classification):
         classes = f"{words.short(record.positive)} from {words.short(record.negative)}"
-        return f"A {panel} tells {classes} better than chance in held-out samples."
-    return f"A {panel} ranks held-out patients by risk better than chance."
+        return f"A {panel} tells {classes} {how}."
+    return f"A {panel} ranks patients by risk {how}."
 
 
 def discoveries(record: Scan) -> str:

@@ -45,7 +45,7 @@ def interval(estimate: Estimate | None, form: str = ".3f") -> str:
 def p_value(p: float | None) -> str:
     if p is None:
         return ABSENT
-    return "< 1e-300" if p < 1e-300 else f"{p:.1e}" if p < 1e-4 else f"{p:.{2 + (p > 0.01)}g}"
+    return "< 1e-300" if p < 1e-300 else f"{p:.1e}" if p < 1e-4 else f"{p:.3g}"
 
 
 def percent(share: float) -> str:

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
-from matplotlib.ticker import PercentFormatter
 
+from panelsmith.report.figures import ticks
 from panelsmith.report.figures.canvas import (
     BLUE,
     GREY,
@@ -16,7 +16,6 @@ from panelsmith.report.figures.canvas import (
     Key,
     guide,
     rows,
-    whole_numbers,
 )
 
 
@@ -39,10 +38,10 @@ def stacked(labels: Sequence[str], series: dict[Key, Sequence[float]], x: str) -
 def coefficients(labels: Sequence[str], values: Sequence[float], towards: str) -> Axes:
     series: dict[Key, Sequence[float]] = {
         Key(f"Raises {towards}", RED, "s"): [max(value, 0) for value in values],
-        Key("Lowers it", BLUE, "s"): [min(value, 0) for value in values],
+        Key(f"Lowers {towards}", BLUE, "s"): [min(value, 0) for value in values],
     }
     ax = stacked(labels, series, "Weight per SD")
-    ax.locator_params("x", nbins=3)
+    ax.locator_params("x", nbins=3, steps=[1, 2, 5, 10])
     return ax
 
 
@@ -59,8 +58,8 @@ def frequencies(
         Key("Not in it", GREY, "s"): (shares - inside).tolist(),
     }
     ax = stacked(labels, series, x)
-    ax.set(xlim=(0, 1.02), xticks=[0, 0.5, 1])
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_xlim(0, 1.02)
+    ticks.place(ax.xaxis, [0, 0.5, 1], ["0%", "50%", "100%"])
     guide(ax, x=cut)
     return ax
 
@@ -75,5 +74,5 @@ def regions(counts: dict[str, dict[str, int]]) -> Axes:
         for way in directions
     }
     ax = stacked(names, series, "Markers")
-    whole_numbers(ax.xaxis)
+    ticks.whole_numbers(ax.xaxis)
     return ax

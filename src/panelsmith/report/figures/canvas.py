@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D, Transform
 from numpy.typing import ArrayLike
 
@@ -81,8 +81,12 @@ def blank(
     right: float = 10,
     top: float = 8,
     bottom: float = 36,
+    reach: float = 32,
 ) -> Axes:
-    """Axes ``height`` high, labelled ``x`` and ``y``, with ``keys`` in rows above them."""
+    """Axes ``height`` high, labelled ``x`` and ``y``, with ``keys`` in rows above them.
+
+    ``reach`` is the distance from the axes to the ``y`` label.
+    """
     labels = [fitted(key.label, width - 60) for key in keys]
     spans = [24 + text_width(label) for label in labels]
     start = max(min(left, width - sum(spans)), min(left, 40))
@@ -94,20 +98,19 @@ def blank(
     total = bottom + height + top + (ROW * (row + 1) + 2 if keys else 0)
     figure = Figure((width / 72, total / 72), dpi=72)
     ax = figure.add_axes((left / width, bottom / total, 1 - (left + right) / width, height / total))
+    frame = points(ax)
     for key, label, (at, row) in zip(keys, labels, places, strict=True):
         level = total - ROW * (row + 0.6)
         xs = [at, at + 6, at + 12] if key.line else [at + 6] * 3
-        mark = Line2D(xs, [level] * 3, markevery=[1], transform=points(ax), **key.look)
+        mark = Line2D(xs, [level] * 3, markevery=[1], transform=frame, **key.look)
         figure.add_artist(mark)
-        write(ax, at + 15, level, label, points(ax))
+        write(ax, at + 15, level, label, frame)
     middle = (left + width - right) / 2
-    for axis, text, place, room in [
-        (ax.xaxis, x, (middle, bottom - 16), 2 * min(middle, width - middle)),
-        (ax.yaxis, y, (left - 28, bottom + height / 2), height + 2 * top),
-    ]:
-        axis.set_label_text(fitted(text, room))
-        axis.set_label_coords(*place, transform=points(ax))
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    write(ax, middle, bottom - 22, fitted(x, 2 * min(middle, width - middle)), frame, ha="center")
+    upright = {"ha": "center", "rotation": 90, "rotation_mode": "anchor"}
+    write(ax, left - reach, bottom + height / 2, fitted(y, height + 2 * top), frame, **upright)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     return ax
 
 
@@ -139,8 +142,7 @@ def beside(ax: Axes, labels: Sequence[str], gap: float, **style: Any) -> None:
     """Text for rows 0, 1, ...: left of the axes if ``gap`` is negative, else right of them."""
     x, align = (gap / ax.bbox.width, "right") if gap < 0 else (1 + gap / ax.bbox.width, "left")
     for k, label in enumerate(labels):
-        if label:
-            write(ax, x, k, label, ax.get_yaxis_transform(), size=SMALL, ha=align, **style)
+        write(ax, x, k, label, ax.get_yaxis_transform(), size=SMALL, ha=align, **style)
 
 
 def points(ax: Axes) -> Transform:
@@ -151,8 +153,10 @@ def points(ax: Axes) -> Transform:
 def write(
     ax: Axes, x: float, y: float, text: str, frame: Transform | None = None, **style: Any
 ) -> None:
-    style = {"va": "center", "transform": frame or ax.transData} | style
-    ax.figure.add_artist(Text(x, y, words.printable(text), **style))
+    if text:
+        style.setdefault("va", "center")
+        label = Text(x, y, words.printable(text), transform=frame or ax.transData, **style)
+        ax.figure.add_artist(label)
 
 
 def guide(ax: Axes, *, x: float | None = None, y: float | None = None) -> None:
@@ -174,8 +178,3 @@ def strokes(ax: Axes, xs: ArrayLike, ys: ArrayLike, **style: Any) -> None:
     """Many separate lines, a row of ``xs`` and ``ys`` each, as one path."""
     xs, ys = (np.insert(v, v.shape[1], np.nan, axis=1) for v in np.array([xs, ys], float))
     ax.plot(xs.ravel(), ys.ravel(), **style)
-
-
-def whole_numbers(axis: Any) -> None:
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
-    axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))

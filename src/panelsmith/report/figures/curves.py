@@ -17,7 +17,7 @@ from panelsmith.report.figures.canvas import (
     blank,
     fitted,
     guide,
-    points,
+    text_width,
     write,
 )
 from panelsmith.results.common import Curve
@@ -49,8 +49,7 @@ def _square(x: str, y: str, curves: dict[str, Curve]) -> Axes:
     ax = blank(x, y, keys, height=180, right=32)
     for key, curve in zip(keys, curves.values(), strict=True):
         ax.plot(curve.x, curve.y, **key.look)
-    ticks = np.linspace(0, 1, 6)
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xticks=ticks, yticks=ticks)
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     return ax
 
 
@@ -58,7 +57,9 @@ def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> Axes:
     """Rows are observed classes and columns calls; shade is the share of the row."""
     table, n = np.array(counts, float), len(names)
     shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1e-12)
-    ax = blank(left=84, right=18)
+    labels = [fitted(name, 62, SMALL) for name in names]
+    reach = 14 + max(text_width(label, SMALL) for label in labels)
+    ax = blank("Called", "Observed", left=84, right=18, top=22, reach=reach)
     ax.pcolormesh(np.arange(n), np.arange(n), shares, cmap=colormaps["Blues"], clim=(-0.05, 1.1))
     ax.set_ylim(n - 0.5, -0.5)
     ax.set_axis_off()
@@ -67,10 +68,8 @@ def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> Axes:
         cell = f"{table[row, column]:,.1f}".removesuffix(".0")
         write(ax, column, row - 0.07, cell, ha="center", color=colour, size=12, weight="bold")
         write(ax, column, row + 0.15, words.percent(share), ha="center", color=colour)
-    beside(ax, [fitted(name, 62, SMALL) for name in names], -5)
+    beside(ax, labels, -5)
     for k, name in enumerate(names):
         label = fitted(name, 150 / n - 4, SMALL)
         write(ax, k, -0.06, label, ax.get_xaxis_transform(), ha="center", size=SMALL)
-    write(ax, 159, 14, "Called", points(ax), ha="center")
-    write(ax, 9, 111, "Observed", points(ax), ha="center", rotation=90, rotation_mode="anchor")
     return ax

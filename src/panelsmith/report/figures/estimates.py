@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from panelsmith.report import words
+from panelsmith.report.figures import ticks
 from panelsmith.report.figures.canvas import (
     BLUE,
     HALF,
@@ -21,7 +22,6 @@ from panelsmith.report.figures.canvas import (
     guide,
     rows,
     strokes,
-    whole_numbers,
     write,
 )
 from panelsmith.results.common import FoldScore, Permutation, SizePoint
@@ -79,7 +79,7 @@ def fold_scores(folds: Sequence[FoldScore], overall: Estimate, measure: str) -> 
     ax.set_xlim(min(names) - 0.5, max(names) + 0.5)
     if len(names) <= 12:
         labels = [fitted(name or str(k), 196 / len(names)) for k, name in names.items()]
-        ax.set_xticks(list(names), labels)
+        ticks.place(ax.xaxis, list(names), labels)
     return ax
 
 
@@ -91,7 +91,9 @@ def size_curve(curve: Sequence[SizePoint], measure: str) -> Axes:
     strokes(ax, np.c_[x, x], np.c_[low, high], color=BLUE, lw=0.8)
     ax.plot(x, value, **key.look)
     crowded = np.diff(x, append=np.inf) < 0.06 * np.ptp(x)
-    ax.set_xticks(x, ["" if c else f"{p.size:,}" for p, c in zip(curve, crowded, strict=True)])
+    ticks.place(
+        ax.xaxis, x, ["" if c else f"{p.size:,}" for p, c in zip(curve, crowded, strict=True)]
+    )
     _against_chance(ax, low.tolist())
     return ax
 
@@ -117,4 +119,4 @@ def histogram(ax: Axes, counts: Sequence[int], edges: Sequence[float]) -> None:
     x, y = np.repeat(edges, 2), np.r_[0, np.repeat(counts, 2), 0]
     ax.fill(x, y, facecolor=PALE, edgecolor=QUIET, lw=0.5)
     ax.set(xlim=(edges[0], edges[-1]), ylim=(0, 1.05 * max(*counts, 1)))
-    whole_numbers(ax.yaxis)
+    ticks.whole_numbers(ax.yaxis)

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from panelsmith.report import words
+from panelsmith.report.figures import ticks
 from panelsmith.report.figures.canvas import (
     BLUE,
     GREY,
@@ -28,14 +29,14 @@ from panelsmith.results.scan import Points, ScanSummary
 
 _HEIGHT = "\N{MINUS SIGN}log₁₀ p"
 _MOST_LABELS = 8
-_OFFSETS = [(side * 7, rise) for rise in (6, -6, 15, -15, 24, -24) for side in (1, -1)]
+_OFFSETS = [(side * 7, rise) for rise in (6, -6, 15, -15, 24, -24, -33, -42) for side in (1, -1)]
 
 
 def volcano(scan: ScanSummary, marked: str, labels: dict[str, str]) -> Axes:
     x, y, cut = np.array(scan.volcano.x), np.array(scan.volcano.minus_log10_p), _cut(scan)
     passing = y >= (np.inf if cut is None else cut - 1e-3)  # heights are rounded
     series = {
-        Key("Not significant", PALE, "o"): ~passing,
+        Key("Neither", PALE, "o"): ~passing,
         Key("Lower", BLUE, "o"): passing & (x < 0),
         Key("Higher", RED, "o"): passing & (x >= 0),
     }
@@ -59,7 +60,8 @@ def manhattan(scan: ScanSummary, found: Points, marked: str, labels: dict[str, s
     for which, colour in [(~odd, BLUE), (odd, GREY)]:
         dots(ax, x[which], y[which], Key("", colour, "o"), 2.2, rasterized=len(x) > 500)
     span = edges[-1] or 1
-    ax.set(xlim=(-0.01 * span, 1.01 * span), xticks=[])
+    ax.set_xlim(-0.01 * span, 1.01 * span)
+    ticks.place(ax.xaxis, [])
     taken = -np.inf
     for name, middle in zip(scan.chromosomes, (edges[:-1] + edges[1:]) / 2, strict=True):
         label = fitted(name, 30, SMALL)
@@ -72,10 +74,9 @@ def manhattan(scan: ScanSummary, found: Points, marked: str, labels: dict[str, s
 
 
 def p_histogram(counts: list[int]) -> Axes:
-    left = 22 + text_width(f"{max(counts):,}")
-    ax = blank("p", height=170, left=left + 4, top=22)
+    reach = 14 + text_width(f"{max(counts):,}")
+    ax = blank("p", "Features", height=170, left=reach + 8, top=22, reach=reach)
     histogram(ax, counts, np.linspace(0, 1, len(counts) + 1).tolist())
-    write(ax, 7, 121, "Features", points(ax), ha="center", rotation=90, rotation_mode="anchor")
     guide(ax, y=sum(counts) / len(counts))
     return ax
 
@@ -113,5 +114,5 @@ def _finish(ax: Axes, scan: ScanSummary, found: Points, labels: dict[str, str]) 
                 write(ax, x + dx, y + dy, label, points(ax), size=SMALL, ha=align, bbox=plate)
                 break
     if leaders:
-        xs, ys = np.moveaxis(leaders, 2, 0)
+        xs, ys = np.moveaxis(np.array(leaders), 2, 0)
         strokes(ax, xs, ys, color=QUIET, lw=0.4, transform=points(ax), zorder=1.9)

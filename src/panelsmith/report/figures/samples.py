@@ -9,6 +9,7 @@ from matplotlib.colors import to_rgba_array
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.report import words
+from panelsmith.report.figures import ticks
 from panelsmith.report.figures.canvas import (
     GREY,
     INK,
@@ -40,7 +41,8 @@ def heatmap(found: Heatmap, codes: Ints, classes: Sequence[str], beta: bool) -> 
         spread = values.std(axis=1, keepdims=True).filled(0)
         z = (values - values.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
         values = 0.5 + z / (2 * _SDS)
-    (n_rows, n_columns), colours = values.shape, colormaps["RdBu_r"].with_extremes(bad=GREY)
+    n_rows, n_columns = values.shape
+    colours = colormaps["viridis" if beta else "PRGn"].with_extremes(bad=GREY)  # unlike the strip
     down, row_x, row_y = _tree(found.feature_linkage, n_rows)
     across, column_x, column_y = _tree(found.sample_linkage, n_columns)
     labels = [fitted(words.named(found.features[k]), 140, SMALL) for k in down]
@@ -94,7 +96,7 @@ def _tree(linkage: list[list[float]], n: int) -> tuple[Ints, Floats, Floats]:
     return np.array(order), along, up / (max(level) or 1)
 
 
-def _values(found: Heatmap) -> np.ma.MaskedArray:  # type: ignore[type-arg]
+def _values(found: Heatmap) -> np.ma.MaskedArray:
     return np.ma.masked_invalid(np.array(found.values, float))
 
 
@@ -125,7 +127,7 @@ def marker_values(
     strokes(ax, 0 * between + [-0.02, 1.02], between, color="#e3e7eb", lw=0.5, zorder=0)
     ax.set_xlim(-0.02, 1.02)
     if not beta:
-        ax.set_xticks([0, 1], ["lowest", "highest"])
+        ticks.place(ax.xaxis, [0, 1], ["lowest", "highest"])
     return ax
 
 

@@ -21,6 +21,7 @@ from panelsmith.report.figures.canvas import (
 )
 from panelsmith.report.figures.curves import diagonal
 from panelsmith.report.figures.estimates import intervals
+from panelsmith.report.figures.ticks import place
 from panelsmith.results.survival import CalibrationPoint, CoxTerm, RiskGroup
 from panelsmith.validation.estimate import Estimate
 
@@ -64,7 +65,7 @@ def kaplan_meier(
     write(ax, 4, bottom - 36, "Number at risk", points(ax), size=SMALL, weight="bold")
     write(ax, 0.02, 0.06, test, ax.transAxes)
     ax.set(xlim=(0, 1.02 * end), ylim=(0, 1.03))
-    ax.set_xticks(np.divide(ticks, scale), [f"{tick / scale:g}" for tick in ticks])
+    place(ax.xaxis, np.divide(ticks, scale), [f"{tick / scale:g}" for tick in ticks])
     return ax
 
 
@@ -94,7 +95,7 @@ def forest(terms: Sequence[CoxTerm]) -> Axes:
     steps = (1,) if high - low > 6 else (1, 2, 5) if high - low > 2 else (1, 1.5, 2, 3, 5, 7)
     ticks = [step * 10.0**power for power in range(-3, 4) for step in steps]
     ticks = [tick for tick in ticks if low <= np.log(tick) <= high]
-    ax.set_xticks(np.log(ticks), [f"{tick:g}" for tick in ticks])
+    place(ax.xaxis, np.log(ticks), [f"{tick:g}" for tick in ticks])
     ax.set_xlim(low, high)
     guide(ax, x=0)
     return ax

@@ -14,6 +14,7 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from panelsmith.report.blocks import Chart
+from panelsmith.report.figures import ticks
 from panelsmith.report.figures.canvas import FONT, INK, QUIET, SMALL
 from panelsmith.report.words import printable
 
@@ -26,20 +27,16 @@ _STYLE: dict[Any, Any] = {
     "text.color": INK,
     "svg.fonttype": "none",
     "axes.edgecolor": INK,
-    "axes.labelcolor": INK,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.facecolor": "none",
     "axes.titley": 1.0,  # a fixed place spares a layout pass
     "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-99, 99),  # no power of ten in a corner
     "lines.linewidth": 1.3,
     "lines.markersize": 4,
     "lines.solid_capstyle": "butt",
-} | {
-    f"{axis}tick.{name}": value
-    for axis in "xy"
-    for name, value in {"color": INK, "major.size": 2.5, "major.width": 0.6, "major.pad": 2}.items()
 }
 _LOCK = threading.Lock()
 
@@ -58,6 +55,7 @@ def house_style() -> Iterator[None]:
 def export(chart: Chart, simulated: bool) -> str:
     figure = chart.axes.figure
     assert isinstance(figure, Figure)
+    ticks.draw(chart.axes)
     if simulated:  # a figure travels without its page
         figure.text(0.005, 0.005, "Simulated data", size=SMALL - 1, color=QUIET, va="bottom")
     matplotlib.rcParams["svg.hashsalt"] = chart.stem  # ids repeat across runs, not across figures

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from panelsmith.report import words
-from panelsmith.report.blocks import Block, Cell, Folded, Table, Text
+from panelsmith.report.blocks import Block, Cell, Folded, Row, Table, Text
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.data import Data
 from panelsmith.results.scan import Scan
@@ -49,7 +49,7 @@ def _unusable(record: Analysis) -> dict[str, int]:
 
 def _flow(what: str, losses: dict[str, int], kept: int, last: str) -> Table:
     left = kept + sum(losses.values())
-    rows: list[list[str | Cell]] = [[f"{what} read", "", f"{left:,}"]]
+    rows: list[Row] = [[f"{what} read", "", f"{left:,}"]]
     for reason, n in losses.items():
         if n:
             left -= n

@@ -67,7 +67,9 @@ def _how_well(record: PanelAnalysis) -> Iterator[str]:
             f"At its threshold it called {words.percent(found)} of {words.short(record.positive)} "
             f"and {words.percent(cleared)} of {words.short(record.negative)} samples correctly."
         )
-    if isinstance(record, Survival) and (ratio := record.log_rank.hazard_ratio):
+    # With covariates the groups' contrast is mostly theirs, and would flatter the markers.
+    ratio = record.log_rank.hazard_ratio if isinstance(record, Survival) else None
+    if ratio and not record.procedure.covariates and verdict.supported(record):
         yield f"The high-risk group had {ratio.value:.2f} times the hazard of the low-risk group."
 
 
@@ -77,8 +79,8 @@ def _how_sure(record: PanelAnalysis) -> Iterator[str]:
         yield "No permutation test was run, so the interval is the only guard against chance."
     else:
         yield (
-            f"The whole procedure was run again on {words.count(test.n, 'shuffled outcome')}, where "
-            f"it averaged {words.number(test.null_mean)} (p = {words.p_value(test.p)})."
+            f"The whole procedure was run again on {words.count(test.n, 'shuffled outcome')}, "
+            f"where it averaged {words.number(test.null_mean)} (p = {words.p_value(test.p)})."
         )
         if record.procedure.covariates:
             yield (
@@ -98,17 +100,19 @@ def _how_sure(record: PanelAnalysis) -> Iterator[str]:
 def _distrust(record: PanelAnalysis) -> Iterator[str]:
     leaky, honest = (verdict.whole(record, of) for of in (record.optimistic, record.metrics))
     if leaky and honest:
+        close = abs(leaky.value - honest.value) < 0.005
+        versus = "about the same" if close else f"not {honest.value:.3f}"
         yield (
             "Had the markers been chosen on all samples before cross-validation, as many papers "
-            f"do, the {verdict.measure(record)} would have read {leaky.value:.3f}, not "
-            f"{honest.value:.3f}. That optimistic figure is not a result: do not quote it."
+            f"do, the {verdict.measure(record)} would have read {leaky.value:.3f}, {versus}. "
+            "That optimistic figure is not a result: do not quote it."
         )
     unsteady = sum(marker.selection_frequency < _STEADY for marker in record.panel)
     if unsteady and len(record.folds) > 1:
         yield (
-            f"Fewer than half of the folds chose {unsteady:,} of the panel's "
-            f"{words.count(len(record.panel), 'marker')}. Another cohort would probably give a "
-            "different list; the estimate is of the procedure, not of this exact list."
+            f"Of the panel's {words.count(len(record.panel), 'marker')}, {unsteady:,} turned up in "
+            "fewer than half of the folds. Another cohort would probably give a different list; "
+            "the estimate is of the procedure, not of this exact list."
         )
     if record.procedure.split != "study":
         yield "The estimate is for new samples like these. Another laboratory's may do worse."

@@ -41,7 +41,7 @@ def samples(record: Classification | Survival | Scan) -> Iterator[Block]:
                 "marker-values",
                 "The leading markers by class",
                 "One point for each sample. A marker suits a simple assay when the classes barely "
-                f"overlap; the gap is somewhat overstated, since it is why they were chosen.{some}",
+                f"overlap; the gap is somewhat overstated, since it chose them.{some}",
                 Basis.DESCRIPTIVE,
                 drawn.marker_values(heatmap, chosen, codes, classes, beta),
             )

@@ -59,13 +59,11 @@ def _cohort(record: Analysis) -> Iterator[str]:
 
 
 def _screen(procedure: Procedure) -> Iterator[str]:
-    flat = (
-        f"with a standard deviation below {procedure.min_sd:g}" if procedure.min_sd else "constant"
-    )
+    flat = f"with an SD below {procedure.min_sd:g}" if procedure.min_sd else "constant"
     yield (
-        f"Within each training set, features missing in over {procedure.max_missing:.0%} of samples "
-        f"or {flat} were dropped, missing values were filled with the feature's median, and "
-        "features were standardised."
+        f"Within each training set, features missing in over {procedure.max_missing:.0%} of "
+        f"samples or {flat} were dropped, missing values were filled with the feature's median, "
+        "and features were standardised."
     )
     limits = []
     if procedure.min_delta is not None:

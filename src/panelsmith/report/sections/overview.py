@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from panelsmith.report import verdict, words
-from panelsmith.report.blocks import Basis, Block, Cell, Chart, Table, Text
+from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text
 from panelsmith.report.figures import estimates
 from panelsmith.report.figures.canvas import AMBER, BLUE, GREEN, QUIET, WIDE, Key
 from panelsmith.report.sections import account
@@ -39,7 +39,8 @@ def answer(record: Overview) -> Iterator[Block]:
             f"The {len(tested)} p-values are not corrected for there being several, and the best "
             "of several analyses looks better than it is."
         )
-    own.append("Optimistic values come from choosing markers on all samples: do not quote them.")
+    if not _adjusted(record):
+        own.append("Optimistic values come from markers chosen on all samples: do not quote them.")
     yield from cautions(record, own)
 
 
@@ -71,9 +72,9 @@ def analyses(record: Overview) -> Iterator[Block]:
     yield Table("Every analysis", heads, rows, note, Basis.HELD_OUT)
 
 
-def _row(entry: Entry, metrics: list[str]) -> list[str | Cell]:
+def _row(entry: Entry, metrics: list[str]) -> Row:
     link = entry.folder and f"{quote(entry.folder, safe='')}/report.html"
-    row: list[str | Cell] = [Cell(verdict.outcome(entry), link=link), f"{entry.data.n_samples:,}"]
+    row: Row = [Cell(verdict.outcome(entry), link=link), f"{entry.data.n_samples:,}"]
     row.append(words.number(entry.data.n_events, ","))
     if entry.folder is None:
         return [*row, Cell("Not estimable.", entry.reason or "", span=len(metrics) + 3)]

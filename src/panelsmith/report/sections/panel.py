@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from panelsmith.report import verdict, words
-from panelsmith.report.blocks import Basis, Block, Cell, Chart, Table, Text, filled
+from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text, filled
 from panelsmith.report.figures import bars
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import PanelAnalysis
@@ -19,7 +19,7 @@ def markers(record: PanelAnalysis) -> Iterator[Block]:
     if not shown:
         yield Text("There is no panel: the model fitted to all samples holds no marker.")
     else:
-        doubt = " It showed no reliable signal, so treat the list as noise."
+        doubt = " It showed no reliable signal, so the list may be noise."
         cut = f" The tables show the heaviest {len(shown)}; panel.tsv has all."
         yield Text(
             f"The same procedure, run on all samples, gave this panel of "
@@ -33,7 +33,7 @@ def markers(record: PanelAnalysis) -> Iterator[Block]:
     yield from _charts(record)
 
 
-def place_cells(place: Located) -> list[str | Cell]:
+def place_cells(place: Located) -> Row:
     """A feature's cells under ``PLACE_HEADS``."""
     name = Cell(words.short(place.feature, 40), ", ".join(f"⚠ {flag}" for flag in place.flags))
     return [name, *(words.short(at or "", 30) for at in (place.gene, place.region, place.island))]
@@ -145,9 +145,10 @@ def _charts(record: PanelAnalysis) -> Iterator[Chart]:
             ),
         )
     if record.selection_frequency and len(record.folds) > 1:
+        own = {marker.feature: marker.selection_frequency for marker in record.panel[:_MOST_BARS]}
         yield frequency_chart(
             record,
-            record.selection_frequency,
+            record.selection_frequency | own,
             "selection-frequency",
             "Selection frequency",
             f"How often the {len(record.folds)} outer folds chose each feature. A long bar is a "

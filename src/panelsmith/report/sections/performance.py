@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from panelsmith.report import verdict, words
-from panelsmith.report.blocks import Basis, Block, Cell, Table, filled
+from panelsmith.report.blocks import Basis, Block, Cell, Row, Table, filled
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.validation.estimate import Estimate
@@ -15,7 +15,7 @@ _INTERVAL = "95% interval"
 def metrics_table(record: PanelAnalysis, meanings: dict[str, tuple[str, str]]) -> Table:
     """``meanings`` gives metrics their names and meanings, in order; others keep their keys."""
     unknown = {key: (key, "") for key in record.metrics if key not in meanings}
-    rows = [
+    rows: list[Row] = [
         [name, Cell(words.number(score.value), strong=True), words.bounds(score), meaning]
         for key, (name, meaning) in (meanings | unknown).items()
         if (score := record.metrics.get(key))

@@ -74,16 +74,17 @@ def _risk_groups(record: Survival) -> Iterator[Chart]:
 
 
 def _rocs(record: Survival) -> Iterator[Chart]:
+    whole = " Of panel and covariates together." * bool(record.procedure.covariates)
     if record.time_roc:
         lines = {
-            f"{words.capital(words.duration(at.time, record.time_unit))}, AUC {at.auc:.2f}": at.curve
+            f"By {words.duration(at.time, record.time_unit)}, AUC {at.auc:.2f}": at.curve
             for at in record.time_roc
         }
         yield Chart(
             "time-roc",
             "Time-dependent ROC",
             "Patients with the event by each time against those known to be free of it then, "
-            "weighted for censoring. The dashed diagonal is chance.",
+            f"weighted for censoring. The dashed diagonal is chance.{whole}",
             Basis.HELD_OUT,
             curves.roc(lines),
         )
@@ -92,7 +93,7 @@ def _rocs(record: Survival) -> Iterator[Chart]:
             "roc",
             "ROC for event status",
             "Patients with an event at any time against the censored, averaged over folds. It "
-            "ignores how long each was followed, so prefer the time-dependent curves.",
+            f"ignores how long each was followed, so prefer the time-dependent curves.{whole}",
             Basis.HELD_OUT,
             curves.roc({"Event at any time": record.status_roc}),
         )

@@ -22,6 +22,14 @@ def recipe(name: str, record: PanelAnalysis) -> str:
         if limit and limit < min(procedure.top, procedure.n_usable):
             sentence += f", then a lasso panel of at most {limit} features to the ridge score"
         return f"{sentence}."
+    if name == "blend":
+        size = f" of at most {limit} features" * bool(limit)
+        weight = ", and added it to the covariates-only model at a tuned weight"
+        return (
+            f"We fitted {family} under a ridge and under a lasso penalty{target}, then a lasso "
+            f"panel{size} to either the ridge score or the mean of the two scores"
+            f"{weight * bool(procedure.covariates)}."
+        )
     return f"We fitted {name} to the screened features."
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from panelsmith.report import words
-from panelsmith.report.blocks import Basis, Block, Cell, Chart, Table, Text, filled
+from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text, filled
 from panelsmith.report.figures import curves
 from panelsmith.report.sections.panel import frequency_chart
 from panelsmith.results.survival import SubsetSearch, Survival
@@ -47,7 +47,7 @@ def combinations(record: Survival) -> Iterator[Block]:
 
 
 def _best(search: SubsetSearch, panel: set[str]) -> Table:
-    rows = [
+    rows: list[Row] = [
         [
             f"{rank}",
             Cell(

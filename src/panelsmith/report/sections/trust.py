@@ -12,11 +12,13 @@ def checks(record: PanelAnalysis) -> Iterator[Block]:
     measure, test = verdict.measure(record), record.permutation
     adjusted = bool(record.procedure.covariates)
     if test.null:
+        tied = test.n > 1 and len(set(test.null)) == 1
         yield Chart(
             "null-distribution",
             "Against shuffled outcomes",
             f"The whole procedure, selection included, on {words.count(test.n, 'permutation')}. "
             "A real signal puts the line to the right of the bars."
+            + " Every shuffle scored alike, as when none leaves a marker." * tied
             + " Covariates move with the outcome, so the bars sit near their own score." * adjusted
             + " Line and bars use the first repeat only." * (record.procedure.repeats > 1),
             Basis.HELD_OUT,

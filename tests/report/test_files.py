@@ -1,0 +1,64 @@
+"""The page and its figures as files: repeatable, self-contained, and sound in a browser."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import matplotlib
+import pytest
+
+from panelsmith import report
+
+FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+CLIPPED = """() => [...document.querySelectorAll("figure text")].filter(text => {
+    const own = text.getBoundingClientRect(), frame = text.closest("svg").getBoundingClientRect();
+    return own.left < frame.left - 1 || own.right > frame.right + 1
+        || own.top < frame.top - 1 || own.bottom > frame.bottom + 1;
+}).map(text => text.textContent)"""
+
+
+def test_the_same_record_gives_the_same_bytes_whatever_the_users_style(diagnosis, diagnosis_page):
+    with matplotlib.rc_context({"text.usetex": True, "axes.grid": True, "font.size": 30}):
+        before = dict(dict.items(matplotlib.rcParams))
+        assert report.render(diagnosis) == diagnosis_page.report
+        assert dict(dict.items(matplotlib.rcParams)) == before
+
+
+def test_a_page_needs_nothing_outside_itself(diagnosis_page):
+    assert "script" not in diagnosis_page.tags
+    assert len(set(diagnosis_page.ids)) == len(diagnosis_page.ids)
+    for link in diagnosis_page.links:
+        assert link.startswith("data:image/png") or link.removeprefix("#") in diagnosis_page.ids
+
+
+def test_the_summary_loads_no_drawing_library():
+    code = (
+        "import sys, panelsmith.report; sys.exit(bool({'matplotlib', 'jinja2'} & {*sys.modules}))"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_pages_fit_a_desktop_and_a_phone(diagnosis_page, prognosis_page, tmp_path):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        stop = pytest.fail if os.environ.get("PANELSMITH_REQUIRE_DATA") else pytest.skip
+        stop("Chromium is not on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=chromium, args=FLAGS).new_page()
+        requests, errors = [], []
+        tab.on("request", lambda request: requests.append(request.url))
+        tab.on("console", lambda message: errors.append(message.text))
+        for k, page in enumerate([diagnosis_page, prognosis_page]):
+            path = tmp_path / f"{k}.html"
+            path.write_text(page.report.html, "utf-8")
+            tab.goto(path.as_uri())
+            assert tab.get_by_role("img", name="Volcano plot").is_visible()
+            for width in (1200, 360):
+                tab.set_viewport_size({"width": width, "height": 800})
+                assert tab.evaluate("document.documentElement.scrollWidth") <= width
+                assert tab.evaluate(CLIPPED) == []
+    assert all(url.startswith(("file:", "data:")) for url in requests)
+    assert errors == []
