@@ -119,7 +119,7 @@ def _all_ids(column: pd.Series, first: bool) -> bool:
         return False
     values, bad = cells.numbers(cells.strings(column))
     serial = first and all(cell.isdigit() for cell in column)
-    counted = np.array_equal(np.sort(values) - np.min(values), np.arange(len(values)))
+    counted = any(np.array_equal(np.sort(values), np.arange(len(values)) + i) for i in (0, 1))
     return bool(bad.mean() > 0.5 or (serial and (counted or values.min() >= 10_000)))
 
 

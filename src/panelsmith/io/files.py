@@ -84,7 +84,7 @@ class Contents:
     @property
     def fraction(self) -> float:
         """How much of the file has been read."""
-        return max(self._packed.tell(), 1) / max(self._size, 1)
+        return min(1.0, max(self._packed.tell(), 1) / max(self._size, 1))
 
     def whole(self) -> IO[bytes]:
         """All the bytes, for formats that need to jump about in them."""

@@ -14,6 +14,7 @@ from panelsmith.io import cells, limits
 from panelsmith.io.cells import Texts
 
 _BYTES_A_TEXT_CELL = 40
+_HEADROOM = 1.3
 
 
 @dataclass(frozen=True)
@@ -39,27 +40,37 @@ class Grid(Protocol):
 
 def gather(blocks: Iterator[Block], name: str) -> tuple[Texts, Floats]:
     """Stack blocks, foreseeing from the first whether they will fit in memory."""
-    # A bytearray grows in place, where concatenating would hold the matrix twice.
-    buffer, texts, n_text, width = bytearray(), [], 0, 0
+    values, texts, n_rows, done = np.empty((0, 0), np.float32), [], 0, 0.0
     with progress.step(f"Reading {name}", 1.0) as advance:
-        done = 0.0
         for block in blocks:
-            buffer += np.ascontiguousarray(block.values, np.float32).ravel().data
-            texts.append(block.text)
-            n_text, width = n_text + block.text.size, block.values.shape[1]
-            held = len(buffer) + _BYTES_A_TEXT_CELL * n_text
-            limits.require_memory(held / block.fraction, name, held)
-            if n_text / block.fraction > limits.MAX_TEXT_CELLS:
+            start, n_rows = n_rows, n_rows + len(block.text)
+            expected, width, n_text = (
+                n_rows / block.fraction,
+                block.values.shape[1],
+                block.text.shape[1],
+            )
+            row_bytes = 4 * width + _BYTES_A_TEXT_CELL * n_text
+            limits.require_memory(expected * row_bytes, name, n_rows * row_bytes)
+            if expected * n_text > limits.MAX_TEXT_CELLS:
                 raise InputError(
                     f"{name} has more than {limits.MAX_TEXT_CELLS:,} text cells, which is the "
                     "limit for a sheet; remove the columns that are not needed."
                 )
+            if n_rows >= len(values):
+                # Rows that are never written take no memory; stacking at the end would take double.
+                earlier, values = (
+                    values,
+                    np.empty((int(_HEADROOM * expected) + 1, width), np.float32),
+                )
+                values.ravel()[: start * width] = earlier[:start].ravel()
+                del earlier
+            values[start:n_rows] = block.values
+            texts.append(block.text)
             advance(block.fraction - done)
             done = block.fraction
-    if not sum(map(len, texts)):
+    if not n_rows:
         raise InputError(f"{name} has a header but no rows; download or export it again.")
-    text = np.concatenate(texts)
-    return text, np.frombuffer(buffer, np.float32).reshape(len(text), width)
+    return np.concatenate(texts), values[:n_rows]
 
 
 def not_a_number(place: str, column: str, cell: object) -> InputError:

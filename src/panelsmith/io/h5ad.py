@@ -158,7 +158,9 @@ def _column(node: Any) -> Any:
     """Decode a plain, categorical or nullable column of AnnData's on-disk format."""
     if not hasattr(node, "keys"):
         limits.require_memory(8.0 * node.size, node.name)
-        values = node.asstr(errors="replace")[()] if node.dtype.kind in "OS" else node[()]
+        values = node[()]
+        if node.dtype.kind in "OS":
+            values = cells.strings(values.astype(object)).to_numpy(zero_copy_only=False)
         if "categories" not in node.attrs:
             return values
         return _decoded(values, node.file[node.attrs["categories"]])

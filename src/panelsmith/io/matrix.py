@@ -66,7 +66,7 @@ def _series(grid: TextGrid, assay: Assay | None) -> Cohort:
     if not len(grid.preview):
         deque(grid.blocks([0], []), 0)  # a cut file is the truer cause
         raise EmptySeriesError(grid)
-    cohort = read_feature_rows(grid, np.arange(len(grid.header)) == 0, assay)
+    cohort = read_feature_rows(grid, text_columns(grid), assay)
     return on_shared_probes(join_sheets(cohort, [Sheet(grid.name, series_samples(grid))]))
 
 
