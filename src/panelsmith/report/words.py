@@ -31,15 +31,15 @@ def short(text: str, most: int = 60) -> str:
 
 
 def number(value: float | None, form: str = ".3f") -> str:
-    return ABSENT if value is None else f"{value:{form}}"
+    return ABSENT if value is None else f"{value:{form}}".removesuffix(".")
 
 
 def bounds(estimate: Estimate, form: str = ".3f") -> str:
-    return f"{estimate.low:{form}} to {estimate.high:{form}}"
+    return f"{number(estimate.low, form)} to {number(estimate.high, form)}"
 
 
 def interval(estimate: Estimate | None, form: str = ".3f") -> str:
-    return ABSENT if estimate is None else f"{estimate.value:{form}} ({bounds(estimate, form)})"
+    return f"{number(estimate.value, form)} ({bounds(estimate, form)})" if estimate else ABSENT
 
 
 def p_value(p: float | None) -> str:

@@ -29,7 +29,9 @@ from panelsmith.results.scan import Points, ScanSummary
 
 _HEIGHT = "\N{MINUS SIGN}log₁₀ p"
 _MOST_LABELS = 8
-_OFFSETS = [(side * 7, rise) for rise in (6, -6, 15, -15, 24, -24, -33, -42) for side in (1, -1)]
+_OFFSETS = [
+    (side * run, rise) for run in (7, 30) for rise in (6, -6, 15, -15, -24) for side in (1, -1)
+]
 
 
 def volcano(scan: ScanSummary, marked: str, labels: dict[str, str]) -> Axes:
@@ -66,7 +68,7 @@ def manhattan(scan: ScanSummary, found: Points, marked: str, labels: dict[str, s
     for name, middle in zip(scan.chromosomes, (edges[:-1] + edges[1:]) / 2, strict=True):
         label = fitted(name, 30, SMALL)
         at, half = middle / span * ax.bbox.width, text_width(label, SMALL) / 2
-        if at - half > taken + 1:
+        if at - half > taken + 3:
             write(ax, middle, -0.055, label, ax.get_xaxis_transform(), ha="center", size=SMALL)
             taken = at + half
     _finish(ax, scan, found, labels)
@@ -101,14 +103,14 @@ def _finish(ax: Axes, scan: ScanSummary, found: Points, labels: dict[str, str]) 
     boxes = [(x - 2, x + 2, y - 2, y + 2) for x, y in places]
     leaders = []
     for feature, (x, y) in list(zip(found.names, places, strict=True))[:_MOST_LABELS]:
-        label = fitted(labels.get(feature, feature), 64, SMALL)
+        label = fitted(labels.get(feature, feature), 90, SMALL)
         for dx, dy in _OFFSETS:
             x0, x1 = sorted([x + dx, x + dx + np.sign(dx) * text_width(label, SMALL)])
             y0, y1 = y + dy - 4, y + dy + 4
             clear = not any(x0 < b and a < x1 and y0 < d and c < y1 for a, b, c, d in boxes)
             if clear and ax.bbox.contains(x0, y0) and ax.bbox.contains(x1, y1):
                 boxes.append((x0, x1, y0, y1))
-                leaders.append([(x, y), (x + 0.85 * dx, y + dy)])
+                leaders.append([(x, y), (x + dx - np.sign(dx), y + dy)])
                 plate = {"fc": "white", "alpha": 0.75, "lw": 0, "pad": 0.6}
                 align = "left" if dx > 0 else "right"
                 write(ax, x + dx, y + dy, label, points(ax), size=SMALL, ha=align, bbox=plate)

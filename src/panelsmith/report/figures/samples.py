@@ -32,6 +32,7 @@ from panelsmith.results.markers import Components, Heatmap
 
 _GOLDEN = 0.6180339887  # spreads points evenly, and needs no random numbers
 _SDS = 2.5
+_MOST_GRADES = 12  # a scale of so few values would hide its points behind each other
 
 
 def heatmap(found: Heatmap, codes: Ints, classes: Sequence[str], beta: bool) -> Axes:
@@ -70,7 +71,7 @@ def heatmap(found: Heatmap, codes: Ints, classes: Sequence[str], beta: bool) -> 
     strokes(ax, column_x, -0.5 - tall * (12 + 36 * column_y), **branch)
     strokes(ax, -0.5 - wide * (2 + 34 * row_y), row_x, **branch)
     ax.set(xlim=edges, ylim=(n_rows - 0.5, -0.5))
-    for chosen, weight in [(True, "bold"), (False, "normal")]:
+    for chosen, weight in [(True, "normal" if all(found.in_panel) else "bold"), (False, "normal")]:
         shown = [
             label * (found.in_panel[k] == chosen) for k, label in zip(down, labels, strict=True)
         ]
@@ -114,12 +115,15 @@ def marker_values(
     legend = [*keys, Key("Median", INK, "|")]
     ax = rows(labels, x, legend, notes=notes, width=WIDE, step=step)
     lane = 0.8 / len(classes)
+    graded = np.array([[len(np.unique(row.compressed())) <= _MOST_GRADES] for row in values])
+    nudged = values + 0.03 * graded * (np.arange(len(codes)) * 2**0.5 % 1 - 0.5)
     for k, key in enumerate(keys):
         own = values[:, codes == k]
         middle = np.arange(len(values)) - 0.4 + lane * (k + 0.5)
         y = middle[:, None] + 0.75 * lane * (np.arange(own.shape[1]) * _GOLDEN % 1 - 0.5)
         dense = values.size > 1_000
-        dots(ax, own.filled(np.nan).ravel(), y.ravel(), key, 2.4, alpha=0.6, rasterized=dense)
+        across = nudged[:, codes == k].filled(np.nan)
+        dots(ax, across.ravel(), y.ravel(), key, 2.4, alpha=0.6, rasterized=dense)
         median = np.ma.median(own, axis=1).filled(np.nan)
         ends = np.c_[middle - lane / 2, middle + lane / 2]
         strokes(ax, np.c_[median, median], ends, color=INK, zorder=3)

@@ -83,7 +83,7 @@ def forest(terms: Sequence[CoxTerm]) -> Axes:
 
     ratios = [term.hazard_ratio and logged(term.hazard_ratio) for term in terms]
     notes = [
-        f"{words.interval(term.hazard_ratio, '.3g')}, p {_equals(term.p)}"
+        f"{words.interval(term.hazard_ratio, '#.3g')}, p {_equals(term.p)}"
         if term.hazard_ratio
         else ""
         for term in terms

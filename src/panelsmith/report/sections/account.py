@@ -24,8 +24,7 @@ def exclusions(record: Analysis) -> Iterator[Block]:
     missing = words.percent(data.missing_fraction)
     groups = f" The samples form {words.count(data.n_groups, 'independent group')}."
     yield Text(
-        f"Of the analysed values, {missing} were missing."
-        + groups * (data.n_groups < data.n_samples),
+        f"Missing values: {missing} of those analysed." + groups * (data.n_groups < data.n_samples),
         "note",
     )
 

@@ -23,12 +23,10 @@ def samples(record: Classification | Survival | Scan) -> Iterator[Block]:
     codes = np.array([classes.index(label) for label in found.labels])
     some = f" A random {len(codes):,} samples stand for all." * (len(codes) < record.data.n_samples)
     if heatmap := found.heatmap:
-        top, bold = words.count(len(heatmap.features), "top feature"), ""
-        if any(heatmap.in_panel) and not isinstance(record, Scan):
-            bold = " The panel's markers are in bold."
+        bold = " The panel's markers are in bold." * (len(set(heatmap.in_panel)) > 1)
         yield Chart(
             "heatmap",
-            f"The {top}, clustered",
+            "Clustered heatmap of the top features",
             "Columns are samples, clustered without their labels, which the strip on top shows; "
             f"grey cells are missing.{bold} These features were chosen for separating these very "
             f"samples, so such a heatmap shows separation even on noise.{some}",
@@ -40,8 +38,9 @@ def samples(record: Classification | Survival | Scan) -> Iterator[Block]:
             yield Chart(
                 "marker-values",
                 "The leading markers by class",
-                "One point for each sample. A marker suits a simple assay when the classes barely "
-                f"overlap; the gap is somewhat overstated, since it chose them.{some}",
+                "One point for each sample, spread a little so that ties show. A marker suits a "
+                "simple assay when the classes barely overlap. These were chosen for their gap, "
+                f"so it is somewhat overstated.{some}",
                 Basis.DESCRIPTIVE,
                 drawn.marker_values(heatmap, chosen, codes, classes, beta),
             )

@@ -132,7 +132,10 @@ def _splits(record: PanelAnalysis) -> Iterator[str]:
     else:
         design = f"by nested, stratified {procedure.folds}-fold cross-validation"
     design += f", repeated {procedure.repeats} times" * (procedure.repeats > 1)
-    yield f"Performance was estimated {design}; every step above saw training samples only."
+    yield (
+        f"Performance was estimated {design}; imputation, screening, fitting, tuning and cut-offs "
+        "were learned on training samples only."
+    )
     if procedure.grouped_by:
         yield f"Samples linked by {words.series(procedure.grouped_by)} were never split."
     if len(record.folds) > 1:

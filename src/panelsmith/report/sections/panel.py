@@ -48,7 +48,7 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
             *place_cells(marker),
             marker.direction,
             *(words.number(marker.class_means.get(name), "#.3g") for name in classes),
-            "" if marker.delta is None else f"{marker.delta:+#.3g}",
+            "" if marker.delta is None else words.number(marker.delta, "+#.3g"),
             "" if (weight := marker.standardized_coefficient) is None else f"{weight:+#.3g}",
             words.percent(marker.selection_frequency) if len(record.folds) > 1 else "",
         ]
@@ -72,7 +72,7 @@ def _assay_table(shown: Sequence[Marker]) -> Iterator[Table]:
             words.coordinates(marker),
             marker.build or "",
             _neighbours(marker),
-            "" if marker.background_mean is None else f"{marker.background_mean:#.3g}",
+            "" if marker.background_mean is None else words.number(marker.background_mean, "#.3g"),
             ", ".join(
                 f"{words.short(other.feature, 30)}\N{NO-BREAK SPACE}({other.correlation:.2f})"
                 for other in marker.substitutes

@@ -16,12 +16,11 @@ def metrics_table(record: PanelAnalysis, meanings: dict[str, tuple[str, str]]) -
     """``meanings`` gives metrics their names and meanings, in order; others keep their keys."""
     unknown = {key: (key, "") for key in record.metrics if key not in meanings}
     rows: list[Row] = [
-        [name, Cell(words.number(score.value), strong=True), words.bounds(score), meaning]
+        [Cell(name, meaning), Cell(words.number(score.value), strong=True), words.bounds(score)]
         for key, (name, meaning) in (meanings | unknown).items()
         if (score := record.metrics.get(key))
     ]
-    heads = ["Metric", "Estimate", _INTERVAL, "Meaning"]
-    return Table("Performance", heads, rows, basis=Basis.HELD_OUT, words=["Meaning"])
+    return Table("Performance", ["Metric", "Estimate", _INTERVAL], rows, basis=Basis.HELD_OUT)
 
 
 def comparisons(record: PanelAnalysis) -> Iterator[Block]:

@@ -115,7 +115,7 @@ def _hazard_ratios(record: Survival) -> Iterator[Block]:
     rows = [
         [
             words.short(term.term),
-            words.interval(term.hazard_ratio, ".3g") if term.hazard_ratio else "not estimable",
+            words.interval(term.hazard_ratio, "#.3g") if term.hazard_ratio else "not estimable",
             words.p_value(term.p),
             words.p_value(term.proportional_hazards_p),
         ]

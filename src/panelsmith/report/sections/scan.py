@@ -11,6 +11,8 @@ from panelsmith.results.classification import Classification
 from panelsmith.results.scan import Scan, ScanSummary
 from panelsmith.results.survival import Survival
 
+_LEAST_TESTS = 20  # fewer make no distribution worth drawing
+
 
 def answer(record: Scan) -> Iterator[Block]:
     scan = record.scan
@@ -40,8 +42,8 @@ def findings(record: Scan) -> Iterator[Block]:
             [
                 *place_cells(hit),
                 words.coordinates(hit),
-                f"{hit.effect:+#.3g}",
-                f"{hit.se:#.2g}",
+                words.number(hit.effect, "+#.3g"),
+                words.number(hit.se, "#.2g"),
                 *map(words.p_value, (hit.p, hit.fdr)),
             ]
             for hit in scan.hits
@@ -57,6 +59,8 @@ def findings(record: Scan) -> Iterator[Block]:
 
 def beside_panel(record: Classification | Survival) -> Iterator[Block]:
     scan = record.scan
+    if scan.status.get("ok", 0) < _LEAST_TESTS:
+        return
     yield Text(
         f"For context, each feature was also tested alone on all samples ({scan.test} test, "
         f"unadjusted): {scan.n_significant:,} of {scan.status.get('ok', 0):,} pass a false "
@@ -75,7 +79,7 @@ def _effect(record: Classification | Survival | Scan) -> str:
 
 
 def _charts(scan: ScanSummary, effect: str, marked: str, genes: dict[str, str]) -> Iterator[Chart]:
-    if not scan.volcano.x:
+    if scan.status.get("ok", 0) < _LEAST_TESTS:
         return
     line = "No feature passes the FDR."
     if scan.p_cutoff is not None:
