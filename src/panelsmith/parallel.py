@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from threadpoolctl import threadpool_limits
 
+from panelsmith import progress
 from panelsmith.errors import InputError
 
 
@@ -23,7 +24,7 @@ def workers(jobs: int | None = None) -> Iterator[Executor]:
     """Threads for GIL-free kernels, with BLAS held to one thread so that they do not compete."""
     import scipy.linalg  # noqa: F401  # numba calls SciPy's BLAS; only loaded ones get limited
 
-    pool = ThreadPoolExecutor(worker_count(jobs))
+    pool = ThreadPoolExecutor(worker_count(jobs), initializer=progress.inheriting())
     with threadpool_limits(1):
         try:
             yield pool

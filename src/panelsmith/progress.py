@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import partial
 
 Advance = Callable[[float], None]
 Display = Callable[[str, float | None], AbstractContextManager[Advance]]
@@ -24,3 +25,8 @@ def shown_by(display: Display) -> Iterator[None]:
         yield
     finally:
         _display.reset(token)
+
+
+def inheriting() -> Callable[[], object]:
+    """An initializer that gives a new thread the present display."""
+    return partial(_display.set, _display.get())

@@ -39,7 +39,7 @@ def convert(data: Any, *, out: str | Path, force: bool = False, **reading: Any) 
 
 
 def fetch(accession: str) -> list[Path]:
-    """Download ``GSE66695``, ``TCGA-BRCA`` or ``manifest:450k`` into the cache; return the files."""
+    """Download ``GSE66695``, ``TCGA-BRCA`` or ``manifest:450k`` into the cache; list the files."""
     from panelsmith.io import archives
 
     return archives.fetch(accession)

@@ -1,7 +1,7 @@
 """The whole procedure (quality control, screen, tuning, calibration) as scikit-learn estimators."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy.special import logit
@@ -51,7 +51,7 @@ class _Panel(BaseEstimator):
             tuned = ship(problem, split, learners, pool)
         frozen = tuned.freeze()
         self.features_, self.scorer_ = frozen.features.astype(int), frozen.scorer
-        self.decision_: Any = tuned.decision
+        self.decision_ = cast(Any, tuned.decision)
         self.setting_ = f"{tuned.learner.name}, {tuned.learner.settings[tuned.setting]}"
         if isinstance(frozen.scorer, LinearScorer):
             self.coef_ = np.zeros(x.shape[1])

@@ -77,7 +77,7 @@ def predict(
         atomic.check_file(target, force=force)
         if (target.parent / "results.json").exists() and target.name == "predictions.tsv":
             raise InputError(
-                f"{target} belongs to an analysis, as its held-out predictions; choose another --out."
+                f"{target} holds an analysis's held-out predictions; choose another --out."
             )
     table = model.predict(data, **options)
     if target:

@@ -62,7 +62,7 @@ class Result:
         return f'<iframe title="panelsmith report" style="{style}" srcdoc="{page}"></iframe>'
 
     def save(self, out: str | Path, *, force: bool = False) -> Path:
-        """Write the report, ``results.json``, the tables and the model; return the report's path."""
+        """Write the report, results.json, the tables and the model; return the report's path."""
         target = Path(out).expanduser()
         with atomic.new_folder(target, force=force) as folder, progress.step("Writing the report"):
             self._write(folder)

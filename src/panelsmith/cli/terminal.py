@@ -70,9 +70,12 @@ def _display() -> Iterator[progress.Display]:
     columns = text, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     bars = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
+    said: set[str] = set()
+
     @contextmanager
     def show(description: str, total: float | None) -> Iterator[progress.Advance]:
-        if bars.disable:
+        if bars.disable and description not in said:
+            said.add(description)
             say(f"{description} ...", err=True)
         task = bars.add_task(description, total=total)
         try:

@@ -64,7 +64,7 @@ def _fill(v: Floats, max_missing: float) -> np.float32:
         missing = np.int32(missing + np.isnan(v[i]))
     if missing > max_missing * len(v):
         return np.float32(np.nan)
-    fill, total = _median(v, len(v) - missing), np.float32(0)
+    fill, total = _median(v, len(v) - int(missing)), np.float32(0)
     for i in range(len(v)):
         v[i] = fill if np.isnan(v[i]) else v[i]
         total += v[i]

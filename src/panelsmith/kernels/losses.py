@@ -47,9 +47,9 @@ def cox_target(time: Floats, event: Floats) -> Target:
     times = time[order[at]]
     first, past = np.searchsorted(times, times, "left"), np.searchsorted(times, times, "right")
     share = (np.arange(len(at)) - first) / (past - first)
-    order, start, stop = (v.astype(np.uint32) for v in (order, at[first], at[past - 1] + 1))
+    places = [v.astype(np.uint32) for v in (order, at[first], at[past - 1] + 1)]
     weight = np.full(len(time), 1 / len(time))
-    return Target(COX, event.astype(float), weight, order, start, stop, share)
+    return Target(COX, event.astype(float), weight, places[0], places[1], places[2], share)
 
 
 @kernel

@@ -25,7 +25,7 @@ def prefetch(_: Any, address: Any) -> Any:
 
 @intrinsic
 def lanes_reaching(_: Any, array: Any, start: Any, cut: Any) -> Any:
-    """A bit for each of ``LANES`` float32s from flat index ``start``: is its size at least ``cut``?"""
+    """A bit for each of ``LANES`` float32s from flat index ``start``: is ``abs(it) >= cut``?"""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = builder.load(_vector_at(context, builder, array, args[0], args[1], LANES), align=4)

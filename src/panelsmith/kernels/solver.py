@@ -7,7 +7,7 @@ the speed of convergence: the predictor and the working set's gradient are float
 
 import numpy as np
 
-from panelsmith.arrays import Floats, Ints
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.kernels.jit import kernel
 from panelsmith.kernels.losses import Target, curve, evaluate, new_state
 from panelsmith.kernels.simd import add_scaled16
@@ -153,7 +153,7 @@ def _violation(
 def _retire(
     rows: Floats,
     members: Ints,
-    inside: Ints,
+    inside: Bools,
     beta: Floats,
     slope: Floats,
     c: int,
@@ -171,7 +171,7 @@ def _retire(
 
 
 @kernel
-def _violators(pull: Floats, inside: Ints, above: float, most: int) -> Ints:
+def _violators(pull: Floats, inside: Bools, above: float, most: int) -> Ints:
     """Up to ``most`` outsiders whose pull exceeds ``above``; the earlier wins a tie."""
     found, size = np.empty(most, np.int64), np.empty(most, np.float32)
     count, bar = 0, np.float32(above)

@@ -1,9 +1,9 @@
 """The seam between the validator and any model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.families import Baseline, Family
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.scorers import Scorer
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,18 @@ class Train:
         return [
             self.family.baseline(*pair) for pair in zip(self.outcomes, self.covariates, strict=True)
         ]
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Share work among learners that differ only in their panel's size, for a lone outcome."""
+        if len(self.outcomes) > 1:
+            return compute()
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return cast(T, self._shared[key])
+
+    @cached_property
+    def _shared(self) -> dict[Hashable, object]:
+        return {}
 
 
 Shortlist = list[Ints]

@@ -57,9 +57,6 @@ class Family(Protocol):
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
         """One test for each row of ``z``, adjusted for the covariates."""
 
-    def centre(self, predictors: Floats) -> Floats:
-        """What to subtract from each row of training predictors, so that 0 divides the samples."""
-
 
 class Logistic:
     """Two classes coded 0 and 1, which weigh the same in the loss."""
@@ -78,12 +75,9 @@ class Logistic:
         unexplained = np.clip(1 - (rest[:, 0] @ rest[:, 1:]) ** 2, 0, 1)
         return np.asarray(betainc((len(y) - rank - 1) / 2, 0.5, unexplained))
 
-    def centre(self, predictors: Floats) -> Floats:
-        return np.zeros(len(predictors))
-
 
 class Cox:
-    """Rows of (time, event), with Efron's ties. Scores are centred on their training median."""
+    """Rows of (time, event), with Efron's ties."""
 
     statistic = "the correlation with the Cox model's martingale residuals (a log-rank score)"
 
@@ -94,6 +88,3 @@ class Cox:
         from panelsmith.stats.cox import cox_scan
 
         return np.nan_to_num(cox_scan(z, y[:, 0], y[:, 1] > 0, covariates).p, nan=1.0)
-
-    def centre(self, predictors: Floats) -> Floats:
-        return np.asarray(np.median(predictors, axis=1))

@@ -24,15 +24,17 @@ class LinearCandidates:
     intercepts: Floats
 
     @classmethod
-    def of(
-        cls, train: Train, design: Design, baseline: Baseline, path: Floats, predictors: Floats
-    ) -> Self:
-        """From coefficients of shape (settings, free + features) and their training predictors."""
+    def of(cls, train: Train, design: Design, baseline: Baseline, path: Floats) -> Self:
+        """From coefficients of shape (settings, free + features)."""
         terms, free = len(baseline.means), len(baseline.free)
         used = np.flatnonzero(path[:, free:].any(axis=0))
         sds = design.sds[used]
         weights, covariate_weights = path[:, free + used] / sds, path[:, :terms] / baseline.sds
-        intercepts = path[:, terms:free].sum(axis=1) - train.family.centre(predictors)
+        if free > terms:
+            intercepts = path[:, terms].copy()
+        else:  # A model without an intercept may put its zero anywhere: at the training median.
+            predictors = path[:, :free] @ baseline.free + path[:, free + used] @ design.z[used]
+            intercepts = -np.median(predictors, axis=1)
         intercepts -= weights @ design.means[used] + covariate_weights @ baseline.means
         return cls(train.x, design.features[used], sds, weights, covariate_weights, intercepts)
 

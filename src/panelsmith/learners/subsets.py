@@ -9,7 +9,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.base import Candidates, Design, Frozen, Screen, Shortlist, Train, designs
 from panelsmith.learners.linear import LinearCandidates
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.penalized import PANEL_SHARES, fit_path, largest_penalty
+from panelsmith.learners.paths import PANEL_SHARES, fit_path, largest_penalty
 from panelsmith.stats.cox import cox_fit
 from panelsmith.stats.subsets import RankBy, Search, search_subsets
 
@@ -75,8 +75,7 @@ class Subsets:
             path = (
                 weights * refit + (1 - weights) * np.r_[baseline.coefficients, np.zeros(len(panel))]
             )
-            predictors = path @ np.vstack([baseline.free, small.z])
-            linear = LinearCandidates.of(train, small, baseline, path, predictors)
+            linear = LinearCandidates.of(train, small, baseline, path)
             yield SubsetCandidates(
                 linear, design.features, stability, design.features[stable], folds, search
             )

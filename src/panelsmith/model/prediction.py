@@ -41,9 +41,7 @@ def predict(model: PanelModel, cohort: Cohort) -> Prediction:
     scores[uncalled] = np.nan
 
     notices = []
-    if absent := [
-        f for f, seen in zip(model.features, measured.any(axis=1), strict=True) if not seen
-    ]:
+    if absent := [model.features[k] for k in np.flatnonzero(~measured.any(axis=1))]:
         message = (
             f"The data lacks {len(absent):,} of the panel's {len(model.features):,} features "
             f"({listing(absent, 3)}); training medians stand in for them."

@@ -115,7 +115,7 @@ class Survival(PanelAnalysis):
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    """One endpoint in one stratum. ``folder`` is None, and ``reason`` says why, if not estimable."""
+    """One endpoint in one stratum. If it is not estimable, it has a ``reason``, not a folder."""
 
     endpoint: str
     stratum: str | None

@@ -14,11 +14,11 @@ _ID_ENDINGS = ("id", "index", "rownumber", "barcode", "accession")
 
 
 def missing_shares(x: Matrix) -> tuple[Floats, int]:
-    """Each sample's share of missing values, among the features measured in any, and their count."""
+    """Each sample's share missing among the features measured in any, and their count."""
     missing, measured = np.zeros(x.n_rows), 0
     for features in x.blocks(4096):
         absent = np.isnan(x.raw(features))
-        empty = np.count_nonzero(absent.all(axis=1))
+        empty = int(absent.all(axis=1).sum())
         missing += absent.sum(axis=0, dtype=np.int32) - empty
         measured += len(features) - empty
     return missing / max(measured, 1), measured

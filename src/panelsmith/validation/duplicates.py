@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.matrix import Matrix
 
 MIN_FEATURES = 100
@@ -47,7 +47,7 @@ def duplicate_pairs(profile: Floats) -> list[tuple[int, int]]:
     return [(int(a), int(b)) for a, b in np.unique(pairs, axis=0)]
 
 
-def _nearest(profile: Floats, count: int) -> tuple[Floats, Floats]:
+def _nearest(profile: Floats, count: int) -> tuple[Ints, Floats]:
     """Each sample's nearest others and their squared distances, nearest first."""
     squares = np.einsum("ij,ij->i", profile, profile)
     neighbours, distances = [], []

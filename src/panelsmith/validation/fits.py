@@ -56,7 +56,7 @@ def fit_set(
                 every[b] = candidates.scores(x, covariates[b])
         # Equal inputs must tie, whichever SIMD lane of a matrix product rounded them.
         every = every.astype(np.float32)
-        scores = dict(zip(folds, np.split(every, ends, axis=2), strict=False))
+        scores: dict[int, Floats] = dict(zip(folds, np.split(every, ends, axis=2), strict=False))
         tallies = {
             fold: problem.task.tally(problem.y[sources[:, folds[fold]]], scores[fold])
             for fold in folds

@@ -11,7 +11,7 @@ from panelsmith.validation.ranking import called
 
 @dataclass(frozen=True)
 class Threshold:
-    """``youden``, or a ``fixed`` probability, a ``cost``, a ``sensitivity`` or a ``specificity``."""
+    """``youden``, a ``fixed`` probability, a ``cost``, a ``sensitivity`` or a ``specificity``."""
 
     rule: str = "youden"
     value: float = 0.0

@@ -51,7 +51,7 @@ class TimeToEvent:
         case, control = at_horizon(y, self.horizon)
         found = {}
         for name, levels, lead, trail in [
-            ("c_index", level, event, np.ones(len(y))),
+            ("c_index", level, y[:, 1], np.ones(len(y))),
             ("c_index_uno", level, seen * censoring_weights(time, event) ** 2, np.ones(len(y))),
             ("auc", (control > 0).astype(np.int64), case, control),
         ]:

@@ -22,7 +22,7 @@ class Atlas:
         self.platform, self.build = platform, None
         self.notices: list[Notice] = []
         symbols = [name for name in cohort.features if column_key(name) in _SYMBOLS]
-        self.table = pd.DataFrame({"gene": cohort.features[name] for name in symbols[:1]}, self.ids)
+        self.table = cohort.features[symbols[:1]].rename(columns=lambda _: "gene")
         if self.methylation or annotation is not None:
             found = annotate(self.ids, annotation, platform=platform)
             self.build, self.notices = found.build, list(found.notices)

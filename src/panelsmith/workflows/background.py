@@ -32,5 +32,5 @@ def background_means(cohort: Cohort, background: Any) -> Floats:
 
 
 def allowed_signs(means: Floats) -> Ints:
-    """A tumour's signal must stand out: up from an unmethylated background, or down from a full one."""
+    """A signal must stand out: up from an unmethylated background, or down from a full one."""
     return (means <= QUIET).astype(np.int8) - (means >= 1 - QUIET)

@@ -30,7 +30,7 @@ def describe_search(
         held = pd.DataFrame({"score": odds, "fold": folds, "repeat": 0})
         auc, curve = risk.roc(held, 1.0 * event, 1.0 * ~event) or (0.5, None)
         tallies = [problem.task.tally(problem.y[None, at], hazard[None, None, at]) for at in parts]
-        hits, alarms = ranking.called(odds, event, ~event)
+        hits, alarms = ranking.called(odds, 1.0 * event, 1.0 * ~event)
         cases, controls = hits[-1], max(alarms[-1], 1)
         youden = np.argmax(hits / cases - alarms / controls)
         curves.append(curve)

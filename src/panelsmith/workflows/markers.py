@@ -55,7 +55,7 @@ def describe_markers(
     classes: list[str],
     background: Floats | None = None,
 ) -> list[Marker]:
-    """One record for each feature of the panel; ``classes`` name the strata, if they are classes."""
+    """A record for each feature of the panel; ``classes`` name the strata, if they are classes."""
     panel, scorer = frozen.features, frozen.scorer
     values = np.ma.masked_invalid(prepared.problem.x.raw(panel).astype(float))
     means = [values[:, prepared.strata == k].mean(axis=1).tolist() for k in range(len(classes))]

@@ -8,6 +8,7 @@ from panelsmith.cohort import as_list
 from panelsmith.errors import InputError, listing
 from panelsmith.learners.adapter import Adapter
 from panelsmith.learners.base import Learner
+from panelsmith.learners.blend import Blend
 from panelsmith.learners.penalized import Ridge, Sparse
 from panelsmith.learners.screen import KEEP_NONE, TopScreen
 
@@ -72,7 +73,7 @@ def capped(recipe: Recipe) -> TopScreen:
 
 def by_size(learners: list[Learner], n_features: int) -> dict[int, list[Learner]]:
     """The penalised learners again under each limit of the panel-size curve."""
-    penalised = [one for one in learners if isinstance(one, Sparse | Ridge)]
+    penalised = [one for one in learners if isinstance(one, Sparse | Ridge | Blend)]
     if not penalised:
         return {}
     most = min(n_features, penalised[0].screen.top)

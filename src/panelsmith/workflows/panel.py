@@ -181,8 +181,9 @@ class PanelRun:
         return intervals.estimates(self.problem, held)[self.problem.task.headline]
 
     def _gain(self) -> Estimate:
-        both = (intervals.measure(self.problem, held) for held in (self.held, self.clinical))
-        return intervals.difference(*(measured[self.problem.task.headline] for measured in both))
+        key = self.problem.task.headline
+        whole, alone = (intervals.measure(self.problem, h)[key] for h in (self.held, self.clinical))
+        return intervals.difference(whole, alone)
 
     def _fold_scores(self) -> Iterator[FoldScore]:
         for (repeat, fold), tuned in self.fold_models.items():

@@ -77,8 +77,9 @@ def _study_parts(prepared: Prepared, test_study: str | None) -> Ints:
         raise InputError("--split study needs several DATA, or a --study column with two values.")
     spanning = pd.Series(study).groupby(groups).transform("nunique").to_numpy() > 1
     if spanning.any():
+        names = listing(prepared.samples.index[spanning])
         raise InputError(
-            f"Some patients or specimens are in two studies ({listing(prepared.samples.index[spanning])}), "
+            f"Some patients or specimens are in two studies ({names}), "
             "so no study is independent. Leave them out of one with --where, or use --split cv."
         )
     if test_study is None:
@@ -99,7 +100,7 @@ def _check(split: Split, strata: Ints, scarce: dict[int, str], names: dict[int, 
                 f"Without the study {study!r} too few {lacking[0]} are left to train on. Choose "
                 "another --test-study, or pool the studies with --split cv."
                 if study
-                else f"A training set has too few {lacking[0]}; lower --test-size, or check --group."
+                else f"A training set has too few {lacking[0]}; check --test-size and --group."
             )
     if not split.tested:
         raise NotEstimableError("The holdout is empty; raise --test-size.")

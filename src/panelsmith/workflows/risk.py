@@ -23,7 +23,7 @@ _LEAST_EVENTS = 5
 
 
 def choose_horizon(asked: float | None, y: Floats, unit: str | None) -> float:
-    """Five years, or three, two or one, if a tenth are still followed then; else the median time."""
+    """Five, three, two or one years, if a tenth are followed that long; else the median time."""
     if asked is not None:
         if not 0 < asked < math.inf:
             raise InputError(f"--horizon must be a time above 0; got {asked!r}.")

@@ -31,14 +31,14 @@ def survival(cohort: Cohort, options: SurvivalOptions, run: Run) -> Output:
     endpoints: list[str | None] = [*as_list(options.endpoint)] or [None]
     strata = _strata(cohort.sheet_only(), options.by)
     single = len(endpoints) == 1 and options.by is None
-    planned, entries, parts = {}, {}, {}
+    planned, entries = {}, {}
+    parts: dict[str, Output] = {}
     for endpoint in endpoints:
         for stratum, sheet in strata.items():
             try:
-                found = survival_outcome(
+                planned[endpoint, stratum] = survival_outcome(
                     sheet, endpoint, options.time, options.event, options.horizon
                 )
-                planned[endpoint, stratum] = found
             except NotEstimableError as error:
                 if single:
                     raise

@@ -10,6 +10,7 @@ from panelsmith.cohort import Cohort, Names
 from panelsmith.errors import InputError, Notice
 from panelsmith.io.tcga import primary_tumours
 from panelsmith.learners.base import Learner
+from panelsmith.learners.blend import Blend
 from panelsmith.learners.penalized import Ridge
 from panelsmith.learners.screen import TopScreen
 from panelsmith.learners.subsets import SubsetCandidates, Subsets
@@ -33,9 +34,8 @@ from panelsmith.workflows.preparation import Outcome, prepare
 TOP = 200
 RIDGE_TOP = 2_000
 MAX_PANEL = 12
-DEFAULT_MODEL = "ridge"
+DEFAULT_MODEL = "blend"
 STATUSES = ["censored", "event"]
-_RIDGES = (0.3, 0.03, 0.01, 0.003, 0.001)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +72,8 @@ def survival_learners(options: SurvivalOptions) -> list[Learner]:
     )
     wide = TopScreen(options.top or RIDGE_TOP, options.fdr)
     known: dict[str, models.Builder] = models.LINEAR | {
-        "ridge": lambda name, r: Ridge(name, wide, limit, r.c, _RIDGES),
+        "ridge": lambda name, r: Ridge(name, wide, limit, r.c),
+        "blend": lambda name, r: Blend(name, wide, limit, adjusted),
         "subsets": lambda name, r: Subsets(
             name, r.screen, limit or MAX_PANEL, options.rank_by, adjusted
         ),
@@ -159,7 +160,7 @@ def _panel_first(metrics: Metrics) -> Metrics:
 
 
 def _held_out(panel: PanelRun, decision: SurvivalDecision, null_log_ranks: Any) -> dict[str, Any]:
-    """The fields of ``Survival`` that describe held-out risk. Each patient counts once in a curve."""
+    """The fields of ``Survival`` that describe held-out risk. A patient counts once in a curve."""
     problem, every = panel.problem, panel.held
     first = every[every["repeat"] == 0]
     y, rows = problem.y[first["row"]], first["row"].to_numpy()

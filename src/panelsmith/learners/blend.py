@@ -1,0 +1,65 @@
+"""The default small panel for survival: a lasso fitted to the scores of steadier models.
+
+Few events say little about any one feature. A ridge score over many features is steady where the
+signal is diffuse, and a lasso score is sharp where a few features carry it. The settings are a
+panel fitted to the ridge score, and one fitted to the mean of the two.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from panelsmith.arrays import Floats
+from panelsmith.learners.base import Candidates, Screen, Shortlist, Train, designs
+from panelsmith.learners.families import Baseline
+from panelsmith.learners.linear import LinearCandidates
+from panelsmith.learners.paths import RidgePath, distil, fit_path, largest_penalty
+
+_TEACHERS = {"the ridge score": 0.0, "the mean of the ridge and lasso scores": 0.5}
+_RIDGE = 1e-3  # a feature
+_LASSO_SHARES = np.array([0.9, 0.7, 0.5])
+_LASSO_PANEL = 12
+_WEIGHTS = (0.3, 0.6, 1.0)
+
+
+@dataclass(frozen=True)
+class Blend:
+    """With covariates (``adjusted``), the weight of the markers beside them is tuned too."""
+
+    name: str
+    screen: Screen
+    max_panel: int | None
+    adjusted: bool
+
+    @property
+    def settings(self) -> list[str]:
+        weights = [f", at weight {weight:g}" for weight in _WEIGHTS] if self.adjusted else [""]
+        return [f"fitted to {teacher}{weight}" for weight in weights for teacher in _TEACHERS]
+
+    def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
+        weights = np.array(_WEIGHTS if self.adjusted else [1.0])
+        for design, baseline in zip(designs(train.x, kept), train.baselines, strict=True):
+            scores = train.once((Blend, self.screen), partial(_teachers, design.z, baseline))
+            panels = np.array([distil(design.z, score, self.max_panel) for score in scores])
+            markers = np.vstack([weight * panels for weight in weights])
+            path = np.hstack([np.tile(baseline.coefficients, (len(markers), 1)), markers])
+            yield LinearCandidates.of(train, design, baseline, path)
+
+    def cost(self, n_rows: int, n_features: int) -> float:
+        return RidgePath.cost(n_rows, n_features, 2) + 1e-8 * n_rows * n_features
+
+
+def _teachers(z: Floats, baseline: Baseline) -> list[Floats]:
+    """The markers' part of each teacher's score, on the lasso's scale, which overfits less."""
+    l1 = _LASSO_SHARES * largest_penalty(z, baseline.residual)
+    ridge, lasso = (
+        predictors[-1] - path[-1, : len(baseline.free)] @ baseline.free
+        for path, predictors in (
+            RidgePath(z).fit(baseline, np.array([_RIDGE * max(len(z), 1)])),
+            fit_path(z, baseline, l1, 0 * l1, _LASSO_PANEL),
+        )
+    )
+    ridge *= lasso.std() / (ridge.std() or 1.0)
+    return [share * lasso + (1 - share) * ridge for share in _TEACHERS.values()]

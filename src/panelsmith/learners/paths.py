@@ -1,0 +1,74 @@
+"""The solver's paths on a design, as the penalised learners need them."""
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from panelsmith.arrays import Floats
+from panelsmith.errors import NotEstimableError
+from panelsmith.kernels.losses import Target, squared_target
+from panelsmith.kernels.solver import solve_path
+from panelsmith.learners.families import Baseline
+
+TOLERANCE = 1e-3
+PANEL_SHARES = (0.7, 0.5, 0.35, 0.22, 0.13, 0.07, 0.03)
+
+
+def fit_path(
+    z: Floats, baseline: Baseline, l1: Floats, l2: Floats, cap: int | None
+) -> tuple[Floats, Floats]:
+    """Coefficients (penalties, free + features) and training predictors (penalties, rows).
+
+    Past the last penalty that converges, both repeat that one's.
+    """
+    return _solve(z, baseline.free, baseline.target, l1, l2, cap, baseline.coefficients)
+
+
+def largest_penalty(z: Floats, residual: Floats) -> float:
+    """The least L1 penalty that keeps every feature out."""
+    return float(np.abs(z @ residual.astype(np.float32)).max(initial=1e-6))
+
+
+def distil(z: Floats, score: Floats, cap: int | None) -> Floats:
+    """The weights of at most ``cap`` features that reproduce a centred score, by lasso."""
+    scale = score.std() or 1.0
+    target = squared_target(score / scale)
+    l1 = np.array(PANEL_SHARES) * largest_penalty(z, target.weight * target.y)
+    return np.asarray(_solve(z, z[:0], target, l1, 0 * l1, cap, np.empty(0))[0][-1] * scale)
+
+
+class RidgePath:
+    """With more features than rows, ridge needs only as many variables as rows: Z'Z = L L'."""
+
+    def __init__(self, z: Floats) -> None:
+        self.z, self._factor, self._variables = z, None, z
+        n_features, n_rows = z.shape
+        if n_features > n_rows:
+            exact = z.astype(float)
+            self._factor = np.linalg.cholesky(exact.T @ exact + 1e-9 * n_features * np.eye(n_rows))
+            self._variables = np.ascontiguousarray(self._factor.T, np.float32)
+
+    def fit(self, baseline: Baseline, l2: Floats) -> tuple[Floats, Floats]:
+        """As ``fit_path`` without an L1 term."""
+        path, predictors = fit_path(self._variables, baseline, 0 * l2, l2, None)
+        if self._factor is not None:
+            free, rotated = np.hsplit(path, [len(baseline.free)])
+            dual = solve_triangular(self._factor.T, rotated.T, check_finite=False)
+            path = np.hstack([free, (self.z @ dual).T])
+        return path, predictors
+
+    @staticmethod
+    def cost(n_rows: int, n_features: int, penalties: int) -> float:
+        side = min(n_rows, n_features)
+        return 2e-4 + (5e-9 + 3e-11 * side) * n_rows * n_features + 3e-9 * side * n_rows * penalties
+
+
+def _solve(
+    z: Floats, free: Floats, target: Target, l1: Floats, l2: Floats, cap: int | None, start: Floats
+) -> tuple[Floats, Floats]:
+    path, predictors, _ = solve_path(z, free, target, l1, l2, cap or len(z), TOLERANCE, start)
+    if len(path) == len(l1):
+        return path, predictors
+    if not len(path):
+        raise NotEstimableError("The model did not converge in one fold; use a stronger penalty.")
+    last = np.minimum(np.arange(len(l1)), len(path) - 1)
+    return path[last], predictors[last]

@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import Lasso, LogisticRegression
+from support import outcome, small, train_on
+
+from panelsmith import simulate
+from panelsmith.kernels import losses
+from panelsmith.learners.paths import PANEL_SHARES, RidgePath, distil, fit_path, largest_penalty
+from panelsmith.stats.cox import cox_fit
+
+
+def problem(cohort, covariates=None):
+    y = outcome(cohort)
+    if y.ndim == 2:
+        y[:, 0] = np.ceil(y[:, 0] / 300)  # many ties
+    train = train_on(cohort.values, [y], covariates)
+    return train.x.standardized(train.x.features)[0], y, train.baselines[0]
+
+
+def efron(eta, y):
+    """The negative partial log-likelihood, straight from its definition, over n."""
+    total = 0
+    for time in np.unique(y[y[:, 1] > 0, 0]):
+        tied = (y[:, 0] == time) & (y[:, 1] > 0)
+        risk, own, d = np.exp(eta[y[:, 0] >= time]).sum(), np.exp(eta[tied]).sum(), tied.sum()
+        total += np.log(risk - np.arange(d) / d * own).sum() - eta[tied].sum()
+    return total / len(y)
+
+
+def log_loss(eta, y):
+    each = np.log(1 + np.exp(-(2 * y - 1) * eta))
+    return (each[y > 0].mean() + each[y == 0].mean()) / 2
+
+
+def gradient(loss, eta, y):
+    """By the complex step, which is exact to rounding."""
+    return np.array([loss(eta + 1e-20j * unit, y).imag * 1e20 for unit in np.eye(len(eta))])
+
+
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.5, 0.0])
+def test_logistic_objective_equals_scikit_learns(l1_ratio):
+    z, y, baseline = problem(small(50, 80, prevalence=0.3))
+    strengths = 1 / (50 * np.array([0.1, 1.0]))
+    l1, l2 = l1_ratio * strengths, (1 - l1_ratio) * strengths
+    path = fit_path(z, baseline, l1, l2, None)[0] if l1_ratio else RidgePath(z).fit(baseline, l2)[0]
+    for k, c in enumerate([0.1, 1.0]):
+        model = LogisticRegression(
+            C=c, l1_ratio=l1_ratio, solver="saga", class_weight="balanced", tol=1e-8, max_iter=10**5
+        ).fit(z.T.astype(float), y)
+        ours, theirs = (
+            log_loss(b[0] + b[1:] @ z, y) + l1[k] * np.abs(b[1:]).sum() + l2[k] * b[1:] @ b[1:] / 2
+            for b in (path[k], np.r_[model.intercept_, model.coef_[0]])
+        )
+        assert ours == pytest.approx(theirs, rel=1e-5)
+
+
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.5, 0.0])
+@pytest.mark.parametrize("kind", ["logistic", "cox"])
+def test_paths_meet_their_optimality_conditions_with_covariates_unpenalised(kind, l1_ratio):
+    cohort = small(60, 150) if kind == "logistic" else simulate.survival(60, 150)
+    z, y, baseline = problem(cohort, np.random.default_rng(1).normal(50, 9, (60, 2)))
+    strengths = largest_penalty(z, baseline.residual) * np.array([0.8, 0.3, 0.1])
+    l1, l2, free = l1_ratio * strengths, (1 - l1_ratio) * strengths, len(baseline.free)
+    path = fit_path(z, baseline, l1, l2, None)[0] if l1_ratio else RidgePath(z).fit(baseline, l2)[0]
+    both = np.vstack([baseline.free, z])
+    for k, coefficients in enumerate(path):
+        slope = both @ gradient(log_loss if kind == "logistic" else efron, coefficients @ both, y)
+        beta, pull = coefficients[free:], slope[free:] + l2[k] * coefficients[free:]
+        breach = np.where(beta == 0, np.abs(pull) - l1[k], np.abs(pull + l1[k] * np.sign(beta)))
+        assert beta.any()
+        assert max(breach.max(), np.abs(slope[:free]).max()) < 2e-3 * strengths[k]
+
+
+def test_the_unpenalised_cox_fit_equals_the_one_checked_against_r():
+    covariates = np.random.default_rng(2).normal(size=(80, 3))
+    _, y, baseline = problem(simulate.survival(80, 10), covariates)
+    expected = cox_fit(covariates, y[:, 0], y[:, 1] > 0).effect
+    np.testing.assert_allclose(baseline.coefficients / baseline.sds, expected, atol=1e-6)
+
+
+def test_the_cox_hessian_is_the_gradients_derivative():
+    _, y, baseline = problem(simulate.survival(40, 10))
+    eta, v = np.random.default_rng(3).normal(size=(2, 40)).astype(np.float32)
+    state, out = losses.new_state(40), np.empty((1, 40), np.float32)
+    value = losses.evaluate(baseline.target, eta.astype(float), np.empty(40), state)
+    losses.curve(baseline.target, state, v[None], out)
+    up, down = (gradient(efron, eta.astype(float) + h * v.astype(float), y) for h in (1e-5, -1e-5))
+    assert value == pytest.approx(efron(eta.astype(float), y), rel=1e-12)
+    np.testing.assert_allclose(out[0], (up - down) / 2e-5, atol=1e-7)
+
+
+@pytest.mark.parametrize("cap", [1, 3, 10])
+def test_a_capped_path_fills_its_panel_and_never_passes_it(cap):
+    z, _, baseline = problem(small())
+    l1 = largest_penalty(z, baseline.residual) * np.array(PANEL_SHARES)
+    sizes = np.count_nonzero(fit_path(z, baseline, l1, 0 * l1, cap)[0][:, 1:], axis=1)
+    assert sizes.max() == sizes[-1] == cap
+
+
+def test_distilling_is_the_lasso_of_the_score():
+    z, _, _ = problem(small(60, 40))
+    score = 3 * z[:6].sum(axis=0).astype(float)
+    alpha = PANEL_SHARES[-1] * np.abs(z @ score).max() / 60
+    expected = Lasso(alpha, fit_intercept=False, tol=1e-10).fit(z.T.astype(float), score).coef_
+    np.testing.assert_allclose(distil(z, score, None), expected, atol=5e-3)
+
+
+def test_a_vanishing_penalty_on_separable_data_stays_finite():
+    z, _, baseline = problem(small(30, 200))
+    l1 = np.array([0.1, 1e-6, 1e-30])
+    assert np.isfinite(fit_path(z, baseline, l1, 0 * l1, None)[0]).all()
