@@ -13,8 +13,8 @@ def shuffled(y, count):
 
 @pytest.mark.parametrize("top", [1, 40, 700])
 def test_a_batch_keeps_what_anova_keeps_for_each_outcome(top):
-    cohort = small(50, 9_000)
-    outcomes = shuffled(outcome(cohort), 8)
+    cohort = small(50, 9_000, prevalence=0.7)
+    outcomes = shuffled(outcome(cohort), 40)
     for y, kept in zip(outcomes, TopScreen(top)(train_on(cohort.values, outcomes)), strict=True):
         f = f_classif(cohort.values.T.astype(float), y)[0]
         assert kept.tolist() == sorted(np.argsort(-f)[:top])
@@ -30,7 +30,7 @@ def test_a_misleading_pilot_sample_changes_nothing():
 
 def test_identical_features_at_the_cut_go_by_id_whatever_the_batch():
     cohort = small(50, 200)
-    values, outcomes = np.repeat(cohort.values, 3, axis=0), shuffled(outcome(cohort), 30)
+    values, outcomes = np.repeat(cohort.values, 3, axis=0), shuffled(outcome(cohort), 40)
     alone, among = (TopScreen(10)(train_on(values, batch))[0] for batch in (outcomes[:1], outcomes))
     assert alone.tolist() == among.tolist()
     assert np.bincount(alone % 3).tolist() == [4, 3, 3]

@@ -3,11 +3,10 @@
 import math
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.jit import kernel
-from panelsmith.kernels.simd import LANES, lanes_reaching, prefetch
+from panelsmith.kernels.simd import LANES, bit_count, lanes_reaching, prefetch
 
 _TILE = 16
 
@@ -23,22 +22,28 @@ def standardize(
     n, p = len(rows), len(features)
     z = np.empty((p, n), np.float32)
     means, sds = np.empty(p), np.empty(p)
-    # Each stage runs over a tile of features, so that one's sum need not wait for another's.
+    first, width = np.int64(values.ctypes.data), values.strides[0]
+    half = min(width, 4096) // 2
+    # Each stage runs over a tile of features, so that one's sum need not wait for another's,
+    # and the next tile is fetched from memory meanwhile.
     for start in range(0, p, _TILE):
         tile = range(start, min(start + _TILE, p))
         for k in tile:
-            ahead = np.int64(values.ctypes.data) + values.strides[0] * features[min(k + 8, p - 1)]
-            for offset in range(0, min(values.strides[0], 4096) + 63, 64):
-                prefetch(ahead + offset)
             j = features[k]
             for i in range(n):
                 z[k, i] = values[j, rows[i]]
         for k in tile:
+            ahead = first + width * features[min(k + _TILE, p - 1)]
+            for offset in range(0, half, 64):
+                prefetch(ahead + offset)
             total = np.float32(0)
             for i in range(n):
                 total += z[k, i]
             means[k] = np.float32((_fill(z[k], max_missing) if np.isnan(total) else total) / n)
         for k in tile:
+            ahead = first + width * features[min(k + _TILE, p - 1)]
+            for offset in range(half, min(width, 2 * half) + 63, 64):
+                prefetch(ahead + offset)
             mean, squares = np.float32(means[k]), np.float32(0)
             for i in range(n):
                 squares += (z[k, i] - mean) * (z[k, i] - mean)
@@ -74,22 +79,25 @@ def _fill(v: Floats, max_missing: float) -> np.float32:
 @kernel
 def reaching(scores: Floats, cuts: Floats, features: Ints) -> tuple[Ints, Ints, Floats]:
     """The row, feature and size of each score that reaches its row's cut in absolute value."""
-    rows, found = np.empty(scores.size, np.uint16), np.empty(scores.size, np.uint32)
-    sizes, count = np.empty(scores.size, np.float32), 0
+    width = len(features)
+    masks, count = np.zeros((len(scores), -(-width // LANES)), np.int64), 0
     for b in range(len(scores)):
-        cut = cuts[b]
-        for start in range(0, len(features), LANES):
-            if start + LANES <= len(features):
-                hits = lanes_reaching(scores, b * len(features) + start, cut)
-            else:
-                hits = 0
-                for j in range(start, len(features)):
-                    hits |= np.int64(abs(scores[b, j]) >= cut) << (j - start)
+        for k in range(width // LANES):
+            masks[b, k] = lanes_reaching(scores, b * width + k * LANES, cuts[b])
+        for j in range(width - width % LANES, width):
+            masks[b, -1] |= np.int64(abs(scores[b, j]) >= cuts[b]) << (j % LANES)
+        for k in range(masks.shape[1]):
+            count += bit_count(masks[b, k])
+    rows, found = np.empty(count, np.uint16), np.empty(count, np.uint32)
+    sizes, count = np.empty(count, np.float32), 0
+    for b in range(len(scores)):
+        for k in range(masks.shape[1]):
+            hits = masks[b, k]
             while hits:
-                j = start + trailing_zeros(hits)
+                j = k * LANES + bit_count((hits - 1) & ~hits)  # the lowest bit's place
                 rows[count], found[count], sizes[count] = b, features[j], abs(scores[b, j])
                 hits, count = hits & (hits - 1), count + 1
-    return rows[:count].copy(), found[:count].copy(), sizes[:count].copy()
+    return rows, found, sizes
 
 
 @kernel

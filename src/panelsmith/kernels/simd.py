@@ -24,6 +24,12 @@ def prefetch(_: Any, address: Any) -> Any:
 
 
 @intrinsic
+def bit_count(_: Any, bits: Any) -> Any:
+    """How many bits of a 64-bit integer are set."""
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic
 def lanes_reaching(_: Any, array: Any, start: Any, cut: Any) -> Any:
     """A bit for each of ``LANES`` float32s from flat index ``start``: is ``abs(it) >= cut``?"""
 
@@ -49,6 +55,29 @@ def add_scaled16(_: Any, out: Any, at: Any, source: Any, start: Any, scale: Any)
         builder.store(total, target, align=4)
 
     return types.void(out, types.intp, source, types.intp, types.float32), generate
+
+
+@intrinsic
+def store_sum(
+    _: Any, out: Any, at: Any, source: Any, starts: Any, begin: Any, end: Any, scale: Any
+) -> Any:
+    """Sum ``source[s:s + LANES]`` over ``starts[begin:end]``; store it, scaled, at flat ``at``."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        total = cgutils.alloca_once_value(builder, ir.VectorType(ir.FloatType(), LANES)(None))
+        offsets = context.make_array(starts)(context, builder, args[3]).data
+        with cgutils.for_range(builder, args[5], start=args[4]) as loop:
+            start = builder.load(builder.gep(offsets, [loop.index]))
+            part = builder.load(
+                _vector_at(context, builder, source, args[2], start, LANES), align=4
+            )
+            builder.store(builder.fadd(builder.load(total), part), total)
+        scaled = builder.fmul(builder.load(total), _broadcast(builder, args[6], LANES))
+        builder.store(scaled, _vector_at(context, builder, out, args[0], args[1], LANES), align=4)
+
+    return types.void(
+        out, types.intp, source, starts, types.intp, types.intp, types.float32
+    ), generate
 
 
 def _vector_at(context: Any, builder: Any, kind: Any, array: Any, start: Any, lanes: int) -> Any:

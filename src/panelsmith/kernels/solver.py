@@ -9,14 +9,12 @@ import numpy as np
 
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.kernels.jit import kernel
-from panelsmith.kernels.losses import Target, curve, evaluate, new_state
-from panelsmith.kernels.simd import add_scaled16
+from panelsmith.kernels.losses import Target, evaluate, new_state
+from panelsmith.kernels.quadratic import conjugate_step, descent_step, violation
 
-_ADMITTED = 30
+_TREND = 0.7
 _MAX_ROUNDS = 500
-_MAX_SWEEPS = 200
 _FLOOR = 1e-9  # no tolerance is tighter than this
-_DAMPING = 1e-12
 
 
 @kernel
@@ -52,7 +50,7 @@ def solve_path(
         Of the loss in the predictor, at the last point.
     """
     (p, n), c = x.shape, len(free)
-    room = c + min(p, cap)
+    room, intake = c + min(p, cap), min(8 + n // 8, 50)
     rows = np.empty((room, n), np.float32)  # the working set's variables, the free ones first
     members, inside = np.empty(room, np.int64), np.zeros(p, np.bool_)
     beta, slope, step = np.zeros(room), np.empty(room), np.empty(room)
@@ -67,11 +65,18 @@ def solve_path(
     loss = evaluate(target, eta, gradient, state)
 
     for k in range(len(l1)):
+        if k >= 2 and l1[k] < l1[k - 1] < l1[k - 2] and l1[k] > 0.0:
+            # Coefficients are nearly linear in the log penalty, so their trend is a good start.
+            ahead = _TREND * np.log(l1[k - 1] / l1[k]) / np.log(l1[k - 2] / l1[k - 1])
+            for j in range(m):
+                new = beta[j] + ahead * (beta[j] - coefficients[k - 2, c + members[j]])
+                step[j] = (new if j < c or new * beta[j] > 0.0 else 0.0) - beta[j]
+            loss = _search(rows, target, state, beta, step, c, m, l1[k], l2[k], loss, eta, gradient)
         dense = l1[k] == 0.0 and cap >= p
         converged, admitting = False, cap >= p
         for _ in range(_MAX_ROUNDS):
             _project(rows, gradient, m, slope)
-            worst, scale = _violation(beta, slope, c, m, l1[k], l2[k])
+            worst, scale = violation(beta, slope, c, m, l1[k], l2[k])
             goal = max(tolerance * scale, _FLOOR)
             # Outsiders are checked while some keep entering, and again at the end. Under a cap
             # the order of entry matters, so there each choice waits for a nearly settled fit.
@@ -80,7 +85,7 @@ def solve_path(
                 m = before = _retire(rows, members, inside, beta, slope, c, m, l1[k])
                 _copy(gradient, gradient32)
                 np.dot(x, gradient32, pull)
-                most = p if dense else min(_ADMITTED, room - m, p if cap >= p else 1 + m // 8)
+                most = p if dense else min(room - m, intake if cap >= p else 1 + m // 8)
                 for j in _violators(pull, inside, -1.0 if dense else l1[k] + goal, most):
                     _copy(x[j], rows[m])
                     members[m], inside[j], beta[m], slope[m] = j, True, 0.0, pull[j]
@@ -90,11 +95,11 @@ def solve_path(
             if worst <= goal:
                 converged = True
                 break
-            accuracy = max(0.1 * worst, 0.3 * goal)
+            accuracy = max(0.05 * worst, 0.3 * goal)
             if dense:
-                _conjugate_step(rows[:m], target, state, beta, slope, c, l2[k], accuracy, step)
+                conjugate_step(rows[:m], target, state, beta, slope, c, l2[k], accuracy, step)
             else:
-                _descent_step(rows[:m], target, state, beta, slope, c, l1[k], l2[k], accuracy, step)
+                descent_step(rows[:m], target, state, beta, slope, c, l1[k], l2[k], accuracy, step)
             loss = _search(rows, target, state, beta, step, c, m, l1[k], l2[k], loss, eta, gradient)
             if not np.isfinite(loss):
                 break
@@ -130,23 +135,6 @@ def _combine(rows: Floats, weights: Floats, m: int, out: Floats) -> None:
         if weight != 0.0:
             for i in range(len(out)):
                 out[i] += weight * rows[j, i]
-
-
-@kernel
-def _violation(
-    beta: Floats, slope: Floats, c: int, m: int, l1: float, l2: float
-) -> tuple[float, float]:
-    """The worst breach of the optimality conditions, and the strongest pull of the penalty."""
-    worst, scale = 0.0, l1
-    for j in range(m):
-        if j < c:
-            worst = max(worst, abs(slope[j]))
-        elif beta[j] == 0.0:
-            worst = max(worst, abs(slope[j]) - l1)
-        else:
-            worst = max(worst, abs(slope[j] + l2 * beta[j] + np.copysign(l1, beta[j])))
-            scale = max(scale, l2 * abs(beta[j]))
-    return worst, scale
 
 
 @kernel
@@ -187,90 +175,6 @@ def _violators(pull: Floats, inside: Bools, above: float, most: int) -> Ints:
             if count == most:
                 bar = size[most - 1]
     return found[:count]
-
-
-@kernel
-def _descent_step(
-    rows: Floats,
-    target: Target,
-    state: Floats,
-    beta: Floats,
-    slope: Floats,
-    c: int,
-    l1: float,
-    l2: float,
-    accuracy: float,
-    step: Floats,
-) -> None:
-    """Coordinate descent on the quadratic model's Gram matrix."""
-    m, n = rows.shape
-    width = (m + 15) // 16 * 16  # whole SIMD vectors
-    curved = np.zeros((width, n), np.float32)
-    curve(target, state, rows, curved)
-    gram = np.dot(rows, curved.T)
-    moved = np.zeros(width, np.float32)  # gram @ step
-    inverse = np.empty(m)
-    for j in range(m):
-        step[j] = 0.0
-        inverse[j] = 1.0 / (max(gram[j, j], 0.0) + (l2 if j >= c else 0.0) + _DAMPING)
-    for _ in range(_MAX_SWEEPS):
-        worst = 0.0
-        for j in range(m):
-            old = beta[j] + step[j]
-            lasso, ridge = (l1, l2) if j >= c else (0.0, 0.0)
-            aim, reach = old - (slope[j] + ridge * old + moved[j]) * inverse[j], lasso * inverse[j]
-            new = max(aim - reach, 0.0) + min(aim + reach, 0.0)
-            if new != old:
-                step[j] = new - beta[j]
-                worst = max(worst, abs(new - old) / inverse[j])
-                change = np.float32(new - old)
-                for i in range(0, width, 16):
-                    add_scaled16(moved, i, gram, j * width + i, change)
-        if worst <= accuracy:
-            break
-
-
-@kernel
-def _conjugate_step(
-    rows: Floats,
-    target: Target,
-    state: Floats,
-    beta: Floats,
-    slope: Floats,
-    c: int,
-    l2: float,
-    accuracy: float,
-    step: Floats,
-) -> None:
-    """Conjugate gradients on the quadratic model: without an L1 term no Gram matrix is needed."""
-    m, n = rows.shape
-    residual, direction, image = np.empty(m), np.empty(m, np.float32), np.empty(m, np.float32)
-    along, curved = np.empty((1, n), np.float32), np.empty((1, n), np.float32)
-    size = 0.0
-    for j in range(m):
-        step[j] = 0.0
-        direction[j] = residual[j] = -slope[j] - (l2 * beta[j] if j >= c else 0.0)
-        size += residual[j] ** 2
-    for _ in range(_MAX_SWEEPS):
-        np.dot(direction, rows, along[0])
-        curve(target, state, along, curved)
-        np.dot(rows, curved[0], image)
-        bend = 0.0
-        for j in range(m):
-            image[j] += ((l2 if j >= c else 0.0) + _DAMPING) * direction[j]
-            bend += image[j] * direction[j]
-        if not bend > 0.0:
-            break
-        length, previous, size, worst = size / bend, size, 0.0, 0.0
-        for j in range(m):
-            step[j] += length * direction[j]
-            residual[j] -= length * image[j]
-            size += residual[j] ** 2
-            worst = max(worst, abs(residual[j]))
-        if worst <= accuracy:
-            break
-        for j in range(m):
-            direction[j] = residual[j] + size / previous * direction[j]
 
 
 @kernel

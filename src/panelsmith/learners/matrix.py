@@ -53,7 +53,8 @@ class Matrix:
         return replace(self, features=np.sort(features).astype(np.uint32))
 
     def in_id_order(self, features: Ints) -> Ints:
-        return features[np.argsort(self.rank[features])]
+        ranks = self.rank.take(features)
+        return features if (ranks[1:] > ranks[:-1]).all() else features.take(np.argsort(ranks))
 
     def blocks(self, size: int) -> Iterator[Ints]:
         """The features on offer, ``size`` at a time."""

@@ -47,7 +47,7 @@ class Sparse:
 
     def cost(self, n_rows: int, n_features: int) -> float:
         active = min(n_rows / self.l1_ratio, n_features, self.max_panel or n_features)
-        return 1.5e-4 + 1e-8 * n_rows * n_features + 2e-9 * active**2 * n_rows
+        return 2e-4 + 6e-9 * n_rows * n_features + 1.2e-7 * active**2
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.kernels.columns import reaching
+from panelsmith.kernels.products import Product
 from panelsmith.kernels.simd import LANES
 from panelsmith.learners.base import Shortlist, Train
 from panelsmith.learners.matrix import Matrix
@@ -18,7 +19,7 @@ from panelsmith.learners.matrix import Matrix
 _ROUNDING = 1e-5  # well above float32's error in a correlation
 _TINY = np.float32(1e-30)  # unusable features score exactly 0
 _PILOT_HITS = 50
-_BLOCK_CELLS = 200_000
+_BLOCK_CELLS = 150_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +86,10 @@ class TopScreen:
         return [kept[b] for b in range(len(residuals))]
 
     def _correlations(
-        self, x: Matrix, features: Ints, residuals: Floats, contrasts: Floats
+        self, x: Matrix, features: Ints, product: Product, contrasts: Floats
     ) -> Floats:
         z, _, sds = x.standardized(features)
-        correlation = residuals @ z.T
+        correlation = product(z)
         if self._restricts:
             correlation *= self._allowed(features, contrasts @ z.T * sds)
         return correlation
@@ -98,10 +99,12 @@ class TopScreen:
         return deltas >= (self.min_delta or 0.0)
 
     def _pilot_cuts(self, pilot: Matrix, residuals: Floats, contrasts: Floats, hits: int) -> Floats:
-        rough = residuals.astype(np.float32)
+        product = Product(residuals)
         best = np.zeros((len(residuals), hits), np.float32)
         for features in pilot.blocks(4096):
-            both = np.hstack([best, np.abs(self._correlations(pilot, features, rough, contrasts))])
+            both = np.hstack(
+                [best, np.abs(self._correlations(pilot, features, product, contrasts))]
+            )
             both.partition(-hits, axis=1)
             best = both[:, -hits:]
         return np.maximum(best.min(axis=1), _TINY)
@@ -110,16 +113,17 @@ class TopScreen:
         self, x: Matrix, residuals: Floats, contrasts: Floats, cuts: Floats
     ) -> list[tuple[Ints, Floats]]:
         """For each outcome, the features at or above its cut, and their strengths."""
-        rough, batch = residuals.astype(np.float32), len(residuals)
+        product, batch = Product(residuals), len(residuals)
         size = LANES * max(_BLOCK_CELLS // max(batch, x.n_rows) // LANES, 1)
         found = [
-            reaching(self._correlations(x, features, rough, contrasts), cuts, features)
+            reaching(self._correlations(x, features, product, contrasts), cuts, features)
             for features in x.blocks(size)
         ]
         outcome, features, strength = map(np.concatenate, zip(*found, strict=True))
         ends = np.cumsum(np.bincount(outcome, minlength=batch))[:-1]
         return [
-            (features[at], strength[at]) for at in np.split(np.argsort(outcome, stable=True), ends)
+            (features.take(at), strength.take(at))
+            for at in np.split(np.argsort(outcome, stable=True), ends)
         ]
 
     def _settle(self, x: Matrix, features: Ints, strength: Floats, residual: Floats) -> Ints:
@@ -127,13 +131,12 @@ class TopScreen:
         if len(features) <= self.top:
             return x.in_id_order(features)
         edge = np.partition(strength, -self.top)[-self.top]
-        clear = features[strength > edge + _ROUNDING]
-        close = features[(strength <= edge + _ROUNDING) & (strength >= edge - _ROUNDING)]
-        if len(clear) + len(close) > self.top:
-            close = x.in_id_order(close)
-            exact = np.abs((x.standardized(close)[0] * residual).sum(axis=1))
-            close = close[np.argsort(-exact, stable=True)[: self.top - len(clear)]]
-        return x.in_id_order(np.concatenate([clear, close]))
+        keep = strength >= edge - _ROUNDING
+        if spare := np.count_nonzero(keep) - self.top:
+            close = np.flatnonzero(keep & (strength <= edge + _ROUNDING))
+            exact = np.abs((x.standardized(features[close])[0] * residual).sum(axis=1))
+            keep[close[np.lexsort((x.rank[features[close]], -exact))[-spare:]]] = False
+        return x.in_id_order(features.compress(keep))
 
     def _discoveries(self, train: Train, b: int, features: Ints, tests: int) -> Ints:
         assert self.fdr is not None

@@ -1,54 +1,95 @@
-"""Intervals for held-out metrics.
+"""Intervals for the shipped model's performance, from held-out predictions.
 
-Reweighting fixed predictions shows only the noise of the test rows. A cross-validated estimate
-also varies with its training rows, which the folds share, so that variance is inflated by a factor
-set by simulation (benchmarks/honesty.py). The interval is Wilson's at the implied sample size,
-which keeps a perfect score's lower bound below 1.
+Reweighting fixed predictions shows only the noise of the test rows. Two corrections, sized by
+simulation (benchmarks/honesty.py), cover the rest. The variance is inflated, because an estimate
+also varies with its training rows, which the folds share. And the favourable end is stretched,
+because the shipped model learns from more rows than any fold's did. The interval itself is
+Wilson's at the implied sample size, which keeps a perfect score's lower bound below 1.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.validation.estimate import Estimate, Metrics
-from panelsmith.validation.task import Measured, Problem
+from panelsmith.validation.task import Problem, Task
 
 Z = 1.959964
-INFLATION = 2.0
+INFLATION = 1.4
+LEARNING = 1.0
+_LOSSES = ("brier",)
 _DRAWS = 300
 _STREAM = 2
 
 
-def group_weights(groups: Ints, seed: int) -> Floats:
-    """A row of ones, then Bayesian-bootstrap weights, which a group's rows share."""
+@dataclass(frozen=True, eq=False)
+class Resampled:
+    """A metric over all repeats, and its bootstrap draws (repeats, draws) in each repeat alone."""
+
+    value: float
+    draws: Floats
+    worth: float
+
+    @property
+    def variance(self) -> float:
+        """Of a single repeat: repeats add no sample size."""
+        return float(np.var(self.draws, axis=1, ddof=1).mean())
+
+
+def resample(
+    task: Task, y: Floats, groups: Ints, held: pd.DataFrame, seed: int
+) -> dict[str, Resampled]:
+    """A Bayesian bootstrap of groups. ``held["row"]`` indexes ``y`` and ``groups``."""
     draws = np.random.default_rng([seed, _STREAM]).exponential(size=(_DRAWS, groups.max() + 1))
-    return np.vstack([np.ones(len(groups)), draws[:, groups]])
-
-
-def measure(problem: Problem, held: pd.DataFrame) -> dict[str, Measured]:
-    """Every repeat of a row gets the same weight, so repeats add no sample size."""
+    repeats = []
+    for _, part in held.groupby("repeat"):
+        rows = part["row"].to_numpy()
+        repeats.append(task.measure(y[rows], part, groups[rows], draws[:, groups[rows]]))
     rows = held["row"].to_numpy()
-    weights = group_weights(problem.groups, problem.seed)[:, rows]
-    return problem.task.measure(problem.y[rows], held, problem.groups[rows], weights)
+    return {
+        name: Resampled(
+            float(np.clip(whole.values[0], 0, 1)),
+            np.array([each[name].values for each in repeats if name in each]),
+            min(each[name].worth for each in repeats if name in each),
+        )
+        for name, whole in task.measure(
+            y[rows], held, groups[rows], np.ones((1, len(rows)))
+        ).items()
+    }
+
+
+def measure(problem: Problem, held: pd.DataFrame) -> dict[str, Resampled]:
+    return resample(problem.task, problem.y, problem.groups, held, problem.seed)
 
 
 def estimates(problem: Problem, held: pd.DataFrame) -> Metrics:
-    return {name: estimate(measured) for name, measured in measure(problem, held).items()}
+    """``held["trained"]`` is the share of all rows that each prediction's model learned from."""
+    stretch = float(held["trained"].mean()) ** -LEARNING
+    return {
+        name: estimate(name, each, INFLATION, stretch)
+        for name, each in measure(problem, held).items()
+    }
 
 
-def estimate(measured: Measured, inflation: float = INFLATION) -> Estimate:
-    value = float(np.clip(measured.values[0], 0, 1))
-    prior = 1 / measured.worth
-    variance = np.var(measured.values[1:], ddof=1)
-    trials = (value * (1 - value) + prior) / (variance + prior**2) / inflation
+def estimate(name: str, found: Resampled, inflation: float = 1.0, stretch: float = 1.0) -> Estimate:
+    """With the defaults, the interval for a frozen model on new samples."""
+    value, prior = 1 - found.value if name in _LOSSES else found.value, 1 / found.worth
+    trials = (value * (1 - value) + prior) / (found.variance + prior**2) / inflation
     spread = Z**2 / trials
     half = np.sqrt(spread * value * (1 - value) + spread**2 / 4)
-    low, high = (value + spread / 2 + np.array([-half, half])) / (1 + spread)
-    return Estimate(value, float(np.clip(low, 0, value)), float(np.clip(high, value, 1)))
+    low, high = np.clip((value + spread / 2 + np.array([-half, half])) / (1 + spread), 0, 1)
+    if name in _LOSSES:
+        low, high = (1 - high) / stretch, 1 - low
+    else:
+        high = max(high, ndtr(ndtri(high) * stretch))
+    return Estimate(found.value, float(min(low, found.value)), float(max(high, found.value)))
 
 
-def difference(first: Measured, second: Measured, inflation: float = INFLATION) -> Estimate:
+def difference(first: Resampled, second: Resampled) -> Estimate:
     """The paired difference of a metric between two models on the same rows."""
-    gaps = first.values - second.values
-    half = Z * np.sqrt(inflation * (np.var(gaps[1:], ddof=1) + first.worth**-2))
-    return Estimate(float(gaps[0]), float(gaps[0] - half), float(gaps[0] + half))
+    gap = Resampled(first.value - second.value, first.draws - second.draws, first.worth)
+    half = Z * float(np.sqrt(INFLATION * (gap.variance + gap.worth**-2)))
+    return Estimate(gap.value, gap.value - half, gap.value + half)

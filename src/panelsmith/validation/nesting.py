@@ -87,7 +87,8 @@ class Nest:
     def predictions(self, fold: int, among: Sequence[Learner]) -> pd.DataFrame:
         """A test fold's ``row``, ``fold``, ``score``, ``marker_score`` and the decision's columns.
 
-        ``marker_score`` is the score with the covariates held at their training means.
+        ``marker_score`` is the score with the covariates held at their training means;
+        ``trained`` is the share of all rows that the model learned from.
         """
         rows, tuned = self.split.rows((fold,), fold), self.tuned((fold,), among)
         marker_score = score = self.held_out(fold, among)[0][0].astype(float)
@@ -98,7 +99,10 @@ class Nest:
             )
             marker_score = every[tuned.setting].astype(np.float32).astype(float)
         table = tuned.decision.apply(score)
-        return table.assign(row=rows, fold=fold, score=score, marker_score=marker_score)
+        trained = 1 - len(rows) / len(self.problem.y)
+        return table.assign(
+            trained=trained, row=rows, fold=fold, score=score, marker_score=marker_score
+        )
 
     def _fit(self, left_out: LeftOut, learner: Learner) -> Fit:
         return self._fits[left_out].result()[self.learners.index(learner)]

@@ -17,8 +17,8 @@ from panelsmith.validation.task import Problem, merit
 
 _BUDGET = 150.0  # core-seconds, by the learners' cost formulas
 _CHOICES = (1000, 500, 200, 100, 50, 20)
-_UNIT_SECONDS = 2.0  # keeps progress moving, and Ctrl-C prompt
-_MAX_BATCH = 500
+_UNIT_SECONDS = 3.0  # keeps progress moving, and Ctrl-C prompt
+_MAX_BATCH = 1_000
 _STREAM = 1
 
 

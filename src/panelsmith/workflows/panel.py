@@ -127,7 +127,7 @@ class PanelRun:
             "repeat": held["repeat"] + 1,
             "fold": held["fold"].map(self._fold_numbers),
         } | {name: np.asarray(values)[rows] for name, values in outcome.items()}
-        internal = ["row", "repeat", "fold", "score", "marker_score"]
+        internal = ["row", "repeat", "fold", "trained", "score", "marker_score"]
         return pd.DataFrame(front).join(held.drop(columns=internal, errors="ignore"))
 
     def parts(self) -> dict[str, Any]:

@@ -1,0 +1,152 @@
+"""Does the reported number hold on new patients? A simulation study with known truth.
+
+Each shipped model is scored on a large fresh sample of its population, and that true AUC or C is
+compared with the nested estimate and its interval. Null cohorts also check the permutation tests.
+"""
+
+import argparse
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy.stats import kstest
+
+from panelsmith import simulate
+from panelsmith.learners.screen import TopScreen
+from panelsmith.parallel import workers
+from panelsmith.validation import intervals, permutation
+from panelsmith.validation.task import merit
+from panelsmith.validation.validator import Validation
+from panelsmith.workflows import models, risk
+from panelsmith.workflows.classify import TOP, class_outcome
+from panelsmith.workflows.options import Options
+from panelsmith.workflows.planning import plan_splits
+from panelsmith.workflows.preparation import prepare
+from panelsmith.workflows.survival import SurvivalOptions, survival_learners, survival_outcome
+
+FRESH = 4_000
+FEATURES = 1_000
+
+
+@dataclass
+class Scenario:
+    kind: str
+    n: int
+    signal: str
+    design: dict = field(default_factory=dict)
+    split: str = "cv"
+
+    def cohort(self, seed, n=None, features=FEATURES):
+        markers, effect = SIGNALS[self.kind == "survival"][self.signal]
+        make = simulate.survival if self.kind == "survival" else simulate.methylation
+        return make(
+            n or self.n, features, n_markers=markers, effect=effect, seed=seed, **self.design
+        )
+
+    def outcome(self, cohort):
+        if self.kind == "survival":
+            return survival_outcome(cohort.sheet_only(), "OS", None, None, None)[0]
+        return class_outcome(cohort.sheet_only(), "status", None, None)[0]
+
+    def validated(self, cohort, seed, pool):
+        """The default procedure, without the report's extras."""
+        options = Options(seed=seed, split=self.split)
+        prepared = prepare(cohort, self.outcome(cohort), options)
+        if self.kind == "survival":
+            learners, scarce = survival_learners(SurvivalOptions()), {1: "events"}
+        else:
+            recipe = models.Recipe(TopScreen(TOP), None, None)
+            learners = models.learners_for("lasso", recipe, models.LINEAR)
+            scarce = {k: "samples" for k in np.unique(prepared.strata)}
+        splits = plan_splits(prepared, options, scarce).splits
+        return Validation(prepared.problem, splits, learners, pool), learners
+
+    def __str__(self):
+        extras = [
+            f"{name} {value:.2g}" if value is not True else name
+            for name, value in self.design.items()
+        ]
+        return ", ".join(
+            [self.kind, f"n = {self.n}", self.signal, *extras, *[self.split][: self.split != "cv"]]
+        )
+
+
+# (markers, effect) for classes and for survival
+SIGNALS = (
+    {"none": (0, 0), "weak": (20, 0.4), "sparse": (3, 1.0), "strong": (10, 1.2)},
+    {"none": (0, 0), "weak": (20, 0.15), "sparse": (3, 0.6)},
+)
+COVERAGE = [
+    *(Scenario("binary", 40, signal) for signal in SIGNALS[0]),
+    *(Scenario("binary", 120, signal, {"prevalence": 2 / 3}) for signal in SIGNALS[0]),
+    *(Scenario("binary", 320, signal, {"prevalence": 0.15}) for signal in SIGNALS[0]),
+    Scenario("binary", 600, "weak", {"correlation": 0.5}),
+    Scenario("binary", 60, "sparse", {"paired": True}),
+    Scenario("binary", 120, "sparse", split="holdout"),
+    *(Scenario("survival", n, signal) for n in (80, 320) for signal in SIGNALS[1]),
+]
+NULLS = [
+    Scenario("binary", 50, "none"),
+    Scenario("binary", 50, "none", {"paired": True}),
+    Scenario("survival", 70, "none"),
+]
+
+
+def coverage(scenario, seeds, pool):
+    fresh = scenario.cohort(10**6, FRESH)
+    outcome = scenario.outcome(fresh)
+    for seed in seeds:
+        validation, learners = scenario.validated(scenario.cohort(seed), seed, pool)
+        held = validation.predictions(learners)
+        found = intervals.estimates(validation.problem, held)[outcome.task.headline]
+        frozen = validation.shipped(learners).freeze()
+        scores = frozen.scorer.score(fresh.values[frozen.features], np.empty((FRESH, 0)))
+        truth = merit(outcome.task.tally(outcome.y[None], scores[None, None])).item()
+        yield {
+            "truth": truth,
+            "bias": found.value - truth,
+            "covered": found.low <= truth <= found.high,
+            "too high": truth < found.low,
+            "width": found.high - found.low,
+        }
+
+
+def null_p_values(scenario, seeds, pool):
+    """With 19 permutations, p = 0.05 is the least possible, and should be 1 in 20."""
+    for seed in seeds:
+        validation, learners = scenario.validated(scenario.cohort(seed, features=200), seed, pool)
+        observed = permutation.Reruns.of(validation.nests[0], learners)
+        null = list(
+            permutation.permute(validation.problem, validation.splits[0], learners, 19, pool)
+        )
+        statistics = {"score": lambda reruns: reruns.merit}
+        statistics |= {"log-rank": risk.log_ranks} if scenario.kind == "survival" else {}
+        yield {
+            name: permutation.p_value(of(observed)[0], np.concatenate([of(each) for each in null]))
+            for name, of in statistics.items()
+        }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cohorts", type=int, default=100, help="for each scenario; nulls get 3x")
+    parser.add_argument("--only", default="", help="scenarios whose description holds this text")
+    parser.add_argument("--jobs", type=int)
+    arguments = parser.parse_args()
+    with workers(arguments.jobs) as pool:
+        for scenario in (each for each in COVERAGE if arguments.only in str(each)):
+            means = pd.DataFrame(coverage(scenario, range(arguments.cohorts), pool)).mean()
+            print(f"{scenario}:", ", ".join(f"{k} {v:.3f}" for k, v in means.items()), flush=True)
+        for scenario in (each for each in NULLS if arguments.only in str(each)):
+            table = pd.DataFrame(null_p_values(scenario, range(3 * arguments.cohorts), pool))
+            for name, p in table.items():
+                spread = p - np.random.default_rng(0).uniform(0, 0.05, len(p))
+                print(
+                    f"{scenario}, {name}: rejects {np.mean(p <= 0.05):.3f} of {len(p)}; "
+                    f"uniformity p {kstest(spread, 'uniform').pvalue:.2f}",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()
