@@ -1,6 +1,15 @@
 """A cohort in memory, and the names by which users address its parts."""
 
-from panelsmith.cohort.cohort import ASSAYS, PATIENT, STUDY, Assay, Cohort, Exclusion, Source
+from panelsmith.cohort.cohort import (
+    ASSAYS,
+    LIBRARY_SIZE,
+    PATIENT,
+    STUDY,
+    Assay,
+    Cohort,
+    Exclusion,
+    Source,
+)
 from panelsmith.cohort.names import (
     Names,
     as_list,
@@ -12,6 +21,7 @@ from panelsmith.cohort.names import (
 
 __all__ = [
     "ASSAYS",
+    "LIBRARY_SIZE",
     "PATIENT",
     "STUDY",
     "Assay",

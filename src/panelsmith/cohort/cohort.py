@@ -17,6 +17,9 @@ ASSAYS: tuple[Assay, ...] = get_args(Assay)
 PATIENT = "patient"
 """The sample column in which a reader keeps identifiers that the file repeats."""
 
+LIBRARY_SIZE = "library_size"
+"""The sample column that keeps each sample's total count from before genes were dropped."""
+
 STUDY = "study"
 """The sample column that names each sample's study when several were read."""
 

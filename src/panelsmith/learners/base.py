@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, TypeVar, cast
+from typing import Protocol, TypeVar, cast, runtime_checkable
 
 import numpy as np
 
@@ -81,6 +81,7 @@ class Candidates(Protocol):
     def freeze(self, setting: int) -> Frozen: ...
 
 
+@runtime_checkable
 class Learner(Protocol):
     """A frozen dataclass that fits every setting and chooses none: that is the validator's job."""
 

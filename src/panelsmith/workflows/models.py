@@ -35,7 +35,7 @@ COVARIATES_ALONE = Sparse("covariates", KEEP_NONE, c=(1.0,))
 
 
 def learners_for(model: Any, recipe: Recipe, known: Mapping[str, Builder]) -> list[Learner]:
-    """``model`` is names, a scikit-learn classifier, or a list of either."""
+    """``model`` is names, a scikit-learn classifier, a ``Learner``, or a list of those."""
     items = as_list(model) if isinstance(model, str) else model
     learners: list[Learner] = []
     for item in items if isinstance(items, list | tuple) else [items]:
@@ -44,6 +44,8 @@ def learners_for(model: Any, recipe: Recipe, known: Mapping[str, Builder]) -> li
             if name not in known:
                 raise InputError(f"--model {item!r} is unknown; choose from {listing(known, 20)}.")
             learners.append(known[name](name, recipe))
+        elif isinstance(item, Learner):
+            learners.append(item)
         else:
             name = type(item).__name__
             taken = any(learner.name == name for learner in learners)
