@@ -103,7 +103,7 @@ def test_several_platforms_give_shared_probes_and_a_batch_column(archives):
     assert cohort.values.shape == (150, 60)
     assert_true_betas(cohort, geo_truth()[0])
     assert cohort.samples["platform_id"].tolist() == ["GPL13534"] * 30 + ["GPL21145"] * 30
-    assert "--batch platform_id" in messages(cohort)["mixed_platforms"]
+    assert "--batch platform_id" in messages(cohort)["mixed-platforms"]
     assert load("GSE1002-GPL21145").values.shape == (175, 30)
 
 
@@ -113,7 +113,7 @@ def test_an_empty_series_uses_its_processed_table_joined_by_title(archives):
     samples = cohort.samples.set_index("geo_accession")
     np.testing.assert_allclose(cohort.values, betas[samples.index], atol=1e-6)
     assert samples["source_name"].to_dict() == status.to_dict()
-    assert "GSE1003_processed.txt.gz" in messages(cohort)["supplementary_table"]
+    assert "GSE1003_processed.txt.gz" in messages(cohort)["supplementary-table"]
 
 
 def test_between_two_tables_the_user_chooses(archives):
@@ -123,7 +123,7 @@ def test_between_two_tables_the_user_chooses(archives):
         load("GSE1003")
     cohort = read("GSE1003:GSE1003_other.txt.gz")
     assert cohort.values[0].tolist() == [0.25, 0.5]
-    assert "--derive" in messages(cohort)["supplementary_table"]
+    assert "--derive" in messages(cohort)["supplementary-table"]
 
 
 def test_a_series_of_raw_files_only_is_refused_with_their_names(archives):
@@ -170,10 +170,10 @@ def test_subtypes_named_by_patient_or_aliquot_reach_tumours_only(archives):
 def test_a_sample_arrayed_both_frozen_and_fixed_is_named(archives):
     vial = {"submitter_id": "TCGA-ZZ-0009-01B", "preservation_method": "FFPE"}
     archives.hits += ({"cases": [{"samples": [vial]}]},)
-    assert "'TCGA-ZZ-0009-01' had both" in messages(load("TCGA-SIM"))["ffpe_unknown"]
+    assert "'TCGA-ZZ-0009-01' had both" in messages(load("TCGA-SIM"))["ffpe-unknown"]
 
 
 def test_optional_tables_that_fail_are_reported_and_tried_again(archives):
     archives.faults = {"/gdc/files": ["", 403], SUBTYPES: [404]}
-    assert set(messages(load("TCGA-SIM"))) == {"ffpe_unknown", "no_subtypes"}
+    assert set(messages(load("TCGA-SIM"))) == {"ffpe-unknown", "no-subtypes"}
     assert len(read("TCGA-SIM").excluded) == 3

@@ -10,7 +10,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from panelsmith.errors import InputError
-from panelsmith.io import delimited, read
+from panelsmith.io import read
+from panelsmith.io.parsing import delimited
 
 CLEAN = "ID_REF\tS1\tS2\tS3\ncg00000001\t0.25\t0.5\tNA\ncg00000002\t0\t1\t0.125\n"
 VALUES = np.array([[0.25, 0.5, np.nan], [0, 1, 0.125]], np.float32)
@@ -164,4 +165,4 @@ def test_values_outside_the_unit_interval_are_not_accepted_as_betas(write):
 def test_infinite_m_values_become_missing_with_a_notice(write):
     cohort = read(write("m.tsv", "id\tS1\tS2\ncg00000001\t-Inf\t-2\ncg00000002\t3\tInf\n"))
     assert_array_equal(cohort.values, [[np.nan, -2], [3, np.nan]])
-    assert [notice.code for notice in cohort.notices] == ["infinite_values"]
+    assert [notice.code for notice in cohort.notices] == ["infinite-values"]

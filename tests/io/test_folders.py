@@ -30,7 +30,7 @@ def test_htseq_files_join_by_feature_without_their_summary_rows(write, tmp_path)
     cohort = read(tmp_path)
     assert (list(cohort.samples.index), cohort.assay) == (["A", "B"], "counts")
     assert_array_equal(cohort.values, [[1, 4], [2, 5]])
-    assert cohort.notices[0].code == "shared_features"
+    assert cohort.notices[0].code == "shared-features"
 
 
 def test_gdc_star_files_give_their_unstranded_counts(write, tmp_path):

@@ -2,8 +2,9 @@ import pytest
 
 from panelsmith import simulate
 from panelsmith.errors import InputError
-from panelsmith.io import delimited, limits, read
+from panelsmith.io import limits, read
 from panelsmith.io.h5ad import write_h5ad
+from panelsmith.io.parsing import delimited
 from panelsmith.io.tables import read_table
 
 TALL = "ID_REF\tA\tB\n" + "cg00000001\t0.5\t0.5\n" * 20_000

@@ -57,7 +57,7 @@ def test_a_subset_gets_both_arrays_lists_and_says_so():
     masked = mask(cohort_of([CLEAN, CROSSING.upper(), EPIC_CROSSING, SNP, "rs715359", "10627500"]))
     assert masked.keep.tolist() == [True, False, False, False, False, False]
     assert masked.counts == {"cross-reactive": 2, "SNP at the CpG": 1, "SNP or control probe": 2}
-    assert [notice.code for notice in masked.notices] == ["platform_unknown"]
+    assert [notice.code for notice in masked.notices] == ["platform-unknown"]
 
 
 def test_epicv2_borrows_lists_for_shared_probes_and_says_so():
@@ -98,4 +98,4 @@ def test_other_assays_and_simulated_probes_are_left_alone():
 def test_betas_of_regions_are_kept_with_a_notice():
     masked = mask(cohort_of(["chr1:100-200", "10627500"]))
     assert masked.keep.all()
-    assert masked.notices[0].code == "no_probe_list"
+    assert masked.notices[0].code == "no-probe-list"

@@ -16,7 +16,7 @@ from numpy.testing import assert_array_equal
 
 from panelsmith.errors import InputError
 from panelsmith.io import read
-from panelsmith.io.regular import RegularLines
+from panelsmith.io.parsing.regular import RegularLines
 from panelsmith.io.tables import read_table
 from panelsmith.io.writing import write_table
 

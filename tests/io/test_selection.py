@@ -76,7 +76,7 @@ def test_studies_are_joined_on_shared_features_with_their_own_sheets(studies):
     assert_array_equal(cohort.values, [[1, 9, 10], [5, 7, 8]])
     assert cohort.samples["study"].to_dict() == {"A": "one", "C": "second", "D": "second"}
     assert list(cohort.samples["Disease"]) == ["HCC"] * 3
-    assert [notice.code for notice in cohort.notices] == ["shared_features"]
+    assert [notice.code for notice in cohort.notices] == ["shared-features"]
 
 
 def test_filtering_on_a_column_that_a_study_lacks_is_an_error(studies):

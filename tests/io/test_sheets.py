@@ -74,7 +74,7 @@ def test_repeated_rows_that_disagree_give_no_label(betas, write):
     cohort = read(betas("A", "B"), samples=sheet)
     assert labels(cohort) == {"B": "normal"}
     assert list(cohort.samples["age"]) == ["50", "60"]
-    assert cohort.notices[0].code == "conflicting_rows"
+    assert cohort.notices[0].code == "conflicting-rows"
 
 
 def test_later_sheets_add_columns_and_fill_gaps(betas):

@@ -65,7 +65,7 @@ def test_repeated_symbols_and_dates_are_kept_apart_and_reported(write):
     assert list(cohort.features.index) == ["1-Mar", "TP53", "1-Mar#2"]
     assert_array_equal(cohort.values[:, 0], [1, 3, 5])
     codes = {notice.code for notice in cohort.notices}
-    assert codes == {"repeated_features", "dates_as_features", "unnamed_features"}
+    assert codes == {"repeated-features", "dates-as-features", "unnamed-features"}
 
 
 def test_cbioportal_text_columns_are_annotation(write):

@@ -1,27 +1,141 @@
-"""Text cells to comparable spellings and to numbers."""
+"""What a cell means: text, a number, or nothing."""
 
-import re
+import datetime
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Bools, Floats
 from panelsmith.cohort import value_key
 from panelsmith.errors import InputError
 
-# Readers drop the usual tokens; these also arrive through data frames and registry exports.
-_UNKNOWN = re.compile(
-    r"|n/?a|nan|#n/a|\?|'?--|\[?(unknown|discrepancy"
-    r"|not[ _](available|applicable|evaluated|reported|known|assessed))\]?"
+Texts = NDArray[np.object_]
+"""Cells that are ``str`` or ``None``."""
+
+MISSING = (
+    *("", "na", "n/a", "n.a.", "<na>", "nan", "null", "?", "--", "'--"),
+    *("#n/a", "#na", "#nv", "#value!", "#div/0!", "#num!", "#ref!", "#null!"),
+    *("[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[discrepancy]"),
 )
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+# Readers keep these words, so that --where can name them; a clinical variable has no value there.
+_UNKNOWN = (
+    *MISSING,
+    *("unknown", "discrepancy", "[not reported]", "[not known]", "[not assessed]"),
+    *(
+        f"not{gap}{word}"
+        for word in ("available", "applicable", "evaluated", "reported", "known", "assessed")
+        for gap in " _"
+    ),
+)
+# Among text these can be values: a strand, a receptor's status, a therapy.
+_MISSING_NUMBER = (*_UNKNOWN, "-", ".", "\u2013", "\u2014", "none", "missing")
+_PADDING = " \t\r\n\x1a\u00a0\u2009\u200b\u202f\u3000\ufeff"
+NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
+_GROUPED = r"^[+-]?[1-9]\d{0,2}[%s]\d{3}$"
+
+
+def strings(cells: Iterable[str | None]) -> pa.Array:
+    """Text cells as one Arrow array."""
+    return pa.array(cells, pa.large_string(), from_pandas=True)
+
+
+def matching(cells: pa.Array, pattern: str) -> Bools:
+    """Where a regular expression is found; never in a missing cell."""
+    found = pc.match_substring_regex(cells, pattern).fill_null(False)
+    return np.asarray(found.to_numpy(zero_copy_only=False))
+
+
+def replaced(cells: pa.Array, pattern: str, replacement: str) -> pa.Array:
+    """Substitute a regular expression. Looking first is far quicker, and mostly finds nothing."""
+    found = matching(cells, pattern).any()
+    return pc.replace_substring_regex(cells, pattern, replacement) if found else cells
+
+
+def tidy(cells: pa.Array) -> Texts:
+    """Trim cells, undo a spreadsheet's protection of text, and blank the missing tokens."""
+    cells = _blank(pc.utf8_trim(cells, _PADDING), MISSING)
+    cells = replaced(cells, r"""^(?:="(.*)"$|'([=+@-]))""", r"\1\2")
+    # Through a dictionary, equal cells share one Python object.
+    coded = cells.dictionary_encode()
+    distinct = np.append(coded.dictionary.to_numpy(zero_copy_only=False), np.array([None]))
+    return np.asarray(distinct[coded.indices.fill_null(-1).to_numpy()])
+
+
+def decimal_mark(cells: pa.Array, separator: str) -> str:
+    """The mark that most numbers prove. ``1,234`` proves nothing; semicolons suggest commas."""
+    cells = pc.utf8_trim(cells, _PADDING)
+    decimal = r"^[+-]?\d*[%s]\d+([eE][+-]?\d+)?$"
+    points, commas = (
+        (matching(cells, decimal % mark) & ~matching(cells, _GROUPED % mark)).sum() for mark in ".,"
+    )
+    return "," if commas > points or (separator == ";" and not points) else "."
+
+
+def parse_numbers(cells: pa.Array, mark: str = ".", kind: str = "float32") -> tuple[Floats, Bools]:
+    """Cells as numbers, NaN where missing, and which of them are neither missing nor numbers."""
+    cells = _blank(pc.utf8_trim(cells, _PADDING), _MISSING_NUMBER)
+    if mark == ",":
+        # Beside decimal commas, the point of 1.234 may group thousands.
+        cells = pc.if_else(matching(cells, _GROUPED % "."), "ambiguous", cells)
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        return pc.cast(cells, kind).to_numpy(zero_copy_only=False), np.zeros(len(cells), bool)
+    except pa.ArrowInvalid:
+        # Detection p-values are written as bounds, such as <1E-16.
+        cells = replaced(cells, r"^< ?([\d.]+[eE]-\d+)$", r"\1")
+        cells = pc.replace_substring(cells, "\u2212", "-")
+        good = matching(cells, rf"(?i)^({NUMBER}|[+-]?inf(inity)?)$")
+        values = pc.cast(pc.if_else(good, cells, None), kind)
+        present = cells.is_valid().to_numpy(zero_copy_only=False)
+        return values.to_numpy(zero_copy_only=False), present & ~good
+
+
+def text_of(value: Any) -> str | None:
+    """A typed cell, from a workbook or a DataFrame, as a text file would spell it."""
+    if isinstance(value, str):
+        return value
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return None
+    if (
+        isinstance(value, float | np.floating)
+        and float(value) % 1 == 0
+        and abs(float(value)) < 1e16
+    ):
+        return str(int(value))
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def texts_of(frame: pd.DataFrame) -> Texts:
+    """All the cells of a DataFrame as tidy text."""
+    cells = [text_of(value) for _, column in frame.items() for value in column.array]
+    return tidy(strings(cells)).reshape(frame.shape[::-1]).T
+
+
+def one_spelling(column: pd.Series) -> pd.Series:
+    """Replace spellings that differ in case or spacing by the commonest of them."""
+    counts = Counter(column.dropna())
+    chosen: dict[str, str] = {}
+    spelling = {
+        text: chosen.setdefault(value_key(text), text)
+        for text in sorted(counts, key=lambda text: (-counts[text], text))
+    }
+    if len(chosen) == len(spelling):
+        return column
+    return pd.Series([spelling.get(text) for text in column], column.index, dtype=object)
 
 
 def spellings(column: pd.Series) -> list[str | None]:
     """Each cell's `value_key`, or None where the cell is missing or says that it is unknown."""
     keys = ("" if pd.isna(cell) else value_key(cell) for cell in column)
-    return [None if _UNKNOWN.fullmatch(key) else key for key in keys]
+    return [None if key in _UNKNOWN else key for key in keys]
 
 
 def known(column: pd.Series) -> pd.Series:
@@ -32,15 +146,14 @@ def known(column: pd.Series) -> pd.Series:
 def numbers(column: pd.Series) -> Floats:
     """The cells as float64, with a decimal point or comma; NaN where a cell is not a number."""
     # Not `spellings`, which would turn "1,000" into "1".
-    texts = [str(cell).strip().lower() for cell in column]
-    values = np.array(
-        [float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else np.nan for text in texts]
-    )
-    commas = np.array(["," in text for text in texts], dtype=bool) & ~np.isnan(values)
-    grouped = [texts[i] for i in np.flatnonzero(commas)]
-    if grouped and all(map(_THOUSANDS.fullmatch, grouped)) and (values[~commas] >= 100).any():
+    texts = strings([str(cell).strip() for cell in column])
+    values = parse_numbers(pc.replace_substring(texts, ",", "."), kind="float64")[0]
+    values = np.where(np.isfinite(values), values, np.nan)
+    commas = matching(texts, ",") & ~np.isnan(values)
+    grouped = texts.filter(commas)
+    if len(grouped) and matching(grouped, _GROUPED % ",").all() and (values[~commas] >= 100).any():
         raise InputError(
-            f"In the column {column.name!r}, the comma of {grouped[0]!r} could mark thousands or "
+            f"In the column {column.name!r}, the comma of '{grouped[0]}' could mark thousands or "
             "decimals; save the numbers without thousands separators."
         )
     return values
@@ -49,3 +162,7 @@ def numbers(column: pd.Series) -> Floats:
 def strays(column: pd.Series, values: Floats) -> list[str]:
     """The distinct cells that hold something, yet gave NaN in ``values``."""
     return sorted({str(cell).strip() for cell in column[known(column) & np.isnan(values)]})
+
+
+def _blank(cells: pa.Array, tokens: tuple[str, ...]) -> pa.Array:
+    return pc.if_else(pc.is_in(pc.ascii_lower(cells), strings(tokens)), None, cells)

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from panelsmith.errors import Notice, listing
 from panelsmith.io.archives.addresses import MANIFESTS, cache_folder
 from panelsmith.io.archives.cache import parsed_once
-from panelsmith.io.files import opened, source_of
 from panelsmith.io.manifest import COLUMNS, build_of, read_manifest
 from panelsmith.io.masks import Probes
+from panelsmith.io.parsing.files import opened, source_of
 
 # Published tables leave out a few probes of their own array, such as the genotyping ones.
 _NEARLY_ALL = 0.999
@@ -58,7 +58,7 @@ def annotate(
     message = (
         f"No annotation was at hand, so the markers lack genes and positions. {_fix(platform)}"
     )
-    notices = (Notice("no_annotation", message),) if probes.count else ()
+    notices = (Notice("no-annotation", message),) if probes.count else ()
     return Annotation(_frame(pa.table({}), index), None, notices)
 
 
@@ -88,16 +88,16 @@ def _aligned(
             f"{name} has none of the data's features: it names {listing(known['id'][:3], 3)}, the "
             f"data {listing(index[:3])}. It may be for another platform. {_fix(platform)}"
         )
-        return Annotation(_frame(pa.table({}), index), None, (Notice("no_annotation", message),))
+        return Annotation(_frame(pa.table({}), index), None, (Notice("no-annotation", message),))
     if n_found < _NEARLY_ALL * (probes.count or len(index)):
         message = (
             f"{name} covers only {n_found:,} of the {len(index):,} features, so it is partial or "
             f"for another platform; the rest have no gene or position. {_fix(platform)}"
         )
-        notices.append(Notice("partial_annotation", message))
+        notices.append(Notice("partial-annotation", message))
     if absent := [column for column in COLUMNS if column not in known.column_names]:
         message = f"{name} does not give the markers' {', '.join(absent)}."
-        notices.append(Notice("partial_annotation", message))
+        notices.append(Notice("partial-annotation", message))
     table = _frame(known.drop_columns("id").take(rows), index)
     return Annotation(table, build_of(known), tuple(notices))
 

@@ -12,13 +12,14 @@ import pandas as pd
 
 from panelsmith import atomic
 from panelsmith.arrays import Floats
+from panelsmith.clinical import cells
 from panelsmith.cohort import Assay, Cohort, Exclusion, Source
 from panelsmith.errors import InputError, Notice
-from panelsmith.io import cells, limits
-from panelsmith.io.assays import with_assay
-from panelsmith.io.assembly import assemble
-from panelsmith.io.files import Contents
+from panelsmith.io import limits
 from panelsmith.io.identifiers import sample_table
+from panelsmith.io.matrices.assays import with_assay
+from panelsmith.io.matrices.assembly import assemble
+from panelsmith.io.parsing.files import Contents
 from panelsmith.io.tables import text_frame
 
 SIGNATURE = b"\x89HDF\r\n\x1a\n"

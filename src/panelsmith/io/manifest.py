@@ -10,13 +10,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from panelsmith.clinical import cells
+from panelsmith.clinical.cells import Texts
 from panelsmith.cohort import column_key
 from panelsmith.errors import InputError, listing
-from panelsmith.io import cells
-from panelsmith.io.cells import Texts
-from panelsmith.io.formats import open_grid
-from panelsmith.io.grid import gather
 from panelsmith.io.masks import Probes
+from panelsmith.io.parsing.formats import open_grid
+from panelsmith.io.parsing.grid import gather
 
 COLUMNS = dict.fromkeys(["gene", "region", "island", "chromosome"], pa.string()) | {
     "position": pa.int64()

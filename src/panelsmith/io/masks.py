@@ -67,7 +67,7 @@ def mask(cohort: Cohort) -> Mask:
     probes = Probes(cohort.features.index)
     platform = probes.platform()
     # A filtered EPICv2 array has EPIC's size; once suffixes are gone only its replicates tell.
-    if platform == "EPIC" and any(n.code == "replicates_averaged" for n in cohort.notices):
+    if platform == "EPIC" and any(n.code == "replicates-averaged" for n in cohort.notices):
         platform = "EPICv2"
     flags = probes.flags(platform)
     if not _both_sexes(cohort.samples):
@@ -80,16 +80,16 @@ def mask(cohort: Cohort) -> Mask:
 
     notices = []
     if platform in _NO_LIST:
-        notices.append(Notice("no_probe_list", _NO_LIST[platform]))
+        notices.append(Notice("no-probe-list", _NO_LIST[platform]))
     elif not probes.count:
         message = "The features are not named as Illumina probes, so no probe mask applies."
-        notices.append(Notice("no_probe_list", message))
+        notices.append(Notice("no-probe-list", message))
     elif platform is None and counts.keys() & {CROSS_REACTIVE, SNP}:
         message = (
             f"These {probes.count:,} probes do not tell which array they come from, so the lists "
             "of unreliable probes for 450K and for EPIC were both applied."
         )
-        notices.append(Notice("platform_unknown", message))
+        notices.append(Notice("platform-unknown", message))
     return Mask(keep, counts, platform, tuple(notices))
 
 

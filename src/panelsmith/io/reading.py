@@ -8,19 +8,20 @@ from typing import Any
 
 import pandas as pd
 
-from panelsmith.cohort import Assay, Cohort, Names
+from panelsmith.clinical import receptor_subtype
+from panelsmith.clinical.cells import one_spelling
+from panelsmith.cohort import Assay, Cohort, Names, column_key
 from panelsmith.errors import InputError
-from panelsmith.io.assays import assay_named, with_assay
-from panelsmith.io.cells import one_spelling
-from panelsmith.io.folders import named_by_sheet, read_folder
-from panelsmith.io.formats import Table, is_workbook
 from panelsmith.io.h5ad import from_anndata
 from panelsmith.io.identifiers import distinct, file_stem
-from panelsmith.io.join import join_to_studies, read_sheet
-from panelsmith.io.layout import NoHeaderError
-from panelsmith.io.matrix import read_matrix
-from panelsmith.io.selection import Rules, derived, renamed, selected
-from panelsmith.io.studies import pool
+from panelsmith.io.matrices.assays import assay_named, with_assay
+from panelsmith.io.matrices.folders import named_by_sheet, read_folder
+from panelsmith.io.matrices.matrix import read_matrix
+from panelsmith.io.parsing.formats import Table, is_workbook
+from panelsmith.io.parsing.layout import NoHeaderError
+from panelsmith.io.samples.join import join_to_studies, read_sheet
+from panelsmith.io.samples.selection import Rules, derived, renamed, selected
+from panelsmith.io.samples.studies import pool
 from panelsmith.io.tcga import with_hygiene
 
 _MOST_CLASSES = 50
@@ -95,7 +96,7 @@ def read(
     if not len(cohort.samples):
         reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in cohort.excluded))
         raise InputError(f"Every sample was left out ({reasons}); check the data and its sheets.")
-    return selected(_spelled_alike(derived(cohort, derive)), merge, where)
+    return selected(_with_subtype(_spelled_alike(derived(cohort, derive))), merge, where)
 
 
 def _load(item: Any, assay: Assay | None, **options: Any) -> Cohort:
@@ -106,7 +107,7 @@ def _load(item: Any, assay: Assay | None, **options: Any) -> Cohort:
             from panelsmith.io import archives
 
             if archives.is_accession(item):
-                return _load(archives.load(item), assay)
+                return archives.load(item, assay)
         return read_matrix(Path(item), assay=assay, **options)
     if isinstance(item, Cohort):
         return with_assay(item, assay, "The data") if assay else item
@@ -141,6 +142,14 @@ def _expanded(item: Any) -> Any:
 
 def _listed(items: Any) -> list[Any]:
     return [] if items is None else list(items) if isinstance(items, list | tuple) else [items]
+
+
+def _with_subtype(cohort: Cohort) -> Cohort:
+    """Add ``receptor_subtype``, unless a sheet brings its own."""
+    subtype = receptor_subtype(cohort.samples)
+    if subtype is None or column_key(subtype.name) in map(column_key, cohort.samples.columns):
+        return cohort
+    return replace(cohort, samples=cohort.samples.join(subtype))
 
 
 def _spelled_alike(cohort: Cohort) -> Cohort:

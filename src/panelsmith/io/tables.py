@@ -5,14 +5,14 @@ from collections import deque
 import numpy as np
 import pandas as pd
 
+from panelsmith.clinical import cells
+from panelsmith.clinical.cells import Texts
 from panelsmith.cohort import Names
-from panelsmith.io import cells
-from panelsmith.io.cells import Texts
-from panelsmith.io.delimited import TextGrid
-from panelsmith.io.formats import Table, open_grid
-from panelsmith.io.grid import Grid, gather
 from panelsmith.io.identifiers import distinct
-from panelsmith.io.series import series_samples
+from panelsmith.io.parsing.delimited import TextGrid
+from panelsmith.io.parsing.formats import Table, open_grid
+from panelsmith.io.parsing.grid import Grid, gather
+from panelsmith.io.parsing.series import series_samples
 
 
 def read_table(
@@ -51,8 +51,8 @@ def text_frame(text: Texts, header: list[str], decimal: str) -> pd.DataFrame:
     names = distinct(" ".join(header[i].split()) or f"Unnamed: {i}" for i in kept)
     text = text[:, kept]
     for column in text.T if decimal == "," else ():
-        values, bad = cells.numbers(cells.strings(column), decimal)
-        doubtful = bad & ~cells.numbers(cells.strings(column))[1]
+        values, bad = cells.parse_numbers(cells.strings(column), decimal)
+        doubtful = bad & ~cells.parse_numbers(cells.strings(column))[1]
         if 2 * (bad & ~doubtful).sum() < len(bad):
             found = ~np.isnan(values)
             column[found] = [cell.replace(",", ".") for cell in column[found]]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from panelsmith.io.cells import NUMBER
+from panelsmith.clinical.cells import NUMBER
 
 _FORMULA = re.compile(rf"(?!{NUMBER}\Z|[+-]\Z)\s*[=+@-]")
 

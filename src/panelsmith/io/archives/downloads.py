@@ -10,7 +10,7 @@ from panelsmith.io import limits
 from panelsmith.io.archives import transfer
 from panelsmith.io.archives.addresses import MANIFESTS, Remote
 from panelsmith.io.archives.cache import entry
-from panelsmith.io.files import opened
+from panelsmith.io.parsing.files import opened
 
 _MAGIC = {".gz": b"\x1f\x8b", ".zip": b"PK", ".xlsx": b"PK"}
 _WEB_PAGE = re.compile(rb"(?i)\s*<(!doctype|html|\?xml)")

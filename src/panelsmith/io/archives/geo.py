@@ -15,12 +15,12 @@ from panelsmith.io.archives.addresses import Remote
 from panelsmith.io.archives.cache import entry
 from panelsmith.io.archives.cohorts import kept
 from panelsmith.io.archives.downloads import download, manifest_if_possible
-from panelsmith.io.delimited import TextGrid
-from panelsmith.io.formats import open_grid
-from panelsmith.io.join import Sheet, join_sheets, read_sheet
-from panelsmith.io.matrix import PLATFORM, read_matrix
-from panelsmith.io.series import series_samples
-from panelsmith.io.studies import pool
+from panelsmith.io.matrices.matrix import PLATFORM, read_matrix
+from panelsmith.io.parsing.delimited import TextGrid
+from panelsmith.io.parsing.formats import open_grid
+from panelsmith.io.parsing.series import series_samples
+from panelsmith.io.samples.join import Sheet, join_sheets, read_sheet
+from panelsmith.io.samples.studies import pool
 
 _MATRIX = "_series_matrix.txt.gz"
 _ARRAYS = {
@@ -166,7 +166,7 @@ def _pooled(parts: list[Cohort], matrices: list[Path]) -> Cohort:
         f"The samples come from the platforms {listing(platforms)}. Treat the platform as a batch "
         f"with --batch {PLATFORM}, or give one platform, as in {accessions[0]}."
     )
-    return cohort.noting([Notice("mixed_platforms", message)])
+    return cohort.noting([Notice("mixed-platforms", message)])
 
 
 def _supplementary(table: Path, matrices: list[Path], assay: Assay | None) -> Cohort:
@@ -182,4 +182,4 @@ def _supplementary(table: Path, matrices: list[Path], assay: Assay | None) -> Co
             f" Its columns ({listing(cohort.samples.index, 3)}) match none of the series' "
             "samples: give labels with --samples, or make them from those names with --derive."
         )
-    return cohort.noting([Notice("supplementary_table", message)])
+    return cohort.noting([Notice("supplementary-table", message)])

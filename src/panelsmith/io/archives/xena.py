@@ -14,8 +14,8 @@ from panelsmith.io.archives.addresses import Remote
 from panelsmith.io.archives.cohorts import kept
 from panelsmith.io.archives.downloads import download, manifest_if_possible
 from panelsmith.io.archives.transfer import NotFoundError
-from panelsmith.io.join import join_sheets, read_sheet
-from panelsmith.io.matrix import read_matrix
+from panelsmith.io.matrices.matrix import read_matrix
+from panelsmith.io.samples.join import join_sheets, read_sheet
 from panelsmith.io.tcga import patient_of, prefixes_of, sample_type_of
 
 _SUBTYPES = Remote("PANCAN", "TCGASubtype.20170308.tsv.gz", "TCGA")
@@ -79,13 +79,13 @@ class Project:
             cohort = _joined(cohort, gdc.fetch_preservation(self.name))
         except InputError as error:
             message = f"FFPE samples may remain, because GDC's records could not be had. {error}"
-            return cohort.noting([Notice("ffpe_unknown", message)])
+            return cohort.noting([Notice("ffpe-unknown", message)])
         doubtful = cohort.samples.index[cohort.samples["preservation_method"] == gdc.PARTLY_FFPE]
         message = (
             f"{listing(doubtful)} had both an FFPE and another vial on the array, and Xena does "
             f"not say which it used. Drop them: --where 'preservation_method!={gdc.PARTLY_FFPE}'."
         )
-        return cohort.noting([Notice("ffpe_unknown", message)] if len(doubtful) else [])
+        return cohort.noting([Notice("ffpe-unknown", message)] if len(doubtful) else [])
 
 
 def _joined(cohort: Cohort, path: Path) -> Cohort:
@@ -103,7 +103,7 @@ def _with_subtypes(cohort: Cohort) -> Cohort:
     except InputError as error:
         outcome = f"`subtype` is {_PAM50}" if _PAM50 in samples else "there is no `subtype`"
         message = f"The table of subtypes could not be had, so {outcome}. {error}"
-        cohort = cohort.noting([Notice("no_subtypes", message)])
+        cohort = cohort.noting([Notice("no-subtypes", message)])
         if _PAM50 not in samples:
             return cohort
         calls = samples[_PAM50].to_dict()

@@ -11,11 +11,11 @@ from panelsmith import progress
 from panelsmith.cohort import Assay, Cohort, Source, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import limits
-from panelsmith.io.assays import with_assay
-from panelsmith.io.files import IDAT_ADVICE
 from panelsmith.io.identifiers import file_stem, sample_table
-from panelsmith.io.join import FILE_NAME, join_sheets, read_sheet
-from panelsmith.io.matrix import read_matrix
+from panelsmith.io.matrices.assays import with_assay
+from panelsmith.io.matrices.matrix import read_matrix
+from panelsmith.io.parsing.files import IDAT_ADVICE
+from panelsmith.io.samples.join import FILE_NAME, join_sheets, read_sheet
 
 _TABLE = re.compile(r"(?i).*\.(txt|tsv|csv|tab|counts?)(\.(gz|bz2|xz))?$")
 _SHEET = re.compile(r"(?i).*sample[\W_]?sheet|samples\.")
@@ -85,7 +85,7 @@ def _stack(paths: list[Path], folder: Path) -> Cohort:
     )
     if not shared.all():
         values, features = values[shared], features[shared]
-    notices = (Notice("shared_features", message),) if uneven else ()
+    notices = (Notice("shared-features", message),) if uneven else ()
     return Cohort(values, samples, features, "table", (), notices, tuple(sources))
 
 

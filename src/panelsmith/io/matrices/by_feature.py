@@ -6,11 +6,9 @@ from dataclasses import replace
 from itertools import chain
 
 from panelsmith.arrays import Bools
+from panelsmith.clinical.cells import Texts
 from panelsmith.cohort import Assay, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.assembly import assemble
-from panelsmith.io.cells import Texts
-from panelsmith.io.grid import Block, Grid, gather
 from panelsmith.io.identifiers import (
     FEATURE,
     FEATURE_COLUMN,
@@ -20,7 +18,9 @@ from panelsmith.io.identifiers import (
     mostly,
     sample_table,
 )
-from panelsmith.io.signals import MAX_DETECTION_P, find_signals
+from panelsmith.io.matrices.assembly import assemble
+from panelsmith.io.matrices.signals import MAX_DETECTION_P, find_signals
+from panelsmith.io.parsing.grid import Block, Grid, gather
 from panelsmith.io.tables import text_frame
 
 _ANNOTATION = re.compile(
@@ -112,8 +112,8 @@ def read_feature_rows(grid: Grid, textual: Bools, assay: Assay | None) -> Cohort
             f"{rows.n_failed:,} values in {grid.name} have a detection p-value above "
             f"{MAX_DETECTION_P}, and are treated as missing."
         )
-        notices.append(Notice("failed_detection", message))
+        notices.append(Notice("failed-detection", message))
     if rows.passed_over:
         message = f"Columns {listing(rows.passed_over)} of {grid.name} hold text, not samples."
-        notices.append(Notice("text_columns", message))
+        notices.append(Notice("text-columns", message))
     return cohort.noting(notices)

@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools, Floats
+from panelsmith.clinical import cells
 from panelsmith.cohort import Assay, Cohort, column_key
 from panelsmith.errors import Notice
-from panelsmith.io import cells
-from panelsmith.io.assembly import assemble
-from panelsmith.io.grid import Grid, gather, not_a_number
 from panelsmith.io.identifiers import (
     FEATURE,
     ROW_NUMBER,
@@ -21,7 +19,9 @@ from panelsmith.io.identifiers import (
     names_samples,
     sample_table,
 )
-from panelsmith.io.orientation import CLINICAL_COLUMN
+from panelsmith.io.matrices.assembly import assemble
+from panelsmith.io.matrices.orientation import CLINICAL_COLUMN
+from panelsmith.io.parsing.grid import Grid, gather, not_a_number
 from panelsmith.io.tables import table_of, text_frame
 
 WIDEST_TABLE = 1000
@@ -64,7 +64,7 @@ def _clinical_table(table: pd.DataFrame, name: str, id: str | None) -> Cohort:
     for column, content in table.items():
         if column == identifier or _is_identifier(column, id):
             continue
-        values, bad = cells.numbers(cells.strings(content))
+        values, bad = cells.parse_numbers(cells.strings(content))
         strays, n_numbers = content[bad], np.count_nonzero(~np.isnan(values))
         if not len(strays):
             features |= {column: values} if n_numbers else {}
@@ -75,7 +75,7 @@ def _clinical_table(table: pd.DataFrame, name: str, id: str | None) -> Cohort:
                 f"Column {column!r} of {name} is no feature, because it holds {strays.iloc[0]!r} "
                 "among its numbers. To use it, make that a number, or NA."
             )
-            notices.append(Notice("text_among_numbers", message))
+            notices.append(Notice("text-among-numbers", message))
     matrix = np.array(list(features.values()), np.float32)
     cohort = assemble(matrix, _indexed(table, identifier), list(features), name, "table")
     footnote = np.isnan(matrix).all(axis=0) & (table.notna().sum(axis=1) <= 1)
@@ -117,7 +117,7 @@ def _all_ids(column: pd.Series, first: bool) -> bool:
     column = column.dropna()
     if column.nunique() <= 0.9 * len(column):
         return False
-    values, bad = cells.numbers(cells.strings(column))
+    values, bad = cells.parse_numbers(cells.strings(column))
     serial = first and all(cell.isdigit() for cell in column)
     counted = any(np.array_equal(np.sort(values), np.arange(len(values)) + i) for i in (0, 1))
     return bool(bad.mean() > 0.5 or (serial and (counted or values.min() >= 10_000)))

@@ -12,13 +12,20 @@ import numpy as np
 import pyarrow as pa
 
 from panelsmith.arrays import Floats, Ints
+from panelsmith.clinical import cells
 from panelsmith.errors import InputError
-from panelsmith.io import cells
-from panelsmith.io.files import Contents, count_byte
-from panelsmith.io.grid import Block, not_a_number
 from panelsmith.io.identifiers import file_stem
-from panelsmith.io.layout import NoHeaderError, Row, extent, find_layout, is_comment, rows_of
-from panelsmith.io.regular import RegularLines
+from panelsmith.io.parsing.files import Contents, count_byte
+from panelsmith.io.parsing.grid import Block, not_a_number
+from panelsmith.io.parsing.layout import (
+    NoHeaderError,
+    Row,
+    extent,
+    find_layout,
+    is_comment,
+    rows_of,
+)
+from panelsmith.io.parsing.regular import RegularLines
 
 BLOCK_BYTES = 4 << 20
 _MOST_THREADS = 4  # more would only wait for decompression
@@ -32,7 +39,7 @@ _EXCEL_HINT = re.compile(rb'"?sep=(.)"?\r?\n')
 
 
 class TextGrid:
-    """A :class:`~panelsmith.io.grid.Grid` over text. ``series`` holds GEO's metadata lines."""
+    """A :class:`~panelsmith.io.parsing.grid.Grid` over text. ``series`` holds GEO's metadata lines."""
 
     def __init__(
         self, contents: Contents, columns: Sequence[str] = (), separator: str | None = None
@@ -62,7 +69,7 @@ class TextGrid:
         self._line += layout.skip
 
     def blocks(self, text: Sequence[int], numeric: Sequence[int]) -> Iterator[Block]:
-        """See :class:`~panelsmith.io.grid.Grid`."""
+        """See :class:`~panelsmith.io.parsing.grid.Grid`."""
         wanted = np.asarray(text, int), np.asarray(numeric, int)
         regular = RegularLines(
             self.separator, self.decimal, len(self.header), self._cells_a_line, *wanted
@@ -164,7 +171,7 @@ class TextGrid:
             raise self._bad_quote(start, error) from None
         every, firsts = cells.strings(flat), np.arange(len(lines))[:, None] * width
         positions = (firsts + numeric).ravel()
-        values, bad = cells.numbers(every.take(positions), self.decimal)
+        values, bad = cells.parse_numbers(every.take(positions), self.decimal)
         if bad.any():
             position = positions[bad.argmax()]
             place = f"{self.name}, line {lines[position // width]:,}"

@@ -11,15 +11,15 @@ import pandas as pd
 
 from panelsmith.cohort import Assay, Cohort, Names
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.by_feature import read_feature_rows
-from panelsmith.io.by_sample import read_sample_rows
-from panelsmith.io.delimited import TextGrid
-from panelsmith.io.files import opened, source_of
-from panelsmith.io.formats import Table, open_grid
 from panelsmith.io.h5ad import SIGNATURE, read_h5ad
-from panelsmith.io.join import Sheet, join_sheets
-from panelsmith.io.orientation import rows_are_features, text_columns
-from panelsmith.io.series import EmptySeriesError, series_samples
+from panelsmith.io.matrices.by_feature import read_feature_rows
+from panelsmith.io.matrices.by_sample import read_sample_rows
+from panelsmith.io.matrices.orientation import rows_are_features, text_columns
+from panelsmith.io.parsing.delimited import TextGrid
+from panelsmith.io.parsing.files import opened, source_of
+from panelsmith.io.parsing.formats import Table, open_grid
+from panelsmith.io.parsing.series import EmptySeriesError, series_samples
+from panelsmith.io.samples.join import Sheet, join_sheets
 
 PLATFORM = "platform_id"
 
@@ -85,4 +85,4 @@ def on_shared_probes(cohort: Cohort) -> Cohort:
         f"features are kept. Treat the platform as a batch: --batch {PLATFORM}."
     )
     cohort = replace(cohort, values=cohort.values[shared], features=cohort.features[shared])
-    return cohort.noting([Notice("mixed_platforms", message)])
+    return cohort.noting([Notice("mixed-platforms", message)])

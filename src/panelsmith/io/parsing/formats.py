@@ -11,12 +11,13 @@ from typing import TypeAlias
 import pandas as pd
 import pyarrow as pa
 
+from panelsmith.clinical import cells
 from panelsmith.cohort import Names, as_list, column_key
 from panelsmith.errors import InputError, listing
-from panelsmith.io import cells, limits
-from panelsmith.io.delimited import TextGrid
-from panelsmith.io.files import Contents, opened
-from panelsmith.io.grid import FrameGrid, Grid
+from panelsmith.io import limits
+from panelsmith.io.parsing.delimited import TextGrid
+from panelsmith.io.parsing.files import Contents, opened
+from panelsmith.io.parsing.grid import FrameGrid, Grid
 
 Table: TypeAlias = str | Path | pd.DataFrame
 _WORKBOOK = (b"PK\3\4", b"\xd0\xcf\x11\xe0")

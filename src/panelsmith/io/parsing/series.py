@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from panelsmith.clinical import cells
 from panelsmith.errors import InputError, listing
-from panelsmith.io import cells
-from panelsmith.io.delimited import TextGrid
-from panelsmith.io.layout import extent, rows_of
+from panelsmith.io.parsing.delimited import TextGrid
+from panelsmith.io.parsing.layout import extent, rows_of
 
 # These describe the submission, and would hide the samples' own `status` or `type`.
 _BOILERPLATE = re.compile(

@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from panelsmith.arrays import Floats
+from panelsmith.clinical import cells
 from panelsmith.cohort import Assay, Cohort
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io import cells
-from panelsmith.io.assays import with_assay
 from panelsmith.io.identifiers import PROBE, distinct
+from panelsmith.io.matrices.assays import with_assay
 
 _COUNTER_SUMMARY = r"^(__\w+|N_(unmapped|multimapping|noFeature|ambiguous))$"
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
@@ -40,7 +40,7 @@ def assemble(
     unnamed = names.is_null().to_numpy(zero_copy_only=False)
     if unnamed.any():
         message = f"{unnamed.sum():,} rows of {name} have no identifier, and were left out."
-        notices.append(Notice("unnamed_features", message))
+        notices.append(Notice("unnamed-features", message))
     keep = ~unnamed & ~cells.matching(names, _COUNTER_SUMMARY)
     if repeats := len(pc.unique(names)) < len(names):
         probes = cells.matching(names, f"^{PROBE}$")
@@ -49,10 +49,10 @@ def assemble(
         keep &= ~(replicates & index.duplicated())
         if len(repeated := index[keep][index[keep].duplicated()].unique()):
             message = f"{name} repeats {listing(repeated)}; the repeats are numbered #2, #3, ..."
-            notices.append(Notice("repeated_features", message))
+            notices.append(Notice("repeated-features", message))
     if len(dates := index[cells.matching(names, _DATE)]):
         message = f"A spreadsheet turned gene symbols of {name} into dates: {listing(dates)}."
-        notices.append(Notice("dates_as_features", message))
+        notices.append(Notice("dates-as-features", message))
     if not keep.any():
         raise InputError(f"No row of {name} has an identifier; put them in the first column.")
     if not keep.all():
@@ -70,7 +70,7 @@ def _mask_infinite(values: Floats, name: str) -> list[Notice]:
             part[infinite] = np.nan
             count += int(infinite.sum())
     message = f"{count:,} infinite values in {name} are treated as missing."
-    return [Notice("infinite_values", message)] if count else []
+    return [Notice("infinite-values", message)] if count else []
 
 
 def _average(values: Floats, index: pd.Index, rows: np.ndarray) -> list[Notice]:
@@ -80,4 +80,4 @@ def _average(values: Floats, index: pd.Index, rows: np.ndarray) -> list[Notice]:
     groups = pd.DataFrame(values[rows], dtype=float).groupby(index[rows].to_numpy())
     values[rows] = groups.transform("mean").to_numpy()
     message = f"{groups.ngroups:,} probes have replicates, as on EPICv2; these were averaged."
-    return [Notice("replicates_averaged", message)]
+    return [Notice("replicates-averaged", message)]

@@ -9,10 +9,10 @@ import pandas as pd
 
 from panelsmith.cohort import PATIENT, Cohort, Names, Source, column_key, find_column, value_key
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.files import source_of
-from panelsmith.io.formats import Table
 from panelsmith.io.identifiers import ROW_NUMBER, names_identifiers
-from panelsmith.io.matching import Matches, match
+from panelsmith.io.parsing.files import source_of
+from panelsmith.io.parsing.formats import Table
+from panelsmith.io.samples.matching import Matches, match
 from panelsmith.io.tables import read_table
 from panelsmith.io.tcga import sample_type_of
 
@@ -160,12 +160,12 @@ def _attach(cohort: Cohort, sheet: Sheet, matches: Matches, used: set[int]) -> C
             f"{sheet.name} has several rows for {listing(samples)}. They disagree on "
             f"{listing(doubtful)}, so those cells are treated as missing."
         )
-        notices.append(Notice("conflicting_rows", message))
+        notices.append(Notice("conflicting-rows", message))
     if replaced:
         message = (
             f"{sheet.name} disagrees with earlier values of {listing(replaced)}; its own are used."
         )
-        notices.append(Notice("conflicting_sheets", message))
+        notices.append(Notice("conflicting-sheets", message))
     return replace(
         cohort,
         samples=pd.DataFrame(columns, index, dtype=object),
@@ -184,7 +184,7 @@ def _unmatched(samples: pd.Index, sheet: Sheet, matches: Matches, used: set[int]
         ]
         if names
     ]
-    return [Notice("unmatched_ids", " ".join(parts))] if parts else []
+    return [Notice("unmatched-ids", " ".join(parts))] if parts else []
 
 
 def _row_names(sheet: Sheet, id: str | None) -> pd.Series:

@@ -47,7 +47,7 @@ def with_assay(cohort: Cohort, declared: Assay | None, name: str) -> Cohort:
         return replace(cohort, assay="counts")
     guess: Assay = "beta" if within else "rpkm" if low >= 0 else "table"
     message = f"{span}; they were taken as {guess!r}. If they are not, give --assay."
-    return replace(cohort, assay=guess).noting([Notice("assay_guessed", message)])
+    return replace(cohort, assay=guess).noting([Notice("assay-guessed", message)])
 
 
 def _whole(values: Floats) -> bool:

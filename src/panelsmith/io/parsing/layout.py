@@ -9,9 +9,10 @@ from itertools import islice, pairwise
 from statistics import median_low
 from typing import Any
 
+from panelsmith.clinical import cells
 from panelsmith.cohort import column_key
 from panelsmith.errors import InputError
-from panelsmith.io import cells, limits
+from panelsmith.io import limits
 from panelsmith.io.identifiers import FEATURE, heads_identifiers, names_identifiers
 
 Row = list[str]

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from panelsmith.arrays import Bools, Floats, Ints
-from panelsmith.io import cells
-from panelsmith.io.files import count_byte
+from panelsmith.clinical import cells
+from panelsmith.io.parsing.files import count_byte
 
 _NEWLINE, _QUOTE, _ZERO = b'\n"0'
 
@@ -75,7 +75,9 @@ class RegularLines:
         except pa.ArrowInvalid:
             values, plain = np.empty(plain.size, np.float32), np.zeros_like(plain)
         others = np.flatnonzero(~plain & self._is_numeric)
-        values[others], bad = cells.numbers(_pieces(data, edges).take(2 * others), self._decimal)
+        values[others], bad = cells.parse_numbers(
+            _pieces(data, edges).take(2 * others), self._decimal
+        )
         return None if bad.any() else values.reshape(plain.shape).take(self._numeric, axis=1)
 
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import pandas as pd
 
 from panelsmith.arrays import Bools
+from panelsmith.clinical import cells
 from panelsmith.cohort import column_key
 from panelsmith.errors import InputError
-from panelsmith.io import cells
-from panelsmith.io.grid import Grid
 from panelsmith.io.identifiers import FEATURE, FEATURE_COLUMN, SAMPLE, mostly, names_samples
-from panelsmith.io.matching import loose_key
+from panelsmith.io.parsing.grid import Grid
+from panelsmith.io.samples.matching import loose_key
 
 CLINICAL_COLUMN = re.compile(
     r"label|class|target|status|diagnosis|outcome|group|condition|disease|age|sex|gender|stage"
@@ -22,7 +22,7 @@ CLINICAL_COLUMN = re.compile(
 def text_columns(grid: Grid) -> Bools:
     """Columns that begin with words. Ill-written numbers count as numbers, and so get refused."""
     flat = cells.strings(grid.preview.ravel())
-    values, bad = cells.numbers(flat, grid.decimal)
+    values, bad = cells.parse_numbers(flat, grid.decimal)
     words = (bad & cells.matching(flat, r"\pL|^\+$")).reshape(grid.preview.shape)
     return words.sum(axis=0) > (values == values).reshape(grid.preview.shape).sum(axis=0)
 

@@ -36,7 +36,7 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
         sizes = ", ".join(
             f"{n} has {len(c.features):,}" for n, c in zip(names, cohorts, strict=True)
         )
-        notices.append(Notice("shared_features", f"{len(shared):,} features are shared: {sizes}."))
+        notices.append(Notice("shared-features", f"{len(shared):,} features are shared: {sizes}."))
     return Cohort(
         values,
         samples,
@@ -66,4 +66,4 @@ def _samples(
     samples = pd.concat(tables).astype(object).rename_axis("sample")
     repeated = [sample for sample, count in counts.items() if count > 1]
     message = f"Several studies have samples named {listing(repeated)}; each got @ and its study."
-    return samples, [Notice("repeated_samples", message)] if repeated else []
+    return samples, [Notice("repeated-samples", message)] if repeated else []

@@ -9,9 +9,10 @@ import pandas as pd
 
 from panelsmith import progress
 from panelsmith.arrays import Floats
+from panelsmith.clinical import cells
+from panelsmith.clinical.cells import Texts
 from panelsmith.errors import InputError
-from panelsmith.io import cells, limits
-from panelsmith.io.cells import Texts
+from panelsmith.io import limits
 
 _BYTES_A_TEXT_CELL = 40
 _HEADROOM = 1.3
@@ -113,7 +114,7 @@ class FrameGrid:
                 values[:, typed] = part.iloc[:, wanted[typed]].to_numpy(np.float32, na_value=np.nan)
             for position in np.flatnonzero(~typed):
                 column = cells.texts_of(part.iloc[:, [wanted[position]]])[:, 0]
-                values[:, position], bad = cells.numbers(cells.strings(column))
+                values[:, position], bad = cells.parse_numbers(cells.strings(column))
                 if bad.any():
                     raise not_a_number(self.name, self.header[wanted[position]], column[bad][0])
             done = (start + len(part)) / len(frame)

@@ -1,0 +1,1 @@
+"""What is known of the samples: sheets, selection and studies."""
