@@ -65,7 +65,7 @@ def test_a_cut_file_is_refused(stored):
 
 
 def test_a_later_format_asks_for_an_upgrade(stored, monkeypatch):
-    monkeypatch.setattr(h5ad, "FORMAT", 0)
+    monkeypatch.setattr(h5ad.record, "FORMAT", 0)
     with pytest.raises(InputError, match="upgrade panelsmith"):
         read(stored[1])
 

@@ -1,9 +1,10 @@
+import anndata
+import numpy as np
+import openpyxl
 import pytest
 
-from panelsmith import simulate
 from panelsmith.errors import InputError
 from panelsmith.io import limits, read
-from panelsmith.io.h5ad import write_h5ad
 from panelsmith.io.parsing import delimited
 from panelsmith.io.tables import read_table
 
@@ -34,8 +35,37 @@ def test_a_matrix_too_large_for_memory_is_refused_from_its_first_rows(write, mon
         read(write("m.tsv", TALL + "a fault that is never reached"))
 
 
-def test_an_h5ad_too_large_for_memory_is_refused_by_its_shape(tmp_path, monkeypatch):
-    write_h5ad(simulate.methylation(10, 100), tmp_path / "x.h5ad")
+def test_a_users_matrix_too_large_for_memory_is_refused_by_its_shape(monkeypatch):
     monkeypatch.setattr(limits, "available_memory", lambda: 3000)
-    with pytest.raises(InputError, match="needs about 4e-06 GB"):
-        read(tmp_path / "x.h5ad")
+    with pytest.raises(InputError, match=r"needs about 4e-06 GB.*panelsmith convert"):
+        read(anndata.AnnData(np.ones((10, 100))))
+
+
+@pytest.mark.parametrize(
+    ("text", "size"),
+    [("2GB", 2e9), (" 1,5 g", 1.5e9), ("512MiB", 1 << 29), (300_000_000, 3e8), (".5Gb", 5e8)],
+)
+def test_a_memory_budget_is_understood_as_people_type_it(text, size):
+    assert limits.parse_memory(text) == size
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("10MB", "at least 250MB"), (4, "with its unit"), ("lots", "like 4GB"), ("1,500MB", "like 4")],
+)
+def test_an_unusable_budget_is_refused_before_any_file_is_opened(text, cause):
+    with pytest.raises(InputError, match=cause):
+        read("absent.tsv", memory=text)
+
+
+def test_a_stray_far_off_cell_is_refused_only_in_the_sheet_that_is_read(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("stray")):
+        for row in (["sample", "status"], ["A", "Tumor"], ["B", "Normal"]):
+            sheet.append(row)
+    book["stray"]["XFD1048576"] = "x"
+    book.active["XFD1048576"].number_format = "0.0"
+    book.save(path := tmp_path / "sheet.xlsx")
+    assert list(read_table(path)["status"]) == ["Tumor", "Normal"]
+    with pytest.raises(InputError, match="column XFD and row 1,048,576"):
+        read_table(path, sheet="stray")

@@ -1,13 +1,17 @@
 """Getting data in: ``read``, ``inspect``, ``convert`` and ``fetch``."""
 
+from dataclasses import replace
 from inspect import signature
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, cast
 
 from panelsmith import atomic, io
+from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError
-from panelsmith.io import read
+from panelsmith.io import disk, read
+from panelsmith.io.h5ad import DiskValues, write_h5ad
 from panelsmith.workflows import inspection
 
 __all__ = ["convert", "fetch", "inspect", "read"]
@@ -26,16 +30,22 @@ def inspect(data: Any, **reading: Any) -> inspection.Inspection:
 
 
 def convert(data: Any, *, out: str | Path, force: bool = False, **reading: Any) -> Cohort:
-    """Read and join ``data`` once, and store it with its sample columns as h5ad."""
-    from panelsmith.io.h5ad import write_h5ad
+    """Read and join ``data`` once, and store it with its sample columns as h5ad.
 
+    A matrix too large for ``memory`` passes through a scratch file beside ``out``, and the values
+    of the cohort that is returned stay on disk.
+    """
     target = Path(out).expanduser()
     if target.suffix.lower() != ".h5ad":
         raise InputError(f"--out must end in .h5ad; got {target.name!r}.")
     atomic.check_file(target, force=force)
-    cohort = read(data, **reading)
-    write_h5ad(cohort, target)
-    return cohort
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".panelsmith-partial-", dir=target.parent) as scratch:
+        with disk.spilling(Path(scratch)):
+            cohort = read(data, **reading)
+        stored = write_h5ad(cohort, target)
+    on_disk = isinstance(cohort.values, DiskValues)
+    return replace(cohort, values=cast(Floats, stored)) if on_disk else cohort
 
 
 def fetch(accession: str) -> list[Path]:

@@ -1,6 +1,9 @@
-"""Sizes beyond which input is refused. Each lies well above real use."""
+"""Sizes beyond which input is refused, each well above real use, and the memory budget."""
 
-from contextlib import suppress
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 import psutil
@@ -17,6 +20,49 @@ MAX_EXPANSION = 250
 EXPANSION_FLOOR = 256 << 20
 """Below this, a file may expand by any factor."""
 
+MIN_MEMORY = 250_000_000
+"""Python and its libraries take most of this before any data is read."""
+
+MAKE_ROOM = "Close other programs, raise --memory, or use a larger machine."
+CONVERT = (
+    "Store it once with `panelsmith convert DATA --out data.h5ad`, and give that file: "
+    "it is read from disk in blocks."
+)
+
+_SIZE = re.compile(r"(?i)(\d+(?:[.,]\d{1,2})?|\d*\.\d+) *(?:([kmgt])(i?))?b?")
+_budget: ContextVar[int | None] = ContextVar("budget", default=None)
+
+
+def parse_memory(memory: str | int | None) -> int:
+    """Bytes from ``2GB``, ``1.5 g``, ``512MiB`` or a number of bytes; for None, what is free."""
+    if memory is None:
+        return available_memory()
+    if not (found := _SIZE.fullmatch(str(memory).strip())):
+        raise InputError(f"--memory {memory!r} is not a size; write it like 4GB or 800MB.")
+    unit = (1024 if found[3] else 1000) ** " kmgt".index((found[2] or " ").lower())
+    size = round(float(found[1].replace(",", ".")) * unit)
+    if size < MIN_MEMORY:
+        raise InputError(
+            f"--memory {memory} is too small to work in; give at least {MIN_MEMORY / 1e6:.0f}MB"
+            f"{'' if found[2] else ', with its unit, as in 4GB'}."
+        )
+    return size
+
+
+@contextmanager
+def budget(memory: str | int | None) -> Iterator[None]:
+    """Hold what is read inside this block to ``memory``; None leaves the budget as it is."""
+    token = _budget.set(_budget.get() if memory is None else parse_memory(memory))
+    try:
+        yield
+    finally:
+        _budget.reset(token)
+
+
+def fits(size: float) -> bool:
+    """Whether values should be held in memory. Work on them takes twice as much again."""
+    return 3 * size <= min(available_memory(), _budget.get() or float("inf"))
+
 
 def available_memory() -> int:
     """Bytes that this process can still take, within its container's limit if it has one."""
@@ -27,13 +73,15 @@ def available_memory() -> int:
     return free
 
 
-def require_memory(needed: float, name: str, held: int = 0) -> None:
-    """Refuse data that needs more bytes than are free; ``held`` of them are loaded already."""
-    free = available_memory() + held
-    if needed > free:
+def require_memory(needed: float, name: str, held: int = 0, advice: str = MAKE_ROOM) -> None:
+    """Refuse data that needs more bytes than may be taken; ``held`` of them are loaded already."""
+    room, why = available_memory() + held, "is free"
+    if (allowed := _budget.get()) is not None and allowed - MIN_MEMORY // 2 < room:
+        room, why = allowed - MIN_MEMORY // 2, "of --memory is left for data"
+    if needed > room:
         raise InputError(
-            f"{name} needs about {needed / 1e9:.3g} GB of memory, and {free / 1e9:.3g} GB is free. "
-            "Close other programs, use a larger machine, or keep fewer samples in the file."
+            f"{name} needs about {needed / 1e9:.3g} GB of memory, and {room / 1e9:.3g} GB {why}. "
+            f"{advice}"
         )
 
 

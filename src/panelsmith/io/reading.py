@@ -12,6 +12,7 @@ from panelsmith.clinical import receptor_subtype
 from panelsmith.clinical.cells import one_spelling
 from panelsmith.cohort import Assay, Cohort, Names, column_key
 from panelsmith.errors import InputError
+from panelsmith.io import limits
 from panelsmith.io.h5ad import from_anndata
 from panelsmith.io.identifiers import distinct, file_stem
 from panelsmith.io.matrices.assays import assay_named, with_assay
@@ -40,6 +41,7 @@ def read(
     rename: Rules = None,
     derive: Rules = None,
     orientation: str | None = None,
+    memory: str | int | None = None,
 ) -> Cohort:
     """Read measurements, join their sample sheets, and choose samples.
 
@@ -63,6 +65,9 @@ def read(
         ``OLD=NEW``; ``COL=REGEX``.
     orientation : {"features", "samples"}, optional
         What the rows are, where the identifiers and the sheets do not tell.
+    memory
+        A budget such as ``2GB``; by default what is free. The values of an h5ad from ``convert``
+        stay on disk, as `DiskValues`, if they would take more than a third of it.
 
     Raises
     ------
@@ -72,7 +77,28 @@ def read(
     studies = [_named(item, number) for number, item in enumerate(_listed(data), 1)]
     if not studies:
         raise InputError("No data was given; name a file, a folder or an accession.")
-    declared = assay_named(assay)
+    with limits.budget(memory):
+        items = [item for _, item in studies]
+        cohorts = _with_sheets(items, samples, assay_named(assay), id, sheet, columns, orientation)
+        cohorts = [with_hygiene(cohort) for cohort in renamed(cohorts, rename)]
+        names = distinct(name for name, _ in studies)
+        cohort = pool(cohorts, names) if len(cohorts) > 1 else cohorts[0]
+    if not len(cohort.samples):
+        reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in cohort.excluded))
+        raise InputError(f"Every sample was left out ({reasons}); check the data and its sheets.")
+    return selected(_with_subtype(_spelled_alike(derived(cohort, derive))), merge, where)
+
+
+def _with_sheets(
+    items: list[Any],
+    samples: Table | Sequence[Table] | None,
+    assay: Assay | None,
+    id: str | None,
+    sheet: str | None,
+    columns: Names | None,
+    orientation: str | None,
+) -> list[Cohort]:
+    """Each study, with the columns of the sheets that name its samples."""
     tables = [_expanded(table) for table in _listed(samples)]
     for_data = None if sheet is None or any(map(is_workbook, tables)) else sheet
     options: dict[str, Any] = {"orientation": orientation, "id": id, "sheet": for_data}
@@ -80,23 +106,17 @@ def read(
     if columns:  # They name the data's columns if it lacks a header, else the sheets'.
         try:
             if tables:
-                cohorts = [_load(item, declared, **options) for _, item in studies]
+                cohorts = [_load(item, assay, **options) for item in items]
         except NoHeaderError:
             pass
         options["columns"] = columns
     sheets = [read_sheet(t, sheet=sheet, columns=columns if cohorts else None) for t in tables]
-    cohorts = cohorts or [_load(item, declared, sheets=sheets, **options) for _, item in studies]
-    if id is not None and not sheets:
-        for cohort in cohorts:
-            cohort.column(id, "--id")
-    cohorts = renamed(join_to_studies(cohorts, sheets, id), rename)
-    cohorts = [with_hygiene(named_by_sheet(c) if sheets else c) for c in cohorts]
-    names = distinct(name for name, _ in studies)
-    cohort = pool(cohorts, names) if len(cohorts) > 1 else cohorts[0]
-    if not len(cohort.samples):
-        reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in cohort.excluded))
-        raise InputError(f"Every sample was left out ({reasons}); check the data and its sheets.")
-    return selected(_with_subtype(_spelled_alike(derived(cohort, derive))), merge, where)
+    cohorts = cohorts or [_load(item, assay, sheets=sheets, **options) for item in items]
+    if sheets:
+        return [named_by_sheet(cohort) for cohort in join_to_studies(cohorts, sheets, id)]
+    for cohort in cohorts if id is not None else ():
+        cohort.column(str(id), "--id")
+    return cohorts
 
 
 def _load(item: Any, assay: Assay | None, **options: Any) -> Cohort:

@@ -1,19 +1,23 @@
 """Parsed cohorts in the cache: a NumPy array, followed by the rest as MessagePack.
 
-Not h5ad, because HDF5 crashes the process when the disk fills, and starts more slowly.
+Not h5ad, because importing its libraries takes longer than reading a usual cohort.
 """
 
+import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 import msgspec
 import numpy as np
 import pandas as pd
 
+from panelsmith.arrays import Floats
 from panelsmith.cohort import Assay, Cohort, Exclusion, Source
 from panelsmith.errors import Notice
 from panelsmith.io import limits
 from panelsmith.io.archives.cache import parsed_once
+from panelsmith.io.disk import DiskValues, spans
 
 
 class _Table(msgspec.Struct):
@@ -41,13 +45,18 @@ def _store(cohort: Cohort, path: Path) -> None:
     tables = _Table.of(cohort.samples), _Table.of(cohort.features)
     rest = (*tables, cohort.assay, cohort.excluded, cohort.notices, cohort.sources)
     with path.open("wb") as file:
-        np.save(file, cohort.values, allow_pickle=False)
+        header = {"descr": "<f4", "fortran_order": False, "shape": cohort.values.shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        file.writelines(cohort.values[span].tobytes() for span in spans(cohort.values))
         file.write(msgspec.msgpack.encode(rest))
 
 
 def _restore(path: Path) -> Cohort:
-    limits.require_memory(path.stat().st_size, path.parent.name)
     with path.open("rb") as file:
-        values = np.lib.format.read_array(file, allow_pickle=False)
+        np.lib.format.read_magic(file)
+        n_features, n_samples = np.lib.format.read_array_header_1_0(file)[0]
+        stored = DiskValues(path, file.tell(), (n_features, n_samples), path.stat().st_mtime_ns)
+        file.seek(4 * stored.size, os.SEEK_CUR)
         rest = msgspec.msgpack.decode(file.read(), type=_Rest)
+    values = stored[:] if limits.fits(4 * stored.size) else cast(Floats, stored)
     return Cohort(values, rest[0].frame("sample"), rest[1].frame("feature"), *rest[2:])

@@ -8,11 +8,11 @@ import numpy as np
 from panelsmith.arrays import Floats
 from panelsmith.cohort import ASSAYS, Assay, Cohort, column_key
 from panelsmith.errors import InputError, Notice
+from panelsmith.io.disk import spans
 from panelsmith.io.identifiers import PROBE, mostly
 
 _PROBE = re.compile(f"{PROBE}$")
 _LARGEST_M_VALUE = 50
-_ROWS_AT_ONCE = 4096
 
 
 def assay_named(name: str | None) -> Assay | None:
@@ -25,7 +25,10 @@ def assay_named(name: str | None) -> Assay | None:
 
 def with_assay(cohort: Cohort, declared: Assay | None, name: str) -> Cohort:
     """Check the declared assay against the values, or infer one from them."""
-    low, high = (float(end.reduce(cohort.values, axis=None)) for end in (np.fmin, np.fmax))
+    low = high = np.nan
+    for part in (cohort.values[span] for span in spans(cohort.values)):
+        low = np.fmin.reduce(part, axis=None, initial=low)
+        high = np.fmax.reduce(part, axis=None, initial=high)
     if np.isnan(low):
         raise InputError(f"{name} holds no numbers: every value is missing. Export it again.")
     span = f"{name} has values from {low:.4g} to {high:.4g}"
@@ -51,5 +54,5 @@ def with_assay(cohort: Cohort, declared: Assay | None, name: str) -> Cohort:
 
 
 def _whole(values: Floats) -> bool:
-    parts = (values[i : i + _ROWS_AT_ONCE] for i in range(0, len(values), _ROWS_AT_ONCE))
+    parts = (values[span] for span in spans(values))
     return all(np.array_equal(part, np.floor(part), equal_nan=True) for part in parts)

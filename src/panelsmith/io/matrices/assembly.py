@@ -10,6 +10,7 @@ from panelsmith.arrays import Floats
 from panelsmith.clinical import cells
 from panelsmith.cohort import Assay, Cohort
 from panelsmith.errors import InputError, Notice, listing
+from panelsmith.io.disk import spans
 from panelsmith.io.identifiers import PROBE, distinct
 from panelsmith.io.matrices.assays import with_assay
 
@@ -28,7 +29,7 @@ def assemble(
     assay: Assay | None,
     features: pd.DataFrame | None = None,
 ) -> Cohort:
-    """``values`` is features by samples, and may be changed in place."""
+    """``values`` is features by samples, C-ordered, and may be changed in place."""
     if not values.size:
         raise InputError(f"{name} holds no measurements; if it is a sample sheet, use --samples.")
     notices = _mask_infinite(values, name)
@@ -56,18 +57,18 @@ def assemble(
     if not keep.any():
         raise InputError(f"No row of {name} has an identifier; put them in the first column.")
     if not keep.all():
-        values, index = values[keep], index[keep]
+        values, index = values.compress(keep, axis=0), index[keep]
     index = pd.Index(distinct(index) if repeats else index, name="feature", dtype=object)
     features = pd.DataFrame(index=index) if features is None else features.loc[keep].set_axis(index)
-    cohort = Cohort(np.ascontiguousarray(values), samples, features, "table", (), tuple(notices))
+    cohort = Cohort(values, samples, features, "table", (), tuple(notices))
     return with_assay(cohort, assay, name)
 
 
 def _mask_infinite(values: Floats, name: str) -> list[Notice]:
     count = 0
-    for part in np.array_split(values, values.size // 1_000_000 + 1):
-        if (infinite := np.isinf(part)).any():
-            part[infinite] = np.nan
+    for span in spans(values):
+        if (infinite := np.isinf(part := values[span])).any():
+            values[span] = np.where(infinite, np.nan, part)
             count += int(infinite.sum())
     message = f"{count:,} infinite values in {name} are treated as missing."
     return [Notice("infinite-values", message)] if count else []
@@ -77,7 +78,10 @@ def _average(values: Floats, index: pd.Index, rows: np.ndarray) -> list[Notice]:
     """Write the mean of each probe's replicates over them all."""
     if not len(rows):
         return []
-    groups = pd.DataFrame(values[rows], dtype=float).groupby(index[rows].to_numpy())
-    values[rows] = groups.transform("mean").to_numpy()
-    message = f"{groups.ngroups:,} probes have replicates, as on EPICv2; these were averaged."
+    probes = pd.factorize(index[rows])[0]
+    for batch in np.unique(batches := probes * values.shape[1] // 1_000_000):
+        some = batches == batch
+        groups = pd.DataFrame(values[rows[some]], dtype=float).groupby(probes[some])
+        values[rows[some]] = groups.transform("mean").to_numpy()
+    message = f"{probes.max() + 1:,} probes have replicates, as on EPICv2; these were averaged."
     return [Notice("replicates-averaged", message)]

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
+import numpy as np
+
 from panelsmith.arrays import Bools
 from panelsmith.clinical.cells import Texts
 from panelsmith.cohort import Assay, Cohort, column_key
@@ -103,9 +105,11 @@ def read_feature_rows(grid: Grid, textual: Bools, assay: Assay | None) -> Cohort
     text, values = gather(iter(rows), grid.name)
     features = text_frame(text[:, 1:], [grid.header[i] for i in rows.annotation], grid.decimal)
     ids = text[:, 0]
-    end = len(ids) - bool(SUMMARY.match(ids[-1] or ""))  # a spreadsheet's row of totals
+    if SUMMARY.match(ids[-1] or ""):  # a spreadsheet's row of totals
+        values = values.compress(np.arange(len(ids)) < len(ids) - 1, axis=0)
+        ids, features = ids[:-1], features.iloc[:-1]
     samples = sample_table(rows.signals.samples)
-    cohort = assemble(values[:end], samples, ids[:end], grid.name, assay, features.iloc[:end])
+    cohort = assemble(values, samples, ids, grid.name, assay, features)
     notices = []
     if rows.n_failed:
         message = (

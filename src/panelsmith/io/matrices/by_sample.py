@@ -9,6 +9,7 @@ from panelsmith.arrays import Bools, Floats
 from panelsmith.clinical import cells
 from panelsmith.cohort import Assay, Cohort, column_key
 from panelsmith.errors import Notice
+from panelsmith.io.disk import transposed
 from panelsmith.io.identifiers import (
     FEATURE,
     ROW_NUMBER,
@@ -53,7 +54,7 @@ def read_sample_rows(grid: Grid, textual: Bools, assay: Assay | None, id: str | 
     table = text_frame(text, [header[i] for i in rest], grid.decimal)
     samples = _indexed(table, _identifier(table, id))
     ids = [header[i] for i in numeric]
-    return _without_totals(assemble(values.T.copy(), samples, ids, grid.name, assay))
+    return _without_totals(assemble(transposed(values, grid.name), samples, ids, grid.name, assay))
 
 
 def _clinical_table(table: pd.DataFrame, name: str, id: str | None) -> Cohort:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from panelsmith.cohort import Assay, Cohort, Names
 from panelsmith.errors import InputError, Notice, listing
+from panelsmith.io.disk import spans
 from panelsmith.io.h5ad import SIGNATURE, read_h5ad
 from panelsmith.io.matrices.by_feature import read_feature_rows
 from panelsmith.io.matrices.by_sample import read_sample_rows
@@ -57,8 +58,10 @@ def read_matrix(
     if isinstance(table, pd.DataFrame):
         return parse()
     with opened(Path(table)) as contents, ThreadPoolExecutor(1) as pool:
+        if contents.start.startswith(SIGNATURE):
+            return read_h5ad(contents, Path(table), assay)
         source = pool.submit(source_of, Path(table))
-        cohort = read_h5ad(contents, assay) if contents.start.startswith(SIGNATURE) else parse()
+        cohort = parse()
         return replace(cohort, sources=(*cohort.sources, source.result()))
 
 
@@ -76,13 +79,15 @@ def on_shared_probes(cohort: Cohort) -> Cohort:
     if platforms is None or platforms.nunique() < 2:
         return cohort
     names = sorted(platforms.dropna().unique())
-    measured = ~np.isnan(cohort.values)
-    shared = np.all([measured[:, platforms == name].any(axis=1) for name in names], axis=0)
+    arrays = (platforms.to_numpy()[:, None] == np.array(names, object)).astype(np.float32)
+    measured = (~np.isnan(cohort.values[span]) @ arrays for span in spans(cohort.values))
+    shared = np.concatenate([counts.all(axis=1) for counts in measured])
     if not shared.any():
         raise InputError(f"The platforms {listing(names)} share no feature; give one of them.")
     message = (
         f"The samples come from the platforms {listing(names)}; their {shared.sum():,} shared "
         f"features are kept. Treat the platform as a batch: --batch {PLATFORM}."
     )
-    cohort = replace(cohort, values=cohort.values[shared], features=cohort.features[shared])
+    values = cohort.values.compress(shared, axis=0)
+    cohort = replace(cohort, values=values, features=cohort.features[shared])
     return cohort.noting([Notice("mixed-platforms", message)])

@@ -39,7 +39,7 @@ _EXCEL_HINT = re.compile(rb'"?sep=(.)"?\r?\n')
 
 
 class TextGrid:
-    """A :class:`~panelsmith.io.parsing.grid.Grid` over text. ``series`` holds GEO's metadata lines."""
+    """A `Grid` over text. ``series`` holds GEO's metadata lines."""
 
     def __init__(
         self, contents: Contents, columns: Sequence[str] = (), separator: str | None = None
@@ -69,7 +69,7 @@ class TextGrid:
         self._line += layout.skip
 
     def blocks(self, text: Sequence[int], numeric: Sequence[int]) -> Iterator[Block]:
-        """See :class:`~panelsmith.io.parsing.grid.Grid`."""
+        """See `Grid`."""
         wanted = np.asarray(text, int), np.asarray(numeric, int)
         regular = RegularLines(
             self.separator, self.decimal, len(self.header), self._cells_a_line, *wanted

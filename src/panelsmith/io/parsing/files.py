@@ -1,6 +1,7 @@
 """From a path to bytes and text: decompression, decoding, checksums, and what is no table."""
 
 import bz2
+import errno
 import gzip
 import hashlib
 import io
@@ -44,6 +45,7 @@ _DAMAGE: tuple[type[Exception], ...] = (
     NotImplementedError,
 )
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -104,6 +106,12 @@ class Contents:
                 f"{self.name} must be held in memory whole, and exceeds the limit of "
                 f"{limits.MAX_WHOLE_BYTES >> 30} GB for that; save it as UTF-8 text or plain h5ad."
             )
+
+    def damaged(self, kind: str, error: Exception) -> InputError:
+        """The refusal of a file that its format's library cannot read."""
+        return InputError(
+            f"{self.name} is a damaged or cut {kind} ({str(error)[:200]}); get or save it again."
+        )
 
     def as_text(self) -> "Contents":
         """Contents whose lines can be told apart byte by byte; refuses what is not text."""
@@ -166,6 +174,8 @@ def opened(path: Path) -> Iterator[Contents]:
             f"{path.name} is damaged or cut short ({error}); download or copy it again."
         ) from None
     except OSError as error:
+        if error.errno in _NO_ROOM:  # met while writing what is read
+            raise
         raise InputError(
             f"{path} cannot be read ({error.strerror or error}); check it and its permissions."
         ) from None

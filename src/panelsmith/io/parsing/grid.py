@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -13,9 +14,10 @@ from panelsmith.clinical import cells
 from panelsmith.clinical.cells import Texts
 from panelsmith.errors import InputError
 from panelsmith.io import limits
+from panelsmith.io.disk import Stack
 
+CELLS_AT_ONCE = 2_000_000
 _BYTES_A_TEXT_CELL = 40
-_HEADROOM = 1.3
 
 
 @dataclass(frozen=True)
@@ -41,37 +43,23 @@ class Grid(Protocol):
 
 def gather(blocks: Iterator[Block], name: str) -> tuple[Texts, Floats]:
     """Stack blocks, foreseeing from the first whether they will fit in memory."""
-    values, texts, n_rows, done = np.empty((0, 0), np.float32), [], 0, 0.0
+    stack, texts, done = Stack(name), [], 0.0
     with progress.step(f"Reading {name}", 1.0) as advance:
         for block in blocks:
-            start, n_rows = n_rows, n_rows + len(block.text)
-            expected, width, n_text = (
-                n_rows / block.fraction,
-                block.values.shape[1],
-                block.text.shape[1],
-            )
-            row_bytes = 4 * width + _BYTES_A_TEXT_CELL * n_text
-            limits.require_memory(expected * row_bytes, name, n_rows * row_bytes)
+            n_rows, n_text = block.text.shape
+            expected = (stack.n_rows + n_rows) / block.fraction
             if expected * n_text > limits.MAX_TEXT_CELLS:
                 raise InputError(
                     f"{name} has more than {limits.MAX_TEXT_CELLS:,} text cells, which is the "
                     "limit for a sheet; remove the columns that are not needed."
                 )
-            if n_rows >= len(values):
-                # Rows that are never written take no memory; stacking at the end would take double.
-                earlier, values = (
-                    values,
-                    np.empty((int(_HEADROOM * expected) + 1, width), np.float32),
-                )
-                values.ravel()[: start * width] = earlier[:start].ravel()
-                del earlier
-            values[start:n_rows] = block.values
+            stack.add(block.values, expected, _BYTES_A_TEXT_CELL * n_text)
             texts.append(block.text)
             advance(block.fraction - done)
             done = block.fraction
-    if not n_rows:
+    if not stack.n_rows:
         raise InputError(f"{name} has a header but no rows; download or export it again.")
-    return np.concatenate(texts), values[:n_rows]
+    return np.concatenate(texts), stack.values()
 
 
 def not_a_number(place: str, column: str, cell: object) -> InputError:
@@ -83,19 +71,31 @@ def not_a_number(place: str, column: str, cell: object) -> InputError:
     )
 
 
+def parts_of(frame: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, float]]:
+    """Consecutive rows, with the share of the frame that they complete."""
+    step = max(200, CELLS_AT_ONCE // max(frame.shape[1], 1))
+    for start in range(0, len(frame), step):
+        yield frame.iloc[start : start + step], min(1.0, (start + step) / len(frame))
+
+
+def _flattened(frame: pd.DataFrame) -> pd.DataFrame:
+    index = frame.index
+    if not any(index.names) and pd.api.types.is_integer_dtype(index):
+        return frame
+    return frame.reset_index(names=[label or "" for label in index.names], allow_duplicates=True)
+
+
 class FrameGrid:
-    """A DataFrame. An index that says anything becomes the first column."""
+    """A DataFrame that comes in parts. An index that says anything becomes the first column."""
 
     decimal = "."
 
-    def __init__(self, frame: pd.DataFrame, name: str) -> None:
-        index = frame.index
-        if any(index.names) or not pd.api.types.is_integer_dtype(index):
-            names = [label or "" for label in index.names]
-            frame = frame.reset_index(names=names, allow_duplicates=True)
+    def __init__(self, parts: Iterator[tuple[pd.DataFrame, float]], name: str) -> None:
+        parts = ((_flattened(part), done) for part, done in parts)
+        frame, done = next(parts, (pd.DataFrame(), 1.0))
         if frame.empty:
             raise InputError(f"{name} is empty; give a table with rows and columns.")
-        self.name, self._frame = name, frame
+        self.name, self._parts = name, chain([(frame, done)], parts)
         self.header = [(cells.text_of(column) or "").strip() for column in frame.columns]
         first = frame.head(max(8, min(200, 100_000 // frame.shape[1]))).to_numpy(object)
         flat = cells.strings([cells.text_of(cell) for cell in first.ravel()])
@@ -103,12 +103,9 @@ class FrameGrid:
 
     def blocks(self, text: Sequence[int], numeric: Sequence[int]) -> Iterator[Block]:
         """See :class:`Grid`."""
-        frame = self._frame
-        typed = np.array([pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes])[numeric]
         wanted = np.asarray(numeric, int)
-        step = max(64, 4_000_000 // frame.shape[1])
-        for start in range(0, len(frame), step):
-            part = frame.iloc[start : start + step]
+        for part, done in self._parts:
+            typed = np.array(list(map(pd.api.types.is_numeric_dtype, part.dtypes)))[wanted]
             values = np.empty((len(part), len(numeric)), np.float32)
             with np.errstate(over="ignore"):
                 values[:, typed] = part.iloc[:, wanted[typed]].to_numpy(np.float32, na_value=np.nan)
@@ -117,5 +114,4 @@ class FrameGrid:
                 values[:, position], bad = cells.parse_numbers(cells.strings(column))
                 if bad.any():
                     raise not_a_number(self.name, self.header[wanted[position]], column[bad][0])
-            done = (start + len(part)) / len(frame)
             yield Block(cells.texts_of(part.iloc[:, list(text)]), values, done)

@@ -1,0 +1,177 @@
+"""Reading h5ad files and AnnData objects, panelsmith's own and users'."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats
+from panelsmith.clinical import cells
+from panelsmith.cohort import Assay, Cohort, Source
+from panelsmith.errors import InputError
+from panelsmith.io import limits
+from panelsmith.io.disk import DiskValues, transposed
+from panelsmith.io.h5ad.record import KEY, Record, decoded
+from panelsmith.io.identifiers import sample_table
+from panelsmith.io.matrices.assays import with_assay
+from panelsmith.io.matrices.assembly import assemble
+from panelsmith.io.parsing.files import Contents, source_of
+from panelsmith.io.tables import text_frame
+
+SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_LARGEST_HASHED = 1 << 30
+
+
+def read_h5ad(contents: Contents, path: Path, assay: Assay | None = None) -> Cohort:
+    """Read ``X``, ``obs`` and ``var`` with h5py, which starts a second sooner than anndata.
+
+    The values of a file that panelsmith wrote stay on disk if they do not fit the memory budget.
+    """
+    import h5py
+
+    name, whole = contents.name, contents.whole()
+    with _refusing_damage(name), h5py.File(whole) as file:
+        _refuse_links(file, name)
+        if not all(slot in file for slot in ("X", "obs", "var")):
+            raise InputError(f"{name} lacks X, obs or var; save it with AnnData.write_h5ad.")
+        record = decoded(file[f"uns/{KEY}"][()] if f"uns/{KEY}" in file else None, name)
+        ours = record is not None and record.values_sha256 and whole is contents.stream
+        flat = _flat(file["X"], path) if ours else None
+        if flat is None:
+            values = transposed(_matrix(file["X"], name), name)
+        else:
+            values = flat[:] if limits.fits(4 * flat.size) else cast(Floats, flat)
+        obs, var = _frame(file["obs"]), _frame(file["var"])
+        cohort = _cohort(values, obs, var, record, name, assay, as_written=flat is not None)
+    large = flat is not None and 4 * flat.size > _LARGEST_HASHED
+    source = _source_around(flat) if flat and large else source_of(path)
+    return replace(cohort, sources=(*cohort.sources, source))
+
+
+def from_anndata(data: Any, assay: Assay | None = None) -> Cohort:
+    """A cohort from an AnnData in memory, which is left as it is."""
+    name = "the AnnData"
+    if data.X is None:
+        raise InputError("The AnnData has no X; set it to the layer that should be analysed.")
+    with _refusing_damage(name):
+        values = transposed(data.X.tocsc() if hasattr(data.X, "tocsc") else data.X, name)
+        return _cohort(values, data.obs, data.var, decoded(data.uns.get(KEY), name), name, assay)
+
+
+def _flat(x: Any, path: Path) -> DiskValues | None:
+    """``X`` as a flat array in the file, if it still lies as `write_h5ad` put it."""
+    chunks = getattr(x, "chunks", None)
+    if not chunks or chunks != (len(x), 1) or x.dtype != "<f4":
+        return None
+    n_samples, n_features = x.shape
+    if x.id.get_create_plist().get_nfilters() or x.id.get_storage_size() != 4 * x.size:
+        return None
+    first, last = (x.id.get_chunk_info_by_coord((0, at)).byte_offset for at in (0, n_features - 1))
+    if last - first != 4 * n_samples * (n_features - 1):
+        return None
+    return DiskValues(path.resolve(), first, (n_features, n_samples), path.stat().st_mtime_ns)
+
+
+def _source_around(values: DiskValues) -> Source:
+    """Hash all but the values, whose own checksum is in the record."""
+    with values.path.open("rb") as file:
+        digest = hashlib.sha256(file.read(values.offset))
+        file.seek(values.offset + 4 * values.size)
+        return Source(values.path.name, hashlib.file_digest(file, lambda: digest).hexdigest())
+
+
+def _matrix(x: Any, name: str) -> Any:
+    if not hasattr(x, "keys"):
+        return x
+    from scipy import sparse
+
+    limits.require_memory(24.0 * x["data"].size, name)
+    kind = sparse.csc_array if "csc" in x.attrs["encoding-type"] else sparse.csr_array
+    matrix = kind((x["data"][()], x["indices"][()], x["indptr"][()]), tuple(x.attrs["shape"]))
+    matrix.check_format()
+    return matrix.tocsc()
+
+
+def _cohort(
+    values: Floats,
+    obs: pd.DataFrame,
+    var: pd.DataFrame,
+    record: Record | None,
+    name: str,
+    assay: Assay | None,
+    *,
+    as_written: bool = False,
+) -> Cohort:
+    """Values ``as_written`` were checked before they were stored, and need not be read here."""
+    if values.shape != (len(var), len(obs)):
+        raise ValueError("X does not have the shape of obs and var")
+    if record:
+        obs, var = (table.rename(columns=record.column_names) for table in (obs, var))
+    columns = text_frame(cells.texts_of(obs), list(map(str, obs.columns)), ".")
+    samples = sample_table(list(map(str, obs.index)), columns)
+    var = var.astype({c: object for c, kind in var.dtypes.items() if kind == "category"})
+    if record and as_written and var.index.is_unique:
+        cohort = Cohort(values, samples, var.rename_axis("feature"), record.assay)
+    else:
+        ids = var.index.astype(str).to_numpy(object)
+        cohort = assemble(values, samples, ids, name, record.assay if record else assay, var)
+    if record is None:
+        return cohort
+    notices = (*record.notices, *(n for n in cohort.notices if n not in record.notices))
+    cohort = replace(cohort, excluded=record.excluded, notices=notices, sources=record.sources)
+    return cohort if assay in (None, record.assay) else with_assay(cohort, assay, name)
+
+
+def _frame(group: Any) -> pd.DataFrame:
+    index = pd.Index(_column(group[group.attrs["_index"]]), dtype=object)
+    return pd.DataFrame({name: _column(group[name]) for name in group.attrs["column-order"]}, index)
+
+
+def _column(node: Any) -> Any:
+    """Decode a plain, categorical or nullable column of AnnData's on-disk format."""
+    if not hasattr(node, "keys"):
+        limits.require_memory(8.0 * node.size, node.name)
+        values = node[()]
+        if node.dtype.kind in "OS":
+            values = cells.strings(values.astype(object)).to_numpy(zero_copy_only=False)
+        if "categories" not in node.attrs:
+            return values
+        return _decoded(values, node.file[node.attrs["categories"]])
+    if "codes" in node:
+        return _decoded(_column(node["codes"]), node["categories"])
+    return np.where(_column(node["mask"]), np.array(None), _column(node["values"]))
+
+
+def _decoded(codes: Any, categories: Any) -> Any:
+    return np.array([*_column(categories), None], object)[codes]
+
+
+def _refuse_links(file: Any, name: str) -> None:
+    """HDF5 can point at other files, which a stranger's data must not make us read."""
+    import h5py
+
+    paths: list[str] = []
+    file.visit_links(paths.append)
+    linked = any(not isinstance(file.get(path, getlink=True), h5py.HardLink) for path in paths)
+    datasets = (node for path in paths if isinstance(node := file[path], h5py.Dataset))
+    if linked or any(node.external or node.is_virtual for node in datasets):
+        raise InputError(f"{name} refers to other files; save it again with AnnData.write_h5ad.")
+
+
+@contextmanager
+def _refusing_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, RuntimeError, ValueError, LookupError, TypeError, AttributeError) as error:
+        if getattr(error, "errno", None):  # the disk is at fault, not the file
+            raise
+        raise InputError(
+            f"{name} is damaged, cut short or not AnnData ({str(error)[:200]}); save it again."
+        ) from None
