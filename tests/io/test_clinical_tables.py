@@ -41,14 +41,14 @@ def test_a_table_without_identifiers_loses_no_feature():
     cohort = read(
         pd.DataFrame({"age": [61, 45, 70], "size": [1.0, 2.0, 3.0], "label": list("aba")})
     )
-    assert list(cohort.features.index) == ["age", "size"]
+    assert list(cohort.features.index) == ["age", "size", "label=a", "label=b"]
     assert list(cohort.samples.index) == ["row1", "row2", "row3"]
 
 
 def test_the_identifier_can_be_named(write):
     cohort = read(write("t.csv", "age,code,label\n61,17,a\n45,12,b\n"), id="Code")
     assert list(cohort.samples.index) == ["17", "12"]
-    assert list(cohort.features.index) == ["age"]
+    assert list(cohort.features.index) == ["age", "label=a", "label=b"]
 
 
 def test_totals_and_footnotes_are_no_patients(write):
@@ -62,3 +62,62 @@ def test_text_among_numbers_is_reported_and_grouped_thousands_are_refused(write)
     for text in ('id,area,age\n1,"1,250",3\n2,900,4\n', "id;area;age\n1;1.250;3,5\n2;900;4\n"):
         with pytest.raises(InputError, match="thousands separators"):
             read(write("t.csv", text))
+
+
+PATIENTS = pd.DataFrame(
+    {
+        "id": list("ABCDEFGH"),
+        "age": range(50, 58),
+        "size": ["<=20", "20-50", ">50", "<=20", None, "20-50", "Unknown", "<=20"],
+        "sex": ["F", "f", "M", "F", "F", "M", "F", "F"],
+        "note": [f"seen by doctor {i}" for i in range(8)],
+        "nodes": ["0", "1", "0", "0", "many", "1", "0", "0"],
+    }
+)
+
+
+def by_feature(cohort):
+    return dict(zip(cohort.features.index, cohort.values, strict=True))
+
+
+def test_categories_become_indicators_but_free_text_and_spoilt_numbers_do_not():
+    cohort = read(PATIENTS)
+    assert cohort.features["column"].to_dict() == {
+        "age": "age",
+        **dict.fromkeys(["size=20-50", "size=<=20", "size=>50"], "size"),
+        **dict.fromkeys(["sex=F", "sex=M"], "sex"),
+    }
+    assert_array_equal(by_feature(cohort)["size=<=20"], [1, 0, 0, 1, np.nan, 0, np.nan, 1])
+    assert_array_equal(by_feature(cohort)["sex=F"], [1, 1, 0, 1, 1, 0, 1, 1])
+    notices = {notice.code: notice.message for notice in cohort.notices}
+    assert "'note'" in notices["text-columns"]
+    assert "'nodes'" in notices["text-among-numbers"]
+
+
+def test_indicators_follow_renaming_and_merging():
+    cohort = read(PATIENTS, rename=["size=T", "age=years"], merge="T:large=20-50,>50")
+    assert cohort.features["column"].iloc[:3].to_dict() == {
+        "years": "years",
+        "T=<=20": "T",
+        "T=large": "T",
+    }
+    assert_array_equal(by_feature(cohort)["T=large"], [0, 1, 1, 0, np.nan, 1, np.nan, 0])
+
+
+def test_one_patient_gets_the_levels_of_a_model():
+    cohort = read(PATIENTS.iloc[[1]], named_as=["age", "size=<=20", "sex=F", "sex=M"])
+    found = by_feature(cohort)
+    assert [found[name][0] for name in ("age", "size=<=20", "sex=F", "sex=M")] == [51, 0, 1, 0]
+
+
+def test_studies_share_a_category_whatever_levels_each_has():
+    other = pd.DataFrame({"id": ["X", "Y"], "age": [1, 2], "sex": ["m", "other"]})
+    found = by_feature(read([PATIENTS, other]))
+    assert list(found) == ["age", "sex=F", "sex=M", "sex=other"]
+    assert_array_equal(found["sex=M"], [0, 0, 1, 0, 0, 1, 0, 0, 1, 0])
+
+
+def test_the_receptor_subtype_can_be_selected():
+    receptors = PATIENTS.iloc[:3].assign(ER=list("+--"), PR=list("---"), HER2=list("--+"))
+    cohort = read(receptors, where="receptor_subtype=triple-negative")
+    assert list(cohort.samples.index) == ["B"]

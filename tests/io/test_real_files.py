@@ -24,9 +24,9 @@ from panelsmith.io.tables import read_table
         ("formats/geo_supplementary/biolearn_beta_pval_edited.txt", (37, 5), "beta"),
         ("methylation/tcga_brca_paired/beta.tsv.gz", (1000, 50), "beta"),
         ("clinical/gbsg.csv", (10, 686), "table"),
-        ("clinical/rotterdam.csv", (13, 2982), "table"),
-        ("cytology/wisconsin.csv", (9, 699), "table"),
-        ("cytology/wdbc_kaggle_data.csv", (30, 569), "table"),
+        ("clinical/rotterdam.csv", (16, 2982), "table"),
+        ("cytology/wisconsin.csv", (11, 699), "table"),
+        ("cytology/wdbc_kaggle_data.csv", (32, 569), "table"),
         ("counts/cfrna_block/counts.tsv.gz", (37928, 41), "counts"),
         ("counts/hmc_gse112679/tissue_counts.tsv.gz", (19100, 52), "counts"),
     ],
@@ -112,5 +112,5 @@ def test_the_headerless_wisconsin_file_equals_the_named_one(data):
     named = read(data / "cytology/wisconsin.csv")
     columns = list(named.samples.columns[:11])
     bare = read(data / "cytology/breast-cancer-wisconsin.data", columns=columns)
-    assert_allclose(bare.values[:9], named.values)
+    assert_allclose(bare.values[:9], named.values[:9])
     assert bare.samples["patient"].nunique() == 645

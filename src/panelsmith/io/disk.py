@@ -103,7 +103,7 @@ class DiskValues:
         elif isinstance(features, tuple) or np.ndim(features) != 1:
             raise TypeError("Values on disk are indexed by a slice or an array of features.")
         elif (given := np.asarray(features)).dtype == bool:
-            rows = np.arange(len(self))[given]
+            rows = np.arange(len(self))[given.astype(bool)]
         else:
             rows = given.astype(np.int64)
             if len(rows) and not -len(self) <= rows.min() <= rows.max() < len(self):

@@ -15,6 +15,9 @@ FEATURE_COLUMN = re.compile(
     r"idref|targetid|ilmnid|compositeelementref|entitystableid|hugosymbol|symbol|pos"
     r"|(feature|probe|cpg|gene|ensembl(gene)?|transcript)s?(id|name|symbol)?"
 )
+GENE_LENGTH = re.compile(
+    r"(gene|genebody|exon|exonic|effective|union|coding)?(length|width|len)(in)?(bp|kb)?"
+)
 _ID_WORD = re.compile(r"(?:^|[\W_])(?i:id|ids|barcode|uuid)$|[a-z]I[Dd]$|^(?i:id)[\W_]")
 _ID_NAME = re.compile(
     r"(sample|patient|subject|case|participant|specimen|donor|record)s?"

@@ -13,9 +13,12 @@ from panelsmith.clinical.cells import one_spelling
 from panelsmith.cohort import Assay, Cohort, Names, column_key
 from panelsmith.errors import InputError
 from panelsmith.io import limits
+from panelsmith.io.genes.lengths import Lengths, read_lengths
+from panelsmith.io.genes.units import harmonized, unit_named
 from panelsmith.io.h5ad import from_anndata
 from panelsmith.io.identifiers import distinct, file_stem
 from panelsmith.io.matrices.assays import assay_named, with_assay
+from panelsmith.io.matrices.categories import reencoded
 from panelsmith.io.matrices.folders import named_by_sheet, read_folder
 from panelsmith.io.matrices.matrix import read_matrix
 from panelsmith.io.parsing.formats import Table, is_workbook
@@ -41,6 +44,9 @@ def read(
     rename: Rules = None,
     derive: Rules = None,
     orientation: str | None = None,
+    lengths: Lengths | None = None,
+    to: str | None = None,
+    named_as: Sequence[str] = (),
     memory: str | int | None = None,
 ) -> Cohort:
     """Read measurements, join their sample sheets, and choose samples.
@@ -62,9 +68,18 @@ def read(
         What the numbers are; inferred by default.
     where, merge, rename, derive
         One rule or a list: ``COL=A,B``, ``COL!=A`` or ``STUDY:COL=A``; ``COL:NEW=A,B``;
-        ``OLD=NEW``; ``COL=REGEX``.
+        ``OLD=NEW``; ``COL=REGEX`` or ``STUDY:COL=REGEX``.
     orientation : {"features", "samples"}, optional
         What the rows are, where the identifiers and the sheets do not tell.
+    lengths
+        Genes with their lengths and other identifiers: a table, a GTF, a mapping, or
+        ``ensembl:grch38`` or ``grch37``. A GTF and Ensembl give exonic lengths, or the genes' spans
+        if followed by ``:gene-body``.
+    to : {"rpkm"}, optional
+        The unit to convert counts to. Counts beside a study in RPKM are converted unasked.
+    named_as
+        A model's features. The same genes under other identifiers take these names, and a table
+        gets each ``column=level`` among them.
     memory
         A budget such as ``2GB``; by default what is free. The values of an h5ad from ``convert``
         stay on disk, as `DiskValues`, if they would take more than a third of it.
@@ -78,15 +93,23 @@ def read(
     if not studies:
         raise InputError("No data was given; name a file, a folder or an accession.")
     with limits.budget(memory):
-        items = [item for _, item in studies]
+        unit, genes = unit_named(to), None if lengths is None else read_lengths(lengths)
+        names, items = distinct(name for name, _ in studies), [item for _, item in studies]
         cohorts = _with_sheets(items, samples, assay_named(assay), id, sheet, columns, orientation)
         cohorts = [with_hygiene(cohort) for cohort in renamed(cohorts, rename)]
-        names = distinct(name for name, _ in studies)
-        cohort = pool(cohorts, names) if len(cohorts) > 1 else cohorts[0]
+        cohorts = harmonized(cohorts, names, genes, unit, named_as)
+        cohort = _pooled(cohorts, names) if len(cohorts) > 1 else cohorts[0]
     if not len(cohort.samples):
         reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in cohort.excluded))
         raise InputError(f"Every sample was left out ({reasons}); check the data and its sheets.")
-    return selected(_with_subtype(_spelled_alike(derived(cohort, derive))), merge, where)
+    cohort = selected(_with_subtype(_spelled_alike(derived(cohort, derive))), merge, where)
+    return reencoded(cohort, named_as)
+
+
+def _pooled(cohorts: list[Cohort], names: list[str]) -> Cohort:
+    """A category is shared even where the studies have different levels of it."""
+    first = reencoded(cohorts[0])
+    return pool([first, *(reencoded(c, first.features.index) for c in cohorts[1:])], names)
 
 
 def _with_sheets(

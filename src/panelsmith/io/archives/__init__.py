@@ -1,4 +1,4 @@
-"""Public archives by accession: GEO, TCGA through Xena and GDC, and array manifests.
+"""Public archives by accession: GEO, TCGA through Xena and GDC, array manifests, and Ensembl.
 
 The clients are imported on first use, so that analyses of local files do not pay for them.
 """
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from panelsmith.cohort import Assay, Cohort
 from panelsmith.errors import InputError
-from panelsmith.io.archives.addresses import MANIFESTS
+from panelsmith.io.archives.addresses import GENE_MODELS, MANIFESTS
 
 if TYPE_CHECKING:
     from panelsmith.io.archives.geo import Series
@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 
 _GEO = re.compile(r"(?ai)(GSE\d{1,9})(?:-(GPL\d{1,9}))?(?::(\S.{0,200}))?")
 _TCGA = re.compile(r"(?ai)TCGA[-_]([A-Z]{2,8})(?::(27|450)K)?")
-_MANIFEST = re.compile(r"(?ai)manifest: *(\w*)")
+_ANNOTATION = re.compile(r"(?ai)(manifest|ensembl): *(\w*)(?::[\w-]+)?")
+_ANNOTATIONS = {"manifest": MANIFESTS, "ensembl": GENE_MODELS}
 
 
 def is_accession(text: str) -> bool:
     """Whether a text has the form of something that `fetch` takes."""
-    return any(form.fullmatch(text.strip()) for form in (_GEO, _TCGA, _MANIFEST))
+    return any(form.fullmatch(text.strip()) for form in (_GEO, _TCGA, _ANNOTATION))
 
 
 def fetch(accession: str) -> list[Path]:
@@ -32,22 +33,24 @@ def fetch(accession: str) -> list[Path]:
     ----------
     accession
         ``GSE66695``; ``GSE2193-GPL1823`` for one platform; ``GSE90496:FILE`` for a supplementary
-        table; ``TCGA-BRCA``; ``TCGA-OV:27K``; ``manifest:450k``, ``epic`` or ``epicv2``.
+        table; ``TCGA-BRCA``; ``TCGA-OV:27K``; ``manifest:450k``, ``epic`` or ``epicv2``;
+        ``ensembl:grch38`` or ``grch37``.
     """
-    if not (found := _MANIFEST.fullmatch(accession.strip())):
+    if not (found := _ANNOTATION.fullmatch(accession.strip())):
         return _study(accession).fetch()
     from panelsmith.io.archives.downloads import download
 
-    for platform, remote in MANIFESTS.items():
-        if platform.lower() == found[1].lower():
+    kind = found[1].lower()
+    for name, remote in _ANNOTATIONS[kind].items():
+        if name.lower() == found[2].lower():
             return [download(remote)]
-    choices = ", ".join(f"manifest:{platform.lower()}" for platform in MANIFESTS)
+    choices = ", ".join(f"{kind}:{name.lower()}" for name in _ANNOTATIONS[kind])
     raise InputError(f"There is no {accession.strip()!r}; choose from {choices}.")
 
 
 def load(accession: str, assay: Assay | None = None) -> Cohort:
     """A GEO series or a TCGA project with its sample columns, fetched if need be."""
-    if _MANIFEST.fullmatch(accession.strip()):
+    if _ANNOTATION.fullmatch(accession.strip()):
         raise InputError(
             f"{accession!r} is an annotation, not data; `panelsmith fetch` puts it in the cache, "
             "where analyses find it."

@@ -12,6 +12,7 @@ DEFAULTS = {
     "XENA": "https://tcga.xenahubs.net/download",
     "PANCAN": "https://tcga-pancan-atlas-hub.s3.us-east-1.amazonaws.com/download",
     "GDC": "https://api.gdc.cancer.gov",
+    "ENSEMBL": "https://ftp.ensembl.org/pub",
     "MANIFEST": "https://webdata.illumina.com/downloads/productfiles",
     "EPICV2": "https://github.com/zhou-lab/InfiniumAnnotationV1/raw/main/Anno/EPICv2",
 }
@@ -45,6 +46,15 @@ class Remote:
         # Quoting leaves no separator, drive letter or wildcard in a name that a server chose.
         return cache_folder() / self.folder / quote(self.path.rpartition("/")[2], safe="")
 
+
+GENE_MODELS = {
+    "grch38": Remote(
+        "ENSEMBL", "release-110/gtf/homo_sapiens/Homo_sapiens.GRCh38.110.gtf.gz", "ensembl"
+    ),
+    "grch37": Remote(
+        "ENSEMBL", "grch37/release-87/gtf/homo_sapiens/Homo_sapiens.GRCh37.87.gtf.gz", "ensembl"
+    ),
+}
 
 MANIFESTS = {
     "450K": Remote(

@@ -36,7 +36,7 @@ def with_assay(cohort: Cohort, declared: Assay | None, name: str) -> Cohort:
     if declared == "beta" and not within:
         raise InputError(f"{span}, so they are not betas, which lie in [0, 1]; change --assay.")
     if declared in ("counts", "rpkm") and low < 0:
-        raise InputError(f"{span}, but {declared} cannot be negative; use --assay table.")
+        raise _negative(cohort, name, declared)
     if declared:
         return replace(cohort, assay=declared)
     if mostly(_PROBE, cohort.features.index.to_numpy()):
@@ -46,11 +46,24 @@ def with_assay(cohort: Cohort, declared: Assay | None, name: str) -> Cohort:
             f"{span}, so they are not betas, which lie in [0, 1], nor plainly M-values. Divide "
             "percentages by 100, or say what they are with --assay m-value or --assay table."
         )
-    if low >= 0 and _whole(cohort.values):
+    if (low >= 0 or high > _LARGEST_M_VALUE) and _whole(cohort.values):
+        if low < 0:
+            raise _negative(cohort, name, "counts")
         return replace(cohort, assay="counts")
     guess: Assay = "beta" if within else "rpkm" if low >= 0 else "table"
     message = f"{span}; they were taken as {guess!r}. If they are not, give --assay."
     return replace(cohort, assay=guess).noting([Notice("assay-guessed", message)])
+
+
+def _negative(cohort: Cohort, name: str, unit: str) -> InputError:
+    values = cohort.values
+    span = next(span for span in spans(values) if (values[span] < 0).any())
+    row, column = np.argwhere(values[span] < 0)[0]
+    return InputError(
+        f"{name} has {values[span][row, column]:g} for {cohort.features.index[span][row]!r} in "
+        f"sample {cohort.samples.index[column]!r}, but {unit} cannot be negative. Correct the file "
+        "or, if these are logged or adjusted values, give --assay table."
+    )
 
 
 def _whole(values: Floats) -> bool:

@@ -31,7 +31,10 @@ def assemble(
 ) -> Cohort:
     """``values`` is features by samples, C-ordered, and may be changed in place."""
     if not values.size:
-        raise InputError(f"{name} holds no measurements; if it is a sample sheet, use --samples.")
+        raise InputError(
+            f"{name} holds no measurements; if it is a sample sheet, use --samples. "
+            "A table of categories alone needs --assay table."
+        )
     notices = _mask_infinite(values, name)
     given = cells.strings(ids)
     names = cells.replaced(given, _SUFFIX, r"\1\2\3")

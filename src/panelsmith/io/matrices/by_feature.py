@@ -14,6 +14,7 @@ from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.identifiers import (
     FEATURE,
     FEATURE_COLUMN,
+    GENE_LENGTH,
     ROW_NUMBER,
     SAMPLE,
     SUMMARY,
@@ -26,9 +27,9 @@ from panelsmith.io.parsing.grid import Block, Grid, gather
 from panelsmith.io.tables import text_frame
 
 _ANNOTATION = re.compile(
-    r"chr|chrom(osome)?|start|end|stop|strand|(gene|exon|effective)?length|width|position|mapinfo"
+    r"chr|chrom(osome)?|start|end|stop|strand|position|mapinfo"
     r"|genomiccoordinate|entrez(gene)?(id)?|name|description|gene(bio)?type|cpgbeg|cpgend"
-    rf"|{FEATURE_COLUMN.pattern}"
+    rf"|{GENE_LENGTH.pattern}|{FEATURE_COLUMN.pattern}"
 )
 
 

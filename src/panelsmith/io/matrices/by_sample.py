@@ -8,7 +8,7 @@ import pandas as pd
 from panelsmith.arrays import Bools, Floats
 from panelsmith.clinical import cells
 from panelsmith.cohort import Assay, Cohort, column_key
-from panelsmith.errors import Notice
+from panelsmith.errors import Notice, listing
 from panelsmith.io.disk import transposed
 from panelsmith.io.identifiers import (
     FEATURE,
@@ -21,6 +21,7 @@ from panelsmith.io.identifiers import (
     sample_table,
 )
 from panelsmith.io.matrices.assembly import assemble
+from panelsmith.io.matrices.categories import COLUMN, MOST_LEVELS, has_few_levels, indicators
 from panelsmith.io.matrices.orientation import CLINICAL_COLUMN
 from panelsmith.io.parsing.grid import Grid, gather, not_a_number
 from panelsmith.io.tables import table_of, text_frame
@@ -37,7 +38,7 @@ def read_sample_rows(grid: Grid, textual: Bools, assay: Assay | None, id: str | 
     probes = [i for i, name in enumerate(header) if FEATURE.match(name)]
     of_probes = 2 * len(probes) >= (~textual).sum() > 0 and len(probes) > 0
     if len(header) <= WIDEST_TABLE and (assay == "table" or not (assay or of_probes)):
-        return _clinical_table(table_of(grid), grid.name, id)
+        return _clinical_table(table_of(grid), grid.name, id, declared=assay == "table")
     numeric = (
         probes
         if of_probes
@@ -57,11 +58,12 @@ def read_sample_rows(grid: Grid, textual: Bools, assay: Assay | None, id: str | 
     return _without_totals(assemble(transposed(values, grid.name), samples, ids, grid.name, assay))
 
 
-def _clinical_table(table: pd.DataFrame, name: str, id: str | None) -> Cohort:
+def _clinical_table(table: pd.DataFrame, name: str, id: str | None, *, declared: bool) -> Cohort:
     table = _without_units(table)
     identifier = _identifier(table, id)
     features: dict[str, Floats] = {}
-    notices = []
+    categories: list[str] = []
+    free_text, notices = [], []
     for column, content in table.items():
         if column == identifier or _is_identifier(column, id):
             continue
@@ -71,14 +73,32 @@ def _clinical_table(table: pd.DataFrame, name: str, id: str | None) -> Cohort:
             features |= {column: values} if n_numbers else {}
         elif all(map(_GROUPED.match, strays)):
             raise not_a_number(name, column, strays.iloc[0])
-        elif n_numbers > len(strays):
+        elif n_numbers >= len(strays):
             message = (
                 f"Column {column!r} of {name} is no feature, because it holds {strays.iloc[0]!r} "
                 "among its numbers. To use it, make that a number, or NA."
             )
             notices.append(Notice("text-among-numbers", message))
-    matrix = np.array(list(features.values()), np.float32)
-    cohort = assemble(matrix, _indexed(table, identifier), list(features), name, "table")
+        elif has_few_levels(content):
+            categories.append(column)
+        else:
+            free_text.append(column)
+    if free_text:
+        message = (
+            f"Columns {listing(free_text, 12)} of {name} are no features: they hold identifiers, "
+            f"free text or more than {MOST_LEVELS} categories."
+        )
+        notices.append(Notice("text-columns", message))
+    origin = list(features)
+    # Without any number, this is far more likely a sample sheet.
+    for column in categories if features or declared else ():
+        features |= indicators(table[column])
+        origin += [column] * (len(features) - len(origin))
+    matrix, about = np.array(list(features.values()), np.float32), {COLUMN: origin}
+    samples = _indexed(table, identifier)
+    cohort = assemble(
+        matrix, samples, list(features), name, "table", pd.DataFrame(about, dtype=object)
+    )
     footnote = np.isnan(matrix).all(axis=0) & (table.notna().sum(axis=1) <= 1)
     return _without_totals(cohort.noting(notices).without(footnote, "a row without measurements"))
 

@@ -18,6 +18,9 @@ CLINICAL_COLUMN = re.compile(
     r"|grade|batch|time|event|y|(os|dss|dfi|dfs|pfi|pfs)(time|status|months)?"
 )
 
+# The genes that open a matrix: in the alphabet, along the genome, and by Ensembl id.
+_FIRST_GENES = re.compile(r"A1BG|A1CF|A2M|AAAS|DDX11L1|WASH7P|OR4F5|SAMD11|NOC2L|TSPAN6|TNMD|DPM1")
+
 
 def text_columns(grid: Grid) -> Bools:
     """Columns that begin with words. Ill-written numbers count as numbers, and so get refused."""
@@ -58,7 +61,9 @@ def rows_are_features(
     )
     if (across > 0.5) != (down > 0.5):
         return across > down
-    if FEATURE_COLUMN.fullmatch(keys[0]):
+    if FEATURE_COLUMN.fullmatch(keys[0]) or any(
+        _FIRST_GENES.fullmatch(c or "") for c in leading[0]
+    ):
         return True
     labelled = any(
         0 < 2 * len(set(column) - {None}) <= len(column) for column in grid.preview.T[textual]

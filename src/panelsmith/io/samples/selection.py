@@ -10,6 +10,7 @@ import pandas as pd
 from panelsmith.arrays import Bools
 from panelsmith.cohort import STUDY, Cohort, as_list, column_key, find_column, value_key
 from panelsmith.errors import InputError, listing
+from panelsmith.io.matrices.categories import COLUMN
 
 Rules = str | Sequence[str] | None
 """One rule, or several."""
@@ -30,11 +31,13 @@ def renamed(cohorts: list[Cohort], rules: Rules) -> list[Cohort]:
 
 
 def derived(cohort: Cohort, rules: Rules) -> Cohort:
-    """Apply ``COL=REGEX``: the first group that is found in a sample's name, or the whole match."""
+    """Apply ``[STUDY:]COL=REGEX``: the first group found in a sample's name, or the whole match."""
     for rule in _each(rules):
         name, pattern = _parse(rule, r"(.+?)=(.+)", "--derive", "COL=REGEX")
+        name, scope = _scoped(cohort, name, rule)
         try:
-            found = [re.search(pattern, sample) for sample in cohort.samples.index]
+            names = zip(cohort.samples.index, scope, strict=True)
+            found = [re.search(pattern, sample) if within else None for sample, within in names]
         except re.error as error:
             raise InputError(
                 f"--derive {rule!r} has a faulty regular expression ({error}); "
@@ -44,7 +47,7 @@ def derived(cohort: Cohort, rules: Rules) -> Cohort:
         if not any(values):
             raise InputError(
                 f"--derive {rule!r} matches no sample name; they are like "
-                f"{listing(cohort.samples.index, 3)}."
+                f"{listing(cohort.samples.index[scope], 3)}."
             )
         if _has(cohort, name):  # other studies may bring their own values
             old = cohort.column(name, "--derive")
@@ -71,12 +74,8 @@ def selected(cohort: Cohort, merge: Rules, where: Rules) -> Cohort:
 
 def _unwanted(cohort: Cohort, before: Cohort, rule: str) -> Bools:
     name, sign, values = _parse(rule, r"(.+?)(!=|==?)(.+)", "--where", "COL=A,B or COL!=A")
-    studies = cohort.samples.get(STUDY)
-    scope = np.ones(len(cohort.samples), bool)
-    if ":" in name and studies is not None and not _has(cohort, name):
-        study, name = name.split(":", 1)
-        scope = _among([studies], study, rule)
-    column = cohort.column(name.strip(), "--where")
+    studies, (name, scope) = cohort.samples.get(STUDY), _scoped(cohort, name, rule)
+    column = cohort.column(name, "--where")
     if studies is not None:
         filled = column[scope].notna().groupby(studies[scope]).any()
         if not filled.all():
@@ -86,6 +85,14 @@ def _unwanted(cohort: Cohort, before: Cohort, rule: str) -> Bools:
             )
     found = _among([column, before.samples[column.name]], values, rule)
     return scope & (found if sign == "!=" else ~found)
+
+
+def _scoped(cohort: Cohort, name: str, rule: str) -> tuple[str, Bools]:
+    """The column of ``COL`` or ``STUDY:COL``, and the samples that the rule is for."""
+    if ":" not in name or STUDY not in cohort.samples or _has(cohort, name):
+        return name, np.ones(len(cohort.samples), bool)
+    study, name = name.split(":", 1)
+    return name.strip(), _among([cohort.samples[STUDY]], study, rule)
 
 
 def _among(columns: list[pd.Series], values: str, rule: str) -> Bools:
@@ -107,9 +114,10 @@ def _rename(cohort: Cohort, old: str, new: str) -> Cohort:
         raise InputError(
             f"--rename {old}={new}: there is a column {new!r} already; choose another name."
         )
-    features = (
-        cohort.features.rename(index={old: new}) if cohort.assay == "table" else cohort.features
-    )
+    features = cohort.features
+    if cohort.assay == "table" and COLUMN in features:
+        origin = features[COLUMN].mask(features[COLUMN] == old, new)
+        features = features.assign(**{COLUMN: origin}).rename(index={old: new})
     return replace(cohort, samples=cohort.samples.rename(columns={old: new}), features=features)
 
 

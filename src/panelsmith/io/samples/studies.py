@@ -8,37 +8,44 @@ import pandas as pd
 
 from panelsmith.cohort import STUDY, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io import limits
+from panelsmith.io.disk import Stack, spans
+from panelsmith.io.genes.units import with_library_sizes
 
 
 def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -> Cohort:
     """Put cohorts side by side, with each one's name in the sample column ``column``."""
     if len({cohort.assay for cohort in cohorts}) > 1:
         kinds = ", ".join(f"{n} is {c.assay}" for n, c in zip(names, cohorts, strict=True))
-        raise InputError(f"The studies differ in assay ({kinds}); convert them to one unit first.")
+        raise InputError(
+            f"The studies differ in assay ({kinds}); only counts and rpkm can be joined. "
+            "If one was misjudged, convert it on its own with --assay, and give that h5ad."
+        )
     shared = cohorts[0].features.index
     for name, cohort in zip(names[1:], cohorts[1:], strict=True):
         if not (found := shared.isin(cohort.features.index)).any():
             raise InputError(
                 f"{name} shares no feature with the studies before it: it has "
                 f"{listing(cohort.features.index, 3)}, they have {listing(shared, 3)}. "
-                "Give all studies the same kind of identifier."
+                "Give all studies the same kind of identifier or, for genes, give --lengths a "
+                "table that has both kinds."
             )
         shared = shared[found]
+    uneven = any(len(cohort.features) > len(shared) for cohort in cohorts)
+    if uneven and cohorts[0].assay == "counts":
+        cohorts = [with_library_sizes(cohort) for cohort in cohorts]
     samples, notices = _samples(cohorts, names, column)
-    limits.require_memory(4 * len(shared) * len(samples), "Joining the studies")
-    values, start = np.empty((len(shared), len(samples)), np.float32), 0
-    for cohort in cohorts:
-        stop = start + len(cohort.samples)
-        values[:, start:stop] = cohort.values[cohort.features.index.get_indexer(shared)]
-        start = stop
-    if any(len(cohort.features) > len(shared) for cohort in cohorts):
+    rows = [cohort.features.index.get_indexer(shared) for cohort in cohorts]
+    stack = Stack("Joining the studies")
+    for span in spans(np.broadcast_to(0.0, (len(shared), len(samples)))):
+        parts = [cohort.values[at[span]] for cohort, at in zip(cohorts, rows, strict=True)]
+        stack.add(np.hstack(parts), len(shared))
+    if uneven:
         sizes = ", ".join(
             f"{n} has {len(c.features):,}" for n, c in zip(names, cohorts, strict=True)
         )
         notices.append(Notice("shared-features", f"{len(shared):,} features are shared: {sizes}."))
     return Cohort(
-        values,
+        stack.values(),
         samples,
         cohorts[0].features.loc[shared],
         cohorts[0].assay,

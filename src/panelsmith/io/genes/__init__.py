@@ -1,0 +1,1 @@
+"""Sequencing data: genes' identifiers and lengths, and the units of their counts."""

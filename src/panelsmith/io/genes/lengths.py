@@ -1,0 +1,138 @@
+"""The table behind ``--lengths``: a user's file, a GTF, or Ensembl's annotation."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import msgspec
+import pandas as pd
+
+from panelsmith import progress
+from panelsmith.cohort import Source, column_key, value_key
+from panelsmith.errors import InputError
+from panelsmith.io import archives
+from panelsmith.io.archives.cache import parsed_once
+from panelsmith.io.genes.catalogue import catalogue
+from panelsmith.io.identifiers import FEATURE_COLUMN, GENE_LENGTH, ROW_NUMBER
+from panelsmith.io.parsing.files import opened, source_of
+from panelsmith.io.parsing.formats import Table
+from panelsmith.io.parsing.layout import NoHeaderError
+from panelsmith.io.tables import read_table
+
+Lengths: TypeAlias = Table | pd.Series | Mapping[str, float]
+_Genes = list[tuple[str, str | None, int, int]]
+"""Each gene's id, symbol, exonic length and span."""
+
+_MODELS = re.compile(r"(?i)(?:ensembl:(\w*)|(.+\.gtf(?:\.\w+)?))(?::([\w -]*))?")
+_EXON = re.compile(rb'(?m)^([^\t\n]+)\t[^\t\n]*\texon\t(\d+)\t(\d+)\t.*?gene_id "([^"\n]+)"(.*)')
+_GENE_NAME = re.compile(rb'\bgene(?:_name)? "([^"]+)"')
+_KINDS = {"exonic": "exonic", "genebody": "gene-body"}
+
+
+@dataclass(frozen=True, eq=False)
+class GeneTable:
+    """A catalogue of ``genes``, with the words for it in messages."""
+
+    genes: pd.DataFrame
+    name: str
+    sources: tuple[Source, ...] = ()
+
+
+def read_lengths(given: Lengths) -> GeneTable:
+    """A table of genes, a GTF, or ``ensembl:BUILD``; the last two may end in ``:gene-body``."""
+    if isinstance(given, Mapping | pd.Series):
+        given = pd.Series(given).rename_axis("id").reset_index(name="length")
+    if isinstance(given, pd.DataFrame):
+        return _of_table(read_table(given), "the table of lengths")
+    if found := _MODELS.fullmatch(os.fspath(given).strip()):
+        return _of_models(*found.groups())
+    path = Path(given).expanduser()
+    try:
+        table = read_table(path)
+    except NoHeaderError:
+        try:
+            table = read_table(path, columns=["id", "length"])
+        except InputError:
+            raise InputError(
+                f"{path.name} has no header; give it two columns, genes and lengths, or name its "
+                "columns, as in gene_id, symbol, length."
+            ) from None
+    return _of_table(table, path.name, source_of(path))
+
+
+def _of_table(table: pd.DataFrame, name: str, *sources: Source) -> GeneTable:
+    first = table.iloc[:, 0].tolist()
+    counted = any(first == [str(i + one) for i in range(len(first))] for one in (0, 1))
+    if counted and ROW_NUMBER.match(table.columns[0]):
+        table = table.iloc[:, 1:]
+    keys = {column_key(column): column for column in table}
+    if "primary" in keys:  # a copy of a gene on an alternative haplotype must not claim its symbol
+        spare = table[keys["primary"]].map(value_key).isin(["false", "0", "no"])
+        table = table.assign(**{keys[k]: table[keys[k]].mask(spare) for k in keys if "symbol" in k})
+    placed = [key for key in keys if not GENE_LENGTH.fullmatch(key)]
+    named = placed if next(iter(keys), "")[:3] != "chr" else filter(FEATURE_COLUMN.fullmatch, keys)
+    if (identifier := next(iter(named), None)) is None or (len(keys) < 2):
+        raise InputError(f"{name} needs a column of genes and one of their lengths or other ids.")
+    columns = table.drop(columns=keys[identifier])
+    if columns.shape[1] == 1 and not re.search(
+        "kb|entrez|ncbi|id$", column_key(columns.columns[0])
+    ):
+        only = columns.iloc[:, 0]  # numbers in the second of two columns are lengths
+        if 2 * only.str.fullmatch(r"[\d., ]+").eq(True).sum() > only.count():
+            columns = only.to_frame("length")
+    ids = pd.Index(table[keys[identifier]], dtype=object)
+    return GeneTable(catalogue(ids, columns, name, lengths=True), name, sources)
+
+
+def _of_models(build: str | None, file: str | None, kind: str | None) -> GeneTable:
+    if (kind := _KINDS.get(column_key(kind or "exonic"))) is None:
+        raise InputError("--lengths may end in :exonic, for RNA, or :gene-body, for 5hmC.")
+    if file:
+        path = Path(file).expanduser()
+        genes, source = _gene_models(path), source_of(path)
+    else:
+        (path,) = archives.fetch(f"ensembl:{build}")
+        genes, source = parsed_once(
+            path,
+            "genes",
+            lambda: (_gene_models(path), source_of(path)),
+            _store,
+            lambda copy: msgspec.msgpack.decode(copy.read_bytes(), type=tuple[_Genes, Source]),
+        )
+    table = pd.DataFrame(genes, columns=["id", "symbol", "exonic", "gene-body"], dtype=object)
+    columns = table[["symbol", kind]].rename(columns={kind: "length"})
+    known = catalogue(pd.Index(table["id"]), columns, path.name, lengths=True)
+    return GeneTable(known, f"{path.name} ({kind})", (source,))
+
+
+def _store(parsed: tuple[_Genes, Source], copy: Path) -> None:
+    copy.write_bytes(msgspec.msgpack.encode(parsed))
+
+
+def _gene_models(path: Path) -> _Genes:
+    """Exons that overlap count once. Of a gene on two chromosomes, the first copy is taken."""
+    exons: dict[bytes, set[tuple[int, int]]] = defaultdict(set)
+    about: dict[bytes, tuple[bytes, str | None]] = {}
+    with opened(path) as contents, progress.step(f"Reading {path.name}"):
+        text = contents.as_text()
+        while block := text.lines(1 << 22):
+            for chromosome, start, end, gene, rest in _EXON.findall(block):
+                if gene not in about:
+                    symbol = _GENE_NAME.search(rest)
+                    about[gene] = chromosome, symbol[1].decode() if symbol else None
+                if about[gene][0] == chromosome:
+                    exons[gene].add((int(start), int(end)))
+    if not exons:
+        raise InputError(f"{path.name} has no exon lines with a gene_id; give a GTF as downloaded.")
+    genes: _Genes = []
+    for gene, parts in exons.items():
+        exonic = reached = 0
+        for start, end in sorted(parts):
+            exonic += max(0, end - max(start - 1, reached))
+            reached = max(reached, end)
+        genes.append((gene.decode(), about[gene][1], exonic, reached - min(parts)[0] + 1))
+    return genes

@@ -1,0 +1,161 @@
+"""Studies of genes brought to one unit and one kind of identifier."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats
+from panelsmith.clinical import numbers
+from panelsmith.cohort import LIBRARY_SIZE, Cohort, column_key
+from panelsmith.errors import InputError, Notice, listing
+from panelsmith.io.disk import Stack, spans
+from panelsmith.io.genes.catalogue import LOCUS, catalogue, completed, find
+from panelsmith.io.genes.lengths import GeneTable
+from panelsmith.io.identifiers import mostly
+
+SYMBOL = "symbol"
+_SEQUENCING = {"counts", "rpkm"}
+
+
+def harmonized(
+    cohorts: list[Cohort],
+    names: Sequence[str],
+    table: GeneTable | None,
+    to: str | None,
+    wanted: Sequence[str] = (),
+) -> list[Cohort]:
+    """Add symbols; make counts RPKM if asked or if beside RPKM; name all genes alike.
+
+    The names are ``wanted``'s, and those of the first study that is not named by coordinates.
+    """
+    assays = {cohort.assay for cohort in cohorts}
+    if not (assays <= _SEQUENCING or (table and assays == {"table"} and not to)):
+        if table or to:
+            name, other = next(
+                (n, c) for n, c in zip(names, cohorts, strict=True) if c.assay not in _SEQUENCING
+            )
+            raise InputError(
+                f"{'--to rpkm' if to else '--lengths'} is for counts of genes, and {name} holds "
+                f"{other.assay} values. If they are counts, give --assay counts."
+            )
+        return cohorts
+    known = table.genes if table else None
+    studies = []
+    for cohort, name in zip(cohorts, names, strict=True):
+        convert = cohort.assay == "counts" and bool(to or len(assays) > 1)
+        own = catalogue(cohort.features.index, cohort.features, name, lengths=convert)
+        genes = completed(own, known)
+        cohort = _with_symbols(cohort, genes, table)
+        if convert:
+            stated = table and not genes["length"].equals(own["length"])
+            origin = table.name if table and stated else "its own columns or row ids"
+            cohort = _rpkm(
+                cohort, genes["length"].to_numpy(float), name, origin, table, asked=bool(to)
+            )
+            genes = genes[genes["length"].notna()].reset_index(drop=True)
+        studies.append((cohort, genes))
+    if len(studies) > 1:
+        model = min((genes for _, genes in studies), key=lambda g: mostly(LOCUS, g["id"].tolist()))
+        studies = [_named_as(cohort, genes, model) for cohort, genes in studies]
+    if len(wanted):
+        ids = pd.Index(wanted, dtype=object)
+        model = completed(catalogue(ids, pd.DataFrame(), "the model", lengths=False), known)
+        studies = [_named_as(cohort, genes, model) for cohort, genes in studies]
+    return [cohort for cohort, _ in studies]
+
+
+def unit_named(to: str | None) -> str | None:
+    """The unit that a user typed, in any case."""
+    if to is not None and column_key(to) != "rpkm":
+        raise InputError(f"--to {to!r} is unknown; counts can be converted to rpkm.")
+    return to and "rpkm"
+
+
+def with_library_sizes(cohort: Cohort) -> Cohort:
+    """Keep each sample's total count, ahead of a step that drops genes."""
+    totals = sum(np.nansum(cohort.values[s], axis=0, dtype=float) for s in spans(cohort.values))
+    # Only a join that dropped genes has recorded the total; a sheet's column may mean all reads.
+    if LIBRARY_SIZE in cohort.samples and any(n.code == "shared-features" for n in cohort.notices):
+        totals = np.fmax(totals, numbers(cohort.samples[LIBRARY_SIZE]))
+    cells = pd.Series(
+        [f"{total:.15g}" for total in np.asarray(totals)], cohort.samples.index, object
+    )
+    return replace(cohort, samples=_assigned(cohort.samples, LIBRARY_SIZE, cells))
+
+
+def _rpkm(
+    cohort: Cohort, lengths: Floats, name: str, origin: str, table: GeneTable | None, *, asked: bool
+) -> Cohort:
+    """count / (length in kb) x 10^6 / (the sample's total over all genes)."""
+    ids, measured = cohort.features.index, ~np.isnan(lengths)
+    if not measured.any():
+        why = (
+            "RPKM needs" if asked else "The studies differ in unit, and joining them as RPKM needs"
+        )
+        raise InputError(
+            f"{why} the lengths of {name}'s genes ({listing(ids, 3)}), and "
+            + (
+                f"{table.name} gives none: it has {listing(table.genes['id'], 3)}. "
+                "Give --lengths a "
+                "table with this kind of identifier and a column named length."
+                if table
+                else "it gives none. Give --lengths a table of genes and lengths, or "
+                "ensembl:grch38 (exonic, for RNA) or ensembl:grch37:gene-body (for 5hmC)."
+            )
+        )
+    cohort = with_library_sizes(cohort)
+    cohort = cohort.without(cohort.samples[LIBRARY_SIZE] == "0", "no reads, and so no RPKM")
+    totals, stack = numbers(cohort.samples[LIBRARY_SIZE]), Stack(name)
+    for span in spans(cohort.values):
+        rpkm = cohort.values[span] * (1e9 / lengths[span])[:, None] / totals
+        stack.add(rpkm[measured[span]], int(measured.sum()))
+    notices = [Notice("converted", f"The counts of {name} became RPKM, by lengths from {origin}.")]
+    if not measured.all():
+        message = (
+            f"{(~measured).sum():,} of the {len(ids):,} genes of {name} have no length, "
+            "or several, "
+            f"in {origin} and were left out ({listing(ids[~measured], 3)}); their reads still "
+            "count towards each sample's total."
+        )
+        notices.append(Notice("no-length", message))
+    features = cohort.features[measured]
+    return replace(cohort, values=stack.values(), features=features, assay="rpkm").noting(notices)
+
+
+def _with_symbols(cohort: Cohort, genes: pd.DataFrame, table: GeneTable | None) -> Cohort:
+    if table:
+        cohort = replace(cohort, sources=tuple(dict.fromkeys((*cohort.sources, *table.sources))))
+    symbols = genes["symbol"]
+    # Unless a table confirms it, a row name may be anything.
+    if not (symbols.notna() & (bool(table) | (symbols != genes["id"]))).any():
+        return cohort
+    column = pd.Series(symbols.to_numpy(object, na_value=None), cohort.features.index, object)
+    return replace(cohort, features=_assigned(cohort.features, SYMBOL, column))
+
+
+def _named_as(
+    cohort: Cohort, genes: pd.DataFrame, model: pd.DataFrame
+) -> tuple[Cohort, pd.DataFrame]:
+    """Rename the genes that ``model`` has under other ids. A gene that is listed twice is not."""
+    rows, ids = find(genes, model), genes["id"].to_numpy(object).copy()
+    names = pd.Series(np.append(model["id"].to_numpy(object), np.array([None]))[rows], dtype=object)
+    new = (rows >= 0) & ~names.isin(ids) & ~names.duplicated(keep=False)
+    if not new.any():
+        return cohort, genes
+    first = int(np.argmax(new))
+    message = (
+        f"{new.sum():,} genes were matched across kinds of identifier, such as {ids[first]!r} to "
+        f"{names[first]!r}."
+    )
+    ids[new] = names[new]
+    features = cohort.features.set_axis(pd.Index(ids, dtype=object, name="feature"))
+    renamed = replace(cohort, features=features).noting([Notice("matched-genes", message)])
+    return renamed, genes.assign(id=pd.Series(ids, dtype=object))
+
+
+def _assigned(frame: pd.DataFrame, name: str, column: pd.Series) -> pd.DataFrame:
+    """Set a column, in place of any other spelling of its name."""
+    spellings = [other for other in frame if column_key(other) == column_key(name)]
+    return frame.drop(columns=spellings).assign(**{name: column})
