@@ -1,32 +1,45 @@
 """The pool that work units run on."""
 
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from panelsmith import progress
-from panelsmith.errors import InputError
+
+
+class Pool(Executor):
+    """An executor of pure functions that knows the bytes one of them may hold, if that is limited."""
+
+    def __init__(self, inner: Executor, unit_memory: int | None = None) -> None:
+        self.inner, self.unit_memory = inner, unit_memory
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return self.inner.submit(function, *args, **kwargs)
 
 
 def worker_count(jobs: int | None) -> int:
     """``jobs``, or every core that this process may use."""
     from joblib import cpu_count  # knows about affinity and container quotas
 
-    if jobs is not None and jobs < 1:
-        raise InputError(f"--jobs must be at least 1, not {jobs}; leave it out to use every core.")
     return jobs or int(cpu_count())
 
 
-@contextmanager
-def workers(jobs: int | None = None) -> Iterator[Executor]:
-    """Threads for GIL-free kernels, with BLAS held to one thread so that they do not compete."""
+def one_blas_thread() -> Any:
+    """Units run side by side, so BLAS must not start threads of its own. Also a context."""
     import scipy.linalg  # noqa: F401  # numba calls SciPy's BLAS; only loaded ones get limited
 
-    pool = ThreadPoolExecutor(worker_count(jobs), initializer=progress.inheriting())
-    with threadpool_limits(1):
+    return threadpool_limits(1)
+
+
+@contextmanager
+def workers(jobs: int | None = None, unit_memory: int | None = None) -> Iterator[Pool]:
+    """Threads, for kernels that release the GIL."""
+    threads = ThreadPoolExecutor(worker_count(jobs), initializer=progress.inheriting())
+    with one_blas_thread():
         try:
-            yield pool
+            yield Pool(threads, unit_memory)
         finally:
-            pool.shutdown(cancel_futures=True)
+            threads.shutdown(cancel_futures=True)

@@ -1,10 +1,11 @@
 """Simulated cohorts with known truth, for the demo, the tests and the benchmarks."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
@@ -87,6 +88,71 @@ def survival(
     return replace(cohort, samples=samples.assign(**columns))
 
 
+def counts(
+    n_samples: int = 120,
+    n_features: int = 2_000,
+    *,
+    n_markers: int = 20,
+    effect: float = 0.6,
+    prevalences: Sequence[float] = (0.5,),
+    laboratory: float = 0.5,
+    population: int = 0,
+    seed: int = 0,
+) -> Cohort:
+    """Read counts of tumours and normals (``status``), from one study for each of ``prevalences``.
+
+    Markers differ by the log fold change ``effect``. Each ``study`` has its own depth, dynamic
+    range and gene-by-gene bias, all in proportion to ``laboratory``.
+    """
+    truth, rng = np.random.default_rng([population, 3]), np.random.default_rng([seed, 4])
+    level, sign = truth.normal(3, 1.8, n_features), np.zeros(n_features)
+    planted = truth.choice(np.flatnonzero(level > 3), n_markers, replace=False)
+    sign[planted] = (-1.0) ** np.arange(n_markers)
+    study = np.arange(n_samples) % len(prevalences)
+    place = (np.arange(n_samples) // len(prevalences) + 0.5) * len(prevalences) / n_samples
+    tumour = place < np.array(prevalences)[study]
+    bias = rng.normal(0, laboratory, (n_features, len(prevalences)))[:, study]
+    power, depth = (
+        np.exp(
+            size
+            * (
+                laboratory * rng.normal(size=len(prevalences))[study]
+                + rng.normal(0, 0.3, n_samples)
+            )
+        )
+        for size in (0.2, 1.0)
+    )
+    biology = effect * np.outer(sign, tumour) + rng.normal(0, 0.5, (n_features, n_samples))
+    share = softmax(power * (level[:, None] + biology + bias), axis=0)
+    values = rng.poisson(share * depth * 200 * n_features).astype(np.float32)
+    samples = _sheet(n_samples).assign(status=np.where(tumour, "Tumor", "Normal"))
+    if len(prevalences) > 1:
+        samples["study"] = [f"lab{k + 1}" for k in study]
+    ids = pd.Index([f"SIMGENE{j:06d}" for j in range(n_features)], name="feature")
+    return Cohort(
+        values, samples, pd.DataFrame({"planted": sign != 0}, ids), "counts", notices=(SIMULATED,)
+    )
+
+
+def subtypes(
+    n_samples: int = 150,
+    n_features: int = 2_000,
+    *,
+    n_classes: int = 3,
+    n_markers: int = 12,
+    effect: float = 2.0,
+    correlation: float = 0.2,
+    population: int = 0,
+    seed: int = 0,
+) -> Cohort:
+    """Beta values of equally common classes (``status``); each planted marker marks one of them."""
+    rng, samples = np.random.default_rng([seed, 5]), _sheet(n_samples)
+    kind = rng.permutation(n_samples) % n_classes
+    samples["status"] = [f"type{k + 1}" for k in kind]
+    shift = effect * (kind == np.arange(n_markers)[:, None] % n_classes)
+    return _betas(samples, n_features, n_markers, shift, correlation, False, population, rng)
+
+
 def _sheet(n_samples: int) -> pd.DataFrame:
     return pd.DataFrame(index=pd.Index([f"SIM{i:05d}" for i in range(n_samples)], name="sample"))
 
@@ -107,8 +173,9 @@ def _betas(
     centre[planted] = truth.normal(0, 0.5, n_markers)
     spread = truth.uniform(0.25, 0.7, n_features)
     spread[planted] = 0.7
-    sign = np.zeros(n_features)
-    sign[planted] = (-1.0) ** np.arange(n_markers)
+    shifts = (-1.0) ** np.arange(n_markers)[
+        :, None
+    ] * shift  # a row for each marker, or one for all
     factor = truth.integers(_FACTORS, size=n_features)
 
     n_samples = len(samples)
@@ -122,10 +189,10 @@ def _betas(
                 z + rng.standard_normal(z.shape, np.float32)[:, np.arange(n_samples) // 2]
             ) / 2**0.5
         z = (1 - correlation) ** 0.5 * z + correlation**0.5 * factors[factor[part]]
-        values[part] = expit(
-            centre[part, None] + spread[part, None] * (z + sign[part, None] * shift)
-        )
+        here = np.flatnonzero((start <= planted) & (planted < start + _CHUNK))
+        z[planted[here] - start] += shifts[here]
+        values[part] = expit(centre[part, None] + spread[part, None] * z)
     # No array has probes numbered from 90,000,000, so no real mask or annotation applies.
     ids = pd.Index([f"cg{90_000_000 + j}" for j in range(n_features)], name="feature")
-    features = pd.DataFrame({"planted": sign != 0}, index=ids)
+    features = pd.DataFrame({"planted": np.isin(np.arange(n_features), planted)}, index=ids)
     return Cohort(values, samples, features, "beta", notices=(SIMULATED,))

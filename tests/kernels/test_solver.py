@@ -39,13 +39,13 @@ def gradient(loss, eta, y):
 
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.5, 0.0])
 def test_logistic_objective_equals_scikit_learns(l1_ratio):
-    z, y, baseline = problem(small(50, 80, prevalence=0.3))
+    z, y, baseline = problem(small(50, 60, prevalence=0.3, effect=0.7))
     strengths = 1 / (50 * np.array([0.1, 1.0]))
     l1, l2 = l1_ratio * strengths, (1 - l1_ratio) * strengths
     path = fit_path(z, baseline, l1, l2, None)[0] if l1_ratio else RidgePath(z).fit(baseline, l2)[0]
     for k, c in enumerate([0.1, 1.0]):
         model = LogisticRegression(
-            C=c, l1_ratio=l1_ratio, solver="saga", class_weight="balanced", tol=1e-8, max_iter=10**5
+            C=c, l1_ratio=l1_ratio, solver="saga", class_weight="balanced", tol=1e-6, max_iter=10**5
         ).fit(z.T.astype(float), y)
         ours, theirs = (
             log_loss(b[0] + b[1:] @ z, y) + l1[k] * np.abs(b[1:]).sum() + l2[k] * b[1:] @ b[1:] / 2

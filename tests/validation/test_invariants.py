@@ -23,7 +23,7 @@ from panelsmith.workflows import models
 from panelsmith.workflows.survival import SurvivalOptions, survival_learners
 
 TREE = DecisionTreeClassifier(max_depth=2, max_features=5)
-BUILT_IN = [("classify", name) for name in ("lasso", "elastic-net", "ridge")]
+BUILT_IN = [("classify", name) for name in ("lasso", "elastic-net", "ridge", "svm")]
 BUILT_IN += [("survival", name) for name in ("lasso", "elastic-net", "ridge", "blend", "subsets")]
 EVERY = [*BUILT_IN, ("classify", TREE)]
 
@@ -40,7 +40,7 @@ def setting_up(kind, model, cohort):
         learners = survival_learners(SurvivalOptions(model=model, top=40, max_panel=4))
     else:
         task, recipe = Binary("1", "0"), models.Recipe(TopScreen(40), None, None)
-        learners = models.learners_for(model, recipe, models.LINEAR)
+        learners = models.learners_for(model, recipe, models.CLASSIFIERS)
     problem = Problem.plain(Matrix.of(cohort.values), outcome(cohort), task, 0)
     split = cross_validation(task.strata(problem.y), problem.groups, 4, np.random.default_rng(0))
     return problem, split, learners

@@ -65,7 +65,7 @@ def test_several_models_are_compared_on_the_same_folds(cohort):
 def test_a_users_estimator_is_validated_but_not_saved(cohort, tmp_path):
     found = classify(cohort, model=GaussianNB(), top=5, out=tmp_path / "out")
     assert not (tmp_path / "out" / "model.json").exists()
-    new = small(seed=5)
+    new = small(60, 600, seed=5)
     assert (found.model.predict(new)["call"].to_numpy() == new.samples["status"]).mean() > 0.85
 
 
@@ -158,9 +158,7 @@ def test_a_table_loses_its_label_copy_and_identifier():
     rng = np.random.default_rng(0)
     sick = np.arange(80) < 40
     table = pd.DataFrame({"sample": [f"s{i}" for i in range(80)], "status": 1 * sick})
-    table = table.assign(
-        code=2 + 2 * sick, record_id=1_000 + 7 * np.arange(80), size=rng.random(80)
-    )
+    table = table.assign(code=2 + 2 * sick, row=np.arange(80), size=rng.random(80))
     found = classify(table.assign(weight=rng.normal(70, 9, 80)), positive="1")
     assert found.data.n_features == 2
     assert {"label-copy", "identifier"} <= codes(found)

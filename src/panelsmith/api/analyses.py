@@ -9,6 +9,7 @@ from panelsmith.api.data import READING, load
 from panelsmith.api.provenance import describe_run
 from panelsmith.api.result import Result
 from panelsmith.cohort import Cohort, Names
+from panelsmith.parallel import Pool, workers
 from panelsmith.results.common import Run
 from panelsmith.workflows.options import Scope
 from panelsmith.workflows.outputs import Output
@@ -68,7 +69,10 @@ def scan(
 
 
 def analyse(
-    workflow: Callable[[Cohort, O, Run], Output], kind: type[O], data: Any, given: dict[str, Any]
+    workflow: Callable[[Cohort, O, Run, Pool], Output],
+    kind: type[O],
+    data: Any,
+    given: dict[str, Any],
 ) -> Result:
     """Check the options and the output folder before reading anything, then run and save."""
     given = {name: value for name, value in given.items() if value is not None}
@@ -78,7 +82,8 @@ def analyse(
         atomic.check_folder(Path(out).expanduser(), force=force)
     cohort = load(data, given)
     run = describe_run(workflow.__name__, data, given, options, cohort)
-    result = Result(workflow(cohort, options, run))
+    with workers(options.jobs) as pool:
+        result = Result(workflow(cohort, options, run, pool))
     if out is not None:
         result.save(out, force=force)
     return result

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from panelsmith.arrays import Floats
@@ -17,6 +17,7 @@ from panelsmith.learners.screen import TopScreen
 from panelsmith.model.scorers import LinearScorer
 from panelsmith.parallel import workers
 from panelsmith.validation.binary import Binary
+from panelsmith.validation.multiclass import Multiclass
 from panelsmith.validation.nesting import ship
 from panelsmith.validation.splits import cross_validation
 from panelsmith.validation.task import Problem, Task, merit
@@ -32,9 +33,17 @@ class _Panel(BaseEstimator):
     """Fitted attributes: ``features_`` (column numbers, heaviest first), ``setting_``, and for
     linear models ``coef_`` (per unit of each column, 0 outside the panel)."""
 
-    def _fit(self, x: Floats, y: Floats, task: Task, learners: list[Learner], groups: Any) -> None:
+    def _fit(
+        self,
+        x: Floats,
+        y: Floats,
+        task: Task,
+        learners: list[Learner],
+        groups: Any,
+        outputs: int = 1,
+    ) -> None:
         seed = int(check_random_state(self.random_state).randint(2**31))
-        problem = Problem.plain(Matrix.of(x.T), y, task, seed)
+        problem = replace(Problem.plain(Matrix.of(x.T), y, task, seed), outputs=outputs)
         if groups is not None:
             check_consistent_length(y, groups)
             problem = replace(problem, groups=np.unique(groups, return_inverse=True)[1])
@@ -74,7 +83,7 @@ class _Panel(BaseEstimator):
 class PanelClassifier(ClassifierMixin, _Panel):
     """Screen, fit, tune and calibrate on the rows given to ``fit``; parameters as in ``classify``.
 
-    Cross-validating it is therefore nested. ``classes_[1]`` is the positive class.
+    Cross-validating it is therefore nested. Of two classes, ``classes_[1]`` is the positive.
     """
 
     def __init__(
@@ -100,35 +109,33 @@ class PanelClassifier(ClassifierMixin, _Panel):
         """Samples with one value of ``groups`` stay together in the tuning folds."""
         X, y = validate_data(self, X, y, **_INPUT)
         check_classification_targets(y)
-        if type_of_target(y) != "binary":
-            raise ValueError("Only binary classification is supported.")
         self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
+        names = tuple(str(k) for k in range(len(self.classes_)))
+        if len(names) < 2:
             raise ValueError("y holds one class, and two are needed.")
-        options = Options(**self._options())
-        recipe = models.Recipe(TopScreen(self.top), options.max_panel or None, None)
-        task = Binary("1", "0", Threshold.parse(self.threshold))
-        learners = models.learners_for(self.model, recipe, models.LINEAR)
-        self._fit(X, codes.astype(float), task, learners, groups)
+        task: Task = Binary("1", "0", Threshold.parse(self.threshold))
+        task, outputs = (Multiclass(names), len(names)) if len(names) > 2 else (task, 1)
+        limit = Options(**self._options()).max_panel or None
+        recipe = models.Recipe(TopScreen(self.top), limit, None, outputs)
+        learners = models.learners_for(self.model, recipe, models.CLASSIFIERS)
+        self._fit(X, codes.astype(float), task, learners, groups, outputs)
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """Calibrated log-odds, less those of the threshold."""
+        """Calibrated log-odds less the threshold's; for several classes, the softmax's inputs."""
         scores, decision = self._scores(X), self.decision_
+        if scores.ndim == 2:
+            return np.asarray(decision.slope * scores + decision.intercepts)
         return np.asarray(decision.slope * scores + decision.intercept - logit(decision.threshold))
 
     def predict_proba(self, X: Any) -> Floats:
         scores = self._scores(X)
-        return np.asarray(self.decision_.apply(scores)[["probability_0", "probability_1"]])
+        columns = [f"probability_{k}" for k in range(len(self.classes_))]
+        return np.asarray(self.decision_.apply(scores)[columns])
 
     def predict(self, X: Any) -> Any:
-        positive = self.decision_function(X) > 0
-        return self.classes_[positive.astype(int)]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
+        scores = self._scores(X)
+        return self.classes_[self.decision_.apply(scores)["call"].to_numpy(int)]
 
 
 class PanelCox(_Panel):

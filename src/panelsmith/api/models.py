@@ -14,6 +14,7 @@ from panelsmith.io.writing import write_table
 from panelsmith.model import panel_model, prediction
 from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.storage import arrays_path
 
 
 class Model:
@@ -40,8 +41,8 @@ class Model:
     def save(self, path: str | Path, *, force: bool = False) -> None:
         target = Path(path).expanduser()
         atomic.check_file(target, force=force)
-        with atomic.new_file(target) as partial:
-            panel_model.write_model(self.frozen, partial)
+        atomic.check_file(arrays_path(target), force=force)
+        panel_model.write_model(self.frozen, target)
 
     def _at(self, horizon: float | None) -> PanelModel:
         decision = self.frozen.decision

@@ -37,6 +37,13 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
     "Features": {
         "assay": (str, "KIND", "beta, m-value, counts, rpkm or table; inferred by default."),
         "orientation": (str, "KIND", "What the rows are, features or samples, if that is unclear."),
+        "lengths": (str, "FILE", "Gene lengths and ids, for RPKM and for matching studies."),
+        "to": (str, "rpkm", "Convert counts to this unit."),
+        "harmonize": (
+            str,
+            "NAME",
+            "log, rank, standard, minmax, combat, reference-combat, per-study.",
+        ),
         "annotation": (str, "FILE", "A manifest or a table of genes, regions and positions."),
         "keep_masked": (bool, None, "Keep cross-reactive, SNP and sex-chromosome probes."),
         "features": (str, "A,B", "Use only these features; they are flagged, never masked."),
@@ -48,7 +55,11 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
         "background": (str, "FILE", "Betas of a background, such as blood, to be quiet in."),
     },
     "Model": {
-        "model": (str, "NAME[,NAME]", "lasso, elastic-net, ridge; for survival also subsets."),
+        "model": (
+            str,
+            "NAME[,NAME]",
+            "lasso (default), elastic-net, ridge, forest, svm, boosting; for survival blend (default), lasso, elastic-net, ridge, subsets.",
+        ),
         "max_panel": (int, "N", "The largest panel; 0 is no limit (the default; survival: 12)."),
         "c": (str, "C[,C]", "Fixed penalties, as scikit-learn's C, instead of the default grid."),
         "rank_by": (str, "c-index|auc", "What ranks the combinations of --model subsets."),
@@ -79,7 +90,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
 }
 
 READING = "samples id sheet columns where merge rename derive assay orientation"
-SCOPE = f"{READING} group batch study annotation keep_masked features features_in covariates fdr"
+SCOPE = f"{READING} group batch study harmonize annotation keep_masked features features_in covariates fdr"
 PANEL = (
     "top model max_panel c split folds repeats test_size test_study stratify subgroup permutations"
 )

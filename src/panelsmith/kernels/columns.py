@@ -114,17 +114,13 @@ def medians(values: Floats, features: Ints, rows: Ints) -> Floats:
 
 
 @kernel
-def gather(values: Floats, features: Ints, rows: Ints, fill_rows: Ints) -> Floats:
-    """Raw values in float64, the missing ones replaced by their median over ``fill_rows``."""
-    out = np.empty((len(features), len(rows)))
+def gather(values: Floats, features: Ints, rows: Ints) -> Floats:
+    """``values[features][:, rows]``, in one pass."""
+    out = np.empty((len(features), len(rows)), np.float32)
     for k in range(len(features)):
-        fill = np.nan
+        j = features[k]
         for i in range(len(rows)):
-            out[k, i] = values[features[k], rows[i]]
-            if np.isnan(out[k, i]):
-                if np.isnan(fill):
-                    fill = medians(values, features[k : k + 1], fill_rows)[0]
-                out[k, i] = fill
+            out[k, i] = values[j, rows[i]]
     return out
 
 

@@ -1,79 +1,88 @@
 """Any scikit-learn classifier as a learner, behind the same quality control and screen."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
 
-from panelsmith.arrays import Floats, Ints
-from panelsmith.learners.base import Candidates, Frozen, Screen, Shortlist, Train, designs
+from panelsmith.arrays import Floats
+from panelsmith.learners.base import Candidates, Design, Frozen, Screen, Shortlist, Train, designs
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.penalized import Sparse
+from panelsmith.model.ensembles import StandardizedScorer, log_odds
 
 
 @dataclass(frozen=True, eq=False)
-class EstimatorScorer:
-    """A fitted estimator with its training medians, means and SDs. It cannot be saved."""
+class Unexported:
+    """A user's own fitted estimator. It scores like an exported one, but cannot be saved."""
 
     estimator: Any
-    fill: Floats
-    means: Floats
-    sds: Floats
 
-    def score(self, values: Floats, covariates: Floats) -> Floats:
-        filled = np.where(np.isnan(values), self.fill[:, None], values)
-        z = (np.hstack([filled.T, covariates]) - self.means) / self.sds
+    @property
+    def n_variables(self) -> int:
+        return int(self.estimator.n_features_in_)
+
+    def __call__(self, z: Floats) -> Floats:
         if hasattr(self.estimator, "decision_function"):
             return np.asarray(self.estimator.decision_function(z), float)
-        return np.asarray(logit(np.clip(self.estimator.predict_proba(z)[:, 1], 1e-3, 1 - 1e-3)))
-
-    def importance(self) -> Floats:
-        return np.ones(len(self.fill))
+        return log_odds(self.estimator.predict_proba(z)[:, 1])
 
 
 @dataclass(frozen=True, eq=False)
 class _Fitted:
-    features: Ints
-    scorer: EstimatorScorer
+    models: list[Frozen]
 
     def scores(self, x: Matrix, covariates: Floats) -> Floats:
-        return self.scorer.score(x.raw(self.features), covariates)[None]
+        return np.array([one.scorer.score(x.raw(one.features), covariates) for one in self.models])
 
     def freeze(self, setting: int) -> Frozen:
-        return Frozen(self.features, self.scorer)
+        return self.models[setting]
 
 
 @dataclass(frozen=True, eq=False)
 class Adapter:
-    """Fits a fresh clone of ``estimator`` to the screened, standardised features."""
+    """Fits fresh clones of ``estimators``, one a setting, to the screened, standardised features.
+
+    ``export`` turns a fitted one into a function of those. ``seconds`` is a fit's rough cost, and
+    its cost for each value; by default a forest's.
+    """
 
     name: str
     screen: Screen
-    estimator: Any
-    settings: tuple[str, ...] = ("as given",)
+    estimators: Sequence[Any]
+    settings: Sequence[str] = ("as given",)
+    export: Callable[[Any], Any] = Unexported
+    seconds: tuple[float, float] = (0.2, 1e-6)
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
-        from sklearn.base import clone
-
         for b, design in enumerate(designs(train.x, kept)):
-            baseline, features = train.baselines[b], design.features
-            if not len(features):  # estimators refuse an empty table
+            if len(design.features):
+                yield _Fitted([self._one(train, b, design, each) for each in self.estimators])
+            else:  # estimators refuse an empty table
                 alone = replace(
                     train, outcomes=train.outcomes[[b]], covariates=train.covariates[[b]]
                 )
-                yield from Sparse(self.name, self.screen, c=(1.0,)).fit(alone, [features])
-                continue
-            estimator = clone(self.estimator)
-            unseeded = (k for k, v in estimator.get_params().items() if v is None)
-            estimator.set_params(**{k: train.seed for k in unseeded if k.endswith("random_state")})
-            z = np.vstack([design.z, baseline.free[: len(baseline.means)]]).T
-            estimator.fit(z.astype(float), train.outcomes[b].astype(int))
-            means, sds = np.r_[design.means, baseline.means], np.r_[design.sds, baseline.sds]
-            yield _Fitted(
-                features, EstimatorScorer(estimator, train.x.medians(features), means, sds)
-            )
+                blank = Sparse(self.name, self.screen, c=(1.0,) * len(self.settings))
+                yield from blank.fit(alone, [design.features])
+
+    def _one(self, train: Train, b: int, design: Design, template: Any) -> Frozen:
+        from sklearn.base import clone
+
+        estimator, baseline, features = clone(template), train.baselines[b], design.features
+        unseeded = (name for name, value in estimator.get_params().items() if value is None)
+        estimator.set_params(**{k: train.seed for k in unseeded if k.endswith("random_state")})
+        z = np.vstack([design.z, baseline.free[: len(baseline.means)]]).T
+        estimator.fit(z.astype(float), train.outcomes[b].astype(int))
+        reliance = getattr(estimator, "feature_importances_", np.ones(len(features)))
+        scorer = StandardizedScorer(
+            fill=train.x.medians(features),
+            means=np.r_[design.means, baseline.means],
+            sds=np.r_[design.sds, np.minimum(baseline.sds, 1e300)],
+            reliance=reliance[: len(features)],
+            function=self.export(estimator),
+        )
+        return Frozen(features, scorer)
 
     def cost(self, n_rows: int, n_features: int) -> float:
-        return 0.1 + 2e-6 * n_rows * n_features  # unknown, so taken to be as slow as a forest
+        return len(self.estimators) * (self.seconds[0] + self.seconds[1] * n_rows * n_features)

@@ -20,7 +20,8 @@ class Train:
     """Training rows only, under a batch of outcomes: the real one, or many permutations.
 
     ``outcomes`` has the shape (batch, rows, ...) and ``covariates`` (batch, rows, terms). A learner
-    that resamples must keep rows with one number in ``groups`` together.
+    that resamples must keep rows with one number in ``groups`` together. With several
+    classes, each run of ``outputs`` outcomes is one labelling: each class against the rest.
     """
 
     x: Matrix
@@ -29,6 +30,7 @@ class Train:
     groups: Ints
     family: Family
     seed: int
+    outputs: int = 1
 
     @cached_property
     def baselines(self) -> list[Baseline]:
@@ -37,10 +39,11 @@ class Train:
             self.family.baseline(*pair) for pair in zip(self.outcomes, self.covariates, strict=True)
         ]
 
-    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Share work among learners that differ only in their panel's size, for a lone outcome."""
-        if len(self.outcomes) > 1:
+    def once(self, key: Hashable, features: Ints, b: int, compute: Callable[[], T]) -> T:
+        """Share the work on outcome ``b`` among learners that differ only in their panel's size."""
+        if len(self.outcomes) > self.outputs:  # a batch of permutations has no such learners
             return compute()
+        key = key, b, features.tobytes()
         if key not in self._shared:
             self._shared[key] = compute()
         return cast(T, self._shared[key])

@@ -40,8 +40,9 @@ class Blend:
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         weights = np.array(_WEIGHTS if self.adjusted else [1.0])
-        for design, baseline in zip(designs(train.x, kept), train.baselines, strict=True):
-            scores = train.once((Blend, self.screen), partial(_teachers, design.z, baseline))
+        for b, design in enumerate(designs(train.x, kept)):
+            baseline = train.baselines[b]
+            scores = train.once(Blend, design.features, b, partial(_teachers, design.z, baseline))
             panels = np.array([distil(design.z, score, self.max_panel) for score in scores])
             markers = np.vstack([weight * panels for weight in weights])
             path = np.hstack([np.tile(baseline.coefficients, (len(markers), 1)), markers])

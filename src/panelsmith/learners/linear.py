@@ -16,8 +16,8 @@ from panelsmith.model.scorers import LinearScorer
 class LinearCandidates:
     """One row of weights, in the features' own units, for each setting."""
 
-    trained_on: Matrix
     features: Ints
+    fill: Floats
     sds: Floats
     weights: Floats
     covariate_weights: Floats
@@ -36,17 +36,19 @@ class LinearCandidates:
             predictors = path[:, :free] @ baseline.free + path[:, free + used] @ design.z[used]
             intercepts = -np.median(predictors, axis=1)
         intercepts -= weights @ design.means[used] + covariate_weights @ baseline.means
-        return cls(train.x, design.features[used], sds, weights, covariate_weights, intercepts)
+        features = design.features[used]
+        return cls(features, train.x.medians(features), sds, weights, covariate_weights, intercepts)
 
     def scores(self, x: Matrix, covariates: Floats) -> Floats:
-        markers = self.weights @ x.filled(self.features, self.trained_on)
+        values = x.raw(self.features)
+        markers = self.weights @ np.where(np.isnan(values), self.fill[:, None], values)
         return markers + self.covariate_weights @ covariates.T + self.intercepts[:, None]
 
     def freeze(self, setting: int) -> Frozen:
         used = np.flatnonzero(self.weights[setting])
         used = used[np.argsort(-np.abs(self.weights[setting] * self.sds)[used], stable=True)]
         scorer = LinearScorer(
-            fill=self.trained_on.medians(self.features[used]).tolist(),
+            fill=self.fill[used].tolist(),
             sd=self.sds[used].tolist(),
             weights=self.weights[setting, used].tolist(),
             covariate_weights=self.covariate_weights[setting].tolist(),

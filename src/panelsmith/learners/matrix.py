@@ -2,19 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels import columns
+from panelsmith.kernels.simd import LANES
 
 MAX_MISSING = 0.2
+BLOCK_CELLS = 250_000  # stays in a core's own cache
 
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
     """Features are numbered as in the cohort, rows as in this window.
+
+    The values are an array, or anything on disk that gives whole features when indexed. Work
+    over all features goes by ``blocks``, so it is the same work for both.
 
     Attributes
     ----------
@@ -27,22 +32,34 @@ class Matrix:
         in more than ``MAX_MISSING`` of it.
     """
 
-    _values: Floats
+    _values: Any
     _rows: Ints
     features: Ints
     rank: Ints
     min_sd: float = 0.0
 
     @classmethod
-    def of(cls, values: Floats, rank: Ints | None = None, min_sd: float = 0.0) -> Self:
-        """The whole of an array of shape (features, samples)."""
+    def of(cls, values: Any, rank: Ints | None = None, min_sd: float = 0.0) -> Self:
+        """The whole of values of shape (features, samples)."""
         features, rows = (np.arange(size, dtype=np.uint32) for size in values.shape)
-        values = np.require(values, np.float32, ["C", "W"])
+        if isinstance(values, np.ndarray):
+            values = np.require(values, np.float32, ["C", "W"])
         return cls(values, rows, features, features if rank is None else rank, min_sd)
 
     @property
     def n_rows(self) -> int:
         return len(self._rows)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.features), self.n_rows
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def __getitem__(self, part: slice) -> Floats:
+        """The raw values of a run of the features on offer."""
+        return self.raw(self.features[part])
 
     def rows(self, rows: Ints) -> Self:
         """Narrow the window to some of its rows."""
@@ -52,25 +69,39 @@ class Matrix:
         """Offer only these features."""
         return replace(self, features=np.sort(features).astype(np.uint32))
 
+    def holding(self, features: Ints, values: Floats) -> Self:
+        """The same rows with new ``values`` for ``features``, and no others on offer."""
+        storage = np.zeros((len(self.rank), self.n_rows), np.float32)
+        storage[features] = values
+        return self.of(storage, self.rank).only(features)
+
     def in_id_order(self, features: Ints) -> Ints:
         ranks = self.rank.take(features)
         return features if (ranks[1:] > ranks[:-1]).all() else features.take(np.argsort(ranks))
 
-    def blocks(self, size: int) -> Iterator[Ints]:
-        """The features on offer, ``size`` at a time."""
+    def blocks(self, width: int = 0) -> Iterator[Ints]:
+        """The features on offer, a few at a time; ``width`` is that of any wider work on them."""
+        size = LANES * max(BLOCK_CELLS // max(width, self.n_rows, 1) // LANES, 1)
         return (self.features[at : at + size] for at in range(0, len(self.features), size))
 
     def standardized(self, features: Ints) -> tuple[Floats, Floats, Floats]:
         """Filled and scaled values (features, rows), their means, and SDs (0 where unusable)."""
-        return columns.standardize(self._values, features, self._rows, MAX_MISSING, self.min_sd)
+        return columns.standardize(*self._at_hand(features), self._rows, MAX_MISSING, self.min_sd)
 
     def medians(self, features: Ints) -> Floats:
-        return columns.medians(self._values, features, self._rows)
+        return columns.medians(*self._at_hand(features), self._rows)
 
     def raw(self, features: Ints) -> Floats:
         """The values as measured, NaN where missing."""
-        return self._values.take(features, axis=0).take(self._rows, axis=1)
+        return columns.gather(*self._at_hand(features), self._rows)
 
-    def filled(self, features: Ints, learned_on: "Matrix") -> Floats:
-        """Values in float64, with the medians of ``learned_on`` where they are missing."""
-        return columns.gather(self._values, features, self._rows, learned_on._rows)
+    def _at_hand(self, features: Ints) -> tuple[Floats, Ints]:
+        """An array in memory, and where the features are in it."""
+        features = np.ascontiguousarray(features, np.uint32)
+        if isinstance(self._values, np.ndarray):
+            return self._values, features
+        if len(features) and int(features.max()) - (first := int(features.min())) < 2 * len(
+            features
+        ):
+            return self._values[first : int(features.max()) + 1], features - np.uint32(first)
+        return self._values[features], np.arange(len(features), dtype=np.uint32)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from panelsmith.arrays import Floats
-from panelsmith.learners.base import Candidates, Screen, Shortlist, Train, designs
+from panelsmith.learners.base import Candidates, Design, Screen, Shortlist, Train, designs
+from panelsmith.learners.families import Baseline
 from panelsmith.learners.linear import LinearCandidates
 from panelsmith.learners.paths import RidgePath, distil, fit_path, largest_penalty
 
@@ -68,16 +69,17 @@ class Ridge:
         return _c_settings(self.c) or [f"penalty {each:g} a feature" for each in _RIDGES]
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
-        solver = None
-        for design, baseline in zip(designs(train.x, kept), train.baselines, strict=True):
-            z, free = design.z, len(baseline.free)
-            if solver is None or solver.z is not z:
-                solver = train.once((RidgePath, self.screen), partial(RidgePath, z))
-            if self.c:
-                l2 = _c_strengths(self.c, train.x.n_rows)
-            else:
-                l2 = np.array(_RIDGES) * max(len(z), 1)
-            path, predictors = train.once((Ridge, self.screen), partial(solver.fit, baseline, l2))
+        rotated = lru_cache(1)(lambda design: RidgePath(design.z))
+
+        def solve(design: Design, baseline: Baseline) -> tuple[Floats, Floats]:
+            relative = np.array(_RIDGES) * max(len(design.z), 1)
+            l2 = _c_strengths(self.c, train.x.n_rows) if self.c else relative
+            return rotated(design).fit(baseline, l2)
+
+        for b, design in enumerate(designs(train.x, kept)):
+            z, baseline, free = design.z, train.baselines[b], len(train.baselines[b].free)
+            work = partial(solve, design, baseline)
+            path, predictors = train.once((Ridge, self.c), design.features, b, work)
             if self.max_panel is not None and self.max_panel < len(z):
                 scores = predictors - path[:, :free] @ baseline.free
                 panels = [distil(z, score, self.max_panel) for score in scores]

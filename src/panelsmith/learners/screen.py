@@ -12,14 +12,12 @@ import numpy as np
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.kernels.columns import reaching
 from panelsmith.kernels.products import Product
-from panelsmith.kernels.simd import LANES
 from panelsmith.learners.base import Shortlist, Train
 from panelsmith.learners.matrix import Matrix
 
 _ROUNDING = 1e-5  # well above float32's error in a correlation
 _TINY = np.float32(1e-30)  # unusable features score exactly 0
 _PILOT_HITS = 50
-_BLOCK_CELLS = 150_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +99,7 @@ class TopScreen:
     def _pilot_cuts(self, pilot: Matrix, residuals: Floats, contrasts: Floats, hits: int) -> Floats:
         product = Product(residuals)
         best = np.zeros((len(residuals), hits), np.float32)
-        for features in pilot.blocks(4096):
+        for features in pilot.blocks():
             both = np.hstack(
                 [best, np.abs(self._correlations(pilot, features, product, contrasts))]
             )
@@ -114,10 +112,9 @@ class TopScreen:
     ) -> list[tuple[Ints, Floats]]:
         """For each outcome, the features at or above its cut, and their strengths."""
         product, batch = Product(residuals), len(residuals)
-        size = LANES * max(_BLOCK_CELLS // max(batch, x.n_rows) // LANES, 1)
         found = [
             reaching(self._correlations(x, features, product, contrasts), cuts, features)
-            for features in x.blocks(size)
+            for features in x.blocks(batch)
         ]
         outcome, features, strength = map(np.concatenate, zip(*found, strict=True))
         ends = np.cumsum(np.bincount(outcome, minlength=batch))[:-1]
@@ -152,7 +149,7 @@ KEEP_ALL, KEEP_NONE = TopScreen(2**32), TopScreen(0)
 
 def usable_features(x: Matrix) -> Ints:
     """The features that pass quality control on the rows of ``x``."""
-    parts = [features[x.standardized(features)[2] > 0] for features in x.blocks(2048)]
+    parts = [features[x.standardized(features)[2] > 0] for features in x.blocks()]
     return np.concatenate([x.features[:0], *parts])
 
 

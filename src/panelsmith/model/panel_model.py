@@ -2,20 +2,44 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 import msgspec
 
+from panelsmith import atomic
 from panelsmith.clinical import Covariate
 from panelsmith.cohort import Assay
 from panelsmith.errors import InputError
+from panelsmith.model.classes import ClassDecision, ClassScorers, SingleScorer
 from panelsmith.model.decisions import BinaryDecision, Decision, SurvivalDecision
-from panelsmith.model.scorers import LinearScorer, Scorer
+from panelsmith.model.harmonizer import Harmonizer
+from panelsmith.model.scorers import Scorer
+from panelsmith.model.storage import ArrayReader, ArrayWriter
 
 FORMAT = 1
 FILE_NAME = "model.json"
 MAX_BYTES = 500_000_000
+
+
+@dataclass(frozen=True)
+class Library:
+    """The training counts: how many genes a sample's total was over, and the median total."""
+
+    genes: int
+    reads: float
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The panel's features in training, for comparison with a new cohort.
+
+    ``effects`` has a row for each of the scorer's outputs: correlations with the outcome.
+    """
+
+    means: list[float]
+    sds: list[float]
+    effects: list[list[float]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +47,8 @@ class PanelModel:
     """Everything needed to score a new sample.
 
     ``trained_on`` holds hashes of the training samples' and patients' ids, so that a later
-    validation can leave them out without the file naming anyone.
+    validation can leave them out without the file naming anyone. A ``harmonizer`` works on all the
+    ``harmonized`` features, with batches from the sample column ``batch``.
     """
 
     assay: Assay
@@ -34,11 +59,17 @@ class PanelModel:
     scorer: Scorer
     decision: Decision
     trained_on: list[str]
+    profile: Profile
+    library: Library | None = None
+    harmonizer: Harmonizer | None = None
+    harmonized: list[str] = field(default_factory=list)
+    batch: str | None = None
 
     @property
     def storable(self) -> bool:
         """False for a user's own estimator, which only a pickle could hold."""
-        return isinstance(self.scorer, msgspec.Struct)
+        scorers = getattr(self.scorer, "scorers", [self.scorer])
+        return all(isinstance(getattr(one, "function", one), msgspec.Struct) for one in scorers)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,8 +77,8 @@ class _File(PanelModel):
     """The closed set of parts that a file may hold."""
 
     format: int
-    scorer: LinearScorer
-    decision: BinaryDecision | SurvivalDecision
+    scorer: SingleScorer | ClassScorers
+    decision: BinaryDecision | ClassDecision | SurvivalDecision
 
     def __post_init__(self) -> None:
         terms = sum(len(covariate.terms) for covariate in self.covariates)
@@ -55,6 +86,19 @@ class _File(PanelModel):
             raise ValueError("the scorer does not match the features and covariates")
         if len(set(self.features)) < len(self.features):
             raise ValueError("a feature is named twice")
+        outputs = len(self.scorer.scorers) if isinstance(self.scorer, ClassScorers) else 1
+        if outputs != (
+            len(self.decision.classes) if isinstance(self.decision, ClassDecision) else 1
+        ):
+            raise ValueError("the scorer does not match the classes")
+        rows = [self.profile.means, self.profile.sds, *self.profile.effects]
+        if [len(row) for row in rows] != [len(self.features)] * (2 + outputs):
+            raise ValueError("the profile does not match the features")
+        if self.harmonizer and not (
+            len(self.harmonizer.mean) == len(set(self.harmonized)) == len(self.harmonized)
+            and set(self.features) <= set(self.harmonized)
+        ):
+            raise ValueError("the harmonisation does not match the features")
 
 
 class _Header(msgspec.Struct):
@@ -69,7 +113,11 @@ def write_model(model: PanelModel, path: Path) -> None:
     if not model.storable:
         raise InputError("A model built on your own estimator cannot be saved; use a built-in one.")
     parts = {"format": FORMAT} | {f.name: getattr(model, f.name) for f in fields(PanelModel)}
-    path.write_bytes(msgspec.json.format(msgspec.json.encode(parts), indent=1))
+    arrays = ArrayWriter()
+    text = msgspec.json.format(msgspec.json.encode(parts, enc_hook=arrays), indent=1)
+    with atomic.new_file(path) as partial:
+        partial.write_bytes(text)
+        arrays.write(path)
 
 
 def read_model(path: Path) -> PanelModel:
@@ -83,7 +131,7 @@ def read_model(path: Path) -> PanelModel:
         text = path.read_text("utf-8-sig")
         version = msgspec.json.decode(text, type=_Header).format
         if version == FORMAT:
-            return msgspec.json.decode(text, type=_File)
+            return msgspec.json.decode(text, type=_File, dec_hook=ArrayReader(path))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(
             f"{path} is damaged, or is not a panelsmith model ({error}). Use an unedited copy of "

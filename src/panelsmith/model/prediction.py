@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats
-from panelsmith.cohort import Cohort, find_features
-from panelsmith.errors import InputError, Notice, listing
+from panelsmith.cohort import Cohort
+from panelsmith.errors import Notice, listing
+from panelsmith.model.alignment import panel_values
 from panelsmith.model.panel_model import PanelModel
 
 MIN_COVERAGE = 0.8
@@ -16,22 +17,23 @@ NO_CALL = "no call"
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """The table that ``predict`` writes, the raw scores (NaN for no call), and cautions."""
+    """The table that ``predict`` writes, raw scores (NaN for no call), the panel, and cautions."""
 
     table: pd.DataFrame
     scores: Floats
+    values: Floats
     notices: list[Notice]
 
 
 def predict(model: PanelModel, cohort: Cohort) -> Prediction:
     """A sample gets no call if it lacks a covariate, or over a fifth of the panel by weight."""
-    values, covariates = panel_values(model, cohort), _covariates(model, cohort)
+    (values, notices), covariates = panel_values(model, cohort), _covariates(model, cohort)
     weight, measured = model.scorer.importance(), ~np.isnan(values)
     coverage = weight @ measured / weight.sum() if weight.sum() else np.ones(len(covariates))
     with np.errstate(over="ignore", invalid="ignore"):
         scores = model.scorer.score(values, np.nan_to_num(covariates))
     thin, incomplete = coverage < MIN_COVERAGE - 1e-9, np.isnan(covariates).any(axis=1)
-    uncalled = thin | incomplete | ~np.isfinite(scores)
+    uncalled = thin | incomplete | ~np.isfinite(scores).reshape(len(thin), -1).all(axis=1)
     scores[uncalled] = 0.0
     table = model.decision.apply(scores)
     table = table.astype({table.columns[-1]: object})
@@ -40,7 +42,6 @@ def predict(model: PanelModel, cohort: Cohort) -> Prediction:
     table.insert(0, "sample", cohort.samples.index)
     scores[uncalled] = np.nan
 
-    notices = []
     if absent := [model.features[k] for k in np.flatnonzero(~measured.any(axis=1))]:
         message = (
             f"The data lacks {len(absent):,} of the panel's {len(model.features):,} features "
@@ -56,27 +57,7 @@ def predict(model: PanelModel, cohort: Cohort) -> Prediction:
             notices.append(Notice("no-call", f"No call for {names}: {why}."))
     if model.simulated:
         notices.append(Notice("simulated", "The model was trained on simulated data."))
-    return Prediction(table.assign(coverage=coverage), scores, notices)
-
-
-def panel_values(model: PanelModel, cohort: Cohort) -> Floats:
-    """The model's features (features, samples), NaN where the cohort lacks them."""
-    at = find_features(cohort.features.index, model.features)
-    values = np.full((len(at), len(cohort.samples)), np.nan)
-    values[at >= 0] = cohort.values[at[at >= 0]]
-    if len(at) and np.isnan(values).all():
-        raise InputError(
-            f"The data has none of the model's features ({listing(model.features, 3)}). For "
-            "another platform, train again on the shared features: --features-in NEW_DATA."
-        )
-    # A small file of plain numbers may not show what they are.
-    plausible = cohort.assay == "table" and not ((values < 0) | (values > 1)).any()
-    if model.assay not in (cohort.assay, "table") and not (model.assay == "beta" and plausible):
-        raise InputError(
-            f"The model takes {model.assay} values, but the data holds {cohort.assay} values. "
-            "Convert the data or, if it was misjudged, say what it holds with --assay."
-        )
-    return values
+    return Prediction(table.assign(coverage=coverage), scores, values, notices)
 
 
 def _covariates(model: PanelModel, cohort: Cohort) -> Floats:

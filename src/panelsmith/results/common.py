@@ -41,6 +41,9 @@ class Procedure:
     background: bool
     max_missing: float
     min_sd: float
+    harmonize: str | None  # a Method of model.harmonizer; counts and RPKM are logged before it
+    batch: str | None  # the column whose batches it evens out
+    min_mean: float | None  # of log2(CPM + 1) or log2(RPKM + 1), in training, for a gene to stay
     n_usable: int  # features that pass quality control on all samples
     max_panel: int | None
     covariates: list[str]

@@ -38,6 +38,7 @@ class Marker(Located):
     standardized_coefficient: float | None  # per standard deviation
     selection_frequency: float
     direction: str  # "hypermethylated" or "hypomethylated"; for other assays "higher" or "lower"
+    classes: list[str]  # of several, those whose scores use it; the other fields are the first's
     class_means: dict[str, float]  # empty for survival
     delta: float | None  # the positive class's mean less the negative's
     background_mean: float | None

@@ -12,7 +12,7 @@ from panelsmith.kernels import newton
 from panelsmith.kernels.cox_lanes import scan_lanes
 from panelsmith.kernels.cox_scan import TOLERANCE, scan_unsettled
 from panelsmith.kernels.status import OK, REDUNDANT, SEPARATION, Statuses, status_names
-from panelsmith.stats.shared import feature_blocks, run, standardised_terms
+from panelsmith.stats.shared import Blocks, feature_blocks, run, standardised_terms
 from panelsmith.stats.survival import Z_95, kaplan_meier
 
 
@@ -151,7 +151,7 @@ def cox_fit(x: Floats, time: Floats, event: Bools) -> CoxFit:
 
 
 def cox_scan(
-    values: Floats,
+    values: Blocks,
     time: Floats,
     event: Bools,
     covariates: Floats | None = None,
@@ -189,7 +189,7 @@ def cox_scan(
             scan_unsettled(rows, order, times, events, z, initial, effect, se, codes)
         return effect, se, codes
 
-    parts = run(fit, [values[part] for part in feature_blocks(len(values))], pool)
+    parts = run(lambda part: fit(values[part]), feature_blocks(*values.shape), pool)
     effect, se, codes = map(np.concatenate, zip(*parts, strict=True))
     return Effects(effect=effect, se=se, status=status_names(codes))
 

@@ -10,7 +10,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.errors import NotEstimableError
 from panelsmith.kernels.least_squares import fit_features
 from panelsmith.kernels.status import CONSTANT, OK, TOO_MISSING, Statuses, status_names
-from panelsmith.stats.shared import feature_blocks, run, standardised_terms
+from panelsmith.stats.shared import Blocks, feature_blocks, run, standardised_terms
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,7 +49,7 @@ class LinearScan:
 
 
 def linear_scan(
-    values: Floats,
+    values: Blocks,
     classes: Ints,
     *,
     blocks: Ints | None = None,
@@ -100,7 +100,7 @@ def linear_scan(
     if complete_df[0] < 1:
         raise NotEstimableError(f"{n} samples are too few for this many classes, groups and terms.")
 
-    parts = run(fit, [values[part] for part in feature_blocks(n_features)], pool)
+    parts = run(lambda part: fit(values[part]), feature_blocks(*values.shape), pool)
     (coefficient, unscaled), (residual, df, explained, different) = (
         np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)
     )
@@ -122,7 +122,7 @@ def linear_scan(
     # gaps, and limit t's degrees of freedom, but not F's, to those of all features together.
     f = np.einsum("fa,ab,fb->f", t, _precision(design, block, q), t) / q
     total = np.minimum(df + prior_df, df.sum()) if q == 1 else df + prior_df
-    tails = run(lambda s: _f_tail(f[s], q, total[s]), feature_blocks(n_features), pool)
+    tails = run(lambda s: _f_tail(f[s], q, total[s]), feature_blocks(n_features, 16), pool)
     return LinearScan(
         effect=effect,
         se=se,

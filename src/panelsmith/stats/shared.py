@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -10,7 +10,16 @@ from panelsmith.arrays import Floats
 
 Unit = TypeVar("Unit")
 Done = TypeVar("Done")
-_FEATURES_AT_ONCE = 8192
+_BLOCK_CELLS = 1_000_000
+
+
+class Blocks(Protocol):
+    """Values of shape (features, samples), in memory or not, that give runs of features."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, part: slice, /) -> Floats: ...
 
 
 def run(work: Callable[[Unit], Done], units: Iterable[Unit], pool: Executor | None) -> list[Done]:
@@ -18,10 +27,10 @@ def run(work: Callable[[Unit], Done], units: Iterable[Unit], pool: Executor | No
     return list((pool.map if pool else map)(work, units))
 
 
-def feature_blocks(n_features: int) -> list[slice]:
+def feature_blocks(n_features: int, n_samples: int) -> list[slice]:
     """Units of a scan, at least one. They never depend on the pool, so neither do results."""
-    starts = range(0, max(n_features, 1), _FEATURES_AT_ONCE)
-    return [slice(start, start + _FEATURES_AT_ONCE) for start in starts]
+    size = 64 * max(_BLOCK_CELLS // n_samples // 64, 1)
+    return [slice(at, at + size) for at in range(0, max(n_features, 1), size)]
 
 
 def standardised_terms(columns: Floats | None, n_samples: int) -> tuple[Floats, Floats]:

@@ -16,7 +16,7 @@ _ID_ENDINGS = ("id", "index", "rownumber", "barcode", "accession")
 def missing_shares(x: Matrix) -> tuple[Floats, int]:
     """Each sample's share missing among the features measured in any, and their count."""
     missing, measured = np.zeros(x.n_rows), 0
-    for features in x.blocks(4096):
+    for features in x.blocks():
         absent = np.isnan(x.raw(features))
         empty = int(absent.all(axis=1).sum())
         missing += absent.sum(axis=0, dtype=np.int32) - empty

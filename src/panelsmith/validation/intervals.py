@@ -18,8 +18,9 @@ from panelsmith.validation.estimate import Estimate, Metrics
 from panelsmith.validation.task import Problem, Task
 
 Z = 1.959964
-INFLATION = 1.4
-LEARNING = 1.0
+INFLATION = 1.6
+LEARNING = 1.5
+_MOST_GAIN = 3.0  # on the probit scale, over the root of the sample size
 _LOSSES = ("brier",)
 _DRAWS = 300
 _STREAM = 2
@@ -81,10 +82,10 @@ def estimate(name: str, found: Resampled, inflation: float = 1.0, stretch: float
     spread = Z**2 / trials
     half = np.sqrt(spread * value * (1 - value) + spread**2 / 4)
     low, high = np.clip((value + spread / 2 + np.array([-half, half])) / (1 + spread), 0, 1)
+    if 0.5 < high < 1:
+        high = ndtr(ndtri(high) + min(ndtri(high) * (stretch - 1), _MOST_GAIN * np.sqrt(prior)))
     if name in _LOSSES:
-        low, high = (1 - high) / stretch, 1 - low
-    else:
-        high = max(high, ndtr(ndtri(high) * stretch))
+        low, high = 1 - high, 1 - low
     return Estimate(found.value, float(min(low, found.value)), float(max(high, found.value)))
 
 

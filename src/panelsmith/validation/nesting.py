@@ -48,10 +48,13 @@ class Nest:
     ) -> None:
         self.problem, self.split, self.learners = problem, split, list(learners)
         self.sources = np.arange(len(problem.y))[None] if sources is None else sources
-        tuning = sources is None or has_choice(learners)  # reruns need no decision
+        real, outers = sources is None, list(outers)
+        tuning = real or has_choice(learners)  # reruns need no decision
         self._fits: dict[LeftOut, Future[list[Fit]]] = {
-            left_out: pool.submit(fit_set, problem, split, left_out, self.learners, self.sources)
-            for left_out in (split.needed(outers) if tuning else outers)
+            each: pool.submit(
+                fit_set, problem, split, each, self.learners, self.sources, real and each in outers
+            )
+            for each in (split.needed(outers) if tuning else outers)
         }
 
     def wait(self, advance: Callable[[float], None]) -> None:
@@ -69,10 +72,8 @@ class Nest:
 
     def held_out(self, fold: int, among: Sequence[Learner]) -> tuple[Floats, Floats]:
         """The tuned model's scores (batch, rows) and tally (batch, 2) on a test fold."""
-        chosen = np.arange(len(self.sources)), self.choices((fold,), among)
-        return self._scores((fold,), fold, among)[chosen], self._tallies((fold,), fold, among)[
-            chosen
-        ]
+        chosen, outer = (np.arange(len(self.sources)), self.choices((fold,), among)), (fold,)
+        return self._scores(outer, fold, among)[chosen], self._tallies(outer, fold, among)[chosen]
 
     def tuned(self, outer: LeftOut, among: Sequence[Learner]) -> Tuned:
         """The model for the real outcome, with a decision learned from its inner scores."""
@@ -82,27 +83,23 @@ class Nest:
         scores = np.concatenate([self._scores(*each, among)[0, choice] for each in inner])
         decision = self.problem.task.decide(self.problem.y[rows], scores.astype(float))
         learner, setting = [(one, k) for one in among for k in range(len(one.settings))][choice]
-        return Tuned(learner, setting, self._fit(outer, learner).candidates, decision)
+        candidates = self._fit(outer, learner).candidates
+        assert candidates is not None
+        return Tuned(learner, setting, candidates, decision)
 
-    def predictions(self, fold: int, among: Sequence[Learner]) -> pd.DataFrame:
-        """A test fold's ``row``, ``fold``, ``score``, ``marker_score`` and the decision's columns.
+    def predictions(self, fold: int, among: Sequence[Learner], markers_only: bool) -> pd.DataFrame:
+        """A test fold's ``row``, ``fold``, ``score`` (if there is one) and the decision's columns.
 
-        ``marker_score`` is the score with the covariates held at their training means;
-        ``trained`` is the share of all rows that the model learned from.
+        ``trained`` is the share of all rows that the model learned from. With ``markers_only`` the
+        covariates are held at their training means.
         """
         rows, tuned = self.split.rows((fold,), fold), self.tuned((fold,), among)
-        marker_score = score = self.held_out(fold, among)[0][0].astype(float)
-        if self.problem.covariates.size:
-            means = self.problem.covariates[self.split.training((fold,))].mean(axis=0)
-            every = tuned.candidates.scores(
-                self.problem.x.rows(rows), np.tile(means, (len(rows), 1))
-            )
-            marker_score = every[tuned.setting].astype(np.float32).astype(float)
-        table = tuned.decision.apply(score)
-        trained = 1 - len(rows) / len(self.problem.y)
-        return table.assign(
-            trained=trained, row=rows, fold=fold, score=score, marker_score=marker_score
-        )
+        fit = self._fit((fold,), tuned.learner)
+        every = fit.marker_scores if markers_only else None
+        scores = (fit.scores[fold][0] if every is None else every)[tuned.setting].astype(float)
+        table = tuned.decision.apply(scores)
+        table = table.assign(score=scores) if scores.ndim == 1 else table
+        return table.assign(row=rows, fold=fold, trained=1 - len(rows) / len(self.problem.y))
 
     def _fit(self, left_out: LeftOut, learner: Learner) -> Fit:
         return self._fits[left_out].result()[self.learners.index(learner)]

@@ -43,12 +43,21 @@ class Reruns:
 
 
 def permute(
-    problem: Problem, split: Split, learners: Sequence[Learner], n: int, pool: Executor
+    problem: Problem,
+    split: Split,
+    learners: Sequence[Learner],
+    n: int,
+    pool: Executor,
+    memory: int | None = None,
 ) -> Iterator[Reruns]:
-    """Yield the reruns of ``n`` permutations, a batch at a time."""
+    """Yield the reruns of ``n`` permutations, a batch at a time.
+
+    ``memory`` is the bytes that one work unit may hold for its batch.
+    """
     if n == 0:
         return
     size = int(np.clip(_UNIT_SECONDS / _fit_cost(problem, learners), 1, _MAX_BATCH))
+    size = min(size, max(int(memory // _fit_bytes(problem, learners)), 1)) if memory else size
     batches = np.array_split(shuffles(problem, split, n), -(-n // size))
     running: deque[Nest] = deque()
     with progress.step(f"Permuting the outcome {n:,} times", n) as advance:
@@ -95,7 +104,17 @@ def default_count(
 def _fit_cost(problem: Problem, learners: Sequence[Learner]) -> float:
     rows, features = int(0.7 * len(problem.y)), len(problem.x.features)
     screen = features * (4e-10 + 2e-11 * rows)
-    return screen + sum(one.cost(rows, min(one.screen.top, features)) for one in learners)
+    fits = sum(one.cost(rows, min(one.screen.top, features)) for one in learners)
+    return problem.outputs * (screen + fits)
+
+
+def _fit_bytes(problem: Problem, learners: Sequence[Learner]) -> int:
+    """What one outcome holds: nominees, its baseline, and its scores in two batches of folds."""
+    nominees = sum(min(2 * one.screen.top, len(problem.x.features)) for one in learners)
+    per_row = (
+        100 + 32 * problem.covariates.shape[1] + 40 * sum(len(one.settings) for one in learners)
+    )
+    return problem.outputs * (40 * nominees + per_row * len(problem.y))
 
 
 def _codes(*keys: Ints) -> Ints:

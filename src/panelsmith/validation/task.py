@@ -1,6 +1,6 @@
 """The seam between the validator and a kind of outcome."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol, Self
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.families import Family
+from panelsmith.learners.harmonizing import Harmonizing
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.decisions import Decision
 
@@ -59,6 +60,8 @@ class Problem:
         Rows with one number are one specimen, measured again.
     blocks
         Outcomes are permuted only among rows with one number, such as a study.
+    outputs
+        The scores a row: 1, or the number of classes where there are more than two.
     """
 
     x: Matrix
@@ -69,6 +72,8 @@ class Problem:
     replicates: Ints
     blocks: Ints
     seed: int
+    outputs: int = 1
+    harmonizing: Harmonizing | None = None
 
     @classmethod
     def plain(cls, x: Matrix, y: Floats, task: Task, seed: int) -> Self:
@@ -76,11 +81,9 @@ class Problem:
         each = np.arange(len(y))
         return cls(x, y, np.empty((len(y), 0)), task, each, each, np.zeros_like(each), seed)
 
-    def with_features(self, features: Ints) -> Self:
-        return replace(self, x=self.x.only(features))
-
 
 def merit(tally: Floats) -> Floats:
-    """The share of concordant pairs; a half where there are none."""
-    wins, pairs = tally[..., 0], tally[..., 1]
-    return np.divide(wins, pairs, out=np.full_like(wins, 0.5), where=pairs > 0)
+    """The share of concordant pairs, averaged over the classes that have any; else a half."""
+    wins, pairs = tally[..., 0::2], tally[..., 1::2]
+    total, counted = (wins / np.where(pairs > 0, pairs, 1)).sum(axis=-1), (pairs > 0).sum(axis=-1)
+    return np.where(counted, total / np.maximum(counted, 1), 0.5)

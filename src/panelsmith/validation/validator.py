@@ -9,6 +9,7 @@ import pandas as pd
 
 from panelsmith import progress
 from panelsmith.learners.base import Learner
+from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.screen import KEEP_ALL
 from panelsmith.validation.fits import training_set
 from panelsmith.validation.nesting import ALL_ROWS, Nest, Tuned, ship
@@ -29,7 +30,7 @@ class Validation:
         shipping: bool = True,
     ) -> None:
         self.problem, self.splits, self.pool = problem, splits, pool
-        learners = list(dict.fromkeys(learners))
+        self.learners = learners = list(dict.fromkeys(learners))
         self.nests = [
             Nest(problem, split, learners, split.tested + [ALL_ROWS] * (shipping and r == 0), pool)
             for r, split in enumerate(splits)
@@ -38,10 +39,10 @@ class Validation:
             for nest in self.nests:
                 nest.wait(advance)
 
-    def predictions(self, among: Sequence[Learner]) -> pd.DataFrame:
+    def predictions(self, among: Sequence[Learner], markers_only: bool = False) -> pd.DataFrame:
         """``Nest.predictions`` of every test fold, with its ``repeat``."""
         tables = [
-            nest.predictions(fold, among).assign(repeat=repeat)
+            nest.predictions(fold, among, markers_only).assign(repeat=repeat)
             for repeat, nest in enumerate(self.nests)
             for (fold,) in nest.split.tested
         ]
@@ -58,12 +59,14 @@ class Validation:
     def shipped(self, among: Sequence[Learner]) -> Tuned:
         return self.nests[0].tuned(ALL_ROWS, among)
 
-    def leaky(self, among: Sequence[Learner]) -> pd.DataFrame:
-        """Predictions had the screen, and then the panel, been settled on all rows beforehand."""
-        rows = np.arange(len(self.problem.y))
+    def leaky(self, among: Sequence[Learner], x: Matrix) -> "Validation":
+        """Had ``x`` been prepared, screened and made into a panel on all rows beforehand."""
+        problem, rows = replace(self.problem, x=x, harmonizing=None), np.arange(x.n_rows)
         learner = self.shipped(among).learner
-        screened = learner.screen(training_set(self.problem, rows, rows[None], self.problem.seed))
+        screened = learner.screen(training_set(problem, rows, rows[None], problem.seed))
         among = [replace(learner, screen=KEEP_ALL)]  # type: ignore[type-var]
-        chosen = ship(self.problem.with_features(screened[0]), self.splits[0], among, self.pool)
-        leaked = self.problem.with_features(chosen.freeze().features)
-        return Validation(leaked, self.splits, among, self.pool, shipping=False).predictions(among)
+        problem = replace(problem, x=x.only(np.unique(np.concatenate(screened))))
+        panel = ship(problem, self.splits[0], among, self.pool).freeze().features
+        return Validation(
+            replace(problem, x=x.only(panel)), self.splits, among, self.pool, shipping=False
+        )

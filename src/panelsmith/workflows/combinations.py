@@ -22,7 +22,7 @@ def describe_search(
     best, curves = [], []
     for subset in found.search.best:
         features = found.stable[list(subset.features)]
-        z = problem.x.standardized(features)[0]
+        z = prepared.x.standardized(features)[0]
         hazard, odds = (
             held_out_scores(z, time, event, folds, rank_by=by, covariates=problem.covariates)
             for by in ("c-index", "auc")

@@ -32,7 +32,7 @@ def survey_landscape(
     if any(region for region, _ in counts):
         for (region, direction), count in counts.items():
             regions.setdefault(region or "not annotated", {})[direction] = count
-    x, heatmap = prepared.problem.x, None
+    x, heatmap = prepared.x, None
     if len(top):
         z = x.standardized(top)[0][:, rows]
         heatmap = Heatmap(

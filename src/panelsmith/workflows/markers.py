@@ -1,12 +1,18 @@
 """A panel's markers as an assay designer needs them. Nothing here feeds back into the model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.errors import Notice, listing
 from panelsmith.learners.base import Frozen
+from panelsmith.learners.matrix import Matrix
+from panelsmith.model.classes import ClassScorers
 from panelsmith.model.scorers import LinearScorer
 from panelsmith.results.markers import Marker, Substitute
+from panelsmith.validation.fits import training_set
+from panelsmith.validation.task import Problem
 from panelsmith.workflows.atlas import Atlas
 from panelsmith.workflows.preparation import Prepared
 
@@ -16,25 +22,44 @@ _DETAILED = 50
 _SUBSTITUTES = 3
 
 
+def contrasts(problem: Problem) -> Floats:
+    """Weights (outputs, rows) that give a standardised feature's correlation with the outcome."""
+    rows = np.arange(len(problem.y))
+    plain = replace(problem, covariates=problem.covariates[:, :0])
+    residuals = np.array(
+        [each.residual for each in training_set(plain, rows, rows[None], 0).baselines]
+    )
+    return np.asarray(residuals / residuals.std(axis=1, keepdims=True) / len(rows))
+
+
+def associations(problem: Problem, x: Matrix, features: Ints) -> Floats:
+    """Shape (outputs, features)."""
+    return np.asarray(contrasts(problem) @ x.standardized(features)[0].T)
+
+
 class Survey:
-    """One pass over the features: how each goes with the outcome, and with the first markers."""
+    """One pass over the features: how each goes with the outcome, and with the first markers.
+
+    ``associations`` has a row for each output; ``association`` is each feature's strongest.
+    """
 
     def __init__(self, prepared: Prepared, panel: Ints) -> None:
-        problem = prepared.problem
-        x, family = problem.x, problem.task.family
-        residual = family.baseline(problem.y, problem.covariates[:, :0]).residual
-        probes = np.vstack([residual / residual.std(), x.standardized(panel[:_DETAILED])[0]])
-        probes = (probes / x.n_rows).astype(np.float32)
-        self.association = np.zeros(len(prepared.ids))
+        x, outputs = prepared.x, prepared.problem.outputs
+        markers = x.standardized(panel[:_DETAILED])[0] / x.n_rows
+        probes = np.vstack([contrasts(prepared.problem), markers]).astype(np.float32)
+        self.associations = np.zeros((outputs, len(prepared.ids)), np.float32)
+        outside = ~np.isin(np.arange(len(prepared.ids)), panel)
         self._alike: list[list[tuple[float, int]]] = [[] for _ in panel]
-        for features in x.blocks(4096):
+        for features in x.blocks():
             correlation = probes @ x.standardized(features)[0].T
-            self.association[features] = correlation[0]
-            outside = ~np.isin(features, panel)
-            for k, row in enumerate(correlation[1:]):
-                at = np.flatnonzero((row >= MIN_CORRELATION) & outside)
+            self.associations[:, features] = correlation[:outputs]
+            alike = (correlation[outputs:] >= MIN_CORRELATION) & outside[features]
+            for k in np.flatnonzero(alike.any(axis=1)):
+                row, at = correlation[outputs + k], np.flatnonzero(alike[k])
                 at = at[np.argsort(-row[at])[:_SUBSTITUTES]]
                 self._alike[k] += zip(row[at].tolist(), features[at].tolist(), strict=True)
+        strongest = np.abs(self.associations).argmax(axis=0)
+        self.association = np.take_along_axis(self.associations, strongest[None], axis=0)[0]
 
     def substitutes(self, k: int) -> list[tuple[float, int]]:
         return sorted(self._alike[k], reverse=True)[:_SUBSTITUTES]
@@ -56,31 +81,34 @@ def describe_markers(
     background: Floats | None = None,
 ) -> list[Marker]:
     """A record for each feature of the panel; ``classes`` name the strata, if they are classes."""
-    panel, scorer = frozen.features, frozen.scorer
-    values = np.ma.masked_invalid(prepared.problem.x.raw(panel).astype(float))
+    panel = frozen.features
+    values = np.ma.masked_invalid(prepared.x.raw(panel).astype(float))
     means = [values[:, prepared.strata == k].mean(axis=1).tolist() for k in range(len(classes))]
+    shares, coefficients = _weights(frozen)
     neighbours = atlas.neighbours(panel, NEIGHBOURHOOD)
-    linear = scorer if isinstance(scorer, LinearScorer) else None
     markers = []
     for k, (j, place, near) in enumerate(zip(panel, atlas.located(panel), neighbours, strict=True)):
         known = {name: of[k] for name, of in zip(classes, means, strict=True) if of[k] is not None}
         delta = known[classes[1]] - known[classes[0]] if len(known) == len(classes) == 2 else None
-        own = survey.association[j]
-        beside = None if near is None else survey.association[near][survey.association[near] != 0]
+        users = np.argsort(-shares[:, k], stable=True)[: max(np.count_nonzero(shares[:, k]), 1)]
+        association = survey.associations[users[0]]
+        own, weight = association[j], coefficients.get((users[0], k), (None, None))
+        beside = None if near is None else association[near][association[near] != 0]
         markers.append(
             Marker(
                 **place,
-                coefficient=linear.weights[k] if linear else None,
-                standardized_coefficient=linear.weights[k] * linear.sd[k] if linear else None,
+                coefficient=weight[0],
+                standardized_coefficient=weight[1],
                 selection_frequency=frequencies.get(int(j), 0.0),
                 direction=atlas.direction(own if delta is None else delta),
+                classes=[classes[user] for user in users] if len(classes) > 2 else [],
                 class_means=known,
                 delta=delta,
                 background_mean=None if background is None else float(background[j]),
                 neighbours=None if beside is None else len(beside),
                 neighbours_agreeing=None
                 if beside is None
-                else int(np.sum(beside * own >= own**2 / 2)),
+                else int(np.sum(beside / (own or 1) >= 0.5)),
                 substitutes=[
                     Substitute(prepared.ids[other], round(r, 3))
                     for r, other in survey.substitutes(k)
@@ -88,6 +116,21 @@ def describe_markers(
             )
         )
     return markers
+
+
+def _weights(frozen: Frozen) -> tuple[Floats, dict[tuple[int, int], tuple[float, float]]]:
+    """Each output's reliance on each marker, and by (output, marker) the raw and scaled weights."""
+    scorer = frozen.scorer
+    if isinstance(scorer, ClassScorers):
+        shares, parts = scorer.shares(), list(zip(scorer.scorers, scorer.columns, strict=True))
+    else:
+        shares, parts = np.ones((1, len(frozen.features))), [(scorer, range(len(frozen.features)))]  # type: ignore[list-item]
+    return shares, {
+        (output, k): (weight, weight * sd)
+        for output, (part, places) in enumerate(parts)
+        if isinstance(part, LinearScorer)
+        for k, weight, sd in zip(places, part.weights, part.sd, strict=True)
+    }
 
 
 def marker_notices(markers: list[Marker], atlas: Atlas) -> list[Notice]:

@@ -6,7 +6,9 @@ from typing import Any
 
 from panelsmith.cohort import Names
 from panelsmith.errors import InputError
+from panelsmith.model.harmonizer import METHODS
 
+PLAIN = ("log", "standard")  # what every analysis does anyway
 SPLITS = ("cv", "holdout", "study")
 MAX_PERMUTATIONS = 1_000_000
 
@@ -22,15 +24,21 @@ class Scope:
     features_in: Any = None
     covariates: Names | None = None
     annotation: Any = None
+    harmonize: str | None = None
     keep_masked: bool = False
     fdr: float | None = None
     seed: int = 0
     jobs: int | None = None
+    memory: str | int | None = None
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         self._whole("seed", 0, 2**32 - 1)
         self._whole("jobs", 1, 4096)
         self._share("fdr")
+        if self.harmonize not in (None, *PLAIN, *METHODS):
+            known = ", ".join((*PLAIN, *METHODS))
+            raise InputError(f"--harmonize must be one of {known}; got {self.harmonize!r}.")
 
     def _whole(self, name: str, least: int, most: int = 2**31) -> None:
         value = getattr(self, name)

@@ -29,7 +29,7 @@ def panel_table(markers: list[Marker], classes: list[str]) -> pd.DataFrame:
     rows = [
         vars(marker)
         | {f"mean_{name}": mean for name, mean in marker.class_means.items()}
-        | {"flags": "; ".join(marker.flags)}
+        | {"flags": "; ".join(marker.flags), "classes": "; ".join(marker.classes)}
         | {
             "substitutes": "; ".join(
                 f"{s.feature} ({s.correlation:.2f})" for s in marker.substitutes
@@ -37,6 +37,11 @@ def panel_table(markers: list[Marker], classes: list[str]) -> pd.DataFrame:
         }
         for marker in markers
     ]
-    columns = [*_COLUMNS, *(f"mean_{name}" for name in classes), *_ASSAY_COLUMNS]
+    columns = [
+        *_COLUMNS,
+        *["classes"] * (len(classes) > 2),
+        *(f"mean_{name}" for name in classes),
+        *_ASSAY_COLUMNS,
+    ]
     whole = dict.fromkeys(["position", "neighbours", "neighbours_agreeing"], "Int64")
     return pd.DataFrame(rows, columns=columns).astype(whole)

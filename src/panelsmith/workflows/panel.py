@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +14,8 @@ from panelsmith.errors import NotEstimableError, Notice
 from panelsmith.learners.base import Learner
 from panelsmith.learners.matrix import MAX_MISSING
 from panelsmith.learners.screen import TopScreen, usable_features
-from panelsmith.model.panel_model import PanelModel, hashed
+from panelsmith.model.panel_model import PanelModel, Profile, hashed
+from panelsmith.parallel import Pool
 from panelsmith.results.common import FoldScore, Permutation, Procedure, SizePoint, Subgroup
 from panelsmith.validation import intervals, permutation
 from panelsmith.validation.estimate import Estimate, Metrics
@@ -24,6 +24,7 @@ from panelsmith.validation.task import merit
 from panelsmith.validation.validator import Validation
 from panelsmith.workflows import models
 from panelsmith.workflows.grouping import patient_columns
+from panelsmith.workflows.markers import associations
 from panelsmith.workflows.options import Options
 from panelsmith.workflows.planning import Plan
 from panelsmith.workflows.preparation import Prepared
@@ -41,20 +42,22 @@ class PanelRun:
         plan: Plan,
         learners: list[Learner],
         options: Options,
-        pool: Executor,
+        pool: Pool,
     ) -> None:
         self.prepared, self.plan, self.learners, self.options = prepared, plan, learners, options
         self.problem, self.pool = prepared.problem, pool
         self.subgroup_columns = [
             find_column(prepared.samples, name, "--subgroup") for name in as_list(options.subgroup)
         ]
-        self.n_usable = len(usable_features(self.problem.x))
+        if plan.kind == "study" and prepared.study not in self.subgroup_columns:
+            self.subgroup_columns.append(str(prepared.study))
+        self.n_usable = len(usable_features(prepared.x))
         if not self.n_usable:
             raise NotEstimableError(
                 f"No feature is usable: each is constant, or missing in over {MAX_MISSING:.0%} "
                 "of the samples. Check the data and --features."
             )
-        self.sized = models.by_size(learners, self.n_usable)
+        self.sized = models.by_size(learners, self.n_usable, self.problem.outputs)
         beside = [one for capped in self.sized.values() for one in capped]
         beside += [models.COVARIATES_ALONE] * bool(prepared.covariates)
         self.validation = Validation(self.problem, plan.splits, learners + beside, pool)
@@ -73,7 +76,7 @@ class PanelRun:
     @cached_property
     def metrics(self) -> Metrics:
         """The whole model's, and with covariates the headline's ``_panel`` and ``_clinical``."""
-        return self._metrics(self.held)
+        return self._metrics(self.validation, self.learners)
 
     @cached_property
     def clinical(self) -> pd.DataFrame:
@@ -94,7 +97,9 @@ class PanelRun:
         split, n = self.plan.splits[0], self.options.permutations
         if n is None:
             n = permutation.default_count(self.problem, split, self.learners, analyses)
-        return permutation.permute(self.problem, split, self.learners, n, self.pool)
+        return permutation.permute(
+            self.problem, split, self.learners, n, self.pool, self.pool.unit_memory
+        )
 
     def permutation_test(self, merits: list[Any]) -> Permutation:
         null, observed = np.concatenate([np.empty(0), *merits]), float(self.observed.merit[0])
@@ -113,6 +118,13 @@ class PanelRun:
             covariates=prepared.covariates,
             scorer=self.frozen.scorer,
             decision=self.shipped.decision,
+            harmonizer=prepared.harmonizer,
+            harmonized=list(prepared.ids[prepared.x.in_id_order(prepared.x.features)])
+            if prepared.harmonizer
+            else [],
+            batch=prepared.batch if prepared.harmonizer else None,
+            library=prepared.library,
+            profile=self._profile(),
             trained_on=sorted(set(hashed([*prepared.samples.index, *patients]))),
         )
 
@@ -127,17 +139,20 @@ class PanelRun:
             "repeat": held["repeat"] + 1,
             "fold": held["fold"].map(self._fold_numbers),
         } | {name: np.asarray(values)[rows] for name, values in outcome.items()}
-        internal = ["row", "repeat", "fold", "trained", "score", "marker_score"]
+        internal = ["row", "repeat", "fold", "trained", "score"]
         return pd.DataFrame(front).join(held.drop(columns=internal, errors="ignore"))
 
     def parts(self) -> dict[str, Any]:
         """The fields of ``PanelAnalysis`` that need nothing but the validation."""
-        several = len(self.learners) > 1
+        several, leaky = (
+            len(self.learners) > 1,
+            self.validation.leaky(self.learners, self.prepared.x),
+        )
         frequent = list(self.frequencies.items())[:_MOST_FREQUENCIES]
         return {
             "procedure": self._procedure(),
             "metrics": self.metrics,
-            "optimistic": self._metrics(self.validation.leaky(self.learners)),
+            "optimistic": self._metrics(leaky, leaky.learners),
             "gain": self._gain() if self.prepared.covariates else None,
             "folds": list(self._fold_scores()),
             "comparison": {one.name: self._score([one]) for one in self.learners if several},
@@ -148,12 +163,16 @@ class PanelRun:
 
     def cautions(self, test: Permutation) -> list[Notice]:
         notices = [*self.prepared.notices, *self.plan.notices]
-        score, adjusted = self.metrics[self.problem.task.headline], bool(self.prepared.covariates)
+        beaten = (
+            self._gain().low > 0
+            if self.prepared.covariates
+            else self._score(self.learners).low > 0.5
+        )
         if not len(self.frozen.features):
             message = "No feature passed the screen and the penalty, so there is no panel."
             notices.append(Notice("no-panel", message))
-        elif (test.p > 0.05) if test.p is not None and test.n >= 19 else (score.low <= 0.5):
-            than = "the covariates alone" if adjusted and test.p is not None else "chance"
+        elif (test.p > 0.05) if test.p is not None and test.n >= 19 else not beaten:
+            than = "the covariates alone" if self.prepared.covariates else "chance"
             message = f"The markers were not shown to do better than {than}; do not rely on them."
             notices.append(Notice("no-signal", message))
         if empty := sum(not len(panel) for panel in self.fold_panels.values()):
@@ -164,14 +183,21 @@ class PanelRun:
             notices.append(Notice("empty-folds", message))
         return notices
 
+    def _profile(self) -> Profile:
+        x, panel = self.prepared.x, self.frozen.features
+        _, means, sds = x.standardized(panel)
+        effects = associations(self.problem, x, panel)
+        return Profile(*(np.round(each, 6).tolist() for each in (means, sds, effects)))
+
     @cached_property
     def _fold_numbers(self) -> dict[int, int]:
         return {fold: k for k, (fold,) in enumerate(self.plan.splits[0].tested, 1)}
 
-    def _metrics(self, held: pd.DataFrame) -> Metrics:
+    def _metrics(self, validation: Validation, among: list[Learner]) -> Metrics:
+        held = validation.predictions(among)
         metrics, key = intervals.estimates(self.problem, held), self.problem.task.headline
         if self.prepared.covariates and key in metrics:
-            alone = held.assign(score=held["marker_score"])
+            alone = validation.predictions(among, markers_only=True)
             metrics[f"{key}_panel"] = intervals.estimates(self.problem, alone)[key]
             metrics[f"{key}_clinical"] = intervals.estimates(self.problem, self.clinical)[key]
         return metrics
@@ -193,7 +219,7 @@ class PanelRun:
                 fold=self._fold_numbers[fold],
                 name=self.plan.names.get(fold),
                 n=scores.shape[1],
-                score=float(merit(tally)[0]) if tally[..., 1].any() else None,
+                score=float(merit(tally)[0]) if tally[..., 1::2].any() else None,
                 model=tuned.learner.name,
                 setting=tuned.learner.settings[tuned.setting],
                 panel_size=len(self.fold_panels[repeat, fold]),
@@ -226,6 +252,9 @@ class PanelRun:
             background=screen.signs is not None,
             max_missing=MAX_MISSING,
             min_sd=self.problem.x.min_sd,
+            harmonize=self.prepared.harmonizer.method if self.prepared.harmonizer else None,
+            batch=self.prepared.batch if self.prepared.harmonizer else None,
+            min_mean=self.problem.harmonizing.min_mean if self.problem.harmonizing else None,
             n_usable=self.n_usable,
             max_panel=self.options.max_panel or None,
             covariates=[covariate.name for covariate in self.prepared.covariates],

@@ -16,6 +16,7 @@ from panelsmith.workflows.preparation import Prepared
 
 TEST_SIZE = 0.25
 _REPEATED_UP_TO = 300
+_LEAST_OF_A_CLASS = 6
 _STREAM = 0
 
 
@@ -40,14 +41,7 @@ def plan_splits(prepared: Prepared, options: Options, scarce: dict[int, str]) ->
         else "cv"
     )
     cases = {what: len(np.unique(problem.groups[strata == k])) for k, what in scarce.items()}
-    what = min(cases, key=lambda name: cases[name])
-    if problem.groups.max() + 1 < len(strata):
-        cases[f"independent groups of {what}"], what = cases[what], f"independent groups of {what}"
-    folds = splits.supported_folds(options.folds, cases[what], what)
-    notices = []
-    if folds < options.folds:
-        message = f"{folds} folds were used, not {options.folds}: there are {cases[what]} {what}."
-        notices.append(Notice("fewer-folds", message))
+    folds, notices = _folds(options.folds, cases, problem.groups.max() + 1 < len(strata))
 
     balanced = strata
     if options.stratify:
@@ -69,6 +63,27 @@ def plan_splits(prepared: Prepared, options: Options, scarce: dict[int, str]) ->
     for split in made:
         _check(split, strata, scarce, names)
     return Plan(kind, made, names, notices)
+
+
+def _folds(asked: int, cases: dict[str, int], grouped: bool) -> tuple[int, list[Notice]]:
+    """Folds follow the smaller of the two largest classes; further classes may be rarer."""
+    ranked = sorted(cases, key=lambda what: -cases[what])
+    what, rarest = ranked[:2][-1], ranked[-1]
+    unit = "independent groups of " if grouped else ""
+    folds = splits.supported_folds(asked, cases[what], unit + what)
+    if cases[rarest] < _LEAST_OF_A_CLASS:
+        raise NotEstimableError(
+            f"There are only {cases[rarest]} {unit}{rarest}, and each class needs "
+            f"{_LEAST_OF_A_CLASS}. Leave the class out with --where, or pool it with --merge."
+        )
+    notices = []
+    if folds < asked:
+        message = f"{folds} folds were used, not {asked}: there are {cases[what]} {unit}{what}."
+        notices.append(Notice("fewer-folds", message))
+    if rare := [f"{cases[each]} {each}" for each in ranked if cases[each] < splits.MIN_CASES]:
+        message = f"There are only {' and '.join(rare)}, so their own figures are very uncertain."
+        notices.append(Notice("rare-class", message))
+    return folds, notices
 
 
 def _study_parts(prepared: Prepared, test_study: str | None) -> Ints:

@@ -10,14 +10,18 @@ from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.clinical import Covariate, describe_covariate
 from panelsmith.cohort import STUDY, Cohort, as_list
 from panelsmith.errors import InputError, NotEstimableError, Notice
+from panelsmith.learners.harmonizing import Harmonizing
 from panelsmith.learners.matrix import Matrix
+from panelsmith.model import units
+from panelsmith.model.harmonizer import ADAPTING, METHODS, Harmonizer
+from panelsmith.model.panel_model import Library
 from panelsmith.results.data import Data
 from panelsmith.validation import audits
 from panelsmith.validation.duplicates import duplicate_pairs, profiles
 from panelsmith.validation.task import Problem, Task
 from panelsmith.workflows.features import offer_features, whole_matrix, withdraw_giveaways
 from panelsmith.workflows.grouping import group_samples
-from panelsmith.workflows.options import Scope
+from panelsmith.workflows.options import Options, Scope
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +36,26 @@ class Outcome:
     y: Floats
     task: Task
     columns: Sequence[str]
+    outputs: int = 1
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """One analysis, ready to run. ``samples`` and ``profile`` follow the problem's rows."""
+    """One analysis, ready to run. ``samples`` and ``profile`` follow the problem's rows.
+
+    ``x`` and ``harmonizer`` are what the shipped model sees, prepared on all rows: they serve to
+    describe, never to validate. ``study`` and ``batch`` name sample columns.
+    """
 
     cohort: Cohort
     samples: pd.DataFrame
     problem: Problem
+    x: Matrix
+    harmonizer: Harmonizer | None
+    library: Library | None
     covariates: list[Covariate]
+    study: str | None
+    batch: str | None
     studies: list[str]
     grouped_by: list[str]
     profile: Floats
@@ -78,7 +92,12 @@ def prepare(
         offer.withdraw(features, reason)
     study = technical.get("study", STUDY if STUDY in sheet.samples else None)
 
-    whole = whole_matrix(cohort, scope)
+    library = None
+    if (sizes := units.library_sizes(cohort)) is not None:
+        sizes = sizes[cohort.samples.index.get_indexer(sheet.samples.index)]
+        library = Library(len(cohort.features), float(np.median(sizes)))
+        sheet = sheet.without(units.failed_libraries(sizes, library.reads), units.FAILED_LIBRARY)
+    whole = whole_matrix(units.on_log_scale(cohort), scope)
     for covariate in covariates:
         lacking = np.isnan(covariate.encode(sheet.samples[covariate.name])).any(axis=1)
         sheet = sheet.without(lacking, f"no usable value in {covariate.name!r}")
@@ -95,7 +114,12 @@ def prepare(
     y = outcome.y[outcome.sheet.samples.index.get_indexer(samples.index)]
     x, strata = _rows(whole, cohort, samples), task.strata(y)
     withdraw_giveaways(offer, cohort, x, strata)
-    profile = profiles(x, scaled=cohort.assay == "table")
+    batch, several = technical.get("batch", study), bool(study) and samples[study].nunique() > 1
+    harmonizing = _harmonizing(cohort, scope, samples[batch] if batch else None, len(y), several)
+    covered = Harmonizing(None, units.MIN_MEAN.get(cohort.assay), np.empty(0))(
+        x, np.arange(len(y))
+    )[0]
+    profile = profiles(covered, scaled=cohort.assay == "table")
     duplicates = duplicate_pairs(profile)
     grouping = group_samples(samples, scope.group, duplicates)
     blocks, studies = pd.factorize(
@@ -110,19 +134,24 @@ def prepare(
         grouping.replicates,
         blocks,
         scope.seed,
+        outcome.outputs,
+        harmonizing,
     )
+    x, harmonizer = harmonizing(problem.x, np.arange(len(y))) if harmonizing else (problem.x, None)
+    offer.withdraw(~np.isin(np.arange(len(offer.keep)), x.features, kind="table"), "weakly covered")
     batches = [name for option, name in technical.items() if option != "group"]
     others = samples.drop(columns=list(outcome.columns))
     notices = [
         *sheet.notices,
         *offer.notices,
+        *_harmonizer_notices(harmonizer),
         *audits.duplicate_notices(samples.index, duplicates, y),
         *audits.confounding(others, strata, batches, repr(outcome.columns[0])),
     ]
     data = Data(
         assay=cohort.assay,
         n_samples=len(y),
-        n_features=len(problem.x.features),
+        n_features=len(x.features),
         n_groups=int(grouping.groups.max()) + 1,
         missing_fraction=float(missing[~failed].mean()),
         platform=offer.platform,
@@ -131,16 +160,56 @@ def prepare(
         masked=offer.masked,
     )
     return Prepared(
-        cohort,
-        samples,
-        problem,
-        covariates,
-        list(studies),
-        grouping.reasons,
-        profile,
-        data,
-        notices,
+        cohort=cohort,
+        samples=samples,
+        problem=problem,
+        x=x,
+        harmonizer=harmonizer,
+        library=library,
+        covariates=covariates,
+        study=study,
+        batch=batch,
+        studies=list(studies),
+        grouped_by=grouping.reasons,
+        profile=profile,
+        data=data,
+        notices=notices,
     )
+
+
+def _harmonizing(
+    cohort: Cohort, scope: Scope, batches: pd.Series | None, n: int, several: bool
+) -> Harmonizing | None:
+    """Across studies, ranks are the default for sequencing data: they carried over best."""
+    across = several and cohort.assay in units.MIN_MEAN and not scope.features
+    asked = scope.harmonize or ("rank" if across and isinstance(scope, Options) else None)
+    method = next((known for known in METHODS if known == asked), None)
+    least = None if scope.features else units.MIN_MEAN.get(cohort.assay)
+    if scope.harmonize == "log" and cohort.assay not in units.MIN_MEAN:
+        raise InputError(f"--harmonize log is for counts and RPKM, not {cohort.assay} values.")
+    if method == "combat" and batches is None:
+        raise InputError("--harmonize combat needs batches: give --batch, --study or several DATA.")
+    if method and not isinstance(cohort.values, np.ndarray):
+        raise InputError(f"--harmonize {method} works in memory; give a larger --memory.")
+    names = np.full(n, "training") if batches is None else batches.fillna("").to_numpy(str)
+    return Harmonizing(method, least, names) if method or least else None
+
+
+def _harmonizer_notices(harmonizer: Harmonizer | None) -> list[Notice]:
+    notices = []
+    if harmonizer and harmonizer.passed_through:
+        message = (
+            f"{harmonizer.passed_through:,} features are constant within some batch, and were "
+            "passed through without adjustment."
+        )
+        notices.append(Notice("passed-through", message))
+    if harmonizer and harmonizer.method in ADAPTING:
+        message = (
+            f"--harmonize {harmonizer.method} adapts to a new study's unlabelled samples. That "
+            "misleads where its mix of outcomes differs, and cannot score one patient alone."
+        )
+        notices.append(Notice("adapted", message))
+    return notices
 
 
 def _rows(x: Matrix, cohort: Cohort, samples: pd.DataFrame) -> Matrix:

@@ -85,10 +85,10 @@ def cox_terms(terms: dict[str, Floats], y: Floats) -> list[CoxTerm]:
 
 
 def panel_score(held: pd.DataFrame) -> Floats:
-    """The markers' score, standardised within each fold, since folds share no scale."""
-    by_fold = held.groupby("fold")["marker_score"]
+    """The score, standardised within each fold, since folds share no scale."""
+    by_fold = held.groupby("fold")["score"]
     spread = by_fold.transform("std").where(lambda sd: sd > 0)
-    return np.asarray(((held["marker_score"] - by_fold.transform("mean")) / spread).fillna(0))
+    return np.asarray(((held["score"] - by_fold.transform("mean")) / spread).fillna(0))
 
 
 def roc(held: pd.DataFrame, case: Floats, control: Floats) -> tuple[float, Curve] | None:

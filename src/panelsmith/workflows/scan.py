@@ -7,7 +7,7 @@ import pandas as pd
 
 from panelsmith.cohort import Cohort, Names
 from panelsmith.errors import InputError
-from panelsmith.parallel import workers
+from panelsmith.parallel import Pool
 from panelsmith.results.common import Run
 from panelsmith.results.scan import Scan
 from panelsmith.workflows import scans
@@ -36,7 +36,7 @@ class ScanOptions(Scope):
             raise InputError("Give either --label, or --endpoint (or --time and --event).")
 
 
-def scan(cohort: Cohort, options: ScanOptions, run: Run) -> Output:
+def scan(cohort: Cohort, options: ScanOptions, run: Run, pool: Pool) -> Output:
     sheet, labels, endpoint = cohort.sheet_only(), None, None
     if options.label:
         outcome, labels = class_outcome(sheet, options.label, options.positive, options.negative)
@@ -44,16 +44,13 @@ def scan(cohort: Cohort, options: ScanOptions, run: Run) -> Output:
         outcome, endpoint = survival_outcome(
             sheet, options.endpoint, options.time, options.event, None
         )
-    with workers(options.jobs) as pool:
-        prepared = prepare(cohort, outcome, options)
-        atlas = Atlas(cohort, options.annotation, prepared.data.platform)
-        tests = (scans.scan_classes if labels else scans.scan_survival)(
-            prepared, pool, adjusted=True
-        )
-        summary = scans.summarize(tests, atlas, None, options.fdr or scans.FDR)
-        top = prepared.ids.get_indexer([hit.feature for hit in summary.hits]).astype(np.uint32)
-        names = labels.classes if labels else STATUSES
-        landscape = survey_landscape(prepared, atlas, Survey(prepared, top[:0]), top, names)
+    prepared = prepare(cohort, outcome, options)
+    atlas = Atlas(cohort, options.annotation, prepared.data.platform)
+    tests = (scans.scan_classes if labels else scans.scan_survival)(prepared, pool, adjusted=True)
+    summary = scans.summarize(tests, atlas, None, options.fdr or scans.FDR)
+    top = prepared.ids.get_indexer([hit.feature for hit in summary.hits]).astype(np.uint32)
+    names = labels.classes if labels else STATUSES
+    landscape = survey_landscape(prepared, atlas, Survey(prepared, top[:0]), top, names)
 
     if labels:
         data = replace(prepared.data, classes=labels.counts(prepared.samples.index))

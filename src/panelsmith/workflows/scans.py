@@ -39,7 +39,7 @@ def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
     problem, classes = prepared.problem, prepared.strata
     rows, blocks, notices = _design(prepared) if adjusted else (np.arange(len(classes)), None, [])
     found = linear_scan(
-        problem.x.rows(rows).raw(problem.x.features),
+        prepared.x.rows(rows),
         classes[rows],
         blocks=blocks,
         covariates=problem.covariates[rows] if adjusted else None,
@@ -90,9 +90,7 @@ def scan_survival(prepared: Prepared, pool: Executor, *, adjusted: bool = False)
     rows, notices = _independent(prepared)
     time, event = problem.y[rows].T
     covariates = problem.covariates[rows] if adjusted else None
-    found = cox_scan(
-        problem.x.rows(rows).raw(problem.x.features), time, event > 0, covariates, pool
-    )
+    found = cox_scan(prepared.x.rows(rows), time, event > 0, covariates, pool)
     table = _table(prepared, found.effect, found.se, found.z, found.p, found.status)
     names = [covariate.name for covariate in prepared.covariates if adjusted]
     return Tests(table, "Cox Wald", "log hazard ratio", names, None, notices)
@@ -103,7 +101,7 @@ def _table(
 ) -> pd.DataFrame:
     columns = {"effect": effect, "se": se, "statistic": statistic, "p": p}
     columns |= {"fdr": benjamini_hochberg(p)}
-    return pd.DataFrame(columns | {"status": status}, prepared.problem.x.features)
+    return pd.DataFrame(columns | {"status": status}, prepared.x.features)
 
 
 def summarize(tests: Tests, atlas: Atlas, named: Ints | None, fdr: float = FDR) -> ScanSummary:

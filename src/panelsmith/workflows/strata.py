@@ -10,7 +10,7 @@ from panelsmith import progress
 from panelsmith.clinical import canonical
 from panelsmith.cohort import Cohort, as_list
 from panelsmith.errors import InputError, NotEstimableError
-from panelsmith.parallel import workers
+from panelsmith.parallel import Pool
 from panelsmith.results.common import Run
 from panelsmith.results.survival import Entry, Overview, Survival
 from panelsmith.validation.splits import MIN_CASES
@@ -26,7 +26,7 @@ from panelsmith.workflows.survival import (
 MAX_STRATA = 50
 
 
-def survival(cohort: Cohort, options: SurvivalOptions, run: Run) -> Output:
+def survival(cohort: Cohort, options: SurvivalOptions, run: Run, pool: Pool) -> Output:
     survival_learners(options)  # a wrong --model is refused before any work
     endpoints: list[str | None] = [*as_list(options.endpoint)] or [None]
     strata = _strata(cohort.sheet_only(), options.by)
@@ -46,7 +46,7 @@ def survival(cohort: Cohort, options: SurvivalOptions, run: Run) -> Output:
                 entries[endpoint, stratum] = _skipped(cohort, sheet, name, stratum, 0, error)
     analyses = sum(found.event.sum() >= MIN_CASES for _, found in planned.values())
 
-    with workers(options.jobs) as pool, progress.step("Analyses", len(planned)) as advance:
+    with progress.step("Analyses", len(planned)) as advance:
         for key, (outcome, found) in planned.items():
             stratum = key[1]
             try:

@@ -1,6 +1,5 @@
 """``survival``: a prognostic signature for one endpoint in one set of patients."""
 
-from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +14,7 @@ from panelsmith.learners.penalized import Ridge
 from panelsmith.learners.screen import TopScreen
 from panelsmith.learners.subsets import SubsetCandidates, Subsets
 from panelsmith.model.decisions import SurvivalDecision
+from panelsmith.parallel import Pool
 from panelsmith.results.common import Run
 from panelsmith.results.survival import LogRank, Survival
 from panelsmith.stats.subsets import RankBy
@@ -93,7 +93,7 @@ def signature(
     stratum: str | None,
     options: SurvivalOptions,
     run: Run,
-    pool: Executor,
+    pool: Pool,
     analyses: int,
 ) -> Output:
     """One of a run's ``analyses``, which share the default permutations' time."""
@@ -168,7 +168,8 @@ def _held_out(panel: PanelRun, decision: SurvivalDecision, null_log_ranks: Any) 
     statistic = float(risk.log_ranks(panel.observed)[0])
     ratio = risk.cox_terms({"high": high}, y)[0].hazard_ratio
     names = [term for covariate in panel.prepared.covariates for term in covariate.terms]
-    terms = {"panel score (per SD)": risk.panel_score(first)}
+    alone = panel.validation.predictions(panel.learners, markers_only=True)
+    terms = {"panel score (per SD)": risk.panel_score(alone[alone["repeat"] == 0])}
     terms |= dict(zip(names, problem.covariates[rows].T, strict=True))
     all_y, predicted = problem.y[every["row"]], first["survival_probability"].to_numpy()
     status = risk.roc(every, all_y[:, 1], 1 - all_y[:, 1])

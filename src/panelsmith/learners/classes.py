@@ -1,0 +1,77 @@
+"""Several classes, as each against the rest: to a learner, just a larger batch of outcomes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from typing import Any
+
+import numpy as np
+
+from panelsmith.arrays import Floats
+from panelsmith.learners.base import Candidates, Frozen, Learner, Screen, Shortlist, Train
+from panelsmith.learners.matrix import Matrix
+from panelsmith.model.classes import ClassScorers
+
+
+@dataclass(frozen=True, eq=False)
+class Together:
+    """One outcome's candidates for every class. Scores gain a last axis, of classes."""
+
+    classes: Sequence[Candidates]
+
+    def scores(self, x: Matrix, covariates: Floats) -> Floats:
+        return np.stack([each.scores(x, covariates) for each in self.classes], axis=-1)
+
+    def freeze(self, setting: int) -> Frozen:
+        return joined([each.freeze(setting) for each in self.classes])
+
+
+def joined(frozen: list[Frozen]) -> Frozen:
+    """One panel for all classes: each one's heaviest marker first, then each one's second..."""
+    panel = _in_turn([each.features.tolist() for each in frozen])
+    place = {feature: k for k, feature in enumerate(panel)}
+    columns = [[place[feature] for feature in each.features.tolist()] for each in frozen]
+    scorers: list[Any] = [each.scorer for each in frozen]
+    return Frozen(np.array(panel, np.uint32), ClassScorers(columns, scorers))
+
+
+def by_outcome(candidates: Iterator[Candidates], outputs: int) -> Iterator[Candidates]:
+    """Gather each run of ``outputs`` candidates into one."""
+    while group := list(islice(candidates, outputs)):
+        yield Together(group) if outputs > 1 else group[0]
+
+
+@dataclass(frozen=True)
+class SharedPanel:
+    """A limit on the markers of all classes together.
+
+    The classes take turns to name the markers that ``chooser`` gave them until the panel is full;
+    then ``final`` fits every class on the whole panel.
+    """
+
+    name: str
+    screen: Screen
+    chooser: Learner
+    final: Learner
+    max_panel: int
+
+    @property
+    def settings(self) -> Sequence[str]:
+        return self.final.settings
+
+    def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
+        chosen, panels = self.chooser.fit(train, kept), []
+        while group := list(islice(chosen, train.outputs)):
+            wishes = [
+                each.freeze(len(self.chooser.settings) - 1).features.tolist() for each in group
+            ]
+            panel = np.array(_in_turn(wishes)[: self.max_panel], np.uint32)
+            panels += [train.x.in_id_order(panel)] * train.outputs
+        return self.final.fit(train, panels)
+
+    def cost(self, n_rows: int, n_features: int) -> float:
+        return self.chooser.cost(n_rows, n_features) + self.final.cost(n_rows, self.max_panel)
+
+
+def _in_turn(lists: list[list[int]]) -> list[int]:
+    return list(dict.fromkeys(j for turn in zip_longest(*lists) for j in turn if j is not None))

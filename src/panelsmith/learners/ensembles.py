@@ -1,0 +1,66 @@
+"""scikit-learn's forest, support vector machine and boosting, exported to plain arrays."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from panelsmith.learners.adapter import Adapter
+from panelsmith.learners.base import Screen
+from panelsmith.model.ensembles import Kernel, Trees
+
+_SVM_C = (0.3, 3.0, 30.0)
+
+
+def forest(name: str, screen: Screen) -> Adapter:
+    from sklearn.ensemble import RandomForestClassifier
+
+    estimator = RandomForestClassifier(200, class_weight="balanced")
+    return Adapter(name, screen, [estimator], ["200 trees"], export_forest)
+
+
+def boosting(name: str, screen: Screen) -> Adapter:
+    from sklearn.ensemble import GradientBoostingClassifier
+
+    estimator = GradientBoostingClassifier(n_estimators=150, max_features="sqrt", subsample=0.7)
+    return Adapter(name, screen, [estimator], ["150 trees of depth 3"], export_boosting)
+
+
+def svm(name: str, screen: Screen) -> Adapter:
+    from sklearn.svm import SVC
+
+    estimators = [SVC(C=c, gamma="auto", class_weight="balanced") for c in _SVM_C]
+    settings = [f"RBF kernel, C = {c:g}" for c in _SVM_C]
+    return Adapter(name, screen, estimators, settings, export_svm, (2e-3, 1e-7))
+
+
+def export_forest(fitted: Any) -> Trees:
+    return _trees(fitted, fitted.estimators_, 1 / len(fitted.estimators_), "probability")
+
+
+def export_boosting(fitted: Any) -> Trees:
+    """Without the prior log-odds, a constant that calibration supplies."""
+    return _trees(fitted, fitted.estimators_[:, 0], fitted.learning_rate, "log-odds")
+
+
+def export_svm(fitted: Any) -> Kernel:
+    vectors, gamma = fitted.support_vectors_.astype(np.float32), 1 / fitted.n_features_in_
+    return Kernel(vectors, fitted.dual_coef_[0], gamma, float(fitted.intercept_[0]))
+
+
+def _trees(
+    fitted: Any, estimators: Any, weight: float, output: Literal["probability", "log-odds"]
+) -> Trees:
+    trees = [estimator.tree_ for estimator in estimators]
+    sizes = [tree.node_count for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]])
+    children = np.vstack([np.column_stack([t.children_left, t.children_right]) for t in trees])
+    own, root = np.arange(len(children))[:, None], np.repeat(roots, sizes)[:, None]
+    return Trees(
+        n_variables=int(fitted.n_features_in_),
+        roots=roots,
+        children=np.where(children < 0, own, children + root),
+        variable=np.concatenate([tree.feature for tree in trees]).clip(0),
+        threshold=np.concatenate([tree.threshold for tree in trees]),
+        value=weight * np.concatenate([tree.value[:, 0, -1] for tree in trees]),
+        output=output,
+    )

@@ -1,0 +1,67 @@
+"""Several classes: one scorer for each against the rest, joined by a softmax."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from panelsmith.arrays import Floats
+from panelsmith.model.ensembles import StandardizedScorer
+from panelsmith.model.scorers import LinearScorer, Stored
+
+SingleScorer = LinearScorer | StandardizedScorer
+"""Every kind of scorer that a model file may hold."""
+
+
+class ClassScorers(Stored, frozen=True, tag="classes"):
+    """``columns[k]`` are the places in the panel of the features that ``scorers[k]`` takes."""
+
+    columns: list[list[int]]
+    scorers: list[SingleScorer]
+
+    def __post_init__(self) -> None:
+        used = sorted({place for places in self.columns for place in places})
+        if len(self.columns) < 3 or used != list(range(len(used))):
+            raise ValueError("the classes' features are not the panel")
+        terms = self.scorers[0].shape[1] if self.scorers else 0
+        if [scorer.shape for scorer in self.scorers] != [(len(c), terms) for c in self.columns]:
+            raise ValueError("a class's scorer does not match its features")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(set().union(*self.columns)), self.scorers[0].shape[1]
+
+    def score(self, values: Floats, covariates: Floats) -> Floats:
+        """Shape (samples, classes)."""
+        return np.column_stack([s.score(values[at], covariates) for s, at in self._pairs()])
+
+    def importance(self) -> Floats:
+        return np.asarray(self.shares().sum(axis=0))
+
+    def shares(self) -> Floats:
+        """Each feature's share (classes, features) of each class's score."""
+        shares = np.zeros((len(self.scorers), self.shape[0]))
+        for k, (scorer, at) in enumerate(self._pairs()):
+            shares[k, at] = scorer.importance() / (scorer.importance().sum() or 1.0)
+        return shares
+
+    def _pairs(self) -> list[tuple[Any, list[int]]]:
+        return list(zip(self.scorers, self.columns, strict=True))
+
+
+class ClassDecision(Stored, frozen=True, tag="classes"):
+    """Probabilities are ``softmax(slope * scores + intercepts)``; the likeliest class is called."""
+
+    classes: list[str]
+    slope: float
+    intercepts: list[float]
+
+    def __post_init__(self) -> None:
+        if not 3 <= len(set(self.classes)) == len(self.classes) == len(self.intercepts):
+            raise ValueError("the classes and their intercepts do not match")
+
+    def apply(self, scores: Floats) -> pd.DataFrame:
+        probability = softmax(self.slope * scores + self.intercepts, axis=1)
+        table = pd.DataFrame(probability, columns=[f"probability_{name}" for name in self.classes])
+        return table.assign(call=np.array(self.classes)[probability.argmax(axis=1)])

@@ -1,0 +1,67 @@
+"""A model's large arrays, kept beside its JSON in one safetensors file of the same name."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from panelsmith import atomic
+
+MAX_BYTES = 2_000_000_000
+
+
+def arrays_path(model: Path) -> Path:
+    """The JSON never names this file, so a stranger's model cannot point anywhere."""
+    return model.with_suffix(".safetensors")
+
+
+class ArrayWriter:
+    """msgspec's encoding hook: an array becomes the digest of its contents."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, Any] = {}
+
+    def __call__(self, value: Any) -> Any:
+        if not isinstance(value, np.ndarray):
+            raise NotImplementedError(f"cannot store a {type(value).__name__}")
+        value = np.ascontiguousarray(value)
+        self.arrays[name := _digest(value)] = value
+        return name
+
+    def write(self, model: Path) -> None:
+        if self.arrays:
+            with atomic.new_file(arrays_path(model)) as partial:
+                partial.write_bytes(save(self.arrays))
+
+
+class ArrayReader:
+    """msgspec's decoding hook. Its ``ValueError``s become validation errors."""
+
+    def __init__(self, model: Path) -> None:
+        self._path, self._arrays = arrays_path(model), dict[str, Any]()
+
+    def __call__(self, _: type, name: Any) -> Any:
+        if not self._arrays:
+            self._arrays = self._load()
+        array = self._arrays.get(name) if isinstance(name, str) else None
+        if array is None or _digest(array) != name:
+            raise ValueError(f"{self._path.name} is damaged, or belongs to another model")
+        if array.dtype.kind not in "fiub" or not np.isfinite(array).all():
+            raise ValueError("an array holds something other than finite numbers")
+        return array
+
+    def _load(self) -> dict[str, Any]:
+        path = self._path
+        if path.is_symlink() or not path.is_file() or path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"{path.name} must lie beside it, as a plain file under 2 GB")
+        try:
+            return load(path.read_bytes())
+        except (SafetensorError, KeyError) as error:
+            raise ValueError(f"{path.name} is damaged: {error}") from None
+
+
+def _digest(array: Any) -> str:
+    return hashlib.sha256(f"{array.dtype}{array.shape}".encode() + array.tobytes()).hexdigest()[:24]

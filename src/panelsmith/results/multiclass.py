@@ -1,0 +1,34 @@
+"""What ``classify`` finds for several classes."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from panelsmith.results.common import Curve, PanelAnalysis
+from panelsmith.results.scan import ScanSummary
+from panelsmith.validation.estimate import Metrics
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassResult:
+    """One class against the rest, held out; no ``roc`` if no test fold has both."""
+
+    name: str
+    n: int
+    metrics: Metrics
+    roc: Curve | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassPanel(PanelAnalysis):
+    """A panel for several classes.
+
+    In ``metrics``, ``auc`` and the other two-class metrics are plain means over the classes;
+    ``top_two_accuracy`` counts the two likeliest classes. Each marker's ``classes`` are those
+    whose scores use it: one for a specific marker, more for a shared one.
+    """
+
+    kind: Literal["multiclass"] = "multiclass"
+    label: str
+    classes: list[ClassResult]
+    confusion: list[list[float]]  # observed by called, averaged over repeats
+    scan: ScanSummary
