@@ -4,10 +4,12 @@ from typing import Protocol
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from panelsmith.arrays import Bools, Floats
 from panelsmith.model.scorers import Stored
+
+POPULATION = "population_probability"
 
 
 class Decision(Protocol):
@@ -18,26 +20,43 @@ class Decision(Protocol):
 
 
 class BinaryDecision(Stored, frozen=True, tag="binary"):
-    """The probability is ``expit(slope * score + intercept)``; above ``threshold`` is positive."""
+    """The probability is ``expit(slope * score + intercept)``; above ``threshold`` is positive.
+
+    Both are for the training samples' mix of classes. Adding ``shift`` to the log-odds carries
+    them to a population with the given ``prevalence``, and changes no call.
+    """
 
     positive: str
     negative: str
     slope: float
     intercept: float
     threshold: float
+    prevalence: float | None = None
+    shift: float = 0.0
 
     def __post_init__(self) -> None:
         if not 0 <= self.threshold <= 1:
             raise ValueError("the threshold is not a probability")
+        if self.prevalence is not None and not 0 < self.prevalence < 1:
+            raise ValueError("the prevalence is not between 0 and 1")
         if self.positive == self.negative:
             raise ValueError("both classes have one name")
 
+    @property
+    def population_threshold(self) -> float:
+        return float(expit(logit(self.threshold) + self.shift))
+
+    def probability(self, scores: Floats, shift: float = 0.0) -> Floats:
+        return np.asarray(expit(self.slope * scores + self.intercept + shift))
+
     def apply(self, scores: Floats) -> pd.DataFrame:
-        probability = expit(self.slope * scores + self.intercept)
+        probability = self.probability(scores)
+        shifted = {POPULATION: self.probability(scores, self.shift)} if self.prevalence else {}
         return pd.DataFrame(
             {
                 f"probability_{self.positive}": probability,
                 f"probability_{self.negative}": 1 - probability,
+                **shifted,
                 "call": np.where(probability > self.threshold, self.positive, self.negative),
             }
         )

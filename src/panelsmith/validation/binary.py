@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.concordance import count_pairs
@@ -12,18 +12,25 @@ from panelsmith.learners.families import Logistic
 from panelsmith.model.decisions import BinaryDecision
 from panelsmith.validation import ranking
 from panelsmith.validation.task import Measured
-from panelsmith.validation.thresholds import Threshold
+from panelsmith.validation.thresholds import Threshold, parse_prevalence
 
 
 @dataclass(frozen=True)
 class Binary:
-    """``y`` is 1 for the positive class and 0 for the negative one."""
+    """``y`` is 1 for the positive class and 0 for the negative one.
+
+    ``prevalence`` is that of the population in which the threshold is to be used.
+    """
 
     positive: str
     negative: str
     threshold: Threshold = field(default_factory=Threshold)
+    prevalence: float | None = None
     family = Logistic()
     headline = "auc"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "prevalence", parse_prevalence(self.prevalence))
 
     def strata(self, y: Floats) -> Ints:
         return y.astype(np.int64)
@@ -33,8 +40,11 @@ class Binary:
 
     def decide(self, y: Floats, inner_scores: Floats) -> BinaryDecision:
         slope, intercept = platt(y, inner_scores)
-        threshold = self.threshold.find(y, expit(slope * inner_scores + intercept))
-        return BinaryDecision(self.positive, self.negative, slope, intercept, threshold)
+        shift = float(logit(self.prevalence) - logit(y.mean())) if self.prevalence else 0.0
+        threshold = self.threshold.find(y, expit(slope * inner_scores + intercept), shift)
+        return BinaryDecision(
+            self.positive, self.negative, slope, intercept, threshold, self.prevalence, shift
+        )
 
     def measure(
         self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats

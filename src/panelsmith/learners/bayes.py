@@ -1,0 +1,106 @@
+"""Bayesian logistic regression, as a learner with one setting."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import asdict
+
+from panelsmith.arrays import Floats
+from panelsmith.cohort import Names
+from panelsmith.errors import InputError
+from panelsmith.learners.base import Frozen, Screen, Shortlist, Train, designs
+from panelsmith.learners.chains import SHORT_DRAWS, SHORT_WARMUP, Draws, Regression
+from panelsmith.learners.linear import LinearCandidates
+from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.priors import COVARIATE, INTERCEPT, Horseshoe, Prior, priors_for
+from panelsmith.model.posterior import PosteriorScorer
+from panelsmith.model.scorers import LinearScorer
+
+TOP = 50  # the default screen: no coefficient is ever exactly 0, so all of these are the panel
+_STORED_DRAWS = 2_000
+
+
+@dataclass(frozen=True)
+class Bayes:
+    """The score is the posterior mean of the log-odds. Every row weighs the same."""
+
+    name: str
+    screen: Screen
+    prior: Prior = field(default_factory=Prior)
+
+    @property
+    def settings(self) -> list[str]:
+        return [f"{self.prior.common} prior"]
+
+    def fit(self, train: Train, kept: Shortlist) -> Iterator["BayesCandidates"]:
+        if train.outputs > 1:
+            raise InputError(
+                "--model bayes needs two classes; name them with --positive and --negative."
+            )
+        own = dict(self.prior.own)
+        each = zip(designs(train.x, kept), train.baselines, train.outcomes, strict=True)
+        for design, baseline, y in each:
+            priors = [own.get(int(j), self.prior.common) for j in design.features]
+            priors = [*[COVARIATE] * len(baseline.means), INTERCEPT, *priors]
+            regression = Regression(np.vstack([baseline.free, design.z]), y, priors, train.seed)
+            units = LinearCandidates.of(train, design, baseline, np.eye(len(priors)))
+            yield BayesCandidates(units, regression, regression.quickly())
+
+    def cost(self, n_rows: int, n_features: int) -> float:
+        p = n_features + 1
+        side, factors = min(n_rows, p), 3 if isinstance(self.prior.common, Horseshoe) else 2
+        algebra = 2e-9 * n_rows * p + 4e-11 * n_rows * p * side + 6e-9 * side**2
+        return 1e-3 + (SHORT_WARMUP + SHORT_DRAWS) * (9e-8 * n_rows + factors * algebra)
+
+
+@dataclass(frozen=True, eq=False)
+class BayesCandidates:
+    """Coefficients run over the covariates, the intercept and the features.
+
+    ``units`` holds the model in raw units of each coefficient alone, at 1.
+    """
+
+    units: LinearCandidates
+    regression: Regression
+    draws: Draws
+
+    def in_full(self, pool: Executor | None = None) -> Self:
+        """The same model from chains that are shown to have mixed: the one to ship."""
+        return replace(self, draws=self.regression.until_mixed(pool))
+
+    def scores(self, x: Matrix, covariates: Floats) -> Floats:
+        return self._mean.scores(x, covariates)
+
+    def freeze(self, setting: int) -> Frozen:
+        mean = self._mean.freeze(setting)
+        assert isinstance(mean.scorer, LinearScorer)
+        every = self.draws.coefficients.reshape(-1, len(self.regression.x))
+        each = self._in_raw_units(every[:: -(-len(every) // _STORED_DRAWS)])
+        place = {int(j): k for k, j in enumerate(each.features)}
+        weights = each.weights[:, [place[int(j)] for j in mean.features]]
+        draws = np.column_stack([weights, each.covariate_weights, each.intercepts])
+        scorer = PosteriorScorer(**asdict(mean.scorer), draws=np.ascontiguousarray(draws))
+        return Frozen(mean.features, scorer)
+
+    @cached_property
+    def _mean(self) -> LinearCandidates:
+        return self._in_raw_units(self.draws.coefficients.mean(axis=(0, 1))[None])
+
+    def _in_raw_units(self, coefficients: Floats) -> LinearCandidates:
+        return replace(
+            self.units,
+            weights=coefficients @ self.units.weights,
+            covariate_weights=coefficients @ self.units.covariate_weights,
+            intercepts=coefficients @ self.units.intercepts,
+        )
+
+
+def with_priors(texts: Names | None, ids: pd.Index, screen: Screen) -> list[Bayes]:
+    """A learner for each prior of ``--prior``; ``ids`` are those of the cohort's features."""
+    priors = priors_for(texts, ids)
+    return [Bayes("bayes" + f" {one.common}" * (len(priors) > 1), screen, one) for one in priors]

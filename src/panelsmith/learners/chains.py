@@ -1,0 +1,97 @@
+"""A Bayesian logistic regression's chains: one short one, or several run until they agree."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from panelsmith import progress
+from panelsmith.arrays import Floats
+from panelsmith.errors import InputError
+from panelsmith.kernels.gibbs import run_chain
+from panelsmith.learners.priors import Horseshoe, Normal
+
+SHORT_WARMUP, SHORT_DRAWS = 150, 400
+CHAINS, WARMUP, DRAWS = 4, 300, 2_000
+THINNING = (2, 8, 32, 128)  # sweeps for each kept draw, in one attempt after another
+MAX_RHAT, MIN_ESS = 1.01, 400
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Arrays of shape (chains, draws, ...).
+
+    ``sds`` are the coefficients' prior SDs, and ``scales`` the horseshoe's global and slab scales,
+    of which there are none without it.
+    """
+
+    coefficients: Floats
+    sds: Floats
+    scales: Floats
+    thin: int
+
+    @cached_property
+    def parameters(self) -> Floats:
+        """The coefficients and then the scales, with the shape (parameters, chains, draws)."""
+        return np.moveaxis(np.concatenate([self.coefficients, self.scales], axis=2), 2, 0).copy()
+
+    @cached_property
+    def diagnostics(self) -> Floats:
+        """Rows of rank-normalised R-hat, bulk ESS and tail ESS, for each of ``parameters``."""
+        from arviz_stats.base import array_stats  # takes a second to import
+
+        tail = array_stats.ess(self.parameters, method="tail", prob=0.05)
+        return np.array([array_stats.rhat(self.parameters), array_stats.ess(self.parameters), tail])
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """``y`` on the rows of ``x``, each of which has a prior. Nothing is added or scaled."""
+
+    x: Floats
+    y: Floats
+    priors: Sequence[Normal | Horseshoe]
+    seed: int
+
+    @property
+    def global_scale(self) -> float:
+        return Horseshoe.global_scale(len(self.y), self.priors.count(Horseshoe()))
+
+    def sample(
+        self, chains: int, warmup: int, draws: int, thin: int = 1, pool: Executor | None = None
+    ) -> Draws:
+        """Each chain has its own generator, so the pool changes nothing but the time."""
+        normal = np.array([isinstance(prior, Normal) for prior in self.priors])
+        order, shrunk = np.argsort(normal, stable=True), int(np.sum(~normal))
+        known = [prior if isinstance(prior, Normal) else Normal() for prior in self.priors]
+        mean, sd = np.array([(prior.mean, prior.sd) for prior in known], float)[order].T
+        x, y = (np.require(each, float, ["C", "W"]) for each in (self.x[order], self.y))
+
+        def chain(k: int) -> tuple[Floats, Floats, Floats]:
+            rng = np.random.default_rng([self.seed, k])
+            return run_chain(x, y, mean, sd, shrunk, self.global_scale, warmup, draws, thin, rng)
+
+        runs = (pool.map if pool else map)(chain, range(chains))
+        coefficients, sds, scales = map(np.array, zip(*runs, strict=True))
+        back = np.argsort(order)
+        return Draws(coefficients[..., back], sds[..., back], scales[..., : 2 * bool(shrunk)], thin)
+
+    def quickly(self) -> Draws:
+        """Enough to rank and calibrate held-out rows. Its noise counts against the estimate."""
+        return self.sample(1, SHORT_WARMUP, SHORT_DRAWS)
+
+    def until_mixed(self, pool: Executor | None = None) -> Draws:
+        for thin in THINNING:
+            with progress.step(f"Sampling {CHAINS} chains of {DRAWS * thin:,} sweeps"):
+                draws = self.sample(CHAINS, WARMUP * thin, DRAWS, thin, pool)
+                rhat, ess = draws.diagnostics[0].max(), draws.diagnostics[1:].min()
+            if rhat < MAX_RHAT and ess >= MIN_ESS:
+                return draws
+        raise InputError(
+            f"The chains had not mixed after {DRAWS * thin:,} sweeps each: R-hat is {rhat:.3f} "
+            f"(it must be under {MAX_RHAT}) and the effective sample size {ess:,.0f} (at least "
+            f"{MIN_ESS}). Use a tighter prior, such as --prior 'normal(0,1)', or fewer features "
+            "with --top or --features."
+        )

@@ -1,0 +1,105 @@
+"""``--prior``: what is believed of the coefficients of standardised features, before the data."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.cohort import Names, find_features
+from panelsmith.errors import InputError, listing
+from panelsmith.kernels.gibbs import SLAB_DF, SLAB_SCALE
+
+_LARGEST, _LEAST_SD = 100.0, 1e-6
+_EXPECTED_SIGNALS = 5
+_SEPARATOR = re.compile(r"(?:(?<=\))|(?<=normal)|(?<=horseshoe))\s*,(?![^(]*\))", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Normal:
+    mean: float = 0.0
+    sd: float = 2.5
+
+    def __str__(self) -> str:
+        return f"normal({self.mean:g},{self.sd:g})"
+
+
+@dataclass(frozen=True)
+class Horseshoe:
+    """The regularised horseshoe of Piironen and Vehtari (2017)."""
+
+    slab_df = SLAB_DF
+    slab_scale = SLAB_SCALE
+
+    def __str__(self) -> str:
+        return "horseshoe"
+
+    @staticmethod
+    def global_scale(n_rows: int, n_features: int) -> float:
+        """Their rule, for five features that matter or half of them, whichever is fewer."""
+        signals = min(_EXPECTED_SIGNALS, n_features / 2)
+        odds = signals / (n_features - signals) if n_features else 1.0
+        return float(odds * 2 / np.sqrt(n_rows))
+
+
+INTERCEPT, COVARIATE = Normal(0, 5), Normal()
+
+
+@dataclass(frozen=True)
+class Prior:
+    """``common`` serves every feature but those in ``own``, known by position in the cohort."""
+
+    common: Normal | Horseshoe = Horseshoe()
+    own: tuple[tuple[int, Normal], ...] = ()
+
+
+def priors_for(texts: Names | None, ids: pd.Index) -> list[Prior]:
+    """One prior for each that names no feature; those that name one are part of them all."""
+    common, named = parse_priors(texts)
+    own: dict[int, Normal] = {}
+    for (name, prior), at in zip(named, find_features(ids, [n for n, _ in named]), strict=True):
+        if at < 0:
+            raise InputError(
+                f"--prior names an unknown feature, {name!r}. The features are {listing(ids, 12)}."
+            )
+        if own.setdefault(int(at), prior) != prior:
+            raise InputError(f"--prior gives {name!r} two different priors; keep one.")
+    return [Prior(each, tuple(sorted(own.items()))) for each in common or [Horseshoe()]]
+
+
+def parse_priors(texts: Names | None) -> tuple[list[Normal | Horseshoe], list[tuple[str, Normal]]]:
+    """The distinct priors for all features, and those for named ones. Needs no data."""
+    given = [texts] if isinstance(texts, str) or not isinstance(texts, Iterable) else texts
+    common, named = [], []
+    for text in (p for each in given if each is not None for p in _SEPARATOR.split(str(each))):
+        name, equals, form = text.rpartition("=")
+        prior = _distribution(form, text)
+        if not equals:
+            common.append(prior)
+        elif name.strip() and isinstance(prior, Normal):
+            named.append((name.strip(), prior))
+        else:
+            raise InputError(
+                f"--prior {text!r} is not possible. One feature's prior is a Normal one: "
+                "FEATURE=normal(1,0.5)."
+            )
+    return list(dict.fromkeys(common)), named
+
+
+def _distribution(form: str, text: str) -> Normal | Horseshoe:
+    form = "".join(form.lower().split())
+    if form in ("horseshoe", "normal"):
+        return Horseshoe() if form == "horseshoe" else Normal()
+    try:
+        if numbers := re.fullmatch(r"normal\((.*),(.*)\)", form):
+            mean, sd = map(float, numbers.groups())
+            if abs(mean) <= _LARGEST and _LEAST_SD <= sd <= _LARGEST:
+                return Normal(mean, sd)
+    except ValueError:
+        pass
+    raise InputError(
+        f"--prior {text!r} is not possible. Give horseshoe, normal, normal(MEAN,SD) or "
+        f"FEATURE=normal(MEAN,SD), in log-odds for one SD of a feature: MEAN within "
+        f"{_LARGEST:g} of 0, and SD from {_LEAST_SD:g} to {_LARGEST:g}."
+    )

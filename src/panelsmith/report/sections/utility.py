@@ -1,0 +1,118 @@
+"""What acting on a two-class panel would do to patients."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from panelsmith.report import words
+from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text
+from panelsmith.report.figures import utility as figures
+from panelsmith.results.utility import PEOPLE, Consequences, Strategy, Utility
+from panelsmith.validation.estimate import Estimate
+
+
+class Record(Protocol):
+    @property
+    def utility(self) -> Utility: ...
+
+
+def decisions(record: Record) -> Iterator[Block]:
+    found = record.utility
+    yield Chart(
+        "calibration",
+        "Calibration",
+        "Samples grouped by their predicted probability. On the dashed diagonal, a probability "
+        "means what it says for this mix of classes.",
+        Basis.HELD_OUT,
+        figures.calibration(found.calibration),
+    )
+    yield from _curves(found.cohort, found.miss_cost, "", "")
+    if (population := found.population) is None:
+        return
+    share = _share(population.prevalence)
+    yield Text(
+        f"The threshold is {found.cohort.threshold:.4g} for this cohort's mix of classes "
+        f"({words.percent(found.cohort.prevalence)} positive), which is "
+        f"{population.threshold:.4g} where {share} are positive. Both give the same calls."
+    )
+    yield _screening(found.screening, share)
+    yield from _curves(population, found.miss_cost, "-population", f", hypothetical, at {share}")
+
+
+def _curves(found: Consequences, miss_cost: float, stem: str, where: str) -> Iterator[Chart]:
+    alarms = "one false alarm" if miss_cost == 1 else f"{miss_cost:g} false alarms"
+    yield Chart(
+        f"cost{stem}",
+        f"Cost curve{where}",
+        f"Errors at each threshold, counting a missed case as {alarms}. The dotted line is the "
+        "final model's threshold, which was not chosen from this curve.",
+        Basis.HELD_OUT,
+        figures.cost_curve(found),
+    )
+    yield Chart(
+        f"decision-curve{stem}",
+        f"Decision curve{where}",
+        "Cases found, less false alarms weighed at the threshold's odds. The panel helps at the "
+        "thresholds where it lies above both acting on all and acting on none.",
+        Basis.HELD_OUT,
+        figures.decision_curve(found),
+    )
+
+
+def _screening(strategies: list[Strategy], share: str) -> Table:
+    filters = (
+        " A comparator's figures are taken as exact. As a filter, the panel is given to those whom "
+        "the comparator calls positive, and the two are assumed to err independently."
+    )
+    return Table(
+        f"Hypothetical screening of {PEOPLE:,} people, {share} of them positive",
+        [
+            *("Who gets a biopsy", "Sensitivity", "Specificity", "Cases found", "Cases missed"),
+            *("False alarms", "Biopsies", "PPV", "NPV"),
+        ],
+        [_row(one) for one in strategies],
+        "Tissue and case-control data flatter a screening test: expect worse in people without "
+        "symptoms. PPV and NPV are the shares of positive and of negative calls that are right; "
+        "their intervals take sensitivity and specificity to their 95% limits together."
+        + filters
+        * any(one.kind == "filter" for one in strategies),
+        Basis.HELD_OUT,
+    )
+
+
+def _row(one: Strategy) -> Row:
+    name = words.short(one.name or "")
+    label = {
+        "panel": Cell("The panel alone"),
+        "comparator": Cell(f"{name} alone"),
+        "filter": Cell(f"{name}, then the panel", "as a filter before biopsy"),
+        "everyone": Cell("Everyone", "without the panel as a filter"),
+    }[one.kind]
+    counts = (one.found, one.missed, one.false_alarms, one.biopsies)
+    return [
+        label,
+        *(words.number(rate) for rate in (one.sensitivity, one.specificity)),
+        *(f"{n:,.1f}" if 0 < n < 10 else f"{n:,.0f}" for n in counts),
+        _predictive(one.ppv, ".1%"),
+        _predictive(one.npv, ".3%"),
+    ]
+
+
+def _predictive(value: Estimate | None, form: str) -> Cell:
+    if value is None:
+        return Cell(words.ABSENT)
+    return Cell(f"{value.value:{form}}", words.bounds(value, form) * (value.low < value.high))
+
+
+def _share(prevalence: float) -> str:
+    return f"{100 * prevalence:.4g}%"
+
+
+def methods(record: Record) -> Iterator[str]:
+    """Sentences to follow the one on calibration and the threshold."""
+    yield "Calibration, cost and net benefit were computed from held-out probabilities."
+    if population := record.utility.population:
+        yield (
+            f"Log-odds were shifted to a prevalence of {_share(population.prevalence)} before any "
+            "fixed or cost threshold was applied, and the held-out sensitivity and specificity "
+            f"were projected onto a hypothetical {PEOPLE:,} people at that prevalence."
+        )
