@@ -21,6 +21,7 @@ class Basis(Enum):
     """Which samples a figure or a table rests on, and so what it can show."""
 
     HELD_OUT = "Held-out"
+    EXTERNAL = "Independent cohort"
     TRAINING = "Training folds"
     DESCRIPTIVE = "All samples: descriptive"
     OPTIMISTIC = "Optimistic"

@@ -10,6 +10,7 @@ from panelsmith.report.blocks import Block
 from panelsmith.report.sections import (
     account,
     answer,
+    classes,
     diagnosis,
     landscape,
     methods,
@@ -24,6 +25,7 @@ from panelsmith.report.sections import (
 )
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis
+from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Overview, Survival
 
@@ -36,6 +38,19 @@ LAYOUTS: dict[type[Analysis], Sections] = {
         "Comparisons": performance.comparisons,
         "Chance and stability": trust.checks,
         "The panel": panel.markers,
+        "The samples": landscape.samples,
+        "Feature by feature": scan.beside_panel,
+        "What was left out": account.exclusions,
+        "Methods": methods.of_panel,
+        "Repeat this run": provenance.repeat,
+    },
+    ClassPanel: {
+        "Answer": answer.of_panel,
+        "Performance": classes.performance,
+        "Comparisons": performance.comparisons,
+        "Chance and stability": trust.checks,
+        "The panel": panel.markers,
+        "Shared and specific markers": classes.marker_use,
         "The samples": landscape.samples,
         "Feature by feature": scan.beside_panel,
         "What was left out": account.exclusions,

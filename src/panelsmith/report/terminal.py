@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from panelsmith.report import verdict, words
 from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Overview
 
@@ -28,6 +29,16 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
     test, adjusted = record.permutation, bool(record.procedure.covariates)
     for name, score in verdict.headline(record, record.metrics).items():
         yield f"Held-out {verdict.measure(record)}{f', {name}' * adjusted}: {score}"
+    if isinstance(record, ClassPanel):
+        accuracy, top_two = (record.metrics[key] for key in ("accuracy", "top_two_accuracy"))
+        yield f"Accuracy: {accuracy}; top-two accuracy: {top_two.value:.3f}"
+        aucs = [(one.name, one.metrics["auc"]) for one in record.classes if "auc" in one.metrics]
+        each = (f"{words.short(name, 30)} {auc.value:.3f}" for name, auc in aucs)
+        yield f"AUC by class: {words.series(each, _MOST_NAMES)}"
+    if record.procedure.split == "study" and len(record.folds) > 1:
+        scores = [fold for fold in record.folds if fold.repeat == 1]
+        each = (f"{words.short(f.name or '', 30)} {words.number(f.score)}" for f in scores)
+        yield f"By study left out: {words.series(each, _MOST_NAMES)}"
     if test.p is None:
         yield "Permutation test: not run"
     else:

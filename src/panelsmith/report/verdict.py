@@ -3,6 +3,7 @@
 from panelsmith.report import words
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Entry, Overview, Survival
 from panelsmith.validation.estimate import Estimate, Metrics
@@ -14,6 +15,8 @@ def title(record: Analysis) -> str:
     match record:
         case Classification():
             return f"Diagnostic panel: {_contrast(record.label, record.positive, record.negative)}"
+        case ClassPanel():
+            return f"Diagnostic panel: {len(record.classes)} classes of {words.short(record.label)}"
         case Survival():
             return f"Prognostic signature: {outcome(record)}"
         case Scan(label=str(label), positive=str(positive), negative=str(negative)):
@@ -35,6 +38,8 @@ def outcome(analysis: Survival | Entry) -> str:
 
 def measure(record: PanelAnalysis) -> str:
     """The name of the headline metric."""
+    if isinstance(record, ClassPanel):
+        return "macro ROC AUC"
     return "C-index" if isinstance(record, Survival) else "ROC AUC"
 
 
@@ -82,6 +87,8 @@ def conclusion(record: PanelAnalysis) -> str:
     if isinstance(record, Classification):
         classes = f"{words.short(record.positive)} from {words.short(record.negative)}"
         return f"A {panel} tells {classes} {how}."
+    if isinstance(record, ClassPanel):
+        return f"A {panel} tells {len(record.classes)} classes apart {how}."
     return f"A {panel} ranks patients by risk {how}."
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from panelsmith.results.data import Data
 from panelsmith.results.markers import Located
+from panelsmith.results.survival import YEAR
 from panelsmith.validation.estimate import Estimate
 
 ABSENT = "\N{EN DASH}"
-YEAR = {"days": 365.25, "months": 12.0, "years": 1.0}
 ASSAYS = {
     "beta": "methylation beta values",
     "m-value": "methylation M-values",

@@ -8,6 +8,8 @@ from panelsmith.results.data import Data
 from panelsmith.results.scan import ScanSummary
 from panelsmith.validation.estimate import Estimate, Metrics
 
+YEAR = {"days": 365.25, "months": 12.0, "years": 1.0}
+
 
 @dataclass(frozen=True, kw_only=True)
 class RiskGroup:

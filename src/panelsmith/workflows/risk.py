@@ -10,7 +10,7 @@ from panelsmith.arrays import Bools, Floats
 from panelsmith.errors import InputError
 from panelsmith.model.decisions import is_high_risk
 from panelsmith.results.common import Curve
-from panelsmith.results.survival import CalibrationPoint, CoxTerm, RiskGroup, TimeRoc
+from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, RiskGroup, TimeRoc
 from panelsmith.stats.cox import cox_fit, proportional_hazards
 from panelsmith.stats.survival import kaplan_meier, log_rank_statistics
 from panelsmith.validation import ranking
@@ -18,7 +18,6 @@ from panelsmith.validation.estimate import Estimate
 from panelsmith.validation.permutation import Reruns
 from panelsmith.validation.time_to_event import at_horizon
 
-YEAR = {"days": 365.25, "months": 12.0, "years": 1.0}
 _LEAST_EVENTS = 5
 
 

@@ -64,6 +64,16 @@ def frequencies(
     return ax
 
 
+def marker_use(classes: Sequence[str], specific: Sequence[int], shared: Sequence[int]) -> Axes:
+    series: dict[Key, Sequence[float]] = {
+        Key("Specific", BLUE, "s"): specific,
+        Key("Shared", GREY, "s"): shared,
+    }
+    ax = stacked(classes, series, "Markers")
+    ticks.whole_numbers(ax.xaxis)
+    return ax
+
+
 def regions(counts: dict[str, dict[str, int]]) -> Axes:
     names = sorted(counts, key=lambda name: (-sum(counts[name].values()), name))
     directions = sorted({direction for each in counts.values() for direction in each})

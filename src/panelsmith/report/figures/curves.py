@@ -1,6 +1,7 @@
 """Lines in the unit square, and the confusion matrix."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -10,19 +11,23 @@ from panelsmith.report import words
 from panelsmith.report.figures.canvas import (
     COLOURS,
     GREY,
+    HALF,
     INK,
     SMALL,
+    WIDE,
     Key,
     beside,
     blank,
     fitted,
     guide,
+    points,
     text_width,
     write,
 )
 from panelsmith.results.common import Curve
 
 _LINES = ("-", "--", "-.", ":")
+_MOST_NARROW, _MOST_WRITTEN = 4, 16  # classes
 
 
 def roc(curves: dict[str, Curve]) -> Axes:
@@ -59,17 +64,32 @@ def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> Axes:
     shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1e-12)
     labels = [fitted(name, 62, SMALL) for name in names]
     reach = 14 + max(text_width(label, SMALL) for label in labels)
-    ax = blank("Called", "Observed", left=84, right=18, top=22, reach=reach)
+    width, side = (HALF, 150) if n <= _MOST_NARROW else (WIDE, min(48 * n, 400))
+    slanted = max(text_width(label, SMALL) for label in labels) > side / n - 4 and n > 2
+    left, bottom = (width - side + 66) / 2, 36 + 0.75 * (reach - 20) * slanted
+    frame = {"width": width, "height": side, "left": left, "right": width - left - side}
+    ax = blank("", "Observed", top=22, bottom=bottom, reach=reach, **frame)
+    write(ax, left + side / 2, 14, "Called", points(ax), ha="center")
     ax.pcolormesh(np.arange(n), np.arange(n), shares, cmap=colormaps["Blues"], clim=(-0.05, 1.1))
     ax.set_ylim(n - 0.5, -0.5)
     ax.set_axis_off()
-    for (row, column), share in np.ndenumerate(shares):
-        colour = "white" if share > 0.6 else INK
+    point, size = n / side, float(np.clip(side / n / 4.2, 5, 12))
+    for (row, column), share in np.ndenumerate(shares if n <= _MOST_WRITTEN else shares[:0]):
+        look: dict[str, Any] = {"ha": "center", "color": "white" if share > 0.6 else INK}
         cell = f"{table[row, column]:,.1f}".removesuffix(".0")
-        write(ax, column, row - 0.07, cell, ha="center", color=colour, size=12, weight="bold")
-        write(ax, column, row + 0.15, words.percent(share), ha="center", color=colour)
+        write(ax, column, row - 0.45 * size * point, cell, size=size, weight="bold", **look)
+        write(
+            ax,
+            column,
+            row + 0.85 * size * point,
+            words.percent(share),
+            size=min(size, SMALL),
+            **look,
+        )
     beside(ax, labels, -5)
+    style = {"ha": "right", "rotation": 45, "rotation_mode": "anchor"}
     for k, name in enumerate(names):
-        label = fitted(name, 150 / n - 4, SMALL)
-        write(ax, k, -0.06, label, ax.get_xaxis_transform(), ha="center", size=SMALL)
+        label = labels[k] if slanted else fitted(name, side / n - 4, SMALL)
+        look = style if slanted else {"ha": "center"}
+        write(ax, k, -8 / side, label, ax.get_xaxis_transform(), size=SMALL, **look)
     return ax

@@ -22,7 +22,7 @@ from panelsmith.report.figures.canvas import (
 from panelsmith.report.figures.curves import diagonal
 from panelsmith.report.figures.estimates import intervals
 from panelsmith.report.figures.ticks import place
-from panelsmith.results.survival import CalibrationPoint, CoxTerm, RiskGroup
+from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, RiskGroup
 from panelsmith.validation.estimate import Estimate
 
 _MOST_MARKS = 400
@@ -71,8 +71,8 @@ def kaplan_meier(
 
 def _time_axis(ticks: Sequence[float], unit: str | None) -> tuple[float, str]:
     """Years, unless follow-up is so short that the numbers at risk were counted in the unit."""
-    if unit in words.YEAR and all("year" in words.duration(tick, unit) for tick in ticks):
-        return words.YEAR[unit], "Years"
+    if unit in YEAR and all("year" in words.duration(tick, unit) for tick in ticks):
+        return YEAR[unit], "Years"
     return 1.0, (unit or "time").capitalize()
 
 

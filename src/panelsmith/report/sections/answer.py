@@ -4,9 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Cautions, Fact, Facts, Text
+from panelsmith.report.sections.classes import MEANINGS, weak_spots
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.survival import Survival
+from panelsmith.validation.estimate import Estimate, Metrics
 
 _MOST_NAMES = 12
 _STEADY = 0.5  # of the folds
@@ -31,17 +34,27 @@ def cautions(record: Analysis, own: Sequence[str]) -> Iterator[Block]:
         yield Cautions("What to distrust", items)
 
 
+def beside_headline(metrics: Metrics) -> Metrics:
+    """The two further metrics that a reader of a classifier asks for, by name."""
+    if "top_two_accuracy" in metrics:
+        return {MEANINGS[key][0]: metrics[key] for key in ("accuracy", "top_two_accuracy")}
+    keys = ("sensitivity", "specificity")
+    return {key.capitalize(): metrics[key] for key in keys if key in metrics}
+
+
+def estimate_fact(label: str, score: Estimate) -> Fact:
+    return Fact(label, words.number(score.value), f"95%: {words.bounds(score)}")
+
+
 def _facts(record: PanelAnalysis) -> Iterator[Fact]:
     measure, adjusted = verdict.measure(record), bool(record.procedure.covariates)
     shown = {
         f"{measure}, {name}" if adjusted else f"Held-out {measure}": score
         for name, score in verdict.headline(record, record.metrics).items()
     }
-    for key in () if adjusted else ("sensitivity", "specificity"):
-        if key in record.metrics:
-            shown[key.capitalize()] = record.metrics[key]
-    for label, score in shown.items():
-        yield Fact(label, words.number(score.value), f"95%: {words.bounds(score)}")
+    if not adjusted:
+        shown |= beside_headline(record.metrics)
+    yield from (estimate_fact(words.capital(label), score) for label, score in shown.items())
     test = record.permutation
     runs = words.count(test.n, "permutation") if test.n else "not run"
     yield Fact("Permutation p", words.p_value(test.p), runs)
@@ -67,6 +80,10 @@ def _how_well(record: PanelAnalysis) -> Iterator[str]:
             f"At its threshold it called {words.percent(found)} of {words.short(record.positive)} "
             f"and {words.percent(cleared)} of {words.short(record.negative)} samples correctly."
         )
+    if isinstance(record, ClassPanel):
+        yield from weak_spots(record.classes, record.confusion)
+    if record.procedure.split == "study":
+        yield "Each sample was scored by a model that had seen nothing of its study."
     # With covariates the groups' contrast is mostly theirs, and would flatter the markers.
     ratio = record.log_rank.hazard_ratio if isinstance(record, Survival) else None
     if ratio and not record.procedure.covariates and verdict.supported(record):

@@ -1,58 +1,81 @@
 """How well a diagnostic panel does on held-out samples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart
 from panelsmith.report.figures import curves
 from panelsmith.report.sections.performance import metrics_table
 from panelsmith.report.sections.trust import fold_chart
-from panelsmith.results.classification import Classification
+from panelsmith.results.classification import Classification, Confusion
+from panelsmith.results.common import Curve
+from panelsmith.validation.estimate import Metrics
 
 
 def performance(record: Classification) -> Iterator[Block]:
     positive, negative = words.short(record.positive), words.short(record.negative)
-    yield metrics_table(record, _meanings(positive, negative))
+    yield metrics_table(record.metrics, meanings(positive, negative))
+    names, calls = [record.positive, record.negative], record.confusion
     averaged = " Averaged over folds." * (len(record.folds) > 1)
+    yield from curve_charts(
+        positive, record.metrics, calls, record.roc, record.pr, Basis.HELD_OUT, averaged
+    )
+    rule = "Calls at the threshold that each fold learned from its training samples."
+    yield confusion_chart(names, square(calls), rule, Basis.HELD_OUT, record.procedure.repeats)
+    yield from fold_chart(record)
+
+
+def square(calls: Confusion) -> list[list[float]]:
+    """Observed by called, the positive class first."""
+    return [
+        [calls.true_positive, calls.false_negative],
+        [calls.false_positive, calls.true_negative],
+    ]
+
+
+def curve_charts(
+    positive: str,
+    metrics: Metrics,
+    calls: Confusion,
+    roc: Curve,
+    pr: Curve,
+    basis: Basis,
+    note: str = "",
+) -> Iterator[Chart]:
     yield Chart(
         "roc",
         "ROC curve",
         "Sensitivity against false alarms as the threshold moves. The nearer the upper left "
-        f"corner, the better; the dashed diagonal is chance.{averaged}",
-        Basis.HELD_OUT,
-        curves.roc({f"AUC {words.interval(record.metrics.get('auc'))}": record.roc}),
+        f"corner, the better; the dashed diagonal is chance.{note}",
+        basis,
+        curves.roc({f"AUC {words.interval(metrics.get('auc'))}": roc}),
     )
-    calls = record.confusion
-    counts = [
-        [calls.true_positive, calls.false_negative],
-        [calls.false_positive, calls.true_negative],
-    ]
-    prevalence = sum(counts[0]) / sum(map(sum, counts))
+    cases, controls = map(sum, square(calls))
     yield Chart(
         "precision-recall",
         "Precision and recall",
         f"How many {positive} calls are right, against how many {positive} samples are found. "
-        f"The dashed line is what guessing gives with this mix of classes.{averaged}",
-        Basis.HELD_OUT,
+        f"The dashed line is what guessing gives with this mix of classes.{note}",
+        basis,
         curves.precision_recall(
-            {f"PR AUC {words.interval(record.metrics.get('pr_auc'))}": record.pr}, prevalence
+            {f"PR AUC {words.interval(metrics.get('pr_auc'))}": pr}, cases / (cases + controls)
         ),
     )
-    repeats = record.procedure.repeats
-    yield Chart(
-        "confusion",
-        "Confusion matrix",
-        "Calls at the threshold that each fold learned from its training samples. The diagonal "
-        "is correct; percentages are of each row."
-        + f" Counts are means over {repeats} repeats."
-        * (repeats > 1),
-        Basis.HELD_OUT,
-        curves.confusion([record.positive, record.negative], counts),
-    )
-    yield from fold_chart(record)
 
 
-def _meanings(positive: str, negative: str) -> dict[str, tuple[str, str]]:
+def confusion_chart(
+    names: Sequence[str],
+    counts: Sequence[Sequence[float]],
+    rule: str,
+    basis: Basis,
+    repeats: int = 1,
+) -> Chart:
+    means = f" Counts are means over {repeats} repeats." * (repeats > 1)
+    reading = f"{rule} The diagonal is correct; shade is the share of each row.{means}"
+    return Chart("confusion", "Confusion matrix", reading, basis, curves.confusion(names, counts))
+
+
+def meanings(positive: str, negative: str) -> dict[str, tuple[str, str]]:
     return {
         "auc": ("ROC AUC", f"How often {positive} scores above {negative}, over all such pairs"),
         "auc_clinical": ("ROC AUC, covariates alone", "The same for a model without markers"),

@@ -9,16 +9,19 @@ from panelsmith.report.blocks import Basis, Block, Chart
 from panelsmith.report.figures import bars
 from panelsmith.report.figures import samples as drawn
 from panelsmith.results.classification import Classification
+from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Survival
 
 _MOST_STRIPS = 8
+_MOST_LANES = 24
+Described = Classification | ClassPanel | Survival | Scan
 
 
-def samples(record: Classification | Survival | Scan) -> Iterator[Block]:
+def samples(record: Described) -> Iterator[Block]:
     found, beta = record.landscape, record.data.assay == "beta"
     # The negative class comes first and the positive last, which fixes their colours.
-    positive = None if isinstance(record, Survival) else record.positive
+    positive = record.positive if isinstance(record, Classification | Scan) else None
     classes = sorted(set(found.labels), key=lambda name: (name == positive, name))
     codes = np.array([classes.index(label) for label in found.labels])
     some = f" A random {len(codes):,} samples stand for all." * (len(codes) < record.data.n_samples)
@@ -33,7 +36,7 @@ def samples(record: Classification | Survival | Scan) -> Iterator[Block]:
             Basis.DESCRIPTIVE,
             drawn.heatmap(heatmap, codes, classes, beta),
         )
-        chosen = min(sum(heatmap.in_panel), _MOST_STRIPS)
+        chosen = min(sum(heatmap.in_panel), _MOST_STRIPS, max(_MOST_LANES // len(classes), 1))
         if chosen and record.data.classes:
             yield Chart(
                 "marker-values",
@@ -64,7 +67,9 @@ def samples(record: Classification | Survival | Scan) -> Iterator[Block]:
         )
 
 
-def _reference(record: Classification | Survival | Scan) -> str:
+def _reference(record: Described) -> str:
     if isinstance(record, Survival) or not record.data.classes:
         return "patients at higher risk"
+    if isinstance(record, ClassPanel):
+        return "the class that each marks most"
     return words.short(record.positive or "the later classes")

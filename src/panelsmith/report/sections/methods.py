@@ -6,16 +6,25 @@ from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Text
 from panelsmith.report.sections.account import by_reason
 from panelsmith.report.sections.recipes import recipe
+from panelsmith.report.sections.scales import LOGS, preparation
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis, PanelAnalysis, Procedure
+from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Survival
+from panelsmith.validation.intervals import INFLATION
 
 
-def of_panel(record: Classification | Survival) -> Iterator[Block]:
-    decision = _risk(record) if isinstance(record, Survival) else _calls(record)
-    steps = [*_cohort(record), *_screen(record.procedure), *_models(record), *decision]
-    yield from _paragraphs(record, steps, [*_splits(record), *_uncertainty(record)])
+def of_panel(record: Classification | ClassPanel | Survival) -> Iterator[Block]:
+    steps = [*cohort(record), *preparation(record), *_screen(record.procedure), *_models(record)]
+    match record:
+        case Survival():
+            steps += _risk(record)
+        case ClassPanel():
+            steps += _classes(record)
+        case Classification():
+            steps += _calls(record)
+    yield from paragraphs(record, steps, [*_splits(record), *_uncertainty(record)])
 
 
 def of_scan(record: Scan) -> Iterator[Block]:
@@ -30,22 +39,24 @@ def of_scan(record: Scan) -> Iterator[Block]:
             f"Each feature was tested against {record.label} in a linear model with empirical "
             f"Bayes variances ({scan.test} test)"
         )
+    if log := LOGS.get(record.data.assay):
+        test += f", as {log}"
     if scan.covariates:
         test += f", adjusted for {words.series(scan.covariates)}"
     if scan.paired_by:
         test += f", within groups defined by {scan.paired_by}"
     control = f"The false discovery rate was held at {100 * scan.fdr:g}% (Benjamini and Hochberg)."
-    yield from _paragraphs(record, [*_cohort(record), f"{test}.", control])
+    yield from paragraphs(record, [*cohort(record), f"{test}.", control])
 
 
-def _paragraphs(record: Analysis, *paragraphs: list[str]) -> Iterator[Block]:
+def paragraphs(record: Analysis, *texts: list[str]) -> Iterator[Block]:
     version = record.run.versions.get("panelsmith", "")
-    paragraphs[-1].append(f"The analysis used panelsmith {version} with seed {record.run.seed}.")
+    texts[-1].append(f"The analysis used panelsmith {version} with seed {record.run.seed}.")
     yield Text("Written from the options that this run used, for pasting into a paper.", "note")
-    yield from (Text(" ".join(sentences), "quote") for sentences in paragraphs)
+    yield from (Text(" ".join(sentences), "quote") for sentences in texts)
 
 
-def _cohort(record: Analysis) -> Iterator[str]:
+def cohort(record: Analysis) -> Iterator[str]:
     data = record.data
     assay = words.ASSAYS.get(data.assay, data.assay) + f" ({data.platform})" * bool(data.platform)
     features = words.count(data.n_features, "feature")
@@ -112,6 +123,23 @@ def _calls(record: Classification) -> Iterator[str]:
     )
 
 
+def _classes(record: ClassPanel) -> Iterator[str]:
+    yield (
+        f"Each of the {len(record.classes)} classes was screened and fitted against the rest, "
+        "with one setting for all."
+    )
+    if limit := record.procedure.max_panel:
+        yield (
+            f"The classes then took turns to name their markers until a shared panel held at most "
+            f"{limit}, on which every class was refitted (penalised models by ridge regression)."
+        )
+    yield (
+        "Scores were calibrated to probabilities by a softmax with one slope and an intercept for "
+        "each class, fitted to the inner held-out scores, and the likeliest class was called. "
+        "Macro metrics are unweighted means over the classes."
+    )
+
+
 def _risk(record: Survival) -> Iterator[str]:
     yield (
         f"The endpoint was {verdict.outcome(record)}, with Efron's method for ties. Patients above "
@@ -146,8 +174,9 @@ def _splits(record: PanelAnalysis) -> Iterator[str]:
 def _uncertainty(record: PanelAnalysis) -> Iterator[str]:
     yield (
         "The 95% intervals are of Wilson type, with the variance from a Bayesian bootstrap of "
-        "independent groups of samples, inflated to allow for the variability of training in "
-        "cross-validation."
+        f"independent groups of samples, inflated by {INFLATION:g} for the variability of "
+        "training. Their favourable end was extended, since the final model learns from more "
+        "samples than any that was tested. Both corrections were sized by simulation."
     )
     test, procedure = record.permutation, record.procedure
     if test.n:

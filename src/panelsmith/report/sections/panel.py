@@ -5,12 +5,16 @@ from collections.abc import Iterator, Sequence
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text, filled
 from panelsmith.report.figures import bars
+from panelsmith.report.sections.scales import scale
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.markers import Located, Marker
+from panelsmith.results.multiclass import ClassPanel
+from panelsmith.results.survival import Survival
 
 _MOST_ROWS = 50
 _MOST_BARS = 20
+_MOST_MEANS = 7
 PLACE_HEADS = ["Feature", "Gene", "Region", "Island"]
 
 
@@ -43,9 +47,13 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
     classes, higher = [], "patients at higher risk"
     if isinstance(record, Classification):
         classes, higher = [record.positive, record.negative], words.short(record.positive)
+    elif isinstance(record, ClassPanel):
+        higher = "the first class under Used by, against the rest"
+        classes = [one.name for one in record.classes] * (len(record.classes) <= _MOST_MEANS)
     rows = [
         [
             *place_cells(marker),
+            _users(marker, len(record.data.classes or ())),
             marker.direction,
             *(words.number(marker.class_means.get(name), "#.3g") for name in classes),
             "" if marker.delta is None else words.number(marker.delta, "+#.3g"),
@@ -55,14 +63,25 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
         for marker in shown
     ]
     means = [f"Mean, {words.short(name, 20)}" for name in classes]
-    heads = [*PLACE_HEADS, "Direction", *means, "Difference", "Weight per SD", "Folds"]
-    note = f"Direction is that in {higher}, from the values; a weight's sign can disagree."
+    heads = [*PLACE_HEADS, "Used by", "Direction", *means, "Difference", "Weight per SD", "Folds"]
+    note = f"Direction is that in {higher}, from the values"
+    if any(marker.coefficient is not None for marker in shown):
+        note += "; a weight's sign can disagree."
+    else:
+        note += ". This model has no weights; markers are in the order of its reliance on them."
+    if classes and (unit := scale(record.data.assay, record.procedure.harmonize)):
+        note += f" Means are of {unit}."
     if len(record.folds) > 1:
         note += " Folds is the share of outer folds whose own panel held the marker."
     if record.data.assay in ("beta", "m-value") and not any(m.gene or m.region for m in shown):
         note += " No gene or region is known for these probes."
-    wordy = [*PLACE_HEADS, "Direction"]
+    wordy = [*PLACE_HEADS, "Used by", "Direction"]
     return filled(Table("The markers", heads, rows, note, Basis.DESCRIPTIVE, wordy))
+
+
+def _users(marker: Marker, n_classes: int) -> str:
+    names = [words.short(name, 20) for name in marker.classes]
+    return f"{names[0]} and all others" if len(names) == n_classes > 2 else words.series(names, 2)
 
 
 def _assay_table(shown: Sequence[Marker]) -> Iterator[Table]:
@@ -107,7 +126,9 @@ def _rule(record: PanelAnalysis) -> Iterator[Block]:
         return
     if record.formula:
         yield Text(record.formula, "code")
-    else:
+        if unit := scale(record.data.assay, record.procedure.harmonize):
+            yield Text(f"The formula takes {unit}, not raw values; predict applies that.", "note")
+    elif not isinstance(record, ClassPanel):
         yield Text("This model is too large, or not linear, to be printed as a formula.")
     if isinstance(record, Classification):
         positive = words.short(record.positive)
@@ -116,6 +137,11 @@ def _rule(record: PanelAnalysis) -> Iterator[Block]:
             f"(rule: {record.threshold_rule})."
             + " The probability is 1 / (1 + exp(\N{MINUS SIGN}log-odds))."
             * bool(record.formula)
+        )
+    elif isinstance(record, ClassPanel):
+        rule = (
+            "Each class has its own score, so there is no single formula: model.json holds them "
+            "all. A softmax turns them into probabilities, and the likeliest class is called."
         )
     else:
         rule = "Risk is a log hazard ratio against the median patient here; above 0 is high risk."
@@ -129,17 +155,18 @@ def _rule(record: PanelAnalysis) -> Iterator[Block]:
 def _charts(record: PanelAnalysis) -> Iterator[Chart]:
     weighed = [m for m in record.panel[:_MOST_BARS] if m.standardized_coefficient is not None]
     if weighed:
-        towards = "the score" if isinstance(record, Classification) else "risk"
+        towards = "risk" if isinstance(record, Survival) else "the score"
         yield Chart(
             "coefficients",
             "Weights",
             "What one standard deviation of each marker adds to the score, before calibration. "
             "Penalised weights are shrunk, and correlated markers share theirs."
-            + f" The heaviest {len(weighed)} are shown."
-            * (len(weighed) < len(record.panel)),
+            + " Each is from the score of the class named, which relies on it most."
+            * isinstance(record, ClassPanel)
+            + f" The heaviest {len(weighed)} are shown." * (len(weighed) < len(record.panel)),
             Basis.DESCRIPTIVE,
             bars.coefficients(
-                [words.named(marker) for marker in weighed],
+                [": ".join([*m.classes[:1], words.named(m)]) for m in weighed],
                 [marker.standardized_coefficient or 0.0 for marker in weighed],
                 towards,
             ),

@@ -1,30 +1,33 @@
 """Held-out metrics, and the same by model and by subgroup."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Row, Table, filled
 from panelsmith.results.classification import Classification
-from panelsmith.results.common import PanelAnalysis
-from panelsmith.validation.estimate import Estimate
+from panelsmith.results.common import PanelAnalysis, Subgroup
+from panelsmith.results.multiclass import ClassPanel
+from panelsmith.validation.estimate import Estimate, Metrics
 
 _INTERVAL = "95% interval"
 
 
-def metrics_table(record: PanelAnalysis, meanings: dict[str, tuple[str, str]]) -> Table:
+def metrics_table(
+    metrics: Metrics, meanings: dict[str, tuple[str, str]], basis: Basis = Basis.HELD_OUT
+) -> Table:
     """``meanings`` gives metrics their names and meanings, in order; others keep their keys."""
-    unknown = {key: (key, "") for key in record.metrics if key not in meanings}
+    unknown = {key: (key, "") for key in metrics if key not in meanings}
     rows: list[Row] = [
         [Cell(name, meaning), Cell(words.number(score.value), strong=True), words.bounds(score)]
         for key, (name, meaning) in (meanings | unknown).items()
-        if (score := record.metrics.get(key))
+        if (score := metrics.get(key))
     ]
-    return Table("Performance", ["Metric", "Estimate", _INTERVAL], rows, basis=Basis.HELD_OUT)
+    return Table("Performance", ["Metric", "Estimate", _INTERVAL], rows, basis=basis)
 
 
 def comparisons(record: PanelAnalysis) -> Iterator[Block]:
-    heads = ["Model", verdict.measure(record), _INTERVAL]
+    heads = ["Model", words.capital(verdict.measure(record)), _INTERVAL]
     if record.procedure.covariates:
         scores = verdict.headline(record, record.metrics)
         rows = [_row(name.capitalize(), score) for name, score in scores.items()]
@@ -54,24 +57,40 @@ def _row(name: str, score: Estimate, form: str = ".3f") -> list[str]:
     return [name, words.number(score.value, form), words.bounds(score, form)]
 
 
-def _subgroups(record: PanelAnalysis) -> Iterator[Table]:
-    cases, shown = "Events", {"c_index": "C-index"}
-    if isinstance(record, Classification):
-        cases = words.short(record.positive, 24)
-        shown = {"sensitivity": "Sensitivity", "specificity": "Specificity", "auc": "ROC AUC"}
-    for column, groups in groupby(record.subgroups, lambda group: group.column):
+def subgroup_tables(
+    subgroups: Sequence[Subgroup], cases: str | None, basis: Basis, study: str | None = None
+) -> Iterator[Table]:
+    """``cases`` heads their count: "Events", the positive class, or None for several classes."""
+    shown = {"sensitivity": "Sensitivity", "specificity": "Specificity", "auc": "ROC AUC"}
+    if cases is None:
+        shown = {"accuracy": "Accuracy", "auc": "Macro ROC AUC"}
+    elif any("c_index" in group.metrics for group in subgroups):
+        shown = {"c_index": "C-index"}
+    for column, groups in groupby(subgroups, lambda group: group.column):
         rows = [
             [
                 words.short(group.value),
                 f"{group.n:,}",
-                f"{group.n_cases:,}",
+                f"{group.n_cases:,}" if cases else "",
                 *(words.interval(group.metrics.get(key), ".2f") for key in shown),
             ]
             for group in groups
         ]
-        note = (
-            "The whole model, judged within each subgroup, with 95% intervals. A dash marks what "
-            "a subgroup cannot support. Small subgroups say little: read the intervals."
-        )
-        heads = ["Subgroup", "Samples", cases, *shown.values()]
-        yield filled(Table(f"By {words.short(column)}", heads, rows, note, Basis.HELD_OUT))
+        title, unit = f"By {words.short(column)}", "Subgroup"
+        note = "The whole model, judged within each subgroup, with 95% intervals."
+        if column == study:
+            title, unit = "Each study, left out", "Study"
+            note = "Each study was scored by a model trained on the others, with 95% intervals."
+        note += " A dash marks what its samples cannot support. Few samples say little."
+        heads = [unit, "Samples", words.short(cases or "", 24), *shown.values()]
+        yield filled(Table(title, heads, rows, note, basis))
+
+
+def _subgroups(record: PanelAnalysis) -> Iterator[Table]:
+    cases = None if isinstance(record, ClassPanel) else "Events"
+    if isinstance(record, Classification):
+        cases = record.positive
+    left_out = {fold.name for fold in record.folds}
+    columns = groupby(record.subgroups, lambda group: group.column)
+    study = next((c for c, groups in columns if {g.value for g in groups} <= left_out), None)
+    return subgroup_tables(record.subgroups, cases, Basis.HELD_OUT, study)

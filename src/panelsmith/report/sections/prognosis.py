@@ -12,7 +12,7 @@ from panelsmith.results.survival import Survival
 
 def performance(record: Survival) -> Iterator[Block]:
     when = words.duration(record.horizon, record.time_unit)
-    yield metrics_table(record, _meanings(when, bool(record.procedure.covariates)))
+    yield metrics_table(record.metrics, meanings(when, bool(record.procedure.covariates)))
     yield from _risk_groups(record)
     yield from _rocs(record)
     if record.calibration:
@@ -28,7 +28,7 @@ def performance(record: Survival) -> Iterator[Block]:
     yield from _hazard_ratios(record)
 
 
-def _meanings(when: str, adjusted: bool) -> dict[str, tuple[str, str]]:
+def meanings(when: str, adjusted: bool) -> dict[str, tuple[str, str]]:
     pairs = "How often, of two patients, the one with the earlier event has the higher score"
     alone = ("C-index, panel alone", "The same for the markers' part of the score")
     model = "; whole model" * adjusted

@@ -1,13 +1,21 @@
 """Each model in a sentence of the methods paragraph."""
 
 from panelsmith.results.common import PanelAnalysis
+from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.survival import Survival
 
 _PENALTIES = {"lasso": "an L1 (lasso)", "elastic-net": "an equally mixed L1 and L2 (elastic net)"}
+_UNWEIGHTED = {
+    "forest": "a random forest of 200 trees with balanced class weights",
+    "svm": "a support vector machine with a radial kernel and balanced class weights",
+    "boosting": "150 gradient-boosted trees of depth 3",
+}
 
 
 def recipe(name: str, record: PanelAnalysis) -> str:
     procedure, limit = record.procedure, record.procedure.max_panel
+    if isinstance(record, ClassPanel):
+        limit = None  # it is on all classes together, and has a sentence of its own
     family = "logistic regression with balanced class weights"
     if isinstance(record, Survival):
         if name == "subsets":
@@ -29,6 +37,11 @@ def recipe(name: str, record: PanelAnalysis) -> str:
             f"We fitted {family} under a ridge and under a lasso penalty{target}, then a lasso "
             f"panel{size} to either the ridge score or the mean of the two scores"
             f"{weight * bool(procedure.covariates)}."
+        )
+    if name in _UNWEIGHTED:
+        return (
+            f"We fitted {_UNWEIGHTED[name]} (scikit-learn) to the screened features; such a model "
+            "has no coefficients."
         )
     return f"We fitted {name} to the screened features."
 

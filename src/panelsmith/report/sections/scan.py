@@ -8,6 +8,7 @@ from panelsmith.report.figures import genome
 from panelsmith.report.sections.answer import cautions
 from panelsmith.report.sections.panel import PLACE_HEADS, place_cells
 from panelsmith.results.classification import Classification
+from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.scan import Scan, ScanSummary
 from panelsmith.results.survival import Survival
 
@@ -57,7 +58,7 @@ def findings(record: Scan) -> Iterator[Block]:
     yield from _charts(scan, _effect(record), "Top hit", genes)
 
 
-def beside_panel(record: Classification | Survival) -> Iterator[Block]:
+def beside_panel(record: Classification | ClassPanel | Survival) -> Iterator[Block]:
     scan = record.scan
     if scan.status.get("ok", 0) < _LEAST_TESTS:
         return
@@ -71,8 +72,8 @@ def beside_panel(record: Classification | Survival) -> Iterator[Block]:
     yield from _charts(scan, _effect(record), "Panel", genes)
 
 
-def _effect(record: Classification | Survival | Scan) -> str:
-    if isinstance(record, Survival) or not (record.positive and record.negative):
+def _effect(record: Classification | ClassPanel | Survival | Scan) -> str:
+    if isinstance(record, ClassPanel | Survival) or not (record.positive and record.negative):
         return record.scan.effect
     classes = f"{words.short(record.positive)} less {words.short(record.negative)}"
     return f"{record.scan.effect}, {classes}"

@@ -32,7 +32,7 @@ def checks(record: PanelAnalysis) -> Iterator[Block]:
             "more markers add little; the dashed line is chance. Choosing a size from this curve "
             "makes that point a little optimistic." + " Covariates are in every model." * adjusted,
             Basis.HELD_OUT,
-            estimates.size_curve(record.size_curve, measure),
+            estimates.size_curve(record.size_curve, words.capital(measure)),
         )
 
 
@@ -42,14 +42,15 @@ def fold_chart(record: PanelAnalysis) -> Iterator[Chart]:
     if len(record.folds) > 1 and overall:
         sizes = sorted(fold.panel_size for fold in record.folds)
         span = f"{sizes[0]:,} to " * (sizes[0] < sizes[-1]) + words.count(sizes[-1], "marker")
+        unit = "study" if record.procedure.split == "study" else "fold"
         unscored = sum(fold.score is None for fold in record.folds)
         yield Chart(
             "folds",
-            "Fold by fold",
-            f"Each point is one test fold, scored by its own panel of {span}. Wide scatter means "
+            f"{unit.capitalize()} by {unit}",
+            f"Each point is one test {unit}, scored by its own panel of {span}. Wide scatter means "
             "that the estimate depends on which samples were drawn; the dashed line is chance."
-            + f" {words.count(unscored, 'fold')} had no pair to compare."
+            + f" {unscored:,} of them had no pair to compare."
             * (unscored > 0),
             Basis.HELD_OUT,
-            estimates.fold_scores(record.folds, overall, verdict.measure(record)),
+            estimates.fold_scores(record.folds, overall, words.capital(verdict.measure(record))),
         )

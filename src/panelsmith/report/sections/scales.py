@@ -1,0 +1,43 @@
+"""The scale that a model works on, and how studies were made comparable."""
+
+from collections.abc import Iterator
+
+from panelsmith.results.common import PanelAnalysis
+
+LOGS = {"counts": "log2(CPM + 1)", "rpkm": "log2(RPKM + 1)"}
+ALONE = "uses each sample alone"
+FROZEN = "was learned on training samples and frozen"
+ADAPTED = "adapts to each new study's unlabelled samples"
+METHODS = {
+    "rank": ("ranks within each sample", ALONE),
+    "minmax": ("scaling to [-1, 1]", FROZEN),
+    "combat": ("ComBat", FROZEN),
+    "reference-combat": ("reference ComBat", ADAPTED),
+    "per-study": ("per-study standardising", ADAPTED),
+}
+_DETAILS = {
+    "combat": "; a batch unseen in training was left unadjusted",
+    "reference-combat": "; the reference was the largest training batch",
+}
+
+
+def scale(assay: str, harmonize: str | None) -> str | None:
+    """What values are to the model, in words; None if they are as measured."""
+    if harmonize is None:
+        return LOGS.get(assay)
+    return f"{LOGS.get(assay, 'the values')} after {METHODS[harmonize][0]}"
+
+
+def preparation(record: PanelAnalysis) -> Iterator[str]:
+    """For the methods paragraph. It names which of the three kinds of harmonisation was used."""
+    procedure, log = record.procedure, LOGS.get(record.data.assay)
+    if log:
+        yield f"Values were transformed to {log}, which {ALONE}."
+    if procedure.min_mean is not None:
+        yield f"Genes were kept if their mean in the training set exceeded {procedure.min_mean:g}."
+    if procedure.harmonize:
+        name, kind = METHODS[procedure.harmonize]
+        batched = procedure.batch and procedure.harmonize not in ("rank", "minmax")
+        across = f" across {procedure.batch}" if batched else ""
+        detail = _DETAILS.get(procedure.harmonize, "")
+        yield f"Values were harmonised{across} by {name}, which {kind}{detail}."
