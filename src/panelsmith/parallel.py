@@ -11,10 +11,10 @@ from panelsmith import progress
 
 
 class Pool(Executor):
-    """An executor of pure functions that knows the bytes one of them may hold, if that is limited."""
+    """Runs pure functions, ``slots`` at a time; each may hold ``unit_memory`` bytes, if given."""
 
-    def __init__(self, inner: Executor, unit_memory: int | None = None) -> None:
-        self.inner, self.unit_memory = inner, unit_memory
+    def __init__(self, inner: Executor, slots: int, unit_memory: int | None = None) -> None:
+        self.inner, self.slots, self.unit_memory = inner, slots, unit_memory
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return self.inner.submit(function, *args, **kwargs)
@@ -35,11 +35,12 @@ def one_blas_thread() -> Any:
 
 
 @contextmanager
-def workers(jobs: int | None = None, unit_memory: int | None = None) -> Iterator[Pool]:
+def workers(jobs: int | None = None) -> Iterator[Pool]:
     """Threads, for kernels that release the GIL."""
-    threads = ThreadPoolExecutor(worker_count(jobs), initializer=progress.inheriting())
+    slots = worker_count(jobs)
+    threads = ThreadPoolExecutor(slots, initializer=progress.inheriting())
     with one_blas_thread():
         try:
-            yield Pool(threads, unit_memory)
+            yield Pool(threads, slots)
         finally:
             threads.shutdown(cancel_futures=True)

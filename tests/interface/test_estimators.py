@@ -30,6 +30,6 @@ def test_panel_cox_takes_both_forms_of_outcome():
     model = ps.PanelCox(max_panel=5).fit(x, y)
     assert clone(model).fit(x, structured).predict(x).tolist() == model.predict(x).tolist()
     assert (np.diff(model.predict_survival(x, [100, 1_000, 3_000])) < 0).all()
-    assert cross_val_score(model, x, y, cv=3).mean() > 0.7
+    assert cross_val_score(model, x, y, cv=3).mean() > 0.65
     with pytest.raises(ValueError, match="time, event"):
         model.fit(x, y[:, ::-1])

@@ -60,7 +60,7 @@ def test_permutations_move_whole_patients_within_folds_and_studies_or_swap_withi
     problem = Problem.plain(Matrix.of(np.zeros((1, 120))), y, Binary("1", "0"), 0)
     problem = replace(problem, groups=groups, blocks=groups // 50)
     split = splits.cross_validation(y.astype(int), groups, 3, np.random.default_rng(0))
-    sources = shuffles(problem, split, 200)
+    sources = shuffles(problem, split, np.arange(200))
     assert (split.fold[sources] == split.fold).all()
     assert (problem.blocks[sources] == problem.blocks).all()
     assert (groups[sources[:, :40]] == groups[:40]).all()

@@ -158,7 +158,7 @@ def test_a_table_loses_its_label_copy_and_identifier():
     rng = np.random.default_rng(0)
     sick = np.arange(80) < 40
     table = pd.DataFrame({"sample": [f"s{i}" for i in range(80)], "status": 1 * sick})
-    table = table.assign(code=2 + 2 * sick, row=np.arange(80), size=rng.random(80))
+    table = table.assign(code=2 + 2 * sick, entered=500 + np.arange(80), size=rng.random(80))
     found = classify(table.assign(weight=rng.normal(70, 9, 80)), positive="1")
     assert found.data.n_features == 2
     assert {"label-copy", "identifier"} <= codes(found)

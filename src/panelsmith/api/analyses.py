@@ -1,20 +1,31 @@
 """``classify``, ``survival`` and ``scan``."""
 
+import os
 from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
+
 from panelsmith import atomic
 from panelsmith.api.data import READING, load
-from panelsmith.api.provenance import describe_run
+from panelsmith.api.provenance import HOW, describe_run
 from panelsmith.api.result import Result
 from panelsmith.cohort import Cohort, Names
-from panelsmith.parallel import Pool, workers
+from panelsmith.execution import budget
+from panelsmith.execution.checkpoints import resumable
+from panelsmith.execution.cluster import connected
+from panelsmith.io.archives.addresses import cache_folder
+from panelsmith.io.limits import parse_memory
+from panelsmith.parallel import Pool, worker_count, workers
 from panelsmith.results.common import Run
 from panelsmith.workflows.options import Scope
 from panelsmith.workflows.outputs import Output
 
 O = TypeVar("O", bound=Scope)  # noqa: E741
+_USUAL_TOP = 2_000
 
 
 def classify(
@@ -80,10 +91,31 @@ def analyse(
     options = kind(**{name: value for name, value in given.items() if name not in READING})
     if out is not None:
         atomic.check_folder(Path(out).expanduser(), force=force)
-    cohort = load(data, given)
-    run = describe_run(workflow.__name__, data, given, options, cohort)
-    with workers(options.jobs) as pool:
+    memory = parse_memory(given.get("memory"))
+    budget.require_room(memory)
+    with ExitStack() as stack:
+        cluster = stack.enter_context(connected(options.scheduler)) if options.scheduler else None
+        cohort = load(data, given)
+        run = describe_run(workflow.__name__, data, given, options, cohort)
+        top = getattr(options, "top", None) or _USUAL_TOP
+        share = budget.divide(memory, cohort, top, worker_count(options.jobs))
+        threads = stack.enter_context(workers(share.jobs))
+        executor: Executor = cluster or threads
+        if all(map(_is_plain, [data, *given.values()])):  # so the checksums tell the inputs
+            executor = stack.enter_context(resumable(executor, cache_folder() / "runs", _key(run)))
+        pool = Pool(executor, cluster.slots if cluster else share.jobs, share.unit_memory)
         result = Result(workflow(cohort, options, run, pool))
-    if out is not None:
-        result.save(out, force=force)
+        if out is not None:
+            result.save(out, force=force)
     return result
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, str | int | float | os.PathLike)
+
+
+def _key(run: Run) -> bytes:
+    options = {name: value for name, value in run.options.items() if name not in HOW}
+    return msgspec.json.encode([run.command, options, run.versions, run.inputs])

@@ -33,7 +33,7 @@ class Model:
         ``data`` and ``reading`` are as for ``read``. ``horizon`` is the time of a survival model's
         ``survival_probability``, by default that of its analysis.
         """
-        cohort = read(data, **reading)
+        cohort = read(data, **{"named_as": self.frozen.harmonized or self.features} | reading)
         found = prediction.predict(self._at(horizon), cohort)
         found.table.attrs["warnings"] = [*cohort.notices, *found.notices]
         return found.table

@@ -16,6 +16,9 @@ from panelsmith.results.common import Run
 from panelsmith.version import __version__
 from panelsmith.workflows.options import Scope, flag
 
+HOW = ("jobs", "memory", "scheduler")
+"""The options that change how a run is done, and nothing in its result."""
+
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
 _REPEATED = ("samples", "where", "merge", "rename", "derive")
 _FILES = ("annotation", "background", "features_in")
@@ -31,7 +34,7 @@ def describe_run(
         plain = _plain(value)
         if plain is True:
             words.append(flag(name))
-        elif plain not in ([], defaults.get(name)) and name != "jobs":
+        elif plain not in ([], defaults.get(name)) and name not in HOW:
             values = _each(plain) if name in _REPEATED else [",".join(_each(plain))]
             words += [word for value in values for word in (flag(name), value)]
     versions = {"panelsmith": __version__, "python": platform.python_version()}

@@ -44,6 +44,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
             "NAME",
             "log, rank, standard, minmax, combat, reference-combat, per-study.",
         ),
+        "umap": (bool, None, "Add a UMAP of the samples to the report (extra: umap)."),
         "annotation": (str, "FILE", "A manifest or a table of genes, regions and positions."),
         "keep_masked": (bool, None, "Keep cross-reactive, SNP and sex-chromosome probes."),
         "features": (str, "A,B", "Use only these features; they are flagged, never masked."),
@@ -58,7 +59,8 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
         "model": (
             str,
             "NAME[,NAME]",
-            "lasso (default), elastic-net, ridge, forest, svm, boosting; for survival blend (default), lasso, elastic-net, ridge, subsets.",
+            "lasso (default), elastic-net, ridge, forest, svm, boosting, bayes; "
+            "for survival blend (default), lasso, elastic-net, ridge, subsets.",
         ),
         "max_panel": (int, "N", "The largest panel; 0 is no limit (the default; survival: 12)."),
         "c": (str, "C[,C]", "Fixed penalties, as scikit-learn's C, instead of the default grid."),
@@ -84,17 +86,20 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
         "force": (bool, None, "Replace an earlier result."),
         "seed": (int, "N", "The seed of every random choice (0)."),
         "jobs": (int, "N", "Threads (every core)."),
+        "memory": (str, "SIZE", "The memory to stay within, such as 4GB (what is free)."),
+        "scheduler": (str, "ADDRESS", "Spread the work over this Dask scheduler's workers."),
         "json": (bool, None, "Print JSON."),
         "quiet": (bool, None, "Show no progress and no summary."),
     },
 }
 
-READING = "samples id sheet columns where merge rename derive assay orientation"
+READING = "samples id sheet columns where merge rename derive assay orientation lengths to memory"
 SCOPE = f"{READING} group batch study harmonize annotation keep_masked features features_in covariates fdr"
 PANEL = (
-    "top model max_panel c split folds repeats test_size test_study stratify subgroup permutations"
+    "top model max_panel c split folds repeats test_size test_study stratify subgroup "
+    "permutations umap"
 )
-RUN = "out force seed jobs quiet"
+RUN = "out force seed jobs scheduler quiet"
 
 
 def takes(names: str, required: str = "") -> Callable[[Command], Command]:

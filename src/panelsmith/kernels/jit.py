@@ -23,7 +23,7 @@ def ordered_kernel(function: Function) -> Function:
     return cast(Function, njit(fastmath={"contract"}, **_OPTIONS)(function))
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
+class _Announcer(event.Listener):
     """Shows a step while numba compiles. Its lock lets one thread compile at a time."""
 
     def __init__(self) -> None:

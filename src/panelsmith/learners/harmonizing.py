@@ -21,7 +21,7 @@ class Harmonizing:
     def __call__(
         self, x: Matrix, training: Ints, held: Iterable[Ints] = ()
     ) -> tuple[Matrix, Harmonizer | None]:
-        """``x`` as the model of ``training`` sees it. Each set of ``held`` rows is treated apart."""
+        """``x`` as the model of ``training`` sees it. Each ``held`` set is treated apart."""
         if self.min_mean is not None:
             seen = x.rows(training)
             covered = [f[seen.standardized(f)[1] > self.min_mean] for f in x.blocks()]

@@ -29,7 +29,7 @@ def run(work: Callable[[Unit], Done], units: Iterable[Unit], pool: Executor | No
 
 def feature_blocks(n_features: int, n_samples: int) -> list[slice]:
     """Units of a scan, at least one. They never depend on the pool, so neither do results."""
-    size = 64 * max(_BLOCK_CELLS // n_samples // 64, 1)
+    size = 64 * max(_BLOCK_CELLS // max(n_samples, 1) // 64, 1)
     return [slice(at, at + size) for at in range(0, max(n_features, 1), size)]
 
 

@@ -1,5 +1,7 @@
 """Checks on every run for what makes a good score mean nothing."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
@@ -13,15 +15,30 @@ _TECHNICAL = ("batch", "plate", "slide", "sentrixid", "sentrixbarcode", "platfor
 _ID_ENDINGS = ("id", "index", "rownumber", "barcode", "accession")
 
 
-def missing_shares(x: Matrix) -> tuple[Floats, int]:
-    """Each sample's share missing among the features measured in any, and their count."""
-    missing, measured = np.zeros(x.n_rows), 0
+@dataclass(frozen=True, eq=False)
+class Census:
+    """``missing`` is each sample's share among the ``measured`` features: those that any has.
+
+    ``coded`` features hold whole numbers only, so they may be codes and not measurements.
+    """
+
+    missing: Floats
+    measured: int
+    coded: Ints
+
+
+def take_census(x: Matrix) -> Census:
+    missing, measured, coded = np.zeros(x.n_rows), 0, [x.features[:0]]
     for features in x.blocks():
-        absent = np.isnan(x.raw(features))
+        values = x.raw(features)
+        absent = np.isnan(values)
         empty = int(absent.all(axis=1).sum())
         missing += absent.sum(axis=0, dtype=np.int32) - empty
         measured += len(features) - empty
-    return missing / max(measured, 1), measured
+        maybe = np.flatnonzero(~(values[:, 0] % 1 > 0))
+        whole = ~(values[maybe] % 1 > 0).any(axis=1) & (values[maybe] > 0).any(axis=1)
+        coded.append(features[maybe[whole]])
+    return Census(missing / max(measured, 1), measured, np.concatenate(coded))
 
 
 def failed_samples(shares: Floats, n_features: int) -> Bools:

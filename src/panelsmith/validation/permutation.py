@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 from panelsmith import progress
 from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.base import Learner
+from panelsmith.parallel import Pool
 from panelsmith.validation.nesting import Nest, has_choice
 from panelsmith.validation.splits import Split
 from panelsmith.validation.task import Problem, merit
@@ -43,27 +43,23 @@ class Reruns:
 
 
 def permute(
-    problem: Problem,
-    split: Split,
-    learners: Sequence[Learner],
-    n: int,
-    pool: Executor,
-    memory: int | None = None,
+    problem: Problem, split: Split, learners: Sequence[Learner], n: int, pool: Pool
 ) -> Iterator[Reruns]:
-    """Yield the reruns of ``n`` permutations, a batch at a time.
-
-    ``memory`` is the bytes that one work unit may hold for its batch.
-    """
+    """Yield the reruns of ``n`` permutations, in batches that keep the pool busy and fit in it."""
     if n == 0:
         return
-    size = int(np.clip(_UNIT_SECONDS / _fit_cost(problem, learners), 1, _MAX_BATCH))
-    size = min(size, max(int(memory // _fit_bytes(problem, learners)), 1)) if memory else size
-    batches = np.array_split(shuffles(problem, split, n), -(-n // size))
+    in_flight = 1 + -(-pool.slots // _training_sets(split, learners))
+    limits = [_MAX_BATCH, _UNIT_SECONDS / _fit_cost(problem, learners)]
+    limits += [n * _training_sets(split, learners) / (4 * pool.slots)]
+    limits += [pool.unit_memory / _fit_bytes(problem, learners)] if pool.unit_memory else []
+    size = max(int(min(limits)), 1)
+    batches = deque(np.array_split(np.arange(n), -(-n // size)))
     running: deque[Nest] = deque()
     with progress.step(f"Permuting the outcome {n:,} times", n) as advance:
         while batches or running:
-            while batches and len(running) < 2:  # the next batch keeps the pool busy
-                running.append(Nest(problem, split, learners, split.tested, pool, batches.pop(0)))
+            while batches and len(running) < in_flight:
+                sources = shuffles(problem, split, batches.popleft())
+                running.append(Nest(problem, split, learners, split.tested, pool, sources))
             running[0].wait(lambda share: advance(share * len(running[0].sources)))
             yield Reruns.of(running.popleft(), learners)
 
@@ -73,8 +69,8 @@ def p_value(observed: float, null: Floats) -> float | None:
     return (int(np.sum(null >= observed - 1e-12)) + 1) / (len(null) + 1) if len(null) else None
 
 
-def shuffles(problem: Problem, split: Split, n: int) -> Ints:
-    """For each permutation, the row whose outcome each row takes.
+def shuffles(problem: Problem, split: Split, numbers: Ints) -> Ints:
+    """For each numbered permutation, the row whose outcome each row takes.
 
     A group with one outcome swaps whole with others of its fold and block. In a group with
     several outcomes, the specimens swap among themselves.
@@ -85,9 +81,9 @@ def shuffles(problem: Problem, split: Split, n: int) -> Ints:
     pool = _codes(split.fold, split.test, problem.blocks, np.where(mixed, problem.groups, -1))
     first = np.unique(unit, return_index=True)[1]
     slots = np.argsort(pool[first], stable=True)
-    sources = np.empty((n, len(first)), np.int64)
-    for b in range(n):
-        keys = np.random.default_rng([problem.seed, _STREAM, b]).random(len(first))
+    sources = np.empty((len(numbers), len(first)), np.int64)
+    for b, number in enumerate(numbers):
+        keys = np.random.default_rng([problem.seed, _STREAM, number]).random(len(first))
         sources[b, slots] = first[np.lexsort((keys, pool[first]))]
     return sources.take(unit, axis=1)
 
@@ -96,9 +92,14 @@ def default_count(
     problem: Problem, split: Split, learners: Sequence[Learner], analyses: int
 ) -> int:
     """1,000 permutations where that is quick for so many ``analyses``, and fewer where not."""
-    sets = len(split.needed(split.tested) if has_choice(learners) else split.tested)
-    affordable = _BUDGET / (analyses * sets * _fit_cost(problem, learners))
+    affordable = _BUDGET / (
+        analyses * _training_sets(split, learners) * _fit_cost(problem, learners)
+    )
     return next((n for n in _CHOICES if n <= affordable), _CHOICES[-1])
+
+
+def _training_sets(split: Split, learners: Sequence[Learner]) -> int:
+    return len(split.needed(split.tested) if has_choice(learners) else split.tested)
 
 
 def _fit_cost(problem: Problem, learners: Sequence[Learner]) -> float:

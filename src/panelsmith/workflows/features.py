@@ -65,22 +65,26 @@ def offer_features(cohort: Cohort, scope: Scope, reserved: Iterable[str]) -> Off
         offer.withdraw(~np.isin(np.arange(len(ids)), at), "not named in --features")
     if scope.features_in is not None:
         other = io.read(scope.features_in)
-        measured = other.features.index[~np.isnan(other.values).all(axis=1)]
+        x = Matrix.of(other.values)
+        empty = np.concatenate([np.isnan(x.raw(block)).all(axis=1) for block in x.blocks()])
+        measured = other.features.index[~empty]
         offer.withdraw(~ids.isin(measured), "not measured in --features-in")
     if cohort.assay == "table":
-        offer.withdraw(ids.isin(list(reserved)), "used as the outcome, a covariate or a grouping")
+        columns = cohort.features.get("column", ids.to_series())
+        offer.withdraw(
+            columns.isin(list(reserved)).to_numpy(),
+            "used as the outcome, a covariate or a grouping",
+        )
     return offer
 
 
-def withdraw_giveaways(offer: Offer, cohort: Cohort, x: Matrix, strata: Ints) -> None:
+def withdraw_giveaways(
+    offer: Offer, cohort: Cohort, x: Matrix, suspects: Ints, strata: Ints
+) -> None:
     """Set aside identifiers and copies of the outcome, which would score well and mean nothing."""
     ids = cohort.features.index
-    features = np.flatnonzero(offer.keep).astype(np.uint32)
-    if cohort.assay != "table":  # among measurements, only a row of a few codes is suspect
-        head = x.rows(np.arange(min(x.n_rows, 4))).raw(features)
-        features = features[(head == head.round()).all(axis=1)]
     copies, identifiers = np.zeros((2, len(ids)), bool)
-    for feature, values in zip(features, x.raw(features), strict=True):
+    for feature, values in zip(suspects, x.raw(suspects), strict=True):
         copies[feature] = audits.copies_outcome(values, strata)
         identifiers[feature] = cohort.assay == "table" and audits.identifies(ids[feature], values)
     for found, code, what in [

@@ -8,6 +8,7 @@ from panelsmith.cohort import Cohort
 from panelsmith.errors import Notice
 from panelsmith.io.masks import platform_of
 from panelsmith.results.data import Data
+from panelsmith.stats.shared import feature_blocks
 from panelsmith.workflows.grouping import group_samples
 
 _VALUES_SHOWN = 12
@@ -33,7 +34,7 @@ class Inspection(Data):
 def summary(cohort: Cohort) -> Data:
     values, groups = cohort.values, group_samples(cohort.samples, None, []).groups
     missing = sum(
-        np.count_nonzero(np.isnan(values[at : at + 4096])) for at in range(0, len(values), 4096)
+        np.count_nonzero(np.isnan(values[part])) for part in feature_blocks(*values.shape)
     )
     return Data(
         assay=cohort.assay,

@@ -29,7 +29,6 @@ class Scope:
     fdr: float | None = None
     seed: int = 0
     jobs: int | None = None
-    memory: str | int | None = None
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
@@ -68,6 +67,7 @@ class Options(Scope):
     stratify: str | None = None
     subgroup: Names | None = None
     permutations: int | None = None
+    umap: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -97,9 +97,7 @@ class PanelRun:
         split, n = self.plan.splits[0], self.options.permutations
         if n is None:
             n = permutation.default_count(self.problem, split, self.learners, analyses)
-        return permutation.permute(
-            self.problem, split, self.learners, n, self.pool, self.pool.unit_memory
-        )
+        return permutation.permute(self.problem, split, self.learners, n, self.pool)
 
     def permutation_test(self, merits: list[Any]) -> Permutation:
         null, observed = np.concatenate([np.empty(0), *merits]), float(self.observed.merit[0])

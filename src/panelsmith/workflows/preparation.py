@@ -105,15 +105,15 @@ def prepare(
         sheet = sheet.without(sheet.samples[study].isna(), f"no value in {study!r}")
     _require_samples(sheet)
     offered = whole.only(np.flatnonzero(offer.keep))
-    missing, measured = audits.missing_shares(_rows(offered, cohort, sheet.samples))
-    failed = audits.failed_samples(missing, measured)
+    census = audits.take_census(_rows(offered, cohort, sheet.samples))
+    failed = audits.failed_samples(census.missing, census.measured)
     sheet = sheet.without(failed, "failed sample: too many missing values")
     _require_samples(sheet)
 
     samples = sheet.samples.sort_index()
     y = outcome.y[outcome.sheet.samples.index.get_indexer(samples.index)]
     x, strata = _rows(whole, cohort, samples), task.strata(y)
-    withdraw_giveaways(offer, cohort, x, strata)
+    withdraw_giveaways(offer, cohort, x, census.coded, strata)
     batch, several = technical.get("batch", study), bool(study) and samples[study].nunique() > 1
     harmonizing = _harmonizing(cohort, scope, samples[batch] if batch else None, len(y), several)
     covered = Harmonizing(None, units.MIN_MEAN.get(cohort.assay), np.empty(0))(
@@ -153,7 +153,7 @@ def prepare(
         n_samples=len(y),
         n_features=len(x.features),
         n_groups=int(grouping.groups.max()) + 1,
-        missing_fraction=float(missing[~failed].mean()),
+        missing_fraction=float(census.missing[~failed].mean()),
         platform=offer.platform,
         simulated=sheet.simulated,
         excluded=list(sheet.excluded),

@@ -1,0 +1,1 @@
+"""Where work units run, within what memory, and how finished ones survive an interruption."""

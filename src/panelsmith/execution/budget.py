@@ -1,0 +1,44 @@
+"""Dividing ``--memory`` between the program, the data and the work units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from panelsmith.cohort import Cohort
+from panelsmith.errors import InputError
+
+PROGRAM = 400_000_000  # the libraries, the compiler and the report
+_A_FEATURE = 450  # its id, and its row in the scan
+_A_DESIGN_CELL = 14  # two float32 designs, and the solver's working copy
+_LEAST_FOR_WORK = 100_000_000
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How many units may run at once, and the bytes that each may give to its permutations."""
+
+    jobs: int
+    unit_memory: int
+
+
+def require_room(memory: int) -> None:
+    """Refuse a hopeless budget before anything is read."""
+    _require(memory, PROGRAM + _LEAST_FOR_WORK)
+
+
+def divide(memory: int, cohort: Cohort, top: int, jobs: int) -> Budget:
+    n_features, n_samples = cohort.values.shape
+    resident = cohort.values.nbytes if isinstance(cohort.values, np.ndarray) else 0
+    fixed = PROGRAM + _A_FEATURE * n_features + resident
+    unit = _A_DESIGN_CELL * min(top, n_features) * n_samples + 8_000_000
+    _require(memory, fixed + unit)
+    jobs = int(np.clip((memory - fixed) // (2 * unit), 1, jobs))
+    return Budget(jobs, max((memory - fixed) // jobs - unit, 1))
+
+
+def _require(memory: int, needed: int) -> None:
+    if memory < needed:
+        raise InputError(
+            f"{memory / 1e6:,.0f}MB of memory is too small to work in: this analysis needs about "
+            f"{-(-needed // 10**7) * 10:,}MB. Give a larger --memory."
+        )

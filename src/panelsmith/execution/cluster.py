@@ -1,0 +1,112 @@
+"""Work units on a Dask cluster. A large array travels to each worker once, not with every unit."""
+
+import io
+import platform
+import pickle
+import weakref
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from panelsmith.errors import InputError
+from panelsmith.parallel import one_blas_thread
+from panelsmith.version import __version__
+
+_LARGE = 500_000  # bytes
+_PATIENCE = 5  # seconds
+
+
+class Cluster(Executor):
+    """Large arrays become tasks, not scattered data, so a killed worker's can be made again."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._units = client, client.get_executor(pure=False, retries=1)
+        self.slots = max(sum(client.nthreads().values()), 1)
+        self._shared: dict[int, Any] = {}
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        import cloudpickle
+
+        arrays: list[Any] = []
+
+        def set_aside(_: Any, value: Any) -> int | None:
+            if type(value) is not np.ndarray or value.nbytes < _LARGE:
+                return None
+            arrays.append(self._share(value))
+            return len(arrays) - 1
+
+        file = io.BytesIO()
+        pickler = type("Pickler", (cloudpickle.Pickler,), {"persistent_id": set_aside})
+        pickler(file).dump((function, args, kwargs))
+        future: Future[Any] = self._units.submit(_run, __version__, file.getvalue(), *arrays)
+        return future
+
+    def _share(self, array: Any) -> Any:
+        if id(array) not in self._shared:
+            # Pickled apart, since a task would keep the array alive, and Dask would inspect it.
+            self._shared[id(array)] = self._client.submit(
+                pickle.loads, pickle.dumps(array), pure=False
+            )
+            weakref.finalize(array, self._shared.pop, id(array), None)
+        return self._shared[id(array)]
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Cluster]:
+    try:
+        import dask
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask: pip install ".[cluster]" in the clone.') from None
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+        try:
+            client = Client(address, timeout=_PATIENCE, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {address} ({error}). Start one with "
+                "`dask scheduler`, and give the address that it prints."
+            ) from None
+        with client:
+            _check_workers(client, address)
+            yield Cluster(client)
+
+
+def _check_workers(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=6 * _PATIENCE)
+    except TimeoutError:
+        raise InputError(f"The scheduler has no workers; start `dask worker {address}`.") from None
+
+    def version() -> str:  # defined here, so that it travels by value to a worker that lacks us
+        return str(__import__("panelsmith").__version__)
+
+    for worker, found in client.run(version, on_error="return").items():
+        if found != __version__:
+            has = f"panelsmith {found}" if isinstance(found, str) else "no panelsmith"
+            raise InputError(
+                f"The worker {worker} has {has}; install {__version__} on every worker."
+            )
+
+
+def _run(version: str, unit: bytes, *arrays: Any) -> Any:
+    if version != __version__:  # a worker that joined later
+        raise InputError(
+            f"A worker has panelsmith {__version__}; install {version} on every worker."
+        )
+    _prepare_worker()
+    lookup = {"persistent_load": lambda _, place: np.require(arrays[place], requirements="W")}
+    function, args, kwargs = type("Unpickler", (pickle.Unpickler,), lookup)(io.BytesIO(unit)).load()
+    try:
+        return function(*args, **kwargs)
+    except FileNotFoundError as error:
+        raise InputError(
+            f"The worker on {platform.node()} cannot see {error.filename}. Put the data on a "
+            "path that all workers share, or give a --memory that holds it."
+        ) from None
+
+
+_prepare_worker = cache(one_blas_thread)

@@ -1,0 +1,177 @@
+"""In memory, on disk, on a cluster or resumed: the same seed gives the same result."""
+
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pytest
+from support import small
+
+import panelsmith as ps
+from panelsmith import simulate
+from panelsmith.execution import budget, checkpoints, cluster
+from panelsmith.io.h5ad import write_h5ad
+from panelsmith.validation import nesting, permutation
+
+JOBS = {
+    "classify": {"label": "status", "top": 100, "permutations": 40, "repeats": 1},
+    "survival": {"endpoint": "OS", "top": 100, "permutations": 6, "repeats": 1},
+    "scan": {"label": "status"},
+}
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    labelled = small(80, 3_000, missing=0.01)
+    followed = simulate.survival(80, 10).samples
+    return replace(labelled, samples=labelled.samples.join(followed))
+
+
+@pytest.fixture(scope="module")
+def on_disk(cohort, tmp_path_factory):
+    return replace(cohort, values=write_h5ad(cohort, tmp_path_factory.mktemp("disk") / "c.h5ad"))
+
+
+def findings(result):
+    return msgspec.to_builtins(replace(result.record, run=None))
+
+
+@pytest.fixture(scope="module")
+def expected(cohort):
+    return {name: findings(getattr(ps, name)(cohort, **job)) for name, job in JOBS.items()}
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_values_on_disk_in_small_batches_give_the_same_result(on_disk, expected, name, monkeypatch):
+    assert not isinstance(on_disk.values, np.ndarray)
+    monkeypatch.setattr(permutation, "_MAX_BATCH", 7)
+    assert findings(getattr(ps, name)(on_disk, **JOBS[name])) == expected[name]
+
+
+def test_predict_reads_only_the_panel(cohort, on_disk, monkeypatch):
+    model, kind, read = (
+        ps.classify(cohort, label="status", permutations=0).model,
+        type(on_disk.values),
+        [],
+    )
+    plain = kind.__getitem__
+    monkeypatch.setattr(
+        kind, "__getitem__", lambda self, at: read.append(plain(self, at)) or read[-1]
+    )
+    assert model.predict(on_disk).equals(model.predict(cohort))
+    assert sum(map(len, read)) == len(model.features)
+
+
+def test_a_budget_limits_the_workers_and_a_hopeless_one_is_refused_before_reading(cohort):
+    assert budget.divide(440_000_000, cohort, 2_000, 64).jobs == 1
+    assert budget.divide(8_000_000_000, cohort, 2_000, 64).jobs == 64
+    with pytest.raises(ps.InputError, match="too small to work in"):
+        ps.classify("no such file", label="status", memory="300MB")
+
+
+def test_an_interrupted_run_resumes_from_its_finished_work(on_disk, expected, monkeypatch):
+    path, fitted, plain = on_disk.values.path, [], nesting.fit_set
+
+    def fit_set(*arguments):
+        if len(fitted) == limit:
+            raise KeyboardInterrupt
+        fitted.append(arguments[2])
+        return plain(*arguments)
+
+    monkeypatch.setattr(checkpoints, "WORTH_KEEPING", 0.0)
+    monkeypatch.setattr(nesting, "fit_set", fit_set)
+    limit = 25
+    with pytest.raises(KeyboardInterrupt):
+        ps.classify(path, jobs=1, **JOBS["classify"])
+    limit = None
+    assert findings(ps.classify(path, **JOBS["classify"])) == expected["classify"]
+    in_both = len(fitted)
+    fitted.clear()
+    ps.classify(path, **JOBS["classify"])
+    assert len(fitted) == in_both  # nothing was done twice, and a finished run leaves nothing
+
+
+@contextmanager
+def process(*words):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(
+        [
+            sys.executable,
+            "-m",
+            "dask",
+            *words,
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+        ],
+        **quiet,
+    ) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return f"tcp://127.0.0.1:{server.getsockname()[1]}"
+
+
+@pytest.fixture(scope="module")
+def dask_cluster():
+    distributed, address = pytest.importorskip("distributed"), free_address()
+    with ExitStack() as stack:
+        stack.enter_context(process("scheduler", "--port", address.rpartition(":")[2]))
+        worker = ("worker", address, "--nthreads", "1", "--no-nanny")
+        workers = [stack.enter_context(process(*worker)) for _ in range(2)]
+        client = stack.enter_context(distributed.Client(address, timeout=60, set_as_default=False))
+        client.wait_for_workers(2, timeout=60)
+        yield address, workers, client
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_a_cluster_gives_the_same_result(cohort, on_disk, expected, dask_cluster, name):
+    data = on_disk if name == "survival" else cohort
+    assert (
+        findings(getattr(ps, name)(data, scheduler=dask_cluster[0], **JOBS[name])) == expected[name]
+    )
+
+
+def test_a_worker_with_another_version_is_refused(cohort, dask_cluster, monkeypatch):
+    monkeypatch.setattr(cluster, "__version__", "9.9")
+    with pytest.raises(ps.InputError, match=r"install 9\.9 on every worker"):
+        ps.scan(cohort, label="status", scheduler=dask_cluster[0])
+
+
+def test_a_worker_killed_midway_changes_nothing(cohort, expected, dask_cluster):
+    address, workers, client = dask_cluster
+
+    def kill_when_busy():
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline:
+            if all(len(tasks) > 1 for tasks in client.processing().values()):
+                return workers[0].kill()
+            time.sleep(0.005)
+        return None
+
+    killer = threading.Thread(target=kill_when_busy)
+    killer.start()
+    result = ps.classify(cohort, scheduler=address, **JOBS["classify"])
+    killer.join()
+    assert workers[0].wait(5) != 0
+    assert findings(result) == expected["classify"]
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(cohort, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(cluster, "_PATIENCE", 1)
+    with pytest.raises(ps.InputError, match="No Dask scheduler answers"):
+        ps.scan(cohort, label="status", scheduler=free_address())
