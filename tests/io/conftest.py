@@ -2,6 +2,16 @@ import gzip
 
 import pytest
 
+from panelsmith.io.parsing import delimited
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _as_large_files_are_parsed():
+    """These tests' files are tiny, and would never reach the compiled parser."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "SMALL_BYTES", 0)
+        yield
+
 
 @pytest.fixture
 def write(tmp_path):

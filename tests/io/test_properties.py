@@ -127,3 +127,14 @@ def test_the_quick_and_the_careful_parser_agree(path, rows):
     quick = outcome()
     with mock.patch.object(RegularLines, "parse", return_value=None):
         assert outcome() == quick
+
+
+@pytest.mark.parametrize("form", ["{!r}", "{:.7f}", "{:.3E}", "{:.0f}", "{:.25f}", '"{:g}"'])
+def test_the_quick_parser_rounds_as_python_does(form):
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=3000) * 10.0 ** random.integers(-30, 30, 3000)
+    texts = [form.format(number) for number in numbers.tolist()]
+    lines = RegularLines("\t", ".", 2, 2, np.array([0]), np.array([1]))
+    ids, values = lines.parse("".join(f'"a\tb"\t{text}\r\n' for text in texts).encode())
+    assert set(ids[:, 0]) == {"a\tb"}
+    assert_array_equal(values[:, 0], np.float32([float(text.strip('"')) for text in texts]))

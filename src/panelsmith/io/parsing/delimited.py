@@ -25,9 +25,9 @@ from panelsmith.io.parsing.layout import (
     is_comment,
     rows_of,
 )
-from panelsmith.io.parsing.regular import RegularLines
 
 BLOCK_BYTES = 4 << 20
+SMALL_BYTES = 256 << 10
 _MOST_THREADS = 4  # more would only wait for decompression
 _HEAD_LINES = 200
 _SERIES = re.compile(rb"(?im)^\W*!(series|sample)_")
@@ -71,12 +71,18 @@ class TextGrid:
     def blocks(self, text: Sequence[int], numeric: Sequence[int]) -> Iterator[Block]:
         """See `Grid`."""
         wanted = np.asarray(text, int), np.asarray(numeric, int)
-        regular = RegularLines(
-            self.separator, self.decimal, len(self.header), self._cells_a_line, *wanted
-        )
+        regular = None
+        # A small file is read row by row sooner than numba starts.
+        if self._contents.fraction < 1 or len(self._head) >= SMALL_BYTES:
+            from panelsmith.io.parsing.regular import RegularLines
+
+            regular = RegularLines(
+                self.separator, self.decimal, len(self.header), self._cells_a_line, *wanted
+            )
 
         def parse(data: bytes, line: int, fraction: float) -> Block:
-            words, values = regular.parse(data) or self._irregular(data, line, *wanted)
+            quick = regular.parse(data) if regular else None
+            words, values = quick or self._irregular(data, line, *wanted)
             used = np.not_equal(words, np.array(None)).any(axis=1)
             if not used.all():
                 used |= ~np.isnan(values).all(axis=1)

@@ -1,19 +1,23 @@
 """The quick way through lines that all have the expected cells.
 
 pyarrow's CSV reader copies every byte and spends kilobytes on each column, which rules out
-matrices with probes as columns. Here NumPy finds the separators, and pyarrow converts the numbers
-where they lie, already in row order.
+matrices with probes as columns. Here one compiled pass splits the cells and converts the plain
+numbers. It judges nothing else: other cells go to `cells`, and odd lines back to the caller.
 """
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.arrays import Floats, Ints
 from panelsmith.clinical import cells
 from panelsmith.io.parsing.files import count_byte
+from panelsmith.kernels.jit import ordered_kernel
 
-_NEWLINE, _QUOTE, _ZERO = b'\n"0'
+_NEWLINE, _RETURN, _QUOTE, _HASH, _PLUS, _MINUS, _ZERO, _NINE, _E = b'\n\r"#+-09e'
+_TEXT, _UNUSED, _EMPTY = -1, -2, -3
+_EXACT_POWERS = np.array([float(10**power) for power in range(23)])
+_MOST_DIGITS = 18
 
 
 class RegularLines:
@@ -22,75 +26,112 @@ class RegularLines:
     def __init__(
         self, separator: str, decimal: str, width: int, n_cells: int, text: Ints, numeric: Ints
     ) -> None:
-        self._separator, self._decimal = ord(separator), decimal
-        self._width, self._n_cells, self._text, self._numeric = width, n_cells, text, numeric
-        self._is_numeric = np.isin(np.arange(n_cells), numeric)
+        self._separator, self._decimal, self._n_numeric = ord(separator), decimal, len(numeric)
+        distinct, self._text_order = np.unique(text, return_inverse=True)
+        self._n_text = len(distinct)
+        self._roles = np.where(np.arange(n_cells) < width, _UNUSED, _EMPTY).astype(np.int64)
+        self._roles[text], self._roles[numeric] = _TEXT, np.arange(len(numeric))
 
     def parse(self, data: bytes) -> tuple[cells.Texts, Floats] | None:
         """The text and the numbers, or None if any line needs a closer look."""
-        if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n")
-        raw = np.frombuffer(data, np.uint8)
-        if not data.endswith(b"\n") or b"\r" in data or (edges := self._edges(data)) is None:
+        n_lines = count_byte(data, b"\n")
+        if not data.endswith(b"\n") or n_lines * len(self._roles) > len(data):
             return None
-        starts, stops = _bounds(edges, self._n_cells)
-        if (starts != stops)[:, self._width :].any() or (raw[starts[:, 0]] == ord("#")).any():
+        values = np.empty((n_lines, self._n_numeric), np.float32)
+        room = n_lines * (self._n_text + self._n_numeric)
+        edges, places = np.empty(2 * room + 1, np.int64), np.empty(room, np.int64)
+        raw, marks = np.frombuffer(data, np.uint8), (self._separator, ord(self._decimal))
+        if (n_left := _scan(raw, *marks, self._roles, values, edges, places)) < 0:
             return None
-        ends_in_digit = raw.take(stops - 1) - _ZERO < 10
-        values = self._numbers(data, edges, ends_in_digit & self._is_numeric)
-        if values is None:
+        # The cells that are left and what lies between them, alternately, without a copy.
+        edges[2 * n_left], places = len(data), places[:n_left]
+        pieces = pa.LargeStringArray.from_buffers(2 * n_left, *map(pa.py_buffer, (edges, data)))
+        text, others = np.flatnonzero(places == _TEXT), np.flatnonzero(places != _TEXT)
+        numbers, bad = cells.parse_numbers(pieces.take(2 * others), self._decimal)
+        if bad.any():
             return None
-        positions = np.arange(len(starts))[:, None] * self._n_cells + self._text
-        words = cells.tidy(_pieces(data, edges).take(2 * positions.ravel()))
-        return words.reshape(positions.shape), values
-
-    def _edges(self, data: bytes) -> Ints | None:
-        """Where each cell starts and stops, alternately, within its quotes."""
-        raw = np.frombuffer(data, np.uint8)
-        n_lines = np.count_nonzero(breaks := raw == _NEWLINE)
-        breaks |= raw == self._separator
-        found = np.flatnonzero(breaks)
-        line_ends = found[self._n_cells - 1 :: self._n_cells]
-        if len(found) != n_lines * self._n_cells or (raw[line_ends] != _NEWLINE).any():
-            return None
-        edges = np.empty(2 * len(found) + 1, np.int64)
-        edges[0], edges[1::2], edges[2::2] = 0, found, found + 1
-        if n_quotes := count_byte(data, b'"'):
-            starts, stops = _bounds(edges, self._n_cells)
-            some = self._text if n_quotes <= 2 * n_lines * len(self._text) else slice(None)
-            first, last = starts[:, some], stops[:, some] - 1
-            quoted = (raw[first] == _QUOTE) & (raw[last] == _QUOTE) & (first < last)
-            if 2 * np.count_nonzero(quoted) != n_quotes:
-                return None
-            starts[:, some] += quoted
-            stops[:, some] -= quoted
-        return edges
-
-    def _numbers(self, data: bytes, edges: Ints, plain: Bools) -> Floats | None:
-        """Cast the ``plain`` cells at once; the others, such as NA, get the full treatment."""
-        plain &= self._decimal == "."
-        try:
-            numbers = pc.cast(_pieces(data, edges, plain), pa.float32()).buffers()[1]
-            values = np.frombuffer(numbers, np.float32, 2 * plain.size)[::2].copy()
-        except pa.ArrowInvalid:
-            values, plain = np.empty(plain.size, np.float32), np.zeros_like(plain)
-        others = np.flatnonzero(~plain & self._is_numeric)
-        values[others], bad = cells.parse_numbers(
-            _pieces(data, edges).take(2 * others), self._decimal
-        )
-        return None if bad.any() else values.reshape(plain.shape).take(self._numeric, axis=1)
+        values.ravel()[places[others]] = numbers
+        words = cells.tidy(pieces.take(2 * text)).reshape(n_lines, self._n_text)
+        return words[:, self._text_order], values
 
 
-def _bounds(edges: Ints, n_cells: int) -> tuple[Ints, Ints]:
-    return edges[:-1:2].reshape(-1, n_cells), edges[1::2].reshape(-1, n_cells)
+@ordered_kernel
+def _scan(
+    raw: NDArray[np.uint8],
+    separator: int,
+    mark: int,
+    roles: Ints,
+    values: Floats,
+    edges: Ints,
+    places: Ints,
+) -> int:
+    """Fill ``values``, and count the cells that are left; -1 if a line is not regular.
+
+    Each cell that is left gets two ``edges``, and its place in ``values`` or ``_TEXT``. The last
+    byte is a newline, which stops every loop. Positions are unsigned to spare a test of their sign.
+    """
+    at, one, n_left, last = np.uint64(0), np.uint64(1), 0, len(roles) - 1
+    for line in range(len(values)):
+        if raw[at] == _HASH:
+            return -1
+        for cell in range(last + 1):
+            quoted = raw[at] == _QUOTE
+            start = at = at + np.uint64(quoted)
+            role, number = roles[cell], np.nan
+            if role >= 0:
+                number, at = _number(raw, at, mark)
+            read, closing = at, _QUOTE if quoted else separator
+            while raw[at] != closing and raw[at] != _NEWLINE and raw[at] != _RETURN:
+                if raw[at] == _QUOTE:
+                    return -1
+                at += one
+            if role >= 0 and read == at and number == number:
+                values[line, role] = number
+            elif role >= _TEXT:
+                edges[2 * n_left], edges[2 * n_left + 1] = start, at
+                places[n_left] = line * values.shape[1] + role if role >= 0 else _TEXT
+                n_left += 1
+            elif role == _EMPTY and at > start:
+                return -1
+            if quoted:
+                if raw[at] != _QUOTE:
+                    return -1
+                at += one
+            if cell == last and raw[at] == _RETURN:
+                at += one
+            if raw[at] != (_NEWLINE if cell == last else separator):
+                return -1
+            at += one
+    return n_left
 
 
-def _pieces(data: bytes, edges: Ints, wanted: Bools | None = None) -> pa.Array:
-    """Cells and what separates them, alternately, without a copy; all but ``wanted`` are null."""
-    valid = None
-    if wanted is not None:
-        alternate = np.zeros(2 * wanted.size, bool)
-        alternate[::2] = wanted.ravel()
-        valid = pa.py_buffer(np.packbits(alternate, bitorder="little"))
-    offsets, text = pa.py_buffer(edges), pa.py_buffer(data)
-    return pa.LargeStringArray.from_buffers(len(edges) - 1, offsets, text, valid)
+@ordered_kernel
+def _number(raw: NDArray[np.uint8], at: np.uint64, mark: int) -> tuple[float, np.uint64]:
+    """The number that starts here and its end; NaN unless one exact operation gives it."""
+    one, negative = np.uint64(1), raw[at] == _MINUS
+    start = at + np.uint64(negative)
+    digits, at = _digits(raw, start, np.int64(0))
+    n_digits, power = np.int64(at - start), np.int64(0)
+    if raw[at] == mark:
+        start = at + one
+        digits, at = _digits(raw, start, digits)
+        power = -np.int64(at - start)
+        n_digits -= power
+    if raw[at] | 32 == _E:
+        sign = raw[at + one]
+        start = at + one + np.uint64(sign in (_MINUS, _PLUS))
+        exponent, at = _digits(raw, start, np.int64(0))
+        if not 0 < at - start < 4:
+            return np.nan, at
+        power += -exponent if sign == _MINUS else exponent
+    if not 0 < n_digits <= _MOST_DIGITS or abs(power) >= len(_EXACT_POWERS):
+        return np.nan, at
+    size = digits / _EXACT_POWERS[-power] if power <= 0 else digits * _EXACT_POWERS[power]
+    return -size if negative else size, at
+
+
+@ordered_kernel
+def _digits(raw: NDArray[np.uint8], at: np.uint64, value: np.int64) -> tuple[np.int64, np.uint64]:
+    while raw[at] >= _ZERO and raw[at] <= _NINE:
+        value, at = 10 * value + np.int64(raw[at]) - _ZERO, at + np.uint64(1)
+    return value, at
