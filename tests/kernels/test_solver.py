@@ -109,3 +109,13 @@ def test_a_vanishing_penalty_on_separable_data_stays_finite():
     z, _, baseline = problem(small(30, 200))
     l1 = np.array([0.1, 1e-6, 1e-30])
     assert np.isfinite(fit_path(z, baseline, l1, 0 * l1, None)[0]).all()
+
+
+def test_a_covariate_that_separates_four_events_does_not_stop_a_path():
+    for seed in range(10):
+        cohort = simulate.survival(27, 200, seed=seed)
+        cohort.samples["OS"] = np.arange(27) < 4
+        covariates = np.column_stack([np.random.default_rng(seed).normal(size=27), np.arange(27) < 5])
+        z, _, baseline = problem(cohort, covariates)
+        l1 = largest_penalty(z, baseline.residual) * np.array(PANEL_SHARES)
+        assert np.isfinite(fit_path(z, baseline, l1, 0 * l1, 12)[0]).all()

@@ -8,7 +8,7 @@ from panelsmith.kernels.losses import Target, curve
 from panelsmith.kernels.simd import add_scaled16
 
 _MAX_SWEEPS = 200
-_DAMPING = 1e-12
+_DAMPING = 1e-6  # above float32's error in the Hessian, which under separation is all there is
 
 
 @kernel

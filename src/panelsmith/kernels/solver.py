@@ -14,7 +14,7 @@ from panelsmith.kernels.quadratic import conjugate_step, descent_step, violation
 
 _TREND = 0.7
 _MAX_ROUNDS = 500
-_FLOOR = 1e-9  # no tolerance is tighter than this
+_FLOOR = 1e-7  # no tolerance is tighter than this
 
 
 @kernel

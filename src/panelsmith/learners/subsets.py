@@ -16,7 +16,7 @@ from panelsmith.stats.subsets import RankBy, Search, search_subsets
 FOLDS = 10
 INDEPENDENCE = 0.05
 _WEIGHTS = (0.02, 0.1, 0.25, 0.5, 1.0)
-_STEADYING = 1e-4  # keeps the refit finite under separation
+_STEADYING = np.array([0.1, 0.01, 0.001])  # ridges: the last keeps the refit finite, and no more
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class Subsets:
             small = Design(
                 design.features[panel], design.z[panel], design.means[panel], design.sds[panel]
             )
-            refit = fit_path(small.z, baseline, np.zeros(1), np.full(1, _STEADYING), None)[0]
+            refit = fit_path(small.z, baseline, 0 * _STEADYING, _STEADYING, None)[0][-1]
             path = (
                 weights * refit + (1 - weights) * np.r_[baseline.coefficients, np.zeros(len(panel))]
             )
