@@ -18,8 +18,7 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
-from panelsmith.learners.chains import DRAWS
-from panelsmith.learners.priors import Horseshoe
+from panelsmith.learners.chains import DRAWS, Horseshoe
 
 TESTS = Path(__file__).parents[1] / "tests"
 ROWS, FEATURES, TARGET = 546, 9, 3
@@ -28,8 +27,7 @@ import sys, numpy as np
 table = np.loadtxt(sys.argv[1]).T; y, x = table[0], np.vstack([table[1:], np.ones(table.shape[1])])
 """
 OURS = """
-from panelsmith.learners.chains import Regression
-from panelsmith.learners.priors import INTERCEPT, Horseshoe
+from panelsmith.learners.chains import INTERCEPT, Horseshoe, Regression
 from panelsmith.parallel import workers
 with workers() as pool:
     draws = Regression(x, y, [Horseshoe()] * (len(x) - 1) + [INTERCEPT], 0).until_mixed(pool)

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.stats import chisquare
 
-from panelsmith.learners.chains import Regression
-from panelsmith.learners.priors import Horseshoe, Normal
+from panelsmith.learners.chains import Horseshoe, Normal, Regression
 
 _DRAWS, _BINS = 19, 10
 

@@ -8,8 +8,9 @@ from scipy.special import expit
 
 import panelsmith as ps
 from panelsmith.learners.bayes import TOP, Bayes, with_priors
+from panelsmith.learners.chains import Normal
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.priors import Normal, Prior
+from panelsmith.learners.priors import Prior
 from panelsmith.learners.screen import TopScreen
 from panelsmith.model.posterior import arviz_dict
 from panelsmith.parallel import workers

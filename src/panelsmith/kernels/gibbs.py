@@ -17,6 +17,7 @@ import math
 import numpy as np
 
 from panelsmith.arrays import Floats
+from panelsmith.kernels.exponential import EXP_LIMIT, exp
 from panelsmith.kernels.gaussian import condition
 from panelsmith.kernels.jit import kernel
 from panelsmith.kernels.polya_gamma import polya_gamma
@@ -125,7 +126,7 @@ def _slice(
     rng: np.random.Generator,
 ) -> None:
     """An elliptical slice step (Murray, Adams and MacKay 2010) around the stand-in's posterior."""
-    centre, across = np.empty(len(y)), np.empty(len(y))
+    centre, across, terms = np.empty(len(y)), np.empty(len(y)), np.empty(len(y))
     _predict(x, drawn[0], centre)
     _predict(x, drawn[1], across)
     high = 2 * math.pi * rng.random()
@@ -136,7 +137,9 @@ def _slice(
             at = centre[i] + cos * (eta[i] - centre[i]) + sin * across[i]
             odds = at + offset[i]
             excess += y[i] * odds - max(odds, 0.0) - at * (tilt[i] - curvature[i] * at / 2)
-            product *= 1 + math.exp(-abs(odds))  # one logarithm serves hundreds of rows
+            terms[i] = 1 + exp(max(-abs(odds), -EXP_LIMIT))
+        for i in range(len(y)):
+            product *= terms[i]  # one logarithm serves hundreds of rows
             if product > 1e200:
                 excess, product = excess - math.log(product), 1.0
         excess -= math.log(product)

@@ -14,10 +14,18 @@ from panelsmith.arrays import Floats
 from panelsmith.cohort import Names
 from panelsmith.errors import InputError
 from panelsmith.learners.base import Frozen, Screen, Shortlist, Train, designs
-from panelsmith.learners.chains import SHORT_DRAWS, SHORT_WARMUP, Draws, Regression
+from panelsmith.learners.chains import (
+    COVARIATE,
+    INTERCEPT,
+    SHORT_DRAWS,
+    SHORT_WARMUP,
+    Draws,
+    Horseshoe,
+    Regression,
+)
 from panelsmith.learners.linear import LinearCandidates
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.priors import COVARIATE, INTERCEPT, Horseshoe, Prior, priors_for
+from panelsmith.learners.priors import Prior, priors_for
 from panelsmith.model.posterior import PosteriorScorer
 from panelsmith.model.scorers import LinearScorer
 

@@ -1,22 +1,53 @@
-"""A Bayesian logistic regression's chains: one short one, or several run until they agree."""
+"""A Bayesian logistic regression, and its chains: a short one, or several until they agree."""
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 
 import numpy as np
 
 from panelsmith import progress
 from panelsmith.arrays import Floats
 from panelsmith.errors import InputError
-from panelsmith.kernels.gibbs import run_chain
-from panelsmith.learners.priors import Horseshoe, Normal
+from panelsmith.kernels.gibbs import SLAB_DF, SLAB_SCALE, run_chain
 
 SHORT_WARMUP, SHORT_DRAWS = 150, 400
-CHAINS, WARMUP, DRAWS = 4, 300, 2_000
-THINNING = (2, 8, 32, 128)  # sweeps for each kept draw, in one attempt after another
+CHAINS, WARMUP, DRAWS = 4, 200, 4_000
+THINNING = (2, 6, 18, 54)  # sweeps for each kept draw, in one attempt after another
 MAX_RHAT, MIN_ESS = 1.01, 400
+_EXPECTED_SIGNALS = 5
+
+
+@dataclass(frozen=True)
+class Normal:
+    mean: float = 0.0
+    sd: float = 2.5
+
+    def __str__(self) -> str:
+        return f"normal({self.mean:g},{self.sd:g})"
+
+
+@dataclass(frozen=True)
+class Horseshoe:
+    """The regularised horseshoe of Piironen and Vehtari (2017)."""
+
+    slab_df = SLAB_DF
+    slab_scale = SLAB_SCALE
+
+    def __str__(self) -> str:
+        return "horseshoe"
+
+    @staticmethod
+    def global_scale(n_rows: int, n_features: int) -> float:
+        """Their rule, for five features that matter or half of them, whichever is fewer."""
+        signals = min(_EXPECTED_SIGNALS, n_features / 2)
+        odds = signals / (n_features - signals) if n_features else 1.0
+        return float(odds * 2 / np.sqrt(n_rows))
+
+
+INTERCEPT, COVARIATE = Normal(0, 5), Normal()
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +71,7 @@ class Draws:
     @cached_property
     def diagnostics(self) -> Floats:
         """Rows of rank-normalised R-hat, bulk ESS and tail ESS, for each of ``parameters``."""
-        from arviz_stats.base import array_stats  # takes a second to import
+        from arviz_stats.base import array_stats
 
         tail = array_stats.ess(self.parameters, method="tail", prob=0.05)
         return np.array([array_stats.rhat(self.parameters), array_stats.ess(self.parameters), tail])
@@ -74,6 +105,8 @@ class Regression:
             return run_chain(x, y, mean, sd, shrunk, self.global_scale, warmup, draws, thin, rng)
 
         runs = (pool.map if pool else map)(chain, range(chains))
+        if chains > 1:  # they will be diagnosed, and that slow import can run beside them
+            import_module("arviz_stats.base")
         coefficients, sds, scales = map(np.array, zip(*runs, strict=True))
         back = np.argsort(order)
         return Draws(coefficients[..., back], sds[..., back], scales[..., : 2 * bool(shrunk)], thin)

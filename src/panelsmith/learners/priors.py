@@ -2,55 +2,23 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 
 from panelsmith.cohort import Names, find_features
 from panelsmith.errors import InputError, listing
-from panelsmith.kernels.gibbs import SLAB_DF, SLAB_SCALE
+from panelsmith.learners.chains import Horseshoe, Normal
 
 _LARGEST, _LEAST_SD = 100.0, 1e-6
-_EXPECTED_SIGNALS = 5
 _SEPARATOR = re.compile(r"(?:(?<=\))|(?<=normal)|(?<=horseshoe))\s*,(?![^(]*\))", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Normal:
-    mean: float = 0.0
-    sd: float = 2.5
-
-    def __str__(self) -> str:
-        return f"normal({self.mean:g},{self.sd:g})"
-
-
-@dataclass(frozen=True)
-class Horseshoe:
-    """The regularised horseshoe of Piironen and Vehtari (2017)."""
-
-    slab_df = SLAB_DF
-    slab_scale = SLAB_SCALE
-
-    def __str__(self) -> str:
-        return "horseshoe"
-
-    @staticmethod
-    def global_scale(n_rows: int, n_features: int) -> float:
-        """Their rule, for five features that matter or half of them, whichever is fewer."""
-        signals = min(_EXPECTED_SIGNALS, n_features / 2)
-        odds = signals / (n_features - signals) if n_features else 1.0
-        return float(odds * 2 / np.sqrt(n_rows))
-
-
-INTERCEPT, COVARIATE = Normal(0, 5), Normal()
 
 
 @dataclass(frozen=True)
 class Prior:
     """``common`` serves every feature but those in ``own``, known by position in the cohort."""
 
-    common: Normal | Horseshoe = Horseshoe()
+    common: Normal | Horseshoe = field(default_factory=Horseshoe)
     own: tuple[tuple[int, Normal], ...] = ()
 
 

@@ -13,8 +13,7 @@ from scipy.special import expit, log_expit, logsumexp
 from panelsmith.arrays import Floats
 from panelsmith.errors import Notice, listing
 from panelsmith.learners.bayes import Bayes, BayesCandidates
-from panelsmith.learners.chains import WARMUP
-from panelsmith.learners.priors import Horseshoe
+from panelsmith.learners.chains import WARMUP, Horseshoe
 from panelsmith.model.posterior import credible_bounds
 from panelsmith.results.common import Curve
 from panelsmith.results.posterior import Loo, Parameter, Posterior
@@ -80,7 +79,7 @@ def describe(
     table = dict(zip(["chain", "draw"], np.indices((chains, length)).reshape(2, -1), strict=True))
     for one, values in zip(parameters, fit.draws.parameters, strict=True):
         name = one.name.replace(" ", "_") if one.role in ("intercept", "scale") else f"b_{one.name}"
-        table[name] = values.ravel()
+        table[name] = values.ravel().astype(np.float32)  # halves the file
     posterior = Posterior(
         prior=str(learner.prior.common),
         chains=chains,

@@ -25,8 +25,9 @@ def decisions(record: Record) -> Iterator[Block]:
         Basis.HELD_OUT,
         figures.calibration(found.calibration),
     )
-    yield from _curves(found.cohort, found.miss_cost, "", "")
+    yield _benefit(found.cohort, "decision-curve")
     if (population := found.population) is None:
+        yield _cost(found.cohort, found.miss_cost)
         return
     share = _share(population.prevalence)
     yield Text(
@@ -35,21 +36,26 @@ def decisions(record: Record) -> Iterator[Block]:
         f"{population.threshold:.4g} where {share} are positive. Both give the same calls."
     )
     yield _screening(found.screening, share)
-    yield from _curves(population, found.miss_cost, "-population", f", hypothetical, at {share}")
+    where = f", hypothetical, at {share}"
+    yield _cost(population, found.miss_cost, where)
+    yield _benefit(population, "decision-curve-population", where)
 
 
-def _curves(found: Consequences, miss_cost: float, stem: str, where: str) -> Iterator[Chart]:
+def _cost(found: Consequences, miss_cost: float, where: str = "") -> Chart:
     alarms = "one false alarm" if miss_cost == 1 else f"{miss_cost:g} false alarms"
-    yield Chart(
-        f"cost{stem}",
+    return Chart(
+        "cost",
         f"Cost curve{where}",
         f"Errors at each threshold, counting a missed case as {alarms}. The dotted line is the "
         "final model's threshold, which was not chosen from this curve.",
         Basis.HELD_OUT,
         figures.cost_curve(found),
     )
-    yield Chart(
-        f"decision-curve{stem}",
+
+
+def _benefit(found: Consequences, stem: str, where: str = "") -> Chart:
+    return Chart(
+        stem,
         f"Decision curve{where}",
         "Cases found, less false alarms weighed at the threshold's odds. The panel helps at the "
         "thresholds where it lies above both acting on all and acting on none.",
