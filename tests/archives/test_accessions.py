@@ -177,3 +177,9 @@ def test_optional_tables_that_fail_are_reported_and_tried_again(archives):
     archives.faults = {"/gdc/files": ["", 403], SUBTYPES: [404]}
     assert set(messages(load("TCGA-SIM"))) == {"ffpe-unknown", "no-subtypes"}
     assert len(read("TCGA-SIM").excluded) == 3
+
+
+def test_a_declared_assay_reaches_the_reader_of_an_accession(archives):
+    path = "/geo/series/GSE1nnn/GSE1001/matrix/GSE1001_series_matrix.txt.gz"
+    archives.files[path] = series_matrix(100 * geo_truth()[0])
+    assert read("GSE1001", assay="table").values.max() > 50

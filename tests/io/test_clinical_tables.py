@@ -91,6 +91,7 @@ def test_categories_become_indicators_but_free_text_and_spoilt_numbers_do_not():
     assert_array_equal(by_feature(cohort)["sex=F"], [1, 1, 0, 1, 1, 0, 1, 1])
     notices = {notice.code: notice.message for notice in cohort.notices}
     assert "'note'" in notices["text-columns"]
+    assert "'size=>50'" in notices["rare-levels"]
     assert "'nodes'" in notices["text-among-numbers"]
 
 

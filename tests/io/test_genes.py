@@ -54,7 +54,7 @@ def test_any_kind_of_id_finds_its_length_and_symbol(ids):
         (ENSEMBL, "gene\tbases\n" + lines(ENSEMBL, LENGTHS)),
         (ENTREZ, '""\tGeneID\tLength\n' + lines([1, 2, 3], ENTREZ, LENGTHS)),
         (SYMBOLS, "gene\tlength_kb\n" + lines(SYMBOLS, [2, 0.5, 1.25])),
-        (SYMBOLS, "chr\tstart\tend\tgene\n" + lines("123", "111", LENGTHS, SYMBOLS)),
+        (SYMBOLS, "end\tstart\ttype\tgene\n" + lines(LENGTHS, "111", "ccc", SYMBOLS)),
         (
             ENSEMBL,
             "# Program\nGeneid\tStart\tEnd\tLength\ta.bam\n"
@@ -111,6 +111,11 @@ def test_pooled_counts_keep_their_totals_for_a_later_conversion(tmp_path):
     assert_allclose(later.values[:, :2], RPKM[:2], rtol=1e-6)
 
 
+def test_a_matrix_that_opens_with_the_usual_genes_needs_no_orientation(write):
+    cohort = read(write("m.txt", "\tx\ty\n" + lines(["A1BG", "A2M", "NAT1"], *COUNTS.T)))
+    assert list(cohort.samples.index) == ["x", "y"]
+
+
 def test_a_cohort_takes_a_models_names_and_keeps_its_other_genes():
     cohort = read(matrix(ENSEMBL), lengths=GENES, named_as=["73", "SEPT2", "999"])
     assert list(cohort.features.index) == [ENSEMBL[0], "SEPT2", "73"]
@@ -126,6 +131,7 @@ def test_a_cohort_takes_a_models_names_and_keeps_its_other_genes():
         (matrix(SYMBOLS), {"lengths": {"TP53": 1.25}}, "length_kb"),
         (matrix(SYMBOLS), {"lengths": {"TP53": "1,250"}}, "thousands separators"),
         (matrix(ENTREZ, COUNTS / 100), {"to": "rpkm"}, "holds beta values"),
+        (matrix(ENTREZ, np.array([[1.244, 5], [7, 12.031], [0, 9]])), {}, "may mark thousands"),
         (matrix(ENTREZ, COUNTS - 1), {}, "-1 for '71' in sample 'B', but counts cannot be neg"),
         ([matrix(ENTREZ), matrix(ENTREZ, RPKM + 0.5, "CD")], {}, "differ in unit.*--lengths"),
         ([matrix(ENTREZ), matrix(ENSEMBL, samples="CD")], {}, "shares no feature.*--lengths"),
@@ -182,6 +188,7 @@ def test_the_documented_recipe_joins_the_two_5hmc_layouts(write):
     cohort = read(
         [f"li={write('li.txt.gz', li)}", f"song={write('song.txt.gz', song)}"],
         samples=write("GSE89570_series_matrix.txt.gz", series),
+        orientation="features",
         rename="disease state=group",
         derive="song:group=^([^_]+)",
         where=[

@@ -31,7 +31,7 @@ def test_each_limit_is_named_when_exceeded(write, monkeypatch, limit, value, nam
 def test_a_matrix_too_large_for_memory_is_refused_from_its_first_rows(write, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 4096)
     monkeypatch.setattr(limits, "available_memory", lambda: 100_000)
-    with pytest.raises(InputError, match=r"needs about 0\.0009\d* GB"):
+    with pytest.raises(InputError, match=r"needs about 0\.00[78]\d* GB"):
         read(write("m.tsv", TALL + "a fault that is never reached"))
 
 
@@ -43,7 +43,7 @@ def test_a_users_matrix_too_large_for_memory_is_refused_by_its_shape(monkeypatch
 
 @pytest.mark.parametrize(
     ("text", "size"),
-    [("2GB", 2e9), (" 1,5 g", 1.5e9), ("512MiB", 1 << 29), (300_000_000, 3e8), (".5Gb", 5e8)],
+    [("2GB", 2e9), (" 1,5 g", 1.5e9), ("512MiB", 1 << 29), (600_000_000, 6e8), (".5Gb", 5e8)],
 )
 def test_a_memory_budget_is_understood_as_people_type_it(text, size):
     assert limits.parse_memory(text) == size
@@ -51,7 +51,7 @@ def test_a_memory_budget_is_understood_as_people_type_it(text, size):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("10MB", "at least 250MB"), (4, "with its unit"), ("lots", "like 4GB"), ("1,500MB", "like 4")],
+    [("10MB", "at least 500MB"), (4, "with its unit"), ("lots", "like 4GB"), ("1,500MB", "like 4")],
 )
 def test_an_unusable_budget_is_refused_before_any_file_is_opened(text, cause):
     with pytest.raises(InputError, match=cause):

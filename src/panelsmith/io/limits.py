@@ -20,8 +20,11 @@ MAX_EXPANSION = 250
 EXPANSION_FLOOR = 256 << 20
 """Below this, a file may expand by any factor."""
 
-MIN_MEMORY = 250_000_000
-"""Python and its libraries take most of this before any data is read."""
+MIN_MEMORY = 500_000_000
+"""Python and its libraries take half of this before any data is read."""
+
+BYTES_A_FEATURE = 350
+"""An identifier, with the copies that are made of it while it is checked and written."""
 
 MAKE_ROOM = "Close other programs, raise --memory, or use a larger machine."
 CONVERT = (

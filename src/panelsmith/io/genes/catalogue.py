@@ -146,4 +146,4 @@ def _bases(column: pd.Series, name: str) -> Floats:
             f"Column {column.name!r} of {name} holds {column[bad].iloc[0][:60]!r}, which is not "
             "plainly a number; write one number of bases a gene, without thousands separators."
         )
-    return values
+    return np.where(np.isfinite(values), values, np.nan)

@@ -17,7 +17,7 @@ from panelsmith.errors import InputError
 from panelsmith.io import archives
 from panelsmith.io.archives.cache import parsed_once
 from panelsmith.io.genes.catalogue import catalogue
-from panelsmith.io.identifiers import FEATURE_COLUMN, GENE_LENGTH, ROW_NUMBER
+from panelsmith.io.identifiers import GENE_LENGTH, ROW_NUMBER
 from panelsmith.io.parsing.files import opened, source_of
 from panelsmith.io.parsing.formats import Table
 from panelsmith.io.parsing.layout import NoHeaderError
@@ -30,6 +30,7 @@ _Genes = list[tuple[str, str | None, int, int]]
 _MODELS = re.compile(r"(?i)(?:ensembl:(\w*)|(.+\.gtf(?:\.\w+)?))(?::([\w -]*))?")
 _EXON = re.compile(rb'(?m)^([^\t\n]+)\t[^\t\n]*\texon\t(\d+)\t(\d+)\t.*?gene_id "([^"\n]+)"(.*)')
 _GENE_NAME = re.compile(rb'\bgene(?:_name)? "([^"]+)"')
+_PLACE = re.compile(rf"chr.*|strand|(gene)?(start|end|stop).*|{GENE_LENGTH.pattern}")
 _KINDS = {"exonic": "exonic", "genebody": "gene-body"}
 
 
@@ -73,18 +74,18 @@ def _of_table(table: pd.DataFrame, name: str, *sources: Source) -> GeneTable:
     if "primary" in keys:  # a copy of a gene on an alternative haplotype must not claim its symbol
         spare = table[keys["primary"]].map(value_key).isin(["false", "0", "no"])
         table = table.assign(**{keys[k]: table[keys[k]].mask(spare) for k in keys if "symbol" in k})
-    placed = [key for key in keys if not GENE_LENGTH.fullmatch(key)]
-    named = placed if next(iter(keys), "")[:3] != "chr" else filter(FEATURE_COLUMN.fullmatch, keys)
-    if (identifier := next(iter(named), None)) is None or (len(keys) < 2):
+    named = [column for key, column in keys.items() if not _PLACE.fullmatch(key)]
+    if not named or len(keys) < 2:
         raise InputError(f"{name} needs a column of genes and one of their lengths or other ids.")
-    columns = table.drop(columns=keys[identifier])
+    identifier = next((c for c in named if 2 * table[c].nunique() > len(table)), named[0])
+    columns = table.drop(columns=identifier)
     if columns.shape[1] == 1 and not re.search(
         "kb|entrez|ncbi|id$", column_key(columns.columns[0])
     ):
         only = columns.iloc[:, 0]  # numbers in the second of two columns are lengths
         if 2 * only.str.fullmatch(r"[\d., ]+").eq(True).sum() > only.count():
             columns = only.to_frame("length")
-    ids = pd.Index(table[keys[identifier]], dtype=object)
+    ids = pd.Index(table[identifier], dtype=object)
     return GeneTable(catalogue(ids, columns, name, lengths=True), name, sources)
 
 

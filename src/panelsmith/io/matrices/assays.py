@@ -50,6 +50,11 @@ def with_assay(cohort: Cohort, declared: Assay | None, name: str) -> Cohort:
         if low < 0:
             raise _negative(cohort, name, "counts")
         return replace(cohort, assay="counts")
+    if low >= 0 and high < 1000 and _grouped_thousands(cohort.values):
+        raise InputError(
+            f"{span}: whole numbers, and others such as 1.234 whose point may mark thousands. "
+            "Save counts without thousands separators, or give --assay rpkm if these are decimals."
+        )
     guess: Assay = "beta" if within else "rpkm" if low >= 0 else "table"
     message = f"{span}; they were taken as {guess!r}. If they are not, give --assay."
     return replace(cohort, assay=guess).noting([Notice("assay-guessed", message)])
@@ -64,6 +69,15 @@ def _negative(cohort: Cohort, name: str, unit: str) -> InputError:
         f"sample {cohort.samples.index[column]!r}, but {unit} cannot be negative. Correct the file "
         "or, if these are logged or adjusted values, give --assay table."
     )
+
+
+def _grouped_thousands(values: Floats) -> bool:
+    """Whether the first values are mostly whole, and the rest above 1 with three decimals."""
+    some = values[next(spans(values))].astype(float)
+    thousandths = 1000 * some[some > 0]
+    digits = np.rint(thousandths)
+    exact = np.allclose(thousandths, digits, rtol=2e-7) and (digits >= 1000).all()
+    return bool(exact and (digits % 10 > 0).any() and (digits % 1000 == 0).mean() > 0.25)
 
 
 def _whole(values: Floats) -> bool:

@@ -94,6 +94,11 @@ def _clinical_table(table: pd.DataFrame, name: str, id: str | None, *, declared:
     for column in categories if features or declared else ():
         features |= indicators(table[column])
         origin += [column] * (len(features) - len(origin))
+    if lone := [
+        f for f, c in zip(features, origin, strict=True) if f != c and np.nansum(features[f]) == 1
+    ]:
+        message = f"Only one sample of {name} has {listing(lone)}; pool misspellings with --merge."
+        notices.append(Notice("rare-levels", message))
     matrix, about = np.array(list(features.values()), np.float32), {COLUMN: origin}
     samples = _indexed(table, identifier)
     cohort = assemble(

@@ -53,7 +53,8 @@ def gather(blocks: Iterator[Block], name: str) -> tuple[Texts, Floats]:
                     f"{name} has more than {limits.MAX_TEXT_CELLS:,} text cells, which is the "
                     "limit for a sheet; remove the columns that are not needed."
                 )
-            stack.add(block.values, expected, _BYTES_A_TEXT_CELL * n_text)
+            identifier = limits.BYTES_A_FEATURE if block.values.shape[1] else 0
+            stack.add(block.values, expected, identifier + _BYTES_A_TEXT_CELL * n_text)
             texts.append(block.text)
             advance(block.fraction - done)
             done = block.fraction
