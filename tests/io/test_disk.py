@@ -86,6 +86,7 @@ def test_a_file_that_is_replaced_midway_is_not_misread(stored):
         values[:5]
 
 
+@pytest.mark.filterwarnings("ignore:The .future.infer_string. option")  # anndata's, on pandas 3
 @pytest.mark.parametrize("form", ["features", "samples", "h5ad", "parquet"])
 def test_streaming_writes_the_same_file_as_memory_does(cohort, tmp_path, form):
     barcodes = [f"TCGA-AA-{i:04d}-01A" for i in range(30)]
