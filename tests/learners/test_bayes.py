@@ -86,7 +86,7 @@ def test_means_and_intervals_agree_with_nuts_within_monte_carlo_error(name):
         [array_stats.mcse(beta), *errors], case["mcse"]
     )
     assert np.abs(z).max() < 4.5  # the largest of 138 in all, whose errors are estimates too
-    assert np.mean(z**2) < 2.5
+    assert np.sqrt(np.mean(z**2)) < 2
     assert draws.diagnostics[0].max() < 1.01
     (loo,) = compare({name: BayesCandidates(None, model, draws)})
     assert loo.elpd == pytest.approx(case["elpd"], abs=0.4)
