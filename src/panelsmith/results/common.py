@@ -10,6 +10,7 @@ from panelsmith.cohort import Source
 from panelsmith.errors import Notice
 from panelsmith.results.data import Data
 from panelsmith.results.markers import Landscape, Marker
+from panelsmith.results.studies import Studies
 from panelsmith.validation.estimate import Estimate, Metrics
 
 FORMAT = 1
@@ -148,3 +149,4 @@ class PanelAnalysis(Analysis):
     covariate_coefficients: dict[str, float]
     formula: str | None  # None for a model that is not linear, or has over 50 features
     landscape: Landscape
+    studies: Studies | None = None

@@ -26,7 +26,7 @@ from panelsmith.report.figures.canvas import (
 )
 from panelsmith.results.common import Curve
 
-_LINES = ("-", "--", "-.", ":")
+LINES = ("-", "--", "-.", ":")
 _MOST_NARROW, _MOST_WRITTEN = 4, 16  # classes
 
 
@@ -48,7 +48,7 @@ def diagonal(ax: Axes) -> None:
 
 def _square(x: str, y: str, curves: dict[str, Curve]) -> Axes:
     keys = [
-        Key(name, COLOURS[k % len(COLOURS)], line=_LINES[k % len(_LINES)])
+        Key(name, COLOURS[k % len(COLOURS)], line=LINES[k % len(LINES)])
         for k, name in enumerate(curves)
     ]
     ax = blank(x, y, keys, height=180, right=32)
@@ -67,8 +67,8 @@ def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> Axes:
     width, side = (HALF, 150) if n <= _MOST_NARROW else (WIDE, min(48 * n, 400))
     slanted = max(text_width(label, SMALL) for label in labels) > side / n - 4 and n > 2
     left, bottom = (width - side + 66) / 2, 36 + 0.75 * (reach - 20) * slanted
-    frame = {"width": width, "height": side, "left": left, "right": width - left - side}
-    ax = blank("", "Observed", top=22, bottom=bottom, reach=reach, **frame)
+    frame: dict[str, Any] = {"left": left, "right": width - left - side, "bottom": bottom}
+    ax = blank("", "Observed", width=width, height=side, top=22, reach=reach, **frame)
     write(ax, left + side / 2, 14, "Called", points(ax), ha="center")
     ax.pcolormesh(np.arange(n), np.arange(n), shares, cmap=colormaps["Blues"], clim=(-0.05, 1.1))
     ax.set_ylim(n - 0.5, -0.5)

@@ -136,10 +136,16 @@ def marker_values(
 
 
 def components(pca: Components, codes: Ints, classes: Sequence[str]) -> Axes:
-    keys = class_keys(classes)
     first, second = (f"PC{k} ({v:.1%} of variance)" for k, v in enumerate(pca.explained[:2], 1))
-    ax = blank(first, second, keys, height=170)
-    x, y = np.array([pca.x, pca.y])
+    return scatter([pca.x, pca.y], codes, classes, first, second)
+
+
+def scatter(
+    places: Sequence[Sequence[float]], codes: Ints, classes: Sequence[str], across: str, up: str
+) -> Axes:
+    keys = class_keys(classes)
+    ax = blank(across, up, keys, height=170)
+    x, y = np.array(places)
     for k in np.argsort(-np.bincount(codes), stable=True):  # rare classes on top
         dots(ax, x[codes == k], y[codes == k], keys[k], 3 if len(x) > 300 else 4, alpha=0.75)
     return ax
