@@ -12,6 +12,7 @@ from panelsmith.report.sections import (
     answer,
     classes,
     diagnosis,
+    external,
     landscape,
     methods,
     overview,
@@ -21,10 +22,13 @@ from panelsmith.report.sections import (
     provenance,
     scan,
     search,
+    studies,
+    transfer,
     trust,
 )
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis
+from panelsmith.results.external import External
 from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Overview, Survival
@@ -39,6 +43,7 @@ LAYOUTS: dict[type[Analysis], Sections] = {
         "Chance and stability": trust.checks,
         "The panel": panel.markers,
         "The samples": landscape.samples,
+        "Studies and clusters": studies.views,
         "Feature by feature": scan.beside_panel,
         "What was left out": account.exclusions,
         "Methods": methods.of_panel,
@@ -52,6 +57,7 @@ LAYOUTS: dict[type[Analysis], Sections] = {
         "The panel": panel.markers,
         "Shared and specific markers": classes.marker_use,
         "The samples": landscape.samples,
+        "Studies and clusters": studies.views,
         "Feature by feature": scan.beside_panel,
         "What was left out": account.exclusions,
         "Methods": methods.of_panel,
@@ -65,9 +71,20 @@ LAYOUTS: dict[type[Analysis], Sections] = {
         "The panel": panel.markers,
         "The subset search": search.combinations,
         "The samples": landscape.samples,
+        "Studies and clusters": studies.views,
         "Feature by feature": scan.beside_panel,
         "What was left out": account.exclusions,
         "Methods": methods.of_panel,
+        "Repeat this run": provenance.repeat,
+    },
+    External: {
+        "Answer": external.answer,
+        "Performance": external.performance,
+        "Calibration": external.calibration,
+        "The markers in both cohorts": transfer.markers,
+        "Rediscovery": transfer.rediscovery,
+        "What was left out": account.exclusions,
+        "Methods": external.method,
         "Repeat this run": provenance.repeat,
     },
     Scan: {

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from panelsmith.report import verdict, words
 from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.external import External
 from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Overview
@@ -17,6 +18,8 @@ def summary(record: Analysis) -> list[str]:
     match record:
         case PanelAnalysis():
             lines += _panel(record)
+        case External():
+            lines += _external(record)
         case Scan():
             lines += _scan(record)
         case Overview():
@@ -47,6 +50,18 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
         yield f"Permutation p = {words.p_value(test.p)} ({runs}{question})"
     names = words.series((words.short(words.named(m)) for m in record.panel), _MOST_NAMES)
     yield f"Panel of {len(record.panel):,}: {names}" if record.panel else "Panel: none"
+
+
+def _external(record: External) -> Iterator[str]:
+    measure, score = verdict.external_score(record)
+    yield f"{words.capital(measure)} of the frozen model: {score}"
+    keys = ("sensitivity", "specificity") if record.two_classes else ("accuracy",)
+    yield from (f"{k.capitalize()}: {record.metrics[k]}" for k in keys if k in record.metrics)
+    yield (
+        f"Panel measured: {words.percent(record.coverage)} by weight; no call for "
+        f"{len(record.no_call):,} of {verdict.n_offered(record):,}"
+    )
+    yield from verdict.replication(record)
 
 
 def _scan(record: Scan) -> Iterator[str]:

@@ -1,8 +1,11 @@
 """What a result amounts to, in the words that the page and the terminal share."""
 
+from collections.abc import Iterator
+
 from panelsmith.report import words
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.external import External, Rediscovery
 from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Entry, Overview, Survival
@@ -17,6 +20,10 @@ def title(record: Analysis) -> str:
             return f"Diagnostic panel: {_contrast(record.label, record.positive, record.negative)}"
         case ClassPanel():
             return f"Diagnostic panel: {len(record.classes)} classes of {words.short(record.label)}"
+        case External(two_classes=two):
+            if two:
+                return f"Validation: {_contrast(record.outcome, two.positive, two.negative)}"
+            return f"Validation: {words.short(record.outcome)}"
         case Survival():
             return f"Prognostic signature: {outcome(record)}"
         case Scan(label=str(label), positive=str(positive), negative=str(negative)):
@@ -90,6 +97,33 @@ def conclusion(record: PanelAnalysis) -> str:
     if isinstance(record, ClassPanel):
         return f"A {panel} tells {len(record.classes)} classes apart {how}."
     return f"A {panel} ranks patients by risk {how}."
+
+
+def external_score(record: External) -> tuple[str, Estimate]:
+    """The name and the value of a frozen model's headline metric."""
+    if record.prognosis:
+        return "C-index", record.metrics.get("c_index_combined") or record.metrics["c_index"]
+    return "macro " * bool(record.several_classes) + "ROC AUC", record.metrics["auc"]
+
+
+def n_offered(record: External) -> int:
+    return record.data.n_samples + len(record.no_call)
+
+
+def replication(record: External) -> Iterator[str]:
+    if agree := [m.same_direction for m in record.panel if m.same_direction is not None]:
+        markers = words.count(len(agree), "measured marker")
+        yield f"Of {markers}, {sum(agree):,} went the same way as in training."
+    if record.rediscovery:
+        yield overlap(record.rediscovery)
+
+
+def overlap(found: Rediscovery) -> str:
+    return (
+        f"Rediscovery found {len(found.overlap):,} of the model's "
+        f"{words.count(found.n_shared, 'eligible marker')} again, where chance gives "
+        f"{found.expected:.2g} (p = {words.p_value(found.p)})."
+    ).replace("= <", "<")
 
 
 def discoveries(record: Scan) -> str:

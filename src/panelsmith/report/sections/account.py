@@ -6,6 +6,7 @@ from panelsmith.report import words
 from panelsmith.report.blocks import Block, Cell, Folded, Row, Table, Text
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.data import Data
+from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
 
 _MOST_NAMES = 1_000
@@ -21,10 +22,11 @@ def exclusions(record: Analysis) -> Iterator[Block]:
         yield Folded(f"{words.count(len(samples), 'sample')} by name: {reason}", names + rest)
     lost = _unusable(record)
     yield _flow("Features", data.masked | lost, data.n_features - sum(lost.values()), "Usable")
+    among = "the panel's" if isinstance(record, External) else "those analysed"
     missing = words.percent(data.missing_fraction)
     groups = f" The samples form {words.count(data.n_groups, 'independent group')}."
     yield Text(
-        f"Missing values: {missing} of those analysed." + groups * (data.n_groups < data.n_samples),
+        f"Missing values: {missing} of {among}." + groups * (data.n_groups < data.n_samples),
         "note",
     )
 
@@ -40,6 +42,9 @@ def by_reason(data: Data) -> dict[str, list[str]]:
 def _unusable(record: Analysis) -> dict[str, int]:
     if isinstance(record, Scan):
         return {f"not testable: {why}": n for why, n in record.scan.status.items() if why != "ok"}
+    if isinstance(record, External):
+        used = sum(marker.coverage > 0 for marker in record.panel)
+        return {"not markers of the model": record.data.n_features - used}
     if isinstance(record, PanelAnalysis):
         failed = record.data.n_features - record.procedure.n_usable
         return {"too often missing or nearly constant (judged anew in each fold)": failed}

@@ -24,6 +24,7 @@ MEANINGS = {
     "f1": ("Macro F1", "Harmonic mean of precision and sensitivity"),
     "brier": ("Brier score", "Half the summed squared error of the probabilities; lower is better"),
 }
+RULE = "Each sample is called as its likeliest class."
 _COLUMNS = {
     "auc": "ROC AUC",
     "sensitivity": "Sensitivity",
@@ -37,11 +38,8 @@ _MOST_NAMES = 8
 def performance(record: ClassPanel) -> Iterator[Block]:
     yield metrics_table(record.metrics, MEANINGS)
     yield from class_by_class(record.classes, Basis.HELD_OUT)
-    names, rule = (
-        [one.name for one in record.classes],
-        "Each sample is called as its likeliest class.",
-    )
-    yield confusion_chart(names, record.confusion, rule, Basis.HELD_OUT, record.procedure.repeats)
+    names = [one.name for one in record.classes]
+    yield confusion_chart(names, record.confusion, RULE, Basis.HELD_OUT, record.procedure.repeats)
     yield from fold_chart(record)
 
 
@@ -87,7 +85,7 @@ def weak_spots(
         row, column = divmod(int(errors.argmax()), len(counts))
         share = words.percent(errors[row, column] / counts[row].sum())
         observed, called = (words.short(classes[k].name) for k in (row, column))
-        yield f"The commonest mistake was to call {observed} {called} ({share} of {observed})."
+        yield f"The commonest mistake was {observed} called as {called} ({share} of {observed})."
 
 
 def marker_use(record: ClassPanel) -> Iterator[Block]:

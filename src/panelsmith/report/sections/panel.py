@@ -14,7 +14,7 @@ from panelsmith.results.survival import Survival
 
 _MOST_ROWS = 50
 _MOST_BARS = 20
-_MOST_MEANS = 7
+_MOST_MEANS = 5
 PLACE_HEADS = ["Feature", "Gene", "Region", "Island"]
 
 

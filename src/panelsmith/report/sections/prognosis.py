@@ -1,13 +1,13 @@
 """How well a signature orders held-out patients by risk."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Table
 from panelsmith.report.figures import curves, survival
 from panelsmith.report.sections.performance import metrics_table
 from panelsmith.report.sections.trust import fold_chart
-from panelsmith.results.survival import Survival
+from panelsmith.results.survival import Survival, TimeRoc
 
 
 def performance(record: Survival) -> Iterator[Block]:
@@ -73,21 +73,24 @@ def _risk_groups(record: Survival) -> Iterator[Chart]:
     )
 
 
-def _rocs(record: Survival) -> Iterator[Chart]:
-    whole = " Of panel and covariates together." * bool(record.procedure.covariates)
-    if record.time_roc:
-        lines = {
-            f"By {words.duration(at.time, record.time_unit)}, AUC {at.auc:.2f}": at.curve
-            for at in record.time_roc
-        }
+def time_roc_chart(
+    found: Sequence[TimeRoc], unit: str | None, basis: Basis, note: str = ""
+) -> Iterator[Chart]:
+    if found:
+        lines = {f"By {words.duration(at.time, unit)}, AUC {at.auc:.2f}": at.curve for at in found}
         yield Chart(
             "time-roc",
             "Time-dependent ROC",
             "Patients with the event by each time against those known to be free of it then, "
-            f"weighted for censoring. The dashed diagonal is chance.{whole}",
-            Basis.HELD_OUT,
+            f"weighted for censoring. The dashed diagonal is chance.{note}",
+            basis,
             curves.roc(lines),
         )
+
+
+def _rocs(record: Survival) -> Iterator[Chart]:
+    whole = " Of panel and covariates together." * bool(record.procedure.covariates)
+    yield from time_roc_chart(record.time_roc, record.time_unit, Basis.HELD_OUT, whole)
     if record.status_roc:
         yield Chart(
             "roc",

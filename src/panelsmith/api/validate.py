@@ -1,0 +1,73 @@
+"""``validate``."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from panelsmith.api.analyses import analyse
+from panelsmith.api.models import Model, load_model
+from panelsmith.api.provenance import describe_run
+from panelsmith.api.result import Result
+from panelsmith.cohort import Cohort, Names, Source
+from panelsmith.model.panel_model import FILE_NAME
+from panelsmith.parallel import Pool
+from panelsmith.results.common import Run
+from panelsmith.workflows.outputs import Output
+
+
+def validate(
+    model: Model | Result | str | Path,
+    data: Any,
+    *,
+    label: str | None = None,
+    positive: Names | None = None,
+    negative: Names | None = None,
+    endpoint: str | None = None,
+    out: str | Path | None = None,
+    force: bool = False,
+    **options: Any,
+) -> Result:
+    """Score a frozen model on an independent cohort. Nothing is refitted.
+
+    Parameters
+    ----------
+    model
+        A ``Model``, the result that holds one, or the path of ``model.json`` or of its folder.
+    data
+        Anything that ``read`` takes.
+    label, positive, negative
+        For a classifier: the sample column of the true classes and, where their spelling is not
+        the model's, its values for cases and for controls.
+    endpoint
+        For a survival model; or give the columns ``time`` and ``event``.
+    **options
+        Every other flag of ``panelsmith validate``, with underscores: ``horizon``, ``subgroup``,
+        ``group``, ``shared_ids``, ``rediscover``, ``samples`` and so on.
+    """
+    from panelsmith.workflows import external
+    from panelsmith.workflows.external_outcomes import ValidateOptions
+
+    source = model.model if isinstance(model, Result) else model
+    loaded = source if isinstance(source, Model) else load_model(source)
+    frozen = loaded._at(options.get("horizon"))
+    outcome = {"label": label, "positive": positive, "negative": negative, "endpoint": endpoint}
+    given = {name: value for name, value in (outcome | options).items() if value is not None}
+
+    def workflow(cohort: Cohort, chosen: ValidateOptions, _: Run, pool: Pool) -> Output:
+        # The run that ``analyse`` describes knows nothing of the model.
+        arguments = [source, *(data if isinstance(data, list | tuple) else [data])]
+        run = describe_run("validate", arguments, given, chosen, cohort)
+        run = replace(run, inputs=[*_sources(source), *run.inputs])
+        return external.validate(frozen, cohort, chosen, run, pool)
+
+    rest = {"named_as": frozen.harmonized or frozen.features, "out": out, "force": force}
+    return analyse(workflow, ValidateOptions, data, rest | given)
+
+
+def _sources(model: Model | str | Path) -> list[Source]:
+    if isinstance(model, Model):
+        return []
+    path = Path(model).expanduser()
+    path = path / FILE_NAME if path.is_dir() else path
+    return [Source(path.name, hashlib.sha256(path.read_bytes()).hexdigest())]

@@ -1,0 +1,117 @@
+"""What ``validate`` finds: a frozen model on an independent cohort."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from panelsmith.results.classification import Confusion
+from panelsmith.results.common import Analysis, Curve, Subgroup
+from panelsmith.results.markers import Located
+from panelsmith.results.multiclass import ClassResult
+from panelsmith.results.survival import CalibrationPoint, LogRank, RiskGroup, TimeRoc
+from panelsmith.results.utility import CalibrationBin
+from panelsmith.validation.estimate import Estimate, Metrics
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transfer(Located):
+    """One marker in both cohorts, on the model's scale. What was not measured here is None.
+
+    An effect is the marker's correlation with the outcome: with ``of_class`` against the rest, or
+    with the Cox model's martingale residuals.
+    """
+
+    weight: float  # its share of the panel
+    coverage: float  # the share of the scored samples that have it
+    training_mean: float
+    mean: float | None
+    shift: float | None  # of the mean, in training SDs
+    sd_ratio: float | None
+    of_class: str | None
+    training_effect: float
+    effect: Estimate | None
+    same_direction: bool | None
+    rank: int | None = None  # among this cohort's features, after a rediscovery
+    rediscovered: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """A perfect model has a slope of 1 and an intercept of 0; None where there is no finite fit.
+
+    The slope is that of the outcome on the predicted log-odds or log hazard ratio. The intercept
+    is what the log-odds lack at a slope of 1, or the log of observed over expected events.
+    """
+
+    name: str  # the class or the endpoint
+    slope: Estimate | None
+    intercept: Estimate | None
+    bins: list[CalibrationBin] = field(default_factory=list)  # of a class
+    bands: list[CalibrationPoint] = field(default_factory=list)  # of survival at the horizon
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwoClasses:
+    positive: str
+    negative: str
+    threshold: float
+    confusion: Confusion
+    roc: Curve
+    pr: Curve
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeveralClasses:
+    classes: list[ClassResult]
+    confusion: list[list[float]]  # observed by called
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prognosis:
+    """Times are in the model's unit. The groups were fixed beforehand, so the usual p holds."""
+
+    time_unit: str | None
+    horizon: float
+    ticks: list[float]
+    risk_groups: list[RiskGroup]
+    log_rank: LogRank
+    time_roc: list[TimeRoc]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rediscovery:
+    """A panel found afresh in the new cohort, beside the model's."""
+
+    model: str | None  # None where cases were too few to tune, and the screen's top stands in
+    features: list[str]
+    n_candidates: int
+    n_shared: int  # the model's markers among the candidates
+    overlap: list[str]
+    expected: float
+    p: float  # hypergeometric, of an overlap at least as large
+    median_rank: float | None  # of the shared markers
+
+
+@dataclass(frozen=True, kw_only=True)
+class External(Analysis):
+    """``metrics`` has the keys of the analysis that made the model, over the samples with a call.
+
+    Exactly one of ``two_classes``, ``several_classes`` and ``prognosis`` is set.
+    """
+
+    kind: Literal["validation"] = "validation"
+    outcome: str  # the label's column, or the endpoint
+    metrics: Metrics
+    covariates: list[str]
+    harmonize: str | None
+    model_simulated: bool
+    grouped_by: list[str]
+    n_trained_on: int  # samples left out because the model had seen their patients
+    no_call: list[str]
+    coverage: float  # the share of the panel, by weight, that the cohort measures
+    panel: list[Transfer]
+    calibration: list[Calibration]
+    subgroups: list[Subgroup]
+    two_classes: TwoClasses | None = None
+    several_classes: SeveralClasses | None = None
+    prognosis: Prognosis | None = None
+    rediscovery: Rediscovery | None = None

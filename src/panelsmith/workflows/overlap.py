@@ -1,0 +1,75 @@
+"""Which samples of a new cohort a model has already seen."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from panelsmith.arrays import Bools, Floats
+from panelsmith.cohort import Cohort
+from panelsmith.errors import Notice, listing
+from panelsmith.io.tcga import patient_of
+from panelsmith.learners.matrix import Matrix
+from panelsmith.model.panel_model import PanelModel, hashed
+
+TRAINED_ON = "the model was trained on this patient"
+_NUMBERED = re.compile(r"(\D*)(\d{1,9})")
+_SHORT_NUMBER = re.compile(r"\d{1,4}")
+_SAME_MEAN = 1e-3  # in SDs; independent cohorts differ by about 1 / sqrt(n)
+
+
+def seen_in_training(
+    model: PanelModel, cohort: Cohort, values: Floats, shared_ids: str | None
+) -> tuple[Bools, list[Notice]]:
+    """Samples whose id or TCGA patient the model knows; ``values`` is their panel.
+
+    Any two files share row numbers, so those count only if the user says that they are the
+    ``same`` patients, or if the rows that bear them reproduce the model's training means.
+    """
+    known = set(model.trained_on)
+    ids = [sample.rpartition("@")[0] or sample for sample in cohort.samples.index]  # id@study
+    patient, named = np.array(
+        [
+            [bool(known.intersection(hashed(names))) for names in each]
+            for each in (
+                ([patient_of(sample) or ""] for sample in ids),
+                zip(ids, cohort.samples.index, strict=True),
+            )
+        ]
+    )
+    if not (named & ~patient).any():
+        return patient, []
+    every = [*ids, *(exclusion.sample for exclusion in cohort.excluded)]
+    if shared_ids == "same" or (
+        shared_ids is None
+        and (not _are_row_numbers(every) or _reproduce_training(model, values[:, named]))
+    ):
+        return patient | named, []
+    kept = cohort.samples.index[named & ~patient]
+    why = "as --shared-ids says" if shared_ids else "since the ids look like row numbers"
+    message = (
+        f"{len(kept):,} samples ({listing(kept, 3)}) have the ids of training samples, and were "
+        f"taken to be other patients, {why}. If they are the same, this result is too good: give "
+        "--shared-ids same."
+    )
+    return patient, [Notice("shared-ids", message)]
+
+
+def _are_row_numbers(ids: Sequence[str]) -> bool:
+    """Short plain numbers, or one stem with a count from 0 or 1, like sample1 to sample90."""
+    if all(map(_SHORT_NUMBER.fullmatch, ids)):
+        return True
+    parts = [found.groups() for found in map(_NUMBERED.fullmatch, ids) if found]
+    if len(parts) < len(ids) or len({stem for stem, _ in parts}) > 1:
+        return False
+    numbers = {int(number) for _, number in parts}
+    return min(numbers) <= 1 and max(numbers) - min(numbers) < len(numbers)
+
+
+def _reproduce_training(model: PanelModel, values: Floats) -> bool:
+    if model.harmonizer and model.harmonizer.method == "per-study":
+        return False  # it gives every cohort the training means
+    x = Matrix.of(values)
+    _, means, sds = x.standardized(x.features)
+    gap = np.abs(means - model.profile.means)[sds > 0]
+    return bool(len(gap) and (gap <= _SAME_MEAN * sds[sds > 0] + 1e-6).all())
