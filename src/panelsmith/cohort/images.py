@@ -1,0 +1,13 @@
+"""Where a sample's image is."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    """An image, the SHA-256 of its bytes, and the masks that outline its lesions."""
+
+    path: Path
+    sha256: str
+    masks: tuple[Path, ...] = ()
