@@ -2,6 +2,8 @@
 
 import statistics
 import subprocess
+import sys
+import tempfile
 import time
 
 
@@ -27,3 +29,18 @@ def compare(job, ours, peer, theirs, target):
     ratio = theirs / ours
     verdict = "met" if ratio >= target else "MISSED"
     print(f"{job}: {ours:.3g} s; {peer} {theirs:.3g} s; {ratio:.1f}x (target {target}x, {verdict})")
+
+
+def whole_process(*command, env=None):
+    """Run a command under GNU time; return its wall seconds, its peak GB and its output."""
+    with tempfile.NamedTemporaryFile("r") as usage:
+        timer = ["/usr/bin/time", "--format", "%e %M", "--output", usage.name]
+        words = [*timer, *map(str, command)]
+        done = subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True, env=env)
+        seconds, kilobytes = usage.read().split()
+    return float(seconds), int(kilobytes) * 1024 / 1e9, done.stdout
+
+
+def panelsmith(*words, env=None):
+    """`whole_process` for one of our commands."""
+    return whole_process(sys.executable, "-m", "panelsmith", *words, env=env)

@@ -13,6 +13,7 @@ from scipy.stats import kstest
 
 from panelsmith import simulate
 from panelsmith.learners.screen import TopScreen
+from panelsmith.model.units import on_log_scale
 from panelsmith.parallel import workers
 from panelsmith.validation import intervals, permutation
 from panelsmith.validation.task import merit
@@ -24,6 +25,7 @@ from panelsmith.workflows.planning import plan_splits
 from panelsmith.workflows.preparation import prepare
 from panelsmith.workflows.survival import SurvivalOptions, survival_learners, survival_outcome
 
+SEEDS = range(1_000, 7_000)  # none of those that sized the intervals
 FRESH = 4_000
 FEATURES = 1_000
 
@@ -34,14 +36,14 @@ class Scenario:
     n: int
     signal: str
     design: dict = field(default_factory=dict)
-    split: str = "cv"
+    split: str | None = None
 
     def cohort(self, seed, n=None, features=FEATURES):
-        markers, effect = SIGNALS[self.kind == "survival"][self.signal]
-        make = simulate.survival if self.kind == "survival" else simulate.methylation
-        return make(
-            n or self.n, features, n_markers=markers, effect=effect, seed=seed, **self.design
-        )
+        markers, effect = SIGNALS[self.kind][self.signal]
+        design = self.design | {"n_markers": markers, "effect": effect, "seed": seed}
+        if self.kind == "studies":  # new patients come from many new laboratories
+            design["prevalences"] = (0.3, 0.5, 0.7) if n is None else (0.5,) * 20
+        return MAKERS[self.kind](n or self.n, features, **design)
 
     def outcome(self, cohort):
         if self.kind == "survival":
@@ -55,53 +57,67 @@ class Scenario:
         if self.kind == "survival":
             learners, scarce = survival_learners(SurvivalOptions()), {1: "events"}
         else:
-            recipe = models.Recipe(TopScreen(TOP), None, None)
+            recipe = models.Recipe(TopScreen(TOP), outputs=prepared.problem.outputs)
             learners = models.learners_for("lasso", recipe, models.LINEAR)
-            scarce = {k: "samples" for k in np.unique(prepared.strata)}
+            scarce = dict.fromkeys(np.unique(prepared.strata), "samples")
         splits = plan_splits(prepared, options, scarce).splits
-        return Validation(prepared.problem, splits, learners, pool), learners
+        return prepared, Validation(prepared.problem, splits, learners, pool), learners
 
     def __str__(self):
-        extras = [
-            f"{name} {value:.2g}" if value is not True else name
-            for name, value in self.design.items()
-        ]
+        extras = [f"{name} {value:.2g}" for name, value in self.design.items()]
         return ", ".join(
-            [self.kind, f"n = {self.n}", self.signal, *extras, *[self.split][: self.split != "cv"]]
-        )
+            [self.kind, f"n = {self.n}", self.signal, *extras, self.split or ""]
+        ).strip(", ")
 
 
-# (markers, effect) for classes and for survival
-SIGNALS = (
-    {"none": (0, 0), "weak": (20, 0.4), "sparse": (3, 1.0), "strong": (10, 1.2)},
-    {"none": (0, 0), "weak": (20, 0.15), "sparse": (3, 0.6)},
-)
+MAKERS = {
+    "binary": simulate.methylation,
+    "classes": simulate.subtypes,
+    "studies": simulate.counts,
+    "survival": simulate.survival,
+}
+SIGNALS = {  # (markers, effect)
+    "binary": {"none": (0, 0), "weak": (20, 0.4), "sparse": (3, 1.0), "strong": (10, 1.2)},
+    "classes": {"none": (0, 0), "weak": (21, 0.6), "strong": (12, 1.5)},
+    "studies": {"none": (0, 0), "weak": (20, 0.3)},
+    "survival": {"none": (0, 0), "weak": (20, 0.15), "sparse": (3, 0.6)},
+}
 COVERAGE = [
-    *(Scenario("binary", 40, signal) for signal in SIGNALS[0]),
-    *(Scenario("binary", 120, signal, {"prevalence": 2 / 3}) for signal in SIGNALS[0]),
-    *(Scenario("binary", 320, signal, {"prevalence": 0.15}) for signal in SIGNALS[0]),
+    *(Scenario("classes", 90, signal) for signal in SIGNALS["classes"]),
+    *(Scenario("studies", 150, signal) for signal in SIGNALS["studies"]),
+    *(Scenario("binary", 40, signal) for signal in SIGNALS["binary"]),
+    *(Scenario("binary", 120, signal, {"prevalence": 2 / 3}) for signal in SIGNALS["binary"]),
+    *(Scenario("binary", 320, signal, {"prevalence": 0.15}) for signal in ("none", "weak")),
     Scenario("binary", 600, "weak", {"correlation": 0.5}),
     Scenario("binary", 60, "sparse", {"paired": True}),
     Scenario("binary", 120, "sparse", split="holdout"),
-    *(Scenario("survival", n, signal) for n in (80, 320) for signal in SIGNALS[1]),
+    *(Scenario("survival", n, signal) for n in (80, 320) for signal in SIGNALS["survival"]),
 ]
 NULLS = [
     Scenario("binary", 50, "none"),
     Scenario("binary", 50, "none", {"paired": True}),
+    Scenario("classes", 48, "none"),
     Scenario("survival", 70, "none"),
 ]
 
 
 def coverage(scenario, seeds, pool):
     fresh = scenario.cohort(10**6, FRESH)
-    outcome = scenario.outcome(fresh)
+    outcome, values = scenario.outcome(fresh), on_log_scale(fresh).values
+    studies = fresh.samples.get("study", pd.Series("", fresh.samples.index)).to_numpy()
     for seed in seeds:
-        validation, learners = scenario.validated(scenario.cohort(seed), seed, pool)
+        prepared, validation, learners = scenario.validated(scenario.cohort(seed), seed, pool)
         held = validation.predictions(learners)
         found = intervals.estimates(validation.problem, held)[outcome.task.headline]
-        frozen = validation.shipped(learners).freeze()
-        scores = frozen.scorer.score(fresh.values[frozen.features], np.empty((FRESH, 0)))
-        truth = merit(outcome.task.tally(outcome.y[None], scores[None, None])).item()
+        frozen, seen = validation.shipped(learners).freeze(), values
+        if prepared.harmonizer:
+            seen, kept = values.copy(), prepared.x.features
+            seen[kept] = prepared.harmonizer.apply(values[kept], studies)
+        scores = frozen.scorer.score(seen[frozen.features], np.empty((FRESH, 0)))
+        within = (studies == name for name in np.unique(studies))
+        truth = merit(
+            sum(outcome.task.tally(outcome.y[None, at], scores[None, None, at]) for at in within)
+        ).item()
         yield {
             "truth": truth,
             "bias": found.value - truth,
@@ -114,7 +130,9 @@ def coverage(scenario, seeds, pool):
 def null_p_values(scenario, seeds, pool):
     """With 19 permutations, p = 0.05 is the least possible, and should be 1 in 20."""
     for seed in seeds:
-        validation, learners = scenario.validated(scenario.cohort(seed, features=200), seed, pool)
+        _, validation, learners = scenario.validated(
+            scenario.cohort(seed, features=200), seed, pool
+        )
         observed = permutation.Reruns.of(validation.nests[0], learners)
         null = list(
             permutation.permute(validation.problem, validation.splits[0], learners, 19, pool)
@@ -129,16 +147,16 @@ def null_p_values(scenario, seeds, pool):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cohorts", type=int, default=100, help="for each scenario; nulls get 3x")
+    parser.add_argument("--cohorts", type=int, default=100, help="for each scenario; nulls get twice that")
     parser.add_argument("--only", default="", help="scenarios whose description holds this text")
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     with workers(arguments.jobs) as pool:
         for scenario in (each for each in COVERAGE if arguments.only in str(each)):
-            means = pd.DataFrame(coverage(scenario, range(arguments.cohorts), pool)).mean()
+            means = pd.DataFrame(coverage(scenario, SEEDS[: arguments.cohorts], pool)).mean()
             print(f"{scenario}:", ", ".join(f"{k} {v:.3f}" for k, v in means.items()), flush=True)
         for scenario in (each for each in NULLS if arguments.only in str(each)):
-            table = pd.DataFrame(null_p_values(scenario, range(3 * arguments.cohorts), pool))
+            table = pd.DataFrame(null_p_values(scenario, SEEDS[: 2 * arguments.cohorts], pool))
             for name, p in table.items():
                 spread = p - np.random.default_rng(0).uniform(0, 0.05, len(p))
                 print(

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from panelsmith.api.estimators import PanelClassifier, PanelCox
     from panelsmith.api.models import Model, load_model, predict
     from panelsmith.api.result import Result, load_result
+    from panelsmith.api.validate import validate
     from panelsmith.cohort import Cohort
 
 # Names load on first use, so that the command line starts without NumPy, numba or pandas.
@@ -23,13 +24,14 @@ _HOMES = {
     "api.estimators": ("PanelClassifier", "PanelCox"),
     "api.models": ("Model", "load_model", "predict"),
     "api.result": ("Result", "load_result"),
+    "api.validate": ("validate",),
     "cohort": ("Cohort",),
 }
 
 __all__ = [
     "Cohort", "InputError", "Model", "NotEstimableError", "PanelClassifier", "PanelCox", "Result",
     "__version__", "classify", "convert", "demo", "fetch", "inspect", "load_model", "load_result",
-    "predict", "read", "scan", "survival",
+    "predict", "read", "scan", "survival", "validate",
 ]  # fmt: skip
 
 

@@ -84,6 +84,7 @@ def analyse(
     kind: type[O],
     data: Any,
     given: dict[str, Any],
+    model: Any = None,
 ) -> Result:
     """Check the options and the output folder before reading anything, then run and save."""
     given = {name: value for name, value in given.items() if value is not None}
@@ -92,16 +93,17 @@ def analyse(
     if out is not None:
         atomic.check_folder(Path(out).expanduser(), force=force)
     memory = parse_memory(given.get("memory"))
-    budget.require_room(memory)
     with ExitStack() as stack:
         cluster = stack.enter_context(connected(options.scheduler)) if options.scheduler else None
         cohort = load(data, given)
-        run = describe_run(workflow.__name__, data, given, options, cohort)
+        run = describe_run(workflow.__name__, data, given, options, cohort, model)
         top = getattr(options, "top", None) or _USUAL_TOP
         share = budget.divide(memory, cohort, top, worker_count(options.jobs))
         threads = stack.enter_context(workers(share.jobs))
         executor: Executor = cluster or threads
-        if all(map(_is_plain, [data, *given.values()])):  # so the checksums tell the inputs
+        if all(
+            map(_is_plain, [data, model or "", *given.values()])
+        ):  # so the checksums tell the inputs
             executor = stack.enter_context(resumable(executor, cache_folder() / "runs", _key(run)))
         pool = Pool(executor, cluster.slots if cluster else share.jobs, share.unit_memory)
         result = Result(workflow(cohort, options, run, pool))

@@ -33,8 +33,8 @@ class Model:
         ``data`` and ``reading`` are as for ``read``. ``horizon`` is the time of a survival model's
         ``survival_probability``, by default that of its analysis.
         """
-        cohort = read(data, **{"named_as": self.frozen.harmonized or self.features} | reading)
-        found = prediction.predict(self._at(horizon), cohort)
+        cohort = read(data, named_as=self.frozen.harmonized or self.features, **reading)
+        found = prediction.predict(self.at_horizon(horizon), cohort)
         found.table.attrs["warnings"] = [*cohort.notices, *found.notices]
         return found.table
 
@@ -44,7 +44,8 @@ class Model:
         atomic.check_file(arrays_path(target), force=force)
         panel_model.write_model(self.frozen, target)
 
-    def _at(self, horizon: float | None) -> PanelModel:
+    def at_horizon(self, horizon: float | None) -> PanelModel:
+        """The frozen model, with its survival probabilities at another time if one is given."""
         decision = self.frozen.decision
         if horizon is None:
             return self.frozen

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from panelsmith.cohort import Cohort, Source
+from panelsmith.model.panel_model import FILE_NAME
 from panelsmith.results.common import Run
 from panelsmith.version import __version__
 from panelsmith.workflows.options import Scope, flag
@@ -20,16 +21,17 @@ HOW = ("jobs", "memory", "scheduler")
 """The options that change how a run is done, and nothing in its result."""
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
-_REPEATED = ("samples", "where", "merge", "rename", "derive")
+_REPEATED = ("samples", "where", "merge", "rename", "derive", "prior", "comparator")
 _FILES = ("annotation", "background", "features_in")
 
 
 def describe_run(
-    command: str, data: Any, given: dict[str, Any], options: Scope, cohort: Cohort
+    command: str, data: Any, given: dict[str, Any], options: Scope, cohort: Cohort, model: Any
 ) -> Run:
     """``given`` are the options that the caller set. Objects in memory appear by their type."""
     defaults = {field.name: field.default for field in fields(options)}
-    words = ["panelsmith", command, *_each(_plain(data))]
+    words = ["panelsmith", command, *_each(_plain(model or [])), *_each(_plain(data))]
+    given = {name: value for name, value in given.items() if name != "named_as"}
     for name, value in given.items():
         plain = _plain(value)
         if plain is True:
@@ -38,7 +40,13 @@ def describe_run(
             values = _each(plain) if name in _REPEATED else [",".join(_each(plain))]
             words += [word for value in values for word in (flag(name), value)]
     versions = {"panelsmith": __version__, "python": platform.python_version()}
-    paths = [Path(p) for name in _FILES if isinstance(p := given.get(name), str | os.PathLike)]
+    paths = [
+        Path(p).expanduser()
+        for name in _FILES
+        if isinstance(p := given.get(name), str | os.PathLike)
+    ]
+    if isinstance(model, str | os.PathLike):
+        paths += [Path(model).expanduser(), Path(model, FILE_NAME).expanduser()]
     return Run(
         command=shlex.join(words),
         options={name: _plain(value) for name, value in (vars(options) | given).items()},

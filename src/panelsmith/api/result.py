@@ -26,14 +26,14 @@ class Result:
     """
 
     def __init__(self, output: Output) -> None:
-        self._output = output
+        self.output = output
         self.record: Analysis = output.record
         self.parts = {name: Result(part) for name, part in output.parts.items()}
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "record":
+        if name.startswith("_") or name in ("record", "output"):
             raise AttributeError(name)
-        tables = self._output.tables
+        tables = self.output.tables
         if name == "table" and len(tables) == 1:
             return next(iter(tables.values()))
         if name in tables and name != "scan":
@@ -41,13 +41,13 @@ class Result:
         return getattr(self.record, name)
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self._output.tables, *(f.name for f in fields(self.record))]
+        return [*super().__dir__(), *self.output.tables, *(f.name for f in fields(self.record))]
 
     @property
     def model(self) -> Model:
-        if self._output.model is None:
+        if self.output.model is None:
             raise InputError("This result has no model; those of an overview are in its parts.")
-        return Model(self._output.model)
+        return Model(self.output.model)
 
     def __repr__(self) -> str:
         from panelsmith.report import summary
@@ -73,10 +73,10 @@ class Result:
 
         (folder / "figures").mkdir(parents=True)
         (folder / schema.FILE_NAME).write_bytes(msgspec.json.encode(self.record))
-        for name, table in self._output.tables.items():
+        for name, table in self.output.tables.items():
             write_table(table, folder / f"{name}.tsv")
-        if self._output.model is not None and self._output.model.storable:
-            panel_model.write_model(self._output.model, folder / panel_model.FILE_NAME)
+        if self.output.model is not None and self.output.model.storable:
+            panel_model.write_model(self.output.model, folder / panel_model.FILE_NAME)
         report = render(self.record)
         (folder / "report.html").write_text(report.html, "utf-8")
         for name, svg in report.figures.items():

@@ -1,16 +1,12 @@
 """``validate``."""
 
-import hashlib
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from panelsmith.api.analyses import analyse
 from panelsmith.api.models import Model, load_model
-from panelsmith.api.provenance import describe_run
 from panelsmith.api.result import Result
-from panelsmith.cohort import Cohort, Names, Source
-from panelsmith.model.panel_model import FILE_NAME
+from panelsmith.cohort import Cohort, Names
 from panelsmith.parallel import Pool
 from panelsmith.results.common import Run
 from panelsmith.workflows.outputs import Output
@@ -50,24 +46,12 @@ def validate(
 
     source = model.model if isinstance(model, Result) else model
     loaded = source if isinstance(source, Model) else load_model(source)
-    frozen = loaded._at(options.get("horizon"))
+    frozen = loaded.at_horizon(options.get("horizon"))
     outcome = {"label": label, "positive": positive, "negative": negative, "endpoint": endpoint}
     given = {name: value for name, value in (outcome | options).items() if value is not None}
 
-    def workflow(cohort: Cohort, chosen: ValidateOptions, _: Run, pool: Pool) -> Output:
-        # The run that ``analyse`` describes knows nothing of the model.
-        arguments = [source, *(data if isinstance(data, list | tuple) else [data])]
-        run = describe_run("validate", arguments, given, chosen, cohort)
-        run = replace(run, inputs=[*_sources(source), *run.inputs])
+    def validate(cohort: Cohort, chosen: ValidateOptions, run: Run, pool: Pool) -> Output:
         return external.validate(frozen, cohort, chosen, run, pool)
 
     rest = {"named_as": frozen.harmonized or frozen.features, "out": out, "force": force}
-    return analyse(workflow, ValidateOptions, data, rest | given)
-
-
-def _sources(model: Model | str | Path) -> list[Source]:
-    if isinstance(model, Model):
-        return []
-    path = Path(model).expanduser()
-    path = path / FILE_NAME if path.is_dir() else path
-    return [Source(path.name, hashlib.sha256(path.read_bytes()).hexdigest())]
+    return analyse(validate, ValidateOptions, data, rest | given, source)

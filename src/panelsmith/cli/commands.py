@@ -36,13 +36,15 @@ def _analysis(name: str, *arguments: Any, quiet: bool, out: str | None, **option
     with terminal.running(quiet=quiet):
         result = getattr(ps, name)(*arguments, out=out, **options)
     if not quiet:
-        terminal.say(repr(result), f"Report: {Path(out) / 'report.html'}")
+        tour = result.parts if name == "demo" else {}
+        for folder, each in ({"": result} | tour).items():
+            terminal.say("", repr(each), f"Report: {Path(out, folder, 'report.html')}")
 
 
 @app.command()
 @takes("out force jobs quiet")
 def demo(**options: Any) -> None:
-    """An offline tour on simulated data."""
+    """An offline tour: a simulated methylation cohort, and real cytology data."""
     _analysis("demo", **options)
 
 
@@ -57,7 +59,11 @@ def inspect(data: Data, **options: Any) -> None:
 
 
 @app.command()
-@takes(f"{SCOPE} {PANEL} {RUN} positive negative min_delta background threshold", required="label")
+@takes(
+    f"{SCOPE} {PANEL} {RUN} positive negative min_delta background threshold prior prevalence "
+    "comparator",
+    required="label",
+)
 def classify(data: Data, **options: Any) -> None:
     """Build and validate a diagnostic panel."""
     _analysis("classify", data, **options)
@@ -92,6 +98,16 @@ def predict(model: ModelPath, data: Data, **options: Any) -> None:
         terminal.say(
             f"{len(table):,} samples: {counts}", *warnings, f"Table: {predictions_path(out)}"
         )
+
+
+@app.command()
+@takes(
+    f"{READING} {RUN} label positive negative endpoint time event horizon subgroup group batch "
+    "study annotation features_in keep_masked rediscover shared_ids"
+)
+def validate(model: ModelPath, data: Data, **options: Any) -> None:
+    """Test a saved model on an independent cohort."""
+    _analysis("validate", model, data, **options)
 
 
 @app.command()

@@ -65,6 +65,9 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
         "max_panel": (int, "N", "The largest panel; 0 is no limit (the default; survival: 12)."),
         "c": (str, "C[,C]", "Fixed penalties, as scikit-learn's C, instead of the default grid."),
         "rank_by": (str, "c-index|auc", "What ranks the combinations of --model subsets."),
+        "prior": (_MANY, "PRIOR", "For bayes: horseshoe (default), normal, FEATURE=normal(1,0.5)."),
+        "prevalence": (float, "P", "The share of positives where the test would be used."),
+        "comparator": (_MANY, "NAME:SENS,SPEC", "Another test, for the screening table."),
         "threshold": (
             str,
             "RULE",
@@ -79,6 +82,8 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
         "test_study": (str, "NAME", "The one study to test on."),
         "stratify": (str, "COL", "Balance the folds on this column too."),
         "subgroup": (str, "COL", "Also report performance within each value of this column."),
+        "rediscover": (bool, None, "Repeat the discovery here, and report the panels' overlap."),
+        "shared_ids": (str, "same|different", "Whether samples with training ids are the same."),
         "permutations": (int, "N", "0 turns the test off (1,000, or fewer where that is slow)."),
     },
     "Run": {

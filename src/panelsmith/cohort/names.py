@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -33,7 +34,9 @@ def column_key(name: str) -> str:
 
 def value_key(value: object) -> str:
     """What two spellings of a cell share: ``Tumor`` and `` tumor ``, or ``1`` and ``1.0``."""
-    return _WHOLE_NUMBER.sub(r"\1", " ".join(str(value).split()).casefold())
+    return _WHOLE_NUMBER.sub(
+        r"\1", " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
+    )
 
 
 def find_column(columns: Iterable[str], name: str, option: str) -> str:

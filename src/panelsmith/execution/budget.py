@@ -10,7 +10,6 @@ from panelsmith.errors import InputError
 PROGRAM = 400_000_000  # the libraries, the compiler and the report
 _A_FEATURE = 450  # its id, and its row in the scan
 _A_DESIGN_CELL = 14  # two float32 designs, and the solver's working copy
-_LEAST_FOR_WORK = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -21,24 +20,15 @@ class Budget:
     unit_memory: int
 
 
-def require_room(memory: int) -> None:
-    """Refuse a hopeless budget before anything is read."""
-    _require(memory, PROGRAM + _LEAST_FOR_WORK)
-
-
 def divide(memory: int, cohort: Cohort, top: int, jobs: int) -> Budget:
     n_features, n_samples = cohort.values.shape
     resident = cohort.values.nbytes if isinstance(cohort.values, np.ndarray) else 0
     fixed = PROGRAM + _A_FEATURE * n_features + resident
     unit = _A_DESIGN_CELL * min(top, n_features) * n_samples + 8_000_000
-    _require(memory, fixed + unit)
-    jobs = int(np.clip((memory - fixed) // (2 * unit), 1, jobs))
-    return Budget(jobs, max((memory - fixed) // jobs - unit, 1))
-
-
-def _require(memory: int, needed: int) -> None:
-    if memory < needed:
+    if memory < fixed + unit:
         raise InputError(
             f"{memory / 1e6:,.0f}MB of memory is too small to work in: this analysis needs about "
-            f"{-(-needed // 10**7) * 10:,}MB. Give a larger --memory."
+            f"{-(-(fixed + unit) // 10**7) * 10:,}MB. Give a larger --memory."
         )
+    jobs = int(np.clip((memory - fixed) // (2 * unit), 1, jobs))
+    return Budget(jobs, max((memory - fixed) // jobs - unit, 1))

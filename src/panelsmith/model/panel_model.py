@@ -14,6 +14,7 @@ from panelsmith.errors import InputError
 from panelsmith.model.classes import ClassDecision, ClassScorers, SingleScorer
 from panelsmith.model.decisions import BinaryDecision, Decision, SurvivalDecision
 from panelsmith.model.harmonizer import Harmonizer
+from panelsmith.model.posterior import PosteriorScorer
 from panelsmith.model.scorers import Scorer
 from panelsmith.model.storage import ArrayReader, ArrayWriter
 
@@ -56,6 +57,7 @@ class PanelModel:
     simulated: bool
     features: list[str]
     covariates: list[Covariate]
+    learner: str
     scorer: Scorer
     decision: Decision
     trained_on: list[str]
@@ -77,7 +79,7 @@ class _File(PanelModel):
     """The closed set of parts that a file may hold."""
 
     format: int
-    scorer: SingleScorer | ClassScorers
+    scorer: SingleScorer | PosteriorScorer | ClassScorers
     decision: BinaryDecision | ClassDecision | SurvivalDecision
 
     def __post_init__(self) -> None:

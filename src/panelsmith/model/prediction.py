@@ -10,6 +10,7 @@ from panelsmith.cohort import Cohort
 from panelsmith.errors import Notice, listing
 from panelsmith.model.alignment import panel_values
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.posterior import credible_bounds
 
 MIN_COVERAGE = 0.8
 NO_CALL = "no call"
@@ -36,6 +37,9 @@ def predict(model: PanelModel, cohort: Cohort) -> Prediction:
     uncalled = thin | incomplete | ~np.isfinite(scores).reshape(len(thin), -1).all(axis=1)
     scores[uncalled] = 0.0
     table = model.decision.apply(scores)
+    bounds = credible_bounds(model.scorer, model.decision, values, np.nan_to_num(covariates))
+    for name, bound in bounds.items():
+        table.insert(table.shape[1] - 1, name, bound)
     table = table.astype({table.columns[-1]: object})
     table.loc[uncalled] = np.nan
     table["call"] = table[table.columns[-1]].fillna(NO_CALL)

@@ -18,6 +18,7 @@ from panelsmith.report.sections import (
     overview,
     panel,
     performance,
+    posterior,
     prognosis,
     provenance,
     scan,
@@ -25,6 +26,7 @@ from panelsmith.report.sections import (
     studies,
     transfer,
     trust,
+    utility,
 )
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis
@@ -39,9 +41,11 @@ LAYOUTS: dict[type[Analysis], Sections] = {
     Classification: {
         "Answer": answer.of_panel,
         "Performance": diagnosis.performance,
+        "Clinical decisions": utility.decisions,
         "Comparisons": performance.comparisons,
         "Chance and stability": trust.checks,
         "The panel": panel.markers,
+        "The posterior": posterior.beliefs,
         "The samples": landscape.samples,
         "Studies and clusters": studies.views,
         "Feature by feature": scan.beside_panel,

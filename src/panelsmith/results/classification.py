@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from panelsmith.results.common import Curve, PanelAnalysis
+from panelsmith.results.posterior import Posterior
 from panelsmith.results.scan import ScanSummary
+from panelsmith.results.utility import Utility
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Classification(PanelAnalysis):
     threshold_rule: str
     threshold: float  # the shipped model's, on the probability scale
     confusion: Confusion
+    posterior: Posterior | None
+    utility: Utility
     scan: ScanSummary  # one moderated t-test a feature, on all samples
     roc: Curve  # false positive rate, sensitivity; averaged over folds
     pr: Curve  # recall, precision; averaged over folds

@@ -18,7 +18,7 @@ from panelsmith.validation.estimate import Estimate, Metrics
 from panelsmith.validation.task import Problem, Task
 
 Z = 1.959964
-INFLATION = 1.6
+INFLATION = 2.0  # on noise, each pair of folds tests the other, so counts twice
 LEARNING = 1.5
 _MOST_GAIN = 3.0  # on the probit scale, over the root of the sample size
 _LOSSES = ("brier",)

@@ -7,6 +7,9 @@ import numpy as np
 
 from panelsmith.cohort import Cohort, Names
 from panelsmith.errors import InputError
+from panelsmith.learners import bayes
+from panelsmith.learners.base import Learner
+from panelsmith.learners.priors import parse_priors
 from panelsmith.learners.screen import TopScreen
 from panelsmith.model.decisions import BinaryDecision
 from panelsmith.parallel import Pool
@@ -16,8 +19,8 @@ from panelsmith.results.multiclass import ClassPanel, ClassResult
 from panelsmith.validation import intervals
 from panelsmith.validation.binary import Binary
 from panelsmith.validation.multiclass import Multiclass
-from panelsmith.validation.thresholds import Threshold
-from panelsmith.workflows import markers, models, scans
+from panelsmith.validation.thresholds import Threshold, parse_prevalence
+from panelsmith.workflows import markers, models, posterior, scans, utility
 from panelsmith.workflows.atlas import Atlas
 from panelsmith.workflows.background import allowed_signs, background_means
 from panelsmith.workflows.classes import class_roc, confusion, two_class_curves
@@ -30,7 +33,7 @@ from panelsmith.workflows.planning import plan_splits
 from panelsmith.workflows.preparation import Outcome, prepare
 
 TOP = 2_000
-_TWO_CLASS_OPTIONS = ("threshold",)
+_TWO_CLASS_OPTIONS = ("threshold", "prevalence", "comparator", "prior")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,10 +44,15 @@ class ClassifyOptions(Options):
     min_delta: float | None = None
     background: Any = None
     threshold: str | float | None = None
+    prior: Names | None = None
+    prevalence: float | None = None
+    comparator: Names | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         Threshold.parse("youden" if self.threshold is None else self.threshold)
+        parse_priors(self.prior)
+        utility.parse_comparators(self.comparator, parse_prevalence(self.prevalence))
         if self.min_delta is not None and not 0 <= self.min_delta < np.inf:
             raise InputError(f"--min-delta must be 0 or more; got {self.min_delta!r}.")
 
@@ -55,18 +63,24 @@ def class_outcome(
     positive: Names | None,
     negative: Names | None,
     threshold: str | float | None = None,
+    prevalence: float | None = None,
 ) -> tuple[Outcome, Labels]:
     sheet, labels = with_labels(sheet, label, positive, negative)
     y, classes = labels.codes.to_numpy(float), labels.classes
     if len(classes) > 2:
         return Outcome(sheet, y, Multiclass(tuple(classes)), [labels.column], len(classes)), labels
-    task = Binary(classes[1], classes[0], Threshold.parse(threshold or "youden"))
+    task = Binary(classes[1], classes[0], Threshold.parse(threshold or "youden"), prevalence)
     return Outcome(sheet, y, task, [labels.column]), labels
 
 
 def classify(cohort: Cohort, options: ClassifyOptions, run: Run, pool: Pool) -> Output:
     outcome, labels = class_outcome(
-        cohort.sheet_only(), options.label, options.positive, options.negative, options.threshold
+        cohort.sheet_only(),
+        options.label,
+        options.positive,
+        options.negative,
+        options.threshold,
+        options.prevalence,
     )
     classes, several = labels.classes, outcome.outputs > 1
     if several and (asked := [flag(name) for name in _TWO_CLASS_OPTIONS if getattr(options, name)]):
@@ -78,8 +92,12 @@ def classify(cohort: Cohort, options: ClassifyOptions, run: Run, pool: Pool) -> 
     screen = TopScreen(options.top or TOP, options.fdr, options.min_delta, signs)
     limit, strengths = options.max_panel or None, models.strengths(options.c)
     recipe = models.Recipe(screen, limit, strengths, outcome.outputs)
+    few = replace(recipe, screen=replace(screen, top=options.top or bayes.TOP)).narrow
+    priors: list[Learner] = [*bayes.with_priors(options.prior, cohort.features.index, few)]
     model = "lasso" if options.model is None else options.model
-    learners = models.learners_for(model, recipe, models.CLASSIFIERS)
+    learners = models.learners_for(model, recipe, models.CLASSIFIERS | {"bayes": lambda *_: priors})
+    if options.prior and priors[0] not in learners:
+        raise InputError("--prior needs --model bayes.")
 
     unwanted = {} if signs is None else {"not quiet in the background": signs == 0}
     prepared = prepare(cohort, outcome, options, unwanted)
@@ -104,21 +122,36 @@ def classify(cohort: Cohort, options: ClassifyOptions, run: Run, pool: Pool) -> 
         "scan": scans.summarize(scans.scan_classes(prepared, pool), atlas, frozen.features),
         "label": labels.column,
     }
-    record = _of_several(panel, common) if several else _of_two(panel, common, classes)
-    tables = {
+    sampled = posterior.describe(prepared, panel.validation, panel.shipped, panel.n_usable)
+    record = (
+        _of_several(panel, common) if several else _of_two(panel, common, classes, sampled, options)
+    )
+    tables = sampled.tables | {
         "panel": panel_table(described, classes if several else classes[::-1]),
         "predictions": panel.predictions({"observed": np.array(classes)[prepared.strata]}),
     }
     return Output(record, tables, panel.model())
 
 
-def _of_two(panel: PanelRun, common: dict[str, Any], classes: list[str]) -> Classification:
+def _of_two(
+    panel: PanelRun,
+    common: dict[str, Any],
+    classes: list[str],
+    sampled: posterior.Described,
+    options: ClassifyOptions,
+) -> Classification:
     task, decision = panel.problem.task, panel.shipped.decision
     assert isinstance(task, Binary)
     assert isinstance(decision, BinaryDecision)
     formula = markers.formula(panel.prepared, panel.frozen, decision.slope, decision.intercept)
+    use, cautions = utility.assess(
+        panel.problem, panel.held, panel.metrics, decision, options.comparator
+    )
+    common["warnings"] += sampled.notices + cautions
     return Classification(
         **common,
+        posterior=sampled.posterior,
+        utility=use,
         **two_class_curves(panel.held, panel.problem.y[panel.held["row"]], classes),
         formula=formula and f"log-odds of {task.positive} = {formula}",
         positive=task.positive,

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.clinical import canonical
 from panelsmith.cohort import Cohort, as_list, find_column
 from panelsmith.errors import InputError, NotEstimableError, Notice, listing
 from panelsmith.io import masks
@@ -18,7 +17,7 @@ from panelsmith.model.decisions import BinaryDecision, SurvivalDecision
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction, predict
 from panelsmith.parallel import Pool
-from panelsmith.results.common import Run, Subgroup
+from panelsmith.results.common import Run
 from panelsmith.results.data import Data
 from panelsmith.results.external import External, Prognosis, SeveralClasses, TwoClasses
 from panelsmith.results.multiclass import ClassResult
@@ -40,8 +39,7 @@ from panelsmith.workflows.outputs import Output
 from panelsmith.workflows.overlap import TRAINED_ON, seen_in_training
 from panelsmith.workflows.preparation import Outcome
 from panelsmith.workflows.rediscovery import rediscover
-
-_MOST_SUBGROUPS = 20
+from panelsmith.workflows.subgroups import subgroups
 
 
 def validate(
@@ -112,7 +110,7 @@ def validate(
         no_call=no_call,
         coverage=coverage,
         panel=panel,
-        subgroups=list(_subgroups(problem, held, samples, as_list(options.subgroup))),
+        subgroups=list(subgroups(problem, held, samples, as_list(options.subgroup), _estimates)),
         rediscovery=again,
     )
     predictions = _predictions(scored, new, classes, samples.index, grouping.groups)
@@ -219,17 +217,6 @@ def _prognosis(decision: SurvivalDecision, y: Floats, held: pd.DataFrame) -> Pro
         log_rank=LogRank(test.statistic, test.p if test.df else None, ratio.hazard_ratio),
         time_roc=list(risk.time_rocs(held, y, decision.horizon, decision.unit)),
     )
-
-
-def _subgroups(
-    problem: Problem, held: pd.DataFrame, samples: pd.DataFrame, names: list[str]
-) -> Iterator[Subgroup]:
-    for name in (find_column(samples, name, "--subgroup") for name in names):
-        cells = canonical(samples[name])
-        for value in sorted(cells.value_counts().sort_index().nlargest(_MOST_SUBGROUPS).index):
-            part = held[(cells == value).to_numpy()].reset_index(drop=True)
-            cases = int(np.count_nonzero(problem.task.strata(problem.y[part["row"]])))
-            yield Subgroup(name, str(value), len(part), cases, _estimates(problem, part))
 
 
 def _cautions(

@@ -34,7 +34,7 @@ class Recipe:
         return self.screen if limit == self.screen.top else replace(self.screen, top=limit)
 
 
-Builder = Callable[[str, Recipe], Learner]
+Builder = Callable[[str, Recipe], Learner | list[Learner]]
 
 LINEAR: dict[str, Builder] = {
     "lasso": lambda name, r: Sparse(name, r.screen, 1.0, r.max_panel, r.c),
@@ -58,7 +58,8 @@ def learners_for(model: Any, recipe: Recipe, known: Mapping[str, Builder]) -> li
             name = item.strip().lower().replace("_", "-").replace("elasticnet", "elastic-net")
             if name not in known:
                 raise InputError(f"--model {item!r} is unknown; choose from {listing(known, 20)}.")
-            learners.append(known[name](name, recipe))
+            built = known[name](name, recipe)
+            learners += built if isinstance(built, list) else [built]
         elif isinstance(item, Learner):
             learners.append(item)
         else:

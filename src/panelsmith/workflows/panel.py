@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from panelsmith.clinical import canonical
 from panelsmith.cohort import as_list, find_column
 from panelsmith.errors import NotEstimableError, Notice
 from panelsmith.learners.base import Learner
@@ -16,20 +15,21 @@ from panelsmith.learners.matrix import MAX_MISSING
 from panelsmith.learners.screen import TopScreen, usable_features
 from panelsmith.model.panel_model import PanelModel, Profile, hashed
 from panelsmith.parallel import Pool
-from panelsmith.results.common import FoldScore, Permutation, Procedure, SizePoint, Subgroup
+from panelsmith.results.common import FoldScore, Permutation, Procedure, SizePoint
 from panelsmith.validation import intervals, permutation
 from panelsmith.validation.estimate import Estimate, Metrics
 from panelsmith.validation.permutation import Reruns
 from panelsmith.validation.task import merit
 from panelsmith.validation.validator import Validation
-from panelsmith.workflows import models
+from panelsmith.workflows import models, posterior
 from panelsmith.workflows.grouping import patient_columns
 from panelsmith.workflows.markers import associations
 from panelsmith.workflows.options import Options
 from panelsmith.workflows.planning import Plan
 from panelsmith.workflows.preparation import Prepared
+from panelsmith.workflows.studies import describe_studies, require_umap
+from panelsmith.workflows.subgroups import subgroups
 
-_MOST_SUBGROUPS = 20
 _MOST_FREQUENCIES = 50
 
 
@@ -51,6 +51,8 @@ class PanelRun:
         ]
         if plan.kind == "study" and prepared.study not in self.subgroup_columns:
             self.subgroup_columns.append(str(prepared.study))
+        if options.umap:
+            require_umap()
         self.n_usable = len(usable_features(prepared.x))
         if not self.n_usable:
             raise NotEstimableError(
@@ -61,10 +63,11 @@ class PanelRun:
         beside = [one for capped in self.sized.values() for one in capped]
         beside += [models.COVARIATES_ALONE] * bool(prepared.covariates)
         self.validation = Validation(self.problem, plan.splits, learners + beside, pool)
-        self.held = self.validation.predictions(learners)
-        self.shipped = self.validation.shipped(learners)
+        self.shipped = posterior.in_full(self.validation.shipped(learners), pool)
         self.frozen = self.shipped.freeze()
         self.fold_models = self.validation.fold_models(learners)
+        held = self.validation.predictions(learners)
+        self.held = posterior.with_bounds(held, self.validation, self.fold_models)
         self.fold_panels = {key: one.freeze().features for key, one in self.fold_models.items()}
         if self.problem.task.headline not in self.metrics:
             raise NotEstimableError(
@@ -114,6 +117,7 @@ class PanelRun:
             simulated=prepared.data.simulated,
             features=list(prepared.ids[self.frozen.features]),
             covariates=prepared.covariates,
+            learner=self.shipped.learner.name,
             scorer=self.frozen.scorer,
             decision=self.shipped.decision,
             harmonizer=prepared.harmonizer,
@@ -155,7 +159,16 @@ class PanelRun:
             "folds": list(self._fold_scores()),
             "comparison": {one.name: self._score([one]) for one in self.learners if several},
             "size_curve": [SizePoint(k, self._score(among)) for k, among in self.sized.items()],
-            "subgroups": list(self._subgroups()),
+            "subgroups": list(
+                subgroups(
+                    self.problem,
+                    self.held,
+                    self.prepared.samples,
+                    self.subgroup_columns,
+                    intervals.estimates,
+                )
+            ),
+            "studies": describe_studies(self.prepared, self.options.umap),
             "selection_frequency": {self.prepared.ids[j]: share for j, share in frequent},
         }
 
@@ -222,17 +235,6 @@ class PanelRun:
                 setting=tuned.learner.settings[tuned.setting],
                 panel_size=len(self.fold_panels[repeat, fold]),
             )
-
-    def _subgroups(self) -> Iterator[Subgroup]:
-        for name in self.subgroup_columns:
-            cells = canonical(self.prepared.samples[name])
-            counts = cells.value_counts().sort_index()
-            for value in sorted(counts.nlargest(_MOST_SUBGROUPS).index):
-                held = self.held[(cells == value).to_numpy()[self.held["row"]]]
-                if len(rows := held["row"].unique()):
-                    cases = int(np.count_nonzero(self.prepared.strata[rows]))
-                    metrics = intervals.estimates(self.problem, held.reset_index(drop=True))
-                    yield Subgroup(name, str(value), len(rows), cases, metrics)
 
     def _procedure(self) -> Procedure:
         learner, split = self.shipped.learner, self.plan.splits[0]

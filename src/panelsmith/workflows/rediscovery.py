@@ -10,7 +10,6 @@ from panelsmith.cohort import Cohort, find_features
 from panelsmith.errors import NotEstimableError
 from panelsmith.learners.base import Learner
 from panelsmith.learners.screen import TopScreen, usable_features
-from panelsmith.model.ensembles import Kernel, Trees
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.parallel import Pool
 from panelsmith.results.external import Rediscovery, Transfer
@@ -94,22 +93,11 @@ def _present_classes(outcome: Outcome) -> Outcome:
 def _learner_like(
     model: PanelModel, options: survival.SurvivalOptions, outputs: int, timed: bool
 ) -> Learner:
-    """The file holds a scorer and not its recipe, so linear scorers get the default learner.
-
-    A lasso keeps fewer features than it has samples; a panel wider than that was a ridge's.
-    """
-    size, scorer = len(model.features), getattr(model.scorer, "scorers", [model.scorer])[0]
-    function, wide = getattr(scorer, "function", None), scorer.shape[0] >= len(model.trained_on)
+    """The model's own learner, or the default where that needs more than its name, as priors do."""
     if timed:
-        asked = replace(options, model="ridge", top=size) if wide else options
-        return survival.survival_learners(asked)[0]
-    name = "ridge" if wide else "lasso"
-    if isinstance(function, Trees):
-        name = "forest" if function.output == "probability" else "boosting"
-    elif isinstance(function, Kernel):
-        name = "svm"
-    top = scorer.shape[0] if name == "ridge" else classify.TOP
-    recipe = models.Recipe(TopScreen(top), None if name == "ridge" else size, outputs=outputs)
+        return survival.survival_learners(replace(options, model=model.learner))[0]
+    name = model.learner if model.learner in models.CLASSIFIERS else "lasso"
+    recipe = models.Recipe(TopScreen(classify.TOP), len(model.features), outputs=outputs)
     return models.learners_for(name, recipe, models.CLASSIFIERS)[0]
 
 

@@ -12,10 +12,12 @@ from panelsmith.cohort import Cohort, as_list
 from panelsmith.errors import InputError, NotEstimableError
 from panelsmith.parallel import Pool
 from panelsmith.results.common import Run
+from panelsmith.results.data import Data
 from panelsmith.results.survival import Entry, Overview, Survival
 from panelsmith.validation.splits import MIN_CASES
 from panelsmith.workflows.inspection import summary
 from panelsmith.workflows.outputs import Output
+from panelsmith.workflows.preparation import prepare
 from panelsmith.workflows.survival import (
     SurvivalOptions,
     signature,
@@ -42,20 +44,26 @@ def survival(cohort: Cohort, options: SurvivalOptions, run: Run, pool: Pool) -> 
             except NotEstimableError as error:
                 if single:
                     raise
-                name = str(endpoint or options.event)
-                entries[endpoint, stratum] = _skipped(cohort, sheet, name, stratum, 0, error)
+                name, data = str(endpoint or options.event), _account(cohort, sheet, 0)
+                entries[endpoint, stratum] = Entry(
+                    endpoint=name, stratum=stratum, reason=str(error), data=data
+                )
     analyses = sum(found.event.sum() >= MIN_CASES for _, found in planned.values())
 
     with progress.step("Analyses", len(planned)) as advance:
         for key, (outcome, found) in planned.items():
             stratum = key[1]
+            data = _account(cohort, outcome.sheet, int(found.event.sum()))
             try:
-                part = signature(cohort, outcome, found, stratum, options, run, pool, analyses)
+                prepared = prepare(cohort, outcome, options)
+                data = replace(prepared.data, n_events=int(prepared.strata.sum()))
+                part = signature(prepared, found, stratum, options, run, pool, analyses)
             except NotEstimableError as error:
                 if single:
                     raise
-                events = int(found.event.sum())
-                entries[key] = _skipped(cohort, outcome.sheet, found.name, stratum, events, error)
+                entries[key] = Entry(
+                    endpoint=found.name, stratum=stratum, reason=str(error), data=data
+                )
             else:
                 if single:
                     return part
@@ -116,11 +124,8 @@ def _entry(part: Output, folder: str) -> Entry:
     )
 
 
-def _skipped(
-    cohort: Cohort, sheet: Cohort, endpoint: str, stratum: str | None, events: int, error: Exception
-) -> Entry:
-    data = replace(summary(sheet), n_features=len(cohort.features), n_events=events)
-    return Entry(endpoint=endpoint, stratum=stratum, reason=str(error), data=data)
+def _account(cohort: Cohort, sheet: Cohort, events: int) -> Data:
+    return replace(summary(sheet), n_features=len(cohort.features), n_events=events)
 
 
 def _row(entry: Entry) -> dict[str, object]:

@@ -29,7 +29,7 @@ from panelsmith.workflows.options import Options
 from panelsmith.workflows.outputs import Output, panel_table
 from panelsmith.workflows.panel import PanelRun
 from panelsmith.workflows.planning import plan_splits
-from panelsmith.workflows.preparation import Outcome, prepare
+from panelsmith.workflows.preparation import Outcome, Prepared
 
 TOP = 200
 RIDGE_TOP = 2_000
@@ -87,8 +87,7 @@ def survival_learners(options: SurvivalOptions) -> list[Learner]:
 
 
 def signature(
-    cohort: Cohort,
-    outcome: Outcome,
+    prepared: Prepared,
     endpoint: Endpoint,
     stratum: str | None,
     options: SurvivalOptions,
@@ -97,9 +96,8 @@ def signature(
     analyses: int,
 ) -> Output:
     """One of a run's ``analyses``, which share the default permutations' time."""
-    prepared = prepare(cohort, outcome, options)
     plan = plan_splits(prepared, options, {1: f"{endpoint.name} events"})
-    atlas = Atlas(cohort, options.annotation, prepared.data.platform)
+    atlas = Atlas(prepared.cohort, options.annotation, prepared.data.platform)
     panel = PanelRun(prepared, plan, survival_learners(options), options, pool)
     null = [(rerun.merit, risk.log_ranks(rerun)) for rerun in panel.reruns(analyses)]
     test = panel.permutation_test([merits for merits, _ in null])

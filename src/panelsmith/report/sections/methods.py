@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Text
+from panelsmith.report.sections import posterior, utility
 from panelsmith.report.sections.account import by_reason
 from panelsmith.report.sections.recipes import recipe
 from panelsmith.report.sections.scales import LOGS, preparation
@@ -110,6 +111,7 @@ def _models(record: PanelAnalysis) -> Iterator[str]:
 
 
 def _calls(record: Classification) -> Iterator[str]:
+    yield from posterior.methods(record)
     rule, _, value = record.threshold_rule.partition(":")
     cut = {
         "youden": "maximised Youden's index on the same scores",
@@ -121,6 +123,7 @@ def _calls(record: Classification) -> Iterator[str]:
         f"Scores were calibrated to probabilities of {record.positive} by Platt scaling of the "
         f"inner held-out scores, and the threshold {cut}."
     )
+    yield from utility.methods(record)
 
 
 def _classes(record: ClassPanel) -> Iterator[str]:

@@ -38,6 +38,9 @@ def recipe(name: str, record: PanelAnalysis) -> str:
             f"panel{size} to either the ridge score or the mean of the two scores"
             f"{weight * bool(procedure.covariates)}."
         )
+    if name.startswith("bayes"):
+        prior = name.removeprefix("bayes").strip()
+        return f"We fitted Bayesian logistic regression{f' with the prior {prior}' * bool(prior)}."
     if name in _UNWEIGHTED:
         return (
             f"We fitted {_UNWEIGHTED[name]} (scikit-learn) to the screened features; such a model "
