@@ -60,7 +60,7 @@ def confounding(samples: pd.DataFrame, strata: Ints, named: list[str], what: str
         expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / n
         chi2 = ((table - expected) ** 2 / expected).sum()
         v = np.sqrt(max(chi2 - df, 0) / (n * (min(table.shape) - 1)))
-        if chdtrc(df, chi2) < 0.01 and v >= 0.25:
+        if chdtrc(df, chi2) < 0.01 and v >= 0.15:
             alone = np.count_nonzero(np.count_nonzero(table, axis=1) == 1)
             message = (
                 f"The column {name!r} is confounded with {what} (Cramér's V {v:.2f}; {alone} of "

@@ -1,0 +1,87 @@
+"""The guides' commands, run on simulated files of the names that they use."""
+
+import re
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import with_columns
+from typer.testing import CliRunner
+
+import panelsmith as ps
+from panelsmith import simulate
+from panelsmith.cli.commands import app
+
+DOCS = Path(__file__).parents[1] / "docs"
+GUIDES = ["classify", "survival", "studies", "validation", "bayes", "scale", "python"]
+QUICK = ["--permutations", "0", "--repeats", "1", "--folds", "3"]
+
+
+def write(cohort, matrix, sheet=None):
+    pd.DataFrame(cohort.values, cohort.features.index, cohort.samples.index).to_csv(
+        matrix, sep="\t"
+    )
+    if sheet:
+        cohort.samples.to_csv(sheet, sep="\t" if sheet.endswith(".tsv") else ",")
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cohort, rng = simulate.methylation(90, 120, effect=2.0), np.random.default_rng(0)
+    followed = simulate.survival(90, 10, event_rate=0.7).samples
+    cohort = with_columns(
+        replace(cohort, samples=cohort.samples.join(followed)),
+        subtype=["LumA", "LumB", "Basal"] * 30,
+        stage=rng.choice(["Stage IA", "Stage II", "Stage IIIB"], 90),
+        sex=rng.choice(["F", "M"], 90),
+        **{"PFI": followed["OS"], "PFI.time": followed["OS.time"]},
+    )
+    write(cohort, "beta.tsv.gz", "samples.csv")
+    cohort.samples.to_csv("clinical.tsv", sep="\t")
+    write(simulate.methylation(10, 120, seed=1), "new.tsv.gz")
+    ids = cohort.features.index
+    pd.DataFrame(0.1, ids, ["blood1", "blood2"]).to_csv("blood.tsv.gz", sep="\t")
+    pd.DataFrame(
+        {"chr": "chr1", "pos_hg19": 500 * np.arange(1, 121), "gene": "G"}, ids.rename("probe_id")
+    ).to_csv("manifest.csv")
+    labs = simulate.counts(100, 150, prevalences=(0.5, 0.5))
+    for name, study in [("first", "lab1"), ("second", "lab2")]:
+        lab = ps.read(labs, where=f"study={study}")
+        write(replace(lab, samples=lab.samples[["status"]]), f"{name}.tsv.gz", f"{name}.csv")
+    sick = np.arange(60) % 2
+    table = pd.DataFrame(
+        rng.normal(5, 2, (60, 2)) + 3 * sick[:, None], columns=["bare_nuclei", "mitoses"]
+    )
+    table = table.assign(diagnosis=np.where(sick, "malignant", "benign")).rename_axis("id")
+    table.to_csv("wisconsin.csv")
+    table.drop(columns="diagnosis").to_csv("new.csv")
+
+
+@pytest.mark.parametrize("guide", GUIDES)
+def test_a_guides_commands_run(guide, files):
+    text = (DOCS / f"{guide}.md").read_text("utf-8")
+    blocks, names = re.findall(r"```(sh|python)\n(.*?)```", text, re.S), {}
+    assert blocks
+    for language, code in blocks:
+        if language == "python":
+            if "SLURM" not in code:
+                exec(code, names)
+            continue
+        for line in code.replace("\\\n", " ").splitlines():
+            program, *words = shlex.split(line)
+            assert program == "panelsmith"
+            words += QUICK if words[0] in ("classify", "survival") else []
+            done = CliRunner().invoke(app, words, catch_exceptions=False)
+            assert done.exit_code == 0, f"{line}\n{done.output}"
+            if "--out" in words:
+                assert Path(words[words.index("--out") + 1]).exists()
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [*DOCS.glob("*.md"), DOCS.parent / "README.md"]:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
