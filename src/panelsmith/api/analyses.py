@@ -14,11 +14,12 @@ from panelsmith.api.data import READING, load
 from panelsmith.api.provenance import HOW, describe_run
 from panelsmith.api.result import Result
 from panelsmith.cohort import Cohort, Names
+from panelsmith.errors import InputError
 from panelsmith.execution import budget
 from panelsmith.execution.checkpoints import resumable
 from panelsmith.execution.cluster import connected
+from panelsmith.io import limits
 from panelsmith.io.archives.addresses import cache_folder
-from panelsmith.io.limits import parse_memory
 from panelsmith.parallel import Pool, worker_count, workers
 from panelsmith.results.common import Run
 from panelsmith.workflows.options import Scope
@@ -92,10 +93,14 @@ def analyse(
     options = kind(**{name: value for name, value in given.items() if name not in READING})
     if out is not None:
         atomic.check_folder(Path(out).expanduser(), force=force)
-    memory = parse_memory(given.get("memory"))
+    memory = limits.parse_memory(given.get("memory"))
     with ExitStack() as stack:
         cluster = stack.enter_context(connected(options.scheduler)) if options.scheduler else None
         cohort = load(data, given)
+        if cohort.images and not options.takes_images:
+            raise InputError(f"{workflow.__name__} does not take images; classify does.")
+        if cohort.images:  # their features are made later
+            stack.enter_context(limits.budget(memory))
         run = describe_run(workflow.__name__, data, given, options, cohort, model)
         top = getattr(options, "top", None) or _USUAL_TOP
         share = budget.divide(memory, cohort, top, worker_count(options.jobs))

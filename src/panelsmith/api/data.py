@@ -43,6 +43,8 @@ def convert(data: Any, *, out: str | Path, force: bool = False, **reading: Any) 
     with TemporaryDirectory(prefix=".panelsmith-partial-", dir=target.parent) as scratch:
         with disk.spilling(Path(scratch)):
             cohort = read(data, **reading)
+        if cohort.assay == "images":
+            raise InputError("Images are not stored as h5ad; give their folder to each command.")
         stored = write_h5ad(cohort, target)
     on_disk = isinstance(cohort.values, DiskValues)
     return replace(cohort, values=cast(Floats, stored)) if on_disk else cohort

@@ -11,10 +11,11 @@ from panelsmith import atomic
 from panelsmith.api.data import read
 from panelsmith.errors import InputError
 from panelsmith.io.writing import write_table
-from panelsmith.model import panel_model, prediction
+from panelsmith.model import panel_model
 from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.storage import arrays_path
+from panelsmith.workflows.scoring import score
 
 
 class Model:
@@ -25,16 +26,25 @@ class Model:
         self.features = list(frozen.features)
 
     def __repr__(self) -> str:
-        return f"Model({len(self.features):,} features, assay={self.frozen.assay!r})"
+        takes = self.frozen.encoder or f"{len(self.features):,} features"
+        return f"Model({takes}, assay={self.frozen.assay!r})"
 
-    def predict(self, data: Any, *, horizon: float | None = None, **reading: Any) -> pd.DataFrame:
+    def predict(
+        self,
+        data: Any,
+        *,
+        horizon: float | None = None,
+        backbone: str | Path | None = None,
+        **reading: Any,
+    ) -> pd.DataFrame:
         """One row a sample; ``attrs["warnings"]`` holds the cautions.
 
         ``data`` and ``reading`` are as for ``read``. ``horizon`` is the time of a survival model's
-        ``survival_probability``, by default that of its analysis.
+        ``survival_probability``, by default that of its analysis. ``backbone`` is the folder or
+        the name of an image model's backbone, where it is not found unasked.
         """
         cohort = read(data, named_as=self.frozen.harmonized or self.features, **reading)
-        found = prediction.predict(self.at_horizon(horizon), cohort)
+        found = score(self.at_horizon(horizon), cohort, backbone)
         found.table.attrs["warnings"] = [*cohort.notices, *found.notices]
         return found.table
 

@@ -7,7 +7,7 @@ import typer
 
 import panelsmith as ps
 from panelsmith.cli import terminal
-from panelsmith.cli.flags import PANEL, READING, RUN, SCOPE, takes
+from panelsmith.cli.flags import IMAGES, PANEL, READING, RUN, SCOPE, takes
 
 app = typer.Typer(
     help=ps.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
@@ -60,8 +60,8 @@ def inspect(data: Data, **options: Any) -> None:
 
 @app.command()
 @takes(
-    f"{SCOPE} {PANEL} {RUN} positive negative min_delta background threshold prior prevalence "
-    "comparator",
+    f"{SCOPE} {PANEL} {IMAGES} {RUN} positive negative min_delta background threshold prior "
+    "prevalence comparator",
     required="label",
 )
 def classify(data: Data, **options: Any) -> None:
@@ -84,7 +84,7 @@ def scan(data: Data, **options: Any) -> None:
 
 
 @app.command()
-@takes(f"{READING} horizon out force quiet")
+@takes(f"{READING} backbone horizon out force quiet")
 def predict(model: ModelPath, data: Data, **options: Any) -> None:
     """Score new samples. --out is a folder or a .tsv file (predictions.tsv)."""
     quiet, out = options.pop("quiet"), options.pop("out") or "predictions.tsv"
@@ -103,7 +103,7 @@ def predict(model: ModelPath, data: Data, **options: Any) -> None:
 @app.command()
 @takes(
     f"{READING} {RUN} label positive negative endpoint time event horizon subgroup group batch "
-    "study annotation features_in keep_masked rediscover shared_ids"
+    "study annotation features_in keep_masked rediscover shared_ids backbone"
 )
 def validate(model: ModelPath, data: Data, **options: Any) -> None:
     """Test a saved model on an independent cohort."""

@@ -60,7 +60,8 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
             str,
             "NAME[,NAME]",
             "lasso (default), elastic-net, ridge, forest, svm, boosting, bayes; "
-            "for survival blend (default), lasso, elastic-net, ridge, subsets.",
+            "for survival blend (default), lasso, elastic-net, ridge, subsets; "
+            "for images pretrained (default, if installed), cnn.",
         ),
         "max_panel": (int, "N", "The largest panel; 0 is no limit (the default; survival: 12)."),
         "c": (str, "C[,C]", "Fixed penalties, as scikit-learn's C, instead of the default grid."),
@@ -73,6 +74,14 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
             "RULE",
             "youden (default), 0.5, cost:10, sensitivity:0.95, specificity:0.99.",
         ),
+    },
+    "Images": {
+        "backbone": (str, "NAME|DIR", "Of --model pretrained (facebook/dinov2-small)."),
+        "network": (str, "KIND", "Of --model cnn: default, or the published settings."),
+        "image_size": (int, "N", "The side in pixels that cnn works at (64; published: 112)."),
+        "epochs": (int, "N", "Passes over the training images (40; published: 20)."),
+        "batch_size": (int, "N", "Images a step (16)."),
+        "learning_rate": (float, "R", "The step size (0.003; published: 0.005)."),
     },
     "Validation": {
         "split": (str, "KIND", "cv (default), holdout, or study (default for several studies)."),
@@ -104,6 +113,7 @@ PANEL = (
     "top model max_panel c split folds repeats test_size test_study stratify subgroup "
     "permutations umap"
 )
+IMAGES = "backbone network image_size epochs batch_size learning_rate"
 RUN = "out force seed jobs scheduler quiet"
 
 

@@ -1,18 +1,20 @@
 """Measurements together with what is known of their samples and features."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools, Floats
+from panelsmith.cohort.images import ImageFile
 from panelsmith.cohort.names import find_column
 from panelsmith.errors import Notice
 
-Assay = Literal["beta", "m-value", "counts", "rpkm", "table"]
-ASSAYS: tuple[Assay, ...] = get_args(Assay)
+Assay = Literal["beta", "m-value", "counts", "rpkm", "table", "images"]
+ASSAYS: tuple[Assay, ...] = get_args(Assay)[:-1]
+"""What the numbers of a matrix can be."""
 
 PATIENT = "patient"
 """The sample column in which a reader keeps identifiers that the file repeats."""
@@ -56,6 +58,8 @@ class Cohort:
         What the numbers are.
     excluded, notices, sources
         The samples left out so far, what the reader should know, and the files read.
+    images
+        For the assay ``images``, each sample's file; the values are then only thumbnails.
     """
 
     values: Floats
@@ -65,6 +69,7 @@ class Cohort:
     excluded: tuple[Exclusion, ...] = ()
     notices: tuple[Notice, ...] = ()
     sources: tuple[Source, ...] = ()
+    images: Mapping[str, ImageFile] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         n_features, n_samples = self.values.shape

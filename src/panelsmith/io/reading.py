@@ -17,6 +17,8 @@ from panelsmith.io.genes.lengths import Lengths, read_lengths
 from panelsmith.io.genes.units import harmonized, unit_named
 from panelsmith.io.h5ad import from_anndata
 from panelsmith.io.identifiers import distinct, file_stem
+from panelsmith.io.images.files import is_image
+from panelsmith.io.images.folders import read_images
 from panelsmith.io.matrices.assays import assay_named, with_assay
 from panelsmith.io.matrices.categories import reencoded
 from panelsmith.io.matrices.folders import named_by_sheet, read_folder
@@ -151,6 +153,8 @@ def _load(item: Any, assay: Assay | None, **options: Any) -> Cohort:
 
             if archives.is_accession(item):
                 return archives.load(item, assay)
+        if os.path.isfile(item) and is_image(Path(item)):  # noqa: PTH113
+            return read_images(Path(item), [Path(item)], assay)
         return read_matrix(Path(item), assay=assay, **options)
     if isinstance(item, Cohort):
         return with_assay(item, assay, "The data") if assay else item

@@ -20,6 +20,21 @@ _TINY = np.float32(1e-30)  # unusable features score exactly 0
 _PILOT_HITS = 50
 
 
+@dataclass(frozen=True)
+class Span:
+    """No screen: a run of features whose order has a meaning, such as an image's pixels."""
+
+    start: int
+    stop: int
+
+    @property
+    def top(self) -> int:
+        return self.stop - self.start
+
+    def __call__(self, train: Train) -> Shortlist:
+        return [train.x.features[self.start : self.stop]] * len(train.outcomes)
+
+
 @dataclass(frozen=True, eq=False)
 class TopScreen:
     """Keep the ``top`` strongest usable features.

@@ -8,9 +8,11 @@ from scipy.special import softmax
 
 from panelsmith.arrays import Floats
 from panelsmith.model.ensembles import StandardizedScorer
+from panelsmith.model.lesion import LesionScorer
+from panelsmith.model.network import NetworkScorer
 from panelsmith.model.scorers import LinearScorer, Stored
 
-SingleScorer = LinearScorer | StandardizedScorer
+SingleScorer = NetworkScorer | LesionScorer | LinearScorer | StandardizedScorer
 """Every kind of scorer that a model file may hold."""
 
 

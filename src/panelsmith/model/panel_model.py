@@ -13,6 +13,7 @@ from panelsmith.cohort import Assay
 from panelsmith.errors import InputError
 from panelsmith.model.classes import ClassDecision, ClassScorers, SingleScorer
 from panelsmith.model.decisions import BinaryDecision, Decision, SurvivalDecision
+from panelsmith.model.encoders import Encoder
 from panelsmith.model.harmonizer import Harmonizer
 from panelsmith.model.posterior import PosteriorScorer
 from panelsmith.model.scorers import Scorer
@@ -49,7 +50,8 @@ class PanelModel:
 
     ``trained_on`` holds hashes of the training samples' and patients' ids, so that a later
     validation can leave them out without the file naming anyone. A ``harmonizer`` works on all the
-    ``harmonized`` features, with batches from the sample column ``batch``.
+    ``harmonized`` features, with batches from the sample column ``batch``. A model of images
+    names no features: its scorer takes all that the ``encoder`` gives.
     """
 
     assay: Assay
@@ -66,6 +68,7 @@ class PanelModel:
     harmonizer: Harmonizer | None = None
     harmonized: list[str] = field(default_factory=list)
     batch: str | None = None
+    encoder: Encoder | None = None
 
     @property
     def storable(self) -> bool:
@@ -84,7 +87,12 @@ class _File(PanelModel):
 
     def __post_init__(self) -> None:
         terms = sum(len(covariate.terms) for covariate in self.covariates)
-        if self.scorer.shape != (len(self.features), terms):
+        if self.encoder and (self.features or self.covariates or self.harmonizer):
+            raise ValueError("a model of images takes nothing else")
+        if (self.assay == "images") != bool(self.encoder):
+            raise ValueError("the assay does not match the encoder")
+        n_features = self.encoder.n_features if self.encoder else len(self.features)
+        if self.scorer.shape != (n_features, terms):
             raise ValueError("the scorer does not match the features and covariates")
         if len(set(self.features)) < len(self.features):
             raise ValueError("a feature is named twice")

@@ -26,9 +26,13 @@ class Prediction:
     notices: list[Notice]
 
 
-def predict(model: PanelModel, cohort: Cohort) -> Prediction:
-    """A sample gets no call if it lacks a covariate, or over a fifth of the panel by weight."""
-    (values, notices), covariates = panel_values(model, cohort), _covariates(model, cohort)
+def predict(model: PanelModel, cohort: Cohort, encoded: Floats | None = None) -> Prediction:
+    """A sample gets no call if it lacks a covariate, or over a fifth of the panel by weight.
+
+    Images come ``encoded`` by the model's encoder.
+    """
+    values, notices = panel_values(model, cohort) if encoded is None else (encoded, [])
+    covariates = _covariates(model, cohort)
     weight, measured = model.scorer.importance(), ~np.isnan(values)
     coverage = weight @ measured / weight.sum() if weight.sum() else np.ones(len(covariates))
     with np.errstate(over="ignore", invalid="ignore"):

@@ -48,6 +48,9 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
         question = ", for what the markers add to the covariates" * adjusted
         runs = words.count(test.n, "permutation")
         yield f"Permutation p = {words.p_value(test.p)} ({runs}{question})"
+    if record.images:
+        yield f"Model: {record.procedure.chosen_model}, {record.procedure.chosen_setting}"
+        return
     names = words.series((words.short(words.named(m)) for m in record.panel), _MOST_NAMES)
     yield f"Panel of {len(record.panel):,}: {names}" if record.panel else "Panel: none"
 
@@ -57,10 +60,11 @@ def _external(record: External) -> Iterator[str]:
     yield f"{words.capital(measure)} of the frozen model: {score}"
     keys = ("sensitivity", "specificity") if record.two_classes else ("accuracy",)
     yield from (f"{k.capitalize()}: {record.metrics[k]}" for k in keys if k in record.metrics)
-    yield (
-        f"Panel measured: {words.percent(record.coverage)} by weight; no call for "
-        f"{len(record.no_call):,} of {verdict.n_offered(record):,}"
-    )
+    if record.data.assay != "images":
+        yield (
+            f"Panel measured: {words.percent(record.coverage)} by weight; no call for "
+            f"{len(record.no_call):,} of {verdict.n_offered(record):,}"
+        )
     yield from verdict.replication(record)
 
 

@@ -15,11 +15,12 @@ LEAST_PERMUTATIONS = 19  # with fewer, p cannot reach 0.05
 
 
 def title(record: Analysis) -> str:
+    product = "Diagnostic image model" if record.data.assay == "images" else "Diagnostic panel"
     match record:
         case Classification():
-            return f"Diagnostic panel: {_contrast(record.label, record.positive, record.negative)}"
+            return f"{product}: {_contrast(record.label, record.positive, record.negative)}"
         case ClassPanel():
-            return f"Diagnostic panel: {len(record.classes)} classes of {words.short(record.label)}"
+            return f"{product}: {len(record.classes)} classes of {words.short(record.label)}"
         case External(two_classes=two):
             if two:
                 return f"Validation: {_contrast(record.outcome, two.positive, two.negative)}"
@@ -33,6 +34,13 @@ def title(record: Analysis) -> str:
         case Overview(by=str(by)):
             return f"Prognostic signatures by {words.short(by)}"
     return "Prognostic signatures by endpoint"
+
+
+def subject(record: PanelAnalysis | External) -> str:
+    """What was validated: ``panel of 12 markers``."""
+    if record.data.assay == "images":
+        return "model of the images"
+    return f"panel of {words.count(len(record.panel), 'marker')}"
 
 
 def _contrast(label: str, positive: str, negative: str) -> str:
@@ -71,7 +79,8 @@ def whole(record: PanelAnalysis, metrics: Metrics) -> Estimate | None:
 
 def supported(record: PanelAnalysis) -> bool:
     """Whether the markers were shown to be worth anything."""
-    if not record.panel or any(notice.code == "no-signal" for notice in record.warnings):
+    doubted = any(notice.code == "no-signal" for notice in record.warnings)
+    if doubted or not (record.panel or record.images):
         return False
     untested = record.permutation.n < LEAST_PERMUTATIONS
     return not (untested and record.gain is not None and record.gain.low <= 0)
@@ -80,10 +89,10 @@ def supported(record: PanelAnalysis) -> bool:
 def conclusion(record: PanelAnalysis) -> str:
     """One sentence, which claims no more than the validation showed."""
     adjusted = bool(record.procedure.covariates)
-    if not record.panel:
+    if not (record.panel or record.images):
         rest = " What remains is a model of the covariates alone."
         return "No panel was found: no feature earned a place in the model." + rest * adjusted
-    panel = f"panel of {words.count(len(record.panel), 'marker')}"
+    panel = subject(record)
     if not supported(record):
         than = "add to the covariates" if adjusted else "do better than chance"
         return f"No reliable signal was found: the {panel} was not shown to {than}."

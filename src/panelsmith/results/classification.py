@@ -36,6 +36,6 @@ class Classification(PanelAnalysis):
     confusion: Confusion
     posterior: Posterior | None
     utility: Utility
-    scan: ScanSummary  # one moderated t-test a feature, on all samples
+    scan: ScanSummary | None  # one moderated t-test a feature, on all samples
     roc: Curve  # false positive rate, sensitivity; averaged over folds
     pr: Curve  # recall, precision; averaged over folds

@@ -9,6 +9,7 @@ from panelsmith.arrays import Floats
 from panelsmith.cohort import Source
 from panelsmith.errors import Notice
 from panelsmith.results.data import Data
+from panelsmith.results.images import ImageFindings
 from panelsmith.results.markers import Landscape, Marker
 from panelsmith.results.studies import Studies
 from panelsmith.validation.estimate import Estimate, Metrics
@@ -148,5 +149,6 @@ class PanelAnalysis(Analysis):
     selection_frequency: dict[str, float]  # the features most often chosen by the outer folds
     covariate_coefficients: dict[str, float]
     formula: str | None  # None for a model that is not linear, or has over 50 features
-    landscape: Landscape
+    landscape: Landscape | None  # None for images, which have ``images`` and an empty panel
+    images: ImageFindings | None = None
     studies: Studies | None = None

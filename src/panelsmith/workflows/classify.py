@@ -24,9 +24,10 @@ from panelsmith.workflows import markers, models, posterior, scans, utility
 from panelsmith.workflows.atlas import Atlas
 from panelsmith.workflows.background import allowed_signs, background_means
 from panelsmith.workflows.classes import class_roc, confusion, two_class_curves
+from panelsmith.workflows.images import ImageOptions, ImageRun
 from panelsmith.workflows.labels import Labels, with_labels
 from panelsmith.workflows.landscape import survey_landscape
-from panelsmith.workflows.options import Options, flag
+from panelsmith.workflows.options import flag
 from panelsmith.workflows.outputs import Output, panel_table
 from panelsmith.workflows.panel import PanelRun
 from panelsmith.workflows.planning import plan_splits
@@ -37,7 +38,7 @@ _TWO_CLASS_OPTIONS = ("threshold", "prevalence", "comparator", "prior")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifyOptions(Options):
+class ClassifyOptions(ImageOptions):
     label: str
     positive: Names | None = None
     negative: Names | None = None
@@ -85,6 +86,28 @@ def classify(cohort: Cohort, options: ClassifyOptions, run: Run, pool: Pool) -> 
     classes, several = labels.classes, outcome.outputs > 1
     if several and (asked := [flag(name) for name in _TWO_CLASS_OPTIONS if getattr(options, name)]):
         raise InputError(f"{asked[0]} needs two classes; name them with --positive and --negative.")
+    build = _on_images if cohort.images else _on_markers
+    panel, common = build(cohort, outcome, classes, options, pool)
+    prepared = panel.prepared
+    data = replace(prepared.data, classes=labels.counts(prepared.samples.index))
+    common |= {"data": data, "run": run, "label": labels.column}
+    sampled = posterior.describe(prepared, panel.validation, panel.shipped, panel.n_usable)
+    record = (
+        _of_several(panel, common) if several else _of_two(panel, common, classes, sampled, options)
+    )
+    tables = sampled.tables | {
+        "panel": panel_table(record.panel, classes if several else classes[::-1]),
+        "predictions": panel.predictions({"observed": np.array(classes)[prepared.strata]}),
+    }
+    if record.images:
+        del tables["panel"]
+    return Output(record, tables, panel.model())
+
+
+def _on_markers(
+    cohort: Cohort, outcome: Outcome, classes: list[str], options: ClassifyOptions, pool: Pool
+) -> tuple[PanelRun, dict[str, Any]]:
+    options.refuse_image_options()
     background = signs = None
     if options.background is not None:
         background = background_means(cohort, options.background)
@@ -101,9 +124,7 @@ def classify(cohort: Cohort, options: ClassifyOptions, run: Run, pool: Pool) -> 
 
     unwanted = {} if signs is None else {"not quiet in the background": signs == 0}
     prepared = prepare(cohort, outcome, options, unwanted)
-    plan = plan_splits(
-        prepared, options, {k: f"{name!r} samples" for k, name in enumerate(classes)}
-    )
+    plan = plan_splits(prepared, options, _scarce(classes))
     atlas = Atlas(cohort, options.annotation, prepared.data.platform)
     panel = PanelRun(prepared, plan, learners, options, pool)
     test, frozen = panel.permutation_test([rerun.merit for rerun in panel.reruns()]), panel.frozen
@@ -111,26 +132,36 @@ def classify(cohort: Cohort, options: ClassifyOptions, run: Run, pool: Pool) -> 
     described = markers.describe_markers(
         prepared, atlas, survey, frozen, panel.frequencies, classes, background
     )
-    common = panel.parts() | {
-        "data": replace(prepared.data, classes=labels.counts(prepared.samples.index)),
+    return panel, panel.parts() | {
         "warnings": panel.cautions(test) + markers.marker_notices(described, atlas),
-        "run": run,
         "permutation": test,
         "panel": described,
         "covariate_coefficients": markers.covariate_weights(prepared, frozen),
         "landscape": survey_landscape(prepared, atlas, survey, frozen.features, classes),
         "scan": scans.summarize(scans.scan_classes(prepared, pool), atlas, frozen.features),
-        "label": labels.column,
     }
-    sampled = posterior.describe(prepared, panel.validation, panel.shipped, panel.n_usable)
-    record = (
-        _of_several(panel, common) if several else _of_two(panel, common, classes, sampled, options)
-    )
-    tables = sampled.tables | {
-        "panel": panel_table(described, classes if several else classes[::-1]),
-        "predictions": panel.predictions({"observed": np.array(classes)[prepared.strata]}),
+
+
+def _on_images(
+    cohort: Cohort, outcome: Outcome, classes: list[str], options: ClassifyOptions, pool: Pool
+) -> tuple[PanelRun, dict[str, Any]]:
+    chosen = options.for_images()
+    prepared = prepare(cohort, outcome, chosen)
+    panel = ImageRun(prepared, plan_splits(prepared, chosen, _scarce(classes)), chosen, pool)
+    test = panel.permutation_test([rerun.merit for rerun in panel.reruns()])
+    return panel, panel.parts() | {
+        "warnings": panel.cautions(test),
+        "permutation": test,
+        "panel": [],
+        "covariate_coefficients": {},
+        "landscape": None,
+        "scan": None,
+        "images": panel.findings(classes),
     }
-    return Output(record, tables, panel.model())
+
+
+def _scarce(classes: list[str]) -> dict[int, str]:
+    return {k: f"{name!r} samples" for k, name in enumerate(classes)}
 
 
 def _of_two(

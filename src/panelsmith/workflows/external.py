@@ -15,7 +15,7 @@ from panelsmith.learners.matrix import Matrix
 from panelsmith.model import units
 from panelsmith.model.decisions import BinaryDecision, SurvivalDecision
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction, predict
+from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction
 from panelsmith.parallel import Pool
 from panelsmith.results.common import Run
 from panelsmith.results.data import Data
@@ -29,6 +29,7 @@ from panelsmith.validation.estimate import Metrics
 from panelsmith.validation.multiclass import Multiclass
 from panelsmith.validation.splits import MIN_CASES
 from panelsmith.validation.task import Problem
+from panelsmith.validation.twins import twin_pairs
 from panelsmith.workflows import external_calibration, external_markers, risk
 from panelsmith.workflows.atlas import Atlas
 from panelsmith.workflows.classes import class_roc, confusion, two_class_curves
@@ -39,14 +40,17 @@ from panelsmith.workflows.outputs import Output
 from panelsmith.workflows.overlap import TRAINED_ON, seen_in_training
 from panelsmith.workflows.preparation import Outcome
 from panelsmith.workflows.rediscovery import rediscover
+from panelsmith.workflows.scoring import score
 from panelsmith.workflows.subgroups import subgroups
 
 
 def validate(
     model: PanelModel, cohort: Cohort, options: ValidateOptions, run: Run, pool: Pool
 ) -> Output:
+    if model.encoder and options.rediscover:
+        raise InputError("--rediscover looks for markers, and a model of images has none.")
     outcome, name = outcome_for(model.decision, cohort.sheet_only(), options)
-    scored, ids = predict(model, cohort), cohort.samples.index
+    scored, ids = score(model, cohort, options.backbone, options.jobs), cohort.samples.index
     coverage = _coverage(model, scored)
     seen, shared = seen_in_training(model, cohort, scored.values, options.shared_ids)
     new = _without(outcome, ids[seen], TRAINED_ON)
@@ -57,7 +61,10 @@ def validate(
 
     rows, y = ids.get_indexer(samples.index), _outcomes(called, samples.index)
     whole = whole_matrix(units.on_log_scale(cohort), options).rows(rows)
-    duplicates = duplicate_pairs(profiles(whole, scaled=cohort.assay == "table"))
+    if model.encoder:
+        duplicates = twin_pairs(whole)
+    else:
+        duplicates = duplicate_pairs(profiles(whole, scaled=cohort.assay == "table"))
     grouping = group_samples(samples, options.group, duplicates)
     problem = Problem.plain(Matrix.of(scored.values[:, rows]), y, outcome.task, options.seed)
     problem = replace(problem, groups=grouping.groups)
@@ -68,7 +75,8 @@ def validate(
 
     platform, classes = masks.platform_of(cohort.features.index), class_names(model.decision)
     atlas = Atlas(cohort, options.annotation, platform)
-    panel, again = list(external_markers.compare(model, problem, atlas)), None
+    panel = [] if model.encoder else list(external_markers.compare(model, problem, atlas))
+    again = None
     if options.rediscover and panel:
         again, panel = rediscover(model, panel, cohort, new, options, pool)
     counts = list(zip(classes, np.bincount(strata, minlength=len(classes)).tolist(), strict=False))
@@ -114,11 +122,12 @@ def validate(
         rediscovery=again,
     )
     predictions = _predictions(scored, new, classes, samples.index, grouping.groups)
-    return Output(record, {"predictions": predictions, "panel": external_markers.table(panel)})
+    tables = {} if model.encoder else {"panel": external_markers.table(panel)}
+    return Output(record, {"predictions": predictions} | tables)
 
 
 def _coverage(model: PanelModel, scored: Prediction) -> float:
-    if not model.features and not model.covariates:
+    if not (model.features or model.covariates or model.encoder):
         raise InputError("The model holds no marker, so there is nothing to validate.")
     measured, weight = ~np.isnan(scored.values).all(axis=1), external_markers.weights(model)
     share = float(1 - weight[~measured].sum())

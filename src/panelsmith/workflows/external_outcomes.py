@@ -1,6 +1,7 @@
 """A new cohort's outcome, in the classes or the time unit of a frozen model."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -22,6 +23,8 @@ _MOST_RATIO = 10  # of follow-up; the nearest two units, months and years, diffe
 
 @dataclass(frozen=True, kw_only=True)
 class ValidateOptions(Scope):
+    takes_images = True
+
     label: str | None = None
     positive: Names | None = None
     negative: Names | None = None
@@ -32,6 +35,7 @@ class ValidateOptions(Scope):
     subgroup: Names | None = None
     shared_ids: str | None = None
     rediscover: bool = False
+    backbone: str | Path | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -17,6 +17,8 @@ MAX_PERMUTATIONS = 1_000_000
 class Scope:
     """Which samples belong together, and which features and covariates take part."""
 
+    takes_images = False
+
     group: str | None = None
     batch: str | None = None
     study: str | None = None

@@ -37,6 +37,9 @@ def seen_in_training(
             )
         ]
     )
+    if cohort.images:  # the very file, whatever it is called now
+        checksums = hashed(cohort.images[sample].sha256 for sample in cohort.samples.index)
+        patient |= np.isin(checksums, model.trained_on)
     if not (named & ~patient).any():
         return patient, []
     every = [*ids, *(exclusion.sample for exclusion in cohort.excluded)]
@@ -67,6 +70,8 @@ def _are_row_numbers(ids: Sequence[str]) -> bool:
 
 
 def _reproduce_training(model: PanelModel, values: Floats) -> bool:
+    if model.encoder:
+        return False  # it keeps no means, and knows its images by their checksums
     if model.harmonizer and model.harmonizer.method == "per-study":
         return False  # it gives every cohort the training means
     x = Matrix.of(values)

@@ -110,7 +110,6 @@ class PanelRun:
 
     def model(self) -> PanelModel:
         prepared = self.prepared
-        patients = patient_columns(prepared.samples, None)["TCGA patient"].dropna()
         return PanelModel(
             assay=prepared.data.assay,
             platform=prepared.data.platform,
@@ -127,7 +126,7 @@ class PanelRun:
             batch=prepared.batch if prepared.harmonizer else None,
             library=prepared.library,
             profile=self._profile(),
-            trained_on=sorted(set(hashed([*prepared.samples.index, *patients]))),
+            trained_on=sorted(self._trained_on()),
         )
 
     def predictions(self, outcome: dict[str, Any]) -> pd.DataFrame:
@@ -146,15 +145,12 @@ class PanelRun:
 
     def parts(self) -> dict[str, Any]:
         """The fields of ``PanelAnalysis`` that need nothing but the validation."""
-        several, leaky = (
-            len(self.learners) > 1,
-            self.validation.leaky(self.learners, self.prepared.x),
-        )
+        several = len(self.learners) > 1
         frequent = list(self.frequencies.items())[:_MOST_FREQUENCIES]
         return {
             "procedure": self._procedure(),
             "metrics": self.metrics,
-            "optimistic": self._metrics(leaky, leaky.learners),
+            "optimistic": self._optimistic(),
             "gain": self._gain() if self.prepared.covariates else None,
             "folds": list(self._fold_scores()),
             "comparison": {one.name: self._score([one]) for one in self.learners if several},
@@ -185,6 +181,8 @@ class PanelRun:
         elif (test.p > 0.05) if test.p is not None and test.n >= 19 else not beaten:
             than = "the covariates alone" if self.prepared.covariates else "chance"
             message = f"The markers were not shown to do better than {than}; do not rely on them."
+            if self.prepared.cohort.images:
+                message = "The model was not shown to do better than chance; do not rely on it."
             notices.append(Notice("no-signal", message))
         if empty := sum(not len(panel) for panel in self.fold_panels.values()):
             message = (
@@ -193,6 +191,14 @@ class PanelRun:
             )
             notices.append(Notice("empty-folds", message))
         return notices
+
+    def _trained_on(self) -> set[str]:
+        patients = patient_columns(self.prepared.samples, None)["TCGA patient"].dropna()
+        return set(hashed([*self.prepared.samples.index, *patients]))
+
+    def _optimistic(self) -> Metrics:
+        leaky = self.validation.leaky(self.learners, self.prepared.x)
+        return self._metrics(leaky, leaky.learners)
 
     def _profile(self) -> Profile:
         x, panel = self.prepared.x, self.frozen.features
@@ -239,7 +245,8 @@ class PanelRun:
     def _procedure(self) -> Procedure:
         learner, split = self.shipped.learner, self.plan.splits[0]
         screen = learner.screen
-        assert isinstance(screen, TopScreen)
+        if not isinstance(screen, TopScreen):
+            screen = TopScreen(screen.top)
         return Procedure(
             models=[one.name for one in self.learners],
             chosen_model=learner.name,

@@ -19,6 +19,7 @@ from panelsmith.results.data import Data
 from panelsmith.validation import audits
 from panelsmith.validation.duplicates import duplicate_pairs, profiles
 from panelsmith.validation.task import Problem, Task
+from panelsmith.validation.twins import twin_pairs
 from panelsmith.workflows.features import offer_features, whole_matrix, withdraw_giveaways
 from panelsmith.workflows.grouping import group_samples
 from panelsmith.workflows.options import Options, Scope
@@ -113,14 +114,15 @@ def prepare(
     samples = sheet.samples.sort_index()
     y = outcome.y[outcome.sheet.samples.index.get_indexer(samples.index)]
     x, strata = _rows(whole, cohort, samples), task.strata(y)
-    withdraw_giveaways(offer, cohort, x, census.coded, strata)
+    if not cohort.images:
+        withdraw_giveaways(offer, cohort, x, census.coded, strata)
     batch, several = technical.get("batch", study), bool(study) and samples[study].nunique() > 1
     harmonizing = _harmonizing(cohort, scope, samples[batch] if batch else None, len(y), several)
     covered = Harmonizing(None, units.MIN_MEAN.get(cohort.assay), np.empty(0))(
         x, np.arange(len(y))
     )[0]
     profile = profiles(covered, scaled=cohort.assay == "table")
-    duplicates = duplicate_pairs(profile)
+    duplicates = twin_pairs(x) if cohort.images else duplicate_pairs(profile)
     grouping = group_samples(samples, scope.group, duplicates)
     blocks, studies = pd.factorize(
         samples[study].fillna("") if study else np.full(len(y), ""), sort=True

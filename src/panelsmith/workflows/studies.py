@@ -31,7 +31,7 @@ def describe_studies(prepared: Prepared, umap: bool) -> Studies | None:
     samples, strata, classes = prepared.samples, prepared.strata, _classes(prepared.problem.task)
     varying = (c for c in (prepared.batch, prepared.study) if c and samples[c].nunique() > 1)
     column = next(varying, None)
-    if column is None and not umap:
+    if (column is None and not umap) or prepared.cohort.images:
         return None
     cells = samples[column].fillna("(missing)") if column else pd.Series(dtype=object)
     names = cells.value_counts().sort_index().sort_values(ascending=False, kind="stable").index

@@ -24,6 +24,11 @@ def cache_folder() -> Path:
     return Path(chosen).expanduser() if chosen else user_cache_path("panelsmith", appauthor=False)
 
 
+def offline() -> bool:
+    """Whether the user has forbidden downloads."""
+    return os.environ.get("PANELSMITH_OFFLINE", "").lower() not in ("", "0", "false", "no")
+
+
 def configured(archive: str) -> str:
     """The base address that the user has set for an archive; empty if none."""
     return os.environ.get(f"PANELSMITH_{archive}_URL", "").strip().rstrip("/")

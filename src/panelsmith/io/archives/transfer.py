@@ -14,7 +14,7 @@ from requests.adapters import HTTPAdapter
 
 from panelsmith import progress
 from panelsmith.errors import InputError
-from panelsmith.io.archives.addresses import DEFAULTS, configured
+from panelsmith.io.archives.addresses import DEFAULTS, configured, offline
 from panelsmith.version import __version__
 
 LARGEST_FILE = 50 * 2**30
@@ -154,9 +154,8 @@ class _OfflineGuard(HTTPAdapter):
     """Sees each hop, so that a redirect cannot lead from a configured server to another."""
 
     def send(self, request: Any, *args: Any, **kwargs: Any) -> requests.Response:
-        offline = os.environ.get("PANELSMITH_OFFLINE", "").lower() not in ("", "0", "false", "no")
         allowed = {urlsplit(configured(archive)).netloc.lower() for archive in DEFAULTS}
-        if offline and urlsplit(request.url).netloc.lower() not in allowed:
+        if offline() and urlsplit(request.url).netloc.lower() not in allowed:
             address = request.url.partition("?")[0]
             raise InputError(
                 f"{address} is not in the cache, and PANELSMITH_OFFLINE forbids downloading "

@@ -12,6 +12,8 @@ from panelsmith.cohort import Assay, Cohort, Source, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import limits
 from panelsmith.io.identifiers import file_stem, sample_table
+from panelsmith.io.images.files import is_image
+from panelsmith.io.images.folders import read_images
 from panelsmith.io.matrices.assays import with_assay
 from panelsmith.io.matrices.matrix import read_matrix
 from panelsmith.io.parsing.files import IDAT_ADVICE
@@ -34,10 +36,14 @@ def read_folder(folder: Path, *, assay: Assay | None = None) -> Cohort:
     tables = [path for path in files if _TABLE.match(path.name) and not _PAPERWORK.match(path.name)]
     sheets = [path for path in tables if _SHEET.match(path.name)]
     paths = [path for path in tables if path not in sheets]
+    if sum(map(is_image, files)) > len(paths):  # a figure among tables is no sample
+        return join_sheets(read_images(folder, files, assay), [read_sheet(p) for p in sheets])
     if not paths:
         if any(".idat" in path.name.lower() for path in files):
             raise InputError(f"{folder} holds raw array scans. {IDAT_ADVICE}")
-        raise InputError(f"{folder} holds no tables (.txt, .tsv, .csv); give the data file itself.")
+        raise InputError(
+            f"{folder} holds no tables (.txt, .tsv, .csv) or images; give the data file itself."
+        )
     cohort = with_assay(_stack(paths, folder), assay, folder.name)
     return named_by_sheet(join_sheets(cohort, [read_sheet(path) for path in sheets]))
 

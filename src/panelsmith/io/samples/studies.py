@@ -44,6 +44,7 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
             f"{n} has {len(c.features):,}" for n, c in zip(names, cohorts, strict=True)
         )
         notices.append(Notice("shared-features", f"{len(shared):,} features are shared: {sizes}."))
+    files = [cohort.images.get(sample) for cohort in cohorts for sample in cohort.samples.index]
     return Cohort(
         stack.values(),
         samples,
@@ -52,6 +53,7 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
         tuple(exclusion for cohort in cohorts for exclusion in cohort.excluded),
         tuple(dict.fromkeys([*(n for cohort in cohorts for n in cohort.notices), *notices])),
         tuple(dict.fromkeys(source for cohort in cohorts for source in cohort.sources)),
+        {sample: file for sample, file in zip(samples.index, files, strict=True) if file},
     )
 
 

@@ -20,6 +20,9 @@ def exclusions(record: Analysis) -> Iterator[Block]:
         names = words.series(map(words.short, samples), _MOST_NAMES)
         rest = " (all are in results.json)" * (len(samples) > _MOST_NAMES)
         yield Folded(f"{words.count(len(samples), 'sample')} by name: {reason}", names + rest)
+    if data.assay == "images":
+        yield Text(f"The images form {words.count(data.n_groups, 'independent group')}.", "note")
+        return
     lost = _unusable(record)
     yield _flow("Features", data.masked | lost, data.n_features - sum(lost.values()), "Usable")
     among = "the panel's" if isinstance(record, External) else "those analysed"

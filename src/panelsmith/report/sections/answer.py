@@ -58,14 +58,16 @@ def _facts(record: PanelAnalysis) -> Iterator[Fact]:
     test = record.permutation
     runs = words.count(test.n, "permutation") if test.n else "not run"
     yield Fact("Permutation p", words.p_value(test.p), runs)
-    yield Fact("Markers", f"{len(record.panel):,}", f"of {record.procedure.n_usable:,} usable")
+    if not record.images:
+        yield Fact("Markers", f"{len(record.panel):,}", f"of {record.procedure.n_usable:,} usable")
 
 
 def _how_well(record: PanelAnalysis) -> Iterator[str]:
     measure, scores = verdict.measure(record), verdict.headline(record, record.metrics)
     subject = "panel and covariates together" if record.procedure.covariates else "the procedure"
+    learning = "training" if record.images else "choosing or fitting the markers"
     yield (
-        f"On samples that took no part in choosing or fitting the markers, {subject} reached "
+        f"On samples that took no part in {learning}, {subject} reached "
         f"a {measure} of {verdict.whole(record, record.metrics)}; 0.5 is chance and 1 is perfect."
     )
     if record.gain and "covariates alone" in scores:
@@ -133,7 +135,12 @@ def _distrust(record: PanelAnalysis) -> Iterator[str]:
         )
     if record.procedure.split != "study":
         yield "The estimate is for new samples like these. Another laboratory's may do worse."
-    if isinstance(record, Classification):
+    if record.images:
+        yield (
+            "Calipers, text and framing can give the class away, and other views of one patient "
+            "stay in one fold only if a column names the patient (--group)."
+        )
+    elif isinstance(record, Classification):
         yield (
             "Separating tumour from normal tissue does not show early detection: that takes "
             "samples from people not yet diagnosed."

@@ -17,7 +17,7 @@ _MOST_PLOTS = 8
 
 def answer(record: External) -> Iterator[Block]:
     measure, score = verdict.external_score(record)
-    model = f"frozen panel of {words.count(len(record.panel), 'marker')}"
+    model = f"frozen {verdict.subject(record)}"
     model += " with its covariates" * bool(record.covariates)
     lead = f"In this cohort the {model} reached a {measure} of {score.value:.3f}."
     if score.low <= 0.5:
@@ -30,12 +30,13 @@ def answer(record: External) -> Iterator[Block]:
     yield Facts(
         [
             *(estimate_fact(label, estimate) for label, estimate in shown.items()),
-            Fact("Panel measured", words.percent(record.coverage), "by weight"),
+            *[Fact("Panel measured", words.percent(record.coverage), "by weight")]
+            * (record.data.assay != "images"),
             Fact("No call", f"{len(record.no_call):,}", f"of {verdict.n_offered(record):,}"),
         ]
     )
     found = [
-        "Nothing was refitted: markers, weights and cut-offs are those of training. A score of "
+        "Nothing was refitted: the weights and cut-offs are those of training. A score of "
         "0.5 is chance and 1 is perfect."
     ]
     if several := record.several_classes:
@@ -144,7 +145,7 @@ def method(record: External) -> Iterator[Block]:
     beside = f" and {words.series(record.covariates)}" * bool(record.covariates)
     steps = [
         *methods.cohort(record),
-        f"A frozen model of {words.count(len(record.panel), 'marker')}{beside} was applied "
+        f"A frozen {verdict.subject(record)}{beside} was applied "
         f"without refitting and judged against {record.outcome}.",
     ]
     if unit := scale(record.data.assay, record.harmonize):

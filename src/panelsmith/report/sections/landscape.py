@@ -20,6 +20,8 @@ Described = Classification | ClassPanel | Survival | Scan
 
 def samples(record: Described) -> Iterator[Block]:
     found, beta = record.landscape, record.data.assay == "beta"
+    if found is None:
+        return
     # The negative class comes first and the positive last, which fixes their colours.
     positive = record.positive if isinstance(record, Classification | Scan) else None
     classes = sorted(set(found.labels), key=lambda name: (name == positive, name))

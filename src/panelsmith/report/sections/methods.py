@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Text
-from panelsmith.report.sections import posterior, utility
+from panelsmith.report.sections import images, posterior, utility
 from panelsmith.report.sections.account import by_reason
 from panelsmith.report.sections.recipes import recipe
 from panelsmith.report.sections.scales import LOGS, preparation
@@ -17,7 +17,12 @@ from panelsmith.validation.intervals import INFLATION
 
 
 def of_panel(record: Classification | ClassPanel | Survival) -> Iterator[Block]:
-    steps = [*cohort(record), *preparation(record), *_screen(record.procedure), *_models(record)]
+    steps = list(cohort(record))
+    if record.images:
+        steps += images.recipes(record.images)
+    else:
+        steps += [*preparation(record), *_screen(record.procedure)]
+    steps += _models(record)
     match record:
         case Survival():
             steps += _risk(record)
@@ -61,7 +66,8 @@ def cohort(record: Analysis) -> Iterator[str]:
     data = record.data
     assay = words.ASSAYS.get(data.assay, data.assay) + f" ({data.platform})" * bool(data.platform)
     features = words.count(data.n_features, "feature")
-    yield f"We analysed {assay} of {features} in {words.cohort(data)}."
+    measured = "one image each of" if data.assay == "images" else f"{assay} of {features} in"
+    yield f"We analysed {measured} {words.cohort(data)}."
     if reasons := by_reason(data):
         causes = "; ".join(f"{reason}: {len(samples):,}" for reason, samples in reasons.items())
         yield f"We had left out {words.count(len(data.excluded), 'sample')} ({causes})."
@@ -98,7 +104,7 @@ def _models(record: PanelAnalysis) -> Iterator[str]:
     procedure = record.procedure
     if len(procedure.models) > 1:
         yield f"We compared {len(procedure.models)} models on the same folds."
-    for name in procedure.models:
+    for name in () if record.images else procedure.models:
         yield recipe(name, record)
     if procedure.covariates:
         yield f"The covariates ({words.series(procedure.covariates)}) were in every model."
@@ -128,7 +134,7 @@ def _calls(record: Classification) -> Iterator[str]:
 
 def _classes(record: ClassPanel) -> Iterator[str]:
     yield (
-        f"Each of the {len(record.classes)} classes was screened and fitted against the rest, "
+        f"Each of the {len(record.classes)} classes was fitted on its own against the rest, "
         "with one setting for all."
     )
     if limit := record.procedure.max_panel:
@@ -163,8 +169,9 @@ def _splits(record: PanelAnalysis) -> Iterator[str]:
     else:
         design = f"by nested, stratified {procedure.folds}-fold cross-validation"
     design += f", repeated {procedure.repeats} times" * (procedure.repeats > 1)
+    steps = "fitting, calibration" if record.images else "imputation, screening, fitting, tuning"
     yield (
-        f"Performance was estimated {design}; imputation, screening, fitting, tuning and cut-offs "
+        f"Performance was estimated {design}; {steps} and cut-offs "
         "were learned on training samples only."
     )
     if procedure.grouped_by:
@@ -193,7 +200,8 @@ def _uncertainty(record: PanelAnalysis) -> Iterator[str]:
             * isinstance(record, Survival)
             + "."
         )
+    size = f"; {words.count(len(record.panel), 'marker')}" * (not record.images)
     yield (
-        f"The final model ({procedure.chosen_model}, {procedure.chosen_setting}; "
-        f"{words.count(len(record.panel), 'marker')}) is the same procedure applied to all samples."
+        f"The final model ({procedure.chosen_model}, {procedure.chosen_setting}{size}) "
+        "is the same procedure applied to all samples."
     )

@@ -19,6 +19,8 @@ PLACE_HEADS = ["Feature", "Gene", "Region", "Island"]
 
 
 def markers(record: PanelAnalysis) -> Iterator[Block]:
+    if record.images:
+        return
     shown = record.panel[:_MOST_ROWS]
     if not shown:
         yield Text("There is no panel: the model fitted to all samples holds no marker.")

@@ -50,17 +50,17 @@ def findings(record: Scan) -> Iterator[Block]:
             for hit in scan.hits
         ]
         builds = words.series(sorted({hit.build for hit in scan.hits if hit.build}))
-        note = f"The effect is the {_effect(record)}. scan.tsv has every feature."
+        note = f"The effect is the {_effect(record, scan)}. scan.tsv has every feature."
         note += f" Positions are on {builds}." * bool(builds)
         heads = [*PLACE_HEADS, "Position", "Effect", "SE", "p", "FDR"]
         yield filled(Table("The top hits", heads, rows, note, Basis.DESCRIPTIVE, heads[:5]))
     genes = {hit.feature: hit.gene for hit in scan.hits if hit.gene}
-    yield from _charts(scan, _effect(record), "Top hit", genes)
+    yield from _charts(scan, _effect(record, scan), "Top hit", genes)
 
 
 def beside_panel(record: Classification | ClassPanel | Survival) -> Iterator[Block]:
     scan = record.scan
-    if scan.status.get("ok", 0) < _LEAST_TESTS:
+    if scan is None or scan.status.get("ok", 0) < _LEAST_TESTS:
         return
     yield Text(
         f"For context, each feature was also tested alone on all samples ({scan.test} test, "
@@ -69,18 +69,18 @@ def beside_panel(record: Classification | ClassPanel | Survival) -> Iterator[Blo
         "other, so its markers need not have the smallest p."
     )
     genes = {marker.feature: marker.gene for marker in record.panel if marker.gene}
-    yield from _charts(scan, _effect(record), "Panel", genes)
+    yield from _charts(scan, _effect(record, scan), "Panel", genes)
 
 
-def _effect(record: Classification | ClassPanel | Survival | Scan) -> str:
+def _effect(record: Classification | ClassPanel | Survival | Scan, scan: ScanSummary) -> str:
     if isinstance(record, ClassPanel | Survival) or not (record.positive and record.negative):
-        return record.scan.effect
+        return scan.effect
     classes = f"{words.short(record.positive)} less {words.short(record.negative)}"
-    return f"{record.scan.effect}, {classes}"
+    return f"{scan.effect}, {classes}"
 
 
 def _charts(scan: ScanSummary, effect: str, marked: str, genes: dict[str, str]) -> Iterator[Chart]:
-    if scan.status.get("ok", 0) < _LEAST_TESTS:
+    if scan is None or scan.status.get("ok", 0) < _LEAST_TESTS:
         return
     line = "No feature passes the FDR."
     if scan.p_cutoff is not None:

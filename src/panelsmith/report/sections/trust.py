@@ -42,12 +42,13 @@ def fold_chart(record: PanelAnalysis) -> Iterator[Chart]:
     if len(record.folds) > 1 and overall:
         sizes = sorted(fold.panel_size for fold in record.folds)
         span = f"{sizes[0]:,} to " * (sizes[0] < sizes[-1]) + words.count(sizes[-1], "marker")
+        model = "model" if record.images else f"panel of {span}"
         unit = "study" if record.procedure.split == "study" else "fold"
         unscored = sum(fold.score is None for fold in record.folds)
         yield Chart(
             "folds",
             f"{unit.capitalize()} by {unit}",
-            f"Each point is one test {unit}, scored by its own panel of {span}. Wide scatter means "
+            f"Each point is one test {unit}, scored by its own {model}. Wide scatter means "
             "that the estimate depends on which samples were drawn; the dashed line is chance."
             + f" {unscored:,} of them had no pair to compare."
             * (unscored > 0),
