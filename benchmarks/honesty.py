@@ -147,7 +147,9 @@ def null_p_values(scenario, seeds, pool):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cohorts", type=int, default=100, help="for each scenario; nulls get twice that")
+    parser.add_argument(
+        "--cohorts", type=int, default=100, help="for each scenario; nulls get twice that"
+    )
     parser.add_argument("--only", default="", help="scenarios whose description holds this text")
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()

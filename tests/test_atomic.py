@@ -42,3 +42,9 @@ def test_force_replaces_a_result_but_never_a_users_file(tmp_path):
     with pytest.raises(InputError, match=r"notes\.txt"):
         write(tmp_path / "out", "third", force=True)
     assert (tmp_path / "out" / "a.txt").read_text() == "second"
+
+
+def test_a_place_that_cannot_be_written_is_refused_beforehand(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="not a folder"):
+        atomic.check_folder(tmp_path / "file" / "out", force=False)

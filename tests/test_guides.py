@@ -68,7 +68,7 @@ def test_a_guides_commands_run(guide, files):
     assert blocks
     for language, code in blocks:
         if language == "python":
-            if "SLURM" not in code:
+            if not re.search("import arviz|dask_jobqueue", code):  # not installed here
                 exec(code, names)
             continue
         for line in code.replace("\\\n", " ").splitlines():

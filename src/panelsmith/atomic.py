@@ -1,5 +1,6 @@
 """Output appears whole or not at all, and replaces only what panelsmith wrote."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -14,14 +15,25 @@ _DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 def check_file(target: Path, *, force: bool) -> None:
     """Refuse a file that may not be written, before any work is spent on it."""
+    _check_parents(target)
     if target.is_dir():
         raise InputError(f"{target} is a folder; give --out the name of a file.")
     if target.exists() and not force:
         raise InputError(f"{target} exists; choose another --out, or replace it with --force.")
 
 
+def check_not_input(target: Path, inputs: object) -> None:
+    """Refuse to write over one of ``inputs``: paths, other things, or lists of them."""
+    if isinstance(inputs, list | tuple):
+        for each in inputs:
+            check_not_input(target, each)
+    elif isinstance(inputs, str | Path) and Path(inputs).expanduser().resolve() == target.resolve():
+        raise InputError(f"--out {target} is also an input, which would be lost; choose another.")
+
+
 def check_folder(target: Path, *, force: bool) -> None:
     """Refuse a folder that may not be written, before any work is spent on it."""
+    _check_parents(target)
     if not target.exists():
         return
     if not target.is_dir():
@@ -69,6 +81,12 @@ def new_folder(target: Path, *, force: bool) -> Iterator[Path]:
         finally:
             if old.exists() and not target.exists():
                 old.replace(target)
+
+
+def _check_parents(target: Path) -> None:
+    nearest = next((each for each in target.absolute().parents if each.exists()), None)
+    if nearest and not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"{nearest} is not a folder that you may write in; choose another --out.")
 
 
 @contextmanager

@@ -115,7 +115,9 @@ def test_a_covariate_that_separates_four_events_does_not_stop_a_path():
     for seed in range(10):
         cohort = simulate.survival(27, 200, seed=seed)
         cohort.samples["OS"] = np.arange(27) < 4
-        covariates = np.column_stack([np.random.default_rng(seed).normal(size=27), np.arange(27) < 5])
+        covariates = np.column_stack(
+            [np.random.default_rng(seed).normal(size=27), np.arange(27) < 5]
+        )
         z, _, baseline = problem(cohort, covariates)
         l1 = largest_penalty(z, baseline.residual) * np.array(PANEL_SHARES)
         assert np.isfinite(fit_path(z, baseline, l1, 0 * l1, 12)[0]).all()

@@ -43,7 +43,8 @@ def test_no_training_set_shares_a_group_with_the_rows_that_it_scores(seed, held_
                 set(groups[split.training(left_out)]),
                 set(groups[split.rows(left_out, fold)]),
             )
-            assert not (training & tuning or training & test or tuning & test)
+            assert not training & tuning
+            assert not (training | tuning) & test
 
 
 def test_five_folds_need_fifteen_training_sets_and_a_holdout_has_its_size():

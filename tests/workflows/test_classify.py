@@ -154,14 +154,15 @@ def test_a_batch_confounded_with_the_label_is_reported(cohort):
     )
 
 
-def test_a_table_loses_its_label_copy_and_identifier():
-    rng = np.random.default_rng(0)
-    sick = np.arange(80) < 40
-    table = pd.DataFrame({"sample": [f"s{i}" for i in range(80)], "status": 1 * sick})
-    table = table.assign(code=2 + 2 * sick, entered=500 + np.arange(80), size=rng.random(80))
-    found = classify(table.assign(weight=rng.normal(70, 9, 80)), positive="1")
-    assert found.data.n_features == 2
-    assert {"label-copy", "identifier"} <= codes(found)
+def test_text_that_looks_like_a_formula_comes_back_from_a_saved_result(cohort, tmp_path):
+    classify(cohort, merge="status:+1+1=Normal", out=tmp_path / "out")
+    assert "'+1+1" in (tmp_path / "out" / "predictions.tsv").read_text()
+    assert set(ps.load_result(tmp_path / "out").predictions["call"]) == {"Tumor", "+1+1"}
+
+
+def test_validating_with_the_classes_swapped_is_refused(result):
+    with pytest.raises(ps.InputError, match="other way round"):
+        ps.validate(result, small(40, 600, seed=3), label="status", positive="Normal")
 
 
 def test_the_positive_class_is_found_only_where_it_is_unmistakable(cohort):
@@ -186,6 +187,10 @@ def test_few_cases_get_fewer_folds_and_then_no_estimate():
         ({"where": "status=Tumor"}, "only one class"),
         ({"covariates": "sick"}, "duplicates the outcome"),
         ({"covariates": "status"}, "duplicates the outcome"),
+        ({"batch": "status"}, "outcome itself"),
+        ({"merge": "status:no call=Normal"}, "may not be called"),
+        ({"group": "kind"}, "give them to --study"),
+        ({"covariates": "grade"}, "no usable value in 'grade'"),
         ({"features": "cg1"}, "the data lacks"),
         ({"model": "lassoo"}, "is unknown"),
         ({"model": LinearRegression()}, "classifier"),
@@ -201,4 +206,12 @@ def test_few_cases_get_fewer_folds_and_then_no_estimate():
 def test_impossible_requests_are_refused_by_name(cohort, options, message):
     sick = np.where(cohort.samples["status"] == "Tumor", "yes", "no")
     with pytest.raises(ps.InputError, match=message):
-        classify(with_columns(cohort, sick=sick, kind=["a", "b", "c"] * 30), **options)
+        classify(
+            with_columns(
+                cohort,
+                sick=sick,
+                grade=np.where(sick == "yes", np.arange(90), None),
+                kind=["a", "b", "c"] * 30,
+            ),
+            **options,
+        )

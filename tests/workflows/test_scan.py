@@ -61,3 +61,19 @@ def test_an_endpoint_gives_the_cox_scan():
     assert set(found.table["feature"][:3]) == planted(cohort)
     with pytest.raises(ps.InputError, match="either --label"):
         ps.scan(cohort)
+
+
+def test_a_few_mislabelled_duplicates_do_not_make_the_test_paired():
+    cohort = small(120, 500)
+    tumours, normals = (
+        np.flatnonzero(cohort.samples["status"] == v)[:3] for v in ("Tumor", "Normal")
+    )
+    cohort.values[:, normals] = cohort.values[:, tumours]
+    found = ps.scan(cohort, label="status")
+    assert found.scan.paired_by is None
+    assert set(found.table["feature"][:5]) == planted(cohort)
+
+
+def test_studies_are_adjusted_for_unasked():
+    found = ps.scan(simulate.counts(120, 300, n_markers=0, prevalences=(0.2, 0.8)), label="status")
+    assert (found.scan.n_significant, found.scan.covariates) == (0, ["study"])

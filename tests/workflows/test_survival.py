@@ -112,3 +112,13 @@ def test_receptor_subtype_is_derived_for_by_and_where(cohort):
         survival(receptors, where="receptor_subtype=triple-negative", model="lasso").data.n_samples
         == 120
     )
+
+
+def test_a_covariate_that_is_constant_in_one_stratum_is_dropped_there(cohort):
+    columns = {"sex": ["F", "M"] * 120, "menopause": ["pre", "no", "post", "no"] * 60}
+    found = survival(
+        with_columns(cohort, **columns), by="sex", covariates="menopause,age", model="lasso"
+    )
+    assert found.parts["OS_F"].procedure.covariates == ["menopause", "age"]
+    assert found.parts["OS_M"].procedure.covariates == ["age"]
+    assert "constant-covariate" in codes(found.parts["OS_M"])

@@ -39,6 +39,7 @@ def convert(data: Any, *, out: str | Path, force: bool = False, **reading: Any) 
     if target.suffix.lower() != ".h5ad":
         raise InputError(f"--out must end in .h5ad; got {target.name!r}.")
     atomic.check_file(target, force=force)
+    atomic.check_not_input(target, data)
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".panelsmith-partial-", dir=target.parent) as scratch:
         with disk.spilling(Path(scratch)):

@@ -87,6 +87,7 @@ def predict(
     target = None if out is None else predictions_path(out)
     if target:
         atomic.check_file(target, force=force)
+        atomic.check_not_input(target, [data, options.get("samples")])
         if (target.parent / "results.json").exists() and target.name == "predictions.tsv":
             raise InputError(
                 f"{target} holds an analysis's held-out predictions; choose another --out."
@@ -100,4 +101,4 @@ def predict(
 
 def predictions_path(out: str | Path) -> Path:
     path = Path(out).expanduser()
-    return path if path.suffix.lower() in (".tsv", ".txt") else path / "predictions.tsv"
+    return path if path.suffix.lower() in (".tsv", ".txt", ".csv") else path / "predictions.tsv"

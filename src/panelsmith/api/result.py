@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import pandas as pd
 
 from panelsmith import atomic, progress
 from panelsmith.api.models import Model
 from panelsmith.errors import InputError
-from panelsmith.io.writing import write_table
+from panelsmith.io.writing import read_back, write_table
 from panelsmith.model import panel_model
 from panelsmith.results import schema
 from panelsmith.results.common import Analysis
@@ -93,11 +92,8 @@ def load_result(folder: str | Path) -> Result:
 
 def _load(folder: Path) -> Output:
     record = schema.read_record(folder / schema.FILE_NAME)
-    text = dict.fromkeys(["sample", "group", "feature", "observed", "call", "chromosome"], str)
-    tables = {
-        path.stem: pd.read_csv(path, sep="\t", dtype=text, keep_default_na=False, na_values="")
-        for path in sorted(folder.glob("*.tsv"))
-    }
+    text = ["sample", "group", "feature", "observed", "call", "chromosome"]
+    tables = {path.stem: read_back(path, text) for path in sorted(folder.glob("*.tsv"))}
     stored = (folder / panel_model.FILE_NAME).exists()
     inner = (path.parent for path in sorted(folder.glob(f"*/{schema.FILE_NAME}")))
     parts = {part.name: _load(part) for part in inner if not part.is_symlink()}

@@ -48,6 +48,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
         "annotation": (str, "FILE", "A manifest or a table of genes, regions and positions."),
         "keep_masked": (bool, None, "Keep cross-reactive, SNP and sex-chromosome probes."),
         "features": (str, "A,B", "Use only these features; they are flagged, never masked."),
+        "exclude": (str, "A,B", "Never use these features or columns."),
         "features_in": (str, "DATA", "Use only the features that this other cohort also has."),
         "covariates": (str, "A,B", "Clinical variables to adjust for and compare against."),
         "top": (int, "K", "How many features the screen keeps (2,000; 200 for sparse Cox)."),
@@ -108,7 +109,10 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
 }
 
 READING = "samples id sheet columns where merge rename derive assay orientation lengths to memory"
-SCOPE = f"{READING} group batch study harmonize annotation keep_masked features features_in covariates fdr"
+SCOPE = (
+    f"{READING} group batch study harmonize annotation keep_masked features exclude features_in "
+    "covariates fdr"
+)
 PANEL = (
     "top model max_panel c split folds repeats test_size test_study stratify subgroup "
     "permutations umap"

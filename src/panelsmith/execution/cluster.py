@@ -1,8 +1,8 @@
 """Work units on a Dask cluster. A large array travels to each worker once, not with every unit."""
 
 import io
-import platform
 import pickle
+import platform
 import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future

@@ -52,13 +52,6 @@ def platform_of(feature_ids: Iterable[str]) -> str | None:
     return Probes(feature_ids).platform()
 
 
-def probe_flags(feature_ids: Iterable[str]) -> pd.DataFrame:
-    """For each feature, a boolean for each reason to distrust it, by its platform's lists."""
-    index = pd.Index(feature_ids)
-    probes = Probes(index)
-    return pd.DataFrame(probes.flags(probes.platform()), index=index)
-
-
 def mask(cohort: Cohort) -> Mask:
     """The default probe mask. X and Y go only where the sample sheet shows both sexes."""
     keep = np.ones(len(cohort.features), dtype=bool)

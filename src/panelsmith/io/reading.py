@@ -97,7 +97,8 @@ def read(
     with limits.budget(memory):
         unit, genes = unit_named(to), None if lengths is None else read_lengths(lengths)
         names, items = distinct(name for name, _ in studies), [item for _, item in studies]
-        cohorts = _with_sheets(items, samples, assay_named(assay), id, sheet, columns, orientation)
+        layout = {"orientation": orientation, "id": id, "expected": named_as}
+        cohorts = _with_sheets(items, samples, assay_named(assay), sheet, columns, layout)
         cohorts = [with_hygiene(cohort) for cohort in renamed(cohorts, rename)]
         cohorts = harmonized(cohorts, names, genes, unit, named_as)
         cohort = _pooled(cohorts, names) if len(cohorts) > 1 else cohorts[0]
@@ -118,15 +119,14 @@ def _with_sheets(
     items: list[Any],
     samples: Table | Sequence[Table] | None,
     assay: Assay | None,
-    id: str | None,
     sheet: str | None,
     columns: Names | None,
-    orientation: str | None,
+    layout: dict[str, Any],
 ) -> list[Cohort]:
     """Each study, with the columns of the sheets that name its samples."""
     tables = [_expanded(table) for table in _listed(samples)]
     for_data = None if sheet is None or any(map(is_workbook, tables)) else sheet
-    options: dict[str, Any] = {"orientation": orientation, "id": id, "sheet": for_data}
+    options, id = layout | {"sheet": for_data}, layout["id"]
     cohorts = None
     if columns:  # They name the data's columns if it lacks a header, else the sheets'.
         try:

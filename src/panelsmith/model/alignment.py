@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats
-from panelsmith.cohort import Cohort, column_key, find_features
+from panelsmith.cohort import Cohort, column_key, find_features, value_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model import units
 from panelsmith.model.harmonizer import ADAPTING, LEAST_TO_ADAPT, Harmonizer
@@ -15,11 +15,12 @@ _LEAST_FOR_RANKS = 0.9
 
 def panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice]]:
     """The panel (features, samples) on the training scale, NaN where the cohort lacks it."""
-    needed, notices = model.harmonized if model.harmonizer else model.features, []
+    needed = model.harmonized if model.harmonizer else model.features
     at = find_features(cohort.features.index, needed)
     values = np.full((len(at), len(cohort.samples)), np.nan)
     source = units.on_log_scale(cohort) if model.assay == cohort.assay else cohort
     values[at >= 0] = source.values[at[at >= 0]]
+    notices = _forget_new_levels(model, cohort, needed, values)
     panel = pd.Index(needed).get_indexer(model.features)
     if len(panel) and np.isnan(values[panel]).all():
         raise InputError(
@@ -48,6 +49,27 @@ def panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice
         )
         values = model.harmonizer.apply(values, list(batches))
     return values[panel], notices
+
+
+def _forget_new_levels(
+    model: PanelModel, cohort: Cohort, features: list[str], values: Floats
+) -> list[Notice]:
+    """A value that training never saw is unknown, not the absence of every level that it did."""
+    columns, notices = {column_key(name): name for name in cohort.samples.columns}, []
+    for name, levels in model.levels.items():
+        if column := columns.get(column_key(name)):
+            cells = cohort.samples[column]
+            new = (
+                cells.notna() & ~cells.map(value_key).isin(set(map(value_key, levels)))
+            ).to_numpy()
+            values[np.ix_([feature.startswith(f"{name}=") for feature in features], new)] = np.nan
+            if new.any():
+                message = (
+                    f"{column!r} has {listing(cells[new].unique())}, but training saw only "
+                    f"{listing(levels, 20)}. Those count as missing; --merge can respell them."
+                )
+                notices.append(Notice("new-level", message))
+    return notices
 
 
 def _check_unit(model: PanelModel, cohort: Cohort, values: Floats) -> None:

@@ -10,7 +10,7 @@ import msgspec
 from panelsmith import atomic
 from panelsmith.clinical import Covariate
 from panelsmith.cohort import Assay
-from panelsmith.errors import InputError
+from panelsmith.errors import InputError, listing
 from panelsmith.model.classes import ClassDecision, ClassScorers, SingleScorer
 from panelsmith.model.decisions import BinaryDecision, Decision, SurvivalDecision
 from panelsmith.model.encoders import Encoder
@@ -50,7 +50,8 @@ class PanelModel:
 
     ``trained_on`` holds hashes of the training samples' and patients' ids, so that a later
     validation can leave them out without the file naming anyone. A ``harmonizer`` works on all the
-    ``harmonized`` features, with batches from the sample column ``batch``. A model of images
+    ``harmonized`` features, with batches from the sample column ``batch``. ``levels`` are the
+    values that training saw in each category of a table. A model of images
     names no features: its scorer takes all that the ``encoder`` gives.
     """
 
@@ -68,6 +69,7 @@ class PanelModel:
     harmonizer: Harmonizer | None = None
     harmonized: list[str] = field(default_factory=list)
     batch: str | None = None
+    levels: dict[str, list[str]] = field(default_factory=dict)
     encoder: Encoder | None = None
 
     @property
@@ -132,7 +134,11 @@ def write_model(model: PanelModel, path: Path) -> None:
 
 def read_model(path: Path) -> PanelModel:
     """Read ``model.json``, or the one in a result's folder."""
-    path = path / FILE_NAME if path.is_dir() else path
+    if path.is_dir():
+        parts = sorted(each.parent.name for each in path.glob(f"*/{FILE_NAME}"))
+        if parts and not (path / FILE_NAME).exists():
+            raise InputError(f"{path} holds several analyses; name one of {listing(parts, 20)}.")
+        path /= FILE_NAME
     if not path.is_file():
         raise InputError(f"There is no model at {path}; give the {FILE_NAME} of an analysis.")
     if path.stat().st_size > MAX_BYTES:

@@ -12,7 +12,6 @@ from panelsmith.errors import Notice, listing
 from panelsmith.learners.matrix import MAX_MISSING, Matrix
 
 _TECHNICAL = ("batch", "plate", "slide", "sentrixid", "sentrixbarcode", "platformid", "study")
-_ID_ENDINGS = ("id", "index", "rownumber", "barcode", "accession")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,28 +64,10 @@ def confounding(samples: pd.DataFrame, strata: Ints, named: list[str], what: str
             message = (
                 f"The column {name!r} is confounded with {what} (Cramér's V {v:.2f}; {alone} of "
                 f"its {len(table)} values occur with one outcome only). The markers may reflect "
-                f"that and not the disease; check with --split study --study {name!r}."
+                f"that and not the disease; --study {name!r} takes it into account."
             )
             notices.append(Notice("confounded", message))
     return notices
-
-
-def copies_outcome(values: Floats, strata: Ints) -> bool:
-    """Whether a column is the outcome's strata under other codes."""
-    present = ~np.isnan(values)
-    levels = len(np.unique(values[present]))
-    pairs = len(np.unique(np.column_stack([values, strata])[present], axis=0))
-    return 1 < levels == pairs == len(np.unique(strata[present])) and present.mean() > 0.5
-
-
-def identifies(name: str, values: Floats) -> bool:
-    """Whether a column of whole numbers counts the rows, or is named like an identifier."""
-    distinct = np.unique(values[~np.isnan(values)])
-    if len(distinct) < max(0.8 * len(values), 10) or (distinct % 1).any():
-        return False
-    return column_key(name).endswith(_ID_ENDINGS) or (
-        len(distinct) == len(values) and np.ptp(distinct) == len(values) - 1
-    )
 
 
 def duplicate_notices(ids: pd.Index, pairs: list[tuple[int, int]], y: Floats) -> list[Notice]:

@@ -8,6 +8,7 @@ from panelsmith.learners.matrix import Matrix
 MIN_FEATURES = 100
 _LOOKED_AT, _KEPT = 20_000, 2_000
 _NEAR = 6  # up to six copies of a specimen are found
+_LEAST_STEPS = 5
 _FALSE_PAIRS = 0.01
 _MAX_RATIO = 0.55
 
@@ -32,6 +33,9 @@ def duplicate_pairs(profile: Floats) -> list[tuple[int, int]]:
     within a share r of that squared distance with a probability of about ``6 r^(d/2)``. Narrow
     tables, where even identical rows arise by chance, give no pairs.
     """
+    # Codes and indicators agree by chance far more often than measurements do.
+    graded = np.count_nonzero(np.diff(np.sort(profile, axis=0), axis=0), axis=0) >= _LEAST_STEPS
+    profile = profile.compress(graded, axis=1)
     n, width = profile.shape
     if width < MIN_FEATURES or n < 8:
         return []

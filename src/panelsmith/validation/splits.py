@@ -64,7 +64,7 @@ def supported_folds(asked: int, cases: int, what: str) -> int:
     if cases < MIN_CASES:
         raise NotEstimableError(
             f"There are only {cases} {what}, and a cross-validated estimate needs {MIN_CASES}. "
-            "Add samples, or pool groups with --merge."
+            "Add samples, or pool classes with --merge."
         )
     return min(asked, cases // CASES_PER_FOLD)
 

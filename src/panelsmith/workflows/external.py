@@ -54,7 +54,7 @@ def validate(
     coverage = _coverage(model, scored)
     seen, shared = seen_in_training(model, cohort, scored.values, options.shared_ids)
     new = _without(outcome, ids[seen], TRAINED_ON)
-    called = _without(new, ids[scored.table["call"] == NO_CALL], NO_CALL)
+    called = _without(new, ids[np.isnan(scored.scores).reshape(len(ids), -1).any(axis=1)], NO_CALL)
     samples = called.sheet.samples.sort_index()
     if samples.empty:
         raise _nothing_to_compare(called.sheet, scored)

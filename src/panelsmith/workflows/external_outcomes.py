@@ -86,6 +86,11 @@ def _two(decision: BinaryDecision, sheet: Cohort, column: str, options: Validate
         negative = controls or ("rest" if decision.negative == "other" else None)
     sheet, labels = with_labels(sheet, column, positive, negative)
     own, theirs = labels.classes, class_names(decision)
+    if any(value_key(a) == value_key(b) for a, b in zip(own, theirs[::-1], strict=True)):
+        raise InputError(
+            f"The model's positive class is {theirs[1]!r} and its negative {theirs[0]!r}; "
+            "--positive and --negative have them the other way round."
+        )
     if list(map(value_key, own)) != list(map(value_key, theirs)):
         message = (
             f"{own[1]!r} was taken to be the model's {theirs[1]!r}, and {own[0]!r} its "

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,8 +13,8 @@ from panelsmith.arrays import Bools, Ints
 from panelsmith.cohort import Cohort, as_list, find_features
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import masks
+from panelsmith.io.matrices.categories import COLUMN
 from panelsmith.learners.matrix import Matrix
-from panelsmith.validation import audits
 from panelsmith.workflows.options import Scope
 
 MIN_BETA_SD = 0.01
@@ -56,41 +57,42 @@ def offer_features(cohort: Cohort, scope: Scope, reserved: Iterable[str]) -> Off
         if not offer.keep.any():
             raise InputError("Every probe is masked as unreliable; --keep-masked keeps them.")
     if names:
-        at = find_features(ids, names)
-        if absent := [name for name, place in zip(names, at, strict=True) if place < 0]:
-            raise InputError(
-                f"--features names {listing(absent)}, which the data lacks; its features are "
-                f"{listing(ids, 4)}."
-            )
-        offer.withdraw(~np.isin(np.arange(len(ids)), at), "not named in --features")
+        offer.withdraw(~_named(cohort, names, "--features"), "not named in --features")
+    if unwanted := as_list(scope.exclude):
+        offer.withdraw(_named(cohort, unwanted, "--exclude"), "named in --exclude")
     if scope.features_in is not None:
-        other = io.read(scope.features_in)
+        other = io.read(scope.features_in, named_as=list(ids) if cohort.assay == "table" else ())
         x = Matrix.of(other.values)
         empty = np.concatenate([np.isnan(x.raw(block)).all(axis=1) for block in x.blocks()])
         measured = other.features.index[~empty]
         offer.withdraw(~ids.isin(measured), "not measured in --features-in")
     if cohort.assay == "table":
-        columns = cohort.features.get("column", ids.to_series())
-        offer.withdraw(
-            columns.isin(list(reserved)).to_numpy(),
-            "used as the outcome, a covariate or a grouping",
-        )
+        taken = source_columns(cohort).isin(list(reserved))
+        offer.withdraw(taken, "used as the outcome, a covariate or a grouping")
     return offer
 
 
-def withdraw_giveaways(
-    offer: Offer, cohort: Cohort, x: Matrix, suspects: Ints, strata: Ints
-) -> None:
-    """Set aside identifiers and copies of the outcome, which would score well and mean nothing."""
+def source_columns(cohort: Cohort) -> pd.Index:
+    """Each feature's id, or for a table's indicator the column whose level it is."""
     ids = cohort.features.index
-    copies, identifiers = np.zeros((2, len(ids)), bool)
-    for feature, values in zip(suspects, x.raw(suspects), strict=True):
-        copies[feature] = audits.copies_outcome(values, strata)
-        identifiers[feature] = cohort.assay == "table" and audits.identifies(ids[feature], values)
-    for found, code, what in [
-        (copies, "label-copy", "a copy of the outcome"),
-        (identifiers, "identifier", "an identifier"),
-    ]:
-        if found.any():
-            offer.notices.append(Notice(code, f"Left out as {what}: {listing(ids[found])}."))
-            offer.withdraw(found, what)
+    return pd.Index(cohort.features.get(COLUMN, ids)) if cohort.assay == "table" else ids
+
+
+def category_levels(cohort: Cohort, samples: pd.DataFrame, panel: Ints) -> dict[str, list[str]]:
+    """The values that ``samples`` have in each column of which the panel holds an indicator."""
+    columns = source_columns(cohort)[panel]
+    names = columns[columns != cohort.features.index[panel]].unique()
+    return {name: sorted(samples[name].dropna().unique()) for name in names if name in samples}
+
+
+def _named(cohort: Cohort, names: list[str], option: str) -> Bools:
+    """The features with these ids, and every level of the categories with these names."""
+    ids, columns = cohort.features.index, source_columns(cohort)
+    distinct = columns.unique() if cohort.assay == "table" else ids[:0]
+    own, whole = find_features(ids, names), find_features(distinct, names)
+    if absent := [name for name, a, b in zip(names, own, whole, strict=True) if max(a, b) < 0]:
+        raise InputError(
+            f"{option} names {listing(absent)}, which the data lacks; its features are "
+            f"{listing(ids, 4)}."
+        )
+    return np.isin(np.arange(len(ids)), own) | columns.isin(distinct[whole[whole >= 0]])

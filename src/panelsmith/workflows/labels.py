@@ -7,6 +7,7 @@ import pandas as pd
 
 from panelsmith.cohort import Cohort, Names, as_list, value_key
 from panelsmith.errors import InputError, listing
+from panelsmith.model.prediction import NO_CALL
 
 MAX_CLASSES = 100
 _DISEASED = {
@@ -77,6 +78,11 @@ def with_labels(
     unused = ~cohort.samples[name].isin(list(code))
     cohort = cohort.without(unused, f"{name!r} is neither positive nor negative")
     classes = ["+".join(pooled) if len(pooled) <= 3 else "other" for pooled in members]
+    if NO_CALL in map(value_key, classes):
+        raise InputError(
+            f"A class may not be called {NO_CALL!r}, which marks samples that cannot be scored. "
+            "Leave those samples out with --where, or rename the class with --merge."
+        )
     if classes == ["other", "other"]:
         classes = ["negative", "positive"]
     return cohort, Labels(name, classes, cohort.samples[name].map(code).astype(int))

@@ -23,6 +23,7 @@ class Scope:
     batch: str | None = None
     study: str | None = None
     features: Names | None = None
+    exclude: Names | None = None
     features_in: Any = None
     covariates: Names | None = None
     annotation: Any = None

@@ -22,6 +22,7 @@ from panelsmith.validation.permutation import Reruns
 from panelsmith.validation.task import merit
 from panelsmith.validation.validator import Validation
 from panelsmith.workflows import models, posterior
+from panelsmith.workflows.features import category_levels
 from panelsmith.workflows.grouping import patient_columns
 from panelsmith.workflows.markers import associations
 from panelsmith.workflows.options import Options
@@ -116,6 +117,7 @@ class PanelRun:
             simulated=prepared.data.simulated,
             features=list(prepared.ids[self.frozen.features]),
             covariates=prepared.covariates,
+            levels=category_levels(prepared.cohort, prepared.samples, self.frozen.features),
             learner=self.shipped.learner.name,
             scorer=self.frozen.scorer,
             decision=self.shipped.decision,

@@ -41,7 +41,7 @@ def plan_splits(prepared: Prepared, options: Options, scarce: dict[int, str]) ->
         else "cv"
     )
     cases = {what: len(np.unique(problem.groups[strata == k])) for k, what in scarce.items()}
-    folds, notices = _folds(options.folds, cases, problem.groups.max() + 1 < len(strata))
+    folds, notices = _folds(options.folds, cases, int(problem.groups.max()) + 1, len(strata))
 
     balanced = strata
     if options.stratify:
@@ -65,11 +65,17 @@ def plan_splits(prepared: Prepared, options: Options, scarce: dict[int, str]) ->
     return Plan(kind, made, names, notices)
 
 
-def _folds(asked: int, cases: dict[str, int], grouped: bool) -> tuple[int, list[Notice]]:
+def _folds(
+    asked: int, cases: dict[str, int], n_groups: int, n_rows: int
+) -> tuple[int, list[Notice]]:
     """Folds follow the smaller of the two largest classes; further classes may be rarer."""
     ranked = sorted(cases, key=lambda what: -cases[what])
     what, rarest = ranked[:2][-1], ranked[-1]
+    grouped = n_groups < n_rows
     unit = "independent groups of " if grouped else ""
+    if grouped and cases[what] < splits.MIN_CASES and n_rows > 10 * n_groups:
+        what_next = "If the groups are sites or batches, give them to --study and not to --group."
+        raise NotEstimableError(f"There are only {cases[what]} {unit}{what}. {what_next}")
     folds = splits.supported_folds(asked, cases[what], unit + what)
     if cases[rarest] < _LEAST_OF_A_CLASS:
         raise NotEstimableError(

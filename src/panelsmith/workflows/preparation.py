@@ -9,7 +9,7 @@ import pandas as pd
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.clinical import Covariate, describe_covariate
 from panelsmith.cohort import STUDY, Cohort, as_list
-from panelsmith.errors import InputError, NotEstimableError, Notice
+from panelsmith.errors import InputError, NotEstimableError, Notice, listing
 from panelsmith.learners.harmonizing import Harmonizing
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model import units
@@ -20,7 +20,8 @@ from panelsmith.validation import audits
 from panelsmith.validation.duplicates import duplicate_pairs, profiles
 from panelsmith.validation.task import Problem, Task
 from panelsmith.validation.twins import twin_pairs
-from panelsmith.workflows.features import offer_features, whole_matrix, withdraw_giveaways
+from panelsmith.workflows.features import offer_features, whole_matrix
+from panelsmith.workflows.giveaways import withdraw_giveaways
 from panelsmith.workflows.grouping import group_samples
 from panelsmith.workflows.options import Options, Scope
 
@@ -85,9 +86,16 @@ def prepare(
         for option in ("group", "batch", "study")
         if (name := getattr(scope, option))
     }
-    named = [sheet.column(name, "--covariates") for name in as_list(scope.covariates)]
-    covariates = [describe_covariate(column) for column in named]
-    reserved = [*outcome.columns, *technical.values(), *(c.name for c in covariates)]
+    for option, name in technical.items():
+        if name in outcome.columns:
+            raise InputError(f"--{option} {name!r} is the outcome itself; name another column.")
+    covariates, constant = _covariates(cohort, sheet, as_list(scope.covariates))
+    reserved = [*outcome.columns, *technical.values(), *constant, *(c.name for c in covariates)]
+    if constant:
+        message = (
+            f"These samples do not differ in {listing(constant)}, so that was not adjusted for."
+        )
+        sheet = sheet.noting([Notice("constant-covariate", message)])
     offer = offer_features(cohort, scope, reserved)
     for reason, features in unwanted.items():
         offer.withdraw(features, reason)
@@ -114,8 +122,15 @@ def prepare(
     samples = sheet.samples.sort_index()
     y = outcome.y[outcome.sheet.samples.index.get_indexer(samples.index)]
     x, strata = _rows(whole, cohort, samples), task.strata(y)
+    if lost := sorted(set(task.strata(outcome.y)) - set(strata)):
+        gone = outcome.sheet.samples.index[task.strata(outcome.y) == lost[0]]
+        reasons = dict.fromkeys(each.reason for each in sheet.excluded if each.sample in gone)
+        raise NotEstimableError(
+            f"Every sample with one value of {outcome.columns[0]!r} was left out: "
+            f"{'; '.join(reasons)}. Leave that column out of the analysis, or fill it in."
+        )
     if not cohort.images:
-        withdraw_giveaways(offer, cohort, x, census.coded, strata)
+        withdraw_giveaways(offer, cohort, x, census.coded, y, strata, bool(scope.features))
     batch, several = technical.get("batch", study), bool(study) and samples[study].nunique() > 1
     harmonizing = _harmonizing(cohort, scope, samples[batch] if batch else None, len(y), several)
     covered = Harmonizing(None, units.MIN_MEAN.get(cohort.assay), np.empty(0))(
@@ -177,6 +192,20 @@ def prepare(
         data=data,
         notices=notices,
     )
+
+
+def _covariates(
+    cohort: Cohort, sheet: Cohort, names: list[str]
+) -> tuple[list[Covariate], list[str]]:
+    """Those that vary in ``sheet``, and the names of those that vary only in the whole cohort."""
+    covariates, constant = [], []
+    for column in (sheet.column(name, "--covariates") for name in names):
+        terms = describe_covariate(cohort.samples[column.name]).encode(column)
+        if len(np.unique(terms[~np.isnan(terms).any(axis=1)], axis=0)) > 1:
+            covariates.append(describe_covariate(column))
+        else:
+            constant.append(str(column.name))
+    return covariates, constant
 
 
 def _harmonizing(

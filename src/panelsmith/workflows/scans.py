@@ -14,7 +14,7 @@ from panelsmith.workflows.atlas import Atlas
 from panelsmith.workflows.preparation import Prepared
 
 FDR = 0.05
-_LEAST_PAIRS = 3
+_PAIRED = 1 / 3
 _HITS = 20
 _CELLS = 220  # a side of the grid that thins the points
 _UNITS = {"beta": "beta", "m-value": "M-value", "counts": "log2 CPM", "rpkm": "log2 RPKM"}
@@ -36,13 +36,14 @@ def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
     """Moderated tests, ``adjusted`` for covariates and groups or plain."""
     from panelsmith.stats.linear import linear_scan
 
-    problem, classes = prepared.problem, prepared.strata
+    classes = prepared.strata
     rows, blocks, notices = _design(prepared) if adjusted else (np.arange(len(classes)), None, [])
+    covariates, names = _adjustment(prepared, rows) if adjusted else (None, [])
     found = linear_scan(
         prepared.x.rows(rows),
         classes[rows],
         blocks=blocks,
-        covariates=problem.covariates[rows] if adjusted else None,
+        covariates=covariates,
         pool=pool,
     )
     two = found.effect.shape[1] == 1
@@ -52,47 +53,63 @@ def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
         prepared, found.effect[widest], found.se[widest], statistic, found.p, found.status
     )
     return Tests(
-        table.assign(f=found.ordinary_f),
+        table.assign(f=found.ordinary_f, f_p=found.ordinary_p) if adjusted else table,
         "moderated t" if two else "moderated F",
         f"difference in mean {_UNITS.get(prepared.data.assay, 'value')}",
-        [covariate.name for covariate in prepared.covariates if adjusted],
+        names,
         " and ".join(prepared.grouped_by) if blocks is not None else None,
         notices,
     )
 
 
 def _design(prepared: Prepared) -> tuple[Ints, Ints | None, list[Notice]]:
-    """The rows to test and their blocks. Groups are blocks if some of them hold several classes."""
-    groups, classes = prepared.problem.groups, prepared.strata
-    mixed = pd.Series(classes).groupby(groups).transform("nunique").to_numpy() > 1
-    if not mixed.any() or len(np.unique(groups[mixed])) < min(_LEAST_PAIRS, len(groups) / 10):
-        rows, notices = _independent(prepared)
+    """The rows to test and their blocks: groups, if a third of the samples' hold several classes.
+
+    A specimen counts once, and not at all if its copies disagree on the class.
+    """
+    problem, classes = prepared.problem, pd.Series(prepared.strata)
+    agreed = classes.groupby(problem.replicates).transform("nunique").to_numpy() == 1
+    rows, notices = _one_of_each(prepared, problem.replicates, np.flatnonzero(agreed))
+    groups = problem.groups[rows]
+    mixed = classes[rows].groupby(groups).transform("nunique").to_numpy() > 1
+    if not mixed.any() or mixed.mean() < _PAIRED:
+        rows, notices = _one_of_each(prepared, problem.groups, rows)
         return rows, None, notices
     message = (
         f"The test is within groups, so the {np.sum(~mixed):,} samples whose group has one class "
         "only say nothing about the difference between classes."
     )
-    return np.arange(len(groups)), groups, [] if mixed.all() else [Notice("unpaired", message)]
+    return rows, groups, notices + [Notice("unpaired", message)] * (not mixed.all())
 
 
-def _independent(prepared: Prepared) -> tuple[Ints, list[Notice]]:
-    """The first sample of each group: counting the others too would make every p too small."""
-    rows = np.sort(np.unique(prepared.problem.groups, return_index=True)[1])
+def _one_of_each(prepared: Prepared, groups: Ints, rows: Ints) -> tuple[Ints, list[Notice]]:
+    """The first of ``rows`` in each group: counting the others too would make every p too small."""
+    rows = np.sort(rows[np.unique(groups[rows], return_index=True)[1]])
     spare = prepared.samples.index.delete(rows)
-    message = f"One sample of each group was tested, and not {listing(spare)}."
+    message = f"Samples that repeat a patient or a specimen were not tested: {listing(spare)}."
     return rows, [Notice("one-per-group", message)] if len(spare) else []
+
+
+def _adjustment(prepared: Prepared, rows: Ints) -> tuple[Floats, list[str]]:
+    """The covariates' terms, then indicators of the studies and batches; and their names."""
+    names, terms = [each.name for each in prepared.covariates], [prepared.problem.covariates[rows]]
+    for name in dict.fromkeys([prepared.study, prepared.batch]):
+        if name and name not in names and prepared.samples[name].nunique() > 1:
+            cells = prepared.samples[name].iloc[rows].fillna("")
+            terms.append(pd.get_dummies(cells, drop_first=True).to_numpy(float))
+            names.append(name)
+    return np.hstack(terms), names
 
 
 def scan_survival(prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> Tests:
     from panelsmith.stats.cox import cox_scan
 
     problem = prepared.problem
-    rows, notices = _independent(prepared)
+    rows, notices = _one_of_each(prepared, problem.groups, np.arange(len(problem.y)))
     time, event = problem.y[rows].T
-    covariates = problem.covariates[rows] if adjusted else None
+    covariates, names = _adjustment(prepared, rows) if adjusted else (None, [])
     found = cox_scan(prepared.x.rows(rows), time, event > 0, covariates, pool)
     table = _table(prepared, found.effect, found.se, found.z, found.p, found.status)
-    names = [covariate.name for covariate in prepared.covariates if adjusted]
     return Tests(table, "Cox Wald", "log hazard ratio", names, None, notices)
 
 

@@ -98,7 +98,13 @@ def signature(
     """One of a run's ``analyses``, which share the default permutations' time."""
     plan = plan_splits(prepared, options, {1: f"{endpoint.name} events"})
     atlas = Atlas(prepared.cohort, options.annotation, prepared.data.platform)
-    panel = PanelRun(prepared, plan, survival_learners(options), options, pool)
+    panel = PanelRun(
+        prepared,
+        plan,
+        survival_learners(replace(options, covariates=[c.name for c in prepared.covariates])),
+        options,
+        pool,
+    )
     null = [(rerun.merit, risk.log_ranks(rerun)) for rerun in panel.reruns(analyses)]
     test = panel.permutation_test([merits for merits, _ in null])
     parts, frozen, decision = panel.parts(), panel.frozen, panel.shipped.decision

@@ -34,6 +34,7 @@ def read_matrix(
     sheet: str | None = None,
     columns: Names | None = None,
     sheets: Sequence[Sheet] = (),
+    expected: Sequence[str] = (),
 ) -> Cohort:
     """One file or DataFrame as a Cohort. ``sheets`` only help to tell rows from columns.
 
@@ -51,7 +52,7 @@ def read_matrix(
                 raise InputError(f"{grid.name} has a header but no rows; export it again.")
             textual = text_columns(grid)
             known = [each.table for each in sheets]
-            if rows_are_features(grid, textual, orientation, assay, known):
+            if rows_are_features(grid, textual, orientation, assay, known, expected):
                 return read_feature_rows(grid, textual, assay)
             return read_sample_rows(grid, textual, assay, id)
 

@@ -36,8 +36,12 @@ def rows_are_features(
     orientation: str | None,
     assay: str | None,
     sheets: Sequence[pd.DataFrame],
+    expected: Sequence[str],
 ) -> bool:
-    """Decide by the strongest evidence at hand, and ask where there is none."""
+    """Decide by the strongest evidence at hand, and ask where there is none.
+
+    ``expected`` are features that the table should have, such as a model's.
+    """
     if orientation is not None:
         rows = column_key(orientation).removesuffix("asrows")
         if rows not in ("features", "samples"):
@@ -53,6 +57,9 @@ def rows_are_features(
     if mostly(SAMPLE, names) or any(mostly(FEATURE, column) for column in leading):
         return True
     if any(mostly(SAMPLE, column) for column in leading):
+        return False
+    wanted = {column_key(name.partition("=")[0]) for name in expected}
+    if wanted and wanted.intersection(map(column_key, grid.header)):
         return False
     known = {loose_key(cell) for sheet in sheets for cell in set(sheet.to_numpy().ravel()) if cell}
     across, down = (
@@ -73,7 +80,7 @@ def rows_are_features(
         return False
     if across != down:
         return across > down
-    if any(map(FEATURE_COLUMN.fullmatch, keys)):
+    if wanted or any(map(FEATURE_COLUMN.fullmatch, keys)):
         return True
     raise InputError(
         f"Cannot tell whether the rows of {grid.name} are features or samples. Give "
