@@ -86,7 +86,10 @@ class Candidates(Protocol):
 
 @runtime_checkable
 class Learner(Protocol):
-    """A frozen dataclass that fits every setting and chooses none: that is the validator's job."""
+    """A frozen dataclass that fits every setting and chooses none: that is the validator's job.
+
+    It may have ``handicaps``: for each setting, what to take off its inner merit.
+    """
 
     @property
     def name(self) -> str: ...

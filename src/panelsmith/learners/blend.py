@@ -21,6 +21,7 @@ _TEACHERS = {"the ridge score": 0.0, "the mean of the ridge and lasso scores": 0
 _RIDGE = 1e-3  # a feature
 _LASSO_SHARES = np.array([0.9, 0.7, 0.5])
 _LASSO_PANEL = 12
+_MARGIN = 0.02
 _WEIGHTS = (0.3, 0.6, 1.0)
 
 
@@ -37,6 +38,11 @@ class Blend:
     def settings(self) -> list[str]:
         weights = [f", at weight {weight:g}" for weight in _WEIGHTS] if self.adjusted else [""]
         return [f"fitted to {teacher}{weight}" for weight in weights for teacher in _TEACHERS]
+
+    @property
+    def handicaps(self) -> list[float]:
+        """Inner folds with few events are noisy, so the less steady teacher must win clearly."""
+        return [0.0, _MARGIN] * (len(self.settings) // 2)
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         weights = np.array(_WEIGHTS if self.adjusted else [1.0])

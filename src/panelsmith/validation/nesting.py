@@ -68,7 +68,8 @@ class Nest:
         if not has_choice(among):
             return np.zeros(len(self.sources), np.int64)
         inner = [self._tallies(left_out, fold, among) for left_out, fold in self.split.inner(outer)]
-        return np.asarray(merit(np.sum(inner, axis=0)).argmax(axis=1))
+        handicaps = [getattr(one, "handicaps", [0.0] * len(one.settings)) for one in among]
+        return np.asarray((merit(np.sum(inner, axis=0)) - np.concatenate(handicaps)).argmax(axis=1))
 
     def held_out(self, fold: int, among: Sequence[Learner]) -> tuple[Floats, Floats]:
         """The tuned model's scores (batch, rows) and tally (batch, 2) on a test fold."""

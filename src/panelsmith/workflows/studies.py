@@ -23,7 +23,7 @@ _MOST_SAMPLES, _MOST_FEATURES, _BINS = 1_000, 4_000, 40
 
 def require_umap() -> None:
     if find_spec("umap") is None:
-        raise InputError("--umap needs the package umap-learn: pip install 'panelsmith[umap]'.")
+        raise InputError("--umap needs the package umap-learn: pip install '.[umap]'.")
 
 
 def describe_studies(prepared: Prepared, umap: bool) -> Studies | None:

@@ -122,7 +122,7 @@ def find(source: str | Path) -> Backbone:
     """The backbone that a user names: a folder, or ``owner/name`` on Hugging Face."""
     if not installed():
         raise InputError(
-            "A pretrained backbone needs torch and transformers: pip install 'panelsmith[vision]'. "
+            "A pretrained backbone needs torch and transformers: pip install '.[vision]'. "
             "Training with --model cnn needs neither."
         )
     folder = Path(source).expanduser()

@@ -82,7 +82,7 @@ def _picture(path: Path) -> Image.Image:
 
 def _dicom(path: Path) -> Image.Image:
     if not find_spec("pydicom"):
-        raise InputError(f"{path} is DICOM, which needs: pip install 'panelsmith[vision]'")
+        raise InputError(f"{path} is DICOM, which needs: pip install '.[vision]'")
     pydicom, decoding = import_module("pydicom"), import_module("pydicom.pixels")
     syntax = pydicom.filereader.read_file_meta_info(path).get("TransferSyntaxUID")
     if syntax == pydicom.uid.DeflatedExplicitVRLittleEndian:  # is inflated whole, without a limit
