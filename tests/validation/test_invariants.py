@@ -24,7 +24,9 @@ from panelsmith.workflows.survival import SurvivalOptions, survival_learners
 
 TREE = DecisionTreeClassifier(max_depth=2, max_features=5)
 BUILT_IN = [("classify", name) for name in ("lasso", "elastic-net", "ridge", "svm")]
-BUILT_IN += [("survival", name) for name in ("lasso", "elastic-net", "ridge", "blend", "subsets")]
+BUILT_IN += [
+    ("survival", name) for name in ("lasso", "elastic-net", "ridge", "distilled", "subsets")
+]
 EVERY = [*BUILT_IN, ("classify", TREE)]
 
 

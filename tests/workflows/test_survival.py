@@ -74,7 +74,7 @@ def test_the_published_way_finds_a_signature_in_noise_and_the_nested_one_does_no
     assert np.mean([r.metrics["c_index"].value for r in found]) < 0.58
 
 
-@pytest.mark.parametrize("model", ["blend", "lasso", "subsets"])
+@pytest.mark.parametrize("model", ["distilled", "lasso", "subsets"])
 def test_no_signature_is_an_explained_result(model, tmp_path):
     found = survival(
         simulate.survival(100, 300, n_markers=0), model=model, fdr=0.001, out=tmp_path / "o"

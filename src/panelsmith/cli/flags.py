@@ -61,7 +61,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
             str,
             "NAME[,NAME]",
             "lasso (default), elastic-net, ridge, forest, svm, boosting, bayes; "
-            "for survival blend (default), lasso, elastic-net, ridge, subsets; "
+            "for survival distilled (default), lasso, elastic-net, ridge, subsets; "
             "for images pretrained (default, if installed), cnn.",
         ),
         "max_panel": (int, "N", "The largest panel; 0 is no limit (the default; survival: 12)."),

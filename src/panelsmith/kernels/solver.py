@@ -74,7 +74,9 @@ def solve_path(
             loss = _search(rows, target, state, beta, step, c, m, l1[k], l2[k], loss, eta, gradient)
         dense = l1[k] == 0.0 and cap >= p
         converged, admitting = False, cap >= p
-        for _ in range(_MAX_ROUNDS):
+        for turn in range(_MAX_ROUNDS):
+            # The pulls at the last penalty's optimum tell who enters next, without a pass over x.
+            guessing = turn == 0 and k > 0 and cap >= p > 0 and not dense
             _project(rows, gradient, m, slope)
             worst, scale = violation(beta, slope, c, m, l1[k], l2[k])
             goal = max(tolerance * scale, _FLOOR)
@@ -83,16 +85,20 @@ def solve_path(
             due = admitting or worst <= (goal if cap >= p else 30 * goal)
             if due and p > 0 and not (dense and m == room):
                 m = before = _retire(rows, members, inside, beta, slope, c, m, l1[k])
-                _copy(gradient, gradient32)
-                np.dot(x, gradient32, pull)
+                if not guessing:
+                    _copy(gradient, gradient32)
+                    np.dot(x, gradient32, pull)
                 most = p if dense else min(room - m, intake if cap >= p else 1 + m // 8)
                 for j in _violators(pull, inside, -1.0 if dense else l1[k] + goal, most):
                     _copy(x[j], rows[m])
-                    members[m], inside[j], beta[m], slope[m] = j, True, 0.0, pull[j]
-                    worst = max(worst, abs(pull[j]) - l1[k])
+                    members[m], inside[j], beta[m] = j, True, 0.0
+                    _project(rows[m:], gradient, 1, slope[m:])
+                    worst = max(worst, abs(slope[m]) - l1[k])
                     m += 1
-                admitting = cap >= p and m - before > 2
+                admitting = cap >= p and m - before > (most - 1 if guessing else 2)
             if worst <= goal:
+                if guessing:
+                    continue
                 converged = True
                 break
             accuracy = max(0.05 * worst, 0.3 * goal)

@@ -9,8 +9,8 @@ from panelsmith.errors import InputError, listing
 from panelsmith.learners import ensembles
 from panelsmith.learners.adapter import Adapter
 from panelsmith.learners.base import Learner
-from panelsmith.learners.blend import Blend
 from panelsmith.learners.classes import SharedPanel
+from panelsmith.learners.distilled import Distilled
 from panelsmith.learners.penalized import Ridge, Sparse
 from panelsmith.learners.screen import KEEP_ALL, KEEP_NONE, TopScreen
 
@@ -78,7 +78,7 @@ def learners_for(model: Any, recipe: Recipe, known: Mapping[str, Builder]) -> li
 def by_size(learners: list[Learner], n_features: int, outputs: int) -> dict[int, list[Learner]]:
     """The penalised learners again under each limit of the panel-size curve."""
     own = [one.chooser if isinstance(one, SharedPanel) else one for one in learners]
-    penalised = [one for one in own if isinstance(one, Sparse | Ridge | Blend)]
+    penalised = [one for one in own if isinstance(one, Sparse | Ridge | Distilled)]
     if not penalised:
         return {}
     limits = [getattr(one, "max_panel", None) or 1 for one in learners]

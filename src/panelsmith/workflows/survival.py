@@ -9,7 +9,7 @@ from panelsmith.cohort import Cohort, Names
 from panelsmith.errors import InputError, Notice
 from panelsmith.io.tcga import primary_tumours
 from panelsmith.learners.base import Learner
-from panelsmith.learners.blend import Blend
+from panelsmith.learners.distilled import Distilled
 from panelsmith.learners.penalized import Ridge
 from panelsmith.learners.screen import TopScreen
 from panelsmith.learners.subsets import SubsetCandidates, Subsets
@@ -34,7 +34,7 @@ from panelsmith.workflows.preparation import Outcome, Prepared
 TOP = 200
 RIDGE_TOP = 2_000
 MAX_PANEL = 12
-DEFAULT_MODEL = "blend"
+DEFAULT_MODEL = "distilled"
 STATUSES = ["censored", "event"]
 
 
@@ -73,7 +73,7 @@ def survival_learners(options: SurvivalOptions) -> list[Learner]:
     wide = TopScreen(options.top or RIDGE_TOP, options.fdr)
     known: dict[str, models.Builder] = models.LINEAR | {
         "ridge": lambda name, r: Ridge(name, wide, limit, r.c),
-        "blend": lambda name, r: Blend(name, wide, limit, adjusted),
+        "distilled": lambda name, r: Distilled(name, wide, limit, adjusted),
         "subsets": lambda name, r: Subsets(
             name, r.screen, limit or MAX_PANEL, options.rank_by, adjusted
         ),

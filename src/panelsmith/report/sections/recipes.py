@@ -30,12 +30,12 @@ def recipe(name: str, record: PanelAnalysis) -> str:
         if limit and limit < min(procedure.top, procedure.n_usable):
             sentence += f", then a lasso panel of at most {limit} features to the ridge score"
         return f"{sentence}."
-    if name == "blend":
+    if name == "distilled":
         size = f" of at most {limit} features" * bool(limit)
         weight = ", and added it to the covariates-only model at a tuned weight"
         return (
             f"We fitted {family} under a ridge and under a lasso penalty{target}, then a lasso "
-            f"panel{size} to either the ridge score or the mean of the two scores"
+            f"panel{size} to the ridge score or, where it did clearly better, the lasso score"
             f"{weight * bool(procedure.covariates)}."
         )
     if name.startswith("bayes"):

@@ -2,7 +2,7 @@
 
 Few events say little about any one feature. A ridge score over many features is steady where the
 signal is diffuse, and a lasso score is sharp where a few features carry it. The settings are a
-panel fitted to the ridge score, and one fitted to the mean of the two.
+panel fitted to each.
 """
 
 from collections.abc import Iterator
@@ -17,16 +17,16 @@ from panelsmith.learners.families import Baseline
 from panelsmith.learners.linear import LinearCandidates
 from panelsmith.learners.paths import RidgePath, distil, fit_path, largest_penalty
 
-_TEACHERS = {"the ridge score": 0.0, "the mean of the ridge and lasso scores": 0.5}
+_TEACHERS = ("the ridge score", "the lasso score")
 _RIDGE = 1e-3  # a feature
-_LASSO_SHARES = np.array([0.9, 0.7, 0.5])
+_LASSO_SHARES = np.array([0.9, 0.7, 0.5, 0.35])
 _LASSO_PANEL = 12
 _MARGIN = 0.02
-_WEIGHTS = (0.3, 0.6, 1.0)
+_WEIGHTS = (0.15, 0.4, 0.8)
 
 
 @dataclass(frozen=True)
-class Blend:
+class Distilled:
     """With covariates (``adjusted``), the weight of the markers beside them is tuned too."""
 
     name: str
@@ -48,7 +48,9 @@ class Blend:
         weights = np.array(_WEIGHTS if self.adjusted else [1.0])
         for b, design in enumerate(designs(train.x, kept)):
             baseline = train.baselines[b]
-            scores = train.once(Blend, design.features, b, partial(_teachers, design.z, baseline))
+            scores = train.once(
+                Distilled, design.features, b, partial(_teachers, design.z, baseline)
+            )
             panels = np.array([distil(design.z, score, self.max_panel) for score in scores])
             markers = np.vstack([weight * panels for weight in weights])
             path = np.hstack([np.tile(baseline.coefficients, (len(markers), 1)), markers])
@@ -68,5 +70,4 @@ def _teachers(z: Floats, baseline: Baseline) -> list[Floats]:
             fit_path(z, baseline, l1, 0 * l1, _LASSO_PANEL),
         )
     )
-    ridge *= lasso.std() / (ridge.std() or 1.0)
-    return [share * lasso + (1 - share) * ridge for share in _TEACHERS.values()]
+    return [ridge * lasso.std() / (ridge.std() or 1.0), lasso]
