@@ -23,6 +23,9 @@ READ = """
 import re, sys, time
 from pathlib import Path
 from panelsmith.io import read
+if sys.argv.pop(1) == "loaded":  # the reader imports numba and loads its kernel on first use
+    from panelsmith.io.parsing.regular import RegularLines
+    RegularLines(",", ".", 2, 2, [0], [1]).parse(b"a,1\\n")
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) * 1024e-9
 before, wall, cpu = peak(), time.perf_counter(), time.process_time()
@@ -40,9 +43,9 @@ cat(seconds[["elapsed"]], dim(x))
 """
 
 
-def measured(*paths):
+def measured(*paths, loaded=True):
     """Wall and CPU seconds without imports, the peak in GB, and the peak's rise in GB."""
-    command = [sys.executable, "-c", READ, *map(str, paths)]
+    command = [sys.executable, "-c", READ, "loaded" if loaded else "lazy", *map(str, paths)]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     return [float(word) for word in output.split()]
 
@@ -57,6 +60,8 @@ def series(folder, scale):
     job = f"Gzipped series matrix, {len(cohort.features):,} x 120"
     compare(job, wall, "data.table::fread", statistics.median(run[0] for run in theirs), 2)
     print(f"  {cpu:.2f} s of CPU; peak {peak:.2f} GB with the checksum (target 0.7 GB)")
+    wall = statistics.median(measured(path, loaded=False)[0] for _ in range(3))
+    print(f"  {wall:.2f} s with numba's import and start counted")
     wall, _, peak, _ = measured(copy)
     print(f"Its h5ad copy: {wall:.2f} s; peak {peak:.2f} GB")
 

@@ -4,7 +4,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-ALL = ("commands", "reading", "nested", "scans", "subsets", "signatures", "bayes", "scale")
+ALL = (
+    "commands",
+    "reading",
+    "nested",
+    "scans",
+    "subsets",
+    "signatures",
+    "bayes",
+    "images",
+    "scale",
+)
 
 if __name__ == "__main__":
     failed = []

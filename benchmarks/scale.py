@@ -67,11 +67,13 @@ def evict(path):
 
 def on_disk(folder):
     path, budget = stored(folder, 2_000, 320_000), ("--memory", "640MB")
-    for name, permutations in [("warm", 0), ("20 permutations", 20), ("cold", 0)]:
-        whole = classify(path, permutations)
+    whole = classify(path, 0)
+    for name, more in [("warm", [0]), ("cold", [0]), ("20 permutations", [20, "--max-panel", 10])]:
         if name == "cold":
             evict(path)
-        seconds, peak, table = classify(path, permutations, *budget)
+        elif name != "warm":
+            whole = classify(path, *more)
+        seconds, peak, table = classify(path, *more, *budget)
         print(
             f"2.56 GB within 640MB, {name}: {seconds:.1f} s, {seconds / whole[0]:.2f}x in memory "
             f"(warm); peak {peak / 0.64:.2f}x the budget; same predictions: {table == whole[2]}"
@@ -80,9 +82,9 @@ def on_disk(folder):
 
 
 def growth(folder):
-    for width in (100_000, 200_000, 400_000):
+    for width in (200_000, 400_000):
         path = stored(folder, 400, width)
-        print(f"{width:,} x 400 on disk: {classify(path, 0, '--memory', '620MB')[0]:.1f} s")
+        print(f"{width:,} x 400 on disk: {classify(path, 0, '--memory', '700MB')[0]:.1f} s")
     path = stored(folder, 120, 100_000)
     for permutations in (0, 250, 500):
         print(

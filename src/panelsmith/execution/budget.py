@@ -7,7 +7,7 @@ import numpy as np
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError
 
-PROGRAM = 400_000_000  # the libraries, the compiler and the report
+PROGRAM = 350_000_000  # the libraries, the compiler and the report
 _A_FEATURE = 450  # its id, and its row in the scan
 _A_DESIGN_CELL = 14  # two float32 designs, and the solver's working copy
 
@@ -30,5 +30,5 @@ def divide(memory: int, cohort: Cohort, top: int, jobs: int) -> Budget:
             f"{memory / 1e6:,.0f}MB of memory is too small to work in: this analysis needs about "
             f"{-(-(fixed + unit) // 10**7) * 10:,}MB. Give a larger --memory."
         )
-    jobs = int(np.clip((memory - fixed) // (2 * unit), 1, jobs))
+    jobs = int(np.clip((memory - fixed) // unit, 1, jobs))
     return Budget(jobs, max((memory - fixed) // jobs - unit, 1))
