@@ -203,7 +203,7 @@ def test_weights_that_cannot_be_downloaded_name_the_fix(backbone, monkeypatch):
 def test_without_the_extra_the_default_is_the_network(scans, monkeypatch):
     monkeypatch.setattr(backbones, "installed", lambda: False)
     assert ImageOptions().for_images().model == ["cnn"]
-    with pytest.raises(InputError, match=r"panelsmith\[vision\]"):
+    with pytest.raises(InputError, match=r"\.\[vision\]"):
         ps.classify(scans, model="pretrained", **TWO)
     monkeypatch.setattr(backbones, "installed", lambda: True)
     assert ImageOptions().for_images().model == ["pretrained"]

@@ -101,7 +101,7 @@ def test_dicom_clips_and_a_missing_extra_are_explained(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"clip\.dcm holds 3 frames"):
         ps.read(path)
     monkeypatch.setattr(files, "find_spec", lambda _: None)
-    with pytest.raises(InputError, match=r"clip\.dcm.*panelsmith\[vision\]"):
+    with pytest.raises(InputError, match=r"clip\.dcm.*\.\[vision\]"):
         ps.read(path)
 
 

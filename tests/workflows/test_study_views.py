@@ -53,7 +53,7 @@ def test_umap_needs_no_batch_but_does_need_its_package(monkeypatch):
     cohort = simulate.methylation(40, 50)
     assert ps.classify(cohort, **QUICK).studies is None
     monkeypatch.setitem(sys.modules, "umap", None)
-    with pytest.raises(InputError, match=r"panelsmith\[umap\]"):
+    with pytest.raises(InputError, match=r"\.\[umap\]"):
         studies.require_umap()
     # The real one is slow to compile.
     reducer = SimpleNamespace(fit_transform=lambda distances: distances[:, :2])
