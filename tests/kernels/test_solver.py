@@ -121,3 +121,10 @@ def test_a_covariate_that_separates_four_events_does_not_stop_a_path():
         z, _, baseline = problem(cohort, covariates)
         l1 = largest_penalty(z, baseline.residual) * np.array(PANEL_SHARES)
         assert np.isfinite(fit_path(z, baseline, l1, 0 * l1, 12)[0]).all()
+
+
+def test_a_path_whose_first_penalty_fails_is_the_model_without_features():
+    z, _, baseline = problem(small(), np.random.default_rng(0).normal(size=(60, 1)))
+    path, predictors = fit_path(z * np.float32(1e25), baseline, np.full(2, 0.1), np.zeros(2), None)
+    assert path.tolist() == [[*baseline.coefficients, *np.zeros(len(z))]] * 2
+    np.testing.assert_allclose(predictors[1], baseline.coefficients @ baseline.free)

@@ -4,7 +4,6 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from panelsmith.arrays import Floats
-from panelsmith.errors import NotEstimableError
 from panelsmith.kernels.losses import Target, squared_target
 from panelsmith.kernels.solver import solve_path
 from panelsmith.learners.families import Baseline
@@ -68,7 +67,7 @@ def _solve(
     path, predictors, _ = solve_path(z, free, target, l1, l2, cap or len(z), TOLERANCE, start)
     if len(path) == len(l1):
         return path, predictors
-    if not len(path):
-        raise NotEstimableError("The model did not converge in one fold; use a stronger penalty.")
+    if not len(path):  # The last good point is then the start; a result counts such empty folds.
+        path, predictors = np.r_[start, np.zeros(len(z))][None], (start @ free)[None]
     last = np.minimum(np.arange(len(l1)), len(path) - 1)
     return path[last], predictors[last]
