@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -35,22 +36,24 @@ def read_h5ad(contents: Contents, path: Path, assay: Assay | None = None) -> Coh
     import h5py
 
     name, whole = contents.name, contents.whole()
-    with _refusing_damage(name), h5py.File(whole) as file:
+    with _refusing_damage(name), h5py.File(whole) as file, ThreadPoolExecutor(1) as pool:
         _refuse_links(file, name)
         if not all(slot in file for slot in ("X", "obs", "var")):
             raise InputError(f"{name} lacks X, obs or var; save it with AnnData.write_h5ad.")
         record = decoded(file[f"uns/{KEY}"][()] if f"uns/{KEY}" in file else None, name)
         ours = record is not None and record.values_sha256 and whole is contents.stream
         flat = _flat(file["X"], path) if ours else None
+        if flat is not None and 4 * flat.size > _LARGEST_HASHED:
+            source = pool.submit(_source_around, flat)
+        else:
+            source = pool.submit(source_of, path)
         if flat is None:
             values = transposed(_matrix(file["X"], name), name)
         else:
             values = flat[:] if limits.fits(4 * flat.size) else cast(Floats, flat)
         obs, var = _frame(file["obs"]), _frame(file["var"])
         cohort = _cohort(values, obs, var, record, name, assay, as_written=flat is not None)
-    large = flat is not None and 4 * flat.size > _LARGEST_HASHED
-    source = _source_around(flat) if flat and large else source_of(path)
-    return replace(cohort, sources=(*cohort.sources, source))
+    return replace(cohort, sources=(*cohort.sources, source.result()))
 
 
 def from_anndata(data: Any, assay: Assay | None = None) -> Cohort:
@@ -136,9 +139,7 @@ def _column(node: Any) -> Any:
     """Decode a plain, categorical or nullable column of AnnData's on-disk format."""
     if not hasattr(node, "keys"):
         limits.require_memory(8.0 * node.size, node.name)
-        values = node[()]
-        if node.dtype.kind in "OS":
-            values = cells.strings(values.astype(object)).to_numpy(zero_copy_only=False)
+        values = node.asstr("utf-8")[()] if node.dtype.kind in "OS" else node[()]
         if "categories" not in node.attrs:
             return values
         return _decoded(values, node.file[node.attrs["categories"]])
