@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from panelsmith.arrays import Bools, Floats
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.cohort import value_key
 from panelsmith.errors import InputError
 
@@ -65,6 +65,15 @@ def tidy(cells: pa.Array) -> Texts:
     coded = cells.dictionary_encode()
     distinct = np.append(coded.dictionary.to_numpy(zero_copy_only=False), np.array([None]))
     return np.asarray(distinct[coded.indices.fill_null(-1).to_numpy()])
+
+
+def tidy_table(cells: pa.Array, positions: Ints) -> Texts:
+    """The tidy cells at ``positions``, which has the table's shape.
+
+    They are made column by column, as they are used: otherwise each step down a long column
+    would miss the processor's cache.
+    """
+    return tidy(cells.take(positions.T.ravel())).reshape(positions.T.shape).T
 
 
 def decimal_mark(cells: pa.Array, separator: str) -> str:
@@ -121,7 +130,7 @@ def texts_of(frame: pd.DataFrame) -> Texts:
 
 def one_spelling(column: pd.Series) -> pd.Series:
     """Replace spellings that differ in case or spacing by the commonest of them."""
-    counts = Counter(column.dropna())
+    counts = Counter(column.dropna().tolist())
     chosen: dict[str, str] = {}
     spelling = {
         text: chosen.setdefault(value_key(text), text)

@@ -199,10 +199,15 @@ def _with_subtype(cohort: Cohort) -> Cohort:
     return replace(cohort, samples=cohort.samples.join(subtype))
 
 
+def _varied(cells: pd.Series) -> bool:
+    """Whether a column has more values than a label could; its top mostly tells."""
+    return any(part.nunique() > _MOST_CLASSES for part in (cells.head(1000), cells))
+
+
 def _spelled_alike(cohort: Cohort) -> Cohort:
     measured = set(cohort.features.index) if cohort.assay == "table" else set()
     columns = {
-        name: cells if name in measured and cells.nunique() > _MOST_CLASSES else one_spelling(cells)
+        name: cells if name in measured and _varied(cells) else one_spelling(cells)
         for name, cells in cohort.samples.items()
     }
     return replace(cohort, samples=pd.DataFrame(columns, cohort.samples.index, dtype=object))

@@ -104,7 +104,8 @@ def _clinical_table(table: pd.DataFrame, name: str, id: str | None, *, declared:
     cohort = assemble(
         matrix, samples, list(features), name, "table", pd.DataFrame(about, dtype=object)
     )
-    footnote = np.isnan(matrix).all(axis=0) & (table.notna().sum(axis=1) <= 1)
+    footnote = np.isnan(matrix).all(axis=0)
+    footnote[footnote] = table[footnote].notna().sum(axis=1) <= 1
     return _without_totals(cohort.noting(notices).without(footnote, "a row without measurements"))
 
 

@@ -83,9 +83,8 @@ class TextGrid:
         def parse(data: bytes, line: int, fraction: float) -> Block:
             quick = regular.parse(data) if regular else None
             words, values = quick or self._irregular(data, line, *wanted)
-            used = np.not_equal(words, np.array(None)).any(axis=1)
-            if not used.all():
-                used |= ~np.isnan(values).all(axis=1)
+            if not words[:, :1].astype(bool).any(axis=1).all():  # only then can a row be empty
+                used = words.astype(bool).any(axis=1) | ~np.isnan(values).all(axis=1)
                 words, values = words[used], values[used]
             return Block(words, values, fraction)
 
@@ -182,8 +181,7 @@ class TextGrid:
             position = positions[bad.argmax()]
             place = f"{self.name}, line {lines[position // width]:,}"
             raise not_a_number(place, self.header[position % width], flat[position])
-        words = cells.tidy(every.take((firsts + text).ravel()))
-        return words.reshape(len(lines), len(text)), values.reshape(len(lines), len(numeric))
+        return cells.tidy_table(every, firsts + text), values.reshape(len(lines), len(numeric))
 
     def _check_length(self, row: Row, line: int, *, exact: bool, last: bool) -> None:
         """Editors drop the empty tail of a sheet's row; a matrix's short row has lost numbers."""

@@ -51,7 +51,7 @@ class RegularLines:
         if bad.any():
             return None
         values.ravel()[places[others]] = numbers
-        words = cells.tidy(pieces.take(2 * text)).reshape(n_lines, self._n_text)
+        words = cells.tidy_table(pieces, 2 * text.reshape(n_lines, self._n_text))
         return words[:, self._text_order], values
 
 
