@@ -9,6 +9,8 @@ import pytest
 from support import small, write_files
 from typer.testing import CliRunner
 
+import panelsmith as ps
+from panelsmith import simulate
 from panelsmith.cli.commands import app
 
 
@@ -104,6 +106,20 @@ def test_an_earlier_result_needs_force(files, out):
     done = run("classify", files[0], "--samples", files[1], "--label", "status", "--out", out)
     assert done.exit_code == 2
     assert "--force" in done.stderr
+
+
+def test_predict_says_what_time_its_probabilities_are_for(tmp_path):
+    cohort, quick = simulate.survival(80, 20), {"folds": 3, "repeats": 1, "permutations": 0}
+    ps.survival(cohort, endpoint="OS", horizon=730.5, jobs=1, **quick).model.save(tmp_path / "m")
+    ps.convert(cohort, out=tmp_path / "new.h5ad")
+    predict = "predict", tmp_path / "m", tmp_path / "new.h5ad", "--out", tmp_path / "p", "--force"
+    assert "survival_probability is at 2 years." in run(*predict).stdout
+    assert "survival_probability is at 5 days." in run(*predict, "--horizon", 5).stdout
+
+
+def test_help_shows_no_value_for_a_switch():
+    force = next(line for line in run("predict", "--help").stdout.splitlines() if "--force" in line)
+    assert "bool" not in force
 
 
 def test_help_imports_no_numerical_library():

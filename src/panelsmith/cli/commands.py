@@ -12,7 +12,9 @@ from panelsmith.cli.flags import IMAGES, PANEL, READING, RUN, SCOPE, takes
 app = typer.Typer(
     help=ps.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-Data = Annotated[list[str], typer.Argument(metavar="DATA...", help="Files, folders or accessions.")]
+Data = Annotated[
+    list[str], typer.Argument(metavar="DATA", help="One or more files, folders or accessions.")
+]
 ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="The model.json of an analysis.")]
 
 
@@ -86,17 +88,20 @@ def scan(data: Data, **options: Any) -> None:
 @app.command()
 @takes(f"{READING} backbone horizon out force quiet")
 def predict(model: ModelPath, data: Data, **options: Any) -> None:
-    """Score new samples. --out is a folder or a .tsv file (predictions.tsv)."""
+    """Score new samples. --out is a folder or a .tsv or .csv file (predictions.tsv)."""
     quiet, out = options.pop("quiet"), options.pop("out") or "predictions.tsv"
     with terminal.running(quiet=quiet):
         from panelsmith.api.models import predictions_path
 
-        table = ps.predict(model, data, out=out, **options)
+        loaded = ps.load_model(model)
+        table = ps.predict(loaded, data, out=out, **options)
     if not quiet:
         counts = ", ".join(f"{n:,} {call}" for call, n in table["call"].value_counts().items())
-        warnings = terminal.warning_lines(table.attrs["warnings"])
         terminal.say(
-            f"{len(table):,} samples: {counts}", *warnings, f"Table: {predictions_path(out)}"
+            f"{len(table):,} samples: {counts}",
+            *terminal.horizon_lines(loaded.at_horizon(options["horizon"])),
+            *terminal.warning_lines(table.attrs["warnings"]),
+            f"Table: {predictions_path(out)}",
         )
 
 

@@ -32,7 +32,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
         "time": (str, "COL", "The follow-up time, with --event."),
         "event": (str, "COL", "1 for an event and 0 for censoring, with --time."),
         "by": (str, "COL", "One analysis for each value of this column."),
-        "horizon": (float, "T", "The time of survival probabilities, in the sheet's unit."),
+        "horizon": (float, "T", "The time of survival probabilities, in the unit of training."),
     },
     "Features": {
         "assay": (str, "KIND", "beta, m-value, counts, rpkm or table; inferred by default."),
@@ -52,7 +52,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
         "features_in": (str, "DATA", "Use only the features that this other cohort also has."),
         "covariates": (str, "A,B", "Clinical variables to adjust for and compare against."),
         "top": (int, "K", "How many features the screen keeps (2,000; 200 for sparse Cox)."),
-        "fdr": (float, "Q", "Keep only features that pass this false discovery rate."),
+        "fdr": (float, "Q", "The false discovery rate that features must pass (none; scan: 0.05)."),
         "min_delta": (float, "D", "The least difference between the classes' means."),
         "background": (str, "FILE", "Betas of a background, such as blood, to be quiet in."),
     },
@@ -97,7 +97,7 @@ _FLAGS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
         "permutations": (int, "N", "0 turns the test off (1,000, or fewer where that is slow)."),
     },
     "Run": {
-        "out": (str, "PATH", "Where to write."),
+        "out": (str, "PATH", "Where to write (for an analysis: panelsmith-COMMAND)."),
         "force": (bool, None, "Replace an earlier result."),
         "seed": (int, "N", "The seed of every random choice (0)."),
         "jobs": (int, "N", "Threads (every core)."),
@@ -133,7 +133,7 @@ def takes(names: str, required: str = "") -> Callable[[Command], Command]:
                     spelling = "--" + name.replace("_", "-")
                     option = typer.Option(
                         spelling,
-                        metavar=placeholder,
+                        metavar=placeholder or " ",  # else a switch seems to take a <bool>
                         help=text,
                         rich_help_panel=group,
                         show_default=False,

@@ -14,6 +14,7 @@ from panelsmith import progress
 from panelsmith.errors import InputError, Notice, listing
 
 if TYPE_CHECKING:
+    from panelsmith.model.panel_model import PanelModel
     from panelsmith.workflows.inspection import Inspection
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -28,6 +29,16 @@ def say(*lines: str, err: bool = False) -> None:
 
 def warning_lines(notices: Iterable[Notice]) -> list[str]:
     return [f"Warning: {notice.message}" for notice in notices]
+
+
+def horizon_lines(model: "PanelModel") -> list[str]:
+    """No column holds the time, and ``--horizon 5`` is five days to a model trained in days."""
+    from panelsmith.model.decisions import SurvivalDecision
+    from panelsmith.report.words import duration
+
+    if not isinstance(decision := model.decision, SurvivalDecision):
+        return []
+    return [f"survival_probability is at {duration(decision.horizon, decision.unit)}."]
 
 
 @contextmanager

@@ -82,6 +82,8 @@ def _overview(record: Overview) -> Iterator[str]:
         parts = [f"held-out C-index of the panel {entry.metrics['c_index']}"]
         if clinical := entry.metrics.get("c_index_clinical"):
             parts.append(f"covariates alone {clinical.value:.3f}")
+        if combined := entry.metrics.get("c_index_combined"):
+            parts.append(f"both {combined.value:.3f}")
         if entry.p is not None:
             parts.append(f"permutation p = {words.p_value(entry.p)}")
         parts += [words.count(len(entry.features), "marker"), words.cohort(entry.data)]

@@ -51,6 +51,12 @@ def outcome(analysis: Survival | Entry) -> str:
     return " in ".join(words.short(name) for name in (analysis.endpoint, analysis.stratum) if name)
 
 
+def by_weight(record: PanelAnalysis) -> bool:
+    """Whether the panel is listed heaviest first. Several classes name their markers in turn."""
+    weighted = all(marker.coefficient is not None for marker in record.panel)
+    return weighted and not isinstance(record, ClassPanel)
+
+
 def measure(record: PanelAnalysis) -> str:
     """The name of the headline metric."""
     if isinstance(record, ClassPanel):

@@ -9,11 +9,11 @@ from panelsmith.report.figures.canvas import BLUE, INK, QUIET, RED, Key, blank, 
 from panelsmith.report.figures.curves import diagonal
 from panelsmith.results.utility import CalibrationBin, Consequences
 
-_MODEL = Key("The panel", BLUE, line="-")
+_MODEL = Key("The model", BLUE, line="-")
 
 
 def calibration(bins: Sequence[CalibrationBin]) -> Axes:
-    key = Key("Held-out, 95% interval", BLUE, "o")
+    key = Key("Observed, 95% interval", BLUE, "o")
     ax = blank("Predicted probability", "Share that was positive", [key], height=180, right=32)
     x, value, low, high = np.array(
         [(one.predicted, one.observed.value, one.observed.low, one.observed.high) for one in bins]

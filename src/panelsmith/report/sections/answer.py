@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Cautions, Fact, Facts, Text
 from panelsmith.report.sections.classes import MEANINGS, weak_spots
+from panelsmith.report.sections.scales import adapts
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.multiclass import ClassPanel
@@ -22,7 +23,8 @@ def of_panel(record: PanelAnalysis) -> Iterator[Block]:
     yield Text(" ".join(_how_sure(record)))
     if record.panel:
         names = (words.short(words.named(marker)) for marker in record.panel)
-        opening = "The marker is" if len(record.panel) == 1 else "The markers, heaviest first, are"
+        order = ", heaviest first," * verdict.by_weight(record)
+        opening = "The marker is" if len(record.panel) == 1 else f"The markers{order} are"
         yield Text(f"{opening} {words.series(names, _MOST_NAMES)}.")
     yield from cautions(record, list(_distrust(record)))
 
@@ -85,7 +87,9 @@ def _how_well(record: PanelAnalysis) -> Iterator[str]:
     if isinstance(record, ClassPanel):
         yield from weak_spots(record.classes, record.confusion)
     if record.procedure.split == "study":
-        yield "Each sample was scored by a model that had seen nothing of its study."
+        seen = "no outcome of its study, but was adapted to that study's values"
+        seen = seen if adapts(record.procedure.harmonize) else "nothing of its study"
+        yield f"Each test sample was scored by a model that had seen {seen}."
     # With covariates the groups' contrast is mostly theirs, and would flatter the markers.
     ratio = record.log_rank.hazard_ratio if isinstance(record, Survival) else None
     if ratio and not record.procedure.covariates and verdict.supported(record):
@@ -120,9 +124,10 @@ def _distrust(record: PanelAnalysis) -> Iterator[str]:
     leaky, honest = (verdict.whole(record, of) for of in (record.optimistic, record.metrics))
     if leaky and honest:
         close = abs(leaky.value - honest.value) < 0.005
+        test = "cross-validation" if record.procedure.split == "cv" else "the split"
         versus = "about the same" if close else f"not {honest.value:.3f}"
         yield (
-            "Had the markers been chosen on all samples before cross-validation, as many papers "
+            f"Had the markers been chosen on all samples before {test}, as many papers "
             f"do, the {verdict.measure(record)} would have read {leaky.value:.3f}, {versus}. "
             "That optimistic figure is not a result: do not quote it."
         )
@@ -142,6 +147,6 @@ def _distrust(record: PanelAnalysis) -> Iterator[str]:
         )
     elif isinstance(record, Classification):
         yield (
-            "Separating tumour from normal tissue does not show early detection: that takes "
-            "samples from people not yet diagnosed."
+            "If these classes are known cancers and controls, telling them apart does not show "
+            "early detection: that takes samples from people not yet diagnosed."
         )

@@ -82,7 +82,8 @@ def weak_spots(
     counts = np.array(confusion)
     errors = counts * (1 - np.eye(len(counts)))
     if errors.any():
-        row, column = divmod(int(errors.argmax()), len(counts))
+        tied = np.argwhere(errors == errors.max())
+        row, column = min(tied, key=lambda at: counts[at[0]].sum())  # the largest share of a class
         share = words.percent(errors[row, column] / counts[row].sum())
         observed, called = (words.short(classes[k].name) for k in (row, column))
         yield f"The commonest mistake was {observed} called as {called} ({share} of {observed})."

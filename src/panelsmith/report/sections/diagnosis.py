@@ -20,7 +20,7 @@ def performance(record: Classification) -> Iterator[Block]:
     yield from curve_charts(
         positive, record.metrics, calls, record.roc, record.pr, Basis.HELD_OUT, averaged
     )
-    rule = "Calls at the threshold that each fold learned from its training samples."
+    rule = f"Calls at a threshold set without the test samples (rule: {record.threshold_rule})."
     yield confusion_chart(names, square(calls), rule, Basis.HELD_OUT, record.procedure.repeats)
     yield from fold_chart(record)
 

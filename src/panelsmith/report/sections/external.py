@@ -51,9 +51,10 @@ def _distrust(record: External) -> Iterator[str]:
     if record.no_call:
         yield "The metrics leave out the samples without a call, which may be the hard ones."
     if off := [words.short(fit.name) for fit in record.calibration if _miscalibrated(fit)]:
+        ranks = verdict.external_score(record)[1].low > 0.5
         yield (
             f"The probabilities of {words.series(off)} cannot be taken at face value here (see "
-            "Calibration), though the ranking of patients may hold."
+            f"Calibration){', though the ranking of patients may hold' * ranks}."
         )
     yield (
         "This counts as a validation only if the model was fixed before this cohort was seen. The "

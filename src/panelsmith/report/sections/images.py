@@ -62,9 +62,10 @@ def twins(record: PanelAnalysis) -> Iterator[Block]:
         return
     n = sum(len(group.samples) for group in found.twins)
     conflicts = sum(group.conflicting for group in found.twins)
+    agreement = f"conflict in {words.count(conflicts, 'view')}" if conflicts else "agree"
     yield Text(
         f"{n:,} images repeat {words.count(len(found.twins), 'view')}, and each view's images were "
-        f"kept in one fold. Their labels conflict in {words.count(conflicts, 'view')}."
+        f"kept in one fold. Their labels {agreement}."
     )
     yield Chart(
         "twins",

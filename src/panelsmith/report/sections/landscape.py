@@ -72,6 +72,6 @@ def samples(record: Described) -> Iterator[Block]:
 def _reference(record: Described) -> str:
     if isinstance(record, Survival) or not record.data.classes:
         return "patients at higher risk"
-    if isinstance(record, ClassPanel):
+    if isinstance(record, ClassPanel) or record.positive is None:
         return "the class that each marks most"
-    return words.short(record.positive or "the later classes")
+    return words.short(record.positive)

@@ -7,7 +7,7 @@ from panelsmith.report.blocks import Block, Text
 from panelsmith.report.sections import images, posterior, utility
 from panelsmith.report.sections.account import by_reason
 from panelsmith.report.sections.recipes import recipe
-from panelsmith.report.sections.scales import LOGS, preparation
+from panelsmith.report.sections.scales import harmonization, preparation, scale
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis, PanelAnalysis, Procedure
 from panelsmith.results.multiclass import ClassPanel
@@ -45,8 +45,8 @@ def of_scan(record: Scan) -> Iterator[Block]:
             f"Each feature was tested against {record.label} in a linear model with empirical "
             f"Bayes variances ({scan.test} test)"
         )
-    if log := LOGS.get(record.data.assay):
-        test += f", as {log}"
+    if unit := scale(record.data.assay, harmonization(record)):
+        test += f", as {unit}"
     if scan.covariates:
         test += f", adjusted for {words.series(scan.covariates)}"
     if scan.paired_by:

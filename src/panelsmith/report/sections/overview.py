@@ -28,12 +28,14 @@ def answer(record: Overview) -> Iterator[Block]:
     lead += f"{len(done):,} could be estimated. "
     if not tested:
         lead += "No permutation test was run, so judge each by its interval."
+    elif 0 < (record.run.options.get("permutations") or 0) < verdict.LEAST_PERMUTATIONS:
+        lead += "With so few permutations p cannot reach 0.05, so judge each by its interval."
     elif passing:
         lead += f"The markers {claim} (permutation p ≤ 0.05) for {words.series(passing)}."
     else:
         lead += f"In none was it shown that the markers {claim} (permutation p ≤ 0.05)."
     yield Text(lead, "lead")
-    own = ["Each analysis has warnings of its own: open its report before quoting it."]
+    own = ["Each analysis may have warnings of its own: open its report before quoting it."]
     if len(tested) > 1:
         own.append(
             f"The {len(tested)} p-values are not corrected for there being several, and the best "

@@ -26,7 +26,7 @@ def markers(record: PanelAnalysis) -> Iterator[Block]:
         yield Text("There is no panel: the model fitted to all samples holds no marker.")
     else:
         doubt = " It showed no reliable signal, so the list may be noise."
-        cut = f" The tables show the heaviest {len(shown)}; panel.tsv has all."
+        cut = f" The tables show the {_leading(record, len(shown))}; panel.tsv has all."
         yield Text(
             f"The same procedure, run on all samples, gave this panel of "
             f"{words.count(len(record.panel), 'marker')}."
@@ -37,6 +37,10 @@ def markers(record: PanelAnalysis) -> Iterator[Block]:
         yield from _assay_table(shown)
     yield from _rule(record)
     yield from _charts(record)
+
+
+def _leading(record: PanelAnalysis, n: int) -> str:
+    return f"{'heaviest' if verdict.by_weight(record) else 'first'} {n}"
 
 
 def place_cells(place: Located) -> Row:
@@ -70,7 +74,7 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
     if any(marker.coefficient is not None for marker in shown):
         note += "; a weight's sign can disagree."
     else:
-        note += ". This model has no weights; markers are in the order of its reliance on them."
+        note += ". This model has no weights."
     if classes and (unit := scale(record.data.assay, record.procedure.harmonize)):
         note += f" Means are of {unit}."
     if len(record.folds) > 1:
@@ -128,15 +132,18 @@ def _rule(record: PanelAnalysis) -> Iterator[Block]:
         return
     if record.formula:
         yield Text(record.formula, "code")
-        if unit := scale(record.data.assay, record.procedure.harmonize):
-            yield Text(f"The formula takes {unit}, not raw values; predict applies that.", "note")
+        if notes := " ".join(_formula_notes(record)):
+            yield Text(notes, "note")
     elif not isinstance(record, ClassPanel):
-        yield Text("This model is too large, or not linear, to be printed as a formula.")
+        linear = verdict.by_weight(record)
+        why = "too large to print; panel.tsv has its weights" if linear else "not linear"
+        yield Text(f"There is no formula: this model is {why}.")
     if isinstance(record, Classification):
         positive = words.short(record.positive)
+        shifted = ", allowing for --prevalence" * (record.utility.population is not None)
         rule = (
             f"A sample is called {positive} when its probability is above {record.threshold:.4g} "
-            f"(rule: {record.threshold_rule})."
+            f"(rule: {record.threshold_rule}{shifted})."
             + " The probability is 1 / (1 + exp(\N{MINUS SIGN}log-odds))."
             * bool(record.formula)
         )
@@ -147,11 +154,20 @@ def _rule(record: PanelAnalysis) -> Iterator[Block]:
         )
     else:
         rule = "Risk is a log hazard ratio against the median patient here; above 0 is high risk."
+    where = "wherever these features are measured in another way"
     if record.data.assay in ("beta", "m-value"):
-        limit = "An array's weights and threshold need recalibrating on PCR or any other assay."
-    else:
-        limit = "The weights and the threshold need recalibrating on any other assay."
-    yield Text(f"{rule} {limit}")
+        where = "on PCR or any other assay"
+    yield Text(f"{rule} The model needs recalibrating {where}.")
+
+
+def _formula_notes(record: PanelAnalysis) -> Iterator[str]:
+    if unit := scale(record.data.assay, record.procedure.harmonize):
+        yield f"The formula takes {unit}, not raw values; predict applies that."
+    if record.covariate_coefficients:
+        yield (
+            "A covariate enters in its own unit, a stage as its main level (IIB is 2), and "
+            "column=value as 1 for that value and 0 for any other."
+        )
 
 
 def _charts(record: PanelAnalysis) -> Iterator[Chart]:
@@ -165,7 +181,8 @@ def _charts(record: PanelAnalysis) -> Iterator[Chart]:
             "Penalised weights are shrunk, and correlated markers share theirs."
             + " Each is from the score of the class named, which relies on it most."
             * isinstance(record, ClassPanel)
-            + f" The heaviest {len(weighed)} are shown." * (len(weighed) < len(record.panel)),
+            + f" The {_leading(record, len(weighed))} are shown."
+            * (len(weighed) < len(record.panel)),
             Basis.DESCRIPTIVE,
             bars.coefficients(
                 [": ".join([*m.classes[:1], words.named(m)]) for m in weighed],
@@ -195,9 +212,12 @@ def frequency_chart(
     x: str,
     cut: float | None = None,
 ) -> Chart:
-    """The features most often chosen; among equals, the panel's come first."""
+    """The features most often chosen. A panel that fits is shown whole, its rarest markers too."""
     panel = {marker.feature: words.named(marker) for marker in record.panel}
-    top = sorted(shares, key=lambda name: (-shares[name], name not in panel))[:_MOST_BARS]
+    ranked = sorted(shares, key=lambda name: (-shares[name], name not in panel))
+    first = panel if len(panel) <= _MOST_BARS else {}
+    kept = sorted(ranked, key=lambda name: name not in first)[:_MOST_BARS]
+    top = [name for name in ranked if name in kept]
     labels, inside = [panel.get(name, name) for name in top], [name in panel for name in top]
     axes = bars.frequencies(labels, [shares[name] for name in top], inside, x, cut)
     return Chart(stem, title, reading, Basis.TRAINING, axes)

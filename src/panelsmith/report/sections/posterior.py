@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from panelsmith.report import words
-from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text
+from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text, filled
 from panelsmith.report.figures import posterior as figures
 from panelsmith.results.posterior import Posterior
 
@@ -98,14 +98,14 @@ def beliefs(record: Record) -> Iterator[Block]:
 def _loo(found: Posterior) -> Table:
     heads = ["Prior", "ELPD (SE)", "Against the best (SE)", "Effective parameters", "Largest k"]
     several = len(found.loo) > 1
-    return Table(
+    table = Table(
         "Leave-one-out fit (PSIS-LOO)",
         [*heads, f"Samples with k > {found.k_limit}"],
         [
             [
                 one.prior,
                 f"{one.elpd:.1f} ({one.se:.1f})",
-                f"{one.difference:.1f} ({one.difference_se:.1f})" if k else words.ABSENT,
+                f"{one.difference:.1f} ({one.difference_se:.1f})" if k else "best" * several,
                 f"{one.effective_parameters:.1f}",
                 words.number(one.worst_k, ".2f"),
                 f"{one.n_unreliable:,}",
@@ -118,6 +118,7 @@ def _loo(found: Posterior) -> Table:
         f"Pareto k is above {found.k_limit}.",
         Basis.DESCRIPTIVE,
     )
+    return filled(table)
 
 
 def methods(record: Record) -> Iterator[str]:

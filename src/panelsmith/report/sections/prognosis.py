@@ -126,4 +126,9 @@ def _hazard_ratios(record: Survival) -> Iterator[Block]:
     ]
     heads = ["Term", "Hazard ratio (95% interval)", "Wald p", "Proportional hazards p"]
     note = "A small p in the last column means that the term's effect changes over follow-up."
+    if len(record.forest) > 1:
+        note += (
+            " A covariate's ratio is for one of its own units, or one stage; that of column=value "
+            "is against the column's commonest value."
+        )
     yield Table("Cox model of the held-out score", heads, rows, note, Basis.HELD_OUT)

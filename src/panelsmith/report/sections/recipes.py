@@ -21,7 +21,7 @@ def recipe(name: str, record: PanelAnalysis) -> str:
         if name == "subsets":
             return _subsets(record)
         family = "Cox regression"
-    target = " on the features alone" * bool(procedure.covariates)
+    target = " that spared the covariates" * bool(procedure.covariates)
     if name in _PENALTIES:
         stop = f", stopping before the panel passed {limit} features" if limit else ""
         return f"We fitted {family} under {_PENALTIES[name]} penalty{target}{stop}."

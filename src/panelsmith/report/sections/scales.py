@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from panelsmith.results.common import PanelAnalysis
+from panelsmith.results.common import Analysis, PanelAnalysis
 
 LOGS = {"counts": "log2(CPM + 1)", "rpkm": "log2(RPKM + 1)"}
 ALONE = "uses each sample alone"
 FROZEN = "was learned on training samples and frozen"
 ADAPTED = "adapts to each new study's unlabelled samples"
 METHODS = {
-    "rank": ("ranks within each sample", ALONE),
+    "rank": ("ranking within each sample", ALONE),
     "minmax": ("scaling to [-1, 1]", FROZEN),
     "combat": ("ComBat", FROZEN),
     "reference-combat": ("reference ComBat", ADAPTED),
@@ -28,13 +28,26 @@ def scale(assay: str, harmonize: str | None) -> str | None:
     return f"{LOGS.get(assay, 'the values')} after {METHODS[harmonize][0]}"
 
 
+def harmonization(record: Analysis) -> str | None:
+    """A key of ``METHODS``, or None. A scan is harmonised only when asked."""
+    if isinstance(record, PanelAnalysis):
+        return record.procedure.harmonize
+    asked = record.run.options.get("harmonize")
+    return asked if asked in METHODS else None
+
+
+def adapts(harmonize: str | None) -> bool:
+    return harmonize is not None and METHODS[harmonize][1] == ADAPTED
+
+
 def preparation(record: PanelAnalysis) -> Iterator[str]:
     """For the methods paragraph. It names which of the three kinds of harmonisation was used."""
     procedure, log = record.procedure, LOGS.get(record.data.assay)
     if log:
         yield f"Values were transformed to {log}, which {ALONE}."
     if procedure.min_mean is not None:
-        yield f"Genes were kept if their mean in the training set exceeded {procedure.min_mean:g}."
+        least = f"{procedure.min_mean:g} on that scale"
+        yield f"Genes were kept if their mean in the training set exceeded {least}."
     if procedure.harmonize:
         name, kind = METHODS[procedure.harmonize]
         batched = procedure.batch and procedure.harmonize not in ("rank", "minmax")

@@ -1,13 +1,16 @@
 """One test for each feature: a scan's own report, and the backdrop of a panel."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text, filled
 from panelsmith.report.figures import genome
 from panelsmith.report.sections.answer import cautions
 from panelsmith.report.sections.panel import PLACE_HEADS, place_cells
+from panelsmith.report.sections.scales import harmonization
 from panelsmith.results.classification import Classification
+from panelsmith.results.common import Analysis
 from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.scan import Scan, ScanSummary
 from panelsmith.results.survival import Survival
@@ -37,7 +40,7 @@ def answer(record: Scan) -> Iterator[Block]:
 
 
 def findings(record: Scan) -> Iterator[Block]:
-    scan = record.scan
+    scan = _in_its_unit(record, record.scan)
     if scan.hits:
         rows = [
             [
@@ -59,9 +62,9 @@ def findings(record: Scan) -> Iterator[Block]:
 
 
 def beside_panel(record: Classification | ClassPanel | Survival) -> Iterator[Block]:
-    scan = record.scan
-    if scan is None or scan.status.get("ok", 0) < _LEAST_TESTS:
+    if record.scan is None or record.scan.status.get("ok", 0) < _LEAST_TESTS:
         return
+    scan = _in_its_unit(record, record.scan)
     yield Text(
         f"For context, each feature was also tested alone on all samples ({scan.test} test, "
         f"unadjusted): {scan.n_significant:,} of {scan.status.get('ok', 0):,} pass a false "
@@ -72,15 +75,24 @@ def beside_panel(record: Classification | ClassPanel | Survival) -> Iterator[Blo
     yield from _charts(scan, _effect(record, scan), "Panel", genes)
 
 
-def _effect(record: Classification | ClassPanel | Survival | Scan, scan: ScanSummary) -> str:
-    if isinstance(record, ClassPanel | Survival) or not (record.positive and record.negative):
-        return scan.effect
-    classes = f"{words.short(record.positive)} less {words.short(record.negative)}"
-    return f"{scan.effect}, {classes}"
+def _in_its_unit(record: Analysis, scan: ScanSummary) -> ScanSummary:
+    """The record names the assay's unit, which ranks or standardised values no longer have."""
+    if record.data.classes and harmonization(record):
+        return replace(scan, effect="difference in mean harmonised value")
+    return scan
+
+
+def _effect(record: Analysis, scan: ScanSummary) -> str:
+    if not record.data.classes:
+        return f"{scan.effect} for one unit of the feature"
+    first, *others = map(words.short, record.data.classes)
+    if len(others) == 1:
+        return f"{scan.effect}, {first} less {others[0]}"
+    return f"{scan.effect}, the largest of any class against {first}"
 
 
 def _charts(scan: ScanSummary, effect: str, marked: str, genes: dict[str, str]) -> Iterator[Chart]:
-    if scan is None or scan.status.get("ok", 0) < _LEAST_TESTS:
+    if scan.status.get("ok", 0) < _LEAST_TESTS:
         return
     line = "No feature passes the FDR."
     if scan.p_cutoff is not None:

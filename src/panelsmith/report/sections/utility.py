@@ -57,7 +57,7 @@ def _benefit(found: Consequences, stem: str, where: str = "") -> Chart:
     return Chart(
         stem,
         f"Decision curve{where}",
-        "Cases found, less false alarms weighed at the threshold's odds. The panel helps at the "
+        "Cases found, less false alarms weighed at the threshold's odds. The model helps at the "
         "thresholds where it lies above both acting on all and acting on none.",
         Basis.HELD_OUT,
         figures.decision_curve(found),
