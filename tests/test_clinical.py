@@ -127,3 +127,9 @@ def test_tcga_sheets_are_understood(data):
         shares = receptor_subtype(sheet).value_counts(normalize=True)
         assert shares.index.tolist() == ["HR-positive", "HER2-positive", "triple-negative"]
         assert 0.12 < shares["triple-negative"] < 0.2
+
+
+@pytest.mark.parametrize("form", ["{}.5 mm", "{}kg/m2", "{} %", "{}\u00a0250", "{}'250"])
+def test_a_covariate_with_units_or_thousands_separators_is_told_so(form):
+    with pytest.raises(InputError, match="without units or thousands separators"):
+        describe_covariate(column(*map(form.format, range(1, 13))))

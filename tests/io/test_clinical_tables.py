@@ -16,6 +16,8 @@ HEADER, ROWS = "id,size,nuclei,class\n", "71,1.5,?,2\n85,2,3,4\n71,4,1,2\n"
         (ROWS, "id,size,nuclei,class"),
         (HEADER + ROWS, ["id", "size", "nuclei", "class"]),
         (HEADER + ",(mm),-,\n" + ROWS, None),
+        (HEADER + ",mm,10^3/uL,\n" + ROWS, None),
+        (HEADER + ROWS + "Mean,2.5,n=2,\nSD,1.3,1.4,\n", None),
         ((HEADER + ROWS).replace(",", ";").replace(".", ","), None),
     ],
 )
@@ -54,6 +56,25 @@ def test_the_identifier_can_be_named(write):
 def test_totals_and_footnotes_are_no_patients(write):
     cohort = read(write("t.csv", HEADER + ROWS + "Total,7.5,4,8\nMeasured in 2020\n"))
     assert {exclusion.sample for exclusion in cohort.excluded} == {"Total", "Measured in 2020"}
+
+
+def test_a_row_of_totals_is_found_without_identifiers_but_a_category_stays(write):
+    text = "risk,age\nlow,50\naverage,60\nlow,55\n"
+    cohort = read(write("t.csv", text + "Total,165\n"))
+    assert list(cohort.features.index) == ["age", "risk=average", "risk=low"]
+    assert [exclusion.sample for exclusion in cohort.excluded] == ["Total"]
+    assert_array_equal(read(write("t.csv", text + "average,70\n")).values[0], [50, 60, 55, 70])
+
+
+def test_a_first_patient_with_little_known_is_no_row_of_units(write):
+    for first in ("A,?,?", ",<0.1,", ",unknown,"):
+        cohort = read(write("t.csv", f"id,psa,age\n{first}\nB,2,60\nC,3,70\n"))
+        assert len(cohort.samples) + len(cohort.excluded) == 3
+
+
+def test_numbers_with_a_unit_are_reported_as_such(write):
+    cohort = read(write("t.csv", "id,age,size\nA,50,1.5 mm\nB,60,2mm\nC,70,40 mm\n"))
+    assert "'size' of t.csv is no feature, because it holds '1.5 mm'" in cohort.notices[0].message
 
 
 def test_text_among_numbers_is_reported_and_grouped_thousands_are_refused(write):

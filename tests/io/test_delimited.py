@@ -16,6 +16,9 @@ from panelsmith.io.parsing import delimited
 CLEAN = "ID_REF\tS1\tS2\tS3\ncg00000001\t0.25\t0.5\tNA\ncg00000002\t0\t1\t0.125\n"
 VALUES = np.array([[0.25, 0.5, np.nan], [0, 1, 0.125]], np.float32)
 COMMAS = CLEAN.replace("\t", ",")
+LONG = "probe,variable,value\n" + "".join(
+    f"cg0000000{probe},S{sample},0.{probe}{sample}\n" for sample in (1, 2) for probe in (1, 2, 3)
+)
 
 
 def assert_clean(cohort):
@@ -43,6 +46,9 @@ def assert_clean(cohort):
         CLEAN.replace("cg", "CG"),
         "Betas, March 2024\n" + COMMAS,
         "Betas,,,\n,,,\n" + COMMAS + ",,,\nTotal,0.25,1.5,0.125\n",
+        COMMAS + "Mean,0.1,0.75,0.1\nSD,0.2,0.4,\nMin,0,0.5,0.1\nMax,0.25,1,0.1\n",
+        "ID_REF,S1,S2,S3,Sum,SD\ncg00000001,0.25,0.5,,0.75,0.2\ncg00000002,0,1,0.125,1.125,0.5\n",
+        "id,cg00000001,cg00000002\nS1,0.25,0\nS2,0.5,1\nS3,,0.125\nTotal,0.75,1.125\n",
         "# made by a script\n# version: 2\n" + CLEAN + "# the end\n",
         "sep=;\n" + CLEAN.replace("\t", ";"),
         "S1,S2,S3,ID_REF\n0.25,0.5,,cg00000001\n0,1,0.125,cg00000002\n",
@@ -111,6 +117,8 @@ def test_a_wide_matrix_keeps_its_label_and_not_its_probes_as_sample_columns(writ
         (CLEAN.replace("0.5", '"0.5'), "quote that is not closed"),
         (CLEAN.replace("\t1\t", "\t87\t"), "not betas"),
         (CLEAN.split("\n", 1)[1], "has no header"),
+        (LONG, "long form: its features repeat for each value of 'variable'"),
+        (LONG.replace("variable,", "sample,p,").replace(",0.", ",0,0."), "long form.*'sample'"),
         ("GSM1\tGSM2\n0.1\t0.2\n0.3\t0.4\n", "no column of feature identifiers"),
         ("gene\tS1\tS2\nTP53\t1,234\t5\nMYC\t7\t2,345\n", "thousands separators"),
         ("gene;S1;S2\nTP53;1.234;5\nMYC;7;2.345\n", "thousands separators"),
@@ -126,6 +134,38 @@ def test_a_wide_matrix_keeps_its_label_and_not_its_probes_as_sample_columns(writ
 def test_a_faulty_file_is_refused_with_its_cause(write, content, cause):
     with pytest.raises(InputError, match=cause):
         read(write("m.txt", content))
+
+
+def test_the_gene_max_is_no_statistic(write):
+    counts = "gene,S1,S2\nMYC,1,2\nMAX,3,4\n"
+    for text in (counts, counts + "Total,4,6\n"):
+        assert list(read(write("m.csv", text)).features.index) == ["MYC", "MAX"]
+
+
+def test_a_column_of_totals_is_no_gene(write):
+    cohort = read(write("m.csv", "sample,MYC,TP53,Total\nS1,1,2,3\nS2,3,4,7\n"), assay="counts")
+    assert_array_equal(cohort.values, [[1, 3], [2, 4]])
+
+
+def test_a_large_plain_file_without_its_last_line_break_is_read_with_a_warning(write):
+    text = "ID_REF\tS1\n" + "".join(f"cg{i:08d}\t0.125\n" for i in range(7000))
+    cut = read(path := write("folder/m.tsv", text[:-2]))
+    assert cut.values[-1, 0] == np.float32(0.12)
+    assert [notice.code for notice in cut.notices] == ["may-be-cut"]
+    assert read(path.parent).notices == cut.notices
+    for name, whole in [("m.tsv", text), ("m.tsv.gz", text[:-1]), ("typed.tsv", CLEAN[:-1])]:
+        assert not read(write(name, whole)).notices
+
+
+def test_a_message_names_the_worksheet_where_there_are_several(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "m.xlsx") as book:
+        legend = pd.DataFrame({"id": ["S1", "S2"], "meaning": ["first", "second"]})
+        legend.to_excel(book, sheet_name="Legend", index=False)
+        frame = pd.DataFrame(VALUES, ["cg00000001", "cg00000002"], ["S1", "S2", "S3"])
+        frame.to_excel(book, sheet_name="Betas")
+    with pytest.raises(InputError, match=r"m\.xlsx \(--sheet 'Legend' of 2\)"):
+        read(path)
+    assert_clean(read(path, sheet="betas"))
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -134,3 +134,12 @@ def test_a_full_disk_is_a_plain_error_and_leaves_nothing(tmp_path):
     run = subprocess.run(command, capture_output=True, text=True)
     assert (run.returncode, run.stdout, run.stderr) == (0, "File too large\n" * 3, "")
     assert not list(tmp_path.iterdir())
+
+
+def test_rows_of_totals_are_left_out_of_a_matrix_that_passes_through_the_disk(cohort, tmp_path):
+    frame = pd.DataFrame(cohort.values.T, cohort.samples.index, cohort.features.index)
+    total = frame.sum().to_frame("Total").T
+    pd.concat([frame[:5], total, frame[5:]]).to_csv(path := tmp_path / "rows.csv")
+    converted = convert(path, out=tmp_path / "x.h5ad", memory=SMALL)
+    assert isinstance(converted.values, DiskValues)
+    assert_array_equal(converted.values[:], cohort.values)

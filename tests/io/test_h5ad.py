@@ -76,3 +76,11 @@ def test_a_file_cannot_make_us_read_other_files(stored):
         file["X"] = h5py.ExternalLink("other.h5", "/X")
     with pytest.raises(InputError, match="refers to other files"):
         read(stored[1])
+
+
+def test_features_as_observations_are_refused():
+    probes = pd.DataFrame(index=pd.Index(["cg00000001", "cg00000002"], dtype=object))
+    data = anndata.AnnData(np.full((2, 3), 0.5), obs=probes)
+    with pytest.raises(InputError, match="features as its observations"):
+        read(data)
+    assert list(read(data.T).features.index) == list(probes.index)

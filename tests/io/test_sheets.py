@@ -147,3 +147,10 @@ def test_written_text_cannot_become_a_formula_and_numbers_stay_numbers(tmp_path)
     )
     assert path.read_text().endswith("\n-1.5\t-0.5\n-\t-0.5\n")
     assert list(read_table(path)["=name"]) == names
+
+
+def test_headings_that_span_columns_are_not_the_header(write, betas):
+    sheet = write("s.csv", "Details,,Values\nfile,status,age\nA,Tumor,61\nB,Normal,45\n")
+    cohort = read(betas("A", "B"), samples=sheet)
+    assert cohort.samples["age"].to_dict() == {"A": "61", "B": "45"}
+    assert not cohort.notices

@@ -38,6 +38,7 @@ _MISSING_NUMBER = (*_UNKNOWN, "-", ".", "\u2013", "\u2014", "none", "missing")
 _PADDING = " \t\r\n\x1a\u00a0\u2009\u200b\u202f\u3000\ufeff"
 NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
 _GROUPED = r"^[+-]?[1-9]\d{0,2}[%s]\d{3}$"
+_AMOUNT = r"^[+-]?\d+([.,'\pZ]\d+)*(\pZ?[\pL%][\pL/]*[23²³]?|[.,'\pZ]\d{3}( \(.*)?)$"
 
 
 def strings(cells: Iterable[str | None]) -> pa.Array:
@@ -103,6 +104,12 @@ def parse_numbers(cells: pa.Array, mark: str = ".", kind: str = "float32") -> tu
         values = pc.cast(pc.if_else(good, cells, None), kind)
         present = cells.is_valid().to_numpy(zero_copy_only=False)
         return values.to_numpy(zero_copy_only=False), present & ~good
+
+
+def are_amounts(cells: Iterable[object]) -> bool:
+    """Whether most cells are numbers with a unit or with thousands separators, such as `3 mm`."""
+    found = matching(strings(str(cell).strip() for cell in cells), _AMOUNT)
+    return bool(2 * found.sum() > len(found))
 
 
 def text_of(value: Any) -> str | None:

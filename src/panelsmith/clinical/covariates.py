@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats
-from panelsmith.clinical.cells import known, numbers, spellings, strays
+from panelsmith.clinical.cells import are_amounts, known, numbers, spellings, strays
 from panelsmith.clinical.staging import off_scale, staging_levels, staging_scale
 from panelsmith.cohort import value_key
 from panelsmith.errors import InputError, listing
@@ -90,6 +90,11 @@ def describe_covariate(column: pd.Series) -> Covariate:
     levels = _levels(cells)
     _refuse_constant(name, np.arange(len(levels), dtype=float))
     if len(levels) > min(_MOST_LEVELS, max(_FEW_LEVELS, len(cells) / 3)):
+        if are_amounts(texts := strays(cells, values)):
+            raise InputError(
+                f"The covariate {name!r} holds {listing(texts, 3)}; write numbers without units or "
+                "thousands separators."
+            )
         raise InputError(
             f"The covariate {name!r} has {len(levels):,} different values in {len(cells):,} "
             f"samples ({listing(levels, 3)}), like an identifier. Pool values with --merge, or "

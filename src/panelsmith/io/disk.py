@@ -198,7 +198,7 @@ def _strip(values: Any, start: int, stop: int) -> Any:
         return strip.toarray() if hasattr(strip, "toarray") else strip
     strip = np.empty((len(values), stop - start), np.float32)
     with values.path.open("rb") as file:
-        for row, out in enumerate(strip):
+        for row, out in zip(values._stored_rows(slice(None)).tolist(), strip, strict=True):
             file.seek(values.offset + 4 * (row * values.stored[1] + start))
             file.readinto(out.data)
     return strip

@@ -3,9 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
+import numpy as np
 import pandas as pd
 
+from panelsmith.arrays import Bools
+from panelsmith.clinical.cells import Texts
 from panelsmith.cohort import PATIENT, column_key
 
 PROBE = r"(?:cg\d{6,}|ch\.\w+\.\d+[FR]?|rs\d{3,}|nv-\S+)(?:_[TB][CO]\d+)?"
@@ -24,6 +28,9 @@ _ID_NAME = re.compile(
     r"(id|name|no|nr|number|code|codenumber)?|pid|mrn|(geo)?accession"
 )
 SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median):?$")
+_SPREAD = re.compile(
+    r"(?i)(s\.?d\.?|st(d\.?)? ?dev|std|standard deviation|sem|(min|max)(imum)?):?$"
+)
 ROW_NUMBER = re.compile(r"(?i)(unnamed: \d+|index|row(\.?names)?|no\.?|nr\.?|#|\.\.\.1|)$")
 
 
@@ -47,6 +54,16 @@ def mostly(pattern: re.Pattern[str], cells: Sequence[str | None]) -> bool:
     """Whether more than half of the cells match, judged on an even sample of them."""
     some = [cell for cell in cells[:: len(cells) // 500 + 1] if cell]
     return 2 * sum(bool(pattern.match(cell)) for cell in some) > len(some)
+
+
+def summaries_at_end(names: Sequence[str | None] | Texts) -> Bools:
+    """The rows or columns with which a spreadsheet closes a table: Total, or Mean, SD, Min, Max."""
+    backwards = (name or "" for name in names[::-1])
+    run = list(takewhile(lambda name: SUMMARY.match(name) or _SPREAD.match(name), backwards))
+    if run and run[-1].upper() == "MAX":  # a gene, unless it follows another statistic
+        run.pop()
+    length = len(run) if any(map(SUMMARY.match, run)) and len(run) < len(names) else 0
+    return np.arange(len(names)) >= len(names) - length
 
 
 def distinct(names: Iterable[str]) -> list[str]:

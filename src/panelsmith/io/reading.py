@@ -147,7 +147,7 @@ def _with_sheets(
 def _load(item: Any, assay: Assay | None, **options: Any) -> Cohort:
     if isinstance(item, str | os.PathLike):
         if os.path.isdir(item):  # noqa: PTH112  # Path.is_dir raises on a name that is too long
-            return read_folder(Path(item), assay=assay)
+            return read_folder(Path(item), assay, options.get("sheets", ()))
         if isinstance(item, str) and not os.path.lexists(item):
             from panelsmith.io import archives
 

@@ -57,7 +57,7 @@ def read_lengths(given: Lengths) -> GeneTable:
     except NoHeaderError:
         try:
             table = read_table(path, columns=["id", "length"])
-        except InputError:
+        except NoHeaderError:
             raise InputError(
                 f"{path.name} has no header; give it two columns, genes and lengths, or name its "
                 "columns, as in gene_id, symbol, length."

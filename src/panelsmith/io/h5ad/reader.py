@@ -14,11 +14,11 @@ import pandas as pd
 from panelsmith.arrays import Floats
 from panelsmith.clinical import cells
 from panelsmith.cohort import Assay, Cohort, Source
-from panelsmith.errors import InputError
+from panelsmith.errors import InputError, listing
 from panelsmith.io import limits
 from panelsmith.io.disk import DiskValues, transposed
 from panelsmith.io.h5ad.record import KEY, Record, decoded
-from panelsmith.io.identifiers import sample_table
+from panelsmith.io.identifiers import FEATURE, mostly, sample_table
 from panelsmith.io.matrices.assays import with_assay
 from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.parsing.files import Contents, source_of
@@ -113,6 +113,11 @@ def _cohort(
     """Values ``as_written`` were checked before they were stored, and need not be read here."""
     if values.shape != (len(var), len(obs)):
         raise ValueError("X does not have the shape of obs and var")
+    if record is None and mostly(FEATURE, obs.index.astype(str).to_numpy(object)):
+        raise InputError(
+            f"{name} has features as its observations ({listing(obs.index, 2)}), where AnnData "
+            "keeps samples; transpose it with data.T."
+        )
     if record:
         obs, var = (table.rename(columns=record.column_names) for table in (obs, var))
     columns = text_frame(cells.texts_of(obs), list(map(str, obs.columns)), ".")

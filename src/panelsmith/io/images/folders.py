@@ -22,7 +22,7 @@ from panelsmith.io.parsing.files import source_of
 from panelsmith.io.samples.join import FILE_NAME
 
 THUMBNAIL = 48
-_MASK = re.compile(r"(?i)(.+?)_(mask.*|tumou?r|other\d+)")
+_MASK = re.compile(r"(?i)(.+?)(?:[-_. ](?:mask.*|segmentation)|_tumou?r|_other\d+)|mask[-_. ](.+)")
 _MASK_FOLDERS = {"mask", "masks"}
 _OTHER_PICTURES = {".bmp", ".gif", ".webp", ".heic", ".avif", ".svs", ".ndpi"}
 
@@ -81,7 +81,7 @@ def _without_masks(
     owners = {}
     for path in paths:
         if named := _MASK.fullmatch(path.stem):
-            owners[path] = named[1]
+            owners[path] = named[1] or named[2]
         elif _MASK_FOLDERS & {part.lower() for part in path.relative_to(folder).parent.parts}:
             owners[path] = path.stem
         else:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 
-import numpy as np
+import pandas as pd
 
 from panelsmith.arrays import Bools
 from panelsmith.clinical.cells import Texts
@@ -17,9 +17,10 @@ from panelsmith.io.identifiers import (
     GENE_LENGTH,
     ROW_NUMBER,
     SAMPLE,
-    SUMMARY,
     mostly,
+    names_samples,
     sample_table,
+    summaries_at_end,
 )
 from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.matrices.signals import MAX_DETECTION_P, find_signals
@@ -48,8 +49,9 @@ class FeatureRows:
         rest = [i for i in used if i > identifier or not ROW_NUMBER.match(header[i])]
         rest = [i for i in rest if i != identifier]
         counters = {i for i in rest[:1] if i < identifier and _counts_rows(grid.preview[:, i])}
-        self.annotation = [i for i in rest if textual[i] or i in known or i in counters]
-        self.numeric = sorted(set(rest) - set(self.annotation))
+        numeric = [i for i in rest if not (textual[i] or i in known or i in counters)]
+        self.numeric = list(compress(numeric, ~summaries_at_end([header[i] for i in numeric])))
+        self.annotation = sorted(set(rest) - set(self.numeric))
         self.text = [identifier, *self.annotation]
         if not self.numeric:
             raise InputError(
@@ -67,7 +69,7 @@ class FeatureRows:
                 "name the sample, or remove the column."
             )
         self.passed_over = [
-            header[i] for i in self.annotation if i > self.numeric[0] and i not in known
+            header[i] for i in rest if textual[i] and i > self.numeric[0] and i not in known
         ]
         self.signals = find_signals([header[i] for i in self.numeric], grid.name)
 
@@ -100,15 +102,28 @@ def _counts_rows(column: Texts) -> bool:
     return any(list(column) == [str(i + first) for i in range(len(column))] for first in (0, 1))
 
 
+def _refuse_long_form(name: str, ids: Texts, annotation: pd.DataFrame, n_samples: int) -> None:
+    """With one row for each feature and sample, the samples would pass for replicates."""
+    for column, levels in annotation.items():
+        suspect = names_samples(column) or n_samples == 1
+        if suspect and not _ANNOTATION.fullmatch(column_key(column)):
+            n_ids, n_levels = len(pd.unique(ids)), levels.nunique()
+            if n_levels > 1 and 3 * n_ids <= 2 * len(ids) and n_ids * n_levels <= 2 * len(ids):
+                raise InputError(
+                    f"{name} is in long form: its features repeat for each value of {column!r}. "
+                    "Pivot it to one row a feature and one column a sample."
+                )
+
+
 def read_feature_rows(grid: Grid, textual: Bools, assay: Assay | None) -> Cohort:
     """Load the whole matrix."""
     rows = FeatureRows(grid, textual)
     text, values = gather(iter(rows), grid.name)
     features = text_frame(text[:, 1:], [grid.header[i] for i in rows.annotation], grid.decimal)
     ids = text[:, 0]
-    if SUMMARY.match(ids[-1] or ""):  # a spreadsheet's row of totals
-        values = values.compress(np.arange(len(ids)) < len(ids) - 1, axis=0)
-        ids, features = ids[:-1], features.iloc[:-1]
+    if not (kept := ~summaries_at_end(ids)).all():
+        values, ids, features = values.compress(kept, axis=0), ids[kept], features.loc[kept]
+    _refuse_long_form(grid.name, ids, features, values.shape[1])
     samples = sample_table(rows.signals.samples)
     cohort = assemble(values, samples, ids, grid.name, assay, features)
     notices = []

@@ -1,13 +1,15 @@
 """Tables whose rows are samples: clinical tables, and matrices with their labels beside them."""
 
 import re
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools, Floats
 from panelsmith.clinical import cells
-from panelsmith.cohort import Assay, Cohort, column_key
+from panelsmith.cohort import Assay, Cohort, Exclusion, column_key
 from panelsmith.errors import Notice, listing
 from panelsmith.io.disk import transposed
 from panelsmith.io.identifiers import (
@@ -19,6 +21,7 @@ from panelsmith.io.identifiers import (
     names_identifiers,
     names_samples,
     sample_table,
+    summaries_at_end,
 )
 from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.matrices.categories import COLUMN, MOST_LEVELS, has_few_levels, indicators
@@ -30,6 +33,8 @@ WIDEST_TABLE = 1000
 """Beyond this many columns a table is a matrix, whose measurements are no sample columns."""
 
 _GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s\u2019]\d{3})+([.,]\d+)?( \(.*)?$|[+-]?\d+,\d+$")
+_BRACKETED = re.compile(r"[(\[].*[)\]]|-")
+_UNIT = re.compile(r"[^\d<>+.,-]|10\^")
 
 
 def read_sample_rows(grid: Grid, textual: Bools, assay: Assay | None, id: str | None) -> Cohort:
@@ -50,17 +55,23 @@ def read_sample_rows(grid: Grid, textual: Bools, assay: Assay | None, id: str | 
             and not CLINICAL_COLUMN.fullmatch(column_key(name))
         ]
     )
+    numeric = list(compress(numeric, ~summaries_at_end([header[i] for i in numeric])))
     rest = sorted(set(range(len(header))) - set(numeric))
     text, values = gather(grid.blocks(rest, numeric), grid.name)
     table = text_frame(text, [header[i] for i in rest], grid.decimal)
-    samples = _indexed(table, _identifier(table, id))
-    ids = [header[i] for i in numeric]
-    return _without_totals(assemble(transposed(values, grid.name), samples, ids, grid.name, assay))
+    identifier = _identifier(table, id)
+    kept, totals = _without_totals(table, identifier)
+    values = transposed(values.compress(kept, axis=0) if totals else values, grid.name)
+    samples = _indexed(table.loc[kept], identifier)
+    cohort = assemble(values, samples, [header[i] for i in numeric], grid.name, assay)
+    return replace(cohort, excluded=totals)
 
 
 def _clinical_table(table: pd.DataFrame, name: str, id: str | None, *, declared: bool) -> Cohort:
     table = _without_units(table)
     identifier = _identifier(table, id)
+    kept, totals = _without_totals(table, identifier)
+    table = table.loc[kept] if totals else table
     features: dict[str, Floats] = {}
     categories: list[str] = []
     free_text, notices = [], []
@@ -73,7 +84,9 @@ def _clinical_table(table: pd.DataFrame, name: str, id: str | None, *, declared:
             features |= {column: values} if n_numbers else {}
         elif all(map(_GROUPED.match, strays)):
             raise not_a_number(name, column, strays.iloc[0])
-        elif n_numbers >= len(strays):
+        elif n_numbers >= len(strays) or (
+            cells.are_amounts(strays) and not has_few_levels(content)
+        ):
             message = (
                 f"Column {column!r} of {name} is no feature, because it holds {strays.iloc[0]!r} "
                 "among its numbers. To use it, make that a number, or NA."
@@ -104,17 +117,21 @@ def _clinical_table(table: pd.DataFrame, name: str, id: str | None, *, declared:
     cohort = assemble(
         matrix, samples, list(features), name, "table", pd.DataFrame(about, dtype=object)
     )
-    footnote = np.isnan(matrix).all(axis=0)
+    footnote = np.asarray(np.isnan(matrix).all(axis=0))
     footnote[footnote] = table[footnote].notna().sum(axis=1) <= 1
-    return _without_totals(cohort.noting(notices).without(footnote, "a row without measurements"))
+    cohort = replace(cohort, excluded=totals).noting(notices)
+    return cohort.without(footnote, "a row without measurements")
 
 
 def _without_units(table: pd.DataFrame) -> pd.DataFrame:
-    """Drop a first row that gives units, such as `(mm)`, in place of numbers."""
-    units = all(
-        re.fullmatch(r"[(\[].*[)\]]|-", cell) for cell in table.to_numpy()[:1].ravel() if cell
-    )
-    return table.iloc[1:] if units else table
+    """Drop a first row that gives units, such as `(mm)` or `mm`, in place of numbers."""
+    for _, column in table.head(20).items():
+        if len(column) and (cell := column.iloc[0]) and not _BRACKETED.fullmatch(cell):
+            values, bad = cells.parse_numbers(cells.strings(column))
+            above_numbers = bad[0] and not bad[1:].any() and not np.isnan(values).all()
+            if not (above_numbers and _UNIT.match(cell)):
+                return table
+    return table.iloc[1:]
 
 
 def _is_identifier(column: str, id: str | None) -> bool:
@@ -155,6 +172,18 @@ def _indexed(table: pd.DataFrame, identifier: str | None) -> pd.DataFrame:
     return sample_table([cell or f"row{row}" for row, cell in enumerate(given, 1)], table)
 
 
-def _without_totals(cohort: Cohort) -> Cohort:
-    summary = np.array([bool(SUMMARY.match(sample)) for sample in cohort.samples.index])
-    return cohort.without(summary, "a row of totals or averages")
+def _without_totals(
+    table: pd.DataFrame, identifier: str | None
+) -> tuple[Bools, tuple[Exclusion, ...]]:
+    """The rows that are samples, and the others. A row without an id goes by its first cell."""
+    if table.empty:
+        return np.ones(len(table), bool), ()
+    first = table.iloc[:, 0].tolist()
+    ids = [None] * len(table) if identifier is None else table[identifier].tolist()
+    names = [own or cell for own, cell in zip(ids, first, strict=True)]
+    totals = summaries_at_end(names)
+    if not set(compress(names, totals)).isdisjoint(compress(names, ~totals)):
+        totals[:] = False  # a category, such as an `average` risk
+    totals |= [bool(SUMMARY.match(own or "")) for own in ids]
+    reason = "a row of totals or averages"
+    return ~totals, tuple(Exclusion(name, reason) for name in compress(names, totals))

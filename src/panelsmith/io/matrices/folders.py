@@ -1,7 +1,9 @@
 """A folder with one file a sample, as GDC, TCGA level 3 and HTSeq leave them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,32 +19,46 @@ from panelsmith.io.images.folders import read_images
 from panelsmith.io.matrices.assays import with_assay
 from panelsmith.io.matrices.matrix import read_matrix
 from panelsmith.io.parsing.files import IDAT_ADVICE
-from panelsmith.io.samples.join import FILE_NAME, join_sheets, read_sheet
+from panelsmith.io.parsing.layout import NoHeaderError
+from panelsmith.io.samples.join import FILE_NAME, Sheet, join_sheets, read_sheet
 
+_PACKED = (".gz", ".bz2", ".xz")
 _TABLE = re.compile(r"(?i).*\.(txt|tsv|csv|tab|counts?)(\.(gz|bz2|xz))?$")
 _SHEET = re.compile(r"(?i).*sample[\W_]?sheet|samples\.")
-_PAPERWORK = re.compile(r"(?i)(gdc_)?manifest|annotations\.|readme|md5|changes|description\.")
+_PAPERWORK = re.compile(
+    r"(?i)(gdc_)?manifest|readme|md5|changes"
+    r"|(annotations|description|metadata|clinical|coldata|labels|pheno(type|data)?s?)\."
+)
+_STAR = re.compile(r"[._]?ReadsPerGene.*")
 _VALUE_COLUMNS = ("unstranded", "betavalue", "beta", "value", "count", "counts")
 _BARCODE = re.compile(r"TCGA(-\w+){3,6}")
 
 
-def read_folder(folder: Path, *, assay: Assay | None = None) -> Cohort:
-    """Join the files on their features; a sample sheet that lies among them is joined too."""
+def read_folder(folder: Path, assay: Assay | None, given: Sequence[Sheet] = ()) -> Cohort:
+    """Join the files on their features; a sample sheet that lies among them is joined too.
+
+    The sheets that were ``given`` are no samples, whatever they are called.
+    """
     files = sorted(
         path
         for path in folder.rglob("*")
         if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts)
     )
     tables = [path for path in files if _TABLE.match(path.name) and not _PAPERWORK.match(path.name)]
-    sheets = [path for path in tables if _SHEET.match(path.name)]
-    paths = [path for path in tables if path not in sheets]
+    workbooks = [path for path in files if path.suffix.lower() == ".xlsx" and path.name[0] != "~"]
+    sheets = [path for path in tables + workbooks if _SHEET.match(path.name)]
+    # `gunzip -k` and Finder leave the packed file beside the plain one.
+    packed = (path.with_name(path.name + suffix) for path in tables for suffix in _PACKED)
+    aside, names = {*sheets, *packed}, {sheet.name for sheet in given}
+    paths = [path for path in tables if path not in aside and path.name not in names]
     if sum(map(is_image, files)) > len(paths):  # a figure among tables is no sample
         return join_sheets(read_images(folder, files, assay), [read_sheet(p) for p in sheets])
     if not paths:
         if any(".idat" in path.name.lower() for path in files):
             raise InputError(f"{folder} holds raw array scans. {IDAT_ADVICE}")
         raise InputError(
-            f"{folder} holds no tables (.txt, .tsv, .csv) or images; give the data file itself."
+            f"{folder} holds no tables (.txt, .tsv, .csv) and no PNG, JPEG, TIFF or DICOM images; "
+            "give the data file itself."
         )
     cohort = with_assay(_stack(paths, folder), assay, folder.name)
     return named_by_sheet(join_sheets(cohort, [read_sheet(path) for path in sheets]))
@@ -61,9 +77,10 @@ def named_by_sheet(cohort: Cohort) -> Cohort:
 def _stack(paths: list[Path], folder: Path) -> Cohort:
     names: list[str] = []
     sources: list[Source] = []
+    notices: list[Notice] = []
     with progress.step(f"Reading {folder.name}", len(paths)) as advance:
         for position, path in enumerate(paths):
-            one = read_matrix(path, assay="table", orientation="features")
+            one = _read_one(path)
             name, column = _only_sample(one, path)
             if position == 0:
                 features, shared = one.features, np.ones(len(column), bool)
@@ -81,9 +98,11 @@ def _stack(paths: list[Path], folder: Path) -> Cohort:
             values[:, position] = column
             names.append(name)
             sources += one.sources
+            notices += (notice for notice in one.notices if notice.code == "may-be-cut")
             advance(1)
-    if len(set(names)) == 1 < len({path.parent for path in paths}) and "TCGA" not in names[0]:
-        names = [path.parent.name for path in paths]
+    if len(set(names)) == 1 < len(paths) and "TCGA" not in names[0]:
+        options = [path.parent.name for path in paths], [file_stem(path.name) for path in paths]
+        names = max(options, key=lambda option: len(set(option)))
     samples = sample_table(names, pd.DataFrame({FILE_NAME: [p.name for p in paths]}, dtype=object))
     message = (
         f"The files in {folder.name} differ in their features, as different platforms or cut files "
@@ -91,8 +110,24 @@ def _stack(paths: list[Path], folder: Path) -> Cohort:
     )
     if not shared.all():
         values, features = values[shared], features[shared]
-    notices = (Notice("shared-features", message),) if uneven else ()
-    return Cohort(values, samples, features, "table", (), notices, tuple(sources))
+    notices += [Notice("shared-features", message)] if uneven else []
+    return Cohort(values, samples, features, "table", (), tuple(notices), tuple(sources))
+
+
+def _read_one(path: Path) -> Cohort:
+    """STAR's files have no header, nor have those of other counters, whose ids may be numbers."""
+    read = partial(read_matrix, path, assay="table", orientation="features")
+    try:
+        return read()
+    except NoHeaderError:
+        counts = ["unstranded", "forward", "reverse"] if _STAR.search(path.name) else ["count"]
+    try:
+        return read(columns=["feature", *counts])
+    except NoHeaderError:
+        raise InputError(
+            f"{path.name} has no header, and is not two columns of features and values; add a "
+            "header row, or move it out of the folder."
+        ) from None
 
 
 def _only_sample(cohort: Cohort, path: Path) -> tuple[str, np.ndarray]:
@@ -106,5 +141,6 @@ def _only_sample(cohort: Cohort, path: Path) -> tuple[str, np.ndarray]:
             "file a sample; give that file itself as the data."
         )
     barcode = _BARCODE.search(path.name)
-    name = barcode[0] if barcode else file_stem(path.name) if generic else names[0]
+    stem = file_stem(_STAR.sub("", path.name)) or path.parent.name
+    name = barcode[0] if barcode else stem if generic else names[0]
     return name, cohort.values[:, generic[0] if generic else 0]

@@ -53,8 +53,15 @@ def read_matrix(
             textual = text_columns(grid)
             known = [each.table for each in sheets]
             if rows_are_features(grid, textual, orientation, assay, known, expected):
-                return read_feature_rows(grid, textual, assay)
-            return read_sample_rows(grid, textual, assay, id)
+                cohort = read_feature_rows(grid, textual, assay)
+            else:
+                cohort = read_sample_rows(grid, textual, assay, id)
+            message = (
+                f"{grid.name} ends without a line break, as a cut download does. Check that "
+                "it has all its rows, and that its last value is whole."
+            )
+            cut = isinstance(grid, TextGrid) and grid.may_be_cut()
+            return cohort.noting([Notice("may-be-cut", message)] if cut else [])
 
     if isinstance(table, pd.DataFrame):
         return parse()

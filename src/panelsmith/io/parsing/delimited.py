@@ -100,6 +100,10 @@ class TextGrid:
                     yield pending.popleft().result()
             yield from (future.result() for future in pending)
 
+    def may_be_cut(self) -> bool:
+        """Once it has been read: whether nothing shows that the table ended where it should."""
+        return not self._end and self._contents.may_be_cut()
+
     def _more(self, head: bytes) -> bytes:
         """Extend the head until it shows enough lines, or a few where each is huge."""
         for _ in range(5):

@@ -46,6 +46,7 @@ _DAMAGE: tuple[type[Exception], ...] = (
 )
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_PROGRAM_MADE = 100_000
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -87,6 +88,13 @@ class Contents:
     def fraction(self) -> float:
         """How much of the file has been read."""
         return min(1.0, max(self._packed.tell(), 1) / max(self._size, 1))
+
+    def may_be_cut(self) -> bool:
+        """Whether a large plain text lacks its last line break; only small ones are typed."""
+        if self.stream is not self._packed or self._size < _PROGRAM_MADE:
+            return False
+        self.stream.seek(-1, io.SEEK_END)
+        return self.stream.read() not in b"\r\n"
 
     def whole(self) -> IO[bytes]:
         """All the bytes, for formats that need to jump about in them."""

@@ -14,7 +14,7 @@ from panelsmith.io import limits
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.files import Contents, opened
 from panelsmith.io.parsing.grid import CELLS_AT_ONCE, FrameGrid, Grid, parts_of
-from panelsmith.io.parsing.workbooks import worksheet_text
+from panelsmith.io.parsing.workbooks import worksheet
 
 Table: TypeAlias = str | Path | pd.DataFrame
 _WORKBOOK = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
@@ -40,8 +40,7 @@ def open_grid(
         if contents.start.startswith(b"PAR1"):
             yield FrameGrid(_parquet(contents), contents.name)
         elif contents.start.startswith(_WORKBOOK):
-            text = Contents.of_text(contents.name, worksheet_text(contents, sheet))
-            yield TextGrid(text, as_list(columns), "\t")
+            yield TextGrid(worksheet(contents, sheet), as_list(columns), "\t")
         else:
             yield TextGrid(contents.as_text(), as_list(columns))
 

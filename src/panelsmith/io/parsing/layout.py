@@ -22,7 +22,7 @@ _PREVIEW_ROWS, _PREVIEW_CELLS = 200, 100_000
 
 
 class NoHeaderError(InputError):
-    """The first row holds data."""
+    """The first row holds data, or the names that were given do not fit the columns."""
 
 
 @dataclass(frozen=True)
@@ -87,18 +87,14 @@ def find_layout(text: str, name: str, columns: Sequence[str], separator: str | N
         first += 1
     elif rows[first + 1 : first + 2] and rows[first + 1][0].startswith("CDE_ID:"):
         first += 2
-    elif (
-        first < len(rows)
-        and heads_identifiers(rows[first][0])
-        and _only_names(rows[first], rows[first + 1 :])
-    ):
-        header, first = rows[first], first + 1  # the row above was a title as wide as the table
+    elif first < len(rows) and _is_title(header, rows[first], rows[first + 1 :]):
+        header, first = rows[first], first + 1
     preview = [row for row in rows[first:] if not is_comment(row)]
     names = None if first == top else _aligned(header, preview)
     if columns:
         width = len(names) if names else max(map(extent, preview), default=0)
         if not width <= len(columns) <= max(width, len(header)):
-            raise InputError(
+            raise NoHeaderError(
                 f"--columns gives {len(columns)} names, but {name} has {width} columns; "
                 "name each column, in order."
             )
@@ -161,6 +157,14 @@ def _only_names(row: Row, below: list[Row]) -> bool:
         for i, cell in enumerate(row[:200])
         if cell
     )
+
+
+def _is_title(row: Row, following: Row, below: list[Row]) -> bool:
+    """Whether a row as wide as the table is only a title, or headings that span columns."""
+    spans = not all(row[1 : extent(row)]) and all(following[: extent(row)])
+    if spans and below and not _only_names(below[0], below[1:]):
+        return _only_names(following, below)
+    return heads_identifiers(following[0]) and _only_names(following, below)
 
 
 def _is_header(row: Row, below: list[Row], columns: Sequence[str]) -> bool:

@@ -17,8 +17,8 @@ _BYTES_A_CELL = 48
 _LARGE_AREA, _SPARSEST = 10_000_000, 100
 
 
-def worksheet_text(contents: Contents, wanted: str | None) -> str:
-    """The sheet ``wanted``, or the first visible one that holds a table."""
+def worksheet(contents: Contents, wanted: str | None) -> Contents:
+    """The sheet ``wanted``, or the first visible one that holds a table; its name says which."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     file, excel, archive = contents.whole(), b"opendocument" not in contents.start, None
@@ -57,7 +57,8 @@ def worksheet_text(contents: Contents, wanted: str | None) -> str:
                 row[left : left + 1] = rows[top][left : left + 1]
     text = io.StringIO()
     csv.writer(text, delimiter="\t").writerows(map(cells.text_of, row) for row in rows)
-    return text.getvalue()
+    chosen = f" (--sheet {name!r} of {len(names)})" if len(names) > 1 else ""
+    return Contents.of_text(contents.name + chosen, text.getvalue())
 
 
 def _sheet_xml(archive: zipfile.ZipFile, name: str) -> bytes:

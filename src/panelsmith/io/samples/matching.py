@@ -12,6 +12,7 @@ Matches = list[list[int]]
 """For each sample, its rows in the sheet."""
 
 _ACCESSION = re.compile(r"(?i)(GSM\d+|[SED]RR\d+)[\W_]|.*?(\d{9,12}_R\d\dC\d\d)")
+_PATH = re.compile(r"[/\\].*\.[A-Za-z]\w*$")
 
 
 def loose_key(name: str) -> str:
@@ -27,7 +28,7 @@ def match(samples: list[str | None], ids: Iterable[object]) -> Matches:
     for row, name in enumerate(ids):
         if isinstance(name, str):
             exact[name].append(row)
-            own, *shorter = _keys(name)
+            own, *shorter = _keys(name) + _path_ends(name)
             if name not in claimed or prefixes_of(name):
                 for key in (own, *(f"{prefix}*" for prefix in shorter)):
                     loose[key].append(row)
@@ -47,6 +48,13 @@ def match(samples: list[str | None], ids: Iterable[object]) -> Matches:
             tries += [prefix, f"{prefix}*"] if len(prefix) == 16 else [prefix]
         matches.append(next((loose[key] for key in tries if key in loose), []))
     return matches
+
+
+def _path_ends(name: str) -> list[str]:
+    """A sheet may give a file with the folders above it, which its sample's name lacks."""
+    if not _PATH.search(name):
+        return []
+    return [loose_key(name[slash.end() :]) for slash in re.finditer(r"[/\\]", name)]
 
 
 def _keys(name: str) -> list[str]:
