@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Install a wheel (or SOURCE, such as git+file://...) outside the checkout, make the installation
-# read-only, and run the demo and the tests most exposed to pandas' version against it.
-# Usage: scripts/check_install.sh PYTHON [SOURCE]
+# Install a wheel (or SOURCE, such as git+file://...) outside the checkout. Run the demo with the
+# installation and the home folder read-only, and then the tests most exposed to pandas' version.
+# Usage: scripts/check_install.sh PYTHON [SOURCE [PYTEST OPTIONS]]
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -13,10 +13,18 @@ if [ $# -lt 2 ]; then
 fi
 env/bin/python -m pip install --quiet --no-compile --constraint "$checkout/constraints.txt" \
   "${2:-$(echo wheel/*.whl)}" pytest hypothesis openpyxl
-chmod -R a-w env
-export NUMBA_CACHE_DIR="$scratch/compiled" PYTHONPYCACHEPREFIX="$scratch/bytecode"
-export PYTHONDONTWRITEBYTECODE= PANELSMITH_OFFLINE=1 PANELSMITH_CACHE="$scratch/cache"
-env/bin/panelsmith demo --out demo
+mkdir home
+chmod -R a-w env home
+export PYTHONPYCACHEPREFIX="$scratch/bytecode" PYTHONDONTWRITEBYTECODE= PANELSMITH_OFFLINE=1
+
+confined=(env -u NUMBA_CACHE_DIR -u PANELSMITH_CACHE -u XDG_CACHE_HOME HOME="$scratch/home")
+if [ "$(id -u)" = 0 ]; then  # root would write there all the same
+  confined+=(setpriv --bounding-set -dac_override --inh-caps -dac_override)
+fi
+"${confined[@]}" env/bin/panelsmith demo --out demo
 test -s demo/report.html
-env/bin/pytest --quiet -p no:cacheprovider \
+test -z "$(find home env -mindepth 1 -newer home)"
+
+NUMBA_CACHE_DIR="$scratch/compiled" PANELSMITH_CACHE="$scratch/cache" \
+  env/bin/pytest --quiet -p no:cacheprovider "${@:3}" \
   "$checkout"/tests/{io,interface/test_cli.py,interface/test_predict.py,workflows/test_survival.py}

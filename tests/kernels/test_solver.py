@@ -37,12 +37,26 @@ def gradient(loss, eta, y):
     return np.array([loss(eta + 1e-20j * unit, y).imag * 1e20 for unit in np.eye(len(eta))])
 
 
+def penalised_path(z, baseline, l1, l2):
+    if l1.any():
+        return fit_path(z, baseline, l1, l2, None)[0]
+    return RidgePath(z, len(l2)).fit(baseline, l2)[0]
+
+
+def test_one_ridge_penalty_on_many_rows_gives_the_rotated_fit_without_rotating():
+    z, _, baseline = problem(simulate.survival(200, 400))
+    direct, rotated = (RidgePath(z, k).fit(baseline, np.array([0.4])) for k in (1, 2))
+    assert not np.array_equal(direct[0], rotated[0])
+    for ours, theirs in zip(direct, rotated, strict=True):
+        assert np.abs(ours - theirs).max() < 2e-3 * np.abs(theirs).max()
+
+
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.5, 0.0])
 def test_logistic_objective_equals_scikit_learns(l1_ratio):
     z, y, baseline = problem(small(50, 60, prevalence=0.3, effect=0.7))
     strengths = 1 / (50 * np.array([0.1, 1.0]))
     l1, l2 = l1_ratio * strengths, (1 - l1_ratio) * strengths
-    path = fit_path(z, baseline, l1, l2, None)[0] if l1_ratio else RidgePath(z).fit(baseline, l2)[0]
+    path = penalised_path(z, baseline, l1, l2)
     for k, c in enumerate([0.1, 1.0]):
         model = LogisticRegression(
             C=c, l1_ratio=l1_ratio, solver="saga", class_weight="balanced", tol=1e-6, max_iter=10**5
@@ -61,7 +75,7 @@ def test_paths_meet_their_optimality_conditions_with_covariates_unpenalised(kind
     z, y, baseline = problem(cohort, np.random.default_rng(1).normal(50, 9, (60, 2)))
     strengths = largest_penalty(z, baseline.residual) * np.array([0.8, 0.3, 0.1])
     l1, l2, free = l1_ratio * strengths, (1 - l1_ratio) * strengths, len(baseline.free)
-    path = fit_path(z, baseline, l1, l2, None)[0] if l1_ratio else RidgePath(z).fit(baseline, l2)[0]
+    path = penalised_path(z, baseline, l1, l2)
     both = np.vstack([baseline.free, z])
     for k, coefficients in enumerate(path):
         slope = both @ gradient(log_loss if kind == "logistic" else efron, coefficients @ both, y)

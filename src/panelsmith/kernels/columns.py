@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.kernels.jit import kernel
+from panelsmith.kernels.jit import inner, kernel
 from panelsmith.kernels.simd import LANES, bit_count, lanes_reaching, prefetch
 
 _TILE = 16
@@ -61,7 +61,7 @@ def standardize(
     return z, means, sds
 
 
-@kernel
+@inner
 def _fill(v: Floats, max_missing: float) -> np.float32:
     """Put the median where values are missing and return the sum, or NaN if too many are."""
     missing = np.int32(0)
@@ -105,7 +105,7 @@ def medians(values: Floats, features: Ints, rows: Ints) -> Floats:
     """Each feature's median over the values present in ``rows``."""
     out, column = np.empty(len(features)), np.empty(len(rows), np.float32)
     for k in range(len(features)):
-        present = 0
+        present = np.int64(0)  # a literal would compile `_median` a second time
         for i in range(len(rows)):
             column[i] = values[features[k], rows[i]]
             present += not np.isnan(column[i])
@@ -124,7 +124,7 @@ def gather(values: Floats, features: Ints, rows: Ints) -> Floats:
     return out
 
 
-@kernel
+@inner
 def _median(v: Floats, present: int) -> np.float32:
     """Select by counting, which runs in SIMD lanes where partitioning would branch."""
     low, high = np.float32(-np.inf), np.float32(np.inf)

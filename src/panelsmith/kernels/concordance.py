@@ -3,7 +3,7 @@
 import numpy as np
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.kernels.jit import kernel
+from panelsmith.kernels.jit import inner, kernel
 
 
 def count_pairs(scores: Floats, level: Ints, lead: Floats, trail: Floats) -> Floats:
@@ -57,7 +57,7 @@ def _count(order: Ints, level: Ints, scores: Floats, lead: Floats, trail: Floats
     return out
 
 
-@kernel
+@inner
 def _sum(tree: Floats, at: int) -> float:
     total = 0.0
     while at > 0:

@@ -11,7 +11,7 @@ import numpy as np
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.exponential import EXP_LIMIT, exp
-from panelsmith.kernels.jit import kernel
+from panelsmith.kernels.jit import inner, kernel
 from panelsmith.kernels.newton import Problem, solve
 from panelsmith.kernels.status import CONSTANT, OK, SEPARATION, TOO_MISSING
 
@@ -101,7 +101,7 @@ def scan_lanes(
                 break
 
 
-@kernel
+@inner
 def _load(
     values: Floats,
     first: int,
@@ -143,7 +143,7 @@ def _load(
             z[i, j] *= scale[j]
 
 
-@kernel
+@inner
 def _events(
     problem: Problem, z: Floats, present: Floats, covariates: Floats, share: Floats, own: Floats
 ) -> None:
@@ -170,7 +170,7 @@ def _events(
         first += tied
 
 
-@kernel
+@inner
 def _sweep(
     problem: Problem,
     z: Floats,

@@ -19,7 +19,7 @@ import numpy as np
 from panelsmith.arrays import Floats
 from panelsmith.kernels.exponential import EXP_LIMIT, exp
 from panelsmith.kernels.gaussian import condition
-from panelsmith.kernels.jit import kernel
+from panelsmith.kernels.jit import inner, kernel
 from panelsmith.kernels.polya_gamma import polya_gamma
 
 SLAB_DF, SLAB_SCALE = 4.0, 2.5
@@ -113,7 +113,7 @@ def _sweeps(
             kept[row, 2 * p], kept[row, 2 * p + 1] = scales[0], scales[1]
 
 
-@kernel
+@inner
 def _slice(
     x: Floats,
     y: Floats,
@@ -155,7 +155,7 @@ def _slice(
             angle = low + (high - low) * rng.random()
 
 
-@kernel
+@inner
 def _move_locals(
     x: Floats,
     weight: Floats,
@@ -194,7 +194,7 @@ def _move_locals(
             eta[i] += step * x[j, i]
 
 
-@kernel
+@inner
 def _move_scales(
     beta: Floats, local: Floats, scales: Floats, global_scale: float, rng: np.random.Generator
 ) -> None:
@@ -215,7 +215,7 @@ def _move_scales(
         scales[1] = new_slab
 
 
-@kernel
+@inner
 def _predict(x: Floats, beta: Floats, eta: Floats) -> None:
     for i in range(len(eta)):
         eta[i] = 0.0
@@ -224,12 +224,12 @@ def _predict(x: Floats, beta: Floats, eta: Floats) -> None:
             eta[i] += beta[j] * x[j, i]
 
 
-@kernel
+@inner
 def _sd(local: float, slab: float) -> float:
     return local * slab / math.sqrt(local * local + slab * slab)
 
 
-@kernel
+@inner
 def _cauchy(ratio: float) -> float:
     """The log density of the logarithm of a standard half-Cauchy variable, but for a constant."""
     return -math.log(ratio + 1 / ratio)

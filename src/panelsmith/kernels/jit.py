@@ -1,7 +1,7 @@
-"""The two ways in which kernels are compiled."""
+"""How kernels are compiled."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -10,17 +10,30 @@ from numba.core import event
 from panelsmith import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_REORDERED = {"reassoc", "contract", "nsz"}
 
 
 def kernel(function: Function) -> Function:
     """Compile so that sums may be reordered into SIMD lanes; NaN and infinity keep their sense."""
-    return cast(Function, njit(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function))
+    return _cached(function, _REORDERED)
 
 
 def ordered_kernel(function: Function) -> Function:
     """Compile with the arithmetic in the order written."""
-    return cast(Function, njit(fastmath={"contract"}, **_OPTIONS)(function))
+    return _cached(function, {"contract"})
+
+
+def inner(function: Function) -> Function:
+    """For a kernel's private helper. It compiles sooner, but a call from Python would crash."""
+    return cast(Function, njit(fastmath=_REORDERED, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def _cached(function: Function, fastmath: set[str]) -> Function:
+    compiled = njit(fastmath=fastmath, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the package nor the home folder can be written to
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 class _Announcer(event.Listener):

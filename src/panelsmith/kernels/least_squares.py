@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.kernels.jit import kernel
+from panelsmith.kernels.jit import inner, kernel
 
 ALIASED = 1e-7  # of a term's length: the least that must be its own, as in R's lm
 
@@ -81,7 +81,7 @@ def fit_features(
             tested[1, f, a - k + q] = variance if estimable else math.nan
 
 
-@kernel
+@inner
 def _factorise(
     design: Floats,
     present: Floats,
@@ -124,7 +124,7 @@ def _factorise(
     return rank
 
 
-@kernel
+@inner
 def _centre(rows: Floats, present: Floats, block: Ints, counts: Floats, sums: Floats) -> None:
     """Subtract block means from rows that hold 0 where a sample is absent."""
     for a in range(len(rows)):

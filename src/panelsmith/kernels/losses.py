@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.kernels.jit import kernel
+from panelsmith.kernels.jit import inner, kernel
 
 LOGISTIC, COX, SQUARED = range(3)
 _NO_INTS, _NO_FLOATS = np.empty(0, np.uint32), np.empty(0)
@@ -118,7 +118,7 @@ def curve(target: Target, state: Floats, vectors: Floats, out: Floats) -> None:
                 out[j, i] -= target.weight[i] * hazard[i] * work[i]
 
 
-@kernel
+@inner
 def _risk_sums(target: Target, v: Floats, sums: Floats, tail: Floats) -> None:
     order, share = target.order, target.share
     total = tail[len(order)] = 0.0
@@ -129,7 +129,7 @@ def _risk_sums(target: Target, v: Floats, sums: Floats, tail: Floats) -> None:
         sums[k] = (1.0 - share[k]) * tail[target.start[k]] + share[k] * tail[target.stop[k]]
 
 
-@kernel
+@inner
 def _spread(target: Target, per_event: Floats, out: Floats, steps: Floats) -> None:
     """The transpose of ``_risk_sums``."""
     order, share = target.order, target.share

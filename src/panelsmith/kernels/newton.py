@@ -17,7 +17,7 @@ import numpy as np
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.exponential import EXP_LIMIT, exp
-from panelsmith.kernels.jit import kernel
+from panelsmith.kernels.jit import inner, kernel
 
 MAX_STEPS = 40
 _LEAST_INFORMATION = 1e-12  # for each sample; below it a term is rounding error
@@ -172,7 +172,7 @@ def evaluate(problem: Problem, x: Floats, terms: Ints, beta: Floats) -> float:
     return value
 
 
-@kernel
+@inner
 def _logistic(y: Floats, work: Floats) -> float:
     """From the linear predictor in ``work[0]``, write residuals to row 1 and weights to row 2."""
     value = 0.0
@@ -193,7 +193,7 @@ def _logistic(y: Floats, work: Floats) -> float:
     return value
 
 
-@kernel
+@inner
 def _cox(problem: Problem, x: Floats, terms: Ints) -> float:
     """As `_logistic`; ``means`` gets each term's hazard-weighted mean in each event's risk set."""
     y, start, stop, share = problem.y, problem.start, problem.stop, problem.share

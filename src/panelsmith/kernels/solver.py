@@ -8,7 +8,7 @@ the speed of convergence: the predictor and the working set's gradient are float
 import numpy as np
 
 from panelsmith.arrays import Bools, Floats, Ints
-from panelsmith.kernels.jit import kernel
+from panelsmith.kernels.jit import inner, kernel
 from panelsmith.kernels.losses import Target, evaluate, new_state
 from panelsmith.kernels.quadratic import conjugate_step, descent_step, violation
 
@@ -55,7 +55,7 @@ def solve_path(
     members, inside = np.empty(room, np.int64), np.zeros(p, np.bool_)
     beta, slope, step = np.zeros(room), np.empty(room), np.empty(room)
     eta, gradient, state = np.zeros(n), np.empty(n), new_state(n)
-    gradient32, pull = np.empty(n, np.float32), np.empty(p, np.float32)
+    gradient32, pull = np.empty(n, np.float32), np.zeros(p, np.float32)
     coefficients, predictors = np.zeros((len(l1), c + p)), np.empty((len(l1), n))
     for j in range(c):
         _copy(free[j], rows[j])
@@ -85,7 +85,7 @@ def solve_path(
             due = admitting or worst <= (goal if cap >= p else 30 * goal)
             if due and p > 0 and not (dense and m == room):
                 m = before = _retire(rows, members, inside, beta, slope, c, m, l1[k])
-                if not guessing:
+                if m < room and not (guessing or dense):
                     _copy(gradient, gradient32)
                     np.dot(x, gradient32, pull)
                 most = p if dense else min(room - m, intake if cap >= p else 1 + m // 8)
@@ -117,13 +117,13 @@ def solve_path(
     return coefficients, predictors, gradient
 
 
-@kernel
+@inner
 def _copy(source: Floats, out: Floats) -> None:
     for i in range(len(out)):
         out[i] = source[i]
 
 
-@kernel
+@inner
 def _project(rows: Floats, v: Floats, m: int, out: Floats) -> None:
     for j in range(m):
         total = 0.0
@@ -132,7 +132,7 @@ def _project(rows: Floats, v: Floats, m: int, out: Floats) -> None:
         out[j] = total
 
 
-@kernel
+@inner
 def _combine(rows: Floats, weights: Floats, m: int, out: Floats) -> None:
     for i in range(len(out)):
         out[i] = 0.0
@@ -143,7 +143,7 @@ def _combine(rows: Floats, weights: Floats, m: int, out: Floats) -> None:
                 out[i] += weight * rows[j, i]
 
 
-@kernel
+@inner
 def _retire(
     rows: Floats,
     members: Ints,
@@ -164,7 +164,7 @@ def _retire(
     return m
 
 
-@kernel
+@inner
 def _violators(pull: Floats, inside: Bools, above: float, most: int) -> Ints:
     """Up to ``most`` outsiders whose pull exceeds ``above``; the earlier wins a tie."""
     found, size = np.empty(most, np.int64), np.empty(most, np.float32)
@@ -183,7 +183,7 @@ def _violators(pull: Floats, inside: Bools, above: float, most: int) -> Ints:
     return found[:count]
 
 
-@kernel
+@inner
 def _search(
     rows: Floats,
     target: Target,

@@ -57,7 +57,7 @@ class Distilled:
             yield LinearCandidates.of(train, design, baseline, path)
 
     def cost(self, n_rows: int, n_features: int) -> float:
-        return RidgePath.cost(n_rows, n_features, 2) + 1e-8 * n_rows * n_features
+        return RidgePath.cost(n_rows, n_features, 1) + 6e-4 + 6e-9 * n_rows * n_features
 
 
 def _teachers(z: Floats, baseline: Baseline) -> list[Floats]:
@@ -66,7 +66,7 @@ def _teachers(z: Floats, baseline: Baseline) -> list[Floats]:
     ridge, lasso = (
         predictors[-1] - path[-1, : len(baseline.free)] @ baseline.free
         for path, predictors in (
-            RidgePath(z).fit(baseline, np.array([_RIDGE * max(len(z), 1)])),
+            RidgePath(z, 1).fit(baseline, np.array([_RIDGE * max(len(z), 1)])),
             fit_path(z, baseline, l1, 0 * l1, _LASSO_PANEL),
         )
     )

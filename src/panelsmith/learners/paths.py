@@ -10,6 +10,7 @@ from panelsmith.learners.families import Baseline
 
 TOLERANCE = 1e-3
 PANEL_SHARES = (0.7, 0.5, 0.35, 0.22, 0.13, 0.07, 0.03)
+_FEW_ROWS = 160
 
 
 def fit_path(
@@ -36,29 +37,40 @@ def distil(z: Floats, score: Floats, cap: int | None) -> Floats:
 
 
 class RidgePath:
-    """With more features than rows, ridge needs only as many variables as rows: Z'Z = L L'."""
+    """With more features than rows, ridge needs only as many variables as rows: Z'Z = L L'.
 
-    def __init__(self, z: Floats) -> None:
-        self.z, self._factor, self._variables = z, None, z
+    That rotation costs the square of the rows, so one penalty alone repays it only on few rows.
+    """
+
+    def __init__(self, z: Floats, penalties: int) -> None:
+        self._variables, self._rotation = z, None
         n_features, n_rows = z.shape
-        if n_features > n_rows:
+        if self._rotates(n_rows, n_features, penalties):
             exact = z.astype(float)
-            self._factor = np.linalg.cholesky(exact.T @ exact + 1e-9 * n_features * np.eye(n_rows))
-            self._variables = np.ascontiguousarray(self._factor.T, np.float32)
+            factor = np.linalg.cholesky(exact.T @ exact + 1e-9 * n_features * np.eye(n_rows)).T
+            self._variables, self._rotation = (
+                np.ascontiguousarray(factor, np.float32),
+                (exact, factor),
+            )
 
     def fit(self, baseline: Baseline, l2: Floats) -> tuple[Floats, Floats]:
         """As ``fit_path`` without an L1 term."""
         path, predictors = fit_path(self._variables, baseline, 0 * l2, l2, None)
-        if self._factor is not None:
-            free, rotated = np.hsplit(path, [len(baseline.free)])
-            dual = solve_triangular(self._factor.T, rotated.T, check_finite=False)
-            path = np.hstack([free, (self.z @ dual).T])
+        if self._rotation:
+            (exact, factor), (free, rotated) = self._rotation, np.hsplit(path, [len(baseline.free)])
+            dual = solve_triangular(factor, rotated.T, check_finite=False)
+            path = np.hstack([free, (exact @ dual).T])
         return path, predictors
 
+    @classmethod
+    def cost(cls, n_rows: int, n_features: int, penalties: int) -> float:
+        if not cls._rotates(n_rows, n_features, penalties):
+            return 2e-4 + (2e-9 + 3e-9 * penalties) * n_rows * n_features
+        return 2e-4 + (3e-9 + 3e-11 * n_rows) * n_rows * n_features + 3e-9 * n_rows**2 * penalties
+
     @staticmethod
-    def cost(n_rows: int, n_features: int, penalties: int) -> float:
-        side = min(n_rows, n_features)
-        return 2e-4 + (5e-9 + 3e-11 * side) * n_rows * n_features + 3e-9 * side * n_rows * penalties
+    def _rotates(n_rows: int, n_features: int, penalties: int) -> bool:
+        return n_features > n_rows and (penalties > 1 or n_rows < _FEW_ROWS)
 
 
 def _solve(

@@ -69,7 +69,7 @@ class Ridge:
         return _c_settings(self.c) or [f"penalty {each:g} a feature" for each in _RIDGES]
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
-        rotated = lru_cache(1)(lambda design: RidgePath(design.z))
+        rotated = lru_cache(1)(lambda design: RidgePath(design.z, len(self.settings)))
 
         def solve(design: Design, baseline: Baseline) -> tuple[Floats, Floats]:
             relative = np.array(_RIDGES) * max(len(design.z), 1)
