@@ -148,9 +148,9 @@ class Stack:
     """A matrix that is built from blocks of rows: in memory, or on disk while `spilling`."""
 
     def __init__(self, name: str) -> None:
-        self._name, self._path = name, cast(Path | None, None)
-        self._values, self.n_rows = np.empty((0, 0), np.float32), 0
-        self._width = 0
+        self._name, self.n_rows, self._width = name, 0, 0
+        self._values = np.empty((0, 0), np.float32)
+        self._path: Path | None = None
 
     def add(self, block: Floats, expected: float, beside: int = 0) -> None:
         """``expected`` rows are foreseen in all, and each holds ``beside`` more bytes elsewhere."""

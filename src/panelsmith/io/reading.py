@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from panelsmith.io import limits
 from panelsmith.io.genes.lengths import Lengths, read_lengths
 from panelsmith.io.genes.units import harmonized, unit_named
 from panelsmith.io.h5ad import from_anndata
-from panelsmith.io.identifiers import distinct, file_stem
+from panelsmith.io.identifiers import by_key, distinct, file_stem
 from panelsmith.io.images.files import is_image
 from panelsmith.io.images.folders import read_images
 from panelsmith.io.matrices.assays import assay_named, with_assay
@@ -129,11 +130,8 @@ def _with_sheets(
     options, id = layout | {"sheet": for_data}, layout["id"]
     cohorts = None
     if columns:  # They name the data's columns if it lacks a header, else the sheets'.
-        try:
-            if tables:
-                cohorts = [_load(item, assay, **options) for item in items]
-        except NoHeaderError:
-            pass
+        with suppress(NoHeaderError):
+            cohorts = [_load(item, assay, **options) for item in items] if tables else None
         options["columns"] = columns
     sheets = [read_sheet(t, sheet=sheet, columns=columns if cohorts else None) for t in tables]
     cohorts = cohorts or [_load(item, assay, sheets=sheets, **options) for item in items]
@@ -194,7 +192,7 @@ def _listed(items: Any) -> list[Any]:
 def _with_subtype(cohort: Cohort) -> Cohort:
     """Add ``receptor_subtype``, unless a sheet brings its own."""
     subtype = receptor_subtype(cohort.samples)
-    if subtype is None or column_key(subtype.name) in map(column_key, cohort.samples.columns):
+    if subtype is None or column_key(subtype.name) in by_key(cohort.samples):
         return cohort
     return replace(cohort, samples=cohort.samples.join(subtype))
 

@@ -1,7 +1,5 @@
 """Sample sheets and other tables of text."""
 
-from collections import deque
-
 import numpy as np
 import pandas as pd
 
@@ -31,7 +29,7 @@ def read_table(
     """
     with open_grid(table, sheet=sheet, columns=columns) as grid:
         if isinstance(grid, TextGrid) and grid.series is not None:
-            deque(grid.blocks([0], []), 0)  # a cut download is refused even as a sheet
+            grid.skip()  # a cut download is refused even as a sheet
             return series_samples(grid)
         return table_of(grid)
 

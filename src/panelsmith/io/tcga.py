@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.cohort import Cohort, column_key, value_key
+from panelsmith.io.identifiers import by_key
 
 _BARCODE = re.compile(
     r"(?i)TCGA[-._](\w\w)[-._]([A-Z\d]{4})(?:[-._](\d\d)([A-Z])?)?(?![A-Z\d])(?:[-._](\w+)[-._](\w+))?"
@@ -56,7 +57,7 @@ def with_hygiene(cohort: Cohort) -> Cohort:
     codes = [sample_type_of(sample) for sample in cohort.samples.index]
     if all(code is None for code in codes):
         return cohort
-    columns = {column_key(name): name for name in cohort.samples.columns}
+    columns = by_key(cohort.samples)
     name = columns.get(column_key(SAMPLE_TYPE), SAMPLE_TYPE)
     given = cohort.samples.get(name, [None] * len(codes))
     types = [

@@ -10,10 +10,9 @@ from panelsmith.io import limits
 from panelsmith.io.archives import transfer
 from panelsmith.io.archives.addresses import MANIFESTS, Remote
 from panelsmith.io.archives.cache import entry
-from panelsmith.io.parsing.files import opened
+from panelsmith.io.parsing.files import WEB_PAGE, opened
 
 _MAGIC = {".gz": b"\x1f\x8b", ".zip": b"PK", ".xlsx": b"PK"}
-_WEB_PAGE = re.compile(rb"(?i)\s*<(!doctype|html|\?xml)")
 
 
 def download(remote: Remote) -> Path:
@@ -42,7 +41,7 @@ def _verify(path: Path) -> None:
     """The archives publish no checksums for these files, but gzip and zip carry their own."""
     with path.open("rb") as file:
         start = file.read(512)
-    if not start or _WEB_PAGE.match(start) or not start.startswith(_MAGIC.get(path.suffix, b"")):
+    if not start or re.match(WEB_PAGE, start) or not start.startswith(_MAGIC.get(path.suffix, b"")):
         raise InputError("the server sent something else, such as a login or error page")
     size = path.stat().st_size
     with opened(path) as contents, progress.step(f"Checking {path.name}"):

@@ -17,7 +17,7 @@ from panelsmith.errors import InputError
 from panelsmith.io import archives
 from panelsmith.io.archives.cache import parsed_once
 from panelsmith.io.genes.catalogue import catalogue
-from panelsmith.io.identifiers import GENE_LENGTH, ROW_NUMBER
+from panelsmith.io.identifiers import GENE_LENGTH, ROW_NUMBER, by_key, counts_rows
 from panelsmith.io.parsing.files import opened, source_of
 from panelsmith.io.parsing.formats import Table
 from panelsmith.io.parsing.layout import NoHeaderError
@@ -66,11 +66,9 @@ def read_lengths(given: Lengths) -> GeneTable:
 
 
 def _of_table(table: pd.DataFrame, name: str, *sources: Source) -> GeneTable:
-    first = table.iloc[:, 0].tolist()
-    counted = any(first == [str(i + one) for i in range(len(first))] for one in (0, 1))
-    if counted and ROW_NUMBER.match(table.columns[0]):
+    if ROW_NUMBER.match(table.columns[0]) and counts_rows(table.iloc[:, 0]):
         table = table.iloc[:, 1:]
-    keys = {column_key(column): column for column in table}
+    keys = by_key(table)
     if "primary" in keys:  # a copy of a gene on an alternative haplotype must not claim its symbol
         spare = table[keys["primary"]].map(value_key).isin(["false", "0", "no"])
         table = table.assign(**{keys[k]: table[keys[k]].mask(spare) for k in keys if "symbol" in k})

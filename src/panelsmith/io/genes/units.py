@@ -98,8 +98,7 @@ def _rpkm(
             f"{why} the lengths of {name}'s genes ({listing(ids, 3)}), and "
             + (
                 f"{table.name} gives none: it has {listing(table.genes['id'], 3)}. "
-                "Give --lengths a "
-                "table with this kind of identifier and a column named length."
+                "Give --lengths a table with this kind of identifier and a column named length."
                 if table
                 else "it gives none. Give --lengths a table of genes and lengths, or "
                 "ensembl:grch38 (exonic, for RNA) or ensembl:grch37:gene-body (for 5hmC)."
@@ -114,10 +113,9 @@ def _rpkm(
     notices = [Notice("converted", f"The counts of {name} became RPKM, by lengths from {origin}.")]
     if not measured.all():
         message = (
-            f"{(~measured).sum():,} of the {len(ids):,} genes of {name} have no length, "
-            "or several, "
-            f"in {origin} and were left out ({listing(ids[~measured], 3)}); their reads still "
-            "count towards each sample's total."
+            f"{(~measured).sum():,} of the {len(ids):,} genes of {name} have no length, or "
+            f"several, in {origin} and were left out ({listing(ids[~measured], 3)}); their reads "
+            "still count towards each sample's total."
         )
         notices.append(Notice("no-length", message))
     features = cohort.features[measured]

@@ -31,10 +31,10 @@ def with_assay(cohort: Cohort, declared: Assay | None, name: str) -> Cohort:
         high = np.fmax.reduce(part, axis=None, initial=high)
     if np.isnan(low):
         raise InputError(f"{name} holds no numbers: every value is missing. Export it again.")
-    span = f"{name} has values from {low:.4g} to {high:.4g}"
+    found = f"{name} has values from {low:.4g} to {high:.4g}"
     within = low >= 0 and high <= 1
     if declared == "beta" and not within:
-        raise InputError(f"{span}, so they are not betas, which lie in [0, 1]; change --assay.")
+        raise InputError(f"{found}, so they are not betas, which lie in [0, 1]; change --assay.")
     if declared in ("counts", "rpkm") and low < 0:
         raise _negative(cohort, name, declared)
     if declared:
@@ -43,7 +43,7 @@ def with_assay(cohort: Cohort, declared: Assay | None, name: str) -> Cohort:
         if within or (low < -1 and high < _LARGEST_M_VALUE):
             return replace(cohort, assay="beta" if within else "m-value")
         raise InputError(
-            f"{span}, so they are not betas, which lie in [0, 1], nor plainly M-values. Divide "
+            f"{found}, so they are not betas, which lie in [0, 1], nor plainly M-values. Divide "
             "percentages by 100, or say what they are with --assay m-value or --assay table."
         )
     if (low >= 0 or high > _LARGEST_M_VALUE) and _whole(cohort.values):
@@ -52,11 +52,11 @@ def with_assay(cohort: Cohort, declared: Assay | None, name: str) -> Cohort:
         return replace(cohort, assay="counts")
     if low >= 0 and high < 1000 and _grouped_thousands(cohort.values):
         raise InputError(
-            f"{span}: whole numbers, and others such as 1.234 whose point may mark thousands. "
+            f"{found}: whole numbers, and others such as 1.234 whose point may mark thousands. "
             "Save counts without thousands separators, or give --assay rpkm if these are decimals."
         )
     guess: Assay = "beta" if within else "rpkm" if low >= 0 else "table"
-    message = f"{span}; they were taken as {guess!r}. If they are not, give --assay."
+    message = f"{found}; they were taken as {guess!r}. If they are not, give --assay."
     return replace(cohort, assay=guess).noting([Notice("assay-guessed", message)])
 
 

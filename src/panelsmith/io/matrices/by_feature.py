@@ -17,6 +17,7 @@ from panelsmith.io.identifiers import (
     GENE_LENGTH,
     ROW_NUMBER,
     SAMPLE,
+    counts_rows,
     mostly,
     names_samples,
     sample_table,
@@ -32,8 +33,6 @@ _ANNOTATION = re.compile(
     r"|genomiccoordinate|entrez(gene)?(id)?|name|description|gene(bio)?type|cpgbeg|cpgend"
     rf"|{GENE_LENGTH.pattern}|{FEATURE_COLUMN.pattern}"
 )
-
-
 _STATISTIC = re.compile(r"qval(ue)?|fdr|padj|adjpval|log2?(fc|foldchange)|intercept")
 
 
@@ -48,7 +47,7 @@ class FeatureRows:
         identifier = _identifier(grid, used, textual)
         rest = [i for i in used if i > identifier or not ROW_NUMBER.match(header[i])]
         rest = [i for i in rest if i != identifier]
-        counters = {i for i in rest[:1] if i < identifier and _counts_rows(grid.preview[:, i])}
+        counters = {i for i in rest[:1] if i < identifier and counts_rows(grid.preview[:, i])}
         numeric = [i for i in rest if not (textual[i] or i in known or i in counters)]
         self.numeric = list(compress(numeric, ~summaries_at_end([header[i] for i in numeric])))
         self.annotation = sorted(set(rest) - set(self.numeric))
@@ -96,10 +95,6 @@ def _identifier(grid: Grid, used: list[int], textual: Bools) -> int:
             f"{grid.name} has no column of feature identifiers; save it again with its row names."
         )
     return identifier
-
-
-def _counts_rows(column: Texts) -> bool:
-    return any(list(column) == [str(i + first) for i in range(len(column))] for first in (0, 1))
 
 
 def _refuse_long_form(name: str, ids: Texts, annotation: pd.DataFrame, n_samples: int) -> None:

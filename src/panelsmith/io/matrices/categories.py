@@ -9,6 +9,7 @@ import pandas as pd
 from panelsmith.arrays import Floats
 from panelsmith.clinical.cells import one_spelling, spellings
 from panelsmith.cohort import Cohort, column_key, value_key
+from panelsmith.io.identifiers import by_key
 
 COLUMN = "column"
 """The feature column that names the sample column from which a table's feature came."""
@@ -43,17 +44,17 @@ def reencoded(cohort: Cohort, wanted: Sequence[str] = ()) -> Cohort:
     origin = cohort.features[COLUMN]
     encoded = origin.isin(cohort.samples.columns) & (origin != origin.index)
     levels: dict[str, list[str]] = {column: [] for column in origin[encoded]}
-    known = {column_key(column): column for column in cohort.samples}
+    known = by_key(cohort.samples)
     for name, _, level in (feature.partition("=") for feature in wanted):
         if level and (column := known.get(column_key(name))):
             levels.setdefault(column, []).append(level)
+    if not levels:
+        return cohort
     made = [
         (feature, column, values)
         for column, more in levels.items()
         for feature, values in indicators(cohort.samples[column], more).items()
     ]
-    if not levels:
-        return cohort
     ids = pd.Index([feature for feature, _, _ in made], dtype=object, name="feature")
     added = pd.DataFrame({COLUMN: [column for _, column, _ in made]}, ids, dtype=object)
     rows = [cohort.values[~encoded.to_numpy()], *(values for _, _, values in made)]

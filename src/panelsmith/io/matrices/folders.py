@@ -13,11 +13,11 @@ from panelsmith import progress
 from panelsmith.cohort import Assay, Cohort, Source, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import limits
-from panelsmith.io.identifiers import file_stem, sample_table
+from panelsmith.io.identifiers import by_key, file_stem, sample_table
 from panelsmith.io.images.files import is_image
 from panelsmith.io.images.folders import read_images
 from panelsmith.io.matrices.assays import with_assay
-from panelsmith.io.matrices.matrix import read_matrix
+from panelsmith.io.matrices.matrix import MAY_BE_CUT, read_matrix
 from panelsmith.io.parsing.files import IDAT_ADVICE
 from panelsmith.io.parsing.layout import NoHeaderError
 from panelsmith.io.samples.join import FILE_NAME, Sheet, join_sheets, read_sheet
@@ -66,7 +66,7 @@ def read_folder(folder: Path, assay: Assay | None, given: Sequence[Sheet] = ()) 
 
 def named_by_sheet(cohort: Cohort) -> Cohort:
     """GDC names files by UUID; once its sheet is joined, samples go by their `Sample ID`."""
-    columns = {column_key(name): name for name in cohort.samples.columns}
+    columns = by_key(cohort.samples)
     if FILE_NAME not in cohort.samples or not {"fileid", "sampleid"} <= columns.keys():
         return cohort
     names = cohort.samples[columns["sampleid"]].items()
@@ -98,7 +98,7 @@ def _stack(paths: list[Path], folder: Path) -> Cohort:
             values[:, position] = column
             names.append(name)
             sources += one.sources
-            notices += (notice for notice in one.notices if notice.code == "may-be-cut")
+            notices += (notice for notice in one.notices if notice.code == MAY_BE_CUT)
             advance(1)
     if len(set(names)) == 1 < len(paths) and "TCGA" not in names[0]:
         options = [path.parent.name for path in paths], [file_stem(path.name) for path in paths]

@@ -1,6 +1,5 @@
 """Reading one file of measurements, whatever its format and orientation."""
 
-from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -19,10 +18,12 @@ from panelsmith.io.matrices.orientation import rows_are_features, text_columns
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.files import opened, source_of
 from panelsmith.io.parsing.formats import Table, open_grid
-from panelsmith.io.parsing.series import EmptySeriesError, series_samples
+from panelsmith.io.parsing.grid import Grid
+from panelsmith.io.parsing.series import empty_series, series_samples
 from panelsmith.io.samples.join import Sheet, join_sheets
 
 PLATFORM = "platform_id"
+MAY_BE_CUT = "may-be-cut"
 
 
 def read_matrix(
@@ -36,13 +37,7 @@ def read_matrix(
     sheets: Sequence[Sheet] = (),
     expected: Sequence[str] = (),
 ) -> Cohort:
-    """One file or DataFrame as a Cohort. ``sheets`` only help to tell rows from columns.
-
-    Raises
-    ------
-    EmptySeriesError
-        For a series matrix that has metadata only.
-    """
+    """One file or DataFrame as a Cohort. ``sheets`` only help to tell rows from columns."""
 
     def parse() -> Cohort:
         with open_grid(table, sheet=sheet, columns=columns) as grid:
@@ -56,12 +51,7 @@ def read_matrix(
                 cohort = read_feature_rows(grid, textual, assay)
             else:
                 cohort = read_sample_rows(grid, textual, assay, id)
-            message = (
-                f"{grid.name} ends without a line break, as a cut download does. Check that "
-                "it has all its rows, and that its last value is whole."
-            )
-            cut = isinstance(grid, TextGrid) and grid.may_be_cut()
-            return cohort.noting([Notice("may-be-cut", message)] if cut else [])
+            return cohort.noting(_if_cut(grid))
 
     if isinstance(table, pd.DataFrame):
         return parse()
@@ -73,15 +63,23 @@ def read_matrix(
         return replace(cohort, sources=(*cohort.sources, source.result()))
 
 
+def _if_cut(grid: Grid) -> list[Notice]:
+    message = (
+        f"{grid.name} ends without a line break, as a cut download does. Check that it has all its "
+        "rows, and that its last value is whole."
+    )
+    return [Notice(MAY_BE_CUT, message)] if isinstance(grid, TextGrid) and grid.may_be_cut() else []
+
+
 def _series(grid: TextGrid, assay: Assay | None) -> Cohort:
     if not len(grid.preview):
-        deque(grid.blocks([0], []), 0)  # a cut file is the truer cause
-        raise EmptySeriesError(grid)
+        grid.skip()  # a cut file is the truer cause
+        raise empty_series(grid)
     cohort = read_feature_rows(grid, text_columns(grid), assay)
-    return on_shared_probes(join_sheets(cohort, [Sheet(grid.name, series_samples(grid))]))
+    return _on_shared_probes(join_sheets(cohort, [Sheet(grid.name, series_samples(grid))]))
 
 
-def on_shared_probes(cohort: Cohort) -> Cohort:
+def _on_shared_probes(cohort: Cohort) -> Cohort:
     """Where samples come from several arrays, keep the probes that each array measured."""
     platforms = cohort.samples.get(PLATFORM)
     if platforms is None or platforms.nunique() < 2:

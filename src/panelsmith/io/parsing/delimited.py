@@ -100,6 +100,10 @@ class TextGrid:
                     yield pending.popleft().result()
             yield from (future.result() for future in pending)
 
+    def skip(self) -> None:
+        """Pass over the rows, only to refuse a file that is cut or damaged."""
+        deque(self.blocks([0], []), 0)
+
     def may_be_cut(self) -> bool:
         """Once it has been read: whether nothing shows that the table ended where it should."""
         return not self._end and self._contents.may_be_cut()

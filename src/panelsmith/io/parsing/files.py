@@ -25,10 +25,11 @@ IDAT_ADVICE = (
     "panelsmith does not read IDAT files. Export beta values first: in R, "
     "write.csv(sesame::openSesame('idat_folder'), 'beta.csv'); docs/inputs.md has the recipe."
 )
+WEB_PAGE = rb"(?i)\s*<(!doctype|html|\?xml)"
 _NOT_TABLES = {
     rb"IDAT": f"is a raw array scan. {IDAT_ADVICE}",
     rb"version https://git-lfs": "is a Git LFS pointer, not the data; run `git lfs pull`.",
-    rb"(?i)\s*<(!doctype|html|\?xml)": "is a web page or XML, not a table; download it again.",
+    WEB_PAGE: "is a web page or XML, not a table; download it again.",
     rb'\s*(\[\s*)?\{\s*"': "is JSON, not a table. From a GDC cart, download the sample sheet.",
     rb"RD[XA]\d\n|X\n\0\0\0": "is an R data file; export it with write.csv().",
     rb"\x80[\x02-\x05]": "is a Python pickle, which is never loaded; save it as Parquet or CSV.",
@@ -101,7 +102,7 @@ class Contents:
         if self.stream is self._packed:
             return self.stream
         copy = io.BytesIO()
-        while chunk := self._read(1 << 24):
+        while chunk := self.read(1 << 24):
             copy.write(chunk)
             self.check_whole(copy.tell())
         copy.seek(0)
@@ -138,7 +139,7 @@ class Contents:
 
     def lines(self, size: int) -> bytes:
         """The next whole lines, about ``size`` bytes of them, as UTF-8; empty at the end."""
-        block = self._read(size) + self._rest_of_line()
+        block = self.read(size) + self._rest_of_line()
         # A quoted cell may hold line breaks; a stray quote must not draw in the whole file.
         quotes = count_byte(block, b'"')
         for _ in range(50 if quotes % 2 else 0):
@@ -149,7 +150,8 @@ class Contents:
             block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         return block if block.isascii() else decode(block).encode()
 
-    def _read(self, size: int) -> bytes:
+    def read(self, size: int) -> bytes:
+        """The next bytes, within the limit on decompression."""
         data = self.stream.read(size)
         limits.check_expansion(self.stream.tell(), self._packed.tell(), self.name)
         return data

@@ -51,22 +51,15 @@ def series_samples(grid: TextGrid) -> pd.DataFrame:
     return pd.DataFrame(tidy, dtype=object).dropna(axis=1, how="all")
 
 
-def supplementary_files(grid: TextGrid) -> list[str]:
-    """The addresses of the files that the series, as a whole, was submitted with."""
-    return [row[0] for key, row in _fields(grid) if key == "series_supplementary_file" and row]
-
-
-class EmptySeriesError(InputError):
-    """A series matrix has metadata only; ``files`` are its supplementary files' addresses."""
-
-    def __init__(self, grid: TextGrid) -> None:
-        self.files = supplementary_files(grid)
-        names = listing(address.rpartition("/")[2] for address in self.files)
-        super().__init__(
-            f"{grid.name} has an empty table: this series keeps its measurements in supplementary "
-            f"files{f' ({names})' if names else ''}. Give one of those as the data, and this file "
-            "with --samples."
-        )
+def empty_series(grid: TextGrid) -> InputError:
+    """The refusal of a series matrix that has metadata only."""
+    files = (row[0] for key, row in _fields(grid) if key == "series_supplementary_file" and row)
+    names = listing(address.rpartition("/")[2] for address in files)
+    return InputError(
+        f"{grid.name} has an empty table: this series keeps its measurements in supplementary "
+        f"files{f' ({names})' if names else ''}. Give one of those as the data, and this file "
+        "with --samples."
+    )
 
 
 def _fields(grid: TextGrid) -> Iterator[tuple[str, list[str]]]:

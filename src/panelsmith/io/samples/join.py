@@ -9,7 +9,7 @@ import pandas as pd
 
 from panelsmith.cohort import PATIENT, Cohort, Names, Source, column_key, find_column, value_key
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.identifiers import ROW_NUMBER, names_identifiers
+from panelsmith.io.identifiers import ROW_NUMBER, by_key, names_identifiers
 from panelsmith.io.parsing.files import source_of
 from panelsmith.io.parsing.formats import Table
 from panelsmith.io.samples.matching import Matches, match
@@ -60,7 +60,7 @@ def join_to_studies(
     joined = list(cohorts)
     if id is not None and sheets:
         tables = [*(sheet.table for sheet in sheets), *(cohort.samples for cohort in cohorts)]
-        find_column({column_key(c): c for t in tables for c in t.columns}.values(), id, "--id")
+        find_column(by_key(c for table in tables for c in table).values(), id, "--id")
     described = [np.zeros(len(cohort.samples), bool) for cohort in cohorts]
     for sheet in sheets:
         matches = [_best_match(cohort, sheet, id) for cohort in joined]
@@ -78,7 +78,7 @@ def join_to_studies(
 
 
 def _id_columns(table: pd.DataFrame, id: str | None) -> Iterator[tuple[str, pd.Series]]:
-    keys = {column_key(column): column for column in table.columns}
+    keys = by_key(table)
     if id is not None and column_key(id) in keys:
         column = find_column(table.columns, id, "--id")
         yield column, table[column]
@@ -145,7 +145,7 @@ def _attach(cohort: Cohort, sheet: Sheet, matches: Matches, used: set[int]) -> C
             elif values:
                 (cells[i, j],) = values.values()
     columns = {name: old.to_numpy(object, na_value=None) for name, old in cohort.samples.items()}
-    known, replaced = {column_key(name): name for name in columns}, []
+    known, replaced = by_key(columns), []
     for name, new in zip(sheet.table.columns, cells.T, strict=True):
         if (earlier := known.get(column_key(name))) is not None:
             pairs = list(zip(columns[earlier], new, strict=True))

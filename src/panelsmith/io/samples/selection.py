@@ -10,6 +10,7 @@ import pandas as pd
 from panelsmith.arrays import Bools
 from panelsmith.cohort import STUDY, Cohort, as_list, column_key, find_column, value_key
 from panelsmith.errors import InputError, listing
+from panelsmith.io.identifiers import by_key
 from panelsmith.io.matrices.categories import COLUMN
 
 Rules = str | Sequence[str] | None
@@ -122,7 +123,7 @@ def _rename(cohort: Cohort, old: str, new: str) -> Cohort:
 
 
 def _has(cohort: Cohort, name: str) -> bool:
-    return column_key(name) in map(column_key, cohort.samples.columns)
+    return column_key(name) in by_key(cohort.samples)
 
 
 def _with_column(cohort: Cohort, name: str, values: Sequence[object]) -> Cohort:

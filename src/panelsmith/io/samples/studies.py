@@ -10,6 +10,7 @@ from panelsmith.cohort import STUDY, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.disk import Stack, spans
 from panelsmith.io.genes.units import with_library_sizes
+from panelsmith.io.identifiers import by_key
 
 
 def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -> Cohort:
@@ -64,7 +65,7 @@ def _samples(
     spelling = {column_key(column): column}
     tables = []
     for name, cohort in zip(names, cohorts, strict=True):
-        own = {column_key(c): c for c in cohort.samples.columns}
+        own = by_key(cohort.samples)
         table = cohort.samples.rename(
             columns={c: spelling.setdefault(k, c) for k, c in own.items()}
         )

@@ -1,0 +1,90 @@
+"""Clinical tables: every column describes the samples, and most give features too."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats
+from panelsmith.clinical import cells
+from panelsmith.cohort import Cohort
+from panelsmith.errors import Notice, listing
+from panelsmith.io.matrices.assembly import assemble
+from panelsmith.io.matrices.categories import COLUMN, MOST_LEVELS, has_few_levels, indicators
+from panelsmith.io.matrices.rows import identifier_of, indexed, is_identifier, sample_rows
+from panelsmith.io.parsing.grid import not_a_number
+
+_GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s\u2019]\d{3})+([.,]\d+)?( \(.*)?$|[+-]?\d+,\d+$")
+_BRACKETED = re.compile(r"[(\[].*[)\]]|-")
+_UNIT = re.compile(r"[^\d<>+.,-]|10\^")
+
+
+def read_clinical_table(
+    table: pd.DataFrame, name: str, id: str | None, *, declared: bool
+) -> Cohort:
+    """Categories alone are features only if the assay was ``declared`` to be a table."""
+    table = _without_units(table)
+    identifier = identifier_of(table, id)
+    kept, totals = sample_rows(table, identifier)
+    table = table.loc[kept] if totals else table
+    features: dict[str, Floats] = {}
+    categories: list[str] = []
+    free_text, notices = [], []
+    for column, content in table.items():
+        if column == identifier or is_identifier(column, id):
+            continue
+        values, bad = cells.parse_numbers(cells.strings(content))
+        strays, n_numbers = content[bad], np.count_nonzero(~np.isnan(values))
+        if not len(strays):
+            features |= {column: values} if n_numbers else {}
+        elif all(map(_GROUPED.match, strays)):
+            raise not_a_number(name, column, strays.iloc[0])
+        elif n_numbers >= len(strays) or (
+            cells.are_amounts(strays) and not has_few_levels(content)
+        ):
+            message = (
+                f"Column {column!r} of {name} is no feature, because it holds {strays.iloc[0]!r} "
+                "among its numbers. To use it, make that a number, or NA."
+            )
+            notices.append(Notice("text-among-numbers", message))
+        elif has_few_levels(content):
+            categories.append(column)
+        else:
+            free_text.append(column)
+    if free_text:
+        message = (
+            f"Columns {listing(free_text, 12)} of {name} are no features: they hold identifiers, "
+            f"free text or more than {MOST_LEVELS} categories."
+        )
+        notices.append(Notice("text-columns", message))
+    origin = list(features)
+    # Without any number, this is far more likely a sample sheet.
+    for column in categories if features or declared else ():
+        features |= indicators(table[column])
+        origin += [column] * (len(features) - len(origin))
+    if lone := [
+        f for f, c in zip(features, origin, strict=True) if f != c and np.nansum(features[f]) == 1
+    ]:
+        message = f"Only one sample of {name} has {listing(lone)}; pool misspellings with --merge."
+        notices.append(Notice("rare-levels", message))
+    matrix, about = np.array(list(features.values()), np.float32), {COLUMN: origin}
+    samples = indexed(table, identifier)
+    cohort = assemble(
+        matrix, samples, list(features), name, "table", pd.DataFrame(about, dtype=object)
+    )
+    footnote = np.asarray(np.isnan(matrix).all(axis=0))
+    footnote[footnote] = table[footnote].notna().sum(axis=1) <= 1
+    cohort = replace(cohort, excluded=totals).noting(notices)
+    return cohort.without(footnote, "a row without measurements")
+
+
+def _without_units(table: pd.DataFrame) -> pd.DataFrame:
+    """Drop a first row that gives units, such as `(mm)` or `mm`, in place of numbers."""
+    for _, column in table.head(20).items():
+        if len(column) and (cell := column.iloc[0]) and not _BRACKETED.fullmatch(cell):
+            values, bad = cells.parse_numbers(cells.strings(column))
+            above_numbers = bad[0] and not bad[1:].any() and not np.isnan(values).all()
+            if not (above_numbers and _UNIT.match(cell)):
+                return table
+    return table.iloc[1:]
