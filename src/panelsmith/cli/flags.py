@@ -1,7 +1,7 @@
 """Every flag, declared once; a command lists those that it takes."""
 
-import inspect
 from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
 import typer
@@ -126,30 +126,32 @@ def takes(names: str, required: str = "") -> Callable[[Command], Command]:
     wanted = {*names.split(), *required.split()}
 
     def decorate(command: Command) -> Command:
-        own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
-        for group, flags in _FLAGS.items():
-            for name, (kind, placeholder, text) in flags.items():
-                if name in wanted:
-                    spelling = "--" + name.replace("_", "-")
-                    option = typer.Option(
-                        spelling,
-                        metavar=placeholder or " ",  # else a switch seems to take a <bool>
-                        help=text,
-                        rich_help_panel=group,
-                        show_default=False,
-                    )
-                    default = False if kind is bool else None
-                    own.append(
-                        inspect.Parameter(
-                            name,
-                            inspect.Parameter.KEYWORD_ONLY,
-                            default=inspect.Parameter.empty
-                            if name in required.split()
-                            else default,
-                            annotation=Annotated[kind if kind is bool else kind | None, option],
-                        )
-                    )
-        command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+        own = [p for p in signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+        own += [
+            _parameter(group, name, required=name in required.split())
+            for group, flags in _FLAGS.items()
+            for name in flags
+            if name in wanted
+        ]
+        command.__signature__ = Signature(own)  # type: ignore[attr-defined]
         return command
 
     return decorate
+
+
+def _parameter(group: str, name: str, *, required: bool) -> Parameter:
+    kind, placeholder, text = _FLAGS[group][name]
+    option = typer.Option(
+        "--" + name.replace("_", "-"),
+        metavar=placeholder or " ",  # else a switch seems to take a <bool>
+        help=text,
+        rich_help_panel=group,
+        show_default=False,
+    )
+    kind, default = (bool, False) if kind is bool else (kind | None, None)
+    return Parameter(
+        name,
+        Parameter.KEYWORD_ONLY,
+        default=Parameter.empty if required else default,
+        annotation=Annotated[kind, option],
+    )

@@ -1,7 +1,7 @@
 """What a page is made of. Every string in a block is plain text, which the template escapes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import TYPE_CHECKING
 
@@ -108,4 +108,4 @@ def filled(table: Table) -> Table:
     kept = [k for k in range(len(table.heads)) if any(row[k] for row in table.rows)]
     rows = [[row[k] for k in kept] for row in table.rows]
     heads = [table.heads[k] for k in kept]
-    return Table(table.title, heads, rows, table.note, table.basis, table.words)
+    return replace(table, heads=heads, rows=rows)

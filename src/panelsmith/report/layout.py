@@ -38,54 +38,38 @@ from panelsmith.results.survival import Overview, Survival
 
 Sections = dict[str, Callable[[Any], Iterable[Block]]]
 
+
+def _of_panel(how_well: Sections, about_the_panel: Sections) -> Sections:
+    """Every kind of panel has the same page, but for its own sections in two places."""
+    return {
+        "Answer": answer.of_panel,
+        **how_well,
+        "Comparisons": performance.comparisons,
+        "Chance and stability": trust.checks,
+        "What the model saw": images.looks,
+        "Near-duplicates": images.twins,
+        "The panel": panel.markers,
+        **about_the_panel,
+        "The samples": landscape.samples,
+        "Studies and clusters": studies.views,
+        "Feature by feature": scan.beside_panel,
+        "What was left out": account.exclusions,
+        "Methods": methods.of_panel,
+        "Repeat this run": provenance.repeat,
+    }
+
+
 LAYOUTS: dict[type[Analysis], Sections] = {
-    Classification: {
-        "Answer": answer.of_panel,
-        "Performance": diagnosis.performance,
-        "Clinical decisions": utility.decisions,
-        "Comparisons": performance.comparisons,
-        "Chance and stability": trust.checks,
-        "What the model saw": images.looks,
-        "Near-duplicates": images.twins,
-        "The panel": panel.markers,
-        "The posterior": posterior.beliefs,
-        "The samples": landscape.samples,
-        "Studies and clusters": studies.views,
-        "Feature by feature": scan.beside_panel,
-        "What was left out": account.exclusions,
-        "Methods": methods.of_panel,
-        "Repeat this run": provenance.repeat,
-    },
-    ClassPanel: {
-        "Answer": answer.of_panel,
-        "Performance": classes.performance,
-        "Comparisons": performance.comparisons,
-        "Chance and stability": trust.checks,
-        "What the model saw": images.looks,
-        "Near-duplicates": images.twins,
-        "The panel": panel.markers,
-        "Shared and specific markers": classes.marker_use,
-        "The samples": landscape.samples,
-        "Studies and clusters": studies.views,
-        "Feature by feature": scan.beside_panel,
-        "What was left out": account.exclusions,
-        "Methods": methods.of_panel,
-        "Repeat this run": provenance.repeat,
-    },
-    Survival: {
-        "Answer": answer.of_panel,
-        "Performance": prognosis.performance,
-        "Comparisons": performance.comparisons,
-        "Chance and stability": trust.checks,
-        "The panel": panel.markers,
-        "The subset search": search.combinations,
-        "The samples": landscape.samples,
-        "Studies and clusters": studies.views,
-        "Feature by feature": scan.beside_panel,
-        "What was left out": account.exclusions,
-        "Methods": methods.of_panel,
-        "Repeat this run": provenance.repeat,
-    },
+    Classification: _of_panel(
+        {"Performance": diagnosis.performance, "Clinical decisions": utility.decisions},
+        {"The posterior": posterior.beliefs},
+    ),
+    ClassPanel: _of_panel(
+        {"Performance": classes.performance}, {"Shared and specific markers": classes.marker_use}
+    ),
+    Survival: _of_panel(
+        {"Performance": prognosis.performance}, {"The subset search": search.combinations}
+    ),
     External: {
         "Answer": external.answer,
         "Performance": external.performance,

@@ -47,7 +47,7 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
     else:
         question = ", for what the markers add to the covariates" * adjusted
         runs = words.count(test.n, "permutation")
-        yield f"Permutation p = {words.p_value(test.p)} ({runs}{question})"
+        yield f"Permutation {words.p_equals(test.p)} ({runs}{question})"
     if record.images:
         yield f"Model: {record.procedure.chosen_model}, {record.procedure.chosen_setting}"
         return
@@ -85,6 +85,6 @@ def _overview(record: Overview) -> Iterator[str]:
         if combined := entry.metrics.get("c_index_combined"):
             parts.append(f"both {combined.value:.3f}")
         if entry.p is not None:
-            parts.append(f"permutation p = {words.p_value(entry.p)}")
+            parts.append(f"permutation {words.p_equals(entry.p)}")
         parts += [words.count(len(entry.features), "marker"), words.cohort(entry.data)]
         yield f"{verdict.outcome(entry)}: {', '.join(parts)}"

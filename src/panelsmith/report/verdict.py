@@ -7,7 +7,7 @@ from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External, Rediscovery
 from panelsmith.results.multiclass import ClassPanel
-from panelsmith.results.scan import Scan
+from panelsmith.results.scan import Scan, ScanSummary
 from panelsmith.results.survival import Entry, Overview, Survival
 from panelsmith.validation.estimate import Estimate, Metrics
 
@@ -137,13 +137,17 @@ def overlap(found: Rediscovery) -> str:
     return (
         f"Rediscovery found {len(found.overlap):,} of the model's "
         f"{words.count(found.n_shared, 'eligible marker')} again, where chance gives "
-        f"{found.expected:.2g} (p = {words.p_value(found.p)})."
-    ).replace("= <", "<")
+        f"{found.expected:.2g} ({words.p_equals(found.p)})."
+    )
+
+
+def n_tested(scan: ScanSummary) -> int:
+    return scan.status.get("ok", 0)
 
 
 def discoveries(record: Scan) -> str:
     scan = record.scan
-    tested = words.count(scan.status.get("ok", 0), "feature")
+    tested = words.count(n_tested(scan), "feature")
     found = f"{scan.n_significant:,}" if scan.n_significant else "None"
     verb = "pass" if scan.n_significant > 1 else "passes"
     return f"{found} of {tested} tested {verb} a false discovery rate of {100 * scan.fdr:g}%."

@@ -48,6 +48,11 @@ def p_value(p: float | None) -> str:
     return "< 1e-300" if p < 1e-300 else f"{p:.1e}" if p < 1e-4 else f"{p:.3g}"
 
 
+def p_equals(p: float | None) -> str:
+    text = p_value(p)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
 def percent(share: float) -> str:
     """Never rounded to none or to all."""
     whole = f"{share:.0%}"

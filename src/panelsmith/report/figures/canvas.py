@@ -18,6 +18,7 @@ from matplotlib.transforms import Affine2D, Transform
 from numpy.typing import ArrayLike
 
 from panelsmith.report import words
+from panelsmith.validation.estimate import Estimate
 
 HALF, WIDE = 252.0, 518.0  # a journal's one and two columns
 FONT, SMALL, ROW = 8.0, 7.0, 12.0
@@ -178,3 +179,9 @@ def strokes(ax: Axes, xs: ArrayLike, ys: ArrayLike, **style: Any) -> None:
     """Many separate lines, a row of ``xs`` and ``ys`` each, as one path."""
     xs, ys = (np.insert(v, v.shape[1], np.nan, axis=1) for v in np.array([xs, ys], float))
     ax.plot(xs.ravel(), ys.ravel(), **style)
+
+
+def whiskers(ax: Axes, x: ArrayLike, estimates: Sequence[Estimate], key: Key) -> None:
+    """A point at each ``x``, on an upright line that spans its interval."""
+    strokes(ax, np.c_[x, x], [(e.low, e.high) for e in estimates], color=key.colour, lw=0.8)
+    ax.plot(x, [e.value for e in estimates], **key.look)

@@ -22,9 +22,11 @@ from panelsmith.report.figures.canvas import (
     guide,
     points,
     text_width,
+    whiskers,
     write,
 )
 from panelsmith.results.common import Curve
+from panelsmith.validation.estimate import Estimate
 
 LINES = ("-", "--", "-.", ":")
 _MOST_NARROW, _MOST_WRITTEN = 4, 16  # classes
@@ -32,17 +34,26 @@ _MOST_NARROW, _MOST_WRITTEN = 4, 16  # classes
 
 def roc(curves: dict[str, Curve]) -> Axes:
     ax = _square("1 \N{MINUS SIGN} specificity", "Sensitivity", curves)
-    diagonal(ax)
+    _diagonal(ax)
     return ax
 
 
-def precision_recall(curves: dict[str, Curve], prevalence: float | None) -> Axes:
+def precision_recall(curves: dict[str, Curve], prevalence: float) -> Axes:
     ax = _square("Recall (sensitivity)", "Precision", curves)
     guide(ax, y=prevalence)
     return ax
 
 
-def diagonal(ax: Axes) -> None:
+def calibration(
+    x: str, y: str, key: Key, predicted: Sequence[float], observed: Sequence[Estimate]
+) -> Axes:
+    ax = blank(x, y, [key], height=180, right=32)
+    _diagonal(ax)
+    whiskers(ax, predicted, observed, key)
+    return ax
+
+
+def _diagonal(ax: Axes) -> None:
     ax.plot([0, 1], [0, 1], color=GREY, lw=0.7, ls=(0, (4, 3)), zorder=1)
 
 

@@ -22,6 +22,7 @@ from panelsmith.report.figures.canvas import (
     guide,
     rows,
     strokes,
+    whiskers,
     write,
 )
 from panelsmith.results.common import FoldScore, Permutation, SizePoint
@@ -87,14 +88,12 @@ def size_curve(curve: Sequence[SizePoint], measure: str) -> Axes:
     key = Key("Held-out, 95% interval", BLUE, "o", "-")
     ax = blank("Most markers allowed", measure, [key])
     x = np.log([point.size for point in curve])
-    value, low, high = np.array([(p.score.value, p.score.low, p.score.high) for p in curve]).T
-    strokes(ax, np.c_[x, x], np.c_[low, high], color=BLUE, lw=0.8)
-    ax.plot(x, value, **key.look)
+    whiskers(ax, x, [point.score for point in curve], key)
     crowded = np.diff(x, append=np.inf) < 0.06 * np.ptp(x)
     ticks.place(
         ax.xaxis, x, ["" if c else f"{p.size:,}" for p, c in zip(curve, crowded, strict=True)]
     )
-    _against_chance(ax, low.tolist())
+    _against_chance(ax, [point.score.low for point in curve])
     return ax
 
 
@@ -104,7 +103,7 @@ def _against_chance(ax: Axes, lows: Sequence[float]) -> None:
 
 
 def null_distribution(test: Permutation, measure: str) -> Axes:
-    observed = Key(f"Observed, p = {words.p_value(test.p)}", RED, line="-")
+    observed = Key(f"Observed, {words.p_equals(test.p)}", RED, line="-")
     ax = blank(f"Held-out {measure}", "Permutations", [Key("Shuffled", PALE, "s"), observed])
     low, high = min(*test.null, test.observed), max(*test.null, test.observed)
     margin = max(0.06 * (high - low), 0.01)

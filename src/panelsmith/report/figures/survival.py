@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from panelsmith.report import words
+from panelsmith.report.figures import curves
 from panelsmith.report.figures.canvas import (
     BLUE,
     INK,
@@ -19,7 +20,6 @@ from panelsmith.report.figures.canvas import (
     strokes,
     write,
 )
-from panelsmith.report.figures.curves import diagonal
 from panelsmith.report.figures.estimates import intervals
 from panelsmith.report.figures.ticks import place
 from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, RiskGroup
@@ -83,7 +83,7 @@ def forest(terms: Sequence[CoxTerm]) -> Axes:
 
     ratios = [term.hazard_ratio and logged(term.hazard_ratio) for term in terms]
     notes = [
-        f"{words.interval(term.hazard_ratio, '#.3g')}, p {_equals(term.p)}"
+        f"{words.interval(term.hazard_ratio, '#.3g')}, {words.p_equals(term.p)}"
         if term.hazard_ratio
         else ""
         for term in terms
@@ -101,21 +101,11 @@ def forest(terms: Sequence[CoxTerm]) -> Axes:
     return ax
 
 
-def _equals(p: float | None) -> str:
-    text = words.p_value(p)
-    return text if text.startswith("<") else f"= {text}"
-
-
 def calibration(bands: Sequence[CalibrationPoint], when: str) -> Axes:
     key = Key("Band of risk, 95% interval", BLUE, "o", "-")
     x, y = f"Predicted event-free at {when}", "Observed (Kaplan-Meier)"
-    ax = blank(x, y, [key], height=180, right=32)
-    predicted, value, low, high = np.array(
-        [(b.predicted, b.observed.value, b.observed.low, b.observed.high) for b in bands]
-    ).T
-    diagonal(ax)
-    strokes(ax, np.c_[predicted, predicted], np.c_[low, high], color=BLUE, lw=0.8)
-    ax.plot(predicted, value, **key.look)
-    span = max(min(predicted.min(), low.min()) - 0.05, 0) - 0.01, 1.01
+    predicted, observed = [band.predicted for band in bands], [band.observed for band in bands]
+    ax = curves.calibration(x, y, key, predicted, observed)
+    span = max(min(*predicted, *(one.low for one in observed)) - 0.05, 0) - 0.01, 1.01
     ax.set(xlim=span, ylim=span)
     return ax

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from panelsmith.report.figures.canvas import BLUE, INK, QUIET, RED, Key, blank, strokes
-from panelsmith.report.figures.curves import diagonal
+from panelsmith.report.figures import curves
+from panelsmith.report.figures.canvas import BLUE, INK, QUIET, RED, Key, blank
 from panelsmith.results.utility import CalibrationBin, Consequences
 
 _MODEL = Key("The model", BLUE, line="-")
@@ -14,25 +14,21 @@ _MODEL = Key("The model", BLUE, line="-")
 
 def calibration(bins: Sequence[CalibrationBin]) -> Axes:
     key = Key("Observed, 95% interval", BLUE, "o")
-    ax = blank("Predicted probability", "Share that was positive", [key], height=180, right=32)
-    x, value, low, high = np.array(
-        [(one.predicted, one.observed.value, one.observed.low, one.observed.high) for one in bins]
-    ).T
-    diagonal(ax)
-    strokes(ax, np.c_[x, x], np.c_[low, high], color=BLUE, lw=0.8)
-    ax.plot(x, value, **key.look)
+    predicted, observed = [one.predicted for one in bins], [one.observed for one in bins]
+    x, y = "Predicted probability", "Share that was positive"
+    ax = curves.calibration(x, y, key, predicted, observed)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     return ax
 
 
-def people(found: Consequences) -> int:
+def _people(found: Consequences) -> int:
     """A round number of people among whom ten or more are cases."""
     return int(10 ** max(2, np.ceil(1 - np.log10(found.prevalence))))
 
 
 def cost_curve(found: Consequences) -> Axes:
-    cost = people(found) * np.array(found.cost)
-    ax = _by_threshold(found, f"Cost for {people(found):,} people", [_MODEL])
+    cost = _people(found) * np.array(found.cost)
+    ax = _by_threshold(found, f"Cost for {_people(found):,} people", [_MODEL])
     ax.plot(found.thresholds, cost, **_MODEL.look)
     top = 1.05 * min(cost.max(), 4 * np.median(cost)) or 1
     ax.set_ylim(-0.02 * top, top)
@@ -41,7 +37,7 @@ def cost_curve(found: Consequences) -> Axes:
 
 def decision_curve(found: Consequences) -> Axes:
     everyone, nobody = Key("Act on all", QUIET, line="--"), Key("Act on none", INK, line="-")
-    n = people(found)
+    n = _people(found)
     ax = _by_threshold(found, f"Net benefit for {n:,} people", [_MODEL, everyone, nobody])
     ax.axhline(0, color=INK, lw=0.8)
     ax.plot(found.thresholds, n * np.array(found.net_benefit_all), lw=1, **everyone.look)

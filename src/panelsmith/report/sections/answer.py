@@ -103,7 +103,7 @@ def _how_sure(record: PanelAnalysis) -> Iterator[str]:
     else:
         yield (
             f"The whole procedure was run again on {words.count(test.n, 'shuffled outcome')}, "
-            f"where it averaged {words.number(test.null_mean)} (p = {words.p_value(test.p)})."
+            f"where it averaged {words.number(test.null_mean)} ({words.p_equals(test.p)})."
         )
         if record.procedure.covariates:
             yield (

@@ -95,7 +95,7 @@ def performance(record: External) -> Iterator[Block]:
 def _risk_groups(found: Prognosis, endpoint: str) -> Chart:
     ratio, p = found.log_rank.hazard_ratio, found.log_rank.p
     test = [f"hazard ratio {words.interval(ratio, '.2f')}"] if ratio else []
-    test += [] if p is None else [f"log-rank p = {words.p_value(p)}".replace("= <", "<")]
+    test += [] if p is None else [f"log-rank {words.p_equals(p)}"]
     alone = " Every patient fell in one group." * (len(found.risk_groups) == 1)
     return Chart(
         "kaplan-meier",

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text, filled
 from panelsmith.report.figures import bars
+from panelsmith.report.sections.formula import scoring
 from panelsmith.report.sections.scales import scale
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import PanelAnalysis
@@ -35,7 +36,7 @@ def markers(record: PanelAnalysis) -> Iterator[Block]:
         )
         yield _marker_table(record, shown)
         yield from _assay_table(shown)
-    yield from _rule(record)
+    yield from scoring(record)
     yield from _charts(record)
 
 
@@ -125,49 +126,6 @@ def _neighbours(marker: Marker) -> str:
     return (
         f"{marker.neighbours_agreeing} of {marker.neighbours}" if marker.neighbours else "none near"
     )
-
-
-def _rule(record: PanelAnalysis) -> Iterator[Block]:
-    if not (record.panel or record.covariate_coefficients):
-        return
-    if record.formula:
-        yield Text(record.formula, "code")
-        if notes := " ".join(_formula_notes(record)):
-            yield Text(notes, "note")
-    elif not isinstance(record, ClassPanel):
-        linear = verdict.by_weight(record)
-        why = "too large to print; panel.tsv has its weights" if linear else "not linear"
-        yield Text(f"There is no formula: this model is {why}.")
-    if isinstance(record, Classification):
-        positive = words.short(record.positive)
-        shifted = ", allowing for --prevalence" * (record.utility.population is not None)
-        rule = (
-            f"A sample is called {positive} when its probability is above {record.threshold:.4g} "
-            f"(rule: {record.threshold_rule}{shifted})."
-            + " The probability is 1 / (1 + exp(\N{MINUS SIGN}log-odds))."
-            * bool(record.formula)
-        )
-    elif isinstance(record, ClassPanel):
-        rule = (
-            "Each class has its own score, so there is no single formula: model.json holds them "
-            "all. A softmax turns them into probabilities, and the likeliest class is called."
-        )
-    else:
-        rule = "Risk is a log hazard ratio against the median patient here; above 0 is high risk."
-    where = "wherever these features are measured in another way"
-    if record.data.assay in ("beta", "m-value"):
-        where = "on PCR or any other assay"
-    yield Text(f"{rule} The model needs recalibrating {where}.")
-
-
-def _formula_notes(record: PanelAnalysis) -> Iterator[str]:
-    if unit := scale(record.data.assay, record.procedure.harmonize):
-        yield f"The formula takes {unit}, not raw values; predict applies that."
-    if record.covariate_coefficients:
-        yield (
-            "A covariate enters in its own unit, a stage as its main level (IIB is 2), and "
-            "column=value as 1 for that value and 0 for any other."
-        )
 
 
 def _charts(record: PanelAnalysis) -> Iterator[Chart]:

@@ -1,22 +1,18 @@
 """A Bayesian model's priors, posterior and diagnostics."""
 
 from collections.abc import Iterator
-from typing import Protocol
+from functools import partial
 
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text, filled
 from panelsmith.report.figures import posterior as figures
-from panelsmith.results.posterior import Posterior
+from panelsmith.results.classification import Classification
+from panelsmith.results.posterior import Parameter, Posterior
 
 _DRAWN, _LISTED = 20, 50
 
 
-class Record(Protocol):
-    @property
-    def posterior(self) -> Posterior | None: ...
-
-
-def beliefs(record: Record) -> Iterator[Block]:
+def beliefs(record: Classification) -> Iterator[Block]:
     if (found := record.posterior) is None:
         return
     features = [one for one in found.parameters if one.role == "feature"]
@@ -38,41 +34,42 @@ def beliefs(record: Record) -> Iterator[Block]:
             "are too favourable. The held-out estimates are not.",
             "caution",
         )
+    yield from _charts(found, features)
+    yield _parameters(found, features)
+    yield _loo(found)
+
+
+def _charts(found: Posterior, features: list[Parameter]) -> Iterator[Chart]:
+    chart = partial(Chart, basis=Basis.DESCRIPTIVE)
     if features:
         some = f" The {_DRAWN} heaviest features are shown." * (len(features) > _DRAWN)
-        yield Chart(
-            "posterior-intervals",
-            "Coefficients",
+        reading = (
             "Posterior means and 95% credible intervals. An interval across zero leaves the "
-            f"feature's direction in doubt, given the others.{some}",
-            Basis.DESCRIPTIVE,
-            figures.intervals(features[:_DRAWN]),
+            f"feature's direction in doubt, given the others.{some}"
         )
-        yield Chart(
-            "shrinkage",
-            "Shrinkage",
+        axes = figures.intervals(features[:_DRAWN])
+        yield chart("posterior-intervals", "Coefficients", reading, axes=axes)
+        reading = (
             "Near 0 the data decide a coefficient; near 1 its prior does, which under the "
-            f"horseshoe means that it shrinks away. Whiskers are 95% credible intervals.{some}",
-            Basis.DESCRIPTIVE,
-            figures.shrinkage(features[:_DRAWN]),
+            f"horseshoe means that it shrinks away. Whiskers are 95% credible intervals.{some}"
         )
-        yield Chart(
-            "posterior-densities",
-            "Posterior densities",
+        yield chart("shrinkage", "Shrinkage", reading, axes=figures.shrinkage(features[:_DRAWN]))
+        reading = (
             "Where each of the heaviest coefficients probably lies; the shade covers 95%. A spike "
-            "at zero is the chance that the model can do without the feature.",
-            Basis.DESCRIPTIVE,
-            figures.densities([one for one in features if one.density]),
+            "at zero is the chance that the model can do without the feature."
         )
-    yield Chart(
-        "traces",
-        "Traces",
+        axes = figures.densities([one for one in features if one.density])
+        yield chart("posterior-densities", "Posterior densities", reading, axes=axes)
+    reading = (
         "The parameters with the fewest effective draws, thinned, each on its own scale "
-        "(logarithmic for the horseshoe's scales). Chains that have mixed overlap, without drift.",
-        Basis.DESCRIPTIVE,
-        figures.traces([one for one in found.parameters if one.traces], found.draws),
+        "(logarithmic for the horseshoe's scales). Chains that have mixed overlap, without drift."
     )
-    yield Table(
+    axes = figures.traces([one for one in found.parameters if one.traces], found.draws)
+    yield chart("traces", "Traces", reading, axes=axes)
+
+
+def _parameters(found: Posterior, features: list[Parameter]) -> Table:
+    return Table(
         "Priors and posterior",
         ["Parameter", "Prior", "Mean (95% interval)", "P(> 0)", "R-hat", "Bulk ESS", "Tail ESS"],
         [
@@ -92,7 +89,6 @@ def beliefs(record: Record) -> Iterator[Block]:
         Basis.DESCRIPTIVE,
         ["Prior"],
     )
-    yield _loo(found)
 
 
 def _loo(found: Posterior) -> Table:
@@ -121,7 +117,7 @@ def _loo(found: Posterior) -> Table:
     return filled(table)
 
 
-def methods(record: Record) -> Iterator[str]:
+def methods(record: Classification) -> Iterator[str]:
     """Sentences on the shipped model's priors and sampling."""
     if (found := record.posterior) is None:
         return

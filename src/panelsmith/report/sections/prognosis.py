@@ -48,7 +48,7 @@ def _risk_groups(record: Survival) -> Iterator[Chart]:
     if ratio:
         found.append(f"Hazard ratio {words.interval(ratio, '.2f')}")
     if p is not None and len(record.risk_groups) > 1:
-        found.append(f"permutation log-rank p = {words.p_value(p)}")
+        found.append(f"permutation log-rank {words.p_equals(p)}")
     score = "risk from panel and covariates" if record.procedure.covariates else "risk"
     reading = (
         f"Each patient's {score} comes from a model that never saw them, and is high if above "

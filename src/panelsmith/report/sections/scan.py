@@ -22,7 +22,7 @@ def answer(record: Scan) -> Iterator[Block]:
     scan = record.scan
     yield Text(verdict.discoveries(record), "lead")
     facts = [
-        Fact("Features tested", f"{scan.status.get('ok', 0):,}", f"{scan.test} test"),
+        Fact("Features tested", f"{verdict.n_tested(scan):,}", f"{scan.test} test"),
         Fact("Significant", f"{scan.n_significant:,}", f"at FDR {100 * scan.fdr:g}%"),
     ]
     facts += [Fact("Smallest p", words.p_value(h.p), words.short(h.feature)) for h in scan.hits[:1]]
@@ -62,12 +62,12 @@ def findings(record: Scan) -> Iterator[Block]:
 
 
 def beside_panel(record: Classification | ClassPanel | Survival) -> Iterator[Block]:
-    if record.scan is None or record.scan.status.get("ok", 0) < _LEAST_TESTS:
+    if record.scan is None or verdict.n_tested(record.scan) < _LEAST_TESTS:
         return
     scan = _in_its_unit(record, record.scan)
     yield Text(
         f"For context, each feature was also tested alone on all samples ({scan.test} test, "
-        f"unadjusted): {scan.n_significant:,} of {scan.status.get('ok', 0):,} pass a false "
+        f"unadjusted): {scan.n_significant:,} of {verdict.n_tested(scan):,} pass a false "
         f"discovery rate of {100 * scan.fdr:g}%. A panel favours markers that complement each "
         "other, so its markers need not have the smallest p."
     )
@@ -92,7 +92,7 @@ def _effect(record: Analysis, scan: ScanSummary) -> str:
 
 
 def _charts(scan: ScanSummary, effect: str, marked: str, genes: dict[str, str]) -> Iterator[Chart]:
-    if scan.status.get("ok", 0) < _LEAST_TESTS:
+    if verdict.n_tested(scan) < _LEAST_TESTS:
         return
     line = "No feature passes the FDR."
     if scan.p_cutoff is not None:

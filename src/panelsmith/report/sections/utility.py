@@ -1,21 +1,16 @@
 """What acting on a two-class panel would do to patients."""
 
 from collections.abc import Iterator
-from typing import Protocol
 
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text
 from panelsmith.report.figures import utility as figures
-from panelsmith.results.utility import PEOPLE, Consequences, Strategy, Utility
+from panelsmith.results.classification import Classification
+from panelsmith.results.utility import PEOPLE, Consequences, Strategy
 from panelsmith.validation.estimate import Estimate
 
 
-class Record(Protocol):
-    @property
-    def utility(self) -> Utility: ...
-
-
-def decisions(record: Record) -> Iterator[Block]:
+def decisions(record: Classification) -> Iterator[Block]:
     found = record.utility
     yield Chart(
         "calibration",
@@ -113,7 +108,7 @@ def _share(prevalence: float) -> str:
     return f"{100 * prevalence:.4g}%"
 
 
-def methods(record: Record) -> Iterator[str]:
+def methods(record: Classification) -> Iterator[str]:
     """Sentences to follow the one on calibration and the threshold."""
     yield "Calibration, cost and net benefit were computed from held-out probabilities."
     if population := record.utility.population:

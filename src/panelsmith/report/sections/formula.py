@@ -1,0 +1,53 @@
+"""How the shipped model turns a sample's values into a call."""
+
+from collections.abc import Iterator
+
+from panelsmith.report import verdict, words
+from panelsmith.report.blocks import Block, Text
+from panelsmith.report.sections.scales import scale
+from panelsmith.results.classification import Classification
+from panelsmith.results.common import PanelAnalysis
+from panelsmith.results.multiclass import ClassPanel
+
+
+def scoring(record: PanelAnalysis) -> Iterator[Block]:
+    if not (record.panel or record.covariate_coefficients):
+        return
+    if record.formula:
+        yield Text(record.formula, "code")
+        if notes := " ".join(_notes(record)):
+            yield Text(notes, "note")
+    elif not isinstance(record, ClassPanel):
+        linear = verdict.by_weight(record)
+        why = "too large to print; panel.tsv has its weights" if linear else "not linear"
+        yield Text(f"There is no formula: this model is {why}.")
+    where = "wherever these features are measured in another way"
+    if record.data.assay in ("beta", "m-value"):
+        where = "on PCR or any other assay"
+    yield Text(f"{_call(record)} The model needs recalibrating {where}.")
+
+
+def _call(record: PanelAnalysis) -> str:
+    if isinstance(record, Classification):
+        shifted = ", allowing for --prevalence" * (record.utility.population is not None)
+        link = " The probability is 1 / (1 + exp(\N{MINUS SIGN}log-odds))." * bool(record.formula)
+        return (
+            f"A sample is called {words.short(record.positive)} when its probability is above "
+            f"{record.threshold:.4g} (rule: {record.threshold_rule}{shifted}).{link}"
+        )
+    if isinstance(record, ClassPanel):
+        return (
+            "Each class has its own score, so there is no single formula: model.json holds them "
+            "all. A softmax turns them into probabilities, and the likeliest class is called."
+        )
+    return "Risk is a log hazard ratio against the median patient here; above 0 is high risk."
+
+
+def _notes(record: PanelAnalysis) -> Iterator[str]:
+    if unit := scale(record.data.assay, record.procedure.harmonize):
+        yield f"The formula takes {unit}, not raw values; predict applies that."
+    if record.covariate_coefficients:
+        yield (
+            "A covariate enters in its own unit, a stage as its main level (IIB is 2), and "
+            "column=value as 1 for that value and 0 for any other."
+        )
