@@ -19,11 +19,12 @@ from panelsmith.validation import intervals, permutation
 from panelsmith.validation.task import merit
 from panelsmith.validation.validator import Validation
 from panelsmith.workflows import models, risk
-from panelsmith.workflows.classify import TOP, class_outcome
+from panelsmith.workflows.classify import TOP
 from panelsmith.workflows.options import Options
+from panelsmith.workflows.outcomes import class_outcome, survival_outcome
 from panelsmith.workflows.planning import plan_splits
 from panelsmith.workflows.preparation import prepare
-from panelsmith.workflows.survival import SurvivalOptions, survival_learners, survival_outcome
+from panelsmith.workflows.survival import SurvivalOptions, survival_learners
 
 SEEDS = range(1_000, 7_000)  # none of those that sized the intervals
 FRESH = 4_000

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from panelsmith import simulate
 from panelsmith.errors import NotEstimableError
+from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.parallel import workers
 from panelsmith.stats.cox import baseline_survival, cox_fit, cox_scan, proportional_hazards
 
@@ -30,9 +31,10 @@ def test_the_proportional_hazards_check_equals_cox_zph(c):
 
 def test_the_baseline_equals_basehaz(c):
     baseline = baseline_survival(c.x @ c.table[:, 0], c.time, c.event)
+    shipped = SurvivalDecision(1.0, list(baseline.time), list(baseline.hazard), np.inf, 1.0, None)
     expected = np.exp(-c.baseline.hazard * np.exp(0.5))
-    assert_allclose(baseline.survival(0.5, c.baseline.time), expected, rtol=1e-8)
-    assert baseline.survival(0.5, 0.0) == 1
+    assert_allclose(shipped.survival(0.5, c.baseline.time), expected, rtol=1e-8)
+    assert shipped.survival(0.5, 0.0) == 1
 
 
 def test_redundant_terms_are_flagged_and_change_nothing(c):

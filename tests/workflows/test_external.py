@@ -16,7 +16,7 @@ from panelsmith import report, simulate
 from panelsmith.api.result import load_result
 from panelsmith.api.validate import validate
 from panelsmith.errors import InputError
-from panelsmith.workflows.overlap import TRAINED_ON
+from panelsmith.workflows.external.overlap import TRAINED_ON
 
 QUICK = {"folds": 3, "repeats": 1, "jobs": 1, "permutations": 0, "top": 30}
 

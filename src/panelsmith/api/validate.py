@@ -41,8 +41,8 @@ def validate(
         Every other flag of ``panelsmith validate``, with underscores: ``horizon``, ``subgroup``,
         ``group``, ``shared_ids``, ``rediscover``, ``samples`` and so on.
     """
-    from panelsmith.workflows import external
-    from panelsmith.workflows.external_outcomes import ValidateOptions
+    from panelsmith.workflows.external import validate as external
+    from panelsmith.workflows.external.outcomes import ValidateOptions
 
     source = model.model if isinstance(model, Result) else model
     loaded = source if isinstance(source, Model) else load_model(source)

@@ -105,10 +105,10 @@ def medians(values: Floats, features: Ints, rows: Ints) -> Floats:
     """Each feature's median over the values present in ``rows``."""
     out, column = np.empty(len(features)), np.empty(len(rows), np.float32)
     for k in range(len(features)):
-        present = np.int64(0)  # a literal would compile `_median` a second time
+        present = len(rows)  # counted down, since a literal 0 would compile `_median` twice
         for i in range(len(rows)):
             column[i] = values[features[k], rows[i]]
-            present += not np.isnan(column[i])
+            present -= np.isnan(column[i])
         out[k] = _median(column, present)
     return out
 

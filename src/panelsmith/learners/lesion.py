@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from panelsmith.arrays import Floats, Ints
@@ -68,6 +67,8 @@ class Pretrained:
 
 def _fit_finder(tokens: Sequence[Matrix], masks: Floats, channels: int, seed: int) -> Floats:
     """Logistic regression of a cell's share of lesion on its features. It sees no label."""
+    from scipy.optimize import minimize
+
     lesion, background = masks > 0, masks == 0
     if lesion[0].any(axis=0).sum() < _LEAST_MASKS or not background.any():
         return np.zeros(channels + 1, np.float32)

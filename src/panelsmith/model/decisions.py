@@ -91,7 +91,7 @@ class SurvivalDecision(Stored, frozen=True, tag="survival"):
             }
         )
 
-    def survival(self, scores: Floats, time: float) -> Floats:
+    def survival(self, scores: Floats, time: Floats | float) -> Floats:
         """The probability of being free of the event at ``time``."""
         hazard = np.r_[0, self.hazard][np.searchsorted(self.times, time, "right")]
         return np.asarray(np.exp(-hazard * np.exp(np.minimum(self.slope * scores, 500))))

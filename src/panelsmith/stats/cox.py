@@ -12,8 +12,8 @@ from panelsmith.kernels import newton
 from panelsmith.kernels.cox_lanes import scan_lanes
 from panelsmith.kernels.cox_scan import TOLERANCE, scan_unsettled
 from panelsmith.kernels.status import OK, REDUNDANT, SEPARATION, Statuses, status_names
-from panelsmith.stats.shared import Blocks, feature_blocks, run, standardised_terms
-from panelsmith.stats.survival import Z_95, kaplan_meier
+from panelsmith.stats.shared import Z_95, Blocks, feature_blocks, run, standardised_terms
+from panelsmith.stats.survival import kaplan_meier
 
 
 @dataclass(frozen=True)
@@ -89,11 +89,6 @@ class Baseline:
 
     time: Floats
     hazard: Floats
-
-    def survival(self, risk: Floats | float, time: Floats | float) -> Floats:
-        """``exp(-hazard(time) * exp(risk))``; the arguments broadcast."""
-        hazard = np.r_[0.0, self.hazard][np.searchsorted(self.time, time, side="right")]
-        return np.exp(-hazard * np.exp(risk))
 
 
 def risk_order(time: Floats, event: Bools) -> tuple[Ints, Floats, Floats]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
+from statistics import NormalDist
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from panelsmith.arrays import Floats
 
 Unit = TypeVar("Unit")
 Done = TypeVar("Done")
+Z_95 = NormalDist().inv_cdf(0.975)
 _BLOCK_CELLS = 1_000_000
 
 

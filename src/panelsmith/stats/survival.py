@@ -6,8 +6,7 @@ import numpy as np
 from scipy import special
 
 from panelsmith.arrays import Bools, Floats, Ints
-
-Z_95 = float(special.ndtri(0.975))
+from panelsmith.stats.shared import Z_95
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -10,6 +10,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.concordance import count_pairs
 from panelsmith.learners.families import Logistic
 from panelsmith.model.decisions import BinaryDecision
+from panelsmith.stats.logistic import logistic_fit
 from panelsmith.validation import ranking
 from panelsmith.validation.task import Measured
 from panelsmith.validation.thresholds import Threshold, parse_prevalence
@@ -31,6 +32,10 @@ class Binary:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "prevalence", parse_prevalence(self.prevalence))
+
+    @property
+    def strata_names(self) -> list[str]:
+        return [self.negative, self.positive]
 
     def strata(self, y: Floats) -> Ints:
         return y.astype(np.int64)
@@ -93,12 +98,6 @@ def platt(y: Floats, scores: Floats) -> tuple[float, float]:
     centre, spread = scores.mean(), scores.std() if np.ptp(scores) > 0 else 1.0
     x = np.column_stack([(scores - centre) / spread, np.ones(len(y))])
     flat = np.array([1e-3, np.log(soft.mean() / (1 - soft.mean()))])
-    fit = flat.copy()
-    for _ in range(100):
-        p = expit(x @ fit)
-        step = np.linalg.solve((x.T * (p * (1 - p))) @ x + 1e-9 * np.eye(2), x.T @ (soft - p))
-        fit += step / max(1.0, np.abs(step).max())
-        if np.abs(step).max() < 1e-10:
-            break
+    fit = logistic_fit(x, soft, flat).weights
     slope, intercept = fit if fit[0] > flat[0] else flat
     return float(slope / spread), float(intercept - slope * centre / spread)

@@ -14,10 +14,10 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from panelsmith.arrays import Floats, Ints
+from panelsmith.stats.shared import Z_95
 from panelsmith.validation.estimate import Estimate, Metrics
 from panelsmith.validation.task import Problem, Task
 
-Z = 1.959964
 INFLATION = 2.0  # on noise, each pair of folds tests the other, so counts twice
 LEARNING = 1.5
 _MOST_GAIN = 3.0  # on the probit scale, over the root of the sample size
@@ -75,11 +75,15 @@ def estimates(problem: Problem, held: pd.DataFrame) -> Metrics:
     }
 
 
+def of_frozen(problem: Problem, held: pd.DataFrame) -> Metrics:
+    """For a model that was fixed before these rows were seen, which needs neither correction."""
+    return {name: estimate(name, each) for name, each in measure(problem, held).items()}
+
+
 def estimate(name: str, found: Resampled, inflation: float = 1.0, stretch: float = 1.0) -> Estimate:
-    """With the defaults, the interval for a frozen model on new samples."""
     value, prior = 1 - found.value if name in _LOSSES else found.value, 1 / found.worth
     trials = (value * (1 - value) + prior) / (found.variance + prior**2) / inflation
-    spread = Z**2 / trials
+    spread = Z_95**2 / trials
     half = np.sqrt(spread * value * (1 - value) + spread**2 / 4)
     low, high = np.clip((value + spread / 2 + np.array([-half, half])) / (1 + spread), 0, 1)
     if 0.5 < high < 1:
@@ -92,5 +96,5 @@ def estimate(name: str, found: Resampled, inflation: float = 1.0, stretch: float
 def difference(first: Resampled, second: Resampled) -> Estimate:
     """The paired difference of a metric between two models on the same rows."""
     gap = Resampled(first.value - second.value, first.draws - second.draws, first.worth)
-    half = Z * float(np.sqrt(INFLATION * (gap.variance + gap.worth**-2)))
+    half = Z_95 * float(np.sqrt(INFLATION * (gap.variance + gap.worth**-2)))
     return Estimate(gap.value, gap.value - half, gap.value + half)

@@ -24,6 +24,10 @@ class Multiclass:
     family = Logistic()
     headline = "auc"
 
+    @property
+    def strata_names(self) -> list[str]:
+        return list(self.classes)
+
     def strata(self, y: Floats) -> Ints:
         return y.astype(np.int64)
 

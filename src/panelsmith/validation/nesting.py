@@ -48,6 +48,7 @@ class Nest:
     ) -> None:
         self.problem, self.split, self.learners = problem, split, list(learners)
         self.sources = np.arange(len(problem.y))[None] if sources is None else sources
+        self._tuned: dict[tuple[LeftOut, tuple[Learner, ...]], Tuned] = {}
         real, outers = sources is None, list(outers)
         tuning = real or has_choice(learners)  # reruns need no decision
         self._fits: dict[LeftOut, Future[list[Fit]]] = {
@@ -78,6 +79,11 @@ class Nest:
 
     def tuned(self, outer: LeftOut, among: Sequence[Learner]) -> Tuned:
         """The model for the real outcome, with a decision learned from its inner scores."""
+        if (key := (outer, tuple(among))) not in self._tuned:
+            self._tuned[key] = self._tune(outer, among)
+        return self._tuned[key]
+
+    def _tune(self, outer: LeftOut, among: Sequence[Learner]) -> Tuned:
         choice = int(self.choices(outer, among)[0])
         inner = self.split.inner(outer)
         rows = np.concatenate([self.split.rows(*each) for each in inner])

@@ -33,6 +33,9 @@ class Task(Protocol):
     def headline(self) -> str:
         """The key of the metric that ``tally`` counts."""
 
+    @property
+    def strata_names(self) -> list[str]: ...
+
     def strata(self, y: Floats) -> Ints: ...
 
     def tally(self, y: Floats, scores: Floats) -> Floats:

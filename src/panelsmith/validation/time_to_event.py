@@ -26,6 +26,10 @@ class TimeToEvent:
     family = Cox()
     headline = "c_index"
 
+    @property
+    def strata_names(self) -> list[str]:
+        return ["censored", "event"]
+
     def strata(self, y: Floats) -> Ints:
         return y[:, 1].astype(np.int64)
 

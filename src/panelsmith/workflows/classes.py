@@ -1,15 +1,19 @@
 """The parts of a classification that differ between two classes and several."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats
 from panelsmith.results.classification import Confusion
 from panelsmith.results.common import Curve
+from panelsmith.results.multiclass import ClassResult
 from panelsmith.validation import ranking
+from panelsmith.validation.estimate import Metrics
 from panelsmith.validation.multiclass import Multiclass
+from panelsmith.validation.task import Problem
 
 
 def confusion(held: pd.DataFrame, y: Floats, classes: list[str]) -> list[list[float]]:
@@ -28,7 +32,16 @@ def two_class_curves(held: pd.DataFrame, y: Floats, classes: list[str]) -> dict[
     return {"confusion": counts, "roc": Curve.roc(curves[0]), "pr": Curve.even(curves[1])}
 
 
-def class_roc(task: Multiclass, k: int, held: pd.DataFrame, y: Floats) -> Curve | None:
-    _, own, table = task.against_rest(k, y, held)
-    curves = ranking.mean_curves(ranking.fold_rows(table), np.asarray(table["score"]), own, 1 - own)
-    return None if curves is None else Curve.roc(curves[0])
+def class_results(
+    problem: Problem, held: pd.DataFrame, estimates: Callable[[Problem, pd.DataFrame], Metrics]
+) -> list[ClassResult]:
+    """Each of several classes against the rest."""
+    task, folds, each = problem.task, ranking.fold_rows(held), []
+    assert isinstance(task, Multiclass)
+    for k, name in enumerate(task.classes):
+        binary, own, table = task.against_rest(k, problem.y, held)
+        metrics, y = estimates(replace(problem, task=binary, y=own), table), own[held["row"]]
+        curves = ranking.mean_curves(folds, table["score"].to_numpy(), y, 1 - y)
+        roc = None if curves is None else Curve.roc(curves[0])
+        each.append(ClassResult(name=name, n=int(own.sum()), metrics=metrics, roc=roc))
+    return each

@@ -15,23 +15,22 @@ from panelsmith.model.decisions import BinaryDecision
 from panelsmith.parallel import Pool
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Run
-from panelsmith.results.multiclass import ClassPanel, ClassResult
+from panelsmith.results.multiclass import ClassPanel
 from panelsmith.validation import intervals
 from panelsmith.validation.binary import Binary
-from panelsmith.validation.multiclass import Multiclass
 from panelsmith.validation.thresholds import Threshold, parse_prevalence
-from panelsmith.workflows import markers, models, posterior, scans, utility
+from panelsmith.workflows import feature_tests, markers, models, posterior, utility
 from panelsmith.workflows.atlas import Atlas
 from panelsmith.workflows.background import allowed_signs, background_means
-from panelsmith.workflows.classes import class_roc, confusion, two_class_curves
+from panelsmith.workflows.classes import class_results, confusion, two_class_curves
 from panelsmith.workflows.images import ImageOptions, ImageRun
-from panelsmith.workflows.labels import Labels, with_labels
 from panelsmith.workflows.landscape import survey_landscape
 from panelsmith.workflows.options import flag
+from panelsmith.workflows.outcomes import Outcome, class_outcome
 from panelsmith.workflows.outputs import Output, panel_table
 from panelsmith.workflows.panel import PanelRun
 from panelsmith.workflows.planning import plan_splits
-from panelsmith.workflows.preparation import Outcome, prepare
+from panelsmith.workflows.preparation import prepare
 
 TOP = 2_000
 _TWO_CLASS_OPTIONS = ("threshold", "prevalence", "comparator", "prior")
@@ -56,22 +55,6 @@ class ClassifyOptions(ImageOptions):
         utility.parse_comparators(self.comparator, parse_prevalence(self.prevalence))
         if self.min_delta is not None and not 0 <= self.min_delta < np.inf:
             raise InputError(f"--min-delta must be 0 or more; got {self.min_delta!r}.")
-
-
-def class_outcome(
-    sheet: Cohort,
-    label: str,
-    positive: Names | None,
-    negative: Names | None,
-    threshold: str | float | None = None,
-    prevalence: float | None = None,
-) -> tuple[Outcome, Labels]:
-    sheet, labels = with_labels(sheet, label, positive, negative)
-    y, classes = labels.codes.to_numpy(float), labels.classes
-    if len(classes) > 2:
-        return Outcome(sheet, y, Multiclass(tuple(classes)), [labels.column], len(classes)), labels
-    task = Binary(classes[1], classes[0], Threshold.parse(threshold or "youden"), prevalence)
-    return Outcome(sheet, y, task, [labels.column]), labels
 
 
 def classify(cohort: Cohort, options: ClassifyOptions, run: Run, pool: Pool) -> Output:
@@ -137,8 +120,10 @@ def _on_markers(
         "permutation": test,
         "panel": described,
         "covariate_coefficients": markers.covariate_weights(prepared, frozen),
-        "landscape": survey_landscape(prepared, atlas, survey, frozen.features, classes),
-        "scan": scans.summarize(scans.scan_classes(prepared, pool), atlas, frozen.features),
+        "landscape": survey_landscape(prepared, atlas, survey, frozen.features),
+        "scan": feature_tests.summarize(
+            feature_tests.scan_classes(prepared, pool), atlas, frozen.features
+        ),
     }
 
 
@@ -193,17 +178,10 @@ def _of_two(
 
 
 def _of_several(panel: PanelRun, common: dict[str, Any]) -> ClassPanel:
-    problem, task, held = panel.problem, panel.problem.task, panel.held
-    assert isinstance(task, Multiclass)
-    y, each = problem.y[held["row"]], []
-    for k, name in enumerate(task.classes):
-        binary, own, table = task.against_rest(k, problem.y, held)
-        metrics = intervals.estimates(replace(problem, task=binary, y=own), table)
-        each.append(
-            ClassResult(
-                name=name, n=int(own.sum()), metrics=metrics, roc=class_roc(task, k, held, y)
-            )
-        )
+    problem, held = panel.problem, panel.held
     return ClassPanel(
-        **common, formula=None, classes=each, confusion=confusion(held, y, list(task.classes))
+        **common,
+        formula=None,
+        classes=class_results(problem, held, intervals.estimates),
+        confusion=confusion(held, problem.y[held["row"]], problem.task.strata_names),
     )

@@ -1,6 +1,5 @@
 """Which samples must never be on both sides of a split."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,16 +57,11 @@ def _same(column: pd.Series) -> list[tuple[int, int]]:
     return [(first[c], i) for i, c in enumerate(codes) if c >= 0 and first.setdefault(c, i) != i]
 
 
-def _components(n: int, links: Iterable[tuple[int, int]]) -> Ints:
-    parent = list(range(n))
+def _components(n: int, links: list[tuple[int, int]]) -> Ints:
+    """Numbered in the order of their first samples."""
+    if not links:
+        return np.arange(n)
+    from scipy.sparse import coo_array, csgraph
 
-    def root(i: int) -> int:
-        while parent[i] != i:
-            parent[i] = parent[parent[i]]
-            i = parent[i]
-        return i
-
-    for link in links:
-        low, high = sorted(map(root, link))
-        parent[high] = low
-    return np.unique([root(i) for i in range(n)], return_inverse=True)[1]
+    graph = coo_array((np.ones(len(links)), np.transpose(links)), (n, n))
+    return np.asarray(csgraph.connected_components(graph, directed=False)[1], np.int64)

@@ -15,10 +15,8 @@ TOP_MARKERS = 20
 _MOST_SAMPLES = 1_000
 
 
-def survey_landscape(
-    prepared: Prepared, atlas: Atlas, survey: Survey, leading: Ints, names: list[str]
-) -> Landscape:
-    """``leading`` features come first among the top markers; ``names`` are the strata's."""
+def survey_landscape(prepared: Prepared, atlas: Atlas, survey: Survey, leading: Ints) -> Landscape:
+    """``leading`` features come first among the top markers."""
     rng = np.random.default_rng(0)
     rows = np.sort(rng.permutation(len(prepared.samples))[:_MOST_SAMPLES])
     chosen = dict.fromkeys([*leading[:TOP_MARKERS], *survey.strongest(TOP_MARKERS)])
@@ -32,7 +30,7 @@ def survey_landscape(
     if any(region for region, _ in counts):
         for (region, direction), count in counts.items():
             regions.setdefault(region or "not annotated", {})[direction] = count
-    x, heatmap = prepared.x, None
+    x, names, heatmap = prepared.x, prepared.problem.task.strata_names, None
     if len(top):
         z = x.standardized(top)[0][:, rows]
         heatmap = Heatmap(

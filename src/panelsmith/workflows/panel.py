@@ -46,7 +46,11 @@ class PanelRun:
         pool: Pool,
     ) -> None:
         self.prepared, self.plan, self.learners, self.options = prepared, plan, learners, options
-        self.problem, self.pool = prepared.problem, pool
+        self.problem, self.pool, self.headline = (
+            prepared.problem,
+            pool,
+            prepared.problem.task.headline,
+        )
         self.subgroup_columns = [
             find_column(prepared.samples, name, "--subgroup") for name in as_list(options.subgroup)
         ]
@@ -70,7 +74,7 @@ class PanelRun:
         held = self.validation.predictions(learners)
         self.held = posterior.with_bounds(held, self.validation, self.fold_models)
         self.fold_panels = {key: one.freeze().features for key, one in self.fold_models.items()}
-        if self.problem.task.headline not in self.metrics:
+        if self.headline not in self.metrics:
             raise NotEstimableError(
                 "No test fold holds outcomes that can be compared with each other. Use --split cv "
                 "or a larger --test-size; if each study or group has one outcome, nothing can "
@@ -85,6 +89,14 @@ class PanelRun:
     @cached_property
     def clinical(self) -> pd.DataFrame:
         return self.validation.predictions([models.COVARIATES_ALONE])
+
+    @cached_property
+    def gain(self) -> Estimate | None:
+        """What the markers add to the covariates, if there are any."""
+        if not self.prepared.covariates:
+            return None
+        whole, alone = (intervals.measure(self.problem, h) for h in (self.held, self.clinical))
+        return intervals.difference(whole[self.headline], alone[self.headline])
 
     @cached_property
     def observed(self) -> Reruns:
@@ -153,7 +165,7 @@ class PanelRun:
             "procedure": self._procedure(),
             "metrics": self.metrics,
             "optimistic": self._optimistic(),
-            "gain": self._gain() if self.prepared.covariates else None,
+            "gain": self.gain,
             "folds": list(self._fold_scores()),
             "comparison": {one.name: self._score([one]) for one in self.learners if several},
             "size_curve": [SizePoint(k, self._score(among)) for k, among in self.sized.items()],
@@ -172,11 +184,7 @@ class PanelRun:
 
     def cautions(self, test: Permutation) -> list[Notice]:
         notices = [*self.prepared.notices, *self.plan.notices]
-        beaten = (
-            self._gain().low > 0
-            if self.prepared.covariates
-            else self._score(self.learners).low > 0.5
-        )
+        beaten = self.gain.low > 0 if self.gain else self.metrics[self.headline].low > 0.5
         if not len(self.frozen.features):
             message = "No feature passed the screen and the penalty, so there is no panel."
             notices.append(Notice("no-panel", message))
@@ -214,7 +222,7 @@ class PanelRun:
 
     def _metrics(self, validation: Validation, among: list[Learner]) -> Metrics:
         held = validation.predictions(among)
-        metrics, key = intervals.estimates(self.problem, held), self.problem.task.headline
+        metrics, key = intervals.estimates(self.problem, held), self.headline
         if self.prepared.covariates and key in metrics:
             alone = validation.predictions(among, markers_only=True)
             metrics[f"{key}_panel"] = intervals.estimates(self.problem, alone)[key]
@@ -223,12 +231,7 @@ class PanelRun:
 
     def _score(self, among: list[Learner]) -> Estimate:
         held = self.validation.predictions(among)
-        return intervals.estimates(self.problem, held)[self.problem.task.headline]
-
-    def _gain(self) -> Estimate:
-        key = self.problem.task.headline
-        whole, alone = (intervals.measure(self.problem, h)[key] for h in (self.held, self.clinical))
-        return intervals.difference(whole, alone)
+        return intervals.estimates(self.problem, held)[self.headline]
 
     def _fold_scores(self) -> Iterator[FoldScore]:
         for (repeat, fold), tuned in self.fold_models.items():

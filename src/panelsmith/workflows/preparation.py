@@ -1,44 +1,32 @@
 """From a cohort to the rows, features, groups and covariates of one analysis."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools, Floats, Ints
-from panelsmith.clinical import Covariate, describe_covariate
+from panelsmith.clinical import Covariate
 from panelsmith.cohort import STUDY, Cohort, as_list
 from panelsmith.errors import InputError, NotEstimableError, Notice, listing
 from panelsmith.learners.harmonizing import Harmonizing
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model import units
-from panelsmith.model.harmonizer import ADAPTING, METHODS, Harmonizer
+from panelsmith.model.harmonizer import Harmonizer
 from panelsmith.model.panel_model import Library
 from panelsmith.results.data import Data
 from panelsmith.validation import audits
 from panelsmith.validation.duplicates import duplicate_pairs, profiles
-from panelsmith.validation.task import Problem, Task
+from panelsmith.validation.task import Problem
 from panelsmith.validation.twins import twin_pairs
+from panelsmith.workflows.covariates import covariate_terms, varying_covariates
 from panelsmith.workflows.features import offer_features, whole_matrix
 from panelsmith.workflows.giveaways import withdraw_giveaways
 from panelsmith.workflows.grouping import group_samples
-from panelsmith.workflows.options import Options, Scope
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """The samples that have an outcome, and that outcome.
-
-    ``sheet`` comes from ``Cohort.sheet_only``; ``y`` has a row for each of its samples;
-    ``columns`` are the sample columns that it was read from.
-    """
-
-    sheet: Cohort
-    y: Floats
-    task: Task
-    columns: Sequence[str]
-    outputs: int = 1
+from panelsmith.workflows.harmonization import choose_harmonizing, harmonizer_notices
+from panelsmith.workflows.options import Scope
+from panelsmith.workflows.outcomes import Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +77,7 @@ def prepare(
     for option, name in technical.items():
         if name in outcome.columns:
             raise InputError(f"--{option} {name!r} is the outcome itself; name another column.")
-    covariates, constant = _covariates(cohort, sheet, as_list(scope.covariates))
+    covariates, constant = varying_covariates(cohort, sheet, as_list(scope.covariates))
     reserved = [*outcome.columns, *technical.values(), *constant, *(c.name for c in covariates)]
     if constant:
         message = (
@@ -132,7 +120,9 @@ def prepare(
     if not cohort.images:
         withdraw_giveaways(offer, cohort, x, census.coded, y, strata, bool(scope.features))
     batch, several = technical.get("batch", study), bool(study) and samples[study].nunique() > 1
-    harmonizing = _harmonizing(cohort, scope, samples[batch] if batch else None, len(y), several)
+    harmonizing = choose_harmonizing(
+        cohort, scope, samples[batch] if batch else None, len(y), several
+    )
     covered = Harmonizing(None, units.MIN_MEAN.get(cohort.assay), np.empty(0))(
         x, np.arange(len(y))
     )[0]
@@ -145,7 +135,7 @@ def prepare(
     problem = Problem(
         x.only(np.flatnonzero(offer.keep)),
         y,
-        _encoded(covariates, samples, outcome, strata),
+        covariate_terms(covariates, samples, outcome, strata),
         task,
         grouping.groups,
         grouping.replicates,
@@ -161,7 +151,7 @@ def prepare(
     notices = [
         *sheet.notices,
         *offer.notices,
-        *_harmonizer_notices(harmonizer),
+        *harmonizer_notices(harmonizer),
         *audits.duplicate_notices(samples.index, duplicates, y),
         *audits.confounding(others, strata, batches, repr(outcome.columns[0])),
     ]
@@ -194,55 +184,6 @@ def prepare(
     )
 
 
-def _covariates(
-    cohort: Cohort, sheet: Cohort, names: list[str]
-) -> tuple[list[Covariate], list[str]]:
-    """Those that vary in ``sheet``, and the names of those that vary only in the whole cohort."""
-    covariates, constant = [], []
-    for column in (sheet.column(name, "--covariates") for name in names):
-        terms = describe_covariate(cohort.samples[column.name]).encode(column)
-        if len(np.unique(terms[~np.isnan(terms).any(axis=1)], axis=0)) > 1:
-            covariates.append(describe_covariate(column))
-        else:
-            constant.append(str(column.name))
-    return covariates, constant
-
-
-def _harmonizing(
-    cohort: Cohort, scope: Scope, batches: pd.Series | None, n: int, several: bool
-) -> Harmonizing | None:
-    """Across studies, ranks are the default for sequencing data: they carried over best."""
-    across = several and cohort.assay in units.MIN_MEAN and not scope.features
-    asked = scope.harmonize or ("rank" if across and isinstance(scope, Options) else None)
-    method = next((known for known in METHODS if known == asked), None)
-    least = None if scope.features else units.MIN_MEAN.get(cohort.assay)
-    if scope.harmonize == "log" and cohort.assay not in units.MIN_MEAN:
-        raise InputError(f"--harmonize log is for counts and RPKM, not {cohort.assay} values.")
-    if method == "combat" and batches is None:
-        raise InputError("--harmonize combat needs batches: give --batch, --study or several DATA.")
-    if method and not isinstance(cohort.values, np.ndarray):
-        raise InputError(f"--harmonize {method} works in memory; give a larger --memory.")
-    names = np.full(n, "training") if batches is None else batches.fillna("").to_numpy(str)
-    return Harmonizing(method, least, names) if method or least else None
-
-
-def _harmonizer_notices(harmonizer: Harmonizer | None) -> list[Notice]:
-    notices = []
-    if harmonizer and harmonizer.passed_through:
-        message = (
-            f"{harmonizer.passed_through:,} features are constant within some batch, and were "
-            "passed through without adjustment."
-        )
-        notices.append(Notice("passed-through", message))
-    if harmonizer and harmonizer.method in ADAPTING:
-        message = (
-            f"--harmonize {harmonizer.method} adapts to a new study's unlabelled samples. That "
-            "misleads where its mix of outcomes differs, and cannot score one patient alone."
-        )
-        notices.append(Notice("adapted", message))
-    return notices
-
-
 def _rows(x: Matrix, cohort: Cohort, samples: pd.DataFrame) -> Matrix:
     return x.rows(cohort.samples.index.get_indexer(samples.index))
 
@@ -251,19 +192,3 @@ def _require_samples(sheet: Cohort) -> None:
     if not len(sheet.samples):
         reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in sheet.excluded))
         raise NotEstimableError(f"Every sample was left out ({reasons}).")
-
-
-def _encoded(
-    covariates: list[Covariate], samples: pd.DataFrame, outcome: Outcome, strata: Ints
-) -> Floats:
-    """The covariates' terms side by side; one that gives the outcome away is refused."""
-    terms = [covariate.encode(samples[covariate.name]) for covariate in covariates]
-    for covariate, values in zip(covariates, terms, strict=True):
-        level = np.unique(values, axis=0, return_inverse=True)[1].ravel()
-        pure = pd.Series(strata).groupby(level).nunique().max() == 1 < len(np.unique(strata))
-        if covariate.name in outcome.columns or (pure and level.max() < len(level) / 5):
-            raise InputError(
-                f"The covariate {covariate.name!r} duplicates the outcome: each of its values "
-                f"goes with one value of {outcome.columns[0]!r}. Leave it out of --covariates."
-            )
-    return np.hstack([np.empty((len(samples), 0)), *terms])

@@ -10,15 +10,14 @@ from panelsmith.errors import InputError
 from panelsmith.parallel import Pool
 from panelsmith.results.common import Run
 from panelsmith.results.scan import Scan
-from panelsmith.workflows import scans
+from panelsmith.workflows import feature_tests
 from panelsmith.workflows.atlas import Atlas
-from panelsmith.workflows.classify import class_outcome
 from panelsmith.workflows.landscape import survey_landscape
 from panelsmith.workflows.markers import Survey
 from panelsmith.workflows.options import Scope
+from panelsmith.workflows.outcomes import class_outcome, survival_outcome
 from panelsmith.workflows.outputs import Output
 from panelsmith.workflows.preparation import prepare
-from panelsmith.workflows.survival import STATUSES, survival_outcome
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,17 +45,17 @@ def scan(cohort: Cohort, options: ScanOptions, run: Run, pool: Pool) -> Output:
         )
     prepared = prepare(cohort, outcome, options)
     atlas = Atlas(cohort, options.annotation, prepared.data.platform)
-    tests = (scans.scan_classes if labels else scans.scan_survival)(prepared, pool, adjusted=True)
-    summary = scans.summarize(tests, atlas, None, options.fdr or scans.FDR)
+    test = feature_tests.scan_classes if labels else feature_tests.scan_survival
+    tests = test(prepared, pool, adjusted=True)
+    summary = feature_tests.summarize(tests, atlas, None, options.fdr or feature_tests.FDR)
     top = prepared.ids.get_indexer([hit.feature for hit in summary.hits]).astype(np.uint32)
-    names = labels.classes if labels else STATUSES
-    landscape = survey_landscape(prepared, atlas, Survey(prepared, top[:0]), top, names)
+    landscape = survey_landscape(prepared, atlas, Survey(prepared, top[:0]), top)
 
     if labels:
         data = replace(prepared.data, classes=labels.counts(prepared.samples.index))
     else:
         data = replace(prepared.data, n_events=int(prepared.strata.sum()))
-    negative, positive = names if labels and len(names) == 2 else (None, None)
+    negative, positive = labels.classes if labels and outcome.outputs == 1 else (None, None)
     record = Scan(
         data=data,
         warnings=[*prepared.notices, *tests.notices, *atlas.notices],

@@ -16,13 +16,13 @@ from panelsmith.results.data import Data
 from panelsmith.results.survival import Entry, Overview, Survival
 from panelsmith.validation.splits import MIN_CASES
 from panelsmith.workflows.inspection import summary
+from panelsmith.workflows.outcomes import survival_outcome
 from panelsmith.workflows.outputs import Output
 from panelsmith.workflows.preparation import prepare
 from panelsmith.workflows.survival import (
     SurvivalOptions,
     signature,
     survival_learners,
-    survival_outcome,
 )
 
 MAX_STRATA = 50

@@ -11,10 +11,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.errors import InputError
 from panelsmith.learners.matrix import Matrix
 from panelsmith.results.studies import Studies, View
-from panelsmith.validation.binary import Binary
 from panelsmith.validation.duplicates import profiles
-from panelsmith.validation.multiclass import Multiclass
-from panelsmith.validation.task import Task
 from panelsmith.workflows.landscape import components
 from panelsmith.workflows.preparation import Prepared
 
@@ -28,7 +25,7 @@ def require_umap() -> None:
 
 def describe_studies(prepared: Prepared, umap: bool) -> Studies | None:
     """By the column that harmonisation works on: the batch if there is one, else the study."""
-    samples, strata, classes = prepared.samples, prepared.strata, _classes(prepared.problem.task)
+    samples, strata, classes = prepared.samples, prepared.strata, prepared.problem.task.strata_names
     varying = (c for c in (prepared.batch, prepared.study) if c and samples[c].nunique() > 1)
     column = next(varying, None)
     if (column is None and not umap) or prepared.cohort.images:
@@ -69,12 +66,6 @@ def adjusted_rand(first: Ints, second: Ints) -> float:
     )
     chance, most = one * other / every, (one + other) / 2
     return float((both - chance) / (most - chance)) if most > chance else 1.0
-
-
-def _classes(task: Task) -> list[str]:
-    if isinstance(task, Binary):
-        return [task.negative, task.positive]
-    return list(task.classes) if isinstance(task, Multiclass) else ["censored", "event"]
 
 
 def _distances(profile: Floats) -> Floats:

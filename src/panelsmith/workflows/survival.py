@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from panelsmith.cohort import Cohort, Names
+from panelsmith.cohort import Names
 from panelsmith.errors import InputError, Notice
-from panelsmith.io.tcga import primary_tumours
 from panelsmith.learners.base import Learner
 from panelsmith.learners.distilled import Distilled
 from panelsmith.learners.penalized import Ridge
@@ -20,22 +19,20 @@ from panelsmith.results.survival import LogRank, Survival
 from panelsmith.stats.subsets import RankBy
 from panelsmith.validation.estimate import Metrics
 from panelsmith.validation.permutation import p_value
-from panelsmith.validation.time_to_event import TimeToEvent
-from panelsmith.workflows import combinations, markers, models, risk, scans
+from panelsmith.workflows import combinations, feature_tests, markers, models, risk
 from panelsmith.workflows.atlas import Atlas
-from panelsmith.workflows.endpoints import Endpoint, with_endpoint
+from panelsmith.workflows.endpoints import Endpoint
 from panelsmith.workflows.landscape import survey_landscape
 from panelsmith.workflows.options import Options
 from panelsmith.workflows.outputs import Output, panel_table
 from panelsmith.workflows.panel import PanelRun
 from panelsmith.workflows.planning import plan_splits
-from panelsmith.workflows.preparation import Outcome, Prepared
+from panelsmith.workflows.preparation import Prepared
 
 TOP = 200
 RIDGE_TOP = 2_000
 MAX_PANEL = 12
 DEFAULT_MODEL = "distilled"
-STATUSES = ["censored", "event"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,16 +49,6 @@ class SurvivalOptions(Options):
         super().__post_init__()
         if self.rank_by not in ("c-index", "auc"):
             raise InputError(f"--rank-by must be c-index or auc; got {self.rank_by!r}.")
-
-
-def survival_outcome(
-    sheet: Cohort, endpoint: str | None, time: str | None, event: str | None, horizon: float | None
-) -> tuple[Outcome, Endpoint]:
-    """One primary tumour a patient, of those with a usable time and status."""
-    sheet, found = with_endpoint(primary_tumours(sheet), endpoint=endpoint, time=time, event=event)
-    y = np.column_stack([found.time, found.event])
-    task = TimeToEvent(risk.choose_horizon(horizon, y, found.unit), found.unit)
-    return Outcome(sheet, y, task, found.columns), found
 
 
 def survival_learners(options: SurvivalOptions) -> list[Learner]:
@@ -141,8 +128,10 @@ def signature(
         panel=described,
         covariate_coefficients=markers.covariate_weights(prepared, frozen),
         formula=formula and f"risk = {formula}",
-        landscape=survey_landscape(prepared, atlas, survey, frozen.features, STATUSES),
-        scan=scans.summarize(scans.scan_survival(prepared, pool), atlas, frozen.features),
+        landscape=survey_landscape(prepared, atlas, survey, frozen.features),
+        scan=feature_tests.summarize(
+            feature_tests.scan_survival(prepared, pool), atlas, frozen.features
+        ),
         endpoint=endpoint.name,
         stratum=stratum,
         time_unit=endpoint.unit,

@@ -15,8 +15,7 @@ from panelsmith.validation.multiclass import Multiclass
 from panelsmith.validation.time_to_event import TimeToEvent
 from panelsmith.workflows.labels import with_labels
 from panelsmith.workflows.options import Scope, flag
-from panelsmith.workflows.preparation import Outcome
-from panelsmith.workflows.survival import survival_outcome
+from panelsmith.workflows.outcomes import Outcome, survival_outcome
 
 _MOST_RATIO = 10  # of follow-up; the nearest two units, months and years, differ by 12
 

@@ -1,8 +1,7 @@
-"""``validate``: a frozen model on an independent cohort, which is scored and never tuned on."""
+"""Scoring the new cohort, which nothing is tuned on, and assembling the result."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,33 +12,28 @@ from panelsmith.errors import InputError, NotEstimableError, Notice, listing
 from panelsmith.io import masks
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model import units
-from panelsmith.model.decisions import BinaryDecision, SurvivalDecision
+from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction
 from panelsmith.parallel import Pool
 from panelsmith.results.common import Run
 from panelsmith.results.data import Data
-from panelsmith.results.external import External, Prognosis, SeveralClasses, TwoClasses
-from panelsmith.results.multiclass import ClassResult
-from panelsmith.results.survival import LogRank
-from panelsmith.stats.survival import log_rank
+from panelsmith.results.external import External
 from panelsmith.validation import audits, intervals
 from panelsmith.validation.duplicates import duplicate_pairs, profiles
 from panelsmith.validation.estimate import Metrics
-from panelsmith.validation.multiclass import Multiclass
 from panelsmith.validation.splits import MIN_CASES
 from panelsmith.validation.task import Problem
 from panelsmith.validation.twins import twin_pairs
-from panelsmith.workflows import external_calibration, external_markers, risk
 from panelsmith.workflows.atlas import Atlas
-from panelsmith.workflows.classes import class_roc, confusion, two_class_curves
-from panelsmith.workflows.external_outcomes import ValidateOptions, class_names, outcome_for
+from panelsmith.workflows.external import transfer
+from panelsmith.workflows.external.outcomes import ValidateOptions, class_names, outcome_for
+from panelsmith.workflows.external.overlap import TRAINED_ON, seen_in_training
+from panelsmith.workflows.external.performance import by_kind
 from panelsmith.workflows.features import whole_matrix
 from panelsmith.workflows.grouping import group_samples
+from panelsmith.workflows.outcomes import Outcome
 from panelsmith.workflows.outputs import Output
-from panelsmith.workflows.overlap import TRAINED_ON, seen_in_training
-from panelsmith.workflows.preparation import Outcome
-from panelsmith.workflows.rediscovery import rediscover
 from panelsmith.workflows.scoring import score
 from panelsmith.workflows.subgroups import subgroups
 
@@ -69,22 +63,24 @@ def validate(
     problem = Problem.plain(Matrix.of(scored.values[:, rows]), y, outcome.task, options.seed)
     problem = replace(problem, groups=grouping.groups)
     held = _held(model, scored.scores[rows])
-    metrics, strata = _estimates(problem, held), outcome.task.strata(y)
+    metrics, strata = intervals.of_frozen(problem, held), outcome.task.strata(y)
     if outcome.task.headline not in metrics:
         raise _nothing_to_compare(called.sheet, scored)
 
     platform, classes = masks.platform_of(cohort.features.index), class_names(model.decision)
     atlas = Atlas(cohort, options.annotation, platform)
-    panel = [] if model.encoder else list(external_markers.compare(model, problem, atlas))
+    panel = [] if model.encoder else list(transfer.compare(model, problem, atlas))
     again = None
     if options.rediscover and panel:
+        from panelsmith.workflows.external.rediscovery import rediscover  # loads every learner
+
         again, panel = rediscover(model, panel, cohort, new, options, pool)
     counts = list(zip(classes, np.bincount(strata, minlength=len(classes)).tolist(), strict=False))
     technical = [find_column(samples, c, "--batch") for c in (options.batch, options.study) if c]
     n_seen = len(outcome.y) - len(new.y)
     no_call = sorted(new.sheet.samples.index.difference(samples.index))
     record = External(
-        **_by_kind(model, problem, held, name),
+        **by_kind(model, problem, held, name),
         data=Data(
             assay=cohort.assay,
             n_samples=len(y),
@@ -102,7 +98,7 @@ def validate(
             *scored.notices,
             *shared,
             *_cautions(problem, classes, metrics, n_seen),
-            *external_markers.cautions(panel),
+            *transfer.cautions(panel),
             *audits.confounding(
                 samples.drop(columns=list(outcome.columns)), strata, technical, repr(name)
             ),
@@ -118,18 +114,20 @@ def validate(
         no_call=no_call,
         coverage=coverage,
         panel=panel,
-        subgroups=list(subgroups(problem, held, samples, as_list(options.subgroup), _estimates)),
+        subgroups=list(
+            subgroups(problem, held, samples, as_list(options.subgroup), intervals.of_frozen)
+        ),
         rediscovery=again,
     )
     predictions = _predictions(scored, new, classes, samples.index, grouping.groups)
-    tables = {} if model.encoder else {"panel": external_markers.table(panel)}
+    tables = {} if model.encoder else {"panel": transfer.table(panel)}
     return Output(record, {"predictions": predictions} | tables)
 
 
 def _coverage(model: PanelModel, scored: Prediction) -> float:
     if not (model.features or model.covariates or model.encoder):
         raise InputError("The model holds no marker, so there is nothing to validate.")
-    measured, weight = ~np.isnan(scored.values).all(axis=1), external_markers.weights(model)
+    measured, weight = ~np.isnan(scored.values).all(axis=1), transfer.weights(model)
     share = float(1 - weight[~measured].sum())
     if share < MIN_COVERAGE - 1e-9:
         raise InputError(
@@ -166,10 +164,6 @@ def _held(model: PanelModel, scores: Floats) -> pd.DataFrame:
     return table.assign(score=scores) if scores.ndim == 1 else table
 
 
-def _estimates(problem: Problem, held: pd.DataFrame) -> Metrics:
-    return {key: intervals.estimate(key, m) for key, m in intervals.measure(problem, held).items()}
-
-
 def _with_panel_alone(
     model: PanelModel, problem: Problem, samples: pd.DataFrame, metrics: Metrics
 ) -> Metrics:
@@ -179,53 +173,10 @@ def _with_panel_alone(
     terms = [c.encode(samples[find_column(samples, c.name, "The model")]) for c in model.covariates]
     usual, key = np.tile(np.hstack(terms).mean(axis=0), (len(samples), 1)), problem.task.headline
     scores = model.scorer.score(problem.x.raw(problem.x.features), usual)
-    alone = _estimates(problem, _held(model, scores))[key]
+    alone = intervals.of_frozen(problem, _held(model, scores))[key]
     if isinstance(model.decision, SurvivalDecision):
         return metrics | {key: alone, f"{key}_combined": metrics[key]}
     return metrics | {f"{key}_panel": alone}
-
-
-def _by_kind(model: PanelModel, problem: Problem, held: pd.DataFrame, name: str) -> dict[str, Any]:
-    """The fields of ``External`` that differ between the kinds of model."""
-    decision, task, y, groups = model.decision, problem.task, problem.y, problem.groups
-    if isinstance(decision, SurvivalDecision):
-        scores = held["score"].to_numpy()
-        fit = external_calibration.of_survival(name, y, scores, decision, groups)
-        return {"prognosis": _prognosis(decision, y, held), "calibration": [fit]}
-    classes = class_names(decision)
-    fits = [
-        external_calibration.of_class(
-            c, 1.0 * (y == k), held[f"probability_{c}"].to_numpy(), groups
-        )
-        for k, c in enumerate(classes)
-        if (y == k).any() and (k or len(classes) > 2)
-    ]
-    if isinstance(decision, BinaryDecision):
-        rule = {key: getattr(decision, key) for key in ("positive", "negative", "threshold")}
-        two = TwoClasses(**rule, **two_class_curves(held, y, classes))
-        return {"two_classes": two, "calibration": fits}
-    assert isinstance(task, Multiclass)
-    each = []
-    for k, one in enumerate(classes):
-        binary, own, table = task.against_rest(k, y, held)
-        metrics = _estimates(replace(problem, task=binary, y=own), table)
-        roc = class_roc(task, k, held, y)
-        each.append(ClassResult(name=one, n=int(own.sum()), metrics=metrics, roc=roc))
-    several = SeveralClasses(classes=each, confusion=confusion(held, y, classes))
-    return {"several_classes": several, "calibration": fits}
-
-
-def _prognosis(decision: SurvivalDecision, y: Floats, held: pd.DataFrame) -> Prognosis:
-    high, ticks = (held["risk_group"] == "high").to_numpy(), risk.axis_ticks(y, decision.unit)
-    test, ratio = log_rank(y[:, 0], y[:, 1] > 0, high), risk.cox_terms({"high": high}, y)[0]
-    return Prognosis(
-        time_unit=decision.unit,
-        horizon=decision.horizon,
-        ticks=ticks,
-        risk_groups=list(risk.risk_groups(y, high, ticks)),
-        log_rank=LogRank(test.statistic, test.p if test.df else None, ratio.hazard_ratio),
-        time_roc=list(risk.time_rocs(held, y, decision.horizon, decision.unit)),
-    )
 
 
 def _cautions(

@@ -12,11 +12,11 @@ from panelsmith.errors import Notice, listing
 from panelsmith.model.classes import ClassScorers
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.results.external import Transfer
+from panelsmith.stats.shared import Z_95
 from panelsmith.validation.estimate import Estimate
-from panelsmith.validation.intervals import Z
 from panelsmith.validation.task import Problem
 from panelsmith.workflows.atlas import Atlas
-from panelsmith.workflows.external_outcomes import class_names
+from panelsmith.workflows.external.outcomes import class_names
 from panelsmith.workflows.markers import associations
 
 _LARGE_SHIFT, _HEAVY = 1.0, 0.25  # in SDs; of the panel's weight
@@ -68,7 +68,7 @@ def compare(model: PanelModel, problem: Problem, atlas: Atlas) -> Iterator[Trans
 def _correlation(r: float, n: int) -> Estimate:
     """With Fisher's interval."""
     z = np.arctanh(np.clip(r, -0.999999, 0.999999))
-    half = Z / np.sqrt(n - 3) if n > 3 else np.inf
+    half = Z_95 / np.sqrt(n - 3) if n > 3 else np.inf
     return Estimate(*np.tanh([z, z - half, z + half]).astype(float).tolist())
 
 

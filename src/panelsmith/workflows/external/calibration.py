@@ -1,14 +1,15 @@
 """Whether a frozen model's probabilities can be taken at face value in a new cohort."""
 
 import numpy as np
-from scipy.special import expit, gammaincinv, logit
+from scipy.special import gammaincinv, logit
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.results.external import Calibration
 from panelsmith.stats.cox import cox_fit
+from panelsmith.stats.logistic import logistic_fit
+from panelsmith.stats.shared import Z_95
 from panelsmith.validation.estimate import Estimate
-from panelsmith.validation.intervals import Z
 from panelsmith.workflows import risk, utility
 
 _EDGE = 1e-12
@@ -32,7 +33,7 @@ def of_survival(
 ) -> Calibration:
     time, event, horizon = y[:, 0], y[:, 1] > 0, decision.horizon
     fit = cox_fit(decision.slope * scores[:, None], time, event)
-    survival = decision.survival(scores, np.minimum(time, horizon))  # type: ignore[arg-type]
+    survival = decision.survival(scores, np.minimum(time, horizon))
     expected = -np.log(np.maximum(survival, 1e-300)).sum()
     observed, intercept = np.count_nonzero(event & (time <= horizon)), None
     if observed and expected > 0:  # Garwood's interval for a Poisson count
@@ -48,18 +49,11 @@ def of_survival(
 
 def _logistic(x: Floats, y: Floats, offset: Floats, groups: Ints) -> Estimate | None:
     """The first coefficient by maximum likelihood: Platt's fit would soften it and bar its sign."""
-    fit = np.zeros(x.shape[1])
-    for _ in range(200):
-        p = expit(x @ fit + offset)
-        covariance = np.linalg.pinv((x.T * (p * (1 - p))) @ x)
-        step = covariance @ x.T @ (y - p)
-        if np.abs(step).max() < 1e-8:
-            return _wald(fit[0], covariance[0, 0], groups)
-        fit += step / max(1.0, np.abs(step).max())
-    return None
+    fit = logistic_fit(x, y, np.zeros(x.shape[1]), offset)
+    return _wald(fit.weights[0], fit.covariance[0, 0], groups) if fit.converged else None
 
 
 def _wald(value: float, variance: float, groups: Ints) -> Estimate | None:
     """Each group counts as one sample."""
-    half = Z * np.sqrt(variance * len(groups) / len(np.unique(groups)))
+    half = Z_95 * np.sqrt(variance * len(groups) / len(np.unique(groups)))
     return Estimate(*map(float, (value, value - half, value + half))) if half > 0 else None

@@ -20,8 +20,9 @@ from panelsmith.validation.time_to_event import TimeToEvent
 from panelsmith.workflows import classify, models, survival
 from panelsmith.workflows.markers import Survey
 from panelsmith.workflows.options import Scope
+from panelsmith.workflows.outcomes import Outcome
 from panelsmith.workflows.planning import plan_splits
-from panelsmith.workflows.preparation import Outcome, prepare
+from panelsmith.workflows.preparation import prepare
 
 
 def rediscover(
