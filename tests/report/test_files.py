@@ -4,11 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import matplotlib
 import pytest
 
 from panelsmith import report
+from panelsmith.report.blocks import Basis, Chart
+from panelsmith.report.figures import canvas, svg
 
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 CLIPPED = """() => [...document.querySelectorAll("figure text")].filter(text => {
@@ -30,6 +33,19 @@ def test_a_page_needs_nothing_outside_itself(diagnosis_page):
     assert len(set(diagnosis_page.ids)) == len(diagnosis_page.ids)
     for link in diagnosis_page.links:
         assert link.startswith("data:image/png") or link.removeprefix("#") in diagnosis_page.ids
+
+
+def test_text_lands_on_the_point_that_it_names():
+    with svg.house_style():
+        ax = canvas.blank()
+        ax.plot([3], [7], "o")
+        canvas.write(ax, 3, 7, "a < b", va="baseline")
+        ax.set(xlim=(0, 4), ylim=(10, 0))
+        drawn = ElementTree.fromstring(svg.export(Chart("c", "", "", Basis.HELD_OUT, ax), False))
+    point = drawn.find(".//{*}use")
+    label = next(text for text in drawn.findall(".//{*}text") if text.text == "a < b")
+    for axis in "xy":
+        assert float(label.get(axis)) == pytest.approx(float(point.get(axis)), abs=0.02)
 
 
 def test_the_summary_loads_no_drawing_library():

@@ -4,7 +4,7 @@ Margins come from the text that they hold, which costs far less than matplotlib'
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from unicodedata import east_asian_width
 
@@ -12,12 +12,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D, Transform
 from numpy.typing import ArrayLike
 
 from panelsmith.report import words
+from panelsmith.report.figures.labels import Label, Style
 from panelsmith.validation.estimate import Estimate
 
 HALF, WIDE = 252.0, 518.0  # a journal's one and two columns
@@ -108,8 +108,8 @@ def blank(
         write(ax, at + 15, level, label, frame)
     middle = (left + width - right) / 2
     write(ax, middle, bottom - 22, fitted(x, 2 * min(middle, width - middle)), frame, ha="center")
-    upright = {"ha": "center", "rotation": 90, "rotation_mode": "anchor"}
-    write(ax, left - reach, bottom + height / 2, fitted(y, height + 2 * top), frame, **upright)
+    upright = fitted(y, height + 2 * top)
+    write(ax, left - reach, bottom + height / 2, upright, frame, ha="center", rotation=90)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     return ax
@@ -155,9 +155,8 @@ def write(
     ax: Axes, x: float, y: float, text: str, frame: Transform | None = None, **style: Any
 ) -> None:
     if text:
-        style.setdefault("va", "center")
-        label = Text(x, y, words.printable(text), transform=frame or ax.transData, **style)
-        ax.figure.add_artist(label)
+        look = replace(Style(FONT, INK), **style)
+        ax.figure.add_artist(Label(x, y, frame or ax.transData, words.printable(text), look))
 
 
 def guide(ax: Axes, *, x: float | None = None, y: float | None = None) -> None:

@@ -98,7 +98,7 @@ def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> Axes:
             **look,
         )
     beside(ax, labels, -5)
-    style = {"ha": "right", "rotation": 45, "rotation_mode": "anchor"}
+    style = {"ha": "right", "rotation": 45}
     for k, name in enumerate(names):
         label = labels[k] if slanted else fitted(name, side / n - 4, SMALL)
         look = style if slanted else {"ha": "center"}

@@ -111,9 +111,8 @@ def _finish(ax: Axes, scan: ScanSummary, found: Points, labels: dict[str, str]) 
             if clear and ax.bbox.contains(x0, y0) and ax.bbox.contains(x1, y1):
                 boxes.append((x0, x1, y0, y1))
                 leaders.append([(x, y), (x + dx - np.sign(dx), y + dy)])
-                plate = {"fc": "white", "alpha": 0.75, "lw": 0, "pad": 0.6}
                 align = "left" if dx > 0 else "right"
-                write(ax, x + dx, y + dy, label, points(ax), size=SMALL, ha=align, bbox=plate)
+                write(ax, x + dx, y + dy, label, points(ax), size=SMALL, ha=align, plate=x1 - x0)
                 break
     if leaders:
         xs, ys = np.moveaxis(np.array(leaders), 2, 0)
