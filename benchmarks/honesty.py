@@ -81,10 +81,12 @@ SIGNALS = {  # (markers, effect)
     "binary": {"none": (0, 0), "weak": (20, 0.4), "sparse": (3, 1.0), "strong": (10, 1.2)},
     "classes": {"none": (0, 0), "weak": (21, 0.6), "strong": (12, 1.5)},
     "studies": {"none": (0, 0), "weak": (20, 0.3)},
-    "survival": {"none": (0, 0), "weak": (20, 0.15), "sparse": (3, 0.6)},
+    "survival": {"none": (0, 0), "weak": (20, 0.15), "sparse": (3, 0.6), "strong": (8, 0.8)},
 }
 COVERAGE = [
     *(Scenario("classes", 90, signal) for signal in SIGNALS["classes"]),
+    Scenario("classes", 48, "weak"),
+    Scenario("classes", 600, "weak", {"correlation": 0.5, "n_classes": 5}),
     *(Scenario("studies", 150, signal) for signal in SIGNALS["studies"]),
     *(Scenario("binary", 40, signal) for signal in SIGNALS["binary"]),
     *(Scenario("binary", 120, signal, {"prevalence": 2 / 3}) for signal in SIGNALS["binary"]),
@@ -93,6 +95,8 @@ COVERAGE = [
     Scenario("binary", 60, "sparse", {"paired": True}),
     Scenario("binary", 120, "sparse", split="holdout"),
     *(Scenario("survival", n, signal) for n in (80, 320) for signal in SIGNALS["survival"]),
+    Scenario("survival", 48, "sparse", {"event_rate": 0.7}),
+    Scenario("survival", 600, "sparse", {"correlation": 0.5, "event_rate": 0.12}),
 ]
 NULLS = [
     Scenario("binary", 50, "none"),

@@ -107,3 +107,8 @@ def test_every_cbioportal_endpoint_is_read(data, endpoint):
     dated = sheet[f"{endpoint}_MONTHS"].astype(float) > 0
     assert outcome.event.sum() == (sheet[f"{endpoint}_STATUS"][dated].str[0] == "1").sum()
     assert len(outcome.time) + len(kept.excluded) == len(sheet)
+
+
+def test_a_curated_endpoint_has_one_name_however_it_is_typed():
+    sheet = cohort({"OS": ["1", "0"], "OS.time": ["12", "30"]})
+    assert with_endpoint(sheet, endpoint="os")[1].name == "OS"

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import classify, small
+from support import classify, small, with_columns
 
 import panelsmith as ps
 
@@ -79,3 +79,18 @@ def test_a_damaged_model_is_refused(model, tmp_path, damage, message):
     path.write_text(json.dumps(contents))
     with pytest.raises(ps.InputError, match=message):
         ps.load_model(path)
+
+
+def test_predict_takes_a_result_and_says_how_to_give_its_covariates():
+    cohort = with_columns(small(), age=np.random.default_rng(0).integers(30, 80, 60))
+    result = classify(cohort, covariates="age", max_panel=4)
+    assert ps.predict(result, cohort)["coverage"].eq(1).all()
+    with pytest.raises(ps.InputError, match=r"also needs 'age'.*--samples"):
+        ps.predict(result, small())
+
+
+@pytest.mark.parametrize("name", ["", "model.json"])
+def test_an_overview_names_the_folders_that_hold_its_models(model, tmp_path, name):
+    model.save(tmp_path / "OS_LumA" / "model.json")
+    with pytest.raises(ps.InputError, match="name one of 'OS_LumA'"):
+        ps.load_model(tmp_path / name)

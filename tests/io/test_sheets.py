@@ -1,3 +1,4 @@
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -143,10 +144,16 @@ def test_written_text_cannot_become_a_formula_and_numbers_stay_numbers(tmp_path)
     names = ["=1+1", "@x", "-a", "a\tb", "a\nb", "-1.5", "-"]
     write_table(pd.DataFrame({"=name": names, "effect": -0.5}), path := tmp_path / "t.tsv")
     assert path.read_text().startswith(
-        "'=name\teffect\n'=1+1\t-0.5\n'@x\t-0.5\n'-a\t-0.5\n\"a\tb\""
+        '\'=name\teffect\n"\'=1+1"\t-0.5\n"\'@x"\t-0.5\n"\'-a"\t-0.5\n"a\tb"'
     )
-    assert path.read_text().endswith("\n-1.5\t-0.5\n-\t-0.5\n")
+    assert path.read_text().endswith('\n"-1.5"\t-0.5\n"-"\t-0.5\n')
     assert list(read_table(path)["=name"]) == names
+
+
+def test_a_plain_table_is_written_without_quotes_and_loses_no_digit(tmp_path):
+    table = {"name": ["=a b", None], "p": [1e-300 / 3, np.nan], "ok": [True, False], "n": [1, 2]}
+    write_table(pd.DataFrame(table, index=[7, 7]), path := tmp_path / "t.tsv")
+    assert path.read_text() == f"name\tp\tok\tn\n'=a b\t{1e-300 / 3!r}\tTrue\t1\n\t\tFalse\t2\n"
 
 
 def test_headings_that_span_columns_are_not_the_header(write, betas):

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -35,6 +36,19 @@ def test_the_printed_formula_is_the_model(cohort, result):
     log_odds = eval(result.formula.partition(" = ")[2], values)
     probability = result.model.predict(cohort)["probability_Tumor"]
     np.testing.assert_allclose(1 / (1 + np.exp(-log_odds)), probability, atol=1e-4)
+
+
+def test_the_formula_sets_numeric_ids_apart_from_its_numbers(cohort):
+    entrez = cohort.features.set_axis([str(7157 + j) for j in range(600)])
+    found = classify(replace(cohort, features=entrez), max_panel=2)
+    assert re.findall(r"\* \[(\d+)\]", found.formula) == list(found.panel["feature"])
+    assert len(found.panel) == 2
+
+
+def test_the_start_of_a_long_column_name_gets_a_suggestion(cohort):
+    aged = with_columns(cohort, age_at_initial_pathologic_diagnosis=range(90))
+    with pytest.raises(ps.InputError, match="Did you mean 'age_at_initial"):
+        classify(aged, covariates="age")
 
 
 def test_predictions_hold_each_sample_once_a_repeat_and_give_the_metrics(result):

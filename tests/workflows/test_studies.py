@@ -39,6 +39,7 @@ def test_where_only_the_laboratory_predicts_the_label_the_default_is_at_chance()
     found = [classify(cohort) for cohort in cohorts]
     assert np.mean([each.metrics["auc"].value for each in found]) == pytest.approx(0.5, abs=0.06)
     assert all("confounded" in codes(each) for each in found)
+    assert not any("--study" in notice.message for notice in found[0].warnings)
     assert classify(cohorts[0], split="cv").metrics["auc"].value > 0.7
 
 

@@ -30,8 +30,8 @@ _INPUT = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
 
 class _Panel(BaseEstimator):
-    """Fitted attributes: ``features_`` (column numbers, heaviest first), ``setting_``, and for
-    linear models ``coef_`` (per unit of each column, 0 outside the panel)."""
+    """Fitted attributes: ``features_`` (column numbers), ``setting_``, and for linear models
+    ``coef_`` (per unit of each column, 0 outside the panel)."""
 
     def _fit(
         self,

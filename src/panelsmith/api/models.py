@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import pandas as pd
@@ -16,6 +16,9 @@ from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.storage import arrays_path
 from panelsmith.workflows.scoring import score
+
+if TYPE_CHECKING:
+    from panelsmith.api.result import Result
 
 
 class Model:
@@ -74,8 +77,14 @@ def load_model(path: str | Path) -> Model:
     return Model(panel_model.read_model(Path(path).expanduser()))
 
 
+def as_model(model: "Model | Result | str | Path") -> Model:
+    if isinstance(model, str | Path):
+        return load_model(model)
+    return model if isinstance(model, Model) else model.model
+
+
 def predict(
-    model: Model | str | Path,
+    model: "Model | Result | str | Path",
     data: Any,
     *,
     out: str | Path | None = None,
@@ -83,7 +92,7 @@ def predict(
     **options: Any,
 ) -> pd.DataFrame:
     """``Model.predict``; with ``out`` (a folder, or a name ending in .tsv) also written to disk."""
-    model = model if isinstance(model, Model) else load_model(model)
+    model = as_model(model)
     target = None if out is None else predictions_path(out)
     if target:
         atomic.check_file(target, force=force)

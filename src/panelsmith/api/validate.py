@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from panelsmith.api.analyses import analyse
-from panelsmith.api.models import Model, load_model
+from panelsmith.api.models import Model, as_model
 from panelsmith.api.result import Result
 from panelsmith.cohort import Cohort, Names
 from panelsmith.parallel import Pool
@@ -44,9 +44,7 @@ def validate(
     from panelsmith.workflows.external import validate as external
     from panelsmith.workflows.external.outcomes import ValidateOptions
 
-    source = model.model if isinstance(model, Result) else model
-    loaded = source if isinstance(source, Model) else load_model(source)
-    frozen = loaded.at_horizon(options.get("horizon"))
+    frozen = as_model(model).at_horizon(options.get("horizon"))
     outcome = {"label": label, "positive": positive, "negative": negative, "endpoint": endpoint}
     given = {name: value for name, value in (outcome | options).items() if value is not None}
 
@@ -54,4 +52,4 @@ def validate(
         return external.validate(frozen, cohort, chosen, run, pool)
 
     rest = {"named_as": frozen.harmonized or frozen.features, "out": out, "force": force}
-    return analyse(validate, ValidateOptions, data, rest | given, source)
+    return analyse(validate, ValidateOptions, data, rest | given, model)

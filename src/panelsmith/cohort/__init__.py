@@ -13,6 +13,7 @@ from panelsmith.cohort.cohort import (
 from panelsmith.cohort.names import (
     Names,
     as_list,
+    by_key,
     column_key,
     find_column,
     find_features,
@@ -30,6 +31,7 @@ __all__ = [
     "Names",
     "Source",
     "as_list",
+    "by_key",
     "column_key",
     "find_column",
     "find_features",

@@ -32,6 +32,11 @@ def column_key(name: str) -> str:
     return re.sub(_PUNCTUATION, "", str(name)).casefold()
 
 
+def by_key(columns: Iterable[str]) -> dict[str, str]:
+    """Columns under what their spellings share."""
+    return {column_key(column): column for column in columns}
+
+
 def value_key(value: object) -> str:
     """What two spellings of a cell share: ``Tumor`` and `` tumor ``, or ``1`` and ``1.0``."""
     return _WHOLE_NUMBER.sub(
@@ -54,7 +59,8 @@ def find_column(columns: Iterable[str], name: str, option: str) -> str:
             f"{option} names the column {name!r}, but the data has no sample columns; "
             "give a sample sheet with --samples."
         )
-    close = difflib.get_close_matches(name, known, n=1)
+    longer = [column for column in known if column_key(column).startswith(column_key(name))]
+    close = difflib.get_close_matches(name, known, n=1) or longer
     hint = f" Did you mean {close[0]!r}?" if close else ""
     raise InputError(
         f"{option} names an unknown column, {name!r}.{hint} Choose from {listing(known, 30)}."

@@ -34,11 +34,6 @@ _SPREAD = re.compile(
 ROW_NUMBER = re.compile(r"(?i)(unnamed: \d+|index|row(\.?names)?|no\.?|nr\.?|#|\.\.\.1|)$")
 
 
-def by_key(columns: Iterable[str]) -> dict[str, str]:
-    """Columns under what their spellings share."""
-    return {column_key(column): column for column in columns}
-
-
 def counts_rows(column: Iterable[str | None]) -> bool:
     """Whether cells run 0, 1, 2 or 1, 2, 3, as the row names that pandas and R save do."""
     cells = list(column)

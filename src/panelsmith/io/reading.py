@@ -11,13 +11,13 @@ import pandas as pd
 
 from panelsmith.clinical import receptor_subtype
 from panelsmith.clinical.cells import one_spelling
-from panelsmith.cohort import Assay, Cohort, Names, column_key
+from panelsmith.cohort import Assay, Cohort, Names, by_key, column_key
 from panelsmith.errors import InputError
 from panelsmith.io import limits
 from panelsmith.io.genes.lengths import Lengths, read_lengths
 from panelsmith.io.genes.units import harmonized, unit_named
 from panelsmith.io.h5ad import from_anndata
-from panelsmith.io.identifiers import by_key, distinct, file_stem
+from panelsmith.io.identifiers import distinct, file_stem
 from panelsmith.io.images.files import is_image
 from panelsmith.io.images.folders import read_images
 from panelsmith.io.matrices.assays import assay_named, with_assay

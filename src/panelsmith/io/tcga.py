@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from panelsmith.cohort import Cohort, column_key, value_key
-from panelsmith.io.identifiers import by_key
+from panelsmith.cohort import Cohort, by_key, column_key, value_key
 
 _BARCODE = re.compile(
     r"(?i)TCGA[-._](\w\w)[-._]([A-Z\d]{4})(?:[-._](\d\d)([A-Z])?)?(?![A-Z\d])(?:[-._](\w+)[-._](\w+))?"

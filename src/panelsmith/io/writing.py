@@ -1,9 +1,13 @@
 """Tables for people, who will open them in a spreadsheet."""
 
+import csv
 import re
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow.csv import WriteOptions, write_csv
 
 from panelsmith.clinical.cells import NUMBER
 
@@ -14,15 +18,21 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     """Write the columns, without the index, as UTF-8 TSV, or CSV if the name says so.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe, which the readers
-    remove again; text with tabs or line breaks is quoted. Missing values are empty cells.
+    remove again. Missing values are empty cells. Text is quoted only in a table where some of it
+    holds the separator, a quote or a line break.
     """
-    safe = frame.copy(deep=False)
-    for position, (_, column) in enumerate(frame.items()):
-        if not pd.api.types.is_numeric_dtype(column):
-            safe.isetitem(position, column.astype(object).map(_inert))
-    safe.columns = [_inert(name) for name in frame.columns]
     separator = "," if Path(path).suffix.lower() == ".csv" else "\t"
-    safe.to_csv(path, sep=separator, index=False, encoding="utf-8", lineterminator="\n")
+    columns = [_cells(column) for _, column in frame.items()]
+    texts = (column for column in columns if column.type == pa.string())
+    quoted = any(pc.match_substring_regex(text, f'[{separator}"\n]').true_count for text in texts)
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        header = csv.writer(file, delimiter=separator, lineterminator="\n")
+        header.writerow(_inert(str(name)) for name in frame.columns)
+        file.flush()
+        options = WriteOptions(
+            include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
+        )
+        write_csv(pa.table(columns, names=[""] * len(columns)), file.buffer, options)
 
 
 def read_back(path: Path, text_columns: list[str]) -> pd.DataFrame:
@@ -40,8 +50,15 @@ def _unguarded(cell: object) -> object:
     return str(cell)[1:] if guarded else cell
 
 
-def _inert(cell: object) -> object:
-    if not isinstance(cell, str):
-        return cell
+def _cells(column: pd.Series) -> pa.Array:
+    if column.dtype.kind in "fiu":
+        return pa.array(column)
+    text = pa.array(column.astype(pd.StringDtype("python")), pa.string())
+    doubtful = pc.match_substring_regex(text, "^[^A-Za-z0-9]|\r")
+    inert = [_inert(cell) for cell in text.filter(doubtful).to_pylist()]
+    return pc.replace_with_mask(text, doubtful, pa.array(inert, pa.string()))
+
+
+def _inert(cell: str) -> str:
     cell = cell.replace("\r\n", "\n").replace("\r", "\n")  # csv would not quote a bare return
     return f"'{cell}" if _FORMULA.match(cell) else cell

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats
-from panelsmith.cohort import Cohort, column_key, find_features, value_key
+from panelsmith.cohort import Cohort, by_key, column_key, find_features, value_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model import units
 from panelsmith.model.harmonizer import ADAPTING, LEAST_TO_ADAPT, Harmonizer
@@ -41,8 +41,7 @@ def panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice
             message = f"{listing(cohort.samples.index[failed])}: {units.FAILED_LIBRARY}."
             notices.append(Notice("failed-library", message))
     if model.harmonizer:
-        columns = {column_key(name): name for name in cohort.samples.columns}
-        column = columns.get(column_key(model.batch or ""))
+        column = by_key(cohort.samples).get(column_key(model.batch or ""))
         batches = cohort.samples[column].fillna("") if column else ["new data"] * values.shape[1]
         notices += _harmonizing_notices(
             model.harmonizer, pd.Series(batches), float(np.mean(at >= 0))
@@ -55,7 +54,7 @@ def _forget_new_levels(
     model: PanelModel, cohort: Cohort, features: list[str], values: Floats
 ) -> list[Notice]:
     """A value that training never saw is unknown, not the absence of every level that it did."""
-    columns, notices = {column_key(name): name for name in cohort.samples.columns}, []
+    columns, notices = by_key(cohort.samples), []
     for name, levels in model.levels.items():
         if column := columns.get(column_key(name)):
             cells = cohort.samples[column]

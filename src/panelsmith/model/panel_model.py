@@ -134,12 +134,13 @@ def write_model(model: PanelModel, path: Path) -> None:
 
 def read_model(path: Path) -> PanelModel:
     """Read ``model.json``, or the one in a result's folder."""
-    if path.is_dir():
-        parts = sorted(each.parent.name for each in path.glob(f"*/{FILE_NAME}"))
-        if parts and not (path / FILE_NAME).exists():
-            raise InputError(f"{path} holds several analyses; name one of {listing(parts, 20)}.")
-        path /= FILE_NAME
+    path = path / FILE_NAME if path.is_dir() else path
     if not path.is_file():
+        parts = sorted(each.parent.name for each in path.parent.glob(f"*/{FILE_NAME}"))
+        if parts and path.name == FILE_NAME:
+            raise InputError(
+                f"{path.parent} holds several analyses; name one of {listing(parts, 20)}."
+            )
         raise InputError(f"There is no model at {path}; give the {FILE_NAME} of an analysis.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES // 10**6} MB, which no model is.")
@@ -151,7 +152,8 @@ def read_model(path: Path) -> PanelModel:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(
             f"{path} is damaged, or is not a panelsmith model ({error}). Use an unedited copy of "
-            f"the {FILE_NAME} that the analysis wrote, or run the analysis again."
+            f"the {FILE_NAME} that the analysis wrote, or run the analysis again. The model comes "
+            "before the data."
         ) from None
     raise InputError(
         f"{path} has model format {version}, and this release reads format {FORMAT}; "

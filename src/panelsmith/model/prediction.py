@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats
-from panelsmith.cohort import Cohort
-from panelsmith.errors import Notice, listing
+from panelsmith.cohort import Cohort, by_key, column_key
+from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.alignment import panel_values
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.posterior import credible_bounds
@@ -34,7 +34,7 @@ def predict(model: PanelModel, cohort: Cohort, encoded: Floats | None = None) ->
     values, notices = panel_values(model, cohort) if encoded is None else (encoded, [])
     covariates = _covariates(model, cohort)
     weight, measured = model.scorer.importance(), ~np.isnan(values)
-    coverage = weight @ measured / weight.sum() if weight.sum() else np.ones(len(covariates))
+    coverage = (1 - weight @ ~measured / (weight.sum() or 1.0)).clip(min=0)
     with np.errstate(over="ignore", invalid="ignore"):
         scores = model.scorer.score(values, np.nan_to_num(covariates))
     thin, incomplete = coverage < MIN_COVERAGE - 1e-9, np.isnan(covariates).any(axis=1)
@@ -69,5 +69,11 @@ def predict(model: PanelModel, cohort: Cohort, encoded: Floats | None = None) ->
 
 
 def _covariates(model: PanelModel, cohort: Cohort) -> Floats:
+    known = by_key(cohort.samples)
+    if absent := [c.name for c in model.covariates if column_key(c.name) not in known]:
+        raise InputError(
+            f"The model also needs {listing(absent, 20)} for each sample. Give a sheet that has "
+            "them with --samples; --rename can align a column's name."
+        )
     columns = [c.encode(cohort.column(c.name, "The model")) for c in model.covariates]
     return np.hstack([np.empty((len(cohort.samples), 0)), *columns])

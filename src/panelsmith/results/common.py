@@ -145,7 +145,7 @@ class PanelAnalysis(Analysis):
     comparison: dict[str, Estimate]  # each of several models alone, on the same folds
     size_curve: list[SizePoint]
     subgroups: list[Subgroup]
-    panel: list[Marker]  # heaviest first; empty when no feature passed the screen
+    panel: list[Marker]  # heaviest first if linear; empty when no feature passed the screen
     selection_frequency: dict[str, float]  # the features most often chosen by the outer folds
     covariate_coefficients: dict[str, float]
     formula: str | None  # None for a model that is not linear, or has over 50 features

@@ -46,8 +46,13 @@ def failed_samples(shares: Floats, n_features: int) -> Bools:
     return np.asarray((shares > np.median(shares) + allowed) | (shares == 1))
 
 
-def confounding(samples: pd.DataFrame, strata: Ints, named: list[str], what: str) -> list[Notice]:
-    """Technical columns, ``named`` or recognised, whose values go with the outcome."""
+def confounding(
+    samples: pd.DataFrame, strata: Ints, named: list[str], what: str, study: str | None = None
+) -> list[Notice]:
+    """Technical columns, ``named`` or recognised, whose values go with the outcome.
+
+    ``study`` is the one that the analysis takes into account.
+    """
     notices = []
     for name, column in samples.items():
         if name not in named and not column_key(str(name)).endswith(_TECHNICAL):
@@ -61,10 +66,11 @@ def confounding(samples: pd.DataFrame, strata: Ints, named: list[str], what: str
         v = np.sqrt(max(chi2 - df, 0) / (n * (min(table.shape) - 1)))
         if chdtrc(df, chi2) < 0.01 and v >= 0.15:
             alone = np.count_nonzero(np.count_nonzero(table, axis=1) == 1)
+            pure = f"; {alone} of its {len(table)} values occur with one outcome only" * bool(alone)
+            advice = "" if name == study else f"; --study {name!r} takes it into account"
             message = (
-                f"The column {name!r} is confounded with {what} (Cramér's V {v:.2f}; {alone} of "
-                f"its {len(table)} values occur with one outcome only). The markers may reflect "
-                f"that and not the disease; --study {name!r} takes it into account."
+                f"The column {name!r} is confounded with {what} (Cramér's V {v:.2f}{pure}). The "
+                f"markers may reflect that and not the disease{advice}."
             )
             notices.append(Notice("confounded", message))
     return notices

@@ -71,7 +71,8 @@ def with_endpoint(
     """
     samples = cohort.samples
     if endpoint is not None and time is None and event is None:
-        name, (event, *clocks) = endpoint, _columns_of(endpoint, list(samples.columns))
+        name = endpoint.upper() if endpoint.upper() in _CURATED else endpoint
+        event, *clocks = _columns_of(name, list(samples.columns))
     elif endpoint is None and time is not None and event is not None:
         name = event = find_column(samples.columns, event, "--event")
         clocks = [find_column(samples.columns, time, "--time")]

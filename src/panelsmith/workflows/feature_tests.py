@@ -52,10 +52,11 @@ def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
     table = _table(
         prepared, found.effect[widest], found.se[widest], statistic, found.p, found.status
     )
+    unit = "harmonised value" if prepared.harmonizer else _UNITS.get(prepared.data.assay, "value")
     return Tests(
         table.assign(f=found.ordinary_f, f_p=found.ordinary_p) if adjusted else table,
         "moderated t" if two else "moderated F",
-        f"difference in mean {_UNITS.get(prepared.data.assay, 'value')}",
+        f"difference in mean {unit}",
         names,
         " and ".join(prepared.grouped_by) if blocks is not None else None,
         notices,

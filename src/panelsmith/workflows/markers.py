@@ -142,13 +142,17 @@ def marker_notices(markers: list[Marker], atlas: Atlas) -> list[Notice]:
 
 
 def formula(prepared: Prepared, frozen: Frozen, slope: float, shift: float) -> str | None:
-    """The right-hand side of ``slope * score + shift``, in raw units."""
+    """The right-hand side of ``slope * score + shift``, in raw units.
+
+    A name that could be read as a number or as arithmetic gets brackets.
+    """
     scorer = frozen.scorer
     if not isinstance(scorer, LinearScorer) or len(frozen.features) > _DETAILED:
         return None
     weights = dict(zip(prepared.ids[frozen.features], scorer.weights, strict=True))
     terms = (
-        f" {'-' if weight < 0 else '+'} {abs(slope * weight):.6g} * {name}"
+        f" {'-' if weight < 0 else '+'} {abs(slope * weight):.6g} * "
+        + (name if name.isidentifier() else f"[{name}]")
         for name, weight in (weights | covariate_weights(prepared, frozen)).items()
     )
     return f"{slope * scorer.intercept + shift:.6g}{''.join(terms)}"

@@ -8,8 +8,7 @@ import pandas as pd
 
 from panelsmith.arrays import Floats
 from panelsmith.clinical.cells import one_spelling, spellings
-from panelsmith.cohort import Cohort, column_key, value_key
-from panelsmith.io.identifiers import by_key
+from panelsmith.cohort import Cohort, by_key, column_key, value_key
 
 COLUMN = "column"
 """The feature column that names the sample column from which a table's feature came."""

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import progress
-from panelsmith.cohort import Assay, Cohort, Source, column_key
+from panelsmith.cohort import Assay, Cohort, Source, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import limits
-from panelsmith.io.identifiers import by_key, file_stem, sample_table
+from panelsmith.io.identifiers import file_stem, sample_table
 from panelsmith.io.images.files import is_image
 from panelsmith.io.images.folders import read_images
 from panelsmith.io.matrices.assays import with_assay

@@ -7,9 +7,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from panelsmith.cohort import PATIENT, Cohort, Names, Source, column_key, find_column, value_key
+from panelsmith.cohort import (
+    PATIENT,
+    Cohort,
+    Names,
+    Source,
+    by_key,
+    column_key,
+    find_column,
+    value_key,
+)
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.identifiers import ROW_NUMBER, by_key, names_identifiers
+from panelsmith.io.identifiers import ROW_NUMBER, names_identifiers
 from panelsmith.io.parsing.files import source_of
 from panelsmith.io.parsing.formats import Table
 from panelsmith.io.samples.matching import Matches, match

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools
-from panelsmith.cohort import STUDY, Cohort, as_list, column_key, find_column, value_key
+from panelsmith.cohort import STUDY, Cohort, as_list, by_key, column_key, find_column, value_key
 from panelsmith.errors import InputError, listing
-from panelsmith.io.identifiers import by_key
 from panelsmith.io.matrices.categories import COLUMN
 
 Rules = str | Sequence[str] | None

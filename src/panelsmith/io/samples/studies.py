@@ -6,11 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from panelsmith.cohort import STUDY, Cohort, column_key
+from panelsmith.cohort import STUDY, Cohort, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.disk import Stack, spans
 from panelsmith.io.genes.units import with_library_sizes
-from panelsmith.io.identifiers import by_key
 
 
 def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -> Cohort:

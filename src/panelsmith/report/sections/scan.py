@@ -1,14 +1,12 @@
 """One test for each feature: a scan's own report, and the backdrop of a panel."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text, filled
 from panelsmith.report.figures import genome
 from panelsmith.report.sections.answer import cautions
 from panelsmith.report.sections.panel import PLACE_HEADS, place_cells
-from panelsmith.report.sections.scales import harmonization
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis
 from panelsmith.results.multiclass import ClassPanel
@@ -40,7 +38,7 @@ def answer(record: Scan) -> Iterator[Block]:
 
 
 def findings(record: Scan) -> Iterator[Block]:
-    scan = _in_its_unit(record, record.scan)
+    scan = record.scan
     if scan.hits:
         rows = [
             [
@@ -64,7 +62,7 @@ def findings(record: Scan) -> Iterator[Block]:
 def beside_panel(record: Classification | ClassPanel | Survival) -> Iterator[Block]:
     if record.scan is None or verdict.n_tested(record.scan) < _LEAST_TESTS:
         return
-    scan = _in_its_unit(record, record.scan)
+    scan = record.scan
     yield Text(
         f"For context, each feature was also tested alone on all samples ({scan.test} test, "
         f"unadjusted): {scan.n_significant:,} of {verdict.n_tested(scan):,} pass a false "
@@ -73,13 +71,6 @@ def beside_panel(record: Classification | ClassPanel | Survival) -> Iterator[Blo
     )
     genes = {marker.feature: marker.gene for marker in record.panel if marker.gene}
     yield from _charts(scan, _effect(record, scan), "Panel", genes)
-
-
-def _in_its_unit(record: Analysis, scan: ScanSummary) -> ScanSummary:
-    """The record names the assay's unit, which ranks or standardised values no longer have."""
-    if record.data.classes and harmonization(record):
-        return replace(scan, effect="difference in mean harmonised value")
-    return scan
 
 
 def _effect(record: Analysis, scan: ScanSummary) -> str:
