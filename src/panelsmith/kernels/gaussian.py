@@ -11,7 +11,9 @@ import math
 import numpy as np
 
 from panelsmith.arrays import Floats
-from panelsmith.kernels.jit import kernel
+from panelsmith.kernels.jit import inner, kernel
+
+_FEW = 20
 
 
 @kernel
@@ -41,7 +43,7 @@ def condition(
         else:
             sides[0, j], out[1, j] = sd[j] * total, noise
 
-    factor, evidence = np.dot(b.T, b) if wide else np.dot(b, b.T), 0.0
+    factor, evidence = np.dot(b.T, b) if wide else _gram(b), 0.0
     for j in range(m):
         for k in range(j + 1):
             total = factor[j, k]
@@ -72,3 +74,18 @@ def condition(
                 total = sides[side, j]
             out[side, j] = sd[j] * total
     return evidence
+
+
+@inner
+def _gram(b: Floats) -> Floats:
+    """At least the lower half of ``b @ b.T``. On few rows, BLAS spends its time copying."""
+    if len(b) > _FEW:
+        return np.dot(b, b.T)
+    gram = np.empty((len(b), len(b)))
+    for j in range(len(b)):
+        for k in range(j + 1):
+            total = 0.0
+            for i in range(b.shape[1]):
+                total += b[j, i] * b[k, i]
+            gram[j, k] = total
+    return gram
