@@ -2,8 +2,9 @@
 
 Each is a whole process that reads 546 x 9 values, runs four chains on every core and writes the
 draws. Ours also checks that its chains have mixed, and its compiled code is cached. The measure is
-the bulk effective sample size of the worst coefficient, a second. The peers run at their default
-length and at ours, and the better rate counts. Simulation-based calibration follows.
+the bulk effective sample size of the worst coefficient, a second, at the median time of three runs.
+The peers run at their default length and at ours, and the better rate counts.
+Simulation-based calibration follows.
 """
 
 import argparse
@@ -11,12 +12,12 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
+from harness import timed
 
 from panelsmith.learners.chains import DRAWS, Horseshoe
 
@@ -69,9 +70,8 @@ def inputs(path):
 def rate(name, command, folder, draws):
     files = [Path(folder, "table"), Path(folder, "draws")]
     arguments = [*files, Horseshoe.global_scale(ROWS, FEATURES), draws, min(4, os.cpu_count())]
-    start = time.perf_counter()
-    subprocess.run([*command, *map(str, arguments)], check=True, capture_output=True)
-    seconds = time.perf_counter() - start
+    words = [*command, *map(str, arguments)]
+    seconds = timed(lambda: subprocess.run(words, check=True, capture_output=True))
     beta = np.fromfile(files[1]).reshape(4, draws, -1).transpose(2, 0, 1)
     ess, rhat = array_stats.ess(beta).min(), array_stats.rhat(beta).max()
     print(f"{name}, 4 x {draws:,} draws: {seconds:.1f} s, ESS {ess:,.0f}, ", end="")
@@ -93,7 +93,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         np.savetxt(Path(folder, "table"), inputs(options.data))
         command = [sys.executable, "-c", READ + OURS]
-        rate("panelsmith, first use", command, folder, DRAWS)
         ours = rate("panelsmith", command, folder, DRAWS)
         theirs = max(rate(*peer, folder, n) for peer in peers.items() for n in (1000, DRAWS))
     verdict = "met" if ours >= TARGET * theirs else "MISSED"

@@ -13,7 +13,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from distributed import Client
 from harness import panelsmith
@@ -22,6 +21,7 @@ from panelsmith import simulate
 from panelsmith.io.h5ad import DiskValues, write_h5ad
 
 PART = 20_000
+ON_CLUSTER = (1_000, 5_000)  # permutations
 
 
 def stored(folder, n_samples, n_features):
@@ -110,10 +110,9 @@ def cluster(path):
             start("worker", address, "--nthreads", "1", "--no-nanny")
             client.wait_for_workers(count, timeout=30)
             classify(path, 40, "--scheduler", address)  # loads the kernels
-            times.append(classify(path, 1_000, "--scheduler", address)[0])
-    print(
-        f"1,000 permutations: {np.round(times, 1)} s on 1 and 2 workers; {times[0] / times[1]:.2f}x"
-    )
+            times.append([classify(path, n, "--scheduler", address)[0] for n in ON_CLUSTER])
+    for n, one, two in zip(ON_CLUSTER, *times, strict=True):
+        print(f"{n:,} permutations: {one:.1f} s on 1 worker, {two:.1f} s on 2; {one / two:.2f}x")
 
 
 if __name__ == "__main__":

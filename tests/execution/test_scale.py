@@ -16,7 +16,9 @@ from support import small
 import panelsmith as ps
 from panelsmith import simulate
 from panelsmith.execution import budget, checkpoints, cluster
+from panelsmith.execution.cluster import pack, unpack
 from panelsmith.io.h5ad import write_h5ad
+from panelsmith.kernels.columns import gather
 from panelsmith.validation import nesting, permutation
 
 JOBS = {
@@ -185,3 +187,13 @@ def test_an_unreachable_scheduler_is_a_clear_error(cohort, monkeypatch):
     monkeypatch.setattr(cluster, "_PATIENCE", 1)
     with pytest.raises(ps.InputError, match="No Dask scheduler answers"):
         ps.scan(cohort, label="status", scheduler=free_address())
+
+
+def test_a_kernel_travels_by_name_and_a_large_array_apart():
+    values = np.zeros(100_000)
+    packed, arrays = pack(lambda: (gather, values))
+    assert b"panelsmith.kernels.columns:gather" in packed
+    assert len(packed) < 1_000
+    kernel, same = unpack(packed, arrays)()
+    assert kernel is gather
+    assert same is values

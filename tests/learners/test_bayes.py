@@ -157,11 +157,11 @@ def test_draws_do_not_depend_on_the_workers_or_on_the_rest_of_the_batch(table):
 
 
 def test_chains_that_have_not_mixed_run_longer_and_then_fail_loudly(monkeypatch):
-    monkeypatch.setattr(chains, "DRAWS", 400)
+    monkeypatch.setattr(chains, "DRAWS", 150)
     monkeypatch.setattr(chains, "THINNING", (1, 20))
     assert regression("horseshoe").until_mixed().thin == 20
     monkeypatch.setattr(chains, "THINNING", (1,))
-    with pytest.raises(InputError, match=r"had not mixed after 400 sweeps.*tighter prior"):
+    with pytest.raises(InputError, match=r"had not mixed after 150 sweeps.*tighter prior"):
         regression("horseshoe").until_mixed()
 
 

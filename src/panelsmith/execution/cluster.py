@@ -4,10 +4,11 @@ import io
 import pickle
 import platform
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from functools import cache
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -29,20 +30,8 @@ class Cluster(Executor):
         self._shared: dict[int, Any] = {}
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        import cloudpickle
-
-        arrays: list[Any] = []
-
-        def set_aside(_: Any, value: Any) -> int | None:
-            if type(value) is not np.ndarray or value.nbytes < _LARGE:
-                return None
-            arrays.append(self._share(value))
-            return len(arrays) - 1
-
-        file = io.BytesIO()
-        pickler = type("Pickler", (cloudpickle.Pickler,), {"persistent_id": set_aside})
-        pickler(file).dump((function, args, kwargs))
-        future: Future[Any] = self._units.submit(_run, __version__, file.getvalue(), *arrays)
+        unit, arrays = pack((function, args, kwargs))
+        future: Future[Any] = self._units.submit(_run, __version__, unit, *map(self._share, arrays))
         return future
 
     def _share(self, array: Any) -> Any:
@@ -53,6 +42,37 @@ class Cluster(Executor):
             )
             weakref.finalize(array, self._shared.pop, id(array), None)
         return self._shared[id(array)]
+
+
+def pack(unit: Any) -> tuple[bytes, list[Any]]:
+    """A pickle, and the large arrays that it leaves out."""
+    import cloudpickle
+    from numba.extending import is_jitted
+
+    file, arrays = io.BytesIO(), []
+
+    class Packer(cloudpickle.Pickler):
+        def persistent_id(self, value: Any) -> int | str | None:
+            if is_jitted(value) and value.__module__.startswith("panelsmith."):
+                # By name, or each worker would compile it again on every run.
+                return f"{value.__module__}:{value.__name__}"
+            if type(value) is not np.ndarray or value.nbytes < _LARGE:
+                return None
+            arrays.append(value)
+            return len(arrays) - 1
+
+    Packer(file).dump(unit)
+    return file.getvalue(), arrays
+
+
+def unpack(packed: bytes, arrays: Sequence[Any]) -> Any:
+    class Unpacker(pickle.Unpickler):
+        def persistent_load(self, key: int | str) -> Any:
+            if isinstance(key, str):
+                return resolve_name(key)
+            return np.require(arrays[key], requirements="W")
+
+    return Unpacker(io.BytesIO(packed)).load()
 
 
 @contextmanager
@@ -98,8 +118,7 @@ def _run(version: str, unit: bytes, *arrays: Any) -> Any:
             f"A worker has panelsmith {__version__}; install {version} on every worker."
         )
     _prepare_worker()
-    lookup = {"persistent_load": lambda _, place: np.require(arrays[place], requirements="W")}
-    function, args, kwargs = type("Unpickler", (pickle.Unpickler,), lookup)(io.BytesIO(unit)).load()
+    function, args, kwargs = unpack(unit, arrays)
     try:
         return function(*args, **kwargs)
     except FileNotFoundError as error:

@@ -23,6 +23,7 @@ from panelsmith.kernels.jit import inner, kernel
 from panelsmith.kernels.polya_gamma import polya_gamma
 
 SLAB_DF, SLAB_SCALE = 4.0, 2.5
+_SCALE_MOVES = 3  # a sweep: the scales mix slowest, and cost least to move
 
 
 def run_chain(
@@ -88,8 +89,9 @@ def _sweeps(
             beta[j] = drawn[0, j] + drawn[1, j]
         _predict(x, beta, eta)
         if len(local):
-            _move_locals(x, weight, pull, eta, beta, local, scales, rng)
-            _move_scales(beta, local, scales, global_scale, rng)
+            for _ in range(_SCALE_MOVES):
+                _move_locals(x, weight, pull, eta, beta, local, scales, rng)
+                _move_scales(beta, local, scales, global_scale, rng)
             for j in range(len(local)):
                 sd[j] = _sd(local[j], scales[1])
 

@@ -30,7 +30,7 @@ from panelsmith.model.posterior import PosteriorScorer
 from panelsmith.model.scorers import LinearScorer
 
 TOP = 50  # the default screen: no coefficient is ever exactly 0, so all of these are the panel
-_STORED_DRAWS = 2_000
+_STORED_DRAWS = 4_000
 
 
 @dataclass(frozen=True)
