@@ -44,11 +44,21 @@ def penalised_path(z, baseline, l1, l2):
 
 
 def test_one_ridge_penalty_on_many_rows_gives_the_rotated_fit_without_rotating():
-    z, _, baseline = problem(simulate.survival(200, 400))
+    z, _, baseline = problem(simulate.survival(320, 400))
     direct, rotated = (RidgePath(z, k).fit(baseline, np.array([0.4])) for k in (1, 2))
     assert not np.array_equal(direct[0], rotated[0])
     for ours, theirs in zip(direct, rotated, strict=True):
         assert np.abs(ours - theirs).max() < 2e-3 * np.abs(theirs).max()
+
+
+@pytest.mark.parametrize("distinct", [1, 3, 200])
+def test_the_rotation_holds_where_features_and_samples_repeat(distinct):
+    z, _, baseline = problem(small(40, 200))
+    z = np.ascontiguousarray(z[np.arange(200) % distinct][:, np.arange(40) % 31])
+    l2 = np.array([1.0, 0.02])
+    path, predictors = RidgePath(z, 2).fit(baseline, l2)
+    np.testing.assert_allclose(path @ np.vstack([baseline.free, z]), predictors, atol=1e-3)
+    np.testing.assert_allclose(predictors, fit_path(z, baseline, 0 * l2, l2, None)[1], atol=1e-2)
 
 
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.5, 0.0])

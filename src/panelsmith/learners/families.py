@@ -8,7 +8,7 @@ from scipy.special import betainc
 
 from panelsmith.arrays import Floats
 from panelsmith.errors import NotEstimableError
-from panelsmith.kernels.losses import Target, cox_target, logistic_target
+from panelsmith.kernels.losses import Target, cox_target, evaluate, logistic_target, new_state
 from panelsmith.kernels.solver import solve_path
 
 
@@ -31,11 +31,13 @@ class Baseline:
     def fit(cls, target: Target, covariates: Floats, *, intercept: bool) -> "Baseline":
         n, terms = covariates.shape
         free = np.ones((terms + intercept, n), np.float32)
-        means = sds = np.empty(0)
-        if terms:
-            means, sds = covariates.mean(axis=0), covariates.std(axis=0)
-            sds[np.ptp(covariates, axis=0) == 0] = np.inf  # constant here: its weight stays 0
-            free[:terms] = ((covariates - means) / sds).T
+        if not terms:  # classes weigh the same, so the predictor is 0, and no solver need compile
+            gradient: Floats = np.empty(n)
+            evaluate(target, np.zeros(n), gradient, new_state(n))
+            return cls(target, free, np.empty(0), np.empty(0), np.zeros(len(free)), -gradient)
+        means, sds = covariates.mean(axis=0), covariates.std(axis=0)
+        sds[np.ptp(covariates, axis=0) == 0] = np.inf  # constant here: its weight stays 0
+        free[:terms] = ((covariates - means) / sds).T
         nothing, zero = np.empty((0, n), np.float32), np.zeros(1)
         path, _, gradient = solve_path(
             nothing, free, target, zero, zero, 0, 0.0, np.zeros(len(free))

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import spstrf
 
 from panelsmith.arrays import Floats
 from panelsmith.kernels.losses import Target, squared_target
@@ -10,7 +11,8 @@ from panelsmith.learners.families import Baseline
 
 TOLERANCE = 1e-3
 PANEL_SHARES = (0.7, 0.5, 0.35, 0.22, 0.13, 0.07, 0.03)
-_FEW_ROWS = 160
+_FEW_ROWS = 250
+_ROUNDING = 1e-4  # of a row's mean square
 
 
 def fit_path(
@@ -39,34 +41,33 @@ def distil(z: Floats, score: Floats, cap: int | None) -> Floats:
 class RidgePath:
     """With more features than rows, ridge needs only as many variables as rows: Z'Z = L L'.
 
-    That rotation costs the square of the rows, so one penalty alone repays it only on few rows.
+    Pivoting drops the directions in which float32 sees no variance. The rotation costs the square
+    of the rows, so one penalty alone repays it only on few rows.
     """
 
     def __init__(self, z: Floats, penalties: int) -> None:
-        self._variables, self._rotation = z, None
-        n_features, n_rows = z.shape
-        if self._rotates(n_rows, n_features, penalties):
-            exact = z.astype(float)
-            factor = np.linalg.cholesky(exact.T @ exact + 1e-9 * n_features * np.eye(n_rows)).T
-            self._variables, self._rotation = (
-                np.ascontiguousarray(factor, np.float32),
-                (exact, factor),
-            )
+        self._z = self._variables = z
+        if self._rotates(z.shape[1], len(z), penalties):
+            factor, pivots, rank, _ = spstrf(z.T @ z, tol=_ROUNDING * len(z))
+            self._factor, self._rows = np.triu(factor[:rank]), pivots - 1
+            self._variables = self._factor.take(np.argsort(pivots), axis=1)
 
     def fit(self, baseline: Baseline, l2: Floats) -> tuple[Floats, Floats]:
         """As ``fit_path`` without an L1 term."""
         path, predictors = fit_path(self._variables, baseline, 0 * l2, l2, None)
-        if self._rotation:
-            (exact, factor), (free, rotated) = self._rotation, np.hsplit(path, [len(baseline.free)])
-            dual = solve_triangular(factor, rotated.T, check_finite=False)
-            path = np.hstack([free, (exact @ dual).T])
+        if self._variables is not self._z:
+            (free, rotated), rank = np.hsplit(path, [len(baseline.free)]), len(self._factor)
+            dual = np.zeros((len(self._rows), len(l2)), np.float32)
+            triangle = self._factor[:, :rank]
+            dual[self._rows[:rank]] = solve_triangular(triangle, rotated.T, check_finite=False)
+            path = np.hstack([free, (self._z @ dual).T])
         return path, predictors
 
     @classmethod
     def cost(cls, n_rows: int, n_features: int, penalties: int) -> float:
         if not cls._rotates(n_rows, n_features, penalties):
             return 2e-4 + (2e-9 + 3e-9 * penalties) * n_rows * n_features
-        return 2e-4 + (3e-9 + 3e-11 * n_rows) * n_rows * n_features + 3e-9 * n_rows**2 * penalties
+        return 2e-4 + (1e-9 + 1.5e-11 * n_rows) * n_rows * n_features + 3e-9 * n_rows**2 * penalties
 
     @staticmethod
     def _rotates(n_rows: int, n_features: int, penalties: int) -> bool:
