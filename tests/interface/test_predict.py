@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -87,6 +88,12 @@ def test_predict_takes_a_result_and_says_how_to_give_its_covariates():
     assert ps.predict(result, cohort)["coverage"].eq(1).all()
     with pytest.raises(ps.InputError, match=r"also needs 'age'.*--samples"):
         ps.predict(result, small())
+
+
+def test_a_model_may_be_named_by_any_kind_of_path(model, tmp_path):
+    model.save(tmp_path / "model.json")
+    expected = model.predict(small(seed=1))
+    assert ps.predict(PurePath(tmp_path, "model.json"), small(seed=1)).equals(expected)
 
 
 @pytest.mark.parametrize("name", ["", "model.json"])

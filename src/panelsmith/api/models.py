@@ -1,6 +1,7 @@
 """Using a fitted model."""
 
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -77,9 +78,9 @@ def load_model(path: str | Path) -> Model:
     return Model(panel_model.read_model(Path(path).expanduser()))
 
 
-def as_model(model: "Model | Result | str | Path") -> Model:
-    if isinstance(model, str | Path):
-        return load_model(model)
+def as_model(model: "Model | Result | str | PathLike[str]") -> Model:
+    if isinstance(model, str | PathLike):
+        return load_model(Path(model))
     return model if isinstance(model, Model) else model.model
 
 
