@@ -55,6 +55,18 @@ class Scope:
 
 
 @dataclass(frozen=True, kw_only=True)
+class EitherOutcome(Scope):
+    """For a command that takes classes or survival times."""
+
+    label: str | None = None
+    positive: Names | None = None
+    negative: Names | None = None
+    endpoint: str | None = None
+    time: str | None = None
+    event: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Options(Scope):
     """How a panel is built and validated. None stands for a default that follows from the data."""
 

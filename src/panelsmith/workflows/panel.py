@@ -46,11 +46,8 @@ class PanelRun:
         pool: Pool,
     ) -> None:
         self.prepared, self.plan, self.learners, self.options = prepared, plan, learners, options
-        self.problem, self.pool, self.headline = (
-            prepared.problem,
-            pool,
-            prepared.problem.task.headline,
-        )
+        self.problem, self.pool = prepared.problem, pool
+        self.headline = self.problem.task.headline
         self.subgroup_columns = [
             find_column(prepared.samples, name, "--subgroup") for name in as_list(options.subgroup)
         ]

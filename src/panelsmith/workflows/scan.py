@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from panelsmith.cohort import Cohort, Names
+from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError
 from panelsmith.parallel import Pool
 from panelsmith.results.common import Run
@@ -14,21 +14,14 @@ from panelsmith.workflows import feature_tests
 from panelsmith.workflows.atlas import Atlas
 from panelsmith.workflows.landscape import survey_landscape
 from panelsmith.workflows.markers import Survey
-from panelsmith.workflows.options import Scope
+from panelsmith.workflows.options import EitherOutcome
 from panelsmith.workflows.outcomes import class_outcome, survival_outcome
 from panelsmith.workflows.outputs import Output
 from panelsmith.workflows.preparation import prepare
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScanOptions(Scope):
-    label: str | None = None
-    positive: Names | None = None
-    negative: Names | None = None
-    endpoint: str | None = None
-    time: str | None = None
-    event: str | None = None
-
+class ScanOptions(EitherOutcome):
     def __post_init__(self) -> None:
         super().__post_init__()
         if bool(self.label) == bool(self.endpoint or self.time or self.event):

@@ -7,7 +7,7 @@ from panelsmith.report.blocks import Block, Text
 from panelsmith.report.sections import images, posterior, utility
 from panelsmith.report.sections.account import by_reason
 from panelsmith.report.sections.recipes import recipe
-from panelsmith.report.sections.scales import harmonization, preparation, scale
+from panelsmith.report.sections.scales import METHODS, preparation, scale
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis, PanelAnalysis, Procedure
 from panelsmith.results.multiclass import ClassPanel
@@ -45,7 +45,8 @@ def of_scan(record: Scan) -> Iterator[Block]:
             f"Each feature was tested against {record.label} in a linear model with empirical "
             f"Bayes variances ({scan.test} test)"
         )
-    if unit := scale(record.data.assay, harmonization(record)):
+    asked = record.run.options.get("harmonize")  # a scan is harmonised only when asked
+    if unit := scale(record.data.assay, asked if asked in METHODS else None):
         test += f", as {unit}"
     if scan.covariates:
         test += f", adjusted for {words.series(scan.covariates)}"

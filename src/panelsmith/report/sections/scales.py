@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.common import PanelAnalysis
 
 LOGS = {"counts": "log2(CPM + 1)", "rpkm": "log2(RPKM + 1)"}
 ALONE = "uses each sample alone"
@@ -26,14 +26,6 @@ def scale(assay: str, harmonize: str | None) -> str | None:
     if harmonize is None:
         return LOGS.get(assay)
     return f"{LOGS.get(assay, 'the values')} after {METHODS[harmonize][0]}"
-
-
-def harmonization(record: Analysis) -> str | None:
-    """A key of ``METHODS``, or None. A scan is harmonised only when asked."""
-    if isinstance(record, PanelAnalysis):
-        return record.procedure.harmonize
-    asked = record.run.options.get("harmonize")
-    return asked if asked in METHODS else None
 
 
 def adapts(harmonize: str | None) -> bool:

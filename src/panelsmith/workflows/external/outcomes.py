@@ -14,22 +14,16 @@ from panelsmith.validation.binary import Binary
 from panelsmith.validation.multiclass import Multiclass
 from panelsmith.validation.time_to_event import TimeToEvent
 from panelsmith.workflows.labels import with_labels
-from panelsmith.workflows.options import Scope, flag
+from panelsmith.workflows.options import EitherOutcome, flag
 from panelsmith.workflows.outcomes import Outcome, survival_outcome
 
 _MOST_RATIO = 10  # of follow-up; the nearest two units, months and years, differ by 12
 
 
 @dataclass(frozen=True, kw_only=True)
-class ValidateOptions(Scope):
+class ValidateOptions(EitherOutcome):
     takes_images = True
 
-    label: str | None = None
-    positive: Names | None = None
-    negative: Names | None = None
-    endpoint: str | None = None
-    time: str | None = None
-    event: str | None = None
     horizon: float | None = None
     subgroup: Names | None = None
     shared_ids: str | None = None
