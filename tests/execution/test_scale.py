@@ -44,17 +44,6 @@ def findings(result):
     return msgspec.to_builtins(replace(result.record, run=None))
 
 
-def to_rounding(found):
-    """Another process may run differently compiled kernels, which round the last digits apart."""
-    if isinstance(found, dict):
-        return {key: to_rounding(value) for key, value in found.items()}
-    if isinstance(found, list | tuple):
-        return type(found)(map(to_rounding, found))
-    if isinstance(found, float):  # results.json rounds curves to four or five decimals
-        return pytest.approx(found, rel=1e-5, abs=1.01e-4 if round(found, 5) == found else 1e-6)
-    return found
-
-
 @pytest.fixture(scope="module")
 def expected(cohort):
     return {name: findings(getattr(ps, name)(cohort, **job)) for name, job in JOBS.items()}
@@ -154,7 +143,7 @@ def dask_cluster():
 def test_a_cluster_gives_the_same_result(cohort, on_disk, expected, dask_cluster, name):
     data = on_disk if name == "survival" else cohort
     result = getattr(ps, name)(data, scheduler=dask_cluster[0], **JOBS[name])
-    assert findings(result) == to_rounding(expected[name])
+    assert findings(result) == expected[name]
 
 
 def test_a_worker_with_another_version_is_refused(cohort, dask_cluster, monkeypatch):
@@ -179,7 +168,7 @@ def test_a_worker_killed_midway_changes_nothing(cohort, expected, dask_cluster):
     result = ps.classify(cohort, scheduler=address, **JOBS["classify"])
     killer.join()
     assert workers[0].wait(5) != 0
-    assert findings(result) == to_rounding(expected["classify"])
+    assert findings(result) == expected["classify"]
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(cohort, monkeypatch):

@@ -10,7 +10,9 @@ from numba.core import event
 from panelsmith import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# A callee that is not inlined exists twice, alone and optimised again inside its caller. The two
+# round differently, and a process calls whichever it met first: the first run would differ.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
 _REORDERED = {"reassoc", "contract", "nsz"}
 
 
