@@ -59,6 +59,10 @@ def test_a_series_of_two_platforms_keeps_shared_probes_and_names_the_batch(write
     assert "--batch platform_id" in cohort.notices[0].message
 
 
-def test_a_stray_tab_in_the_metadata_cannot_shift_labels(write):
+@pytest.mark.parametrize(
+    "line", [b'_ch1\t"Tu\tmor"\t"Normal"', b'_ch1\t"Tu\tmor"\t""', b'_ch1\t\t"Tumor"\t""']
+)
+def test_a_stray_tab_in_the_metadata_cannot_shift_labels(write, line):
+    metadata = METADATA.replace(b'_ch1\t"Tumor"\t"Normal"', line)
     with pytest.raises(InputError, match="source_name_ch1 has 3 cells for 2"):
-        read(write("s.txt", METADATA.replace(b"Tumor", b"Tu\tmor") + ROWS + END))
+        read(write("s.txt", metadata + ROWS + END))

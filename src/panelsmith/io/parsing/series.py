@@ -22,15 +22,15 @@ def series_samples(grid: TextGrid) -> pd.DataFrame:
     accessions = grid.header[1:]
     fields = [(key[7:], row) for key, row in _fields(grid) if key.startswith("sample_")]
     accessions = next((row for key, row in fields if key == "geo_accession"), accessions)
-    accessions = accessions[: extent(accessions)]
+    width, accessions = len(accessions), accessions[: extent(accessions)]
     columns: dict[str, list[str | None]] = {"geo_accession": list(accessions)}
     repeats = [Counter[str]() for _ in accessions]
     for key, row in fields:
         if key == "geo_accession" or _BOILERPLATE.match(key):
             continue
-        if extent(row) > len(accessions):
+        if len(row) > width or extent(row) > len(accessions):
             raise InputError(
-                f"{grid.name}: !Sample_{key} has {extent(row)} cells for {len(accessions)} "
+                f"{grid.name}: !Sample_{key} has {len(row)} cells for {len(accessions)} "
                 "samples; download the file again, or remove the stray tab from that line."
             )
         for position, cell in enumerate(row[: len(accessions)]):
@@ -67,6 +67,7 @@ def _fields(grid: TextGrid) -> Iterator[tuple[str, list[str]]]:
         # GEO does not escape the quotes within a cell; a spreadsheet that saved it again does.
         tabbed = grid.separator == "\t"
         row = line.split("\t") if tabbed else next(rows_of(line, grid.separator), [""])
-        key, *values = [cell.strip().removeprefix('"').removesuffix('"') for cell in row or [""]]
+        row = row[: extent(row)] or [""]  # GEO's empty cell, `""`, is no padding
+        key, *values = [cell.strip().removeprefix('"').removesuffix('"') for cell in row]
         if key.startswith("!"):
             yield key[1:].lower(), values
