@@ -66,6 +66,26 @@ def test_a_row_of_totals_is_found_without_identifiers_but_a_category_stays(write
     assert_array_equal(read(write("t.csv", text + "average,70\n")).values[0], [50, 60, 55, 70])
 
 
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize(
+    ("last", "patient"),
+    [(",55.5,0.33,3.5", False), (",666,4,42", False), (",55,0,3.5", True)],
+)
+def test_an_unnamed_row_of_means_or_sums_is_no_patient(write, named, last, patient):
+    rows = [f"P{i % 11},{50 + i},{int(i % 3 == 0)},{1 + i % 6}" for i in range(12)]
+    lines = [line if named else line.partition(",")[2] for line in ["id,age,ill,size", *rows, last]]
+    cohort = read(write("t.csv", "\n".join(lines)))
+    assert cohort.values[0].tolist() == [*range(50, 62), *[55] * patient]
+    assert [each.reason for each in cohort.excluded] == ["a row of totals or averages"] * (
+        not patient
+    )
+
+
+def test_a_named_patient_may_be_exactly_average(write):
+    rows = "".join(f"P{i},{50 + i},{1 + i % 6}\n" for i in range(12))
+    assert read(write("t.csv", f"id,age,size\n{rows}Q,55.5,3.5\n")).samples.index[-1] == "Q"
+
+
 def test_a_first_patient_with_little_known_is_no_row_of_units(write):
     for first in ("A,?,?", ",<0.1,", ",unknown,"):
         cohort = read(write("t.csv", f"id,psa,age\n{first}\nB,2,60\nC,3,70\n"))

@@ -50,6 +50,14 @@ def test_a_loose_spelling_never_takes_the_row_of_another_sample(betas):
     assert labels(read(betas("a-1", "a_1", "b"), samples=sheet)) == {"a-1": "T", "b": "N"}
 
 
+def test_the_dot_that_r_puts_for_a_closing_bracket_is_part_of_an_id(betas):
+    sheet = pd.DataFrame({"id": ["a(pre)", "a(post)"], "status": ["T", "N"]})
+    assert labels(read(betas("a.post.", "a.pre."), samples=sheet)) == {
+        "a.pre.": "T",
+        "a.post.": "N",
+    }
+
+
 def test_an_illumina_sheet_joins_by_chip_and_position(betas, write):
     text = (
         "[Header],,,\nDate,1-Jan-20,,\n[Data],,,\nSample_Name,status,Sentrix_ID,Sentrix_Position\n"
@@ -87,7 +95,7 @@ def test_later_sheets_add_columns_and_fill_gaps(betas):
 
 
 def test_spellings_are_unified_and_missing_tokens_blanked(betas, write):
-    cells = ["Tumor", " tumor ", "Tumor", "?", "#N/A", "[Not Available]", "'--"]
+    cells = ["Tumor", " tumor ", "Tumor.", "?", "#N/A", "[Not Available]", "'--"]
     text = "id;status\n" + "".join(f"S{i};{cell}\n" for i, cell in enumerate(cells))
     cohort = read(betas(*(f"S{i}" for i in range(7))), samples=write("s.csv", text))
     assert labels(cohort) == dict.fromkeys(["S0", "S1", "S2"], "Tumor")

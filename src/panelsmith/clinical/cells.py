@@ -136,7 +136,7 @@ def texts_of(frame: pd.DataFrame) -> Texts:
 
 
 def one_spelling(column: pd.Series) -> pd.Series:
-    """Replace spellings that differ in case or spacing by the commonest of them."""
+    """Replace spellings that differ in case, spacing or a stop by the commonest of them."""
     counts = Counter(column.dropna().tolist())
     chosen: dict[str, str] = {}
     spelling = {

@@ -17,6 +17,7 @@ from panelsmith.cohort.names import (
     column_key,
     find_column,
     find_features,
+    text_key,
     value_key,
 )
 
@@ -35,5 +36,6 @@ __all__ = [
     "column_key",
     "find_column",
     "find_features",
+    "text_key",
     "value_key",
 ]

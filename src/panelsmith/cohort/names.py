@@ -16,6 +16,7 @@ Names = str | Sequence[str]
 
 _PUNCTUATION = r"[\s_.\-]+"
 _WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0+$")
+_STOP = re.compile(r"(?<=[^\W\d_]{2})[.,;]$")  # after a word, so that `n.a.` stays
 
 
 def as_list(names: Names | None) -> list[str]:
@@ -38,6 +39,11 @@ def by_key(columns: Iterable[str]) -> dict[str, str]:
 
 
 def value_key(value: object) -> str:
+    """What two spellings of a category share: its `text_key`, less the stop of ``Tumor.``."""
+    return _STOP.sub("", text_key(value))
+
+
+def text_key(value: object) -> str:
     """What two spellings of a cell share: ``Tumor`` and `` tumor ``, or ``1`` and ``1.0``."""
     return _WHOLE_NUMBER.sub(
         r"\1", " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()

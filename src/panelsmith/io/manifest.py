@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from panelsmith.clinical import cells
 from panelsmith.clinical.cells import Texts
-from panelsmith.cohort import column_key
+from panelsmith.cohort import column_key, value_key
 from panelsmith.errors import InputError, listing
 from panelsmith.io.masks import Probes
 from panelsmith.io.parsing.formats import open_grid
@@ -138,7 +138,7 @@ def _in_promoter(place: str) -> bool:
 
 
 def _island(relation: str) -> str | None:
-    relation = relation.lower() or "sea"
+    relation = value_key(relation) or "sea"
     return next((name for word, name in _ISLANDS.items() if word in relation), None)
 
 

@@ -8,16 +8,18 @@ import pandas as pd
 
 from panelsmith.arrays import Floats
 from panelsmith.clinical import cells
-from panelsmith.cohort import Cohort
+from panelsmith.cohort import PATIENT, Cohort
 from panelsmith.errors import Notice, listing
 from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.matrices.categories import COLUMN, MOST_LEVELS, has_few_levels, indicators
-from panelsmith.io.matrices.rows import identifier_of, indexed, is_identifier, sample_rows
+from panelsmith.io.matrices.rows import TOTALS, identifier_of, indexed, is_identifier, sample_rows
 from panelsmith.io.parsing.grid import not_a_number
 
 _GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s\u2019]\d{3})+([.,]\d+)?( \(.*)?$|[+-]?\d+,\d+$")
 _BRACKETED = re.compile(r"[(\[].*[)\]]|-")
 _UNIT = re.compile(r"[^\d<>+.,-]|10\^")
+_FEW = 10  # among so few rows, a patient may well be exactly average
+_ROUNDING = 0.02  # of a column's SD
 
 
 def read_clinical_table(
@@ -76,7 +78,26 @@ def read_clinical_table(
     footnote = np.asarray(np.isnan(matrix).all(axis=0))
     footnote[footnote] = table[footnote].notna().sum(axis=1) <= 1
     cohort = replace(cohort, excluded=totals).noting(notices)
-    return cohort.without(footnote, "a row without measurements")
+    cohort = cohort.without(footnote, "a row without measurements")
+    if len(cohort.samples) > _FEW and _ends_with_total(cohort, identifier):
+        return cohort.without(cohort.samples.index == cohort.samples.index[-1], TOTALS)
+    return cohort
+
+
+def _ends_with_total(cohort: Cohort, identifier: str | None) -> bool:
+    """Whether the last row has no id and no text, and averages or sums the others."""
+    row = cohort.samples.iloc[-1].dropna()
+    own = row.drop(PATIENT, errors="ignore")  # which is filled in where ids repeat
+    if identifier in row or cells.parse_numbers(cells.strings(own))[1].any():
+        return False
+    measured = pd.DataFrame(cohort.values[:].T)
+    last = measured.iloc[-1].dropna()
+    above = measured.iloc[:-1][last.index]
+    slack = _ROUNDING * above.std()
+    return bool((slack > 0).sum() >= 2) and any(
+        ((last - total).abs() <= slack + 1e-6 * total.abs()).all()
+        for total in (above.mean(), above.sum())
+    )
 
 
 def _without_units(table: pd.DataFrame) -> pd.DataFrame:

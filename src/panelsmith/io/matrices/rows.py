@@ -19,6 +19,8 @@ from panelsmith.io.identifiers import (
     summaries_at_end,
 )
 
+TOTALS = "a row of totals or averages"
+
 
 def is_identifier(column: str, id: str | None) -> bool:
     """Whether a column names or numbers the rows, and so is no feature."""
@@ -71,5 +73,4 @@ def sample_rows(table: pd.DataFrame, identifier: str | None) -> tuple[Bools, tup
     if not set(compress(names, totals)).isdisjoint(compress(names, ~totals)):
         totals[:] = False  # a category, such as an `average` risk
     totals |= [bool(SUMMARY.match(own or "")) for own in ids]
-    reason = "a row of totals or averages"
-    return ~totals, tuple(Exclusion(name, reason) for name in compress(names, totals))
+    return ~totals, tuple(Exclusion(name, TOTALS) for name in compress(names, totals))

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
-from panelsmith.cohort import value_key
+from panelsmith.cohort import text_key
 from panelsmith.io.tcga import prefixes_of
 
 Matches = list[list[int]]
@@ -17,7 +17,7 @@ _PATH = re.compile(r"[/\\].*\.[A-Za-z]\w*$")
 
 def loose_key(name: str) -> str:
     """What an id keeps through R (dots, an X before digits) and Excel (no leading zeros)."""
-    key = re.sub(r"[\W_]", ".", value_key(unicodedata.normalize("NFKC", name)))
+    key = re.sub(r"[\W_]", ".", text_key(unicodedata.normalize("NFKC", name)))
     return re.sub(r"^x?0*(?=\d)", "", key)
 
 
