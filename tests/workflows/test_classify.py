@@ -162,7 +162,8 @@ def test_failed_and_unlabelled_samples_are_excluded_by_name():
 
 def test_a_batch_confounded_with_the_label_is_reported(cohort):
     plates = np.where(cohort.samples["status"] == "Tumor", np.resize(["p1", "p2"], 90), "p3")
-    assert "confounded" in codes(classify(with_columns(cohort, plate=plates)))
+    warnings = {n.code: n.message for n in classify(with_columns(cohort, plate=plates)).warnings}
+    assert "--study 'plate'" in warnings["confounded"]
     assert "confounded" not in codes(
         classify(with_columns(cohort, plate=np.resize(["p1", "p2"], 90)))
     )

@@ -74,7 +74,9 @@ def test_metrics_calibration_and_effects_are_those_of_the_frozen_predictions(two
     shift = (values.mean() - profile.means[0]) / profile.sds[0]
     assert marker.shift == pytest.approx(shift, abs=1e-4)
 
-    assert load_result(tmp_path / "out").record == result.record
+    loaded = load_result(tmp_path / "out")
+    assert loaded.record == result.record
+    assert loaded.predictions["probability_Tumor"].equals(result.predictions["probability_Tumor"])
     assert {"metrics", "data", "warnings", "format"} <= set(
         json.loads((tmp_path / "out/results.json").read_text())
     )
@@ -209,3 +211,12 @@ def test_a_450k_model_is_refused_on_27k_until_trained_on_the_shared_probes(data)
     other = named(paired, [f"{sample[:15]}Z" for sample in paired.samples.index])
     with pytest.raises(InputError, match="trained on this patient"):
         validate(model, other, label="status", shared_ids="different")
+
+
+def test_a_confounded_plate_is_reported_without_advice_that_only_training_can_follow(two):
+    cohort = tumours(1)
+    plates = cohort.samples["status"].map({"Tumor": "p1", "Normal": "p2"})
+    result = validate(two, new(cohort, plate=plates), label="status")
+    (message,) = (notice.message for notice in result.warnings if notice.code == "confounded")
+    assert "'plate'" in message
+    assert "--study" not in message

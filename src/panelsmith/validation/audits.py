@@ -1,5 +1,6 @@
 """Checks on every run for what makes a good score mean nothing."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,11 +48,15 @@ def failed_samples(shares: Floats, n_features: int) -> Bools:
 
 
 def confounding(
-    samples: pd.DataFrame, strata: Ints, named: list[str], what: str, study: str | None = None
+    samples: pd.DataFrame,
+    strata: Ints,
+    named: list[str],
+    what: str,
+    adjustable: Container[str] = (),
 ) -> list[Notice]:
     """Technical columns, ``named`` or recognised, whose values go with the outcome.
 
-    ``study`` is the one that the analysis takes into account.
+    ``adjustable`` are those for which giving --study would help.
     """
     notices = []
     for name, column in samples.items():
@@ -67,7 +72,7 @@ def confounding(
         if chdtrc(df, chi2) < 0.01 and v >= 0.15:
             alone = np.count_nonzero(np.count_nonzero(table, axis=1) == 1)
             pure = f"; {alone} of its {len(table)} values occur with one outcome only" * bool(alone)
-            advice = "" if name == study else f"; --study {name!r} takes it into account"
+            advice = f"; --study {name!r} takes it into account" * (name in adjustable)
             message = (
                 f"The column {name!r} is confounded with {what} (Cramér's V {v:.2f}{pure}). The "
                 f"markers may reflect that and not the disease{advice}."

@@ -153,7 +153,7 @@ def prepare(
         *offer.notices,
         *harmonizer_notices(harmonizer),
         *audits.duplicate_notices(samples.index, duplicates, y),
-        *audits.confounding(others, strata, batches, repr(outcome.columns[0]), study),
+        *audits.confounding(others, strata, batches, repr(outcome.columns[0]), {*others} - {study}),
     ]
     data = Data(
         assay=cohort.assay,
