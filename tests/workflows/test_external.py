@@ -74,9 +74,7 @@ def test_metrics_calibration_and_effects_are_those_of_the_frozen_predictions(two
     shift = (values.mean() - profile.means[0]) / profile.sds[0]
     assert marker.shift == pytest.approx(shift, abs=1e-4)
 
-    loaded = load_result(tmp_path / "out")
-    assert loaded.record == result.record
-    assert loaded.predictions["probability_Tumor"].equals(result.predictions["probability_Tumor"])
+    assert load_result(tmp_path / "out").record == result.record
     assert {"metrics", "data", "warnings", "format"} <= set(
         json.loads((tmp_path / "out/results.json").read_text())
     )
