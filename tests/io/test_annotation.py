@@ -57,6 +57,11 @@ def test_illuminas_manifest_gives_genes_regions_islands_and_positions(saved):
     assert (rows(annotation), annotation.build, annotation.notices) == (EXPECTED, "hg19", ())
 
 
+def test_an_island_in_full_width_letters_is_an_island(saved):
+    wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "Island")
+    assert rows(annotate(IDS, saved(ILLUMINA.replace(",Island", f",{wide}")))) == EXPECTED
+
+
 def test_a_zipped_manifest_and_one_saved_by_windows_read_alike(saved, tmp_path):
     with zipfile.ZipFile(tmp_path / "epic.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("manifest.csv", ILLUMINA)

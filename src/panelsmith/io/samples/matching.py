@@ -1,7 +1,6 @@
 """Which rows of a sheet describe which sample."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -17,7 +16,7 @@ _PATH = re.compile(r"[/\\].*\.[A-Za-z]\w*$")
 
 def loose_key(name: str) -> str:
     """What an id keeps through R (dots, an X before digits) and Excel (no leading zeros)."""
-    key = re.sub(r"[\W_]", ".", text_key(unicodedata.normalize("NFKC", name)))
+    key = re.sub(r"[\W_]", ".", text_key(name))
     return re.sub(r"^x?0*(?=\d)", "", key)
 
 
