@@ -12,19 +12,20 @@ import pandas as pd
 from scipy.stats import kstest
 
 from panelsmith import simulate
-from panelsmith.learners.screen import TopScreen
+from panelsmith.learners import registry
 from panelsmith.model.units import on_log_scale
+from panelsmith.options.classes import Classes
+from panelsmith.options.commands import PanelOptions
+from panelsmith.options.survival import FollowUp
+from panelsmith.outcomes.classes.outcome import ClassOutcome
+from panelsmith.outcomes.survival import risk
+from panelsmith.outcomes.survival.outcome import SurvivalOutcome
 from panelsmith.parallel import workers
-from panelsmith.validation import intervals, permutation
-from panelsmith.validation.task import merit
-from panelsmith.validation.validator import Validation
-from panelsmith.workflows import models, risk
-from panelsmith.workflows.classify import TOP
-from panelsmith.workflows.options import Options
-from panelsmith.workflows.outcomes import class_outcome, survival_outcome
-from panelsmith.workflows.planning import plan_splits
-from panelsmith.workflows.preparation import prepare
-from panelsmith.workflows.survival import SurvivalOptions, survival_learners
+from panelsmith.prepare.planning import plan_splits
+from panelsmith.prepare.stages import prepare
+from panelsmith.resampling import intervals, permutation
+from panelsmith.resampling.task import merit
+from panelsmith.resampling.validator import Validation
 
 SEEDS = range(1_000, 7_000)  # none of those that sized the intervals
 FRESH = 4_000
@@ -48,20 +49,18 @@ class Scenario:
 
     def outcome(self, cohort):
         if self.kind == "survival":
-            return survival_outcome(cohort.sheet_only(), "OS", None, None, None)[0]
-        return class_outcome(cohort.sheet_only(), "status", None, None)[0]
+            return SurvivalOutcome.read(cohort.sheet_only(), FollowUp(endpoint="OS"))
+        return ClassOutcome.read(cohort.sheet_only(), Classes(label="status"))
 
     def validated(self, cohort, seed, pool):
         """The default procedure, without the report's extras."""
-        options = Options(seed=seed, split=self.split)
-        prepared = prepare(cohort, self.outcome(cohort), options)
-        if self.kind == "survival":
-            learners, scarce = survival_learners(SurvivalOptions()), {1: "events"}
-        else:
-            recipe = models.Recipe(TopScreen(TOP), outputs=prepared.problem.outputs)
-            learners = models.learners_for("lasso", recipe, models.LINEAR)
-            scarce = dict.fromkeys(np.unique(prepared.strata), "samples")
-        splits = plan_splits(prepared, options, scarce).splits
+        options = PanelOptions(seed=seed, split=self.split)
+        outcome = self.outcome(cohort)
+        prepared = prepare(cohort, outcome, options)
+        learners = registry.build_learners(
+            outcome.task.family, options, prepared.ids, outputs=outcome.outputs
+        )
+        splits = plan_splits(prepared, options, outcome.scarce).splits
         return prepared, Validation(prepared.problem, splits, learners, pool), learners
 
     def __str__(self):

@@ -21,13 +21,13 @@ from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.paths import fit_path, largest_penalty
 from panelsmith.learners.penalized import Sparse
 from panelsmith.learners.screen import KEEP_ALL, TopScreen
+from panelsmith.outcomes.classes.binary import Binary
+from panelsmith.outcomes.classes.multiclass import Multiclass
 from panelsmith.parallel import workers
-from panelsmith.validation.binary import Binary
-from panelsmith.validation.multiclass import Multiclass
-from panelsmith.validation.nesting import Nest
-from panelsmith.validation.permutation import Reruns, permute, shuffles
-from panelsmith.validation.splits import cross_validation
-from panelsmith.validation.task import Problem
+from panelsmith.resampling.nesting import Nest
+from panelsmith.resampling.permutation import Reruns, permute, shuffles
+from panelsmith.resampling.splits import cross_validation
+from panelsmith.resampling.task import Problem
 
 LASSO = [Sparse("lasso", TopScreen(peers.TOP), c=peers.C)]
 READ = """

@@ -27,4 +27,4 @@ test -z "$(find home env -mindepth 1 -newer home)"
 
 NUMBA_CACHE_DIR="$scratch/compiled" PANELSMITH_CACHE="$scratch/cache" \
   env/bin/pytest --quiet -p no:cacheprovider "${@:3}" \
-  "$checkout"/tests/{io,interface/test_cli.py,interface/test_predict.py,workflows/test_survival.py}
+  "$checkout"/tests/{io,api/test_cli.py,api/test_predict.py,pipeline/test_survival.py}

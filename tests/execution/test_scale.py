@@ -19,7 +19,7 @@ from panelsmith.execution import budget, checkpoints, cluster
 from panelsmith.execution.cluster import pack, unpack
 from panelsmith.io.h5ad import write_h5ad
 from panelsmith.kernels.columns import gather
-from panelsmith.validation import nesting, permutation
+from panelsmith.resampling import nesting, permutation
 
 JOBS = {
     "classify": {"label": "status", "top": 100, "permutations": 40, "repeats": 1},

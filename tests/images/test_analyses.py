@@ -11,7 +11,8 @@ import panelsmith as ps
 from panelsmith.errors import InputError
 from panelsmith.io.images import backbone as backbones
 from panelsmith.io.images.distortion import distorted, reframed
-from panelsmith.workflows.images import ImageOptions
+from panelsmith.options.commands import ClassifyOptions
+from panelsmith.pipeline.images import Images
 
 TWO = {"label": "class", "positive": "malignant", "negative": "benign", "folds": 3, "repeats": 1}
 CNN = {"model": "cnn", "image_size": 24, "epochs": 20, "batch_size": 8}
@@ -202,11 +203,11 @@ def test_weights_that_cannot_be_downloaded_name_the_fix(backbone, monkeypatch):
 
 def test_without_the_extra_the_default_is_the_network(scans, monkeypatch):
     monkeypatch.setattr(backbones, "installed", lambda: False)
-    assert ImageOptions().for_images().model == ["cnn"]
+    assert Images.of(ClassifyOptions()).models == ["cnn"]
     with pytest.raises(InputError, match=r"\.\[vision\]"):
         ps.classify(scans, model="pretrained", **TWO)
     monkeypatch.setattr(backbones, "installed", lambda: True)
-    assert ImageOptions().for_images().model == ["pretrained"]
+    assert Images.of(ClassifyOptions()).models == ["pretrained"]
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from panelsmith.errors import InputError
 from panelsmith.io.images import files
 from panelsmith.io.images.files import open_image, open_mask
 from panelsmith.learners.matrix import Matrix
-from panelsmith.validation.twins import twin_pairs
-from panelsmith.workflows.grouping import group_samples
+from panelsmith.prepare.groups import group_samples
+from panelsmith.prepare.twins import twin_pairs
 
 RAMP = np.tile(np.linspace(0, 255, 32).round().astype(np.uint8), (24, 1))
 

@@ -9,6 +9,7 @@ from bayes_support import calibration_p
 from msgspec.structs import replace
 from support import train_on
 
+from panelsmith.describe.posterior import compare
 from panelsmith.errors import InputError
 from panelsmith.kernels.gaussian import condition
 from panelsmith.kernels.polya_gamma import polya_gamma
@@ -20,7 +21,6 @@ from panelsmith.learners.screen import KEEP_ALL, KEEP_NONE
 from panelsmith.model.decisions import BinaryDecision
 from panelsmith.model.posterior import credible_bounds
 from panelsmith.parallel import workers
-from panelsmith.workflows.posterior import compare
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "bayes.json").read_text())
 IDS = pd.Index(["bare_nuclei", "mitoses", "size"])

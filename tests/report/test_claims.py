@@ -7,7 +7,7 @@ import pytest
 import panelsmith as ps
 from panelsmith import report, simulate
 from panelsmith.report.sections import answer, classes, external
-from panelsmith.validation.estimate import Estimate
+from panelsmith.resampling.estimate import Estimate
 
 QUICK = {"label": "status", "folds": 3, "repeats": 1, "jobs": 1, "permutations": 0, "top": 30}
 

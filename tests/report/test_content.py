@@ -9,7 +9,7 @@ from panelsmith import report
 from panelsmith.errors import Notice
 from panelsmith.report import verdict, words
 from panelsmith.report.sections import methods
-from panelsmith.validation.estimate import Estimate
+from panelsmith.resampling.estimate import Estimate
 
 SHARED = {"roc", "folds", "null-distribution", "coefficients", "selection-frequency"}
 SHARED |= {"heatmap", "pca", "volcano", "p-histogram"}

@@ -9,8 +9,8 @@ import pytest
 
 from panelsmith import report
 from panelsmith.report.figures.samples import _tree
+from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.survival import CoxTerm, LogRank
-from panelsmith.validation.estimate import Estimate
 
 SCRIPT = "<script>alert(1)</script>"
 

@@ -1,128 +1,107 @@
-"""``classify``, ``survival`` and ``scan``."""
+"""The functions that end in a report."""
 
-import os
-from collections.abc import Callable
-from concurrent.futures import Executor
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Any, TypeVar
+from functools import partial
 
-import msgspec
+from panelsmith.api.models import Model, as_model
+from panelsmith.api.result import (
+    ClassifyResult,
+    Result,
+    ScanResult,
+    SurvivalResult,
+    ValidationResult,
+)
+from panelsmith.api.running import analyse
+from panelsmith.learners.families import Cox
+from panelsmith.learners.registry import check_model
+from panelsmith.options.commands import (
+    ClassifyOptions,
+    ScanOptions,
+    SurvivalOptions,
+    ValidateOptions,
+)
+from panelsmith.options.keywords import keywords
+from panelsmith.options.types import Data, Location
+from panelsmith.outcomes.classes.outcome import check_options
+from panelsmith.outcomes.registry import kind_named
+from panelsmith.pipeline.classify import classify as classify_cohort
+from panelsmith.pipeline.external.validate import validate as validate_model
+from panelsmith.pipeline.scan import scan as scan_cohort
+from panelsmith.pipeline.survival import survival as survival_of_cohort
 
-from panelsmith import atomic
-from panelsmith.api.data import READING, load
-from panelsmith.api.provenance import HOW, describe_run
-from panelsmith.api.result import Result
-from panelsmith.cohort import Cohort, Names
-from panelsmith.errors import InputError
-from panelsmith.execution import budget
-from panelsmith.execution.checkpoints import resumable
-from panelsmith.execution.cluster import connected
-from panelsmith.io import limits
-from panelsmith.io.archives.addresses import cache_folder
-from panelsmith.parallel import Pool, worker_count, workers
-from panelsmith.results.common import Run
-from panelsmith.workflows.options import Scope
-from panelsmith.workflows.outputs import Output
 
-O = TypeVar("O", bound=Scope)  # noqa: E741
-_USUAL_TOP = 2_000
-
-
-def classify(
-    data: Any,
-    *,
-    label: str,
-    positive: Names | None = None,
-    negative: Names | None = None,
-    **options: Any,
-) -> Result:
+@keywords(ClassifyOptions)
+def classify(data: Data, options: ClassifyOptions) -> ClassifyResult:
     """Build a diagnostic panel, and estimate how it will do on new patients.
 
     Parameters
     ----------
     data
         Anything that ``read`` takes.
-    label, positive, negative
-        The sample column to predict, and its values for cases and for controls.
-    **options
-        Every flag of ``panelsmith classify``, with underscores: ``samples``, ``max_panel``,
-        ``permutations``, ``out`` and so on. ``model`` may also be a scikit-learn classifier.
+
+    Returns
+    -------
+    ClassifyResult
+        With ``metrics``, ``panel``, ``predictions`` and ``model``. Beside the built-in models,
+        the keyword ``model`` takes any scikit-learn classifier.
     """
-    from panelsmith.workflows.classify import ClassifyOptions, classify
-
-    outcome = {"label": label, "positive": positive, "negative": negative}
-    return analyse(classify, ClassifyOptions, data, outcome | options)
+    check_options(options)
+    return analyse(ClassifyResult, classify_cohort, data, options)
 
 
-def survival(data: Any, *, endpoint: Names | None = None, **options: Any) -> Result:
+@keywords(SurvivalOptions)
+def survival(data: Data, options: SurvivalOptions) -> SurvivalResult:
     """Build a prognostic signature, and estimate how it will do on new patients.
 
-    Give ``endpoint``, or the columns ``time`` and ``event``; ``options`` are the flags of
-    ``panelsmith survival``. With ``by`` or several endpoints the result is an overview, and its
-    ``parts`` hold the analyses.
+    Give ``endpoint``, or the columns ``time`` and ``event``.
+
+    Parameters
+    ----------
+    data
+        Anything that ``read`` takes.
+
+    Returns
+    -------
+    SurvivalResult
+        With ``by`` or several endpoints it is an overview, and its ``parts`` hold the analyses.
     """
-    from panelsmith.workflows.strata import survival
-    from panelsmith.workflows.survival import SurvivalOptions
-
-    return analyse(survival, SurvivalOptions, data, {"endpoint": endpoint} | options)
+    check_model(Cox(), options)
+    return analyse(SurvivalResult, survival_of_cohort, data, options)
 
 
-def scan(
-    data: Any, *, label: str | None = None, endpoint: str | None = None, **options: Any
-) -> Result:
+@keywords(ScanOptions)
+def scan(data: Data, options: ScanOptions) -> ScanResult:
     """Test each feature against ``label`` (moderated t or F) or ``endpoint`` (Cox), with FDR.
 
-    ``options`` are the flags of ``panelsmith scan``. The result's ``table`` is ``scan.tsv``.
+    Parameters
+    ----------
+    data
+        Anything that ``read`` takes.
+
+    Returns
+    -------
+    ScanResult
+        Its ``table`` is ``scan.tsv``.
     """
-    from panelsmith.workflows.scan import ScanOptions, scan
-
-    return analyse(scan, ScanOptions, data, {"label": label, "endpoint": endpoint} | options)
-
-
-def analyse(
-    workflow: Callable[[Cohort, O, Run, Pool], Output],
-    kind: type[O],
-    data: Any,
-    given: dict[str, Any],
-    model: Any = None,
-) -> Result:
-    """Check the options and the output folder before reading anything, then run and save."""
-    given = {name: value for name, value in given.items() if value is not None}
-    out, force = given.pop("out", None), given.pop("force", False)
-    options = kind(**{name: value for name, value in given.items() if name not in READING})
-    if out is not None:
-        atomic.check_folder(Path(out).expanduser(), force=force)
-    memory = limits.parse_memory(given.get("memory"))
-    with ExitStack() as stack:
-        cluster = stack.enter_context(connected(options.scheduler)) if options.scheduler else None
-        cohort = load(data, given)
-        if cohort.images and not options.takes_images:
-            raise InputError(f"{workflow.__name__} does not take images; classify does.")
-        if cohort.images:  # their features are made later
-            stack.enter_context(limits.budget(memory))
-        run = describe_run(workflow.__name__, data, given, options, cohort, model)
-        top = getattr(options, "top", None) or _USUAL_TOP
-        share = budget.divide(memory, cohort, top, worker_count(options.jobs))
-        threads = stack.enter_context(workers(share.jobs))
-        executor: Executor = cluster or threads
-        if all(
-            map(_is_plain, [data, model or "", *given.values()])
-        ):  # so the checksums tell the inputs
-            executor = stack.enter_context(resumable(executor, cache_folder() / "runs", _key(run)))
-        pool = Pool(executor, cluster.slots if cluster else share.jobs, share.unit_memory)
-        result = Result(workflow(cohort, options, run, pool))
-        if out is not None:
-            result.save(out, force=force)
-    return result
+    kind_named(options)  # refuses none, or two, before any work
+    return analyse(ScanResult, scan_cohort, data, options)
 
 
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return all(map(_is_plain, value))
-    return isinstance(value, str | int | float | os.PathLike)
+@keywords(ValidateOptions)
+def validate(
+    model: Model | Result | Location, data: Data, options: ValidateOptions
+) -> ValidationResult:
+    """Score a frozen model on an independent cohort. Nothing is refitted.
 
+    A classifier needs ``label``, and ``positive`` and ``negative`` where the classes are not
+    spelled as in training. A survival model needs ``endpoint``, or ``time`` and ``event``.
 
-def _key(run: Run) -> bytes:
-    options = {name: value for name, value in run.options.items() if name not in HOW}
-    return msgspec.json.encode([run.command, options, run.versions, run.inputs])
+    Parameters
+    ----------
+    model
+        A ``Model``, the result that holds one, or the path of ``model.json`` or of its folder.
+    data
+        Anything that ``read`` takes.
+    """
+    loaded = as_model(model)
+    pipeline = partial(validate_model, loaded.at_horizon(options.horizon))
+    return analyse(ValidationResult, pipeline, data, options, model=model, named_as=loaded.needs)

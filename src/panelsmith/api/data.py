@@ -1,49 +1,47 @@
 """Getting data in: ``read``, ``inspect``, ``convert`` and ``fetch``."""
 
 from dataclasses import replace
-from inspect import signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, cast
+from typing import cast
 
 from panelsmith import atomic, io
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
+from panelsmith.describe import inspection
 from panelsmith.errors import InputError
 from panelsmith.io import disk, read
 from panelsmith.io.h5ad import DiskValues, write_h5ad
-from panelsmith.workflows import inspection
+from panelsmith.options.commands import ConvertOptions
+from panelsmith.options.keywords import keywords
+from panelsmith.options.reading import Reading
+from panelsmith.options.types import Data
 
 __all__ = ["convert", "fetch", "inspect", "read"]
 
-READING = tuple(signature(io.read).parameters)[1:]
 
-
-def load(data: Any, options: dict[str, Any]) -> Cohort:
-    """``read``, with those of ``options`` that are its own."""
-    return read(data, **{name: options[name] for name in READING if name in options})
-
-
-def inspect(data: Any, **reading: Any) -> inspection.Inspection:
+@keywords(Reading)
+def inspect(data: Data, options: Reading) -> inspection.Inspection:
     """What was read: assay, shape, missingness, and the sample columns with their values."""
-    return inspection.inspect(read(data, **reading))
+    return inspection.inspect(io.load(data, options))
 
 
-def convert(data: Any, *, out: str | Path, force: bool = False, **reading: Any) -> Cohort:
+@keywords(ConvertOptions)
+def convert(data: Data, options: ConvertOptions) -> Cohort:
     """Read and join ``data`` once, and store it with its sample columns as h5ad.
 
     A matrix too large for ``memory`` passes through a scratch file beside ``out``, and the values
     of the cohort that is returned stay on disk.
     """
-    target = Path(out).expanduser()
+    target = Path(options.out or "").expanduser()
     if target.suffix.lower() != ".h5ad":
         raise InputError(f"--out must end in .h5ad; got {target.name!r}.")
-    atomic.check_file(target, force=force)
+    atomic.check_file(target, force=options.force)
     atomic.check_not_input(target, data)
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".panelsmith-partial-", dir=target.parent) as scratch:
         with disk.spilling(Path(scratch)):
-            cohort = read(data, **reading)
+            cohort = io.load(data, options)
         if cohort.assay == "images":
             raise InputError("Images are not stored as h5ad; give their folder to each command.")
         stored = write_h5ad(cohort, target)

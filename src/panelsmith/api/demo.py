@@ -5,11 +5,14 @@ from pathlib import Path
 
 from panelsmith import atomic, simulate
 from panelsmith.api.analyses import classify
-from panelsmith.api.result import Result
-from panelsmith.workflows.outputs import Output
+from panelsmith.api.result import ClassifyResult, Result
+from panelsmith.options.types import Location
+from panelsmith.pipeline.outputs import Output
 
 
-def demo(out: str | Path | None = None, *, force: bool = False, jobs: int | None = None) -> Result:
+def demo(
+    out: Location | None = None, *, force: bool = False, jobs: int | None = None
+) -> ClassifyResult:
     """Find ten planted markers among 20,000 probes of a simulated cohort of 120.
 
     The result's part ``wisconsin`` is a real cohort: the Wisconsin diagnostic breast cytology data
@@ -27,7 +30,7 @@ def demo(out: str | Path | None = None, *, force: bool = False, jobs: int | None
     real = classify(
         table, label="diagnosis", max_panel=5, threshold="cost:10", permutations=200, jobs=jobs
     )
-    result = Result(replace(_of_demo(simulated), parts={"wisconsin": _of_demo(real)}))
+    result = ClassifyResult(replace(_of_demo(simulated), parts={"wisconsin": _of_demo(real)}))
     if out is not None:
         result.save(out, force=force)
     return result

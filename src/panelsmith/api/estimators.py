@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, Self, cast
 
 import numpy as np
+import pandas as pd
 from scipy.special import logit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
@@ -11,20 +12,19 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from panelsmith.arrays import Floats
-from panelsmith.learners.base import Learner
+from panelsmith.describe import posterior
+from panelsmith.learners import registry
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.screen import TopScreen
 from panelsmith.model.scorers import LinearScorer
+from panelsmith.options.commands import PanelOptions
+from panelsmith.outcomes.classes.binary import Binary
+from panelsmith.outcomes.classes.multiclass import Multiclass
+from panelsmith.outcomes.classes.thresholds import Threshold
+from panelsmith.outcomes.survival.task import TimeToEvent
 from panelsmith.parallel import workers
-from panelsmith.validation.binary import Binary
-from panelsmith.validation.multiclass import Multiclass
-from panelsmith.validation.nesting import ship
-from panelsmith.validation.splits import cross_validation
-from panelsmith.validation.task import Problem, Task, merit
-from panelsmith.validation.thresholds import Threshold
-from panelsmith.validation.time_to_event import TimeToEvent
-from panelsmith.workflows import models, survival
-from panelsmith.workflows.options import Options
+from panelsmith.resampling.nesting import ship
+from panelsmith.resampling.splits import cross_validation
+from panelsmith.resampling.task import Problem, Task, merit
 
 _INPUT = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
@@ -33,15 +33,9 @@ class _Panel(BaseEstimator):
     """Fitted attributes: ``features_`` (column numbers), ``setting_``, and for linear models
     ``coef_`` (per unit of each column, 0 outside the panel)."""
 
-    def _fit(
-        self,
-        x: Floats,
-        y: Floats,
-        task: Task,
-        learners: list[Learner],
-        groups: Any,
-        outputs: int = 1,
-    ) -> None:
+    def _fit(self, x: Floats, y: Floats, task: Task, groups: Any, outputs: int = 1) -> None:
+        ids = pd.Index(getattr(self, "feature_names_in_", [f"x{j}" for j in range(x.shape[1])]))
+        learners = registry.build_learners(task.family, self._options(), ids, outputs=outputs)
         seed = int(check_random_state(self.random_state).randint(2**31))
         problem = replace(Problem.plain(Matrix.of(x.T), y, task, seed), outputs=outputs)
         if groups is not None:
@@ -57,7 +51,7 @@ class _Panel(BaseEstimator):
         rng = np.random.default_rng(seed)
         split = cross_validation(strata, problem.groups, min(self.folds, scarcest), rng)
         with workers(None if self.n_jobs == -1 else self.n_jobs or 1) as pool:
-            tuned = ship(problem, split, learners, pool)
+            tuned = posterior.in_full(ship(problem, split, learners, pool), pool)
         frozen = tuned.freeze()
         self.features_, self.scorer_ = frozen.features.astype(int), frozen.scorer
         self.decision_ = cast(Any, tuned.decision)
@@ -71,8 +65,10 @@ class _Panel(BaseEstimator):
         x = validate_data(self, x, reset=False, **_INPUT)
         return self.scorer_.score(x[:, self.features_].T.astype(float), np.empty((len(x), 0)))
 
-    def _options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("model", "top", "max_panel", "folds")}
+    def _options(self) -> PanelOptions:
+        return PanelOptions(
+            model=self.model, top=self.top, max_panel=self.max_panel, folds=self.folds
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -84,13 +80,17 @@ class PanelClassifier(ClassifierMixin, _Panel):
     """Screen, fit, tune and calibrate on the rows given to ``fit``; parameters as in ``classify``.
 
     Cross-validating it is therefore nested. Of two classes, ``classes_[1]`` is the positive.
+
+    It takes the models that ``classify`` takes for markers, and differs in this: it sees only
+    arrays, so it masks no probes, logs no counts and finds no patients or duplicates; its
+    threshold is 0.5, as scikit-learn expects; and ``bayes`` has its default prior.
     """
 
     def __init__(
         self,
         *,
         model: Any = "lasso",
-        top: int = 2_000,
+        top: int | None = None,
         max_panel: int | None = None,
         folds: int = 5,
         threshold: str | float = 0.5,
@@ -115,10 +115,7 @@ class PanelClassifier(ClassifierMixin, _Panel):
             raise ValueError("y holds one class, and two are needed.")
         task: Task = Binary("1", "0", Threshold.parse(self.threshold))
         task, outputs = (Multiclass(names), len(names)) if len(names) > 2 else (task, 1)
-        limit = Options(**self._options()).max_panel or None
-        recipe = models.Recipe(TopScreen(self.top), limit, None, outputs)
-        learners = models.learners_for(self.model, recipe, models.CLASSIFIERS)
-        self._fit(X, codes.astype(float), task, learners, groups, outputs)
+        self._fit(X, codes.astype(float), task, groups, outputs)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -143,14 +140,18 @@ class PanelCox(_Panel):
 
     ``y`` is an array with rows of (time, event), or a structured array with a boolean field and a
     time field, as scikit-survival makes them.
+
+    It takes the models that ``survival`` takes, and differs in this: it sees only arrays, so it
+    masks no probes, logs no counts and finds no patients or duplicates; it has no covariates;
+    and ``subsets`` ranks by the C-index.
     """
 
     def __init__(
         self,
         *,
-        model: Any = survival.DEFAULT_MODEL,
+        model: Any = "distilled",
         top: int | None = None,
-        max_panel: int | None = survival.MAX_PANEL,
+        max_panel: int | None = 12,
         folds: int = 5,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -166,8 +167,7 @@ class PanelCox(_Panel):
         """Samples with one value of ``groups`` stay together in the tuning folds."""
         X, y = validate_data(self, X, **_INPUT), _time_and_event(y)
         check_consistent_length(X, y)
-        learners = survival.survival_learners(survival.SurvivalOptions(**self._options()))
-        self._fit(X, y, TimeToEvent(float(np.median(y[:, 0]))), learners, groups)
+        self._fit(X, y, TimeToEvent(float(np.median(y[:, 0]))), groups)
         return self
 
     def predict(self, X: Any) -> Floats:

@@ -3,20 +3,22 @@
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msgspec
 import pandas as pd
 
-from panelsmith import atomic
-from panelsmith.api.data import read
+from panelsmith import atomic, io
 from panelsmith.errors import InputError
 from panelsmith.io.writing import write_table
 from panelsmith.model import panel_model
 from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.storage import arrays_path
-from panelsmith.workflows.scoring import score
+from panelsmith.options.commands import PredictOptions, ScoringOptions
+from panelsmith.options.keywords import keywords
+from panelsmith.options.types import Data, Location
+from panelsmith.pipeline.scoring import score
 
 if TYPE_CHECKING:
     from panelsmith.api.result import Result
@@ -33,26 +35,26 @@ class Model:
         takes = self.frozen.encoder or f"{len(self.features):,} features"
         return f"Model({takes}, assay={self.frozen.assay!r})"
 
-    def predict(
-        self,
-        data: Any,
-        *,
-        horizon: float | None = None,
-        backbone: str | Path | None = None,
-        **reading: Any,
-    ) -> pd.DataFrame:
+    @property
+    def needs(self) -> list[str]:
+        """The features that new data must hold: the panel, and any that harmonisation uses."""
+        return self.frozen.harmonized or self.features
+
+    @keywords(ScoringOptions)
+    def predict(self, data: Data, options: ScoringOptions) -> pd.DataFrame:
         """One row a sample; ``attrs["warnings"]`` holds the cautions.
 
-        ``data`` and ``reading`` are as for ``read``. ``horizon`` is the time of a survival model's
-        ``survival_probability``, by default that of its analysis. ``backbone`` is the folder or
-        the name of an image model's backbone, where it is not found unasked.
+        Parameters
+        ----------
+        data
+            Anything that ``read`` takes.
         """
-        cohort = read(data, named_as=self.frozen.harmonized or self.features, **reading)
-        found = score(self.at_horizon(horizon), cohort, backbone)
+        cohort = io.load(data, options, self.needs)
+        found = score(self.at_horizon(options.horizon), cohort, options.backbone)
         found.table.attrs["warnings"] = [*cohort.notices, *found.notices]
         return found.table
 
-    def save(self, path: str | Path, *, force: bool = False) -> None:
+    def save(self, path: Location, *, force: bool = False) -> None:
         target = Path(path).expanduser()
         atomic.check_file(target, force=force)
         atomic.check_file(arrays_path(target), force=force)
@@ -73,42 +75,38 @@ class Model:
         return replace(self.frozen, decision=msgspec.structs.replace(decision, horizon=horizon))
 
 
-def load_model(path: str | Path) -> Model:
+def load_model(path: Location) -> Model:
     """Open ``model.json``, or the folder that holds it. The file is data, and runs no code."""
     return Model(panel_model.read_model(Path(path).expanduser()))
 
 
-def as_model(model: "Model | Result | str | PathLike[str]") -> Model:
+def as_model(model: "Model | Result | Location") -> Model:
     if isinstance(model, str | PathLike):
         return load_model(Path(model))
     return model if isinstance(model, Model) else model.model
 
 
+@keywords(PredictOptions)
 def predict(
-    model: "Model | Result | str | Path",
-    data: Any,
-    *,
-    out: str | Path | None = None,
-    force: bool = False,
-    **options: Any,
+    model: "Model | Result | Location", data: Data, options: PredictOptions
 ) -> pd.DataFrame:
     """``Model.predict``; with ``out`` (a folder, or a name ending in .tsv) also written to disk."""
     model = as_model(model)
-    target = None if out is None else predictions_path(out)
+    target = None if options.out is None else predictions_path(options.out)
     if target:
-        atomic.check_file(target, force=force)
-        atomic.check_not_input(target, [data, options.get("samples")])
+        atomic.check_file(target, force=options.force)
+        atomic.check_not_input(target, [data, options.samples])
         if (target.parent / "results.json").exists() and target.name == "predictions.tsv":
             raise InputError(
                 f"{target} holds an analysis's held-out predictions; choose another --out."
             )
-    table = model.predict(data, **options)
+    table = model.predict(data, **vars(options.part(ScoringOptions)))
     if target:
         with atomic.new_file(target) as partial:
             write_table(table, partial)
     return table
 
 
-def predictions_path(out: str | Path) -> Path:
+def predictions_path(out: Location) -> Path:
     path = Path(out).expanduser()
     return path if path.suffix.lower() in (".tsv", ".txt", ".csv") else path / "predictions.tsv"

@@ -4,7 +4,6 @@ import hashlib
 import os
 import platform
 import shlex
-from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,47 +12,43 @@ import numpy as np
 
 from panelsmith.cohort import Cohort, Source
 from panelsmith.model.panel_model import FILE_NAME
+from panelsmith.options.commands import AnalysisOptions
+from panelsmith.options.declaration import Declared, flag
+from panelsmith.options.run import Writing
 from panelsmith.results.common import Run
 from panelsmith.version import __version__
-from panelsmith.workflows.options import Scope, flag
-
-HOW = ("jobs", "memory", "scheduler")
-"""The options that change how a run is done, and nothing in its result."""
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
-_REPEATED = ("samples", "where", "merge", "rename", "derive", "prior", "comparator")
-_FILES = ("annotation", "background", "features_in")
 
 
 def describe_run(
-    command: str, data: Any, given: dict[str, Any], options: Scope, cohort: Cohort, model: Any
+    command: str, data: Any, options: AnalysisOptions, cohort: Cohort, model: Any
 ) -> Run:
-    """``given`` are the options that the caller set. Objects in memory appear by their type."""
-    defaults = {field.name: field.default for field in fields(options)}
+    """Objects in memory appear by their type."""
     words = ["panelsmith", command, *_each(_plain(model or [])), *_each(_plain(data))]
-    given = {name: value for name, value in given.items() if name != "named_as"}
-    for name, value in given.items():
-        plain = _plain(value)
-        if plain is True:
-            words.append(flag(name))
-        elif plain not in ([], defaults.get(name)) and name not in HOW:
-            values = _each(plain) if name in _REPEATED else [",".join(_each(plain))]
-            words += [word for value in values for word in (flag(name), value)]
-    versions = {"panelsmith": __version__, "python": platform.python_version()}
-    paths = [
-        Path(p).expanduser()
-        for name in _FILES
-        if isinstance(p := given.get(name), str | os.PathLike)
-    ]
+    for each in options.given():
+        if each.option.changes_result:
+            words += _words(each, _plain(getattr(options, each.name)))
+    files = [getattr(options, each.name) for each in options.given() if each.option.file]
+    paths = [Path(file).expanduser() for file in files if isinstance(file, str | os.PathLike)]
     if isinstance(model, str | os.PathLike):
         paths += [Path(model).expanduser(), Path(model, FILE_NAME).expanduser()]
+    versions = {"panelsmith": __version__, "python": platform.python_version()}
+    where_written = vars(Writing())
     return Run(
         command=shlex.join(words),
-        options={name: _plain(value) for name, value in (vars(options) | given).items()},
+        options={k: _plain(value) for k, value in vars(options).items() if k not in where_written},
         seed=int(options.seed),
         versions=versions | {name: version(name) for name in _LIBRARIES},
         inputs=[*cohort.sources, *(_source(path) for path in paths if path.is_file())],
     )
+
+
+def _words(each: Declared, value: Any) -> list[str]:
+    if value is True:
+        return [flag(each.name)]
+    uses = _each(value) if each.option.repeatable else [",".join(_each(value))]
+    return [word for use in uses for word in (flag(each.name), use)]
 
 
 def _source(path: Path) -> Source:

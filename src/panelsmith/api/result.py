@@ -3,41 +3,65 @@
 import html
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import msgspec
+import pandas as pd
 
 from panelsmith import atomic, progress
 from panelsmith.api.models import Model
 from panelsmith.errors import InputError
 from panelsmith.io.writing import read_back, write_table
 from panelsmith.model import panel_model
+from panelsmith.options.types import Location
+from panelsmith.pipeline.outputs import Output
 from panelsmith.results import schema
 from panelsmith.results.common import Analysis
-from panelsmith.workflows.outputs import Output
+
+if TYPE_CHECKING:
+    # A result passes attributes on to its record. To a type checker, it inherits the record's.
+    from panelsmith.results.classification import Classification
+    from panelsmith.results.common import Analysis as _Common
+    from panelsmith.results.external import External as _External
+    from panelsmith.results.multiclass import ClassPanel
+    from panelsmith.results.scan import Scan as _Scan
+    from panelsmith.results.survival import Overview, Survival
+
+    class _Classes(Classification, ClassPanel): ...  # type: ignore[misc]
+
+    class _Survival(Survival, Overview): ...  # type: ignore[misc]
+
+else:
+    _Common = _Classes = _Survival = _Scan = _External = object
 
 
-class Result:
+class Result(_Common):
     """Every key of ``results.json`` is an attribute: ``metrics``, ``permutation``, ``data``...
 
     ``record`` holds them all as a frozen dataclass. ``panel``, ``predictions`` and ``table`` (of a
     scan or an overview) are DataFrames.
     """
 
+    command: ClassVar[str]
+    kinds: ClassVar[tuple[str, ...]]
+    """The values of ``kind`` in the records that its command writes."""
+
     def __init__(self, output: Output) -> None:
         self.output = output
         self.record: Analysis = output.record
-        self.parts = {name: Result(part) for name, part in output.parts.items()}
+        self.parts = {name: result_of(part) for name, part in output.parts.items()}
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name in ("record", "output"):
-            raise AttributeError(name)
-        tables = self.output.tables
-        if name == "table" and len(tables) == 1:
-            return next(iter(tables.values()))
-        if name in tables and name != "scan":
-            return tables[name]
-        return getattr(self.record, name)
+    if not TYPE_CHECKING:  # or a type checker would accept any name
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("_") or name in ("record", "output"):
+                raise AttributeError(name)
+            tables = self.output.tables
+            if name == "table" and self.record.kind in tables:
+                return tables[self.record.kind]
+            if name in tables and name != "scan":
+                return tables[name]
+            return getattr(self.record, name)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.output.tables, *(f.name for f in fields(self.record))]
@@ -60,7 +84,7 @@ class Result:
         style = "width: 100%; height: 48rem; border: 0"
         return f'<iframe title="panelsmith report" style="{style}" srcdoc="{page}"></iframe>'
 
-    def save(self, out: str | Path, *, force: bool = False) -> Path:
+    def save(self, out: Location, *, force: bool = False) -> Path:
         """Write the report, results.json, the tables and the model; return the report's path."""
         target = Path(out).expanduser()
         with atomic.new_folder(target, force=force) as folder, progress.step("Writing the report"):
@@ -84,10 +108,54 @@ class Result:
             part._write(folder / name)
 
 
-def load_result(folder: str | Path) -> Result:
+class ClassifyResult(Result, _Classes):  # type: ignore[misc]
+    """What ``classify`` returns."""
+
+    command = "classify"
+    kinds = ("classification", "multiclass")
+    panel: pd.DataFrame
+    predictions: pd.DataFrame
+    draws: pd.DataFrame
+
+
+class SurvivalResult(Result, _Survival):  # type: ignore[misc]
+    """What ``survival`` returns: a signature, or an overview with its ``table`` and ``parts``."""
+
+    command = "survival"
+    kinds = ("survival", "overview")
+    panel: pd.DataFrame
+    predictions: pd.DataFrame
+    combinations: pd.DataFrame
+    table: pd.DataFrame
+
+
+class ScanResult(Result, _Scan):
+    """What ``scan`` returns."""
+
+    command = "scan"
+    kinds = ("scan",)
+    table: pd.DataFrame
+
+
+class ValidationResult(Result, _External):
+    """What ``validate`` returns."""
+
+    command = "validate"
+    kinds = ("validation",)
+    panel: pd.DataFrame
+    predictions: pd.DataFrame
+
+
+def result_of(output: Output) -> Result:
+    """The result of the kind that ``output`` is."""
+    kind = vars(output.record)["kind"]
+    return next(each for each in Result.__subclasses__() if kind in each.kinds)(output)
+
+
+def load_result(folder: Location) -> Result:
     """Open a saved analysis again, from its folder or its ``results.json``."""
     path = Path(folder).expanduser()
-    return Result(_load(path.parent if path.is_file() else path))
+    return result_of(_load(path.parent if path.is_file() else path))
 
 
 def _load(folder: Path) -> Output:

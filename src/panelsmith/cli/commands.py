@@ -7,7 +7,9 @@ import typer
 
 import panelsmith as ps
 from panelsmith.cli import terminal
-from panelsmith.cli.flags import IMAGES, PANEL, READING, RUN, SCOPE, takes
+from panelsmith.cli.flags import Json, Quiet, takes
+from panelsmith.options import commands
+from panelsmith.options.reading import Reading
 
 app = typer.Typer(
     help=ps.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
@@ -44,14 +46,14 @@ def _analysis(name: str, *arguments: Any, quiet: bool, out: str | None, **option
 
 
 @app.command()
-@takes("out force jobs quiet")
+@takes(commands.DemoOptions, Quiet)
 def demo(**options: Any) -> None:
     """An offline tour: a simulated methylation cohort, and real cytology data."""
     _analysis("demo", **options)
 
 
 @app.command()
-@takes(f"{READING} json")
+@takes(Reading, Json)
 def inspect(data: Data, **options: Any) -> None:
     """Show what was read: assay, shape, missingness, sample columns and their values."""
     as_json = options.pop("json")
@@ -61,32 +63,28 @@ def inspect(data: Data, **options: Any) -> None:
 
 
 @app.command()
-@takes(
-    f"{SCOPE} {PANEL} {IMAGES} {RUN} positive negative min_delta background threshold prior "
-    "prevalence comparator",
-    required="label",
-)
+@takes(commands.ClassifyOptions, Quiet)
 def classify(data: Data, **options: Any) -> None:
     """Build and validate a diagnostic panel."""
     _analysis("classify", data, **options)
 
 
 @app.command()
-@takes(f"{SCOPE} {PANEL} {RUN} endpoint time event by horizon rank_by")
+@takes(commands.SurvivalOptions, Quiet)
 def survival(data: Data, **options: Any) -> None:
     """Build and validate a prognostic signature."""
     _analysis("survival", data, **options)
 
 
 @app.command()
-@takes(f"{SCOPE} {RUN} label positive negative endpoint time event")
+@takes(commands.ScanOptions, Quiet)
 def scan(data: Data, **options: Any) -> None:
     """Test every feature against a label or an endpoint, with FDR."""
     _analysis("scan", data, **options)
 
 
 @app.command()
-@takes(f"{READING} backbone horizon out force quiet")
+@takes(commands.PredictOptions, Quiet)
 def predict(model: ModelPath, data: Data, **options: Any) -> None:
     """Score new samples. --out is a folder or a .tsv or .csv file (predictions.tsv)."""
     quiet, out = options.pop("quiet"), options.pop("out") or "predictions.tsv"
@@ -106,17 +104,14 @@ def predict(model: ModelPath, data: Data, **options: Any) -> None:
 
 
 @app.command()
-@takes(
-    f"{READING} {RUN} label positive negative endpoint time event horizon subgroup group batch "
-    "study annotation features_in keep_masked rediscover shared_ids backbone"
-)
+@takes(commands.ValidateOptions, Quiet)
 def validate(model: ModelPath, data: Data, **options: Any) -> None:
     """Test a saved model on an independent cohort."""
     _analysis("validate", model, data, **options)
 
 
 @app.command()
-@takes(f"{READING} force quiet", required="out")
+@takes(commands.ConvertOptions, Quiet)
 def convert(data: Data, **options: Any) -> None:
     """Read and join data once, and store it as h5ad."""
     quiet = options.pop("quiet")
@@ -129,7 +124,7 @@ def convert(data: Data, **options: Any) -> None:
 
 
 @app.command()
-@takes("quiet")
+@takes(Quiet)
 def fetch(
     accessions: Annotated[list[str], typer.Argument(help="GSE66695, TCGA-BRCA or manifest:450k.")],
     **options: Any,

@@ -14,8 +14,8 @@ from panelsmith import progress
 from panelsmith.errors import InputError, Notice, listing
 
 if TYPE_CHECKING:
+    from panelsmith.describe.inspection import Inspection
     from panelsmith.model.panel_model import PanelModel
-    from panelsmith.workflows.inspection import Inspection
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

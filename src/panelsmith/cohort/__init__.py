@@ -11,7 +11,6 @@ from panelsmith.cohort.cohort import (
     Source,
 )
 from panelsmith.cohort.names import (
-    Names,
     as_list,
     by_key,
     column_key,
@@ -20,6 +19,7 @@ from panelsmith.cohort.names import (
     text_key,
     value_key,
 )
+from panelsmith.options.types import Names
 
 __all__ = [
     "ASSAYS",

@@ -10,16 +10,14 @@ import pandas as pd
 
 from panelsmith.arrays import Ints
 from panelsmith.errors import InputError, listing
-
-Names = str | Sequence[str]
-"""Several names: a list, or one text with commas."""
+from panelsmith.options.types import Values
 
 _PUNCTUATION = r"[\s_.\-]+"
 _WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0+$")
 _STOP = re.compile(r"(?<=[^\W\d_]{2})[.,;]$")  # after a word, so that `n.a.` stays
 
 
-def as_list(names: Names | None) -> list[str]:
+def as_list(names: Values | None) -> list[str]:
     """The distinct names of an option, in the order given."""
     if names is None:
         return []

@@ -1,5 +1,5 @@
 """Readers of users' files and of public archives, and the writers of tables and h5ad."""
 
-from panelsmith.io.reading import read
+from panelsmith.io.reading import load, read
 
-__all__ = ["read"]
+__all__ = ["load", "read"]

@@ -14,7 +14,7 @@ from panelsmith.clinical.cells import one_spelling
 from panelsmith.cohort import Assay, Cohort, Names, by_key, column_key
 from panelsmith.errors import InputError
 from panelsmith.io import limits
-from panelsmith.io.genes.lengths import Lengths, read_lengths
+from panelsmith.io.genes.lengths import read_lengths
 from panelsmith.io.genes.units import harmonized, unit_named
 from panelsmith.io.h5ad import from_anndata
 from panelsmith.io.identifiers import distinct, file_stem
@@ -27,31 +27,18 @@ from panelsmith.io.matrices.matrix import read_matrix
 from panelsmith.io.parsing.formats import Table, is_workbook
 from panelsmith.io.parsing.layout import NoHeaderError
 from panelsmith.io.samples.join import join_to_studies, read_sheet
-from panelsmith.io.samples.selection import Rules, derived, renamed, selected
+from panelsmith.io.samples.selection import derived, renamed, selected
 from panelsmith.io.samples.studies import pool
 from panelsmith.io.tcga import with_hygiene
+from panelsmith.options.keywords import keywords
+from panelsmith.options.reading import Reading, ReadOptions
+from panelsmith.options.types import Data
 
 _MOST_CLASSES = 50
 
 
-def read(
-    data: Any,
-    *,
-    samples: Table | Sequence[Table] | None = None,
-    id: str | None = None,
-    sheet: str | None = None,
-    columns: Names | None = None,
-    assay: str | None = None,
-    where: Rules = None,
-    merge: Rules = None,
-    rename: Rules = None,
-    derive: Rules = None,
-    orientation: str | None = None,
-    lengths: Lengths | None = None,
-    to: str | None = None,
-    named_as: Sequence[str] = (),
-    memory: str | int | None = None,
-) -> Cohort:
+@keywords(ReadOptions)
+def read(data: Data, options: ReadOptions) -> Cohort:
     """Read measurements, join their sample sheets, and choose samples.
 
     Parameters
@@ -59,54 +46,45 @@ def read(
     data
         A file, a folder, an accession, ``NAME=PATH``, a DataFrame, an AnnData or a Cohort; or a
         list of these, as studies to be joined on their shared features.
-    samples
-        Sample sheets: paths or DataFrames.
-    id
-        The identifier column of the sheets or of a clinical table, where it is not found unasked.
-    sheet
-        The worksheet of the sample sheets or, if none of them is a workbook, of the data.
-    columns
-        Names for the columns of a table without a header.
-    assay : {"beta", "m-value", "counts", "rpkm", "table"}, optional
-        What the numbers are; inferred by default.
-    where, merge, rename, derive
-        One rule or a list: ``COL=A,B``, ``COL!=A`` or ``STUDY:COL=A``; ``COL:NEW=A,B``;
-        ``OLD=NEW``; ``COL=REGEX`` or ``STUDY:COL=REGEX``.
-    orientation : {"features", "samples"}, optional
-        What the rows are, where the identifiers and the sheets do not tell.
-    lengths
-        Genes with their lengths and other identifiers: a table, a GTF, a mapping, or
-        ``ensembl:grch38`` or ``grch37``. A GTF and Ensembl give exonic lengths, or the genes' spans
-        if followed by ``:gene-body``.
-    to : {"rpkm"}, optional
-        The unit to convert counts to. Counts beside a study in RPKM are converted unasked.
-    named_as
-        A model's features. The same genes under other identifiers take these names, and a table
-        gets each ``column=level`` among them.
-    memory
-        A budget such as ``2GB``; by default what is free. The values of an h5ad from ``convert``
-        stay on disk, as `DiskValues`, if they would take more than a third of it.
+
+    Returns
+    -------
+    Cohort
+        The values of an h5ad from ``convert`` stay on disk if they would take more than a third
+        of ``memory``.
 
     Raises
     ------
     InputError
         For any fault of the input, with its cause and its fix.
     """
+    return load(data, options, options.named_as)
+
+
+def load(data: Data, options: Reading | None = None, named_as: Sequence[str] = ()) -> Cohort:
+    """``read``, for a command that has its options already."""
+    options = options or Reading()
     studies = [_named(item, number) for number, item in enumerate(_listed(data), 1)]
     if not studies:
         raise InputError("No data was given; name a file, a folder or an accession.")
-    with limits.budget(memory):
-        unit, genes = unit_named(to), None if lengths is None else read_lengths(lengths)
-        names, items = distinct(name for name, _ in studies), [item for _, item in studies]
-        layout = {"orientation": orientation, "id": id, "expected": named_as}
-        cohorts = _with_sheets(items, samples, assay_named(assay), sheet, columns, layout)
-        cohorts = [with_hygiene(cohort) for cohort in renamed(cohorts, rename)]
+    with limits.budget(options.memory):
+        unit = unit_named(options.to)
+        genes = None if options.lengths is None else read_lengths(options.lengths)
+        names = distinct(name for name, _ in studies)
+        items = [item for _, item in studies]
+        layout = {"orientation": options.orientation, "id": options.id, "expected": named_as}
+        assay = assay_named(options.assay)
+        cohorts = _with_sheets(
+            items, options.samples, assay, options.sheet, options.columns, layout
+        )
+        cohorts = [with_hygiene(cohort) for cohort in renamed(cohorts, options.rename)]
         cohorts = harmonized(cohorts, names, genes, unit, named_as)
         cohort = _pooled(cohorts, names) if len(cohorts) > 1 else cohorts[0]
     if not len(cohort.samples):
         reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in cohort.excluded))
         raise InputError(f"Every sample was left out ({reasons}); check the data and its sheets.")
-    cohort = selected(_with_subtype(_spelled_alike(derived(cohort, derive))), merge, where)
+    cohort = _with_subtype(_spelled_alike(derived(cohort, options.derive)))
+    cohort = selected(cohort, options.merge, options.where)
     return reencoded(cohort, named_as)
 
 

@@ -66,7 +66,7 @@ class Matrix:
         return replace(self, _rows=self._rows[rows])
 
     def only(self, features: Ints) -> Self:
-        """Offer only these features."""
+        """FeatureFilter only these features."""
         return replace(self, features=np.sort(features).astype(np.uint32))
 
     def holding(self, features: Ints, values: Floats) -> Self:

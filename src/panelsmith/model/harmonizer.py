@@ -5,14 +5,15 @@ a label in its design would be needed for the very samples that are to be predic
 """
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 
 from panelsmith.arrays import Bools, Floats
 from panelsmith.model.scorers import Stored
+from panelsmith.options.features import Harmonization
 
-Method = Literal["rank", "minmax", "combat", "reference-combat", "per-study"]
+Method = Harmonization
 METHODS: tuple[Method, ...] = get_args(Method)
 ADAPTING = ("reference-combat", "per-study")
 LEAST_TO_ADAPT = 5

@@ -12,8 +12,8 @@ from panelsmith.arrays import Floats
 from panelsmith.kernels.convolution import STRIDE
 from panelsmith.model.layers import Backward, Convolution, Dense, Layer, MaxPool, ReLU
 from panelsmith.model.scorers import Stored
+from panelsmith.options.images import MAX_SIZE, MIN_SIZE
 
-MIN_SIZE, MAX_SIZE = 16, 512
 _MAX_WIDTH = 512
 _BATCH = 32
 

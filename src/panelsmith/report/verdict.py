@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from panelsmith.report import words
+from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External, Rediscovery
 from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.scan import Scan, ScanSummary
 from panelsmith.results.survival import Entry, Overview, Survival
-from panelsmith.validation.estimate import Estimate, Metrics
 
 LEAST_PERMUTATIONS = 19  # with fewer, p cannot reach 0.05
 

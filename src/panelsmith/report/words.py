@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.data import Data
 from panelsmith.results.markers import Located
 from panelsmith.results.survival import YEAR
-from panelsmith.validation.estimate import Estimate
 
 ABSENT = "\N{EN DASH}"
 ASSAYS = {

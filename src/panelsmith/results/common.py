@@ -8,11 +8,11 @@ import numpy as np
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Source
 from panelsmith.errors import Notice
+from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.data import Data
 from panelsmith.results.images import ImageFindings
 from panelsmith.results.markers import Landscape, Marker
 from panelsmith.results.studies import Studies
-from panelsmith.validation.estimate import Estimate, Metrics
 
 FORMAT = 1
 

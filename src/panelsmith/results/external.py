@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.classification import Confusion
 from panelsmith.results.common import Analysis, Curve, Subgroup
 from panelsmith.results.markers import Located
 from panelsmith.results.multiclass import ClassResult
 from panelsmith.results.survival import CalibrationPoint, LogRank, RiskGroup, TimeRoc
 from panelsmith.results.utility import CalibrationBin
-from panelsmith.validation.estimate import Estimate, Metrics
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +109,7 @@ class External(Analysis):
     no_call: list[str]
     coverage: float  # the share of the panel, by weight, that the cohort measures
     panel: list[Transfer]
-    calibration: list[Calibration]
+    calibration: list[Calibration] = field(default_factory=list)
     subgroups: list[Subgroup]
     two_classes: TwoClasses | None = None
     several_classes: SeveralClasses | None = None

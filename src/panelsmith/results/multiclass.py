@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from panelsmith.resampling.estimate import Metrics
 from panelsmith.results.common import Curve, PanelAnalysis
 from panelsmith.results.scan import ScanSummary
-from panelsmith.validation.estimate import Metrics
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.common import Curve
-from panelsmith.validation.estimate import Estimate
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -50,9 +50,9 @@ class Scan(Analysis):
     """A scan of classes (``label``) or of survival (``endpoint``)."""
 
     kind: Literal["scan"] = "scan"
-    label: str | None
-    endpoint: str | None
-    positive: str | None
-    negative: str | None
+    label: str | None = None
+    endpoint: str | None = None
+    positive: str | None = None
+    negative: str | None = None
     scan: ScanSummary
     landscape: Landscape

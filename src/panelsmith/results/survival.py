@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.common import Analysis, Curve, PanelAnalysis
 from panelsmith.results.data import Data
 from panelsmith.results.scan import ScanSummary
-from panelsmith.validation.estimate import Estimate, Metrics
 
 YEAR = {"days": 365.25, "months": 12.0, "years": 1.0}
 

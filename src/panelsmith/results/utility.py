@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from panelsmith.validation.estimate import Estimate
+from panelsmith.resampling.estimate import Estimate
 
 PEOPLE = 100_000
 

@@ -96,7 +96,7 @@ def _joined(cohort: Cohort, path: Path) -> Cohort:
 
 
 def _with_subtypes(cohort: Cohort) -> Cohort:
-    """The Pan-Cancer Atlas's selected subtype. Its ids are patients, samples or aliquots."""
+    """The Pan-Cancer Loci's selected subtype. Its ids are patients, samples or aliquots."""
     samples = cohort.samples
     try:
         sheet = read_sheet(download(_SUBTYPES))

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 import msgspec
 import pandas as pd
@@ -19,11 +18,10 @@ from panelsmith.io.archives.cache import parsed_once
 from panelsmith.io.genes.catalogue import catalogue
 from panelsmith.io.identifiers import GENE_LENGTH, ROW_NUMBER, counts_rows
 from panelsmith.io.parsing.files import opened, source_of
-from panelsmith.io.parsing.formats import Table
 from panelsmith.io.parsing.layout import NoHeaderError
 from panelsmith.io.tables import read_table
+from panelsmith.options.types import Lengths
 
-Lengths: TypeAlias = Table | pd.Series | Mapping[str, float]
 _Genes = list[tuple[str, str | None, int, int]]
 """Each gene's id, symbol, exonic length and span."""
 

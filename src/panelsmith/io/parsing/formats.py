@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -15,8 +14,8 @@ from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.files import Contents, opened
 from panelsmith.io.parsing.grid import CELLS_AT_ONCE, FrameGrid, Grid, parts_of
 from panelsmith.io.parsing.workbooks import worksheet
+from panelsmith.options.types import Table
 
-Table: TypeAlias = str | Path | pd.DataFrame
 _WORKBOOK = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 
 

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from panelsmith.report import words
 from panelsmith.report.figures.labels import Label, Style
-from panelsmith.validation.estimate import Estimate
+from panelsmith.resampling.estimate import Estimate
 
 HALF, WIDE = 252.0, 518.0  # a journal's one and two columns
 FONT, SMALL, ROW = 8.0, 7.0, 12.0

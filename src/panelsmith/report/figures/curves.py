@@ -25,8 +25,8 @@ from panelsmith.report.figures.canvas import (
     whiskers,
     write,
 )
+from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.common import Curve
-from panelsmith.validation.estimate import Estimate
 
 LINES = ("-", "--", "-.", ":")
 _MOST_NARROW, _MOST_WRITTEN = 4, 16  # classes

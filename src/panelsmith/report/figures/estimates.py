@@ -25,8 +25,8 @@ from panelsmith.report.figures.canvas import (
     whiskers,
     write,
 )
+from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.common import FoldScore, Permutation, SizePoint
-from panelsmith.validation.estimate import Estimate
 
 
 def intervals(

@@ -22,8 +22,8 @@ from panelsmith.report.figures.canvas import (
 )
 from panelsmith.report.figures.estimates import intervals
 from panelsmith.report.figures.ticks import place
+from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, RiskGroup
-from panelsmith.validation.estimate import Estimate
 
 _MOST_MARKS = 400
 _WIDEST_RATIO = 1e3

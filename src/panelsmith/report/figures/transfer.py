@@ -9,8 +9,8 @@ from panelsmith.report import words
 from panelsmith.report.figures import bars
 from panelsmith.report.figures.canvas import BLUE, QUIET, RED, Key, guide
 from panelsmith.report.figures.estimates import intervals
+from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.external import Transfer
-from panelsmith.validation.estimate import Estimate
 
 
 def effects(panel: Sequence[Transfer]) -> Axes:

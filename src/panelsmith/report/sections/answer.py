@@ -6,11 +6,11 @@ from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Cautions, Fact, Facts, Text
 from panelsmith.report.sections.classes import MEANINGS, weak_spots
 from panelsmith.report.sections.scales import adapts
+from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.survival import Survival
-from panelsmith.validation.estimate import Estimate, Metrics
 
 _MOST_NAMES = 12
 _STEADY = 0.5  # of the folds

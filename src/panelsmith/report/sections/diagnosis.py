@@ -7,9 +7,9 @@ from panelsmith.report.blocks import Basis, Block, Chart
 from panelsmith.report.figures import curves
 from panelsmith.report.sections.performance import metrics_table
 from panelsmith.report.sections.trust import fold_chart
+from panelsmith.resampling.estimate import Metrics
 from panelsmith.results.classification import Classification, Confusion
 from panelsmith.results.common import Curve
-from panelsmith.validation.estimate import Metrics
 
 
 def performance(record: Classification) -> Iterator[Block]:

@@ -8,12 +8,12 @@ from panelsmith.report.sections import images, posterior, utility
 from panelsmith.report.sections.account import by_reason
 from panelsmith.report.sections.recipes import recipe
 from panelsmith.report.sections.scales import METHODS, preparation, scale
+from panelsmith.resampling.intervals import INFLATION
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis, PanelAnalysis, Procedure
 from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Survival
-from panelsmith.validation.intervals import INFLATION
 
 
 def of_panel(record: Classification | ClassPanel | Survival) -> Iterator[Block]:

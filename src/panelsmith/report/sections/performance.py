@@ -5,10 +5,10 @@ from itertools import groupby
 
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Row, Table, filled
+from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import PanelAnalysis, Subgroup
 from panelsmith.results.multiclass import ClassPanel
-from panelsmith.validation.estimate import Estimate, Metrics
 
 _INTERVAL = "95% interval"
 

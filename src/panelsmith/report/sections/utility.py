@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text
 from panelsmith.report.figures import utility as figures
+from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.classification import Classification
 from panelsmith.results.utility import PEOPLE, Consequences, Strategy
-from panelsmith.validation.estimate import Estimate
 
 
 def decisions(record: Classification) -> Iterator[Block]:

@@ -1,0 +1,82 @@
+"""What every analysis does around its pipeline: read, budget, run and save."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from panelsmith import atomic, io
+from panelsmith.api.provenance import describe_run
+from panelsmith.api.result import Result
+from panelsmith.cohort import Cohort
+from panelsmith.errors import InputError
+from panelsmith.execution import budget
+from panelsmith.execution.checkpoints import resumable
+from panelsmith.execution.cluster import connected
+from panelsmith.io import limits
+from panelsmith.io.archives.addresses import cache_folder
+from panelsmith.options.commands import AnalysisOptions
+from panelsmith.options.images import Backbone
+from panelsmith.options.model import Modelling
+from panelsmith.options.types import Data
+from panelsmith.parallel import Pool, worker_count, workers
+from panelsmith.pipeline.outputs import Output
+from panelsmith.results.common import Run
+
+Given = TypeVar("Given", bound=AnalysisOptions)
+Kind = TypeVar("Kind", bound=Result)
+_USUAL_TOP = 2_000  # the widest default screen, which sizes a thread's memory
+
+
+def analyse(
+    kind: type[Kind],
+    pipeline: Callable[[Cohort, Given, Run, Pool], Output],
+    data: Data,
+    options: Given,
+    *,
+    model: Any = None,
+    named_as: Sequence[str] = (),
+) -> Kind:
+    """Check the output folder before reading anything, then run and save.
+
+    ``model`` is a frozen one as the caller named it, and ``named_as`` are its features.
+    """
+    if options.out is not None:
+        atomic.check_folder(Path(options.out).expanduser(), force=options.force)
+    memory = limits.parse_memory(options.memory)
+    with ExitStack() as stack:
+        cluster = stack.enter_context(connected(options.scheduler)) if options.scheduler else None
+        cohort = io.load(data, options, named_as)
+        if cohort.images and not isinstance(options, Backbone):
+            raise InputError(f"{kind.command} does not take images; classify does.")
+        if cohort.images:  # their features are made later
+            stack.enter_context(limits.budget(memory))
+        run = describe_run(kind.command, data, options, cohort, model)
+        top = options.part(Modelling).top or _USUAL_TOP
+        share = budget.divide(memory, cohort, top, worker_count(options.jobs))
+        threads = stack.enter_context(workers(share.jobs))
+        executor: Executor = cluster or threads
+        if _is_plain([data, model, *vars(options).values()]):  # so the checksums tell the inputs
+            checkpoints = resumable(executor, cache_folder() / "runs", _key(run, options))
+            executor = stack.enter_context(checkpoints)
+        pool = Pool(executor, cluster.slots if cluster else share.jobs, share.unit_memory)
+        result = kind(pipeline(cohort, options, run, pool))
+        if options.out is not None:
+            result.save(options.out, force=options.force)
+    return result
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return value is None or isinstance(value, str | int | float | os.PathLike)
+
+
+def _key(run: Run, options: AnalysisOptions) -> bytes:
+    deciding = [each.name for each in options.declared() if each.option.changes_result]
+    values = [run.options[name] for name in deciding]
+    return msgspec.json.encode([run.command, values, run.versions, run.inputs])

@@ -1,0 +1,179 @@
+"""One test for each feature on all samples, as a table and as the figures' points."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.describe.loci import Loci
+from panelsmith.errors import Notice, listing
+from panelsmith.prepare.stages import Prepared
+from panelsmith.results.scan import Hit, Points, ScanSummary
+from panelsmith.stats.fdr import benjamini_hochberg
+
+FDR = 0.05
+_PAIRED = 1 / 3
+_HITS = 20
+_CELLS = 220  # a side of the grid that thins the points
+_UNITS = {"beta": "beta", "m-value": "M-value", "counts": "log2 CPM", "rpkm": "log2 RPKM"}
+
+
+@dataclass(frozen=True, eq=False)
+class Tests:
+    """``table`` is indexed by the features' positions in the cohort, with scan.tsv's numbers."""
+
+    table: pd.DataFrame
+    test: str
+    effect: str
+    covariates: list[str]
+    paired_by: str | None
+    notices: list[Notice]
+
+
+def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> Tests:
+    """Moderated tests, ``adjusted`` for covariates and groups or plain."""
+    from panelsmith.stats.linear import linear_scan
+
+    classes = prepared.strata
+    rows, blocks, notices = _design(prepared) if adjusted else (np.arange(len(classes)), None, [])
+    covariates, names = _adjustment(prepared, rows) if adjusted else (None, [])
+    found = linear_scan(
+        prepared.x.rows(rows),
+        classes[rows],
+        blocks=blocks,
+        covariates=covariates,
+        pool=pool,
+    )
+    two = found.effect.shape[1] == 1
+    widest = np.arange(len(found.p)), np.nan_to_num(np.abs(found.effect)).argmax(axis=1)
+    statistic = found.t[:, 0] if two else found.f
+    table = _table(
+        prepared, found.effect[widest], found.se[widest], statistic, found.p, found.status
+    )
+    unit = "harmonised value" if prepared.harmonizer else _UNITS.get(prepared.data.assay, "value")
+    return Tests(
+        table.assign(f=found.ordinary_f, f_p=found.ordinary_p) if adjusted else table,
+        "moderated t" if two else "moderated F",
+        f"difference in mean {unit}",
+        names,
+        " and ".join(prepared.grouped_by) if blocks is not None else None,
+        notices,
+    )
+
+
+def _design(prepared: Prepared) -> tuple[Ints, Ints | None, list[Notice]]:
+    """The rows to test and their blocks: groups, if a third of the samples' hold several classes.
+
+    A specimen counts once, and not at all if its copies disagree on the class.
+    """
+    problem, classes = prepared.problem, pd.Series(prepared.strata)
+    agreed = classes.groupby(problem.replicates).transform("nunique").to_numpy() == 1
+    rows, notices = _one_of_each(prepared, problem.replicates, np.flatnonzero(agreed))
+    groups = problem.groups[rows]
+    mixed = classes[rows].groupby(groups).transform("nunique").to_numpy() > 1
+    if not mixed.any() or mixed.mean() < _PAIRED:
+        rows, notices = _one_of_each(prepared, problem.groups, rows)
+        return rows, None, notices
+    message = (
+        f"The test is within groups, so the {np.sum(~mixed):,} samples whose group has one class "
+        "only say nothing about the difference between classes."
+    )
+    return rows, groups, notices + [Notice("unpaired", message)] * (not mixed.all())
+
+
+def _one_of_each(prepared: Prepared, groups: Ints, rows: Ints) -> tuple[Ints, list[Notice]]:
+    """The first of ``rows`` in each group: counting the others too would make every p too small."""
+    rows = np.sort(rows[np.unique(groups[rows], return_index=True)[1]])
+    spare = prepared.samples.index.delete(rows)
+    message = f"Samples that repeat a patient or a specimen were not tested: {listing(spare)}."
+    return rows, [Notice("one-per-group", message)] if len(spare) else []
+
+
+def _adjustment(prepared: Prepared, rows: Ints) -> tuple[Floats, list[str]]:
+    """The covariates' terms, then indicators of the studies and batches; and their names."""
+    names, terms = [each.name for each in prepared.covariates], [prepared.problem.covariates[rows]]
+    for name in dict.fromkeys([prepared.study, prepared.batch]):
+        if name and name not in names and prepared.samples[name].nunique() > 1:
+            cells = prepared.samples[name].iloc[rows].fillna("")
+            terms.append(pd.get_dummies(cells, drop_first=True).to_numpy(float))
+            names.append(name)
+    return np.hstack(terms), names
+
+
+def scan_survival(prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> Tests:
+    from panelsmith.stats.cox import cox_scan
+
+    problem = prepared.problem
+    rows, notices = _one_of_each(prepared, problem.groups, np.arange(len(problem.y)))
+    time, event = problem.y[rows].T
+    covariates, names = _adjustment(prepared, rows) if adjusted else (None, [])
+    found = cox_scan(prepared.x.rows(rows), time, event > 0, covariates, pool)
+    table = _table(prepared, found.effect, found.se, found.z, found.p, found.status)
+    return Tests(table, "Cox Wald", "log hazard ratio", names, None, notices)
+
+
+def _table(
+    prepared: Prepared, effect: Floats, se: Floats, statistic: Floats, p: Floats, status: object
+) -> pd.DataFrame:
+    columns = {"effect": effect, "se": se, "statistic": statistic, "p": p}
+    columns |= {"fdr": benjamini_hochberg(p)}
+    return pd.DataFrame(columns | {"status": status}, prepared.x.features)
+
+
+def summarize(tests: Tests, loci: Loci, named: Ints | None, fdr: float = FDR) -> ScanSummary:
+    """``named`` features are marked in the figures; by default the top hits."""
+    tested = tests.table[tests.table["p"].notna()]
+    hits = tested.nsmallest(_HITS, "p")
+    named = hits.index.to_numpy() if named is None else named[:_HITS]
+    passing = tested["p"][tested["fdr"] <= fdr]
+    height = -np.log10(tested["p"].clip(lower=1e-300))
+    place, ends = _along_genome(loci)
+    numbers = hits[["effect", "se", "p", "fdr"]].to_dict("records")
+    return ScanSummary(
+        test=tests.test,
+        effect=tests.effect,
+        covariates=tests.covariates,
+        paired_by=tests.paired_by,
+        status={str(k): int(n) for k, n in tests.table["status"].value_counts().items()},
+        fdr=fdr,
+        n_significant=len(passing),
+        p_cutoff=float(passing.max()) if len(passing) else None,
+        p_histogram=np.histogram(tested["p"], 20, (0, 1))[0].tolist(),
+        hits=[Hit(**a, **b) for a, b in zip(loci.located(hits.index), numbers, strict=True)],
+        volcano=_thinned(tested["effect"].to_numpy(), height, named, loci),
+        manhattan=_thinned(place[tested.index], height, named, loci) if ends else None,
+        chromosomes=ends,
+    )
+
+
+def _along_genome(loci: Loci) -> tuple[Floats, dict[str, float]]:
+    """Each feature's place in megabases, chromosomes end to end, and where each of those ends."""
+    if not loci.mapped:
+        return np.empty(0), {}
+    chromosome, names = pd.factorize(loci.table["chromosome"])
+    position = loci.table["position"].to_numpy(float, na_value=np.nan) / 1e6
+    short = [name.removeprefix("chr") for name in names]
+    order = sorted(range(len(short)), key=lambda k: (not short[k].isdigit(), short[k].zfill(3)))
+    lengths = pd.Series(position).groupby(chromosome).max().fillna(0)[order]
+    starts = (lengths.cumsum() - lengths).reindex(chromosome).to_numpy()
+    return starts + position, {short[k]: round(end, 3) for k, end in lengths.cumsum().items()}
+
+
+def _thinned(x: Floats, height: pd.Series, named: Ints, loci: Loci) -> Points:
+    """One feature for each cell of a fine grid, and the named ones."""
+    known = np.flatnonzero(~np.isnan(x))
+    features, x, y = height.index.to_numpy()[known], x[known], height.to_numpy()[known]
+    if len(x):
+        column, row = (((v - v.min()) / (np.ptp(v) or 1) * _CELLS).astype(int) for v in (x, y))
+        owner = np.full((_CELLS + 1) ** 2, -1)
+        owner[column * (_CELLS + 1) + row] = np.arange(len(x))
+        kept = np.union1d(owner[owner >= 0], np.flatnonzero(np.isin(features, named)))
+        features, x, y = features[kept], x[kept], y[kept]
+    at = pd.Index(features).get_indexer(named)
+    return Points(
+        x=[float(f"{value:.5g}") for value in x],
+        minus_log10_p=y.round(3).tolist(),
+        names={loci.ids[j]: int(k) for j, k in zip(named, at, strict=True) if k >= 0},
+    )

@@ -1,0 +1,165 @@
+"""A panel's markers as an assay designer needs them. Nothing here feeds back into the model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.describe.loci import Loci
+from panelsmith.errors import Notice, listing
+from panelsmith.learners.base import Frozen
+from panelsmith.learners.matrix import Matrix
+from panelsmith.model.classes import ClassScorers
+from panelsmith.model.scorers import LinearScorer
+from panelsmith.prepare.stages import Prepared
+from panelsmith.resampling.fits import training_set
+from panelsmith.resampling.task import Problem
+from panelsmith.results.markers import Marker, Substitute
+
+NEIGHBOURHOOD = 1_000
+MIN_CORRELATION = 0.7
+_DETAILED = 50
+_SUBSTITUTES = 3
+
+
+def contrasts(problem: Problem) -> Floats:
+    """Weights (outputs, rows) that give a standardised feature's correlation with the outcome."""
+    rows = np.arange(len(problem.y))
+    plain = replace(problem, covariates=problem.covariates[:, :0])
+    residuals = np.array(
+        [each.residual for each in training_set(plain, rows, rows[None], 0).baselines]
+    )
+    return np.asarray(residuals / residuals.std(axis=1, keepdims=True) / len(rows))
+
+
+def associations(problem: Problem, x: Matrix, features: Ints) -> Floats:
+    """Shape (outputs, features)."""
+    return np.asarray(contrasts(problem) @ x.standardized(features)[0].T)
+
+
+class Correlations:
+    """One pass over the features: how each goes with the outcome, and with the first markers.
+
+    ``associations`` has a row for each output; ``association`` is each feature's strongest.
+    """
+
+    def __init__(self, prepared: Prepared, panel: Ints) -> None:
+        x, outputs = prepared.x, prepared.problem.outputs
+        markers = x.standardized(panel[:_DETAILED])[0] / x.n_rows
+        probes = np.vstack([contrasts(prepared.problem), markers]).astype(np.float32)
+        self.associations = np.zeros((outputs, len(prepared.ids)), np.float32)
+        outside = ~np.isin(np.arange(len(prepared.ids)), panel)
+        self._alike: list[list[tuple[float, int]]] = [[] for _ in panel]
+        for features in x.blocks():
+            correlation = probes @ x.standardized(features)[0].T
+            self.associations[:, features] = correlation[:outputs]
+            alike = (correlation[outputs:] >= MIN_CORRELATION) & outside[features]
+            for k in np.flatnonzero(alike.any(axis=1)):
+                row, at = correlation[outputs + k], np.flatnonzero(alike[k])
+                at = at[np.argsort(-row[at])[:_SUBSTITUTES]]
+                self._alike[k] += zip(row[at].tolist(), features[at].tolist(), strict=True)
+        strongest = np.abs(self.associations).argmax(axis=0)
+        self.association = np.take_along_axis(self.associations, strongest[None], axis=0)[0]
+
+    def substitutes(self, k: int) -> list[tuple[float, int]]:
+        return sorted(self._alike[k], reverse=True)[:_SUBSTITUTES]
+
+    def strongest(self, count: int) -> Ints:
+        strength = np.abs(self.association)
+        top = np.argpartition(-strength, min(count, len(strength) - 1))[:count]
+        top = top[np.argsort(-strength[top])]
+        return top[strength[top] > 0].astype(np.uint32)
+
+
+def describe_markers(
+    prepared: Prepared,
+    loci: Loci,
+    correlations: Correlations,
+    frozen: Frozen,
+    frequencies: dict[int, float],
+    classes: list[str],
+    background: Floats | None = None,
+) -> list[Marker]:
+    """A record for each feature of the panel; ``classes`` name the strata, if they are classes."""
+    panel = frozen.features
+    values = np.ma.masked_invalid(prepared.x.raw(panel).astype(float))
+    means = [values[:, prepared.strata == k].mean(axis=1).tolist() for k in range(len(classes))]
+    shares, coefficients = _weights(frozen)
+    neighbours = loci.neighbours(panel, NEIGHBOURHOOD)
+    markers = []
+    for k, (j, place, near) in enumerate(zip(panel, loci.located(panel), neighbours, strict=True)):
+        known = {name: of[k] for name, of in zip(classes, means, strict=True) if of[k] is not None}
+        delta = known[classes[1]] - known[classes[0]] if len(known) == len(classes) == 2 else None
+        users = np.argsort(-shares[:, k], stable=True)[: max(np.count_nonzero(shares[:, k]), 1)]
+        association = correlations.associations[users[0]]
+        own, weight = association[j], coefficients.get((users[0], k), (None, None))
+        beside = None if near is None else association[near][association[near] != 0]
+        markers.append(
+            Marker(
+                **place,
+                coefficient=weight[0],
+                standardized_coefficient=weight[1],
+                selection_frequency=frequencies.get(int(j), 0.0),
+                direction=loci.direction(own if delta is None else delta),
+                classes=[classes[user] for user in users] if len(classes) > 2 else [],
+                class_means=known,
+                delta=delta,
+                background_mean=None if background is None else float(background[j]),
+                neighbours=None if beside is None else len(beside),
+                neighbours_agreeing=None
+                if beside is None
+                else int(np.sum(beside / (own or 1) >= 0.5)),
+                substitutes=[
+                    Substitute(prepared.ids[other], round(r, 3))
+                    for r, other in correlations.substitutes(k)
+                ],
+            )
+        )
+    return markers
+
+
+def _weights(frozen: Frozen) -> tuple[Floats, dict[tuple[int, int], tuple[float, float]]]:
+    """Each output's reliance on each marker, and by (output, marker) the raw and scaled weights."""
+    scorer = frozen.scorer
+    if isinstance(scorer, ClassScorers):
+        shares, parts = scorer.shares(), list(zip(scorer.scorers, scorer.columns, strict=True))
+    else:
+        shares, parts = np.ones((1, len(frozen.features))), [(scorer, range(len(frozen.features)))]  # type: ignore[list-item]
+    return shares, {
+        (output, k): (weight, weight * sd)
+        for output, (part, places) in enumerate(parts)
+        if isinstance(part, LinearScorer)
+        for k, weight, sd in zip(places, part.weights, part.sd, strict=True)
+    }
+
+
+def marker_notices(markers: list[Marker], loci: Loci) -> list[Notice]:
+    notices = list(loci.notices)
+    if flagged := [f"{m.feature} ({', '.join(m.flags)})" for m in markers if m.flags]:
+        message = f"The panel holds probes that may mislead: {listing(flagged)}."
+        notices.append(Notice("flagged-marker", message))
+    return notices
+
+
+def formula(prepared: Prepared, frozen: Frozen, slope: float, shift: float) -> str | None:
+    """The right-hand side of ``slope * score + shift``, in raw units.
+
+    A name that could be read as a number or as arithmetic gets brackets.
+    """
+    scorer = frozen.scorer
+    if not isinstance(scorer, LinearScorer) or len(frozen.features) > _DETAILED:
+        return None
+    weights = dict(zip(prepared.ids[frozen.features], scorer.weights, strict=True))
+    terms = (
+        f" {'-' if weight < 0 else '+'} {abs(slope * weight):.6g} * "
+        + (name if name.isidentifier() else f"[{name}]")
+        for name, weight in (weights | covariate_weights(prepared, frozen)).items()
+    )
+    return f"{slope * scorer.intercept + shift:.6g}{''.join(terms)}"
+
+
+def covariate_weights(prepared: Prepared, frozen: Frozen) -> dict[str, float]:
+    if not isinstance(frozen.scorer, LinearScorer):
+        return {}
+    terms = [term for covariate in prepared.covariates for term in covariate.terms]
+    return dict(zip(terms, frozen.scorer.covariate_weights, strict=True))

@@ -1,0 +1,81 @@
+"""How a validated procedure did: in all, by fold, by size, and beside its covariates."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from panelsmith.describe.validated import Validated
+from panelsmith.learners.base import Learner
+from panelsmith.learners.registry import COVARIATES_ALONE
+from panelsmith.resampling import intervals
+from panelsmith.resampling.estimate import Estimate, Metrics
+from panelsmith.resampling.task import merit
+from panelsmith.resampling.validator import Validation
+from panelsmith.results.common import FoldScore, SizePoint
+
+
+def metrics(validated: Validated) -> Metrics:
+    """The whole model's, and with covariates the headline's ``_panel`` and ``_clinical``."""
+    return _metrics(validated, validated.validation, validated.learners)
+
+
+def optimistic(validated: Validated) -> Metrics:
+    """What would have been claimed had the markers been chosen on all samples."""
+    leaky = validated.validation.leaky(validated.learners, validated.prepared.x)
+    return _metrics(validated, leaky, leaky.learners)
+
+
+def gain(validated: Validated) -> Estimate | None:
+    """What the markers add to the covariates, if there are any."""
+    if not validated.prepared.covariates:
+        return None
+    problem = validated.problem
+    whole = intervals.measure(problem, validated.held)
+    alone = intervals.measure(problem, _clinical(validated))
+    return intervals.difference(whole[problem.task.headline], alone[problem.task.headline])
+
+
+def comparison(validated: Validated) -> dict[str, Estimate]:
+    """Each of several models alone."""
+    if len(validated.learners) == 1:
+        return {}
+    return {one.name: _headline(validated, [one]) for one in validated.learners}
+
+
+def size_curve(validated: Validated) -> list[SizePoint]:
+    return [SizePoint(k, _headline(validated, among)) for k, among in validated.sized.items()]
+
+
+def fold_scores(validated: Validated) -> Iterator[FoldScore]:
+    for (repeat, fold), tuned in validated.fold_models.items():
+        scores, tally = validated.validation.nests[repeat].held_out(fold, validated.learners)
+        yield FoldScore(
+            repeat=repeat + 1,
+            fold=validated.fold_numbers[fold],
+            name=validated.plan.names.get(fold),
+            n=scores.shape[1],
+            score=float(merit(tally)[0]) if tally[..., 1::2].any() else None,
+            model=tuned.learner.name,
+            setting=tuned.learner.settings[tuned.setting],
+            panel_size=len(validated.fold_panels[repeat, fold]),
+        )
+
+
+def _metrics(validated: Validated, validation: Validation, among: list[Learner]) -> Metrics:
+    problem = validated.problem
+    key = problem.task.headline
+    found = intervals.estimates(problem, validation.predictions(among))
+    if validated.prepared.covariates and key in found:
+        alone = validation.predictions(among, markers_only=True)
+        found[f"{key}_panel"] = intervals.estimates(problem, alone)[key]
+        found[f"{key}_clinical"] = intervals.estimates(problem, _clinical(validated))[key]
+    return found
+
+
+def _clinical(validated: Validated) -> pd.DataFrame:
+    return validated.validation.predictions([COVARIATES_ALONE])
+
+
+def _headline(validated: Validated, among: list[Learner]) -> Estimate:
+    held = validated.validation.predictions(among)
+    return intervals.estimates(validated.problem, held)[validated.problem.task.headline]

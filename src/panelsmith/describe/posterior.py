@@ -1,0 +1,207 @@
+"""Shipping a Bayesian model: full chains, their summary, and intervals on held-out samples."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, log_expit, logsumexp
+
+from panelsmith.arrays import Floats
+from panelsmith.errors import Notice, listing
+from panelsmith.learners.bayes import Bayes, BayesCandidates
+from panelsmith.learners.chains import WARMUP, Horseshoe
+from panelsmith.model.posterior import credible_bounds
+from panelsmith.prepare.stages import Prepared
+from panelsmith.resampling.estimate import Estimate
+from panelsmith.resampling.nesting import Tuned
+from panelsmith.resampling.validator import Validation
+from panelsmith.results.common import Curve
+from panelsmith.results.posterior import Loo, Parameter, Posterior
+
+K_LIMIT = 0.7
+_DENSITIES, _TRACES, _TRACE_POINTS = 12, 4, 200
+
+
+@dataclass(frozen=True, eq=False)
+class Described:
+    """The record's ``posterior``, the table ``draws`` and cautions; empty for other models."""
+
+    posterior: Posterior | None
+    tables: dict[str, pd.DataFrame]
+    notices: list[Notice]
+
+
+def in_full(tuned: Tuned, pool: Executor) -> Tuned:
+    """A Bayesian model again, from chains that have mixed; any other model as it is."""
+    if not isinstance(tuned.candidates, BayesCandidates):
+        return tuned
+    return replace(tuned, candidates=tuned.candidates.in_full(pool))
+
+
+def with_bounds(
+    held: pd.DataFrame, validation: Validation, fold_models: Mapping[tuple[int, int], Tuned]
+) -> pd.DataFrame:
+    """Held-out predictions, with the credible interval from each one's own fold."""
+    problem, parts = validation.problem, []
+    for (repeat, fold), part in held.groupby(["repeat", "fold"]):
+        if isinstance((tuned := fold_models[repeat, fold]).learner, Bayes):
+            frozen, rows, x = tuned.freeze(), part["row"].to_numpy(), problem.x
+            if problem.harmonizing:
+                x = problem.harmonizing(x, validation.splits[repeat].training((fold,)), [rows])[0]
+            inputs = x.rows(rows).raw(frozen.features), problem.covariates[rows]
+            bounds = credible_bounds(frozen.scorer, tuned.decision, *inputs)
+            parts.append(pd.DataFrame(bounds, part.index))
+    if not parts:
+        return held
+    at = held.columns.get_loc("call")
+    return pd.concat([held.iloc[:, :at], pd.concat(parts), held.iloc[:, at:]], axis=1)
+
+
+def describe(
+    prepared: Prepared, validation: Validation, shipped: Tuned, n_usable: int
+) -> Described:
+    """``shipped`` has been through ``in_full``; the run's other priors are sampled here."""
+    learner, fit = shipped.learner, shipped.candidates
+    if not (isinstance(learner, Bayes) and isinstance(fit, BayesCandidates)):
+        return Described(None, {}, [])
+    fits: dict[str, Any] = {str(learner.prior.common): fit}
+    for other in validation.learners:
+        if isinstance(other, Bayes) and (prior := str(other.prior.common)) not in fits:
+            fits[prior] = in_full(validation.shipped([other]), validation.pool).candidates
+
+    terms = [term for covariate in prepared.covariates for term in covariate.terms]
+    parameters = list(_parameters(fit, terms, list(prepared.ids[fit.units.features])))
+    chains, length = fit.draws.parameters.shape[1:]
+    table = dict(zip(["chain", "draw"], np.indices((chains, length)).reshape(2, -1), strict=True))
+    for one, values in zip(parameters, fit.draws.parameters, strict=True):
+        name = one.name.replace(" ", "_") if one.role in ("intercept", "scale") else f"b_{one.name}"
+        table[name] = values.ravel().astype(np.float32)  # halves the file
+    posterior = Posterior(
+        prior=str(learner.prior.common),
+        chains=chains,
+        warmup=WARMUP * fit.draws.thin,
+        draws=length,
+        thin=fit.draws.thin,
+        rhat=max(one.rhat for one in parameters),
+        ess_bulk=min(one.ess_bulk for one in parameters),
+        ess_tail=min(one.ess_tail for one in parameters),
+        parameters=sorted(parameters, key=_order),
+        loo=compare(fits),
+        k_limit=K_LIMIT,
+        screened=len(fit.units.features) < n_usable,
+    )
+    unused = [prepared.ids[j] for j, _ in learner.prior.own if j not in fit.units.features]
+    return Described(posterior, {"draws": pd.DataFrame(table)}, list(_cautions(posterior, unused)))
+
+
+def compare(fits: Mapping[str, BayesCandidates]) -> list[Loo]:
+    """PSIS-LOO of fits to the same rows, the best first."""
+    pointwise = {prior: pointwise_loo(fit) for prior, fit in fits.items()}
+    best = max((each[0] for each in pointwise.values()), key=np.sum)
+    found = [
+        Loo(
+            prior=prior,
+            elpd=float(elpd.sum()),
+            se=float(np.sqrt(len(elpd) * elpd.var())),
+            effective_parameters=float(penalty.sum()),
+            difference=float((elpd - best).sum()),
+            difference_se=float(np.sqrt(len(elpd) * (elpd - best).var())),
+            worst_k=float(k[np.isfinite(k)].max()) if np.isfinite(k).any() else None,
+            n_unreliable=int(np.sum(k > K_LIMIT)),
+        )
+        for prior, (elpd, k, penalty) in pointwise.items()
+    ]
+    return sorted(found, key=lambda one: -one.elpd)
+
+
+def pointwise_loo(fit: BayesCandidates) -> Floats:
+    """Rows of each sample's log predictive density, Pareto k and effective parameters."""
+    from arviz_stats.base import array_stats
+
+    model, coefficients = fit.regression, fit.draws.coefficients
+    efficiency = min(1.0, np.median(fit.draws.diagnostics[1]) / coefficients[..., 0].size)
+    found = np.empty((3, len(model.y)))
+    for i, signed in enumerate((model.x * (2 * model.y - 1)).T):
+        likelihood = log_expit(coefficients @ signed)
+        # Where all draws but a few are certain of a sample, there is no tail to smooth.
+        if np.quantile(likelihood, 0.01) > -1e-9:
+            plain = np.log(likelihood.size) - logsumexp(-likelihood)
+            found[:, i] = plain, np.nan, np.log(np.exp(likelihood).mean()) - plain
+            continue
+        with warnings.catch_warnings(action="ignore"):  # we report k ourselves
+            found[:, i] = array_stats.loo(likelihood, r_eff=efficiency)
+    return found
+
+
+def _parameters(
+    fit: BayesCandidates, terms: Sequence[str], features: Sequence[str]
+) -> Iterator[Parameter]:
+    model, draws, free = fit.regression, fit.draws, len(terms) + 1
+    names = [*terms, "intercept", *features, "global scale", "slab scale"]
+    roles: list[Any] = ["covariate"] * len(terms) + ["intercept"] + ["feature"] * len(features)
+    roles += ["scale"] * 2
+    slab = f"square: inverse-gamma({Horseshoe.slab_df / 2:g},"
+    slab += f"{Horseshoe.slab_df * Horseshoe.slab_scale**2 / 2:g})"
+    priors = [*map(str, model.priors), f"half-Cauchy(0,{model.global_scale:.3g})", slab]
+    mean = draws.coefficients.mean(axis=(0, 1))
+    chance = expit(draws.coefficients[:, ::20] @ model.x)
+    information = model.x**2 @ (chance * (1 - chance)).mean(axis=(0, 1))
+    heaviest = free + np.argsort(-np.abs(mean[free:]), stable=True)[:_DENSITIES]
+    slowest = np.argsort(draws.diagnostics[1], stable=True)[:_TRACES]
+    for k, values in enumerate(draws.parameters):
+        rhat, bulk, tail = draws.diagnostics[:, k].tolist()
+        thinned = values[:, :: max(values.shape[1] // _TRACE_POINTS, 1)]
+        yield Parameter(
+            name=names[k],
+            role=roles[k],
+            prior=priors[k],
+            estimate=_estimate(values),
+            sd=float(values.std()),
+            above_zero=float(np.mean(values > 0)),
+            rhat=rhat,
+            ess_bulk=bulk,
+            ess_tail=tail,
+            shrinkage=_estimate(1 / (1 + information[k] * draws.sds[..., k] ** 2))
+            if roles[k] == "feature"
+            else None,
+            density=_density(values.ravel()) if k in heaviest else None,
+            traces=thinned.round(4).tolist() if k in slowest else [],
+        )
+
+
+def _order(one: Parameter) -> tuple[int, float]:
+    rank = ["feature", "covariate", "intercept", "scale"].index(one.role)
+    return rank, -abs(one.estimate.value) * (one.role == "feature")
+
+
+def _estimate(values: Floats) -> Estimate:
+    return Estimate(float(values.mean()), *np.quantile(values, [0.025, 0.975]).tolist())
+
+
+def _density(values: Floats) -> Curve:
+    """Over the central 99%, since a horseshoe's tails would leave no room for its peak."""
+    from scipy.ndimage import gaussian_filter1d
+
+    counts, edges = np.histogram(values, 100, tuple(np.quantile(values, [0.005, 0.995])))
+    heights = gaussian_filter1d(counts / (len(values) * np.diff(edges)), 2)
+    return Curve(((edges[1:] + edges[:-1]) / 2).round(8).tolist(), heights.round(5).tolist())
+
+
+def _cautions(posterior: Posterior, unused: Sequence[str]) -> Iterator[Notice]:
+    if unused:
+        message = (
+            f"The prior for {listing(unused)} was not used, since the feature is not in the "
+            "model. To keep it there, name it in --features or raise --top."
+        )
+        yield Notice("unused-prior", message)
+    if doubtful := [one for one in posterior.loo if one.n_unreliable]:
+        counts = "; ".join(f"{one.n_unreliable:,} under {one.prior}" for one in doubtful)
+        message = (
+            f"PSIS-LOO is unreliable: some samples have a Pareto k above {K_LIMIT} ({counts}). "
+            "The held-out estimates do not depend on it."
+        )
+        yield Notice("pareto-k", message)

@@ -1,0 +1,243 @@
+"""Every model that ``--model`` can name, and the one place where learners are built."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from panelsmith.arrays import Ints
+from panelsmith.cohort import as_list
+from panelsmith.errors import InputError, listing
+from panelsmith.learners import bayes, ensembles
+from panelsmith.learners.adapter import Adapter
+from panelsmith.learners.base import Learner
+from panelsmith.learners.classes import SharedPanel
+from panelsmith.learners.distilled import Distilled
+from panelsmith.learners.families import Cox, Family, Logistic
+from panelsmith.learners.penalized import Ridge, Sparse
+from panelsmith.learners.screen import KEEP_ALL, KEEP_NONE, TopScreen
+from panelsmith.learners.subsets import Subsets
+from panelsmith.options.commands import PanelOptions
+from panelsmith.options.declaration import flag
+from panelsmith.options.features import Contrast
+from panelsmith.options.model import Priors, SubsetRanking
+
+CURVE_SIZES = (1, 2, 3, 5, 10, 20, 50)
+COVARIATES_ALONE = Sparse("covariates", KEEP_NONE, c=(1.0,))
+
+_WIDE_SCREEN = 2_000  # as in the published methylation study
+_SPARSE_COX_SCREEN = 200  # events are few, and a sparse Cox model drowns in more
+_SIGNATURE_SIZE = 12  # the largest of the published survival signatures
+_SMALL_PANEL_C = (0.1, 1.0, 10.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """What a model is built from.
+
+    ``outputs`` is 1, or the number of classes; ``ids`` name the features; ``adjusted`` says
+    whether there are covariates.
+    """
+
+    name: str
+    screen: TopScreen
+    max_panel: int | None
+    outputs: int
+    ids: pd.Index
+    adjusted: bool
+    options: PanelOptions
+
+    @property
+    def c(self) -> tuple[float, ...] | None:
+        return strengths(self.options.c)
+
+    @property
+    def narrow(self) -> TopScreen:
+        """The screen of a model that chooses no features, so that the screen limits its panel."""
+        limit = min(self.max_panel or self.screen.top, self.screen.top)
+        return self.screen if limit == self.screen.top else replace(self.screen, top=limit)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A row of the registry: ``top`` is its default screen, and ``uses`` its own options."""
+
+    build: Callable[[Recipe], Sequence[Learner]]
+    top: int = _WIDE_SCREEN
+    uses: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Menu:
+    """The models of one family of outcomes, and the defaults among them."""
+
+    models: Mapping[str, Model]
+    default: str
+    max_panel: int | None = None
+    takes_estimators: bool = False
+
+    def limit(self, asked: int | None) -> int | None:
+        """The largest panel, if there is a limit."""
+        return self.max_panel if asked is None else asked or None
+
+
+def _lasso(r: Recipe) -> list[Learner]:
+    return [Sparse(r.name, r.screen, 1.0, r.max_panel, r.c)]
+
+
+def _elastic_net(r: Recipe) -> list[Learner]:
+    return [Sparse(r.name, r.screen, 0.5, r.max_panel, r.c)]
+
+
+def _ridge(r: Recipe) -> list[Learner]:
+    return [Ridge(r.name, r.screen, r.max_panel, r.c)]
+
+
+def _bayes(r: Recipe) -> list[Learner]:
+    return [*bayes.with_priors(r.options.part(Priors).prior, r.ids, r.narrow)]
+
+
+def _subsets(r: Recipe) -> list[Learner]:
+    rank_by = r.options.part(SubsetRanking).rank_by
+    return [Subsets(r.name, r.screen, r.max_panel or _SIGNATURE_SIZE, rank_by, r.adjusted)]
+
+
+MENUS: dict[type[Family], Menu] = {
+    Logistic: Menu(
+        {
+            "lasso": Model(_lasso, uses=("c",)),
+            "elastic-net": Model(_elastic_net, uses=("c",)),
+            "ridge": Model(_ridge, uses=("c",)),
+            "forest": Model(lambda r: [ensembles.forest(r.name, r.narrow)]),
+            "svm": Model(lambda r: [ensembles.svm(r.name, r.narrow)]),
+            "boosting": Model(lambda r: [ensembles.boosting(r.name, r.narrow)]),
+            "bayes": Model(_bayes, bayes.TOP, uses=("prior",)),
+        },
+        default="lasso",
+        takes_estimators=True,
+    ),
+    Cox: Menu(
+        {
+            "lasso": Model(_lasso, _SPARSE_COX_SCREEN, uses=("c",)),
+            "elastic-net": Model(_elastic_net, _SPARSE_COX_SCREEN, uses=("c",)),
+            "ridge": Model(_ridge, uses=("c",)),
+            "distilled": Model(lambda r: [Distilled(r.name, r.screen, r.max_panel, r.adjusted)]),
+            "subsets": Model(_subsets, _SPARSE_COX_SCREEN, uses=("rank_by",)),
+        },
+        default="distilled",
+        max_panel=_SIGNATURE_SIZE,
+    ),
+}
+
+
+def menu_of(family: Family) -> Menu:
+    return MENUS[type(family)]
+
+
+def build_learners(
+    family: Family,
+    options: PanelOptions,
+    ids: pd.Index,
+    *,
+    outputs: int = 1,
+    adjusted: bool = False,
+    signs: Ints | None = None,
+) -> list[Learner]:
+    """The learners that ``options`` ask for; ``signs`` is as in ``TopScreen``."""
+    menu = menu_of(family)
+    limit = menu.limit(options.max_panel)
+    min_delta = options.part(Contrast).min_delta
+    screens: dict[int, TopScreen] = {}  # learners that share a screen share its work
+    learners: list[Learner] = []
+    for name, model in _chosen(menu, options).items():
+        top = options.top or model.top
+        screen = screens.setdefault(top, TopScreen(top, options.fdr, min_delta, signs))
+        learners += model.build(Recipe(name, screen, limit, outputs, ids, adjusted, options))
+    if limit and outputs > 1:
+        learners = [_shared(one, limit, outputs) for one in learners]
+    return list(dict.fromkeys(learners))
+
+
+def check_model(family: Family, options: PanelOptions) -> None:
+    """Refuse a wrong ``--model``, or an option that it would not use, before any work."""
+    _chosen(menu_of(family), options)
+    strengths(options.c)
+
+
+def _chosen(menu: Menu, options: PanelOptions) -> dict[str, Model]:
+    """``options.model`` is names, a scikit-learn classifier, a ``Learner``, or a list of those."""
+    asked: Any = menu.default if options.model is None else options.model
+    items = as_list(asked) if isinstance(asked, str) else asked
+    choices = listing(menu.models, 20)
+    chosen: dict[str, Model] = {}
+    for item in items if isinstance(items, list | tuple) else [items]:
+        if isinstance(item, str):
+            name = item.strip().lower().replace("_", "-").replace("elasticnet", "elastic-net")
+            if name not in menu.models:
+                raise InputError(f"--model {item!r} is unknown; choose from {choices}.")
+            chosen[name] = menu.models[name]
+        elif menu.takes_estimators:
+            name = type(item).__name__
+            chosen[f"{name} {len(chosen) + 1}" if name in chosen else name] = _users_own(item)
+        else:
+            raise InputError(f"For this outcome, model must name some of {choices}.")
+    if not chosen:
+        raise InputError(f"--model is empty; choose from {choices}.")
+    for each in options.given("some models"):
+        if not any(each.name in model.uses for model in chosen.values()):
+            users = [name for name, model in menu.models.items() if each.name in model.uses]
+            raise InputError(f"{flag(each.name)} needs --model {' or '.join(users)}.")
+    return chosen
+
+
+def by_size(learners: list[Learner], n_features: int, outputs: int) -> dict[int, list[Learner]]:
+    """The penalised learners again under each limit of the panel-size curve."""
+    own = [one.chooser if isinstance(one, SharedPanel) else one for one in learners]
+    penalised = [one for one in own if isinstance(one, Sparse | Ridge | Distilled)]
+    if not penalised:
+        return {}
+    limits = [getattr(one, "max_panel", None) or 1 for one in learners]
+    most = min(n_features, penalised[0].screen.top)
+    return {
+        size: [
+            _shared(one, size, outputs) if outputs > 1 else replace(one, max_panel=size)
+            for one in penalised
+        ]
+        for size in sorted({min(size, most) for size in (*CURVE_SIZES, *limits)})
+    }
+
+
+def strengths(c: Any) -> tuple[float, ...] | None:
+    """The values of ``--c``."""
+    try:
+        values = tuple(sorted(float(value) for value in as_list(c)))
+        if all(1e-9 <= value <= 1e9 for value in values):
+            return values or None
+    except ValueError:
+        pass
+    raise InputError(f"--c must be positive numbers, such as 0.1,1,10; got {c!r}.")
+
+
+def _users_own(estimator: Any) -> Model:
+    if isinstance(estimator, Learner):
+        return Model(lambda _: [estimator])
+    scores = hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")
+    if isinstance(estimator, type) or not (scores and hasattr(estimator, "get_params")):
+        raise InputError(
+            "model must be a name, or an instance of a scikit-learn classifier that has "
+            f"decision_function or predict_proba; got {estimator!r}."
+        )
+    return Model(lambda r: [Adapter(r.name, r.narrow, [estimator])])
+
+
+def _shared(learner: Learner, size: int, outputs: int) -> SharedPanel:
+    """Each class asks for a little over its share, since some will ask for the same markers."""
+    wishes = -(-size // outputs) + 1
+    if isinstance(learner, Sparse | Ridge):
+        final = Ridge(learner.name, KEEP_ALL, c=_SMALL_PANEL_C)
+        return SharedPanel(
+            learner.name, learner.screen, replace(learner, max_panel=wishes), final, size
+        )
+    chooser = Sparse(learner.name, learner.screen, max_panel=wishes)
+    return SharedPanel(learner.name, learner.screen, chooser, learner, size)

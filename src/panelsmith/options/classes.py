@@ -1,0 +1,52 @@
+"""Options of an outcome that is classes, and of the decisions made about them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from panelsmith.options.declaration import (
+    Options,
+    option,
+)
+
+if TYPE_CHECKING:
+    from panelsmith.options.types import (
+        Rules,
+        Values,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classes(Options):
+    heading = "Outcome"
+
+    label: str | None = option(
+        "COL", "The sample column that holds the classes.", applies=("classes",), first=True
+    )
+    positive: Values | None = option(
+        "A[,B]", "The value or values of cases.", applies=("classes", "two classes"), first=True
+    )
+    negative: Values | None = option(
+        "C[,D]|rest", "The value or values of controls.", applies=("classes", "two classes")
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decisions(Options):
+    heading = "Decisions"
+
+    threshold: str | float | None = option(
+        "RULE",
+        "youden (default), 0.5, cost:10, sensitivity:0.95 or specificity:0.99.",
+        applies=("two classes",),
+    )
+    prevalence: float | None = option(
+        "P", "The share of positives where the test would be used.", applies=("two classes",)
+    )
+    comparator: Rules | None = option(
+        "NAME:SENS,SPEC",
+        "Another test, for the screening table.",
+        applies=("two classes",),
+        repeatable=True,
+    )

@@ -1,0 +1,70 @@
+"""The groups of options that each command takes."""
+
+from dataclasses import dataclass
+
+from panelsmith.options.classes import Classes, Decisions
+from panelsmith.options.design import Design
+from panelsmith.options.features import Contrast, Features, Probes
+from panelsmith.options.images import Backbone, Network
+from panelsmith.options.model import Modelling, Priors, SubsetRanking
+from panelsmith.options.reading import Reading
+from panelsmith.options.run import Running, Threads, Writing
+from panelsmith.options.survival import FollowUp, Horizon, Strata
+from panelsmith.options.validation import OtherCohort, Resampling, Subgroups, Views
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnalysisOptions(Design, Probes, Reading, Writing, Running):
+    """What every command takes that ends in a report."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope(Features, AnalysisOptions):
+    """What every command takes that learns from the features."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PanelOptions(Modelling, Resampling, Subgroups, Views, Scope):
+    """What every command takes that builds a panel. None is a default that the data decides."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifyOptions(Classes, Decisions, Priors, Contrast, PanelOptions, Backbone, Network):
+    required = ("label",)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SurvivalOptions(FollowUp, Strata, Horizon, SubsetRanking, PanelOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanOptions(Classes, FollowUp, Scope):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidateOptions(
+    Classes, FollowUp, Horizon, OtherCohort, Subgroups, AnalysisOptions, Backbone
+):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoringOptions(Horizon, Reading, Backbone):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions(ScoringOptions, Writing):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvertOptions(Reading, Writing):
+    required = ("out",)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DemoOptions(Writing, Threads):
+    pass

@@ -1,0 +1,27 @@
+"""Options that say which samples belong together."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from panelsmith.options.declaration import (
+    Options,
+    option,
+)
+
+if TYPE_CHECKING:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design(Options):
+    heading = "Study design"
+
+    group: str | None = option(
+        "COL", "What stays together. Patients and duplicates are found unasked."
+    )
+    batch: str | None = option(
+        "COL", "Technical batches, checked for confounding with the outcome."
+    )
+    study: str | None = option("COL", "Studies within one file.")

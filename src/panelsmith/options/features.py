@@ -1,0 +1,87 @@
+"""Options that say which features and covariates take part."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, get_args
+
+from panelsmith.options.declaration import (
+    Options,
+    number,
+    one_of,
+    option,
+    share,
+    switch,
+)
+
+if TYPE_CHECKING:
+    from panelsmith.options.types import (
+        Data,
+        Names,
+        Table,
+    )
+
+Harmonization = Literal["rank", "minmax", "combat", "reference-combat", "per-study"]
+_DONE_ANYWAY = ("log", "standard")
+_MARKERS = ("markers",)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Probes(Options):
+    heading = "Features"
+
+    annotation: Table | None = option(
+        "FILE",
+        "A manifest or a table of genes, regions and positions.",
+        applies=_MARKERS,
+        file=True,
+    )
+    keep_masked: bool = switch(
+        "Keep cross-reactive, SNP and sex-chromosome probes.", applies=_MARKERS
+    )
+    features_in: Data | None = option(
+        "DATA",
+        "Use only the features that this other cohort also has.",
+        applies=_MARKERS,
+        file=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Features(Options):
+    heading = "Features"
+
+    features: Names | None = option(
+        "A,B", "Use only these features; they are flagged, never masked.", applies=_MARKERS
+    )
+    exclude: Names | None = option("A,B", "Never use these features or columns.")
+    covariates: Names | None = option(
+        "A,B", "Clinical variables to adjust for and compare against.", applies=_MARKERS
+    )
+    harmonize: str | None = option(
+        "NAME",
+        "log, rank, standard, minmax, combat, reference-combat or per-study.",
+        check=one_of(*_DONE_ANYWAY, *get_args(Harmonization)),
+        applies=_MARKERS,
+    )
+    fdr: float | None = option(
+        "Q",
+        "The false discovery rate that features must pass (none; scan: 0.05).",
+        check=share,
+        applies=_MARKERS,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contrast(Options):
+    heading = "Features"
+
+    min_delta: float | None = option(
+        "D",
+        "The least difference between the classes' means.",
+        check=number("be 0 or more", lambda value: value >= 0),
+        applies=_MARKERS,
+    )
+    background: Data | None = option(
+        "FILE", "Betas of a background, such as blood, to be quiet in.", applies=_MARKERS, file=True
+    )

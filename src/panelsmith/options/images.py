@@ -1,0 +1,64 @@
+"""Options of the models of images."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from panelsmith.options.declaration import (
+    Options,
+    number,
+    one_of,
+    option,
+    whole,
+)
+
+if TYPE_CHECKING:
+    from panelsmith.options.types import (
+        Location,
+    )
+
+MIN_SIZE, MAX_SIZE = 16, 512
+_CNN = ("images", "cnn")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backbone(Options):
+    heading = "Images"
+
+    backbone: Location | None = option(
+        "NAME|DIR",
+        "Of --model pretrained (facebook/dinov2-small).",
+        applies=("images", "pretrained"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network(Options):
+    heading = "Images"
+
+    network: Literal["default", "published"] | None = option(
+        "KIND",
+        "Of --model cnn: default, or the published settings.",
+        check=one_of("default", "published"),
+        applies=_CNN,
+    )
+    image_size: int | None = option(
+        "N",
+        "The side in pixels that cnn works at (64; published: 112).",
+        check=whole(MIN_SIZE, MAX_SIZE),
+        applies=_CNN,
+    )
+    epochs: int | None = option(
+        "N",
+        "Passes over the training images (40; published: 20).",
+        check=whole(1, 1_000),
+        applies=_CNN,
+    )
+    batch_size: int | None = option("N", "Images a step (16).", check=whole(1), applies=_CNN)
+    learning_rate: float | None = option(
+        "R",
+        "The step size (0.003; published: 0.005).",
+        check=number("lie above 0, up to 10", lambda value: 0 < value <= 10),
+        applies=_CNN,
+    )

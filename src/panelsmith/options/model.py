@@ -1,0 +1,75 @@
+"""Options of the model that is fitted."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from panelsmith.options.declaration import (
+    Options,
+    one_of,
+    option,
+    whole,
+)
+
+if TYPE_CHECKING:
+    from panelsmith.options.types import (
+        Estimator,
+        Rules,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Modelling(Options):
+    heading = "Model"
+
+    model: str | Estimator | Sequence[str | Estimator] | None = option(
+        "NAME[,NAME]",
+        "lasso (default), elastic-net, ridge, forest, svm, boosting, bayes; "
+        "for survival distilled (default), lasso, elastic-net, ridge, subsets; "
+        "for images pretrained (default, if installed), cnn.",
+    )
+    max_panel: int | None = option(
+        "N",
+        "The largest panel; 0 is no limit (the default; survival: 12).",
+        check=whole(0),
+        applies=("markers",),
+        first=True,
+    )
+    top: int | None = option(
+        "K",
+        "How many features the screen keeps (2,000; 200 for sparse Cox).",
+        check=whole(1),
+        applies=("markers",),
+    )
+    c: str | float | Sequence[float] | None = option(
+        "C[,C]",
+        "Fixed penalties, as scikit-learn's C, instead of the default grid.",
+        applies=("markers", "some models"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Priors(Options):
+    heading = "Model"
+
+    prior: Rules | None = option(
+        "PRIOR",
+        "For bayes: horseshoe (default), normal or FEATURE=normal(1,0.5).",
+        applies=("markers", "some models", "two classes"),
+        repeatable=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubsetRanking(Options):
+    heading = "Model"
+
+    rank_by: Literal["c-index", "auc"] = option(
+        "c-index|auc",
+        "What ranks the combinations of --model subsets.",
+        default="c-index",
+        check=one_of("c-index", "auc"),
+        applies=("some models",),
+    )

@@ -1,0 +1,83 @@
+"""Options of reading: what the files hold, and which samples are wanted."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from panelsmith.options.declaration import (
+    Options,
+    option,
+)
+
+if TYPE_CHECKING:
+    from panelsmith.options.types import (
+        Lengths,
+        Names,
+        Rules,
+        Table,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection(Options):
+    heading = "Sample sheets"
+
+    samples: Table | Sequence[Table] | None = option(
+        "FILE", "A sample sheet, joined by identifier.", repeatable=True, first=True
+    )
+    id: str | None = option("COL", "The identifier column, where it is not found unasked.")
+    where: Rules | None = option(
+        "RULE", "Keep samples: COL=A,B or COL!=A or STUDY:COL=A.", repeatable=True
+    )
+    merge: Rules | None = option("RULE", "Pool values: COL:NEW=A,B.", repeatable=True)
+    rename: Rules | None = option("OLD=NEW", "Rename a sample column.", repeatable=True)
+    derive: Rules | None = option("COL=REGEX", "Make a column from sample names.", repeatable=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout(Options):
+    heading = "File layout"
+
+    sheet: str | None = option(
+        "NAME", "The worksheet of the sample sheets or, if none is a workbook, of the data."
+    )
+    columns: Names | None = option("A,B", "Names for the columns of a table without a header.")
+    orientation: str | None = option(
+        "KIND", "What the rows are, features or samples, if that is unclear."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scale(Options):
+    heading = "Assay"
+
+    assay: str | None = option("KIND", "beta, m-value, counts, rpkm or table; inferred by default.")
+    lengths: Lengths | None = option(
+        "FILE",
+        "Gene lengths and ids, for RPKM and for matching studies: a table, a GTF, ensembl:grch38 "
+        "or ensembl:grch37. Add :gene-body for spans in place of exonic lengths.",
+    )
+    to: str | None = option("rpkm", "Convert counts to this unit.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Selection, Layout, Scale):
+    heading = "Run"
+
+    memory: str | int | None = option(
+        "SIZE", "The memory to stay within, such as 4GB (what is free).", changes_result=False
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Reading):
+    """Those of ``read``, which has no command."""
+
+    named_as: Sequence[str] = option(
+        "A,B",
+        "A model's features. The same genes under other identifiers take these names, and a table "
+        "gets each column=level among them.",
+        default=(),
+    )

@@ -1,0 +1,50 @@
+"""Options of a run: where it writes, and how it works."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from panelsmith.options.declaration import (
+    Options,
+    option,
+    switch,
+    whole,
+)
+
+if TYPE_CHECKING:
+    from panelsmith.options.types import (
+        Location,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Writing(Options):
+    heading = "Run"
+
+    out: Location | None = option(
+        "PATH",
+        "Where to write (on the command line: panelsmith-COMMAND).",
+        first=True,
+        changes_result=False,
+    )
+    force: bool = switch("Replace an earlier result.", changes_result=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Threads(Options):
+    heading = "Run"
+
+    jobs: int | None = option(
+        "N", "Threads (every core).", check=whole(1, 4096), changes_result=False
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running(Threads):
+    seed: int = option(
+        "N", "The seed of every random choice (0).", default=0, check=whole(0, 2**32 - 1)
+    )
+    scheduler: str | None = option(
+        "ADDRESS", "Spread the work over this Dask scheduler's workers.", changes_result=False
+    )

@@ -1,0 +1,85 @@
+"""Options of how a panel is validated."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from panelsmith.errors import InputError
+from panelsmith.options.declaration import (
+    Options,
+    flag,
+    one_of,
+    option,
+    share,
+    switch,
+    whole,
+)
+
+if TYPE_CHECKING:
+    from panelsmith.options.types import (
+        Names,
+    )
+
+MAX_PERMUTATIONS = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resampling(Options):
+    heading = "Validation"
+
+    split: Literal["cv", "holdout", "study"] | None = option(
+        "KIND",
+        "cv (default), holdout, or study (default for several studies).",
+        check=one_of("cv", "holdout", "study"),
+    )
+    folds: int = option("N", "Cross-validation folds (5).", default=5, check=whole(3, 100))
+    repeats: int | None = option("N", "Repeats (3 up to 300 samples, else 1).", check=whole(1, 100))
+    test_size: float | None = option(
+        "F", "The share of samples in the holdout (0.25).", check=share
+    )
+    test_study: str | None = option("NAME", "The one study to test on.")
+    stratify: str | None = option("COL", "Balance the folds on this column too.")
+    permutations: int | None = option(
+        "N",
+        "0 turns the test off (1,000, or fewer where that is slow).",
+        check=whole(0, MAX_PERMUTATIONS),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, split in [("test_size", "holdout"), ("test_study", "study")]:
+            if getattr(self, name) is not None and self.split not in (None, split):
+                raise InputError(f"{flag(name)} goes with --split {split}, not {self.split}.")
+        if self.test_size is not None and self.test_study is not None:
+            raise InputError("Give --test-size or --test-study, not both.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subgroups(Options):
+    heading = "Report"
+
+    subgroup: Names | None = option(
+        "COL", "Also report performance within each value of this column."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Views(Options):
+    heading = "Report"
+
+    umap: bool = switch(
+        "Add a UMAP of the samples to the report (extra: umap).", applies=("markers",)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtherCohort(Options):
+    heading = "Validation"
+
+    rediscover: bool = switch("Repeat the discovery here, and report the panels' overlap.")
+    shared_ids: Literal["same", "different"] | None = option(
+        "same|different",
+        "Whether samples with training ids are the same.",
+        check=one_of("same", "different"),
+    )

@@ -1,0 +1,117 @@
+"""The seam between the pipelines and a kind of outcome."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats
+from panelsmith.cohort import Cohort
+from panelsmith.describe.feature_tests import Tests
+from panelsmith.describe.loci import Loci
+from panelsmith.describe.validated import Validated
+from panelsmith.errors import Notice
+from panelsmith.model.decisions import Decision
+from panelsmith.options.commands import PanelOptions, ValidateOptions
+from panelsmith.options.declaration import Options
+from panelsmith.prepare.outcome import Observed
+from panelsmith.prepare.stages import Prepared
+from panelsmith.resampling.estimate import Metrics
+from panelsmith.resampling.permutation import Reruns
+from panelsmith.resampling.task import Problem
+from panelsmith.results.common import PanelAnalysis
+from panelsmith.results.external import External
+from panelsmith.results.scan import Scan, ScanSummary
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What the build pipeline found that no kind of outcome changes.
+
+    ``null`` holds ``Outcome.permuted`` of every permutation. Images have no ``loci`` or ``scan``.
+    """
+
+    validated: Validated
+    common: PanelAnalysis
+    scan: ScanSummary | None
+    loci: Loci | None
+    null: Floats
+    options: PanelOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Reported:
+    """The record of a panel, and the tables that only its kind of outcome has."""
+
+    record: PanelAnalysis
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Outcome(Observed):
+    """One kind of outcome: how it is read, scanned and reported."""
+
+    kind: ClassVar[str]
+    """What its options apply to; see ``Options.refuse``."""
+    named_with: ClassVar[str]
+    """The flags that name it, for messages."""
+    model_words: ClassVar[str]
+    """A model of it, for messages: "a classifier"."""
+    decisions: ClassVar[tuple[type, ...]]
+    """The decisions that its models end in."""
+
+    @classmethod
+    @abstractmethod
+    def read(cls, sheet: Cohort, options: Options) -> "Outcome":
+        """From the sample columns that ``options`` name. Samples without it are left out."""
+
+    @classmethod
+    @abstractmethod
+    def for_model(cls, decision: Any, sheet: Cohort, options: ValidateOptions) -> "Outcome":
+        """As ``read``, but in the classes or the units of a frozen model."""
+
+    @property
+    def classes(self) -> list[str]:
+        """The names of the strata, if those are classes."""
+        return []
+
+    @abstractmethod
+    def observed_columns(self, y: Floats) -> dict[str, Any]:
+        """How ``predictions.tsv`` shows these outcomes."""
+
+    @abstractmethod
+    def scan(self, prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> Tests:
+        """One test a feature, ``adjusted`` for covariates and groups or plain."""
+
+    @abstractmethod
+    def named_in(self, record: Scan) -> Scan:
+        """A scan's record, with the fields that name this outcome."""
+
+    @abstractmethod
+    def report(self, findings: Findings) -> Reported:
+        """Add the curves and tables of this kind to a panel's findings."""
+
+    @abstractmethod
+    def report_external(
+        self, record: External, decision: Decision, problem: Problem, held: pd.DataFrame
+    ) -> External:
+        """Add the calibration and the curves of a frozen model in a new cohort."""
+
+    def permuted(self, reruns: Reruns) -> Floats:
+        """A further statistic of each rerun, whose null distribution ``report`` needs."""
+        return np.empty(0)
+
+    def named_metrics(self, metrics: Metrics) -> Metrics:
+        """The metrics under the keys that ``results.json`` gives them."""
+        return metrics
+
+    def external_cautions(self, problem: Problem, metrics: Metrics) -> Iterator[Notice]:
+        return iter(())
+
+    def learnable(self) -> "Outcome":
+        """Without what a model knows and these samples lack, so that a new one can be fitted."""
+        return self

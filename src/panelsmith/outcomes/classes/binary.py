@@ -1,0 +1,103 @@
+"""Two classes: AUC as merit, Platt calibration, and a threshold."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.kernels.concordance import count_pairs
+from panelsmith.learners.families import Logistic
+from panelsmith.model.decisions import BinaryDecision
+from panelsmith.outcomes.classes.thresholds import Threshold, parse_prevalence
+from panelsmith.resampling import ranking
+from panelsmith.resampling.task import Measured
+from panelsmith.stats.logistic import logistic_fit
+
+
+@dataclass(frozen=True)
+class Binary:
+    """``y`` is 1 for the positive class and 0 for the negative one.
+
+    ``prevalence`` is that of the population in which the threshold is to be used.
+    """
+
+    positive: str
+    negative: str
+    threshold: Threshold = field(default_factory=Threshold)
+    prevalence: float | None = None
+    family = Logistic()
+    headline = "auc"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "prevalence", parse_prevalence(self.prevalence))
+
+    @property
+    def strata_names(self) -> list[str]:
+        return [self.negative, self.positive]
+
+    def strata(self, y: Floats) -> Ints:
+        return y.astype(np.int64)
+
+    def tally(self, y: Floats, scores: Floats) -> Floats:
+        return count_pairs(scores, self.strata(1 - y), y, 1 - y)
+
+    def decide(self, y: Floats, inner_scores: Floats) -> BinaryDecision:
+        slope, intercept = platt(y, inner_scores)
+        shift = float(logit(self.prevalence) - logit(y.mean())) if self.prevalence else 0.0
+        threshold = self.threshold.find(y, expit(slope * inner_scores + intercept), shift)
+        return BinaryDecision(
+            self.positive, self.negative, slope, intercept, threshold, self.prevalence, shift
+        )
+
+    def measure(
+        self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
+    ) -> dict[str, Measured]:
+        case, control = weights * y, weights * (1 - y)
+        call = (held["call"] == self.positive).to_numpy(float)
+        cases, controls, calls, everyone = (
+            len(np.unique(groups[which > 0])) for which in (y, 1 - y, call, np.ones_like(y))
+        )
+        hits, alarms, total = case @ call, control @ call, weights.sum(axis=1)
+        found = {}
+        folds, level = ranking.fold_rows(held), self.strata(1 - y)
+        scores = held["score"].to_numpy()
+        auc = ranking.pooled_concordance(folds, scores, level, case, control)
+        if auc is not None:
+            found["auc"] = Measured(auc, ranking.effective_pairs(cases, controls))
+            found["pr_auc"] = Measured(
+                ranking.average_precision(folds, scores, case, control), cases
+            )
+        found["accuracy"] = Measured((hits + control @ (1 - call)) / total, everyone)
+        if cases:
+            found["sensitivity"] = Measured(hits / case.sum(axis=1), cases)
+        if controls:
+            found["specificity"] = Measured(1 - alarms / control.sum(axis=1), controls)
+        if cases and controls:
+            balanced = (found["sensitivity"].values + found["specificity"].values) / 2
+            found["balanced_accuracy"] = Measured(
+                balanced, 4 * cases * controls / (cases + controls)
+            )
+            if calls:
+                found["precision"] = Measured(hits / (hits + alarms), calls)
+            found["f1"] = Measured(2 * hits / (hits + alarms + case.sum(axis=1)), cases)
+        errors = (held[f"probability_{self.positive}"].to_numpy() - y) ** 2
+        found["brier"] = Measured(weights @ errors / total, everyone)
+        return found
+
+
+def platt(y: Floats, scores: Floats) -> tuple[float, float]:
+    """The slope and intercept of a logistic fit to Platt's softened labels.
+
+    Softening keeps the fit finite on separable scores. The slope stays above zero, so a score
+    that did worse than chance gives the prevalence, and is not turned round.
+    """
+    cases, controls = y.sum(), (1 - y).sum()
+    soft = np.where(y > 0, (cases + 1) / (cases + 2), 1 / (controls + 2))
+    centre, spread = scores.mean(), scores.std() if np.ptp(scores) > 0 else 1.0
+    x = np.column_stack([(scores - centre) / spread, np.ones(len(y))])
+    flat = np.array([1e-3, np.log(soft.mean() / (1 - soft.mean()))])
+    fit = logistic_fit(x, soft, flat).weights
+    slope, intercept = fit if fit[0] > flat[0] else flat
+    return float(slope / spread), float(intercept - slope * centre / spread)

@@ -1,0 +1,99 @@
+"""Which samples are cases and which are controls."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from panelsmith.cohort import Cohort, as_list, value_key
+from panelsmith.errors import InputError, listing
+from panelsmith.model.prediction import NO_CALL
+from panelsmith.options.types import Values
+
+MAX_CLASSES = 100
+_DISEASED = {
+    *("tumor", "tumour", "primary tumor", "primary tumour", "cancer", "carcinoma", "malignant"),
+    *("case", "disease", "diseased", "positive"),
+}
+_HEALTHY = {
+    *("normal", "solid tissue normal", "adjacent normal", "benign", "healthy", "control"),
+    *("healthy control", "non-cancer", "non-tumor", "non-tumour", "negative"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Each remaining sample's place in ``classes``. Of two classes, the negative comes first."""
+
+    column: str
+    classes: list[str]
+    codes: pd.Series
+
+
+def with_labels(
+    cohort: Cohort, label: str, positive: Values | None, negative: Values | None
+) -> tuple[Cohort, Labels]:
+    """The samples of the classes asked for. The rest are excluded by name."""
+    name = str(cohort.column(label, "--label").name)
+    cohort = cohort.without(cohort.samples[name].isna(), f"no value in {name!r}")
+    counts = cohort.samples[name].value_counts()
+    values = sorted(counts.index)
+    seen = listing((f"{value} ({counts[value]})" for value in values), 12)
+    if len(values) < 2:
+        raise InputError(
+            f"The label {name!r} has only one class, {seen}; at least two are needed. Choose "
+            "another --label, or check --where and the sample sheet."
+            if values
+            else f"The label {name!r} is empty for every sample; choose another --label."
+        )
+    cases = _spelled(positive, values, "--positive", seen)
+    rest = isinstance(negative, str) and value_key(negative) == "rest" and "rest" not in values
+    controls = [] if rest else _spelled(negative, values, "--negative", seen)
+    if not cases and (controls or len(values) == 2):
+        cases = [v for v in values if v not in controls] if controls else _diseased(values)
+    if cases:
+        others = [value for value in values if value not in cases]
+        if set(cases) & set(controls) or not others:
+            raise InputError(f"--positive leaves no class for --negative; {name!r} has {seen}.")
+        if len(others) > 1 and not controls and not rest:
+            raise InputError(
+                f"Beside the positive class, {name!r} has {listing(others, 12)}. Name the "
+                "controls with --negative, or pool all of them with --negative rest."
+            )
+        members = [controls or others, cases]
+    elif len(values) == 2 or rest:
+        raise InputError(f"Say with --positive which class of {name!r} is the disease: {seen}.")
+    elif len(values) > MAX_CLASSES or counts.median() < 2:
+        raise InputError(
+            f"The label {name!r} has {len(values):,} values ({listing(values, 4)}), like an "
+            "identifier or a measurement. Choose another --label, or pool values with --merge."
+        )
+    else:
+        members = [[value] for value in values]
+    code = {value: k for k, pooled in enumerate(members) for value in pooled}
+    unused = ~cohort.samples[name].isin(list(code))
+    cohort = cohort.without(unused, f"{name!r} is neither positive nor negative")
+    classes = ["+".join(pooled) if len(pooled) <= 3 else "other" for pooled in members]
+    if NO_CALL in map(value_key, classes):
+        raise InputError(
+            f"A class may not be called {NO_CALL!r}, which marks samples that cannot be scored. "
+            "Leave those samples out with --where, or rename the class with --merge."
+        )
+    if classes == ["other", "other"]:
+        classes = ["negative", "positive"]
+    return cohort, Labels(name, classes, cohort.samples[name].map(code).astype(int))
+
+
+def _spelled(asked: Values | None, values: list[str], option: str, seen: str) -> list[str]:
+    """The values as the sheet spells them. One that holds a comma may be given as it is."""
+    spelling = {value_key(value): value for value in values}
+    if isinstance(asked, str) and value_key(asked) in spelling:
+        return [spelling[value_key(asked)]]
+    if unknown := [value for value in as_list(asked) if value_key(value) not in spelling]:
+        raise InputError(f"{option} names {listing(unknown)}, but the label's classes are {seen}.")
+    return list(dict.fromkeys(spelling[value_key(value)] for value in as_list(asked)))
+
+
+def _diseased(pair: list[str]) -> list[str]:
+    """The positive one of two values, if that is unmistakable."""
+    orders = (pair, pair[::-1])
+    return [a for a, b in orders if value_key(a) in _DISEASED and value_key(b) in _HEALTHY]

@@ -1,0 +1,75 @@
+"""Matching a new cohort's labels to the classes of a frozen model."""
+
+from panelsmith.arrays import Floats
+from panelsmith.cohort import Cohort, value_key
+from panelsmith.errors import InputError, Notice, listing
+from panelsmith.model.classes import ClassDecision
+from panelsmith.model.decisions import BinaryDecision
+from panelsmith.options.classes import Classes
+from panelsmith.outcomes.classes.labels import with_labels
+
+
+def class_names(decision: BinaryDecision | ClassDecision) -> list[str]:
+    """In the order of their codes."""
+    if isinstance(decision, BinaryDecision):
+        return [decision.negative, decision.positive]
+    return decision.classes
+
+
+def two(
+    decision: BinaryDecision, sheet: Cohort, column: str, options: Classes
+) -> tuple[Cohort, Floats]:
+    """The samples of either class, and 1 for each that is positive."""
+    values = sorted(sheet.samples[column].dropna().unique())
+    cases, controls = (_spellings(name, values) for name in (decision.positive, decision.negative))
+    positive, negative = options.positive, options.negative
+    if positive is None and negative is None and len(values) > 1:
+        if not cases and not (controls and len(values) == 2):
+            raise InputError(
+                f"The model tells {decision.positive!r} from {decision.negative!r}, but {column!r} "
+                f"has {listing(values, 12)}. Say which is which with --positive and --negative."
+            )
+        positive = cases or None
+        negative = controls or ("rest" if decision.negative == "other" else None)
+    sheet, labels = with_labels(sheet, column, positive, negative)
+    own, theirs = labels.classes, class_names(decision)
+    if any(value_key(a) == value_key(b) for a, b in zip(own, theirs[::-1], strict=True)):
+        raise InputError(
+            f"The model's positive class is {theirs[1]!r} and its negative {theirs[0]!r}; "
+            "--positive and --negative have them the other way round."
+        )
+    if list(map(value_key, own)) != list(map(value_key, theirs)):
+        message = (
+            f"{own[1]!r} was taken to be the model's {theirs[1]!r}, and {own[0]!r} its "
+            f"{theirs[0]!r}."
+        )
+        sheet = sheet.noting([Notice("respelled", message)])
+    return sheet, labels.codes.to_numpy(float)
+
+
+def _spellings(name: str, values: list[str]) -> list[str]:
+    """The values that are the class ``name``, or that were pooled into it as ``A+B``."""
+    keys = {value_key(part) for part in (name, *name.split("+"))}
+    return [value for value in values if value_key(value) in keys]
+
+
+def several(classes: list[str], sheet: Cohort, column: str) -> tuple[Cohort, Floats]:
+    """The samples of the model's ``classes``, and each one's place among them."""
+    sheet = sheet.without(sheet.samples[column].isna(), f"no value in {column!r}")
+    values = sorted(sheet.samples[column].unique())
+    keys = {value_key(name): k for k, name in enumerate(classes)}
+    code = {value: keys[value_key(value)] for value in values if value_key(value) in keys}
+    unseen = [value for value in values if value not in code]
+    absent = [name for k, name in enumerate(classes) if k not in code.values()]
+    merge = f"If only the spelling differs, align it with --merge '{column}:MODEL_CLASS=VALUE'."
+    if len(classes) - len(absent) < 2:
+        raise InputError(
+            f"The model's classes are {listing(classes, 12)}, and fewer than two of them are in "
+            f"{column!r}, which has {listing(values, 12)}. {merge}"
+        )
+    for value in unseen:
+        sheet = sheet.without(sheet.samples[column] == value, f"the model never saw {value!r}")
+    if unseen:
+        message = f"The model never saw {listing(unseen)}; those samples were left out. {merge}"
+        sheet = sheet.noting([Notice("unseen-class", message)])
+    return sheet, sheet.samples[column].map(code).to_numpy(float)

@@ -1,0 +1,94 @@
+"""Several classes: macro AUC as merit, and a softmax calibrated on inner held-out scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_softmax, softmax
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.kernels.concordance import count_pairs
+from panelsmith.learners.families import Logistic
+from panelsmith.model.classes import ClassDecision
+from panelsmith.outcomes.classes.binary import Binary
+from panelsmith.resampling.task import Measured
+
+_AVERAGED = ("auc", "pr_auc", "sensitivity", "specificity", "precision", "f1")
+
+
+@dataclass(frozen=True)
+class Multiclass:
+    """``y`` holds places in ``classes``; scores have a last axis of classes."""
+
+    classes: tuple[str, ...]
+    family = Logistic()
+    headline = "auc"
+
+    @property
+    def strata_names(self) -> list[str]:
+        return list(self.classes)
+
+    def strata(self, y: Floats) -> Ints:
+        return y.astype(np.int64)
+
+    def tally(self, y: Floats, scores: Floats) -> Floats:
+        """Each class against the rest, side by side on the last axis."""
+        odds = log_softmax(scores.astype(float), axis=-1)
+        each = [count_pairs(odds[..., k], y != k, y == k, y != k) for k in range(odds.shape[-1])]
+        return np.concatenate(each, axis=2)
+
+    def decide(self, y: Floats, inner_scores: Floats) -> ClassDecision:
+        """One slope and an intercept for each class, fitted to softened labels as Platt's are."""
+        n, size = inner_scores.shape
+        own = np.eye(size)[self.strata(y)]
+        doubt = 1 / (own @ own.sum(axis=0) + 2)[:, None]
+        soft = own * (1 - doubt) + (1 - own) * doubt / (size - 1)
+        spread = inner_scores.std(axis=0).mean() or 1.0
+        x = np.dstack([inner_scores / spread, np.broadcast_to(np.eye(size), (n, size, size))])
+        flat = np.r_[1e-3, np.log(soft.mean(axis=0))]
+        fit = flat.copy()
+        for _ in range(100):
+            p = softmax(x @ fit, axis=1)
+            centred = (x - np.einsum("nk,nkj->nj", p, x)[:, None]).reshape(n * size, -1)
+            hessian = (centred.T * p.ravel()) @ centred + 1e-6 * np.eye(size + 1)
+            step = np.linalg.solve(hessian, (soft - p).ravel() @ centred)
+            fit += step / max(1.0, np.abs(step).max())
+            if np.abs(step).max() < 1e-7:
+                break
+        slope, *intercepts = (fit if fit[0] > flat[0] else flat).tolist()
+        return ClassDecision(list(self.classes), float(slope / spread), intercepts)
+
+    def against_rest(
+        self, k: int, y: Floats, held: pd.DataFrame
+    ) -> tuple[Binary, Floats, pd.DataFrame]:
+        """One class's predictions as a two-class task, its outcomes, and its table."""
+        name = self.classes[k]
+        return Binary(name, ""), 1.0 * (y == k), held.assign(score=held[f"probability_{name}"])
+
+    def measure(
+        self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
+    ) -> dict[str, Measured]:
+        """Each two-class metric is the plain mean over the classes that support it."""
+        classes = [
+            task.measure(own, table, groups, weights)
+            for task, own, table in (
+                self.against_rest(k, y, held) for k in np.unique(self.strata(y))
+            )
+        ]
+        found = {}
+        for name in _AVERAGED:
+            if each := [metrics[name] for metrics in classes if name in metrics]:
+                # A class's errors are partly the others' too, so the mean gains less than 1 / k.
+                worth = len(each) ** 1.5 / sum(1 / one.effective_n for one in each)
+                found[name] = Measured(np.mean([one.values for one in each], axis=0), worth)
+        found["balanced_accuracy"] = found["sensitivity"]
+        probability = held[[f"probability_{name}" for name in self.classes]].to_numpy()
+        own = np.eye(len(self.classes))[self.strata(y)]
+        ahead = (probability > (probability * own).sum(axis=1, keepdims=True)).sum(axis=1)
+        for name, each_row in [
+            ("accuracy", (held["call"] == np.array(self.classes)[self.strata(y)]).to_numpy()),
+            ("top_two_accuracy", ahead < 2),
+            ("brier", ((probability - own) ** 2).sum(axis=1) / 2),
+        ]:
+            found[name] = Measured(weights @ each_row / weights.sum(axis=1), len(np.unique(groups)))
+        return found

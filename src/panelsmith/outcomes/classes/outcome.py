@@ -1,0 +1,221 @@
+"""Classes as an outcome: two, or several."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats
+from panelsmith.cohort import Cohort
+from panelsmith.describe import feature_tests, markers, posterior
+from panelsmith.errors import InputError, Notice, listing
+from panelsmith.learners.priors import parse_priors
+from panelsmith.model.classes import ClassDecision
+from panelsmith.model.decisions import BinaryDecision, Decision
+from panelsmith.options.classes import Classes, Decisions
+from panelsmith.options.commands import ClassifyOptions, ValidateOptions
+from panelsmith.options.declaration import Options
+from panelsmith.outcomes.base import Findings, Outcome, Reported
+from panelsmith.outcomes.classes import calibration, curves, matching, utility
+from panelsmith.outcomes.classes.binary import Binary
+from panelsmith.outcomes.classes.labels import with_labels
+from panelsmith.outcomes.classes.multiclass import Multiclass
+from panelsmith.outcomes.classes.thresholds import Threshold, parse_prevalence
+from panelsmith.prepare.stages import Prepared
+from panelsmith.resampling import intervals
+from panelsmith.resampling.estimate import Metrics
+from panelsmith.resampling.task import Problem
+from panelsmith.results import external
+from panelsmith.results.classification import Classification
+from panelsmith.results.data import Data
+from panelsmith.results.multiclass import ClassPanel
+from panelsmith.results.scan import Scan
+
+
+def check_options(options: ClassifyOptions) -> None:
+    """Refuse a rule that cannot be parsed, before any work."""
+    _threshold(options)
+    parse_priors(options.prior)
+    utility.parse_comparators(options.comparator, parse_prevalence(options.prevalence))
+
+
+def _threshold(options: Decisions) -> Threshold:
+    return Threshold() if options.threshold is None else Threshold.parse(options.threshold)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ClassOutcome(Outcome):
+    """``y`` holds places in ``classes``. Of two, the negative comes first."""
+
+    kind = "classes"
+    named_with = "--label"
+    model_words = "a classifier"
+    decisions = (BinaryDecision, ClassDecision)
+
+    @classmethod
+    def read(cls, sheet: Cohort, options: Options) -> Outcome:
+        asked = options.part(Classes)
+        if asked.label is None:
+            raise InputError("Give --label: the column that holds the classes.")
+        sheet, labels = with_labels(sheet, asked.label, asked.positive, asked.negative)
+        if len(labels.classes) > 2:
+            options.refuse(
+                "two classes", "needs two classes; name them with --positive and --negative."
+            )
+        y = labels.codes.to_numpy(float)
+        return _of(labels.column, sheet, y, labels.classes, options.part(Decisions))
+
+    @classmethod
+    def for_model(
+        cls, decision: BinaryDecision | ClassDecision, sheet: Cohort, options: ValidateOptions
+    ) -> Outcome:
+        classes = matching.class_names(decision)
+        if options.label is None:
+            raise InputError(f"Give --label: the column that holds {listing(classes)}.")
+        column = str(sheet.column(options.label, "--label").name)
+        if isinstance(decision, BinaryDecision):
+            sheet, y = matching.two(decision, sheet, column, options)
+        else:
+            options.refuse(
+                "two classes", "does not apply to several classes, whose spellings --merge aligns."
+            )
+            sheet, y = matching.several(classes, sheet, column)
+        return _of(column, sheet, y, classes, Decisions())
+
+    @property
+    def classes(self) -> list[str]:
+        return self.task.strata_names
+
+    @property
+    def scarce(self) -> dict[int, str]:
+        return {k: f"{name!r} samples" for k, name in enumerate(self.classes)}
+
+    def counted(self, data: Data, y: Floats) -> Data:
+        counts = np.bincount(self.task.strata(y), minlength=len(self.classes)).tolist()
+        pairs = list(zip(self.classes, counts, strict=True))
+        return replace(data, classes=dict(pairs[::-1] if len(pairs) == 2 else pairs))
+
+    def observed_columns(self, y: Floats) -> dict[str, Any]:
+        return {"observed": np.array(self.classes)[self.task.strata(y)]}
+
+    def scan(
+        self, prepared: Prepared, pool: Executor, *, adjusted: bool = False
+    ) -> feature_tests.Tests:
+        return feature_tests.scan_classes(prepared, pool, adjusted=adjusted)
+
+    def named_in(self, record: Scan) -> Scan:
+        return replace(record, label=self.name)
+
+    def _calibration(self, k: int, problem: Problem, held: pd.DataFrame) -> external.Calibration:
+        name = self.classes[k]
+        probability = held[f"probability_{name}"].to_numpy()
+        return calibration.of_class(name, 1.0 * (problem.y == k), probability, problem.groups)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TwoClasses(ClassOutcome):
+    task: Binary
+
+    def named_in(self, record: Scan) -> Scan:
+        return replace(
+            record, label=self.name, positive=self.task.positive, negative=self.task.negative
+        )
+
+    def report(self, findings: Findings) -> Reported:
+        validated = findings.validated
+        decision = validated.shipped.decision
+        assert isinstance(decision, BinaryDecision)
+        sampled = posterior.describe(
+            validated.prepared, validated.validation, validated.shipped, validated.n_usable
+        )
+        use, cautions = utility.assess(
+            validated.problem,
+            validated.held,
+            findings.common.metrics,
+            decision,
+            findings.options.part(Decisions).comparator,
+        )
+        formula = markers.formula(
+            validated.prepared, validated.frozen, decision.slope, decision.intercept
+        )
+        common = replace(
+            findings.common,
+            warnings=[*findings.common.warnings, *sampled.notices, *cautions],
+            formula=formula and f"log-odds of {self.task.positive} = {formula}",
+        )
+        y = validated.problem.y[validated.held["row"]]
+        record = Classification(
+            **vars(common),
+            **curves.two_class_curves(validated.held, y, self.classes),
+            label=self.name,
+            positive=self.task.positive,
+            negative=self.task.negative,
+            threshold_rule=str(self.task.threshold),
+            threshold=decision.threshold,
+            posterior=sampled.posterior,
+            utility=use,
+            scan=findings.scan,
+        )
+        return Reported(record, sampled.tables)
+
+    def report_external(
+        self, record: external.External, decision: Decision, problem: Problem, held: pd.DataFrame
+    ) -> external.External:
+        assert isinstance(decision, BinaryDecision)
+        two = external.TwoClasses(
+            positive=decision.positive,
+            negative=decision.negative,
+            threshold=decision.threshold,
+            **curves.two_class_curves(held, problem.y, self.classes),
+        )
+        return replace(record, two_classes=two, calibration=[self._calibration(1, problem, held)])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SeveralClasses(ClassOutcome):
+    @property
+    def outputs(self) -> int:
+        return len(self.classes)
+
+    def report(self, findings: Findings) -> Reported:
+        problem = findings.validated.problem
+        held = findings.validated.held
+        record = ClassPanel(
+            **vars(findings.common),
+            label=self.name,
+            classes=curves.class_results(problem, held, intervals.estimates),
+            confusion=curves.confusion(held, problem.y[held["row"]], self.classes),
+            scan=findings.scan,
+        )
+        return Reported(record)
+
+    def report_external(
+        self, record: external.External, decision: Decision, problem: Problem, held: pd.DataFrame
+    ) -> external.External:
+        several = external.SeveralClasses(
+            classes=curves.class_results(problem, held, intervals.of_frozen),
+            confusion=curves.confusion(held, problem.y, self.classes),
+        )
+        present = np.unique(self.task.strata(problem.y))
+        fits = [self._calibration(k, problem, held) for k in present]
+        return replace(record, several_classes=several, calibration=fits)
+
+    def external_cautions(self, problem: Problem, metrics: Metrics) -> Iterator[Notice]:
+        if absent := [name for k, name in enumerate(self.classes) if k not in problem.y]:
+            message = f"No sample is {listing(absent)}; macro metrics are over the other classes."
+            yield Notice("absent-class", message)
+
+    def learnable(self) -> Outcome:
+        present, y = np.unique(self.task.strata(self.y), return_inverse=True)
+        return _of(self.name, self.sheet, 1.0 * y, [self.classes[k] for k in present], Decisions())
+
+
+def _of(column: str, sheet: Cohort, y: Floats, classes: list[str], rule: Decisions) -> Outcome:
+    if len(classes) > 2:
+        several = Multiclass(tuple(classes))
+        return SeveralClasses(name=column, sheet=sheet, y=y, task=several, columns=(column,))
+    two = Binary(classes[1], classes[0], _threshold(rule), rule.prevalence)
+    return TwoClasses(name=column, sheet=sheet, y=y, task=two, columns=(column,))

@@ -1,0 +1,189 @@
+"""From held-out calls to consequences: calibration, costs, net benefit and screening."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.cohort import Names
+from panelsmith.errors import InputError, Notice
+from panelsmith.model.decisions import POPULATION, BinaryDecision
+from panelsmith.outcomes.classes.binary import Binary
+from panelsmith.resampling.estimate import Estimate, Metrics
+from panelsmith.resampling.task import Problem
+from panelsmith.results.utility import PEOPLE, CalibrationBin, Consequences, Strategy, Utility
+
+THRESHOLDS = np.arange(1, 100) / 100
+
+
+@dataclass(frozen=True)
+class Comparator:
+    """Another test, whose sensitivity and specificity are taken as known."""
+
+    name: str
+    sensitivity: float
+    specificity: float
+
+    @classmethod
+    def parse(cls, text: str) -> "Comparator":
+        name, _, numbers = text.rpartition(":")
+        try:
+            sensitivity, specificity = map(float, numbers.split(","))
+            if name.strip() and 0 < sensitivity <= 1 and 0 < specificity <= 1:
+                return cls(name.strip(), sensitivity, specificity)
+        except ValueError:
+            pass
+        raise InputError(
+            f"--comparator {text!r} is not possible. Give NAME:SENSITIVITY,SPECIFICITY with "
+            "shares above 0 and up to 1, such as mammography:0.79,0.9."
+        )
+
+
+def parse_comparators(texts: Names | None, prevalence: float | None) -> list[Comparator]:
+    given = [texts] if isinstance(texts, str) or not isinstance(texts, Iterable) else texts
+    found = list(dict.fromkeys(Comparator.parse(str(text)) for text in given if text is not None))
+    if found and prevalence is None:
+        raise InputError("--comparator is for the screening table, which needs --prevalence too.")
+    return found
+
+
+def assess(
+    problem: Problem,
+    held: pd.DataFrame,
+    metrics: Metrics,
+    shipped: BinaryDecision,
+    comparators: Names | None = None,
+) -> tuple[Utility, list[Notice]]:
+    """Everything rests on ``held``; ``shipped`` only says where its threshold lies."""
+    task, rows = problem.task, held["row"].to_numpy()
+    assert isinstance(task, Binary)
+    y, probability = problem.y[rows], held[f"probability_{task.positive}"].to_numpy(float)
+    cost = task.threshold.value if task.threshold.rule == "cost" else 1.0
+    population, screening = None, []
+    if task.prevalence is not None:
+        # Where the disease is rare, so are the probabilities that anyone would act on.
+        cut = shipped.population_threshold
+        grid = THRESHOLDS * min(1.0, max(20 * task.prevalence, 2 * cut))
+        shifted = held[POPULATION].to_numpy(float)
+        population = consequences(y, shifted, task.prevalence, cost, cut, grid)
+        rivals = parse_comparators(comparators, task.prevalence)
+        screening = list(
+            strategies(metrics["sensitivity"], metrics["specificity"], task.prevalence, rivals)
+        )
+    utility = Utility(
+        calibration=list(
+            calibration(y, probability, problem.groups[rows], held["repeat"].nunique())
+        ),
+        miss_cost=cost,
+        cohort=consequences(y, probability, float(y.mean()), cost, shipped.threshold),
+        population=population,
+        screening=screening,
+    )
+    return utility, list(_too_few(problem, task))
+
+
+def calibration(
+    y: Floats, probability: Floats, groups: Ints, repeats: int
+) -> Iterator[CalibrationBin]:
+    """Bins of equal width, with Clopper-Pearson intervals that count each group once."""
+    bins = 10 if len(y) >= 200 * repeats else 5
+    place = np.minimum((probability * bins).astype(int), bins - 1)
+    for inside in (place == k for k in np.unique(place)):
+        share, n = float(y[inside].mean()), float(inside.sum() / repeats)
+        trials = len(np.unique(groups[inside]))
+        cases, others = share * trials, (1 - share) * trials
+        low = float(betaincinv(cases, others + 1, 0.025)) if cases else 0.0
+        high = float(betaincinv(cases + 1, others, 0.975)) if others else 1.0
+        yield CalibrationBin(float(probability[inside].mean()), Estimate(share, low, high), n)
+
+
+def consequences(
+    y: Floats,
+    probability: Floats,
+    prevalence: float,
+    miss_cost: float,
+    threshold: float,
+    grid: Floats = THRESHOLDS,
+) -> Consequences:
+    """Net benefit is Vickers and Elkin's, in which a probability at the threshold is positive."""
+    found, alarms = (
+        share * (1 - np.searchsorted(np.sort(probability[which]), grid) / which.sum())
+        for which, share in [(y == 1, prevalence), (y == 0, 1 - prevalence)]
+    )
+    odds = grid / (1 - grid)
+    return Consequences(
+        prevalence=prevalence,
+        threshold=threshold,
+        thresholds=grid.tolist(),
+        cost=(miss_cost * (prevalence - found) + alarms).tolist(),
+        net_benefit=(found - alarms * odds).tolist(),
+        net_benefit_all=(prevalence - (1 - prevalence) * odds).tolist(),
+    )
+
+
+def strategies(
+    sensitivity: Estimate, specificity: Estimate, prevalence: float, rivals: Sequence[Comparator]
+) -> Iterator[Strategy]:
+    """A filter's figures assume that the two tests err independently, given the truth."""
+    hit, clear = (np.array([one.value, one.low, one.high]) for one in (sensitivity, specificity))
+    yield _strategy("panel", None, hit, clear, prevalence)
+    for rival in rivals:
+        first, spared = np.full(3, rival.sensitivity), np.full(3, rival.specificity)
+        yield _strategy("comparator", rival.name, first, spared, prevalence)
+        yield _strategy(
+            "filter", rival.name, first * hit, spared + (1 - spared) * clear, prevalence
+        )
+    if not rivals:
+        yield _strategy("everyone", None, np.ones(3), np.zeros(3), prevalence)
+
+
+def _strategy(
+    kind: Any, name: str | None, hit: Floats, clear: Floats, prevalence: float
+) -> Strategy:
+    """``hit`` and ``clear`` hold a value, a low and a high; predictive values rise with both."""
+    cases, others = PEOPLE * prevalence, PEOPLE * (1 - prevalence)
+    found, missed, alarms = cases * hit, cases * (1 - hit), others * (1 - clear)
+    return Strategy(
+        kind=kind,
+        name=name,
+        sensitivity=float(hit[0]),
+        specificity=float(clear[0]),
+        found=float(found[0]),
+        missed=float(missed[0]),
+        false_alarms=float(alarms[0]),
+        biopsies=float(found[0] + alarms[0]),
+        ppv=_share(found, alarms),
+        npv=_share(others * clear, missed),
+    )
+
+
+def _share(right: Floats, wrong: Floats) -> Estimate | None:
+    total = right + wrong
+    if not total[0]:
+        return None
+    return Estimate(*np.divide(right, total, out=np.array([0, 0, 1.0]), where=total > 0).tolist())
+
+
+def _too_few(problem: Problem, task: Binary) -> Iterator[Notice]:
+    """Even no error at all in n people shows a rate above r, at 95%, only if r^n < 0.05."""
+    rule, asked = task.threshold.rule, task.threshold.value
+    if rule not in ("sensitivity", "specificity"):
+        return
+    code, who = (1, "cases") if rule == "sensitivity" else (0, "controls")
+    n = len(np.unique(problem.groups[problem.y == code]))
+    if asked**n > 0.05:
+        needed = (
+            f"at least {math.ceil(math.log(0.05) / math.log(asked)):,} are needed"
+            if asked < 1
+            else "no number is enough for that"
+        )
+        message = (
+            f"{n:,} independent {who} are too few to support a {rule} of {asked:g}: {needed}. "
+            f"Without a single error, they would show only that it is above {0.05 ** (1 / n):.3f}."
+        )
+        yield Notice(f"few-{who}", message)

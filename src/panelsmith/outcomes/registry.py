@@ -1,0 +1,30 @@
+"""Every kind of outcome."""
+
+from panelsmith.cohort import Cohort
+from panelsmith.errors import InputError
+from panelsmith.model.decisions import Decision
+from panelsmith.options.commands import ValidateOptions
+from panelsmith.options.declaration import Options
+from panelsmith.outcomes.base import Outcome
+from panelsmith.outcomes.classes.outcome import ClassOutcome
+from panelsmith.outcomes.survival.outcome import SurvivalOutcome
+
+OUTCOMES: tuple[type[Outcome], ...] = (ClassOutcome, SurvivalOutcome)
+
+
+def kind_named(options: Options) -> type[Outcome]:
+    """The one kind whose options were given."""
+    named = [kind for kind in OUTCOMES if options.given(kind.kind)]
+    if len(named) != 1:
+        raise InputError(f"Give either {', or '.join(kind.named_with for kind in OUTCOMES)}.")
+    return named[0]
+
+
+def outcome_for_model(decision: Decision, sheet: Cohort, options: ValidateOptions) -> Outcome:
+    """A new cohort's outcome, as the model that ends in ``decision`` knows it."""
+    own = next(kind for kind in OUTCOMES if isinstance(decision, kind.decisions))
+    why = f"does not apply to {own.model_words}, which needs {own.named_with}; leave it out."
+    for other in OUTCOMES:
+        if other is not own:
+            options.refuse(other.kind, why)
+    return own.for_model(decision, sheet, options)

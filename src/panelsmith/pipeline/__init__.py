@@ -1,0 +1,1 @@
+"""Each command as a sequence of named stages."""

@@ -1,0 +1,181 @@
+"""Building a panel, for any outcome and any kind of feature."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from panelsmith.arrays import Floats
+from panelsmith.cohort import Cohort, as_list, find_column
+from panelsmith.describe import performance, posterior
+from panelsmith.describe.procedure import describe_procedure
+from panelsmith.describe.studies import describe_studies, require_umap
+from panelsmith.describe.subgroups import subgroups
+from panelsmith.describe.validated import Validated
+from panelsmith.errors import NotEstimableError, Notice
+from panelsmith.learners import registry
+from panelsmith.learners.base import Learner
+from panelsmith.learners.matrix import MAX_MISSING
+from panelsmith.learners.screen import usable_features
+from panelsmith.options.commands import PanelOptions
+from panelsmith.outcomes.base import Findings, Outcome
+from panelsmith.parallel import Pool
+from panelsmith.pipeline.images import Images
+from panelsmith.pipeline.markers import Markers
+from panelsmith.pipeline.outputs import Output, predictions_table
+from panelsmith.pipeline.source import Source
+from panelsmith.prepare.planning import Plan, plan_splits
+from panelsmith.prepare.stages import Prepared, prepare
+from panelsmith.resampling import intervals, permutation
+from panelsmith.resampling.estimate import Estimate
+from panelsmith.resampling.validator import Validation
+from panelsmith.results.common import PanelAnalysis, Permutation, Run
+
+_MOST_FREQUENCIES = 50  # features whose selection frequency the record keeps
+_LEAST_PERMUTATIONS = 19  # with fewer, p cannot reach 0.05
+
+
+def build_panel(
+    cohort: Cohort, outcome: Outcome, options: PanelOptions, run: Run, pool: Pool, analyses: int = 1
+) -> Output:
+    """One of a run's ``analyses``, which share the default permutations' time."""
+    source: Source = Images.of(options) if cohort.images else Markers.of(cohort, outcome, options)
+    options = source.options
+    if options.umap:
+        require_umap()
+
+    prepared = prepare(cohort, outcome, options, source.unwanted)
+    plan = plan_splits(prepared, options, outcome.scarce)
+    subgroup_columns = _subgroup_columns(prepared, plan, options)
+    prepared, learners = source.learners(prepared)
+    validated = validate_procedure(prepared, plan, learners, pool)
+    metrics = performance.metrics(validated)
+    if (headline := metrics.get(outcome.task.headline)) is None:
+        raise NotEstimableError(
+            "No test fold holds outcomes that can be compared with each other. Use --split cv "
+            "or a larger --test-size; if each study or group has one outcome, nothing can "
+            "tell the outcome from the study."
+        )
+    test, null = permutation_test(validated, outcome, options.permutations, pool, analyses)
+    described = source.describe(validated, outcome, pool)
+
+    gain = performance.gain(validated)
+    frequent = list(described.frequencies.items())[:_MOST_FREQUENCIES]
+    within = subgroups(
+        prepared.problem, validated.held, prepared.samples, subgroup_columns, intervals.estimates
+    )
+    common = PanelAnalysis(
+        data=prepared.data,
+        warnings=[
+            *prepared.notices,
+            *plan.notices,
+            *_cautions(validated, source, _shown_to_work(test, headline, gain)),
+            *described.notices,
+        ],
+        run=run,
+        procedure=describe_procedure(validated, source.max_panel),
+        metrics=outcome.named_metrics(metrics),
+        optimistic=outcome.named_metrics(described.optimistic),
+        gain=gain,
+        permutation=test,
+        folds=list(performance.fold_scores(validated)),
+        comparison=performance.comparison(validated),
+        size_curve=performance.size_curve(validated),
+        subgroups=list(within),
+        panel=described.panel,
+        selection_frequency={prepared.ids[j]: share for j, share in frequent},
+        covariate_coefficients=described.covariate_coefficients,
+        formula=None,
+        landscape=described.landscape,
+        images=described.images,
+        studies=describe_studies(prepared, options.umap),
+    )
+    reported = outcome.report(
+        Findings(validated, common, described.scan, described.loci, null, options)
+    )
+    predictions = predictions_table(validated, outcome.observed_columns(prepared.problem.y))
+    tables = described.tables | {"predictions": predictions} | reported.tables
+    return Output(reported.record, tables, source.freeze(validated))
+
+
+def validate_procedure(
+    prepared: Prepared, plan: Plan, learners: list[Learner], pool: Pool
+) -> Validated:
+    """Fit the learners in the nested folds, with what the report sets beside them."""
+    problem = prepared.problem
+    n_usable = len(usable_features(prepared.x))
+    if not n_usable:
+        raise NotEstimableError(
+            f"No feature is usable: each is constant, or missing in over {MAX_MISSING:.0%} "
+            "of the samples. Check the data and --features."
+        )
+    sized = registry.by_size(learners, n_usable, problem.outputs)
+    beside = [one for capped in sized.values() for one in capped]
+    if prepared.covariates:
+        beside.append(registry.COVARIATES_ALONE)
+    validation = Validation(problem, plan.splits, learners + beside, pool)
+    fold_models = validation.fold_models(learners)
+    return Validated(
+        prepared=prepared,
+        plan=plan,
+        learners=learners,
+        sized=sized,
+        n_usable=n_usable,
+        validation=validation,
+        shipped=posterior.in_full(validation.shipped(learners), pool),
+        fold_models=fold_models,
+        held=posterior.with_bounds(validation.predictions(learners), validation, fold_models),
+    )
+
+
+def permutation_test(
+    validated: Validated, outcome: Outcome, count: int | None, pool: Pool, analyses: int
+) -> tuple[Permutation, Floats]:
+    """The test of the headline, and the null distribution of ``Outcome.permuted``."""
+    setup = validated.problem, validated.plan.splits[0], validated.learners
+    if count is None:
+        count = permutation.default_count(*setup, analyses)
+    merits: list[Floats] = [np.empty(0)]
+    statistics: list[Floats] = [np.empty(0)]
+    for reruns in permutation.permute(*setup, count, pool):
+        merits.append(reruns.merit)
+        statistics.append(outcome.permuted(reruns))
+    null = np.concatenate(merits)
+    observed = float(validated.observed.merit[0])
+    test = Permutation(
+        n=len(null),
+        p=permutation.p_value(observed, null),
+        null_mean=float(null.mean()) if len(null) else None,
+        observed=observed,
+        null=null.round(5).tolist(),
+    )
+    return test, np.concatenate(statistics)
+
+
+def _subgroup_columns(prepared: Prepared, plan: Plan, options: PanelOptions) -> list[str]:
+    """Those asked for; studies that are left out in turn are also reported one by one."""
+    names = [find_column(prepared.samples, c, "--subgroup") for c in as_list(options.subgroup)]
+    if plan.kind == "study" and prepared.study not in names:
+        names.append(str(prepared.study))
+    return names
+
+
+def _shown_to_work(test: Permutation, headline: Estimate, gain: Estimate | None) -> bool:
+    if test.p is not None and test.n >= _LEAST_PERMUTATIONS:
+        return test.p <= 0.05
+    return gain.low > 0 if gain else headline.low > 0.5
+
+
+def _cautions(validated: Validated, source: Source, shown_to_work: bool) -> Iterator[Notice]:
+    if not len(validated.frozen.features):
+        message = "No feature passed the screen and the penalty, so there is no panel."
+        yield Notice("no-panel", message)
+    elif not shown_to_work:
+        than = "the covariates alone" if validated.prepared.covariates else "chance"
+        yield Notice("no-signal", source.no_signal.format(than=than))
+    panels = validated.fold_panels.values()
+    if empty := sum(not len(panel) for panel in panels):
+        message = (
+            f"{empty} of {len(panels)} folds found no marker; they count in the "
+            "estimate as models without markers."
+        )
+        yield Notice("empty-folds", message)

@@ -1,0 +1,108 @@
+"""Each marker of a frozen model in a new cohort, beside what it was in training."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats
+from panelsmith.cohort import find_features
+from panelsmith.describe.loci import Loci
+from panelsmith.describe.markers import associations
+from panelsmith.errors import Notice, listing
+from panelsmith.model.classes import ClassScorers
+from panelsmith.model.panel_model import PanelModel
+from panelsmith.resampling.estimate import Estimate
+from panelsmith.resampling.task import Problem
+from panelsmith.results.external import Transfer
+from panelsmith.stats.shared import Z_95
+
+_LARGE_SHIFT, _HEAVY = 1.0, 0.25  # in SDs; of the panel's weight
+
+
+def weights(model: PanelModel) -> Floats:
+    importance = model.scorer.importance()
+    return np.asarray(importance / (importance.sum() or 1.0))
+
+
+def compare(
+    model: PanelModel, problem: Problem, loci: Loci, classes: list[str]
+) -> Iterator[Transfer]:
+    """``problem.x`` holds the panel, in the model's order and on its scale."""
+    x = problem.x
+    profile = model.profile
+    raw, (_, means, sds) = x.raw(x.features), x.standardized(x.features)
+    outputs, names = np.zeros(len(raw), int), classes[1:]
+    effects: list[Floats | None] = []
+    if isinstance(model.scorer, ClassScorers):
+        # Of the classes whose scores use a marker, the one that it marked most in training.
+        outputs = (np.abs(profile.effects) + (model.scorer.shares() > 0)).argmax(axis=0)
+        names = classes
+        for own in (1.0 * (problem.y == k) for k in range(len(classes))):
+            one = replace(problem, y=own, outputs=1)
+            effects.append(associations(one, x, x.features)[0] if own.any() else None)
+    else:
+        effects.append(associations(problem, x, x.features)[0])
+    at = find_features(loci.ids, model.features)
+    places = dict(zip(np.flatnonzero(at >= 0), loci.located(at[at >= 0]), strict=True))
+    share, n_groups = weights(model), len(np.unique(problem.groups))
+    for k, (feature, output) in enumerate(zip(model.features, outputs, strict=True)):
+        present, spread, found = ~np.isnan(raw[k]), profile.sds[k], effects[output]
+        mean = float(means[k] if sds[k] else raw[k, present].mean()) if present.any() else None
+        before = profile.effects[output][k]
+        effect = _correlation(found[k], n_groups) if found is not None and sds[k] else None
+        yield Transfer(
+            **places.get(k, {}) | {"feature": feature},
+            weight=float(share[k]),
+            coverage=float(present.mean()),
+            training_mean=profile.means[k],
+            mean=mean,
+            shift=(mean - profile.means[k]) / spread if mean is not None and spread else None,
+            sd_ratio=float(sds[k] / spread) if sds[k] and spread else None,
+            of_class=names[output] if names else None,
+            training_effect=before,
+            effect=effect,
+            same_direction=None if effect is None else effect.value * before > 0,
+        )
+
+
+def _correlation(r: float, n: int) -> Estimate:
+    """With Fisher's interval."""
+    z = np.arctanh(np.clip(r, -0.999999, 0.999999))
+    half = Z_95 / np.sqrt(n - 3) if n > 3 else np.inf
+    return Estimate(*np.tanh([z, z - half, z + half]).astype(float).tolist())
+
+
+def cautions(panel: list[Transfer]) -> Iterator[Notice]:
+    moved = [m for m in panel if abs(m.shift or 0) > _LARGE_SHIFT]
+    if (share := sum(m.weight for m in moved)) >= _HEAVY:
+        message = (
+            f"Markers with {share:.0%} of the panel's weight lie over one SD from their training "
+            f"means ({listing((m.feature for m in moved), 3)}). Unless the mix of outcomes "
+            "explains that, the cut-off and the probabilities do not carry over."
+        )
+        yield Notice("shift", message)
+    turned = [
+        m for m in panel if m.effect and not m.same_direction and m.effect.low * m.effect.high > 0
+    ]
+    if len(turned) > 0.025 * len(panel):  # so many would by chance
+        names = listing((m.feature for m in turned), 3)
+        yield Notice("reversed", f"Some markers clearly go the other way in this cohort: {names}.")
+
+
+def table(panel: list[Transfer]) -> pd.DataFrame:
+    """``panel.tsv``."""
+    rows = [
+        vars(m)
+        | {"flags": "; ".join(m.flags)}
+        | {"effect": m.effect and m.effect.value}
+        | {f"effect_{end}": m.effect and getattr(m.effect, end) for end in ("low", "high")}
+        for m in panel
+    ]
+    columns = [
+        *("feature", "gene", "flags", "weight", "coverage", "training_mean", "mean", "shift"),
+        *("sd_ratio", "of_class", "training_effect", "effect", "effect_low", "effect_high"),
+        *("same_direction", "rank", "rediscovered"),
+    ]
+    return pd.DataFrame(rows, columns=columns).astype({"rank": "Int64"})

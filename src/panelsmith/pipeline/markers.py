@@ -1,0 +1,121 @@
+"""A panel that is made of measured features."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.cohort import Cohort
+from panelsmith.describe import feature_tests, markers, performance
+from panelsmith.describe.landscape import describe_landscape
+from panelsmith.describe.loci import Loci
+from panelsmith.describe.validated import Validated
+from panelsmith.learners import registry
+from panelsmith.learners.base import Learner
+from panelsmith.model.panel_model import PanelModel, Profile
+from panelsmith.options.commands import PanelOptions
+from panelsmith.options.features import Contrast
+from panelsmith.outcomes.base import Outcome
+from panelsmith.parallel import Pool
+from panelsmith.pipeline.outputs import panel_table
+from panelsmith.pipeline.source import Described, training_ids
+from panelsmith.prepare.background import allowed_signs, background_means
+from panelsmith.prepare.features import category_levels
+from panelsmith.prepare.stages import Prepared
+
+
+@dataclass(eq=False)
+class Markers:
+    """``background`` is each feature's mean in ``--background``."""
+
+    options: PanelOptions
+    max_panel: int | None
+    background: Floats | None
+    loci: Loci | None = None
+    no_signal = "The markers were not shown to do better than {than}; do not rely on them."
+
+    @classmethod
+    def of(cls, cohort: Cohort, outcome: Outcome, options: PanelOptions) -> Self:
+        options.refuse("images", "is for images, and the data is not a folder of them.")
+        registry.check_model(outcome.task.family, options)
+        other = options.part(Contrast).background
+        background = None if other is None else background_means(cohort, other)
+        limit = registry.menu_of(outcome.task.family).limit(options.max_panel)
+        return cls(options, limit, background)
+
+    @property
+    def unwanted(self) -> dict[str, Bools]:
+        signs = self._signs()
+        return {} if signs is None else {"not quiet in the background": signs == 0}
+
+    def learners(self, prepared: Prepared) -> tuple[Prepared, list[Learner]]:
+        # Read now, so that a faulty --annotation is refused before the fits.
+        self.loci = Loci(prepared.cohort, self.options.annotation, prepared.data.platform)
+        return prepared, registry.build_learners(
+            prepared.problem.task.family,
+            self.options,
+            prepared.ids,
+            outputs=prepared.problem.outputs,
+            adjusted=bool(prepared.covariates),
+            signs=self._signs(),
+        )
+
+    def describe(self, validated: Validated, outcome: Outcome, pool: Pool) -> Described:
+        assert self.loci is not None
+        prepared = validated.prepared
+        frozen = validated.frozen
+        correlations = markers.Correlations(prepared, frozen.features)
+        panel = markers.describe_markers(
+            prepared,
+            self.loci,
+            correlations,
+            frozen,
+            validated.frequencies,
+            outcome.classes,
+            self.background,
+        )
+        return Described(
+            panel=panel,
+            frequencies=validated.frequencies,
+            covariate_coefficients=markers.covariate_weights(prepared, frozen),
+            optimistic=performance.optimistic(validated),
+            landscape=describe_landscape(prepared, self.loci, correlations, frozen.features),
+            scan=feature_tests.summarize(outcome.scan(prepared, pool), self.loci, frozen.features),
+            loci=self.loci,
+            notices=markers.marker_notices(panel, self.loci),
+            tables={"panel": panel_table(panel, list(prepared.data.classes or ()))},
+        )
+
+    def freeze(self, validated: Validated) -> PanelModel:
+        prepared = validated.prepared
+        panel = validated.frozen.features
+        harmonized = (
+            prepared.x.in_id_order(prepared.x.features) if prepared.harmonizer else panel[:0]
+        )
+        return PanelModel(
+            assay=prepared.data.assay,
+            platform=prepared.data.platform,
+            simulated=prepared.data.simulated,
+            features=list(prepared.ids[panel]),
+            covariates=prepared.covariates,
+            levels=category_levels(prepared.cohort, prepared.samples, panel),
+            learner=validated.shipped.learner.name,
+            scorer=validated.frozen.scorer,
+            decision=validated.shipped.decision,
+            harmonizer=prepared.harmonizer,
+            harmonized=list(prepared.ids[harmonized]),
+            batch=prepared.batch if prepared.harmonizer else None,
+            library=prepared.library,
+            profile=_profile(prepared, panel),
+            trained_on=sorted(training_ids(prepared)),
+        )
+
+    def _signs(self) -> Ints | None:
+        return None if self.background is None else allowed_signs(self.background)
+
+
+def _profile(prepared: Prepared, panel: Ints) -> Profile:
+    _, means, sds = prepared.x.standardized(panel)
+    effects = markers.associations(prepared.problem, prepared.x, panel)
+    return Profile(*(np.round(each, 6).tolist() for each in (means, sds, effects)))

@@ -1,0 +1,49 @@
+"""Several analyses side by side: their folders, their entries and their table."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.pipeline.outputs import Output
+from panelsmith.results.survival import Entry, Survival
+
+
+def folder_name(words: list[str | None], taken: list[str]) -> str:
+    """Safe on every file system, whatever the sheet says, and distinct even without case."""
+    stem = re.sub(r"[^\w+-]+", "_", "_".join(filter(None, words))).strip("_-")[:60]
+    if re.fullmatch(r"(?i)|figures|con|prn|aux|nul|(com|lpt)\d", stem):
+        stem = f"analysis_{stem}"
+    names = (stem if k == 1 else f"{stem}_{k}" for k in range(1, len(taken) + 2))
+    return next(name for name in names if name.lower() not in map(str.lower, taken))
+
+
+def entry_of(part: Output, folder: str) -> Entry:
+    found = part.record
+    assert isinstance(found, Survival)
+    return Entry(
+        endpoint=found.endpoint,
+        stratum=found.stratum,
+        folder=folder,
+        data=found.data,
+        metrics=found.metrics,
+        optimistic=found.optimistic,
+        p=found.permutation.p,
+        log_rank_p=found.log_rank.p,
+        features=[marker.feature for marker in found.panel],
+    )
+
+
+def table(entries: list[Entry]) -> pd.DataFrame:
+    """``overview.tsv``."""
+    return pd.DataFrame(map(_row, entries))
+
+
+def _row(entry: Entry) -> dict[str, object]:
+    row: dict[str, object] = {"endpoint": entry.endpoint, "stratum": entry.stratum}
+    row |= {"n_samples": entry.data.n_samples, "n_events": entry.data.n_events}
+    for part in ("value", "low", "high"):
+        name = "c_index" if part == "value" else f"c_index_{part}"
+        row[name] = getattr(entry.metrics.get("c_index"), part, np.nan)
+    row |= {"p": entry.p, "log_rank_p": entry.log_rank_p, "features": "; ".join(entry.features)}
+    return row | {"folder": entry.folder, "not_estimable": entry.reason}

@@ -1,0 +1,43 @@
+"""``scan``: one test a feature, against any outcome."""
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.cohort import Cohort
+from panelsmith.describe import feature_tests
+from panelsmith.describe.landscape import describe_landscape
+from panelsmith.describe.loci import Loci
+from panelsmith.describe.markers import Correlations
+from panelsmith.options.commands import ScanOptions
+from panelsmith.outcomes.registry import kind_named
+from panelsmith.parallel import Pool
+from panelsmith.pipeline.outputs import Output
+from panelsmith.prepare.stages import Prepared, prepare
+from panelsmith.results.common import Run
+from panelsmith.results.scan import Scan
+
+
+def scan(cohort: Cohort, options: ScanOptions, run: Run, pool: Pool) -> Output:
+    outcome = kind_named(options).read(cohort.sheet_only(), options)
+    prepared = prepare(cohort, outcome, options)
+    loci = Loci(cohort, options.annotation, prepared.data.platform)
+    tests = outcome.scan(prepared, pool, adjusted=True)
+    summary = feature_tests.summarize(tests, loci, None, options.fdr or feature_tests.FDR)
+    top = prepared.ids.get_indexer([hit.feature for hit in summary.hits]).astype(np.uint32)
+    record = Scan(
+        data=prepared.data,
+        warnings=[*prepared.notices, *tests.notices, *loci.notices],
+        run=run,
+        scan=summary,
+        landscape=describe_landscape(prepared, loci, Correlations(prepared, top[:0]), top),
+    )
+    return Output(outcome.named_in(record), {"scan": _table(prepared, tests, loci)})
+
+
+def _table(prepared: Prepared, tests: feature_tests.Tests, loci: Loci) -> pd.DataFrame:
+    """``scan.tsv``, the smallest p first."""
+    order = np.lexsort((prepared.problem.x.rank[tests.table.index], tests.table["p"]))
+    table = tests.table.iloc[order]
+    located = loci.table.iloc[table.index].dropna(axis=1, how="all").reset_index(drop=True)
+    features = pd.DataFrame({"feature": prepared.ids[table.index]})
+    return pd.concat([features, table.reset_index(drop=True), located], axis=1)

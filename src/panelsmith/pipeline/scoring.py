@@ -1,0 +1,24 @@
+"""A frozen model on a cohort of any kind: images are first encoded as they were in training."""
+
+from panelsmith.cohort import Cohort
+from panelsmith.errors import InputError
+from panelsmith.model.encoders import Embedding
+from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.prediction import Prediction, predict
+from panelsmith.options.types import Location
+
+
+def score(
+    model: PanelModel, cohort: Cohort, backbone: Location | None, jobs: int | None = None
+) -> Prediction:
+    if backbone and not isinstance(model.encoder, Embedding):
+        raise InputError("--backbone is for models made with --model pretrained; leave it out.")
+    if (model.encoder is not None) != (cohort.assay == "images"):
+        kinds = [a if a == "images" else f"{a} values" for a in (model.assay, cohort.assay)]
+        raise InputError(f"The model takes {kinds[0]}, but the data holds {kinds[1]}.")
+    if model.encoder is None:
+        return predict(model, cohort)
+    from panelsmith.io.images.encoding import encode
+
+    images = [cohort.images[sample] for sample in cohort.samples.index]
+    return predict(model, cohort, encode(model.encoder, images, backbone, jobs))

@@ -1,0 +1,1 @@
+"""From a cohort to the rows, features, groups and splits of one analysis."""

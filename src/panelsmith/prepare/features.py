@@ -1,0 +1,103 @@
+"""Which features an analysis may use."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from panelsmith import io
+from panelsmith.arrays import Bools, Ints
+from panelsmith.cohort import Cohort, as_list, find_features
+from panelsmith.errors import InputError, Notice, listing
+from panelsmith.io import masks
+from panelsmith.io.matrices.categories import COLUMN
+from panelsmith.learners.matrix import Matrix
+from panelsmith.options.commands import Scope
+
+MIN_BETA_SD = 0.01
+
+
+@dataclass(eq=False)
+class FeatureFilter:
+    """The features still in use, and an account of the others."""
+
+    keep: Bools
+    masked: dict[str, int]
+    notices: list[Notice]
+    platform: str | None
+
+    @property
+    def kept(self) -> Ints:
+        return np.flatnonzero(self.keep)
+
+    def withdraw(self, unwanted: Bools, reason: str) -> None:
+        if count := int(np.count_nonzero(self.keep & unwanted)):
+            self.masked[reason] = count
+            self.keep = self.keep & ~unwanted
+        if not self.keep.any():
+            raise InputError(f"No feature is left once those are set aside that are {reason}.")
+
+
+def whole_matrix(cohort: Cohort, *, named: bool = False) -> Matrix:
+    """A window on every value. A beta that barely varies is beyond any assay, unless ``named``."""
+    order = np.asarray(pc.sort_indices(pa.array(cohort.features.index)))
+    rank = np.empty(len(order), np.uint32)
+    rank[order] = np.arange(len(order))
+    least = MIN_BETA_SD if cohort.assay == "beta" and not named else 0.0
+    return Matrix.of(cohort.values, rank, least)
+
+
+def filter_features(cohort: Cohort, scope: Scope, reserved: Iterable[str]) -> FeatureFilter:
+    """Apply ``--features`` or the masks; ``reserved`` sample columns are never features."""
+    ids, names = cohort.features.index, as_list(scope.features)
+    if names or scope.keep_masked:
+        offer = FeatureFilter(np.ones(len(ids), bool), {}, [], masks.platform_of(ids))
+    else:
+        mask = masks.mask(cohort)
+        offer = FeatureFilter(mask.keep, dict(mask.counts), list(mask.notices), mask.platform)
+        if not offer.keep.any():
+            raise InputError("Every probe is masked as unreliable; --keep-masked keeps them.")
+    if names:
+        offer.withdraw(~_named(cohort, names, "--features"), "not named in --features")
+    if unwanted := as_list(scope.exclude):
+        offer.withdraw(_named(cohort, unwanted, "--exclude"), "named in --exclude")
+    if scope.features_in is not None:
+        expected = list(ids) if cohort.assay == "table" else []
+        other = io.load(scope.features_in, named_as=expected)
+        x = Matrix.of(other.values)
+        empty = np.concatenate([np.isnan(x.raw(block)).all(axis=1) for block in x.blocks()])
+        measured = other.features.index[~empty]
+        offer.withdraw(~ids.isin(measured), "not measured in --features-in")
+    if cohort.assay == "table":
+        taken = source_columns(cohort).isin(list(reserved))
+        offer.withdraw(taken, "used as the outcome, a covariate or a grouping")
+    return offer
+
+
+def source_columns(cohort: Cohort) -> pd.Index:
+    """Each feature's id, or for a table's indicator the column whose level it is."""
+    ids = cohort.features.index
+    return pd.Index(cohort.features.get(COLUMN, ids)) if cohort.assay == "table" else ids
+
+
+def category_levels(cohort: Cohort, samples: pd.DataFrame, panel: Ints) -> dict[str, list[str]]:
+    """The values that ``samples`` have in each column of which the panel holds an indicator."""
+    columns = source_columns(cohort)[panel]
+    names = columns[columns != cohort.features.index[panel]].unique()
+    return {name: sorted(samples[name].dropna().unique()) for name in names if name in samples}
+
+
+def _named(cohort: Cohort, names: list[str], option: str) -> Bools:
+    """The features with these ids, and every level of the categories with these names."""
+    ids, columns = cohort.features.index, source_columns(cohort)
+    distinct = columns.unique() if cohort.assay == "table" else ids[:0]
+    own, whole = find_features(ids, names), find_features(distinct, names)
+    if absent := [name for name, a, b in zip(names, own, whole, strict=True) if max(a, b) < 0]:
+        raise InputError(
+            f"{option} names {listing(absent)}, which the data lacks; its features are "
+            f"{listing(ids, 4)}."
+        )
+    return np.isin(np.arange(len(ids)), own) | columns.isin(distinct[whole[whole >= 0]])

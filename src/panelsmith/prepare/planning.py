@@ -1,0 +1,127 @@
+"""The splits of one analysis, from its options and what its samples can support."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Ints
+from panelsmith.clinical import canonical
+from panelsmith.cohort import find_column, value_key
+from panelsmith.errors import InputError, NotEstimableError, Notice, listing
+from panelsmith.options.commands import PanelOptions
+from panelsmith.prepare.stages import Prepared
+from panelsmith.resampling import splits
+from panelsmith.resampling.splits import Split
+
+TEST_SIZE = 0.25
+_REPEATED_UP_TO = 300
+_LEAST_OF_A_CLASS = 6
+_STREAM = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """One split for each repeat; ``names`` are those of the studies that test folds stand for."""
+
+    kind: str
+    splits: list[Split]
+    names: dict[int, str]
+    notices: list[Notice]
+
+
+def plan_splits(prepared: Prepared, options: PanelOptions, scarce: dict[int, str]) -> Plan:
+    """``scarce`` describes the strata that every training set needs: each class, or the events."""
+    problem, strata = prepared.problem, prepared.strata
+    kind = options.split or _usual_split(prepared, options)
+    cases = {what: len(np.unique(problem.groups[strata == k])) for k, what in scarce.items()}
+    folds, notices = _folds(options.folds, cases, int(problem.groups.max()) + 1, len(strata))
+
+    balanced = strata
+    if options.stratify:
+        column = prepared.samples[find_column(prepared.samples, options.stratify, "--stratify")]
+        balanced = (pd.factorize(canonical(column))[0] + 1) * (strata.max() + 1) + strata
+    repeats = options.repeats or (3 if kind == "cv" and len(strata) <= _REPEATED_UP_TO else 1)
+    part = _study_parts(prepared, options.test_study) if kind == "study" else strata
+    made = []
+    for repeat in range(repeats):
+        rng = np.random.default_rng([options.seed, _STREAM, repeat])
+        if kind == "cv":
+            made.append(splits.cross_validation(balanced, problem.groups, folds, rng))
+        elif kind == "holdout":
+            size = options.test_size or TEST_SIZE
+            made.append(splits.holdout(balanced, problem.groups, folds, size, rng))
+        else:
+            made.append(splits.leave_out(part, balanced, problem.groups, folds, rng))
+    names = {folds + k: name for k, name in enumerate(prepared.studies)} if kind == "study" else {}
+    for split in made:
+        _check(split, strata, scarce, names)
+    return Plan(kind, made, names, notices)
+
+
+def _usual_split(prepared: Prepared, options: PanelOptions) -> str:
+    if options.test_size:
+        return "holdout"
+    return "study" if options.test_study or len(prepared.studies) > 1 else "cv"
+
+
+def _folds(
+    asked: int, cases: dict[str, int], n_groups: int, n_rows: int
+) -> tuple[int, list[Notice]]:
+    """Folds follow the smaller of the two largest classes; further classes may be rarer."""
+    ranked = sorted(cases, key=lambda what: -cases[what])
+    what, rarest = ranked[:2][-1], ranked[-1]
+    grouped = n_groups < n_rows
+    unit = "independent groups of " if grouped else ""
+    if grouped and cases[what] < splits.MIN_CASES and n_rows > 10 * n_groups:
+        what_next = "If the groups are sites or batches, give them to --study and not to --group."
+        raise NotEstimableError(f"There are only {cases[what]} {unit}{what}. {what_next}")
+    folds = splits.supported_folds(asked, cases[what], unit + what)
+    if cases[rarest] < _LEAST_OF_A_CLASS:
+        raise NotEstimableError(
+            f"There are only {cases[rarest]} {unit}{rarest}, and each class needs "
+            f"{_LEAST_OF_A_CLASS}. Leave the class out with --where, or pool it with --merge."
+        )
+    notices = []
+    if folds < asked:
+        message = f"{folds} folds were used, not {asked}: there are {cases[what]} {unit}{what}."
+        notices.append(Notice("fewer-folds", message))
+    if rare := [f"{cases[each]} {each}" for each in ranked if cases[each] < splits.MIN_CASES]:
+        message = f"There are only {' and '.join(rare)}, so their own figures are very uncertain."
+        notices.append(Notice("rare-class", message))
+    return folds, notices
+
+
+def _study_parts(prepared: Prepared, test_study: str | None) -> Ints:
+    study, groups = prepared.problem.blocks, prepared.problem.groups
+    if len(prepared.studies) < 2:
+        raise InputError("--split study needs several DATA, or a --study column with two values.")
+    spanning = pd.Series(study).groupby(groups).transform("nunique").to_numpy() > 1
+    if spanning.any():
+        names = listing(prepared.samples.index[spanning])
+        raise InputError(
+            f"Some patients or specimens are in two studies ({names}), "
+            "so no study is independent. Leave them out of one with --where, or use --split cv."
+        )
+    if test_study is None:
+        return study
+    keys = [value_key(name) for name in prepared.studies]
+    if value_key(test_study) not in keys:
+        raise InputError(f"--test-study {test_study!r} is none of {listing(prepared.studies, 20)}.")
+    return np.where(study == keys.index(value_key(test_study)), study, -1)
+
+
+def _check(split: Split, strata: Ints, scarce: dict[int, str], names: dict[int, str]) -> None:
+    """Refuse a split that leaves some model nothing to learn from, or nothing to be tested on."""
+    for left_out in split.needed(split.tested):
+        counts = np.bincount(strata[split.training(left_out)], minlength=max(scarce) + 1)
+        if lacking := [what for k, what in scarce.items() if counts[k] < 2]:
+            study = names.get(left_out[-1])
+            raise NotEstimableError(
+                f"Without the study {study!r} too few {lacking[0]} are left to train on. Choose "
+                "another --test-study, or pool the studies with --split cv."
+                if study
+                else f"A training set has too few {lacking[0]}; check --test-size and --group."
+            )
+    if not split.tested:
+        raise NotEstimableError("The holdout is empty; raise --test-size.")

@@ -1,0 +1,121 @@
+"""Which samples an analysis can use, and which of them belong together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats
+from panelsmith.clinical import Covariate
+from panelsmith.cohort import STUDY, Cohort
+from panelsmith.errors import InputError, NotEstimableError, Notice
+from panelsmith.learners.harmonizing import Harmonizing
+from panelsmith.learners.matrix import Matrix
+from panelsmith.model import units
+from panelsmith.model.panel_model import Library
+from panelsmith.options.design import Design
+from panelsmith.prepare import audits
+from panelsmith.prepare.duplicates import duplicate_pairs, profiles
+from panelsmith.prepare.groups import Grouping, group_samples
+from panelsmith.prepare.outcome import Observed
+from panelsmith.prepare.twins import twin_pairs
+
+
+@dataclass(frozen=True)
+class DesignColumns:
+    """The sample columns that ``--group``, ``--batch`` and ``--study`` name."""
+
+    group: str | None
+    batch: str | None
+    study: str | None
+
+    @property
+    def named(self) -> list[str]:
+        return [name for name in (self.group, self.batch, self.study) if name]
+
+    @property
+    def technical(self) -> list[str]:
+        return [name for name in (self.batch, self.study) if name]
+
+    def study_in(self, sheet: Cohort) -> str | None:
+        """The column named, or the one that reading several studies made."""
+        return self.study or (STUDY if STUDY in sheet.samples else None)
+
+
+@dataclass(frozen=True, eq=False)
+class Independence:
+    """The groups of one analysis's rows, the profiles that showed duplicates, and the cautions."""
+
+    grouping: Grouping
+    profile: Floats
+    notices: list[Notice]
+
+
+def design_columns(outcome: Observed, options: Design) -> DesignColumns:
+    def column(option: str) -> str | None:
+        if not (asked := getattr(options, option)):
+            return None
+        name = str(outcome.sheet.column(asked, f"--{option}").name)
+        if name in outcome.columns:
+            raise InputError(f"--{option} {name!r} is the outcome itself; name another column.")
+        return name
+
+    return DesignColumns(column("group"), column("batch"), column("study"))
+
+
+def without_failed_libraries(cohort: Cohort, sheet: Cohort) -> tuple[Cohort, Library | None]:
+    if (sizes := units.library_sizes(cohort)) is None:
+        return sheet, None
+    sizes = sizes[cohort.samples.index.get_indexer(sheet.samples.index)]
+    library = Library(len(cohort.features), float(np.median(sizes)))
+    failed = units.failed_libraries(sizes, library.reads)
+    return sheet.without(failed, units.FAILED_LIBRARY), library
+
+
+def without_incomplete(sheet: Cohort, covariates: list[Covariate], study: str | None) -> Cohort:
+    for covariate in covariates:
+        lacking = np.isnan(covariate.encode(sheet.samples[covariate.name])).any(axis=1)
+        sheet = sheet.without(lacking, f"no usable value in {covariate.name!r}")
+    if study:
+        sheet = sheet.without(sheet.samples[study].isna(), f"no value in {study!r}")
+    return sheet
+
+
+def require_samples(sheet: Cohort) -> None:
+    if not len(sheet.samples):
+        reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in sheet.excluded))
+        raise NotEstimableError(f"Every sample was left out ({reasons}).")
+
+
+def require_every_stratum(outcome: Observed, sheet: Cohort) -> None:
+    """Stop if what was left out of ``sheet`` was a whole class, or every event."""
+    strata = outcome.task.strata(outcome.y)
+    remaining = outcome.sheet.samples.index.isin(sheet.samples.index)
+    if lost := sorted(set(strata) - set(strata[remaining])):
+        gone = outcome.sheet.samples.index[strata == lost[0]]
+        reasons = dict.fromkeys(each.reason for each in sheet.excluded if each.sample in gone)
+        raise NotEstimableError(
+            f"Every sample with one value of {outcome.columns[0]!r} was left out: "
+            f"{'; '.join(reasons)}. Leave that column out of the analysis, or fill it in."
+        )
+
+
+def check_independence(
+    cohort: Cohort, x: Matrix, samples: pd.DataFrame, outcome: Observed, design: DesignColumns
+) -> Independence:
+    """Find patients and duplicates, and what goes with the outcome. ``x`` follows ``samples``."""
+    y = outcome.of(samples.index)
+    coverage = Harmonizing(None, units.MIN_MEAN.get(cohort.assay), np.empty(0))
+    covered, _ = coverage(x, np.arange(len(y)))
+    profile = profiles(covered, scaled=cohort.assay == "table")
+    duplicates = twin_pairs(x) if cohort.images else duplicate_pairs(profile)
+    others = samples.drop(columns=list(outcome.columns))
+    confounded = audits.confounding(
+        others,
+        outcome.task.strata(y),
+        design.technical,
+        repr(outcome.columns[0]),
+        {*others} - {design.study_in(outcome.sheet)},
+    )
+    notices = [*audits.duplicate_notices(samples.index, duplicates, y), *confounded]
+    return Independence(group_samples(samples, design.group, duplicates), profile, notices)

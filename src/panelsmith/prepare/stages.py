@@ -1,0 +1,164 @@
+"""From a cohort to the rows, features, groups and covariates of one analysis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.clinical import Covariate
+from panelsmith.cohort import Cohort, as_list
+from panelsmith.errors import Notice
+from panelsmith.learners.matrix import Matrix
+from panelsmith.model import units
+from panelsmith.model.harmonizer import Harmonizer
+from panelsmith.model.panel_model import Library
+from panelsmith.options.commands import Scope
+from panelsmith.prepare import audits
+from panelsmith.prepare.covariates import (
+    constant_covariate_notices,
+    covariate_terms,
+    varying_covariates,
+)
+from panelsmith.prepare.features import filter_features, whole_matrix
+from panelsmith.prepare.harmonization import choose_harmonizing, harmonizer_notices
+from panelsmith.prepare.leaks import exclude_leaks
+from panelsmith.prepare.outcome import Observed
+from panelsmith.prepare.samples import (
+    check_independence,
+    design_columns,
+    require_every_stratum,
+    require_samples,
+    without_failed_libraries,
+    without_incomplete,
+)
+from panelsmith.resampling.task import Problem
+from panelsmith.results.data import Data
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """One analysis, ready to run. ``samples`` and ``profile`` follow the problem's rows.
+
+    ``x`` and ``harmonizer`` are what the shipped model sees, prepared on all rows: they serve to
+    describe, never to validate. ``study`` and ``batch`` name sample columns.
+    """
+
+    cohort: Cohort
+    samples: pd.DataFrame
+    problem: Problem
+    x: Matrix
+    harmonizer: Harmonizer | None
+    library: Library | None
+    covariates: list[Covariate]
+    study: str | None
+    batch: str | None
+    studies: list[str]
+    grouped_by: list[str]
+    profile: Floats
+    data: Data
+    notices: list[Notice]
+
+    @property
+    def ids(self) -> pd.Index:
+        return self.cohort.features.index
+
+    @property
+    def strata(self) -> Ints:
+        return self.problem.task.strata(self.problem.y)
+
+
+def prepare(
+    cohort: Cohort, outcome: Observed, scope: Scope, unwanted: Mapping[str, Bools] = {}
+) -> Prepared:
+    """Exclude failed and incomplete samples, choose features, find groups, and audit.
+
+    ``unwanted`` marks further features to set aside, by reason.
+    """
+    design = design_columns(outcome, scope)
+    covariates, constant = varying_covariates(cohort, outcome.sheet, as_list(scope.covariates))
+    sheet = outcome.sheet.noting(constant_covariate_notices(constant))
+    reserved = [*outcome.columns, *design.named, *constant, *(c.name for c in covariates)]
+    features = filter_features(cohort, scope, reserved)
+    for reason, marked in unwanted.items():
+        features.withdraw(marked, reason)
+
+    sheet, library = without_failed_libraries(cohort, sheet)
+    sheet = without_incomplete(sheet, covariates, design.study)
+    require_samples(sheet)
+    whole = whole_matrix(units.on_log_scale(cohort), named=bool(scope.features))
+    census = audits.take_census(_rows(whole.only(features.kept), cohort, sheet.samples))
+    failed = audits.failed_samples(census.missing, census.measured)
+    sheet = sheet.without(failed, "failed sample: too many missing values")
+    require_samples(sheet)
+    require_every_stratum(outcome, sheet)
+
+    samples = sheet.samples.sort_index()
+    x = _rows(whole, cohort, samples)
+    y = outcome.of(samples.index)
+    strata = outcome.task.strata(y)
+    if not cohort.images:
+        time = outcome.follow_up(y)
+        exclude_leaks(features, cohort, x, census.coded, time, strata, bool(scope.features))
+    independence = check_independence(cohort, x, samples, outcome, design)
+
+    study = design.study_in(sheet)
+    batch = design.batch or study
+    blocks, studies = pd.factorize(
+        samples[study].fillna("") if study else np.full(len(y), ""), sort=True
+    )
+    several = bool(study) and samples[study].nunique() > 1
+    batches = samples[batch] if batch else None
+    harmonizing = choose_harmonizing(cohort, scope, batches, len(y), several)
+    problem = Problem(
+        x=x.only(features.kept),
+        y=y,
+        covariates=covariate_terms(covariates, samples, outcome, strata),
+        task=outcome.task,
+        groups=independence.grouping.groups,
+        replicates=independence.grouping.replicates,
+        blocks=blocks,
+        seed=scope.seed,
+        outputs=outcome.outputs,
+        harmonizing=harmonizing,
+    )
+    x, harmonizer = harmonizing(problem.x, np.arange(len(y))) if harmonizing else (problem.x, None)
+    covered = np.isin(np.arange(len(features.keep)), x.features, kind="table")
+    features.withdraw(~covered, "weakly covered")
+    data = Data(
+        assay=cohort.assay,
+        n_samples=len(y),
+        n_features=len(x.features),
+        n_groups=int(problem.groups.max()) + 1,
+        missing_fraction=float(census.missing[~failed].mean()),
+        platform=features.platform,
+        simulated=sheet.simulated,
+        excluded=list(sheet.excluded),
+        masked=features.masked,
+    )
+    return Prepared(
+        cohort=cohort,
+        samples=samples,
+        problem=problem,
+        x=x,
+        harmonizer=harmonizer,
+        library=library,
+        covariates=covariates,
+        study=study,
+        batch=batch,
+        studies=list(studies),
+        grouped_by=independence.grouping.reasons,
+        profile=independence.profile,
+        data=outcome.counted(data, y),
+        notices=[
+            *sheet.notices,
+            *features.notices,
+            *harmonizer_notices(harmonizer),
+            *independence.notices,
+        ],
+    )
+
+
+def _rows(x: Matrix, cohort: Cohort, samples: pd.DataFrame) -> Matrix:
+    return x.rows(cohort.samples.index.get_indexer(samples.index))

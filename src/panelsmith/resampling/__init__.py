@@ -1,0 +1,1 @@
+"""The one validator: splits, tuning, permutations and intervals."""

@@ -1,0 +1,87 @@
+"""The work unit: one training set, one batch of outcomes, every learner and setting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.learners.base import Candidates, Learner, Screen, Shortlist, Train
+from panelsmith.learners.classes import by_outcome
+from panelsmith.resampling.splits import LeftOut, Split
+from panelsmith.resampling.task import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What one learner made of one training set.
+
+    ``scores`` (batch, settings, rows, ...) and ``tallies`` are keyed by the folds left out. The
+    rest is kept only for the real outcome of an outer training set: its ``candidates``, and their
+    ``marker_scores`` (settings, rows, ...) with the covariates held at their training means.
+    """
+
+    scores: dict[int, Floats]
+    tallies: dict[int, Floats]
+    candidates: Candidates | None
+    marker_scores: Floats | None
+
+
+def training_set(problem: Problem, rows: Ints, sources: Ints, seed: int) -> Train:
+    """``sources[b, i]`` is the row whose outcome and covariates row i has in outcome b."""
+    taken, outputs = sources.take(rows, axis=1), problem.outputs
+    y, covariates = problem.y[taken], problem.covariates[taken].repeat(outputs, axis=0)
+    if outputs > 1:
+        y = 1.0 * (y[:, None] == np.arange(outputs)[:, None]).reshape(-1, len(rows))
+    x, groups = problem.x.rows(rows), problem.groups[rows]
+    return Train(x, y, covariates, groups, problem.task.family, seed, outputs)
+
+
+def fit_set(
+    problem: Problem,
+    split: Split,
+    left_out: LeftOut,
+    learners: Sequence[Learner],
+    sources: Ints,
+    keep: bool,
+) -> list[Fit]:
+    """Fit each learner without the folds ``left_out``, and score those folds."""
+    rows = split.training(left_out)
+    folds = {fold: split.rows(left_out, fold) for fold in left_out}
+    if problem.harmonizing:
+        problem = replace(problem, x=problem.harmonizing(problem.x, rows, folds.values())[0])
+    seed = int(np.random.SeedSequence([problem.seed, *rows]).generate_state(1)[0])
+    train = training_set(problem, rows, sources, seed)
+    held = np.concatenate([rows[:0], *folds.values()])
+    ends = np.cumsum([len(fold_rows) for fold_rows in folds.values()], dtype=int)
+    x, covariates = problem.x.rows(held), problem.covariates[sources[:, held]]
+
+    shortlists: dict[Screen, Shortlist] = {}
+    fits = []
+    for learner in learners:
+        if learner.screen not in shortlists:
+            shortlists[learner.screen] = learner.screen(train)
+        every, marker_scores = [], None
+        fitted = by_outcome(learner.fit(train, shortlists[learner.screen]), problem.outputs)
+        for b, candidates in enumerate(fitted):
+            if len(held):
+                every.append(_rounded(candidates.scores(x, covariates[b])))
+        if keep and covariates.size:
+            means = np.tile(problem.covariates[rows].mean(axis=0), (len(held), 1))
+            marker_scores = _rounded(candidates.scores(x, means))
+        scores = (
+            dict(zip(folds, np.split(np.array(every), ends[:-1], axis=2), strict=True))
+            if every
+            else {}
+        )
+        tallies = {
+            fold: problem.task.tally(problem.y[sources[:, folds[fold]]], scores[fold])
+            for fold in folds
+        }
+        fits.append(Fit(scores, tallies, candidates if keep else None, marker_scores))
+    return fits
+
+
+def _rounded(scores: Floats) -> Floats:
+    """Equal inputs must tie, whichever SIMD lane of a matrix product rounded them."""
+    return scores.astype(np.float32)

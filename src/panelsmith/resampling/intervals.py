@@ -1,0 +1,106 @@
+"""Intervals for the shipped model's performance, from held-out predictions.
+
+Reweighting fixed predictions shows only the noise of the test rows. Two corrections, sized by
+simulation (benchmarks/honesty.py), cover the rest. The variance is inflated, because an estimate
+also varies with its training rows, which the folds share. And the favourable end is stretched,
+because the shipped model learns from more rows than any fold's did. The interval itself is
+Wilson's at the implied sample size, which keeps a perfect score's lower bound below 1.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.resampling.estimate import Estimate, Metrics
+from panelsmith.resampling.task import Problem, Task
+from panelsmith.stats.shared import Z_95
+
+INFLATION = 2.0  # on noise, each pair of folds tests the other, so counts twice
+LEARNING = 1.5
+_MOST_GAIN = 3.0  # on the probit scale, over the root of the sample size
+_LOSSES = ("brier",)
+_DRAWS = 300
+_STREAM = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Resampled:
+    """A metric over all repeats, and its bootstrap draws (repeats, draws) in each repeat alone."""
+
+    value: float
+    draws: Floats
+    effective_n: float
+
+    @property
+    def variance(self) -> float:
+        """Of a single repeat: repeats add no sample size."""
+        return float(np.var(self.draws, axis=1, ddof=1).mean())
+
+
+def resample(
+    task: Task, y: Floats, groups: Ints, held: pd.DataFrame, seed: int
+) -> dict[str, Resampled]:
+    """A Bayesian bootstrap of groups. ``held["row"]`` indexes ``y`` and ``groups``."""
+    draws = np.random.default_rng([seed, _STREAM]).exponential(size=(_DRAWS, groups.max() + 1))
+    repeats = []
+    for _, part in held.groupby("repeat"):
+        rows = part["row"].to_numpy()
+        repeats.append(task.measure(y[rows], part, groups[rows], draws[:, groups[rows]]))
+    rows = held["row"].to_numpy()
+    return {
+        name: Resampled(
+            float(np.clip(whole.values[0], 0, 1)),
+            np.array([each[name].values for each in repeats if name in each]),
+            min(each[name].effective_n for each in repeats if name in each),
+        )
+        for name, whole in task.measure(
+            y[rows], held, groups[rows], np.ones((1, len(rows)))
+        ).items()
+    }
+
+
+def measure(problem: Problem, held: pd.DataFrame) -> dict[str, Resampled]:
+    return resample(problem.task, problem.y, problem.groups, held, problem.seed)
+
+
+def estimates(problem: Problem, held: pd.DataFrame) -> Metrics:
+    """``held["trained"]`` is the share of all rows that each prediction's model learned from."""
+    stretch = float(held["trained"].mean()) ** -LEARNING
+    return {
+        name: estimate(name, each, INFLATION, stretch)
+        for name, each in measure(problem, held).items()
+    }
+
+
+def of_frozen(problem: Problem, held: pd.DataFrame) -> Metrics:
+    """For a model that was fixed before these rows were seen, which needs neither correction."""
+    return {name: estimate(name, each) for name, each in measure(problem, held).items()}
+
+
+def estimate(name: str, found: Resampled, inflation: float = 1.0, stretch: float = 1.0) -> Estimate:
+    value, prior = 1 - found.value if name in _LOSSES else found.value, 1 / found.effective_n
+    trials = (value * (1 - value) + prior) / (found.variance + prior**2) / inflation
+    spread = Z_95**2 / trials
+    half = np.sqrt(spread * value * (1 - value) + spread**2 / 4)
+    low, high = np.clip((value + spread / 2 + np.array([-half, half])) / (1 + spread), 0, 1)
+    if 0.5 < high < 1:
+        high = ndtr(ndtri(high) + min(ndtri(high) * (stretch - 1), _MOST_GAIN * np.sqrt(prior)))
+    if name in _LOSSES:
+        low, high = 1 - high, 1 - low
+    return Estimate(found.value, float(min(low, found.value)), float(max(high, found.value)))
+
+
+def difference(first: Resampled, second: Resampled) -> Estimate:
+    """The paired difference of a metric between two models on the same rows."""
+    gap = Resampled(first.value - second.value, first.draws - second.draws, first.effective_n)
+    half = Z_95 * float(np.sqrt(INFLATION * (gap.variance + gap.effective_n**-2)))
+    return Estimate(gap.value, gap.value - half, gap.value + half)
+
+
+def wald(value: float, variance: float, groups: Ints) -> Estimate | None:
+    """A coefficient's interval, in which each group counts as one sample."""
+    half = Z_95 * np.sqrt(variance * len(groups) / len(np.unique(groups)))
+    return Estimate(*map(float, (value, value - half, value + half))) if half > 0 else None

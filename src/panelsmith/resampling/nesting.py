@@ -1,0 +1,127 @@
+"""Nested choice: every model is tuned on folds other than the one that it is judged on."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.learners.base import Candidates, Frozen, Learner
+from panelsmith.model.decisions import Decision
+from panelsmith.resampling.fits import Fit, fit_set
+from panelsmith.resampling.splits import LeftOut, Split
+from panelsmith.resampling.task import Problem, merit
+
+ALL_ROWS: LeftOut = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """The procedure's product on one training set."""
+
+    learner: Learner
+    setting: int
+    candidates: Candidates
+    decision: Decision
+
+    def freeze(self) -> Frozen:
+        return self.candidates.freeze(self.setting)
+
+
+class Nest:
+    """The fits of one split under one batch of outcomes, each training set fitted once.
+
+    Work starts at once on ``pool``. ``outers`` are the training sets whose models will be asked
+    for; ``sources`` is as in ``training_set``, by default the real outcome alone.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        split: Split,
+        learners: Sequence[Learner],
+        outers: Iterable[LeftOut],
+        pool: Executor,
+        sources: Ints | None = None,
+    ) -> None:
+        self.problem, self.split, self.learners = problem, split, list(learners)
+        self.sources = np.arange(len(problem.y))[None] if sources is None else sources
+        self._tuned: dict[tuple[LeftOut, tuple[Learner, ...]], Tuned] = {}
+        real, outers = sources is None, list(outers)
+        tuning = real or has_choice(learners)  # reruns need no decision
+        self._fits: dict[LeftOut, Future[list[Fit]]] = {
+            each: pool.submit(
+                fit_set, problem, split, each, self.learners, self.sources, real and each in outers
+            )
+            for each in (split.needed(outers) if tuning else outers)
+        }
+
+    def wait(self, advance: Callable[[float], None]) -> None:
+        """Wait for every fit, reporting shares of the whole. A failed fit raises here."""
+        for future in self._fits.values():
+            future.result()
+            advance(1 / len(self._fits))
+
+    def choices(self, outer: LeftOut, among: Sequence[Learner]) -> Ints:
+        """For each outcome, the best of the learners' settings, laid end to end; first on a tie."""
+        if not has_choice(among):
+            return np.zeros(len(self.sources), np.int64)
+        inner = [self._tallies(left_out, fold, among) for left_out, fold in self.split.inner(outer)]
+        handicaps = [getattr(one, "handicaps", [0.0] * len(one.settings)) for one in among]
+        return np.asarray((merit(np.sum(inner, axis=0)) - np.concatenate(handicaps)).argmax(axis=1))
+
+    def held_out(self, fold: int, among: Sequence[Learner]) -> tuple[Floats, Floats]:
+        """The tuned model's scores (batch, rows) and tally (batch, 2) on a test fold."""
+        chosen, outer = (np.arange(len(self.sources)), self.choices((fold,), among)), (fold,)
+        return self._scores(outer, fold, among)[chosen], self._tallies(outer, fold, among)[chosen]
+
+    def tuned(self, outer: LeftOut, among: Sequence[Learner]) -> Tuned:
+        """The model for the real outcome, with a decision learned from its inner scores."""
+        if (key := (outer, tuple(among))) not in self._tuned:
+            self._tuned[key] = self._tune(outer, among)
+        return self._tuned[key]
+
+    def _tune(self, outer: LeftOut, among: Sequence[Learner]) -> Tuned:
+        choice = int(self.choices(outer, among)[0])
+        inner = self.split.inner(outer)
+        rows = np.concatenate([self.split.rows(*each) for each in inner])
+        scores = np.concatenate([self._scores(*each, among)[0, choice] for each in inner])
+        decision = self.problem.task.decide(self.problem.y[rows], scores.astype(float))
+        learner, setting = [(one, k) for one in among for k in range(len(one.settings))][choice]
+        candidates = self._fit(outer, learner).candidates
+        assert candidates is not None
+        return Tuned(learner, setting, candidates, decision)
+
+    def predictions(self, fold: int, among: Sequence[Learner], markers_only: bool) -> pd.DataFrame:
+        """A test fold's ``row``, ``fold``, ``score`` (if there is one) and the decision's columns.
+
+        ``trained`` is the share of all rows that the model learned from. With ``markers_only`` the
+        covariates are held at their training means.
+        """
+        rows, tuned = self.split.rows((fold,), fold), self.tuned((fold,), among)
+        fit = self._fit((fold,), tuned.learner)
+        every = fit.marker_scores if markers_only else None
+        scores = (fit.scores[fold][0] if every is None else every)[tuned.setting].astype(float)
+        table = tuned.decision.apply(scores)
+        table = table.assign(score=scores) if scores.ndim == 1 else table
+        return table.assign(row=rows, fold=fold, trained=1 - len(rows) / len(self.problem.y))
+
+    def _fit(self, left_out: LeftOut, learner: Learner) -> Fit:
+        return self._fits[left_out].result()[self.learners.index(learner)]
+
+    def _scores(self, left_out: LeftOut, fold: int, among: Sequence[Learner]) -> Floats:
+        return np.concatenate([self._fit(left_out, one).scores[fold] for one in among], axis=1)
+
+    def _tallies(self, left_out: LeftOut, fold: int, among: Sequence[Learner]) -> Floats:
+        return np.concatenate([self._fit(left_out, one).tallies[fold] for one in among], axis=1)
+
+
+def has_choice(learners: Sequence[Learner]) -> bool:
+    return sum(len(learner.settings) for learner in learners) > 1
+
+
+def ship(problem: Problem, split: Split, learners: Sequence[Learner], pool: Executor) -> Tuned:
+    """The procedure on all rows, without an estimate of how well it does."""
+    return Nest(problem, split, learners, [ALL_ROWS], pool).tuned(ALL_ROWS, learners)

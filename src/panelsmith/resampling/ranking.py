@@ -1,0 +1,68 @@
+"""Rank metrics and curves of held-out scores, always within folds: folds' scores share no scale."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.kernels.concordance import count_pairs
+
+GRID = np.linspace(0, 1, 201)
+
+
+def fold_rows(held: pd.DataFrame) -> list[Ints]:
+    """Positions in ``held`` of each fold of each repeat."""
+    return list(held.groupby(["repeat", "fold"]).indices.values())
+
+
+def pooled_concordance(
+    folds: Iterable[Ints], scores: Floats, level: Ints, lead: Floats, trail: Floats
+) -> Floats | None:
+    """``count_pairs`` summed over folds, as a share, for each row of weights; None if no pairs."""
+    tally = np.sum(
+        [
+            count_pairs(scores[None, None, at], level[None, at], lead[:, at], trail[:, at])[:, 0]
+            for at in folds
+        ],
+        axis=0,
+    )
+    return tally[:, 0] / tally[:, 1] if tally[0, 1] > 0 else None
+
+
+def called(scores: Floats, *weights: Floats) -> list[Floats]:
+    """Each weight's running total, on its last axis, as the threshold falls past each score."""
+    order = np.argsort(-scores)
+    last = np.flatnonzero(np.r_[np.diff(scores[order]) != 0, True])
+    return [np.cumsum(weight[..., order], axis=-1)[..., last] for weight in weights]
+
+
+def average_precision(folds: Iterable[Ints], scores: Floats, case: Floats, other: Floats) -> Floats:
+    """The precision at each case within its fold, averaged over cases, for each row of weights."""
+    total = np.zeros(len(case))
+    for at in folds:
+        hits, alarms = called(scores[at], case[:, at], other[:, at])
+        total += (np.diff(hits, prepend=0) * hits / (hits + alarms)).sum(axis=1)
+    return np.asarray(total / case.sum(axis=1))
+
+
+def mean_curves(
+    folds: Iterable[Ints], scores: Floats, case: Floats, other: Floats
+) -> tuple[Floats, Floats] | None:
+    """Sensitivity at each false positive rate of ``GRID``, and precision at each recall of it."""
+    roc, pr, pairs, cases = [], [], [], []
+    for at in folds:
+        hits, alarms = called(scores[at], case[at], other[at])
+        if hits[-1] > 0 and alarms[-1] > 0:
+            recall = hits / hits[-1]
+            roc.append(np.interp(GRID, np.r_[0, alarms / alarms[-1]], np.r_[0, recall]))
+            reached = np.searchsorted(recall, np.maximum(GRID - 1e-9, 1e-9))
+            pr.append(hits[reached] / (hits + alarms)[reached])
+            pairs.append(hits[-1] * alarms[-1])
+            cases.append(hits[-1])
+    return (np.average(roc, 0, pairs), np.average(pr, 0, cases)) if roc else None
+
+
+def effective_pairs(cases: int, others: int) -> float:
+    """The trials that an AUC is worth: a quarter over its variance under the null."""
+    return 3 * cases * others / (cases + others + 1)

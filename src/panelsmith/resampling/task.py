@@ -1,0 +1,92 @@
+"""The seam between the validator and a kind of outcome."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.learners.families import Family
+from panelsmith.learners.harmonizing import Harmonizing
+from panelsmith.learners.matrix import Matrix
+from panelsmith.model.decisions import Decision
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """A metric in [0, 1] under each row of sample weights.
+
+    ``effective_n`` is the number of independent yes-or-no trials that it is worth near its bounds,
+    where resampling sees no variation.
+    """
+
+    values: Floats
+    effective_n: float
+
+
+class Task(Protocol):
+    @property
+    def family(self) -> Family: ...
+
+    @property
+    def headline(self) -> str:
+        """The key of the metric that ``tally`` counts."""
+
+    @property
+    def strata_names(self) -> list[str]: ...
+
+    def strata(self, y: Floats) -> Ints: ...
+
+    def tally(self, y: Floats, scores: Floats) -> Floats:
+        """Concordant and comparable pairs in one fold: y (batch, n, ...) and scores (batch,
+        settings, n) give (batch, settings, 2). Tallies of folds add up."""
+
+    def decide(self, y: Floats, inner_scores: Floats) -> Decision: ...
+
+    def measure(
+        self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
+    ) -> dict[str, Measured]:
+        """Metrics of held-out predictions, with one row of ``y``, ``groups`` and one column of
+        ``weights`` for each. Those that the rows cannot support are left out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Everything about the rows that the validator needs, rows in the order of their ids.
+
+    Attributes
+    ----------
+    groups
+        Rows with one number stay in one fold.
+    replicates
+        Rows with one number are one specimen, measured again.
+    blocks
+        Outcomes are permuted only among rows with one number, such as a study.
+    outputs
+        The scores a row: 1, or the number of classes where there are more than two.
+    """
+
+    x: Matrix
+    y: Floats
+    covariates: Floats
+    task: Task
+    groups: Ints
+    replicates: Ints
+    blocks: Ints
+    seed: int
+    outputs: int = 1
+    harmonizing: Harmonizing | None = None
+
+    @classmethod
+    def plain(cls, x: Matrix, y: Floats, task: Task, seed: int) -> Self:
+        """Independent rows without covariates."""
+        each = np.arange(len(y))
+        return cls(x, y, np.empty((len(y), 0)), task, each, each, np.zeros_like(each), seed)
+
+
+def merit(tally: Floats) -> Floats:
+    """The share of concordant pairs, averaged over the classes that have any; else a half."""
+    wins, pairs = tally[..., 0::2], tally[..., 1::2]
+    total, counted = (wins / np.where(pairs > 0, pairs, 1)).sum(axis=-1), (pairs > 0).sum(axis=-1)
+    return np.where(counted, total / np.maximum(counted, 1), 0.5)

@@ -1,0 +1,72 @@
+"""The nested procedure over every repeat, and the same with the leak that many papers have."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from panelsmith import progress
+from panelsmith.learners.base import Learner
+from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.screen import KEEP_ALL
+from panelsmith.resampling.fits import training_set
+from panelsmith.resampling.nesting import ALL_ROWS, Nest, Tuned, ship
+from panelsmith.resampling.splits import Split
+from panelsmith.resampling.task import Problem
+
+
+class Validation:
+    """Every learner fitted on the same folds; any subset of them can then compete, nested."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        splits: Sequence[Split],
+        learners: Sequence[Learner],
+        pool: Executor,
+        *,
+        shipping: bool = True,
+    ) -> None:
+        self.problem, self.splits, self.pool = problem, splits, pool
+        self.learners = learners = list(dict.fromkeys(learners))
+        self.nests = [
+            Nest(problem, split, learners, split.tested + [ALL_ROWS] * (shipping and r == 0), pool)
+            for r, split in enumerate(splits)
+        ]
+        with progress.step("Fitting the nested folds", len(self.nests)) as advance:
+            for nest in self.nests:
+                nest.wait(advance)
+
+    def predictions(self, among: Sequence[Learner], markers_only: bool = False) -> pd.DataFrame:
+        """``Nest.predictions`` of every test fold, with its ``repeat``."""
+        tables = [
+            nest.predictions(fold, among, markers_only).assign(repeat=repeat)
+            for repeat, nest in enumerate(self.nests)
+            for (fold,) in nest.split.tested
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+    def fold_models(self, among: Sequence[Learner]) -> dict[tuple[int, int], Tuned]:
+        """The model that each (repeat, fold) was scored by."""
+        return {
+            (repeat, outer[0]): nest.tuned(outer, among)
+            for repeat, nest in enumerate(self.nests)
+            for outer in nest.split.tested
+        }
+
+    def shipped(self, among: Sequence[Learner]) -> Tuned:
+        return self.nests[0].tuned(ALL_ROWS, among)
+
+    def leaky(self, among: Sequence[Learner], x: Matrix) -> "Validation":
+        """Had ``x`` been prepared, screened and made into a panel on all rows beforehand."""
+        problem, rows = replace(self.problem, x=x, harmonizing=None), np.arange(x.n_rows)
+        learner = self.shipped(among).learner
+        screened = learner.screen(training_set(problem, rows, rows[None], problem.seed))
+        among = [replace(learner, screen=KEEP_ALL)]  # type: ignore[type-var]
+        problem = replace(problem, x=x.only(np.unique(np.concatenate(screened))))
+        panel = ship(problem, self.splits[0], among, self.pool).freeze().features
+        return Validation(
+            replace(problem, x=x.only(panel)), self.splits, among, self.pool, shipping=False
+        )

@@ -1,1 +1,0 @@
-"""The one validator: splits, tuning, permutations, intervals and audits."""
