@@ -19,7 +19,8 @@ from panelsmith.model.posterior import PosteriorScorer
 from panelsmith.model.scorers import Scorer
 from panelsmith.model.storage import ArrayReader, ArrayWriter
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 only adds to format 1, and each addition's default scores as format 1 did."""
 FILE_NAME = "model.json"
 MAX_BYTES = 500_000_000
 
@@ -147,7 +148,7 @@ def read_model(path: Path) -> PanelModel:
     try:
         text = path.read_text("utf-8-sig")
         version = msgspec.json.decode(text, type=_Header).format
-        if version == FORMAT:
+        if 1 <= version <= FORMAT:
             return msgspec.json.decode(text, type=_File, dec_hook=ArrayReader(path))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(
@@ -156,6 +157,6 @@ def read_model(path: Path) -> PanelModel:
             "before the data."
         ) from None
     raise InputError(
-        f"{path} has model format {version}, and this release reads format {FORMAT}; "
+        f"{path} has model format {version}, and this release reads formats 1 to {FORMAT}; "
         "upgrade panelsmith."
     )

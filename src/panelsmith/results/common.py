@@ -14,7 +14,8 @@ from panelsmith.results.images import ImageFindings
 from panelsmith.results.markers import Landscape, Marker
 from panelsmith.results.studies import Studies
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 only adds to format 1, and each addition has a default."""
 
 
 @dataclass(frozen=True, kw_only=True)

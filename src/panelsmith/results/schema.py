@@ -29,7 +29,7 @@ def read_record(path: Path) -> Analysis:
     text = path.read_bytes()
     try:
         header = msgspec.json.decode(text, type=_Header)
-        if header.format == FORMAT and header.kind in _KINDS:
+        if 1 <= header.format <= FORMAT and header.kind in _KINDS:
             return msgspec.json.decode(text, type=_KINDS[header.kind])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is damaged ({error}); run the analysis again.") from None
