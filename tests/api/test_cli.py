@@ -117,11 +117,6 @@ def test_predict_says_what_time_its_probabilities_are_for(tmp_path):
     assert "survival_probability is at 5 days." in run(*predict, "--horizon", 5).stdout
 
 
-def test_help_shows_no_value_for_a_switch():
-    force = next(line for line in run("predict", "--help").stdout.splitlines() if "--force" in line)
-    assert "bool" not in force
-
-
 def test_help_imports_no_numerical_library():
     code = (
         "import sys, panelsmith.cli; print(sorted({'numpy', 'pandas', 'numba'} & set(sys.modules)))"

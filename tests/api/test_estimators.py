@@ -24,12 +24,12 @@ def test_the_classifier_finds_the_planted_markers():
 
 
 def test_panel_cox_takes_both_forms_of_outcome():
-    cohort = simulate.survival(200, 100, n_markers=3, effect=0.8)
+    cohort = simulate.survival(900, 100, n_markers=3, effect=0.8)
     x, y = cohort.values.T, outcome(cohort)
     structured = np.rec.fromarrays([y[:, 1] > 0, y[:, 0]], names="dead,days")
     model = ps.PanelCox(max_panel=5).fit(x, y)
     assert clone(model).fit(x, structured).predict(x).tolist() == model.predict(x).tolist()
     assert (np.diff(model.predict_survival(x, [100, 1_000, 3_000])) < 0).all()
-    assert cross_val_score(model, x, y, cv=3).mean() > 0.65
+    assert cross_val_score(model, x, y, cv=3).mean() > 0.7
     with pytest.raises(ValueError, match="time, event"):
         model.fit(x, y[:, ::-1])

@@ -86,6 +86,8 @@ def test_means_and_intervals_agree_with_nuts_within_monte_carlo_error(name):
         [array_stats.mcse(beta), *errors], case["mcse"]
     )
     assert np.abs(z).max() < 4.5  # the largest of 138 in all, whose errors are estimates too
+    # A coefficient's mean and quantiles err together, so a case has few independent gaps, and
+    # their root mean square strays much further from 1 than that of so many independent ones.
     assert np.sqrt(np.mean(z**2)) < 2
     assert draws.diagnostics[0].max() < 1.01
     (loo,) = compare({name: BayesCandidates(None, model, draws)})
@@ -157,6 +159,7 @@ def test_draws_do_not_depend_on_the_workers_or_on_the_rest_of_the_batch(table):
 
 
 def test_chains_that_have_not_mixed_run_longer_and_then_fail_loudly(monkeypatch):
+    # The test needs chains that are too short, and by 400 sweeps the sampler has mixed.
     monkeypatch.setattr(chains, "DRAWS", 150)
     monkeypatch.setattr(chains, "THINNING", (1, 20))
     assert regression("horseshoe").until_mixed().thin == 20

@@ -6,14 +6,13 @@ from math import comb
 
 import numpy as np
 import pytest
-from panelsmith.api.validate import validate
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from support import codes
 
 import panelsmith as ps
-from panelsmith import report, simulate
+from panelsmith import report, simulate, validate
 from panelsmith.api.result import load_result
 from panelsmith.errors import InputError
 from panelsmith.pipeline.external.overlap import TRAINED_ON

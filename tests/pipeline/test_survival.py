@@ -68,9 +68,9 @@ def test_subsets_lists_ten_combinations_beside_a_nested_estimate(cohort, rank_by
 
 
 def test_the_published_way_finds_a_signature_in_noise_and_the_nested_one_does_not():
-    noise = [simulate.survival(150, 2_000, n_markers=0, seed=s) for s in range(4)]
+    noise = [simulate.survival(150, 20_000, n_markers=0, seed=s) for s in range(4)]
     found = [survival(cohort, model="subsets") for cohort in noise]
-    assert np.mean([r.optimistic["c_index"].value for r in found]) > 0.65
+    assert np.mean([r.optimistic["c_index"].value for r in found]) > 0.7
     assert np.mean([r.metrics["c_index"].value for r in found]) < 0.58
 
 

@@ -7,12 +7,16 @@ import typer
 
 import panelsmith as ps
 from panelsmith.cli import terminal
-from panelsmith.cli.flags import Json, Quiet, takes
+from panelsmith.cli.flags import Json, PlainCommand, PlainGroup, Quiet, takes
 from panelsmith.options import commands
 from panelsmith.options.reading import Reading
 
 app = typer.Typer(
-    help=ps.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    cls=PlainGroup,
+    help=ps.__doc__,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
 )
 Data = Annotated[
     list[str], typer.Argument(metavar="DATA", help="One or more files, folders or accessions.")
@@ -45,14 +49,14 @@ def _analysis(name: str, *arguments: Any, quiet: bool, out: str | None, **option
             terminal.say("", repr(each), f"Report: {Path(out, folder, 'report.html')}")
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 @takes(commands.DemoOptions, Quiet)
 def demo(**options: Any) -> None:
     """An offline tour: a simulated methylation cohort, and real cytology data."""
     _analysis("demo", **options)
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 @takes(Reading, Json)
 def inspect(data: Data, **options: Any) -> None:
     """Show what was read: assay, shape, missingness, sample columns and their values."""
@@ -62,28 +66,28 @@ def inspect(data: Data, **options: Any) -> None:
     terminal.show_inspection(found, as_json=as_json)
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 @takes(commands.ClassifyOptions, Quiet)
 def classify(data: Data, **options: Any) -> None:
     """Build and validate a diagnostic panel."""
     _analysis("classify", data, **options)
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 @takes(commands.SurvivalOptions, Quiet)
 def survival(data: Data, **options: Any) -> None:
     """Build and validate a prognostic signature."""
     _analysis("survival", data, **options)
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 @takes(commands.ScanOptions, Quiet)
 def scan(data: Data, **options: Any) -> None:
     """Test every feature against a label or an endpoint, with FDR."""
     _analysis("scan", data, **options)
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 @takes(commands.PredictOptions, Quiet)
 def predict(model: ModelPath, data: Data, **options: Any) -> None:
     """Score new samples. --out is a folder or a .tsv or .csv file (predictions.tsv)."""
@@ -103,14 +107,14 @@ def predict(model: ModelPath, data: Data, **options: Any) -> None:
         )
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 @takes(commands.ValidateOptions, Quiet)
 def validate(model: ModelPath, data: Data, **options: Any) -> None:
     """Test a saved model on an independent cohort."""
     _analysis("validate", model, data, **options)
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 @takes(commands.ConvertOptions, Quiet)
 def convert(data: Data, **options: Any) -> None:
     """Read and join data once, and store it as h5ad."""
@@ -123,7 +127,7 @@ def convert(data: Data, **options: Any) -> None:
         )
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 @takes(Quiet)
 def fetch(
     accessions: Annotated[list[str], typer.Argument(help="GSE66695, TCGA-BRCA or manifest:450k.")],

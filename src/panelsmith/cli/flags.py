@@ -7,6 +7,7 @@ from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from panelsmith.options.declaration import Declared, Options, flag, switch
 
@@ -27,6 +28,24 @@ class Json(Options):
     heading = "Run"
 
     json: bool = switch("Print JSON.")
+
+
+def _without_types(parameters: list[Any]) -> list[Any]:
+    """typer shows a Python type, such as ``<bool>``, for whatever has no placeholder."""
+    for each in parameters:
+        if each.param_type_name == "argument" or not each.metavar:
+            each.display_type_rich = lambda ctx: None
+    return parameters
+
+
+class PlainCommand(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_types(super().get_params(ctx))
+
+
+class PlainGroup(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_types(super().get_params(ctx))
 
 
 def takes(*groups: type[Options]) -> Callable[[Command], Command]:
@@ -52,7 +71,7 @@ def _parameter(each: Declared, required: bool) -> Parameter:
     """Every flag with a value is taken as a list, so that no second use is lost in silence."""
     option = typer.Option(
         flag(each.name),
-        metavar=each.option.placeholder or " ",  # else a switch seems to take a <bool>
+        metavar=each.option.placeholder or None,
         help=each.option.help + (" Repeatable." if each.option.repeatable else ""),
         rich_help_panel=_FIRST if each.option.first else each.heading,
         show_default=False,

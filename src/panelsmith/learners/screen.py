@@ -14,6 +14,7 @@ from panelsmith.kernels.columns import reaching
 from panelsmith.kernels.products import Product
 from panelsmith.learners.base import Shortlist, Train
 from panelsmith.learners.matrix import Matrix
+from panelsmith.stats.fdr import benjamini_hochberg
 
 _ROUNDING = 1e-5  # well above float32's error in a correlation
 _TINY = np.float32(1e-30)  # unusable features score exactly 0
@@ -154,9 +155,7 @@ class TopScreen:
         assert self.fdr is not None
         z = train.x.standardized(features)[0]
         p = train.family.p_values(z, train.outcomes[b], train.covariates[b])
-        rising = np.sort(p)
-        passing = rising[rising <= self.fdr * np.arange(1, len(p) + 1) / tests]
-        return features[p <= passing.max(initial=-1.0)]
+        return features[benjamini_hochberg(p, tests) <= self.fdr]
 
 
 KEEP_ALL, KEEP_NONE = TopScreen(2**32), TopScreen(0)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from panelsmith.arrays import Floats
+from panelsmith.stats.newton import damped_newton
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,13 +17,14 @@ class LogisticFit:
 
 
 def logistic_fit(x: Floats, y: Floats, start: Floats, offset: Floats | float = 0.0) -> LogisticFit:
-    """Maximum likelihood on ``x`` (samples, terms), by Newton steps of at most 1; y may be soft."""
-    weights = start
-    for _ in range(200):
+    """Maximum likelihood on ``x`` (samples, terms); y may be soft."""
+
+    def covariance(p: Floats) -> Floats:
+        return np.linalg.pinv((x.T * (p * (1 - p))) @ x, hermitian=True)
+
+    def step(weights: Floats) -> Floats:
         p = expit(x @ weights + offset)
-        covariance = np.linalg.pinv((x.T * (p * (1 - p))) @ x, hermitian=True)
-        step = covariance @ x.T @ (y - p)
-        weights = weights + step / max(1.0, np.abs(step).max())
-        if np.abs(step).max() < 1e-8:
-            return LogisticFit(weights, covariance, True)
-    return LogisticFit(weights, covariance, False)
+        return covariance(p) @ (x.T @ (y - p))
+
+    weights, converged = damped_newton(step, start)
+    return LogisticFit(weights, covariance(expit(x @ weights + offset)), converged)

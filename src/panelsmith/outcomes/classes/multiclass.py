@@ -1,6 +1,7 @@
 """Several classes: macro AUC as merit, and a softmax calibrated on inner held-out scores."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from panelsmith.learners.families import Logistic
 from panelsmith.model.classes import ClassDecision
 from panelsmith.outcomes.classes.binary import Binary
 from panelsmith.resampling.task import Measured
+from panelsmith.stats.newton import damped_newton
 
 _AVERAGED = ("auc", "pr_auc", "sensitivity", "specificity", "precision", "f1")
 
@@ -39,22 +41,13 @@ class Multiclass:
 
     def decide(self, y: Floats, inner_scores: Floats) -> ClassDecision:
         """One slope and an intercept for each class, fitted to softened labels as Platt's are."""
-        n, size = inner_scores.shape
+        size = inner_scores.shape[1]
         own = np.eye(size)[self.strata(y)]
         doubt = 1 / (own @ own.sum(axis=0) + 2)[:, None]
         soft = own * (1 - doubt) + (1 - own) * doubt / (size - 1)
         spread = inner_scores.std(axis=0).mean() or 1.0
-        x = np.dstack([inner_scores / spread, np.broadcast_to(np.eye(size), (n, size, size))])
         flat = np.r_[1e-3, np.log(soft.mean(axis=0))]
-        fit = flat.copy()
-        for _ in range(100):
-            p = softmax(x @ fit, axis=1)
-            centred = (x - np.einsum("nk,nkj->nj", p, x)[:, None]).reshape(n * size, -1)
-            hessian = (centred.T * p.ravel()) @ centred + 1e-6 * np.eye(size + 1)
-            step = np.linalg.solve(hessian, (soft - p).ravel() @ centred)
-            fit += step / max(1.0, np.abs(step).max())
-            if np.abs(step).max() < 1e-7:
-                break
+        fit, _ = damped_newton(partial(_softmax_step, inner_scores / spread, soft), flat)
         slope, *intercepts = (fit if fit[0] > flat[0] else flat).tolist()
         return ClassDecision(list(self.classes), float(slope / spread), intercepts)
 
@@ -92,3 +85,15 @@ class Multiclass:
         ]:
             found[name] = Measured(weights @ each_row / weights.sum(axis=1), len(np.unique(groups)))
         return found
+
+
+def _softmax_step(scores: Floats, soft: Floats, fit: Floats) -> Floats:
+    """Newton's step for the slope ``fit[0]`` and the classes' intercepts."""
+    p = softmax(fit[0] * scores + fit[1:], axis=1)
+    centred = scores - (p * scores).sum(axis=1, keepdims=True)
+    hessian = 1e-6 * np.eye(len(fit))  # the intercepts are known only up to a constant
+    hessian[0, 0] += (p * centred**2).sum()
+    hessian[0, 1:] = hessian[1:, 0] = (p * centred).sum(axis=0)
+    hessian[1:, 1:] += np.diag(p.sum(axis=0)) - p.T @ p
+    gradient = np.r_[((soft - p) * centred).sum(), (soft - p).sum(axis=0)]
+    return np.linalg.solve(hessian, gradient)
