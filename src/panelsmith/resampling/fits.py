@@ -75,8 +75,8 @@ def fit_set(
             else {}
         )
         tallies = {
-            fold: problem.task.tally(problem.y[sources[:, folds[fold]]], scores[fold])
-            for fold in folds
+            fold: problem.tally(at, problem.y[sources[:, at]], scores[fold])
+            for fold, at in folds.items()
         }
         fits.append(Fit(scores, tallies, candidates if keep else None, marker_scores))
     return fits

@@ -7,7 +7,7 @@ because the shipped model learns from more rows than any fold's did. The interva
 Wilson's at the implied sample size, which keeps a perfect score's lower bound below 1.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from scipy.special import ndtr, ndtri
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.resampling.estimate import Estimate, Metrics
+from panelsmith.resampling.ranking import WITHIN, comparable
 from panelsmith.resampling.task import Problem, Task
 from panelsmith.stats.shared import Z_95
 
@@ -50,7 +51,7 @@ def resample(
         rows = part["row"].to_numpy()
         repeats.append(task.measure(y[rows], part, groups[rows], draws[:, groups[rows]]))
     rows = held["row"].to_numpy()
-    return {
+    found = {
         name: Resampled(
             float(np.clip(whole.values[0], 0, 1)),
             np.array([each[name].values for each in repeats if name in each]),
@@ -60,6 +61,19 @@ def resample(
             y[rows], held, groups[rows], np.ones((1, len(rows)))
         ).items()
     }
+    if WITHIN in held and task.headline in found:
+        trials = _comparable_trials(task, y, groups, held)
+        found[task.headline] = replace(found[task.headline], effective_n=trials)
+    return found
+
+
+def _comparable_trials(task: Task, y: Floats, groups: Ints, held: pd.DataFrame) -> float:
+    """What the headline is worth within batches, where a batch of one outcome adds nothing."""
+    rows = held["row"].to_numpy()
+    part = held[comparable(held[WITHIN].to_numpy(), y[rows], task.strata(y[rows]))]
+    rows = part["row"].to_numpy()
+    measured = task.measure(y[rows], part, groups[rows], np.ones((1, len(rows))))
+    return measured[task.headline].effective_n
 
 
 def measure(problem: Problem, held: pd.DataFrame) -> dict[str, Resampled]:

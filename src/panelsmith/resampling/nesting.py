@@ -106,7 +106,8 @@ class Nest:
         scores = (fit.scores[fold][0] if every is None else every)[tuned.setting].astype(float)
         table = tuned.decision.apply(scores)
         table = table.assign(score=scores) if scores.ndim == 1 else table
-        return table.assign(row=rows, fold=fold, trained=1 - len(rows) / len(self.problem.y))
+        table = table.assign(row=rows, fold=fold, trained=1 - len(rows) / len(self.problem.y))
+        return self.problem.with_batches(table)
 
     def _fit(self, left_out: LeftOut, learner: Learner) -> Fit:
         return self._fits[left_out].result()[self.learners.index(learner)]

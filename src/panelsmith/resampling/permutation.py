@@ -72,13 +72,14 @@ def p_value(observed: float, null: Floats) -> float | None:
 def shuffles(problem: Problem, split: Split, numbers: Ints) -> Ints:
     """For each numbered permutation, the row whose outcome each row takes.
 
-    A group with one outcome swaps whole with others of its fold and block. In a group with
-    several outcomes, the specimens swap among themselves.
+    A group with one outcome swaps whole with others of its fold, block and batch. In a group
+    with several outcomes, the specimens swap among themselves.
     """
     outcome = np.unique(problem.y, axis=0, return_inverse=True)[1].ravel()
     mixed = pd.Series(outcome).groupby(problem.groups).transform("nunique").to_numpy() > 1
-    unit = _codes(problem.groups, problem.blocks, mixed * problem.replicates, outcome)
-    pool = _codes(split.fold, split.test, problem.blocks, np.where(mixed, problem.groups, -1))
+    blocks = problem.blocks if problem.within is None else _codes(problem.blocks, problem.within)
+    unit = _codes(problem.groups, blocks, mixed * problem.replicates, outcome)
+    pool = _codes(split.fold, split.test, blocks, np.where(mixed, problem.groups, -1))
     first = np.unique(unit, return_index=True)[1]
     slots = np.argsort(pool[first], stable=True)
     sources = np.empty((len(numbers), len(first)), np.int64)

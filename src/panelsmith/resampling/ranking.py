@@ -5,15 +5,25 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats, Ints
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.kernels.concordance import count_pairs
 
 GRID = np.linspace(0, 1, 201)
+WITHIN = "within"
+"""The column of predictions that holds ``Problem.within``."""
 
 
 def fold_rows(held: pd.DataFrame) -> list[Ints]:
-    """Positions in ``held`` of each fold of each repeat."""
-    return list(held.groupby(["repeat", "fold"]).indices.values())
+    """Positions in ``held`` of each fold of each repeat, batch by batch if it has batches."""
+    keys = ["repeat", "fold", WITHIN] if WITHIN in held else ["repeat", "fold"]
+    return list(held.groupby(keys).indices.values())
+
+
+def comparable(batches: Ints, y: Floats, strata: Ints) -> Bools:
+    """The rows whose batch holds two outcomes that can be ranked: two classes, or an event."""
+    outcomes = pd.Series(np.unique(y, axis=0, return_inverse=True)[1].ravel())
+    varied = outcomes.groupby(batches).transform("nunique") > 1
+    return np.asarray(varied & (pd.Series(strata).groupby(batches).transform("max") > 0))
 
 
 def pooled_concordance(

@@ -11,6 +11,7 @@ from panelsmith.learners.families import Family
 from panelsmith.learners.harmonizing import Harmonizing
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.decisions import Decision
+from panelsmith.resampling.ranking import WITHIN
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,9 @@ class Problem:
         Outcomes are permuted only among rows with one number, such as a study.
     outputs
         The scores a row: 1, or the number of classes where there are more than two.
+    within
+        Where batches go with the outcome, each row's batch. Rows are then ranked, and their
+        outcomes permuted, only among those of the same batch.
     """
 
     x: Matrix
@@ -77,12 +81,27 @@ class Problem:
     seed: int
     outputs: int = 1
     harmonizing: Harmonizing | None = None
+    within: Ints | None = None
 
     @classmethod
     def plain(cls, x: Matrix, y: Floats, task: Task, seed: int) -> Self:
         """Independent rows without covariates."""
         each = np.arange(len(y))
         return cls(x, y, np.empty((len(y), 0)), task, each, each, np.zeros_like(each), seed)
+
+    def tally(self, rows: Ints, y: Floats, scores: Floats) -> Floats:
+        """``Task.tally`` of these rows, over the pairs that may be compared."""
+        if self.within is None or not len(rows):
+            return self.task.tally(y, scores)
+        batches = self.within[rows]
+        parts = (np.flatnonzero(batches == batch) for batch in np.unique(batches))
+        return np.asarray(sum(self.task.tally(y[:, at], scores[:, :, at]) for at in parts))
+
+    def with_batches(self, held: pd.DataFrame) -> pd.DataFrame:
+        """Predictions with the column that keeps their rank metrics within batches, if any."""
+        if self.within is None:
+            return held
+        return held.assign(**{WITHIN: self.within[held["row"]]})
 
 
 def merit(tally: Floats) -> Floats:
