@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import kstest
 
-from panelsmith import simulate
+from panelsmith import assays, simulate
 from panelsmith.learners import registry
-from panelsmith.model.units import on_log_scale
 from panelsmith.options.classes import Classes
 from panelsmith.options.commands import PanelOptions
 from panelsmith.options.survival import FollowUp
@@ -107,7 +106,7 @@ NULLS = [
 
 def coverage(scenario, seeds, pool):
     fresh = scenario.cohort(10**6, FRESH)
-    outcome, values = scenario.outcome(fresh), on_log_scale(fresh).values
+    outcome, values = scenario.outcome(fresh), assays.of(fresh).on_scale(fresh).values
     studies = fresh.samples.get("study", pd.Series("", fresh.samples.index)).to_numpy()
     for seed in seeds:
         prepared, validation, learners = scenario.validated(scenario.cohort(seed), seed, pool)

@@ -8,12 +8,11 @@ import pytest
 from PIL import Image
 
 import panelsmith as ps
+from panelsmith.assays.twins import twin_pairs
 from panelsmith.errors import InputError
 from panelsmith.io.images import files
 from panelsmith.io.images.files import open_image, open_mask
-from panelsmith.learners.matrix import Matrix
 from panelsmith.prepare.groups import group_samples
-from panelsmith.prepare.twins import twin_pairs
 
 RAMP = np.tile(np.linspace(0, 255, 32).round().astype(np.uint8), (24, 1))
 
@@ -133,19 +132,19 @@ def test_only_the_marked_copy_is_a_twin_even_under_a_shared_frame(scans):
     framed = cohort.values.reshape(48, 48, -1).copy()
     framed[:8] = np.random.default_rng(0).random((8, 48, 1))
     for values in (cohort.values, framed.reshape(48 * 48, -1)):
-        pairs = [list(cohort.samples.index[list(pair)]) for pair in twin_pairs(Matrix.of(values))]
+        pairs = [list(cohort.samples.index[list(pair)]) for pair in twin_pairs(values)]
         assert pairs == [["benign-0-03", "marked"]]
 
 
 def test_two_copies_alone_are_twins(scans, tmp_path):
     for name in "ab":
         shutil.copy(scans / "benign/benign-0-00.png", tmp_path / f"{name}.png")
-    assert twin_pairs(Matrix.of(ps.read(tmp_path).values)) == [(0, 1)]
+    assert twin_pairs(ps.read(tmp_path).values) == [(0, 1)]
 
 
 def test_the_published_twins_of_busi_are_recovered(data):
     cohort = ps.read(data / "ultrasound/busi/Dataset_BUSI_with_GT")
-    groups = group_samples(cohort.samples, None, twin_pairs(Matrix.of(cohort.values))).groups
+    groups = group_samples(cohort.samples, None, twin_pairs(cohort.values)).groups
     published = pd.read_csv(data / "ultrasound/busi/curation.csv", index_col="file")
     files = cohort.samples["class"] + "/" + cohort.samples["file_name"]
     known = published.loc[files, "duplicate_group"].to_numpy(float)

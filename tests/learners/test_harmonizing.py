@@ -5,8 +5,10 @@ import pytest
 from scipy.stats import rankdata
 from sklearn.preprocessing import MinMaxScaler
 
-from panelsmith.learners.harmonizing import Harmonizing
 from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.transforms.base import transformed
+from panelsmith.learners.transforms.coverage import Coverage
+from panelsmith.learners.transforms.harmonizing import Harmonizing
 from panelsmith.model.harmonizer import METHODS, learn_harmonizer
 
 BATCHES = np.repeat(["a", "b", "c"], [9, 6, 5])
@@ -67,9 +69,9 @@ def test_held_out_rows_change_nothing_for_the_other_rows(method):
     x, training, tuning, test = table("input"), np.arange(14), np.arange(14, 17), np.arange(17, 20)
     changed = x.copy()
     changed[:, test] = 1_000 * np.random.default_rng(0).random((40, 3))
+    transforms = [Coverage(8.5), Harmonizing(method, BATCHES)] if method else [Coverage(8.5)]
     first, second = (
-        Harmonizing(method, 8.5, BATCHES)(Matrix.of(v), training, [tuning, test])[0]
-        for v in (x, changed)
+        transformed(transforms, Matrix.of(v), training, [tuning, test]).x for v in (x, changed)
     )
     assert 0 < len(first.features) < 40
     assert first.features.tolist() == second.features.tolist()

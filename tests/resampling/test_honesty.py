@@ -8,8 +8,9 @@ import pytest
 from scipy.stats import kstest
 from support import classify, codes, small
 
+from panelsmith.assays.duplicates import duplicate_pairs
 from panelsmith.learners.matrix import Matrix
-from panelsmith.prepare.duplicates import duplicate_pairs, profiles
+from panelsmith.prepare.duplicates import profiles
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast
 
-from panelsmith import atomic, io
+from panelsmith import assays, atomic, io
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
 from panelsmith.describe import inspection
@@ -42,7 +42,7 @@ def convert(data: Data, options: ConvertOptions) -> Cohort:
     with TemporaryDirectory(prefix=".panelsmith-partial-", dir=target.parent) as scratch:
         with disk.spilling(Path(scratch)):
             cohort = io.load(data, options)
-        if cohort.assay == "images":
+        if assays.of(cohort).pictured:
             raise InputError("Images are not stored as h5ad; give their folder to each command.")
         stored = write_h5ad(cohort, target)
     on_disk = isinstance(cohort.values, DiskValues)

@@ -38,7 +38,7 @@ class Model:
     @property
     def needs(self) -> list[str]:
         """The features that new data must hold: the panel, and any that harmonisation uses."""
-        return self.frozen.harmonized or self.features
+        return list(self.frozen.needs)
 
     @keywords(ScoringOptions)
     def predict(self, data: Data, options: ScoringOptions) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.arrays import Floats, Ints
 from panelsmith.describe.loci import Loci
 from panelsmith.errors import Notice, listing
@@ -17,7 +18,6 @@ FDR = 0.05
 _PAIRED = 1 / 3
 _HITS = 20
 _CELLS = 220  # a side of the grid that thins the points
-_UNITS = {"beta": "beta", "m-value": "M-value", "counts": "log2 CPM", "rpkm": "log2 RPKM"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
     table = _table(
         prepared, found.effect[widest], found.se[widest], statistic, found.p, found.status
     )
-    unit = "harmonised value" if prepared.harmonizer else _UNITS.get(prepared.data.assay, "value")
+    unit = "harmonised value" if prepared.harmonizer else assays.of(prepared.data).unit
     return Tests(
         table.assign(f=found.ordinary_f, f_p=found.ordinary_p) if adjusted else table,
         "moderated t" if two else "moderated F",

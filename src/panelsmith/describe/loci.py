@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.arrays import Ints
 from panelsmith.cohort import Cohort, column_key
 from panelsmith.errors import Notice
@@ -18,7 +19,9 @@ class Loci:
     """The annotation of one cohort's features, addressed by their positions."""
 
     def __init__(self, cohort: Cohort, annotation: Any, platform: str | None) -> None:
-        self.ids, self.methylation = cohort.features.index, cohort.assay in ("beta", "m-value")
+        self.ids = cohort.features.index
+        self.assay = assays.of(cohort)
+        self.methylation = self.assay.methylation
         self.platform, self.build = platform, None
         self.notices: list[Notice] = []
         symbols = [name for name in cohort.features if column_key(name) in _SYMBOLS]
@@ -49,8 +52,7 @@ class Loci:
         return fields
 
     def direction(self, change: float) -> str:
-        words = ("hypomethylated", "hypermethylated") if self.methylation else ("lower", "higher")
-        return words[bool(change > 0)]
+        return self.assay.directions[bool(change > 0)]
 
     def neighbours(self, features: Ints, distance: int) -> list[Ints | None]:
         """For each feature the others within ``distance`` bases; None if its place is unknown."""

@@ -14,6 +14,7 @@ from panelsmith.arrays import Floats
 from panelsmith.errors import Notice, listing
 from panelsmith.learners.bayes import Bayes, BayesCandidates
 from panelsmith.learners.chains import WARMUP, Horseshoe
+from panelsmith.learners.transforms.base import transformed
 from panelsmith.model.posterior import credible_bounds
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.estimate import Estimate
@@ -49,9 +50,10 @@ def with_bounds(
     problem, parts = validation.problem, []
     for (repeat, fold), part in held.groupby(["repeat", "fold"]):
         if isinstance((tuned := fold_models[repeat, fold]).learner, Bayes):
-            frozen, rows, x = tuned.freeze(), part["row"].to_numpy(), problem.x
-            if problem.harmonizing:
-                x = problem.harmonizing(x, validation.splits[repeat].training((fold,)), [rows])[0]
+            frozen = tuned.freeze()
+            rows = part["row"].to_numpy()
+            training = validation.splits[repeat].training((fold,))
+            x = transformed(problem.transforms, problem.x, training, [rows]).x
             inputs = x.rows(rows).raw(frozen.features), problem.covariates[rows]
             bounds = credible_bounds(frozen.scorer, tuned.decision, *inputs)
             parts.append(pd.DataFrame(bounds, part.index))

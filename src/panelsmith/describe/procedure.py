@@ -3,6 +3,7 @@
 from panelsmith.describe.validated import Validated
 from panelsmith.learners.matrix import MAX_MISSING
 from panelsmith.learners.screen import TopScreen
+from panelsmith.learners.transforms.coverage import Coverage
 from panelsmith.results.common import Procedure
 
 
@@ -28,7 +29,7 @@ def describe_procedure(validated: Validated, max_panel: int | None) -> Procedure
         min_sd=problem.x.min_sd,
         harmonize=prepared.harmonizer.method if prepared.harmonizer else None,
         batch=prepared.batch if prepared.harmonizer else None,
-        min_mean=problem.harmonizing.min_mean if problem.harmonizing else None,
+        min_mean=next((t.min_mean for t in problem.transforms if isinstance(t, Coverage)), None),
         n_usable=validated.n_usable,
         max_panel=max_panel,
         covariates=[covariate.name for covariate in prepared.covariates],

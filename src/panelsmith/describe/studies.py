@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 import pandas as pd
 
-from panelsmith import progress
+from panelsmith import assays, progress
 from panelsmith.arrays import Floats, Ints
 from panelsmith.describe.landscape import components
 from panelsmith.errors import InputError
@@ -39,7 +39,7 @@ def describe_studies(prepared: Prepared, umap: bool) -> Studies | None:
         study = study[rows]
     features = prepared.x.in_id_order(prepared.x.features)
     features = features[:: -(-len(features) // _MOST_FEATURES)]
-    mixed_units, views = prepared.data.assay == "table", []
+    mixed_units, views = assays.of(prepared.data).tabular, []
     for whole in [prepared.problem.x, prepared.x][: 1 + bool(prepared.harmonizer)]:
         x = Matrix.of(whole.rows(rows).raw(features))
         profile = profiles(x, scaled=mixed_units)

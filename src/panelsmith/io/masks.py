@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from panelsmith import assays
 from panelsmith.arrays import Bools
 from panelsmith.cohort import Cohort, value_key
 from panelsmith.errors import Notice
@@ -55,7 +56,7 @@ def platform_of(feature_ids: Iterable[str]) -> str | None:
 def mask(cohort: Cohort) -> Mask:
     """The default probe mask. X and Y go only where the sample sheet shows both sexes."""
     keep = np.ones(len(cohort.features), dtype=bool)
-    if cohort.assay not in ("beta", "m-value"):
+    if not assays.of(cohort).methylation:
         return Mask(keep, {}, None)
     probes = Probes(cohort.features.index)
     platform = probes.platform()

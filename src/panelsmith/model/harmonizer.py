@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 
 from panelsmith.arrays import Bools, Floats
+from panelsmith.cohort import Cohort, by_key, column_key, find_features
+from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.scorers import Stored
 from panelsmith.options.features import Harmonization
 
@@ -17,6 +20,7 @@ Method = Harmonization
 METHODS: tuple[Method, ...] = get_args(Method)
 ADAPTING = ("reference-combat", "per-study")
 LEAST_TO_ADAPT = 5
+_LEAST_FOR_RANKS = 0.9
 
 
 class Harmonizer(Stored, frozen=True, tag="harmonizer"):
@@ -64,6 +68,60 @@ class Harmonizer(Stored, frozen=True, tag="harmonizer"):
     def passed_through(self) -> int:
         """How many features are constant in some batch, and so are left as they are."""
         return int((self.centre == self.mean).all(axis=0).sum()) if len(self.batches) > 1 else 0
+
+
+class Harmonize(Stored, frozen=True, tag="harmonize"):
+    """The step that works on all the ``features``, with batches from the column ``batch``."""
+
+    harmonizer: Harmonizer
+    features: list[str]
+    batch: str | None
+
+    def __post_init__(self) -> None:
+        if not len(self.harmonizer.mean) == len(set(self.features)) == len(self.features):
+            raise ValueError("the harmonisation does not match the features")
+
+    def inputs(self, wanted: list[str]) -> list[str]:
+        if not set(wanted) <= set(self.features):
+            raise ValueError("the harmonisation does not match the features")
+        return self.features
+
+    def apply(
+        self, values: Floats, wanted: list[str], cohort: Cohort
+    ) -> tuple[Floats, list[Notice]]:
+        column = by_key(cohort.samples).get(column_key(self.batch or ""))
+        batches = cohort.samples[column].fillna("") if column else ["new data"] * values.shape[1]
+        share = float(np.mean(find_features(cohort.features.index, self.features) >= 0))
+        notices = _batch_notices(self.harmonizer, pd.Series(batches), share)
+        harmonized = self.harmonizer.apply(values, list(batches))
+        return harmonized[pd.Index(self.features).get_indexer(wanted)], notices
+
+
+def _batch_notices(harmonizer: Harmonizer, batches: pd.Series, share: float) -> list[Notice]:
+    if harmonizer.method == "rank" and share < _LEAST_FOR_RANKS:
+        raise InputError(
+            f"The model ranks {len(harmonizer.mean):,} features within each sample, and the data "
+            f"has only {share:.0%} of them. Train again on the shared ones: --features-in NEW_DATA."
+        )
+    if not harmonizer.batches:
+        return []
+    sizes = batches.value_counts().sort_index()
+    new, adapting = sizes.drop(harmonizer.batches, errors="ignore"), harmonizer.method in ADAPTING
+    if adapting and (new < LEAST_TO_ADAPT).any():
+        raise InputError(
+            f"The model adapts to each new batch ({harmonizer.method}), which takes at least "
+            f"{LEAST_TO_ADAPT} samples, and {new.idxmin()!r} has {new.min()}. For single patients, "
+            "train with --harmonize log or rank."
+        )
+    treatment = "adapted to from their own samples" if adapting else "left unadjusted"
+    return [
+        Notice("batches", f"Batches {words}: {listing(names)}.")
+        for names, words in [
+            (sizes.index.difference(new.index), "taken to be those of training, by their names"),
+            (new.index, f"that are new to the model were {treatment}"),
+        ]
+        if len(names)
+    ]
 
 
 def learn_harmonizer(method: Method, values: Floats, batches: Sequence[str]) -> Harmonizer:

@@ -2,21 +2,22 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 import msgspec
 
-from panelsmith import atomic
+from panelsmith import assays, atomic
 from panelsmith.clinical import Covariate
 from panelsmith.cohort import Assay
 from panelsmith.errors import InputError, listing
 from panelsmith.model.classes import ClassDecision, ClassScorers, SingleScorer
 from panelsmith.model.decisions import BinaryDecision, Decision, SurvivalDecision
 from panelsmith.model.encoders import Encoder
-from panelsmith.model.harmonizer import Harmonizer
+from panelsmith.model.harmonizer import Harmonize, Harmonizer
 from panelsmith.model.posterior import PosteriorScorer
 from panelsmith.model.scorers import Scorer
+from panelsmith.model.steps import Step, stages
 from panelsmith.model.storage import ArrayReader, ArrayWriter
 
 FORMAT = 2
@@ -50,8 +51,8 @@ class PanelModel:
     """Everything needed to score a new sample.
 
     ``trained_on`` holds hashes of the training samples' and patients' ids, so that a later
-    validation can leave them out without the file naming anyone. A ``harmonizer`` works on all the
-    ``harmonized`` features, with batches from the sample column ``batch``. ``levels`` are the
+    validation can leave them out without the file naming anyone. ``transforms`` lead from measured
+    values to the panel's, in order. ``levels`` are the
     values that training saw in each category of a table. A model of images
     names no features: its scorer takes all that the ``encoder`` gives.
     """
@@ -67,11 +68,19 @@ class PanelModel:
     trained_on: list[str]
     profile: Profile
     library: Library | None = None
-    harmonizer: Harmonizer | None = None
-    harmonized: list[str] = field(default_factory=list)
-    batch: str | None = None
+    transforms: list[Step] = field(default_factory=list)
     levels: dict[str, list[str]] = field(default_factory=dict)
     encoder: Encoder | None = None
+
+    @property
+    def needs(self) -> list[str]:
+        """The features that new data must hold."""
+        return stages(self.transforms, self.features)[0]
+
+    @property
+    def harmonizer(self) -> Harmonizer | None:
+        steps = (step for step in self.transforms if isinstance(step, Harmonize))
+        return next((step.harmonizer for step in steps), None)
 
     @property
     def storable(self) -> bool:
@@ -90,9 +99,9 @@ class _File(PanelModel):
 
     def __post_init__(self) -> None:
         terms = sum(len(covariate.terms) for covariate in self.covariates)
-        if self.encoder and (self.features or self.covariates or self.harmonizer):
+        if self.encoder and (self.features or self.covariates or self.transforms):
             raise ValueError("a model of images takes nothing else")
-        if (self.assay == "images") != bool(self.encoder):
+        if assays.of(self).pictured != bool(self.encoder):
             raise ValueError("the assay does not match the encoder")
         n_features = self.encoder.n_features if self.encoder else len(self.features)
         if self.scorer.shape != (n_features, terms):
@@ -107,15 +116,19 @@ class _File(PanelModel):
         rows = [self.profile.means, self.profile.sds, *self.profile.effects]
         if [len(row) for row in rows] != [len(self.features)] * (2 + outputs):
             raise ValueError("the profile does not match the features")
-        if self.harmonizer and not (
-            len(self.harmonizer.mean) == len(set(self.harmonized)) == len(self.harmonized)
-            and set(self.features) <= set(self.harmonized)
-        ):
-            raise ValueError("the harmonisation does not match the features")
+        stages(self.transforms, self.features)  # each step checks that it gives what is wanted
 
 
 class _Header(msgspec.Struct):
     format: int
+
+
+class _LoneHarmonizer(msgspec.Struct):
+    """Format 1 had one transform, in these keys."""
+
+    harmonizer: Harmonizer | None = None
+    harmonized: list[str] = []
+    batch: str | None = None
 
 
 def hashed(ids: Iterable[str]) -> list[str]:
@@ -131,6 +144,14 @@ def write_model(model: PanelModel, path: Path) -> None:
     with atomic.new_file(path) as partial:
         partial.write_bytes(text)
         arrays.write(path)
+
+
+def _decoded(text: str, arrays: ArrayReader) -> PanelModel:
+    model = msgspec.json.decode(text, type=_File, dec_hook=arrays)
+    lone = msgspec.json.decode(text, type=_LoneHarmonizer, dec_hook=arrays)
+    if lone.harmonizer is None:
+        return model
+    return replace(model, transforms=[Harmonize(lone.harmonizer, lone.harmonized, lone.batch)])
 
 
 def read_model(path: Path) -> PanelModel:
@@ -149,8 +170,8 @@ def read_model(path: Path) -> PanelModel:
         text = path.read_text("utf-8-sig")
         version = msgspec.json.decode(text, type=_Header).format
         if 1 <= version <= FORMAT:
-            return msgspec.json.decode(text, type=_File, dec_hook=ArrayReader(path))
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            return _decoded(text, ArrayReader(path))
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is damaged, or is not a panelsmith model ({error}). Use an unedited copy of "
             f"the {FILE_NAME} that the analysis wrote, or run the analysis again. The model comes "

@@ -90,9 +90,6 @@ class Markers:
     def freeze(self, validated: Validated) -> PanelModel:
         prepared = validated.prepared
         panel = validated.frozen.features
-        harmonized = (
-            prepared.x.in_id_order(prepared.x.features) if prepared.harmonizer else panel[:0]
-        )
         return PanelModel(
             assay=prepared.data.assay,
             platform=prepared.data.platform,
@@ -103,9 +100,7 @@ class Markers:
             learner=validated.shipped.learner.name,
             scorer=validated.frozen.scorer,
             decision=validated.shipped.decision,
-            harmonizer=prepared.harmonizer,
-            harmonized=list(prepared.ids[harmonized]),
-            batch=prepared.batch if prepared.harmonizer else None,
+            transforms=prepared.transformed.freeze(prepared.ids, panel),
             library=prepared.library,
             profile=_profile(prepared, panel),
             trained_on=sorted(training_ids(prepared)),

@@ -1,5 +1,6 @@
 """A frozen model on a cohort of any kind: images are first encoded as they were in training."""
 
+from panelsmith import assays
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError
 from panelsmith.model.encoders import Embedding
@@ -13,9 +14,10 @@ def score(
 ) -> Prediction:
     if backbone and not isinstance(model.encoder, Embedding):
         raise InputError("--backbone is for models made with --model pretrained; leave it out.")
-    if (model.encoder is not None) != (cohort.assay == "images"):
-        kinds = [a if a == "images" else f"{a} values" for a in (model.assay, cohort.assay)]
-        raise InputError(f"The model takes {kinds[0]}, but the data holds {kinds[1]}.")
+    if (model.encoder is not None) != (assays.of(cohort).pictured):
+        raise InputError(
+            f"The model takes {assays.of(model).noun}, but the data holds {assays.of(cohort).noun}."
+        )
     if model.encoder is None:
         return predict(model, cohort)
     from panelsmith.io.images.encoding import encode

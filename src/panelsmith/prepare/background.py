@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from panelsmith import io
+from panelsmith import assays, io
 from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError
@@ -15,7 +15,7 @@ QUIET = 0.2
 def background_means(cohort: Cohort, background: Any) -> Floats:
     """Each feature's mean beta in the background samples; NaN where they lack it."""
     other = io.read(background)
-    if not cohort.assay == other.assay == "beta":
+    if not (assays.of(cohort).fractions and assays.of(other).fractions):
         raise InputError(
             f"--background compares beta values, but the data holds {cohort.assay} values and "
             f"the background {other.assay} values."

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from panelsmith import io
+from panelsmith import assays, io
 from panelsmith.arrays import Bools, Ints
 from panelsmith.cohort import Cohort, as_list, find_features
 from panelsmith.errors import InputError, Notice, listing
@@ -16,8 +16,6 @@ from panelsmith.io import masks
 from panelsmith.io.matrices.categories import COLUMN
 from panelsmith.learners.matrix import Matrix
 from panelsmith.options.commands import Scope
-
-MIN_BETA_SD = 0.01
 
 
 @dataclass(eq=False)
@@ -42,11 +40,11 @@ class FeatureFilter:
 
 
 def whole_matrix(cohort: Cohort, *, named: bool = False) -> Matrix:
-    """A window on every value. A beta that barely varies is beyond any assay, unless ``named``."""
+    """A window on every value. Features that are ``named`` need not vary by the assay's least."""
     order = np.asarray(pc.sort_indices(pa.array(cohort.features.index)))
     rank = np.empty(len(order), np.uint32)
     rank[order] = np.arange(len(order))
-    least = MIN_BETA_SD if cohort.assay == "beta" and not named else 0.0
+    least = 0.0 if named else assays.of(cohort).min_sd
     return Matrix.of(cohort.values, rank, least)
 
 
@@ -65,13 +63,13 @@ def filter_features(cohort: Cohort, scope: Scope, reserved: Iterable[str]) -> Fe
     if unwanted := as_list(scope.exclude):
         offer.withdraw(_named(cohort, unwanted, "--exclude"), "named in --exclude")
     if scope.features_in is not None:
-        expected = list(ids) if cohort.assay == "table" else []
+        expected = list(ids) if assays.of(cohort).tabular else []
         other = io.load(scope.features_in, named_as=expected)
         x = Matrix.of(other.values)
         empty = np.concatenate([np.isnan(x.raw(block)).all(axis=1) for block in x.blocks()])
         measured = other.features.index[~empty]
         offer.withdraw(~ids.isin(measured), "not measured in --features-in")
-    if cohort.assay == "table":
+    if assays.of(cohort).tabular:
         taken = source_columns(cohort).isin(list(reserved))
         offer.withdraw(taken, "used as the outcome, a covariate or a grouping")
     return offer
@@ -80,7 +78,7 @@ def filter_features(cohort: Cohort, scope: Scope, reserved: Iterable[str]) -> Fe
 def source_columns(cohort: Cohort) -> pd.Index:
     """Each feature's id, or for a table's indicator the column whose level it is."""
     ids = cohort.features.index
-    return pd.Index(cohort.features.get(COLUMN, ids)) if cohort.assay == "table" else ids
+    return pd.Index(cohort.features.get(COLUMN, ids)) if assays.of(cohort).tabular else ids
 
 
 def category_levels(cohort: Cohort, samples: pd.DataFrame, panel: Ints) -> dict[str, list[str]]:
@@ -93,7 +91,7 @@ def category_levels(cohort: Cohort, samples: pd.DataFrame, panel: Ints) -> dict[
 def _named(cohort: Cohort, names: list[str], option: str) -> Bools:
     """The features with these ids, and every level of the categories with these names."""
     ids, columns = cohort.features.index, source_columns(cohort)
-    distinct = columns.unique() if cohort.assay == "table" else ids[:0]
+    distinct = columns.unique() if assays.of(cohort).tabular else ids[:0]
     own, whole = find_features(ids, names), find_features(distinct, names)
     if absent := [name for name, a, b in zip(names, own, whole, strict=True) if max(a, b) < 0]:
         raise InputError(

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.cohort import Cohort, column_key
 from panelsmith.errors import Notice, listing
@@ -31,7 +32,7 @@ def exclude_leaks(
     named: bool,
 ) -> None:
     """``coded`` features hold whole numbers. Follow-up columns that were ``named`` may stay."""
-    ids, table = cohort.features.index, cohort.assay == "table"
+    ids, table = cohort.features.index, assays.of(cohort).tabular
     copies, identifiers, later = np.zeros((3, len(ids)), bool)
     for feature, values in zip(coded, x.raw(coded), strict=True):
         copies[feature] = _recodes(values, strata)

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.arrays import Floats
+from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
 from panelsmith.clinical import Covariate
 from panelsmith.cohort import STUDY, Cohort
 from panelsmith.errors import InputError, NotEstimableError, Notice
-from panelsmith.learners.harmonizing import Harmonizing
 from panelsmith.learners.matrix import Matrix
-from panelsmith.model import units
+from panelsmith.learners.transforms.coverage import Coverage
 from panelsmith.model.panel_model import Library
 from panelsmith.options.design import Design
 from panelsmith.prepare import audits
-from panelsmith.prepare.duplicates import duplicate_pairs, profiles
+from panelsmith.prepare.duplicates import profiles
 from panelsmith.prepare.groups import Grouping, group_samples
 from panelsmith.prepare.outcome import Observed
-from panelsmith.prepare.twins import twin_pairs
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,12 @@ def design_columns(outcome: Observed, options: Design) -> DesignColumns:
 
 
 def without_failed_libraries(cohort: Cohort, sheet: Cohort) -> tuple[Cohort, Library | None]:
-    if (sizes := units.library_sizes(cohort)) is None:
+    if (sizes := assays.of(cohort).library_sizes(cohort)) is None:
         return sheet, None
     sizes = sizes[cohort.samples.index.get_indexer(sheet.samples.index)]
     library = Library(len(cohort.features), float(np.median(sizes)))
-    failed = units.failed_libraries(sizes, library.reads)
-    return sheet.without(failed, units.FAILED_LIBRARY), library
+    failed = failed_libraries(sizes, library.reads)
+    return sheet.without(failed, FAILED_LIBRARY), library
 
 
 def without_incomplete(sheet: Cohort, covariates: list[Covariate], study: str | None) -> Cohort:
@@ -105,10 +105,12 @@ def check_independence(
 ) -> Independence:
     """Find patients and duplicates, and what goes with the outcome. ``x`` follows ``samples``."""
     y = outcome.of(samples.index)
-    coverage = Harmonizing(None, units.MIN_MEAN.get(cohort.assay), np.empty(0))
-    covered, _ = coverage(x, np.arange(len(y)))
-    profile = profiles(covered, scaled=cohort.assay == "table")
-    duplicates = twin_pairs(x) if cohort.images else duplicate_pairs(profile)
+    assay = assays.of(cohort)
+    covered = x
+    if assay.min_mean is not None:
+        covered = Coverage(assay.min_mean).learn(x, np.arange(len(y))).x
+    profile = profiles(covered, scaled=assay.tabular)
+    duplicates = assay.duplicates(profile, lambda: x.raw(x.features))
     others = samples.drop(columns=list(outcome.columns))
     confounded = audits.confounding(
         others,

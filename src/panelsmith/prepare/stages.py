@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.clinical import Covariate
 from panelsmith.cohort import Cohort, as_list
 from panelsmith.errors import Notice
 from panelsmith.learners.matrix import Matrix
-from panelsmith.model import units
+from panelsmith.learners.transforms.base import Setting, Transformed, transformed
+from panelsmith.learners.transforms.harmonizing import Harmonized
+from panelsmith.learners.transforms.registry import choose_transforms
 from panelsmith.model.harmonizer import Harmonizer
 from panelsmith.model.panel_model import Library
 from panelsmith.options.commands import Scope
@@ -22,7 +25,6 @@ from panelsmith.prepare.covariates import (
     varying_covariates,
 )
 from panelsmith.prepare.features import filter_features, whole_matrix
-from panelsmith.prepare.harmonization import choose_harmonizing, harmonizer_notices
 from panelsmith.prepare.leaks import exclude_leaks
 from panelsmith.prepare.outcome import Observed
 from panelsmith.prepare.samples import (
@@ -41,15 +43,14 @@ from panelsmith.results.data import Data
 class Prepared:
     """One analysis, ready to run. ``samples`` and ``profile`` follow the problem's rows.
 
-    ``x`` and ``harmonizer`` are what the shipped model sees, prepared on all rows: they serve to
-    describe, never to validate. ``study`` and ``batch`` name sample columns.
+    ``transformed`` and its ``x`` are what the shipped model sees, learned on all rows: they
+    serve to describe, never to validate. ``study`` and ``batch`` name sample columns.
     """
 
     cohort: Cohort
     samples: pd.DataFrame
     problem: Problem
-    x: Matrix
-    harmonizer: Harmonizer | None
+    transformed: Transformed
     library: Library | None
     covariates: list[Covariate]
     study: str | None
@@ -59,6 +60,15 @@ class Prepared:
     profile: Floats
     data: Data
     notices: list[Notice]
+
+    @property
+    def x(self) -> Matrix:
+        return self.transformed.x
+
+    @property
+    def harmonizer(self) -> Harmonizer | None:
+        learned = self.transformed.learned
+        return next((one.harmonizer for one in learned if isinstance(one, Harmonized)), None)
 
     @property
     def ids(self) -> pd.Index:
@@ -87,7 +97,8 @@ def prepare(
     sheet, library = without_failed_libraries(cohort, sheet)
     sheet = without_incomplete(sheet, covariates, design.study)
     require_samples(sheet)
-    whole = whole_matrix(units.on_log_scale(cohort), named=bool(scope.features))
+    assay = assays.of(cohort)
+    whole = whole_matrix(assay.on_scale(cohort), named=bool(scope.features))
     census = audits.take_census(_rows(whole.only(features.kept), cohort, sheet.samples))
     failed = audits.failed_samples(census.missing, census.measured)
     sheet = sheet.without(failed, "failed sample: too many missing values")
@@ -98,7 +109,7 @@ def prepare(
     x = _rows(whole, cohort, samples)
     y = outcome.of(samples.index)
     strata = outcome.task.strata(y)
-    if not cohort.images:
+    if not assay.pictured:
         time = outcome.follow_up(y)
         exclude_leaks(features, cohort, x, census.coded, time, strata, bool(scope.features))
     independence = check_independence(cohort, x, samples, outcome, design)
@@ -109,8 +120,6 @@ def prepare(
         samples[study].fillna("") if study else np.full(len(y), ""), sort=True
     )
     several = bool(study) and samples[study].nunique() > 1
-    batches = samples[batch] if batch else None
-    harmonizing = choose_harmonizing(cohort, scope, batches, len(y), several)
     problem = Problem(
         x=x.only(features.kept),
         y=y,
@@ -121,15 +130,15 @@ def prepare(
         blocks=blocks,
         seed=scope.seed,
         outputs=outcome.outputs,
-        harmonizing=harmonizing,
+        transforms=choose_transforms(Setting(cohort, samples, scope, batch, several)),
     )
-    x, harmonizer = harmonizing(problem.x, np.arange(len(y))) if harmonizing else (problem.x, None)
-    covered = np.isin(np.arange(len(features.keep)), x.features, kind="table")
+    seen = transformed(problem.transforms, problem.x)
+    covered = np.isin(np.arange(len(features.keep)), seen.x.features, kind="table")
     features.withdraw(~covered, "weakly covered")
     data = Data(
         assay=cohort.assay,
         n_samples=len(y),
-        n_features=len(x.features),
+        n_features=len(seen.x.features),
         n_groups=int(problem.groups.max()) + 1,
         missing_fraction=float(census.missing[~failed].mean()),
         platform=features.platform,
@@ -141,8 +150,7 @@ def prepare(
         cohort=cohort,
         samples=samples,
         problem=problem,
-        x=x,
-        harmonizer=harmonizer,
+        transformed=seen,
         library=library,
         covariates=covariates,
         study=study,
@@ -154,7 +162,7 @@ def prepare(
         notices=[
             *sheet.notices,
             *features.notices,
-            *harmonizer_notices(harmonizer),
+            *seen.notices(cohort.features.index),
             *independence.notices,
         ],
     )

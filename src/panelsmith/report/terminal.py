@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External
@@ -60,7 +61,7 @@ def _external(record: External) -> Iterator[str]:
     yield f"{words.capital(measure)} of the frozen model: {score}"
     keys = ("sensitivity", "specificity") if record.two_classes else ("accuracy",)
     yield from (f"{k.capitalize()}: {record.metrics[k]}" for k in keys if k in record.metrics)
-    if record.data.assay != "images":
+    if not assays.of(record.data).pictured:
         yield (
             f"Panel measured: {words.percent(record.coverage)} by weight; no call for "
             f"{len(record.no_call):,} of {verdict.n_offered(record):,}"

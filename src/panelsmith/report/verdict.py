@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from panelsmith import assays
 from panelsmith.report import words
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.classification import Classification
@@ -15,7 +16,7 @@ LEAST_PERMUTATIONS = 19  # with fewer, p cannot reach 0.05
 
 
 def title(record: Analysis) -> str:
-    product = "Diagnostic image model" if record.data.assay == "images" else "Diagnostic panel"
+    product = "Diagnostic image model" if assays.of(record.data).pictured else "Diagnostic panel"
     match record:
         case Classification():
             return f"{product}: {_contrast(record.label, record.positive, record.negative)}"
@@ -38,7 +39,7 @@ def title(record: Analysis) -> str:
 
 def subject(record: PanelAnalysis | External) -> str:
     """What was validated: ``panel of 12 markers``."""
-    if record.data.assay == "images":
+    if assays.of(record.data).pictured:
         return "model of the images"
     return f"panel of {words.count(len(record.panel), 'marker')}"
 

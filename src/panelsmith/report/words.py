@@ -9,13 +9,6 @@ from panelsmith.results.markers import Located
 from panelsmith.results.survival import YEAR
 
 ABSENT = "\N{EN DASH}"
-ASSAYS = {
-    "beta": "methylation beta values",
-    "m-value": "methylation M-values",
-    "counts": "read counts",
-    "rpkm": "RPKM values",
-    "table": "tabulated measurements",
-}
 # Control characters break XML and terminals; direction overrides would reorder our own words.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 

@@ -8,6 +8,7 @@ import numpy as np
 from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.base import Candidates, Learner, Screen, Shortlist, Train
 from panelsmith.learners.classes import by_outcome
+from panelsmith.learners.transforms.base import transformed
 from panelsmith.resampling.splits import LeftOut, Split
 from panelsmith.resampling.task import Problem
 
@@ -48,8 +49,8 @@ def fit_set(
     """Fit each learner without the folds ``left_out``, and score those folds."""
     rows = split.training(left_out)
     folds = {fold: split.rows(left_out, fold) for fold in left_out}
-    if problem.harmonizing:
-        problem = replace(problem, x=problem.harmonizing(problem.x, rows, folds.values())[0])
+    seen = transformed(problem.transforms, problem.x, rows, list(folds.values()))
+    problem = replace(problem, x=seen.x)
     seed = int(np.random.SeedSequence([problem.seed, *rows]).generate_state(1)[0])
     train = training_set(problem, rows, sources, seed)
     held = np.concatenate([rows[:0], *folds.values()])

@@ -8,8 +8,8 @@ import pandas as pd
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.families import Family
-from panelsmith.learners.harmonizing import Harmonizing
 from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.transforms.base import Transform
 from panelsmith.model.decisions import Decision
 from panelsmith.resampling.ranking import WITHIN
 
@@ -66,6 +66,8 @@ class Problem:
         Outcomes are permuted only among rows with one number, such as a study.
     outputs
         The scores a row: 1, or the number of classes where there are more than two.
+    transforms
+        What each training set learns from ``x`` and does to it, in order, before any learner.
     within
         Where batches go with the outcome, each row's batch. Rows are then ranked, and their
         outcomes permuted, only among those of the same batch.
@@ -80,7 +82,7 @@ class Problem:
     blocks: Ints
     seed: int
     outputs: int = 1
-    harmonizing: Harmonizing | None = None
+    transforms: tuple[Transform, ...] = ()
     within: Ints | None = None
 
     @classmethod

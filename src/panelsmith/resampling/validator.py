@@ -61,7 +61,7 @@ class Validation:
 
     def leaky(self, among: Sequence[Learner], x: Matrix) -> "Validation":
         """Had ``x`` been prepared, screened and made into a panel on all rows beforehand."""
-        problem, rows = replace(self.problem, x=x, harmonizing=None), np.arange(x.n_rows)
+        problem, rows = replace(self.problem, x=x, transforms=()), np.arange(x.n_rows)
         learner = self.shipped(among).learner
         screened = learner.screen(training_set(problem, rows, rows[None], problem.seed))
         among = [replace(learner, screen=KEEP_ALL)]  # type: ignore[type-var]

@@ -43,7 +43,7 @@ def rediscover(
         repeats=1,
     )
     # Only a harmonising model's file lists the features that it had to choose from.
-    offered = find_features(ids, model.harmonized) if model.harmonized else np.arange(len(ids))
+    offered = find_features(ids, model.needs) if model.harmonizer else np.arange(len(ids))
     unwanted = {"unknown to the model": ~np.isin(np.arange(len(ids)), offered)}
     outcome = outcome.learnable()
     prepared = prepare(cohort, outcome, options, unwanted)

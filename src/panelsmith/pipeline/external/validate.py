@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort, as_list, find_column
 from panelsmith.describe.loci import Loci
@@ -13,7 +14,6 @@ from panelsmith.describe.subgroups import subgroups
 from panelsmith.errors import InputError, NotEstimableError, Notice
 from panelsmith.io import masks
 from panelsmith.learners.matrix import Matrix
-from panelsmith.model import units
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction
 from panelsmith.options.commands import ValidateOptions
@@ -56,7 +56,7 @@ def validate(
 
     rows = ids.get_indexer(samples.index)
     y = called.of(samples.index)
-    whole = whole_matrix(units.on_log_scale(cohort)).rows(rows)
+    whole = whole_matrix(assays.of(cohort).on_scale(cohort)).rows(rows)
     independence = check_independence(cohort, whole, samples, called, design)
     groups = independence.grouping.groups
     problem = Problem.plain(Matrix.of(scored.values[:, rows]), y, outcome.task, options.seed)

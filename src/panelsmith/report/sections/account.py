@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from panelsmith import assays
 from panelsmith.report import words
 from panelsmith.report.blocks import Block, Cell, Folded, Row, Table, Text
 from panelsmith.results.common import Analysis, PanelAnalysis
@@ -20,7 +21,7 @@ def exclusions(record: Analysis) -> Iterator[Block]:
         names = words.series(map(words.short, samples), _MOST_NAMES)
         rest = " (all are in results.json)" * (len(samples) > _MOST_NAMES)
         yield Folded(f"{words.count(len(samples), 'sample')} by name: {reason}", names + rest)
-    if data.assay == "images":
+    if assays.of(data).pictured:
         yield Text(f"The images form {words.count(data.n_groups, 'independent group')}.", "note")
         return
     lost = _unusable(record)

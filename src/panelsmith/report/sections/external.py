@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text
 from panelsmith.report.figures import survival, utility
@@ -31,7 +32,7 @@ def answer(record: External) -> Iterator[Block]:
         [
             *(estimate_fact(label, estimate) for label, estimate in shown.items()),
             *[Fact("Panel measured", words.percent(record.coverage), "by weight")]
-            * (record.data.assay != "images"),
+            * (not assays.of(record.data).pictured),
             Fact("No call", f"{len(record.no_call):,}", f"of {verdict.n_offered(record):,}"),
         ]
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Text
 from panelsmith.report.sections.scales import scale
@@ -21,9 +22,7 @@ def scoring(record: PanelAnalysis) -> Iterator[Block]:
         linear = verdict.by_weight(record)
         why = "too large to print; panel.tsv has its weights" if linear else "not linear"
         yield Text(f"There is no formula: this model is {why}.")
-    where = "wherever these features are measured in another way"
-    if record.data.assay in ("beta", "m-value"):
-        where = "on PCR or any other assay"
+    where = assays.of(record.data).elsewhere
     yield Text(f"{_call(record)} The model needs recalibrating {where}.")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from panelsmith import assays
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart
 from panelsmith.report.figures import bars
@@ -19,7 +20,8 @@ Described = Classification | ClassPanel | Survival | Scan
 
 
 def samples(record: Described) -> Iterator[Block]:
-    found, beta = record.landscape, record.data.assay == "beta"
+    found = record.landscape
+    beta = assays.of(record.data).fractions
     if found is None:
         return
     # The negative class comes first and the positive last, which fixes their colours.

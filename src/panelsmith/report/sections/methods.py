@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Text
 from panelsmith.report.sections import images, posterior, utility
@@ -65,9 +66,9 @@ def paragraphs(record: Analysis, *texts: list[str]) -> Iterator[Block]:
 
 def cohort(record: Analysis) -> Iterator[str]:
     data = record.data
-    assay = words.ASSAYS.get(data.assay, data.assay) + f" ({data.platform})" * bool(data.platform)
+    assay = assays.of(data).described + f" ({data.platform})" * bool(data.platform)
     features = words.count(data.n_features, "feature")
-    measured = "one image each of" if data.assay == "images" else f"{assay} of {features} in"
+    measured = "one image each of" if assays.of(data).pictured else f"{assay} of {features} in"
     yield f"We analysed {measured} {words.cohort(data)}."
     if reasons := by_reason(data):
         causes = "; ".join(f"{reason}: {len(samples):,}" for reason, samples in reasons.items())

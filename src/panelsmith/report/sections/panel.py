@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text, filled
 from panelsmith.report.figures import bars
@@ -80,7 +81,7 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
         note += f" Means are of {unit}."
     if len(record.folds) > 1:
         note += " Folds is the share of outer folds whose own panel held the marker."
-    if record.data.assay in ("beta", "m-value") and not any(m.gene or m.region for m in shown):
+    if assays.of(record.data).methylation and not any(m.gene or m.region for m in shown):
         note += " No gene or region is known for these probes."
     wordy = [*PLACE_HEADS, "Used by", "Direction"]
     return filled(Table("The markers", heads, rows, note, Basis.DESCRIPTIVE, wordy))

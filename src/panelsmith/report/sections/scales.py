@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from panelsmith import assays
 from panelsmith.results.common import PanelAnalysis
 
-LOGS = {"counts": "log2(CPM + 1)", "rpkm": "log2(RPKM + 1)"}
 ALONE = "uses each sample alone"
 FROZEN = "was learned on training samples and frozen"
 ADAPTED = "adapts to each new study's unlabelled samples"
@@ -23,9 +23,10 @@ _DETAILS = {
 
 def scale(assay: str, harmonize: str | None) -> str | None:
     """What values are to the model, in words; None if they are as measured."""
+    own = assays.named(assay).scale
     if harmonize is None:
-        return LOGS.get(assay)
-    return f"{LOGS.get(assay, 'the values')} after {METHODS[harmonize][0]}"
+        return own
+    return f"{own or 'the values'} after {METHODS[harmonize][0]}"
 
 
 def adapts(harmonize: str | None) -> bool:
@@ -34,8 +35,8 @@ def adapts(harmonize: str | None) -> bool:
 
 def preparation(record: PanelAnalysis) -> Iterator[str]:
     """For the methods paragraph. It names which of the three kinds of harmonisation was used."""
-    procedure, log = record.procedure, LOGS.get(record.data.assay)
-    if log:
+    procedure = record.procedure
+    if log := assays.of(record.data).scale:
         yield f"Values were transformed to {log}, which {ALONE}."
     if procedure.min_mean is not None:
         least = f"{procedure.min_mean:g} on that scale"

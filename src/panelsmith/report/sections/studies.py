@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from panelsmith import assays
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Table, filled
 from panelsmith.report.figures import samples
@@ -83,15 +84,15 @@ def _charts(
         shares = np.array(view.histograms)
         shares = np.vstack([shares[:last], np.average(shares[last:], 0, sizes)])
         unit = "Harmonised value" if stem else scale(assay, None) or "Value"
+        if assays.named(assay).tabular:
+            unit = "Standardised value"
         yield Chart(
             f"study-values{stem}",
             f"Values by {column} {when}".strip(),
             "Curves that part show a shift of the whole distribution. Curves that agree can "
             "still hide shifts of single features.",
             _BASIS,
-            drawn.histograms(
-                view.edges, shares, names, "Standardised value" if assay == "table" else unit
-            ),
+            drawn.histograms(view.edges, shares, names, unit),
         )
     for stem, (when, view) in named:
         if view.pca:

@@ -6,23 +6,22 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from panelsmith.arrays import Floats
-from panelsmith.learners.matrix import Matrix
 
 _LEAST, _ALWAYS = 0.45, 0.95
 _DEVIATIONS = 6
 _BLOCK = 1_000
 
 
-def twin_pairs(thumbnails: Matrix) -> list[tuple[int, int]]:
-    """Pairs of square thumbnails whose fine texture correlates.
+def twin_pairs(thumbnails: Floats) -> list[tuple[int, int]]:
+    """Pairs of square thumbnails (pixels, images) whose fine texture correlates.
 
     A twin is often the next frame, or a copy with calipers drawn on it, so bytes and hashes
     differ. The cut-off rises where unrelated images are alike too.
     """
-    if thumbnails.n_rows < 2:
+    if thumbnails.shape[1] < 2:
         return []
-    side = isqrt(len(thumbnails.features))
-    texture = _texture(thumbnails.raw(thumbnails.features).T.reshape(-1, side, side))
+    side = isqrt(len(thumbnails))
+    texture = _texture(thumbnails.T.reshape(-1, side, side))
     some = texture[:: -(-len(texture) // _BLOCK)]
     chance = (some @ some.T)[np.triu_indices(len(some), 1)]
     low, middle = np.quantile(chance, [0.1587, 0.5])  # the lower half holds no twins

@@ -1,0 +1,6 @@
+"""What a cohort's numbers are. Each assay is one module, and a line in ``registry``."""
+
+from panelsmith.assays.base import AssayType
+from panelsmith.assays.registry import ASSAY_TYPES, named, of
+
+__all__ = ["ASSAY_TYPES", "AssayType", "named", "of"]

@@ -1,0 +1,87 @@
+"""What every assay says about its numbers. The defaults are those of plain measurements."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from panelsmith.arrays import Floats
+from panelsmith.assays.duplicates import duplicate_pairs
+from panelsmith.cohort import Assay, Cohort
+from panelsmith.errors import InputError
+
+
+class AssayType:
+    """One kind of measurement. Code outside this package reads these, and never tests ``name``.
+
+    Attributes
+    ----------
+    name
+        As ``--assay`` takes it, and as cohorts, models and results store it.
+    described, unit, scale
+        In words: the values as measured, the unit of a difference in means, and what ``on_scale``
+        makes of the values (None if it leaves them alone).
+    min_mean, min_sd
+        A feature is unusable if, in a training set and on the model's scale, its mean is not above
+        the first or its SD is below the second.
+    methylation
+        Features are CpG sites, with a place in the genome and probes that may be masked.
+    fractions
+        Values are shares from 0 to 1 on the model's scale.
+    sequenced
+        Features are genes or regions whose reads were counted.
+    tabular
+        Features are the columns of a sheet: each has its own unit, and may be a category or the
+        outcome in another form.
+    pictured
+        Samples are images, and features are made from them later.
+    """
+
+    name: Assay
+    described: str
+    unit = "value"
+    scale: str | None = None
+    directions = ("lower", "higher")
+    elsewhere = "wherever these features are measured in another way"
+
+    min_mean: float | None = None
+    min_sd = 0.0
+
+    methylation = False
+    fractions = False
+    sequenced = False
+    tabular = False
+    pictured = False
+
+    @property
+    def noun(self) -> str:
+        """For messages: ``beta values``."""
+        return f"{self.name} values"
+
+    def on_scale(self, cohort: Cohort) -> Cohort:
+        """The cohort on the scale that models work on. Each sample is treated alone."""
+        if self.scale is None:
+            return cohort
+        return replace(cohort, values=self.scaled(in_memory(cohort), cohort))
+
+    def scaled(self, values: Floats, cohort: Cohort) -> Floats:
+        """``values`` (features, samples) of this cohort's samples, on the model's scale."""
+        return values
+
+    def library_sizes(self, cohort: Cohort) -> Floats | None:
+        """Each sample's total over all of its features, if values are scaled by that."""
+        return None
+
+    def takes(self, other: "AssayType", values: Floats) -> bool:
+        """Whether a model of this assay can score ``values`` that were read as ``other``."""
+        return other is self
+
+    def duplicates(self, profile: Floats, values: Callable[[], Floats]) -> list[tuple[int, int]]:
+        """Pairs of samples that are one specimen, from their ``profile`` or all their values."""
+        return duplicate_pairs(profile)
+
+
+def in_memory(cohort: Cohort) -> Floats:
+    if not isinstance(cohort.values, np.ndarray):
+        raise InputError(f"{cohort.assay} data is analysed in memory; give a larger --memory.")
+    return cohort.values

@@ -1,0 +1,9 @@
+"""What the units of methylation share."""
+
+from panelsmith.assays.base import AssayType
+
+
+class Methylation(AssayType):
+    directions = ("hypomethylated", "hypermethylated")
+    elsewhere = "on PCR or any other assay"
+    methylation = True

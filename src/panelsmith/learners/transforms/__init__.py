@@ -1,0 +1,1 @@
+"""In-fold transforms: each learns on training rows only, and freezes into the model file."""
