@@ -1,9 +1,12 @@
 import errno
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from support import classify, small, write_files
 
+import panelsmith as ps
 from panelsmith import InputError, atomic
 
 
@@ -48,3 +51,74 @@ def test_a_place_that_cannot_be_written_is_refused_beforehand(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="not a folder"):
         atomic.check_folder(tmp_path / "file" / "out", force=False)
+
+
+def test_a_name_that_the_disk_refuses_is_refused_beforehand(tmp_path):
+    with pytest.raises(InputError, match="cannot be written"):
+        atomic.check_folder(tmp_path / "new" / ("x" * 300), force=False)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_mount_point_is_filled_where_it_is(tmp_path, monkeypatch):
+    mount = tmp_path / "mount"
+    (mount / "lost+found").mkdir(parents=True)
+    rename = Path.replace
+
+    def rename_as_the_kernel_does(source, destination):
+        if mount in (source, destination):
+            raise OSError(errno.EBUSY, "Device or resource busy")
+        if source.is_relative_to(mount) != destination.is_relative_to(mount):
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        return rename(source, destination)
+
+    monkeypatch.setattr(Path, "replace", rename_as_the_kernel_does)
+    write(mount, "first")
+    write(mount, "second", force=True)
+    assert (mount / "a.txt").read_text() == "second"
+    assert {path.name for path in mount.iterdir()} == {"a.txt", "lost+found", atomic.MANIFEST}
+
+
+@pytest.mark.parametrize("failing", range(4))
+def test_a_failed_move_puts_the_earlier_result_back(tmp_path, monkeypatch, failing):
+    write(tmp_path / "out", "first")
+    rename = Path.replace
+    turns = iter(range(99))
+
+    def rename_or_fail(source, destination):
+        if next(turns) == failing:
+            raise PermissionError(errno.EACCES, "The file is open in another program")
+        return rename(source, destination)
+
+    monkeypatch.setattr(Path, "replace", rename_or_fail)
+    with pytest.raises(PermissionError):
+        write(tmp_path / "out", "second", force=True)
+    assert (tmp_path / "out" / "a.txt").read_text() == "first"
+    assert (tmp_path / "out" / atomic.MANIFEST).exists()
+
+
+def test_scratch_folders_have_the_permissions_of_any_other(tmp_path):
+    (tmp_path / "plain").mkdir()
+    with atomic.scratch_in(tmp_path) as scratch:
+        assert scratch.stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def test_no_output_replaces_a_folder_that_holds_an_input(tmp_path):
+    folder = tmp_path / "m"
+    result = classify(small(), model="lasso", max_panel=3, out=folder)
+    beta, sheet = write_files(small(seed=1), tmp_path / "new")
+    (tmp_path / "link").symlink_to(folder)
+    again = {"label": "status", "samples": sheet, "out": folder, "force": True}
+    for model in [
+        folder / "model.json",
+        str(tmp_path / "link"),
+        ps.load_model(folder),
+        ps.load_result(folder),
+        result,
+    ]:
+        with pytest.raises(InputError, match="would be lost"):
+            ps.validate(model, beta, **again)
+    with pytest.raises(InputError, match="would be lost"):
+        ps.classify(beta, features=str(folder / "panel.tsv"), **again)
+    with pytest.raises(InputError, match="would be lost"):
+        ps.classify(f"earlier={folder / 'predictions.tsv'}", **again)
+    assert ps.load_model(folder).features == result.model.features

@@ -1,41 +1,106 @@
 """Output appears whole or not at all, and replaces only what panelsmith wrote."""
 
+import errno
 import os
+import secrets
 import shutil
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from panelsmith.errors import InputError, listing
 
 MANIFEST = ".panelsmith-files"
-_DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_PARTIAL = ".panelsmith-partial-"
+# What a desktop leaves in a folder, and what a fresh volume comes with.
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
+_LEAST_ROOM = 5_000_000  # bytes; a report with its figures and tables takes a few MB
 
 
 def check_file(target: Path, *, force: bool) -> None:
     """Refuse a file that may not be written, before any work is spent on it."""
-    _check_parents(target)
-    if target.is_dir():
-        raise InputError(f"{target} is a folder; give --out the name of a file.")
-    if target.exists() and not force:
-        raise InputError(f"{target} exists; choose another --out, or replace it with --force.")
-
-
-def check_not_input(target: Path, inputs: object) -> None:
-    """Refuse to write over one of ``inputs``: paths, other things, or lists of them."""
-    if isinstance(inputs, list | tuple):
-        for each in inputs:
-            check_not_input(target, each)
-    elif isinstance(inputs, str | Path) and Path(inputs).expanduser().resolve() == target.resolve():
-        raise InputError(f"--out {target} is also an input, which would be lost; choose another.")
+    with _refusing(target):
+        _try_writing(target.resolve().parent, target.resolve().name)
+        if target.is_dir():
+            raise InputError(f"{target} is a folder; give --out the name of a file.")
+        if target.exists() and not force:
+            raise InputError(f"{target} exists; choose another --out, or replace it with --force.")
 
 
 def check_folder(target: Path, *, force: bool) -> None:
     """Refuse a folder that may not be written, before any work is spent on it."""
-    _check_parents(target)
+    with _refusing(target):
+        if target.exists():
+            _check_replaceable(target, force=force)
+        _try_writing(target.resolve(), MANIFEST)
+
+
+def check_not_input(target: Path, inputs: Iterable[Path]) -> None:
+    """Refuse to replace one of ``inputs``, or a folder that holds one, under any of its names."""
     if not target.exists():
         return
+    for path in inputs:
+        if path.samefile(target):
+            raise InputError(
+                f"--out {target} is also an input, which would be lost; choose another."
+            )
+        if any(folder.samefile(target) for folder in path.resolve().parents):
+            raise InputError(
+                f"--out {target} holds the input {path}, which would be lost; choose another."
+            )
+
+
+@contextmanager
+def new_file(target: Path) -> Iterator[Path]:
+    """Yield a path to write; it becomes ``target`` only if the block finishes."""
+    target = target.resolve()
+    with scratch_in(target.parent) as scratch:
+        partial = scratch / target.name
+        yield partial
+        try:
+            partial.replace(target)
+        except OSError as error:
+            if error.errno != errno.EBUSY:
+                raise
+            shutil.copyfile(partial, target)  # a mounted file can be filled, but not replaced
+
+
+@contextmanager
+def new_folder(target: Path, *, force: bool) -> Iterator[Path]:
+    """Yield a folder to fill; it becomes ``target`` only if the block finishes.
+
+    A folder that exists stays where it is and gets new contents, since it may be a mount point,
+    or the only place that the user may write in.
+    """
+    check_folder(target, force=force)
+    target = target.resolve()
+    with scratch_in(target if target.exists() else target.parent) as scratch:
+        new = scratch / "new"
+        new.mkdir()
+        yield new
+        (new / MANIFEST).write_text("\n".join(sorted(_files_in(new))), "utf-8")
+        if target.exists():
+            _check_replaceable(target, force=force)
+            _exchange_contents(target, new, scratch / "old")
+        else:
+            new.replace(target)
+
+
+@contextmanager
+def scratch_in(folder: Path) -> Iterator[Path]:
+    """A temporary folder that inherits its permissions.
+
+    ``tempfile`` makes its folders private, and on Windows files stay so after they are moved out.
+    """
+    scratch = folder / f"{_PARTIAL}{secrets.token_hex(6)}"
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _check_replaceable(target: Path, *, force: bool) -> None:
     if not target.is_dir():
         raise InputError(f"{target} is a file; give --out the name of a folder.")
     if target.samefile("."):
@@ -52,57 +117,66 @@ def check_folder(target: Path, *, force: bool) -> None:
         raise InputError(
             f"{target} holds an earlier result; choose another --out, or replace it with --force."
         )
+    for entry in _entries(target):
+        if entry.is_dir() and not os.access(entry, os.W_OK):
+            raise InputError(f"You may not replace {entry}; choose another --out.")
 
 
-@contextmanager
-def new_file(target: Path) -> Iterator[Path]:
-    """Yield a path to write; it becomes ``target`` only if the block finishes."""
-    target = target.resolve()
-    with _beside(target) as scratch:
-        yield scratch / target.name
-        (scratch / target.name).replace(target)
-
-
-@contextmanager
-def new_folder(target: Path, *, force: bool) -> Iterator[Path]:
-    """Yield a folder to fill; it becomes ``target`` only if the block finishes."""
-    target = target.resolve()
-    check_folder(target, force=force)
-    with _beside(target) as scratch:
-        new, old = scratch / "new", scratch / "old"
-        new.mkdir()
-        yield new
-        (new / MANIFEST).write_text("\n".join(sorted(_files_in(new))), "utf-8")
-        check_folder(target, force=force)
-        try:
-            if target.exists():
-                target.replace(old)
-            new.replace(target)
-        finally:
-            if old.exists() and not target.exists():
-                old.replace(target)
-
-
-def _check_parents(target: Path) -> None:
-    nearest = next((each for each in target.absolute().parents if each.exists()), None)
-    if nearest and not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise InputError(f"{nearest} is not a folder that you may write in; choose another --out.")
-
-
-@contextmanager
-def _beside(target: Path) -> Iterator[Path]:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".panelsmith-partial-", dir=target.parent))
+def _exchange_contents(target: Path, new: Path, old: Path) -> None:
+    """Move the earlier entries out and the new ones in; undo it all if one move fails."""
+    old.mkdir()
+    # The manifest leaves last and comes first, so that a killed run leaves no file unlisted.
+    leaving = sorted(_entries(target), key=lambda entry: entry.name == MANIFEST)
+    coming = sorted(new.iterdir(), key=lambda entry: entry.name != MANIFEST)
+    moves = [(entry, old / entry.name) for entry in leaving]
+    moves += [(entry, target / entry.name) for entry in coming]
     try:
-        yield scratch
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        for source, destination in moves:
+            source.replace(destination)
+    except BaseException:
+        for source, destination in reversed(moves):
+            if destination.exists() and not source.exists():
+                destination.replace(source)
+        raise
+
+
+def _try_writing(folder: Path, name: str) -> None:
+    """Rehearse the write, since only the file system knows what it will refuse."""
+    nearest = next((each for each in (folder, *folder.parents) if each.exists()), folder)
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"{nearest} is not a folder that you may write in; choose another --out.")
+    usage = shutil.disk_usage(nearest)
+    if usage.total and usage.free < _LEAST_ROOM:  # some network drives report no size at all
+        raise InputError(f"The disk of {nearest} is full; make room, or choose another --out.")
+    with scratch_in(nearest) as scratch:
+        trial = scratch / folder.relative_to(nearest) / name
+        trial.parent.mkdir(parents=True, exist_ok=True)
+        trial.touch()
+
+
+@contextmanager
+def _refusing(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{target} cannot be written ({error.strerror or error}); choose another --out."
+        ) from None
+
+
+def _entries(folder: Path) -> list[Path]:
+    return [
+        entry
+        for entry in folder.iterdir()
+        if entry.name not in _LITTER and not entry.name.startswith(_PARTIAL)
+    ]
 
 
 def _files_in(folder: Path) -> set[str]:
-    return {
-        path.relative_to(folder).as_posix()
-        for path in folder.rglob("*")
-        if (path.is_symlink() or not path.is_dir())
-        and path.name not in {MANIFEST, *_DESKTOP_LITTER}
-    }
+    files = set()
+    for entry in _entries(folder):
+        if entry.is_dir() and not entry.is_symlink():
+            files |= {f"{entry.name}/{name}" for name in _files_in(entry)}
+        elif entry.name != MANIFEST:
+            files.add(entry.name)
+    return files

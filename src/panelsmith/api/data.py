@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import cast
 
 from panelsmith import assays, atomic, io
+from panelsmith.api.inputs import input_paths
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
 from panelsmith.describe import inspection
@@ -37,10 +37,9 @@ def convert(data: Data, options: ConvertOptions) -> Cohort:
     if target.suffix.lower() != ".h5ad":
         raise InputError(f"--out must end in .h5ad; got {target.name!r}.")
     atomic.check_file(target, force=options.force)
-    atomic.check_not_input(target, data)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".panelsmith-partial-", dir=target.parent) as scratch:
-        with disk.spilling(Path(scratch)):
+    atomic.check_not_input(target, input_paths(options, data))
+    with atomic.scratch_in(target.parent) as scratch:
+        with disk.spilling(scratch):
             cohort = io.load(data, options)
         if assays.of(cohort).pictured:
             raise InputError("Images are not stored as h5ad; give their folder to each command.")

@@ -9,6 +9,7 @@ import msgspec
 import pandas as pd
 
 from panelsmith import atomic, io
+from panelsmith.api.inputs import input_paths
 from panelsmith.errors import InputError
 from panelsmith.io.writing import write_table
 from panelsmith.model import panel_model
@@ -25,10 +26,14 @@ if TYPE_CHECKING:
 
 
 class Model:
-    """A frozen panel: ``features``, and ``predict`` for new samples."""
+    """A frozen panel: ``features``, and ``predict`` for new samples.
 
-    def __init__(self, frozen: PanelModel) -> None:
+    ``path`` is where it was read from or saved with its result, if anywhere.
+    """
+
+    def __init__(self, frozen: PanelModel, path: Path | None = None) -> None:
         self.frozen = frozen
+        self.path = path
         self.features = list(frozen.features)
 
     def __repr__(self) -> str:
@@ -77,13 +82,21 @@ class Model:
 
 def load_model(path: Location) -> Model:
     """Open ``model.json``, or the folder that holds it. The file is data, and runs no code."""
-    return Model(panel_model.read_model(Path(path).expanduser()))
+    source = Path(path).expanduser()
+    return Model(panel_model.read_model(source), source.absolute())
 
 
 def as_model(model: "Model | Result | Location") -> Model:
     if isinstance(model, str | PathLike):
         return load_model(Path(model))
     return model if isinstance(model, Model) else model.model
+
+
+def stored_at(model: "Model | Result | Location | None") -> Path | None:
+    """Where on disk a model that is already in memory came from."""
+    if model is None or isinstance(model, str | PathLike):
+        return None
+    return as_model(model).path
 
 
 @keywords(PredictOptions)
@@ -95,7 +108,7 @@ def predict(
     target = None if options.out is None else predictions_path(options.out)
     if target:
         atomic.check_file(target, force=options.force)
-        atomic.check_not_input(target, [data, options.samples])
+        atomic.check_not_input(target, input_paths(options, data, model.path))
         if (target.parent / "results.json").exists() and target.name == "predictions.tsv":
             raise InputError(
                 f"{target} holds an analysis's held-out predictions; choose another --out."

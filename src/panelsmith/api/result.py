@@ -48,6 +48,7 @@ class Result(_Common):
 
     def __init__(self, output: Output) -> None:
         self.output = output
+        self._folder: Path | None = None
         self.record: Analysis = output.record
         self.parts = {name: result_of(part) for name, part in output.parts.items()}
 
@@ -70,7 +71,7 @@ class Result(_Common):
     def model(self) -> Model:
         if self.output.model is None:
             raise InputError("This result has no model; those of an overview are in its parts.")
-        return Model(self.output.model)
+        return Model(self.output.model, self._folder)
 
     def __repr__(self) -> str:
         from panelsmith.report import summary
@@ -89,7 +90,13 @@ class Result(_Common):
         target = Path(out).expanduser()
         with atomic.new_folder(target, force=force) as folder, progress.step("Writing the report"):
             self._write(folder)
+        self._lies_in(target)
         return target / "report.html"
+
+    def _lies_in(self, folder: Path) -> None:
+        self._folder = folder.absolute()
+        for name, part in self.parts.items():
+            part._lies_in(folder / name)
 
     def _write(self, folder: Path) -> None:
         from panelsmith.report import render
@@ -155,7 +162,10 @@ def result_of(output: Output) -> Result:
 def load_result(folder: Location) -> Result:
     """Open a saved analysis again, from its folder or its ``results.json``."""
     path = Path(folder).expanduser()
-    return result_of(_load(path.parent if path.is_file() else path))
+    path = path.parent if path.is_file() else path
+    result = result_of(_load(path))
+    result._lies_in(path)
+    return result
 
 
 def _load(folder: Path) -> Output:

@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from panelsmith import atomic, io
+from panelsmith.api.inputs import input_paths
+from panelsmith.api.models import stored_at
 from panelsmith.api.provenance import describe_run
 from panelsmith.api.result import Result
 from panelsmith.cohort import Cohort
@@ -46,7 +48,9 @@ def analyse(
     ``model`` is a frozen one as the caller named it, and ``named_as`` are its features.
     """
     if options.out is not None:
-        atomic.check_folder(Path(options.out).expanduser(), force=options.force)
+        target = Path(options.out).expanduser()
+        atomic.check_folder(target, force=options.force)
+        atomic.check_not_input(target, input_paths(options, data, model, stored_at(model)))
     memory = limits.parse_memory(options.memory)
     with ExitStack() as stack:
         cluster = stack.enter_context(connected(options.scheduler)) if options.scheduler else None

@@ -15,6 +15,8 @@ from panelsmith.errors import InputError
 
 MAX_PIXELS = 80_000_000  # a mammogram has up to 30 million
 MAX_ASPECT = 20
+_LEAST_SIDE = 8  # pixels; fewer show no shape at all
+_LEAST_CONTRAST = 4  # grey levels of 255; compression leaves a few in an empty frame
 _FORMATS = ("PNG", "JPEG", "TIFF")
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".dcm", ".dicom"}
 _LOCK = threading.Lock()  # the filters of warnings are global
@@ -61,13 +63,23 @@ def pixels(image: Image.Image, side: int) -> Floats:
     return np.asarray(small, np.float32).ravel() / 255
 
 
+def emptiness(image: Image.Image) -> str | None:
+    """Why a grey image can show nothing, if that is so."""
+    if min(image.size) < _LEAST_SIDE:
+        return f"the image has only {image.width} x {image.height} pixels"
+    if np.ptp(np.asarray(image)) < _LEAST_CONTRAST:
+        return "the image is blank"
+    return None
+
+
 def _is_dicom(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(132)[128:] == b"DICM"
 
 
 def _picture(path: Path) -> Image.Image:
-    with Image.open(path, formats=_FORMATS) as stored:
+    # Given a name, Pillow maps an uncompressed grey TIFF into memory, and garbles a turned one.
+    with path.open("rb") as file, Image.open(file, formats=_FORMATS) as stored:
         # A camera's JPEG may carry a preview as a second frame.
         _check(path, *stored.size, 1 if stored.format == "MPO" else getattr(stored, "n_frames", 1))
         image = ImageOps.exif_transpose(stored)

@@ -17,7 +17,7 @@ from panelsmith.cohort import PATIENT, Assay, Cohort, Source
 from panelsmith.cohort.images import ImageFile
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.identifiers import sample_table
-from panelsmith.io.images.files import is_image, open_image, pixels
+from panelsmith.io.images.files import emptiness, is_image, open_image, pixels
 from panelsmith.io.parsing.files import source_of
 from panelsmith.io.samples.join import FILE_NAME
 
@@ -45,7 +45,9 @@ def read_images(source: Path, files: Sequence[Path], assay: Assay | None = None)
         for k, path in enumerate(paths):
             image = open_image(path)
             values[:, k] = pixels(image, THUMBNAIL)
-            images.append(ImageFile(path.absolute(), source_of(path).sha256, tuple(masks[path])))
+            checksum = source_of(path).sha256
+            outlines = tuple(masks[path])
+            images.append(ImageFile(path.absolute(), checksum, outlines, emptiness(image)))
             patients.append(image.info.get("patient"))
             advance(1)
     columns = {

@@ -48,6 +48,9 @@ _DAMAGE: tuple[type[Exception], ...] = (
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _PROGRAM_MADE = 100_000
+# Latin-1 has the five bytes that Windows-1252 lacks, which stray into GEO's metadata.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_MOST_MESS = 0.8  # the library's 0.2 is for prose, and would refuse a few stray bytes or symbols
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -57,12 +60,17 @@ def source_of(path: Path) -> Source:
         return Source(path.name, hashlib.file_digest(file, "sha256").hexdigest())
 
 
-def decode(data: bytes) -> str:
-    """Text from UTF-8, UTF-16 or Windows bytes; a byte that fits none of them is replaced."""
+def decode(data: bytes, name: str) -> str:
+    """Text from the bytes of the file ``name``; refused if they are in none of the encodings."""
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    return data.decode(best.encoding if best else "utf_8", "replace").lstrip("\ufeff")
+    text = from_bytes(data, cp_isolation=_ENCODINGS, threshold=_MOST_MESS).best()
+    if text is None:
+        raise InputError(
+            f"{name} is not text in UTF-8, UTF-16 or a Western European encoding. Save it as "
+            "UTF-8 (in Excel, 'CSV UTF-8') or as xlsx."
+        )
+    return str(text).lstrip("\ufeff")
 
 
 def count_byte(data: bytes, byte: bytes) -> int:
@@ -126,7 +134,7 @@ class Contents:
         """Contents whose lines can be told apart byte by byte; refuses what is not text."""
         if self.start.startswith(_BYTE_ORDER_MARKS):
             self.check_whole(self._size)
-            return Contents.of_text(self.name, decode(self.whole().read()))
+            return Contents.of_text(self.name, decode(self.whole().read(), self.name))
         for pattern, cause in _NOT_TABLES.items():
             if re.match(pattern, self.start):
                 raise InputError(f"{self.name} {cause}")
@@ -148,7 +156,7 @@ class Contents:
                 break
         if block.find(b"\n", 0, len(block) - 1) < 0:
             block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        return block if block.isascii() else decode(block).encode()
+        return block if block.isascii() else decode(block, self.name).encode()
 
     def read(self, size: int) -> bytes:
         """The next bytes, within the limit on decompression."""
