@@ -1,7 +1,9 @@
 """An analysis in hand: its numbers, its tables, its model, and its folder."""
 
 import html
+from collections.abc import Mapping
 from dataclasses import fields
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -13,12 +15,17 @@ from panelsmith.api.models import Model
 from panelsmith.errors import InputError
 from panelsmith.io.writing import read_back, write_table
 from panelsmith.model import panel_model
+from panelsmith.model.coefficients import coefficients_table
 from panelsmith.options.types import Location
 from panelsmith.pipeline.outputs import Output
 from panelsmith.results import schema
 from panelsmith.results.common import Analysis
 
+_METRICS = "metrics"  # the table that repeats the record's attribute of that name
+
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     # A result passes attributes on to its record. To a type checker, it inherits the record's.
     from panelsmith.results.classification import Classification
     from panelsmith.results.common import Analysis as _Common
@@ -73,6 +80,23 @@ class Result(_Common):
             raise InputError("This result has no model; those of an overview are in its parts.")
         return Model(self.output.model, self._folder)
 
+    @cached_property
+    def figures(self) -> "Mapping[str, Figure]":
+        """The report's figures by name, as matplotlib figures: ``figures["roc"].savefig(...)``."""
+        from panelsmith.report.figures.editable import Figures
+
+        return Figures(self.record)
+
+    @property
+    def metrics_table(self) -> pd.DataFrame:
+        """``metrics`` with a row each: ``value``, and the interval's ``low`` and ``high``."""
+        metrics = getattr(self.record, "metrics", {})
+        return pd.DataFrame(
+            [vars(estimate) for estimate in metrics.values()],
+            index=pd.Index(list(metrics), name="metric"),
+            columns=["value", "low", "high"],
+        )
+
     def __repr__(self) -> str:
         from panelsmith.report import summary
 
@@ -100,10 +124,14 @@ class Result(_Common):
 
     def _write(self, folder: Path) -> None:
         from panelsmith.report import render
+        from panelsmith.report.supplement import write_supplement
 
         (folder / "figures").mkdir(parents=True)
         (folder / schema.FILE_NAME).write_bytes(msgspec.json.encode(self.record))
-        for name, table in self.output.tables.items():
+        tables = self.output.tables
+        if len(metrics := self.metrics_table):
+            tables = {_METRICS: metrics.reset_index()} | tables
+        for name, table in tables.items():
             write_table(table, folder / f"{name}.tsv")
         if self.output.model is not None and self.output.model.storable:
             panel_model.write_model(self.output.model, folder / panel_model.FILE_NAME)
@@ -111,6 +139,11 @@ class Result(_Common):
         (folder / "report.html").write_text(report.html, "utf-8")
         for name, svg in report.figures.items():
             (folder / "figures" / f"{name}.svg").write_text(svg, "utf-8")
+        others = {}
+        if self.output.model and len(coefficients := coefficients_table(self.output.model)):
+            others["coefficients"] = coefficients
+        simulated = self.record.data.simulated
+        write_supplement(folder / "supplement.xlsx", report.tables, tables, others, simulated)
         for name, part in self.parts.items():
             part._write(folder / name)
 
@@ -171,7 +204,8 @@ def load_result(folder: Location) -> Result:
 def _load(folder: Path) -> Output:
     record = schema.read_record(folder / schema.FILE_NAME)
     text = ["sample", "group", "feature", "observed", "call", "chromosome"]
-    tables = {path.stem: read_back(path, text) for path in sorted(folder.glob("*.tsv"))}
+    files = (path for path in sorted(folder.glob("*.tsv")) if path.stem != _METRICS)
+    tables = {path.stem: read_back(path, text) for path in files}
     stored = (folder / panel_model.FILE_NAME).exists()
     inner = (path.parent for path in sorted(folder.glob(f"*/{schema.FILE_NAME}")))
     parts = {part.name: _load(part) for part in inner if not part.is_symlink()}

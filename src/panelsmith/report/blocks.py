@@ -11,10 +11,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Report:
-    """A self-contained page, and each of its figures as SVG, by file stem."""
+    """A self-contained page, each of its figures as SVG by file stem, and its tables in order."""
 
     html: str
     figures: dict[str, str]
+    tables: "list[Table]"
 
 
 class Basis(Enum):

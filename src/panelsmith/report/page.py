@@ -7,16 +7,21 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from panelsmith.report import verdict, words
-from panelsmith.report.blocks import Cell, Chart, Report, Table
+from panelsmith.report.blocks import Block, Cell, Chart, Report, Table
 from panelsmith.report.figures import svg
 from panelsmith.report.figures.canvas import HALF
 from panelsmith.report.layout import LAYOUTS
 from panelsmith.results.common import Analysis
 
 
+def sections_of(record: Analysis) -> dict[str, list[Block]]:
+    """Call it within the house style, since it draws the figures."""
+    return {name: list(section(record)) for name, section in LAYOUTS[type(record)].items()}
+
+
 def build(record: Analysis) -> Report:
     with svg.house_style():
-        every = {name: list(section(record)) for name, section in LAYOUTS[type(record)].items()}
+        every = sections_of(record)
         blocks = [block for section in every.values() for block in section]
         charts = [block for block in blocks if isinstance(block, Chart)]
         figures = {chart.stem: svg.export(chart, record.data.simulated) for chart in charts}
@@ -33,7 +38,7 @@ def build(record: Analysis) -> Report:
             for k, block in enumerate((one for one in blocks if isinstance(one, kind)), 1)
         },
     )
-    return Report(html, figures)
+    return Report(html, figures, [block for block in blocks if isinstance(block, Table)])
 
 
 @cache

@@ -107,9 +107,12 @@ def blank(
         figure.add_artist(mark)
         write(ax, at + 15, level, label, frame)
     middle = (left + width - right) / 2
-    write(ax, middle, bottom - 22, fitted(x, 2 * min(middle, width - middle)), frame, ha="center")
+    below = fitted(x, 2 * min(middle, width - middle))
+    write(ax, middle, bottom - 22, below, frame, ha="center", titles="x")
     upright = fitted(y, height + 2 * top)
-    write(ax, left - reach, bottom + height / 2, upright, frame, ha="center", rotation=90)
+    write(
+        ax, left - reach, bottom + height / 2, upright, frame, ha="center", rotation=90, titles="y"
+    )
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     return ax

@@ -23,6 +23,7 @@ class Style:
     weight: str = "normal"
     rotation: float = 0
     plate: float = 0  # the width of a pale ground, for text among points
+    titles: str = ""  # the axis, x or y, whose title it is
 
 
 class Label(Artist):

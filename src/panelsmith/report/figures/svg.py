@@ -9,6 +9,7 @@ from html import escape
 from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
@@ -45,12 +46,17 @@ def house_style() -> Iterator[None]:
         yield
 
 
+def mark_simulated(ax: Axes) -> None:
+    """A figure travels without its page."""
+    write(ax, 1.5, 4, "Simulated data", points(ax), size=SMALL - 1, color=QUIET)
+
+
 def export(chart: Chart, simulated: bool) -> str:
     figure = chart.axes.figure
     assert isinstance(figure, Figure)
     ticks.draw(chart.axes)
-    if simulated:  # a figure travels without its page
-        write(chart.axes, 1.5, 4, "Simulated data", points(chart.axes), size=SMALL - 1, color=QUIET)
+    if simulated:
+        mark_simulated(chart.axes)
     labels = (artist for artist in figure.artists if isinstance(artist, Label))
     text = "".join(label.svg(figure.bbox.height) for label in labels)
     matplotlib.rcParams["svg.hashsalt"] = chart.stem  # ids repeat across runs, not across figures

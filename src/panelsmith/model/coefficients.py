@@ -1,0 +1,48 @@
+"""Every coefficient of a model, as a table."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from panelsmith.model.classes import ClassDecision, ClassScorers
+from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.scorers import LinearScorer
+
+Row = dict[str, Any]
+
+
+def coefficients_table(model: PanelModel) -> pd.DataFrame:
+    """Empty for a model that has none, such as a forest.
+
+    A score is the sum of its terms. The rows of kind ``calibration`` turn it into log-odds, a log
+    hazard ratio or, for several classes, the input of the softmax.
+    """
+    scorer = model.scorer
+    decision = model.decision
+    terms = [term for covariate in model.covariates for term in covariate.terms]
+    if isinstance(scorer, ClassScorers) and isinstance(decision, ClassDecision):
+        rows = []
+        parts = zip(decision.classes, scorer.scorers, scorer.columns, strict=True)
+        for (name, own, places), shift in zip(parts, decision.intercepts, strict=True):
+            features = [model.features[place] for place in places]
+            found = _rows(own, features, terms, {"slope": decision.slope, "intercept": shift})
+            rows += [{"class": name} | row for row in found]
+        return pd.DataFrame(rows)
+    known = (name for name in ("slope", "intercept") if hasattr(decision, name))
+    calibration = {name: getattr(decision, name) for name in known}
+    return pd.DataFrame(_rows(scorer, model.features, terms, calibration))
+
+
+def _rows(
+    scorer: object, features: Sequence[str], terms: Sequence[str], calibration: dict[str, float]
+) -> Iterator[Row]:
+    if not isinstance(scorer, LinearScorer):
+        return
+    yield {"kind": "intercept", "term": "intercept", "coefficient": scorer.intercept}
+    for feature, weight, fill in zip(features, scorer.weights, scorer.fill, strict=True):
+        yield {"kind": "marker", "term": feature, "coefficient": weight, "if_missing": fill}
+    for term, weight in zip(terms, scorer.covariate_weights, strict=True):
+        yield {"kind": "covariate", "term": term, "coefficient": weight}
+    for name, value in calibration.items():
+        yield {"kind": "calibration", "term": name, "coefficient": value}
