@@ -160,15 +160,6 @@ def test_failed_and_unlabelled_samples_are_excluded_by_name():
     assert found.data.n_samples == sum(found.data.classes.values()) == 58
 
 
-def test_a_batch_confounded_with_the_label_is_reported(cohort):
-    plates = np.where(cohort.samples["status"] == "Tumor", np.resize(["p1", "p2"], 90), "p3")
-    warnings = {n.code: n.message for n in classify(with_columns(cohort, plate=plates)).warnings}
-    assert "--study 'plate'" in warnings["confounded"]
-    assert "confounded" not in codes(
-        classify(with_columns(cohort, plate=np.resize(["p1", "p2"], 90)))
-    )
-
-
 def test_text_that_looks_like_a_formula_comes_back_from_a_saved_result(cohort, tmp_path):
     classify(cohort, merge="status:+1+1=Normal", out=tmp_path / "out")
     assert "'+1+1" in (tmp_path / "out" / "predictions.tsv").read_text()

@@ -210,10 +210,12 @@ def test_a_450k_model_is_refused_on_27k_until_trained_on_the_shared_probes(data)
         validate(model, other, label="status", shared_ids="different")
 
 
-def test_a_confounded_plate_is_reported_without_advice_that_only_training_can_follow(two):
+def test_a_plate_that_is_the_label_allows_no_estimate_unless_it_is_pooled(two):
     cohort = tumours(1)
     plates = cohort.samples["status"].map({"Tumor": "p1", "Normal": "p2"})
-    result = validate(two, new(cohort, plate=plates), label="status")
+    with pytest.raises(InputError, match="No estimate is possible"):
+        validate(two, new(cohort, plate=plates), label="status")
+    result = validate(two, new(cohort, plate=plates), label="status", batch="none")
     (message,) = (notice.message for notice in result.warnings if notice.code == "confounded")
     assert "'plate'" in message
     assert "--study" not in message

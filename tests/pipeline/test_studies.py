@@ -40,7 +40,8 @@ def test_where_only_the_laboratory_predicts_the_label_the_default_is_at_chance()
     assert np.mean([each.metrics["auc"].value for each in found]) == pytest.approx(0.5, abs=0.06)
     assert all("confounded" in codes(each) for each in found)
     assert not any("--study" in notice.message for notice in found[0].warnings)
-    assert classify(cohorts[0], split="cv").metrics["auc"].value > 0.7
+    assert classify(cohorts[0], split="cv").metrics["auc"].low < 0.5
+    assert classify(cohorts[0], split="cv", batch="none").metrics["auc"].value > 0.7
 
 
 @pytest.mark.parametrize(

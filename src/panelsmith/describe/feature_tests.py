@@ -94,6 +94,9 @@ def _one_of_each(prepared: Prepared, groups: Ints, rows: Ints) -> tuple[Ints, li
 def _adjustment(prepared: Prepared, rows: Ints) -> tuple[Floats, list[str]]:
     """The covariates' terms, then indicators of the studies and batches; and their names."""
     names, terms = [each.name for each in prepared.covariates], [prepared.problem.covariates[rows]]
+    if (within := prepared.batches.within) is not None:
+        terms.append(pd.get_dummies(within[rows], drop_first=True).to_numpy(float))
+        names += [name for name in prepared.batches.columns if name not in names]
     for name in dict.fromkeys([prepared.study, prepared.batch]):
         if name and name not in names and prepared.samples[name].nunique() > 1:
             cells = prepared.samples[name].iloc[rows].fillna("")

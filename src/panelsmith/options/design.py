@@ -22,6 +22,6 @@ class Design(Options):
         "COL", "What stays together. Patients and duplicates are found unasked."
     )
     batch: str | None = option(
-        "COL", "Technical batches, checked for confounding with the outcome."
+        "COL|none", "Batches to compare within, if they go with the outcome; none pools them."
     )
     study: str | None = option("COL", "Studies within one file.")

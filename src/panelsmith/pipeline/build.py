@@ -7,7 +7,9 @@ import numpy as np
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort, as_list, find_column
 from panelsmith.describe import performance, posterior
+from panelsmith.describe.confounding import describe_confounding, pooled_notices
 from panelsmith.describe.procedure import describe_procedure
+from panelsmith.describe.rivals import columns_alone, rival_notices
 from panelsmith.describe.studies import describe_studies, require_umap
 from panelsmith.describe.subgroups import subgroups
 from panelsmith.describe.validated import Validated
@@ -63,10 +65,17 @@ def build_panel(
     within = subgroups(
         prepared.problem, validated.held, prepared.samples, subgroup_columns, intervals.estimates
     )
+    confounding = describe_confounding(
+        prepared.batches, prepared.problem, validated.held, intervals.estimates
+    )
+    covariates = [covariate.name for covariate in prepared.covariates]
+    alone = columns_alone(cohort, prepared.samples, outcome, prepared.problem, covariates)
     common = PanelAnalysis(
         data=prepared.data,
         warnings=[
             *prepared.notices,
+            *pooled_notices(confounding),
+            *rival_notices(alone, headline.value, [*covariates, *prepared.batches.columns]),
             *plan.notices,
             *_cautions(validated, source, _shown_to_work(test, headline, gain)),
             *described.notices,
@@ -88,6 +97,8 @@ def build_panel(
         landscape=described.landscape,
         images=described.images,
         studies=describe_studies(prepared, options.umap),
+        confounding=confounding,
+        columns_alone=alone,
     )
     reported = outcome.report(
         Findings(validated, common, described.scan, described.loci, null, options)

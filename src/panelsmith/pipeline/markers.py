@@ -10,6 +10,7 @@ from panelsmith.cohort import Cohort
 from panelsmith.describe import feature_tests, markers, performance
 from panelsmith.describe.landscape import describe_landscape
 from panelsmith.describe.loci import Loci
+from panelsmith.describe.sex import flag_sex_linked
 from panelsmith.describe.validated import Validated
 from panelsmith.learners import registry
 from panelsmith.learners.base import Learner
@@ -75,6 +76,10 @@ class Markers:
             outcome.classes,
             self.background,
         )
+        notices = markers.marker_notices(panel, self.loci)
+        panel, sex_linked = flag_sex_linked(
+            panel, prepared.cohort, prepared.samples, outcome, prepared.problem
+        )
         return Described(
             panel=panel,
             frequencies=validated.frequencies,
@@ -83,7 +88,7 @@ class Markers:
             landscape=describe_landscape(prepared, self.loci, correlations, frozen.features),
             scan=feature_tests.summarize(outcome.scan(prepared, pool), self.loci, frozen.features),
             loci=self.loci,
-            notices=markers.marker_notices(panel, self.loci),
+            notices=[*notices, *sex_linked],
             tables={"panel": panel_table(panel, list(prepared.data.classes or ()))},
         )
 

@@ -43,7 +43,7 @@ def exclude_leaks(
             levels = np.flatnonzero(columns == column)
             copies[levels] = _recodes(np.arange(len(levels)) @ x.raw(levels), strata)
         if not named:
-            later = np.array([bool(_FOLLOW_UP.fullmatch(column_key(name))) for name in columns])
+            later = np.array([is_follow_up(name) for name in columns])
         if time is not None:
             later |= _repeats_time(x, time)
     for found, code, what in [
@@ -55,6 +55,11 @@ def exclude_leaks(
             names = listing(source_columns(cohort)[found & offer.keep].unique(), 20)
             offer.notices.append(Notice(code, f"Left out as {what}: {names}."))
             offer.withdraw(found, what)
+
+
+def is_follow_up(name: str) -> bool:
+    """Whether a column's name says that it is known only after follow-up."""
+    return bool(_FOLLOW_UP.fullmatch(column_key(name)))
 
 
 def _recodes(values: Floats, strata: Ints) -> bool:

@@ -32,31 +32,50 @@ class Plan:
 
 def plan_splits(prepared: Prepared, options: PanelOptions, scarce: dict[int, str]) -> Plan:
     """``scarce`` describes the strata that every training set needs: each class, or the events."""
+    prepared.batches.require_comparable()
     problem, strata = prepared.problem, prepared.strata
     kind = options.split or _usual_split(prepared, options)
     cases = {what: len(np.unique(problem.groups[strata == k])) for k, what in scarce.items()}
     folds, notices = _folds(options.folds, cases, int(problem.groups.max()) + 1, len(strata))
 
-    balanced = strata
+    balanced, whole = _dealing(prepared, folds, scarce)
     if options.stratify:
         column = prepared.samples[find_column(prepared.samples, options.stratify, "--stratify")]
-        balanced = (pd.factorize(canonical(column))[0] + 1) * (strata.max() + 1) + strata
+        balanced = (pd.factorize(canonical(column))[0] + 1) * (balanced.max() + 1) + balanced
     repeats = options.repeats or (3 if kind == "cv" and len(strata) <= _REPEATED_UP_TO else 1)
     part = _study_parts(prepared, options.test_study) if kind == "study" else strata
     made = []
     for repeat in range(repeats):
         rng = np.random.default_rng([options.seed, _STREAM, repeat])
         if kind == "cv":
-            made.append(splits.cross_validation(balanced, problem.groups, folds, rng))
+            made.append(splits.cross_validation(balanced, whole, folds, rng))
         elif kind == "holdout":
             size = options.test_size or TEST_SIZE
-            made.append(splits.holdout(balanced, problem.groups, folds, size, rng))
+            made.append(splits.holdout(balanced, whole, folds, size, rng))
         else:
             made.append(splits.leave_out(part, balanced, problem.groups, folds, rng))
     names = {folds + k: name for k, name in enumerate(prepared.studies)} if kind == "study" else {}
     for split in made:
         _check(split, strata, scarce, names)
     return Plan(kind, made, names, notices)
+
+
+def _dealing(prepared: Prepared, folds: int, scarce: dict[int, str]) -> tuple[Ints, Ints]:
+    """What the folds balance, and what they keep whole.
+
+    Pairs count within a fold and a batch. So small batches stay whole, where every fold can have
+    some, and large ones are shared out evenly.
+    """
+    strata, groups, within = prepared.strata, prepared.problem.groups, prepared.problem.within
+    if within is None:
+        return strata, groups
+    sizes = np.bincount(within)
+    nested = pd.Series(within).groupby(groups).nunique().max() == 1
+    spread = min(len(np.unique(within[strata == k])) for k in scarce)
+    if nested and spread >= 2 * folds and sizes.max() <= len(within) / (2 * folds):
+        return strata, within
+    large = np.where(sizes[within] >= 2 * folds, within + 1, 0)
+    return large * (strata.max() + 1) + strata, groups
 
 
 def _usual_split(prepared: Prepared, options: PanelOptions) -> str:

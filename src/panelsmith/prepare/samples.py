@@ -16,6 +16,7 @@ from panelsmith.learners.transforms.coverage import Coverage
 from panelsmith.model.panel_model import Library
 from panelsmith.options.design import Design
 from panelsmith.prepare import audits
+from panelsmith.prepare.batches import Batches, find_batches
 from panelsmith.prepare.duplicates import profiles
 from panelsmith.prepare.groups import Grouping, group_samples
 from panelsmith.prepare.outcome import Observed
@@ -28,6 +29,7 @@ class DesignColumns:
     group: str | None
     batch: str | None
     study: str | None
+    pooled: bool  # --batch none
 
     @property
     def named(self) -> list[str]:
@@ -44,9 +46,10 @@ class DesignColumns:
 
 @dataclass(frozen=True, eq=False)
 class Independence:
-    """The groups of one analysis's rows, the profiles that showed duplicates, and the cautions."""
+    """One analysis's groups and batches, the profiles that showed duplicates, and the cautions."""
 
     grouping: Grouping
+    batches: Batches
     profile: Floats
     notices: list[Notice]
 
@@ -60,7 +63,9 @@ def design_columns(outcome: Observed, options: Design) -> DesignColumns:
             raise InputError(f"--{option} {name!r} is the outcome itself; name another column.")
         return name
 
-    return DesignColumns(column("group"), column("batch"), column("study"))
+    pooled = str(options.batch).strip().casefold() == "none" and options.batch is not None
+    batch = None if pooled else column("batch")
+    return DesignColumns(column("group"), batch, column("study"), pooled)
 
 
 def without_failed_libraries(cohort: Cohort, sheet: Cohort) -> tuple[Cohort, Library | None]:
@@ -111,13 +116,8 @@ def check_independence(
         covered = Coverage(assay.min_mean).learn(x, np.arange(len(y))).x
     profile = profiles(covered, scaled=assay.tabular)
     duplicates = assay.duplicates(profile, lambda: x.raw(x.features))
-    others = samples.drop(columns=list(outcome.columns))
-    confounded = audits.confounding(
-        others,
-        outcome.task.strata(y),
-        design.technical,
-        repr(outcome.columns[0]),
-        {*others} - {design.study_in(outcome.sheet)},
-    )
-    notices = [*audits.duplicate_notices(samples.index, duplicates, y), *confounded]
-    return Independence(group_samples(samples, design.group, duplicates), profile, notices)
+    grouping = group_samples(samples, design.group, duplicates)
+    given = [*design.technical, *filter(None, [design.study_in(outcome.sheet)])]
+    batches = find_batches(samples, outcome, grouping.groups, given, design.pooled)
+    notices = [*audits.duplicate_notices(samples.index, duplicates, y), *batches.notices]
+    return Independence(grouping, batches, profile, notices)

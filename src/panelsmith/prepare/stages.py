@@ -19,12 +19,13 @@ from panelsmith.model.harmonizer import Harmonizer
 from panelsmith.model.panel_model import Library
 from panelsmith.options.commands import Scope
 from panelsmith.prepare import audits
+from panelsmith.prepare.batches import Batches
 from panelsmith.prepare.covariates import (
     constant_covariate_notices,
     covariate_terms,
     varying_covariates,
 )
-from panelsmith.prepare.features import filter_features, whole_matrix
+from panelsmith.prepare.features import filter_features, source_columns, whole_matrix
 from panelsmith.prepare.leaks import exclude_leaks
 from panelsmith.prepare.outcome import Observed
 from panelsmith.prepare.samples import (
@@ -55,6 +56,7 @@ class Prepared:
     covariates: list[Covariate]
     study: str | None
     batch: str | None
+    batches: Batches
     studies: list[str]
     grouped_by: list[str]
     profile: Floats
@@ -113,6 +115,9 @@ def prepare(
         time = outcome.follow_up(y)
         exclude_leaks(features, cohort, x, census.coded, time, strata, bool(scope.features))
     independence = check_independence(cohort, x, samples, outcome, design)
+    if assay.tabular and not scope.features:
+        technical = source_columns(cohort).isin(independence.batches.columns)
+        features.withdraw(technical, "batches that go with the outcome")
 
     study = design.study_in(sheet)
     batch = design.batch or study
@@ -130,6 +135,7 @@ def prepare(
         blocks=blocks,
         seed=scope.seed,
         outputs=outcome.outputs,
+        within=independence.batches.within,
         transforms=choose_transforms(Setting(cohort, samples, scope, batch, several)),
     )
     seen = transformed(problem.transforms, problem.x)
@@ -155,6 +161,7 @@ def prepare(
         covariates=covariates,
         study=study,
         batch=batch,
+        batches=independence.batches,
         studies=list(studies),
         grouped_by=independence.grouping.reasons,
         profile=independence.profile,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from panelsmith import assays
 from panelsmith.report import verdict, words
+from panelsmith.report.sections import confounding
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External
 from panelsmith.results.multiclass import ClassPanel
@@ -31,14 +32,18 @@ def summary(record: Analysis) -> list[str]:
 
 def _panel(record: PanelAnalysis) -> Iterator[str]:
     test, adjusted = record.permutation, bool(record.procedure.covariates)
+    within = verdict.within(record)
     for name, score in verdict.headline(record, record.metrics).items():
-        yield f"Held-out {verdict.measure(record)}{f', {name}' * adjusted}: {score}"
+        yield f"Held-out {verdict.measure(record)}{f', {name}' * adjusted}: {score}{within}"
+    yield from confounding.comparable(record)
     if isinstance(record, ClassPanel):
         accuracy, top_two = (record.metrics[key] for key in ("accuracy", "top_two_accuracy"))
         yield f"Accuracy: {accuracy}; top-two accuracy: {top_two.value:.3f}"
         aucs = [(one.name, one.metrics["auc"]) for one in record.classes if "auc" in one.metrics]
         each = (f"{words.short(name, 30)} {auc.value:.3f}" for name, auc in aucs)
         yield f"AUC by class: {words.series(each, _MOST_NAMES)}"
+        if missed := verdict.missed_classes(record.classes):
+            yield missed.strip()
     if record.procedure.split == "study" and len(record.folds) > 1:
         scores = [fold for fold in record.folds if fold.repeat == 1]
         each = (f"{words.short(f.name or '', 30)} {words.number(f.score)}" for f in scores)
@@ -58,7 +63,8 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
 
 def _external(record: External) -> Iterator[str]:
     measure, score = verdict.external_score(record)
-    yield f"{words.capital(measure)} of the frozen model: {score}"
+    yield f"{words.capital(measure)} of the frozen model: {score}{verdict.within(record)}"
+    yield from confounding.comparable(record)
     keys = ("sensitivity", "specificity") if record.two_classes else ("accuracy",)
     yield from (f"{k.capitalize()}: {record.metrics[k]}" for k in keys if k in record.metrics)
     if not assays.of(record.data).pictured:

@@ -1,6 +1,6 @@
 """What a result amounts to, in the words that the page and the terminal share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from panelsmith import assays
 from panelsmith.report import words
@@ -8,11 +8,12 @@ from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External, Rediscovery
-from panelsmith.results.multiclass import ClassPanel
+from panelsmith.results.multiclass import ClassPanel, ClassResult
 from panelsmith.results.scan import Scan, ScanSummary
 from panelsmith.results.survival import Entry, Overview, Survival
 
 LEAST_PERMUTATIONS = 19  # with fewer, p cannot reach 0.05
+_FOUND = 0.5  # with a lower sensitivity, most of a class is called as something else
 
 
 def title(record: Analysis) -> str:
@@ -84,6 +85,24 @@ def whole(record: PanelAnalysis, metrics: Metrics) -> Estimate | None:
     return next(iter(headline(record, metrics).values()), None)
 
 
+def within(record: PanelAnalysis | External) -> str:
+    """What follows a headline that compares within batches: `` within site``."""
+    if not record.confounding:
+        return ""
+    return f" within {words.series(map(words.short, record.confounding.columns))}"
+
+
+def missed_classes(classes: Sequence[ClassResult]) -> str:
+    """A sentence, after a space, on the classes that are mostly called as others; or nothing."""
+    found = {one.name: one.metrics.get("sensitivity") for one in classes}
+    missed = [
+        f"{words.short(name)} (sensitivity {share.value:.2f})"
+        for name, share in found.items()
+        if share and share.value < _FOUND
+    ]
+    return f" It cannot reliably find {words.series(missed, 8)}." if missed else ""
+
+
 def supported(record: PanelAnalysis) -> bool:
     """Whether the markers were shown to be worth anything."""
     doubted = any(notice.code == "no-signal" for notice in record.warnings)
@@ -103,15 +122,18 @@ def conclusion(record: PanelAnalysis) -> str:
     if not supported(record):
         than = "add to the covariates" if adjusted else "do better than chance"
         return f"No reliable signal was found: the {panel} was not shown to {than}."
+    missed = missed_classes(record.classes) if isinstance(record, ClassPanel) else ""
     if adjusted:
-        return f"A {panel} carries information beyond the covariates in held-out samples."
+        return f"A {panel} carries information beyond the covariates in held-out samples.{missed}"
     score = whole(record, record.metrics)
     how = f"with a held-out {measure(record)} of {words.number(score.value if score else None)}"
+    how += within(record)
     if isinstance(record, Classification):
         classes = f"{words.short(record.positive)} from {words.short(record.negative)}"
         return f"A {panel} tells {classes} {how}."
     if isinstance(record, ClassPanel):
-        return f"A {panel} tells {len(record.classes)} classes apart {how}."
+        some = "some of " if missed else ""
+        return f"A {panel} tells {some}{len(record.classes)} classes apart {how}.{missed}"
     return f"A {panel} ranks patients by risk {how}."
 
 

@@ -1,6 +1,6 @@
 """The parts that every kind of result shares. A number that cannot be had is None, never NaN."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from panelsmith.arrays import Floats
 from panelsmith.cohort import Source
 from panelsmith.errors import Notice
 from panelsmith.resampling.estimate import Estimate, Metrics
+from panelsmith.results.confounding import ColumnAlone, Confounding
 from panelsmith.results.data import Data
 from panelsmith.results.images import ImageFindings
 from panelsmith.results.markers import Landscape, Marker
@@ -153,3 +154,5 @@ class PanelAnalysis(Analysis):
     landscape: Landscape | None  # None for images, which have ``images`` and an empty panel
     images: ImageFindings | None = None
     studies: Studies | None = None
+    confounding: Confounding | None = None
+    columns_alone: list[ColumnAlone] = field(default_factory=list)

@@ -6,6 +6,7 @@ from typing import Literal
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.classification import Confusion
 from panelsmith.results.common import Analysis, Curve, Subgroup
+from panelsmith.results.confounding import ColumnAlone, Confounding
 from panelsmith.results.markers import Located
 from panelsmith.results.multiclass import ClassResult
 from panelsmith.results.survival import CalibrationPoint, LogRank, RiskGroup, TimeRoc
@@ -115,3 +116,5 @@ class External(Analysis):
     several_classes: SeveralClasses | None = None
     prognosis: Prognosis | None = None
     rediscovery: Rediscovery | None = None
+    confounding: Confounding | None = None
+    columns_alone: list[ColumnAlone] = field(default_factory=list)

@@ -9,7 +9,10 @@ import pandas as pd
 from panelsmith import assays
 from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort, as_list, find_column
+from panelsmith.describe.confounding import describe_confounding, pooled_notices
 from panelsmith.describe.loci import Loci
+from panelsmith.describe.rivals import columns_alone, rival_notices
+from panelsmith.describe.sex import flag_sex_linked
 from panelsmith.describe.subgroups import subgroups
 from panelsmith.errors import InputError, NotEstimableError, Notice
 from panelsmith.io import masks
@@ -58,10 +61,12 @@ def validate(
     y = called.of(samples.index)
     whole = whole_matrix(assays.of(cohort).on_scale(cohort)).rows(rows)
     independence = check_independence(cohort, whole, samples, called, design)
+    batches = independence.batches
+    batches.require_comparable()
     groups = independence.grouping.groups
     problem = Problem.plain(Matrix.of(scored.values[:, rows]), y, outcome.task, options.seed)
-    problem = replace(problem, groups=groups)
-    held = _held(model, scored.scores[rows])
+    problem = replace(problem, groups=groups, outputs=outcome.outputs, within=batches.within)
+    held = problem.with_batches(_held(model, scored.scores[rows]))
     metrics = intervals.of_frozen(problem, held)
     if outcome.task.headline not in metrics:
         raise _nothing_to_compare(called.sheet, scored)
@@ -69,6 +74,7 @@ def validate(
     platform = masks.platform_of(cohort.features.index)
     loci = Loci(cohort, options.annotation, platform)
     panel = [] if model.encoder else list(transfer.compare(model, problem, loci, outcome.classes))
+    panel, sex_linked = flag_sex_linked(panel, cohort, samples, called, problem)
     again = None
     if options.rediscover and panel:
         again, panel = rediscover(model, panel, cohort, new, options, pool)
@@ -84,6 +90,10 @@ def validate(
         excluded=list(called.sheet.excluded),
     )
     n_seen = len(outcome.y) - len(new.y)
+    confounding = describe_confounding(batches, problem, held, intervals.of_frozen)
+    covariates = [covariate.name for covariate in model.covariates]
+    alone = columns_alone(cohort, samples, called, problem, covariates)
+    headline = metrics[outcome.task.headline].value
     record = External(
         data=outcome.counted(data, y),
         warnings=[
@@ -94,11 +104,14 @@ def validate(
             *outcome.external_cautions(problem, metrics),
             *transfer.cautions(panel),
             *independence.notices,
+            *pooled_notices(confounding),
+            *rival_notices(alone, headline, [*covariates, *batches.columns]),
+            *sex_linked,
         ],
         run=run,
         outcome=outcome.name,
         metrics=outcome.named_metrics(_with_panel_alone(model, problem, samples, metrics)),
-        covariates=[covariate.name for covariate in model.covariates],
+        covariates=covariates,
         harmonize=model.harmonizer.method if model.harmonizer else None,
         model_simulated=model.simulated,
         grouped_by=independence.grouping.reasons,
@@ -110,6 +123,8 @@ def validate(
             subgroups(problem, held, samples, as_list(options.subgroup), intervals.of_frozen)
         ),
         rediscovery=again,
+        confounding=confounding,
+        columns_alone=alone,
     )
     tables = {"predictions": _predictions(scored, new, samples.index, groups)}
     if not model.encoder:
@@ -157,7 +172,7 @@ def _with_panel_alone(
     terms = [c.encode(samples[find_column(samples, c.name, "The model")]) for c in model.covariates]
     usual, key = np.tile(np.hstack(terms).mean(axis=0), (len(samples), 1)), problem.task.headline
     scores = model.scorer.score(problem.x.raw(problem.x.features), usual)
-    alone = intervals.of_frozen(problem, _held(model, scores))[key]
+    alone = intervals.of_frozen(problem, problem.with_batches(_held(model, scores)))[key]
     return metrics | {f"{key}_panel": alone}
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Cautions, Fact, Facts, Text
+from panelsmith.report.sections import confounding
 from panelsmith.report.sections.classes import MEANINGS, weak_spots
 from panelsmith.report.sections.scales import adapts
 from panelsmith.resampling.estimate import Estimate, Metrics
@@ -54,9 +55,10 @@ def _facts(record: PanelAnalysis) -> Iterator[Fact]:
         f"{measure}, {name}" if adjusted else f"Held-out {measure}": score
         for name, score in verdict.headline(record, record.metrics).items()
     }
-    if not adjusted:
+    if not adjusted and not record.confounding:
         shown |= beside_headline(record.metrics)
     yield from (estimate_fact(words.capital(label), score) for label, score in shown.items())
+    yield from confounding.facts(record)
     test = record.permutation
     runs = words.count(test.n, "permutation") if test.n else "not run"
     yield Fact("Permutation p", words.p_value(test.p), runs)
@@ -72,13 +74,15 @@ def _how_well(record: PanelAnalysis) -> Iterator[str]:
         f"On samples that took no part in {learning}, {subject} reached "
         f"a {measure} of {verdict.whole(record, record.metrics)}; 0.5 is chance and 1 is perfect."
     )
+    yield from confounding.comparable(record)
     if record.gain and "covariates alone" in scores:
         covariates = words.series(map(words.short, record.procedure.covariates))
         yield (
             f"The covariates alone ({covariates}) reached {scores['covariates alone'].value:.3f}, "
             f"so the markers changed it by {words.interval(record.gain, '+.3f')}."
         )
-    if isinstance(record, Classification) and {"sensitivity", "specificity"} <= {*record.metrics}:
+    calls = {"sensitivity", "specificity"} <= {*record.metrics} and not record.confounding
+    if isinstance(record, Classification) and calls:
         found, cleared = (record.metrics[key].value for key in ("sensitivity", "specificity"))
         yield (
             f"At its threshold it called {words.percent(found)} of {words.short(record.positive)} "
@@ -90,9 +94,13 @@ def _how_well(record: PanelAnalysis) -> Iterator[str]:
         seen = "no outcome of its study, but was adapted to that study's values"
         seen = seen if adapts(record.procedure.harmonize) else "nothing of its study"
         yield f"Each test sample was scored by a model that had seen {seen}."
-    # With covariates the groups' contrast is mostly theirs, and would flatter the markers.
+    # The groups' contrast is partly that of any covariates or batches, and would flatter.
     ratio = record.log_rank.hazard_ratio if isinstance(record, Survival) else None
-    if ratio and not record.procedure.covariates and verdict.supported(record):
+    if (
+        ratio
+        and not (record.procedure.covariates or record.confounding)
+        and verdict.supported(record)
+    ):
         yield f"The high-risk group had {ratio.value:.2f} times the hazard of the low-risk group."
 
 

@@ -6,7 +6,7 @@ from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text
 from panelsmith.report.figures import survival, utility
-from panelsmith.report.sections import classes, diagnosis, methods, prognosis
+from panelsmith.report.sections import classes, confounding, diagnosis, methods, prognosis
 from panelsmith.report.sections.answer import beside_headline, cautions, estimate_fact
 from panelsmith.report.sections.performance import metrics_table, subgroup_tables
 from panelsmith.report.sections.scales import METHODS, scale
@@ -20,17 +20,23 @@ def answer(record: External) -> Iterator[Block]:
     measure, score = verdict.external_score(record)
     model = f"frozen {verdict.subject(record)}"
     model += " with its covariates" * bool(record.covariates)
-    lead = f"In this cohort the {model} reached a {measure} of {score.value:.3f}."
+    lead = f"In this cohort the {model} reached a {measure} of {score.value:.3f}"
+    lead += f"{verdict.within(record)}."
+    if record.several_classes:
+        lead += verdict.missed_classes(record.several_classes.classes)
     if score.low <= 0.5:
         lead = (
             f"In this cohort the {model} was not shown to do better than chance: its {measure} "
             f"may lie anywhere from {words.bounds(score, '.2f')}."
         )
     yield Text(lead, "lead")
-    shown = {words.capital(measure): score} | beside_headline(record.metrics)
+    shown = {words.capital(measure): score}
+    if not record.confounding:
+        shown |= beside_headline(record.metrics)
     yield Facts(
         [
             *(estimate_fact(label, estimate) for label, estimate in shown.items()),
+            *confounding.facts(record),
             *[Fact("Panel measured", words.percent(record.coverage), "by weight")]
             * (not assays.of(record.data).pictured),
             Fact("No call", f"{len(record.no_call):,}", f"of {verdict.n_offered(record):,}"),
@@ -38,7 +44,8 @@ def answer(record: External) -> Iterator[Block]:
     )
     found = [
         "Nothing was refitted: the weights and cut-offs are those of training. A score of "
-        "0.5 is chance and 1 is perfect."
+        "0.5 is chance and 1 is perfect.",
+        *confounding.comparable(record),
     ]
     if several := record.several_classes:
         found += classes.weak_spots(several.classes, several.confusion)
@@ -149,6 +156,7 @@ def method(record: External) -> Iterator[Block]:
         *methods.cohort(record),
         f"A frozen {verdict.subject(record)}{beside} was applied "
         f"without refitting and judged against {record.outcome}.",
+        *confounding.method(record),
     ]
     if unit := scale(record.data.assay, record.harmonize):
         kind = f", which {METHODS[record.harmonize][1]}" if record.harmonize else ""

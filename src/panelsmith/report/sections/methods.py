@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Text
-from panelsmith.report.sections import images, posterior, utility
+from panelsmith.report.sections import confounding, images, posterior, utility
 from panelsmith.report.sections.account import by_reason
 from panelsmith.report.sections.recipes import recipe
 from panelsmith.report.sections.scales import METHODS, preparation, scale
@@ -181,6 +181,9 @@ def _splits(record: PanelAnalysis) -> Iterator[str]:
     if len(record.folds) > 1:
         measure = "Harrell's C" if isinstance(record, Survival) else "the ROC AUC"
         yield f"For {measure}, pairs were compared within folds and the counts pooled."
+    yield from confounding.method(record)
+    if record.confounding:
+        yield "Tuning and permutations kept to the same batches."
 
 
 def _uncertainty(record: PanelAnalysis) -> Iterator[str]:

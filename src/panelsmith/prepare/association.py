@@ -1,0 +1,73 @@
+"""Whether a division of the samples goes with an outcome of any kind."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.prepare.outcome import Observed
+
+
+@dataclass(frozen=True)
+class Association:
+    """``strength`` is Cramér's V, less what chance gives: 0 is none and 1 is complete."""
+
+    p: float
+    strength: float
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """Each row's outcome as numbers of shape (rows, outputs): classes, or martingale residuals."""
+
+    values: Floats
+    strata: Ints
+    groups: Ints
+
+    @classmethod
+    def of(cls, outcome: Observed, y: Floats, groups: Ints) -> Self:
+        strata = outcome.task.strata(y)
+        if outcome.outputs > 1:
+            values: Floats = np.eye(outcome.outputs)[strata]
+        elif (y == y[0]).all() or not strata.any():
+            values = np.zeros((len(y), 1))
+        else:
+            values = outcome.task.family.baseline(y, np.empty((len(y), 0))).residual[:, None]
+        return cls(values - values.mean(axis=0), strata, groups)
+
+    def association(self, levels: Ints, given: Ints | None = None) -> Association:
+        """What ``levels`` explain beyond ``given``. A level of -1 is unknown, and takes no part.
+
+        For classes this is Pearson's chi-squared test, and for survival a form of the log-rank
+        test. A patient counts once in each level.
+        """
+        coarse = np.zeros_like(levels) if given is None else given
+        fine = crossed(coarse, levels)
+        repeated = pd.Series(crossed(self.groups, crossed(self.strata, fine))).duplicated()
+        rows = np.flatnonzero(~repeated.to_numpy() & (levels >= 0))
+        n_coarse = len(np.unique(coarse[rows]))
+        added = len(np.unique(fine[rows])) - n_coarse
+        if added < 1:
+            return Association(1.0, 0.0)
+        left = self.values[rows] - level_means(self.values[rows], coarse[rows])
+        axes, sizes, _ = np.linalg.svd(left, full_matrices=False)
+        axes = axes[:, sizes > 1e-6 * np.abs(self.values).max()]
+        if not (rank := axes.shape[1]):
+            return Association(1.0, 0.0)
+        free = len(rows) - n_coarse
+        statistic = free * np.sum(level_means(axes, fine[rows]) ** 2)
+        strength = np.sqrt(max(statistic - added * rank, 0) / (free * min(added, rank)))
+        return Association(float(chdtrc(added * rank, statistic)), float(strength))
+
+
+def crossed(first: Ints, second: Ints) -> Ints:
+    """A number from 0 for each pair of codes that occurs; codes start at -1 or above."""
+    return np.unique((first + 1) * (second.max() + 2) + second, return_inverse=True)[1]
+
+
+def level_means(values: Floats, levels: Ints) -> Floats:
+    """For each row, the mean of the rows of its level."""
+    return np.asarray(pd.DataFrame(values).groupby(levels).transform("mean"))
