@@ -49,6 +49,12 @@ class BinaryDecision(Stored, frozen=True, tag="binary"):
     def probability(self, scores: Floats, shift: float = 0.0) -> Floats:
         return np.asarray(expit(self.slope * scores + self.intercept + shift))
 
+    def margin(self, scores: Floats) -> Floats:
+        """The log-odds by which each score passes the threshold."""
+        edge = np.finfo(float).eps  # a threshold of 0 or 1 has no log-odds
+        cut = logit(np.clip(self.threshold, edge, 1 - edge))
+        return np.asarray(self.slope * scores + self.intercept - cut)
+
     def apply(self, scores: Floats) -> pd.DataFrame:
         probability = self.probability(scores)
         shifted = {POPULATION: self.probability(scores, self.shift)} if self.prevalence else {}

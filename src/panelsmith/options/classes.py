@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from panelsmith.options.declaration import (
     Options,
+    number,
     option,
 )
 
@@ -39,6 +40,12 @@ class Decisions(Options):
     threshold: str | float | None = option(
         "RULE",
         "youden (default), 0.5, cost:10, sensitivity:0.95 or specificity:0.99.",
+        applies=("two classes",),
+    )
+    confidence: float | None = option(
+        "P",
+        "Meet the threshold's specificity or sensitivity in new patients with this probability.",
+        check=number("be from 0.5 to below 1, such as 0.95", lambda value: 0.5 <= value < 1),
         applies=("two classes",),
     )
     prevalence: float | None = option(

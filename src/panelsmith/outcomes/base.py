@@ -101,6 +101,10 @@ class Outcome(Observed):
     ) -> External:
         """Add the calibration and the curves of a frozen model in a new cohort."""
 
+    def settled(self, prepared: Prepared) -> Prepared:
+        """With whatever its task must know of the final rows and groups, before any fit."""
+        return prepared
+
     def permuted(self, reruns: Reruns) -> Floats:
         """A further statistic of each rerun, whose null distribution ``report`` needs."""
         return np.empty(0)

@@ -17,13 +17,16 @@ from panelsmith.resampling.task import Problem
 class Fit:
     """What one learner made of one training set.
 
-    ``scores`` (batch, settings, rows, ...) and ``tallies`` are keyed by the folds left out. The
-    rest is kept only for the real outcome of an outer training set: its ``candidates``, and their
-    ``marker_scores`` (settings, rows, ...) with the covariates held at their training means.
+    ``scores`` (batch, settings, rows, ...) and ``tallies`` are keyed by the folds left out, as is
+    ``tuning``: the tallies that settings are chosen by, which differ where the task has a
+    ``tuner``. The rest is kept only for the real outcome of an outer training set: its
+    ``candidates``, and their ``marker_scores`` (settings, rows, ...) with the covariates held at
+    their training means.
     """
 
     scores: dict[int, Floats]
     tallies: dict[int, Floats]
+    tuning: dict[int, Floats]
     candidates: Candidates | None
     marker_scores: Floats | None
 
@@ -75,12 +78,20 @@ def fit_set(
             if every
             else {}
         )
-        tallies = {
-            fold: problem.tally(at, problem.y[sources[:, at]], scores[fold])
-            for fold, at in folds.items()
-        }
-        fits.append(Fit(scores, tallies, candidates if keep else None, marker_scores))
+        tallies = tuning = _tallies(problem, folds, sources, scores)
+        if tuner := getattr(problem.task, "tuner", None):
+            tuning = _tallies(replace(problem, task=tuner), folds, sources, scores)
+        fits.append(Fit(scores, tallies, tuning, candidates if keep else None, marker_scores))
     return fits
+
+
+def _tallies(
+    problem: Problem, folds: dict[int, Ints], sources: Ints, scores: dict[int, Floats]
+) -> dict[int, Floats]:
+    return {
+        fold: problem.tally(at, problem.y[sources[:, at]], scores[fold])
+        for fold, at in folds.items()
+    }
 
 
 def _rounded(scores: Floats) -> Floats:

@@ -8,6 +8,9 @@ from panelsmith.results.posterior import Posterior
 from panelsmith.results.scan import ScanSummary
 from panelsmith.results.utility import Utility
 
+SPECIFICITIES = {f"sensitivity_at_{each}_specificity": each / 100 for each in (90, 95, 98, 99)}
+"""The keys of ``metrics`` that hold a sensitivity at a specificity, where controls suffice."""
+
 
 @dataclass(frozen=True)
 class Confusion:
@@ -33,9 +36,11 @@ class Classification(PanelAnalysis):
     negative: str
     threshold_rule: str
     threshold: float  # the shipped model's, on the probability scale
+    confidence: float | None = None  # that the threshold meets its rule in new patients
     confusion: Confusion
     posterior: Posterior | None
     utility: Utility
     scan: ScanSummary | None  # one moderated t-test a feature, on all samples
-    roc: Curve  # false positive rate, sensitivity; averaged over folds
+    roc: Curve  # false positive rate, sensitivity
+    roc_pooled: bool = False  # through the operating point; otherwise averaged over folds
     pr: Curve  # recall, precision; averaged over folds

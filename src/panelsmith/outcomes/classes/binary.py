@@ -15,6 +15,8 @@ from panelsmith.resampling import ranking
 from panelsmith.resampling.task import Measured
 from panelsmith.stats.logistic import logistic_fit
 
+_LEAST_TUNING_CONTROLS = 4  # of a fold; a choice that rests on fewer follows single outliers
+
 
 @dataclass(frozen=True)
 class Binary:
@@ -42,6 +44,13 @@ class Binary:
 
     def tally(self, y: Floats, scores: Floats) -> Floats:
         return count_pairs(scores, self.strata(1 - y), y, 1 - y)
+
+    @property
+    def tuner(self) -> "Binary | None":
+        """A screening test is tuned on the end of the ROC curve that its threshold lies in."""
+        if self.threshold.rule != "specificity":
+            return None
+        return _HighSpecificity(self.positive, self.negative, self.threshold)
 
     def decide(self, y: Floats, inner_scores: Floats) -> BinaryDecision:
         slope, intercept = platt(y, inner_scores)
@@ -85,6 +94,34 @@ class Binary:
         errors = (held[f"probability_{self.positive}"].to_numpy() - y) ** 2
         found["brier"] = Measured(weights @ errors / total, everyone)
         return found
+
+
+class _HighSpecificity(Binary):
+    def tally(self, y: Floats, scores: Floats) -> Floats:
+        """Up to twice the tolerated false alarms, so that the threshold lies mid-range."""
+        return partial_auc_tally(y, scores, 2 * (1 - self.threshold.value))
+
+
+def partial_auc_tally(y: Floats, scores: Floats, false_alarms: float) -> Floats:
+    """As ``Task.tally``, but of the ROC curve up to a rate of ``false_alarms``.
+
+    Only the controls with the highest scores are compared with the cases. The area is on McClish's
+    scale, where chance is 0.5 and perfect is 1, so that it reads as an AUC does.
+    """
+    batch, settings, n = scores.shape
+    case = np.repeat(y, settings, axis=0)
+    scores = scores.reshape(batch * settings, n)
+    n_controls = np.maximum(n - case.sum(axis=1), 1)
+    reach = np.minimum(np.maximum(false_alarms, _LEAST_TUNING_CONTROLS / n_controls), 1.0)
+    falling = np.argsort(np.where(case > 0, np.inf, -scores), axis=1)
+    counted = np.clip((reach * n_controls)[:, None] - np.arange(n), 0, 1)
+    control = np.empty(scores.shape)
+    np.put_along_axis(control, falling, counted, axis=1)
+    level = (1 - case).astype(np.int64)
+    wins, pairs = count_pairs(scores[:, None], level, case, control * (1 - case))[:, 0].T
+    chance = reach / 2
+    rescaled = (pairs + (wins - chance * pairs) / (1 - chance)) / 2
+    return np.stack([rescaled, pairs], axis=-1).reshape(batch, settings, 2)
 
 
 def platt(y: Floats, scores: Floats) -> tuple[float, float]:

@@ -4,10 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats
+from panelsmith.describe.validated import Validated
+from panelsmith.model.decisions import BinaryDecision
 from panelsmith.outcomes.classes.multiclass import Multiclass
+from panelsmith.outcomes.classes.screening import MARGIN, pooled_roc
 from panelsmith.resampling import ranking
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
@@ -23,25 +27,41 @@ def confusion(held: pd.DataFrame, y: Floats, classes: list[str]) -> list[list[fl
     return [[float(call[y == k].sum() / repeats) for call in called] for k in range(len(classes))]
 
 
+def with_margins(validated: Validated) -> pd.DataFrame:
+    """The held-out predictions, each with its margin over its own fold's threshold."""
+    held = validated.held
+    scores = held["score"].to_numpy()
+    margins = np.empty(len(held))
+    places: dict[Any, Any] = held.groupby(["repeat", "fold"]).indices
+    for key, tuned in validated.fold_models.items():
+        assert isinstance(tuned.decision, BinaryDecision)
+        margins[places[key]] = tuned.decision.margin(scores[places[key]])
+    return held.assign(**{MARGIN: margins})
+
+
 def two_class_curves(held: pd.DataFrame, y: Floats, classes: list[str]) -> dict[str, Any]:
-    """The ``confusion``, ``roc`` and ``pr`` of held-out predictions, given their outcomes."""
+    """The ``confusion``, ``roc`` and ``pr`` of predictions with margins, given their outcomes."""
     (cleared, alarms), (missed, found) = confusion(held, y, classes)
     curves = ranking.mean_curves(ranking.fold_rows(held), held["score"].to_numpy(), y, 1 - y)
     assert curves is not None
     counts = Confusion(found, missed, alarms, cleared)
-    return {"confusion": counts, "roc": Curve.roc(curves[0]), "pr": Curve.even(curves[1])}
+    if ranking.WITHIN in held:  # pooling the batches would bring their confounding back
+        roc: Curve | None = Curve.roc(curves[0])
+    else:
+        roc = pooled_roc(y, held[MARGIN].to_numpy())
+    return {"confusion": counts, "roc": roc, "pr": Curve.even(curves[1])}
 
 
 def class_results(
     problem: Problem, held: pd.DataFrame, estimates: Callable[[Problem, pd.DataFrame], Metrics]
 ) -> list[ClassResult]:
     """Each of several classes against the rest."""
-    task, folds, each = problem.task, ranking.fold_rows(held), []
+    task = problem.task
+    each = []
     assert isinstance(task, Multiclass)
     for k, name in enumerate(task.classes):
         binary, own, table = task.against_rest(k, problem.y, held)
         metrics, y = estimates(replace(problem, task=binary, y=own), table), own[held["row"]]
-        curves = ranking.mean_curves(folds, table["score"].to_numpy(), y, 1 - y)
-        roc = None if curves is None else Curve.roc(curves[0])
+        roc = pooled_roc(y, table["score"].to_numpy())
         each.append(ClassResult(name=name, n=int(own.sum()), metrics=metrics, roc=roc))
     return each

@@ -19,7 +19,7 @@ from panelsmith.options.classes import Classes, Decisions
 from panelsmith.options.commands import ClassifyOptions, ValidateOptions
 from panelsmith.options.declaration import Options
 from panelsmith.outcomes.base import Findings, Outcome, Reported
-from panelsmith.outcomes.classes import calibration, curves, matching, utility
+from panelsmith.outcomes.classes import calibration, curves, matching, screening, utility
 from panelsmith.outcomes.classes.binary import Binary
 from panelsmith.outcomes.classes.labels import with_labels
 from panelsmith.outcomes.classes.multiclass import Multiclass
@@ -43,7 +43,8 @@ def check_options(options: ClassifyOptions) -> None:
 
 
 def _threshold(options: Decisions) -> Threshold:
-    return Threshold() if options.threshold is None else Threshold.parse(options.threshold)
+    rule = Threshold() if options.threshold is None else Threshold.parse(options.threshold)
+    return rule.with_confidence(options.confidence)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -124,6 +125,12 @@ class TwoClasses(ClassOutcome):
             record, label=self.name, positive=self.task.positive, negative=self.task.negative
         )
 
+    def settled(self, prepared: Prepared) -> Prepared:
+        problem = prepared.problem
+        threshold = self.task.threshold.for_cohort(problem.y, problem.groups)
+        task = replace(self.task, threshold=threshold)
+        return replace(prepared, problem=replace(problem, task=task))
+
     def report(self, findings: Findings) -> Reported:
         validated = findings.validated
         decision = validated.shipped.decision
@@ -141,20 +148,25 @@ class TwoClasses(ClassOutcome):
         formula = markers.formula(
             validated.prepared, validated.frozen, decision.slope, decision.intercept
         )
+        held = curves.with_margins(validated)
+        strict = intervals.estimates(screening.at_specificities(validated.problem), held)
         common = replace(
             findings.common,
+            metrics=findings.common.metrics | strict,
             warnings=[*findings.common.warnings, *sampled.notices, *cautions],
             formula=formula and f"log-odds of {self.task.positive} = {formula}",
         )
         y = validated.problem.y[validated.held["row"]]
         record = Classification(
             **vars(common),
-            **curves.two_class_curves(validated.held, y, self.classes),
+            **curves.two_class_curves(held, y, self.classes),
             label=self.name,
             positive=self.task.positive,
             negative=self.task.negative,
             threshold_rule=str(self.task.threshold),
             threshold=decision.threshold,
+            roc_pooled=validated.problem.within is None,
+            confidence=self.task.threshold.confidence,
             posterior=sampled.posterior,
             utility=use,
             scan=findings.scan,
@@ -165,13 +177,16 @@ class TwoClasses(ClassOutcome):
         self, record: external.External, decision: Decision, problem: Problem, held: pd.DataFrame
     ) -> external.External:
         assert isinstance(decision, BinaryDecision)
+        held = held.assign(**{screening.MARGIN: decision.margin(held["score"].to_numpy())})
+        strict = intervals.of_frozen(screening.at_specificities(problem), held)
         two = external.TwoClasses(
             positive=decision.positive,
             negative=decision.negative,
             threshold=decision.threshold,
             **curves.two_class_curves(held, problem.y, self.classes),
         )
-        return replace(record, two_classes=two, calibration=[self._calibration(1, problem, held)])
+        fits = [self._calibration(1, problem, held)]
+        return replace(record, metrics=record.metrics | strict, two_classes=two, calibration=fits)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

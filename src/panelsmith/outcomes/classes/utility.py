@@ -1,6 +1,5 @@
 """From held-out calls to consequences: calibration, costs, net benefit and screening."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from panelsmith.cohort import Names
 from panelsmith.errors import InputError, Notice
 from panelsmith.model.decisions import POPULATION, BinaryDecision
 from panelsmith.outcomes.classes.binary import Binary
+from panelsmith.outcomes.classes.thresholds import TARGETS, samples_needed
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.resampling.task import Problem
 from panelsmith.results.utility import PEOPLE, CalibrationBin, Consequences, Strategy, Utility
@@ -170,15 +170,14 @@ def _share(right: Floats, wrong: Floats) -> Estimate | None:
 
 
 def _too_few(problem: Problem, task: Binary) -> Iterator[Notice]:
-    """Even no error at all in n people shows a rate above r, at 95%, only if r^n < 0.05."""
     rule, asked = task.threshold.rule, task.threshold.value
-    if rule not in ("sensitivity", "specificity"):
+    if rule not in TARGETS or task.threshold.confidence:
         return
-    code, who = (1, "cases") if rule == "sensitivity" else (0, "controls")
+    code, who = TARGETS[rule]
     n = len(np.unique(problem.groups[problem.y == code]))
     if asked**n > 0.05:
         needed = (
-            f"at least {math.ceil(math.log(0.05) / math.log(asked)):,} are needed"
+            f"at least {samples_needed(asked):,} are needed"
             if asked < 1
             else "no number is enough for that"
         )

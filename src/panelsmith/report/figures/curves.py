@@ -13,6 +13,7 @@ from panelsmith.report.figures.canvas import (
     GREY,
     HALF,
     INK,
+    RED,
     SMALL,
     WIDE,
     Key,
@@ -32,9 +33,16 @@ LINES = ("-", "--", "-.", ":")
 _MOST_NARROW, _MOST_WRITTEN = 4, 16  # classes
 
 
-def roc(curves: dict[str, Curve]) -> Axes:
-    ax = _square("1 \N{MINUS SIGN} specificity", "Sensitivity", curves)
+def roc(curves: dict[str, Curve], operating: tuple[float, float] | None = None) -> Axes:
+    """``operating`` is the sensitivity and the specificity at the threshold."""
+    marks = []
+    if operating:
+        sensitivity, specificity = operating
+        marks = [Key(f"{sensitivity:.1%} at {specificity:.1%} specificity", RED, "o")]
+    ax = _square("1 \N{MINUS SIGN} specificity", "Sensitivity", curves, marks)
     _diagonal(ax)
+    for mark in marks:
+        ax.plot([1 - specificity], [sensitivity], ms=5, clip_on=False, zorder=5, **mark.look)
     return ax
 
 
@@ -57,12 +65,12 @@ def _diagonal(ax: Axes) -> None:
     ax.plot([0, 1], [0, 1], color=GREY, lw=0.7, ls=(0, (4, 3)), zorder=1)
 
 
-def _square(x: str, y: str, curves: dict[str, Curve]) -> Axes:
+def _square(x: str, y: str, curves: dict[str, Curve], marks: Sequence[Key] = ()) -> Axes:
     keys = [
         Key(name, COLOURS[k % len(COLOURS)], line=LINES[k % len(LINES)])
         for k, name in enumerate(curves)
     ]
-    ax = blank(x, y, keys, height=180, right=32)
+    ax = blank(x, y, [*keys, *marks], height=180, right=32)
     for key, curve in zip(keys, curves.values(), strict=True):
         ax.plot(curve.x, curve.y, **key.look)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))

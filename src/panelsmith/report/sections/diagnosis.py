@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from panelsmith.report import words
-from panelsmith.report.blocks import Basis, Block, Chart
+from panelsmith.report.blocks import Basis, Block, Chart, Text
 from panelsmith.report.figures import curves
 from panelsmith.report.sections.performance import metrics_table
 from panelsmith.report.sections.trust import fold_chart
 from panelsmith.resampling.estimate import Metrics
-from panelsmith.results.classification import Classification, Confusion
+from panelsmith.results.classification import SPECIFICITIES, Classification, Confusion
 from panelsmith.results.common import Curve
 
 
@@ -16,13 +16,29 @@ def performance(record: Classification) -> Iterator[Block]:
     positive, negative = words.short(record.positive), words.short(record.negative)
     yield metrics_table(record.metrics, meanings(positive, negative))
     names, calls = [record.positive, record.negative], record.confusion
-    averaged = " Averaged over folds." * (len(record.folds) > 1)
+    yield from unsupported_specificities(record.metrics)
+    folded = len(record.folds) > 1
     yield from curve_charts(
-        positive, record.metrics, calls, record.roc, record.pr, Basis.HELD_OUT, averaged
+        positive,
+        record.metrics,
+        calls,
+        record.roc,
+        record.pr,
+        Basis.HELD_OUT,
+        folded,
+        record.roc_pooled,
     )
     rule = f"Calls at a threshold set without the test samples (rule: {record.threshold_rule})."
     yield confusion_chart(names, square(calls), rule, Basis.HELD_OUT, record.procedure.repeats)
     yield from fold_chart(record)
+
+
+def unsupported_specificities(metrics: Metrics) -> Iterator[Text]:
+    """Say why the table stops short of 99% specificity, if it has begun."""
+    absent = [f"{each:.0%}" for key, each in SPECIFICITIES.items() if key not in metrics]
+    if 0 < len(absent) < len(SPECIFICITIES):
+        message = f"There are too few controls to give the sensitivity at {words.series(absent)}"
+        yield Text(f"{message} specificity.", "note")
 
 
 def square(calls: Confusion) -> list[list[float]]:
@@ -40,22 +56,35 @@ def curve_charts(
     roc: Curve,
     pr: Curve,
     basis: Basis,
-    note: str = "",
+    folded: bool = False,
+    pooled: bool = True,
 ) -> Iterator[Chart]:
+    """Only a ``pooled`` ROC curve passes through the operating point."""
+    cases, controls = map(sum, square(calls))
+    averaged = " Averaged over folds." if folded else ""
+    operating = None
+    note = averaged
+    if pooled:
+        operating = calls.true_positive / cases, calls.true_negative / controls
+        note = " The dot is the table's sensitivity and specificity, at the threshold."
+    if pooled and folded:
+        note += (
+            " The folds are pooled by each sample's distance from its own fold's threshold, so "
+            "the area under the line can differ from the AUC, which compares within folds."
+        )
     yield Chart(
         "roc",
         "ROC curve",
         "Sensitivity against false alarms as the threshold moves. The nearer the upper left "
         f"corner, the better; the dashed diagonal is chance.{note}",
         basis,
-        curves.roc({f"AUC {words.interval(metrics.get('auc'))}": roc}),
+        curves.roc({f"AUC {words.interval(metrics.get('auc'))}": roc}, operating),
     )
-    cases, controls = map(sum, square(calls))
     yield Chart(
         "precision-recall",
         "Precision and recall",
         f"How many {positive} calls are right, against how many {positive} samples are found. "
-        f"The dashed line is what guessing gives with this mix of classes.{note}",
+        f"The dashed line is what guessing gives with this mix of classes.{averaged}",
         basis,
         curves.precision_recall(
             {f"PR AUC {words.interval(metrics.get('pr_auc'))}": pr}, cases / (cases + controls)
@@ -83,6 +112,13 @@ def meanings(positive: str, negative: str) -> dict[str, tuple[str, str]]:
         "pr_auc": ("PR AUC", "Precision, averaged over all levels of sensitivity"),
         "sensitivity": ("Sensitivity", f"Share of {positive} samples called correctly"),
         "specificity": ("Specificity", f"Share of {negative} samples called correctly"),
+        **{
+            key: (
+                f"Sensitivity at {each:.0%} specificity",
+                f"Read from the ROC curve, where {1 - each:.0%} of {negative} are called wrongly",
+            )
+            for key, each in SPECIFICITIES.items()
+        },
         "precision": ("Precision", f"Share of {positive} calls that are right, in this cohort"),
         "accuracy": ("Accuracy", "Share of all calls that are right"),
         "balanced_accuracy": ("Balanced accuracy", "Mean of sensitivity and specificity"),

@@ -1,0 +1,66 @@
+"""One ROC curve for all held-out samples, and the sensitivities that are read from it.
+
+A fold of 11 controls knows nothing of a specificity above 91%, so an average of the folds' curves
+flatters that end. The samples are pooled here by their margin: the log-odds by which each passed
+the threshold of the model that scored it. A margin of 0 is then the operating point, which lies on
+the curve exactly.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.outcomes.classes.binary import Binary
+from panelsmith.outcomes.classes.thresholds import samples_needed
+from panelsmith.resampling import ranking
+from panelsmith.resampling.task import Measured, Problem
+from panelsmith.results.classification import SPECIFICITIES
+from panelsmith.results.common import Curve
+
+MARGIN = "margin"
+
+
+@dataclass(frozen=True)
+class _AtSpecificities(Binary):
+    """Measures ``held[MARGIN]`` at each specificity that the controls can support."""
+
+    def measure(
+        self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
+    ) -> dict[str, Measured]:
+        n_cases = len(np.unique(groups[y == 1]))
+        n_controls = len(np.unique(groups[y == 0]))
+        if not n_cases or ranking.WITHIN in held:  # one cut for all batches is confounded
+            return {}
+        hits, alarms = ranking.called(held[MARGIN].to_numpy(), weights * y, weights * (1 - y))
+        found = {}
+        for name, specificity in SPECIFICITIES.items():
+            if n_controls >= samples_needed(specificity):
+                allowed = alarms <= (1 - specificity + 1e-9) * alarms[:, -1:]
+                found[name] = Measured((hits * allowed).max(axis=1) / hits[:, -1], n_cases)
+        return found
+
+
+def at_specificities(problem: Problem) -> Problem:
+    """The same rows, measured by their sensitivity at each of ``SPECIFICITIES``.
+
+    Every bootstrap draw finds its own cut, so the intervals allow for the controls' scatter too.
+    """
+    return replace(problem, task=_AtSpecificities("", ""))
+
+
+def pooled_roc(y: Floats, margins: Floats) -> Curve | None:
+    """The curve's corners, thinned where there are many, and its point at a margin of 0."""
+    hits, alarms = (np.r_[0, total] for total in ranking.called(margins, y, 1 - y))
+    if not (hits[-1] and alarms[-1]):
+        return None
+    sensitivity = hits / hits[-1]
+    false_alarms = alarms / alarms[-1]
+    operating = len(np.unique(margins[margins > 0]))
+    kept = [0, operating, len(hits) - 1]
+    for rate in (false_alarms, sensitivity):
+        last_within = np.searchsorted(rate, ranking.GRID + 1e-9) - 1
+        kept += [*last_within, *np.minimum(last_within + 1, len(rate) - 1)]
+    points = np.unique(kept)
+    return Curve(false_alarms[points].round(6).tolist(), sensitivity[points].round(6).tolist())
