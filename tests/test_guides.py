@@ -16,7 +16,7 @@ from panelsmith import simulate
 from panelsmith.cli.commands import app
 
 DOCS = Path(__file__).parents[1] / "docs"
-GUIDES = ["classify", "survival", "studies", "validation", "bayes", "scale", "python"]
+GUIDES = ["classify", "survival", "studies", "validation", "planning", "bayes", "scale", "python"]
 QUICK = ["--permutations", "0", "--repeats", "1", "--folds", "3"]
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from panelsmith.api.demo import demo
     from panelsmith.api.estimators import PanelClassifier, PanelCox
     from panelsmith.api.models import Model, load_model, predict
+    from panelsmith.api.planning import plan
     from panelsmith.api.result import (
         ClassifyResult,
         Result,
@@ -29,6 +30,7 @@ _HOMES = {
     "api.demo": ("demo",),
     "api.estimators": ("PanelClassifier", "PanelCox"),
     "api.models": ("Model", "load_model", "predict"),
+    "api.planning": ("plan",),
     "api.result": (
         "ClassifyResult",
         "Result",
@@ -43,8 +45,8 @@ _HOMES = {
 __all__ = [
     "ClassifyResult", "Cohort", "InputError", "Model", "NotEstimableError", "PanelClassifier",
     "PanelCox", "Result", "ScanResult", "SurvivalResult", "ValidationResult", "__version__",
-    "classify", "convert", "demo", "fetch", "inspect", "load_model", "load_result", "predict",
-    "read", "scan", "survival", "validate",
+    "classify", "convert", "demo", "fetch", "inspect", "load_model", "load_result", "plan",
+    "predict", "read", "scan", "survival", "validate",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

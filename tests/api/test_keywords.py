@@ -24,6 +24,7 @@ auc: float = result.metrics["auc"].value
 result.panel.head()
 ps.survival("x.csv", endpoint="OS").log_rank.p
 ps.validate(result, "y.csv", label="a").coverage
+ps.plan(auc=0.8).cases
 ps.load_model("m").predict("y.csv", horizon=5.0)
 ps.classify("x.csv", label="a", max_pannel=3)  # wrong
 ps.classify("x.csv", label="a", max_panel="three")  # wrong
@@ -51,7 +52,7 @@ def test_every_flag_is_a_documented_keyword(name):
     flags = {each.name for each in COMMANDS[name].params} - {"quiet", "json"}
     assert flags == set(inspect.signature(function).parameters)
     shown = pydoc.render_doc(function, renderer=pydoc.plaintext)
-    assert all(f"{flag} : " in shown for flag in flags - {"data", "model"})
+    assert all(f"{flag} : " in shown for flag in flags - {"data", "model", "result"})
 
 
 @pytest.mark.parametrize("name", ["", *COMMANDS])

@@ -1,5 +1,7 @@
 """Each command, as a thin call of the function of the same name."""
 
+import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +11,7 @@ import panelsmith as ps
 from panelsmith.cli import terminal
 from panelsmith.cli.flags import Json, PlainCommand, PlainGroup, Quiet, takes
 from panelsmith.options import commands
+from panelsmith.options.planning import PlanOptions
 from panelsmith.options.reading import Reading
 
 app = typer.Typer(
@@ -22,6 +25,9 @@ Data = Annotated[
     list[str], typer.Argument(metavar="DATA", help="One or more files, folders or accessions.")
 ]
 ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="The model.json of an analysis.")]
+ResultPath = Annotated[
+    str | None, typer.Argument(metavar="RESULT", help="The folder of an analysis of two classes.")
+]
 
 
 def _print_version(asked: bool) -> None:
@@ -112,6 +118,17 @@ def predict(model: ModelPath, data: Data, **options: Any) -> None:
 def validate(model: ModelPath, data: Data, **options: Any) -> None:
     """Test a saved model on an independent cohort."""
     _analysis("validate", model, data, **options)
+
+
+@app.command(cls=PlainCommand)
+@takes(PlanOptions, Json)
+def plan(result: ResultPath = None, **options: Any) -> None:
+    """Say how many cases and controls a validation study needs."""
+    as_json = options.pop("json")
+    with terminal.running(quiet=True):
+        found = ps.plan(result, **options)
+    totals = {"cases": found.cases, "controls": found.controls}
+    terminal.say(json.dumps(totals | asdict(found), indent=2) if as_json else repr(found))
 
 
 @app.command(cls=PlainCommand)

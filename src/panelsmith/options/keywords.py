@@ -14,9 +14,27 @@ Group = TypeVar("Group", bound=Options, covariant=True)
 First = TypeVar("First")
 Second = TypeVar("Second")
 Returned = TypeVar("Returned")
+Taken = TypeVar("Taken", contravariant=True)
+Also = TypeVar("Also", contravariant=True)
+Made = TypeVar("Made", covariant=True)
+
+
+class _WithDefault(Protocol[Taken, Also, Made]):
+    def __call__(self, first: Taken = ..., options: Also = ..., /) -> Made: ...
+
+
+class _Optional(Protocol[Taken, Keywords, Made]):
+    def __call__(
+        self, first: Taken = ..., /, *args: Keywords.args, **kwargs: Keywords.kwargs
+    ) -> Made: ...
 
 
 class _Decorator(Protocol[Keywords, Group]):
+    @overload
+    def __call__(
+        self, function: _WithDefault[First, Group, Returned]
+    ) -> _Optional[First, Keywords, Returned]: ...
+
     @overload
     def __call__(
         self, function: Callable[[First, Group], Returned]
@@ -46,6 +64,7 @@ def keywords(group: Callable[Keywords, Group]) -> _Decorator[Keywords, Group]:
         def call(*arguments: Any, **given: Any) -> Any:
             named = {each.name: given.pop(each.name) for each in own if each.name in given}
             bound = signature.replace(parameters=own).bind(*arguments, **named)
+            bound.apply_defaults()
             return function(*bound.args, kind.from_keywords(function.__name__, given))
 
         declared = sorted(kind.declared(), key=lambda each: not each.option.first)

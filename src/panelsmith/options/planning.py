@@ -1,0 +1,44 @@
+"""Options of ``plan``: what a validation study expects, and how precisely it must measure."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from panelsmith.options.declaration import Options, number, option, share
+
+_WIDTH = number("be at least 0.001 and below 1", lambda value: 0.001 <= value < 1)
+_RATE = number("be above 0 and at most 1", lambda value: 0 < value <= 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Expected(Options):
+    heading = "What to expect (by default, what the result found)"
+
+    auc: float | None = option(
+        "A", "The AUC.", check=number("lie between 0.5 and 1", lambda value: 0.5 < value < 1)
+    )
+    sensitivity: float | None = option("S", "The sensitivity.", check=_RATE)
+    specificity: float | None = option("S", "The specificity.", check=_RATE)
+    prevalence: float | None = option(
+        "P", "The share of cases in the study (without a result: 0.5).", check=share
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Precision(Options):
+    heading = "Precision: the width of a 95% interval, from end to end"
+
+    width: float = option(
+        "W", "For the AUC, sensitivity and specificity (0.1).", default=0.1, check=_WIDTH
+    )
+    calibration_width: float = option(
+        "W",
+        "For the calibration slope, and for observed over expected cases (0.2).",
+        default=0.2,
+        check=_WIDTH,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanOptions(Expected, Precision):
+    pass

@@ -1,0 +1,58 @@
+"""How many samples give a 95% interval of a stated width, for a model of two classes.
+
+``prevalence`` is the share of cases in the study, and a width is from one end of the interval to
+the other. The AUC and calibration follow Riley and others, Statistics in Medicine 2021, 40:4230.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit, ndtri
+
+from panelsmith.stats.shared import Z_95
+
+_SIZES = (1e-3, 1e15)  # bracket any study
+_NODES = 200  # of Gauss-Hermite quadrature; near an AUC of 1 the integrand is a narrow bump
+
+
+def for_proportion(share: float, width: float) -> float:
+    """The trials for Wilson's interval, which unlike the normal one holds near 0 and 1."""
+
+    def wilson(n: float) -> float:
+        spread = Z_95**2 / n
+        return float(2 * np.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread))
+
+    return _size_at(wilson, width)
+
+
+def for_auc(auc: float, prevalence: float, width: float) -> float:
+    """All samples, by Newcombe's variance."""
+
+    def newcombe(n: float) -> float:
+        each = (1 - auc) / (2 - auc) + auc / (1 + auc)
+        variance = auc * (1 - auc) * (1 + (n / 2 - 1) * each) / (prevalence * (1 - prevalence))
+        return float(2 * Z_95 * np.sqrt(variance) / n)
+
+    return _size_at(newcombe, width)
+
+
+def for_observed_over_expected(prevalence: float, width: float) -> float:
+    """All samples, for a ratio of 1. Its interval is symmetric on the log scale."""
+    error = np.arcsinh(width / 2) / Z_95
+    return float((1 - prevalence) / (prevalence * error**2))
+
+
+def for_calibration_slope(auc: float, prevalence: float, width: float) -> float:
+    """All samples, for a calibrated model whose log-odds are normal in either class."""
+    sd = np.sqrt(2) * ndtri(auc)
+    nodes, weights = np.polynomial.hermite_e.hermegauss(_NODES)
+    odds = logit(prevalence) + np.r_[sd * nodes + sd**2 / 2, sd * nodes - sd**2 / 2]
+    share = np.r_[prevalence * weights, (1 - prevalence) * weights] / weights.sum()
+    information = share * expit(odds) * expit(-odds)
+    centre = information @ odds / information.sum()
+    return float((2 * Z_95 / width) ** 2 / (information @ (odds - centre) ** 2))
+
+
+def _size_at(width_of: Callable[[float], float], width: float) -> float:
+    return float(brentq(lambda n: width_of(n) - width, *_SIZES, maxiter=500))
