@@ -124,7 +124,7 @@ def test_a_wide_matrix_keeps_its_label_and_not_its_probes_as_sample_columns(writ
         ("gene;S1;S2\nTP53;1.234;5\nMYC;7;2.345\n", "thousands separators"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
         (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "damaged"),
-        (b"IDAT\3\0\0\0", "sesame"),
+        (b"IDAT\3\0\0\0", "_Grn.idat"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS pointer"),
         (b"<!DOCTYPE html><html>Not found", "web page"),
         (b"\x80\x04\x95", "pickle"),

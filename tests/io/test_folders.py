@@ -44,7 +44,7 @@ def test_gdc_star_files_give_their_unstranded_counts(write, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("x_Grn.idat.gz", "sesame"), ("x.pdf", "holds no tables"), ("x.tsv", "several samples")],
+    [("x_Grn.idat.gz", "x_Red.idat"), ("x.pdf", "holds no tables"), ("x.tsv", "several samples")],
 )
 def test_a_folder_of_other_things_is_refused(betas, name, cause):
     with pytest.raises(InputError, match=cause):

@@ -7,7 +7,7 @@ from typing import Literal, Self, get_args
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Bools, Floats
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.cohort.images import ImageFile
 from panelsmith.cohort.names import find_column
 from panelsmith.errors import Notice
@@ -60,6 +60,10 @@ class Cohort:
         The samples left out so far, what the reader should know, and the files read.
     images
         For the assay ``images``, each sample's file; the values are then only thumbnails.
+    depths : unsigned integer array of the shape of ``values``, or None
+        For sequencing calls, the reads behind each value; 0 where the value is missing.
+    build : str or None
+        The genome that positions refer to, where the files or ``--build`` tell.
     """
 
     values: Floats
@@ -70,6 +74,8 @@ class Cohort:
     notices: tuple[Notice, ...] = ()
     sources: tuple[Source, ...] = ()
     images: Mapping[str, ImageFile] = field(default_factory=dict)
+    depths: Ints | None = None
+    build: str | None = None
 
     def __repr__(self) -> str:
         n_features, n_samples = self.values.shape
@@ -91,13 +97,14 @@ class Cohort:
         return replace(
             self,
             values=self.values.compress(~drop, axis=1),
+            depths=None if self.depths is None else self.depths.compress(~drop, axis=1),
             samples=self.samples.loc[~drop],
             excluded=self.excluded + tuple(Exclusion(s, reason) for s in self.samples.index[drop]),
         )
 
     def sheet_only(self) -> Self:
         """The samples without any feature, from which leaving some out copies nothing."""
-        return replace(self, values=self.values[:0], features=self.features.iloc[:0])
+        return replace(self, values=self.values[:0], features=self.features.iloc[:0], depths=None)
 
     def noting(self, notices: Iterable[Notice]) -> Self:
         """The same cohort with more cautions attached."""

@@ -11,6 +11,7 @@ from panelsmith.cohort import Cohort, column_key
 from panelsmith.errors import Notice
 from panelsmith.io import masks
 from panelsmith.io.annotation import annotate
+from panelsmith.io.positions import are_positions
 
 _SYMBOLS = ("symbol", "gene", "genesymbol", "genename", "hugosymbol")
 
@@ -26,13 +27,15 @@ class Loci:
         self.notices: list[Notice] = []
         symbols = [name for name in cohort.features if column_key(name) in _SYMBOLS]
         self.table = cohort.features[symbols[:1]].rename(columns=lambda _: "gene")
-        if self.methylation or annotation is not None:
-            found = annotate(self.ids, annotation, platform=platform)
+        if self.methylation or annotation is not None or are_positions(self.ids):
+            found = annotate(self.ids, annotation, platform=platform, build=cohort.build)
             self.build, self.notices = found.build, list(found.notices)
             if cohort.simulated and annotation is None:  # no manifest knows these probes
                 self.notices = []
             if annotation is not None or not symbols:
                 self.table = found.table
+            elif are_positions(self.ids):
+                self.table = found.table.assign(gene=self.table["gene"])
 
     @property
     def mapped(self) -> bool:

@@ -1,7 +1,7 @@
 """Each probe's gene, region, island relation and coordinates."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +14,7 @@ from panelsmith.io.archives.cache import parsed_once
 from panelsmith.io.manifest import COLUMNS, build_of, read_manifest
 from panelsmith.io.masks import Probes
 from panelsmith.io.parsing.files import opened, source_of
+from panelsmith.io.positions import are_positions, one_build, positions_in
 
 # Published tables leave out a few probes of their own array, such as the genotyping ones.
 _NEARLY_ALL = 0.999
@@ -39,10 +40,24 @@ class Annotation:
 
 
 def annotate(
-    feature_ids: Iterable[str], annotation: str | Path | None = None, *, platform: str | None = None
+    feature_ids: Iterable[str],
+    annotation: str | Path | None = None,
+    *,
+    platform: str | None = None,
+    build: str | None = None,
 ) -> Annotation:
-    """Annotate from a file or, without one, from a manifest in the cache. Never downloads."""
+    """Annotate from the ids, a file, or a manifest in the cache. Never downloads.
+
+    ``build`` is that of the data, if known; an annotation of another build is refused.
+    """
     index = pd.Index(feature_ids)
+    if are_positions(index):
+        return _by_position(index, annotation, build)
+    found = _by_name(index, annotation, platform)
+    return replace(found, build=one_build({"--build": build, "the annotation": found.build}))
+
+
+def _by_name(index: pd.Index, annotation: str | Path | None, platform: str | None) -> Annotation:
     probes = Probes(index)
     if annotation is not None:
         path = Path(annotation).expanduser()
@@ -62,11 +77,45 @@ def annotate(
     return Annotation(_frame(pa.table({}), index), None, notices)
 
 
+def _by_position(index: pd.Index, annotation: str | Path | None, build: str | None) -> Annotation:
+    """Ids that are places. An annotation of their build adds genes at the sites that it lists."""
+    table = positions_in(index)
+    if annotation is None:
+        return Annotation(_frame(table, index), build)
+    path = Path(annotation).expanduser()
+    known = _known(path)
+    rows = pc.index_in(Probes(index).ids, known["id"])
+    if rows.null_count < len(rows):  # it names these very features
+        build = one_build({"the data": build, path.name: build_of(known)})
+    elif {"chromosome", "position"} <= set(known.column_names):
+        if not (build and build_of(known)):
+            message = (
+                f"{path.name} was not used: its positions can be matched only on one build, so "
+                "give --build, and an annotation that states its own in a column or in its name."
+            )
+            return Annotation(_frame(table, index), build, (Notice("no-annotation", message),))
+        one_build({"the data": build, path.name: build_of(known)})
+        rows = pc.index_in(_places(table), _places(known))
+    for name in {"gene", "region", "island"} & set(known.column_names):
+        table = table.append_column(name, known[name].take(rows))
+    return Annotation(_frame(table, index), build)
+
+
+def _places(table: pa.Table) -> pa.Array:
+    positions = table["position"].cast(pa.string())
+    return pc.binary_join_element_wise(table["chromosome"], positions, ":")
+
+
 def _known(path: Path) -> pa.Table:
-    """Parsing takes most of the time, so a copy is kept under the file's checksum."""
+    return parsed_table(path, lambda: read_manifest(path), "")
+
+
+def parsed_table(path: Path, parse: Callable[[], pa.Table], part: str) -> pa.Table:
+    """Parsing takes most of the time, so a copy of each ``part`` is kept under the checksum."""
     with opened(path):
-        key = cache_folder() / "manifests" / f"{source_of(path).sha256[:32]}-{path.name[:60]}"
-    return parsed_once(key, "arrow", lambda: read_manifest(path), _store, _restore)
+        name = f"{source_of(path).sha256[:32]}{part}-{path.name[:60]}"
+    key = cache_folder() / "manifests" / name
+    return parsed_once(key, "arrow", parse, _store, _restore)
 
 
 def _store(table: pa.Table, path: Path) -> None:

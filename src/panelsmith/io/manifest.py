@@ -17,6 +17,7 @@ from panelsmith.errors import InputError, listing
 from panelsmith.io.masks import Probes
 from panelsmith.io.parsing.formats import open_grid
 from panelsmith.io.parsing.grid import gather
+from panelsmith.io.positions import build_in
 
 COLUMNS = dict.fromkeys(["gene", "region", "island", "chromosome"], pa.string()) | {
     "position": pa.int64()
@@ -38,7 +39,6 @@ _PARALLEL = ("ucscrefgenename", "genenames")
 _PROMOTER = re.compile(r"(?i)tss ?(200|1500)|5\W*utr|1st ?exon|exon_1\b|promoter")
 _PROMOTER_REACH = 1500
 _ISLANDS = {"shore": "shore", "shelf": "shelf", "island": "island", "sea": "open sea"}
-_BUILDS = {"hg19": r"hg19|grch37|^37(\.\d)?$", "hg38": r"hg38|grch38|^38(\.\d)?$"}
 _GROUPED = re.compile(r"\d{1,3}([.,'\s\u2019]\d{3})+")
 # R writes round numbers as 1e+05. A spreadsheet's 5.35E+07 has lost digits, and is refused.
 _WHOLE = re.compile(r"\d+[.,]0+|\d(\.\d+)?e\+0\d")
@@ -81,7 +81,7 @@ def read_manifest(path: Path) -> pa.Table:
                 columns[name] = pc.if_else(unknown, None, columns[name])
     stated = Counter(filter(None, given.get("build", ())))
     hints = (max(stated, key=stated.__getitem__, default=""), key.get("position", ""), path.name)
-    builds = (b for hint in hints for b, name in _BUILDS.items() if re.search(name, hint.lower()))
+    builds = filter(None, map(build_in, hints))
     ids = Probes(pd.Index(given["id"], dtype=object).fillna("")).ids
     return pa.table({"id": ids, **columns}, metadata={"build": next(builds, "")})
 

@@ -16,6 +16,7 @@ from panelsmith import assays
 from panelsmith.arrays import Bools
 from panelsmith.cohort import Cohort, value_key
 from panelsmith.errors import Notice
+from panelsmith.io.positions import are_positions, positions_in
 
 CROSS_REACTIVE = "cross-reactive"
 SNP = "SNP at the CpG"
@@ -35,6 +36,8 @@ _NO_LIST = {
 }
 
 _MALE, _FEMALE = {"male", "man", "men"}, {"female", "woman", "women"}
+_MALE_CODES = {"m", "xy"}
+_FEMALE_CODES = {"f", "w", "xx"}
 _SEX_COLUMN = re.compile(r"(?i:(?<![a-z])(sex|gender))|[a-z](Sex|Gender)")
 
 
@@ -58,6 +61,8 @@ def mask(cohort: Cohort) -> Mask:
     keep = np.ones(len(cohort.features), dtype=bool)
     if not assays.of(cohort).methylation:
         return Mask(keep, {}, None)
+    if are_positions(cohort.features.index):
+        return _sequenced(cohort)
     probes = Probes(cohort.features.index)
     platform = probes.platform()
     # A filtered EPICv2 array has EPIC's size; once suffixes are gone only its replicates tell.
@@ -85,6 +90,15 @@ def mask(cohort: Cohort) -> Mask:
         )
         notices.append(Notice("platform-unknown", message))
     return Mask(keep, counts, platform, tuple(notices))
+
+
+def _sequenced(cohort: Cohort) -> Mask:
+    """Reads have no probes that could mislead, so only X and Y may go."""
+    keep = np.ones(len(cohort.features), dtype=bool)
+    if _both_sexes(cohort.samples):
+        chromosomes = positions_in(cohort.features.index)["chromosome"]
+        keep = ~np.asarray(pc.is_in(chromosomes, pa.array(["chrX", "chrY"])))
+    return Mask(keep, {} if keep.all() else {SEX: int(np.count_nonzero(~keep))}, None)
 
 
 class Probes:
@@ -143,6 +157,16 @@ def _probe_list(name: str) -> pa.Array:
     return pc.split_pattern(pa.array([text], pa.string()), "\n").flatten()
 
 
+def stated_sex(samples: pd.DataFrame) -> pd.Series:
+    """``male``, ``female`` or missing, from the first column that is named for the sex."""
+    words = dict.fromkeys(_MALE | _MALE_CODES, "male")
+    words |= dict.fromkeys(_FEMALE | _FEMALE_CODES, "female")
+    for name, column in samples.items():
+        if _SEX_COLUMN.search(str(name)):
+            return column.map(lambda cell: words.get(value_key(str(cell).rpartition(":")[2])))
+    return pd.Series(None, samples.index, dtype=object)
+
+
 def _both_sexes(samples: pd.DataFrame) -> bool:
     """The words count in any column; letters and codes only in one that is named for them."""
     for name, column in samples.items():
@@ -151,7 +175,7 @@ def _both_sexes(samples: pd.DataFrame) -> bool:
         if _SEX_COLUMN.search(str(name)):
             if len(seen & {"0", "1", "2"}) > 1:
                 return True
-            male, female = male | {"m", "xy"}, female | {"f", "w", "xx"}
+            male, female = male | _MALE_CODES, female | _FEMALE_CODES
         if seen & male and seen & female:
             return True
     return False

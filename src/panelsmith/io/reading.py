@@ -13,7 +13,7 @@ from panelsmith.clinical import receptor_subtype
 from panelsmith.clinical.cells import one_spelling
 from panelsmith.cohort import Assay, Cohort, Names, by_key, column_key
 from panelsmith.errors import InputError
-from panelsmith.io import limits
+from panelsmith.io import limits, methylation
 from panelsmith.io.genes.lengths import read_lengths
 from panelsmith.io.genes.units import harmonized, unit_named
 from panelsmith.io.h5ad import from_anndata
@@ -71,13 +71,17 @@ def load(data: Data, options: Reading | None = None, named_as: Sequence[str] = (
         unit = unit_named(options.to)
         genes = None if options.lengths is None else read_lengths(options.lengths)
         names = distinct(name for name, _ in studies)
-        items = [item for _, item in studies]
+        items = [methylation.read_instrument_files(item, options) for _, item in studies]
         layout = {"orientation": options.orientation, "id": options.id, "expected": named_as}
         assay = assay_named(options.assay)
         cohorts = _with_sheets(
             items, options.samples, assay, options.sheet, options.columns, layout
         )
         cohorts = [with_hygiene(cohort) for cohort in renamed(cohorts, options.rename)]
+        cohorts = [
+            methylation.checked(cohort, options, name)
+            for cohort, name in zip(cohorts, names, strict=True)
+        ]
         cohorts = harmonized(cohorts, names, genes, unit, named_as)
         cohort = _pooled(cohorts, names) if len(cohorts) > 1 else cohorts[0]
     if not len(cohort.samples):

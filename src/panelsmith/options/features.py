@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from panelsmith.options.types import (
         Data,
         Names,
-        Table,
     )
 
 Harmonization = Literal["rank", "minmax", "combat", "reference-combat", "per-study"]
@@ -30,12 +29,6 @@ _MARKERS = ("markers",)
 class Probes(Options):
     heading = "Features"
 
-    annotation: Table | None = option(
-        "FILE",
-        "A manifest or a table of genes, regions and positions.",
-        applies=_MARKERS,
-        file=True,
-    )
     keep_masked: bool = switch(
         "Keep cross-reactive, SNP and sex-chromosome probes.", applies=_MARKERS
     )

@@ -10,6 +10,7 @@ from panelsmith.options.declaration import (
     Options,
     option,
 )
+from panelsmith.options.methylation import Sites
 
 if TYPE_CHECKING:
     from panelsmith.options.types import (
@@ -63,7 +64,7 @@ class Scale(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading(Selection, Layout, Scale):
+class Reading(Selection, Layout, Scale, Sites):
     heading = "Run"
 
     memory: str | int | None = option(

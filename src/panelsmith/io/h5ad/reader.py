@@ -17,7 +17,7 @@ from panelsmith.cohort import Assay, Cohort, Source
 from panelsmith.errors import InputError, listing
 from panelsmith.io import limits
 from panelsmith.io.disk import DiskValues, transposed
-from panelsmith.io.h5ad.record import KEY, Record, decoded
+from panelsmith.io.h5ad.record import DEPTHS, KEY, Record, decoded
 from panelsmith.io.identifiers import FEATURE, mostly, sample_table
 from panelsmith.io.matrices.assays import with_assay
 from panelsmith.io.matrices.assembly import assemble
@@ -53,6 +53,7 @@ def read_h5ad(contents: Contents, path: Path, assay: Assay | None = None) -> Coh
             values = flat[:] if limits.fits(4 * flat.size) else cast(Floats, flat)
         obs, var = _frame(file["obs"]), _frame(file["var"])
         cohort = _cohort(values, obs, var, record, name, assay, as_written=flat is not None)
+        cohort = _with_depths(cohort, file.get("layers", {}), record)
     return replace(cohort, sources=(*cohort.sources, source.result()))
 
 
@@ -63,7 +64,19 @@ def from_anndata(data: Any, assay: Assay | None = None) -> Cohort:
         raise InputError("The AnnData has no X; set it to the layer that should be analysed.")
     with _refusing_damage(name):
         values = transposed(data.X.tocsc() if hasattr(data.X, "tocsc") else data.X, name)
-        return _cohort(values, data.obs, data.var, decoded(data.uns.get(KEY), name), name, assay)
+        record = decoded(data.uns.get(KEY), name)
+        cohort = _cohort(values, data.obs, data.var, record, name, assay)
+        return _with_depths(cohort, data.layers, record)
+
+
+def _with_depths(cohort: Cohort, layers: Any, record: Record | None) -> Cohort:
+    """The read depths and the build of a cohort that panelsmith stored."""
+    if record is None:
+        return cohort
+    depths = None
+    if DEPTHS in layers and layers[DEPTHS].shape[::-1] == cohort.values.shape:
+        depths = np.ascontiguousarray(np.asarray(layers[DEPTHS]).T)
+    return replace(cohort, depths=depths, build=record.build)
 
 
 def _flat(x: Any, path: Path) -> DiskValues | None:

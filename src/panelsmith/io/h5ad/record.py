@@ -9,6 +9,8 @@ from panelsmith.errors import InputError, Notice
 
 FORMAT = 1
 KEY = "panelsmith"
+DEPTHS = "depth"
+"""The layer that holds read depths."""
 
 
 class _Version(msgspec.Struct):
@@ -24,6 +26,7 @@ class Record(_Version):
     sources: tuple[Source, ...]
     column_names: dict[str, str]
     values_sha256: str = ""
+    build: str | None = None
 
 
 def decoded(stored: Any, name: str) -> Record | None:

@@ -16,7 +16,7 @@ import pandas as pd
 from panelsmith import atomic, progress
 from panelsmith.cohort import Cohort
 from panelsmith.io.disk import DiskValues, spans
-from panelsmith.io.h5ad.record import FORMAT, KEY, Record
+from panelsmith.io.h5ad.record import DEPTHS, FORMAT, KEY, Record
 
 
 def write_h5ad(cohort: Cohort, path: str | Path) -> DiskValues:
@@ -70,11 +70,20 @@ def _write_tables(file: Any, cohort: Cohort, digest: str) -> None:
     }
     changed = {stored: name for name, stored in names.items() if stored != name}
     record = Record(
-        FORMAT, cohort.assay, cohort.excluded, cohort.notices, cohort.sources, changed, digest
+        FORMAT,
+        cohort.assay,
+        cohort.excluded,
+        cohort.notices,
+        cohort.sources,
+        changed,
+        digest,
+        cohort.build,
     )
     file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
     write_elem(file, "obs", _storable(cohort.samples.rename(columns=names)))
     write_elem(file, "var", _storable(cohort.features.rename(columns=names)))
+    if cohort.depths is not None:
+        write_elem(file, "layers", {DEPTHS: cohort.depths.T})
     write_elem(file, "uns", {KEY: msgspec.json.encode(record).decode()})
 
 

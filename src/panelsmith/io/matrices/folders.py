@@ -18,7 +18,6 @@ from panelsmith.io.images.files import is_image
 from panelsmith.io.images.folders import read_images
 from panelsmith.io.matrices.assays import with_assay
 from panelsmith.io.matrices.matrix import MAY_BE_CUT, read_matrix
-from panelsmith.io.parsing.files import IDAT_ADVICE
 from panelsmith.io.parsing.layout import NoHeaderError
 from panelsmith.io.samples.join import FILE_NAME, Sheet, join_sheets, read_sheet
 
@@ -54,8 +53,6 @@ def read_folder(folder: Path, assay: Assay | None, given: Sequence[Sheet] = ()) 
     if sum(map(is_image, files)) > len(paths):  # a figure among tables is no sample
         return join_sheets(read_images(folder, files, assay), [read_sheet(p) for p in sheets])
     if not paths:
-        if any(".idat" in path.name.lower() for path in files):
-            raise InputError(f"{folder} holds raw array scans. {IDAT_ADVICE}")
         raise InputError(
             f"{folder} holds no tables (.txt, .tsv, .csv) and no PNG, JPEG, TIFF or DICOM images; "
             "give the data file itself."

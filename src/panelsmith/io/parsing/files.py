@@ -21,13 +21,9 @@ from panelsmith.cohort import Source
 from panelsmith.errors import InputError, listing
 from panelsmith.io import limits
 
-IDAT_ADVICE = (
-    "panelsmith does not read IDAT files. Export beta values first: in R, "
-    "write.csv(sesame::openSesame('idat_folder'), 'beta.csv'); docs/inputs.md has the recipe."
-)
 WEB_PAGE = rb"(?i)\s*<(!doctype|html|\?xml)"
 _NOT_TABLES = {
-    rb"IDAT": f"is a raw array scan. {IDAT_ADVICE}",
+    rb"IDAT": "is a raw array scan; give as DATA the folder of its _Grn.idat and _Red.idat files.",
     rb"version https://git-lfs": "is a Git LFS pointer, not the data; run `git lfs pull`.",
     WEB_PAGE: "is a web page or XML, not a table; download it again.",
     rb'\s*(\[\s*)?\{\s*"': "is JSON, not a table. From a GDC cart, download the sample sheet.",

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from panelsmith.arrays import Ints
 from panelsmith.cohort import STUDY, Cohort, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.disk import Stack, spans
 from panelsmith.io.genes.units import with_library_sizes
+from panelsmith.io.positions import are_positions, one_build
 
 
 def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -> Cohort:
@@ -21,6 +23,9 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
             "If one was misjudged, convert it on its own with --assay, and give that h5ad."
         )
     shared = cohorts[0].features.index
+    build = None
+    if are_positions(shared):
+        build = one_build({name: each.build for name, each in zip(names, cohorts, strict=True)})
     for name, cohort in zip(names[1:], cohorts[1:], strict=True):
         if not (found := shared.isin(cohort.features.index)).any():
             raise InputError(
@@ -54,7 +59,15 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
         tuple(dict.fromkeys([*(n for cohort in cohorts for n in cohort.notices), *notices])),
         tuple(dict.fromkeys(source for cohort in cohorts for source in cohort.sources)),
         {sample: file for sample, file in zip(samples.index, files, strict=True) if file},
+        _depths(cohorts, rows),
+        build,
     )
+
+
+def _depths(cohorts: Sequence[Cohort], rows: Sequence[Ints]) -> Ints | None:
+    """The read depths at the shared features, if every study has them."""
+    known = [c.depths[at] for c, at in zip(cohorts, rows, strict=True) if c.depths is not None]
+    return np.hstack(known) if len(known) == len(cohorts) else None
 
 
 def _samples(

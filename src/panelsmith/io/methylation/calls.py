@@ -1,0 +1,177 @@
+"""One sample's calls, with strands merged and each site at the 1-based position of its C."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.cohort import Source
+from panelsmith.errors import InputError, Notice
+from panelsmith.io.methylation.formats import CallFile
+from panelsmith.io.parsing.files import opened, source_of
+from panelsmith.io.positions import chromosome_named
+
+POSITION_BITS = 32
+"""A site's key is its chromosome's number, shifted by this, plus its position."""
+
+_BLOCK_BYTES = 16 << 20
+_WORDS = pa.dictionary(pa.int32(), pa.string())
+_TYPES = {
+    **dict.fromkeys(["chromosome", "strand", "context", "code"], _WORDS),
+    **dict.fromkeys(["position", "start", "methylated", "unmethylated", "depth"], pa.uint32()),
+    **dict.fromkeys(["percent", "fraction"], pa.float32()),
+}
+# modkit writes C where it has added 5mC and 5hmC together, as bisulfite does.
+_CODES = {"5mC": r"^(m|5mC|27551|C)(,CG,0)?$", "5hmC": r"^(h|5hmC|76792)(,CG,0)?$"}
+
+
+@dataclass(frozen=True, eq=False)
+class Calls:
+    """Sites by increasing key. Without ``depths``, ``methylated`` holds fractions."""
+
+    chromosomes: list[str]
+    keys: Ints
+    methylated: Ints | Floats
+    depths: Ints | None
+    source: Source
+    notices: list[Notice]
+
+
+def read_calls(file: CallFile, modification: str) -> Calls:
+    name = file.path.name
+    table, notices = _wanted_rows(_parse(file), file, modification)
+    if not len(table):
+        raise InputError(f"{name} has no site with a read; move it out of the folder.")
+    methylated, depths = _reads(table, file)
+    chromosomes, keys = _keys(table)
+    if (np.diff(keys) <= 0).any():
+        order = np.argsort(keys, kind="stable")
+        keys, firsts, counts = np.unique(keys[order], return_index=True, return_counts=True)
+        if counts.max() > (2 if "strand" in table.column_names else 1):
+            raise InputError(
+                f"{name} lists a site more than once, as files pasted together do; give each "
+                "sample's calls as the pipeline wrote them."
+            )
+        methylated = np.add.reduceat(methylated[order], firsts)
+        depths = None if depths is None else np.add.reduceat(depths[order], firsts)
+    if depths is not None:  # sixty whole genomes must fit in memory
+        smallest = np.min_scalar_type(depths.max())
+        methylated = methylated.astype(smallest)
+        depths = depths.astype(smallest)
+    return Calls(chromosomes, keys, methylated, depths, source_of(file.path), notices)
+
+
+def _parse(file: CallFile) -> pa.Table:
+    try:
+        table = pa.concat_tables(map(_covered, _blocks(file)))
+    except pa.ArrowInvalid as error:
+        raise InputError(
+            f"{file.path.name} begins as a {file.format.name} file, but is damaged or cut short "
+            f"({str(error)[:160]}); copy it again."
+        ) from None
+    return table.unify_dictionaries().combine_chunks()
+
+
+def _blocks(file: CallFile) -> Iterator[pa.Table]:
+    roles = dict(enumerate(file.format.columns.split()))
+    names = [roles[i] if roles.get(i, "-") != "-" else str(i) for i in range(file.n_columns)]
+    parsing = pyarrow.csv.ParseOptions(delimiter=file.separator)
+    converting = pyarrow.csv.ConvertOptions(
+        column_types=_TYPES,
+        include_columns=[name for name in names if name in _TYPES],
+        null_values=[],
+        decimal_point="," if file.separator == ";" else ".",
+    )
+    skip = file.skip
+    with opened(file.path) as contents:
+        text = contents.as_text()
+        while block := text.lines(_BLOCK_BYTES):
+            reading = pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, use_threads=False)
+            data = block.replace(b" ", b"\t") if file.padded else block
+            yield pyarrow.csv.read_csv(pa.BufferReader(data), reading, parsing, converting)
+            skip = 0
+
+
+def _covered(table: pa.Table) -> pa.Table:
+    """A cytosine report lists every site of the genome, most of them without a read."""
+    if "depth" in table.column_names:
+        covered = pc.greater(table["depth"], 0)
+    elif "unmethylated" in table.column_names:
+        covered = pc.greater(pc.bit_wise_or(table["methylated"], table["unmethylated"]), 0)
+    else:
+        return table
+    return table if pc.all(covered).as_py() else table.filter(covered)
+
+
+def _wanted_rows(
+    table: pa.Table, file: CallFile, modification: str
+) -> tuple[pa.Table, list[Notice]]:
+    """The rows of one modification, and of CpGs alone where a file has other cytosines too."""
+    notices = []
+    coded = "code" in table.column_names and _matching(table, "code", r"^(\w|5\w+|\d+)(,|$)").any()
+    if coded:
+        table = table.filter(_matching(table, "code", _CODES[modification]))
+        if _matching(table, "code", "^C").any():
+            message = "The bedMethyl code C counts 5mC and 5hmC together; the betas include both."
+            notices.append(Notice("combined-modifications", message))
+    if (coded and not len(table)) or (not coded and modification != "5mC"):
+        raise InputError(
+            f"{file.path.name} has no calls of {modification}. --modification chooses 5mC or 5hmC "
+            "among the rows m and h of a bedMethyl file."
+        )
+    if "context" in table.column_names:
+        cpg = _matching(table, "context", "(?i)^Cp?G$")
+        if not cpg.any():
+            table = table.drop_columns("strand")  # only a CpG has a partner on the other strand
+            notices.append(Notice("not-cpg", "The calls are of cytosines outside CpGs."))
+        elif not cpg.all():
+            table = table.filter(cpg)
+            notices.append(Notice("not-cpg", "Cytosines outside CpGs (CHG, CHH) were left out."))
+    if file.format.assumption:
+        message = f"The files have no header; their columns were taken as {file.format.assumption}."
+        notices.append(Notice("columns-assumed", message))
+    return table, notices
+
+
+def _matching(table: pa.Table, column: str, pattern: str) -> Bools:
+    words = table[column].combine_chunks()
+    matches = np.asarray(pc.match_substring_regex(words.dictionary, pattern))
+    return np.asarray(matches[words.indices.to_numpy()])
+
+
+def _reads(table: pa.Table, file: CallFile) -> tuple[Ints | Floats, Ints | None]:
+    """The methylated reads and all reads; or the methylated fraction and None."""
+    given = {name: table[name].to_numpy() for name in table.column_names if _TYPES[name] != _WORDS}
+    if "unmethylated" in given:
+        return given["methylated"], given["methylated"] + given["unmethylated"]
+    if "methylated" in given:
+        fraction = given["methylated"] / given["depth"]
+    else:
+        fraction = given["fraction"] if "fraction" in given else given["percent"] / 100
+    if not ((fraction >= 0) & (fraction <= 1)).all():
+        raise InputError(
+            f"{file.path.name} has sites whose methylation is not between 0 and 100%, so it is not "
+            f"a {file.format.name} file as its pipeline wrote it; export it again."
+        )
+    if "depth" not in given:
+        return fraction, None
+    return np.rint(fraction * given["depth"]).astype(np.uint32), given["depth"]
+
+
+def _keys(table: pa.Table) -> tuple[list[str], Ints]:
+    words = table["chromosome"].combine_chunks()
+    spelled = [chromosome_named(name) for name in words.dictionary.to_pylist()]
+    number = {name: i for i, name in enumerate(dict.fromkeys(spelled))}
+    offsets = np.array([number[name] << POSITION_BITS for name in spelled], np.int64)
+    keys = offsets[words.indices.to_numpy()]
+    if "start" in table.column_names:
+        keys += table["start"].to_numpy() + 1
+    else:
+        keys += table["position"].to_numpy()
+    if "strand" in table.column_names:  # the reverse strand's C lies opposite the G
+        keys -= _matching(table, "strand", "(?i)^[-R]$")
+    return list(number), keys

@@ -1,0 +1,90 @@
+"""Where scans and calls enter `load`: before the sheets are joined, and once more after."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from panelsmith.cohort import Cohort, value_key
+from panelsmith.errors import InputError
+from panelsmith.io.disk import Stack, spans
+from panelsmith.io.methylation import idat, scans
+from panelsmith.io.methylation.formats import call_files
+from panelsmith.io.methylation.sites import read_sites
+from panelsmith.io.positions import build_named, one_build
+from panelsmith.io.samples.join import join_sheets, read_sheet
+from panelsmith.options.methylation import Sites
+from panelsmith.options.reading import Reading
+from panelsmith.options.run import Threads
+
+_SHEET = re.compile(r"(?i)(?!~)(.*sample[\W_]?sheet.*|samples)\.(csv|tsv|txt|xlsx)(\.gz)?$")
+_MODIFICATIONS = {"5mc": "5mC", "mc": "5mC", "m": "5mC", "5hmc": "5hmC", "hmc": "5hmC", "h": "5hmC"}
+
+
+def read_instrument_files(item: Any, options: Reading) -> Any:
+    """A Cohort if ``item`` is a folder or a file of scans or calls; anything else as it is."""
+    modification = _modification(options)
+    files = _files(item)
+    sheets = [path for path in files if _SHEET.match(path.name)]
+    jobs = options.part(Threads).jobs
+    if scanned := [path for path in files if idat.is_scan(path)]:
+        if not Path(item).is_dir():
+            scanned += idat.other_channel(scanned[0])
+        cohort = scans.read_scans(scanned, options.annotation, jobs)
+        sheets = sheets or [path for path in files if scans.is_illumina_sheet(path)]
+    elif calls := call_files([path for path in files if path not in sheets]):
+        cohort = read_sites(calls, modification, build_named(options.build), jobs)
+    else:
+        return item
+    return join_sheets(cohort, [read_sheet(path) for path in sheets])
+
+
+def checked(cohort: Cohort, options: Sites, name: str) -> Cohort:
+    """One study with its sheets joined, held to the options and to what its arrays showed."""
+    build = one_build({name: cohort.build, "--build": build_named(options.build)})
+    cohort = scans.with_quality_control(replace(cohort, build=build))
+    return _deep_enough(cohort, options.min_depth, name) if options.min_depth else cohort
+
+
+def _files(item: Any) -> list[Path]:
+    # Unlike Path's, these checks do not raise on a name that is too long.
+    if not isinstance(item, str | os.PathLike):
+        return []
+    if not os.path.isdir(item):  # noqa: PTH112
+        return [Path(item)] if os.path.isfile(item) else []  # noqa: PTH113
+    return sorted(
+        path
+        for path in Path(item).rglob("*")
+        if path.is_file() and not any(part[0] == "." for part in path.relative_to(item).parts)
+    )
+
+
+def _modification(options: Sites) -> str:
+    key = value_key(options.modification or "5mC").replace("-", "")
+    if key not in _MODIFICATIONS:
+        raise InputError(f"--modification must be 5mC or 5hmC; got {options.modification!r}.")
+    return _MODIFICATIONS[key]
+
+
+def _deep_enough(cohort: Cohort, least: int, name: str) -> Cohort:
+    """Values on fewer reads become missing, and sites that are then missing everywhere go."""
+    if cohort.depths is None:
+        if least == 1:
+            return cohort
+        raise InputError(f"--min-depth needs read depths, which {name} lacks; leave it out.")
+    kept = cohort.depths.max(axis=1) >= least
+    if not kept.any():
+        raise InputError(
+            f"No site of {name} has {least:,} reads; the most is {cohort.depths.max():,}. "
+            "Lower --min-depth."
+        )
+    depths = cohort.depths[kept]
+    depths[depths < least] = 0
+    stack = Stack(name)
+    for span in spans(cohort.values):
+        deep = np.where(cohort.depths[span] >= least, cohort.values[span], np.nan)
+        stack.add(deep[kept[span]], len(depths))
+    return replace(cohort, values=stack.values(), depths=depths, features=cohort.features[kept])

@@ -1,0 +1,251 @@
+"""The files in which sequencing pipelines write methylation calls: one row of FORMATS each."""
+
+import csv
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from panelsmith.errors import InputError
+from panelsmith.io.identifiers import file_stem
+from panelsmith.io.images.files import is_image
+from panelsmith.io.parsing.files import opened
+
+Rows = list[list[str]]
+
+_PLACE = r"\S+ \d+"
+_NUMBER = r"\d+([.,]\d*)?(e[-+]?\d+)?"
+_BED_METHYL = rf"{_PLACE} \d+ \S+ \d+ [-+.] \d+ \d+ \S+ \d+ ({_NUMBER}|nan)"
+_BED_METHYL_COLUMNS = "chromosome start - code - strand - - -"
+_NOTE = re.compile(r"(?i)\W*(track\b|browser\b|chr(om|omosome|base)?[\s,;\"])|#|[\s,;]*$")
+_COMMON_ENDINGS = (".txt", ".tsv", ".csv", "")
+_LONGEST_ROW = 300
+_OTHER_CONTEXT = re.compile(r"(^|[_.])CH[GH][_.]")
+_TOP_BYTES = 8192
+_MOST_FILES_TRIED = 40  # if none of these holds calls, the folder is of another kind
+_PIPELINE_SUFFIX = re.compile(
+    r"(?i)(_R?1)?(_val_1|_trimmed)?_bismark_(bt2|hisat2|mm2)(_pe)?$|_CpG$"
+)
+
+
+def _always(rows: Rows, name: str) -> bool:
+    return True
+
+
+def _percent_agrees(rows: Rows, name: str) -> bool:
+    """What tells calls from a matrix of three samples. MethylDackel rounds the percentage down."""
+    numbers = [[float(cell.replace(",", ".")) for cell in row[3:]] for row in rows]
+    covered = [(percent, 100 * m / (m + u)) for percent, m, u in numbers if m + u]
+    return bool(covered) and all(abs(stated - counted) <= 1 for stated, counted in covered)
+
+
+def _one_based(rows: Rows, name: str) -> bool:
+    """Bismark gives a cytosine's position twice, or with --merge_CpG those of its C and its G."""
+    widths = {int(row[2]) - int(row[1]) for row in rows}
+    starts = {(row[0], int(row[1])) for row in rows}
+    overlap = any((chromosome, start + 1) in starts for chromosome, start in starts)
+    merged = widths == {1} and not overlap and ".cov" in name and "zero" not in name
+    return (widths == {0} or merged) and _percent_agrees(rows, name)
+
+
+def _single_sites(rows: Rows, name: str) -> bool:
+    return all(int(row[2]) - int(row[1]) in (1, 2) for row in rows)
+
+
+def _no_interval(rows: Rows, name: str) -> bool:
+    return any(int(row[2]) < int(row[1]) for row in rows)
+
+
+@dataclass(frozen=True)
+class Format:
+    """How to know a kind of file, and what its columns hold.
+
+    Attributes
+    ----------
+    row, above
+        Patterns of a data row with its cells joined by spaces, and of the lines above the first.
+    columns
+        Each column's role, or ``-``. A ``position`` counts from 1, and a ``start`` from 0.
+    holds
+        A further test of the first rows and of the file's name in lower case.
+    assumption
+        What the file leaves unsaid, for a notice.
+    """
+
+    name: str
+    row: str
+    columns: str
+    above: str = ""
+    holds: Callable[[Rows, str], bool] = _always
+    assumption: str = ""
+
+
+FORMATS = (  # of several files of one sample, the earliest kind here is read
+    Format(
+        "Bismark cytosine report",
+        rf"{_PLACE} [-+] \d+ \d+ C\w+( \w+)?",
+        "chromosome position strand methylated unmethylated context",
+    ),
+    Format(
+        "methylKit",
+        rf"\S+ {_PLACE} [-+FR*.] \d+ {_NUMBER} {_NUMBER}",
+        "- chromosome position strand depth percent",
+        above="freqC",
+    ),
+    Format(
+        "modkit bedMethyl",
+        rf"{_BED_METHYL}( \d+){{7}}",
+        f"{_BED_METHYL_COLUMNS} depth - methylated",
+    ),
+    Format(
+        "modbam2bed bedMethyl",
+        rf"{_BED_METHYL}( \d+){{3,5}}",
+        f"{_BED_METHYL_COLUMNS} - - unmethylated methylated",
+    ),
+    Format("ENCODE bedMethyl", _BED_METHYL, f"{_BED_METHYL_COLUMNS} depth percent"),
+    Format(
+        "Bismark coverage",
+        rf"{_PLACE} \d+ {_NUMBER} \d+ \d+",
+        "chromosome position - - methylated unmethylated",
+        above=r"\A(?!track)",
+        holds=_one_based,
+    ),
+    Format(
+        "MethylDackel bedGraph",
+        rf"{_PLACE} \d+ {_NUMBER} \d+ \d+",
+        "chromosome start - - methylated unmethylated",
+        holds=_percent_agrees,
+    ),
+    Format(
+        "MethylDackel fractions",
+        rf"{_PLACE} \d+ {_NUMBER}",
+        "chromosome start - fraction",
+        above=r"\Atrack.*(?<!transformed )methylation fractions",
+    ),
+    Format(
+        "Bismark bedGraph",
+        rf"{_PLACE} \d+ {_NUMBER}",
+        "chromosome start - percent",
+        above=r"\Atrack type=bedGraph\s*\Z",
+        holds=_single_sites,
+    ),
+    Format(
+        "counts by position",
+        r"chr\w+ \d+ \d+ \d+",
+        "chromosome position methylated unmethylated",
+        above=r"\A\Z",
+        holds=_no_interval,
+        assumption="the chromosome, the position from 1, and methylated and unmethylated reads",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class CallFile:
+    """``skip`` lines precede the data, and ``padded`` files put spaces where tabs belong."""
+
+    path: Path
+    format: Format
+    separator: str
+    n_columns: int
+    skip: int
+    padded: bool
+
+    @property
+    def sample(self) -> str:
+        return _PIPELINE_SUFFIX.sub("", file_stem(self.path.name))
+
+
+def call_files(paths: list[Path]) -> list[CallFile]:
+    """One file for each sample; none if these are not sequencing calls."""
+    candidates = [path for path in paths if not is_image(path)]
+    if not any(map(_recognised, candidates[:_MOST_FILES_TRIED])):
+        if candidates and all(map(_is_track, candidates)):
+            raise _no_calls(candidates[0])
+        return []
+    found = {path: _recognised(path) for path in candidates}
+    files = [file for file in found.values() if file]
+    files = [file for file in files if not _OTHER_CONTEXT.search(file.path.name)] or files
+    endings = {_ending(file.path) for file in files}
+    for path, file in found.items():
+        # Pipelines leave reports beside their calls, but under other endings.
+        if file or _ending(path) not in endings:
+            continue
+        if _ending(path) not in _COMMON_ENDINGS or not _is_paperwork(path):
+            raise _no_calls(path)
+    best: dict[tuple[Path, str], CallFile] = {}
+    for file in sorted(files, key=lambda file: FORMATS.index(file.format)):
+        # Files of one kind are different samples, even where their names begin alike.
+        first = best.setdefault((file.path.parent, file.sample), file)
+        if first.format == file.format and _ending(first.path) != _ending(file.path):
+            best[file.path, file.sample] = file
+    return sorted(best.values(), key=lambda file: file.path)
+
+
+def _ending(path: Path) -> str:
+    """What follows the sample's name, without the packing."""
+    return path.name.removeprefix(file_stem(path.name)).lower().removesuffix(".gz")
+
+
+def _top(path: Path) -> list[str]:
+    """The first whole lines; none of a file that is not text, whose own reader will say why."""
+    try:
+        with opened(path) as contents:
+            top = contents.as_text().read(_TOP_BYTES)
+    except InputError:
+        return []
+    lines = top.decode("utf-8-sig", "ignore").splitlines()  # only to be looked at
+    return lines[:-1] if len(top) == _TOP_BYTES else lines
+
+
+def _is_track(path: Path) -> bool:
+    return any(re.match(r'track type="?bedGraph', line) for line in _top(path)[:1])
+
+
+def _is_paperwork(path: Path) -> bool:
+    """Whether a file with a common ending is plainly something else than damaged calls."""
+    lines = _top(path)
+    return bool(lines) and not any(re.search(r"(?i)freqC|^chr\w+[\s.]\d", line) for line in lines)
+
+
+def _recognised(path: Path) -> CallFile | None:
+    lines = _top(path)
+    skip = next((i for i, line in enumerate(lines) if not _NOTE.match(line)), len(lines))
+    body = [line for line in lines[skip:] if line.strip(" \t,;")]
+    if not body:
+        return None
+    separator = next((mark for mark in "\t; ," if mark in body[0]), "\t")
+    padded = separator == "\t" and len(body[0].split()) > len(body[0].split("\t"))
+    if len(body[0]) > _LONGEST_ROW:
+        return None
+    rows = [_cells(line, separator) for line in body]
+    above = "\n".join(lines[:skip]).strip()
+    for kind in FORMATS:
+        # A fault further down is left to the parser, which names it.
+        fitting = [row for row in rows if re.fullmatch(kind.row, " ".join(row), re.IGNORECASE)]
+        if fitting[:1] != rows[:1] or not re.search(kind.above, above, re.IGNORECASE):
+            continue
+        if kind.holds(fitting, path.name.lower()):
+            n_columns = len(rows[0]) if padded else _width(body[0], separator)
+            return CallFile(path, kind, separator, n_columns, skip, padded)
+    return None
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return " ".join(_split(line, separator)).split()
+
+
+def _width(line: str, separator: str) -> int:
+    return len(_split(line, separator))
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator))
+
+
+def _no_calls(path: Path) -> InputError:
+    return InputError(
+        f"{path.name} holds no methylation counts or fractions in a layout that panelsmith knows: "
+        "it is empty, damaged, or of other values, such as logits or coverage. Give the calls of "
+        "Bismark, MethylDackel, methylKit or modkit as they are written, or move this file away."
+    )

@@ -1,0 +1,86 @@
+"""Places in the genome: identifiers such as ``chr1:10255``, chromosomes, and builds."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from panelsmith.errors import InputError
+from panelsmith.io.identifiers import mostly
+
+# Without `chr`, only a colon tells a position from a number such as 1.5 or a well such as 1_12.
+_PLACE = (
+    r"(?i)^(?P<chromosome>chr[\w.]+?:|chr[a-z0-9]+[_.-]|(?:\d{1,2}|[XY]|MT):)"
+    r"(?P<position>\d{1,10})(?:[-_:.]\d{1,10})?(?:[_:.][-+*])?$"
+)
+_BUILDS = {
+    "hg19": r"hg19|grch37|hs37d5|\bb37\b|^37(\.\d+)?$",
+    "hg38": r"hg38|grch38|^38(\.\d+)?$",
+    "hs1": r"chm13|^hs1$|^t2t$",
+    "mm10": r"mm10|grcm38",
+    "mm39": r"mm39|grcm39",
+}
+
+
+def are_positions(ids: pd.Index) -> bool:
+    """Whether features are named by their place in the genome."""
+    some = ids[:: len(ids) // 500 + 1]
+    return mostly(re.compile(_PLACE), [str(name) for name in some])
+
+
+def positions_in(ids: pd.Index) -> pa.Table:
+    """Each id's ``chromosome`` and 1-based ``position``, or nulls. An interval gives its start."""
+    parts = pc.extract_regex(pa.array(ids.to_numpy(object), pa.string()), _PLACE)
+    named = pc.struct_field(parts, "chromosome").dictionary_encode()
+    names = [chromosome_named(name[:-1]) for name in named.dictionary.to_pylist()]
+    return pa.table(
+        {
+            "chromosome": pa.array(names, pa.string()).take(named.indices),
+            "position": pc.struct_field(parts, "position").cast(pa.int64()),
+        }
+    )
+
+
+def chromosome_named(name: str) -> str:
+    """UCSC's spelling: ``chr1`` for ``1`` or ``Chr1``, and ``chrM`` for ``MT``."""
+    bare = re.sub(r"(?i)^chr", "", name.strip())
+    if bare.upper() in ("X", "Y", "M", "MT"):
+        return f"chr{bare[0].upper()}"
+    return f"chr{bare}"
+
+
+def in_genome_order(chromosomes: Iterable[str]) -> list[str]:
+    """The numbered chromosomes by number, then the others by name."""
+
+    def key(name: str) -> tuple[float, str]:
+        bare = name.removeprefix("chr")
+        return (int(bare) if bare.isdecimal() else np.inf), name
+
+    return sorted(chromosomes, key=key)
+
+
+def build_in(text: str) -> str | None:
+    """The known build that a name mentions, as UCSC calls it."""
+    found = [build for build, pattern in _BUILDS.items() if re.search(pattern, text.lower())]
+    return found[0] if len(found) == 1 else None
+
+
+def build_named(name: object) -> str | None:
+    """What ``--build`` means. A build that we do not know keeps its own name."""
+    text = "" if name is None else str(name).strip()
+    return build_in(text) or text.lower() or None
+
+
+def one_build(stated: Mapping[str, str | None]) -> str | None:
+    """The build on which all agree that state one; ``stated`` is by who states it."""
+    first = {build: who for who, build in reversed(list(stated.items())) if build}
+    if len(first) > 1:
+        claims = ", ".join(f"{who} says {build}" for build, who in sorted(first.items()))
+        raise InputError(
+            f"The genome builds differ: {claims}. A position on one build is another place on the "
+            "next; align or lift all the data to one build, and give that as --build."
+        )
+    return next(iter(first), None)
