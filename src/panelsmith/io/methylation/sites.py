@@ -36,7 +36,7 @@ _LEAST_SITES_TO_JUDGE = 100
 class _Column:
     """One sample's calls by slot. The last entry is empty, and stands for all later slots."""
 
-    methylated: Ints | Floats
+    methylated: np.ndarray
     depths: Ints
 
 
