@@ -98,8 +98,8 @@ def test_numbers_with_a_unit_are_reported_as_such(write):
 
 
 def test_text_among_numbers_is_reported_and_grouped_thousands_are_refused(write):
-    cohort = read(write("t.csv", HEADER + ROWS.replace("1.5", "<0.1")))
-    assert "'size' of t.csv is no feature, because it holds '<0.1'" in cohort.notices[0].message
+    cohort = read(write("t.csv", HEADER + ROWS.replace("1.5", "1-2")))
+    assert "'size' of t.csv is no feature, because it holds '1-2'" in cohort.notices[0].message
     for text in ('id,area,age\n1,"1,250",3\n2,900,4\n', "id;area;age\n1;1.250;3,5\n2;900;4\n"):
         with pytest.raises(InputError, match="thousands separators"):
             read(write("t.csv", text))

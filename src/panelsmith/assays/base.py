@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, Ints
+from panelsmith.assays.detection import Censoring, has_limits
 from panelsmith.assays.duplicates import duplicate_pairs
 from panelsmith.cohort import Assay, Cohort
 from panelsmith.errors import InputError
@@ -24,6 +25,9 @@ class AssayType:
     min_mean, min_sd
         A feature is unusable if, in a training set and on the model's scale, its mean is not above
         the first or its SD is below the second.
+    limited, past_limit
+        Whether values often lie at a detection limit; and how far past the measured ones, on the
+        model's scale, a value such as ``<LOD`` is put.
     methylation
         Features are CpG sites, with a place in the genome and probes that may be masked.
     fractions
@@ -46,6 +50,8 @@ class AssayType:
 
     min_mean: float | None = None
     min_sd = 0.0
+    limited = False
+    past_limit = 0.0
 
     methylation = False
     fractions = False
@@ -71,6 +77,14 @@ class AssayType:
     def library_sizes(self, cohort: Cohort) -> Floats | None:
         """Each sample's total over all of its features, if values are scaled by that."""
         return None
+
+    def censored_features(self, cohort: Cohort) -> Ints:
+        """Those that may have a value at a detection limit."""
+        return np.flatnonzero(has_limits(cohort))
+
+    def censoring(self, cohort: Cohort, features: Ints) -> Censoring:
+        """Which cells of these features lie at a detection limit."""
+        return Censoring.listed(cohort, features)
 
     def takes(self, other: "AssayType", values: Floats) -> bool:
         """Whether a model of this assay can score ``values`` that were read as ``other``."""

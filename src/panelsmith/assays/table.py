@@ -7,6 +7,7 @@ from panelsmith.assays.base import AssayType
 class Table(AssayType):
     name = "table"
     described = "tabulated measurements"
+    limited = True
     tabular = True
 
     def takes(self, other: AssayType, values: Floats) -> bool:

@@ -12,11 +12,11 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.arrays import CELLS_AT_ONCE, Bools, Floats, Ints
+from panelsmith.arrays import spans as spans
 from panelsmith.errors import InputError
 from panelsmith.io import limits
 
-_CELLS_AT_ONCE = 1 << 18  # small enough to stay in a core's cache
 _STRIP_CELLS = 1 << 22
 _HEADROOM = 1.3
 _scratch: ContextVar[Path | None] = ContextVar("scratch", default=None)
@@ -70,7 +70,7 @@ class DiskValues:
             if self.columns is None:
                 self._read(file, rows, values)
                 return values
-            step = max(1, _CELLS_AT_ONCE // self.stored[1])
+            step = max(1, CELLS_AT_ONCE // self.stored[1])
             whole = np.empty((min(step, len(rows)), self.stored[1]), np.float32)
             for at in range(0, len(rows), step):
                 part = whole[: len(rows) - at]
@@ -126,12 +126,6 @@ class DiskValues:
 
     def _changed(self) -> InputError:
         return InputError(f"{self.path} has changed since it was opened; run the command again.")
-
-
-def spans(values: Floats | DiskValues) -> Iterator[slice]:
-    """The features, a small block at a time."""
-    step = max(1, _CELLS_AT_ONCE // max(values.shape[1], 1))
-    return (slice(start, start + step) for start in range(0, len(values), step))
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from panelsmith.assays import marks
 from panelsmith.clinical import cells
 from panelsmith.clinical.cells import Texts
 from panelsmith.cohort import Names
@@ -49,10 +50,10 @@ def text_frame(text: Texts, header: list[str], decimal: str) -> pd.DataFrame:
     names = distinct(" ".join(header[i].split()) or f"Unnamed: {i}" for i in kept)
     text = text[:, kept]
     for column in text.T if decimal == "," else ():
-        values, bad = cells.parse_numbers(cells.strings(column), decimal)
-        doubtful = bad & ~cells.parse_numbers(cells.strings(column))[1]
+        values, bad = marks.parse_measurements(cells.strings(column), decimal)
+        doubtful = bad & ~marks.parse_measurements(cells.strings(column))[1]
         if 2 * (bad & ~doubtful).sum() < len(bad):
-            found = ~np.isnan(values)
+            found = ~np.isnan(values) | (marks.numbers_in(values) > 0)
             column[found] = [cell.replace(",", ".") for cell in column[found]]
             # Marked so that no later reader takes a point that may group thousands for a decimal.
             column[doubtful] = [f"{cell} (point or thousands?)" for cell in column[doubtful]]

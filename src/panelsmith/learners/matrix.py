@@ -66,7 +66,7 @@ class Matrix:
         return replace(self, _rows=self._rows[rows])
 
     def only(self, features: Ints) -> Self:
-        """FeatureFilter only these features."""
+        """Offer only these features."""
         return replace(self, features=np.sort(features).astype(np.uint32))
 
     def holding(self, features: Ints, values: Floats) -> Self:
@@ -74,6 +74,12 @@ class Matrix:
         storage = np.zeros((len(self.rank), self.n_rows), np.float32)
         storage[features] = values
         return self.of(storage, self.rank).only(features)
+
+    def replacing(self, features: Ints, values: Floats) -> Self:
+        """The same window with new ``values`` for ``features``, in a copy of its rows."""
+        storage = self.raw(np.arange(len(self.rank)))
+        storage[features] = values
+        return replace(self, _values=storage, _rows=np.arange(self.n_rows, dtype=np.uint32))
 
     def in_id_order(self, features: Ints) -> Ints:
         ranks = self.rank.take(features)

@@ -1,5 +1,7 @@
 """From a new cohort to the values that a frozen model takes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -24,7 +26,7 @@ def panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice
     _check_unit(model, cohort, values)
     notices += _forget_failed_libraries(model, cohort, values)
     for step, wanted in zip(model.transforms, outputs, strict=True):
-        values, said = step.apply(values, wanted, cohort)
+        values, said = step.apply(values, wanted, replace(cohort, assay=model.assay))
         notices += said
     return values, notices
 

@@ -8,8 +8,9 @@ order to give the features ``wanted``. ``apply(values, wanted, cohort)`` takes t
 from collections.abc import Sequence
 
 from panelsmith.model.harmonizer import Harmonize
+from panelsmith.model.leveling import Level
 
-Step = Harmonize
+Step = Level | Harmonize
 """The closed set of steps that a file may hold."""
 
 

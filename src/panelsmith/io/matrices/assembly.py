@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from panelsmith.arrays import Floats
+from panelsmith.assays.detection import with_limits
 from panelsmith.clinical import cells
 from panelsmith.cohort import Assay, Cohort
 from panelsmith.errors import InputError, Notice, listing
@@ -64,7 +65,7 @@ def assemble(
     index = pd.Index(distinct(index) if repeats else index, name="feature", dtype=object)
     features = pd.DataFrame(index=index) if features is None else features.loc[keep].set_axis(index)
     cohort = Cohort(values, samples, features, "table", (), tuple(notices))
-    return with_assay(cohort, assay, name)
+    return with_assay(with_limits(cohort), assay, name)
 
 
 def _mask_infinite(values: Floats, name: str) -> list[Notice]:

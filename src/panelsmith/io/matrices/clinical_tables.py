@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats
+from panelsmith.assays import marks
 from panelsmith.clinical import cells
 from panelsmith.cohort import PATIENT, Cohort
 from panelsmith.errors import Notice, listing
@@ -36,10 +37,14 @@ def read_clinical_table(
     for column, content in table.items():
         if column == identifier or is_identifier(column, id):
             continue
-        values, bad = cells.parse_numbers(cells.strings(content))
-        strays, n_numbers = content[bad], np.count_nonzero(~np.isnan(values))
-        if not len(strays):
-            features |= {column: values} if n_numbers else {}
+        values, bad = marks.parse_measurements(cells.strings(content))
+        strays = content[bad]
+        n_numbers = np.count_nonzero(~np.isnan(values))
+        if not len(strays) and not marks.are_classes(values):
+            if n_numbers or marks.numbers_in(values).any():
+                features[column] = values
+        elif not len(strays):
+            categories.append(column)
         elif all(map(_GROUPED.match, strays)):
             raise not_a_number(name, column, strays.iloc[0])
         elif n_numbers >= len(strays) or (
@@ -104,7 +109,7 @@ def _without_units(table: pd.DataFrame) -> pd.DataFrame:
     """Drop a first row that gives units, such as `(mm)` or `mm`, in place of numbers."""
     for _, column in table.head(20).items():
         if len(column) and (cell := column.iloc[0]) and not _BRACKETED.fullmatch(cell):
-            values, bad = cells.parse_numbers(cells.strings(column))
+            values, bad = marks.parse_measurements(cells.strings(column))
             above_numbers = bad[0] and not bad[1:].any() and not np.isnan(values).all()
             if not (above_numbers and _UNIT.match(cell)):
                 return table

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from panelsmith.assays import marks
 from panelsmith.cohort import Assay, Cohort, Names
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.disk import spans
@@ -26,6 +27,7 @@ PLATFORM = "platform_id"
 MAY_BE_CUT = "may-be-cut"
 
 
+@marks.collecting()
 def read_matrix(
     table: Table,
     *,

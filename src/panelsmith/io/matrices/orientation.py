@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from panelsmith.arrays import Bools
+from panelsmith.assays import marks
 from panelsmith.clinical import cells
 from panelsmith.cohort import column_key
 from panelsmith.errors import InputError
@@ -25,7 +26,7 @@ _FIRST_GENES = re.compile(r"A1BG|A1CF|A2M|AAAS|DDX11L1|WASH7P|OR4F5|SAMD11|NOC2L
 def text_columns(grid: Grid) -> Bools:
     """Columns that begin with words. Ill-written numbers count as numbers, and so get refused."""
     flat = cells.strings(grid.preview.ravel())
-    values, bad = cells.parse_numbers(flat, grid.decimal)
+    values, bad = marks.parse_measurements(flat, grid.decimal)
     words = (bad & cells.matching(flat, r"\pL|^\+$")).reshape(grid.preview.shape)
     return words.sum(axis=0) > (values == values).reshape(grid.preview.shape).sum(axis=0)
 

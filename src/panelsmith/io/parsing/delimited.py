@@ -5,6 +5,8 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
 from itertools import chain
 from statistics import mode
 
@@ -12,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from panelsmith.arrays import Floats, Ints
+from panelsmith.assays import marks
 from panelsmith.clinical import cells
 from panelsmith.errors import InputError
 from panelsmith.io.identifiers import file_stem
@@ -95,7 +98,7 @@ class TextGrid:
         pending: deque[Future[Block]] = deque()
         with ThreadPoolExecutor(threads) as pool:
             for chunk in self._chunks():
-                pending.append(pool.submit(parse, *chunk))
+                pending.append(pool.submit(copy_context().run, partial(parse, *chunk)))
                 if len(pending) > threads:
                     yield pending.popleft().result()
             yield from (future.result() for future in pending)
@@ -184,7 +187,7 @@ class TextGrid:
             raise self._bad_quote(start, error) from None
         every, firsts = cells.strings(flat), np.arange(len(lines))[:, None] * width
         positions = (firsts + numeric).ravel()
-        values, bad = cells.parse_numbers(every.take(positions), self.decimal)
+        values, bad = marks.parse_measurements(every.take(positions), self.decimal)
         if bad.any():
             position = positions[bad.argmax()]
             place = f"{self.name}, line {lines[position // width]:,}"

@@ -10,6 +10,7 @@ import pandas as pd
 
 from panelsmith import progress
 from panelsmith.arrays import Floats
+from panelsmith.assays import marks
 from panelsmith.clinical import cells
 from panelsmith.clinical.cells import Texts
 from panelsmith.errors import InputError
@@ -112,7 +113,7 @@ class FrameGrid:
                 values[:, typed] = part.iloc[:, wanted[typed]].to_numpy(np.float32, na_value=np.nan)
             for position in np.flatnonzero(~typed):
                 column = cells.texts_of(part.iloc[:, [wanted[position]]])[:, 0]
-                values[:, position], bad = cells.parse_numbers(cells.strings(column))
+                values[:, position], bad = marks.parse_measurements(cells.strings(column))
                 if bad.any():
                     raise not_a_number(self.name, self.header[wanted[position]], column[bad][0])
             yield Block(cells.texts_of(part.iloc[:, list(text)]), values, done)

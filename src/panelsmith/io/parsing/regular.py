@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from panelsmith.arrays import Floats, Ints
+from panelsmith.assays.marks import parse_measurements
 from panelsmith.clinical import cells
 from panelsmith.io.parsing.files import count_byte
 from panelsmith.kernels.jit import ordered_kernel
@@ -47,7 +48,7 @@ class RegularLines:
         edges[2 * n_left], places = len(data), places[:n_left]
         pieces = pa.LargeStringArray.from_buffers(2 * n_left, *map(pa.py_buffer, (edges, data)))
         text, others = np.flatnonzero(places == _TEXT), np.flatnonzero(places != _TEXT)
-        numbers, bad = cells.parse_numbers(pieces.take(2 * others), self._decimal)
+        numbers, bad = parse_measurements(pieces.take(2 * others), self._decimal)
         if bad.any():
             return None
         values.ravel()[places[others]] = numbers

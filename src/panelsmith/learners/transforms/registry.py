@@ -5,8 +5,10 @@ from collections.abc import Callable
 from panelsmith.learners.transforms.base import Setting, Transform
 from panelsmith.learners.transforms.coverage import Coverage
 from panelsmith.learners.transforms.harmonizing import Harmonizing
+from panelsmith.learners.transforms.leveling import Leveling
 
 TRANSFORMS: dict[str, Callable[[Setting], Transform | None]] = {
+    "leveling": Leveling.choose,
     "coverage": Coverage.choose,
     "harmonization": Harmonizing.choose,
 }

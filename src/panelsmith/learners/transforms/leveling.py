@@ -1,0 +1,95 @@
+"""Levelling detection limits, as they are in one training set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from panelsmith import assays
+from panelsmith.arrays import Ints
+from panelsmith.assays.base import in_memory
+from panelsmith.assays.detection import Censoring
+from panelsmith.errors import Notice, listing
+from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.transforms.base import Learned, Setting
+from panelsmith.model.leveling import Bounds, Level
+
+_MUCH_LOST = 0.5  # of a feature's measured values
+
+
+@dataclass(frozen=True, eq=False)
+class Leveling:
+    """``censoring`` has a row for each of the ``features`` that have a value at a limit.
+
+    Where none has, the model still keeps its markers' range, for new samples that read ``<LOD``.
+    """
+
+    features: Ints
+    censoring: Censoring
+    margin: float
+
+    @classmethod
+    def choose(cls, setting: Setting) -> Self | None:
+        cohort = setting.cohort
+        assay = assays.of(cohort)
+        features = assay.censored_features(cohort)
+        if len(features):
+            in_memory(cohort)
+        elif not assay.limited:
+            return None
+        rows = cohort.samples.index.get_indexer(setting.samples.index)
+        return cls(features, assay.censoring(cohort, features).of_samples(rows), assay.past_limit)
+
+    def learn(self, x: Matrix, training: Ints, held: Sequence[Ints] = ()) -> Learned:
+        if not len(self.features):
+            return Leveled(x, self, x, training)
+        values = x.raw(self.features)
+        bounds = Bounds.learn(values[:, training], self.censoring.of_samples(training), self.margin)
+        leveled = x.replacing(self.features, bounds.apply(values, self.censoring))
+        return Leveled(leveled, self, x, training)
+
+    def censoring_of(self, features: Ints) -> Censoring:
+        """Of any features, whether or not they have limits."""
+        at = pd.Index(self.features).get_indexer(features)  # -1 takes the empty row that is added
+        cells = (self.censoring.below, self.censoring.above, self.censoring.unstated)
+        return Censoring(*(np.pad(each, ((0, 1), (0, 0)))[at] for each in cells))
+
+
+@dataclass(frozen=True, eq=False)
+class Leveled(Learned):
+    leveling: Leveling
+    before: Matrix
+    training: Ints
+
+    @property
+    def features(self) -> Ints:
+        """Those on offer that have a value at a limit."""
+        censoring = self.leveling.censoring
+        limited = self.leveling.features[(censoring.below | censoring.above).any(axis=1)]
+        return limited[np.isin(limited, self.x.features)]
+
+    def freeze(self, ids: pd.Index, wanted: list[str]) -> Level | None:
+        if not wanted:
+            return None
+        features = ids.get_indexer(wanted)
+        values = self.before.rows(self.training).raw(features)
+        censoring = self.leveling.censoring_of(features).of_samples(self.training)
+        return Level.of(wanted, Bounds.learn(values, censoring, self.leveling.margin))
+
+    def notices(self, ids: pd.Index) -> list[Notice]:
+        features = self.features
+        if not len(features):
+            return []
+        censoring = self.leveling.censoring_of(features)
+        before = self.before.raw(features)
+        measured = ~(np.isnan(before) | censoring.below | censoring.above)
+        clipped = measured & (self.x.raw(features) != before)
+        flattened = features[clipped.sum(axis=1) > _MUCH_LOST * measured.sum(axis=1)]
+        message = (
+            f"Most measured values of {listing(ids[flattened])} lie past another sample's "
+            "detection limit, and were levelled to it, so little is left of them. If a few samples "
+            "have unusual limits, such as diluted ones, make those cells NA."
+        )
+        return [Notice("levelled", message)] if len(flattened) else []
