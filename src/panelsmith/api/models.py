@@ -55,7 +55,7 @@ class Model:
             Anything that ``read`` takes.
         """
         cohort = io.load(data, options, self.needs)
-        found = score(self.at_horizon(options.horizon), cohort, options.backbone)
+        found = score(self.at_horizon(options.horizon), cohort, options)
         found.table.attrs["warnings"] = [*cohort.notices, *found.notices]
         return found.table
 

@@ -16,6 +16,7 @@ from panelsmith.model.decisions import BinaryDecision, Decision, SurvivalDecisio
 from panelsmith.model.encoders import Encoder
 from panelsmith.model.harmonizer import Harmonize, Harmonizer
 from panelsmith.model.posterior import PosteriorScorer
+from panelsmith.model.ranges import Ranges
 from panelsmith.model.scorers import Scorer
 from panelsmith.model.steps import Step, stages
 from panelsmith.model.storage import ArrayReader, ArrayWriter
@@ -39,11 +40,14 @@ class Profile:
     """The panel's features in training, for comparison with a new cohort.
 
     ``effects`` has a row for each of the scorer's outputs: correlations with the outcome.
+    ``covariate_ranges`` are of the covariates that are numbers. Format 1 has no ranges.
     """
 
     means: list[float]
     sds: list[float]
     effects: list[list[float]]
+    ranges: Ranges | None = None
+    covariate_ranges: Ranges | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +120,13 @@ class _File(PanelModel):
         rows = [self.profile.means, self.profile.sds, *self.profile.effects]
         if [len(row) for row in rows] != [len(self.features)] * (2 + outputs):
             raise ValueError("the profile does not match the features")
+        numeric = sum(covariate.kind == "number" for covariate in self.covariates)
+        for ranges, size in [
+            (self.profile.ranges, len(self.features)),
+            (self.profile.covariate_ranges, numeric),
+        ]:
+            if ranges is not None and len(ranges) != size:
+                raise ValueError("the ranges do not match the features and covariates")
         stages(self.transforms, self.features)  # each step checks that it gives what is wanted
 
 

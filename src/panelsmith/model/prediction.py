@@ -11,9 +11,12 @@ from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.alignment import panel_values
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.posterior import credible_bounds
+from panelsmith.model.screening import Findings, screen
 
 MIN_COVERAGE = 0.8
 NO_CALL = "no call"
+_THIN = f"less than {MIN_COVERAGE:.0%} of the panel, by weight, was measured"
+_INCOMPLETE = "a covariate is missing, or has a value that training never saw"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,19 +29,32 @@ class Prediction:
     notices: list[Notice]
 
 
-def predict(model: PanelModel, cohort: Cohort, encoded: Floats | None = None) -> Prediction:
-    """A sample gets no call if it lacks a covariate, or over a fifth of the panel by weight.
-
-    Images come ``encoded`` by the model's encoder.
-    """
+def predict(
+    model: PanelModel, cohort: Cohort, encoded: Floats | None = None, *, allow_shift: bool = False
+) -> Prediction:
+    """Each sample's call, or in ``flag`` why it has none. Images come ``encoded``."""
     values, notices = panel_values(model, cohort) if encoded is None else (encoded, [])
     covariates = _covariates(model, cohort)
-    weight, measured = model.scorer.importance(), ~np.isnan(values)
+    ids = cohort.samples.index
+    if encoded is None:
+        findings = screen(model, values, covariates, allow_shift=allow_shift)
+    else:
+        empty = [cohort.images[sample].emptiness or "" for sample in ids]
+        findings = Findings(empty, [""] * len(ids), [])
+    notices += findings.notices
+    weight = model.scorer.importance()
+    measured = ~np.isnan(values)
     coverage = (1 - weight @ ~measured / (weight.sum() or 1.0)).clip(min=0)
     with np.errstate(over="ignore", invalid="ignore"):
         scores = model.scorer.score(values, np.nan_to_num(covariates))
-    thin, incomplete = coverage < MIN_COVERAGE - 1e-9, np.isnan(covariates).any(axis=1)
-    uncalled = thin | incomplete | ~np.isfinite(scores).reshape(len(thin), -1).all(axis=1)
+    reasons = np.array(findings.reasons, object)
+    for which, why in [
+        (coverage < MIN_COVERAGE - 1e-9, _THIN),
+        (np.isnan(covariates).any(axis=1), _INCOMPLETE),
+        (~np.isfinite(scores).reshape(len(ids), -1).all(axis=1), "the score is not finite"),
+    ]:
+        reasons[which & (reasons == "")] = why
+    uncalled = reasons != ""
     scores[uncalled] = 0.0
     table = model.decision.apply(scores)
     bounds = credible_bounds(model.scorer, model.decision, values, np.nan_to_num(covariates))
@@ -56,16 +72,22 @@ def predict(model: PanelModel, cohort: Cohort, encoded: Floats | None = None) ->
             f"({listing(absent, 3)}); training medians stand in for them."
         )
         notices.append(Notice("partial-coverage", message))
-    for which, why in [
-        (thin, f"less than {MIN_COVERAGE:.0%} of the panel, by weight, was measured"),
-        (incomplete, "a covariate is missing, or has a value that training never saw"),
-    ]:
-        if which.any():
-            names = listing(cohort.samples.index[which], 3)
-            notices.append(Notice("no-call", f"No call for {names}: {why}."))
+    for why in dict.fromkeys(reasons[uncalled]):
+        notices.append(Notice("no-call", f"No call for {listing(ids[reasons == why], 3)}: {why}."))
+    flags = np.array(
+        [": ".join(filter(None, parts)) for parts in zip(reasons, findings.flags, strict=True)],
+        object,
+    )
+    if len(flagged := ids[(flags != "") & ~uncalled]):
+        message = (
+            f"{listing(flagged, 3)}: a value lies far outside the range of training. That may be "
+            "the disease or a slip; the column 'flag' names it."
+        )
+        notices.append(Notice("extreme-value", message))
     if model.simulated:
         notices.append(Notice("simulated", "The model was trained on simulated data."))
-    return Prediction(table.assign(coverage=coverage), scores, values, notices)
+    table = table.assign(coverage=coverage, flag=np.where(flags == "", np.nan, flags))
+    return Prediction(table, scores, values, notices)
 
 
 def _covariates(model: PanelModel, cohort: Cohort) -> Floats:

@@ -7,6 +7,7 @@ from panelsmith.options.design import Design
 from panelsmith.options.features import Contrast, Features, Probes
 from panelsmith.options.images import Backbone, Network
 from panelsmith.options.model import Modelling, Priors, SubsetRanking
+from panelsmith.options.new_data import NewData, TimeUnits
 from panelsmith.options.reading import Reading
 from panelsmith.options.run import Running, Threads, Writing
 from panelsmith.options.survival import FollowUp, Horizon, Strata
@@ -45,13 +46,21 @@ class ScanOptions(Classes, FollowUp, Scope):
 
 @dataclass(frozen=True, kw_only=True)
 class ValidateOptions(
-    Classes, FollowUp, Horizon, OtherCohort, Subgroups, AnalysisOptions, Backbone
+    Classes,
+    FollowUp,
+    Horizon,
+    OtherCohort,
+    NewData,
+    TimeUnits,
+    Subgroups,
+    AnalysisOptions,
+    Backbone,
 ):
     pass
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoringOptions(Horizon, Reading, Backbone):
+class ScoringOptions(Horizon, NewData, Reading, Backbone):
     pass
 
 

@@ -31,6 +31,13 @@ class Backbone(Options):
         "Of --model pretrained (facebook/dinov2-small).",
         applies=("images", "pretrained"),
     )
+    device: Literal["cpu", "cuda", "mps"] | None = option(
+        "KIND",
+        "Where the backbone runs: cpu, cuda or mps (a GPU, if there is one).",
+        check=one_of("cpu", "cuda", "mps"),
+        applies=("images", "pretrained"),
+        changes_result=False,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -123,8 +123,11 @@ class Images:
         if name == "cnn":
             pixels = Pixels(self._training().network.size)
             return pixels, encoding.encode(pixels, images)
-        found = backbone.find(self.options.part(Backbone).backbone or backbone.DEFAULT)
-        return found.encoder, encoding.training_views(found, images, self.options.jobs)
+        asked = self.options.part(Backbone)
+        found = backbone.find(asked.backbone or backbone.DEFAULT)
+        return found.encoder, encoding.training_views(
+            found, images, self.options.jobs, asked.device
+        )
 
     def _backbone_run(self, validated: Validated) -> BackboneRun | None:
         if not isinstance(encoder := self.encoders.get("pretrained"), Embedding):

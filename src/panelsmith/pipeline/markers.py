@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
+from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.cohort import Cohort
 from panelsmith.describe import feature_tests, markers, performance
@@ -14,7 +16,9 @@ from panelsmith.describe.sex import flag_sex_linked
 from panelsmith.describe.validated import Validated
 from panelsmith.learners import registry
 from panelsmith.learners.base import Learner
+from panelsmith.model.fingerprints import READINGS, fingerprints, readings_of
 from panelsmith.model.panel_model import PanelModel, Profile
+from panelsmith.model.ranges import learn_ranges
 from panelsmith.options.commands import PanelOptions
 from panelsmith.options.features import Contrast
 from panelsmith.outcomes.base import Outcome
@@ -108,14 +112,31 @@ class Markers:
             transforms=prepared.transformed.freeze(prepared.ids, panel),
             library=prepared.library,
             profile=_profile(prepared, panel),
-            trained_on=sorted(training_ids(prepared)),
+            trained_on=sorted(training_ids(prepared) | _training_rows(prepared, panel)),
         )
 
     def _signs(self) -> Ints | None:
         return None if self.background is None else allowed_signs(self.background)
 
 
+def _training_rows(prepared: Prepared, panel: Ints) -> set[str]:
+    """Hashes of each sample's id with its values, where no other sample has those values."""
+    readings = pd.Series(readings_of(prepared.x.raw(panel[:READINGS])), prepared.samples.index)
+    distinct = readings.drop_duplicates(keep=False)
+    return set(fingerprints(distinct.index, distinct))
+
+
 def _profile(prepared: Prepared, panel: Ints) -> Profile:
     _, means, sds = prepared.x.standardized(panel)
     effects = markers.associations(prepared.problem, prepared.x, panel)
-    return Profile(*(np.round(each, 6).tolist() for each in (means, sds, effects)))
+    classes = prepared.problem.task.strata(prepared.problem.y)
+    as_measured = assays.of(prepared.data).tabular and not prepared.harmonizer
+    numeric = [each for each in prepared.covariates if each.kind == "number"]
+    numbers = np.array([each.encode(prepared.samples[each.name])[:, 0] for each in numeric])
+    return Profile(
+        means=np.round(means, 6).tolist(),
+        sds=np.round(sds, 6).tolist(),
+        effects=np.round(effects, 6).tolist(),
+        ranges=learn_ranges(prepared.x.raw(panel), classes, tabular=as_measured),
+        covariate_ranges=learn_ranges(numbers, classes, tabular=True) if numeric else None,
+    )

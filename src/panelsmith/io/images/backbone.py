@@ -8,8 +8,9 @@ on use, since they are slow to load and may be absent.
 import hashlib
 import json
 import re
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
@@ -55,22 +56,27 @@ class Backbone:
     encoder: Embedding
 
     @contextmanager
-    def running(self) -> Iterator[Callable[[Image.Image], Floats]]:
+    def running(self, device: str | None = None) -> Iterator[Callable[[Image.Image], Floats]]:
         """A function from an image to (cells, channels), for use from several threads.
 
         Each image runs alone on one core, or on the GPU, so its features do not depend on others.
         """
         with progress.step(f"Loading {self.name}"):
             torch = import_module("torch")
-            gpus = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-            device = next((name for name, present in gpus.items() if present), "cpu")
+            device = _device(torch, device)
             network = self._load().to(device)
+        # Apple's Metal backend aborts the process if two threads call it at once.
+        turn = threading.Lock() if device == "mps" else nullcontext()
+
+        def on_device(x: Any) -> Any:
+            states = network(x.to(device), output_hidden_states=True).hidden_states
+            return self._feature_map(states, x.shape[2]).cpu()
 
         def embed(image: Image.Image) -> Floats:
-            x = torch.from_numpy(self._input(image))[None].to(device)
+            x = torch.from_numpy(self._input(image))[None]
             with torch.inference_mode():
-                states = network(x, output_hidden_states=True).hidden_states
-                grid = self._feature_map(states, x.shape[2]).cpu()
+                with turn:
+                    grid = on_device(x)
                 grid = torch.nn.functional.interpolate(grid, GRID, mode="bilinear", antialias=True)
             return np.asarray(grid.reshape(-1, CELLS).T.numpy())
 
@@ -116,6 +122,17 @@ class Backbone:
         if missing := found["missing_keys"]:  # transformers would fill them with random numbers
             raise InputError(f"{self.weights} lacks the weights {listing(sorted(missing), 2)}.")
         return network.eval()
+
+
+def _device(torch: Any, asked: str | None) -> str:
+    """The one that was asked for, or else the fastest there is."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    available = [*(name for name in present if present[name]), "cpu"]
+    if asked and asked not in available:
+        raise InputError(
+            f"torch finds no {asked} device here; --device takes {listing(available)}."
+        )
+    return asked or available[0]
 
 
 def find(source: str | Path) -> Backbone:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -17,6 +16,7 @@ from panelsmith.io.images.backbone import Backbone, find_again
 from panelsmith.io.images.distortion import distorted, reframed
 from panelsmith.io.images.files import open_image, open_mask, pixels
 from panelsmith.model.encoders import CELLS, GRID, Encoder, Pixels
+from panelsmith.options.images import Backbone as BackboneOptions
 from panelsmith.parallel import worker_count
 
 LAYOUT = 1
@@ -26,7 +26,7 @@ LAYOUT = 1
 def encode(
     encoder: Encoder,
     images: Sequence[ImageFile],
-    backbone: str | Path | None = None,
+    options: BackboneOptions | None = None,
     jobs: int | None = None,
 ) -> Floats:
     """What a model scores."""
@@ -35,16 +35,19 @@ def encode(
         for k, image in enumerate(images):
             values[:, k] = pixels(open_image(image.path), encoder.size)
     else:
-        _embed(find_again(encoder, backbone), images, False, values, jobs)
+        options = options or BackboneOptions()
+        _embed(find_again(encoder, options.backbone), images, False, values, jobs, options.device)
     return values
 
 
-def training_views(backbone: Backbone, images: Sequence[ImageFile], jobs: int | None) -> Floats:
+def training_views(
+    backbone: Backbone, images: Sequence[ImageFile], jobs: int | None, device: str | None = None
+) -> Floats:
     """The embedding and then the mask's cells, of each image as it is and of a distorted copy."""
     values = _allocate(2 * (backbone.encoder.n_features + CELLS), images)
     plain, other = np.split(values, 2)
-    _embed(backbone, images, False, plain[:-CELLS], jobs)
-    _embed(backbone, images, True, other[:-CELLS], jobs)
+    _embed(backbone, images, False, plain[:-CELLS], jobs, device)
+    _embed(backbone, images, True, other[:-CELLS], jobs, device)
     plain[-CELLS:] = other[-CELLS:] = np.nan
     for k, image in enumerate(images):
         if image.masks:
@@ -65,7 +68,12 @@ def _seed(image: ImageFile) -> int:
 
 
 def _embed(
-    backbone: Backbone, images: Sequence[ImageFile], distort: bool, out: Floats, jobs: int | None
+    backbone: Backbone,
+    images: Sequence[ImageFile],
+    distort: bool,
+    out: Floats,
+    jobs: int | None,
+    device: str | None,
 ) -> None:
     folder = cache_folder() / "embeddings" / f"{backbone.encoder.sha256[:16]}-{LAYOUT}"
     paths = [folder / f"{image.sha256[:32]}{'-distorted' * distort}.f16" for image in images]
@@ -88,7 +96,7 @@ def _embed(
 
     what = f"Embedding {len(missing):,} {'distorted copies' if distort else 'images'}"
     with (
-        backbone.running() as embed,
+        backbone.running(device) as embed,
         progress.step(what, len(missing)) as advance,
         ThreadPoolExecutor(worker_count(jobs)) as pool,
     ):

@@ -16,11 +16,13 @@ from panelsmith.io.tcga import primary_tumours
 from panelsmith.model.decisions import Decision, SurvivalDecision
 from panelsmith.options.commands import ValidateOptions
 from panelsmith.options.declaration import Options
+from panelsmith.options.new_data import TimeUnits
 from panelsmith.options.survival import FollowUp, Horizon
 from panelsmith.outcomes.base import Findings, Outcome, Reported
 from panelsmith.outcomes.survival import calibration, risk, signature
 from panelsmith.outcomes.survival.endpoints import with_endpoint
 from panelsmith.outcomes.survival.task import TimeToEvent
+from panelsmith.outcomes.survival.time_units import in_unit_of
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.permutation import Reruns
@@ -28,9 +30,6 @@ from panelsmith.resampling.task import Problem
 from panelsmith.results.data import Data
 from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
-from panelsmith.results.survival import YEAR
-
-_MOST_RATIO = 10  # of follow-up; the nearest two units, months and years, differ by 12
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -64,7 +63,7 @@ class SurvivalOutcome(Outcome):
     @classmethod
     def for_model(cls, decision: SurvivalDecision, sheet: Cohort, options: ValidateOptions) -> Self:
         found = cls.read(sheet, options.part(FollowUp))
-        time, notices = _in_unit_of(decision, found)
+        time, notices = in_unit_of(decision, found.y, found.task.unit, options.part(TimeUnits))
         return replace(
             found,
             sheet=found.sheet.noting(notices),
@@ -123,21 +122,3 @@ class SurvivalOutcome(Outcome):
                 "follow-up. Choose another --horizon."
             )
             yield Notice("horizon", message)
-
-
-def _in_unit_of(decision: SurvivalDecision, found: SurvivalOutcome) -> tuple[Floats, list[Notice]]:
-    """A new cohort's times in the unit of a frozen model."""
-    time = found.y[:, 0]
-    own = found.task.unit
-    if decision.unit and own:
-        message = f"Times were converted from {own} to the model's {decision.unit}."
-        notices = [] if own == decision.unit else [Notice("time-unit", message)]
-        return time * (YEAR[decision.unit] / YEAR[own]), notices
-    spans = f"follow-up ends at {time.max():g} here and at {decision.last:g} in training"
-    if not 1 / _MOST_RATIO < time.max() / decision.last < _MOST_RATIO:
-        fix = "Give the times in the unit of the training data"
-        if decision.unit:
-            fix = f"Say the unit in the column's name: --rename '{found.columns[1]}=months'"
-        raise InputError(f"The time units seem to differ: {spans}. {fix}.")
-    message = f"The two cohorts' time units were taken to be the same; {spans}."
-    return time, [Notice("time-unit", message)]

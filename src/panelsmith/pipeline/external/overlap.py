@@ -7,14 +7,19 @@ import numpy as np
 
 from panelsmith.arrays import Bools, Floats
 from panelsmith.cohort import Cohort
-from panelsmith.errors import Notice, listing
+from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.tcga import patient_of
 from panelsmith.learners.matrix import Matrix
+from panelsmith.model.fingerprints import fingerprints, readings_of
 from panelsmith.model.panel_model import PanelModel, hashed
 
 TRAINED_ON = "the model was trained on this patient"
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 _SHORT_NUMBER = re.compile(r"\d{1,4}")
+# A number that any clinic could have given out, unlike an accession or a study's own code.
+_LOCAL_NUMBER = re.compile(
+    r"(?i)([a-z]|id|no|pt|pid|pat|mrn|patient|sample|subject|case|control)?[-_ #.]?\d[-\d]*"
+)
 _SAME_MEAN = 1e-3  # in SDs; independent cohorts differ by about 1 / sqrt(n)
 
 
@@ -23,8 +28,13 @@ def seen_in_training(
 ) -> tuple[Bools, list[Notice]]:
     """Samples whose id or TCGA patient the model knows; ``values`` is their panel.
 
-    Any two files share row numbers, so those count only if the user says that they are the
-    ``same`` patients, or if the rows that bear them reproduce the model's training means.
+    An id counts if the user says that the patients are the ``same``, if it is distinctive, or if
+    its sample also has the values of training. Any two files share row numbers, so those do not.
+
+    Raises
+    ------
+    InputError
+        If ids are numbers that two cohorts could share by chance, and nothing else tells.
     """
     known = set(model.trained_on)
     ids = [sample.rpartition("@")[0] or sample for sample in cohort.samples.index]  # id@study
@@ -43,11 +53,25 @@ def seen_in_training(
     if not (named & ~patient).any():
         return patient, []
     every = [*ids, *(exclusion.sample for exclusion in cohort.excluded)]
-    if shared_ids == "same" or (
-        shared_ids is None
-        and (not _are_row_numbers(every) or _reproduce_training(model, values[:, named]))
-    ):
+    if shared_ids == "same":
         return patient | named, []
+    if shared_ids is None:
+        if _reproduce_training(model, values[:, named]):
+            return patient | named, []
+        prints = fingerprints(cohort.samples.index, readings_of(values))
+        patient |= np.array([each in known for each in prints])
+        doubtful = cohort.samples.index[named & ~patient]
+        if doubtful.empty:
+            return patient, []
+        if not _are_row_numbers(every):
+            if all(_LOCAL_NUMBER.fullmatch(sample) for sample in np.array(ids)[named & ~patient]):
+                raise InputError(
+                    f"{len(doubtful):,} of {len(ids):,} samples ({listing(doubtful, 3)}) have the "
+                    "ids of training samples, but two cohorts can share such numbers by chance. "
+                    "Give --shared-ids different if they are other patients, or --shared-ids same "
+                    "to leave them out."
+                )
+            return patient | named, []
     kept = cohort.samples.index[named & ~patient]
     why = "as --shared-ids says" if shared_ids else "since the ids look like row numbers"
     message = (

@@ -47,7 +47,7 @@ def validate(
     outcome = outcome_for_model(model.decision, cohort.sheet_only(), options)
     design = design_columns(outcome, options)
 
-    scored = score(model, cohort, options.backbone, options.jobs)
+    scored = score(model, cohort, options)
     coverage = _coverage(model, scored)
     ids = cohort.samples.index
     seen, shared = seen_in_training(model, cohort, scored.values, options.shared_ids)

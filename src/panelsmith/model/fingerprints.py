@@ -1,0 +1,24 @@
+"""Telling a training sample from another patient who merely bears its id."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from panelsmith.arrays import Floats
+from panelsmith.model.panel_model import hashed
+
+READINGS = 8
+"""How many of the panel's first markers a fingerprint covers."""
+
+_DROPPED_BITS = 10  # of 23, which leaves four digits: the last ones depend on the order of sums
+
+
+def readings_of(values: Floats) -> list[str]:
+    """Each sample's first ``values`` (markers, samples), as one text."""
+    first = np.nan_to_num(values[:READINGS].T.astype(np.float32), nan=np.inf)
+    coarse = (first.view(np.uint32) + (1 << _DROPPED_BITS - 1)) >> _DROPPED_BITS
+    return [row.tobytes().hex() for row in coarse.astype("<u4")]
+
+
+def fingerprints(ids: Iterable[str], readings: Iterable[str]) -> list[str]:
+    return hashed(f"{id}:{reading}" for id, reading in zip(ids, readings, strict=True))

@@ -1,0 +1,154 @@
+"""Holding new values against those of training, before any call is made on them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from panelsmith import assays
+from panelsmith.arrays import Bools, Floats
+from panelsmith.errors import InputError, Notice, listing
+from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.ranges import Limits
+
+FAR_OFF = "most of the panel lies far outside the range of training"
+
+# A scale has changed if a quarter of the file lies outside a marker's usual limits, and some of
+# it outside all that training saw. Up to four patients may be extreme through their disease.
+_SHIFTED_SHARE = 0.25
+_LEAST_SHIFTED = 5
+_UNSEEN_SHARE = 0.05
+_LEAST_UNSEEN = 3
+# Between laboratories a few features of a matrix always move. That stops the run only if they
+# move the panel by this many SDs, as a mean over its markers by weight.
+_MATERIAL_SDS = 1.0
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """For each sample, why it gets no call and what else is odd in it; empty if nothing."""
+
+    reasons: list[str]
+    flags: list[str]
+    notices: list[Notice]
+
+
+@dataclass(frozen=True, eq=False)
+class _Checked:
+    """Named values (markers, samples) with their limits; ``weight`` sums to 1."""
+
+    names: list[str]
+    values: Floats
+    limits: Limits
+    weight: Floats
+    own_units: bool
+
+
+def screen(model: PanelModel, values: Floats, covariates: Floats, *, allow_shift: bool) -> Findings:
+    """Check the panel's ``values`` (features, samples) and the ``covariates`` (samples, terms).
+
+    Raises
+    ------
+    InputError
+        If the scale of a marker has changed across the file, unless ``allow_shift``.
+    """
+    panel = _panel(model, values)
+    parts = [panel, *_covariates(model, covariates)]
+    notices = _changed_scales(parts, allow_shift=allow_shift)
+
+    names = [name for part in parts for name in part.names]
+    every = np.vstack([part.values for part in parts])
+    typical = np.concatenate([part.limits.typical for part in parts])
+    impossible = every < np.concatenate([part.limits.floor for part in parts])[:, None]
+    extreme = np.vstack([part.limits.plausible.outside(part.values) for part in parts])
+    n_extreme = extreme[: len(values)].sum(axis=0)
+    far_off = (n_extreme > 1) & (2 * n_extreme > (~np.isnan(values)).sum(axis=0))
+
+    def described(which: Bools, sample: int) -> str:
+        found = np.flatnonzero(which[:, sample])
+        texts = [
+            f"{names[k]} is {every[k, sample]:.4g} (typically {typical[k]:.3g})"
+            for k in found[:_MOST_NAMED]
+        ]
+        if len(found) > _MOST_NAMED:
+            texts.append(f"and {len(found) - _MOST_NAMED:,} more")
+        return ", ".join(texts)
+
+    reasons = [""] * values.shape[1]
+    flags = [""] * values.shape[1]
+    for sample in np.flatnonzero((extreme | impossible).any(axis=0)).tolist():
+        if impossible[:, sample].any():
+            reasons[sample] = "a value is negative, which that marker cannot be"
+            flags[sample] = described(impossible, sample)
+        elif far_off[sample] and not allow_shift:
+            reasons[sample] = FAR_OFF
+            flags[sample] = described(extreme, sample)
+        else:
+            flags[sample] = f"extreme: {described(extreme, sample)}"
+    return Findings(reasons, flags, notices)
+
+
+def _panel(model: PanelModel, values: Floats) -> _Checked:
+    profile = model.profile
+    tabular = assays.of(model).tabular
+    as_measured = tabular and not model.harmonizer
+    if profile.ranges is not None:
+        limits = Limits.of_ranges(profile.ranges, values.shape[1], tabular=as_measured)
+    else:
+        effect = np.abs(profile.effects).max(axis=0)
+        moments = np.array(profile.means), np.array(profile.sds)
+        limits = Limits.of_moments(*moments, effect, tabular=as_measured)
+    weight = model.scorer.importance()
+    return _Checked(model.features, values, limits, weight / (weight.sum() or 1.0), tabular)
+
+
+def _covariates(model: PanelModel, covariates: Floats) -> list[_Checked]:
+    if not (ranges := model.profile.covariate_ranges):
+        return []
+    terms = [term for covariate in model.covariates for term in covariate.terms]
+    numeric = [terms.index(each.name) for each in model.covariates if each.kind == "number"]
+    limits = Limits.of_ranges(ranges, len(covariates), tabular=True)
+    weight = np.full(len(numeric), 1 / len(numeric))
+    return [_Checked([terms[k] for k in numeric], covariates.T[numeric], limits, weight, True)]
+
+
+def _changed_scales(parts: list[_Checked], *, allow_shift: bool) -> list[Notice]:
+    found = []
+    material = False
+    for part in parts:
+        changed = np.flatnonzero(_has_changed(part.values, part.limits) & (part.weight > 0))
+        changed = changed[np.argsort(-part.weight[changed], kind="stable")]
+        moved = 0.0
+        for k in changed:
+            low, median, high = np.nanquantile(part.values[k], [0.1, 0.5, 0.9])
+            typical = part.limits.typical[k]
+            moved += part.weight[k] * abs(median - typical) / (part.limits.sd[k] or np.inf)
+            found.append(
+                f"{listing([part.names[k]])} is mostly {low:.3g} to {high:.3g} here, and was "
+                f"typically {typical:.3g}"
+            )
+        material |= bool(len(changed)) and (part.own_units or moved >= _MATERIAL_SDS)
+    if not found:
+        return []
+    more = f"; and {len(found) - 8:,} more" if len(found) > 8 else ""
+    finding = f"The data is not on the scale of training: {'; '.join(found[:8])}{more}."
+    if material and not allow_shift:
+        raise InputError(
+            f"{finding} Calls would be wrong. Give the values in the unit and scale that the model "
+            "was trained on. If they are so already, --allow-shift scores them as they are."
+        )
+    return [Notice("changed-scale", finding)]
+
+
+def _has_changed(values: Floats, limits: Limits) -> Bools:
+    values = np.where(limits.has_zeros[:, None] & (values == 0), np.nan, values)
+    n = (~np.isnan(values)).sum(axis=1)
+    enough_shifted = np.maximum(_SHIFTED_SHARE * n, np.minimum(n, _LEAST_SHIFTED))
+    enough_unseen = np.maximum(_UNSEEN_SHARE * n, _LEAST_UNSEEN)
+    changed = np.zeros(len(values), bool)
+    for shifted, unseen in [
+        (limits.usual.below(values), limits.seen.below(values)),
+        (limits.usual.above(values), limits.seen.above(values)),
+    ]:
+        changed |= (shifted.sum(axis=1) >= enough_shifted) & (unseen.sum(axis=1) >= enough_unseen)
+    return changed

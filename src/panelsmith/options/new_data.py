@@ -1,0 +1,35 @@
+"""Options of how new samples relate to those that a model was trained on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from panelsmith.options.declaration import Options, one_of, option, switch
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewData(Options):
+    heading = "New data"
+
+    allow_shift: bool = switch(
+        "Score values that lie far from those of training, as they are.", applies=("markers",)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimeUnits(Options):
+    heading = "New data"
+
+    time_unit: Literal["days", "months", "years", "same"] | None = option(
+        "UNIT",
+        "Of this cohort's times: days, months, years, or same (as in training).",
+        check=one_of("days", "months", "years", "same"),
+        applies=("survival",),
+    )
+    training_unit: Literal["days", "months", "years"] | None = option(
+        "UNIT",
+        "Of the training times, if the model does not know it.",
+        check=one_of("days", "months", "years"),
+        applies=("survival",),
+    )
