@@ -25,6 +25,7 @@ def test_a_stored_result_opens_and_its_model_scores_the_stored_cohort_as_before(
     assert result.data.n_samples == len(result.predictions) == 40
     assert result.save(tmp_path / "again").exists()
     scored = result.model.predict(STORED / "cohort.h5ad")
+    assert scored.pop("flag").isna().all()
     pd.testing.assert_frame_equal(
         scored, pd.read_csv(STORED / f"{name}.csv"), check_dtype=False, check_index_type=False
     )

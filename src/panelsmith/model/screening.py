@@ -19,8 +19,9 @@ _LEAST_SHIFTED = 5
 _UNSEEN_SHARE = 0.05
 _LEAST_UNSEEN = 3
 # Between laboratories a few features of a matrix always move. That stops the run only if they
-# move the panel by this many SDs, as a mean over its markers by weight.
-_MATERIAL_SDS = 1.0
+# move the panel by this many SDs, as a mean over its markers by weight. Between two public
+# studies of plasma RNA that figure reaches 0.9.
+_MATERIAL_SDS = 1.5
 _MOST_NAMED = 3
 
 
