@@ -39,7 +39,7 @@ def test_the_published_top_marker_is_masked_unless_named_and_then_flagged(gse666
         "permutations": 0,
         "annotation": data / "annotation/hm450_annotation.tsv.gz",
     }
-    result = ps.classify(gse66695, features="cg25137968", **options)
+    result = ps.classify(gse66695, features="cg25137968", chosen_on="other", **options)
     (marker,) = result.record.panel
     assert (marker.gene, marker.region, marker.direction) == (
         "HIST2H2BA",

@@ -52,7 +52,7 @@ def test_an_empty_panel_is_an_answer(classify, read):
 
 
 def test_one_feature_in_a_holdout_without_annotation(classify, diagnosis, read):
-    page = read(classify(features=diagnosis.panel[0].feature, split="holdout"))
+    page = read(classify(features=diagnosis.panel[0].feature, chosen_on="other", split="holdout"))
     assert "panel of 1 marker" in page.text
     assert "heatmap" in page.labels
     assert not {"folds", "selection-frequency", "panel-size", "manhattan"} & set(page.labels)

@@ -1,13 +1,21 @@
 """What was really done, with every default resolved."""
 
+from collections.abc import Iterator
+
 from panelsmith.describe.validated import Validated
+from panelsmith.errors import Notice
+from panelsmith.learners.classes import Together
+from panelsmith.learners.linear import LinearCandidates
 from panelsmith.learners.matrix import MAX_MISSING
 from panelsmith.learners.screen import TopScreen
 from panelsmith.learners.transforms.coverage import Coverage
+from panelsmith.resampling.nesting import Tuned
 from panelsmith.results.common import Procedure
 
 
-def describe_procedure(validated: Validated, max_panel: int | None) -> Procedure:
+def describe_procedure(
+    validated: Validated, max_panel: int | None, chosen_on: str | None
+) -> Procedure:
     prepared = validated.prepared
     problem = validated.problem
     plan = validated.plan
@@ -38,4 +46,33 @@ def describe_procedure(validated: Validated, max_panel: int | None) -> Procedure
         repeats=len(plan.splits),
         n_test=int((plan.splits[0].test >= 0).sum()) if plan.kind == "holdout" else None,
         grouped_by=prepared.grouped_by,
+        chosen_on=chosen_on,
+    )
+
+
+def failed_fits(validated: Validated) -> Iterator[Notice]:
+    """A caution if a model that was scored or shipped did not converge at its setting."""
+    folds = [tuned for tuned in validated.fold_models.values() if _failed(tuned)]
+    shipped = [validated.shipped] if _failed(validated.shipped) else []
+    if not (folds or shipped):
+        return
+    where = [f"in {len(folds)} of {len(validated.fold_models)} folds"] if folds else []
+    if shipped:
+        where.append("on all samples")
+    settings = dict.fromkeys(one.learner.settings[one.setting] for one in [*shipped, *folds])
+    message = (
+        f"The fit failed to converge at {', '.join(settings)}, {' and '.join(where)}. The last "
+        "larger penalty that did converge stands in for it; a smaller --c avoids this."
+    )
+    yield Notice("failed-fit", message)
+
+
+def _failed(tuned: Tuned) -> bool:
+    candidates = tuned.candidates
+    fits = candidates.classes if isinstance(candidates, Together) else [candidates]
+    return any(
+        isinstance(fit, LinearCandidates)
+        and fit.converged is not None
+        and tuned.setting >= fit.converged
+        for fit in fits
     )

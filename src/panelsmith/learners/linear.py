@@ -14,7 +14,10 @@ from panelsmith.model.scorers import LinearScorer
 
 @dataclass(frozen=True, eq=False)
 class LinearCandidates:
-    """One row of weights, in the features' own units, for each setting."""
+    """One row of weights, in the features' own units, for each setting.
+
+    ``converged`` counts the settings that did, where the later ones may fail to.
+    """
 
     features: Ints
     fill: Floats
@@ -22,6 +25,7 @@ class LinearCandidates:
     weights: Floats
     covariate_weights: Floats
     intercepts: Floats
+    converged: int | None = None
 
     @classmethod
     def of(cls, train: Train, design: Design, baseline: Baseline, path: Floats) -> Self:

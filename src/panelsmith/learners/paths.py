@@ -13,6 +13,7 @@ TOLERANCE = 1e-3
 PANEL_SHARES = (0.7, 0.5, 0.35, 0.22, 0.13, 0.07, 0.03)
 _FEW_ROWS = 250
 _ROUNDING = 1e-4  # of a row's mean square
+_LEAD_IN = 2.0 ** np.arange(40, 0, -1)  # multiples of a penalty, from far above any that --c allows
 
 
 def fit_path(
@@ -22,6 +23,13 @@ def fit_path(
 
     Past the last penalty that converges, both repeat that one's.
     """
+    return counted_path(z, baseline, l1, l2, cap)[:2]
+
+
+def counted_path(
+    z: Floats, baseline: Baseline, l1: Floats, l2: Floats, cap: int | None
+) -> tuple[Floats, Floats, int]:
+    """As ``fit_path``, and how many of the penalties converged."""
     return _solve(z, baseline.free, baseline.target, l1, l2, cap, baseline.coefficients)
 
 
@@ -54,14 +62,18 @@ class RidgePath:
 
     def fit(self, baseline: Baseline, l2: Floats) -> tuple[Floats, Floats]:
         """As ``fit_path`` without an L1 term."""
-        path, predictors = fit_path(self._variables, baseline, 0 * l2, l2, None)
+        return self.counted(baseline, l2)[:2]
+
+    def counted(self, baseline: Baseline, l2: Floats) -> tuple[Floats, Floats, int]:
+        """As ``counted_path`` without an L1 term."""
+        path, predictors, converged = counted_path(self._variables, baseline, 0 * l2, l2, None)
         if self._variables is not self._z:
             (free, rotated), rank = np.hsplit(path, [len(baseline.free)]), len(self._factor)
             dual = np.zeros((len(self._rows), len(l2)), np.float32)
             triangle = self._factor[:, :rank]
             dual[self._rows[:rank]] = solve_triangular(triangle, rotated.T, check_finite=False)
             path = np.hstack([free, (self._z @ dual).T])
-        return path, predictors
+        return path, predictors, converged
 
     @classmethod
     def cost(cls, n_rows: int, n_features: int, penalties: int) -> float:
@@ -76,11 +88,19 @@ class RidgePath:
 
 def _solve(
     z: Floats, free: Floats, target: Target, l1: Floats, l2: Floats, cap: int | None, start: Floats
-) -> tuple[Floats, Floats]:
-    path, predictors, _ = solve_path(z, free, target, l1, l2, cap or len(z), TOLERANCE, start)
+) -> tuple[Floats, Floats, int]:
+    def solve(l1: Floats, l2: Floats) -> tuple[Floats, Floats]:
+        return solve_path(z, free, target, l1, l2, cap or len(z), TOLERANCE, start)[:2]
+
+    path, predictors = solve(l1, l2)
     if len(path) == len(l1):
-        return path, predictors
+        return path, predictors, len(l1)
+    lead = 0
+    if not len(path):  # Too far from the start to reach at once: come down to it in steps.
+        lead = len(_LEAD_IN)
+        path, predictors = solve(np.r_[l1[0] * _LEAD_IN, l1], np.r_[l2[0] * _LEAD_IN, l2])
+    converged = max(len(path) - lead, 0)
     if not len(path):  # The last good point is then the start; a result counts such empty folds.
         path, predictors = np.r_[start, np.zeros(len(z))][None], (start @ free)[None]
-    last = np.minimum(np.arange(len(l1)), len(path) - 1)
-    return path[last], predictors[last]
+    last = np.minimum(lead + np.arange(len(l1)), len(path) - 1)
+    return path[last], predictors[last], converged

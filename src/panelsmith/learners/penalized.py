@@ -1,7 +1,7 @@
 """Lasso, elastic net and ridge for any family, on the one solver."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -10,7 +10,7 @@ from panelsmith.arrays import Floats
 from panelsmith.learners.base import Candidates, Design, Screen, Shortlist, Train, designs
 from panelsmith.learners.families import Baseline
 from panelsmith.learners.linear import LinearCandidates
-from panelsmith.learners.paths import RidgePath, distil, fit_path, largest_penalty
+from panelsmith.learners.paths import RidgePath, counted_path, distil, largest_penalty
 
 _SHARES = (0.9, 0.7, 0.5, 0.35, 0.22, 0.13, 0.07, 0.03)
 _RIDGES = (0.1, 0.01, 3e-3, 1e-3, 3e-4, 1e-4)
@@ -43,8 +43,8 @@ class Sparse:
                     np.array(_SHARES) * largest_penalty(design.z, baseline.residual) / self.l1_ratio
                 )
             l1, l2 = self.l1_ratio * strength, (1 - self.l1_ratio) * strength
-            path = fit_path(design.z, baseline, l1, l2, self.max_panel)[0]
-            yield LinearCandidates.of(train, design, baseline, path)
+            path, _, converged = counted_path(design.z, baseline, l1, l2, self.max_panel)
+            yield replace(LinearCandidates.of(train, design, baseline, path), converged=converged)
 
     def cost(self, n_rows: int, n_features: int) -> float:
         active = min(n_rows / self.l1_ratio, n_features, self.max_panel or n_features)
@@ -71,20 +71,20 @@ class Ridge:
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         rotated = lru_cache(1)(lambda design: RidgePath(design.z, len(self.settings)))
 
-        def solve(design: Design, baseline: Baseline) -> tuple[Floats, Floats]:
+        def solve(design: Design, baseline: Baseline) -> tuple[Floats, Floats, int]:
             relative = np.array(_RIDGES) * max(len(design.z), 1)
             l2 = _c_strengths(self.c, train.x.n_rows) if self.c else relative
-            return rotated(design).fit(baseline, l2)
+            return rotated(design).counted(baseline, l2)
 
         for b, design in enumerate(designs(train.x, kept)):
             z, baseline, free = design.z, train.baselines[b], len(train.baselines[b].free)
             work = partial(solve, design, baseline)
-            path, predictors = train.once((Ridge, self.c), design.features, b, work)
+            path, predictors, converged = train.once((Ridge, self.c), design.features, b, work)
             if self.max_panel is not None and self.max_panel < len(z):
                 scores = predictors - path[:, :free] @ baseline.free
                 panels = [distil(z, score, self.max_panel) for score in scores]
                 path = np.hstack([path[:, :free], panels])
-            yield LinearCandidates.of(train, design, baseline, path)
+            yield replace(LinearCandidates.of(train, design, baseline, path), converged=converged)
 
     def cost(self, n_rows: int, n_features: int) -> float:
         panels = len(self.settings) * (self.max_panel or 0) * 3e-10 * n_rows * n_features

@@ -99,7 +99,7 @@ def _bayes(r: Recipe) -> list[Learner]:
 
 
 def _subsets(r: Recipe) -> list[Learner]:
-    rank_by = r.options.part(SubsetRanking).rank_by
+    rank_by = r.options.part(SubsetRanking).rank_by or "c-index"
     return [Subsets(r.name, r.screen, r.max_panel or _SIGNATURE_SIZE, rank_by, r.adjusted)]
 
 

@@ -66,10 +66,9 @@ class Priors(Options):
 class SubsetRanking(Options):
     heading = "Model"
 
-    rank_by: Literal["c-index", "auc"] = option(
+    rank_by: Literal["c-index", "auc"] | None = option(
         "c-index|auc",
-        "What ranks the combinations of --model subsets.",
-        default="c-index",
+        "What ranks the combinations of --model subsets (c-index).",
         check=one_of("c-index", "auc"),
         applies=("some models",),
     )

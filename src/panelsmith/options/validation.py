@@ -40,6 +40,12 @@ class Resampling(Options):
     )
     test_study: str | None = option("NAME", "The one study to test on.")
     stratify: str | None = option("COL", "Balance the folds on this column too.")
+    chosen_on: Literal["other", "these"] | None = option(
+        "other|these",
+        "The samples on which the list of --features was chosen.",
+        check=one_of("other", "these"),
+        applies=("markers",),
+    )
     permutations: int | None = option(
         "N",
         "0 turns the test off (1,000, or fewer where that is slow).",
@@ -60,7 +66,7 @@ class Subgroups(Options):
     heading = "Report"
 
     subgroup: Names | None = option(
-        "COL", "Also report performance within each value of this column."
+        "COL", "Also report performance within each value, or band of numbers, of this column."
     )
 
 

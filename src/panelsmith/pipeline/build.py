@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from panelsmith import assays
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort, as_list, find_column
 from panelsmith.describe import performance, posterior
 from panelsmith.describe.confounding import describe_confounding, pooled_notices
-from panelsmith.describe.procedure import describe_procedure
+from panelsmith.describe.procedure import describe_procedure, failed_fits
 from panelsmith.describe.rivals import columns_alone, rival_notices
 from panelsmith.describe.studies import describe_studies, require_umap
 from panelsmith.describe.subgroups import subgroups
@@ -21,6 +22,7 @@ from panelsmith.learners.screen import usable_features
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Findings, Outcome
 from panelsmith.parallel import Pool
+from panelsmith.pipeline import fixed_list
 from panelsmith.pipeline.images import Images
 from panelsmith.pipeline.markers import Markers
 from panelsmith.pipeline.outputs import Output, predictions_table
@@ -40,6 +42,19 @@ def build_panel(
     cohort: Cohort, outcome: Outcome, options: PanelOptions, run: Run, pool: Pool, analyses: int = 1
 ) -> Output:
     """One of a run's ``analyses``, which share the default permutations' time."""
+    if not assays.of(cohort).pictured:
+        fixed_list.require_origin(cohort, options)
+
+    def build(options: PanelOptions) -> Output:
+        return _build(cohort, outcome, options, run, pool, analyses)
+
+    listed = options.features and options.chosen_on == "these"
+    return fixed_list.chosen_on_these(options, build) if listed else build(options)
+
+
+def _build(
+    cohort: Cohort, outcome: Outcome, options: PanelOptions, run: Run, pool: Pool, analyses: int
+) -> Output:
     source: Source = Images.of(options) if cohort.images else Markers.of(cohort, outcome, options)
     options = source.options
     if options.umap:
@@ -63,7 +78,12 @@ def build_panel(
     gain = performance.gain(validated)
     frequent = list(described.frequencies.items())[:_MOST_FREQUENCIES]
     within = subgroups(
-        prepared.problem, validated.held, prepared.samples, subgroup_columns, intervals.estimates
+        prepared.problem,
+        validated.held,
+        prepared.samples,
+        subgroup_columns,
+        intervals.estimates,
+        prepared.study,
     )
     confounding = describe_confounding(
         prepared.batches, prepared.problem, validated.held, intervals.estimates
@@ -81,7 +101,7 @@ def build_panel(
             *described.notices,
         ],
         run=run,
-        procedure=describe_procedure(validated, source.max_panel),
+        procedure=describe_procedure(validated, source.max_panel, options.chosen_on),
         metrics=outcome.named_metrics(metrics),
         optimistic=outcome.named_metrics(described.optimistic),
         gain=gain,
@@ -177,8 +197,11 @@ def _shown_to_work(test: Permutation, headline: Estimate, gain: Estimate | None)
 
 
 def _cautions(validated: Validated, source: Source, shown_to_work: bool) -> Iterator[Notice]:
+    failed = list(failed_fits(validated))
+    yield from failed
     if not len(validated.frozen.features):
-        message = "No feature passed the screen and the penalty, so there is no panel."
+        cause = "The fit failed" if failed else "No feature passed the screen and the penalty"
+        message = f"{cause}, so there is no panel."
         yield Notice("no-panel", message)
     elif not shown_to_work:
         than = "the covariates alone" if validated.prepared.covariates else "chance"

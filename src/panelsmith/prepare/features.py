@@ -17,6 +17,8 @@ from panelsmith.io.matrices.categories import COLUMN
 from panelsmith.learners.matrix import Matrix
 from panelsmith.options.commands import Scope
 
+_NARROW = 100
+
 
 @dataclass(eq=False)
 class FeatureFilter:
@@ -51,6 +53,8 @@ def whole_matrix(cohort: Cohort, *, named: bool = False) -> Matrix:
 def filter_features(cohort: Cohort, scope: Scope, reserved: Iterable[str]) -> FeatureFilter:
     """Apply ``--features`` or the masks; ``reserved`` sample columns are never features."""
     ids, names = cohort.features.index, as_list(scope.features)
+    if scope.keep_masked and not assays.of(cohort).methylation:
+        raise InputError("--keep-masked is for methylation arrays; nothing else is masked.")
     if names or scope.keep_masked:
         offer = FeatureFilter(np.ones(len(ids), bool), {}, [], masks.platform_of(ids))
     else:
@@ -79,6 +83,11 @@ def source_columns(cohort: Cohort) -> pd.Index:
     """Each feature's id, or for a table's indicator the column whose level it is."""
     ids = cohort.features.index
     return pd.Index(cohort.features.get(COLUMN, ids)) if assays.of(cohort).tabular else ids
+
+
+def is_wide(cohort: Cohort) -> bool:
+    """Whether there are too many features for each to have been measured for its own sake."""
+    return len(source_columns(cohort).unique()) > _NARROW
 
 
 def category_levels(cohort: Cohort, samples: pd.DataFrame, panel: Ints) -> dict[str, list[str]]:

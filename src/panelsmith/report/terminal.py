@@ -36,6 +36,9 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
     for name, score in verdict.headline(record, record.metrics).items():
         yield f"Held-out {verdict.measure(record)}{f', {name}' * adjusted}: {score}{within}"
     yield from confounding.comparable(record)
+    if record.procedure.chosen_on == "these":
+        own = verdict.whole(record, record.optimistic)
+        yield f"Optimistic {verdict.measure(record)} of the list itself, not a result: {own}"
     if isinstance(record, ClassPanel):
         accuracy, top_two = (record.metrics[key] for key in ("accuracy", "top_two_accuracy"))
         yield f"Accuracy: {accuracy}; top-two accuracy: {top_two.value:.3f}"

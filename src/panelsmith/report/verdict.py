@@ -128,6 +128,10 @@ def conclusion(record: PanelAnalysis) -> str:
     score = whole(record, record.metrics)
     how = f"with a held-out {measure(record)} of {words.number(score.value if score else None)}"
     how += within(record)
+    if record.procedure.chosen_on == "these":
+        panel = (
+            f"search for a panel of up to {words.count(record.procedure.max_panel or 0, 'marker')}"
+        )
     if isinstance(record, Classification):
         classes = f"{words.short(record.positive)} from {words.short(record.negative)}"
         return f"A {panel} tells {classes} {how}."

@@ -56,6 +56,7 @@ class Procedure:
     repeats: int
     n_test: int | None  # size of the holdout
     grouped_by: list[str]  # as words: "TCGA patient", "the column 'donor'", "duplicate profiles"
+    chosen_on: str | None = None  # with "these", ``optimistic`` holds the listed features' figures
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,7 @@ def _search(findings: Findings) -> SubsetSearch | None:
     candidates = findings.validated.shipped.candidates
     if not isinstance(candidates, SubsetCandidates) or findings.loci is None:
         return None
-    rank_by = findings.options.part(SubsetRanking).rank_by
+    rank_by = findings.options.part(SubsetRanking).rank_by or "c-index"
     prepared = findings.validated.prepared
     return combinations.describe_search(prepared, findings.loci, candidates, rank_by)
 

@@ -130,7 +130,14 @@ def _how_sure(record: PanelAnalysis) -> Iterator[str]:
 
 def _distrust(record: PanelAnalysis) -> Iterator[str]:
     leaky, honest = (verdict.whole(record, of) for of in (record.optimistic, record.metrics))
-    if leaky and honest:
+    if leaky and honest and record.procedure.chosen_on == "these":
+        yield (
+            f"The list's own {verdict.measure(record)} on these samples is {leaky.value:.3f}. That "
+            "figure is optimistic, since they helped to choose the list: do not quote it."
+        )
+    elif record.procedure.chosen_on == "other":
+        yield "The estimate holds only if these samples had no part in choosing the list."
+    elif leaky and honest:
         close = abs(leaky.value - honest.value) < 0.005
         test = "cross-validation" if record.procedure.split == "cv" else "the split"
         versus = "about the same" if close else f"not {honest.value:.3f}"

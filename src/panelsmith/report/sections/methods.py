@@ -181,6 +181,13 @@ def _splits(record: PanelAnalysis) -> Iterator[str]:
     if len(record.folds) > 1:
         measure = "Harrell's C" if isinstance(record, Survival) else "the ROC AUC"
         yield f"For {measure}, pairs were compared within folds and the counts pooled."
+    if procedure.chosen_on == "these":
+        yield (
+            "The final panel was fitted to a list of features chosen on these samples; the "
+            "estimate is that of the search described here, for a panel of the same size."
+        )
+    elif procedure.chosen_on == "other":
+        yield "The list of features had been fixed without these samples."
     yield from confounding.method(record)
     if record.confounding:
         yield "Tuning and permutations kept to the same batches."

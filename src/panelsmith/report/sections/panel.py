@@ -111,7 +111,8 @@ def _assay_table(shown: Sequence[Marker]) -> Iterator[Table]:
         "Neighbours agreeing": "Neighbours are the measured probes within 1 kb; one agrees if it "
         "goes the marker's way at least half as strongly, which suggests a whole region to target.",
         "Substitutes (r)": "Substitutes are features outside the panel that correlate with the "
-        "marker; refit the model after a swap.",
+        "marker. After a swap, refit with --features and --chosen-on these: a list that was "
+        "picked on these samples cannot be tested on them.",
     }
     wordy = ["Position", "Build", "Substitutes (r)"]
     heads = ["Feature", *wordy[:2], "Neighbours agreeing", "Background mean", wordy[2]]
