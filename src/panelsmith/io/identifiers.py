@@ -22,6 +22,11 @@ FEATURE_COLUMN = re.compile(
 GENE_LENGTH = re.compile(
     r"(gene|genebody|exon|exonic|effective|union|coding)?(length|width|len)(in)?(bp|kb)?"
 )
+ANNOTATION = re.compile(
+    r"chr|chrom(osome)?|start|end|stop|strand|position|mapinfo"
+    r"|genomiccoordinate|entrez(gene)?(id)?|name|description|gene(bio)?type|cpgbeg|cpgend"
+    rf"|{GENE_LENGTH.pattern}|{FEATURE_COLUMN.pattern}"
+)
 _ID_WORD = re.compile(r"(?:^|[\W_])(?i:id|ids|barcode|uuid)$|[a-z]I[Dd]$|^(?i:id)[\W_]")
 _ID_NAME = re.compile(
     r"(sample|patient|subject|case|participant|specimen|donor|record)s?"

@@ -11,7 +11,7 @@ import pandas as pd
 
 from panelsmith.clinical import receptor_subtype
 from panelsmith.clinical.cells import one_spelling
-from panelsmith.cohort import Assay, Cohort, Names, by_key, column_key
+from panelsmith.cohort import Assay, Cohort, Names, as_list, by_key, column_key
 from panelsmith.errors import InputError
 from panelsmith.io import limits, methylation
 from panelsmith.io.genes.lengths import read_lengths
@@ -23,7 +23,7 @@ from panelsmith.io.images.folders import read_images
 from panelsmith.io.matrices.assays import assay_named, with_assay
 from panelsmith.io.matrices.categories import reencoded
 from panelsmith.io.matrices.folders import named_by_sheet, read_folder
-from panelsmith.io.matrices.matrix import read_matrix
+from panelsmith.io.matrices.matrix import Hints, read_matrix
 from panelsmith.io.parsing.formats import Table, is_workbook
 from panelsmith.io.parsing.layout import NoHeaderError
 from panelsmith.io.samples.join import join_to_studies, read_sheet
@@ -72,7 +72,14 @@ def load(data: Data, options: Reading | None = None, named_as: Sequence[str] = (
         genes = None if options.lengths is None else read_lengths(options.lengths)
         names = distinct(name for name, _ in studies)
         items = [methylation.read_instrument_files(item, options) for _, item in studies]
-        layout = {"orientation": options.orientation, "id": options.id, "expected": named_as}
+        layout = {
+            "orientation": options.orientation,
+            "id": options.id,
+            "values": options.values,
+            "long": options.long,
+            "expected": named_as,
+            "described": _sample_columns(options),
+        }
         assay = assay_named(options.assay)
         cohorts = _with_sheets(
             items, options.samples, assay, options.sheet, options.columns, layout
@@ -90,6 +97,15 @@ def load(data: Data, options: Reading | None = None, named_as: Sequence[str] = (
     cohort = _with_subtype(_spelled_alike(derived(cohort, options.derive)))
     cohort = selected(cohort, options.merge, options.where)
     return reencoded(cohort, named_as)
+
+
+def _sample_columns(options: Reading) -> list[str]:
+    """Those that the command's options name: the label, the time, covariates and so on."""
+    columns = [o.name for o in options.given() if o.option.placeholder == "COL" and o.name != "id"]
+    names = [getattr(options, name) for name in columns]
+    names += as_list(getattr(options, "covariates", None))
+    made = {column_key(rule.partition("=")[0]) for rule in _listed(options.derive)}
+    return [name for name in names if isinstance(name, str) and column_key(name) not in made]
 
 
 def _pooled(cohorts: list[Cohort], names: list[str]) -> Cohort:
@@ -127,7 +143,7 @@ def _with_sheets(
 def _load(item: Any, assay: Assay | None, **options: Any) -> Cohort:
     if isinstance(item, str | os.PathLike):
         if os.path.isdir(item):  # noqa: PTH112  # Path.is_dir raises on a name that is too long
-            return read_folder(Path(item), assay, options.get("sheets", ()))
+            return read_folder(Path(item), assay, Hints(**options))
         if isinstance(item, str) and not os.path.lexists(item):
             from panelsmith.io import archives
 

@@ -30,7 +30,7 @@ class Selection(Options):
     )
     id: str | None = option("COL", "The identifier column, where it is not found unasked.")
     where: Rules | None = option(
-        "RULE", "Keep samples: COL=A,B or COL!=A or STUDY:COL=A.", repeatable=True
+        "RULE", "Keep samples: COL=A,B, COL!=A, COL>0.6 or STUDY:COL=A.", repeatable=True
     )
     merge: Rules | None = option("RULE", "Pool values: COL:NEW=A,B.", repeatable=True)
     rename: Rules | None = option("OLD=NEW", "Rename a sample column.", repeatable=True)
@@ -47,6 +47,14 @@ class Layout(Options):
     columns: Names | None = option("A,B", "Names for the columns of a table without a header.")
     orientation: str | None = option(
         "KIND", "What the rows are, features or samples, if that is unclear."
+    )
+    values: str | None = option(
+        "PATTERN",
+        "The measurement columns, as in 'LFQ intensity (.+)': the part in brackets, or else the "
+        "rest of the name, is the sample. In a folder, the one column of each file.",
+    )
+    long: Names | None = option(
+        "SAMPLE,FEATURE,VALUE", "The columns of a table with one row for each sample and feature."
     )
 
 

@@ -1,7 +1,7 @@
 """Matrices whose rows are features."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress
 
@@ -12,9 +12,9 @@ from panelsmith.clinical.cells import Texts
 from panelsmith.cohort import Assay, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.identifiers import (
+    ANNOTATION,
     FEATURE,
     FEATURE_COLUMN,
-    GENE_LENGTH,
     ROW_NUMBER,
     SAMPLE,
     counts_rows,
@@ -23,35 +23,43 @@ from panelsmith.io.identifiers import (
     sample_table,
     summaries_at_end,
 )
+from panelsmith.io.layouts.choice import Choice, controls_in, qualified, region_names, without_wells
+from panelsmith.io.layouts.known import FileLayout
+from panelsmith.io.layouts.patterns import first_of, whole
 from panelsmith.io.matrices.assembly import assemble
-from panelsmith.io.matrices.signals import MAX_DETECTION_P, find_signals
+from panelsmith.io.matrices.signals import MAX_DETECTION_P, find_signals, is_detection_p
 from panelsmith.io.parsing.grid import Block, Grid, gather
 from panelsmith.io.tables import text_frame
 
-_ANNOTATION = re.compile(
-    r"chr|chrom(osome)?|start|end|stop|strand|position|mapinfo"
-    r"|genomiccoordinate|entrez(gene)?(id)?|name|description|gene(bio)?type|cpgbeg|cpgend"
-    rf"|{GENE_LENGTH.pattern}|{FEATURE_COLUMN.pattern}"
-)
+_MOST_REPEATS = 5  # rows a name; arrays have two or three probes for the average gene symbol
 _STATISTIC = re.compile(r"qval(ue)?|fdr|padj|adjpval|log2?(fc|foldchange)|intercept")
 
 
 class FeatureRows:
     """Sorts a table's columns into identifier, annotation and samples, and streams its rows."""
 
-    def __init__(self, grid: Grid, textual: Bools) -> None:
+    def __init__(self, grid: Grid, textual: Bools, choice: Choice) -> None:
         self.grid, self.n_failed = grid, 0
+        layout = choice.layout
         header, keys = grid.header, [column_key(name) for name in grid.header]
         used = [i for i, name in enumerate(header) if name or grid.preview[:, i].any()]
-        known = {i for i in used if _ANNOTATION.fullmatch(keys[i])}
-        identifier = _identifier(grid, used, textual)
+        used = [i for i in used if i not in choice.values]
+        described = whole(layout.describing)
+        known = {i for i in used if ANNOTATION.fullmatch(keys[i]) or described.fullmatch(header[i])}
+        identifier, self.by_region = _identifier(grid, used, textual, layout)
         rest = [i for i in used if i > identifier or not ROW_NUMBER.match(header[i])]
-        rest = [i for i in rest if i != identifier]
-        counters = {i for i in rest[:1] if i < identifier and counts_rows(grid.preview[:, i])}
-        numeric = [i for i in rest if not (textual[i] or i in known or i in counters)]
-        self.numeric = list(compress(numeric, ~summaries_at_end([header[i] for i in numeric])))
+        rest = [i for i in rest if i != identifier or self.by_region]
+        if choice.values:
+            p_values = [i for i in rest if layout.detection and is_detection_p(header[i])]
+            self.numeric = sorted([*choice.values, *p_values])
+            rest = [i for i in rest if i in known]  # not the samples' other columns
+        else:
+            counters = {i for i in rest[:1] if i < identifier and counts_rows(grid.preview[:, i])}
+            numeric = [i for i in rest if not (textual[i] or i in known or i in counters)]
+            self.numeric = list(compress(numeric, ~summaries_at_end([header[i] for i in numeric])))
         self.annotation = sorted(set(rest) - set(self.numeric))
         self.text = [identifier, *self.annotation]
+        names = [choice.values.get(i, header[i]) for i in self.numeric]
         if not self.numeric:
             raise InputError(
                 f"{grid.name} has no column of measurements; if it is a sample sheet, give it with "
@@ -60,7 +68,8 @@ class FeatureRows:
         if statistics := [header[i] for i in self.numeric if _STATISTIC.fullmatch(keys[i])]:
             raise InputError(
                 f"{grid.name} holds the results of a test ({listing(statistics)}), not one column "
-                "a sample; give the matrix that they were computed from."
+                "a sample; give the matrix that they were computed from or, if it has the "
+                "samples too, pick their columns with --values PATTERN."
             )
         if unnamed := [i + 1 for i in self.numeric if not header[i]]:
             raise InputError(
@@ -70,7 +79,7 @@ class FeatureRows:
         self.passed_over = [
             header[i] for i in rest if textual[i] and i > self.numeric[0] and i not in known
         ]
-        self.signals = find_signals([header[i] for i in self.numeric], grid.name)
+        self.signals = find_signals(names, grid.name)
 
     def __iter__(self) -> Iterator[Block]:
         """Blocks with the identifier as first text column, and one value a sample."""
@@ -80,47 +89,91 @@ class FeatureRows:
             yield replace(block, values=values)
 
 
-def _identifier(grid: Grid, used: list[int], textual: Bools) -> int:
-    """The column of known ids; else one so named, one of words, or a first of whole numbers."""
+def _identifier(
+    grid: Grid, used: list[int], textual: Bools, layout: FileLayout
+) -> tuple[int, bool]:
+    """The column that names the features, and whether their coordinates do in its place.
+
+    It is the layout's; else one of known ids, one so named, one of words, or a first of whole
+    numbers. A column of categories or of row numbers would name them by their position.
+    """
+    header, preview = grid.header, grid.preview
+    if own := first_of((header[i] for i in used), layout.feature):
+        return header.index(own), False
     words = [i for i in used if textual[i]]
+    ids = [i for i in words if mostly(FEATURE, preview[:, i].tolist())]
+    ids += [i for i in used if FEATURE_COLUMN.fullmatch(column_key(header[i]))]
+    if chromosome := first_of(header, layout.region):
+        ids = [i for i in ids if len(set(preview[:, i])) == len(preview)]
+        return (ids[0], False) if ids else (header.index(chromosome), True)
+    names = [i for i in words if _MOST_REPEATS * len(set(preview[:, i])) > len(preview)]
     candidates = chain(
-        (i for i in words if mostly(FEATURE, grid.preview[:, i].tolist())),
-        (i for i in used if FEATURE_COLUMN.fullmatch(column_key(grid.header[i]))),
-        (i for i in words if i in used[:2]),
-        (i for i in used[:1] if all((cell or "0").isdigit() for cell in grid.preview[:, i])),
+        ids,
+        (i for i in names if i in used[:2]),
+        (i for i in used[:1] if _holds_numeric_ids(header[i], preview[:, i])),
+        names,
         words,
     )
-    if (identifier := next(candidates, None)) is None or SAMPLE.match(grid.header[identifier]):
+    if (identifier := next(candidates, None)) is None or SAMPLE.match(header[identifier]):
         raise InputError(
             f"{grid.name} has no column of feature identifiers; save it again with its row names."
         )
-    return identifier
+    return identifier, False
+
+
+def _holds_numeric_ids(name: str, column: Texts) -> bool:
+    row_numbers = ROW_NUMBER.match(name) and counts_rows(column)
+    return not row_numbers and all((cell or "0").isdigit() for cell in column)
+
+
+def _refuse_repeats(name: str, column: str, ids: Texts) -> None:
+    """Numbering so many repeats would name the features by their position."""
+    if mostly(FEATURE, ids[:500].tolist()):
+        return
+    named = ids[pd.notna(ids)]
+    if len(named) >= _MOST_REPEATS * len(pd.unique(named)) > 0:
+        raise InputError(
+            f"{name} has no column that names each row: {column!r} only repeats "
+            f"{listing(pd.unique(named), 3)}. Add the features' names or, if the table is in long "
+            "form, give --long SAMPLE,FEATURE,VALUE."
+        )
 
 
 def _refuse_long_form(name: str, ids: Texts, annotation: pd.DataFrame, n_samples: int) -> None:
     """With one row for each feature and sample, the samples would pass for replicates."""
     for column, levels in annotation.items():
         suspect = names_samples(column) or n_samples == 1
-        if suspect and not _ANNOTATION.fullmatch(column_key(column)):
+        if suspect and not ANNOTATION.fullmatch(column_key(column)):
             n_ids, n_levels = len(pd.unique(ids)), levels.nunique()
             if n_levels > 1 and 3 * n_ids <= 2 * len(ids) and n_ids * n_levels <= 2 * len(ids):
                 raise InputError(
                     f"{name} is in long form: its features repeat for each value of {column!r}. "
-                    "Pivot it to one row a feature and one column a sample."
+                    "Name its columns with --long SAMPLE,FEATURE,VALUE."
                 )
 
 
-def read_feature_rows(grid: Grid, textual: Bools, assay: Assay | None) -> Cohort:
-    """Load the whole matrix."""
-    rows = FeatureRows(grid, textual)
+def read_feature_rows(
+    grid: Grid, textual: Bools, assay: Assay | None, choice: Choice, expected: Sequence[str]
+) -> Cohort:
+    """Load the whole matrix. Controls and decoys are left out, unless they are ``expected``."""
+    rows = FeatureRows(grid, textual, choice)
     text, values = gather(iter(rows), grid.name)
     features = text_frame(text[:, 1:], [grid.header[i] for i in rows.annotation], grid.decimal)
-    ids = text[:, 0]
-    if not (kept := ~summaries_at_end(ids)).all():
+    column = grid.header[rows.text[0]]
+    ids = region_names(features, choice.layout) if rows.by_region else text[:, 0]
+    kept = ~summaries_at_end(text[:, 0])
+    if choice.layout.controls:
+        controls = controls_in(features.assign(**{column: ids}), choice.layout)
+        kept &= ~controls | pd.Index(ids).isin(expected)
+    if not kept.all():
         values, ids, features = values.compress(kept, axis=0), ids[kept], features.loc[kept]
     _refuse_long_form(grid.name, ids, features, values.shape[1])
+    ids = qualified(ids, features, choice.layout)
+    _refuse_repeats(grid.name, column, ids)
     samples = sample_table(rows.signals.samples)
     cohort = assemble(values, samples, ids, grid.name, assay, features)
+    if choice.layout.control_wells:
+        cohort = without_wells(cohort, rows.signals.samples, choice.layout)
     notices = []
     if rows.n_failed:
         message = (

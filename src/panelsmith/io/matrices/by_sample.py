@@ -1,7 +1,11 @@
 """Tables whose rows are samples: clinical tables, and matrices with their labels beside them."""
 
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
+
+import numpy as np
 
 from panelsmith.arrays import Bools
 from panelsmith.cohort import Assay, Cohort, column_key
@@ -17,15 +21,36 @@ from panelsmith.io.tables import table_of, text_frame
 WIDEST_TABLE = 1000
 """Beyond this many columns a table is a matrix, whose measurements are no sample columns."""
 
+_CLINICAL_WORD = re.compile(
+    r"(?i)(^|[\W_])(age|sex|gender|bmi|stage|grade|status|survival|follow.?up|days|months|years?"
+    r"|smok\w+|purity|diagnosis|batch|plate|ecog|gleason|os|pfs|dfs|rfs)($|[^\w-]|_)"
+)
+_PLAIN_WORD = re.compile(r"(?<![A-Za-z\d])[A-Za-z][a-z]{3,}(?![a-z\d])")
+_NO_DIGIT = re.compile(r"^\D+$")
+_ODD = 0.02  # a way of writing names that so few columns share is not the features'
 
-def read_sample_rows(grid: Grid, textual: Bools, assay: Assay | None, id: str | None) -> Cohort:
-    """``id`` names the identifier column, if this table has a column of that name."""
+
+def read_sample_rows(
+    grid: Grid,
+    textual: Bools,
+    assay: Assay | None,
+    id: str | None,
+    picked: Mapping[int, str],
+    described: Sequence[str],
+    expected: Sequence[str],
+) -> Cohort:
+    """``id`` names the identifier column, if this table has a column of that name.
+
+    ``picked`` are the features of ``--values``; see `rows_are_features` for the last two.
+    """
     header = grid.header
     probes = [i for i, name in enumerate(header) if FEATURE.match(name)]
     of_probes = 2 * len(probes) >= (~textual).sum() > 0
-    if len(header) <= WIDEST_TABLE and (assay == "table" or not (assay or of_probes)):
+    clinical = assay == "table" or not (assay or of_probes)
+    if len(header) <= WIDEST_TABLE and clinical and not picked:
         return read_clinical_table(table_of(grid), grid.name, id, declared=assay == "table")
-    numeric = probes if of_probes else _measured(header, textual, id)
+    numeric = probes if of_probes else _measured(header, textual, id, described, set(expected))
+    numeric = list(picked) or numeric
     numeric = list(compress(numeric, ~summaries_at_end([header[i] for i in numeric])))
     rest = sorted(set(range(len(header))) - set(numeric))
     text, values = gather(grid.blocks(rest, numeric), grid.name)
@@ -34,16 +59,42 @@ def read_sample_rows(grid: Grid, textual: Bools, assay: Assay | None, id: str | 
     kept, totals = sample_rows(table, identifier)
     values = transposed(values.compress(kept, axis=0) if totals else values, grid.name)
     samples = indexed(table.loc[kept], identifier)
-    cohort = assemble(values, samples, [header[i] for i in numeric], grid.name, assay)
+    names = [picked.get(i, header[i]) for i in numeric]
+    cohort = assemble(values, samples, names, grid.name, assay)
     return replace(cohort, excluded=totals)
 
 
-def _measured(header: list[str], textual: Bools, id: str | None) -> list[int]:
+def _measured(
+    header: list[str], textual: Bools, id: str | None, described: Sequence[str], expected: set[str]
+) -> list[int]:
     """The columns of numbers that neither name the samples nor describe them."""
-    return [
+    numeric = [
         i
-        for i, name in enumerate(header)
+        for i, (name, key) in enumerate(zip(header, map(column_key, header), strict=True))
         if not (
-            textual[i] or is_identifier(name, id) or CLINICAL_COLUMN.fullmatch(column_key(name))
+            textual[i]
+            or is_identifier(name, id)
+            or CLINICAL_COLUMN.fullmatch(key)
+            or key in described
         )
     ]
+    odd = _unlike_features([header[i] for i in numeric])
+    return [
+        i for i, is_odd in zip(numeric, odd, strict=True) if not is_odd or header[i] in expected
+    ]
+
+
+def _unlike_features(names: list[str]) -> Bools:
+    """Names with a clinical word; and, at either end, names not written as the others are."""
+    found = [
+        np.array([bool(pattern.search(name)) for name in names], bool)
+        for pattern in (_CLINICAL_WORD, _PLAIN_WORD, _NO_DIGIT)
+    ]
+    clinical = found[0] & (2 * found[0].sum() < len(names))
+    odd = clinical.copy()
+    for style in found[1:]:
+        if style.sum() <= _ODD * len(names):
+            odd |= style
+    leading = np.logical_and.accumulate(odd)
+    trailing = np.logical_and.accumulate(odd[::-1])[::-1]
+    return np.asarray(clinical | leading | trailing)

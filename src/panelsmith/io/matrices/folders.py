@@ -1,7 +1,8 @@
 """A folder with one file a sample, as GDC, TCGA level 3 and HTSeq leave them."""
 
+import os
 import re
-from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,13 +17,16 @@ from panelsmith.io import limits
 from panelsmith.io.identifiers import file_stem, sample_table
 from panelsmith.io.images.files import is_image
 from panelsmith.io.images.folders import read_images
+from panelsmith.io.layouts.choice import choose, file_ending, layout_of
+from panelsmith.io.layouts.known import KNOWN
 from panelsmith.io.matrices.assays import with_assay
-from panelsmith.io.matrices.matrix import MAY_BE_CUT, read_matrix
+from panelsmith.io.matrices.matrix import MAY_BE_CUT, Hints, read_matrix
+from panelsmith.io.parsing.formats import open_grid
 from panelsmith.io.parsing.layout import NoHeaderError
-from panelsmith.io.samples.join import FILE_NAME, Sheet, join_sheets, read_sheet
+from panelsmith.io.samples.join import FILE_NAME, join_sheets, read_sheet
 
 _PACKED = (".gz", ".bz2", ".xz")
-_TABLE = re.compile(r"(?i).*\.(txt|tsv|csv|tab|counts?)(\.(gz|bz2|xz))?$")
+_TABLE = re.compile(r"(?i).*\.(txt|tsv|csv|tab|counts?|sf|results|rcc)(\.(gz|bz2|xz))?$")
 _SHEET = re.compile(r"(?i).*sample[\W_]?sheet|samples\.")
 _PAPERWORK = re.compile(
     r"(?i)(gdc_)?manifest|readme|md5|changes"
@@ -33,11 +37,13 @@ _VALUE_COLUMNS = ("unstranded", "betavalue", "beta", "value", "count", "counts")
 _BARCODE = re.compile(r"TCGA(-\w+){3,6}")
 
 
-def read_folder(folder: Path, assay: Assay | None, given: Sequence[Sheet] = ()) -> Cohort:
+def read_folder(folder: Path, assay: Assay | None, hints: Hints) -> Cohort:
     """Join the files on their features; a sample sheet that lies among them is joined too.
 
-    The sheets that were ``given`` are no samples, whatever they are called.
+    The sheets among the ``hints`` are no samples, whatever they are called.
     """
+    if hints.long:
+        raise InputError(f"--long is for one file, and {folder} is a folder; give the file.")
     files = sorted(
         path
         for path in folder.rglob("*")
@@ -48,7 +54,7 @@ def read_folder(folder: Path, assay: Assay | None, given: Sequence[Sheet] = ()) 
     sheets = [path for path in tables + workbooks if _SHEET.match(path.name)]
     # `gunzip -k` and Finder leave the packed file beside the plain one.
     packed = (path.with_name(path.name + suffix) for path in tables for suffix in _PACKED)
-    aside, names = {*sheets, *packed}, {sheet.name for sheet in given}
+    aside, names = {*sheets, *packed}, {sheet.name for sheet in hints.sheets}
     paths = [path for path in tables if path not in aside and path.name not in names]
     if sum(map(is_image, files)) > len(paths):  # a figure among tables is no sample
         return join_sheets(read_images(folder, files, assay), [read_sheet(p) for p in sheets])
@@ -57,7 +63,9 @@ def read_folder(folder: Path, assay: Assay | None, given: Sequence[Sheet] = ()) 
             f"{folder} holds no tables (.txt, .tsv, .csv) and no PNG, JPEG, TIFF or DICOM images; "
             "give the data file itself."
         )
-    cohort = with_assay(_stack(paths, folder), assay, folder.name)
+    paths, notices = _of_one_layout(paths, folder)
+    cohort = _stack(paths, folder, hints).noting(notices)
+    cohort = with_assay(cohort, assay or _implied_assay(paths[0], hints), folder.name)
     return named_by_sheet(join_sheets(cohort, [read_sheet(path) for path in sheets]))
 
 
@@ -71,13 +79,38 @@ def named_by_sheet(cohort: Cohort) -> Cohort:
     return replace(cohort, samples=sample_table(ids, cohort.samples))
 
 
-def _stack(paths: list[Path], folder: Path) -> Cohort:
+def _of_one_layout(paths: list[Path], folder: Path) -> tuple[list[Path], list[Notice]]:
+    """Quantifiers leave other tables beside a sample's own: logs, or isoforms beside genes."""
+    endings = [file_ending(name) for layout in KNOWN for name in layout.file.split("|") if name]
+    own = max(([path for path in paths if end.search(path.name)] for end in endings), key=len)
+    if not own:
+        return paths, []
+    common = Path(os.path.commonpath(own)) if len(own) > 1 else folder
+
+    def owner(path: Path) -> str:
+        return file_stem(path.relative_to(common if common in path.parents else folder).parts[0])
+
+    others = sorted(set(map(owner, paths)) - set(map(owner, own)))
+    message = (
+        f"Not read from {folder.name}, for lack of a file like {own[0].name}: {listing(others)}."
+    )
+    return own, [Notice("files-passed-over", message)] if others else []
+
+
+def _implied_assay(path: Path, hints: Hints) -> Assay | None:
+    with suppress(NoHeaderError), open_grid(path) as grid:
+        layout = layout_of(grid)
+        return choose(grid.header, layout, hints.values, "").assay if layout.name else None
+    return None
+
+
+def _stack(paths: list[Path], folder: Path, hints: Hints) -> Cohort:
     names: list[str] = []
     sources: list[Source] = []
     notices: list[Notice] = []
     with progress.step(f"Reading {folder.name}", len(paths)) as advance:
         for position, path in enumerate(paths):
-            one = _read_one(path)
+            one = _read_one(path, hints)
             name, column = _only_sample(one, path)
             if position == 0:
                 features, shared = one.features, np.ones(len(column), bool)
@@ -98,7 +131,8 @@ def _stack(paths: list[Path], folder: Path) -> Cohort:
             notices += (notice for notice in one.notices if notice.code == MAY_BE_CUT)
             advance(1)
     if len(set(names)) == 1 < len(paths) and "TCGA" not in names[0]:
-        options = [path.parent.name for path in paths], [file_stem(path.name) for path in paths]
+        levels = zip(*(path.parts[-2::-1] for path in paths), strict=False)
+        options = [*map(list, levels), [file_stem(path.name) for path in paths]]
         names = max(options, key=lambda option: len(set(option)))
     samples = sample_table(names, pd.DataFrame({FILE_NAME: [p.name for p in paths]}, dtype=object))
     message = (
@@ -111,19 +145,27 @@ def _stack(paths: list[Path], folder: Path) -> Cohort:
     return Cohort(values, samples, features, "table", (), tuple(notices), tuple(sources))
 
 
-def _read_one(path: Path) -> Cohort:
+def _read_one(path: Path, hints: Hints) -> Cohort:
     """STAR's files have no header, nor have those of other counters, whose ids may be numbers."""
-    read = partial(read_matrix, path, assay="table", orientation="features")
+    read = partial(
+        read_matrix,
+        path,
+        assay="table",
+        orientation="features",
+        values=hints.values,
+        expected=hints.expected,
+        one_sample=True,
+    )
     try:
         return read()
     except NoHeaderError:
         counts = ["unstranded", "forward", "reverse"] if _STAR.search(path.name) else ["count"]
     try:
-        return read(columns=["feature", *counts])
+        return read(columns=hints.columns or ["feature", *counts])
     except NoHeaderError:
-        raise InputError(
-            f"{path.name} has no header, and is not two columns of features and values; add a "
-            "header row, or move it out of the folder."
+        raise NoHeaderError(
+            f"{path.name} has no header, and is not two columns of features and values; name its "
+            "columns with --columns, or move it out of the folder."
         ) from None
 
 
@@ -135,7 +177,7 @@ def _only_sample(cohort: Cohort, path: Path) -> tuple[str, np.ndarray]:
     if len(names) > 1 and not generic:
         raise InputError(
             f"{path.name} holds several samples ({listing(names, 3)}), but a folder is read as one "
-            "file a sample; give that file itself as the data."
+            "file a sample; pick its column with --values, or give that file itself as the data."
         )
     barcode = _BARCODE.search(path.name)
     stem = file_stem(_STAR.sub("", path.name)) or path.parent.name

@@ -1,7 +1,7 @@
 """Whether a table's rows are features or samples."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -31,29 +31,39 @@ def text_columns(grid: Grid) -> Bools:
     return words.sum(axis=0) > (values == values).reshape(grid.preview.shape).sum(axis=0)
 
 
+def declared_rows(orientation: str | None) -> str | None:
+    """What ``--orientation`` says the rows are."""
+    if orientation is None:
+        return None
+    if (rows := column_key(orientation).removesuffix("asrows")) not in ("features", "samples"):
+        raise InputError(
+            f"--orientation says what the rows are: features or samples, not {orientation!r}."
+        )
+    return rows
+
+
+def has_any(names: Iterable[str], keys: Sequence[str]) -> bool:
+    """Whether one of the names has one of these column keys."""
+    return bool(keys) and not set(keys).isdisjoint(map(column_key, names))
+
+
 def rows_are_features(
     grid: Grid,
     textual: Bools,
-    orientation: str | None,
     assay: str | None,
     sheets: Sequence[pd.DataFrame],
     expected: Sequence[str],
+    described: Sequence[str],
 ) -> bool:
     """Decide by the strongest evidence at hand, and ask where there is none.
 
-    ``expected`` are features that the table should have, such as a model's.
+    ``expected`` are features that the table should have, such as a model's; ``described`` are
+    the keys of the sample columns that options name and no sheet has, such as the label.
     """
-    if orientation is not None:
-        rows = column_key(orientation).removesuffix("asrows")
-        if rows not in ("features", "samples"):
-            raise InputError(
-                f"--orientation says what the rows are: features or samples, not {orientation!r}."
-            )
-        return rows == "features"
     names = grid.header[1:]
     leading = [grid.preview[:, 0].tolist(), *grid.preview.T[textual][:20].tolist()]
     keys = [column_key(name) for name in grid.header[:200] + grid.header[200:][-200:]]
-    if mostly(FEATURE, names):
+    if mostly(FEATURE, names) or has_any(grid.header, described):
         return False
     if mostly(SAMPLE, names) or any(mostly(FEATURE, column) for column in leading):
         return True
@@ -69,6 +79,9 @@ def rows_are_features(
     )
     if (across > 0.5) != (down > 0.5):
         return across > down
+    # Where rows and columns are both numbered, the sheet has a row for each of the samples.
+    if across > 0.5 and len(names) != len(grid.preview) and len(names) in map(len, sheets):
+        return True
     if FEATURE_COLUMN.fullmatch(keys[0]) or any(
         _FIRST_GENES.fullmatch(c or "") for c in leading[0]
     ):

@@ -89,3 +89,9 @@ def _short_names(names: list[str]) -> list[str]:
     paths = [PureWindowsPath(name) for name in names]
     options = [_ALIGNMENT.sub("", p.name) for p in paths], [p.parent.name for p in paths]
     return next((short for short in options if len(set(short) - {""}) == len(names)), names)
+
+
+def is_detection_p(column: str) -> bool:
+    """Whether a column's name says that it holds detection p-values."""
+    found = _ROLE.search(column)
+    return found is not None and found.lastgroup == "p"

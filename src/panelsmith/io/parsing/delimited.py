@@ -33,10 +33,10 @@ BLOCK_BYTES = 4 << 20
 SMALL_BYTES = 256 << 10
 _MOST_THREADS = 4  # more would only wait for decompression
 _HEAD_LINES = 200
-_SERIES = re.compile(rb"(?im)^\W*!(series|sample)_")
-_SERIES_BEGIN = re.compile(rb"(?i)!series_matrix_table_begin.*\n?")
-_SERIES_END = b"!series_matrix_table_end"
-_SECTION_BEGIN = re.compile(rb'(?im)^"?\[(data|assay)\]"?[,;\s]*\n')
+_SERIES = re.compile(rb"(?im)^\W*!(series|sample|dataset)_")
+_SERIES_BEGIN = re.compile(rb"(?i)(!(?:series_matrix|dataset)_table_)begin.*\n?")
+_SOFT_FAMILY = re.compile(rb"(?m)^\^(PLATFORM|SAMPLE) = ")
+_SECTION_BEGIN = re.compile(rb'(?im)^"?(\[data\]|\[assay\]|<(code_summary)>)"?[,;\s]*\n')
 _SECTION_END = b"[controls]"
 _EXCEL_HINT = re.compile(rb'"?sep=(.)"?\r?\n')
 
@@ -60,6 +60,8 @@ class TextGrid:
         except csv.Error as error:
             raise self._bad_quote(self._line + 1, error) from None
         self.separator, self.decimal = layout.separator, layout.decimal
+        self.opening = layout.opening
+        self.notes = layout.notes
         header = layout.header or self._name_lone_sample(layout.preview)
         self.header = [
             a or b for a, b in zip(cells.tidy(cells.strings(header)), header, strict=True)
@@ -122,14 +124,20 @@ class TextGrid:
         if _SERIES.search(head, 0, 4096):
             passed = bytearray()
             while not (begin := _SERIES_BEGIN.search(head)):
+                if _SOFT_FAMILY.search(head):
+                    raise InputError(
+                        f"{self.name} is a SOFT file with a table for each sample; give the "
+                        "series' accession, or its series matrix."
+                    )
                 passed += head
                 self._contents.check_whole(len(passed))
                 if not (head := self._contents.lines(BLOCK_BYTES)):
-                    raise self._cut("!series_matrix_table_begin")
+                    raise self._cut("!series_matrix_table_begin or !dataset_table_begin")
             self.series = (passed + head[: begin.start()]).decode()
-            self._end, self._line = _SERIES_END, passed.count(b"\n")
+            self._end = begin[1].lower() + b"end"
+            self._line = passed.count(b"\n")
         elif begin := _SECTION_BEGIN.search(head, 0, 65536):
-            self._end = _SECTION_END
+            self._end = b"</code_summary>" if begin[2] else _SECTION_END  # NanoString's RCC
         else:
             return head
         self._line += head.count(b"\n", 0, begin.end())
@@ -144,10 +152,12 @@ class TextGrid:
         """GDC's and HTSeq's files of one sample are two bare columns."""
         if rows and extent(rows[0]) == 2 and not rows[0][0].isdigit():
             return ["feature", file_stem(self.name)]
-        raise NoHeaderError(
+        error = NoHeaderError(
             f"{self.name} has no header: its first row holds data. "
             "Name its columns with --columns A,B,..., or add a header row."
         )
+        error.first_row = rows[0][: extent(rows[0])] if rows else ()
+        raise error
 
     def _chunks(self) -> Iterator[tuple[bytes, int, float]]:
         """Whole lines, with the number of lines before them and the share of the file read."""
@@ -164,7 +174,7 @@ class TextGrid:
             yield data, line, fraction
             line += count_byte(data, b"\n")
         if self.series is not None:
-            raise self._cut("!series_matrix_table_end")
+            raise self._cut(self._end.decode())
 
     def _irregular(
         self, data: bytes, line: int, text: Ints, numeric: Ints

@@ -13,6 +13,7 @@ from panelsmith.io import limits
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.files import Contents, opened
 from panelsmith.io.parsing.grid import CELLS_AT_ONCE, FrameGrid, Grid, parts_of
+from panelsmith.io.parsing.statistical import stored_table
 from panelsmith.io.parsing.workbooks import worksheet
 from panelsmith.options.types import Table
 
@@ -20,18 +21,18 @@ _WORKBOOK = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 
 
 def is_workbook(table: Table) -> bool:
-    """Whether a table is a spreadsheet file, and so has sheets to choose from."""
+    """Whether a table is a spreadsheet or R's workspace, and so has sheets to choose from."""
     if isinstance(table, pd.DataFrame):
         return False
     with opened(Path(table)) as contents:
-        return contents.start.startswith(_WORKBOOK)
+        return contents.start.startswith((*_WORKBOOK, b"RDX"))
 
 
 @contextmanager
 def open_grid(
     table: Table, *, sheet: str | None = None, columns: Names | None = None
 ) -> Iterator[Grid]:
-    """Delimited text, a workbook's ``sheet``, Parquet or a DataFrame."""
+    """Delimited text, a workbook's ``sheet``, Parquet, R, Stata or SPSS data, or a DataFrame."""
     if isinstance(table, pd.DataFrame):
         yield FrameGrid(parts_of(table), "the DataFrame")
         return
@@ -40,6 +41,8 @@ def open_grid(
             yield FrameGrid(_parquet(contents), contents.name)
         elif contents.start.startswith(_WORKBOOK):
             yield TextGrid(worksheet(contents, sheet), as_list(columns), "\t")
+        elif stored := stored_table(contents, sheet):
+            yield FrameGrid(parts_of(stored[0]), stored[1])
         else:
             yield TextGrid(contents.as_text(), as_list(columns))
 

@@ -31,9 +31,13 @@ class Block:
 
 
 class Grid(Protocol):
-    """``preview`` holds the first rows; ``decimal`` is the mark used in text cells."""
+    """``preview`` holds the first rows; ``decimal`` is the mark used in text cells.
+
+    ``opening`` is a text's first cell, even if that is a title.
+    """
 
     name: str
+    opening: str
     header: list[str]
     preview: Texts
     decimal: str
@@ -91,6 +95,7 @@ class FrameGrid:
     """A DataFrame that comes in parts. An index that says anything becomes the first column."""
 
     decimal = "."
+    opening = ""
 
     def __init__(self, parts: Iterator[tuple[pd.DataFrame, float]], name: str) -> None:
         parts = ((_flattened(part), done) for part, done in parts)

@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -24,16 +23,23 @@ _PREVIEW_ROWS, _PREVIEW_CELLS = 200, 100_000
 class NoHeaderError(InputError):
     """The first row holds data, or the names that were given do not fit the columns."""
 
+    first_row: Sequence[str] = ()
+
 
 @dataclass(frozen=True)
 class Layout:
-    """``header`` is None where the file has none; ``skip`` lines precede the first data row."""
+    """``header`` is None where the file has none; ``skip`` lines precede the first data row.
+
+    ``opening`` is the file's first cell. ``notes`` are rows under the header that describe columns.
+    """
 
     separator: str
     decimal: str
     header: Row | None
     skip: int
     preview: list[Row]
+    opening: str
+    notes: list[Row]
 
 
 def rows_of(text: str, separator: str, *, strict: bool = False) -> Any:
@@ -57,17 +63,22 @@ def is_comment(row: Row) -> bool:
 
 
 def find_separator(text: str) -> str:
-    """Sniff a typical row and the line above it, so that titles and notes have no say."""
+    """The mark that splits the table's middle row and reaches furthest up from it, to the header.
+
+    The table is the longest run of lines that one mark splits, so titles and notes have no say.
+    """
     lines = islice(filter(str.strip, _lines(text)), _PREVIEW_ROWS)
-    bare = [re.sub(r'"[^"]*"?', "", line[:5000]) for line in lines]
-    shapes = ["".join(mark for mark in _SEPARATORS if mark in line) or " " for line in bare]
-    if 3 * shapes.count(" ") <= 2 * len(shapes):  # spaces separate only where nothing else does
-        shapes = [shape for shape in shapes if shape != " "]
-    typical = Counter(reversed(shapes)).most_common(1)[0][0]
-    above = [shape for shape in shapes[: shapes.index(typical)] if set(shape) & set(typical)]
-    sniffer = csv.Sniffer()
-    sniffer.preferred = [*_SEPARATORS, " "]
-    return sniffer.sniff("\n".join([*above[-1:], typical]), _SEPARATORS + " ").delimiter
+    bare = [re.sub(r'"[^"]*"?', "", line[:5000]) for line in lines if not line.startswith("# ")]
+    if 3 * sum(any(mark in line for mark in _SEPARATORS) for line in bare) < max(len(bare), 1):
+        return " "  # spaces separate only where nothing else does
+    runs = [
+        (mark, range(*run.span()))
+        for mark in _SEPARATORS
+        for run in re.finditer("1+", "".join(str(int(mark in line)) for line in bare))
+    ]
+    table = max((run for _, run in runs), key=lambda run: (len(run), run.start))
+    middle = table[len(table) // 2]
+    return min((each for each in runs if middle in each[1]), key=lambda each: each[1].start)[0]
 
 
 def find_layout(text: str, name: str, columns: Sequence[str], separator: str | None) -> Layout:
@@ -78,12 +89,15 @@ def find_layout(text: str, name: str, columns: Sequence[str], separator: str | N
     rows, starts = _first_rows(text, separator, name)
     top = _header_position(rows)
     header, first = rows[top], top + 1
-    if not _is_header(header, rows[first:], columns):
+    notes: list[Row] = []
+    if gct := _gct_header(rows):
+        header, notes = gct
+        top = 2
+        first = top + 1 + len(notes)
+    elif not _is_header(header, rows[first:], columns):
         first = top
-    elif rows[first : first + 1] and column_key(rows[first][0]) == "compositeelementref":
-        # TCGA level 3 repeats the barcode above a sample's betas and above their annotation.
-        pairs = zip(header, rows[first], strict=False)
-        header = [sample if column_key(kind) == "betavalue" else kind for sample, kind in pairs]
+    elif rows[first : first + 1] and _names_kinds(header, rows[first]):
+        header = _with_kinds(header, rows[first])
         first += 1
     elif rows[first + 1 : first + 2] and rows[first + 1][0].startswith("CDE_ID:"):
         first += 2
@@ -102,7 +116,41 @@ def find_layout(text: str, name: str, columns: Sequence[str], separator: str | N
     decimal = cells.decimal_mark(
         cells.strings([c for row in preview for c in row[:2000]]), separator
     )
-    return Layout(separator, decimal, names, starts[first], preview)
+    return Layout(separator, decimal, names, starts[first], preview, rows[0][0], notes)
+
+
+def _gct_header(rows: list[Row]) -> tuple[Row, list[Row]] | None:
+    """GCT's second line counts the columns that describe features, and the rows for samples."""
+    if len(rows) < 3 or rows[0][0] not in ("#1.2", "#1.3") or not rows[1][0].isdecimal():
+        return None
+    header = rows[2]
+    counts = [int(cell) for cell in rows[1][2:4] if cell.isdecimal()]
+    n_columns, n_notes = counts if len(counts) == 2 else (0, 0)
+    described = [f"Description {name}" for name in header[1 : 1 + n_columns]]
+    return [header[0], *described, *header[1 + n_columns :]], rows[3 : 3 + n_notes]
+
+
+def _names_kinds(header: Row, row: Row) -> bool:
+    """Whether a second header says what each sample's columns hold, as in TCGA's files."""
+    kinds = row[1 : extent(row)]
+    if column_key(row[0]) == "compositeelementref":
+        return True
+    if not kinds or any(c.lower() in cells.MISSING or _NUMBER.fullmatch(c) for c in kinds):
+        return False
+    recur = 2 * len(set(kinds)) <= len(kinds) and all(header[1 : len(kinds) + 1])
+    return column_key(header[0]) == "hybridizationref" or (recur and heads_identifiers(row[0]))
+
+
+def _with_kinds(header: Row, kinds: Row) -> Row:
+    """One header from two: the sample, with the kind before it if a sample has several."""
+    pairs = list(zip(header, kinds, strict=False))[1 : extent(kinds)]
+    if "betavalue" in map(column_key, kinds):  # the barcode also stands above their annotation
+        names = [sample if column_key(kind) == "betavalue" else kind for sample, kind in pairs]
+    elif len({kind for _, kind in pairs}) == 1:
+        names = [sample for sample, _ in pairs]
+    else:
+        names = [f"{kind} {sample}" for sample, kind in pairs]
+    return [kinds[0], *names]
 
 
 def _first_rows(text: str, separator: str, name: str) -> tuple[list[Row], list[int]]:

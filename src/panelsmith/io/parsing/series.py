@@ -1,4 +1,4 @@
-"""The metadata of a GEO series matrix, as a sample sheet."""
+"""The metadata of a GEO series matrix or DataSet, as a sample sheet."""
 
 import re
 from collections import Counter
@@ -15,10 +15,14 @@ from panelsmith.io.parsing.layout import extent, rows_of
 _BOILERPLATE = re.compile(
     r"contact_|status|type$|.*_date|.*protocol|data_processing|channel_count|taxid|data_row_count"
 )
+_DATASET = re.compile(r"(?i)!dataset_")
+_SUBSET_FIELD = re.compile(r'(?im)^"?!subset_(\w+) *= *(.*?)[\s",;]*$')
 
 
 def series_samples(grid: TextGrid) -> pd.DataFrame:
     """One row a sample, with its accession in ``geo_accession``, the first column."""
+    if _DATASET.search(grid.series or ""):
+        return _subsets(grid)
     accessions = grid.header[1:]
     fields = [(key[7:], row) for key, row in _fields(grid) if key.startswith("sample_")]
     accessions = next((row for key, row in fields if key == "geo_accession"), accessions)
@@ -49,6 +53,19 @@ def series_samples(grid: TextGrid) -> pd.DataFrame:
             columns[name][position] = value
     tidy = {name: cells.tidy(cells.strings(column)) for name, column in columns.items()}
     return pd.DataFrame(tidy, dtype=object).dropna(axis=1, how="all")
+
+
+def _subsets(grid: TextGrid) -> pd.DataFrame:
+    """A DataSet lists the samples of each subset; each type of subset becomes a column."""
+    accessions = [name for name in grid.header if name.upper().startswith("GSM")]
+    columns: dict[str, dict[str, str]] = {"geo_accession": {name: name for name in accessions}}
+    for subset in (grid.series or "").split("^SUBSET")[1:]:
+        fields = dict(_SUBSET_FIELD.findall(subset))
+        if {"type", "description", "sample_id"} <= fields.keys():
+            members = dict.fromkeys(re.findall(r"\w+", fields["sample_id"]), fields["description"])
+            columns.setdefault(fields["type"], {}).update(members)
+    table = {name: list(map(column.get, accessions)) for name, column in columns.items()}
+    return pd.DataFrame(table, dtype=object)
 
 
 def empty_series(grid: TextGrid) -> InputError:

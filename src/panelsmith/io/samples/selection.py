@@ -8,12 +8,17 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools
+from panelsmith.clinical import cells
 from panelsmith.cohort import STUDY, Cohort, as_list, by_key, column_key, find_column, value_key
 from panelsmith.errors import InputError, listing
 from panelsmith.io.matrices.categories import COLUMN
 
 Rules = str | Sequence[str] | None
 """One rule, or several."""
+
+_COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+_FILTER = r"(.+?)(!=|==?|[<>]=?)(.+)"
+_EQUALITY = r"(.*?[^<>!=])(!=|==?)(.+)"
 
 
 def renamed(cohorts: list[Cohort], rules: Rules) -> list[Cohort]:
@@ -73,7 +78,10 @@ def selected(cohort: Cohort, merge: Rules, where: Rules) -> Cohort:
 
 
 def _unwanted(cohort: Cohort, before: Cohort, rule: str) -> Bools:
-    name, sign, values = _parse(rule, r"(.+?)(!=|==?)(.+)", "--where", "COL=A,B or COL!=A")
+    name, sign, values = _parse(rule, _FILTER, "--where", "COL=A,B, COL!=A or COL>0.6")
+    equality = re.fullmatch(_EQUALITY, rule.strip())
+    if equality and _has(cohort, equality[1]):  # a column may be called `age>60`
+        name, sign, values = (part.strip() for part in equality.groups())
     studies, (name, scope) = cohort.samples.get(STUDY), _scoped(cohort, name, rule)
     column = cohort.column(name, "--where")
     if studies is not None:
@@ -83,8 +91,24 @@ def _unwanted(cohort: Cohort, before: Cohort, rule: str) -> Bools:
                 f"--where {rule!r}: study {filled.idxmin()!r} has no column {column.name!r}. Limit "
                 f"the filter to one study, as in 'STUDY:{name}{sign}{values}', or use --rename."
             )
+    if sign in _COMPARISONS:
+        return scope & ~_compared(column.where(scope), sign, values, rule)
     found = _among([column, before.samples[column.name]], values, rule)
     return scope & (found if sign == "!=" else ~found)
+
+
+def _compared(column: pd.Series, sign: str, bound: str, rule: str) -> Bools:
+    """Where the comparison holds, which it never does for a missing value."""
+    limit = cells.numbers(pd.Series([bound]))[0]
+    if np.isnan(limit) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", bound):
+        raise InputError(f"In --where {rule!r}, {bound!r} is not plainly a number, such as 0.6.")
+    values = cells.numbers(column)
+    if strays := cells.strays(column, values):
+        raise InputError(
+            f"--where {rule!r} compares numbers, but column {column.name!r} holds "
+            f"{listing(strays)}; correct these, or list the wanted values as COL=A,B."
+        )
+    return np.asarray(_COMPARISONS[sign](values, limit))
 
 
 def _scoped(cohort: Cohort, name: str, rule: str) -> tuple[str, Bools]:

@@ -1,0 +1,113 @@
+"""Recognising a table's layout, and what follows from it for the table's columns and rows."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, dropwhile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Bools
+from panelsmith.clinical import cells
+from panelsmith.clinical.cells import Texts
+from panelsmith.cohort import ASSAYS, Assay, Cohort
+from panelsmith.io.identifiers import ROW_NUMBER, file_stem, sample_table
+from panelsmith.io.layouts.known import KNOWN, PLAIN, FileLayout
+from panelsmith.io.layouts.patterns import chosen_values, first_of, implied_values, whole
+from panelsmith.io.parsing.grid import Grid
+
+NO_PATIENT = "a control well or a row of totals"
+_AT_EACH_END = 200  # of a header; a signature lies there, and a header may have a million names
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A layout, with the sample in each of its ``values`` columns if it or the user picks them."""
+
+    layout: FileLayout
+    values: dict[int, str]
+    assay: Assay | None = None
+
+
+def layout_of(grid: Grid) -> FileLayout:
+    """The first known layout whose signature the table bears."""
+    across = grid.header[:_AT_EACH_END] + grid.header[_AT_EACH_END:][-_AT_EACH_END:]
+    down = [grid.header[0], *filter(None, grid.preview[:10, 0])]
+    for layout in KNOWN:
+        names = down if layout.turned else across
+        if layout.opening:
+            fits = bool(re.fullmatch(layout.opening, grid.opening))
+        elif layout.leading:
+            first = [*dropwhile(ROW_NUMBER.match, names), *[""] * len(layout.signature)]
+            fits = all(whole(p).fullmatch(n) for p, n in zip(layout.signature, first, strict=False))
+        else:
+            fits = bool(layout.signature) and all(first_of(names, [p]) for p in layout.signature)
+        if fits:
+            return layout
+    return PLAIN
+
+
+def choose(header: Sequence[str], layout: FileLayout, pattern: str | None, lone: str) -> Choice:
+    """Apply ``--values``, or else the layout's own; ``lone`` names a file's only sample."""
+    if pattern is None:
+        values = next(filter(None, (implied_values(header, p) for p in layout.values)), {})
+    else:
+        values = chosen_values(header, pattern, one_sample=layout.one_sample)
+    first = header[next(iter(values), 0)]
+    held = (assay for p, assay in layout.values.items() if whole(p).fullmatch(first))
+    assay = next(held, layout.assay)
+    named = {position: name or lone for position, name in values.items()}
+    return Choice(layout, named, assay if assay in ASSAYS else None)
+
+
+def file_ending(pattern: str) -> re.Pattern[str]:
+    """Finds a layout's ``file`` at the end of a name, which may be compressed."""
+    return re.compile(rf"(?i)(^|[._-])({pattern or '(?!)'})(\.(gz|bz2|xz))?$")
+
+
+def sample_of(path: Path, layout: FileLayout) -> str:
+    """The name of a file's only sample: what the layout leaves of the file's, or its folder's."""
+    stem = file_stem(file_ending(layout.file).sub("", path.name))
+    return stem or path.absolute().parent.name.removesuffix("_quant")  # as Salmon's guide has it
+
+
+def fitting(names: Iterable[str | None], pattern: str) -> Bools:
+    """Where a cell fits a layout's pattern."""
+    codes, distinct = pd.factorize(pd.Series(names, dtype=object))
+    fits = [bool(whole(pattern).fullmatch(name)) for name in distinct]
+    return np.asarray(np.array([*fits, False])[codes])  # a missing cell has the code -1
+
+
+def controls_in(table: pd.DataFrame, layout: FileLayout) -> Bools:
+    """The rows that the layout marks as controls or decoys."""
+    marked = np.zeros(len(table), bool)
+    for columns, mark in layout.controls.items():
+        for column in filter(whole(columns).fullmatch, table.columns):
+            marked |= fitting(table[column], mark)
+    return marked
+
+
+def without_wells(cohort: Cohort, names: list[str], layout: FileLayout) -> Cohort:
+    """Leave out the control wells, whose ``names`` repeat from plate to plate."""
+    wells = fitting(names, layout.control_wells)
+    samples = sample_table(list(compress(names, ~wells)))
+    return replace(cohort.without(wells, NO_PATIENT), samples=samples)
+
+
+def qualified(ids: Texts, features: pd.DataFrame, layout: FileLayout) -> Texts:
+    """Add the layout's qualifier to the names that repeat: `IL6_OID00482`."""
+    if (column := first_of(features, [layout.qualifier])) is None:
+        return ids
+    names = pd.Series(ids, features.index, dtype=object)
+    repeated = names.duplicated(keep=False) & names.notna() & features[column].notna()
+    names = names.mask(repeated, names[repeated] + "_" + features[column][repeated])
+    return np.asarray(names, object)
+
+
+def region_names(features: pd.DataFrame, layout: FileLayout) -> Texts:
+    """`chr1:101-200`, with the coordinates as the file counts them."""
+    chromosome, *ends = (features[first_of(features, [p])] for p in layout.region)
+    rows = zip(chromosome, *map(cells.numbers, ends), strict=True)  # R writes 1e+05
+    return np.array([c and f"{c}:{start:.0f}-{end:.0f}" for c, start, end in rows], object)

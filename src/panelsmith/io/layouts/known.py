@@ -1,0 +1,243 @@
+"""The layouts that instruments and pipelines write: one row each, and the first that fits is used.
+
+Columns are named by regular expressions that must match a whole name, in any case. A space stands
+for any punctuation or none, so `Protein IDs` is also R's `Protein.IDs`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from panelsmith.io.identifiers import FEATURE_COLUMN
+
+
+@dataclass(frozen=True)
+class FileLayout:
+    """How a layout is recognised, and the general options that it implies.
+
+    Attributes
+    ----------
+    signature
+        Columns that the table must have; with ``leading``, as its first columns.
+    opening
+        What the file's first cell must be.
+    file
+        How the name of a sample's file ends. Other files in a folder that has these are no samples.
+    one_sample
+        A file holds one sample, which is named after the file or its folder.
+    turned
+        Features are columns under several header rows; all else is said of the transposed table.
+    feature
+        The column that names the features: the first of these that the table has.
+    qualifier
+        A column that tells features of the same name apart.
+    region
+        Chromosome, start and end, which name the features if no column does.
+    sample
+        With this, the table is in long form, as for ``--long``.
+    values
+        ``--values``: the first pattern that finds columns, with the assay that they hold if the
+        layout tells. Without any, every column of numbers that is no annotation is a sample.
+    detection
+        Detection p-values beside the values say which measurements failed.
+    annotation
+        Columns that describe the features, even if they hold numbers.
+    controls
+        For a column, the cells that mark a row as a control or a decoy.
+    control_wells
+        The names that the maker gives to samples that are no patients.
+    """
+
+    name: str = ""
+    signature: tuple[str, ...] = ()
+    leading: bool = False
+    opening: str = ""
+    file: str = ""
+    one_sample: bool = False
+    turned: bool = False
+    feature: tuple[str, ...] = ()
+    qualifier: str = ""
+    region: tuple[str, ...] = ()
+    sample: tuple[str, ...] = ()
+    values: Mapping[str, str | None] = field(default_factory=dict)
+    assay: str | None = None
+    detection: bool = False
+    annotation: str = ""
+    controls: Mapping[str, str] = field(default_factory=dict)
+    control_wells: str = ""
+
+    @property
+    def describing(self) -> str:
+        """The pattern of all the columns that are no samples."""
+        parts = (*self.feature, self.qualifier, *self.region, self.annotation, *self.controls)
+        return "|".join(filter(None, parts))
+
+
+PLAIN = FileLayout()
+"""A matrix of which nothing is known."""
+
+_REGION = ("chr|chrom|chromosome|seqnames?", "(chrom )?start", "(chrom )?(end|stop)")
+_AFFYMETRIX_CONTROL = "AFFX-.*"
+_CODE_CLASS = "code class|class name"
+_NANOSTRING_CONTROLS = {_CODE_CLASS: "(positive|negative|ligation|spike in|binding|purification).*"}
+_OLINK_CONTROLS = {
+    "Assay": r"(inc|det|ext|amp)\w* (ctrl|control).*",
+    "Sample Type": ".*control",
+}
+_OLINK_WELLS = r"CONTROL SAMPLE (US CS )?AS([\W_\d].*)?|(NEG|PLATE) CTRL.*"
+
+LONG_FORM = FileLayout(
+    "long form",
+    feature=(FEATURE_COLUMN.pattern, "(protein|analyte|marker|mirna|target|assay) (id|name)?"),
+    sample=("sample (id|name)?", "(patient|subject|case|specimen|donor) (id)?|id|barcode"),
+    values={
+        "(raw |read )?counts?": None,
+        "value|expr(ession)?|beta( value)?|tpm|[rf]pkm|c[tq]|npx|intensity|abundance": None,
+        "conc(entration)?|signal|level|measurement": None,
+    },
+)
+"""Only a guess from the header, which the rows must bear out."""
+
+KNOWN = (
+    FileLayout(
+        "Salmon",
+        signature=("Name", "EffectiveLength", "NumReads"),
+        file=r"quant\.genes\.sf|quant\.sf",
+        one_sample=True,
+        feature=("Name",),
+        values={"NumReads": "counts", "TPM": "tpm"},
+    ),
+    FileLayout(
+        "kallisto",
+        signature=("target id", "eff length", "est counts"),
+        file=r"abundance\.tsv",
+        one_sample=True,
+        feature=("target id",),
+        values={"est counts": "counts", "tpm": "tpm"},
+    ),
+    FileLayout(
+        "RSEM",
+        signature=("gene id", "effective length", "expected count"),
+        file=r"genes\.results|isoforms\.results",
+        one_sample=True,
+        feature=("transcript id", "gene id"),
+        values={"expected count": "counts", "TPM": "tpm", "FPKM": "rpkm"},
+    ),
+    FileLayout(
+        "GDC STAR counts",
+        signature=("gene id", "unstranded", "tpm unstranded"),
+        one_sample=True,
+        values={"unstranded": "counts", "tpm unstranded": "tpm", "fpkm.*": "rpkm"},
+    ),
+    FileLayout(
+        "GDC miRNA",
+        signature=("miRNA ID", "read count", "reads per million miRNA mapped"),
+        file=r"(mirbase\d+\.)?mirnas?\.quantification\.txt",
+        one_sample=True,
+        feature=("miRNA ID",),
+        values={"read count": "counts", "reads per million miRNA mapped": "tpm"},
+    ),
+    FileLayout(
+        "TCGAbiolinks or Firehose miRNA",
+        signature=("miRNA ID", "(read count|reads per million miRNA mapped).+"),
+        feature=("miRNA ID",),
+        values={"read count (.+)": "counts", "reads per million miRNA mapped (.+)": "tpm"},
+    ),
+    FileLayout(
+        "Firehose",
+        signature=("raw counts? TCGA.+",),
+        values={"raw counts? (.+)": "counts", "RPKM (.+)": "rpkm"},
+    ),
+    FileLayout(
+        "GCT",
+        opening=r"#1\.[23]",
+        feature=("Name", "id"),
+        annotation="Description.*",
+        controls={"Name|id": _AFFYMETRIX_CONTROL},
+    ),
+    FileLayout(
+        "GEO DataSet",
+        signature=("ID REF", "IDENTIFIER", r"GSM\d+"),
+        feature=("ID REF",),
+        values={r"(GSM\d+)": None},
+        annotation="IDENTIFIER|Gene title",
+        controls={"ID REF": _AFFYMETRIX_CONTROL},
+    ),
+    FileLayout(
+        "GenomeStudio or BeadStudio methylation",
+        signature=(".+ AVG Beta",),
+        feature=("Target ID", "ID REF"),
+        values={"(.+?) AVG Beta": "beta"},
+        detection=True,
+        annotation="UCSC .*|Relation to .*|CPG .*",
+    ),
+    FileLayout(
+        "GenomeStudio or BeadStudio expression",
+        signature=(".+ AVG Signal|AVG Signal .+",),
+        feature=("Probe ID", "ID REF", "Target ID"),
+        values={"(.+?) AVG Signal": None, "AVG Signal (.+)": None},
+    ),
+    FileLayout(
+        "MaxQuant",
+        signature=("Protein IDs", "Majority protein IDs|Peptides|Fasta headers|LFQ intensity .+"),
+        feature=("Protein IDs",),
+        values={
+            "LFQ intensity (.+)": "intensity",
+            r"Reporter intensity corrected (\d+\W.+)": "intensity",
+            r"Reporter intensity corrected (\d+)": "intensity",
+            "Intensity (.+)": "intensity",
+            "iBAQ (?!.?peptides)(.+)": "intensity",
+        },
+        annotation="(Gene|Protein) names|Majority protein IDs",
+        controls={
+            "Reverse|(Potential )?contaminant|Only identified by site": r"\+",
+            "Protein IDs": "(REV|CON)__.*",
+        },
+    ),
+    FileLayout(
+        "Olink, long",
+        signature=("Sample ID", "Olink ID", "Assay", "NPX"),
+        sample=("Sample ID",),
+        feature=("Assay",),
+        qualifier="Olink ID",
+        values={"NPX": "log"},
+        controls=_OLINK_CONTROLS,
+        control_wells=_OLINK_WELLS,
+    ),
+    FileLayout(
+        "Olink, wide",
+        signature=("Assay", "Olink ID"),
+        turned=True,
+        feature=("Assay",),
+        qualifier="Olink ID",
+        assay="log",
+        annotation="Panel.*|Uniprot.*|Unit|(Max |Plate )?LOD|[LU]LOQ|Lowest quantifiable level"
+        "|Missing Data freq|Normali[sz]ation|Assay warning",
+        controls=_OLINK_CONTROLS,
+        control_wells=_OLINK_WELLS,
+    ),
+    FileLayout(
+        "NanoString RCC",
+        signature=(_CODE_CLASS, "Name", "Count"),
+        file="rcc",
+        one_sample=True,
+        feature=("Name",),
+        values={"Count": "counts"},
+        controls=_NANOSTRING_CONTROLS,
+    ),
+    FileLayout(
+        "NanoString or nSolver",
+        signature=(_CODE_CLASS, "(Probe |Gene )?Name"),
+        feature=("(Probe |Gene )?Name",),
+        annotation="Accession.*|Annotation|(Avg|Min|Max) Count|X? Samples above Threshold|X? CV"
+        "|St d? Dev( of Counts)?|NS Probe ID|Analyte Type|Species Name|Positive Flag"
+        "|Target Sequence|Comments",
+        controls=_NANOSTRING_CONTROLS,
+    ),
+    FileLayout(
+        "regions",
+        signature=_REGION,
+        leading=True,
+        region=_REGION,
+        annotation="score",
+    ),
+)
