@@ -35,7 +35,9 @@ class ArchiveServer(ThreadingHTTPServer):
     """Serves ``files`` by path, lists their folders, and pages ``hits`` as GDC does.
 
     ``faults[path]`` is a list, spent one a request: an HTTP status, "cut", "stall", "no-range",
-    or an address to redirect to. ``log`` holds each request's path and Range header.
+    or an address to redirect to. As at NCBI, a 429 comes with Retry-After; as on S3, where Xena
+    keeps its files, a missing one is a 403.
+    ``log`` holds each request's path and Range header.
     """
 
     def __init__(self):
@@ -81,11 +83,11 @@ class _Handler(BaseHTTPRequestHandler):
         fault = server.faults[path].pop(0) if server.faults.get(path) else ""
         body = server.body(path, parse_qs(address.query))
         if isinstance(fault, int):
-            return self.answer(fault)
+            return self.answer(fault, {"Retry-After": 1} if fault == 429 else None)
         if "/" in fault:
             return self.answer(302, {"Location": fault})
         if body is None:
-            return self.answer(404)
+            return self.answer(403 if path.startswith(("/xena/", "/pancan/")) else 404)
         status, headers = 200, {"ETag": f'"{zlib.crc32(body)}"'}
         if wanted and fault != "no-range" and self.headers["If-Range"] == headers["ETag"]:
             start = int(wanted.removeprefix("bytes=").rstrip("-"))
@@ -187,6 +189,7 @@ def _content():
             "_PATIENT": patients,
             "age_at_initial_pathologic_diagnosis": sheet["age"],
             "pathologic_stage": ["Stage I", "Stage IIA", "Stage IIIB"] * 56,
+            "_GENOMIC_ID_TCGA_SIM_hMethyl450": sheet.index,
             "sample_type": ["Primary Tumor"] * 160 + ["Solid Tissue Normal"] * 8,
         }
     )

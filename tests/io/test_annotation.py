@@ -155,3 +155,17 @@ def test_a_cached_manifest_is_used_and_parsed_once(platform, monkeypatch):
     second = annotate(IDS, None, platform=platform)
     assert (rows(first), second.build) == (EXPECTED, "hg19")
     pd.testing.assert_frame_equal(first.table, second.table)
+
+
+def test_epicv2_probes_without_a_refgene_cell_take_gencodes_gene(tmp_path):
+    path = tmp_path / "EPIC-8v2-0_A1.csv"
+    path.write_text(
+        "IlmnID,CHR,MAPINFO,UCSC_RefGene_Group,UCSC_RefGene_Name,GencodeV41_Group,GencodeV41_Name\n"
+        "cg00000001_TC21,chr1,100,TSS200,AAA,exon_5,OTHER\n"
+        "cg00000002_TC21,chr1,200,,,TSS1500;TSS200,BBB;ENSG00000000002.1\n"
+        "cg00000003_BC21,chr1,300,,,exon_18,CCC\n"
+        "cg00000004_BC21,chr1,400,,,,\n"
+    )
+    table = annotate(pd.Index([f"cg0000000{k}" for k in range(1, 5)]), path).table
+    assert table["gene"].fillna("").tolist() == ["AAA", "BBB", "CCC", ""]
+    assert table["region"].tolist() == ["promoter", "promoter", "gene body", "intergenic"]

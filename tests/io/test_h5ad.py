@@ -84,3 +84,29 @@ def test_features_as_observations_are_refused():
     with pytest.raises(InputError, match="features as its observations"):
         read(data)
     assert list(read(data.T).features.index) == list(probes.index)
+
+
+def test_nullable_and_integer_category_columns_of_var_are_converted(tmp_path):
+    import anndata
+
+    import panelsmith as ps
+
+    var = pd.DataFrame(
+        {
+            "length": pd.array([1500, None, 900], "Int64"),
+            "coding": pd.array([True, None, False], "boolean"),
+            "chromosome": pd.Categorical([17, 1, None]),
+            "cluster": pd.Categorical([2, 1, 2]),
+        },
+        pd.Index(["TP53", "NRAS", "XIST"], dtype=object),
+    )
+    obs = pd.DataFrame({"grade": pd.Categorical([1, 3])}, pd.Index(["a", "b"], dtype=object))
+    data = anndata.AnnData(np.linspace(-1, 4, 6).reshape(2, 3), obs, var)
+    data.write_h5ad(tmp_path / "given.h5ad")
+    for source in (tmp_path / "given.h5ad", data):
+        ps.convert(source, assay="table", out=tmp_path / "out.h5ad", force=True)
+        cohort = ps.read(tmp_path / "out.h5ad")
+        assert cohort.features["length"].fillna(0).tolist() == [1500, 0, 900]
+        assert cohort.features["cluster"].tolist() == [2, 1, 2]
+        assert cohort.features["coding"].isna().tolist() == [False, True, False]
+        assert cohort.samples["grade"].tolist() == ["1", "3"]

@@ -126,7 +126,10 @@ def text_of(value: Any) -> str | None:
         return str(int(value))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    try:
+        return value.decode() if isinstance(value, bytes) else str(value)
+    except UnicodeDecodeError:
+        raise InputError(f"The cell {value!r:.60} is not UTF-8 text; save it as such.") from None
 
 
 def texts_of(frame: pd.DataFrame) -> Texts:

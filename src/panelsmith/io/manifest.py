@@ -28,6 +28,8 @@ _NAMES = {
     "id": "ilmnid probeid probe cpg cpgid idref feature id name",
     "gene": "ucscrefgenename genenames genesuniq gene genesymbol genename symbol",
     "group": "ucscrefgenegroup genegroup region",
+    "gencode gene": "gencodev41name",
+    "gencode group": "gencodev41group",
     "distance": "disttotss",
     "island": "relationtoucsccpgisland relationtoisland cgiposition island",
     "chromosome": "chr cpgchrm chromosome chrom seqnames",
@@ -63,6 +65,12 @@ def read_manifest(path: Path) -> pa.Table:
         text = gather(grid.blocks(list(chosen.values()), []), grid.name)[0]
     given = dict(zip(chosen, text.T, strict=True))
     key = {role: keys[position] for role, position in chosen.items()}
+
+    if {"gene", "group", "gencode gene", "gencode group"} <= given.keys():
+        # Illumina's EPICv2 manifest leaves most RefGene cells empty.
+        empty = pd.isna(given["gene"])
+        for role in ("gene", "group"):
+            given[role] = np.where(empty, given[f"gencode {role}"], given[role])
 
     columns: dict[str, pa.Array] = {}
     if "gene" in given:
@@ -120,7 +128,8 @@ def _gene(genes: str, places: str = "") -> str | None:
     names, each = [name.strip() for name in genes.split(";")], places.split(";")
     if len(set(names)) > 1 and len(names) == len(each):
         names = [n for n, place in zip(names, each, strict=True) if _in_promoter(place)] or names
-    return ";".join(filter(None, dict.fromkeys(names))) or None
+    symbols = [name for name in names if name and not name.startswith("ENSG")]
+    return ";".join(filter(None, dict.fromkeys(symbols or names))) or None
 
 
 def _region(places: str) -> str:

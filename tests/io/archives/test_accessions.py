@@ -1,4 +1,6 @@
 import gzip
+import shutil
+import time
 
 import numpy as np
 import pandas as pd
@@ -183,3 +185,65 @@ def test_a_declared_assay_reaches_the_reader_of_an_accession(archives):
     path = "/geo/series/GSE1nnn/GSE1001/matrix/GSE1001_series_matrix.txt.gz"
     archives.files[path] = series_matrix(100 * geo_truth()[0])
     assert read("GSE1001", assay="table").values.max() > 50
+
+
+@pytest.mark.parametrize("faults", [[403, 404], [404, 503, 403]])
+@pytest.mark.parametrize("name", ["", "GSE1001_series_matrix.txt.gz"])
+def test_ncbis_passing_refusals_are_tried_again(archives, name, faults):
+    archives.faults[f"{SERIES}/GSE1001/matrix/{name}"] = list(faults)
+    assert fetch("GSE1001")[0].name == "GSE1001_series_matrix.txt.gz"
+
+
+def test_a_server_that_asks_for_a_pause_gets_it(archives):
+    archives.faults[f"{SERIES}/GSE1001/matrix/"] = [429]
+    start = time.monotonic()
+    fetch("GSE1001")
+    assert time.monotonic() - start >= 1
+
+
+@pytest.mark.parametrize("accession", ["TCGA-NONE", "TCGA-SIM:27K"])
+def test_what_xena_lacks_is_not_found_though_it_answers_forbidden(archives, accession):
+    with pytest.raises(NotFoundError, match="Xena lacks"):
+        fetch(accession)
+
+
+def test_a_project_that_is_mostly_on_27k_says_so(archives):
+    path = "/xena/TCGA.SIM.sampleMap/SIM_clinicalMatrix"
+    ids = tcga_truth()[0].columns.to_series()
+
+    def arrayed(n):
+        prefix = "_GENOMIC_ID_TCGA_SIM_hMethyl"
+        table = pd.DataFrame({f"{prefix}27": ids, f"{prefix}450": ids[:n]})
+        archives.files[path] = table.to_csv(sep="\t", index_label="sampleID").encode()
+        shutil.rmtree(cache_folder(), ignore_errors=True)
+
+    arrayed(60)
+    assert "TCGA-SIM:27K" in messages(load("TCGA-SIM"))["other-array"]
+    arrayed(10)
+    with pytest.raises(InputError, match="10 samples on the 450K array, but 168 on 27K"):
+        load("TCGA-SIM")
+    assert "other-array" not in messages(load("TCGA-SIM:450K"))
+
+
+@pytest.mark.parametrize("beside", ["GSE1003_gene_annotation.txt.gz", "GSE1003_processed.txt.gz"])
+def test_an_annotated_table_is_the_measurements_unless_its_plain_twin_is_there(archives, beside):
+    folder = f"{SERIES}/GSE1003/suppl"
+    table = archives.files.pop(f"{folder}/GSE1003_processed.txt.gz")
+    annotated = "GSE1003_processed_annotated.txt.gz"
+    archives.files |= {f"{folder}/{annotated}": table, f"{folder}/{beside}": table}
+    assert fetch("GSE1003")[1].name == (beside if "processed" in beside else annotated)
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b[:-9] + b"?" + b[-8:]])
+def test_a_cached_file_that_was_damaged_is_fetched_again(archives, damage):
+    whole = {path: path.read_bytes() for path in fetch("TCGA-SIM")}
+    for path, body in whole.items():
+        path.write_bytes(damage(body))
+    assert {path: path.read_bytes() for path in fetch("TCGA-SIM")} == whole
+
+
+def test_a_damaged_file_from_an_earlier_release_is_fetched_again(archives):
+    matrix = fetch("GSE1001")[0]
+    shutil.rmtree(matrix.parent / ".seals")
+    matrix.write_bytes(matrix.read_bytes()[:-100])
+    assert_true_betas(load("GSE1001"), geo_truth()[0])

@@ -65,7 +65,7 @@ def _study(accession: str) -> "Series | Project":
     if found := _GEO.fullmatch(accession.strip()):
         return Series(found[1].upper(), found[2] and found[2].upper(), found[3])
     if found := _TCGA.fullmatch(accession.strip()):
-        return Project(found[1].upper(), found[2] or "450")
+        return Project(found[1].upper(), found[2] or "450", chosen=bool(found[2]))
     raise InputError(
         f"{accession!r} is not an accession; give one like GSE66695, TCGA-BRCA or manifest:450k."
     )

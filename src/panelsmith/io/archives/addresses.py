@@ -10,11 +10,11 @@ from platformdirs import user_cache_path
 DEFAULTS = {
     "GEO": "https://ftp.ncbi.nlm.nih.gov/geo",
     "XENA": "https://tcga.xenahubs.net/download",
-    "PANCAN": "https://tcga-pancan-loci-hub.s3.us-east-1.amazonaws.com/download",
+    "PANCAN": "https://tcga-pancan-atlas-hub.s3.us-east-1.amazonaws.com/download",
     "GDC": "https://api.gdc.cancer.gov",
     "ENSEMBL": "https://ftp.ensembl.org/pub",
     "MANIFEST": "https://webdata.illumina.com/downloads/productfiles",
-    "EPICV2": "https://github.com/zhou-lab/InfiniumAnnotationV1/raw/main/Anno/EPICv2",
+    "EPICV2": "https://github.com/zhou-lab/InfiniumAnnotationData/raw/v8.1/Anno/EPICv2",
 }
 
 

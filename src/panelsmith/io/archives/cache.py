@@ -1,6 +1,7 @@
 """Cache entries appear whole or not at all, and one process at a time makes each."""
 
 import shutil
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,12 +18,27 @@ Parsed = TypeVar("Parsed")
 LAYOUT = 1
 """Raised when a parsed copy's content changes between releases."""
 
+_ALWAYS_CHECKED = 1 << 25  # bytes; a larger file is read again only if it has been written to
 
-def entry(target: Path, write: Callable[[Path], object]) -> Path:
-    """``target``, made if absent. ``write`` may find in its file what an earlier try left."""
-    if not target.exists():
+
+class _Seal(msgspec.Struct):
+    """What an entry was when it was made."""
+
+    size: int
+    modified: int
+    crc: int
+
+
+def entry(
+    target: Path, write: Callable[[Path], object], verify: Callable[[Path], None] | None = None
+) -> Path:
+    """``target``, made if absent or damaged. ``write`` may find what an earlier try left.
+
+    ``verify`` raises ``InputError`` for a damaged file, of those that were put there unsealed.
+    """
+    if not _is_intact(target, verify):
         with _locked(target):
-            if not target.exists():
+            if not _is_intact(target, verify):
                 unfinished = target.parent / ".partial" / target.name
                 unfinished.mkdir(parents=True, exist_ok=True)
                 try:
@@ -30,9 +46,50 @@ def entry(target: Path, write: Callable[[Path], object]) -> Path:
                 except OSError:  # most likely a full disk, which should get its room back
                     shutil.rmtree(unfinished)
                     raise
+                _seal_path(target).unlink(missing_ok=True)
                 (unfinished / target.name).replace(target)
+                _seal(target)
                 shutil.rmtree(unfinished)
     return target
+
+
+def _is_intact(target: Path, verify: Callable[[Path], None] | None) -> bool:
+    if not target.exists():
+        return False
+    try:
+        seal = msgspec.json.decode(_seal_path(target).read_bytes(), type=_Seal)
+    except (OSError, msgspec.DecodeError):
+        try:
+            if verify:
+                verify(target)
+        except InputError:
+            return False
+        _seal(target)
+        return True
+    now = target.stat()
+    if now.st_size != seal.size:
+        return False
+    if now.st_size > _ALWAYS_CHECKED and now.st_mtime_ns == seal.modified:
+        return True
+    return _crc(target) == seal.crc
+
+
+def _seal(target: Path) -> None:
+    now = target.stat()
+    with suppress(OSError), atomic.new_file(_seal_path(target)) as partial:  # may be read-only
+        partial.write_bytes(msgspec.json.encode(_Seal(now.st_size, now.st_mtime_ns, _crc(target))))
+
+
+def _seal_path(target: Path) -> Path:
+    return target.parent / ".seals" / f"{target.name}.json"
+
+
+def _crc(path: Path) -> int:
+    crc = 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 22):
+            crc = zlib.crc32(chunk, crc)
+    return crc
 
 
 def parsed_once(

@@ -16,17 +16,17 @@ _MAGIC = {".gz": b"\x1f\x8b", ".zip": b"PK", ".xlsx": b"PK"}
 
 
 def download(remote: Remote) -> Path:
-    """The file's place in the cache, after downloading it if it was not there."""
+    """The file's place in the cache, after downloading it if it was absent or damaged."""
 
     def write(part: Path) -> None:
-        transfer.resume(remote.url, part)
+        transfer.resume(remote, part)
         try:
             _verify(part)
         except InputError as error:
             part.unlink()
             raise transfer.TransferError(remote.url, str(error).partition(";")[0]) from error
 
-    return entry(remote.cached, write)
+    return entry(remote.cached, write, _verify)
 
 
 def manifest_if_possible(platform: str | None) -> list[Path]:

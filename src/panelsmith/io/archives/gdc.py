@@ -68,10 +68,11 @@ def _arrayed_samples(project: str) -> list[_Sample]:
         "sort": "file_id:asc",
         "size": _PAGE_SIZE,
     }
-    url = Remote("GDC", "files", project).url
+    remote = Remote("GDC", "files", project)
+    url = remote.url
     files: list[_File] = []
     while True:
-        answer = transfer.page(url, urlencode(query | {"from": len(files)}))
+        answer = transfer.page(remote, urlencode(query | {"from": len(files)}))
         try:
             page = msgspec.json.decode(answer, type=_Answer).data
         except msgspec.DecodeError as error:

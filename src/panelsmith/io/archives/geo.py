@@ -31,7 +31,10 @@ _ARRAYS = {
     "GPL33022": "EPICv2",
 }
 _TABLE = re.compile(r"(?i)\.(txt|tsv|csv|xlsx)(\.gz)?$")
-_NOT_MEASUREMENTS = re.compile(r"(?i)annot|meta_?data|readme|sheet|clinical|pheno|description")
+_NOT_MEASUREMENTS = re.compile(
+    r"(?i)annot(?!ated)|meta_?data|readme|sheet|clinical|pheno|description"
+)
+_ANNOTATED = re.compile(r"(?i)[-_.]annotated")
 _UNPROCESSED = re.compile(r"(?i)signal|intensit|unmeth|unprocessed|non.?normali|detection")
 
 
@@ -105,6 +108,8 @@ class Series:
         else:
             likely = [name for name in tables if not _NOT_MEASUREMENTS.search(name)]
             likely = [name for name in likely if not _UNPROCESSED.search(name)] or likely
+            plain = {name for name in likely if not _ANNOTATED.search(name)}
+            likely = [n for n in likely if n in plain or _ANNOTATED.sub("", n) not in plain]
         if len(likely) != 1:
             cause = (
                 f"has no supplementary table {self.table!r}"
@@ -120,8 +125,8 @@ class Series:
         remote = self._remote(f"{folder}/")
 
         def write(path: Path) -> None:
-            page = transfer.page(remote.url).decode(errors="replace")
-            links = (unquote(html.unescape(link)) for link in re.findall(r'href="([^"]*)"', page))
+            found = re.findall(rb'href="([ !#-~]*)"', transfer.page(remote))  # addresses are ASCII
+            links = (unquote(html.unescape(link.decode())) for link in found)
             names = {name for name in links if re.fullmatch(rf"{self.name}[-_][^/\\\n]+", name)}
             names = {name for name in names if len(quote(name)) < 200}  # else no disk could hold it
             if not names:

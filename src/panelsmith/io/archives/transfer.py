@@ -14,13 +14,18 @@ from requests.adapters import HTTPAdapter
 
 from panelsmith import progress
 from panelsmith.errors import InputError
-from panelsmith.io.archives.addresses import DEFAULTS, configured, offline
+from panelsmith.io.archives.addresses import DEFAULTS, Remote, configured, offline
 from panelsmith.version import __version__
 
 LARGEST_FILE = 50 * 2**30
 LARGEST_PAGE = 32 * 2**20
 _TRIES = 4
 _CHUNK = 2**16
+_BUSY = (429, 500, 502, 503, 504)
+_ABSENT = (404, 410)
+_ALSO_PASSING = {"GEO": (403, 404)}  # NCBI's servers send these under load, for files they have
+_ALSO_ABSENT = {"XENA": (403,), "PANCAN": (403,)}  # S3 does not tell strangers what it lacks
+_LONGEST_WAIT = 120.0  # seconds, whatever a server's Retry-After asks for
 
 
 class NotFoundError(InputError):
@@ -40,23 +45,23 @@ class _Interrupted(TransferError):
     """An answer began and did not finish."""
 
 
-def page(url: str, query: str = "") -> bytes:
+def page(remote: Remote, query: str = "") -> bytes:
     """A small answer, such as a folder listing."""
     for _ in range(_TRIES):
         try:
-            with _get(url, {}, query) as response:
-                return b"".join(_body(response, url, LARGEST_PAGE, decode=True))
+            with _get(remote, {}, query) as response:
+                return b"".join(_body(response, remote.url, LARGEST_PAGE, decode=True))
         except _Interrupted as error:
             failure = error
     raise failure
 
 
-def resume(url: str, part: Path) -> None:
+def resume(remote: Remote, part: Path) -> None:
     """Complete the file ``part``, keeping what it holds if the server's file has not changed."""
     furthest = failures = 0
     while True:
         try:
-            return _append(url, part)
+            return _append(remote, part)
         except _Interrupted:
             size = part.stat().st_size
             failures = 1 if size > furthest else failures + 1
@@ -65,7 +70,8 @@ def resume(url: str, part: Path) -> None:
                 raise
 
 
-def _append(url: str, part: Path) -> None:
+def _append(remote: Remote, part: Path) -> None:
+    url = remote.url
     stamp = part.with_name(f"{part.name}.version")
     part.touch()
     version = stamp.read_text("latin-1") if stamp.exists() else ""
@@ -74,7 +80,7 @@ def _append(url: str, part: Path) -> None:
     headers = {"Accept-Encoding": "identity"}
     if have:
         headers |= {"Range": f"bytes={have}-", "If-Range": version}
-    with _get(url, headers) as response:
+    with _get(remote, headers) as response:
         if response.status_code == 200:
             have = 0
             part.write_bytes(b"")
@@ -115,13 +121,13 @@ def _body(response: requests.Response, url: str, limit: int, *, decode: bool) ->
 
 
 @contextmanager
-def _get(url: str, headers: dict[str, str], query: str = "") -> Iterator[requests.Response]:
+def _get(remote: Remote, headers: dict[str, str], query: str = "") -> Iterator[requests.Response]:
+    url = remote.url
     patience = _timeout()
-    retry = urllib3.Retry(
+    retry = _Retry(
         total=_TRIES - 1,
         backoff_factor=min(patience / 60, 1),
-        status_forcelist=(429, 500, 502, 503, 504),
-        respect_retry_after_header=False,
+        status_forcelist=_BUSY + _ALSO_PASSING.get(remote.archive, ()),
         raise_on_status=False,
     )
     with requests.Session() as session:
@@ -136,7 +142,7 @@ def _get(url: str, headers: dict[str, str], query: str = "") -> Iterator[request
             reason = getattr(error.args[0] if error.args else None, "reason", None)
             raise TransferError(url, str(reason or error).rstrip(".")) from error
         with response:
-            if response.status_code in (404, 410):
+            if response.status_code in _ABSENT + _ALSO_ABSENT.get(remote.archive, ()):
                 raise NotFoundError(f"Not found: {url}.")
             if response.status_code not in ((200, 206, 416) if "Range" in headers else (200,)):
                 raise TransferError(url, f"the server answered HTTP {response.status_code}")
@@ -148,6 +154,11 @@ def _timeout() -> float:
     if not (text.replace(".", "", 1).isdecimal() and float(text) > 0):
         raise InputError(f"PANELSMITH_TIMEOUT is {text!r}; set it to a number of seconds.")
     return float(text)
+
+
+class _Retry(urllib3.Retry):
+    def parse_retry_after(self, retry_after: str) -> float:
+        return min(super().parse_retry_after(retry_after), _LONGEST_WAIT)
 
 
 class _OfflineGuard(HTTPAdapter):

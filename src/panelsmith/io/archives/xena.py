@@ -20,14 +20,16 @@ from panelsmith.io.tcga import patient_of, prefixes_of, sample_type_of
 
 _SUBTYPES = Remote("PANCAN", "TCGASubtype.20170308.tsv.gz", "TCGA")
 _PAM50 = "PAM50Call_RNAseq"
+_TOO_FEW = 30  # samples: two classes of 15, the least that gives an estimate
 
 
 @dataclass(frozen=True)
 class Project:
-    """A TCGA project by its ``code`` (BRCA), on the ``array`` 450 or 27."""
+    """A TCGA project by its ``code`` (BRCA), on the ``array`` 450 or 27, ``chosen`` or not."""
 
     code: str
     array: str
+    chosen: bool = True
 
     @property
     def name(self) -> str:
@@ -48,6 +50,7 @@ class Project:
     def load(self, assay: Assay | None) -> Cohort:
         """Only the matrix has a parsed copy, so an optional table that failed is tried again."""
         *sheets, matrix = self._files()
+        notices = self._better_array(sheets[0])
 
         def parse() -> Cohort:
             manifest_if_possible(f"{self.array}K")
@@ -56,7 +59,20 @@ class Project:
         cohort = kept(matrix, assay, parse)
         for path in sheets:
             cohort = _joined(cohort, path)
-        return self._with_preservation(_with_subtypes(cohort))
+        return self._with_preservation(_with_subtypes(cohort)).noting(notices)
+
+    def _better_array(self, clinical: Path) -> list[Notice]:
+        """The earliest projects were mostly run on 27K. The clinical matrix tells who had which."""
+        if self.chosen:
+            return []
+        table = read_sheet(clinical).table
+        newer, older = (table.filter(regex=f"hMethyl{n}$").count().sum() for n in (450, 27))
+        if older <= newer:
+            return []
+        counts = f"{self.name} has {newer:,} samples on the 450K array, but {older:,} on 27K"
+        if newer < _TOO_FEW:
+            raise InputError(f"{counts}. Choose {self.name}:27K or {self.name}:450K.")
+        return [Notice("other-array", f"{counts}; {self.name}:27K gives those.")]
 
     def _files(self) -> list[Path]:
         """The small ones first, so that a wrong name fails before gigabytes are downloaded."""
@@ -71,7 +87,7 @@ class Project:
         except NotFoundError as error:
             raise NotFoundError(
                 f"{error} Xena lacks this file of {self.name}; check the project's code, "
-                "as in TCGA-BRCA or TCGA-LUAD."
+                "as in TCGA-BRCA or TCGA-LUAD, and its array (:450K or :27K)."
             ) from error
 
     def _with_preservation(self, cohort: Cohort) -> Cohort:
@@ -96,7 +112,7 @@ def _joined(cohort: Cohort, path: Path) -> Cohort:
 
 
 def _with_subtypes(cohort: Cohort) -> Cohort:
-    """The Pan-Cancer Loci's selected subtype. Its ids are patients, samples or aliquots."""
+    """The Pan-Cancer Atlas's selected subtype. Its ids are patients, samples or aliquots."""
     samples = cohort.samples
     try:
         sheet = read_sheet(download(_SUBTYPES))

@@ -1,6 +1,7 @@
 """Reading h5ad files and AnnData objects, panelsmith's own and users'."""
 
 import hashlib
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -29,7 +30,7 @@ _LARGEST_HASHED = 1 << 30
 
 
 def read_h5ad(contents: Contents, path: Path, assay: Assay | None = None) -> Cohort:
-    """Read ``X``, ``obs`` and ``var`` with h5py, which starts a second sooner than anndata.
+    """Read ``X``, ``obs`` and ``var``, and nothing else that the file holds.
 
     The values of a file that panelsmith wrote stay on disk if they do not fit the memory budget.
     """
@@ -135,7 +136,7 @@ def _cohort(
         obs, var = (table.rename(columns=record.column_names) for table in (obs, var))
     columns = text_frame(cells.texts_of(obs), list(map(str, obs.columns)), ".")
     samples = sample_table(list(map(str, obs.index)), columns)
-    var = var.astype({c: object for c, kind in var.dtypes.items() if kind == "category"})
+    var = pd.DataFrame({name: _plain(column) for name, column in var.items()}, var.index)
     if record and as_written and var.index.is_unique:
         cohort = Cohort(values, samples, var.rename_axis("feature"), record.assay)
     else:
@@ -149,25 +150,25 @@ def _cohort(
 
 
 def _frame(group: Any) -> pd.DataFrame:
-    index = pd.Index(_column(group[group.attrs["_index"]]), dtype=object)
-    return pd.DataFrame({name: _column(group[name]) for name in group.attrs["column-order"]}, index)
+    from anndata import OldFormatWarning
+    from anndata.io import read_elem
+
+    sizes: list[int] = []
+    group.visititems(lambda _, node: sizes.append(getattr(node, "size", 0)))
+    limits.require_memory(8.0 * sum(sizes), group.name)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", OldFormatWarning)
+        frame = read_elem(group)
+    return frame.set_axis(pd.Index(frame.index, dtype=object).rename(None))
 
 
-def _column(node: Any) -> Any:
-    """Decode a plain, categorical or nullable column of AnnData's on-disk format."""
-    if not hasattr(node, "keys"):
-        limits.require_memory(8.0 * node.size, node.name)
-        values = node.asstr("utf-8")[()] if node.dtype.kind in "OS" else node[()]
-        if "categories" not in node.attrs:
-            return values
-        return _decoded(values, node.file[node.attrs["categories"]])
-    if "codes" in node:
-        return _decoded(_column(node["codes"]), node["categories"])
-    return np.where(_column(node["mask"]), np.array(None), _column(node["values"]))
-
-
-def _decoded(codes: Any, categories: Any) -> Any:
-    return np.array([*_column(categories), None], object)[codes]
+def _plain(column: pd.Series) -> pd.Series:
+    """A categorical or nullable column as NumPy's numbers, or as objects with None for gaps."""
+    if isinstance(column.dtype, np.dtype):
+        return column
+    values = pd.Series(column.astype(object).to_numpy(na_value=None), column.index, dtype=object)
+    numeric = pd.api.types.infer_dtype(values) in ("integer", "floating")
+    return pd.to_numeric(values) if numeric else values
 
 
 def _refuse_links(file: Any, name: str) -> None:

@@ -94,7 +94,7 @@ def _storable(table: pd.DataFrame) -> pd.DataFrame:
         if pd.api.types.is_numeric_dtype(column):
             columns[name] = column.array
         else:
-            codes, values = pd.factorize(column)
+            codes, values = pd.factorize(column.map(str, na_action="ignore"))
             columns[name] = pd.Categorical.from_codes(codes, pd.Index(values, dtype=object))
     return pd.DataFrame(columns, pd.Index(table.index.to_numpy(object), dtype=object))
 
