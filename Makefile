@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint wheel-test constraints
+.PHONY: demo test lint wheel-test lowest-test constraints
 
 demo: $(VENV)/.installed
 	$(BIN)/panelsmith demo --out demo --force
@@ -18,6 +18,9 @@ lint: $(VENV)/.installed
 
 wheel-test:
 	scripts/check_install.sh $(PYTHON)
+
+lowest-test:
+	scripts/check_lowest.sh $(PYTHON)
 
 constraints:
 	uv pip compile pyproject.toml --extra dev --extra umap --universal --python-version 3.11 \

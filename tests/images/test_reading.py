@@ -152,3 +152,30 @@ def test_the_published_twins_of_busi_are_recovered(data):
     assert len(groups) == 780
     assert (groups[:, None] == groups)[pairs].mean() >= 0.9
     assert np.bincount(groups).max() <= 25
+
+
+def test_jpeg_lossless_dicom_is_decoded_exactly(tmp_path):
+    gdcm = pytest.importorskip("gdcm", reason="needs the extra 'vision'")
+    reader = gdcm.ImageReader()
+    reader.SetFileName(str(save_dicom(tmp_path / "plain.dcm", RAMP)))
+    assert reader.Read()
+    change = gdcm.ImageChangeTransferSyntax()
+    change.SetTransferSyntax(gdcm.TransferSyntax(gdcm.TransferSyntax.JPEGLosslessProcess14_1))
+    change.SetInput(reader.GetImage())
+    assert change.Change()
+    writer = gdcm.ImageWriter()
+    writer.SetFileName(str(tmp_path / "packed.dcm"))
+    writer.SetFile(reader.GetFile())
+    writer.SetImage(change.GetOutput())
+    assert writer.Write()
+    assert b"1.2.840.10008.1.2.4.70" in (tmp_path / "packed.dcm").read_bytes()
+    np.testing.assert_array_equal(open_image(tmp_path / "packed.dcm"), RAMP)
+
+
+@pytest.mark.parametrize(("orientation", "quarter_turns"), [(3, 2), (6, -1), (8, 1)])
+def test_an_uncompressed_tiff_is_turned_upright(tmp_path, orientation, quarter_turns):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(RAMP).save(tmp_path / "turned.tif", exif=exif)
+    upright = np.rot90(RAMP, quarter_turns)
+    np.testing.assert_array_equal(open_image(tmp_path / "turned.tif"), upright)

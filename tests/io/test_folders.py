@@ -103,3 +103,11 @@ def test_a_sheet_may_name_images_by_their_paths(tmp_path, names, above):
         Image.new("L", (8, 8)).save(tmp_path / name)
     sheet = pd.DataFrame({"path": [above + name for name in names], "finding": ["cyst", "cancer"]})
     assert list(read(tmp_path, samples=sheet[::-1]).samples["finding"]) == ["cyst", "cancer"]
+
+
+def test_gdcs_clinical_tables_are_no_samples(tmp_path):
+    for name in ("a", "b"):
+        (tmp_path / f"{name}.txt").write_text("cg00000001\t0.25\ncg00000002\t0.5\n")
+    for name in ("clinical", "exposure", "follow_up", "family_history", "pathology_detail"):
+        (tmp_path / f"{name}.tsv").write_text("case_id\tyears\nx1\t3\nx2\t5\n")
+    assert list(read(tmp_path).samples.index) == ["a", "b"]

@@ -31,6 +31,7 @@ _SHEET = re.compile(r"(?i).*sample[\W_]?sheet|samples\.")
 _PAPERWORK = re.compile(
     r"(?i)(gdc_)?manifest|readme|md5|changes"
     r"|(annotations|description|metadata|clinical|coldata|labels|pheno(type|data)?s?)\."
+    r"|(exposure|follow_up|family_history|pathology_detail)\."  # the rest of GDC's clinical archive
 )
 _STAR = re.compile(r"[._]?ReadsPerGene.*")
 _VALUE_COLUMNS = ("unstranded", "betavalue", "beta", "value", "count", "counts")
