@@ -18,6 +18,7 @@ from panelsmith.resampling.splits import CASES_PER_FOLD
 # by its name needs more evidence than one that the user gave.
 _RECOGNISED = Association(p=0.01, strength=0.15)
 _GIVEN = Association(p=0.05, strength=0.1)
+_DOUBTFUL = Association(p=0.01, strength=0.5)  # a cohort may well differ in its patients alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +112,8 @@ def _candidates(
 
 def _suspect(column: pd.Series, residuals: Residuals, given: bool, sure: bool) -> _Suspect | None:
     """By the finest reading of the column that goes with the outcome."""
-    bar = _GIVEN if given else _RECOGNISED
+    by_name = _RECOGNISED if sure else _DOUBTFUL
+    bar = _GIVEN if given else by_name
     for period, cells in technical.batchings(column):
         levels = pd.factorize(cells, sort=True)[0]
         if _passes(found := residuals.association(levels), bar):
