@@ -70,6 +70,7 @@ def test_a_death_without_a_date_does_not_borrow_the_last_follow_up():
         (["0", "1", "2"], ["1", "2", "3"], "'2', which is not a status"),
         (["Dead", "Alive", "Lost"], ["1", "2", "3"], "'lost'"),
         (["1", "0", "1"], ["1", "2020-01-03", "inf"], "'2020-01-03', 'inf'"),
+        (["1", "0", "1"], ["2020-01-03", "3/4/2021", None], "holds dates"),
         (["1", "0", "1"], ["1,200", "365", "3"], "thousands"),
         (["1", "0", "0"], ["5", None, None], "only those with events"),
     ],

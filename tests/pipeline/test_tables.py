@@ -25,10 +25,9 @@ def table():
 @pytest.mark.parametrize(
     "grades", [[0, 1, 0, 2, 0, 3], ["none", "low", "none", "mid", "none", "high"]]
 )
-def test_a_column_that_refines_the_label_is_left_out(table, grades):
-    found = classify(table.assign(grade=grades * 20))
-    assert "label-copy" in codes(found)
-    assert not found.panel["feature"].str.startswith("grade").any()
+def test_a_column_that_refines_the_label_is_asked_about(table, grades):
+    with pytest.raises(ps.InputError, match="--exclude grade, or --keep grade"):
+        classify(table.assign(grade=grades * 20))
 
 
 def test_a_column_that_counts_the_rows_is_left_out(table):

@@ -20,6 +20,8 @@ from panelsmith.options.commands import PredictOptions, ScoringOptions
 from panelsmith.options.keywords import keywords
 from panelsmith.options.types import Data, Location
 from panelsmith.pipeline.scoring import score
+from panelsmith.prepare.doubts import ask, settled_by
+from panelsmith.prepare.missing_codes import new_code_doubts
 
 if TYPE_CHECKING:
     from panelsmith.api.result import Result
@@ -55,6 +57,7 @@ class Model:
             Anything that ``read`` takes.
         """
         cohort = io.load(data, options, self.needs)
+        ask(new_code_doubts(self.frozen, cohort, (), settled_by(options.keep, cohort)))
         found = score(self.at_horizon(options.horizon), cohort, options)
         found.table.attrs["warnings"] = [*cohort.notices, *found.notices]
         return found.table

@@ -13,7 +13,7 @@ from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError, Notice
 from panelsmith.prepare.association import Residuals, level_means
 from panelsmith.prepare.features import source_columns
-from panelsmith.prepare.leaks import is_follow_up
+from panelsmith.prepare.later_names import is_follow_up
 from panelsmith.prepare.outcome import Observed
 from panelsmith.resampling.task import Problem, merit
 from panelsmith.results.confounding import ColumnAlone

@@ -11,9 +11,9 @@ import pandas as pd
 
 from panelsmith.clinical import receptor_subtype
 from panelsmith.clinical.cells import one_spelling
-from panelsmith.cohort import Assay, Cohort, Names, as_list, by_key, column_key
+from panelsmith.cohort import Assay, Cohort, as_list, by_key, column_key
 from panelsmith.errors import InputError
-from panelsmith.io import limits, methylation
+from panelsmith.io import limits, methylation, missing
 from panelsmith.io.genes.lengths import read_lengths
 from panelsmith.io.genes.units import harmonized, unit_named
 from panelsmith.io.h5ad import from_anndata
@@ -24,7 +24,7 @@ from panelsmith.io.matrices.assays import assay_named, with_assay
 from panelsmith.io.matrices.categories import reencoded
 from panelsmith.io.matrices.folders import named_by_sheet, read_folder
 from panelsmith.io.matrices.matrix import Hints, read_matrix
-from panelsmith.io.parsing.formats import Table, is_workbook
+from panelsmith.io.parsing.formats import is_workbook
 from panelsmith.io.parsing.layout import NoHeaderError
 from panelsmith.io.samples.join import join_to_studies, read_sheet
 from panelsmith.io.samples.selection import derived, renamed, selected
@@ -32,6 +32,7 @@ from panelsmith.io.samples.studies import pool
 from panelsmith.io.tcga import with_hygiene
 from panelsmith.options.keywords import keywords
 from panelsmith.options.reading import Reading, ReadOptions
+from panelsmith.options.survival import FollowUp
 from panelsmith.options.types import Data
 
 _MOST_CLASSES = 50
@@ -67,7 +68,8 @@ def load(data: Data, options: Reading | None = None, named_as: Sequence[str] = (
     studies = [_named(item, number) for number, item in enumerate(_listed(data), 1)]
     if not studies:
         raise InputError("No data was given; name a file, a folder or an accession.")
-    with limits.budget(options.memory):
+    codes = missing.parse(options.missing)
+    with limits.budget(options.memory), missing.applying(codes):
         unit = unit_named(options.to)
         genes = None if options.lengths is None else read_lengths(options.lengths)
         names = distinct(name for name, _ in studies)
@@ -81,10 +83,8 @@ def load(data: Data, options: Reading | None = None, named_as: Sequence[str] = (
             "described": _sample_columns(options),
         }
         assay = assay_named(options.assay)
-        cohorts = _with_sheets(
-            items, options.samples, assay, options.sheet, options.columns, layout
-        )
-        cohorts = [with_hygiene(cohort) for cohort in renamed(cohorts, options.rename)]
+        cohorts = renamed(_with_sheets(items, options, assay, layout), options.rename)
+        cohorts = [with_hygiene(missing.blank(cohort)) for cohort in cohorts]
         cohorts = [
             methylation.checked(cohort, options, name)
             for cohort, name in zip(cohorts, names, strict=True)
@@ -94,6 +94,7 @@ def load(data: Data, options: Reading | None = None, named_as: Sequence[str] = (
     if not len(cohort.samples):
         reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in cohort.excluded))
         raise InputError(f"Every sample was left out ({reasons}); check the data and its sheets.")
+    cohort = missing.accounted(cohort, codes)
     cohort = _with_subtype(_spelled_alike(derived(cohort, options.derive)))
     cohort = selected(cohort, options.merge, options.where)
     return reencoded(cohort, named_as)
@@ -115,15 +116,12 @@ def _pooled(cohorts: list[Cohort], names: list[str]) -> Cohort:
 
 
 def _with_sheets(
-    items: list[Any],
-    samples: Table | Sequence[Table] | None,
-    assay: Assay | None,
-    sheet: str | None,
-    columns: Names | None,
-    layout: dict[str, Any],
+    items: list[Any], reading: Reading, assay: Assay | None, layout: dict[str, Any]
 ) -> list[Cohort]:
     """Each study, with the columns of the sheets that name its samples."""
-    tables = [_expanded(table) for table in _listed(samples)]
+    tables = [_expanded(table) for table in _listed(reading.samples)]
+    sheet = reading.sheet
+    columns = reading.columns
     for_data = None if sheet is None or any(map(is_workbook, tables)) else sheet
     options, id = layout | {"sheet": for_data}, layout["id"]
     cohorts = None
@@ -134,7 +132,8 @@ def _with_sheets(
     sheets = [read_sheet(t, sheet=sheet, columns=columns if cohorts else None) for t in tables]
     cohorts = cohorts or [_load(item, assay, sheets=sheets, **options) for item in items]
     if sheets:
-        return [named_by_sheet(cohort) for cohort in join_to_studies(cohorts, sheets, id)]
+        joined = join_to_studies(cohorts, sheets, id, reading.part(FollowUp))
+        return [named_by_sheet(cohort) for cohort in joined]
     for cohort in cohorts if id is not None else ():
         cohort.column(str(id), "--id")
     return cohorts
@@ -148,7 +147,8 @@ def _load(item: Any, assay: Assay | None, **options: Any) -> Cohort:
             from panelsmith.io import archives
 
             if archives.is_accession(item):
-                return archives.load(item, assay)
+                with missing.applying(None):  # the cached copy must stay as published
+                    return archives.load(item, assay)
         if os.path.isfile(item) and is_image(Path(item)):  # noqa: PTH113
             return read_images(Path(item), [Path(item)], assay)
         return read_matrix(Path(item), assay=assay, **options)

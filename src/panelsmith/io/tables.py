@@ -8,6 +8,7 @@ from panelsmith.clinical import cells
 from panelsmith.clinical.cells import Texts
 from panelsmith.cohort import Names
 from panelsmith.io.identifiers import distinct
+from panelsmith.io.missing import blank_cells
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.formats import Table, open_grid
 from panelsmith.io.parsing.grid import Grid, gather
@@ -57,4 +58,4 @@ def text_frame(text: Texts, header: list[str], decimal: str) -> pd.DataFrame:
             column[found] = [cell.replace(",", ".") for cell in column[found]]
             # Marked so that no later reader takes a point that may group thousands for a decimal.
             column[doubtful] = [f"{cell} (point or thousands?)" for cell in column[doubtful]]
-    return pd.DataFrame(text, columns=pd.Index(names, dtype=object), dtype=object)
+    return blank_cells(pd.DataFrame(text, columns=pd.Index(names, dtype=object), dtype=object))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from panelsmith.options.classes import Classes, Decisions
-from panelsmith.options.design import Design
+from panelsmith.options.design import Design, Vouching
 from panelsmith.options.features import Contrast, Features, Probes
 from panelsmith.options.images import Backbone, Network
 from panelsmith.options.model import Modelling, Priors, SubsetRanking
@@ -15,7 +15,7 @@ from panelsmith.options.validation import OtherCohort, Resampling, Subgroups, Vi
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnalysisOptions(Design, Probes, Reading, Writing, Running):
+class AnalysisOptions(Design, Vouching, Probes, Reading, Writing, Running):
     """What every command takes that ends in a report."""
 
 
@@ -60,7 +60,7 @@ class ValidateOptions(
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoringOptions(Horizon, NewData, Reading, Backbone):
+class ScoringOptions(Horizon, Vouching, NewData, Reading, Backbone):
     pass
 
 

@@ -11,7 +11,7 @@ from panelsmith.options.declaration import (
 )
 
 if TYPE_CHECKING:
-    pass
+    from panelsmith.options.types import Names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,3 +25,12 @@ class Design(Options):
         "COL|none", "Batches to compare within, if they go with the outcome; none pools them."
     )
     study: str | None = option("COL", "Studies within one file.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vouching(Options):
+    heading = "Features"
+
+    keep: Names | None = option(
+        "A,B", "Take these columns as they are: known at baseline, measured, and no patient ids."
+    )

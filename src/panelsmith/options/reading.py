@@ -14,6 +14,7 @@ from panelsmith.options.methylation import Sites
 
 if TYPE_CHECKING:
     from panelsmith.options.types import (
+        Codes,
         Lengths,
         Names,
         Rules,
@@ -47,6 +48,9 @@ class Layout(Options):
     columns: Names | None = option("A,B", "Names for the columns of a table without a header.")
     orientation: str | None = option(
         "KIND", "What the rows are, features or samples, if that is unclear."
+    )
+    missing: Codes | None = option(
+        "CODE", "A code for missing values, such as -999; COL=CODE for one column.", repeatable=True
     )
     values: str | None = option(
         "PATTERN",

@@ -31,6 +31,9 @@ class FollowUp(Options):
     event: str | None = option(
         "COL", "1 for an event and 0 for censoring, with --time.", applies=_SURVIVAL, first=True
     )
+    censored: str | None = option(
+        "COL", "1 for censoring and 0 for an event, in place of --event.", applies=_SURVIVAL
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,9 @@ Values: TypeAlias = str | int | Sequence[str | int]
 Rules: TypeAlias = str | Sequence[str]
 """One rule, or a list of them."""
 
+Codes: TypeAlias = str | float | Sequence[str | float]
+"""Codes for a missing value, each for all columns or as ``COL=CODE``."""
+
 Table: TypeAlias = Location | pd.DataFrame
 Lengths: TypeAlias = Table | pd.Series | Mapping[str, float]
 

@@ -70,7 +70,7 @@ def _plan(cohort: Cohort, options: SurvivalOptions) -> list[SurvivalOutcome | En
             try:
                 outcome = SurvivalOutcome.read(sheet, replace(options, endpoint=endpoint))
             except NotEstimableError as error:
-                name = str(endpoint or options.event)
+                name = str(endpoint or options.event or "outcome")
                 data = _account(cohort, sheet)
                 planned.append(Entry(endpoint=name, stratum=stratum, reason=str(error), data=data))
             else:

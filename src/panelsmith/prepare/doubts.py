@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from shlex import quote
 
+from panelsmith.cohort import Cohort, Names, as_list, find_column, find_features
 from panelsmith.errors import InputError, listing
 
-_MOST_NAMED = 50  # a code for missing values can be in every feature of a wide matrix
+MOST_NAMED = 50  # a code for missing values can be in every feature of a wide matrix
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,22 @@ def typed(flag: str, values: Iterable[str]) -> str:
     return f"{flag} {quote(','.join(values))}"
 
 
+def settled_by(keep: Names | None, cohort: Cohort) -> set[str]:
+    """The features and sample columns that ``--keep`` names, as the cohort spells them."""
+    names = as_list(keep)
+    if not names:
+        return set()
+    ids = cohort.features.index
+    return {
+        ids[at] if at >= 0 else find_column(cohort.samples.columns, name, "--keep")
+        for name, at in zip(names, find_features(ids, names), strict=True)
+    }
+
+
 def ask(doubts: Iterable[Doubt]) -> None:
     """Stop with one message that names every doubt. Without any, do nothing."""
     lines = [
-        f"- {listing(doubt.columns, _MOST_NAMED)}: {doubt.finding}. {doubt.remedy}."
+        f"- {listing(doubt.columns, MOST_NAMED)}: {doubt.finding}. {doubt.remedy}."
         for doubt in doubts
     ]
     if lines:

@@ -1,54 +1,123 @@
 """Which samples must never be on both sides of a split."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Ints
-from panelsmith.cohort import PATIENT, column_key, find_column
+from panelsmith.arrays import Floats, Ints
+from panelsmith.clinical.column_names import names_patients
+from panelsmith.cohort import find_column
+from panelsmith.errors import Notice, listing
 from panelsmith.io.tcga import patient_of
-
-_PERSON = (PATIENT, "subject", "donor", "individual", "participant")
-_PATIENT_COLUMNS = {
-    *(person + ending for person in _PERSON for ending in ("", "id", "no", "number", "code")),
-    *("caseid", "casesubmitterid", "bcrpatientbarcode"),
-}
+from panelsmith.prepare.subjects import placeholders, subject_columns, subjects_in_ids
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """Numbers that samples of one group, and of one specimen, share; and what joined them."""
+    """Numbers that samples of one group, and of one specimen, share; and what joined them.
+
+    ``columns`` are the sample columns that name patients.
+    """
 
     groups: Ints
     replicates: Ints
     reasons: list[str]
+    columns: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Each sample's measurements and outcome, which show subjects in a column of any name.
+
+    The ``settled`` columns are known to be something else.
+    """
+
+    profile: Floats
+    y: Floats
+    settled: Collection[str]
+
+
+def named_patients(samples: pd.DataFrame, group: str | None = None) -> dict[str, pd.Series]:
+    """``group`` and the columns that are named like patients, without their placeholders."""
+    asked = [find_column(samples.columns, group, "--group")] if group else []
+    found = {}
+    for name in samples:
+        if name not in asked and not names_patients(name):
+            continue
+        column = samples[name].mask(samples[name].isin(placeholders(samples[name])))
+        # "patient: yes" and "subject: control" name no one.
+        many = column.nunique() >= max(column.count() / 20, min(column.count() / 2, 8))
+        if many:
+            found[name] = column
+        elif name in asked:  # coarser than patients, as hospitals are, so one may well be large
+            found[name] = samples[name]
+    return found
 
 
 def patient_columns(samples: pd.DataFrame, group: str | None) -> dict[str, pd.Series]:
     """Whatever names a sample's patient, keyed by a description of it."""
-    found = {"TCGA patient": pd.Series(samples.index.map(patient_of), samples.index)}
-    named = [find_column(samples.columns, group, "--group")] if group else []
-    for name, column in samples.items():
-        # "patient: yes" and "subject: control" name no one.
-        many = column.nunique() >= max(column.count() / 20, min(column.count() / 2, 8))
-        if name in named or (column_key(str(name)) in _PATIENT_COLUMNS and many):
-            found[f"the column {name!r}"] = column
-    return found
+    return _described(samples, named_patients(samples, group))
 
 
 def group_samples(
-    samples: pd.DataFrame, group: str | None, duplicates: list[tuple[int, int]]
+    samples: pd.DataFrame,
+    group: str | None,
+    duplicates: list[tuple[int, int]],
+    evidence: Evidence | None = None,
 ) -> Grouping:
     """Join by ``group``, by anything else that names patients, and by duplicate profiles."""
-    links, reasons = [], []
-    sources = {why: _same(column) for why, column in patient_columns(samples, group).items()}
-    for reason, pairs in (sources | {"duplicate profiles": duplicates}).items():
-        if pairs:
-            links += pairs
-            reasons.append(reason)
-    n = len(samples)
-    return Grouping(_components(n, links), _components(n, duplicates), reasons)
+    columns = named_patients(samples, group)
+    notices = [notice for column in columns.values() for notice in _placeholders(samples, column)]
+    sources = {why: _same(column) for why, column in _described(samples, columns).items()}
+    if evidence:
+        known = _components(len(samples), [pair for pairs in sources.values() for pair in pairs])
+        others = samples.drop(columns=[*columns, *evidence.settled], errors="ignore")
+        for name, column in subject_columns(others, evidence.profile, evidence.y):
+            columns[name] = column
+            pairs = _same(column)
+            if any(known[a] != known[b] for a, b in pairs):
+                sources[f"the column {name!r}"] = pairs
+                notices.append(_found_by_content(column))
+        if not any(sources.values()):
+            stems = subjects_in_ids(samples.index, evidence.profile)
+            sources["the start of the samples' names"] = [] if stems is None else _same(stems)
+    sources["duplicate profiles"] = duplicates
+    links = [pair for pairs in sources.values() for pair in pairs]
+    return Grouping(
+        groups=_components(len(samples), links),
+        replicates=_components(len(samples), duplicates),
+        reasons=[reason for reason, pairs in sources.items() if pairs],
+        columns=list(columns),
+        notices=notices,
+    )
+
+
+def _described(samples: pd.DataFrame, columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    found = {"TCGA patient": pd.Series(samples.index.map(patient_of), samples.index)}
+    return found | {f"the column {name!r}": column for name, column in columns.items()}
+
+
+def _placeholders(samples: pd.DataFrame, column: pd.Series) -> list[Notice]:
+    ignored = samples[column.name][column.isna()].dropna()
+    if ignored.empty:
+        return []
+    message = (
+        f"{len(ignored):,} samples have {listing(ignored.unique())} in {column.name!r}. That names "
+        "no patient, so each counts as a patient of its own."
+    )
+    return [Notice("placeholder-patient", message)]
+
+
+def _found_by_content(column: pd.Series) -> Notice:
+    message = (
+        f"Samples with the same value in {column.name!r} are alike, so its {column.nunique():,} "
+        "values were taken for patients and kept together. If they are none, give "
+        f"--keep {column.name!r}."
+    )
+    return Notice("repeated-subjects", message)
 
 
 def _same(column: pd.Series) -> list[tuple[int, int]]:

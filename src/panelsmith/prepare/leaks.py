@@ -1,94 +1,196 @@
-"""Features that would score well and mean nothing: identifiers, and the outcome in other forms."""
+"""Features that would score well and mean nothing: identifiers, and the outcome in other forms.
 
-import re
+What a name or a column of times makes plain is left out, with a notice. What only the labels
+suggest is asked about, since dropping it would let held-out rows choose the features.
+"""
+
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
-from panelsmith.cohort import Cohort, column_key
-from panelsmith.errors import Notice, listing
+from panelsmith.cohort import Cohort, as_list, column_key
+from panelsmith.errors import InputError, Notice, listing
 from panelsmith.learners.matrix import Matrix
+from panelsmith.options.commands import Scope
+from panelsmith.prepare.doubts import Doubt, settled_by, typed
 from panelsmith.prepare.features import FeatureFilter, source_columns
+from panelsmith.prepare.later_names import is_follow_up, may_follow_outcome
 
 _ID_ENDINGS = ("id", "index", "rownumber", "barcode", "accession")
-_ENDPOINT = r"(os|dss|dfi|dfs|pfi|pfs|rfs|efs|dmfs)(status|event|ind|time|days|months|years)"
-_FOLLOW_UP = re.compile(
-    rf"{_ENDPOINT}+(cr|\d)?|os|dss|dfi|dfs|pfi|pfs|rfs|efs|dmfs|(dss|dfi|pfi)(cr|\d)"
-    r"|.*(vitalstatus|followup|lastcontact|death|deceased|tumou?rstatus|cancerstatus|newtumou?r"
-    r"|treatmentoutcome|survival).*|dead|died|censor(ed)?|recur(red|rence)?|relapsed?|progression"
-    r"|[a-z]?time|(rfs|fu|surv)time"
-)
-_SAME_TIME = 0.25
+
+_MOST_CODES = 6  # stages 0 to 4, or Gleason 6 to 10 and none; more whole numbers are a measurement
+_ROWS_A_LEVEL = 5  # with fewer, levels sort the outcomes by chance
+_LEAST_MINORITY = 10  # with fewer rows outside the largest class, some mutation copies it by chance
+_NEAR_COPY = 1 / 8  # of the errors of guessing the largest class: 94% right with equal classes
+
+_SAME_TIME = 0.25  # the share of patients in whom two endpoints end at the same visit
+_LEAST_ROWS = 10
+_NEARLY_ALL = 0.98
+_ROUNDING = 0.03  # on the log scale; whole months against days differ by this at three years
+_OTHER_TIME = 0.2  # on the log scale; further apart than the window of a closing visit
+
+
+def vouched_features(cohort: Cohort, scope: Scope, outcome: Iterable[str]) -> Bools:
+    """Those named in ``--features`` or ``--keep``, which are neither dropped nor asked about."""
+    named = {column_key(name) for name in as_list(scope.features)}
+    if own := [name for name in outcome if column_key(name) in named]:
+        raise InputError(f"--features names {listing(own)}, the outcome itself; leave it out.")
+    settled = settled_by(scope.keep, cohort)
+    excluded = {column_key(name) for name in as_list(scope.exclude)}
+    if both := sorted(name for name in settled if column_key(name) in excluded):
+        raise InputError(f"--keep and --exclude both name {listing(both)}; give one of them.")
+    if named or not settled:  # beside --features, no other feature is on offer
+        return np.full(len(cohort.features), bool(named))
+    return np.asarray(cohort.features.index.isin(settled) | source_columns(cohort).isin(settled))
 
 
 def exclude_leaks(
     offer: FeatureFilter,
+    vouched: Bools,
     cohort: Cohort,
     x: Matrix,
     coded: Ints,
     time: Floats | None,
-    strata: Ints,
-    named: bool,
+    patients: list[str],
 ) -> None:
-    """``coded`` features hold whole numbers. Follow-up columns that were ``named`` may stay."""
-    ids, table = cohort.features.index, assays.of(cohort).tabular
-    copies, identifiers, later = np.zeros((3, len(ids)), bool)
-    for feature, values in zip(coded, x.raw(coded), strict=True):
-        copies[feature] = _recodes(values, strata)
-        identifiers[feature] = table and _identifies(ids[feature], values)
-    if table:
-        columns = source_columns(cohort)
-        for column in set(columns[columns != ids]):  # a category, whose levels may tell together
-            levels = np.flatnonzero(columns == column)
-            copies[levels] = _recodes(np.arange(len(levels)) @ x.raw(levels), strata)
-        if not named:
-            later = np.array([is_follow_up(name) for name in columns])
-        if time is not None:
-            later |= _repeats_time(x, time)
+    """Set a table's identifiers and follow-up aside, unless the user has ``vouched`` for them.
+
+    ``coded`` features hold whole numbers, and the columns ``patients`` name the subjects.
+    """
+    if not assays.of(cohort).tabular:
+        return
+    ids = cohort.features.index
+    columns = source_columns(cohort)
+    identifiers = columns.isin(patients)
+    for features in x.only(coded).blocks():
+        identifiers[features] |= _identify(ids[features], x.raw(features))
+    later = np.array([is_follow_up(name) for name in columns])
+    if time is not None:
+        later |= _repeats_time(x, time)
     for found, code, what in [
-        (copies, "label-copy", "a copy of the outcome"),
         (identifiers, "identifier", "an identifier"),
         (later, "follow-up", "known only after follow-up"),
     ]:
-        if (found & offer.keep).any():
-            names = listing(source_columns(cohort)[found & offer.keep].unique(), 20)
-            offer.notices.append(Notice(code, f"Left out as {what}: {names}."))
-            offer.withdraw(found, what)
+        unwanted = found & offer.keep & ~vouched
+        if unwanted.any():
+            names = listing(columns[unwanted].unique(), 20)
+            message = f"Left out as {what}: {names}. --keep COL uses such a column."
+            offer.notices.append(Notice(code, message))
+            offer.withdraw(unwanted, what)
 
 
-def is_follow_up(name: str) -> bool:
-    """Whether a column's name says that it is known only after follow-up."""
-    return bool(_FOLLOW_UP.fullmatch(column_key(name)))
+def leak_doubts(
+    unsettled: Bools, cohort: Cohort, x: Matrix, coded: Ints, strata: Ints, outcome: str
+) -> Iterator[Doubt]:
+    """Those of the ``unsettled`` features that may follow from the ``outcome``."""
+    if assays.of(cohort).pictured:
+        return
+    columns = source_columns(cohort)
+    copies = _copies(cohort, x, coded[unsettled[coded]], strata) & unsettled
+    named = np.zeros(len(columns), bool)
+    if assays.of(cohort).tabular:
+        whole = np.isin(np.arange(len(columns)), coded)
+        for feature in np.flatnonzero(unsettled & ~copies):
+            named[feature] = may_follow_outcome(columns[feature], coded=whole[feature])
+    for found, finding in [
+        (copies, f"nearly or wholly a copy of {outcome!r}"),
+        (named, "named like something that is known only after the outcome"),
+    ]:
+        if names := tuple(columns[found].unique()):
+            remedy = (
+                f"Give {typed('--exclude', names)}, or {typed('--keep', names)} if it was known "
+                "when the sample was taken"
+            )
+            yield Doubt(names, finding, remedy)
 
 
-def _recodes(values: Floats, strata: Ints) -> bool:
-    """Whether each of a few codes goes with one stratum only."""
-    present = ~np.isnan(values)
-    levels = len(np.unique(values[present]))
-    pairs = len(np.unique(np.column_stack([values, strata])[present], axis=0))
-    few = levels <= max(min(12, present.sum() / 10), len(np.unique(strata)))
-    return bool(
-        few and levels == pairs and len(np.unique(strata[present])) > 1 and present.mean() > 0.5
-    )
+def _copies(cohort: Cohort, x: Matrix, coded: Ints, strata: Ints) -> Bools:
+    """The categories that give the strata away. Outside a table only an exact copy counts."""
+    columns = source_columns(cohort)
+    share = _NEAR_COPY if assays.of(cohort).tabular else 0.0
+    most = max(_MOST_CODES, len(np.unique(strata)))
+    found = np.zeros(len(columns), bool)
+    for features in x.only(coded).blocks():
+        found[features] = _tell(x.raw(features), strata, most, share)
+    # The levels of a text column may tell together what none tells alone.
+    indicators = np.flatnonzero(columns != cohort.features.index)
+    for _, group in pd.Series(indicators).groupby(columns[indicators]):
+        levels = group.to_numpy()
+        codes = np.arange(len(levels)) @ x.raw(levels)
+        found[levels] |= _tell(codes[None], strata, len(levels), share)[0]
+    return found
 
 
-def _identifies(name: str, values: Floats) -> bool:
-    """Whether a column of whole numbers counts the rows, or is named like an identifier."""
-    distinct = np.unique(values[~np.isnan(values)])
-    if len(distinct) < max(0.8 * len(values), 10):
-        return False
-    counts_rows = len(distinct) == len(values) and np.ptp(distinct) == len(values) - 1
-    return column_key(name).endswith(_ID_ENDINGS) or bool(counts_rows)
+def _tell(values: Floats, strata: Ints, most: int, share: float) -> Bools:
+    """Which rows of up to ``most`` levels leave only a ``share`` of a blind guess's errors.
+
+    That share is one less Goodman and Kruskal's lambda.
+    """
+    member = (strata[:, None] == np.unique(strata)).astype(np.float32)
+    totals = ~np.isnan(values) @ member
+    present = totals.sum(axis=1)
+    right = np.zeros(len(values))
+    n_levels = np.zeros(len(values))
+    rest = values.copy()
+    for _ in range(most):
+        level = rest == np.fmin.reduce(rest, axis=1)[:, None]
+        right += (level @ member).max(axis=1)
+        n_levels += level.any(axis=1)
+        rest[level] = np.nan
+    blind_errors = present - totals.max(axis=1)
+    few = np.isnan(rest).all(axis=1) & (n_levels * _ROWS_A_LEVEL <= present)
+    enough = (blind_errors >= _LEAST_MINORITY) & (2 * present > len(strata))
+    return np.asarray(few & enough & (present - right <= share * blind_errors))
+
+
+def _identify(names: pd.Index, values: Floats) -> Bools:
+    """Which rows of whole numbers count the samples, or are named like an identifier."""
+    n = values.shape[1]
+    ordered = np.sort(values, axis=1)
+    distinct = 1 + (np.diff(ordered, axis=1) > 0).sum(axis=1)
+    counts_rows = (distinct == n) & (ordered[:, -1] - ordered[:, 0] == n - 1)
+    named = np.array([column_key(name).endswith(_ID_ENDINGS) for name in names], bool)
+    return np.asarray((distinct >= max(0.8 * n, _LEAST_ROWS)) & (named | counts_rows))
 
 
 def _repeats_time(x: Matrix, time: Floats) -> Bools:
     """Another endpoint's time is this one's, in some unit, where both end at the last visit."""
-    found, run = np.zeros(len(x.rank), bool), max(int(_SAME_TIME * len(time)), 10)
-    if len(np.unique(time)) < 20:  # so coarse that equal ratios arise by chance
+    found = np.zeros(len(x.rank), bool)
+    run = max(int(_SAME_TIME * len(time)), _LEAST_ROWS)
+    if len(np.unique(time)) < 2 * _LEAST_ROWS:  # so coarse that equal ratios arise by chance
         return found
+    log_time = np.log(time)
     for features in x.blocks():
         values = x.raw(features)
-        ratios = np.sort(np.log(np.where(values > 0, values, np.nan) / time))
-        found[features] = (ratios[:, run:] - ratios[:, :-run] < 2e-3).any(axis=1)
+        ratios = np.log(np.where(values > 0, values, np.nan)) - log_time
+        ordered = np.sort(ratios)
+        widths = ordered[:, run:] - ordered[:, :-run]
+        for k in np.flatnonzero((widths < _ROUNDING).any(axis=1)):
+            first = np.nanargmin(widths[k])
+            usual = ordered[k, first + run // 2]
+            same = np.abs(ratios[k] - usual) < _ROUNDING / 2
+            found[features[k]] = _follows(values[k], log_time, same)
     return found
+
+
+def _follows(values: Floats, log_time: Floats, same: Bools) -> bool:
+    """Whether a column is a time, given the rows in which its ratio to the time is the ``same``.
+
+    Where follow-up was closed on one day, a baseline column has one ratio in many rows too. But
+    those rows have one time, and not every patient who reached that day has the same value.
+    """
+    elsewhere = same & (np.abs(log_time - np.median(log_time[same])) > _OTHER_TIME)
+    if len(np.unique(values[elsewhere])) >= _LEAST_ROWS and elsewhere.sum() >= same.sum() / 10:
+        return True
+    closed = log_time == log_time.max()
+    at_ceiling = values == np.nanmax(values)
+    graded = len(np.unique(values[values > 0])) > _LEAST_ROWS
+    if not graded or closed.sum() < _LEAST_ROWS:
+        return False
+    # A longer endpoint has its ceiling in all who reached that day, a shorter one in no one else.
+    shared = (at_ceiling & closed).sum()
+    fewer = min(closed.sum(), at_ceiling.sum())
+    return bool(shared >= _NEARLY_ALL * fewer and 2 * shared >= closed.sum())

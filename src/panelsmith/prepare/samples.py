@@ -1,5 +1,6 @@
 """Which samples an analysis can use, and which of them belong together."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ from panelsmith.options.design import Design
 from panelsmith.prepare import audits
 from panelsmith.prepare.batches import Batches, find_batches
 from panelsmith.prepare.duplicates import profiles
-from panelsmith.prepare.groups import Grouping, group_samples
+from panelsmith.prepare.groups import Evidence, Grouping, group_samples
 from panelsmith.prepare.outcome import Observed
 
 
@@ -106,9 +107,17 @@ def require_every_stratum(outcome: Observed, sheet: Cohort) -> None:
 
 
 def check_independence(
-    cohort: Cohort, x: Matrix, samples: pd.DataFrame, outcome: Observed, design: DesignColumns
+    cohort: Cohort,
+    x: Matrix,
+    samples: pd.DataFrame,
+    outcome: Observed,
+    design: DesignColumns,
+    settled: Collection[str] = (),
 ) -> Independence:
-    """Find patients and duplicates, and what goes with the outcome. ``x`` follows ``samples``."""
+    """Find patients and duplicates, and what goes with the outcome. ``x`` follows ``samples``.
+
+    The user has said of the ``settled`` columns that they name no patients.
+    """
     y = outcome.of(samples.index)
     assay = assays.of(cohort)
     covered = x
@@ -116,8 +125,9 @@ def check_independence(
         covered = Coverage(assay.min_mean).learn(x, np.arange(len(y))).x
     profile = profiles(covered, scaled=assay.tabular)
     duplicates = assay.duplicates(profile, lambda: x.raw(x.features))
-    grouping = group_samples(samples, design.group, duplicates)
+    evidence = Evidence(profile, y, [*settled, *outcome.columns, *design.technical])
+    grouping = group_samples(samples, design.group, duplicates, evidence)
     given = [*design.technical, *filter(None, [design.study_in(outcome.sheet)])]
     batches = find_batches(samples, outcome, grouping.groups, given, design.pooled)
     notices = [*audits.duplicate_notices(samples.index, duplicates, y), *batches.notices]
-    return Independence(grouping, batches, profile, notices)
+    return Independence(grouping, batches, profile, [*grouping.notices, *notices])

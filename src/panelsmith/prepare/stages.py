@@ -25,8 +25,10 @@ from panelsmith.prepare.covariates import (
     covariate_terms,
     varying_covariates,
 )
+from panelsmith.prepare.doubts import ask, settled_by
 from panelsmith.prepare.features import filter_features, source_columns, whole_matrix
-from panelsmith.prepare.leaks import exclude_leaks
+from panelsmith.prepare.leaks import exclude_leaks, leak_doubts, vouched_features
+from panelsmith.prepare.missing_codes import code_doubts
 from panelsmith.prepare.outcome import Observed
 from panelsmith.prepare.samples import (
     check_independence,
@@ -92,6 +94,7 @@ def prepare(
     covariates, constant = varying_covariates(cohort, outcome.sheet, as_list(scope.covariates))
     sheet = outcome.sheet.noting(constant_covariate_notices(constant))
     reserved = [*outcome.columns, *design.named, *constant, *(c.name for c in covariates)]
+    vouched = vouched_features(cohort, scope, outcome.columns)
     features = filter_features(cohort, scope, reserved)
     for reason, marked in unwanted.items():
         features.withdraw(marked, reason)
@@ -111,13 +114,22 @@ def prepare(
     x = _rows(whole, cohort, samples)
     y = outcome.of(samples.index)
     strata = outcome.task.strata(y)
-    if not assay.pictured:
-        time = outcome.follow_up(y)
-        exclude_leaks(features, cohort, x, census.coded, time, strata, bool(scope.features))
-    independence = check_independence(cohort, x, samples, outcome, design)
-    if assay.tabular and not scope.features:
+    settled = settled_by(scope.keep, cohort)
+    adjusted_for = [covariate.name for covariate in covariates]
+    independence = check_independence(
+        cohort, x, samples, outcome, design, [*settled, *adjusted_for]
+    )
+    patients = independence.grouping.columns
+    exclude_leaks(features, vouched, cohort, x, census.coded, outcome.follow_up(y), patients)
+    if assay.tabular:
         technical = source_columns(cohort).isin(independence.batches.columns)
-        features.withdraw(technical, "batches that go with the outcome")
+        features.withdraw(technical & ~vouched, "batches that go with the outcome")
+    unsettled = features.keep & ~vouched
+    doubts = [
+        *leak_doubts(unsettled, cohort, x, census.coded, strata, outcome.columns[0]),
+        *code_doubts(cohort, features.kept, samples[[*outcome.columns, *adjusted_for]], settled),
+    ]
+    ask(doubts)
 
     study = design.study_in(sheet)
     batch = design.batch or study

@@ -10,6 +10,7 @@ from panelsmith.cohort import ASSAYS, Assay, Cohort, column_key
 from panelsmith.errors import InputError, Notice
 from panelsmith.io.disk import spans
 from panelsmith.io.identifiers import PROBE, mostly
+from panelsmith.io.missing import advice, blank_values
 
 _PROBE = re.compile(f"{PROBE}$")
 _LARGEST_M_VALUE = 50
@@ -25,6 +26,7 @@ def assay_named(name: str | None) -> Assay | None:
 
 def with_assay(cohort: Cohort, declared: Assay | None, name: str) -> Cohort:
     """Check the declared assay against the values, or infer one from them."""
+    cohort = blank_values(cohort)
     low = high = np.nan
     for part in (cohort.values[span] for span in spans(cohort.values)):
         low = np.fmin.reduce(part, axis=None, initial=low)
@@ -34,7 +36,10 @@ def with_assay(cohort: Cohort, declared: Assay | None, name: str) -> Cohort:
     found = f"{name} has values from {low:.4g} to {high:.4g}"
     within = low >= 0 and high <= 1
     if declared == "beta" and not within:
-        raise InputError(f"{found}, so they are not betas, which lie in [0, 1]; change --assay.")
+        raise InputError(
+            f"{found}, so they are not betas, which lie in [0, 1]; "
+            f"change --assay.{advice(low, high)}"
+        )
     if declared in ("counts", "rpkm") and low < 0:
         raise _negative(cohort, name, declared)
     if declared:
@@ -45,6 +50,7 @@ def with_assay(cohort: Cohort, declared: Assay | None, name: str) -> Cohort:
         raise InputError(
             f"{found}, so they are not betas, which lie in [0, 1], nor plainly M-values. Divide "
             "percentages by 100, or say what they are with --assay m-value or --assay table."
+            + advice(low, high)
         )
     if (low >= 0 or high > _LARGEST_M_VALUE) and _whole(cohort.values):
         if low < 0:
@@ -68,6 +74,7 @@ def _negative(cohort: Cohort, name: str, unit: str) -> InputError:
         f"{name} has {values[span][row, column]:g} for {cohort.features.index[span][row]!r} in "
         f"sample {cohort.samples.index[column]!r}, but {unit} cannot be negative. Correct the file "
         "or, if these are logged or adjusted values, give --assay table."
+        + advice(values[span][row, column])
     )
 
 

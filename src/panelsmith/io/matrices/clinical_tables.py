@@ -15,6 +15,7 @@ from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.matrices.categories import COLUMN, MOST_LEVELS, has_few_levels, indicators
 from panelsmith.io.matrices.rows import TOTALS, identifier_of, indexed, is_identifier, sample_rows
 from panelsmith.io.parsing.grid import not_a_number
+from panelsmith.io.samples.repeats import one_row_a_case
 
 _GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s\u2019]\d{3})+([.,]\d+)?( \(.*)?$|[+-]?\d+,\d+$")
 _BRACKETED = re.compile(r"[(\[].*[)\]]|-")
@@ -27,7 +28,7 @@ def read_clinical_table(
     table: pd.DataFrame, name: str, id: str | None, *, declared: bool
 ) -> Cohort:
     """Categories alone are features only if the assay was ``declared`` to be a table."""
-    table = _without_units(table)
+    table = one_row_a_case(_without_units(table))
     identifier = identifier_of(table, id)
     kept, totals = sample_rows(table, identifier)
     table = table.loc[kept] if totals else table

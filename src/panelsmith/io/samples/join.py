@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from panelsmith.clinical.column_names import names_patients
 from panelsmith.cohort import (
     PATIENT,
     Cohort,
@@ -18,12 +19,15 @@ from panelsmith.cohort import (
     value_key,
 )
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.identifiers import ROW_NUMBER, names_identifiers
+from panelsmith.io.identifiers import ROW_NUMBER, names_identifiers, names_samples
 from panelsmith.io.parsing.files import source_of
 from panelsmith.io.parsing.formats import Table
+from panelsmith.io.samples.follow_up import follow_up_columns
 from panelsmith.io.samples.matching import Matches, match
+from panelsmith.io.samples.repeats import merge_rows
 from panelsmith.io.tables import read_table
 from panelsmith.io.tcga import sample_type_of
+from panelsmith.options.survival import FollowUp
 
 FILE_NAME = "file_name"
 """The sample column in which a folder's reader keeps each sample's file."""
@@ -59,31 +63,91 @@ def join_sheets(cohort: Cohort, sheets: Sequence[Sheet], id: str | None = None) 
 
 
 def join_to_studies(
-    cohorts: Sequence[Cohort], sheets: Sequence[Sheet], id: str | None = None
+    cohorts: Sequence[Cohort],
+    sheets: Sequence[Sheet],
+    id: str | None = None,
+    asked: FollowUp | None = None,
 ) -> list[Cohort]:
     """Join each sheet to the cohorts whose samples it names; one that names none is refused.
 
     ``id`` is the identifier column of the sheets that have it. A later sheet's cell replaces an
-    earlier one's. A sample of which nothing is known afterwards is excluded.
+    earlier one's, except in follow-up, which includes any columns ``asked`` for as the outcome.
+    A sample of which nothing is known afterwards is excluded.
     """
     joined = list(cohorts)
     if id is not None and sheets:
         tables = [*(sheet.table for sheet in sheets), *(cohort.samples for cohort in cohorts)]
         find_column(by_key(c for table in tables for c in table).values(), id, "--id")
     described = [np.zeros(len(cohort.samples), bool) for cohort in cohorts]
-    for sheet in sheets:
-        matches = [_best_match(cohort, sheet, id) for cohort in joined]
+    for sheet in _sample_files_first(sheets):
+        matches = [_matches(cohort, sheet, id) for cohort in joined]
         used = {row for found in matches for rows in found for row in rows}
         if not used:
             raise _no_match(cohorts[0], sheet, id)
         for i, found in enumerate(matches):
             if any(found):
-                joined[i] = _attach(joined[i], sheet, found, used)
+                joined[i] = _attach(joined[i], sheet, found, used, asked)
                 described[i] |= [bool(rows) for rows in found]
     for i, cohort in enumerate(cohorts):
         if described[i].any() and set(cohort.samples.columns) <= {FILE_NAME, PATIENT}:
             joined[i] = joined[i].without(~described[i], "not in the sample sheet")
     return joined
+
+
+def _sample_files_first(sheets: Sequence[Sheet]) -> list[Sheet]:
+    """In the order given, but a sheet of patients waits for the one that gives samples theirs."""
+
+    def kinds(sheet: Sheet) -> set[bool]:
+        return {names_patients(name) for name in sheet.table if _names_rows(name)}
+
+    links = [place for place, sheet in enumerate(sheets) if kinds(sheet) == {True, False}]
+    if not links:
+        return list(sheets)
+    early = sheets[: links[0]]
+    waiting = [sheet for sheet in early if kinds(sheet) == {True}]
+    ready = [sheet for sheet in early if sheet not in waiting]
+    return [*ready, sheets[links[0]], *waiting, *sheets[links[0] + 1 :]]
+
+
+def _names_rows(column: str) -> bool:
+    return names_patients(column) or names_samples(column)
+
+
+def _matches(cohort: Cohort, sheet: Sheet, id: str | None) -> Matches:
+    """By the samples' own names, or else through the patient that an earlier sheet gave each.
+
+    Samples and patients may both be numbered from 1, so a sheet's column of patients is matched
+    with the samples' names only where that contradicts no patient already known.
+    """
+    column, direct = _best_match(cohort, sheet, id)
+    identifying = column is not None and (
+        names_identifiers(column) or column == sheet.table.columns[0]
+    )
+    if identifying and not names_patients(str(column)):
+        return direct
+    own = [name for name in cohort.samples if names_patients(name)]
+    theirs = [(name, cells) for name, cells in _id_columns(sheet.table, id) if names_patients(name)]
+    options = [
+        match([_one_patient(cell) for cell in cohort.samples[name]], cells)
+        for name in own
+        for other, cells in theirs
+        if column is None or column_key(name) == column_key(other)
+    ]
+    linked = max(options, key=lambda found: sum(map(bool, found)), default=[])
+    if not any(linked):
+        return direct
+    pairs = list(zip(linked, direct, strict=True))
+    if any(a and b and a != b for a, b in pairs):
+        return linked
+    return [a or b for a, b in pairs]
+
+
+def _one_patient(cell: object) -> str | None:
+    """GDC's sample sheet repeats the case for each sample that went into a file."""
+    if not isinstance(cell, str):
+        return None
+    parts = set(cell.split(", "))
+    return parts.pop() if len(parts) == 1 else cell
 
 
 def _id_columns(table: pd.DataFrame, id: str | None) -> Iterator[tuple[str, pd.Series]]:
@@ -98,7 +162,7 @@ def _id_columns(table: pd.DataFrame, id: str | None) -> Iterator[tuple[str, pd.S
             yield keys[chip], pd.Series([f"{a}_{b}" for a, b in pairs], dtype=object)
     for place, (column, cells) in enumerate(table.items()):
         # A column of few values names groups, and one of numbers is more likely a measurement.
-        if place == 0 or names_identifiers(column):
+        if place == 0 or names_identifiers(column) or names_patients(column):
             yield column, cells
         elif 4 * cells.nunique() > cells.count():
             numbers = pd.to_numeric(cells, errors="coerce")
@@ -106,9 +170,11 @@ def _id_columns(table: pd.DataFrame, id: str | None) -> Iterator[tuple[str, pd.S
                 yield column, cells
 
 
-def _best_match(cohort: Cohort, sheet: Sheet, id: str | None) -> Matches:
-    """The matches by whichever column names the samples best; a tie with two answers is refused."""
+def _best_match(cohort: Cohort, sheet: Sheet, id: str | None) -> tuple[str | None, Matches]:
+    """The column that names the samples best, and its matches; a tie of two answers is refused."""
     others = [cohort.samples[name] for name in _OTHER_NAMES if name in cohort.samples]
+    patients = (cohort.samples[name] for name in cohort.samples if names_patients(name))
+    by_patient = any((column == column.index).all() for column in patients)
     ranked = []
     for names in (cohort.samples.index, *others):
         samples = [name if isinstance(name, str) else None for name in names]
@@ -122,12 +188,13 @@ def _best_match(cohort: Cohort, sheet: Sheet, id: str | None) -> Matches:
                     not ROW_NUMBER.match(column) or not cells.iloc[0:1].str.isdigit().all(),
                     len({rows[0] for rows in found if rows}),
                     names_identifiers(column),
+                    names_patients(column) == by_patient,
                 )
                 ranked.append((merit, column, found))
         if any(all(found) for _, _, found in ranked):
             break
     if not ranked:
-        return [[] for _ in cohort.samples.index]
+        return None, [[] for _ in cohort.samples.index]
     best, column, found = max(ranked, key=lambda option: option[0])
     for merit, rival, other in ranked:
         if merit == best and any(
@@ -137,34 +204,40 @@ def _best_match(cohort: Cohort, sheet: Sheet, id: str | None) -> Matches:
                 f"Both {column!r} and {rival!r} in {sheet.name} hold the samples' names, in "
                 "different orders; choose one with --id."
             )
-    return found
+    return column, found
 
 
-def _attach(cohort: Cohort, sheet: Sheet, matches: Matches, used: set[int]) -> Cohort:
-    index, table = cohort.samples.index, sheet.table.to_numpy(object, na_value=None)
-    cells = np.full((len(index), table.shape[1]), None, object)
-    doubtful: dict[str, list[str]] = {}
-    for i, rows in enumerate(matches):
-        if len(rows) == 1:
-            cells[i] = table[rows[0]]
-        for j, column in enumerate(table[rows].T if len(rows) > 1 else ()):
-            values = {value_key(cell): cell for cell in column if cell is not None}
-            if len(values) > 1:
-                doubtful.setdefault(sheet.table.columns[j], []).append(index[i])
-            elif values:
-                (cells[i, j],) = values.values()
+def _attach(
+    cohort: Cohort, sheet: Sheet, matches: Matches, used: set[int], asked: FollowUp | None
+) -> Cohort:
+    index = cohort.samples.index
+    merged = merge_rows(sheet.table, matches, asked)
     columns = {name: old.to_numpy(object, na_value=None) for name, old in cohort.samples.items()}
-    known, replaced = by_key(columns), []
-    for name, new in zip(sheet.table.columns, cells.T, strict=True):
-        if (earlier := known.get(column_key(name))) is not None:
-            pairs = list(zip(columns[earlier], new, strict=True))
-            if any(a and b and value_key(a) != value_key(b) for a, b in pairs):
-                replaced.append(earlier)
-            name, new = earlier, np.array([b or a for a, b in pairs], object)
-        columns[name] = new
+    known = by_key(columns)
+    names = [known.get(column_key(name), name) for name in sheet.table.columns]
+    blank = np.full(len(index), None, object)
+    earlier = np.column_stack([columns.get(name, blank) for name in names])
+    cells = np.where(pd.isna(merged.cells), earlier, merged.cells)
+    follow_up = follow_up_columns(names, asked)
+    settled = np.zeros(cells.shape, bool)
+    for i in np.flatnonzero(pd.notna(earlier[:, follow_up.places]).any(axis=1)):
+        rows = np.stack([merged.cells[i], earlier[i]])
+        for j, cell in follow_up.latest(rows).items():
+            cells[i, j] = cell
+            settled[i, j] = cell is not None
+    differing = pd.notna(earlier) & pd.notna(merged.cells) & (earlier != merged.cells) & ~settled
+    replaced = [
+        names[j]
+        for j in np.flatnonzero(differing.any(axis=0))
+        if any(
+            value_key(earlier[i, j]) != value_key(merged.cells[i, j])
+            for i in np.flatnonzero(differing[:, j])
+        )
+    ]
+    columns |= dict(zip(names, cells.T, strict=True))
     notices = _unmatched(index, sheet, matches, used)
-    if doubtful:
-        samples = dict.fromkeys(sample for names in doubtful.values() for sample in names)
+    if doubtful := merged.conflicts:
+        samples = dict.fromkeys(index[i] for rows in doubtful.values() for i in rows)
         message = (
             f"{sheet.name} has several rows for {listing(samples)}. They disagree on "
             f"{listing(doubtful)}, so those cells are treated as missing."

@@ -53,7 +53,11 @@ class SurvivalOutcome(Outcome):
         if len(endpoints) > 1:
             raise InputError("This command takes one --endpoint; only survival takes several.")
         sheet, found = with_endpoint(
-            primary_tumours(sheet), endpoint=endpoint, time=asked.time, event=asked.event
+            primary_tumours(sheet),
+            endpoint=endpoint,
+            time=asked.time,
+            event=asked.event,
+            censored=asked.censored,
         )
         y = np.column_stack([found.time, found.event])
         horizon = risk.choose_horizon(options.part(Horizon).horizon, y, found.unit)

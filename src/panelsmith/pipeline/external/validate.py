@@ -28,7 +28,9 @@ from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
 from panelsmith.pipeline.external.rediscovery import rediscover
 from panelsmith.pipeline.outputs import Output
 from panelsmith.pipeline.scoring import score
+from panelsmith.prepare.doubts import ask, settled_by
 from panelsmith.prepare.features import whole_matrix
+from panelsmith.prepare.missing_codes import new_code_doubts
 from panelsmith.prepare.samples import check_independence, design_columns
 from panelsmith.resampling import intervals
 from panelsmith.resampling.estimate import Metrics
@@ -47,6 +49,9 @@ def validate(
     outcome = outcome_for_model(model.decision, cohort.sheet_only(), options)
     design = design_columns(outcome, options)
 
+    settled = settled_by(options.keep, cohort)
+    ask(new_code_doubts(model, cohort, outcome.columns, settled))
+
     scored = score(model, cohort, options)
     coverage = _coverage(model, scored)
     ids = cohort.samples.index
@@ -60,7 +65,7 @@ def validate(
     rows = ids.get_indexer(samples.index)
     y = called.of(samples.index)
     whole = whole_matrix(assays.of(cohort).on_scale(cohort)).rows(rows)
-    independence = check_independence(cohort, whole, samples, called, design)
+    independence = check_independence(cohort, whole, samples, called, design, settled)
     batches = independence.batches
     batches.require_comparable()
     groups = independence.grouping.groups
