@@ -34,7 +34,7 @@ _UNKNOWN = (
     ),
 )
 # Among text these can be values: a strand, a receptor's status, a therapy.
-_MISSING_NUMBER = (*_UNKNOWN, "-", ".", "\u2013", "\u2014", "none", "missing")
+_MISSING_NUMBER = (*_UNKNOWN, "-", ".", "\u2013", "\u2014", "none", "missing", "no data")
 _PADDING = " \t\r\n\x1a\u00a0\u2009\u200b\u202f\u3000\ufeff"
 NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
 _GROUPED = r"^[+-]?[1-9]\d{0,2}[%s]\d{3}$"

@@ -160,11 +160,12 @@ def _positions(column: Texts, name: str) -> pa.Array:
     texts = cells.strings(column)
     plain = pc.and_(pc.ascii_is_decimal(texts), pc.less(pc.binary_length(texts), 13))
     odd = pc.invert(plain.fill_null(True))
-    mended = [_whole_number(cell, name) for cell in texts.filter(odd).to_pylist()]
+    mended = [whole_position(cell, name) for cell in texts.filter(odd).to_pylist()]
     return pc.replace_with_mask(texts, odd, cells.strings(mended)).cast(pa.int64())
 
 
-def _whole_number(cell: str, name: str) -> str:
+def whole_position(cell: str, name: str) -> str:
+    """The digits of a position that is written with more than digits."""
     if len(cell) < 16 and _GROUPED.fullmatch(cell):
         return re.sub(r"\D", "", cell)
     if len(cell) < 16 and _WHOLE.fullmatch(cell):

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools
-from panelsmith.clinical import cells
 from panelsmith.clinical.cells import Texts
 from panelsmith.cohort import ASSAYS, Assay, Cohort
-from panelsmith.io.identifiers import ROW_NUMBER, file_stem, sample_table
+from panelsmith.io.identifiers import ROW_NUMBER, file_stem, names_samples, sample_table
 from panelsmith.io.layouts.known import KNOWN, PLAIN, FileLayout
 from panelsmith.io.layouts.patterns import chosen_values, first_of, implied_values, whole
+from panelsmith.io.manifest import whole_position
 from panelsmith.io.parsing.grid import Grid
 
 NO_PATIENT = "a control well or a row of totals"
@@ -34,19 +34,24 @@ class Choice:
 def layout_of(grid: Grid) -> FileLayout:
     """The first known layout whose signature the table bears."""
     across = grid.header[:_AT_EACH_END] + grid.header[_AT_EACH_END:][-_AT_EACH_END:]
-    down = [grid.header[0], *filter(None, grid.preview[:10, 0])]
+    first = int(grid.preview.astype(bool).any(axis=0).argmax())  # a table may be indented
+    down = [grid.header[first], *filter(None, grid.preview[:10, first])]
     for layout in KNOWN:
         names = down if layout.turned else across
         if layout.opening:
             fits = bool(re.fullmatch(layout.opening, grid.opening))
-        elif layout.leading:
-            first = [*dropwhile(ROW_NUMBER.match, names), *[""] * len(layout.signature)]
-            fits = all(whole(p).fullmatch(n) for p, n in zip(layout.signature, first, strict=False))
+        elif layout.region:
+            ends = (list(dropwhile(ROW_NUMBER.match, names))[:3], names[-3:])
+            fits = any(_has_all(end, layout) for end in ends) and not any(map(names_samples, names))
         else:
-            fits = bool(layout.signature) and all(first_of(names, [p]) for p in layout.signature)
+            fits = _has_all(names, layout)
         if fits:
             return layout
     return PLAIN
+
+
+def _has_all(names: list[str], layout: FileLayout) -> bool:
+    return all(first_of(names, [pattern]) for pattern in layout.signature)
 
 
 def choose(header: Sequence[str], layout: FileLayout, pattern: str | None, lone: str) -> Choice:
@@ -106,8 +111,14 @@ def qualified(ids: Texts, features: pd.DataFrame, layout: FileLayout) -> Texts:
     return np.asarray(names, object)
 
 
-def region_names(features: pd.DataFrame, layout: FileLayout) -> Texts:
+def region_names(features: pd.DataFrame, layout: FileLayout, name: str) -> Texts:
     """`chr1:101-200`, with the coordinates as the file counts them."""
-    chromosome, *ends = (features[first_of(features, [p])] for p in layout.region)
-    rows = zip(chromosome, *map(cells.numbers, ends), strict=True)  # R writes 1e+05
-    return np.array([c and f"{c}:{start:.0f}-{end:.0f}" for c, start, end in rows], object)
+    columns = (features[first_of(features, [pattern])] for pattern in layout.region)
+
+    def digits(cell: str | None) -> str:
+        return (
+            cell if cell and cell.isdigit() and cell.isascii() else whole_position(cell or "", name)
+        )
+
+    rows = zip(*columns, strict=True)
+    return np.array([c and f"{c}:{digits(start)}-{digits(end)}" for c, start, end in rows], object)

@@ -7,8 +7,6 @@ for any punctuation or none, so `Protein IDs` is also R's `Protein.IDs`.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from panelsmith.io.identifiers import FEATURE_COLUMN
-
 
 @dataclass(frozen=True)
 class FileLayout:
@@ -17,7 +15,7 @@ class FileLayout:
     Attributes
     ----------
     signature
-        Columns that the table must have; with ``leading``, as its first columns.
+        Columns that the table must have; with a ``region``, as its first or last columns.
     opening
         What the file's first cell must be.
     file
@@ -49,7 +47,6 @@ class FileLayout:
 
     name: str = ""
     signature: tuple[str, ...] = ()
-    leading: bool = False
     opening: str = ""
     file: str = ""
     one_sample: bool = False
@@ -87,7 +84,10 @@ _OLINK_WELLS = r"CONTROL SAMPLE (US CS )?AS([\W_\d].*)?|(NEG|PLATE) CTRL.*"
 
 LONG_FORM = FileLayout(
     "long form",
-    feature=(FEATURE_COLUMN.pattern, "(protein|analyte|marker|mirna|target|assay) (id|name)?"),
+    feature=(
+        "(feature|probe|cpg|(ensembl )?gene|transcript)s? (id|name|symbol)?|(hugo )?symbol|id ref",
+        "(protein|analyte|metabolite|(bio)?marker|mirna|target|assay) (id|name)?",
+    ),
     sample=("sample (id|name)?", "(patient|subject|case|specimen|donor) (id)?|id|barcode"),
     values={
         "(raw |read )?counts?": None,
@@ -100,11 +100,11 @@ LONG_FORM = FileLayout(
 KNOWN = (
     FileLayout(
         "Salmon",
-        signature=("Name", "EffectiveLength", "NumReads"),
+        signature=("Name", "Effective Length", "Num Reads"),
         file=r"quant\.genes\.sf|quant\.sf",
         one_sample=True,
         feature=("Name",),
-        values={"NumReads": "counts", "TPM": "tpm"},
+        values={"Num Reads": "counts", "TPM": "tpm"},
     ),
     FileLayout(
         "kallisto",
@@ -116,7 +116,7 @@ KNOWN = (
     ),
     FileLayout(
         "RSEM",
-        signature=("gene id", "effective length", "expected count"),
+        signature=("effective length", "expected count"),
         file=r"genes\.results|isoforms\.results",
         one_sample=True,
         feature=("transcript id", "gene id"),
@@ -130,17 +130,17 @@ KNOWN = (
     ),
     FileLayout(
         "GDC miRNA",
-        signature=("miRNA ID", "read count", "reads per million miRNA mapped"),
+        signature=("mi RNA ID", "read count", "reads per million mi RNA mapped"),
         file=r"(mirbase\d+\.)?mirnas?\.quantification\.txt",
         one_sample=True,
-        feature=("miRNA ID",),
-        values={"read count": "counts", "reads per million miRNA mapped": "tpm"},
+        feature=("mi RNA ID",),
+        values={"read count": "counts", "reads per million mi RNA mapped": "tpm"},
     ),
     FileLayout(
         "TCGAbiolinks or Firehose miRNA",
-        signature=("miRNA ID", "(read count|reads per million miRNA mapped).+"),
-        feature=("miRNA ID",),
-        values={"read count (.+)": "counts", "reads per million miRNA mapped (.+)": "tpm"},
+        signature=("(reads per million mi RNA mapped|cross mapped|read count TCGA).+",),
+        feature=("mi RNA ID",),
+        values={"read count (.+)": "counts", "reads per million mi RNA mapped (.+)": "tpm"},
     ),
     FileLayout(
         "Firehose",
@@ -226,7 +226,7 @@ KNOWN = (
     ),
     FileLayout(
         "NanoString or nSolver",
-        signature=(_CODE_CLASS, "(Probe |Gene )?Name"),
+        signature=(_CODE_CLASS, "(Probe |Gene )?Name|Accession|Avg Count"),
         feature=("(Probe |Gene )?Name",),
         annotation="Accession.*|Annotation|(Avg|Min|Max) Count|X? Samples above Threshold|X? CV"
         "|St d? Dev( of Counts)?|NS Probe ID|Analyte Type|Species Name|Positive Flag"
@@ -236,7 +236,6 @@ KNOWN = (
     FileLayout(
         "regions",
         signature=_REGION,
-        leading=True,
         region=_REGION,
         annotation="score",
     ),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -19,16 +20,24 @@ from panelsmith.cohort import (
 )
 from panelsmith.errors import InputError, Notice
 from panelsmith.io import limits
-from panelsmith.io.identifiers import ANNOTATION, names_samples, sample_table, summaries_at_end
-from panelsmith.io.layouts.choice import NO_PATIENT, choose, controls_in, fitting, qualified
+from panelsmith.io.identifiers import (
+    ANNOTATION,
+    ROW_NUMBER,
+    names_samples,
+    sample_table,
+    summaries_at_end,
+)
+from panelsmith.io.layouts.choice import NO_PATIENT, controls_in, fitting, qualified
 from panelsmith.io.layouts.known import LONG_FORM, FileLayout
-from panelsmith.io.layouts.patterns import first_of, whole
+from panelsmith.io.layouts.patterns import chosen_values, first_of, whole
 from panelsmith.io.matrices.assembly import assemble
+from panelsmith.io.matrices.orientation import CLINICAL_COLUMN
 from panelsmith.io.parsing.grid import Grid, gather
 from panelsmith.io.tables import text_frame
 
 _MELTED = "variable|name"  # as pandas and tidyr call former columns, be they samples or features
-_WIDEST_GUESS = 100  # columns; a qPCR export has about 40
+_WIDEST = 1000  # columns, with those of the clinical data that is often joined on
+_MOST_NUMBERS = 3  # a table with more columns of numbers, none named as values are, is a matrix
 
 
 class NotLongError(Exception):
@@ -37,12 +46,13 @@ class NotLongError(Exception):
 
 @dataclass(frozen=True)
 class LongColumns:
-    """Several columns together may name the ``sample``."""
+    """Several columns together may name the ``sample``. If not ``sure``, the user is asked."""
 
     sample: list[str]
     feature: str
     value: str
     layout: FileLayout
+    sure: bool = True
 
 
 def typed_columns(header: Sequence[str], long: Names, layout: FileLayout) -> LongColumns:
@@ -60,19 +70,39 @@ def typed_columns(header: Sequence[str], long: Names, layout: FileLayout) -> Lon
 
 
 def implied_columns(
-    header: Sequence[str], textual: Bools, layout: FileLayout, pattern: str | None
+    grid: Grid, textual: Bools, layout: FileLayout, pattern: str | None
 ) -> LongColumns | None:
-    """Those of a layout in long form. The one other column of words will do for the samples."""
-    if not layout.sample or (layout is LONG_FORM and len(header) > _WIDEST_GUESS):
+    """Those of a layout in long form; None if the table cannot be in it."""
+    header = grid.header
+    if not layout.sample or len(header) > _WIDEST:
         return None
-    words = [name for name, is_text in zip(header, textual, strict=True) if is_text]
-    value = first_of((name for name in header if name not in words), layout.values)
-    if pattern is not None and value is not None:
-        value = header[min(choose(header, replace(layout, one_sample=True), pattern, "").values)]
+    words = list(compress(header, textual))
     feature = first_of(header, layout.feature[:1]) or first_of(words, (*layout.feature, _MELTED))
-    others = [n for n in words if n != feature and not ANNOTATION.fullmatch(column_key(n))]
-    sample = first_of(header, layout.sample) or (others[0] if len(others) == 1 else None)
-    return LongColumns([sample], feature, value, layout) if sample and feature and value else None
+    n_distinct = {name: len(set(grid.preview[:, i])) for i, name in enumerate(header)}
+    others = [name for name in header if name != feature and not _describes(name)]
+    unnamed = max((n for n in others if n in words), key=n_distinct.__getitem__, default=None)
+    sample = first_of(header, layout.sample) or unnamed
+    numbers = [name for name in others if name not in (*words, sample)]
+    if not (sample and feature and numbers):
+        return None
+    if layout is LONG_FORM and n_distinct[sample] == len(grid.preview) and n_distinct[feature] > 1:
+        return None  # however its rows are sorted, long form would repeat a sample
+    value = first_of(numbers, layout.values)
+    if value and pattern:
+        value = header[min(chosen_values(header, pattern, one_sample=True))]
+    if not value and len(numbers) > _MOST_NUMBERS:
+        return None
+    either_way = whole(_MELTED).fullmatch(feature) and not names_samples(sample)
+    sure = not either_way and (value is not None or len(numbers) == 1)
+    return LongColumns([sample], feature, value or numbers[0], layout, sure)
+
+
+def _describes(name: str) -> bool:
+    """Whether a column plainly holds neither the samples' names nor the values."""
+    key = column_key(name)
+    return bool(
+        ANNOTATION.fullmatch(key) or CLINICAL_COLUMN.fullmatch(key) or ROW_NUMBER.match(name)
+    )
 
 
 def read_long(grid: Grid, columns: LongColumns, assay: Assay | None) -> Cohort:
@@ -95,13 +125,16 @@ def read_long(grid: Grid, columns: LongColumns, assay: Assay | None) -> Cohort:
     n_features = int(row.max(initial=-1)) + 1
     repeated = pd.Index(row * len(samples) + column).duplicated()
     n_pairs = int((~repeated).sum())
-    if columns.layout is LONG_FORM and not _crossed(n_pairs, len(samples), n_features):
-        raise NotLongError
-    melted = columns.layout is LONG_FORM and whole(_MELTED).fullmatch(columns.feature)
-    if melted and not names_samples(columns.sample[0]):
+    if columns.layout is LONG_FORM:
+        crossed = _crossed(n_pairs, len(samples), n_features)
+        full = 2 * n_pairs > len(samples) * n_features
+        if not crossed or not (full or first_of([columns.value], LONG_FORM.values)):
+            raise NotLongError
+    if not columns.sure:
         raise InputError(
-            f"{grid.name} is in long form; say which of {first.name!r} and {feature.name!r} "
-            "holds the samples with --long SAMPLE,FEATURE,VALUE."
+            f"{grid.name} seems to be in long form, with a row for each {first.name!r} and "
+            f"{feature.name!r}. Name its columns with --long SAMPLE,FEATURE,VALUE or, if each row "
+            "is a sample, give --orientation samples."
         )
     if n_lost:
         raise InputError(

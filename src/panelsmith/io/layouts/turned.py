@@ -19,14 +19,16 @@ from panelsmith.io.tables import text_frame
 def turned(grid: Grid, layout: FileLayout) -> tuple[Grid, list[Sheet]]:
     """The transposed table; and, as a sheet, its rows that lack the layout's qualifier."""
     text, _ = gather(grid.blocks(range(len(grid.header)), []), grid.name)
-    table = np.vstack([np.array(grid.header, object), text]).T
+    table = np.vstack([np.array(grid.header, object), text])
+    filled = table.astype(bool)
+    table = table[filled.sum(axis=1) > 1][:, filled.any(axis=0)].T  # without footnotes and margins
     header, *rows = ([cell or "" for cell in row] for row in table)
     notes: list[list[str]] = []
     if qualifier := first_of(header, [layout.qualifier]):
         at = header.index(qualifier)
         name = header.index(str(first_of(header, layout.feature)))
-        notes = [[row[name], *row[1:]] for row in rows if not row[at]]
-        rows = [row for row in rows if row[at]]
+        notes = [[row[name], *row[1:]] for row in rows if not row[at][-1:].isdigit()]
+        rows = [row for row in rows if row[at][-1:].isdigit()]
     separator = ";" if grid.decimal == "," else "\t"
     lines = io.StringIO()
     csv.writer(lines, delimiter=separator).writerows([header, *rows])

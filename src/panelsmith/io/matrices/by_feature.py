@@ -104,8 +104,10 @@ def _identifier(
     ids = [i for i in words if mostly(FEATURE, preview[:, i].tolist())]
     ids += [i for i in used if FEATURE_COLUMN.fullmatch(column_key(header[i]))]
     if chromosome := first_of(header, layout.region):
-        ids = [i for i in ids if len(set(preview[:, i])) == len(preview)]
-        return (ids[0], False) if ids else (header.index(chromosome), True)
+        at = header.index(chromosome)
+        ids = [i for i in ids if i < at or len(set(preview[:, i])) == len(preview)]
+        ids += [i for i in words[:1] if i < at and not ANNOTATION.fullmatch(column_key(header[i]))]
+        return (ids[0], False) if ids else (at, True)
     names = [i for i in words if _MOST_REPEATS * len(set(preview[:, i])) > len(preview)]
     candidates = chain(
         ids,
@@ -123,7 +125,8 @@ def _identifier(
 
 def _holds_numeric_ids(name: str, column: Texts) -> bool:
     row_numbers = ROW_NUMBER.match(name) and counts_rows(column)
-    return not row_numbers and all((cell or "0").isdigit() for cell in column)
+    measured = 2 * len(set(column)) <= len(column)
+    return not (row_numbers or measured) and all((cell or "0").isdigit() for cell in column)
 
 
 def _refuse_repeats(name: str, column: str, ids: Texts) -> None:
@@ -160,13 +163,15 @@ def read_feature_rows(
     text, values = gather(iter(rows), grid.name)
     features = text_frame(text[:, 1:], [grid.header[i] for i in rows.annotation], grid.decimal)
     column = grid.header[rows.text[0]]
-    ids = region_names(features, choice.layout) if rows.by_region else text[:, 0]
-    kept = ~summaries_at_end(text[:, 0])
+    ids = text[:, 0]
+    kept = ~summaries_at_end(ids)
     if choice.layout.controls:
         controls = controls_in(features.assign(**{column: ids}), choice.layout)
         kept &= ~controls | pd.Index(ids).isin(expected)
     if not kept.all():
         values, ids, features = values.compress(kept, axis=0), ids[kept], features.loc[kept]
+    if rows.by_region:
+        ids = region_names(features, choice.layout, grid.name)
     _refuse_long_form(grid.name, ids, features, values.shape[1])
     ids = qualified(ids, features, choice.layout)
     _refuse_repeats(grid.name, column, ids)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import progress
+from panelsmith.assays.detection import LIMITS, with_limits_of
 from panelsmith.cohort import Assay, Cohort, Source, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import limits
@@ -109,6 +110,7 @@ def _stack(paths: list[Path], folder: Path, hints: Hints) -> Cohort:
     names: list[str] = []
     sources: list[Source] = []
     notices: list[Notice] = []
+    limited: list[pd.DataFrame] = []
     with progress.step(f"Reading {folder.name}", len(paths)) as advance:
         for position, path in enumerate(paths):
             one = _read_one(path, hints)
@@ -128,6 +130,7 @@ def _stack(paths: list[Path], folder: Path, hints: Hints) -> Cohort:
                 )
             values[:, position] = column
             names.append(name)
+            limited += [one.features] if LIMITS in one.features else []
             sources += one.sources
             notices += (notice for notice in one.notices if notice.code == MAY_BE_CUT)
             advance(1)
@@ -143,7 +146,8 @@ def _stack(paths: list[Path], folder: Path, hints: Hints) -> Cohort:
     if not shared.all():
         values, features = values[shared], features[shared]
     notices += [Notice("shared-features", message)] if uneven else []
-    return Cohort(values, samples, features, "table", (), tuple(notices), tuple(sources))
+    cohort = Cohort(values, samples, features, "table", (), tuple(notices), tuple(sources))
+    return with_limits_of(cohort, limited)
 
 
 def _read_one(path: Path, hints: Hints) -> Cohort:

@@ -132,7 +132,7 @@ def _read(grid: Grid, path: Path, assay: Assay | None, hints: Hints, *, guess_lo
     textual = text_columns(grid)
     shape = LONG_FORM if guess_long and layout is PLAIN and not (series or rows) else layout
     long = typed_columns(grid.header, hints.long, layout) if hints.long else None
-    long = long or implied_columns(grid.header, textual, shape, hints.values)
+    long = long or implied_columns(grid, textual, shape, hints.values)
     if long:
         return read_long(grid, long, assay or choose([long.value], layout, None, "").assay)
     if series or layout is not PLAIN:

@@ -27,7 +27,6 @@ _NOT_TABLES = {
     rb"version https://git-lfs": "is a Git LFS pointer, not the data; run `git lfs pull`.",
     WEB_PAGE: "is a web page or XML, not a table; download it again.",
     rb'\s*(\[\s*)?\{\s*"': "is JSON, not a table. From a GDC cart, download the sample sheet.",
-    rb"RD[XA]\d\n|X\n\0\0\0": "is an R data file; export it with write.csv().",
     rb"\x80[\x02-\x05]": "is a Python pickle, which is never loaded; save it as Parquet or CSV.",
     rb"%PDF|\x89PNG|\xff\xd8\xff": "is a picture or a PDF, not a table; give the data file.",
     rb"(?s).{257}ustar": "is a tar archive; unpack it and give the folder.",

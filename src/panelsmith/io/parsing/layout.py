@@ -146,7 +146,7 @@ def _with_kinds(header: Row, kinds: Row) -> Row:
     pairs = list(zip(header, kinds, strict=False))[1 : extent(kinds)]
     if "betavalue" in map(column_key, kinds):  # the barcode also stands above their annotation
         names = [sample if column_key(kind) == "betavalue" else kind for sample, kind in pairs]
-    elif len({kind for _, kind in pairs}) == 1:
+    elif len(dict(pairs)) == len(pairs) or len({kind for _, kind in pairs}) == 1:
         names = [sample for sample, _ in pairs]
     else:
         names = [f"{kind} {sample}" for sample, kind in pairs]

@@ -55,7 +55,9 @@ def _chosen(tables: dict[str, Any], name: str, wanted: str | None) -> tuple[pd.D
         raise InputError(f"{name} holds several tables; give --sheet one of {listing(tables, 20)}.")
     table = tables[names[0]]
     chosen = f" (--sheet {names[0]!r} of {len(tables)})" if len(tables) > 1 else ""
-    return table if isinstance(table, pd.DataFrame) else table.to_pandas(), name + chosen
+    if not isinstance(table, pd.DataFrame):
+        table = table.to_pandas().rename_axis(index=None)
+    return table, name + chosen
 
 
 def _r_tables(file: Any) -> dict[str, Any]:
@@ -71,7 +73,9 @@ def _r_tables(file: Any) -> dict[str, Any]:
     stored = rdata.conversion.convert(parsed, classes, default_encoding="utf-8")
     tables = {}
     for name, item in stored.items() if isinstance(stored, Mapping) else [("", stored)]:
+        # Where R has no names, rdata numbers the rows or columns.
         named_matrix = hasattr(item, "to_pandas") and item.ndim == 2
+        named_matrix = named_matrix and item[item.dims[1]].dtype.kind != "i"
         if named_matrix or isinstance(item, pd.DataFrame):
             tables[str(name)] = item
     return tables
