@@ -17,6 +17,8 @@ _IMPOSSIBLE_SDS = 1.5  # below the smallest value; nearer, a marker may just str
 _SHIFT_SDS = 3.0
 _SHIFT_FOLD = 5.0
 _QUARTILE_ERRORS = 4 * 1.36  # four standard errors of a normal quartile, in SDs at n = 1
+# Whatever their distribution, n values all miss a tail of share s with a chance of (1 - s) ** n.
+_BAD_LUCK = 0.001
 
 # Where only the mean and SD are known. By Cantelli's inequality at most 4% of any training set
 # lay 5 SDs out; the second figure of each pair is for a log-normal with those moments.
@@ -135,6 +137,8 @@ class Limits:
     ----------
     seen
         The training range.
+    unseen_share
+        The largest share of a class that lies beyond one end of that range by chance.
     plausible
         One value outside it is extreme.
     usual
@@ -148,6 +152,7 @@ class Limits:
     typical: Floats
     sd: Floats
     seen: Interval
+    unseen_share: Floats
     plausible: Interval
     usual: Interval
     floor: Floats
@@ -163,6 +168,7 @@ class Limits:
             typical=np.array(ranges.median),
             sd=np.array(ranges.sd),
             seen=Interval(np.array(ranges.least), high),
+            unseen_share=1 - _BAD_LUCK ** (1 / np.maximum(ranges.fewest, 1)),
             plausible=_plausible(ranges),
             usual=_usual(ranges, n_new),
             floor=np.where(tabular & (low >= 0), _floor(ranges), -np.inf),
@@ -182,6 +188,7 @@ class Limits:
             typical=mean,
             sd=sd,
             seen=usual,
+            unseen_share=np.zeros(len(mean)),
             plausible=_around(mean, sd, *_MOMENT_EXTREME, tabular=tabular),
             usual=usual,
             floor=np.where(positive, np.minimum(mean - _MOMENT_SHIFT[0] * sd, 0), -np.inf),

@@ -145,7 +145,8 @@ def _has_changed(values: Floats, limits: Limits) -> Bools:
     values = np.where(limits.has_zeros[:, None] & (values == 0), np.nan, values)
     n = (~np.isnan(values)).sum(axis=1)
     enough_shifted = np.maximum(_SHIFTED_SHARE * n, np.minimum(n, _LEAST_SHIFTED))
-    enough_unseen = np.maximum(_UNSEEN_SHARE * n, _LEAST_UNSEEN)
+    unseen_share = np.maximum(limits.unseen_share, _UNSEEN_SHARE)
+    enough_unseen = np.maximum(unseen_share * n, _LEAST_UNSEEN)
     changed = np.zeros(len(values), bool)
     for shifted, unseen in [
         (limits.usual.below(values), limits.seen.below(values)),
