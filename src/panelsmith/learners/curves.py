@@ -1,0 +1,100 @@
+"""Fits that give each marker a curve, as candidates and as a scorer of raw values."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.kernels.panels import interpolate
+from panelsmith.learners.base import Frozen
+from panelsmith.learners.families import Baseline
+from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.normal_scores import N_KNOTS, NormalScores
+from panelsmith.model.curves import CurveScorer
+
+_WEIGHTS = (0.15, 0.4, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """A fitted model: ``points`` (features, knots), and the baseline's ``free`` coefficients."""
+
+    features: Ints
+    knots: Floats
+    points: Floats
+    free: Floats
+
+    @classmethod
+    def straight(cls, scores: NormalScores, weights: Floats, free: Floats) -> Self:
+        """Linear in the normal scores."""
+        return cls(scores.features, scores.knots, weights[:, None] * scores.heights, free)
+
+    def total(self, x: Matrix) -> Floats:
+        """The markers' part of each row's score."""
+        return np.asarray(self.earned(x.raw(self.features)).sum(axis=0, dtype=float))
+
+    def earned(self, values: Floats) -> Floats:
+        """The points (features, rows) that raw values earn."""
+        return interpolate(values, self.knots, self.points.astype(np.float32))
+
+    def shrunk(self, weight: float, baseline: Baseline) -> "Curves":
+        """This share of the way from the model without any feature."""
+        free = baseline.coefficients + weight * (self.free - baseline.coefficients)
+        return Curves(self.features, self.knots, weight * self.points, free)
+
+
+def marker_weights(adjusted: bool) -> dict[str, float]:
+    """Settings for how far the markers may move the covariates' model, each with its words.
+
+    Markers look better in training than they are. Alone that only stretches the score, but beside
+    covariates it would drown them, so there it is tuned.
+    """
+    if not adjusted:
+        return {"": 1.0}
+    return {f", at weight {weight:g}": weight for weight in _WEIGHTS}
+
+
+@dataclass(frozen=True, eq=False)
+class CurveCandidates:
+    """One model for each setting; ``x`` is the training rows."""
+
+    x: Matrix
+    models: list[Curves]
+    covariate_weights: Floats
+    intercepts: Floats
+
+    @classmethod
+    def of(cls, x: Matrix, baseline: Baseline, models: list[Curves]) -> Self:
+        terms = len(baseline.means)
+        free = np.array([model.free for model in models])
+        covariate_weights = free[:, :terms] / baseline.sds
+        if len(baseline.free) > terms:
+            intercepts = free[:, terms]
+        else:  # A model without an intercept may put its zero anywhere: at the training median.
+            predictors = free @ baseline.free + [model.total(x) for model in models]
+            intercepts = -np.median(predictors, axis=1)
+        return cls(x, models, covariate_weights, intercepts - covariate_weights @ baseline.means)
+
+    def scores(self, x: Matrix, covariates: Floats) -> Floats:
+        markers = np.array([model.total(x) for model in self.models])
+        return np.asarray(markers + self.covariate_weights @ covariates.T + self.intercepts[:, None])
+
+    def freeze(self, setting: int) -> Frozen:
+        model = self.models[setting]
+        z, _, sds = self.x.standardized(model.features)
+        earned = model.earned(self.x.raw(model.features))
+        spreads = earned.std(axis=1, dtype=float)
+        signs = np.where((z * earned).sum(axis=1) < 0, -1, 1)
+        used = np.argsort(-spreads, stable=True)[: np.count_nonzero(spreads)]
+        distinct = np.diff(model.knots, axis=1, prepend=-np.inf) > 0
+        scorer = CurveScorer(
+            fill=model.knots[used, N_KNOTS // 2].tolist(),
+            sd=sds[used].tolist(),
+            weights=((signs * spreads)[used] / sds[used]).tolist(),
+            knots=[model.knots[j, distinct[j]].tolist() for j in used],
+            points=[model.points[j, distinct[j]].tolist() for j in used],
+            covariate_weights=self.covariate_weights[setting].tolist(),
+            intercept=float(self.intercepts[setting]),
+        )
+        return Frozen(model.features[used], scorer)
