@@ -15,7 +15,7 @@ from panelsmith.arrays import Floats
 from panelsmith.describe import posterior
 from panelsmith.learners import registry
 from panelsmith.learners.matrix import Matrix
-from panelsmith.model.scorers import LinearScorer
+from panelsmith.model.curves import Additive
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.classes.binary import Binary
 from panelsmith.outcomes.classes.multiclass import Multiclass
@@ -30,8 +30,9 @@ _INPUT = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
 
 class _Panel(BaseEstimator):
-    """Fitted attributes: ``features_`` (column numbers), ``setting_``, and for linear models
-    ``coef_`` (per unit of each column, 0 outside the panel)."""
+    """Fitted attributes: ``features_`` (column numbers), ``setting_``, and for additive models
+    ``coef_`` (per unit of each column, 0 outside the panel). For ``auto`` that only sums up a
+    marker's curve, which is in ``scorer_``."""
 
     def _fit(self, x: Floats, y: Floats, task: Task, groups: Any, outputs: int = 1) -> None:
         ids = pd.Index(getattr(self, "feature_names_in_", [f"x{j}" for j in range(x.shape[1])]))
@@ -56,7 +57,7 @@ class _Panel(BaseEstimator):
         self.features_, self.scorer_ = frozen.features.astype(int), frozen.scorer
         self.decision_ = cast(Any, tuned.decision)
         self.setting_ = f"{tuned.learner.name}, {tuned.learner.settings[tuned.setting]}"
-        if isinstance(frozen.scorer, LinearScorer):
+        if isinstance(frozen.scorer, Additive):
             self.coef_ = np.zeros(x.shape[1])
             self.coef_[self.features_] = self.decision_.slope * np.array(frozen.scorer.weights)
 
@@ -89,7 +90,7 @@ class PanelClassifier(ClassifierMixin, _Panel):
     def __init__(
         self,
         *,
-        model: Any = "lasso",
+        model: Any = "auto",
         top: int | None = None,
         max_panel: int | None = None,
         folds: int = 5,
@@ -149,7 +150,7 @@ class PanelCox(_Panel):
     def __init__(
         self,
         *,
-        model: Any = "distilled",
+        model: Any = "auto",
         top: int | None = None,
         max_panel: int | None = 12,
         folds: int = 5,

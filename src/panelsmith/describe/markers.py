@@ -10,6 +10,7 @@ from panelsmith.errors import Notice, listing
 from panelsmith.learners.base import Frozen
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.classes import ClassScorers
+from panelsmith.model.curves import Additive
 from panelsmith.model.scorers import LinearScorer
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.fits import training_set
@@ -128,7 +129,7 @@ def _weights(frozen: Frozen) -> tuple[Floats, dict[tuple[int, int], tuple[float,
     return shares, {
         (output, k): (weight, weight * sd)
         for output, (part, places) in enumerate(parts)
-        if isinstance(part, LinearScorer)
+        if isinstance(part, Additive)
         for k, weight, sd in zip(places, part.weights, part.sd, strict=True)
     }
 
@@ -159,7 +160,7 @@ def formula(prepared: Prepared, frozen: Frozen, slope: float, shift: float) -> s
 
 
 def covariate_weights(prepared: Prepared, frozen: Frozen) -> dict[str, float]:
-    if not isinstance(frozen.scorer, LinearScorer):
+    if not isinstance(frozen.scorer, Additive):
         return {}
     terms = [term for covariate in prepared.covariates for term in covariate.terms]
     return dict(zip(terms, frozen.scorer.covariate_weights, strict=True))

@@ -24,6 +24,8 @@ class Validated:
     ----------
     sized
         The learners of each point of the panel-size curve.
+    unlimited
+        The learner that shows what a limit on the panel costs, if there is one to show.
     n_usable
         The features that pass quality control on all samples.
     fold_models
@@ -36,6 +38,7 @@ class Validated:
     plan: Plan
     learners: list[Learner]
     sized: dict[int, list[Learner]]
+    unlimited: list[Learner]
     n_usable: int
     validation: Validation
     shipped: Tuned

@@ -78,7 +78,9 @@ class CurveCandidates:
 
     def scores(self, x: Matrix, covariates: Floats) -> Floats:
         markers = np.array([model.total(x) for model in self.models])
-        return np.asarray(markers + self.covariate_weights @ covariates.T + self.intercepts[:, None])
+        return np.asarray(
+            markers + self.covariate_weights @ covariates.T + self.intercepts[:, None]
+        )
 
     def freeze(self, setting: int) -> Frozen:
         model = self.models[setting]

@@ -11,6 +11,7 @@ from panelsmith.cohort import as_list
 from panelsmith.errors import InputError, listing
 from panelsmith.learners import bayes, ensembles
 from panelsmith.learners.adapter import Adapter
+from panelsmith.learners.auto import Auto
 from panelsmith.learners.base import Learner
 from panelsmith.learners.classes import SharedPanel
 from panelsmith.learners.distilled import Distilled
@@ -18,6 +19,7 @@ from panelsmith.learners.families import Cox, Family, Logistic
 from panelsmith.learners.penalized import Ridge, Sparse
 from panelsmith.learners.screen import KEEP_ALL, KEEP_NONE, TopScreen
 from panelsmith.learners.subsets import Subsets
+from panelsmith.learners.unlimited import Unlimited
 from panelsmith.options.commands import PanelOptions
 from panelsmith.options.declaration import flag
 from panelsmith.options.features import Contrast
@@ -29,6 +31,9 @@ COVARIATES_ALONE = Sparse("covariates", KEEP_NONE, c=(1.0,))
 _WIDE_SCREEN = 2_000  # as in the published methylation study
 _SPARSE_COX_SCREEN = 200  # events are few, and a sparse Cox model drowns in more
 _SIGNATURE_SIZE = 12  # the largest of the published survival signatures
+_AUTO_SCREEN = 1_000  # a longer shortlist gives a small panel nothing but work
+_SMALL_PANEL = 20  # markers, which one multiplex assay can hold
+_SMALL_PANEL_A_CLASS = 10
 _SMALL_PANEL_C = (0.1, 1.0, 10.0)
 
 
@@ -37,7 +42,7 @@ class Recipe:
     """What a model is built from.
 
     ``outputs`` is 1, or the number of classes; ``ids`` name the features; ``adjusted`` says
-    whether there are covariates.
+    whether there are covariates; ``borrows`` is as in ``Auto``.
     """
 
     name: str
@@ -47,6 +52,7 @@ class Recipe:
     ids: pd.Index
     adjusted: bool
     options: PanelOptions
+    borrows: bool
 
     @property
     def c(self) -> tuple[float, ...] | None:
@@ -61,25 +67,49 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Model:
-    """A row of the registry: ``top`` is its default screen, and ``uses`` its own options."""
+    """A row of the registry: ``top`` is its default screen, and ``uses`` its own options.
+
+    A ``small`` model limits its panel by default, even where its menu does not.
+    """
 
     build: Callable[[Recipe], Sequence[Learner]]
     top: int = _WIDE_SCREEN
     uses: tuple[str, ...] = ()
+    small: bool = False
 
 
 @dataclass(frozen=True)
 class Menu:
-    """The models of one family of outcomes, and the defaults among them."""
+    """The models of one family of outcomes, and the defaults among them.
+
+    ``with_c`` is the default where ``--c`` is given; ``borrows`` is as in ``Auto``.
+    """
 
     models: Mapping[str, Model]
-    default: str
+    default: str = "auto"
+    with_c: str | None = None
+    borrows: bool = False
     max_panel: int | None = None
     takes_estimators: bool = False
 
-    def limit(self, asked: int | None) -> int | None:
+    def limit(self, model: Model, asked: int | None, outputs: int) -> int | None:
         """The largest panel, if there is a limit."""
-        return self.max_panel if asked is None else asked or None
+        if asked is not None:
+            return asked or None
+        if self.max_panel or not model.small:
+            return self.max_panel
+        return _SMALL_PANEL if outputs == 1 else _SMALL_PANEL_A_CLASS * outputs
+
+
+def _auto(r: Recipe) -> list[Learner]:
+    if r.max_panel:
+        return [Auto(r.name, r.screen, r.max_panel, r.adjusted, r.borrows)]
+    return [Unlimited(r.name, _widened(r.screen, r.options), r.adjusted, r.borrows)]
+
+
+def _widened(screen: TopScreen, options: PanelOptions) -> TopScreen:
+    top = options.top or _WIDE_SCREEN
+    return screen if screen.top == top else replace(screen, top=top)
 
 
 def _lasso(r: Recipe) -> list[Learner]:
@@ -103,9 +133,12 @@ def _subsets(r: Recipe) -> list[Learner]:
     return [Subsets(r.name, r.screen, r.max_panel or _SIGNATURE_SIZE, rank_by, r.adjusted)]
 
 
+_AUTO = Model(_auto, _AUTO_SCREEN, small=True)
+
 MENUS: dict[type[Family], Menu] = {
     Logistic: Menu(
         {
+            "auto": _AUTO,
             "lasso": Model(_lasso, uses=("c",)),
             "elastic-net": Model(_elastic_net, uses=("c",)),
             "ridge": Model(_ridge, uses=("c",)),
@@ -114,18 +147,19 @@ MENUS: dict[type[Family], Menu] = {
             "boosting": Model(lambda r: [ensembles.boosting(r.name, r.narrow)]),
             "bayes": Model(_bayes, bayes.TOP, uses=("prior",)),
         },
-        default="lasso",
+        with_c="lasso",
         takes_estimators=True,
     ),
     Cox: Menu(
         {
+            "auto": _AUTO,
             "lasso": Model(_lasso, _SPARSE_COX_SCREEN, uses=("c",)),
             "elastic-net": Model(_elastic_net, _SPARSE_COX_SCREEN, uses=("c",)),
             "ridge": Model(_ridge, uses=("c",)),
             "distilled": Model(lambda r: [Distilled(r.name, r.screen, r.max_panel, r.adjusted)]),
             "subsets": Model(_subsets, _SPARSE_COX_SCREEN, uses=("rank_by",)),
         },
-        default="distilled",
+        borrows=True,
         max_panel=_SIGNATURE_SIZE,
     ),
 }
@@ -146,17 +180,36 @@ def build_learners(
 ) -> list[Learner]:
     """The learners that ``options`` ask for; ``signs`` is as in ``TopScreen``."""
     menu = menu_of(family)
-    limit = menu.limit(options.max_panel)
     min_delta = options.part(Contrast).min_delta
     screens: dict[int, TopScreen] = {}  # learners that share a screen share its work
     learners: list[Learner] = []
     for name, model in _chosen(menu, options).items():
         top = options.top or model.top
         screen = screens.setdefault(top, TopScreen(top, options.fdr, min_delta, signs))
-        learners += model.build(Recipe(name, screen, limit, outputs, ids, adjusted, options))
-    if limit and outputs > 1:
-        learners = [_shared(one, limit, outputs) for one in learners]
+        limit = menu.limit(model, options.max_panel, outputs)
+        recipe = Recipe(name, screen, limit, outputs, ids, adjusted, options, menu.borrows)
+        for one in model.build(recipe):
+            learners.append(_shared(one, limit, outputs) if limit and outputs > 1 else one)
     return list(dict.fromkeys(learners))
+
+
+def largest_panel(family: Family, options: PanelOptions, outputs: int) -> int | None:
+    """The most markers that any of the chosen models may have, if all have a limit."""
+    menu = menu_of(family)
+    limits = [
+        menu.limit(one, options.max_panel, outputs) for one in _chosen(menu, options).values()
+    ]
+    return None if None in limits else max(filter(None, limits))
+
+
+def without_limit(
+    family: Family, options: PanelOptions, learners: list[Learner], *, adjusted: bool
+) -> list[Learner]:
+    """What ``--model auto --max-panel 0`` would fit, unless it is all that ``learners`` hold."""
+    screen = learners[0].screen
+    if not isinstance(screen, TopScreen) or all(isinstance(one, Unlimited) for one in learners):
+        return []
+    return [Unlimited("auto", _widened(screen, options), adjusted, menu_of(family).borrows)]
 
 
 def check_model(family: Family, options: PanelOptions) -> None:
@@ -167,7 +220,8 @@ def check_model(family: Family, options: PanelOptions) -> None:
 
 def _chosen(menu: Menu, options: PanelOptions) -> dict[str, Model]:
     """``options.model`` is names, a scikit-learn classifier, a ``Learner``, or a list of those."""
-    asked: Any = menu.default if options.model is None else options.model
+    default = menu.with_c if menu.with_c and options.c is not None else menu.default
+    asked: Any = default if options.model is None else options.model
     items = as_list(asked) if isinstance(asked, str) else asked
     choices = listing(menu.models, 20)
     chosen: dict[str, Model] = {}
@@ -194,7 +248,8 @@ def _chosen(menu: Menu, options: PanelOptions) -> dict[str, Model]:
 def by_size(learners: list[Learner], n_features: int, outputs: int) -> dict[int, list[Learner]]:
     """The penalised learners again under each limit of the panel-size curve."""
     own = [one.chooser if isinstance(one, SharedPanel) else one for one in learners]
-    penalised = [one for one in own if isinstance(one, Sparse | Ridge | Distilled)]
+    own = [_limited(one) if isinstance(one, Unlimited) else one for one in own]
+    penalised = [one for one in own if isinstance(one, Auto | Sparse | Ridge | Distilled)]
     if not penalised:
         return {}
     limits = [getattr(one, "max_panel", None) or 1 for one in learners]
@@ -206,6 +261,10 @@ def by_size(learners: list[Learner], n_features: int, outputs: int) -> dict[int,
         ]
         for size in sorted({min(size, most) for size in (*CURVE_SIZES, *limits)})
     }
+
+
+def _limited(learner: Unlimited) -> Auto:
+    return Auto(learner.name, learner.screen, _SMALL_PANEL, learner.adjusted, learner.borrows)
 
 
 def strengths(c: Any) -> tuple[float, ...] | None:
@@ -234,6 +293,11 @@ def _users_own(estimator: Any) -> Model:
 def _shared(learner: Learner, size: int, outputs: int) -> SharedPanel:
     """Each class asks for a little over its share, since some will ask for the same markers."""
     wishes = -(-size // outputs) + 1
+    if isinstance(learner, Auto):
+        each = replace(learner, max_panel=min(size, max(wishes, _SMALL_PANEL)))
+        return SharedPanel(
+            learner.name, learner.screen, replace(learner, max_panel=wishes), each, size
+        )
     if isinstance(learner, Sparse | Ridge):
         final = Ridge(learner.name, KEEP_ALL, c=_SMALL_PANEL_C)
         return SharedPanel(

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from panelsmith.arrays import Floats
-from panelsmith.learners.selection import LONGEST, rank
 from panelsmith.learners.base import Candidates, Screen, Shortlist, Train
 from panelsmith.learners.curves import CurveCandidates, Curves, marker_weights
 from panelsmith.learners.normal_scores import NormalScores, Shortlisted
+from panelsmith.learners.selection import LONGEST, rank
 
 _RIDGE = 3e-3  # a feature, against a variance of 1
 

@@ -7,12 +7,13 @@ import pandas as pd
 from scipy.special import softmax
 
 from panelsmith.arrays import Floats
+from panelsmith.model.curves import CurveScorer
 from panelsmith.model.ensembles import StandardizedScorer
 from panelsmith.model.lesion import LesionScorer
 from panelsmith.model.network import NetworkScorer
 from panelsmith.model.scorers import LinearScorer, Stored
 
-SingleScorer = NetworkScorer | LesionScorer | LinearScorer | StandardizedScorer
+SingleScorer = NetworkScorer | LesionScorer | LinearScorer | CurveScorer | StandardizedScorer
 """Every kind of scorer that a model file may hold."""
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from panelsmith.model.classes import ClassDecision, ClassScorers
+from panelsmith.model.curves import Additive, CurveScorer
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.model.scorers import LinearScorer
 
 Row = dict[str, Any]
 
@@ -16,7 +16,8 @@ def coefficients_table(model: PanelModel) -> pd.DataFrame:
     """Empty for a model that has none, such as a forest.
 
     A score is the sum of its terms. The rows of kind ``calibration`` turn it into log-odds, a log
-    hazard ratio or, for several classes, the input of the softmax.
+    hazard ratio or, for several classes, the input of the softmax. A marker with a ``curve`` has a
+    row for each knot: its term is that coefficient ``at_value``, and is interpolated in between.
     """
     scorer = model.scorer
     decision = model.decision
@@ -37,11 +38,17 @@ def coefficients_table(model: PanelModel) -> pd.DataFrame:
 def _rows(
     scorer: object, features: Sequence[str], terms: Sequence[str], calibration: dict[str, float]
 ) -> Iterator[Row]:
-    if not isinstance(scorer, LinearScorer):
+    if not isinstance(scorer, Additive):
         return
     yield {"kind": "intercept", "term": "intercept", "coefficient": scorer.intercept}
-    for feature, weight, fill in zip(features, scorer.weights, scorer.fill, strict=True):
-        yield {"kind": "marker", "term": feature, "coefficient": weight, "if_missing": fill}
+    for k, (feature, fill) in enumerate(zip(features, scorer.fill, strict=True)):
+        marker = {"kind": "marker", "term": feature, "coefficient": scorer.weights[k]}
+        if isinstance(scorer, CurveScorer):
+            for value, points in zip(scorer.knots[k], scorer.points[k], strict=True):
+                point = {"kind": "curve", "coefficient": points, "at_value": value}
+                yield marker | point | {"if_missing": fill}
+        else:
+            yield marker | {"if_missing": fill}
     for term, weight in zip(terms, scorer.covariate_weights, strict=True):
         yield {"kind": "covariate", "term": term, "coefficient": weight}
     for name, value in calibration.items():

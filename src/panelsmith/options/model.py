@@ -26,26 +26,26 @@ class Modelling(Options):
 
     model: str | Estimator | Sequence[str | Estimator] | None = option(
         "NAME[,NAME]",
-        "lasso (default), elastic-net, ridge, forest, svm, boosting, bayes; "
-        "for survival distilled (default), lasso, elastic-net, ridge, subsets; "
+        "auto (default), lasso, elastic-net, ridge, forest, svm, boosting, bayes; "
+        "for survival auto (default), distilled, lasso, elastic-net, ridge, subsets; "
         "for images pretrained (default, if installed), cnn.",
     )
     max_panel: int | None = option(
         "N",
-        "The largest panel; 0 is no limit (the default; survival: 12).",
+        "The largest panel; 0 is no limit (auto: 20, or 10 a class; survival: 12).",
         check=whole(0),
         applies=("markers",),
         first=True,
     )
     top: int | None = option(
         "K",
-        "How many features the screen keeps (2,000; 200 for sparse Cox).",
+        "How many features the screen keeps (2,000; auto 1,000; sparse Cox 200).",
         check=whole(1),
         applies=("markers",),
     )
     c: str | float | Sequence[float] | None = option(
         "C[,C]",
-        "Fixed penalties, as scikit-learn's C, instead of the default grid.",
+        "Fixed penalties, as scikit-learn's C, for lasso, elastic-net or ridge.",
         applies=("markers", "some models"),
     )
 

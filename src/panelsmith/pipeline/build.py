@@ -1,14 +1,15 @@
 """Building a panel, for any outcome and any kind of feature."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from panelsmith import assays
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort, as_list, find_column
-from panelsmith.describe import performance, posterior
+from panelsmith.describe import differences, performance, posterior
 from panelsmith.describe.confounding import describe_confounding, pooled_notices
+from panelsmith.describe.points import points_file, points_tables
 from panelsmith.describe.procedure import describe_procedure, failed_fits
 from panelsmith.describe.rivals import columns_alone, rival_notices
 from panelsmith.describe.studies import describe_studies, require_umap
@@ -64,7 +65,10 @@ def _build(
     plan = plan_splits(prepared, options, outcome.scarce)
     subgroup_columns = _subgroup_columns(prepared, plan, options)
     prepared, learners = source.learners(prepared)
-    validated = validate_procedure(prepared, plan, learners, pool)
+    unlimited = registry.without_limit(
+        prepared.problem.task.family, options, learners, adjusted=bool(prepared.covariates)
+    )
+    validated = validate_procedure(prepared, plan, learners, pool, unlimited)
     metrics = performance.metrics(validated)
     if (headline := metrics.get(outcome.task.headline)) is None:
         raise NotEstimableError(
@@ -74,6 +78,7 @@ def _build(
         )
     test, null = permutation_test(validated, outcome, options.permutations, pool, analyses)
     described = source.describe(validated, outcome, pool)
+    model = source.freeze(validated)
 
     gain = performance.gain(validated)
     frequent = list(described.frequencies.items())[:_MOST_FREQUENCIES]
@@ -114,6 +119,9 @@ def _build(
         selection_frequency={prepared.ids[j]: share for j, share in frequent},
         covariate_coefficients=described.covariate_coefficients,
         formula=None,
+        points=points_tables(model),
+        without_limit=differences.without_limit(validated),
+        paired_differences=differences.between_models(validated),
         landscape=described.landscape,
         images=described.images,
         studies=describe_studies(prepared, options.umap),
@@ -125,11 +133,15 @@ def _build(
     )
     predictions = predictions_table(validated, outcome.observed_columns(prepared.problem.y))
     tables = described.tables | {"predictions": predictions} | reported.tables
-    return Output(reported.record, tables, source.freeze(validated))
+    return Output(reported.record, tables | points_file(common.points), model)
 
 
 def validate_procedure(
-    prepared: Prepared, plan: Plan, learners: list[Learner], pool: Pool
+    prepared: Prepared,
+    plan: Plan,
+    learners: list[Learner],
+    pool: Pool,
+    unlimited: Sequence[Learner] = (),
 ) -> Validated:
     """Fit the learners in the nested folds, with what the report sets beside them."""
     problem = prepared.problem
@@ -143,13 +155,14 @@ def validate_procedure(
     beside = [one for capped in sized.values() for one in capped]
     if prepared.covariates:
         beside.append(registry.COVARIATES_ALONE)
-    validation = Validation(problem, plan.splits, learners + beside, pool)
+    validation = Validation(problem, plan.splits, [*learners, *beside, *unlimited], pool)
     fold_models = validation.fold_models(learners)
     return Validated(
         prepared=prepared,
         plan=plan,
         learners=learners,
         sized=sized,
+        unlimited=list(unlimited),
         n_usable=n_usable,
         validation=validation,
         shipped=posterior.in_full(validation.shipped(learners), pool),

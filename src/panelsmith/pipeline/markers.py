@@ -35,8 +35,8 @@ class Markers:
     """``background`` is each feature's mean in ``--background``."""
 
     options: PanelOptions
-    max_panel: int | None
     background: Floats | None
+    max_panel: int | None = None
     loci: Loci | None = None
     no_signal = "The markers were not shown to do better than {than}; do not rely on them."
 
@@ -46,8 +46,7 @@ class Markers:
         registry.check_model(outcome.task.family, options)
         other = options.part(Contrast).background
         background = None if other is None else background_means(cohort, other)
-        limit = registry.menu_of(outcome.task.family).limit(options.max_panel)
-        return cls(options, limit, background)
+        return cls(options, background)
 
     @property
     def unwanted(self) -> dict[str, Bools]:
@@ -57,8 +56,10 @@ class Markers:
     def learners(self, prepared: Prepared) -> tuple[Prepared, list[Learner]]:
         # Read now, so that a faulty --annotation is refused before the fits.
         self.loci = Loci(prepared.cohort, self.options.annotation, prepared.data.platform)
+        family = prepared.problem.task.family
+        self.max_panel = registry.largest_panel(family, self.options, prepared.problem.outputs)
         return prepared, registry.build_learners(
-            prepared.problem.task.family,
+            family,
             self.options,
             prepared.ids,
             outputs=prepared.problem.outputs,

@@ -13,6 +13,8 @@ from panelsmith.results.confounding import ColumnAlone, Confounding
 from panelsmith.results.data import Data
 from panelsmith.results.images import ImageFindings
 from panelsmith.results.markers import Landscape, Marker
+from panelsmith.results.points import PointsTable
+from panelsmith.results.sizes import PairedDifference, WithoutLimit
 from panelsmith.results.studies import Studies
 
 FORMAT = 2
@@ -153,6 +155,9 @@ class PanelAnalysis(Analysis):
     covariate_coefficients: dict[str, float]
     formula: str | None  # None for a model that is not linear, or has over 50 features
     landscape: Landscape | None  # None for images, which have ``images`` and an empty panel
+    points: list[PointsTable] = field(default_factory=list)  # in place of a formula, for curves
+    without_limit: WithoutLimit | None = None
+    paired_differences: list[PairedDifference] = field(default_factory=list)  # of ``comparison``
     images: ImageFindings | None = None
     studies: Studies | None = None
     confounding: Confounding | None = None

@@ -31,7 +31,8 @@ class Marker(Located):
 
     ``direction`` is that of the positive class, or of high risk, from the values and not from the
     coefficient. Neighbours are probes within 1 kb; one agrees if its association with the outcome
-    has the marker's sign and at least half its strength.
+    has the marker's sign and at least half its strength. Where a marker has a curve, its
+    coefficient is the slope of a straight line that spreads the samples' scores as widely.
     """
 
     coefficient: float | None  # per unit of the feature; None for a model without coefficients

@@ -13,13 +13,13 @@ def price_of_smallness(record: PanelAnalysis) -> Iterator[Table]:
     own = verdict.whole(record, record.metrics)
     if unlimited is None or own is None:
         return
-    finding = "These samples do not show that a larger model would do better."
+    finding = "These samples do not show that it would do better."
     if unlimited.difference.low > 0:
-        finding = "A larger model does better here; --max-panel 0 with the default model builds it."
+        finding = "It does better here; --model auto --max-panel 0 builds it."
     rows = [
         _row(f"This panel: {words.count(len(record.panel), 'marker')}", own, ".3f"),
         _row(f"No limit: {words.count(unlimited.n_features, 'feature')}", unlimited.score, ".3f"),
-        _row("Gain from lifting the limit", unlimited.difference, "+.3f"),
+        _row("Gain from the model without a limit", unlimited.difference, "+.3f"),
     ]
     note = (
         "Without a limit, each training set chooses among a long panel, ridge on all screened "

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Text
+from panelsmith.report.sections.points import points_tables
 from panelsmith.report.sections.scales import scale
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import PanelAnalysis
@@ -14,13 +15,17 @@ from panelsmith.results.multiclass import ClassPanel
 def scoring(record: PanelAnalysis) -> Iterator[Block]:
     if not (record.panel or record.covariate_coefficients):
         return
-    if record.formula:
-        yield Text(record.formula, "code")
+    if record.formula or record.points:
+        if record.formula:
+            yield Text(record.formula, "code")
+        yield from points_tables(record)
         if notes := " ".join(_notes(record)):
             yield Text(notes, "note")
     elif not isinstance(record, ClassPanel):
         linear = verdict.by_weight(record)
         why = "too large to print; panel.tsv has its weights" if linear else "not linear"
+        if record.procedure.chosen_model == "auto":
+            why = "too large to print; supplement.xlsx has each feature's curve"
         yield Text(f"There is no formula: this model is {why}.")
     where = assays.of(record.data).elsewhere
     yield Text(f"{_call(record)} The model needs recalibrating {where}.")
@@ -29,7 +34,9 @@ def scoring(record: PanelAnalysis) -> Iterator[Block]:
 def _call(record: PanelAnalysis) -> str:
     if isinstance(record, Classification):
         shifted = ", allowing for --prevalence" * (record.utility.population is not None)
-        link = " The probability is 1 / (1 + exp(\N{MINUS SIGN}log-odds))." * bool(record.formula)
+        link = ""
+        if record.formula or record.points:
+            link = " The probability is 1 / (1 + exp(\N{MINUS SIGN}log-odds))."
         return (
             f"A sample is called {words.short(record.positive)} when its probability is above "
             f"{record.threshold:.4g} (rule: {record.threshold_rule}{shifted}).{link}"
@@ -44,7 +51,8 @@ def _call(record: PanelAnalysis) -> str:
 
 def _notes(record: PanelAnalysis) -> Iterator[str]:
     if unit := scale(record.data.assay, record.procedure.harmonize):
-        yield f"The formula takes {unit}, not raw values; predict applies that."
+        what = "points table" if record.points else "formula"
+        yield f"The {what} takes {unit}, not raw values; predict applies that."
     if record.covariate_coefficients:
         yield (
             "A covariate enters in its own unit, a stage as its main level (IIB is 2), and "

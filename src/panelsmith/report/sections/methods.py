@@ -140,9 +140,12 @@ def _classes(record: ClassPanel) -> Iterator[str]:
         "with one setting for all."
     )
     if limit := record.procedure.max_panel:
+        by_ridge = " (lasso, elastic net and ridge by ridge regression)"
+        if record.procedure.models == ["auto"]:
+            by_ridge = ""
         yield (
             f"The classes then took turns to name their markers until a shared panel held at most "
-            f"{limit}, on which every class was refitted (penalised models by ridge regression)."
+            f"{limit}, on which every class was refitted{by_ridge}."
         )
     yield (
         "Scores were calibrated to probabilities by a softmax with one slope and an intercept for "

@@ -75,6 +75,8 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
     note = f"Direction is that in {higher}, from the values"
     if any(marker.coefficient is not None for marker in shown):
         note += "; a weight's sign can disagree."
+        if record.procedure.chosen_model == "auto":
+            note += " A weight is the SD of the marker's points, before calibration."
     else:
         note += ". This model has no weights."
     if classes and (unit := scale(record.data.assay, record.procedure.harmonize)):

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Row, Table, filled
+from panelsmith.report.sections.differences import between_models
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import PanelAnalysis, Subgroup
@@ -50,6 +51,7 @@ def comparisons(record: PanelAnalysis) -> Iterator[Block]:
         )
         heads = [*heads, f"Folds that chose it, of {len(record.folds)}"]
         yield Table("Each model on the same folds", heads, rows, note, Basis.HELD_OUT)
+    yield from between_models(record)
     yield from _subgroups(record)
 
 

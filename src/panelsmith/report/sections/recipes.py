@@ -1,5 +1,6 @@
 """Each model in a sentence of the methods paragraph."""
 
+from panelsmith.report import words
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.survival import Survival
@@ -22,6 +23,8 @@ def recipe(name: str, record: PanelAnalysis) -> str:
             return _subsets(record)
         family = "Cox regression"
     target = " that spared the covariates" * bool(procedure.covariates)
+    if name == "auto":
+        return _auto(record, family, target)
     if name in _PENALTIES:
         stop = f", stopping before the panel passed {limit} features" if limit else ""
         return f"We fitted {family} under {_PENALTIES[name]} penalty{target}{stop}."
@@ -47,6 +50,31 @@ def recipe(name: str, record: PanelAnalysis) -> str:
             "has no coefficients."
         )
     return f"We fitted {name} to the screened features."
+
+
+def _auto(record: PanelAnalysis, family: str, target: str) -> str:
+    limit = record.procedure.max_panel
+    markers = "Markers"
+    if limit and not isinstance(record, ClassPanel):
+        markers = f"At most {words.count(limit, 'marker')}"
+    sentences = [
+        "Each screened feature was mapped to normal scores by its training quantiles.",
+        f"{markers} entered by forward selection under a ridge penalty that was lighter for "
+        f"features with a stronger association of their own, and we fitted {family} to them under "
+        f"an elastic-net penalty{target}, with linear splines where a score test showed a bend.",
+    ]
+    if isinstance(record, Survival):
+        sentences.append(
+            "Where there were too few events for the number of features, the markers were instead "
+            "selected and weighted to reproduce a ridge Cox score of all screened features."
+        )
+    if record.run.options.get("max_panel") == 0:
+        sentences.append(
+            "The candidates were that model, ridge on all screened features, and their average."
+        )
+    if record.procedure.covariates:
+        sentences.append("The fit was shrunk towards the covariates-only model by a tuned weight.")
+    return " ".join(sentences)
 
 
 def _subsets(record: Survival) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Chart
 from panelsmith.report.figures import estimates
+from panelsmith.report.sections.differences import price_of_smallness
 from panelsmith.results.common import PanelAnalysis
 
 
@@ -34,6 +35,7 @@ def checks(record: PanelAnalysis) -> Iterator[Block]:
             Basis.HELD_OUT,
             estimates.size_curve(record.size_curve, words.capital(measure)),
         )
+    yield from price_of_smallness(record)
 
 
 def fold_chart(record: PanelAnalysis) -> Iterator[Chart]:
