@@ -80,7 +80,8 @@ def scan(data: Data, options: ScanOptions) -> ScanResult:
     Returns
     -------
     ScanResult
-        Its ``table`` is ``scan.tsv``.
+        Its ``table`` is ``scan.tsv`` and, with ``regions=True``, its ``regions`` is
+        ``regions.tsv``.
     """
     kind_named(options)  # refuses none, or two, before any work
     return analyse(ScanResult, scan_cohort, data, options)

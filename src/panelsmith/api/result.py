@@ -175,6 +175,7 @@ class ScanResult(Result, _Scan):
     command = "scan"
     kinds = ("scan",)
     table: pd.DataFrame
+    regions: pd.DataFrame
 
 
 class ValidationResult(Result, _External):

@@ -10,6 +10,7 @@ from panelsmith import assays
 from panelsmith.arrays import Floats, Ints
 from panelsmith.describe.loci import Loci
 from panelsmith.errors import Notice, listing
+from panelsmith.prepare.association import crossed
 from panelsmith.prepare.stages import Prepared
 from panelsmith.results.scan import Hit, Points, ScanSummary
 from panelsmith.stats.fdr import benjamini_hochberg
@@ -81,6 +82,21 @@ def _design(prepared: Prepared) -> tuple[Ints, Ints | None, list[Notice]]:
         "only say nothing about the difference between classes."
     )
     return rows, groups, notices + [Notice("unpaired", message)] * (not mixed.all())
+
+
+def design_of(prepared: Prepared, tests: Tests) -> tuple[Ints, Ints, Floats]:
+    """The rows of adjusted ``tests``, the strata within which they may swap, and their terms."""
+    problem = prepared.problem
+    if tests.paired_by:
+        rows = _design(prepared)[0]
+        return rows, problem.groups[rows], _adjustment(prepared, rows)[0]
+    rows = _one_of_each(prepared, problem.groups, np.arange(len(problem.y)))[0]
+    strata = problem.blocks[rows]
+    if problem.within is not None:
+        strata = crossed(strata, problem.within[rows])
+    if prepared.batch:
+        strata = crossed(strata, pd.factorize(prepared.samples[prepared.batch])[0][rows])
+    return rows, strata, _adjustment(prepared, rows)[0]
 
 
 def _one_of_each(prepared: Prepared, groups: Ints, rows: Ints) -> tuple[Ints, list[Notice]]:

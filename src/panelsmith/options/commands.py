@@ -6,6 +6,7 @@ from panelsmith.options.classes import Classes, Decisions
 from panelsmith.options.design import Design, Vouching
 from panelsmith.options.features import Contrast, Features, Probes
 from panelsmith.options.images import Backbone, Network
+from panelsmith.options.methylation import RegionScan
 from panelsmith.options.model import Modelling, Priors, SubsetRanking
 from panelsmith.options.new_data import NewData, TimeUnits
 from panelsmith.options.reading import Reading
@@ -40,7 +41,7 @@ class SurvivalOptions(FollowUp, Strata, Horizon, SubsetRanking, PanelOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScanOptions(Classes, FollowUp, Scope):
+class ScanOptions(RegionScan, Classes, FollowUp, Scope):
     pass
 
 

@@ -1,5 +1,7 @@
 """``scan``: one test a feature, against any outcome."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,7 @@ from panelsmith.options.commands import ScanOptions
 from panelsmith.outcomes.registry import kind_named
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.outputs import Output
+from panelsmith.pipeline.region_scan import find_regions, require_positions
 from panelsmith.prepare.stages import Prepared, prepare
 from panelsmith.results.common import Run
 from panelsmith.results.scan import Scan
@@ -21,6 +24,8 @@ def scan(cohort: Cohort, options: ScanOptions, run: Run, pool: Pool) -> Output:
     outcome = kind_named(options).read(cohort.sheet_only(), options)
     prepared = prepare(cohort, outcome, options)
     loci = Loci(cohort, options.annotation, prepared.data.platform)
+    if options.regions:
+        require_positions(loci)
     tests = outcome.scan(prepared, pool, adjusted=True)
     summary = feature_tests.summarize(tests, loci, None, options.fdr or feature_tests.FDR)
     top = prepared.ids.get_indexer([hit.feature for hit in summary.hits]).astype(np.uint32)
@@ -31,7 +36,12 @@ def scan(cohort: Cohort, options: ScanOptions, run: Run, pool: Pool) -> Output:
         scan=summary,
         landscape=describe_landscape(prepared, loci, Correlations(prepared, top[:0]), top),
     )
-    return Output(outcome.named_in(record), {"scan": _table(prepared, tests, loci)})
+    tables = {"scan": _table(prepared, tests, loci)}
+    if options.regions:
+        found = find_regions(prepared, outcome, tests, loci, options, pool)
+        record = replace(record, regions=found.summary, warnings=record.warnings + found.notices)
+        tables["regions"] = found.table
+    return Output(outcome.named_in(record), tables)
 
 
 def _table(prepared: Prepared, tests: feature_tests.Tests, loci: Loci) -> pd.DataFrame:

@@ -85,6 +85,7 @@ LAYOUTS: dict[type[Analysis], Sections] = {
     },
     Scan: {
         "Answer": scan.answer,
+        "Regions": scan.region_findings,
         "Feature by feature": scan.findings,
         "The samples": landscape.samples,
         "What was left out": account.exclusions,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from panelsmith import assays
 from panelsmith.report import verdict, words
-from panelsmith.report.sections import confounding
+from panelsmith.report.sections import confounding, regions
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External
 from panelsmith.results.multiclass import ClassPanel
@@ -80,6 +80,8 @@ def _external(record: External) -> Iterator[str]:
 
 def _scan(record: Scan) -> Iterator[str]:
     yield verdict.discoveries(record)
+    if record.regions:
+        yield regions.discoveries(record.regions)
     if hits := record.scan.hits[:5]:
         yield f"Smallest p: {words.series(words.short(words.named(hit)) for hit in hits)}"
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text, filled
 from panelsmith.report.figures import genome
+from panelsmith.report.sections import regions
 from panelsmith.report.sections.answer import cautions
 from panelsmith.report.sections.panel import PLACE_HEADS, place_cells
 from panelsmith.results.classification import Classification
@@ -19,6 +20,8 @@ _LEAST_TESTS = 20  # fewer make no distribution worth drawing
 def answer(record: Scan) -> Iterator[Block]:
     scan = record.scan
     yield Text(verdict.discoveries(record), "lead")
+    if record.regions:
+        yield Text(regions.discoveries(record.regions), "lead")
     facts = [
         Fact("Features tested", f"{verdict.n_tested(scan):,}", f"{scan.test} test"),
         Fact("Significant", f"{scan.n_significant:,}", f"at FDR {100 * scan.fdr:g}%"),
@@ -57,6 +60,11 @@ def findings(record: Scan) -> Iterator[Block]:
         yield filled(Table("The top hits", heads, rows, note, Basis.DESCRIPTIVE, heads[:5]))
     genes = {hit.feature: hit.gene for hit in scan.hits if hit.gene}
     yield from _charts(scan, _effect(record, scan), "Top hit", genes)
+
+
+def region_findings(record: Scan) -> Iterator[Block]:
+    if record.regions:
+        yield from regions.findings(record.regions, _effect(record, record.scan))
 
 
 def beside_panel(record: Classification | ClassPanel | Survival) -> Iterator[Block]:
