@@ -82,3 +82,16 @@ def test_patients_with_the_same_mutations_are_no_duplicates(table):
     assert "duplicates" not in codes(
         ps.scan(table[["id", "status"]].join(mutations), label="status")
     )
+
+
+def test_metabric_and_a_closed_rotterdam_keep_their_baseline_columns_only(data):
+    options = {"endpoint": None, "time": "time", "event": "status", "model": "distilled"}
+    metabric = survival(data / "clinical/metabric.csv", **options)
+    assert metabric.metrics["c_index"].value == pytest.approx(0.671, abs=0.01)
+    rotterdam = pd.read_csv(data / "clinical/rotterdam.csv")
+    time = rotterdam["rtime"].where(rotterdam["recur"] == 1, rotterdam["dtime"])
+    event = (rotterdam["recur"] | rotterdam["death"]) * (time <= 1_826)
+    baseline = rotterdam[["pid", "age", "meno", "size", "grade", "nodes", "pgr", "er", "hormon"]]
+    closed = survival(baseline.assign(time=time.clip(upper=1_826), status=event), **options)
+    assert "follow-up" not in codes(closed)
+    assert closed.metrics["c_index"].value == pytest.approx(0.677, abs=0.01)

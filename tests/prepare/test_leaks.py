@@ -62,6 +62,12 @@ def test_every_doubtful_column_is_named_in_one_message():
     assert settled == {"m1", "metastasis", "BestResponse", "age"}
 
 
+@pytest.mark.parametrize("words", [["Living", "Deceased"], ["CR", "PD"]])
+def test_a_column_of_outcomes_is_asked_about_under_any_name(words):
+    with pytest.raises(ps.InputError, match="--exclude v9, or --keep v9"):
+        used(table(v9=np.array(words)[coin(1)]))
+
+
 def test_baseline_findings_and_molecules_with_such_words_are_used():
     names = ["metastasis at diagnosis", "lymph_node_metastasis", "prior_relapse", "PCR"]
     measured = ["Programmed cell death 1", "inflammatory response", "Recurrence Score"]

@@ -40,6 +40,14 @@ def test_subjects_are_found_in_the_samples_names():
     assert groups(visits(sample=[f"R{who}_d{i % 4}" for i, who in enumerate(WHO)])) == 40
 
 
+def test_a_few_animals_with_many_samples_each_are_found():
+    rng = np.random.default_rng(1)
+    who = np.repeat(np.arange(10), 30)
+    values = pd.DataFrame(rng.normal(size=(10, 60))[who] + rng.normal(size=(300, 60)))
+    front = {"id": range(300), "status": np.where(who % 2, "Tumor", "Normal"), "tag": who + 1}
+    assert groups(pd.DataFrame(front).join(values.add_prefix("m"))) == 10
+
+
 def test_keep_says_that_a_column_names_no_subjects():
     assert groups(visits(tag=WHO), keep="tag") == 160
 

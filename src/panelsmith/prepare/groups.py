@@ -81,9 +81,10 @@ def group_samples(
             if any(known[a] != known[b] for a, b in pairs):
                 sources[f"the column {name!r}"] = pairs
                 notices.append(_found_by_content(column))
-        if not any(sources.values()):
-            stems = subjects_in_ids(samples.index, evidence.profile)
-            sources["the start of the samples' names"] = [] if stems is None else _same(stems)
+        stems = None if columns else subjects_in_ids(samples.index, evidence.profile)
+        if stems is not None:
+            sources["the start of the samples' names"] = _same(stems)
+            notices.append(_found_in_ids(stems))
     sources["duplicate profiles"] = duplicates
     links = [pair for pairs in sources.values() for pair in pairs]
     return Grouping(
@@ -116,6 +117,16 @@ def _found_by_content(column: pd.Series) -> Notice:
         f"Samples with the same value in {column.name!r} are alike, so its {column.nunique():,} "
         "values were taken for patients and kept together. If they are none, give "
         f"--keep {column.name!r}."
+    )
+    return Notice("repeated-subjects", message)
+
+
+def _found_in_ids(stems: pd.Series) -> Notice:
+    example = stems[stems.duplicated() & stems.notna()].iloc[0]
+    message = (
+        f"Samples whose names start alike, such as {listing(stems.index[stems == example], 3)}, "
+        "are alike in their values, and were kept together as one patient's. If each is a patient "
+        "of its own, give --derive 'patient=.+'."
     )
     return Notice("repeated-subjects", message)
 

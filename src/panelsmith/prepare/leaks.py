@@ -17,7 +17,7 @@ from panelsmith.learners.matrix import Matrix
 from panelsmith.options.commands import Scope
 from panelsmith.prepare.doubts import Doubt, settled_by, typed
 from panelsmith.prepare.features import FeatureFilter, source_columns
-from panelsmith.prepare.later_names import is_follow_up, may_follow_outcome
+from panelsmith.prepare.later_names import are_outcomes, is_follow_up, may_follow_outcome
 
 _ID_ENDINGS = ("id", "index", "rownumber", "barcode", "accession")
 
@@ -95,9 +95,12 @@ def leak_doubts(
         whole = np.isin(np.arange(len(columns)), coded)
         for feature in np.flatnonzero(unsettled & ~copies):
             named[feature] = may_follow_outcome(columns[feature], coded=whole[feature])
+        for levels in _categories(cohort):
+            words = [name.partition("=")[2] for name in cohort.features.index[levels]]
+            named[levels] |= unsettled[levels] & ~copies[levels] & are_outcomes(words)
     for found, finding in [
         (copies, f"nearly or wholly a copy of {outcome!r}"),
-        (named, "named like something that is known only after the outcome"),
+        (named, "by name or by wording, perhaps known only after the outcome"),
     ]:
         if names := tuple(columns[found].unique()):
             remedy = (
@@ -116,12 +119,17 @@ def _copies(cohort: Cohort, x: Matrix, coded: Ints, strata: Ints) -> Bools:
     for features in x.only(coded).blocks():
         found[features] = _tell(x.raw(features), strata, most, share)
     # The levels of a text column may tell together what none tells alone.
-    indicators = np.flatnonzero(columns != cohort.features.index)
-    for _, group in pd.Series(indicators).groupby(columns[indicators]):
-        levels = group.to_numpy()
+    for levels in _categories(cohort):
         codes = np.arange(len(levels)) @ x.raw(levels)
         found[levels] |= _tell(codes[None], strata, len(levels), share)[0]
     return found
+
+
+def _categories(cohort: Cohort) -> list[Ints]:
+    """The features that are the levels of each text column."""
+    columns = source_columns(cohort)
+    indicators = np.flatnonzero(columns != cohort.features.index)
+    return [group.to_numpy() for _, group in pd.Series(indicators).groupby(columns[indicators])]
 
 
 def _tell(values: Floats, strata: Ints, most: int, share: float) -> Bools:

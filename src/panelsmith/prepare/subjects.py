@@ -27,6 +27,10 @@ _NO_SUBJECT = re.compile(
     r"\b(array|chip|pool|well|position|box|rack|site|cohort|date|days?|months?|years?|time|age"
     r"|stage|grade|tnm|icd|morphology|histology|type|subtype|cluster|score|dose)\b"
 )
+_CATEGORY = re.compile(
+    r"\b(organ|tissue|diagnosis|disease|cancer|tumou?r|drug|treatment|therapy|condition|group"
+    r"|country|region|city|race|ethnicity|mutation|genotype)\b"
+)
 _DATE = (
     r"^\d{1,4}([-/.]\d\d?[-/.]|[- ]?[A-Za-z]{3}[- ]?)\d\d(\d\d)?([ T].*)?$"
     r"|^(19|20)\d\d[01]\d[0-3]\d$"
@@ -35,6 +39,7 @@ _FRACTION = r"^[+-]?\d*[.,]\d*[1-9]\d*([eE].*)?$"
 _VISIT_SUFFIX = r"^(.*\d.*?)[-_. ]([A-Za-z]*\d{0,2}[A-Za-z]?)$"
 
 _LEAST_SUBJECTS = 12  # a column of fewer values is a category
+_LEAST_BY_DESIGN = 8  # unless, as in an animal study, each has as many rows and one outcome
 _LEAST_REPEATED = 5
 _MOST_USUAL_ROWS = 25  # the median subject's; more is a site or a batch
 _MOST_VISITS = 6  # likewise, where the values are words or parts of the samples' names
@@ -84,9 +89,10 @@ def subject_columns(
             continue
         numeric = not cells.parse_numbers(texts)[1].any()
         serial = cells.matching(texts, r"\d").mean() > 0.9
-        if not _even(column, _MOST_USUAL_ROWS if serial else _MOST_VISITS):
-            continue
         codes = _in_order(column, numeric=numeric)
+        usual = _even(column, _MOST_USUAL_ROWS if serial else _MOST_VISITS)
+        if not (usual or (serial and _by_design(codes, outcomes))):
+            continue
         # A plain number may be a measurement that the outcome follows, such as another time.
         is_code = names_identifiers(name) or (serial and not numeric)
         if _alike(codes, profile) or (is_code and _share_outcomes(codes, outcomes)):
@@ -113,6 +119,8 @@ def _candidates(samples: pd.DataFrame) -> Iterator[str]:
     for place, name in enumerate(samples.columns):
         if fractional[place].any() or _NO_SUBJECT.search(words_of(name)):
             continue
+        if _CATEGORY.search(words_of(name)) and not names_identifiers(name):
+            continue
         at_edge = min(place, len(top) - 1 - place) < _EDGE
         if at_edge or worded[place].any() or names_identifiers(name):
             yield name
@@ -120,18 +128,31 @@ def _candidates(samples: pd.DataFrame) -> Iterator[str]:
 
 def _recurs(column: pd.Series) -> bool:
     counts = np.bincount(pd.factorize(column)[0] + 1)[1:]
-    return len(counts) >= _LEAST_SUBJECTS and (counts > 1).sum() >= _LEAST_REPEATED
+    return len(counts) >= _LEAST_BY_DESIGN and (counts > 1).sum() >= _LEAST_REPEATED
 
 
 def _even(column: pd.Series, most: int) -> bool:
     """Whether values recur about equally often, and the usual one at ``most`` so many times."""
     counts = column.value_counts().to_numpy()
     repeated = counts[counts > 1]
-    if len(repeated) < _LEAST_REPEATED:
+    if len(repeated) < _LEAST_REPEATED or len(counts) < _LEAST_SUBJECTS:
         return False
     usual = np.median(repeated)
     held_by_common = repeated[repeated > _UNEVEN * usual].sum()
     return bool(usual <= most and 4 * held_by_common <= counts.sum())
+
+
+def _by_design(codes: Ints, outcomes: Ints) -> bool:
+    """Whether every value has about as many rows, and one outcome."""
+    sizes = np.bincount(codes[codes >= 0])
+    if len(sizes) < _LEAST_BY_DESIGN:
+        return False
+    return bool(sizes.max() <= 2 * sizes.min() and len(_pairs(codes, outcomes)) == len(sizes))
+
+
+def _pairs(codes: Ints, outcomes: Ints) -> Ints:
+    """The distinct pairs of a value and an outcome."""
+    return np.unique(np.column_stack([codes, outcomes])[codes >= 0], axis=0)
 
 
 def _in_order(column: pd.Series, *, numeric: bool) -> Ints:
@@ -149,10 +170,14 @@ def _alike(codes: Ints, profile: Floats) -> bool:
     rows = np.flatnonzero((codes >= 0) & (codes < _MOST_GROUPS))
     rows = rows[np.argsort(codes[rows], stable=True)]
     values = profile[rows, :_MOST_FEATURES]
-    limit = _CLIP * values.std(axis=0)
-    values = values.clip(-limit, limit).astype(float)
     sizes = np.bincount(codes[rows])
     starts = np.cumsum(sizes) - sizes
+    # In a table, the column's own levels are among the features, and prove nothing.
+    fixed = (values == np.repeat(values[starts], sizes, axis=0)).all(axis=0)
+    indicator = ((values == values.min(axis=0)) | (values == values.max(axis=0))).all(axis=0)
+    values = values.compress(~(fixed & indicator), axis=1)
+    limit = _CLIP * values.std(axis=0)
+    values = values.clip(-limit, limit).astype(float)
     means = np.add.reduceat(values, starts) / sizes[:, None]
     spread = np.add.reduceat((values**2).sum(axis=1), starts) / sizes - (means**2).sum(axis=1)
     # Mean squared distances, between the rows of neighbouring values and among those of one.
@@ -171,7 +196,7 @@ def _share_outcomes(codes: Ints, outcomes: Ints) -> bool:
     """Whether each value has a few rows of one outcome, more often than chance would give."""
     named = codes >= 0
     sizes = np.bincount(codes[named])
-    pairs = np.unique(np.column_stack([codes, outcomes])[named], axis=0)
+    pairs = _pairs(codes, outcomes)
     if len(pairs) > len(sizes) or np.median(sizes) > _MOST_VISITS:
         return False
     shares = np.bincount(outcomes[named]) / named.sum()
