@@ -30,6 +30,7 @@ from panelsmith.io.samples.join import join_to_studies, read_sheet
 from panelsmith.io.samples.selection import derived, renamed, selected
 from panelsmith.io.samples.studies import pool
 from panelsmith.io.tcga import with_hygiene
+from panelsmith.io.unused import refuse_unused
 from panelsmith.options.keywords import keywords
 from panelsmith.options.reading import Reading, ReadOptions
 from panelsmith.options.survival import FollowUp
@@ -68,6 +69,7 @@ def load(data: Data, options: Reading | None = None, named_as: Sequence[str] = (
     studies = [_named(item, number) for number, item in enumerate(_listed(data), 1)]
     if not studies:
         raise InputError("No data was given; name a file, a folder or an accession.")
+    refuse_unused([item for _, item in studies], _listed(options.samples), options)
     codes = missing.parse(options.missing)
     with limits.budget(options.memory), missing.applying(codes):
         unit = unit_named(options.to)

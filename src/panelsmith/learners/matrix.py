@@ -29,7 +29,7 @@ class Matrix:
         Every feature's place in the order of ids, which breaks ties.
     min_sd
         A feature that varies less than this in the window is unusable, like one that is missing
-        in more than ``MAX_MISSING`` of it.
+        in more than the share ``max_missing`` of it.
     """
 
     _values: Any
@@ -37,6 +37,7 @@ class Matrix:
     features: Ints
     rank: Ints
     min_sd: float = 0.0
+    max_missing: float = MAX_MISSING
 
     @classmethod
     def of(cls, values: Any, rank: Ints | None = None, min_sd: float = 0.0) -> Self:
@@ -73,7 +74,7 @@ class Matrix:
         """The same rows with new ``values`` for ``features``, and no others on offer."""
         storage = np.zeros((len(self.rank), self.n_rows), np.float32)
         storage[features] = values
-        return self.of(storage, self.rank).only(features)
+        return replace(self.of(storage, self.rank), max_missing=self.max_missing).only(features)
 
     def replacing(self, features: Ints, values: Floats) -> Self:
         """The same window with new ``values`` for ``features``, in a copy of its rows."""
@@ -92,7 +93,9 @@ class Matrix:
 
     def standardized(self, features: Ints) -> tuple[Floats, Floats, Floats]:
         """Filled and scaled values (features, rows), their means, and SDs (0 where unusable)."""
-        return columns.standardize(*self._at_hand(features), self._rows, MAX_MISSING, self.min_sd)
+        return columns.standardize(
+            *self._at_hand(features), self._rows, self.max_missing, self.min_sd
+        )
 
     def medians(self, features: Ints) -> Floats:
         return columns.medians(*self._at_hand(features), self._rows)

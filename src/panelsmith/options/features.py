@@ -48,6 +48,12 @@ class Features(Options):
         "A,B", "Use only these features; they are flagged, never masked.", applies=_MARKERS
     )
     exclude: Names | None = option("A,B", "Never use these features or columns.")
+    max_missing: float | None = option(
+        "F",
+        "The share of samples in which a feature may be missing (0.2; a narrow table: 0.5).",
+        check=number("lie from 0 to 1", lambda value: 0 <= value <= 1),
+        applies=_MARKERS,
+    )
     covariates: Names | None = option(
         "A,B", "Clinical variables to adjust for and compare against.", applies=_MARKERS
     )

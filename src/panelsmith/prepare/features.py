@@ -1,7 +1,7 @@
 """Which features an analysis may use."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ class FeatureFilter:
     masked: dict[str, int]
     notices: list[Notice]
     platform: str | None
+    withdrawn: dict[str, Ints] = field(default_factory=dict)
 
     @property
     def kept(self) -> Ints:
@@ -36,6 +37,7 @@ class FeatureFilter:
     def withdraw(self, unwanted: Bools, reason: str) -> None:
         if count := int(np.count_nonzero(self.keep & unwanted)):
             self.masked[reason] = count
+            self.withdrawn[reason] = np.flatnonzero(self.keep & unwanted)
             self.keep = self.keep & ~unwanted
         if not self.keep.any():
             raise InputError(f"No feature is left once those are set aside that are {reason}.")
@@ -88,6 +90,13 @@ def source_columns(cohort: Cohort) -> pd.Index:
 def is_wide(cohort: Cohort) -> bool:
     """Whether there are too many features for each to have been measured for its own sake."""
     return len(source_columns(cohort).unique()) > _NARROW
+
+
+def withdrawn_names(cohort: Cohort, offer: FeatureFilter) -> dict[str, list[str]]:
+    """A table's features that were set aside, by reason. A matrix has too many to name."""
+    if not assays.of(cohort).tabular:
+        return {}
+    return {reason: list(cohort.features.index[at]) for reason, at in offer.withdrawn.items()}
 
 
 def category_levels(cohort: Cohort, samples: pd.DataFrame, panel: Ints) -> dict[str, list[str]]:

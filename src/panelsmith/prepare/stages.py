@@ -1,7 +1,7 @@
 """From a cohort to the rows, features, groups and covariates of one analysis."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from panelsmith.model.harmonizer import Harmonizer
 from panelsmith.model.panel_model import Library
 from panelsmith.options.commands import Scope
 from panelsmith.prepare import audits
+from panelsmith.prepare.association import Residuals
 from panelsmith.prepare.batches import Batches
 from panelsmith.prepare.covariates import (
     constant_covariate_notices,
@@ -26,7 +27,13 @@ from panelsmith.prepare.covariates import (
     varying_covariates,
 )
 from panelsmith.prepare.doubts import ask, settled_by
-from panelsmith.prepare.features import filter_features, source_columns, whole_matrix
+from panelsmith.prepare.features import (
+    filter_features,
+    source_columns,
+    whole_matrix,
+    withdrawn_names,
+)
+from panelsmith.prepare.gaps import check_gaps, missing_limit
 from panelsmith.prepare.leaks import exclude_leaks, leak_doubts, vouched_features
 from panelsmith.prepare.missing_codes import code_doubts
 from panelsmith.prepare.outcome import Observed
@@ -111,7 +118,7 @@ def prepare(
     require_every_stratum(outcome, sheet)
 
     samples = sheet.samples.sort_index()
-    x = _rows(whole, cohort, samples)
+    x = replace(_rows(whole, cohort, samples), max_missing=missing_limit(cohort, scope))
     y = outcome.of(samples.index)
     strata = outcome.task.strata(y)
     settled = settled_by(scope.keep, cohort)
@@ -124,6 +131,8 @@ def prepare(
     if assay.tabular:
         technical = source_columns(cohort).isin(independence.batches.columns)
         features.withdraw(technical & ~vouched, "batches that go with the outcome")
+    residuals = Residuals.of(outcome, y, independence.grouping.groups)
+    check_gaps(features, cohort, x, residuals, scope)
     unsettled = features.keep & ~vouched
     doubts = [
         *leak_doubts(unsettled, cohort, x, census.coded, strata, outcome.columns[0]),
@@ -163,6 +172,7 @@ def prepare(
         simulated=sheet.simulated,
         excluded=list(sheet.excluded),
         masked=features.masked,
+        left_out=withdrawn_names(cohort, features),
     )
     return Prepared(
         cohort=cohort,

@@ -20,3 +20,5 @@ class Data:
     n_events: int | None = None
     excluded: list[Exclusion]
     masked: dict[str, int] = field(default_factory=dict)  # reason -> features left out for it
+    unusable: dict[str, int] = field(default_factory=dict)  # the same among the ``n_features``
+    left_out: dict[str, list[str]] = field(default_factory=dict)  # a table's, by name

@@ -26,6 +26,9 @@ def exclusions(record: Analysis) -> Iterator[Block]:
         return
     lost = _unusable(record)
     yield _flow("Features", data.masked | lost, data.n_features - sum(lost.values()), "Usable")
+    for reason, features in data.left_out.items():
+        names = words.series(map(words.short, features), _MOST_NAMES)
+        yield Folded(f"{words.count(len(features), 'feature')} by name: {reason}", names)
     among = "the panel's" if isinstance(record, External) else "those analysed"
     missing = words.percent(data.missing_fraction)
     groups = f" The samples form {words.count(data.n_groups, 'independent group')}."
@@ -49,7 +52,9 @@ def _unusable(record: Analysis) -> dict[str, int]:
     if isinstance(record, External):
         used = sum(marker.coverage > 0 for marker in record.panel)
         return {"not markers of the model": record.data.n_features - used}
-    if isinstance(record, PanelAnalysis):
+    if record.data.unusable:
+        return {f"{why} (judged anew in each fold)": n for why, n in record.data.unusable.items()}
+    if isinstance(record, PanelAnalysis):  # format 1 did not tell the reasons apart
         failed = record.data.n_features - record.procedure.n_usable
         return {"too often missing or nearly constant (judged anew in each fold)": failed}
     return {}
