@@ -219,3 +219,10 @@ def test_a_plate_that_is_the_label_allows_no_estimate_unless_it_is_pooled(two):
     (message,) = (notice.message for notice in result.warnings if notice.code == "confounded")
     assert "'plate'" in message
     assert "--study" not in message
+
+
+def test_part_of_the_training_rows_under_row_numbers_is_not_taken_for_new_patients(two):
+    mixed = tumours(1)
+    mixed.values[:, :30] = tumours(0).values[:, :30]
+    with pytest.raises(InputError, match=r"only \d+ of them also have their values"):
+        ps.validate(two, mixed, label="status")

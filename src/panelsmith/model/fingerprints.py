@@ -1,5 +1,10 @@
-"""Telling a training sample from another patient who merely bears its id."""
+"""Telling a training sample from another patient who merely bears its id.
 
+A model is shared, and a hash of a few values could be undone by trying them all. So a fingerprint
+keeps only four bits of the values: enough to judge a group of samples, and not to recover one.
+"""
+
+import hashlib
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,6 +14,9 @@ from panelsmith.model.panel_model import hashed
 
 READINGS = 8
 """How many of the panel's first markers a fingerprint covers."""
+
+BY_CHANCE = 0.1
+"""How often another patient's fingerprint matches: one in 16, and a little for equal values."""
 
 _DROPPED_BITS = 10  # of 23, which leaves four digits: the last ones depend on the order of sums
 
@@ -21,4 +29,5 @@ def readings_of(values: Floats) -> list[str]:
 
 
 def fingerprints(ids: Iterable[str], readings: Iterable[str]) -> list[str]:
-    return hashed(f"{id}:{reading}" for id, reading in zip(ids, readings, strict=True))
+    digits = (hashlib.sha256(reading.encode()).hexdigest()[0] for reading in readings)
+    return hashed(f"{id}:{digit}" for id, digit in zip(ids, digits, strict=True))

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
+from scipy.special import bdtrc
 
 from panelsmith.arrays import Bools, Floats
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.tcga import patient_of
 from panelsmith.learners.matrix import Matrix
-from panelsmith.model.fingerprints import fingerprints, readings_of
+from panelsmith.model.fingerprints import BY_CHANCE, fingerprints, readings_of
 from panelsmith.model.panel_model import PanelModel, hashed
 
 TRAINED_ON = "the model was trained on this patient"
@@ -20,6 +22,8 @@ _SHORT_NUMBER = re.compile(r"\d{1,4}")
 _LOCAL_NUMBER = re.compile(
     r"(?i)([a-z]|id|no|pt|pid|pat|mrn|patient|sample|subject|case|control)?[-_ #.]?\d[-\d]*"
 )
+_BEYOND_CHANCE = 0.001
+_NEARLY_ALL = 0.8  # training samples that had another's values have no fingerprint
 _SAME_MEAN = 1e-3  # in SDs; independent cohorts differ by about 1 / sqrt(n)
 
 
@@ -29,7 +33,7 @@ def seen_in_training(
     """Samples whose id or TCGA patient the model knows; ``values`` is their panel.
 
     An id counts if the user says that the patients are the ``same``, if it is distinctive, or if
-    its sample also has the values of training. Any two files share row numbers, so those do not.
+    the samples also have the values of training. Any two files share row numbers, so those do not.
 
     Raises
     ------
@@ -37,7 +41,7 @@ def seen_in_training(
         If ids are numbers that two cohorts could share by chance, and nothing else tells.
     """
     known = set(model.trained_on)
-    ids = [sample.rpartition("@")[0] or sample for sample in cohort.samples.index]  # id@study
+    ids = _own_ids(cohort)
     patient, named = np.array(
         [
             [bool(known.intersection(hashed(names))) for names in each]
@@ -52,26 +56,8 @@ def seen_in_training(
         patient |= np.isin(checksums, model.trained_on)
     if not (named & ~patient).any():
         return patient, []
-    every = [*ids, *(exclusion.sample for exclusion in cohort.excluded)]
-    if shared_ids == "same":
+    if shared_ids == "same" or (shared_ids is None and _are_same(model, cohort, values, named)):
         return patient | named, []
-    if shared_ids is None:
-        if _reproduce_training(model, values[:, named]):
-            return patient | named, []
-        prints = fingerprints(cohort.samples.index, readings_of(values))
-        patient |= np.array([each in known for each in prints])
-        doubtful = cohort.samples.index[named & ~patient]
-        if doubtful.empty:
-            return patient, []
-        if not _are_row_numbers(every):
-            if all(_LOCAL_NUMBER.fullmatch(sample) for sample in np.array(ids)[named & ~patient]):
-                raise InputError(
-                    f"{len(doubtful):,} of {len(ids):,} samples ({listing(doubtful, 3)}) have the "
-                    "ids of training samples, but two cohorts can share such numbers by chance. "
-                    "Give --shared-ids different if they are other patients, or --shared-ids same "
-                    "to leave them out."
-                )
-            return patient | named, []
     kept = cohort.samples.index[named & ~patient]
     why = "as --shared-ids says" if shared_ids else "since the ids look like row numbers"
     message = (
@@ -80,6 +66,36 @@ def seen_in_training(
         "--shared-ids same."
     )
     return patient, [Notice("shared-ids", message)]
+
+
+def _own_ids(cohort: Cohort) -> list[str]:
+    return [sample.rpartition("@")[0] or sample for sample in cohort.samples.index]  # id@study
+
+
+def _are_same(model: PanelModel, cohort: Cohort, values: Floats, named: Bools) -> bool:
+    """Whether the samples that are ``named`` like those of training are those patients."""
+    if _reproduce_training(model, values[:, named]):
+        return True
+    shared = cohort.samples.index[named]
+    prints = fingerprints(shared, readings_of(values[:, named]))
+    n_matching = len(set(prints).intersection(model.trained_on))
+    some_are = bdtrc(n_matching - 1, len(shared), BY_CHANCE) < _BEYOND_CHANCE
+    if some_are and n_matching >= _NEARLY_ALL * len(shared):
+        return True
+    ids = _own_ids(cohort)
+    if _are_row_numbers([*ids, *(exclusion.sample for exclusion in cohort.excluded)]):
+        if not some_are:
+            return False
+    elif not all(map(_LOCAL_NUMBER.fullmatch, compress(ids, named))):
+        return True
+    doubt = "two cohorts can share such numbers by chance"
+    if some_are:
+        doubt = f"only {n_matching:,} of them also have their values"
+    raise InputError(
+        f"{len(shared):,} of {len(ids):,} samples ({listing(shared, 3)}) have the ids of training "
+        f"samples, but {doubt}. Give --shared-ids different if they are other patients, or "
+        "--shared-ids same to leave them out."
+    )
 
 
 def _are_row_numbers(ids: Sequence[str]) -> bool:
