@@ -126,7 +126,7 @@ def test_a_cohort_takes_a_models_names_and_keeps_its_other_genes():
     ("data", "options", "cause"),
     [
         (matrix(ENTREZ), {"to": "rpkm"}, "Give --lengths"),
-        (matrix(ENTREZ), {"to": "tpm"}, "can be converted to rpkm"),
+        (matrix(ENTREZ), {"to": "cpm"}, "can be converted to rpkm"),
         (matrix(ENTREZ), {"to": "rpkm", "lengths": {"TP53": 900}}, "gives none: it has 'TP53'"),
         (matrix(SYMBOLS), {"lengths": {"TP53": 1.25}}, "length_kb"),
         (matrix(SYMBOLS), {"lengths": {"TP53": "1,250"}}, "thousands separators"),

@@ -13,6 +13,7 @@ from panelsmith.api.inputs import input_paths
 from panelsmith.errors import InputError
 from panelsmith.io.writing import write_table
 from panelsmith.model import panel_model
+from panelsmith.model.alignment import as_trained
 from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.storage import arrays_path
@@ -58,6 +59,7 @@ class Model:
         """
         cohort = io.load(data, options, self.needs)
         ask(new_code_doubts(self.frozen, cohort, (), settled_by(options.keep, cohort)))
+        cohort = as_trained(self.frozen, cohort)
         found = score(self.at_horizon(options.horizon), cohort, options)
         found.table.attrs["warnings"] = [*cohort.notices, *found.notices]
         return found.table

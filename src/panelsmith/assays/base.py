@@ -5,11 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from panelsmith.arrays import Floats, Ints
+from panelsmith.arrays import Floats, Ints, spans
 from panelsmith.assays.detection import Censoring, has_limits
 from panelsmith.assays.duplicates import duplicate_pairs
+from panelsmith.assays.evidence import Evidence
 from panelsmith.cohort import Assay, Cohort
 from panelsmith.errors import InputError
+
+LARGEST_LOG = 50
+"""No instrument spans 50 doublings, and no PCR runs for more cycles."""
 
 
 class AssayType:
@@ -17,23 +21,36 @@ class AssayType:
 
     Attributes
     ----------
-    name
-        As ``--assay`` takes it, and as cohorts, models and results store it.
+    name, aliases
+        As ``--assay`` takes it; cohorts, models and results store the first.
+    words
+        A pattern for what a file's name, headers or description call it, in lower case.
     described, unit, scale
         In words: the values as measured, the unit of a difference in means, and what ``on_scale``
         makes of the values (None if it leaves them alone).
+    relative_scale
+        What ``relative`` makes of them, with a place for the reference genes; None if they are no
+        amounts.
     min_mean, min_sd
         A feature is unusable if, in a training set and on the model's scale, its mean is not above
         the first or its SD is below the second.
     limited, past_limit
         Whether values often lie at a detection limit; and how far past the measured ones, on the
         model's scale, a value such as ``<LOD`` is put.
+    signed
+        Values may be below 0.
+    evident
+        A file that was read as this without doubt is nothing else, whatever a model expects.
+    cycles
+        Values rise as the amount falls, so that what was not detected is above the limit.
     methylation
         Features are CpG sites, with a place in the genome and probes that may be masked.
     fractions
         Values are shares from 0 to 1 on the model's scale.
     sequenced
         Features are genes or regions whose reads were counted.
+    by_totals
+        Values are scaled by each sample's total, which must be kept when features are dropped.
     tabular
         Features are the columns of a sheet: each has its own unit, and may be a category or the
         outcome in another form.
@@ -42,9 +59,12 @@ class AssayType:
     """
 
     name: Assay
+    aliases: tuple[str, ...] = ()
+    words: str
     described: str
     unit = "value"
     scale: str | None = None
+    relative_scale: str | None = None
     directions = ("lower", "higher")
     elsewhere = "wherever these features are measured in another way"
 
@@ -53,9 +73,13 @@ class AssayType:
     limited = False
     past_limit = 0.0
 
+    signed = True
+    evident = False
+    cycles = False
     methylation = False
     fractions = False
     sequenced = False
+    by_totals = False
     tabular = False
     pictured = False
 
@@ -86,9 +110,28 @@ class AssayType:
         """Which cells of these features lie at a detection limit."""
         return Censoring.listed(cohort, features)
 
-    def takes(self, other: "AssayType", values: Floats) -> bool:
-        """Whether a model of this assay can score ``values`` that were read as ``other``."""
-        return other is self
+    def relative(self, values: Floats, reference: Floats) -> Floats:
+        """Values on the model's scale, relative to each sample's ``reference`` genes."""
+        return np.asarray(values - reference.mean(axis=0))
+
+    def fault(self, evidence: Evidence) -> str | None:
+        """Why these values cannot be of this assay, with the remedy."""
+        if self.signed or evidence.low >= 0:
+            return None
+        cohort = evidence.cohort
+        span = next(span for span in spans(cohort.values) if (cohort.values[span] < 0).any())
+        values = cohort.values[span]
+        row, column = np.argwhere(values < 0)[0]
+        return (
+            f"{evidence.name} has {values[row, column]:g} for "
+            f"{cohort.features.index[span][row]!r} in sample {cohort.samples.index[column]!r}, but "
+            f"{self.name} cannot be negative. Correct the file or, if these are logged or adjusted "
+            "values, give --assay table or --assay log."
+        )
+
+    def resembles(self, evidence: Evidence) -> bool:
+        """Whether values that were read as something else might be of this assay after all."""
+        return self.fault(evidence) is None
 
     def duplicates(self, profile: Floats, values: Callable[[], Floats]) -> list[tuple[int, int]]:
         """Pairs of samples that are one specimen, from their ``profile`` or all their values."""

@@ -1,17 +1,21 @@
 """Methylation as the methylated share of a site."""
 
-from panelsmith.arrays import Floats
-from panelsmith.assays.base import AssayType
+from panelsmith.assays.evidence import Evidence
 from panelsmith.assays.methylation import Methylation
+from panelsmith.cohort import Assay
 
 
 class Beta(Methylation):
-    name = "beta"
+    name: Assay = "beta"
+    words = r"betas?"
     described = "methylation beta values"
     unit = "beta"
     min_sd = 0.01  # no laboratory test could follow a smaller change
     fractions = True
 
-    def takes(self, other: AssayType, values: Floats) -> bool:
-        # A small file of plain numbers may not show what they are.
-        return other is self or (other.tabular and not ((values < 0) | (values > 1)).any())
+    def fault(self, evidence: Evidence) -> str | None:
+        if evidence.low >= 0 and evidence.high <= 1:
+            return None
+        return (
+            f"{evidence.stated_range}, so they are not betas, which lie in [0, 1]; change --assay."
+        )

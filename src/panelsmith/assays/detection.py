@@ -76,8 +76,9 @@ def with_limits(cohort: Cohort, *, cycles: bool = False) -> Cohort:
         if not numbers.any():
             continue
         others = part[np.isfinite(part)]
+        all_cycles = cycles or look_like_cycles(others)
         for row in np.flatnonzero(numbers.any(axis=1)):
-            listed[span][row] = _resolve(part[row], numbers[row], every, others, cycles)
+            listed[span][row] = _resolve(part[row], numbers[row], every, others, all_cycles)
         cohort.values[span] = part
     return _listing(cohort, listed)
 
@@ -95,9 +96,9 @@ def with_limits_of(cohort: Cohort, parts: Sequence[pd.DataFrame]) -> Cohort:
 
 
 def look_like_cycles(values: Floats) -> bool:
-    """Whether measured values could be Ct; so could no values at all."""
+    """Whether measured values could be Ct."""
     if not len(values):
-        return True
+        return False
     whole = len(values) >= _ENOUGH_TO_TELL and (values % 1 == 0).all()
     within = _CYCLES[0] <= values.min() and values.max() <= _CYCLES[1]
     return bool(within and np.median(values) >= _USUAL_CYCLE and not whole)
@@ -115,13 +116,14 @@ def _resolve(
 ) -> str | None:
     """Fill one feature's marked cells. ``others`` stand in where it has no number at all."""
     own = {number: every[number - 1] for number in np.unique(numbers[numbers > 0])}
-    cycles = cycles or look_like_cycles(values[np.isfinite(values)])
+    measured = values[np.isfinite(values)]
+    cycles = cycles or look_like_cycles(measured)
     for number, mark in own.items():
         values[numbers == number] = np.nan if mark.limit is None else mark.limit
     known = next(v for v in (values[np.isfinite(values)], others, np.ones(1, np.float32)) if len(v))
     listed = set()
     for number, mark in own.items():
-        if mark.side is Side.UNAMPLIFIED and not cycles:
+        if mark.side is Side.UNAMPLIFIED and len(measured) and not cycles:
             continue
         below = mark.side is Side.BELOW or (mark.side is Side.UNDETECTED and not cycles)
         sign = "<" if below else ">"

@@ -6,4 +6,5 @@ from panelsmith.assays.base import AssayType
 class Methylation(AssayType):
     directions = ("hypomethylated", "hypermethylated")
     elsewhere = "on PCR or any other assay"
+    evident = True
     methylation = True

@@ -5,23 +5,36 @@ from typing import Protocol
 from panelsmith.assays.base import AssayType
 from panelsmith.assays.beta import Beta
 from panelsmith.assays.counts import Counts
+from panelsmith.assays.ct import Ct
 from panelsmith.assays.images import Images
+from panelsmith.assays.intensity import Intensity
+from panelsmith.assays.logged import Logged
 from panelsmith.assays.m_value import MValue
+from panelsmith.assays.percent import Percent
 from panelsmith.assays.rpkm import Rpkm
 from panelsmith.assays.table import Table
-from panelsmith.cohort import Assay
+from panelsmith.assays.tpm import Tpm
+from panelsmith.cohort import Assay, column_key
+from panelsmith.errors import InputError
 
 ASSAY_TYPES: dict[str, AssayType] = {
     kind.name: kind()
     for kind in (
         Beta,
         MValue,
+        Percent,
         Counts,
         Rpkm,
+        Tpm,
+        Logged,
+        Intensity,
+        Ct,
         Table,
         Images,
     )
 }
+CHOICES = [name for name, kind in ASSAY_TYPES.items() if not kind.pictured]
+"""What the numbers of a matrix can be."""
 
 
 class Assayed(Protocol):
@@ -31,6 +44,16 @@ class Assayed(Protocol):
 
 def named(name: str) -> AssayType:
     return ASSAY_TYPES[name]
+
+
+def assay_named(typed: str | None) -> Assay | None:
+    """The assay that a user typed, in any case."""
+    if typed is None:
+        return None
+    for kind in map(named, CHOICES):
+        if column_key(typed) in map(column_key, (kind.name, *kind.aliases)):
+            return kind.name
+    raise InputError(f"--assay {typed!r} is unknown; choose from {', '.join(CHOICES)}.")
 
 
 def of(holder: Assayed) -> AssayType:

@@ -12,7 +12,19 @@ from panelsmith.cohort.images import ImageFile
 from panelsmith.cohort.names import find_column
 from panelsmith.errors import Notice
 
-Assay = Literal["beta", "m-value", "counts", "rpkm", "table", "images"]
+Assay = Literal[
+    "beta",
+    "m-value",
+    "percent",
+    "counts",
+    "rpkm",
+    "tpm",
+    "log",
+    "intensity",
+    "ct",
+    "table",
+    "images",
+]
 ASSAYS: tuple[Assay, ...] = get_args(Assay)[:-1]
 """What the numbers of a matrix can be."""
 

@@ -11,19 +11,29 @@ from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
 from panelsmith.cohort import Cohort, by_key, column_key, find_features, value_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.scales import settle_assay
 from panelsmith.model.steps import stages
+
+
+def as_trained(model: PanelModel, cohort: Cohort) -> Cohort:
+    """The cohort under the assay that the model reads it as. Another unit is refused."""
+    return settle_assay(model, cohort, lambda reading: _panel_values(model, reading)[0])
 
 
 def panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice]]:
     """The panel (features, samples) on the training scale, NaN where the cohort lacks it."""
+    return _panel_values(model, as_trained(model, cohort))
+
+
+def _panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice]]:
     needed, *outputs = stages(model.transforms, model.features)
     at = find_features(cohort.features.index, needed)
     values = np.full((len(at), len(cohort.samples)), np.nan)
-    source = assays.of(model).on_scale(cohort) if model.assay == cohort.assay else cohort
-    values[at >= 0] = source.values[at[at >= 0]]
+    measured = cohort.values[at[at >= 0]]
+    as_they_stand = assays.of(model).tabular
+    values[at >= 0] = measured if as_they_stand else assays.of(cohort).scaled(measured, cohort)
     notices = _forget_new_levels(model, cohort, needed, values)
     _require_panel(model, needed, values)
-    _check_unit(model, cohort, values)
     notices += _forget_failed_libraries(model, cohort, values)
     for step, wanted in zip(model.transforms, outputs, strict=True):
         values, said = step.apply(values, wanted, replace(cohort, assay=model.assay))
@@ -76,13 +86,3 @@ def _forget_new_levels(
                 )
                 notices.append(Notice("new-level", message))
     return notices
-
-
-def _check_unit(model: PanelModel, cohort: Cohort, values: Floats) -> None:
-    trained = assays.of(model)
-    found = assays.of(cohort)
-    if not trained.takes(found, values):
-        raise InputError(
-            f"The model takes {trained.noun}, but the data holds {found.noun}. "
-            "Convert the data (--to rpkm) or, if it was misjudged, say what it holds with --assay."
-        )

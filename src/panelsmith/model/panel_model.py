@@ -75,6 +75,7 @@ class PanelModel:
     transforms: list[Step] = field(default_factory=list)
     levels: dict[str, list[str]] = field(default_factory=dict)
     encoder: Encoder | None = None
+    exact_assay: bool = True
 
     @property
     def needs(self) -> list[str]:
@@ -98,6 +99,7 @@ class _File(PanelModel):
     """The closed set of parts that a file may hold."""
 
     format: int
+    exact_assay: bool = False  # format 1 said `rpkm` for any positive values with decimals
     scorer: SingleScorer | PosteriorScorer | ClassScorers
     decision: BinaryDecision | ClassDecision | SurvivalDecision
 

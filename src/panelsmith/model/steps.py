@@ -9,8 +9,9 @@ from collections.abc import Sequence
 
 from panelsmith.model.harmonizer import Harmonize
 from panelsmith.model.leveling import Level
+from panelsmith.model.reference import Relate
 
-Step = Level | Harmonize
+Step = Level | Relate | Harmonize
 """The closed set of steps that a file may hold."""
 
 

@@ -25,6 +25,7 @@ def background_means(cohort: Cohort, background: Any) -> Floats:
             f"{len(shared):,} background samples, such as {shared[0]!r}, are also in the data, "
             "so held-out samples would choose markers. Give a background of other samples."
         )
+    other = assays.of(other).on_scale(other)
     at = other.features.index.get_indexer(cohort.features.index)
     present = np.count_nonzero(~np.isnan(other.values), axis=1)
     means = np.nansum(other.values, axis=1, dtype=float) / np.where(present, present, np.nan)

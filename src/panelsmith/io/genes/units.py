@@ -6,7 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.arrays import Floats
+from panelsmith.assays.inference import require_clear
+from panelsmith.assays.joining import like_the_others
+from panelsmith.assays.registry import assay_named
+from panelsmith.assays.tpm import as_tpm
 from panelsmith.clinical import numbers
 from panelsmith.cohort import LIBRARY_SIZE, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
@@ -16,7 +21,6 @@ from panelsmith.io.genes.lengths import GeneTable
 from panelsmith.io.identifiers import mostly
 
 SYMBOL = "symbol"
-_SEQUENCING = {"counts", "rpkm"}
 
 
 def harmonized(
@@ -26,25 +30,29 @@ def harmonized(
     to: str | None,
     wanted: Sequence[str] = (),
 ) -> list[Cohort]:
-    """Add symbols; make counts RPKM if asked or if beside RPKM; name all genes alike.
+    """Add symbols; bring sequencing to one unit; name all genes alike.
 
     The names are ``wanted``'s, and those of the first study that is not named by coordinates.
     """
-    assays = {cohort.assay for cohort in cohorts}
-    if not (assays <= _SEQUENCING or (table and assays == {"table"} and not to)):
+    if not len(wanted):  # else a model says what the values are
+        for cohort in cohorts:
+            require_clear(cohort)
+    cohorts = like_the_others(cohorts, to)
+    kinds = [assays.of(cohort) for cohort in cohorts]
+    only_named = table and not to and not any(kind.methylation or kind.pictured for kind in kinds)
+    if not (all(kind.sequenced for kind in kinds) or only_named):
         if table or to:
-            name, other = next(
-                (n, c) for n, c in zip(names, cohorts, strict=True) if c.assay not in _SEQUENCING
-            )
+            name, other = next((n, k) for n, k in zip(names, kinds, strict=True) if not k.sequenced)
             raise InputError(
-                f"{'--to rpkm' if to else '--lengths'} is for counts of genes, and {name} holds "
-                f"{other.assay} values. If they are counts, give --assay counts."
+                f"{f'--to {to}' if to else '--lengths'} is for counts of genes, and {name} holds "
+                f"{other.noun}. If they are counts, give --assay counts."
             )
         return cohorts
+    unit = _common_unit(cohorts, names, to) if all(kind.sequenced for kind in kinds) else None
     known = table.genes if table else None
     studies = []
     for cohort, name in zip(cohorts, names, strict=True):
-        convert = cohort.assay == "counts" and bool(to or len(assays) > 1)
+        convert = cohort.assay == "counts" and unit is not None
         own = catalogue(cohort.features.index, cohort.features, name, lengths=convert)
         genes = completed(own, known)
         cohort = _with_symbols(cohort, genes, table)
@@ -55,6 +63,9 @@ def harmonized(
                 cohort, genes["length"].to_numpy(float), name, origin, table, asked=bool(to)
             )
             genes = genes[genes["length"].notna()].reset_index(drop=True)
+        if unit == "tpm" and cohort.assay == "rpkm":
+            message = f"{name} became TPM: each sample's RPKM were scaled to sum to a million."
+            cohort = as_tpm(cohort).noting([Notice("converted", message)])
         studies.append((cohort, genes))
     if len(studies) > 1:
         model = min((genes for _, genes in studies), key=lambda g: mostly(LOCUS, g["id"].tolist()))
@@ -68,9 +79,21 @@ def harmonized(
 
 def unit_named(to: str | None) -> str | None:
     """The unit that a user typed, in any case."""
-    if to is not None and column_key(to) != "rpkm":
-        raise InputError(f"--to {to!r} is unknown; counts can be converted to rpkm.")
-    return to and "rpkm"
+    if to is not None and column_key(to) not in ("rpkm", "fpkm", "tpm"):
+        raise InputError(f"--to {to!r} is unknown; counts can be converted to rpkm or tpm.")
+    return assay_named(to)
+
+
+def _common_unit(cohorts: list[Cohort], names: Sequence[str], to: str | None) -> str | None:
+    """Counts can become RPKM, and RPKM can become TPM; there is no way back."""
+    units: list[str] = [cohort.assay for cohort in cohorts]
+    if to == "rpkm" and "tpm" in units:
+        raise InputError(
+            f"{names[units.index('tpm')]} holds TPM, which cannot become RPKM; give --to tpm."
+        )
+    if to or len(set(units)) == 1:
+        return to
+    return "tpm" if "tpm" in units else "rpkm"
 
 
 def with_library_sizes(cohort: Cohort) -> Cohort:

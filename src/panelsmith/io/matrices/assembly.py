@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from panelsmith import assays
 from panelsmith.arrays import Floats
 from panelsmith.assays.detection import with_limits
 from panelsmith.clinical import cells
@@ -65,7 +66,8 @@ def assemble(
     index = pd.Index(distinct(index) if repeats else index, name="feature", dtype=object)
     features = pd.DataFrame(index=index) if features is None else features.loc[keep].set_axis(index)
     cohort = Cohort(values, samples, features, "table", (), tuple(notices))
-    return with_assay(with_limits(cohort), assay, name)
+    cycles = assay is not None and assays.named(assay).cycles
+    return with_assay(with_limits(cohort, cycles=cycles), assay, name)
 
 
 def _mask_infinite(values: Floats, name: str) -> list[Notice]:

@@ -6,7 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.arrays import Ints
+from panelsmith.assays.detection import with_limits_of
+from panelsmith.assays.joining import in_one_assay
 from panelsmith.cohort import STUDY, Cohort, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.disk import Stack, spans
@@ -16,12 +19,7 @@ from panelsmith.io.positions import are_positions, one_build
 
 def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -> Cohort:
     """Put cohorts side by side, with each one's name in the sample column ``column``."""
-    if len({cohort.assay for cohort in cohorts}) > 1:
-        kinds = ", ".join(f"{n} is {c.assay}" for n, c in zip(names, cohorts, strict=True))
-        raise InputError(
-            f"The studies differ in assay ({kinds}); only counts and rpkm can be joined. "
-            "If one was misjudged, convert it on its own with --assay, and give that h5ad."
-        )
+    cohorts = in_one_assay(cohorts, names)
     shared = cohorts[0].features.index
     build = None
     if are_positions(shared):
@@ -36,7 +34,7 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
             )
         shared = shared[found]
     uneven = any(len(cohort.features) > len(shared) for cohort in cohorts)
-    if uneven and cohorts[0].assay == "counts":
+    if uneven and assays.of(cohorts[0]).by_totals:
         cohorts = [with_library_sizes(cohort) for cohort in cohorts]
     samples, notices = _samples(cohorts, names, column)
     rows = [cohort.features.index.get_indexer(shared) for cohort in cohorts]
@@ -50,7 +48,7 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
         )
         notices.append(Notice("shared-features", f"{len(shared):,} features are shared: {sizes}."))
     files = [cohort.images.get(sample) for cohort in cohorts for sample in cohort.samples.index]
-    return Cohort(
+    pooled = Cohort(
         stack.values(),
         samples,
         cohorts[0].features.loc[shared],
@@ -62,6 +60,7 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
         _depths(cohorts, rows),
         build,
     )
+    return with_limits_of(pooled, [cohort.features for cohort in cohorts])
 
 
 def _depths(cohorts: Sequence[Cohort], rows: Sequence[Ints]) -> Ints | None:

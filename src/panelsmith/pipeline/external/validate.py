@@ -17,6 +17,7 @@ from panelsmith.describe.subgroups import subgroups
 from panelsmith.errors import InputError, NotEstimableError, Notice
 from panelsmith.io import masks
 from panelsmith.learners.matrix import Matrix
+from panelsmith.model.alignment import as_trained
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction
 from panelsmith.options.commands import ValidateOptions
@@ -52,6 +53,7 @@ def validate(
     settled = settled_by(options.keep, cohort)
     ask(new_code_doubts(model, cohort, outcome.columns, settled))
 
+    cohort = as_trained(model, cohort)
     scored = score(model, cohort, options)
     coverage = _coverage(model, scored)
     ids = cohort.samples.index

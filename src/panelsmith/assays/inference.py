@@ -1,0 +1,261 @@
+"""Which assay a matrix holds, where the user has not said."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from panelsmith.assays import registry
+from panelsmith.assays.base import LARGEST_LOG
+from panelsmith.assays.counts import LEAST_WHOLE_SHARE, MOST_BELOW_ONE
+from panelsmith.assays.detection import has_limits, look_like_cycles
+from panelsmith.assays.evidence import Evidence
+from panelsmith.cohort import Assay, Cohort
+from panelsmith.errors import InputError, Notice
+
+GUESSED = "assay-guessed"
+UNCLEAR = "assay-unclear"
+_TAKEN_AS = "; they were taken as "
+
+_LEAST_PERCENT = 15  # some site reaches this in any real sample, and M-values do not
+_ENOUGH_TO_SEE_A_SHAPE = 50  # values
+_SKEWED = 3.0  # logged expression stays under this even with weak genes; unlogged is 5 to 200
+_UNLOGGED_TREND = 0.6
+_BACKGROUND_SHARE = 0.01  # so many negative values are a subtracted background, not a slip
+_UNEXPRESSED_SHARE = 0.02  # sequencing leaves at least this share of zeros
+_GENOME_WIDE = 1000  # features
+_ION_COUNT = 1e5  # no library has so many reads in its median gene; a mass spectrometer has ions
+_MOST_RPKM = 3e6  # RPKM sum to 1e9 over the mean length of a transcript, which is over 330 bases
+_ENOUGH_FOR_A_TOTAL = 50  # features; the sum of fewer follows its largest marker, not depth
+_UNEVEN_DEPTH = 1.5  # the ratio of a deep sample's total to a shallow one's
+_UNEVEN_RPKM = 5.0  # a few short transcripts move the total of RPKM too, but not so far
+
+
+@dataclass(frozen=True)
+class Reading:
+    """An assay, with ``doubt`` if it is only the likeliest, or a ``question`` if not even that."""
+
+    assay: Assay
+    doubt: bool = False
+    question: str | None = None
+
+
+def with_assay(evidence: Evidence, declared: Assay | None, advice: str = "") -> Cohort:
+    """Check the declared assay against the values, or infer one. ``advice`` ends a refusal."""
+    if np.isnan(evidence.low):
+        raise InputError(
+            f"{evidence.name} holds no numbers: every value is missing. Export it again."
+        )
+    if declared:
+        if fault := registry.named(declared).fault(evidence):
+            raise InputError(fault + advice)
+        return replace(settled(evidence.cohort), assay=declared)
+    reading = _infer(evidence)
+    cohort = replace(evidence.cohort, assay=reading.assay)
+    if reading.question:
+        return cohort.noting([Notice(UNCLEAR, reading.question + advice)])
+    if not reading.doubt:
+        return cohort
+    return _guessed(cohort, evidence.stated_range)
+
+
+def taken_as(cohort: Cohort, assay: Assay) -> Cohort:
+    """A cohort whose assay was a guess, under another guess."""
+    if assay == cohort.assay:
+        return cohort
+    message = next(notice.message for notice in cohort.notices if notice.code == GUESSED)
+    return _guessed(replace(settled(cohort), assay=assay), message.rpartition(_TAKEN_AS)[0])
+
+
+def _guessed(cohort: Cohort, stated_range: str) -> Cohort:
+    scale = registry.of(cohort).scale
+    treatment = f"analysed as {scale}" if scale else "analysed as they are"
+    message = (
+        f"{stated_range}{_TAKEN_AS}{cohort.assay!r}, and are {treatment}. If "
+        f"they are something else, give --assay: {', '.join(registry.CHOICES)}."
+    )
+    return cohort.noting([Notice(GUESSED, message)])
+
+
+def require_clear(cohort: Cohort) -> None:
+    """Put the question that reading left open. A model, which knows its assay, need not."""
+    for notice in cohort.notices:
+        if notice.code == UNCLEAR:
+            raise InputError(notice.message)
+
+
+def was_guessed(cohort: Cohort) -> bool:
+    return any(notice.code == GUESSED for notice in cohort.notices)
+
+
+def in_doubt(cohort: Cohort) -> bool:
+    return any(notice.code in (GUESSED, UNCLEAR) for notice in cohort.notices)
+
+
+def settled(cohort: Cohort) -> Cohort:
+    """Without the doubts about its assay."""
+    notices = (notice for notice in cohort.notices if notice.code not in (GUESSED, UNCLEAR))
+    return replace(cohort, notices=tuple(notices))
+
+
+def _infer(evidence: Evidence) -> Reading:
+    if evidence.probes:
+        return _of_probes(evidence)
+    if evidence.low < 0:
+        return _signed(evidence)
+    if 1 < evidence.high <= 100 and _named(evidence, "percent"):
+        return Reading("percent")
+    if evidence.whole:
+        return _whole(evidence)
+    if evidence.high < 1000 and _grouped_thousands(evidence):
+        raise InputError(
+            f"{evidence.stated_range}: whole numbers, and others such as 1.234 whose point may "
+            "mark thousands. Save counts without thousands separators, or give --assay if these "
+            "are decimals."
+        )
+    if evidence.high <= 1:
+        return Reading("beta", doubt=not _named(evidence, "beta"))
+    return _small(evidence) if evidence.high < LARGEST_LOG else _unlogged(evidence)
+
+
+def _named(evidence: Evidence, assay: Assay) -> bool:
+    return evidence.says(registry.named(assay).words)
+
+
+def _of_probes(evidence: Evidence) -> Reading:
+    if evidence.low >= 0 and evidence.high <= 1:
+        return Reading("beta")
+    if evidence.low < -1 and evidence.high < LARGEST_LOG:
+        return Reading("m-value")
+    # One stray value among betas is a fault of the file, not a percentage.
+    spread = evidence.share_below_one < 0.5
+    if evidence.low >= 0 and _LEAST_PERCENT < evidence.high <= 100 and spread:
+        return Reading("percent")
+    question = (
+        f"{evidence.stated_range}, so they are not betas, which lie in [0, 1], nor plainly "
+        "M-values or percentages. Say what they are with --assay m-value, percent or table."
+    )
+    return Reading("table", question=question)
+
+
+def _signed(evidence: Evidence) -> Reading:
+    """Values below 0 cannot be logged, so they stand as they are under any reading but counts."""
+    large = evidence.high > LARGEST_LOG
+    if large and evidence.whole:
+        negative = evidence.cells < 0
+        codes = len(np.unique(evidence.cells[negative])) < 3  # such as -1 or -999 for missing
+        if codes or negative.mean() < _BACKGROUND_SHARE:
+            return Reading("table", question=registry.named("counts").fault(evidence))
+    small = not large and evidence.low > -LARGEST_LOG
+    seen = len(evidence.cells) >= _ENOUGH_TO_SEE_A_SHAPE
+    bell = seen and abs(evidence.skew) < _SKEWED and not evidence.whole
+    if small and (bell or _named(evidence, "log")):
+        return Reading("log")
+    return Reading("table", doubt=True)
+
+
+def _whole(evidence: Evidence) -> Reading:
+    if _named(evidence, "counts"):
+        return Reading("counts")
+    if evidence.high < LARGEST_LOG and _named(evidence, "ct"):
+        return Reading("ct")
+    if _named(evidence, "intensity") or np.median(evidence.positive) > _ION_COUNT:
+        return Reading("intensity")
+    return Reading("counts")
+
+
+def _small(evidence: Evidence) -> Reading:
+    """Fractions up to about 50: logs, cycles, or amounts that happen to be small."""
+    if _named(evidence, "log") and not _named(evidence, "ct"):
+        return Reading("log")
+    if look_like_cycles(evidence.cells):  # as log2 ion counts do too, which stand as they are
+        cycles = _named(evidence, "ct") or has_limits(evidence.cohort).any()
+        return Reading("ct" if cycles else "log")
+    trend = evidence.spread_trend
+    skewed = evidence.skew > _SKEWED
+    grows = trend is not None and trend > _UNLOGGED_TREND
+    logged = not grows and (trend is not None or not skewed)
+    if logged and len(evidence.cells) >= _ENOUGH_TO_SEE_A_SHAPE:
+        # Xena and others keep `counts` or `fpkm` in the name of a logged file.
+        return Reading("log", doubt=trend is None and evidence.skew > 1)
+    if unit := _named_unit(evidence):
+        return Reading(unit)
+    if grows and (evidence.genes or _has_unexpressed(evidence)):
+        return Reading("rpkm", doubt=True)
+    return Reading("table", doubt=True)
+
+
+def _unlogged(evidence: Evidence) -> Reading:
+    """Fractions, some of them too large to be logs."""
+    if evidence.sums_to_a_million:
+        return Reading("tpm")
+    if unit := _named_unit(evidence):
+        return Reading(unit)
+    if np.median(evidence.positive) > _ION_COUNT:
+        return Reading("intensity", doubt=True)
+    if evidence.high <= 100 and evidence.genes and abs(evidence.skew) < 1 and _piled(evidence):
+        return Reading("percent", doubt=True)
+    if evidence.genes or _has_unexpressed(evidence):
+        return _sequenced(evidence)
+    if evidence.whole_share > LEAST_WHOLE_SHARE and evidence.share_below_one < MOST_BELOW_ONE:
+        return _depth_or_amount(evidence, "intensity")
+    if evidence.skew < 1:  # a bell: logging would only bend it
+        return Reading("table", doubt=True)
+    return Reading("intensity", doubt=True)
+
+
+def _sequenced(evidence: Evidence) -> Reading:
+    """Estimated counts are whole where no read is shared, and seldom between 0 and 1."""
+    if np.quantile(evidence.totals, 0.9) > _MOST_RPKM:
+        gap = np.quantile(evidence.positive, 0.01) > 100  # between 0 and the least that is detected
+        return Reading("intensity" if gap and not evidence.genes else "counts", doubt=True)
+    if evidence.whole_share > LEAST_WHOLE_SHARE:
+        return Reading("counts")
+    if evidence.share_below_one >= MOST_BELOW_ONE:
+        return _depth_or_amount(evidence, "rpkm", _UNEVEN_RPKM)
+    return _depth_or_amount(evidence, "rpkm")
+
+
+def _depth_or_amount(
+    evidence: Evidence, otherwise: Assay, uneven: float = _UNEVEN_DEPTH
+) -> Reading:
+    """Scaling by each sample's total matters only where the totals differ."""
+    shallow, deep = np.quantile(evidence.totals, [0.1, 0.9])
+    if deep <= uneven * shallow or len(evidence.cohort.features) < _ENOUGH_FOR_A_TOTAL:
+        return Reading(otherwise, doubt=True)
+    question = (
+        f"{evidence.stated_range}, with decimals, and its samples' totals run from {shallow:.3g} "
+        f"to {deep:.3g}. If they are estimated read counts, that is depth and must be scaled away: "
+        "give --assay counts. If they are normalised already, give --assay rpkm, tpm or intensity."
+    )
+    return Reading(otherwise, question=question)
+
+
+def _named_unit(evidence: Evidence) -> Assay | None:
+    """The one unit of unlogged amounts that the file names, if it names only one."""
+    units: tuple[Assay, ...] = ("counts", "tpm", "rpkm", "intensity")
+    named = [unit for unit in units if _named(evidence, unit)]
+    if len(named) == 2 and named[0] == "counts":  # as in `counts_tpm` and `FPKM from read counts`
+        scaled = evidence.whole_share <= LEAST_WHOLE_SHARE
+        return named[1] if scaled and np.median(evidence.totals) <= _MOST_RPKM else named[0]
+    return named[0] if len(named) == 1 else None
+
+
+def _has_unexpressed(evidence: Evidence) -> bool:
+    """Whether it has sequencing's genes without reads, or its long tail of barely seen ones."""
+    if len(evidence.cohort.features) < _GENOME_WIDE:
+        return evidence.zero_share >= _UNEXPRESSED_SHARE and evidence.share_below_one > 0
+    return evidence.zero_share >= _UNEXPRESSED_SHARE or evidence.share_below_one >= MOST_BELOW_ONE
+
+
+def _piled(evidence: Evidence) -> bool:
+    """Whether many values lie near 100, as methylated sites do and the top of a tail does not."""
+    cells = evidence.cells
+    return bool(len(cells) >= _ENOUGH_TO_SEE_A_SHAPE and np.mean(cells > 75) > 0.1)
+
+
+def _grouped_thousands(evidence: Evidence) -> bool:
+    """Whether the values are mostly whole, and the rest above 1 with three decimals."""
+    thousandths = 1000 * evidence.positive
+    digits = np.rint(thousandths)
+    exact = np.allclose(thousandths, digits, rtol=2e-7) and (digits >= 1000).all()
+    return bool(exact and (digits % 10 > 0).any() and (digits % 1000 == 0).mean() > 0.25)

@@ -1,0 +1,83 @@
+"""Whether a new cohort holds the kind of values that a model was trained on.
+
+A file is read before the model is asked, and a small one may not show what it is. So the model's
+assay stands wherever the values can be of that kind and do not fit the training data better as
+what they were read as.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from panelsmith import assays
+from panelsmith.arrays import Floats
+from panelsmith.assays import inference
+from panelsmith.assays.evidence import Evidence
+from panelsmith.cohort import Cohort, find_features
+from panelsmith.errors import InputError
+from panelsmith.model.panel_model import PanelModel
+
+_CLEARLY_CLOSER = 0.25  # training SDs, by which the other reading must also halve the distance
+
+
+def settle_assay(model: PanelModel, cohort: Cohort, panel_of: Callable[[Cohort], Floats]) -> Cohort:
+    """The cohort under the assay that the model reads it as. ``panel_of`` gives its panel."""
+    trained = assays.of(model)
+    found = assays.of(cohort)
+    if trained.pictured or found.pictured:
+        return cohort
+    if trained is found or trained.tabular or (trained.fractions and found.fractions):
+        return inference.settled(cohort)
+    own = _measurements(model, cohort)
+    if not own.values.size:  # it lacks the panel, which is the truer cause
+        return cohort
+    if _can_be(model, own):
+        if trained.scale is None and found.scale is None:
+            return inference.settled(cohort if found.tabular else replace(own, assay=model.assay))
+        relabelled = replace(inference.settled(own), assay=model.assay)
+        alike = trained.scale and found.scale and not (model.exact_assay and model.library)
+        if alike or _as_close(model, panel_of(relabelled), panel_of(own)):
+            return relabelled
+    inference.require_clear(cohort)
+    raise InputError(
+        f"The model takes {trained.noun}, but the data holds {found.noun}. Give it values in the "
+        "model's unit (--to converts counts to rpkm or tpm) or, if these were misjudged, "
+        f"--assay {model.assay}."
+    )
+
+
+def _measurements(model: PanelModel, cohort: Cohort) -> Cohort:
+    """Of a table, only the model's features: its other columns have other units."""
+    if not assays.of(cohort).tabular:
+        return cohort
+    at = find_features(cohort.features.index, model.needs)
+    at = np.unique(at[at >= 0])
+    return replace(cohort, values=cohort.values[at], features=cohort.features.iloc[at])
+
+
+def _can_be(model: PanelModel, cohort: Cohort) -> bool:
+    found = assays.of(cohort)
+    if model.library and found.tabular:  # a sample's total would be over a sheet's columns
+        return False
+    told = found.evident and not inference.in_doubt(cohort)
+    if told and (model.exact_assay or not (found.sequenced and assays.of(model).evident)):
+        return False
+    evidence = Evidence(cohort)
+    return bool(np.isnan(evidence.low)) or assays.of(model).resembles(evidence)
+
+
+def _as_close(model: PanelModel, as_trained: Floats, as_found: Floats) -> bool:
+    trained = _distance(model, as_trained)
+    found = _distance(model, as_found)
+    return not (2 * found < trained and found + _CLEARLY_CLOSER < trained)
+
+
+def _distance(model: PanelModel, panel: Floats) -> float:
+    """How far the median marker's mean lies from its mean in training, in training SDs."""
+    means = np.array(model.profile.means)
+    sds = np.array(model.profile.sds)
+    used = (sds > 0) & ~np.isnan(panel).all(axis=1)
+    if not used.any():
+        return 0.0
+    return float(np.median(np.abs(np.nanmean(panel[used], axis=1) - means[used]) / sds[used]))
