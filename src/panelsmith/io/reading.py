@@ -14,12 +14,12 @@ from panelsmith.clinical.cells import one_spelling
 from panelsmith.cohort import Assay, Cohort, as_list, by_key, column_key
 from panelsmith.errors import InputError
 from panelsmith.io import limits, methylation, missing
-from panelsmith.io.genes.lengths import read_lengths
 from panelsmith.io.genes.units import harmonized, unit_named
 from panelsmith.io.h5ad import from_anndata
 from panelsmith.io.identifiers import distinct, file_stem
 from panelsmith.io.images.files import is_image
 from panelsmith.io.images.folders import read_images
+from panelsmith.io.lengths import read_lengths
 from panelsmith.io.matrices.assays import assay_named, with_assay
 from panelsmith.io.matrices.categories import reencoded
 from panelsmith.io.matrices.folders import named_by_sheet, read_folder

@@ -5,13 +5,14 @@ A catalogue is a DataFrame with one row a gene, and the columns ``id`` (as writt
 """
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.clinical import cells
-from panelsmith.cohort import column_key
+from panelsmith.cohort import Source, column_key
 from panelsmith.errors import InputError, listing
 from panelsmith.io.identifiers import GENE_LENGTH
 
@@ -32,6 +33,15 @@ _MONTH_FIRST = re.compile(r"(mar|sep|dec)[-. ](\d\d)")
 _ISO_DATE = re.compile(r"(?!20(?:0[2-9]|1[0-5])-\d\d-01)\d{4}-(03|09|12)-(\d\d)")
 _FAMILIES = {"mar": "march", "03": "march", "sep": "sept", "09": "sept", "dec": "dec", "12": "dec"}
 _RENAMED = re.compile(r"(?:(sept)in|(march)f|(m)t(arc)|(de)le(c))(\d+)")
+
+
+@dataclass(frozen=True, eq=False)
+class GeneTable:
+    """A catalogue of ``genes``, with the words for it in messages."""
+
+    genes: pd.DataFrame
+    name: str
+    sources: tuple[Source, ...] = ()
 
 
 def catalogue(ids: pd.Index, columns: pd.DataFrame, name: str, *, lengths: bool) -> pd.DataFrame:

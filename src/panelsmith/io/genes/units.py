@@ -16,8 +16,7 @@ from panelsmith.clinical import numbers
 from panelsmith.cohort import LIBRARY_SIZE, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.disk import Stack, spans
-from panelsmith.io.genes.catalogue import LOCUS, catalogue, completed, find
-from panelsmith.io.genes.lengths import GeneTable
+from panelsmith.io.genes.catalogue import LOCUS, GeneTable, catalogue, completed, find
 from panelsmith.io.identifiers import mostly
 
 SYMBOL = "symbol"

@@ -4,7 +4,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -15,7 +14,7 @@ from panelsmith.cohort import Source, by_key, column_key, value_key
 from panelsmith.errors import InputError
 from panelsmith.io import archives
 from panelsmith.io.archives.cache import parsed_once
-from panelsmith.io.genes.catalogue import catalogue
+from panelsmith.io.genes.catalogue import GeneTable, catalogue
 from panelsmith.io.identifiers import GENE_LENGTH, ROW_NUMBER, counts_rows
 from panelsmith.io.parsing.files import opened, source_of
 from panelsmith.io.parsing.layout import NoHeaderError
@@ -30,15 +29,6 @@ _EXON = re.compile(rb'(?m)^([^\t\n]+)\t[^\t\n]*\texon\t(\d+)\t(\d+)\t.*?gene_id 
 _GENE_NAME = re.compile(rb'\bgene(?:_name)? "([^"]+)"')
 _PLACE = re.compile(rf"chr.*|strand|(gene)?(start|end|stop).*|{GENE_LENGTH.pattern}")
 _KINDS = {"exonic": "exonic", "genebody": "gene-body"}
-
-
-@dataclass(frozen=True, eq=False)
-class GeneTable:
-    """A catalogue of ``genes``, with the words for it in messages."""
-
-    genes: pd.DataFrame
-    name: str
-    sources: tuple[Source, ...] = ()
 
 
 def read_lengths(given: Lengths) -> GeneTable:
