@@ -157,6 +157,14 @@ def test_the_points_table_gives_the_predicted_risk():
     np.testing.assert_allclose(found, result.model.predict(new)["risk"], atol=1e-4)
 
 
+def test_survival_markers_that_stand_out_are_fitted_to_the_outcome_itself():
+    cohort = simulate.survival(300, 500, n_markers=2, effect=0.9)
+    model = ps.PanelCox().fit(cohort.values.T, outcome(cohort))
+    weights = model.scorer_.importance()
+    assert set(cohort.features.index[model.features_[:2]]) == planted(cohort)
+    assert weights[:2].sum() > 0.7 * weights.sum()
+
+
 def test_several_classes_have_ten_markers_each_at_most():
     rng = np.random.default_rng(6)
     y = np.arange(120) % 3

@@ -31,7 +31,8 @@ def test_planted_markers_lead_and_are_described_by_their_means(cohort, result):
     assert ((result.panel["direction"] == "hypermethylated") == (delta.to_numpy() > 0)).all()
 
 
-def test_the_printed_formula_is_the_model(cohort, result):
+def test_the_printed_formula_is_the_model(cohort):
+    result = classify(cohort, model="lasso")
     values = dict(zip(cohort.features.index, cohort.values.astype(float), strict=True))
     log_odds = eval(result.formula.partition(" = ")[2], values)
     probability = result.model.predict(cohort)["probability_Tumor"]
@@ -40,7 +41,7 @@ def test_the_printed_formula_is_the_model(cohort, result):
 
 def test_the_formula_sets_numeric_ids_apart_from_its_numbers(cohort):
     entrez = cohort.features.set_axis([str(7157 + j) for j in range(600)])
-    found = classify(replace(cohort, features=entrez), max_panel=2)
+    found = classify(replace(cohort, features=entrez), model="lasso", max_panel=2)
     assert re.findall(r"\* \[(\d+)\]", found.formula) == list(found.panel["feature"])
     assert len(found.panel) == 2
 

@@ -22,9 +22,9 @@ from panelsmith.resampling.splits import cross_validation
 from panelsmith.resampling.task import Problem
 
 TREE = DecisionTreeClassifier(max_depth=2, max_features=5)
-BUILT_IN = [("classify", name) for name in ("lasso", "elastic-net", "ridge", "svm")]
+BUILT_IN = [("classify", name) for name in ("auto", "lasso", "elastic-net", "ridge", "svm")]
 BUILT_IN += [
-    ("survival", name) for name in ("lasso", "elastic-net", "ridge", "distilled", "subsets")
+    ("survival", name) for name in ("auto", "lasso", "elastic-net", "ridge", "distilled", "subsets")
 ]
 EVERY = [*BUILT_IN, ("classify", TREE)]
 

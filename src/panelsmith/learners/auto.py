@@ -30,8 +30,8 @@ class Auto:
     adjusted
         There are covariates, so the weight of the markers beside them is tuned.
     borrows
-        The outcome says little about any one feature, as survival times do. Where features
-        outnumber the events, the panel is then fitted to a ridge score over all of them.
+        The outcome says little about any one feature, as survival times do. Where features are
+        many for the events and none stands out, the panel is fitted to a ridge score over all.
     """
 
     name: str

@@ -28,6 +28,8 @@ _BROAD_PRIOR = 0.5  # the best marker's ridge penalty when the target is the bro
 _SAMPLES_A_FEATURE = 5  # with fewer, a regression on all features is unstable
 _ROOMY_RELIEF = 0.75  # the share of the final penalties that a very tall cohort does without
 _PLAIN_SIGNAL = 10.0  # a z statistic that leaves enough to learn every marker's curve from
+_STANDING_OUT = 1.6  # noise and diffuse signals give about 1, and a few true markers 2 or more
+_LEADERS = 20
 _NEGLIGIBLE = 2e-4  # of concordance
 
 
@@ -98,7 +100,7 @@ def rank(scores: NormalScores, baseline: Baseline, depth: int, *, borrows: bool)
     ridge = _PRIOR / (n_rows * best**2)
 
     broad = None
-    if borrows and not room:
+    if borrows and not room and not _few_stand_out(pull):
         broad = _broad_score(scores.z, baseline)
         pull = (terms @ broad / n_rows).astype(float)
         ridge = _BROAD_PRIOR
@@ -180,6 +182,19 @@ def _derivatives(baseline: Baseline, predictor: Floats) -> tuple[Floats, Floats]
     state = new_state(len(predictor))
     evaluate(baseline.target, predictor, gradient, state)
     return gradient, state[0, :-1]
+
+
+def _few_stand_out(pull: Floats) -> bool:
+    """Whether the strongest features are further ahead than the bulk's own spread explains.
+
+    Squared normal statistics have nearly exponential tails, so the gap from the top to rank k is
+    about that from rank k to rank k squared, however many features there were to screen.
+    """
+    squares = np.sort(pull**2)[::-1]
+    k = min(_LEADERS, int(np.sqrt(len(squares) / 2)))
+    if k < 3:
+        return False
+    return bool(squares[:2].mean() - squares[k] > _STANDING_OUT * (squares[k] - squares[k * k]))
 
 
 def _broad_score(z: Floats, baseline: Baseline) -> Floats:
