@@ -85,7 +85,7 @@ def idat(folder, _, n_samples=12):
     print(f"450K, gzipped: {seconds / n_samples:.2f} s a sample")
 
 
-def null(*_, runs=400):
+def null(*_, runs=300):
     folder = DATA / "methylation" / "chr10_regions"
     arrays = ps.read(folder / "example_beta.csv.gz", samples=folder / "example_colData.csv")
     reads = ps.read(DATA / "sequencing" / "rrbs_apl")

@@ -22,6 +22,7 @@ _COMMON_ENDINGS = (".txt", ".tsv", ".csv", "")
 _LONGEST_ROW = 300
 _OTHER_CONTEXT = re.compile(r"(^|[_.])CH[GH][_.]")
 _TOP_BYTES = 8192
+_ROWS_TRIED = 30
 _MOST_FILES_TRIED = 40  # if none of these holds calls, the folder is of another kind
 _PIPELINE_SUFFIX = re.compile(
     r"(?i)(_R?1)?(_val_1|_trimmed)?_bismark_(bt2|hisat2|mm2)(_pe)?$|_CpG$"
@@ -211,7 +212,7 @@ def _is_paperwork(path: Path) -> bool:
 def _recognised(path: Path) -> CallFile | None:
     lines = _top(path)
     skip = next((i for i, line in enumerate(lines) if not _NOTE.match(line)), len(lines))
-    body = [line for line in lines[skip:] if line.strip(" \t,;")]
+    body = [line for line in lines[skip:] if line.strip(" \t,;")][:_ROWS_TRIED]
     if not body:
         return None
     separator = next((mark for mark in "\t; ," if mark in body[0]), "\t")
@@ -221,10 +222,11 @@ def _recognised(path: Path) -> CallFile | None:
     rows = [_cells(line, separator) for line in body]
     above = "\n".join(lines[:skip]).strip()
     for kind in FORMATS:
-        # A fault further down is left to the parser, which names it.
-        fitting = [row for row in rows if re.fullmatch(kind.row, " ".join(row), re.IGNORECASE)]
-        if fitting[:1] != rows[:1] or not re.search(kind.above, above, re.IGNORECASE):
+        fits = re.compile(kind.row, re.IGNORECASE).fullmatch
+        if not fits(" ".join(rows[0])) or not re.search(kind.above, above, re.IGNORECASE):
             continue
+        # A fault further down is left to the parser, which names it.
+        fitting = [row for row in rows if fits(" ".join(row))]
         if kind.holds(fitting, path.name.lower()):
             n_columns = len(rows[0]) if padded else _width(body[0], separator)
             return CallFile(path, kind, separator, n_columns, skip, padded)
