@@ -123,6 +123,16 @@ def test_mixed_builds_are_refused(sparse, tmp_path):
         write(tmp_path / "moved", sites=sites, name=name)
     with pytest.raises(InputError, match=r"'c.cov'.*builds are mixed"):
         ps.read(tmp_path / "moved")
+    write(tmp_path, sites=[*sites, ("chr1", 100, 1, 1)], name="d.cov")
+    with pytest.raises(InputError, match="builds are mixed"):
+        ps.read([tmp_path / "moved" / "a.cov", tmp_path / "d.cov"])
+
+
+@pytest.mark.parametrize("option", [{"build": "hg38"}, {"modification": "5hmC"}])
+def test_a_table_refuses_the_options_of_sites(option):
+    table = pd.DataFrame({"id": ["a", "b", "c"], "age": [50, 61, 72], "size": [1.5, 2.5, 3.1]})
+    with pytest.raises(InputError, match=f"--{next(iter(option))}"):
+        ps.read(table, **option)
 
 
 @pytest.mark.parametrize(

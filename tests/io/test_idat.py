@@ -118,6 +118,9 @@ def test_the_sheet_is_joined_and_failures_and_swaps_are_named(scans, manifest, n
     assert notice.code == "sex-mismatch"
     assert "R02C01" in notice.message
     assert "R01C01" not in notice.message
+    clinical = pd.DataFrame({"id": ["P3", "P2", "P1"], "age": [30, 40, 50]})
+    cohort = ps.read(scans, annotation=manifest, samples=clinical)
+    assert cohort.samples["age"].tolist() == ["50", "40"]
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,10 @@ _BUILDS = {
     "mm10": r"mm10|grcm38",
     "mm39": r"mm39|grcm39",
 }
+LEAST_SHARED = 0.05
+"""One base in fifty belongs to a CpG, so that share of another build's sites agrees by chance."""
+
+_LEAST_SITES_TO_JUDGE = 100
 
 
 def are_positions(ids: pd.Index) -> bool:
@@ -72,6 +76,11 @@ def build_named(name: object) -> str | None:
     """What ``--build`` means. A build that we do not know keeps its own name."""
     text = "" if name is None else str(name).strip()
     return build_in(text) or text.lower() or None
+
+
+def hardly_overlap(n_shared: int, *sizes: int) -> bool:
+    """Whether sets of sites of these ``sizes`` share as few as those of different builds do."""
+    return min(sizes) >= _LEAST_SITES_TO_JUDGE and n_shared < LEAST_SHARED * min(sizes)
 
 
 def one_build(stated: Mapping[str, str | None]) -> str | None:

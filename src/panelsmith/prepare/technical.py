@@ -27,6 +27,7 @@ _RECRUITING = (
 _TECHNICAL = re.compile(
     r"batch|((?<!tem)plate|slide|flow ?cell|cent(re|er)|hospital|clinic|institut(e|ion)"
     r"|laboratory|scanner|sequencer|instrument|machine|operator|technician|platform|study"
+    r"|(^|(sentrix|slide|array|chip) ?)position"
     r"|sentrix|bead ?chip|lib(rary)? ?prep(aration)?|(rna|dna) ?(extraction|isolation)"
     rf"|\b(({_STEP}) ?)?(run|lane|lab|lot|tss|plex|facility)|({_STEP}) ?(kit|chip|protocol)"
     rf"|(^|({_RECRUITING}) ?)site)(id|no|num|number|name|code|barcode)?$"

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from panelsmith import assays
 from panelsmith.cohort import Cohort, value_key
 from panelsmith.errors import InputError
 from panelsmith.io.disk import Stack, spans
 from panelsmith.io.methylation import idat, scans
 from panelsmith.io.methylation.formats import call_files
 from panelsmith.io.methylation.sites import read_sites
-from panelsmith.io.positions import build_named, one_build
+from panelsmith.io.positions import are_positions, build_named, one_build
 from panelsmith.io.samples.join import join_sheets, read_sheet
 from panelsmith.options.methylation import Sites
 from panelsmith.options.reading import Reading
@@ -30,12 +31,18 @@ def read_instrument_files(item: Any, options: Reading) -> Any:
     files = _files(item)
     sheets = [path for path in files if _SHEET.match(path.name)]
     jobs = options.part(Threads).jobs
-    if scanned := [path for path in files if idat.is_scan(path)]:
+    scanned = [path for path in files if idat.is_scan(path)]
+    calls = [] if scanned else call_files([path for path in files if path not in sheets])
+    if options.modification and not calls:
+        raise InputError(
+            "--modification chooses among sequencing calls, and DATA is not such files."
+        )
+    if scanned:
         if not Path(item).is_dir():
             scanned += idat.other_channel(scanned[0])
         cohort = scans.read_scans(scanned, options.annotation, jobs)
         sheets = sheets or [path for path in files if scans.is_illumina_sheet(path)]
-    elif calls := call_files([path for path in files if path not in sheets]):
+    elif calls:
         cohort = read_sites(calls, modification, build_named(options.build), jobs)
     else:
         return item
@@ -44,6 +51,11 @@ def read_instrument_files(item: Any, options: Reading) -> Any:
 
 def checked(cohort: Cohort, options: Sites, name: str) -> Cohort:
     """One study with its sheets joined, held to the options and to what its arrays showed."""
+    placed = assays.of(cohort).methylation or options.annotation is not None
+    if options.build and not (placed or are_positions(cohort.features.index)):
+        raise InputError(
+            f"--build is for features with positions, which {name} lacks; leave it out."
+        )
     build = one_build({name: cohort.build, "--build": build_named(options.build)})
     cohort = scans.with_quality_control(replace(cohort, build=build))
     return _deep_enough(cohort, options.min_depth, name) if options.min_depth else cohort

@@ -19,7 +19,13 @@ from panelsmith.io.disk import Stack
 from panelsmith.io.identifiers import sample_table
 from panelsmith.io.methylation.calls import POSITION_BITS, Calls, read_calls
 from panelsmith.io.methylation.formats import CallFile
-from panelsmith.io.positions import build_in, in_genome_order, one_build
+from panelsmith.io.positions import (
+    LEAST_SHARED,
+    build_in,
+    hardly_overlap,
+    in_genome_order,
+    one_build,
+)
 from panelsmith.io.samples.join import FILE_NAME
 from panelsmith.parallel import worker_count, workers
 
@@ -27,9 +33,6 @@ _POSITION = (1 << POSITION_BITS) - 1
 _MOST_THREADS = 4  # each holds a whole file's calls
 _SITES_AT_ONCE = 1 << 14
 _BYTES_A_CALL = 4  # a depth in the cohort, and two small counts until the cohort is made
-# One base in fifty belongs to a CpG, so that share of another build's positions agrees by chance.
-_LEAST_SHARED = 0.05
-_LEAST_SITES_TO_JUDGE = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +102,9 @@ def read_sites(
     strangers = []
     counted = True
     for file, calls in zip(files, _each_read(files, modification, jobs), strict=True):
-        comparable = min(len(union.keys), len(calls.keys))
+        n_known = len(union.keys)
         column, n_shared = union.add(calls)
-        if comparable >= _LEAST_SITES_TO_JUDGE and n_shared < _LEAST_SHARED * comparable:
+        if hardly_overlap(n_shared, n_known, len(calls.keys)):
             strangers.append(file.path.name)
         if strangers and not (build or all(stated.values())):
             raise InputError(
@@ -171,7 +174,7 @@ def _samples(files: list[CallFile]) -> pd.DataFrame:
 
 def _unlike(strangers: list[str], files: list[CallFile]) -> str:
     return (
-        f"Under {_LEAST_SHARED:.0%} of the sites of {listing(strangers)} are among those of "
+        f"Under {LEAST_SHARED:.0%} of the sites of {listing(strangers)} are among those of "
         f"{files[0].path.name} and the other files, as when genome builds are mixed."
     )
 

@@ -32,7 +32,7 @@ from panelsmith.options.survival import FollowUp
 FILE_NAME = "file_name"
 """The sample column in which a folder's reader keeps each sample's file."""
 
-_OTHER_NAMES = (FILE_NAME, PATIENT, "title")
+_OTHER_NAMES = (FILE_NAME, PATIENT, "title", "Sample_Name")  # GEO's name, and Illumina's
 _SENTRIX = [
     ("sentrixid", "sentrixposition"),
     ("sentrixbarcode", "sentrixposition"),

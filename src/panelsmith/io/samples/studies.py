@@ -14,7 +14,7 @@ from panelsmith.cohort import STUDY, Cohort, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.disk import Stack, spans
 from panelsmith.io.genes.units import with_library_sizes
-from panelsmith.io.positions import are_positions, one_build
+from panelsmith.io.positions import are_positions, hardly_overlap, one_build
 
 
 def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -> Cohort:
@@ -31,6 +31,12 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
                 f"{listing(cohort.features.index, 3)}, they have {listing(shared, 3)}. "
                 "Give all studies the same kind of identifier or, for genes, give --lengths a "
                 "table that has both kinds."
+            )
+        unsure = are_positions(shared) and not (cohort.build and cohorts[0].build)
+        if unsure and hardly_overlap(found.sum(), len(shared), len(cohort.features)):
+            raise InputError(
+                f"{name} shares only {found.sum():,} positions with the studies before it, as when "
+                "genome builds are mixed. Bring all to one build, and say which with --build."
             )
         shared = shared[found]
     uneven = any(len(cohort.features) > len(shared) for cohort in cohorts)
