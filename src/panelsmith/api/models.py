@@ -37,7 +37,8 @@ class Model:
     def __init__(self, frozen: PanelModel, path: Path | None = None) -> None:
         self.frozen = frozen
         self.path = path
-        self.features = list(frozen.features)
+        of_origin = frozen.origin.features if frozen.origin else []
+        self.features = list(dict.fromkeys([*frozen.features, *of_origin]))
 
     def __repr__(self) -> str:
         takes = self.frozen.encoder or f"{len(self.features):,} features"

@@ -30,11 +30,14 @@ class Covariate:
         first.
     levels : tuple of str
         A category's values, the reference first. Empty for the other kinds.
+    knots : tuple of float
+        Where a number's line bends, in rising order. Each adds a term: the excess over the knot.
     """
 
     name: str
     kind: Literal["number", "category", "stage", "T", "N", "M"]
     levels: tuple[str, ...] = ()
+    knots: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         distinct = len({value_key(level) for level in self.levels})
@@ -42,18 +45,21 @@ class Covariate:
             raise InputError(f"The category {self.name!r} needs two or more distinct levels.")
         if self.kind != "category" and self.levels:
             raise InputError(f"The covariate {self.name!r} is not a category, yet has levels.")
+        if self.kind != "number" and self.knots:
+            raise InputError(f"The covariate {self.name!r} is not a number, yet has knots.")
 
     @property
     def terms(self) -> list[str]:
         """The names of the columns that `encode` gives."""
         if self.kind == "category":
             return [f"{self.name}={level}" for level in self.levels[1:]]
-        return [self.name]
+        return [self.name, *(f"{self.name} above {knot:g}" for knot in self.knots)]
 
     def encode(self, column: pd.Series) -> Floats:
         """A float64 array (samples, terms); NaN where a cell is missing or was never seen."""
         if self.kind == "number":
-            return numbers(column)[:, None]
+            values = numbers(column)[:, None]
+            return np.hstack([values, np.maximum(values - np.array(self.knots), 0)])
         if self.kind != "category":
             return staging_levels(column, self.kind)[:, None]
         position = {value_key(level): i for i, level in enumerate(self.levels)}

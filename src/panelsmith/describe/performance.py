@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from panelsmith.arrays import Floats
 from panelsmith.describe.validated import Validated
 from panelsmith.learners.base import Learner
 from panelsmith.learners.registry import COVARIATES_ALONE
 from panelsmith.resampling import intervals
 from panelsmith.resampling.estimate import Estimate, Metrics
+from panelsmith.resampling.permutation import p_value
 from panelsmith.resampling.task import merit
 from panelsmith.resampling.validator import Validation
-from panelsmith.results.common import FoldScore, SizePoint
+from panelsmith.results.common import FoldScore, Permutation, SizePoint
 
 
 def metrics(validated: Validated) -> Metrics:
@@ -27,7 +29,7 @@ def optimistic(validated: Validated) -> Metrics:
 
 def gain(validated: Validated) -> Estimate | None:
     """What the markers add to the covariates, if there are any."""
-    if not validated.prepared.covariates:
+    if not validated.prepared.adjusted:
         return None
     problem = validated.problem
     whole = intervals.measure(problem, validated.held)
@@ -44,6 +46,17 @@ def comparison(validated: Validated) -> dict[str, Estimate]:
 
 def size_curve(validated: Validated) -> list[SizePoint]:
     return [SizePoint(k, _headline(validated, among)) for k, among in validated.sized.items()]
+
+
+def against_null(observed: float, null: Floats) -> Permutation:
+    """The record of a permutation test."""
+    return Permutation(
+        n=len(null),
+        p=p_value(observed, null),
+        null_mean=float(null.mean()) if len(null) else None,
+        observed=observed,
+        null=null.round(5).tolist(),
+    )
 
 
 def fold_scores(validated: Validated) -> Iterator[FoldScore]:
@@ -65,7 +78,7 @@ def _metrics(validated: Validated, validation: Validation, among: list[Learner])
     problem = validated.problem
     key = problem.task.headline
     found = intervals.estimates(problem, validation.predictions(among))
-    if validated.prepared.covariates and key in found:
+    if validated.prepared.adjusted and key in found:
         alone = validation.predictions(among, markers_only=True)
         found[f"{key}_panel"] = intervals.estimates(problem, alone)[key]
         found[f"{key}_clinical"] = intervals.estimates(problem, _clinical(validated))[key]

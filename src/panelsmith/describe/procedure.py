@@ -23,6 +23,7 @@ def describe_procedure(
     screen = learner.screen
     if not isinstance(screen, TopScreen):
         screen = TopScreen(screen.top)
+    names = [covariate.name for covariate in prepared.covariates]
     return Procedure(
         models=[one.name for one in validated.learners],
         chosen_model=learner.name,
@@ -40,7 +41,9 @@ def describe_procedure(
         min_mean=next((t.min_mean for t in problem.transforms if isinstance(t, Coverage)), None),
         n_usable=validated.n_usable,
         max_panel=max_panel,
-        covariates=[covariate.name for covariate in prepared.covariates],
+        covariates=names if prepared.adjusted else [],
+        predictors=names if prepared.clinical else [],
+        knots={each.name: list(each.knots) for each in prepared.covariates if each.knots},
         split=plan.kind,
         folds=plan.splits[0].n_folds,
         repeats=len(plan.splits),

@@ -26,6 +26,8 @@ def panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice
 
 
 def _panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice]]:
+    if not model.features:  # covariates are read from the sheet, whatever the data holds
+        return np.empty((0, len(cohort.samples))), []
     needed, *outputs = stages(model.transforms, model.features)
     at = find_features(cohort.features.index, needed)
     values = np.full((len(at), len(cohort.samples)), np.nan)

@@ -58,7 +58,8 @@ class PanelModel:
     validation can leave them out without the file naming anyone. ``transforms`` lead from measured
     values to the panel's, in order. ``levels`` are the
     values that training saw in each category of a table. A model of images
-    names no features: its scorer takes all that the ``encoder`` gives.
+    names no features: its scorer takes all that the ``encoder`` gives. In a multi-cancer test,
+    ``origin`` names the type of the samples that this model calls positive.
     """
 
     assay: Assay
@@ -75,12 +76,14 @@ class PanelModel:
     transforms: list[Step] = field(default_factory=list)
     levels: dict[str, list[str]] = field(default_factory=dict)
     encoder: Encoder | None = None
+    origin: "PanelModel | None" = None
     exact_assay: bool = True
 
     @property
     def needs(self) -> list[str]:
         """The features that new data must hold."""
-        return stages(self.transforms, self.features)[0]
+        own = stages(self.transforms, self.features)[0]
+        return list(dict.fromkeys(own + self.origin.needs)) if self.origin else own
 
     @property
     def harmonizer(self) -> Harmonizer | None:
@@ -98,13 +101,20 @@ class PanelModel:
 class _File(PanelModel):
     """The closed set of parts that a file may hold."""
 
-    format: int
+    format: int = FORMAT  # the origin model has none of its own
+    origin: "_File | None" = None
     exact_assay: bool = False  # format 1 said `rpkm` for any positive values with decimals
     scorer: SingleScorer | PosteriorScorer | ClassScorers
     decision: BinaryDecision | ClassDecision | SurvivalDecision
 
     def __post_init__(self) -> None:
         terms = sum(len(covariate.terms) for covariate in self.covariates)
+        if self.origin and not (
+            isinstance(self.decision, BinaryDecision)
+            and isinstance(self.origin.decision, BinaryDecision | ClassDecision)
+            and not (self.origin.origin or self.origin.encoder)
+        ):
+            raise ValueError("the origin model does not follow a two-class model")
         if self.encoder and (self.features or self.covariates or self.transforms):
             raise ValueError("a model of images takes nothing else")
         if assays.of(self).pictured != bool(self.encoder):

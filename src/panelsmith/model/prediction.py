@@ -1,6 +1,6 @@
 """Scoring a cohort with a frozen model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,8 @@ from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.alignment import panel_values
+from panelsmith.model.decisions import BinaryDecision
+from panelsmith.model.origin import FIRST, origin_columns, origins_of
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.posterior import credible_bounds
 from panelsmith.model.screening import Findings, screen
@@ -87,7 +89,29 @@ def predict(
     if model.simulated:
         notices.append(Notice("simulated", "The model was trained on simulated data."))
     table = table.assign(coverage=coverage, flag=np.where(flags == "", np.nan, flags))
-    return Prediction(table, scores, values, notices)
+    found = Prediction(table, scores, values, notices)
+    if model.origin is None:
+        return found
+    return _with_origin(found, model, predict(model.origin, cohort, allow_shift=allow_shift))
+
+
+def _with_origin(found: Prediction, model: PanelModel, second: Prediction) -> Prediction:
+    """A detected sample whose origin cannot be named keeps its call, and ``flag`` says why."""
+    assert isinstance(model.decision, BinaryDecision)
+    assert model.origin is not None
+    detected = (found.table["call"] == model.decision.positive).to_numpy()
+    named = origin_columns(second.table, origins_of(model.origin.decision), detected)
+    unnamed = detected & named[FIRST].isna().to_numpy()
+    named.loc[unnamed, FIRST] = NO_CALL
+    flags = found.table["flag"].astype(object)
+    flags = flags.mask(unnamed | (detected & flags.isna()), second.table["flag"])
+    table = found.table.drop(columns="flag").join(named).assign(flag=flags)
+    notices = [
+        Notice(each.code, f"For the origin: {each.message}")
+        for each in second.notices
+        if each not in found.notices
+    ]
+    return replace(found, table=table, notices=[*found.notices, *notices])
 
 
 def _covariates(model: PanelModel, cohort: Cohort) -> Floats:

@@ -9,6 +9,7 @@ from panelsmith.options.declaration import (
     Options,
     number,
     option,
+    switch,
 )
 
 if TYPE_CHECKING:
@@ -30,6 +31,15 @@ class Classes(Options):
     )
     negative: Values | None = option(
         "C[,D]|rest", "The value or values of controls.", applies=("classes", "two classes")
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origins(Options):
+    heading = "Outcome"
+
+    origin: bool = switch(
+        "Detect any cancer against --negative, then name its type.", applies=("markers",)
     )
 
 

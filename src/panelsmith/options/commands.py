@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from panelsmith.options.classes import Classes, Decisions
+from panelsmith.options.classes import Classes, Decisions, Origins
 from panelsmith.options.design import Design, Vouching
 from panelsmith.options.features import Contrast, Features, Probes
 from panelsmith.options.images import Backbone, Network
@@ -31,7 +31,9 @@ class PanelOptions(Modelling, Resampling, Subgroups, Views, Scope):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifyOptions(Classes, Decisions, Priors, Contrast, PanelOptions, Backbone, Network):
+class ClassifyOptions(
+    Classes, Origins, Decisions, Priors, Contrast, PanelOptions, Backbone, Network
+):
     required = ("label",)
 
 

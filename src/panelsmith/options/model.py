@@ -10,6 +10,7 @@ from panelsmith.options.declaration import (
     Options,
     one_of,
     option,
+    switch,
     whole,
 )
 
@@ -47,6 +48,10 @@ class Modelling(Options):
         "C[,C]",
         "Fixed penalties, as scikit-learn's C, for lasso, elastic-net or ridge.",
         applies=("markers", "some models"),
+    )
+    linear_covariates: bool = switch(
+        "Keep numeric covariates straight; by default they bend in large cohorts.",
+        applies=("markers",),
     )
 
 

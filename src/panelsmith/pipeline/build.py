@@ -1,6 +1,6 @@
 """Building a panel, for any outcome and any kind of feature."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -24,10 +24,12 @@ from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Findings, Outcome
 from panelsmith.parallel import Pool
 from panelsmith.pipeline import fixed_list
+from panelsmith.pipeline.clinical import Clinical
 from panelsmith.pipeline.images import Images
 from panelsmith.pipeline.markers import Markers
 from panelsmith.pipeline.outputs import Output, predictions_table
 from panelsmith.pipeline.source import Source
+from panelsmith.prepare.bends import with_bends
 from panelsmith.prepare.planning import Plan, plan_splits
 from panelsmith.prepare.stages import Prepared, prepare
 from panelsmith.resampling import intervals, permutation
@@ -36,38 +38,61 @@ from panelsmith.resampling.validator import Validation
 from panelsmith.results.common import PanelAnalysis, Permutation, Run
 
 _MOST_FREQUENCIES = 50  # features whose selection frequency the record keeps
-_LEAST_PERMUTATIONS = 19  # with fewer, p cannot reach 0.05
+
+
+NextStep = Callable[[Output, Validated, Source], Output]
 
 
 def build_panel(
-    cohort: Cohort, outcome: Outcome, options: PanelOptions, run: Run, pool: Pool, analyses: int = 1
+    cohort: Cohort,
+    outcome: Outcome,
+    options: PanelOptions,
+    run: Run,
+    pool: Pool,
+    analyses: int = 1,
+    then: NextStep | None = None,
 ) -> Output:
-    """One of a run's ``analyses``, which share the default permutations' time."""
+    """One of a run's ``analyses``, which share the default permutations' time.
+
+    ``then`` adds a further step on the same folds.
+    """
     if not assays.of(cohort).pictured:
         fixed_list.require_origin(cohort, options)
 
     def build(options: PanelOptions) -> Output:
-        return _build(cohort, outcome, options, run, pool, analyses)
+        return _build(cohort, outcome, options, run, pool, analyses, then)
 
     listed = options.features and options.chosen_on == "these"
     return fixed_list.chosen_on_these(options, build) if listed else build(options)
 
 
 def _build(
-    cohort: Cohort, outcome: Outcome, options: PanelOptions, run: Run, pool: Pool, analyses: int
+    cohort: Cohort,
+    outcome: Outcome,
+    options: PanelOptions,
+    run: Run,
+    pool: Pool,
+    analyses: int,
+    then: NextStep | None,
 ) -> Output:
     source: Source = Images.of(options) if cohort.images else Markers.of(cohort, outcome, options)
     options = source.options
     if options.umap:
         require_umap()
 
-    prepared = prepare(cohort, outcome, options, source.unwanted)
+    prepared = outcome.settled(prepare(cohort, outcome, options, source.unwanted))
+    if prepared.clinical:
+        source = Clinical.of(options)
+    if not options.linear_covariates:
+        prepared = with_bends(prepared, outcome.scarce)
     plan = plan_splits(prepared, options, outcome.scarce)
     subgroup_columns = _subgroup_columns(prepared, plan, options)
     prepared, learners = source.learners(prepared)
     unlimited = registry.without_limit(
-        prepared.problem.task.family, options, learners, adjusted=bool(prepared.covariates)
+        prepared.problem.task.family, options, learners, adjusted=prepared.adjusted
     )
+    if prepared.clinical:
+        unlimited = []
     validated = validate_procedure(prepared, plan, learners, pool, unlimited)
     metrics = performance.metrics(validated)
     if (headline := metrics.get(outcome.task.headline)) is None:
@@ -133,7 +158,8 @@ def _build(
     )
     predictions = predictions_table(validated, outcome.observed_columns(prepared.problem.y))
     tables = described.tables | {"predictions": predictions} | reported.tables
-    return Output(reported.record, tables | points_file(common.points), model)
+    output = Output(reported.record, tables | points_file(common.points), model)
+    return then(output, validated, source) if then else output
 
 
 def validate_procedure(
@@ -146,14 +172,14 @@ def validate_procedure(
     """Fit the learners in the nested folds, with what the report sets beside them."""
     problem = prepared.problem
     n_usable = len(usable_features(prepared.x))
-    if not n_usable:
+    if not (n_usable or prepared.clinical):
         raise NotEstimableError(
             f"No feature is usable: each is constant, or missing in over {MAX_MISSING:.0%} "
             "of the samples. Check the data and --features."
         )
-    sized = registry.by_size(learners, n_usable, problem.outputs)
+    sized = registry.by_size(learners, n_usable, problem.outputs) if n_usable else {}
     beside = [one for capped in sized.values() for one in capped]
-    if prepared.covariates:
+    if prepared.adjusted:
         beside.append(registry.COVARIATES_ALONE)
     validation = Validation(problem, plan.splits, [*learners, *beside, *unlimited], pool)
     fold_models = validation.fold_models(learners)
@@ -184,14 +210,7 @@ def permutation_test(
         merits.append(reruns.merit)
         statistics.append(outcome.permuted(reruns))
     null = np.concatenate(merits)
-    observed = float(validated.observed.merit[0])
-    test = Permutation(
-        n=len(null),
-        p=permutation.p_value(observed, null),
-        null_mean=float(null.mean()) if len(null) else None,
-        observed=observed,
-        null=null.round(5).tolist(),
-    )
+    test = performance.against_null(float(validated.observed.merit[0]), null)
     return test, np.concatenate(statistics)
 
 
@@ -204,7 +223,7 @@ def _subgroup_columns(prepared: Prepared, plan: Plan, options: PanelOptions) -> 
 
 
 def _shown_to_work(test: Permutation, headline: Estimate, gain: Estimate | None) -> bool:
-    if test.p is not None and test.n >= _LEAST_PERMUTATIONS:
+    if test.p is not None and test.n >= permutation.LEAST_PERMUTATIONS:
         return test.p <= 0.05
     return gain.low > 0 if gain else headline.low > 0.5
 
@@ -212,6 +231,10 @@ def _shown_to_work(test: Permutation, headline: Estimate, gain: Estimate | None)
 def _cautions(validated: Validated, source: Source, shown_to_work: bool) -> Iterator[Notice]:
     failed = list(failed_fits(validated))
     yield from failed
+    if validated.prepared.clinical:
+        if not shown_to_work:
+            yield Notice("no-signal", source.no_signal.format(than="chance"))
+        return
     if not len(validated.frozen.features):
         cause = "The fit failed" if failed else "No feature passed the screen and the penalty"
         message = f"{cause}, so there is no panel."

@@ -1,14 +1,22 @@
 """``classify``: a diagnostic panel."""
 
+from dataclasses import replace
+from functools import partial
+
 from panelsmith.cohort import Cohort
 from panelsmith.options.commands import ClassifyOptions
 from panelsmith.outcomes.classes.outcome import ClassOutcome
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.build import build_panel
+from panelsmith.pipeline.origin import add_origin, pooled_as_cancer
 from panelsmith.pipeline.outputs import Output
 from panelsmith.results.common import Run
 
 
 def classify(cohort: Cohort, options: ClassifyOptions, run: Run, pool: Pool) -> Output:
     outcome = ClassOutcome.read(cohort.sheet_only(), options)
-    return build_panel(cohort, outcome, options, run, pool)
+    if not options.origin:
+        return build_panel(cohort, outcome, options, run, pool)
+    options = replace(options, stratify=options.stratify or outcome.name)
+    second_step = partial(add_origin, options=options, pool=pool)
+    return build_panel(cohort, pooled_as_cancer(outcome), options, run, pool, then=second_step)

@@ -31,7 +31,7 @@ def require_origin(cohort: Cohort, options: PanelOptions) -> None:
         return
     offered = source_columns(cohort).nunique()
     listed = filter_features(cohort, replace(options, features_in=None, exclude=None), [])
-    if not listed.keep.all():
+    if listed.keep.any() and not listed.keep.all():
         raise InputError(
             f"--features picks {len(listed.kept):,} of {offered:,} features, and a list that was "
             "picked on these samples scores far too well on them. Add --chosen-on other if it was "

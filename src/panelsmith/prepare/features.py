@@ -15,19 +15,23 @@ from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import masks
 from panelsmith.io.matrices.categories import COLUMN
 from panelsmith.learners.matrix import Matrix
-from panelsmith.options.commands import Scope
+from panelsmith.options.commands import PanelOptions, Scope
 
 _NARROW = 100
 
 
 @dataclass(eq=False)
 class FeatureFilter:
-    """The features still in use, and an account of the others."""
+    """The features still in use, and an account of the others.
+
+    They are ``optional`` where the covariates alone make a model.
+    """
 
     keep: Bools
     masked: dict[str, int]
     notices: list[Notice]
     platform: str | None
+    optional: bool = False
     withdrawn: dict[str, Ints] = field(default_factory=dict)
 
     @property
@@ -39,7 +43,7 @@ class FeatureFilter:
             self.masked[reason] = count
             self.withdrawn[reason] = np.flatnonzero(self.keep & unwanted)
             self.keep = self.keep & ~unwanted
-        if not self.keep.any():
+        if not (self.keep.any() or self.optional):
             raise InputError(f"No feature is left once those are set aside that are {reason}.")
 
 
@@ -64,7 +68,14 @@ def filter_features(cohort: Cohort, scope: Scope, reserved: Iterable[str]) -> Fe
         offer = FeatureFilter(mask.keep, dict(mask.counts), list(mask.notices), mask.platform)
         if not offer.keep.any():
             raise InputError("Every probe is masked as unreliable; --keep-masked keeps them.")
-    if names:
+    modelled = isinstance(scope, PanelOptions) and bool(scope.covariates)
+    offer.optional = modelled and assays.of(cohort).tabular
+    if asks_for_none(cohort, names):
+        if not modelled:
+            raise InputError("--features none is for a model of --covariates alone; name some.")
+        offer.optional = True
+        offer.withdraw(offer.keep, "not wanted (--features none)")
+    elif names:
         offer.withdraw(~_named(cohort, names, "--features"), "not named in --features")
     if unwanted := as_list(scope.exclude):
         offer.withdraw(_named(cohort, unwanted, "--exclude"), "named in --exclude")
@@ -79,6 +90,12 @@ def filter_features(cohort: Cohort, scope: Scope, reserved: Iterable[str]) -> Fe
         taken = source_columns(cohort).isin(list(reserved))
         offer.withdraw(taken, "used as the outcome, a covariate or a grouping")
     return offer
+
+
+def asks_for_none(cohort: Cohort, names: list[str]) -> bool:
+    """Whether ``--features`` is the word none, which no feature is called."""
+    word = [name.casefold() for name in names] == ["none"]
+    return word and bool(find_features(cohort.features.index, names)[0] < 0)
 
 
 def source_columns(cohort: Cohort) -> pd.Index:

@@ -16,7 +16,7 @@ from panelsmith.resampling.splits import Split
 
 TEST_SIZE = 0.25
 _REPEATED_UP_TO = 300
-_LEAST_OF_A_CLASS = 6
+LEAST_OF_A_CLASS = 6
 _STREAM = 0
 
 
@@ -96,10 +96,10 @@ def _folds(
         what_next = "If the groups are sites or batches, give them to --study and not to --group."
         raise NotEstimableError(f"There are only {cases[what]} {unit}{what}. {what_next}")
     folds = splits.supported_folds(asked, cases[what], unit + what)
-    if cases[rarest] < _LEAST_OF_A_CLASS:
+    if cases[rarest] < LEAST_OF_A_CLASS:
         raise NotEstimableError(
             f"There are only {cases[rarest]} {unit}{rarest}, and each class needs "
-            f"{_LEAST_OF_A_CLASS}. Leave the class out with --where, or pool it with --merge."
+            f"{LEAST_OF_A_CLASS}. Leave the class out with --where, or pool it with --merge."
         )
     notices = []
     if folds < asked:

@@ -82,6 +82,16 @@ class Prepared:
         return next((one.harmonizer for one in learned if isinstance(one, Harmonized)), None)
 
     @property
+    def clinical(self) -> bool:
+        """Whether the covariates are the whole model."""
+        return not len(self.problem.x.features)
+
+    @property
+    def adjusted(self) -> bool:
+        """Whether markers are measured against covariates."""
+        return bool(self.covariates) and not self.clinical
+
+    @property
     def ids(self) -> pd.Index:
         return self.cohort.features.index
 

@@ -17,6 +17,7 @@ from panelsmith.report.sections import (
     images,
     landscape,
     methods,
+    origin,
     overview,
     panel,
     performance,
@@ -63,7 +64,11 @@ def _of_panel(how_well: Sections, about_the_panel: Sections) -> Sections:
 
 LAYOUTS: dict[type[Analysis], Sections] = {
     Classification: _of_panel(
-        {"Performance": diagnosis.performance, "Clinical decisions": utility.decisions},
+        {
+            "Performance": diagnosis.performance,
+            "Tissue of origin": origin.tissue_of_origin,
+            "Clinical decisions": utility.decisions,
+        },
         {"The posterior": posterior.beliefs},
     ),
     ClassPanel: _of_panel(
@@ -75,6 +80,7 @@ LAYOUTS: dict[type[Analysis], Sections] = {
     External: {
         "Answer": external.answer,
         "Performance": external.performance,
+        "Tissue of origin": origin.tissue_of_origin,
         "Calibration": external.calibration,
         "Other columns": confounding.other_columns,
         "The markers in both cohorts": transfer.markers,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from panelsmith import assays
 from panelsmith.report import verdict, words
-from panelsmith.report.sections import confounding, regions
+from panelsmith.report.sections import confounding, origin, regions
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External
 from panelsmith.results.multiclass import ClassPanel
@@ -26,6 +26,7 @@ def summary(record: Analysis) -> list[str]:
             lines += _scan(record)
         case Overview():
             lines += _overview(record)
+    lines += origin.in_brief(record)
     lines += [f"Warning: {notice.message}" for notice in record.warnings]
     return [words.printable(line) for line in lines]
 
@@ -57,6 +58,9 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
         question = ", for what the markers add to the covariates" * adjusted
         runs = words.count(test.n, "permutation")
         yield f"Permutation {words.p_equals(test.p)} ({runs}{question})"
+    if record.procedure.predictors:
+        yield f"{words.capital(verdict.subject(record))}, without markers"
+        return
     if record.images:
         yield f"Model: {record.procedure.chosen_model}, {record.procedure.chosen_setting}"
         return
@@ -70,7 +74,7 @@ def _external(record: External) -> Iterator[str]:
     yield from confounding.comparable(record)
     keys = ("sensitivity", "specificity") if record.two_classes else ("accuracy",)
     yield from (f"{k.capitalize()}: {record.metrics[k]}" for k in keys if k in record.metrics)
-    if not assays.of(record.data).pictured:
+    if not (assays.of(record.data).pictured or verdict.predictors(record)):
         yield (
             f"Panel measured: {words.percent(record.coverage)} by weight; no call for "
             f"{len(record.no_call):,} of {verdict.n_offered(record):,}"

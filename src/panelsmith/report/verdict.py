@@ -18,6 +18,9 @@ _FOUND = 0.5  # with a lower sensitivity, most of a class is called as something
 
 def title(record: Analysis) -> str:
     product = "Diagnostic image model" if assays.of(record.data).pictured else "Diagnostic panel"
+    prognostic = "Prognostic signature"
+    if isinstance(record, PanelAnalysis) and record.procedure.predictors:
+        product = prognostic = "Clinical model"
     match record:
         case Classification():
             return f"{product}: {_contrast(record.label, record.positive, record.negative)}"
@@ -28,7 +31,7 @@ def title(record: Analysis) -> str:
                 return f"Validation: {_contrast(record.outcome, two.positive, two.negative)}"
             return f"Validation: {words.short(record.outcome)}"
         case Survival():
-            return f"Prognostic signature: {outcome(record)}"
+            return f"{prognostic}: {outcome(record)}"
         case Scan(label=str(label), positive=str(positive), negative=str(negative)):
             return f"Feature scan: {_contrast(label, positive, negative)}"
         case Scan():
@@ -42,7 +45,16 @@ def subject(record: PanelAnalysis | External) -> str:
     """What was validated: ``panel of 12 markers``."""
     if assays.of(record.data).pictured:
         return "model of the images"
+    if names := predictors(record):
+        return f"model of {words.series(map(words.short, names))}"
     return f"panel of {words.count(len(record.panel), 'marker')}"
+
+
+def predictors(record: PanelAnalysis | External) -> list[str]:
+    """The covariates, if they are the whole model."""
+    if isinstance(record, External):
+        return [] if record.panel else record.covariates
+    return record.procedure.predictors
 
 
 def _contrast(label: str, positive: str, negative: str) -> str:
@@ -106,7 +118,7 @@ def missed_classes(classes: Sequence[ClassResult]) -> str:
 def supported(record: PanelAnalysis) -> bool:
     """Whether the markers were shown to be worth anything."""
     doubted = any(notice.code == "no-signal" for notice in record.warnings)
-    if doubted or not (record.panel or record.images):
+    if doubted or not (record.panel or record.images or predictors(record)):
         return False
     untested = record.permutation.n < LEAST_PERMUTATIONS
     return not (untested and record.gain is not None and record.gain.low <= 0)
@@ -115,7 +127,7 @@ def supported(record: PanelAnalysis) -> bool:
 def conclusion(record: PanelAnalysis) -> str:
     """One sentence, which claims no more than the validation showed."""
     adjusted = bool(record.procedure.covariates)
-    if not (record.panel or record.images):
+    if not (record.panel or record.images or predictors(record)):
         rest = " What remains is a model of the covariates alone."
         return "No panel was found: no feature earned a place in the model." + rest * adjusted
     panel = subject(record)

@@ -34,7 +34,8 @@ class Fit:
 def training_set(problem: Problem, rows: Ints, sources: Ints, seed: int) -> Train:
     """``sources[b, i]`` is the row whose outcome and covariates row i has in outcome b."""
     taken, outputs = sources.take(rows, axis=1), problem.outputs
-    y, covariates = problem.y[taken], problem.covariates[taken].repeat(outputs, axis=0)
+    y = problem.y[taken]
+    covariates = problem.covariates_under(sources, rows).repeat(outputs, axis=0)
     if outputs > 1:
         y = 1.0 * (y[:, None] == np.arange(outputs)[:, None]).reshape(-1, len(rows))
     x, groups = problem.x.rows(rows), problem.groups[rows]
@@ -58,7 +59,8 @@ def fit_set(
     train = training_set(problem, rows, sources, seed)
     held = np.concatenate([rows[:0], *folds.values()])
     ends = np.cumsum([len(fold_rows) for fold_rows in folds.values()], dtype=int)
-    x, covariates = problem.x.rows(held), problem.covariates[sources[:, held]]
+    x = problem.x.rows(held)
+    covariates = problem.covariates_under(sources, held)
 
     shortlists: dict[Screen, Shortlist] = {}
     fits = []

@@ -15,6 +15,7 @@ from panelsmith.resampling.nesting import Nest, has_choice
 from panelsmith.resampling.splits import Split
 from panelsmith.resampling.task import Problem, merit
 
+LEAST_PERMUTATIONS = 19  # with fewer, p cannot reach 0.05
 _BUDGET = 150.0  # core-seconds, by the learners' cost formulas
 _CHOICES = (1000, 500, 200, 100, 50, 20)
 _UNIT_SECONDS = 3.0  # keeps progress moving, and Ctrl-C prompt

@@ -99,6 +99,16 @@ class Problem:
         parts = (np.flatnonzero(batches == batch) for batch in np.unique(batches))
         return np.asarray(sum(self.task.tally(y[:, at], scores[:, :, at]) for at in parts))
 
+    def covariates_under(self, sources: Ints, rows: Ints) -> Floats:
+        """Of ``rows`` in each permutation: shape (batch, rows, terms).
+
+        Beside markers they move with the outcome, so that the test is of what the markers add.
+        Where they are the whole model, they are what is tested, and stay with their rows.
+        """
+        if len(self.x.features):
+            return self.covariates[sources[:, rows]]
+        return np.tile(self.covariates[rows], (len(sources), 1, 1))
+
     def with_batches(self, held: pd.DataFrame) -> pd.DataFrame:
         """Predictions with the column that keeps their rank metrics within batches, if any."""
         if self.within is None:

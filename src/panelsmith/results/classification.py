@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from panelsmith.results.common import Curve, PanelAnalysis
+from panelsmith.results.origin import Origin
 from panelsmith.results.posterior import Posterior
 from panelsmith.results.scan import ScanSummary
 from panelsmith.results.utility import Utility
@@ -40,6 +41,7 @@ class Classification(PanelAnalysis):
     confusion: Confusion
     posterior: Posterior | None
     utility: Utility
+    origin: Origin | None = None  # of --origin
     scan: ScanSummary | None  # one moderated t-test a feature, on all samples
     roc: Curve  # false positive rate, sensitivity
     roc_pooled: bool = False  # through the operating point; otherwise averaged over folds

@@ -52,7 +52,9 @@ class Procedure:
     min_mean: float | None  # of log2(CPM + 1) or log2(RPKM + 1), in training, for a gene to stay
     n_usable: int  # features that pass quality control on all samples
     max_panel: int | None
-    covariates: list[str]
+    covariates: list[str]  # that the markers are measured against
+    predictors: list[str] = field(default_factory=list)  # covariates that are the whole model
+    knots: dict[str, list[float]] = field(default_factory=dict)  # where covariates bend
     split: str  # "cv", "holdout" or "study"
     folds: int
     repeats: int

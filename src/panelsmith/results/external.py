@@ -9,6 +9,7 @@ from panelsmith.results.common import Analysis, Curve, Subgroup
 from panelsmith.results.confounding import ColumnAlone, Confounding
 from panelsmith.results.markers import Located
 from panelsmith.results.multiclass import ClassResult
+from panelsmith.results.origin import Origin
 from panelsmith.results.survival import CalibrationPoint, LogRank, RiskGroup, TimeRoc
 from panelsmith.results.utility import CalibrationBin
 
@@ -116,5 +117,6 @@ class External(Analysis):
     several_classes: SeveralClasses | None = None
     prognosis: Prognosis | None = None
     rediscovery: Rediscovery | None = None
+    origin: Origin | None = None
     confounding: Confounding | None = None
     columns_alone: list[ColumnAlone] = field(default_factory=list)

@@ -112,7 +112,7 @@ class Survival(PanelAnalysis):
     status_roc: Curve | None  # event status whatever the time, averaged over folds
     calibration: list[CalibrationPoint]
     subsets: SubsetSearch | None
-    scan: ScanSummary  # one Cox model a feature, on all samples
+    scan: ScanSummary | None  # one Cox model a feature, on all samples
 
 
 @dataclass(frozen=True, kw_only=True)

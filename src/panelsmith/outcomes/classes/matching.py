@@ -21,7 +21,7 @@ def two(
 ) -> tuple[Cohort, Floats]:
     """The samples of either class, and 1 for each that is positive."""
     values = sorted(sheet.samples[column].dropna().unique())
-    cases, controls = (_spellings(name, values) for name in (decision.positive, decision.negative))
+    cases, controls = (spellings(name, values) for name in (decision.positive, decision.negative))
     positive, negative = options.positive, options.negative
     if positive is None and negative is None and len(values) > 1:
         if not cases and not (controls and len(values) == 2):
@@ -47,7 +47,7 @@ def two(
     return sheet, labels.codes.to_numpy(float)
 
 
-def _spellings(name: str, values: list[str]) -> list[str]:
+def spellings(name: str, values: list[str]) -> list[str]:
     """The values that are the class ``name``, or that were pooled into it as ``A+B``."""
     keys = {value_key(part) for part in (name, *name.split("+"))}
     return [value for value in values if value_key(value) in keys]

@@ -38,6 +38,13 @@ from panelsmith.results.scan import Scan
 def check_options(options: ClassifyOptions) -> None:
     """Refuse a rule that cannot be parsed, before any work."""
     _threshold(options)
+    if options.origin and options.negative is None:
+        raise InputError("--origin needs --negative: the value of the label that controls have.")
+    if options.origin and options.chosen_on == "these":
+        raise InputError(
+            "--origin cannot judge a list that was chosen on these samples. Leave out --features "
+            "and --chosen-on, and limit the search with --max-panel."
+        )
     parse_priors(options.prior)
     utility.parse_comparators(options.comparator, parse_prevalence(options.prevalence))
 

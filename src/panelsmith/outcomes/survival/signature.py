@@ -28,7 +28,6 @@ def report(findings: Findings, endpoint: str, stratum: str | None) -> Reported:
     validated = findings.validated
     decision = validated.shipped.decision
     assert isinstance(decision, SurvivalDecision)
-    assert findings.scan is not None
     held = validated.held
     first = held[held["repeat"] == 0]
     y = validated.problem.y[first["row"]]
@@ -85,12 +84,16 @@ def _hazard_ratio(high: Bools, y: Floats) -> Estimate | None:
 
 
 def _forest(validated: Validated, first: pd.DataFrame) -> list[CoxTerm]:
-    """The held-out panel score in one model with the covariates."""
+    """The held-out panel score in one model with the covariates, each as a straight line."""
     rows = first["row"].to_numpy()
-    names = [term for covariate in validated.prepared.covariates for term in covariate.terms]
+    prepared = validated.prepared
     alone = validated.validation.predictions(validated.learners, markers_only=True)
     terms = {"panel score (per SD)": risk.panel_score(alone[alone["repeat"] == 0])}
-    terms |= dict(zip(names, validated.problem.covariates[rows].T, strict=True))
+    if prepared.clinical:
+        terms = {}
+    for covariate in (replace(each, knots=()) for each in prepared.covariates):
+        values = covariate.encode(prepared.samples[covariate.name])[rows]
+        terms |= dict(zip(covariate.terms, values.T, strict=True))
     return risk.cox_terms(terms, validated.problem.y[rows])
 
 

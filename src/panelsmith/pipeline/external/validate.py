@@ -24,7 +24,7 @@ from panelsmith.options.commands import ValidateOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.outcomes.registry import outcome_for_model
 from panelsmith.parallel import Pool
-from panelsmith.pipeline.external import transfer
+from panelsmith.pipeline.external import origin, transfer
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
 from panelsmith.pipeline.external.rediscovery import rediscover
 from panelsmith.pipeline.outputs import Output
@@ -47,6 +47,7 @@ def validate(
 ) -> Output:
     if model.encoder and options.rediscover:
         raise InputError("--rediscover looks for markers, and a model of images has none.")
+    options = origin.with_types_as_cases(model, cohort, options)
     outcome = outcome_for_model(model.decision, cohort.sheet_only(), options)
     design = design_columns(outcome, options)
 
@@ -136,7 +137,8 @@ def validate(
     tables = {"predictions": _predictions(scored, new, samples.index, groups)}
     if not model.encoder:
         tables["panel"] = transfer.table(panel)
-    return Output(outcome.report_external(record, model.decision, problem, held), tables)
+    output = Output(outcome.report_external(record, model.decision, problem, held), tables)
+    return origin.add_origin(output, model, problem, held, samples) if model.origin else output
 
 
 def _coverage(model: PanelModel, scored: Prediction) -> float:
@@ -174,7 +176,7 @@ def _with_panel_alone(
     model: PanelModel, problem: Problem, samples: pd.DataFrame, metrics: Metrics
 ) -> Metrics:
     """With covariates, also the headline when those are held at their means."""
-    if not model.covariates:
+    if not (model.covariates and model.features):
         return metrics
     terms = [c.encode(samples[find_column(samples, c.name, "The model")]) for c in model.covariates]
     usual, key = np.tile(np.hstack(terms).mean(axis=0), (len(samples), 1)), problem.task.headline

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Cautions, Fact, Facts, Text
-from panelsmith.report.sections import confounding
+from panelsmith.report.sections import confounding, origin
 from panelsmith.report.sections.classes import MEANINGS, weak_spots
 from panelsmith.report.sections.scales import adapts
 from panelsmith.resampling.estimate import Estimate, Metrics
@@ -62,14 +62,16 @@ def _facts(record: PanelAnalysis) -> Iterator[Fact]:
     test = record.permutation
     runs = words.count(test.n, "permutation") if test.n else "not run"
     yield Fact("Permutation p", words.p_value(test.p), runs)
-    if not record.images:
+    if not (record.images or record.procedure.predictors):
         yield Fact("Markers", f"{len(record.panel):,}", f"of {record.procedure.n_usable:,} usable")
 
 
 def _how_well(record: PanelAnalysis) -> Iterator[str]:
     measure, scores = verdict.measure(record), verdict.headline(record, record.metrics)
     subject = "panel and covariates together" if record.procedure.covariates else "the procedure"
-    learning = "training" if record.images else "choosing or fitting the markers"
+    learning = "choosing or fitting the markers"
+    if record.images or record.procedure.predictors:
+        learning = "training"
     yield (
         f"On samples that took no part in {learning}, {subject} reached "
         f"a {measure} of {verdict.whole(record, record.metrics)}; 0.5 is chance and 1 is perfect."
@@ -88,6 +90,7 @@ def _how_well(record: PanelAnalysis) -> Iterator[str]:
             f"At its threshold it called {words.percent(found)} of {words.short(record.positive)} "
             f"and {words.percent(cleared)} of {words.short(record.negative)} samples correctly."
         )
+    yield from origin.in_brief(record)
     if isinstance(record, ClassPanel):
         yield from weak_spots(record.classes, record.confusion)
     if record.procedure.split == "study":

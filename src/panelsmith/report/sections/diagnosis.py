@@ -119,6 +119,8 @@ def meanings(positive: str, negative: str) -> dict[str, tuple[str, str]]:
             )
             for key, each in SPECIFICITIES.items()
         },
+        "origin_accuracy": ("Origin, first named", "Share of detected cancers named rightly"),
+        "origin_top_two_accuracy": ("Origin, first two", "Share with it among the two likeliest"),
         "precision": ("Precision", f"Share of {positive} calls that are right, in this cohort"),
         "accuracy": ("Accuracy", "Share of all calls that are right"),
         "balanced_accuracy": ("Balanced accuracy", "Mean of sensitivity and specificity"),

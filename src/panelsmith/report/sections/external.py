@@ -6,7 +6,7 @@ from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text
 from panelsmith.report.figures import survival, utility
-from panelsmith.report.sections import classes, confounding, diagnosis, methods, prognosis
+from panelsmith.report.sections import classes, confounding, diagnosis, methods, origin, prognosis
 from panelsmith.report.sections.answer import beside_headline, cautions, estimate_fact
 from panelsmith.report.sections.performance import metrics_table, subgroup_tables
 from panelsmith.report.sections.scales import METHODS, scale
@@ -19,7 +19,7 @@ _MOST_PLOTS = 8
 def answer(record: External) -> Iterator[Block]:
     measure, score = verdict.external_score(record)
     model = f"frozen {verdict.subject(record)}"
-    model += " with its covariates" * bool(record.covariates)
+    model += " with its covariates" * bool(record.covariates and record.panel)
     lead = f"In this cohort the {model} reached a {measure} of {score.value:.3f}"
     lead += f"{verdict.within(record)}."
     if record.several_classes:
@@ -49,7 +49,7 @@ def answer(record: External) -> Iterator[Block]:
     ]
     if several := record.several_classes:
         found += classes.weak_spots(several.classes, several.confusion)
-    yield Text(" ".join([*found, *verdict.replication(record)]))
+    yield Text(" ".join([*found, *origin.in_brief(record), *verdict.replication(record)]))
     yield from cautions(record, list(_distrust(record)))
 
 
@@ -93,7 +93,7 @@ def performance(record: External) -> Iterator[Block]:
         yield diagnosis.confusion_chart(names, several.confusion, classes.RULE, _BASIS)
     if found := record.prognosis:
         cases, when = "Events", words.duration(found.horizon, found.time_unit)
-        meanings = prognosis.meanings(when, bool(record.covariates))
+        meanings = prognosis.meanings(when, bool(record.covariates and record.panel))
         yield metrics_table(record.metrics, meanings, _BASIS)
         yield _risk_groups(found, record.outcome)
         yield from prognosis.time_roc_chart(found.time_roc, found.time_unit, _BASIS)
@@ -151,7 +151,7 @@ def calibration(record: External) -> Iterator[Block]:
 
 
 def method(record: External) -> Iterator[Block]:
-    beside = f" and {words.series(record.covariates)}" * bool(record.covariates)
+    beside = f" and {words.series(record.covariates)}" * bool(record.covariates and record.panel)
     steps = [
         *methods.cohort(record),
         f"A frozen {verdict.subject(record)}{beside} was applied "

@@ -58,3 +58,5 @@ def _notes(record: PanelAnalysis) -> Iterator[str]:
             "A covariate enters in its own unit, a stage as its main level (IIB is 2), and "
             "column=value as 1 for that value and 0 for any other."
         )
+    if record.procedure.knots:
+        yield "A term such as [age above 60] is the excess over 60, and 0 for anything less."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Text
-from panelsmith.report.sections import confounding, images, posterior, utility
+from panelsmith.report.sections import confounding, images, origin, posterior, utility
 from panelsmith.report.sections.account import by_reason
 from panelsmith.report.sections.recipes import recipe
 from panelsmith.report.sections.scales import METHODS, preparation, scale
@@ -21,7 +21,7 @@ def of_panel(record: Classification | ClassPanel | Survival) -> Iterator[Block]:
     steps = list(cohort(record))
     if record.images:
         steps += images.recipes(record.images)
-    else:
+    elif not record.procedure.predictors:
         steps += [*preparation(record), *_screen(record.procedure)]
     steps += _models(record)
     match record:
@@ -110,11 +110,23 @@ def _models(record: PanelAnalysis) -> Iterator[str]:
         yield recipe(name, record)
     if procedure.covariates:
         yield f"The covariates ({words.series(procedure.covariates)}) were in every model."
+    if procedure.knots:
+        places = "; ".join(
+            f"{name}: {', '.join(f'{knot:g}' for knot in knots)}"
+            for name, knots in procedure.knots.items()
+        )
+        yield (
+            "Measured covariates entered as linear splines, with knots at quantiles of all "
+            f"samples' values ({places})."
+        )
     if procedure.n_settings > 1:
         what = "model and its setting were" if len(procedure.models) > 1 else "setting was"
+        merit = verdict.measure(record)
+        if isinstance(record, Classification) and record.threshold_rule.startswith("specificity"):
+            merit = "the partial ROC AUC at high specificity"
         yield (
             f"The {what} chosen among {procedure.n_settings} candidates by "
-            f"{verdict.measure(record)} in an inner cross-validation."
+            f"{merit} in an inner cross-validation."
         )
 
 
@@ -131,6 +143,12 @@ def _calls(record: Classification) -> Iterator[str]:
         f"Scores were calibrated to probabilities of {record.positive} by Platt scaling of the "
         f"inner held-out scores, and the threshold {cut}."
     )
+    if record.confidence:
+        yield (
+            f"It was the order statistic of those scores that meets this {rule} in new patients "
+            f"with a probability of at least {record.confidence:g}."
+        )
+    yield from origin.methods(record)
     yield from utility.methods(record)
 
 
@@ -216,6 +234,9 @@ def _uncertainty(record: PanelAnalysis) -> Iterator[str]:
             + "."
         )
     size = f"; {words.count(len(record.panel), 'marker')}" * (not record.images)
+    if procedure.predictors:
+        yield "The final model was fitted to all samples."
+        return
     yield (
         f"The final model ({procedure.chosen_model}, {procedure.chosen_setting}{size}) "
         "is the same procedure applied to all samples."

@@ -24,7 +24,9 @@ def markers(record: PanelAnalysis) -> Iterator[Block]:
     if record.images:
         return
     shown = record.panel[:_MOST_ROWS]
-    if not shown:
+    if record.procedure.predictors:
+        yield Text(f"This is a prespecified {verdict.subject(record)}: no marker was chosen.")
+    elif not shown:
         yield Text("There is no panel: the model fitted to all samples holds no marker.")
     else:
         doubt = " It showed no reliable signal, so the list may be noise."

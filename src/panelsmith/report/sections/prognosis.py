@@ -105,14 +105,22 @@ def _rocs(record: Survival) -> Iterator[Chart]:
 def _hazard_ratios(record: Survival) -> Iterator[Block]:
     if not record.forest:
         return
+    title = "Cox model of the held-out score"
+    basis = Basis.HELD_OUT
+    fixed = (
+        " The panel's interval and p take its held-out scores as fixed, so they are descriptive."
+    )
+    if record.procedure.predictors:
+        title = "Cox model of the covariates"
+        basis = Basis.DESCRIPTIVE
+        fixed = ""
     together = " All terms are in one Cox model, so each is adjusted for the others."
     yield Chart(
         "forest",
         "Hazard ratios",
         "Right of the dashed line means earlier events; a whisker that crosses it is compatible "
-        "with no effect. The panel's interval and p take its held-out scores as fixed, so they "
-        "are descriptive." + together * (len(record.forest) > 1),
-        Basis.HELD_OUT,
+        f"with no effect.{fixed}" + together * (len(record.forest) > 1),
+        basis,
         survival.forest(record.forest),
     )
     rows = [
@@ -131,4 +139,6 @@ def _hazard_ratios(record: Survival) -> Iterator[Block]:
             " A covariate's ratio is for one of its own units, or one stage; that of column=value "
             "is against the column's commonest value."
         )
-    yield Table("Cox model of the held-out score", heads, rows, note, Basis.HELD_OUT)
+    if record.procedure.knots:
+        note += " Here each covariate is a straight line, though the model lets some bend."
+    yield Table(title, heads, rows, note, basis)

@@ -25,6 +25,8 @@ def recipe(name: str, record: PanelAnalysis) -> str:
     target = " that spared the covariates" * bool(procedure.covariates)
     if name == "auto":
         return _auto(record, family, target)
+    if procedure.predictors:
+        return f"We fitted {family} to {words.series(procedure.predictors)}, without a penalty."
     if name in _PENALTIES:
         stop = f", stopping before the panel passed {limit} features" if limit else ""
         return f"We fitted {family} under {_PENALTIES[name]} penalty{target}{stop}."

@@ -45,6 +45,8 @@ def fold_chart(record: PanelAnalysis) -> Iterator[Chart]:
         sizes = sorted(fold.panel_size for fold in record.folds)
         span = f"{sizes[0]:,} to " * (sizes[0] < sizes[-1]) + words.count(sizes[-1], "marker")
         model = "model" if record.images else f"panel of {span}"
+        if record.procedure.predictors:
+            model = "model"
         unit = "study" if record.procedure.split == "study" else "fold"
         unscored = sum(fold.score is None for fold in record.folds)
         yield Chart(

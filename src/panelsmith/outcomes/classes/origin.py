@@ -1,0 +1,103 @@
+"""The figures of a multi-cancer test, from calls that name an origin."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.clinical import canonical
+from panelsmith.clinical.staging import staging_scale
+from panelsmith.model.origin import FIRST, SECOND
+from panelsmith.outcomes.classes.binary import Binary
+from panelsmith.resampling.estimate import Metrics
+from panelsmith.resampling.task import Measured, Problem
+from panelsmith.results.origin import Detection, Origin
+
+OBSERVED = "observed_origin"
+Estimates = Callable[[Problem, pd.DataFrame], Metrics]
+
+
+@dataclass(frozen=True)
+class _Cancers(Binary):
+    """Measures predictions of cancers alone. One without an origin call counts as named wrongly."""
+
+    def measure(
+        self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
+    ) -> dict[str, Measured]:
+        detected = (held["call"] == self.positive).to_numpy()
+        first = (held[FIRST] == held[OBSERVED]).to_numpy()
+        second = (held[SECOND] == held[OBSERVED]).to_numpy()
+        found = {}
+        for name, right, among in [
+            ("sensitivity", detected, np.ones(len(held), bool)),
+            ("accuracy", first, detected),
+            ("top_two_accuracy", first | second, detected),
+        ]:
+            if among.any():
+                share = weights @ (right & among) / (weights @ among)
+                found[name] = Measured(share, len(np.unique(groups[among])))
+        return found
+
+
+def summarise(
+    problem: Problem,
+    held: pd.DataFrame,
+    samples: pd.DataFrame,
+    origins: list[str],
+    estimates: Estimates,
+) -> Origin:
+    """``held`` has the call, both origins and ``OBSERVED``, which only cancers have."""
+    assert isinstance(problem.task, Binary)
+    positive = problem.task.positive
+    problem = replace(problem, task=_Cancers(positive, ""))
+    cancers = held[held[OBSERVED].notna()]
+
+    def detection(name: str, part: pd.DataFrame) -> Detection:
+        metrics = estimates(problem, part)
+        return Detection(
+            name=name,
+            n=part["row"].nunique(),
+            n_detected=float((part["call"] == positive).sum() / part["repeat"].nunique()),
+            sensitivity=metrics["sensitivity"],
+            accuracy=metrics.get("accuracy"),
+            top_two_accuracy=metrics.get("top_two_accuracy"),
+        )
+
+    def by(column: str, part: pd.DataFrame) -> list[Detection]:
+        return [detection(str(value), rows) for value, rows in part.groupby(column)]
+
+    sheet = samples.iloc[cancers["row"]]
+    stage_column = _stage_column(sheet)
+    stages = canonical(sheet[stage_column]).to_numpy() if stage_column else None
+    cancers = cancers.assign(stage=stages)
+    counts = pd.crosstab(cancers[OBSERVED].to_numpy(), cancers[FIRST].to_numpy())
+    counts = counts.reindex(index=origins, columns=origins, fill_value=0)
+    return Origin(
+        origins=origins,
+        overall=detection("All cancers", cancers),
+        by_type=by(OBSERVED, cancers),
+        stage_column=stage_column,
+        by_stage=by("stage", cancers),
+        by_type_and_stage={
+            str(name): by("stage", part) for name, part in cancers.groupby(OBSERVED) if stage_column
+        },
+        confusion=(counts / held["repeat"].nunique()).to_numpy(float).tolist(),
+    )
+
+
+def headline_metrics(origin: Origin) -> Metrics:
+    """The accuracies among the detected cancers, under their keys in ``metrics``."""
+    named = {
+        "origin_accuracy": origin.overall.accuracy,
+        "origin_top_two_accuracy": origin.overall.top_two_accuracy,
+    }
+    return {key: estimate for key, estimate in named.items() if estimate}
+
+
+def _stage_column(cancers: pd.DataFrame) -> str | None:
+    """Of the columns that are named for a stage and hold stages, the fullest."""
+    named = [str(name) for name in cancers if "stage" in str(name).casefold()]
+    staged = [name for name in named if staging_scale(cancers[name]) == "stage"]
+    return max(staged, key=lambda name: canonical(cancers[name]).count(), default=None)

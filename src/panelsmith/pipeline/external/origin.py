@@ -1,0 +1,66 @@
+"""``validate`` of a multi-cancer test, whose cases are of several types."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from panelsmith.cohort import Cohort, value_key
+from panelsmith.errors import Notice, listing
+from panelsmith.model.decisions import BinaryDecision
+from panelsmith.model.origin import FIRST, SECOND, origins_of
+from panelsmith.model.panel_model import PanelModel
+from panelsmith.options.commands import ValidateOptions
+from panelsmith.outcomes.classes import matching, origin
+from panelsmith.pipeline.outputs import Output
+from panelsmith.resampling import intervals
+from panelsmith.resampling.task import Problem
+from panelsmith.results.external import External
+
+
+def with_types_as_cases(
+    model: PanelModel, cohort: Cohort, options: ValidateOptions
+) -> ValidateOptions:
+    """Unless the classes are named, the cases are the types that the model knows."""
+    if model.origin is None or options.label is None or options.positive or options.negative:
+        return options
+    assert isinstance(model.decision, BinaryDecision)
+    values = sorted(cohort.column(options.label, "--label").dropna().unique())
+    known = set(map(value_key, origins_of(model.origin.decision)))
+    cases = [value for value in values if value_key(value) in known]
+    controls = matching.spellings(model.decision.negative, values)
+    if not (cases and controls):
+        return options
+    return replace(options, positive=cases, negative=controls)
+
+
+def add_origin(
+    output: Output, model: PanelModel, problem: Problem, held: pd.DataFrame, samples: pd.DataFrame
+) -> Output:
+    """``held`` follows ``samples``, which are those of ``output`` that have a call."""
+    record = output.record
+    assert isinstance(record, External)
+    assert model.origin is not None
+    origins = origins_of(model.origin.decision)
+    spelling = {value_key(name): name for name in origins}
+    labels = samples[record.outcome].where(problem.y == 1)
+    types = labels.map(lambda value: spelling.get(value_key(value)), na_action="ignore")
+    warnings = list(record.warnings)
+    if unknown := sorted(labels[types.isna()].dropna().unique()):
+        message = (
+            f"The model names none of its origins {listing(unknown)}, so those cases count for "
+            "detection only. If only the spelling differs, align it with --merge."
+        )
+        warnings.append(Notice("unseen-origin", message))
+    else:  # that the model's own types are its cancers needs no saying
+        warnings = [notice for notice in warnings if notice.code != "respelled"]
+    if types.isna().all():
+        return replace(output, record=replace(record, warnings=warnings))
+
+    predictions = output.tables["predictions"]
+    said = predictions.set_index("sample").loc[samples.index, [FIRST, SECOND]]
+    held = held.join(said.assign(**{origin.OBSERVED: types}).reset_index(drop=True))
+    found = origin.summarise(problem, held, samples, origins, intervals.of_frozen)
+    metrics = record.metrics | origin.headline_metrics(found)
+    record = replace(record, metrics=metrics, warnings=warnings, origin=found)
+    predictions = predictions.assign(**{origin.OBSERVED: predictions["sample"].map(types)})
+    return replace(output, record=record, tables=output.tables | {"predictions": predictions})

@@ -1,0 +1,243 @@
+"""``classify --origin``: after detection, a second step names the origin of each cancer.
+
+Each test fold's origin model is tuned and fitted on the cancers of that fold's training set, by the
+validator and on the folds that detection used, and it sees the features as detection saw them.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Ints
+from panelsmith.cohort import value_key
+from panelsmith.describe import markers
+from panelsmith.describe.loci import Loci
+from panelsmith.describe.performance import against_null
+from panelsmith.describe.posterior import in_full
+from panelsmith.describe.validated import Validated
+from panelsmith.errors import InputError, NotEstimableError, Notice, listing
+from panelsmith.learners.base import Learner
+from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.transforms.base import Transformed, transformed
+from panelsmith.model.origin import origin_columns
+from panelsmith.options.commands import ClassifyOptions
+from panelsmith.outcomes.base import Outcome
+from panelsmith.outcomes.classes import origin
+from panelsmith.outcomes.classes.binary import Binary
+from panelsmith.outcomes.classes.multiclass import Multiclass
+from panelsmith.outcomes.classes.thresholds import Threshold
+from panelsmith.parallel import Pool
+from panelsmith.pipeline.outputs import Output, panel_table
+from panelsmith.pipeline.source import Source
+from panelsmith.prepare.planning import LEAST_OF_A_CLASS
+from panelsmith.resampling import intervals, permutation
+from panelsmith.resampling.nesting import ALL_ROWS, Nest, Tuned, ship
+from panelsmith.resampling.splits import Split
+from panelsmith.resampling.task import Problem
+from panelsmith.results.classification import Classification
+from panelsmith.results.common import Permutation
+from panelsmith.results.markers import Marker
+
+CANCER = "cancer"
+
+
+def pooled_as_cancer(outcome: Outcome) -> Outcome:
+    """The outcome of the first step. Its cases must be of several types, each large enough."""
+    task = outcome.task
+    assert isinstance(task, Binary)
+    _count_types(outcome.sheet.samples[outcome.name][outcome.y == 1], outcome.name)
+    if value_key(task.negative) == CANCER:
+        return outcome
+    return replace(outcome, task=replace(task, positive=CANCER))
+
+
+def _count_types(types: pd.Series, label: str) -> list[str]:
+    counts = types.value_counts().sort_index()
+    if len(counts) < 2:
+        raise InputError(
+            f"--origin needs two or more cancer types, and the cases of {label!r} are all "
+            f"{listing(counts.index)}. Give --label the column that holds the types."
+        )
+    if rare := [f"{name} ({n})" for name, n in counts.items() if n < LEAST_OF_A_CLASS]:
+        raise NotEstimableError(
+            f"Each origin needs {LEAST_OF_A_CLASS} patients, and there are fewer of "
+            f"{listing(rare)}. Pool types with --merge, or leave them out with --where."
+        )
+    return [str(name) for name in counts.index]
+
+
+@dataclass(frozen=True, eq=False)
+class _Step:
+    """The second step, of the rows ``cancers`` of the first; ``codes`` index ``origins``.
+
+    Under ``--max-panel`` it is ``confined`` to the first step's markers, so that the limit holds
+    for the whole test.
+    """
+
+    detection: Validated
+    origins: list[str]
+    cancers: Ints
+    codes: Ints
+    confined: bool
+
+    @classmethod
+    def of(cls, detection: Validated, label: str, confined: bool) -> Self:
+        cancers = np.flatnonzero(detection.problem.y == 1)
+        types = detection.prepared.samples[label].iloc[cancers]
+        origins = _count_types(types, label)
+        return cls(detection, origins, cancers, pd.Index(origins).get_indexer(types), confined)
+
+    def problem(self, x: Matrix) -> Problem:
+        """``x`` has every row, already transformed."""
+        whole = self.detection.problem
+        rows = self.cancers
+        several = len(self.origins) > 2
+        two = Binary(self.origins[1], self.origins[0], Threshold("fixed", 0.5))
+        return replace(
+            whole,
+            x=x.rows(rows),
+            y=self.codes.astype(float),
+            covariates=whole.covariates[rows],
+            task=Multiclass(tuple(self.origins)) if several else two,
+            groups=whole.groups[rows],
+            replicates=whole.replicates[rows],
+            blocks=whole.blocks[rows],
+            outputs=len(self.origins) if several else 1,
+            transforms=(),
+            within=None if whole.within is None else whole.within[rows],
+        )
+
+    def features(self, x: Matrix, panel: Ints) -> Matrix:
+        return x.only(np.sort(panel)) if self.confined else x
+
+    def split(self, whole: Split, tested: int | None) -> Split:
+        """The cancers' part of a split, in which only the fold ``tested`` is tested."""
+        test = np.where(whole.test == tested, whole.test, -1)
+        split = Split(whole.fold[self.cancers], test[self.cancers])
+        for left_out in split.needed(split.tested or [ALL_ROWS]):
+            counts = np.bincount(self.codes[split.training(left_out)], minlength=len(self.origins))
+            if counts.min() < 2:
+                raise NotEstimableError(
+                    f"A training set has too few {self.origins[counts.argmin()]!r} samples to "
+                    "learn that origin. Pool types with --merge, or use --split cv."
+                )
+        return split
+
+
+@dataclass(frozen=True, eq=False)
+class _Fold:
+    """One test fold: what its origin model says of each of its rows, and how it ranks cancers."""
+
+    table: pd.DataFrame
+    panel: Ints
+    n_cancers: int
+    merit: float
+    null: list[float]
+
+
+def add_origin(
+    output: Output, detection: Validated, source: Source, *, options: ClassifyOptions, pool: Pool
+) -> Output:
+    """Extend a detection analysis, its tables and its model by the second step."""
+    record = output.record
+    assert isinstance(record, Classification)
+    assert output.model is not None
+    prepared = detection.prepared
+    step = _Step.of(detection, record.label, confined=bool(options.max_panel))
+    problem = step.problem(step.features(prepared.x, detection.frozen.features))
+    learners = source.learners(replace(prepared, problem=step.problem(prepared.x)))[1]
+    folds = list(_folds(step, learners, options.permutations, pool))
+    shipped = in_full(
+        ship(problem, step.split(detection.plan.splits[0], None), learners, pool), pool
+    )
+
+    held = detection.held.sort_values(["repeat", "row"], ignore_index=True)
+    said = pd.concat([fold.table for fold in folds]).sort_values(["repeat", "row"])
+    detected = (held["call"] == record.positive).to_numpy()
+    named = origin_columns(said.reset_index(drop=True), step.origins, detected)
+    types = prepared.samples[record.label].where(detection.problem.y == 1)
+    named.insert(0, origin.OBSERVED, types.to_numpy()[held["row"]])
+    found = origin.summarise(
+        detection.problem, held.join(named), prepared.samples, step.origins, intervals.estimates
+    )
+    panel = _markers(step, shipped, folds, options)
+    test = _permutation(folds[: len(detection.plan.splits[0].tested)])
+    record = replace(
+        record,
+        metrics=record.metrics | origin.headline_metrics(found),
+        warnings=[*record.warnings, *_cautions(test)],
+        origin=replace(found, panel=panel, permutation=test),
+    )
+
+    second = source.freeze(replace(detection, shipped=shipped))
+    effects = markers.associations(problem, problem.x, shipped.freeze().features)
+    profile = replace(second.profile, effects=np.round(effects, 6).tolist())
+    model = replace(output.model, origin=replace(second, profile=profile, trained_on=[]))
+    tables = output.tables | {
+        "predictions": output.tables["predictions"].join(named),
+        "origin_panel": panel_table(panel, step.origins),
+    }
+    return replace(output, record=record, tables=tables, model=model)
+
+
+def _folds(step: _Step, learners: list[Learner], count: int | None, pool: Pool) -> Iterator[_Fold]:
+    """Every test fold of every repeat. Those of the first repeat are also permuted."""
+    whole = step.detection.problem
+    for repeat, outer in enumerate(step.detection.plan.splits):
+        for (fold,) in outer.tested:
+            rows = outer.rows((fold,), fold)
+            seen = transformed(whole.transforms, whole.x, outer.training((fold,)), [rows]).x
+            x = step.features(seen, step.detection.fold_panels[repeat, fold])
+            problem = step.problem(x)
+            split = step.split(outer, fold)
+            training = (fold,) if split.tested else ALL_ROWS  # a study may have only controls
+            nest = Nest(problem, split, learners, [training], pool)
+            tuned = nest.tuned(training, learners)
+            scores = tuned.candidates.scores(x.rows(rows), whole.covariates[rows])[tuned.setting]
+            table = tuned.decision.apply(scores).assign(repeat=repeat, row=rows)
+            merit = 0.5
+            null: list[float] = []
+            if split.tested and repeat == 0:
+                if count is None:
+                    count = permutation.default_count(problem, split, learners, len(outer.tested))
+                merit = float(permutation.Reruns.of(nest, learners).merit[0])
+                for reruns in permutation.permute(problem, split, learners, count, pool):
+                    null += reruns.merit.tolist()
+            n_cancers = int(np.count_nonzero(split.test >= 0))
+            yield _Fold(table, tuned.freeze().features, n_cancers, merit, null)
+
+
+def _permutation(folds: list[_Fold]) -> Permutation:
+    """Types are shuffled among the cancers only, which leaves detection as it was."""
+    folds = [fold for fold in folds if fold.n_cancers]
+    sizes = [fold.n_cancers for fold in folds]
+    observed = float(np.average([fold.merit for fold in folds], weights=sizes))
+    null = np.dot(sizes, [fold.null for fold in folds]) / sum(sizes)
+    return against_null(observed, null)
+
+
+def _markers(
+    step: _Step, shipped: Tuned, folds: list[_Fold], options: ClassifyOptions
+) -> list[Marker]:
+    prepared = step.detection.prepared
+    problem = step.problem(prepared.x)
+    cancers = replace(prepared, problem=problem, transformed=Transformed(problem.x, []))
+    frozen = shipped.freeze()
+    chosen = pd.Series(np.concatenate([fold.panel for fold in folds])).value_counts() / len(folds)
+    return markers.describe_markers(
+        cancers,
+        Loci(prepared.cohort, options.annotation, prepared.data.platform),
+        markers.Correlations(cancers, frozen.features),
+        frozen,
+        dict(zip(chosen.index, chosen, strict=True)),
+        step.origins,
+    )
+
+
+def _cautions(test: Permutation) -> Iterator[Notice]:
+    if test.p is not None and test.n >= permutation.LEAST_PERMUTATIONS and test.p > 0.05:
+        message = "The origin was not shown to be named better than by chance; do not rely on it."
+        yield Notice("no-origin-signal", message)
