@@ -30,6 +30,8 @@ def duplicate_pairs(profile: Floats) -> list[tuple[int, int]]:
     growth = np.median(np.log(distances[:, -1] / reference))  # (2 / d) log 2
     ratio = min((_FALSE_PAIRS / (near * n)) ** (growth / np.log(2)), _MAX_RATIO)
     limit = max(ratio, 1e-3) * np.minimum(reference[:, None], reference[neighbours])
+    # Two extreme samples of skewed data are far from all others, without being close.
+    limit = np.minimum(limit, np.median(reference))
     identical = 1e-4 * np.median(distances[:, -1])
     first, place = np.nonzero(distances < np.maximum(limit, identical))
     pairs = np.sort(np.column_stack([first, neighbours[first, place]]), axis=1)
