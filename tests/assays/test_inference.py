@@ -87,6 +87,24 @@ def test_an_effect_reads_the_same_logged_or_not(values, ids):
     assert effect(matrix(values, ids)) == pytest.approx(truth, abs=0.05)
 
 
+@pytest.mark.parametrize(
+    ("processing", "assay"),
+    [("MAS 5.0 signal intensity", "intensity"), ("Raw read counts", "counts")],
+)
+def test_a_series_says_what_its_whole_numbers_are(tmp_path, processing, assay):
+    frame = matrix((2 ** logs()).round(), "{}_at").rename_axis("ID_REF")
+    frame.columns = [f"GSM{9000 + i}" for i in range(N)]
+    lines = [
+        "!Series_title\tSimulated",
+        "\t".join(["!Sample_geo_accession", *frame.columns]),
+        "\t".join(["!Sample_data_processing", *[processing] * N]),
+        "!series_matrix_table_begin",
+        frame.to_csv(sep="\t") + "!series_matrix_table_end\n",
+    ]
+    (tmp_path / "a.txt").write_text("\n".join(lines))
+    assert ps.read(tmp_path / "a.txt").assay == assay
+
+
 def test_depth_alone_is_no_signal_in_estimated_counts():
     result = ps.classify(matrix(estimated_counts(1 + TUMOUR)), samples=SHEET, **QUICK)
     assert result.record.metrics["auc"].value < 0.75

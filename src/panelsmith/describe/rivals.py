@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from panelsmith import assays
 from panelsmith.arrays import Floats, Ints
 from panelsmith.clinical import canonical, numbers
 from panelsmith.clinical.cells import spellings
@@ -38,7 +39,7 @@ def columns_alone(
     covariates: Collection[str],
 ) -> list[ColumnAlone]:
     """The best first. A table's features, identifiers and follow-up are not among them."""
-    features = set(source_columns(cohort)) - set(covariates) if cohort.assay == "table" else set()
+    features = set(source_columns(cohort)) - set(covariates) if assays.of(cohort).tabular else set()
     others = [name for name in samples if name not in {*outcome.columns, *features}]
     names = [name for name in others if not is_follow_up(name)]
     if not names:

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.clinical import receptor_subtype
 from panelsmith.clinical.cells import one_spelling
 from panelsmith.cohort import Assay, Cohort, as_list, by_key, column_key
@@ -203,7 +204,7 @@ def _varied(cells: pd.Series) -> bool:
 
 
 def _spelled_alike(cohort: Cohort) -> Cohort:
-    measured = set(cohort.features.index) if cohort.assay == "table" else set()
+    measured = set(cohort.features.index) if assays.of(cohort).tabular else set()
     columns = {
         name: cells if name in measured and _varied(cells) else one_spelling(cells)
         for name, cells in cohort.samples.items()

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.arrays import Floats
 from panelsmith.clinical.cells import one_spelling, spellings
 from panelsmith.cohort import Cohort, by_key, column_key, value_key
@@ -38,7 +39,7 @@ def reencoded(cohort: Cohort, wanted: Sequence[str] = ()) -> Cohort:
 
     Those among the ids ``wanted`` are made even where no sample has that level.
     """
-    if cohort.assay != "table" or COLUMN not in cohort.features:
+    if not assays.of(cohort).tabular or COLUMN not in cohort.features:
         return cohort
     origin = cohort.features[COLUMN]
     encoded = origin.isin(cohort.samples.columns) & (origin != origin.index)

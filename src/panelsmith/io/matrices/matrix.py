@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.assays import marks
+from panelsmith.assays.inference import settled
 from panelsmith.cohort import Assay, Cohort, Names, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.disk import spans
@@ -18,6 +20,7 @@ from panelsmith.io.layouts.choice import choose, layout_of, sample_of
 from panelsmith.io.layouts.known import LONG_FORM, PLAIN
 from panelsmith.io.layouts.long import NotLongError, implied_columns, read_long, typed_columns
 from panelsmith.io.layouts.turned import sheet_from, turned
+from panelsmith.io.matrices.assays import with_assay
 from panelsmith.io.matrices.by_feature import read_feature_rows
 from panelsmith.io.matrices.by_sample import read_sample_rows
 from panelsmith.io.matrices.orientation import (
@@ -31,7 +34,7 @@ from panelsmith.io.parsing.files import opened, source_of
 from panelsmith.io.parsing.formats import Table, open_grid
 from panelsmith.io.parsing.grid import Grid
 from panelsmith.io.parsing.layout import NoHeaderError
-from panelsmith.io.parsing.series import empty_series, series_samples
+from panelsmith.io.parsing.series import empty_series, series_processing, series_samples
 from panelsmith.io.samples.join import Sheet, join_sheets
 from panelsmith.io.samples.matching import loose_key
 
@@ -149,6 +152,8 @@ def _read(grid: Grid, path: Path, assay: Assay | None, hints: Hints, *, guess_lo
             grid, textual, assay, hints.id, choice.values, described, hints.expected
         )
     cohort = read_feature_rows(grid, textual, assay or choice.assay, choice, hints.expected)
+    if series and not (assay or choice.assay or assays.of(cohort).evident):
+        cohort = with_assay(settled(cohort), None, grid.name, series_processing(series))
     cohort = join_sheets(cohort, sheets) if sheets else cohort
     return _on_shared_probes(cohort) if series else cohort
 

@@ -68,6 +68,12 @@ def _subsets(grid: TextGrid) -> pd.DataFrame:
     return pd.DataFrame(table, dtype=object)
 
 
+def series_processing(grid: TextGrid) -> str:
+    """What the series says that its values are, going by its first sample."""
+    rows = (row for key, row in _fields(grid) if key == "sample_data_processing")
+    return " ".join(row[0] for row in rows if row)
+
+
 def empty_series(grid: TextGrid) -> InputError:
     """The refusal of a series matrix that has metadata only."""
     files = (row[0] for key, row in _fields(grid) if key == "series_supplementary_file" and row)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.arrays import Bools
 from panelsmith.clinical import cells
 from panelsmith.cohort import STUDY, Cohort, as_list, by_key, column_key, find_column, value_key
@@ -139,7 +140,7 @@ def _rename(cohort: Cohort, old: str, new: str) -> Cohort:
             f"--rename {old}={new}: there is a column {new!r} already; choose another name."
         )
     features = cohort.features
-    if cohort.assay == "table" and COLUMN in features:
+    if assays.of(cohort).tabular and COLUMN in features:
         origin = features[COLUMN].mask(features[COLUMN] == old, new)
         features = features.assign(**{COLUMN: origin}).rename(index={old: new})
     return replace(cohort, samples=cohort.samples.rename(columns={old: new}), features=features)
