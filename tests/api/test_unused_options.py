@@ -62,6 +62,8 @@ def test_a_flag_given_twice_adds_up_or_is_refused(files, tmp_path):
     [
         ({"exclude": "cg1"}, "takes no keyword 'exclude'"),
         ({"group": "Status"}, "is the outcome itself"),
+        ({"keep_masked": True}, "--keep-masked needs --rediscover"),
+        ({"features_in": small()}, "--features-in needs --rediscover"),
     ],
 )
 def test_validate_refuses_what_it_would_not_use(model, new, given, message):

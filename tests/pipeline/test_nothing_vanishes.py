@@ -55,3 +55,56 @@ def test_a_fit_that_fails_at_a_small_penalty_keeps_its_markers_and_says_so(c):
     assert result.panel["feature"][0] == "m4"
     assert "failed-fit" in codes(result)
     assert "failed-fit" not in codes(ps.survival(table, c=0.1, **options))
+
+
+def patchy(share, name="nodes"):
+    case = np.arange(N) % 2
+    table = table_of(status=np.where(case, "Tumor", "Normal"), ward=7.0)
+    rng = np.random.default_rng(1)
+    table[name] = np.where(np.arange(N) < share * N, np.nan, 4 * case + rng.normal(size=N))
+    return table
+
+
+@pytest.mark.parametrize(("share", "name"), [(0.22, "nodes"), (0.4, "Ki-67 %")])
+def test_a_tables_column_with_many_gaps_is_used_and_named(share, name):
+    result = classify(patchy(share, name))
+    assert result.panel["feature"][0] == name
+    assert any(each.code == "many-missing" and name in each.message for each in result.warnings)
+
+
+def test_features_past_the_limit_are_counted_by_reason_and_named(tmp_path):
+    result = classify(patchy(0.25), max_missing=0.1, exclude="m0")
+    assert result.data.unusable == {"missing in over 10% of samples": 1, "constant": 1}
+    assert result.data.left_out == {
+        "named in --exclude": ["m0"],
+        "used as the outcome, a covariate or a grouping": ["status=Normal", "status=Tumor"],
+        "missing in over 10% of samples": ["nodes"],
+        "constant": ["ward"],
+    }
+    assert any("nodes (25%)" in n.message and "--max-missing" in n.message for n in result.warnings)
+    assert "ward" in page(result, tmp_path)
+
+
+@pytest.mark.parametrize("how", [{"max_missing": 1}, {"features": "nodes,m1"}])
+def test_a_mostly_empty_column_is_used_on_request(how):
+    assert "too-missing" in codes(classify(patchy(0.6)))
+    assert "nodes" in list(classify(patchy(0.6), **how).panel["feature"])
+
+
+def test_gaps_that_tell_the_outcome_are_not_filled_unasked():
+    table = patchy(0)
+    table["nodes"] = table["nodes"].mask((table["status"] == "Normal") & (table.index < 90))
+    result = classify(table)
+    assert "informative-missing" in codes(result)
+    assert "nodes" not in list(result.panel["feature"])
+    assert "nodes" in list(classify(table, max_missing=0.5).panel["feature"])
+
+
+def test_a_matrix_counts_its_unusable_features_without_naming_them():
+    cohort = small()
+    cohort.values[:3, :20] = np.nan
+    result = classify(cohort)
+    assert result.data.unusable["missing in over 20% of samples"] == 3
+    assert not result.data.left_out
+    assert classify(cohort, max_missing=0.5).procedure.n_usable == result.procedure.n_usable + 3
+    assert ps.scan(cohort, label="status", max_missing=0.3).data.n_features == 297

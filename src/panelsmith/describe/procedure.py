@@ -6,7 +6,6 @@ from panelsmith.describe.validated import Validated
 from panelsmith.errors import Notice
 from panelsmith.learners.classes import Together
 from panelsmith.learners.linear import LinearCandidates
-from panelsmith.learners.matrix import MAX_MISSING
 from panelsmith.learners.screen import TopScreen
 from panelsmith.learners.transforms.coverage import Coverage
 from panelsmith.resampling.nesting import Tuned
@@ -34,7 +33,7 @@ def describe_procedure(
         fdr=screen.fdr,
         min_delta=screen.min_delta,
         background=screen.signs is not None,
-        max_missing=MAX_MISSING,
+        max_missing=round(problem.x.max_missing, 6),
         min_sd=problem.x.min_sd,
         harmonize=prepared.harmonizer.method if prepared.harmonizer else None,
         batch=prepared.batch if prepared.harmonizer else None,

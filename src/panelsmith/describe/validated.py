@@ -26,7 +26,7 @@ class Validated:
         The learners of each point of the panel-size curve.
     unlimited
         The learner that shows what a limit on the panel costs, if there is one to show.
-    n_usable
+    usable
         The features that pass quality control on all samples.
     fold_models
         The model that scored each (repeat, fold).
@@ -39,7 +39,7 @@ class Validated:
     learners: list[Learner]
     sized: dict[int, list[Learner]]
     unlimited: list[Learner]
-    n_usable: int
+    usable: Ints
     validation: Validation
     shipped: Tuned
     fold_models: dict[tuple[int, int], Tuned]
@@ -48,6 +48,10 @@ class Validated:
     @property
     def problem(self) -> Problem:
         return self.prepared.problem
+
+    @property
+    def n_usable(self) -> int:
+        return len(self.usable)
 
     @cached_property
     def frozen(self) -> Frozen:

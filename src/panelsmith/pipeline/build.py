@@ -1,6 +1,7 @@
 """Building a panel, for any outcome and any kind of feature."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,7 +19,6 @@ from panelsmith.describe.validated import Validated
 from panelsmith.errors import NotEstimableError, Notice
 from panelsmith.learners import registry
 from panelsmith.learners.base import Learner
-from panelsmith.learners.matrix import MAX_MISSING
 from panelsmith.learners.screen import usable_features
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Findings, Outcome
@@ -30,6 +30,7 @@ from panelsmith.pipeline.markers import Markers
 from panelsmith.pipeline.outputs import Output, predictions_table
 from panelsmith.pipeline.source import Source
 from panelsmith.prepare.bends import with_bends
+from panelsmith.prepare.gaps import unusable_features
 from panelsmith.prepare.planning import Plan, plan_splits
 from panelsmith.prepare.stages import Prepared, prepare
 from panelsmith.resampling import intervals, permutation
@@ -120,10 +121,13 @@ def _build(
     )
     covariates = [covariate.name for covariate in prepared.covariates]
     alone = columns_alone(cohort, prepared.samples, outcome, prepared.problem, covariates)
+    unusable = unusable_features(cohort, prepared.x, validated.usable, bool(options.features))
+    left_out = prepared.data.left_out | unusable.names
     common = PanelAnalysis(
-        data=prepared.data,
+        data=replace(prepared.data, unusable=unusable.counts, left_out=left_out),
         warnings=[
             *prepared.notices,
+            *unusable.notices,
             *pooled_notices(confounding),
             *rival_notices(alone, headline.value, [*covariates, *prepared.batches.columns]),
             *plan.notices,
@@ -171,11 +175,12 @@ def validate_procedure(
 ) -> Validated:
     """Fit the learners in the nested folds, with what the report sets beside them."""
     problem = prepared.problem
-    n_usable = len(usable_features(prepared.x))
+    usable = usable_features(prepared.x)
+    n_usable = len(usable)
     if not (n_usable or prepared.clinical):
         raise NotEstimableError(
-            f"No feature is usable: each is constant, or missing in over {MAX_MISSING:.0%} "
-            "of the samples. Check the data and --features."
+            f"No feature is usable: each is constant, or missing in over "
+            f"{prepared.x.max_missing:.0%} of the samples. Check --features and --max-missing."
         )
     sized = registry.by_size(learners, n_usable, problem.outputs) if n_usable else {}
     beside = [one for capped in sized.values() for one in capped]
@@ -189,7 +194,7 @@ def validate_procedure(
         learners=learners,
         sized=sized,
         unlimited=list(unlimited),
-        n_usable=n_usable,
+        usable=usable,
         validation=validation,
         shipped=posterior.in_full(validation.shipped(learners), pool),
         fold_models=fold_models,

@@ -12,8 +12,8 @@ from panelsmith.results.common import PanelAnalysis
 
 # What describes the model that ships, as against how well the procedure does.
 _FIELDS_OF_THE_MODEL = {
-    *("panel", "formula", "covariate_coefficients", "landscape"),
-    *("threshold", "posterior", "subsets"),
+    *("panel", "formula", "points", "covariate_coefficients", "landscape"),
+    *("threshold", "confidence", "posterior", "subsets"),
 }
 _NOTICES_OF_THE_MODEL = {
     *("flagged-marker", "sex-linked", "no-panel", "failed-fit"),

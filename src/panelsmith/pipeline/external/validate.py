@@ -48,6 +48,9 @@ def validate(
     if model.encoder and options.rediscover:
         raise InputError("--rediscover looks for markers, and a model of images has none.")
     options = origin.with_types_as_cases(model, cohort, options)
+    if not options.rediscover and (options.keep_masked or options.features_in is not None):
+        given = "--keep-masked" if options.keep_masked else "--features-in"
+        raise InputError(f"{given} needs --rediscover: a saved model's markers are fixed.")
     outcome = outcome_for_model(model.decision, cohort.sheet_only(), options)
     design = design_columns(outcome, options)
 
