@@ -70,6 +70,38 @@ def test_every_format_gives_the_same_calls(tmp_path, kind, packed):
     assert not cohort.notices
 
 
+@pytest.mark.parametrize("kind", ["s.bismark.cov", "s.methylKit"])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.replace("\t", ";").replace(".", ","),
+        lambda text: text.replace("\t", ","),
+        lambda text: f"Run 7\n\n{text}  \n" + "\t" * text.splitlines()[0].count("\t") + "\n",
+    ],
+)
+def test_a_spreadsheets_copy_gives_the_same_calls(tmp_path, kind, saved):
+    path = write(tmp_path, kind)
+    path.write_text(saved(path.read_text()))
+    assert ps.read(path).values[:, 0].tolist() == [0.75, 0, 0.75]
+
+
+def test_methylkits_own_table_is_read_and_a_changed_one_is_no_clinical_table(tmp_path):
+    path = tmp_path / "s.csv"
+    path.write_text("chr,start,end,strand,coverage,numCs,numTs\nchr2,501,501,-,4,3,1\n")
+    cohort = ps.read(path)
+    assert (cohort.features.index[0], cohort.values[0, 0]) == ("chr2:500", 0.75)
+    path.write_text("freqT,freqC,coverage,base,chr\n25,75,4,500,chr2\n")
+    with pytest.raises(InputError, match=r"s.csv holds no methylation counts"):
+        ps.read(path)
+
+
+def test_a_matrix_of_regions_is_not_taken_for_calls(tmp_path):
+    rows = [f"chr1,{100 * i},{100 * i + 50},peak{i},0,+,{i},7,30,9,{2 * i}\n" for i in range(1, 9)]
+    path = tmp_path / "peaks.csv"
+    path.write_text("chr,start,end,name,score,strand,a,b,c,d,e\n" + "".join(rows))
+    assert list(ps.read(path, assay="counts").samples.index) == list("abcde")
+
+
 def test_hydroxymethylation_is_read_on_request(tmp_path):
     cohort = ps.read(write(tmp_path, "s.bed"), modification="5hmc")
     assert cohort.values[:, 0].tolist() == [0.25, 0.125, 0.125]

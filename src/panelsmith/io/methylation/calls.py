@@ -67,7 +67,7 @@ def read_calls(file: CallFile, modification: str) -> Calls:
 
 def _parse(file: CallFile) -> pa.Table:
     try:
-        table = pa.concat_tables(map(_covered, _blocks(file)))
+        table = pa.concat_tables(_covered(_filled(block)) for block in _blocks(file))
     except pa.ArrowInvalid as error:
         raise InputError(
             f"{file.path.name} begins as a {file.format.name} file, but is damaged or cut short "
@@ -79,12 +79,16 @@ def _parse(file: CallFile) -> pa.Table:
 def _blocks(file: CallFile) -> Iterator[pa.Table]:
     roles = dict(enumerate(file.format.columns.split()))
     names = [roles[i] if roles.get(i, "-") != "-" else str(i) for i in range(file.n_columns)]
-    parsing = pyarrow.csv.ParseOptions(delimiter=file.separator)
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=file.separator,
+        invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
+    )
     converting = pyarrow.csv.ConvertOptions(
         column_types=_TYPES,
         include_columns=[name for name in names if name in _TYPES],
-        null_values=[],
-        decimal_point="," if file.separator == ";" else ".",
+        null_values=[""],
+        strings_can_be_null=True,
+        decimal_point=file.decimal,
     )
     skip = file.skip
     with opened(file.path) as contents:
@@ -94,6 +98,17 @@ def _blocks(file: CallFile) -> Iterator[pa.Table]:
             data = block.replace(b" ", b"\t") if file.padded else block
             yield pyarrow.csv.read_csv(pa.BufferReader(data), reading, parsing, converting)
             skip = 0
+
+
+def _filled(table: pa.Table) -> pa.Table:
+    """Without the empty rows that a spreadsheet leaves. Any other empty cell is damage."""
+    gaps = {column.null_count for column in table.columns}
+    if gaps == {0}:
+        return table
+    filled = table.drop_null()
+    if gaps != {len(table) - len(filled)}:
+        raise pa.ArrowInvalid("a row has an empty cell")
+    return filled
 
 
 def _covered(table: pa.Table) -> pa.Table:

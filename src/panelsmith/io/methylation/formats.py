@@ -15,9 +15,11 @@ Rows = list[list[str]]
 
 _PLACE = r"\S+ \d+"
 _NUMBER = r"\d+([.,]\d*)?(e[-+]?\d+)?"
-_BED_METHYL = rf"{_PLACE} \d+ \S+ \d+ [-+.] \d+ \d+ \S+ \d+ ({_NUMBER}|nan)"
+# It repeats the start and the end, which tells it from a matrix with the columns of a BED file.
+_BED_METHYL = rf"\S+ (?P<span>\d+ \d+) \S+ \d+ [-+.] (?P=span) \S+ \d+ ({_NUMBER}|nan)"
 _BED_METHYL_COLUMNS = "chromosome start - code - strand - - -"
-_NOTE = re.compile(r"(?i)\W*(track\b|browser\b|chr(om|omosome|base)?[\s,;\"])|#|[\s,;]*$")
+_DATA_LINE = re.compile(r'(?!#|track|browser).*[\s,;]"?\d+"?[\s,;].*[\s,;]"?\d')
+_METHYLKIT = r"freq[\W_]?C[\W_]+freq[\W_]?T"
 _COMMON_ENDINGS = (".txt", ".tsv", ".csv", "")
 _LONGEST_ROW = 300
 _OTHER_CONTEXT = re.compile(r"(^|[_.])CH[GH][_.]")
@@ -89,9 +91,15 @@ FORMATS = (  # of several files of one sample, the earliest kind here is read
     ),
     Format(
         "methylKit",
-        rf"\S+ {_PLACE} [-+FR*.] \d+ {_NUMBER} {_NUMBER}",
+        rf"\S+ {_PLACE} [-+FR*.] \d+ {_NUMBER} {_NUMBER}( .*)?",
         "- chromosome position strand depth percent",
-        above="freqC",
+        above=_METHYLKIT,
+    ),
+    Format(
+        "methylKit table",
+        rf"{_PLACE} \d+ [-+*] \d+ \d+ \d+",
+        "chromosome position - strand depth methylated",
+        above=r"coverage\W+numCs\W+numTs",
     ),
     Format(
         "modkit bedMethyl",
@@ -108,7 +116,7 @@ FORMATS = (  # of several files of one sample, the earliest kind here is read
         "Bismark coverage",
         rf"{_PLACE} \d+ {_NUMBER} \d+ \d+",
         "chromosome position - - methylated unmethylated",
-        above=r"\A(?!track)",
+        above=r"(?s)\A(?!.*track type)",
         holds=_one_based,
     ),
     Format(
@@ -148,6 +156,7 @@ class CallFile:
     path: Path
     format: Format
     separator: str
+    decimal: str
     n_columns: int
     skip: int
     padded: bool
@@ -161,7 +170,7 @@ def call_files(paths: list[Path]) -> list[CallFile]:
     """One file for each sample; none if these are not sequencing calls."""
     candidates = [path for path in paths if not is_image(path)]
     if not any(map(_recognised, candidates[:_MOST_FILES_TRIED])):
-        if candidates and all(map(_is_track, candidates)):
+        if candidates and all(map(_announces_calls, candidates)):
             raise _no_calls(candidates[0])
         return []
     found = {path: _recognised(path) for path in candidates}
@@ -199,8 +208,10 @@ def _top(path: Path) -> list[str]:
     return lines[:-1] if len(top) == _TOP_BYTES else lines
 
 
-def _is_track(path: Path) -> bool:
-    return any(re.match(r'track type="?bedGraph', line) for line in _top(path)[:1])
+def _announces_calls(path: Path) -> bool:
+    """Whether a file begins as calls do, and so must not be read as a table."""
+    header = re.compile(r'(?i)^track type="?bedGraph|\bfreq[\W_]?[CT]\b')
+    return any(map(header.search, _top(path)[:_ROWS_TRIED]))
 
 
 def _is_paperwork(path: Path) -> bool:
@@ -211,7 +222,7 @@ def _is_paperwork(path: Path) -> bool:
 
 def _recognised(path: Path) -> CallFile | None:
     lines = _top(path)
-    skip = next((i for i, line in enumerate(lines) if not _NOTE.match(line)), len(lines))
+    skip = next((i for i, line in enumerate(lines) if _DATA_LINE.match(line)), len(lines))
     body = [line for line in lines[skip:] if line.strip(" \t,;")][:_ROWS_TRIED]
     if not body:
         return None
@@ -223,13 +234,16 @@ def _recognised(path: Path) -> CallFile | None:
     above = "\n".join(lines[:skip]).strip()
     for kind in FORMATS:
         fits = re.compile(kind.row, re.IGNORECASE).fullmatch
-        if not fits(" ".join(rows[0])) or not re.search(kind.above, above, re.IGNORECASE):
-            continue
-        # A fault further down is left to the parser, which names it.
         fitting = [row for row in rows if fits(" ".join(row))]
+        # A fault in a few rows is left to the parser, which names it.
+        if 2 * len(fitting) < len(rows) or not re.search(kind.above, above, re.IGNORECASE):
+            continue
         if kind.holds(fitting, path.name.lower()):
-            n_columns = len(rows[0]) if padded else _width(body[0], separator)
-            return CallFile(path, kind, separator, n_columns, skip, padded)
+            commas = any(re.fullmatch(r"\d+,\d+", cell) for row in fitting for cell in row)
+            n_columns = (
+                len(fitting[0]) if padded else _width(body[rows.index(fitting[0])], separator)
+            )
+            return CallFile(path, kind, separator, "," if commas else ".", n_columns, skip, padded)
     return None
 
 
