@@ -23,7 +23,8 @@ SMALL = 20_000
 def _tiny_blocks(monkeypatch):
     monkeypatch.setattr(limits, "MIN_MEMORY", 0)
     monkeypatch.setattr(limits, "BYTES_A_FEATURE", 0)
-    monkeypatch.setattr(disk, "_CELLS_AT_ONCE", 100)
+    monkeypatch.setattr(disk, "CELLS_AT_ONCE", 100)
+    monkeypatch.setattr("panelsmith.arrays.CELLS_AT_ONCE", 100)
     monkeypatch.setattr(disk, "_STRIP_CELLS", 1000)
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 2048)
 
