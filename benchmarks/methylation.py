@@ -46,12 +46,12 @@ def cpu_seconds(function):
     return time.process_time() - start, result
 
 
-def write_reads(folder, n_samples, n_sites, n_regions=20, n_chromosomes=1):
+def write_reads(folder, n_samples, n_sites, n_regions=20):
     """Beta-binomial reads, 30 a site with a tenth of the sites lost; odd samples gain 0.25."""
     rng = np.random.default_rng(0)
     gaps = np.where(rng.random(n_sites) < 0.02, 2000, rng.integers(2, 100, n_sites))
-    position = gaps.reshape(n_chromosomes, -1).cumsum(axis=1).ravel()
-    chromosome = np.repeat(np.arange(1, n_chromosomes + 1), n_sites // n_chromosomes)
+    position = gaps.cumsum()
+    chromosome = np.full(n_sites, 1)
     level = np.repeat(rng.uniform(0.05, 0.7, n_sites // WIDTH), WIDTH)
     starts = WIDTH * rng.choice(n_sites // WIDTH, n_regions, replace=False)
     gain = 0.25 * np.isin(np.arange(n_sites) // WIDTH * WIDTH, starts)
@@ -118,9 +118,21 @@ def dss(folder, _):
     print("DSS:", recovery(planted, np.reshape(bounds, (-1, 2))))
 
 
+def write_genomes(folder, n_sites, n_chromosomes=20):
+    """Each chromosome is one of 60 simulated ones, of the sample's class, which is quick."""
+    write_reads(folder, 60, n_sites // n_chromosomes, n_regions=1)
+    paths = sorted(folder.glob("*.cov"))
+    parts = [b"\n" + path.read_bytes().rstrip() for path in paths]
+    rng = np.random.default_rng(0)
+    for j, path in enumerate(paths):
+        drawn = enumerate(2 * rng.integers(30, size=n_chromosomes) + j % 2, 1)
+        text = b"".join(parts[k].replace(b"\n1\t", b"\n%d\t" % number) for number, k in drawn)
+        path.write_bytes(text[1:] + b"\n")
+
+
 def size(folder, arguments):
     for n_sites in (arguments.sites // 10, arguments.sites):
-        write_reads(folder, 60, n_sites, n_chromosomes=20)
+        write_genomes(folder, n_sites)
         for command in (["classify", "--permutations", 0], ["scan", "--regions"]):
             with tempfile.TemporaryDirectory() as out:
                 before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])

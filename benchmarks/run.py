@@ -14,6 +14,7 @@ ALL = (
     "bayes",
     "images",
     "scale",
+    "methylation",
 )
 
 if __name__ == "__main__":
