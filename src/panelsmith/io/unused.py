@@ -15,8 +15,9 @@ def refuse_unused(items: list[Any], sheets: list[Any], options: Reading) -> None
     tables = [each for each in items if isinstance(each, str | os.PathLike | pd.DataFrame)]
     if options.sheet is not None and not any(map(_may_hold_sheets, [*tables, *sheets])):
         raise InputError("--sheet names a worksheet, but no input is a workbook; leave it out.")
-    if options.orientation and not tables:
-        raise InputError("--orientation is for files and DataFrames; this data is read already.")
+    for name in ("orientation", "values", "long"):
+        if getattr(options, name) and not tables:
+            raise InputError(f"--{name} is for files and DataFrames; this data is read already.")
     if options.columns and not (tables or sheets):
         raise InputError("--columns is for files without a header; this data is read already.")
 
@@ -25,4 +26,4 @@ def _may_hold_sheets(table: Any) -> bool:
     """What is no file gets the benefit of the doubt: its own reader has the better message."""
     if isinstance(table, pd.DataFrame):
         return False
-    return not os.path.isfile(table) or is_workbook(table)  # noqa: PTH113
+    return not os.path.isfile(table) or is_workbook(table, or_rds=True)  # noqa: PTH113

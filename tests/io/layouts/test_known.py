@@ -210,6 +210,17 @@ def test_regions_are_named_by_their_coordinates(write, header):
         read(write("bins.csv", text.replace("100500", "1.01E+05")))
 
 
+def test_the_assay_follows_the_chosen_columns_but_logged_intensities_are_not_logged_again(write):
+    assert read(write("proteinGroups.txt", MAXQUANT)).assay == "intensity"
+    assert read(write("export.txt", OLINK_WIDE)).assay == "log"
+    assert read(write("export.txt", MATRICES["Firehose"][0]), values="RPKM").assay == "rpkm"
+    logged = pd.DataFrame(np.random.default_rng(0).normal(25, 2, (40, 6))).add_prefix(
+        "LFQ intensity K"
+    )
+    logged.index = pd.Index([f"P{i}" for i in range(40)], name="Protein IDs")
+    assert read(logged).assay == "log"
+
+
 def test_a_control_that_a_model_needs_is_kept(write):
     cohort = read(write("counts.txt", NANOSTRING), named_as=["GA", "POS_A(128)"])
     assert list(cohort.features.index) == [*GENES, "POS_A(128)"]

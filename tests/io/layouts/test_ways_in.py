@@ -96,6 +96,11 @@ def test_two_columns_may_name_a_sample_and_absent_rows_are_missing():
     assert [notice.code for notice in cohort.notices] == ["absent-rows"]
 
 
+def test_the_name_of_the_value_column_tells_the_assay():
+    cycles = LONG.assign(much=[21.5, 30.2, 22.1, 31.9, 24.4, 29.3]).rename(columns={"much": "Cq"})
+    assert read(cycles, long="who,what,Cq").assay == "ct"
+
+
 def test_limits_of_detection_survive_the_pivot():
     cohort = read(LONG.assign(much=["<100", 330, 220, 440, 550, 660]), long="who,what,much")
     wide = pd.DataFrame(
@@ -125,6 +130,11 @@ def test_a_clinical_table_with_a_gene_and_a_count_is_not_pivoted():
 def test_a_choice_that_does_not_fit_is_refused(frame, options, cause):
     with pytest.raises(InputError, match=cause):
         read(frame, **options)
+
+
+def test_a_choice_of_columns_is_refused_for_data_that_is_read_already():
+    with pytest.raises(InputError, match="--values is for files"):
+        read(read(LONG, long="who,what,much"), values="K")
 
 
 def test_a_sheet_shows_that_a_row_of_numbers_is_the_header(write):

@@ -11,7 +11,7 @@ import pandas as pd
 
 from panelsmith.arrays import Bools
 from panelsmith.clinical.cells import Texts
-from panelsmith.cohort import ASSAYS, Assay, Cohort
+from panelsmith.cohort import Assay, Cohort
 from panelsmith.io.identifiers import ROW_NUMBER, file_stem, names_samples, sample_table
 from panelsmith.io.layouts.known import KNOWN, PLAIN, FileLayout
 from panelsmith.io.layouts.patterns import chosen_values, first_of, implied_values, whole
@@ -24,11 +24,15 @@ _AT_EACH_END = 200  # of a header; a signature lies there, and a header may have
 
 @dataclass(frozen=True)
 class Choice:
-    """A layout, with the sample in each of its ``values`` columns if it or the user picks them."""
+    """A layout, with the sample in each of its ``values`` columns if it or the user picks them.
+
+    Where the ``assay`` is not certain, ``description`` has what those columns say of it.
+    """
 
     layout: FileLayout
     values: dict[int, str]
-    assay: Assay | None = None
+    assay: Assay | None
+    description: str
 
 
 def layout_of(grid: Grid) -> FileLayout:
@@ -60,11 +64,14 @@ def choose(header: Sequence[str], layout: FileLayout, pattern: str | None, lone:
         values = next(filter(None, (implied_values(header, p) for p in layout.values)), {})
     else:
         values = chosen_values(header, pattern, one_sample=layout.one_sample)
-    first = header[next(iter(values), 0)]
-    held = (assay for p, assay in layout.values.items() if whole(p).fullmatch(first))
+    position = min(values, default=0)
+    held = (assay for p, assay in layout.values.items() if whole(p).fullmatch(header[position]))
     assay = next(held, layout.assay)
-    named = {position: name or lone for position, name in values.items()}
-    return Choice(layout, named, assay if assay in ASSAYS else None)
+    named = {i: name or lone for i, name in values.items()}
+    if layout.may_be_logged:
+        return Choice(layout, named, None, assay or "")
+    kind = header[position].replace(values[position], "") if values else ""
+    return Choice(layout, named, assay, kind)
 
 
 def file_ending(pattern: str) -> re.Pattern[str]:

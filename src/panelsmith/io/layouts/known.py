@@ -7,6 +7,8 @@ for any punctuation or none, so `Protein IDs` is also R's `Protein.IDs`.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from panelsmith.cohort import Assay
+
 
 @dataclass(frozen=True)
 class FileLayout:
@@ -35,6 +37,10 @@ class FileLayout:
     values
         ``--values``: the first pattern that finds columns, with the assay that they hold if the
         layout tells. Without any, every column of numbers that is no annotation is a sample.
+    assay
+        What the values are, where ``values`` does not say.
+    may_be_logged
+        Users often log the values and keep the header, so the assay is only evidence.
     detection
         Detection p-values beside the values say which measurements failed.
     annotation
@@ -55,8 +61,9 @@ class FileLayout:
     qualifier: str = ""
     region: tuple[str, ...] = ()
     sample: tuple[str, ...] = ()
-    values: Mapping[str, str | None] = field(default_factory=dict)
-    assay: str | None = None
+    values: Mapping[str, Assay | None] = field(default_factory=dict)
+    assay: Assay | None = None
+    may_be_logged: bool = False
     detection: bool = False
     annotation: str = ""
     controls: Mapping[str, str] = field(default_factory=dict)
@@ -144,8 +151,8 @@ KNOWN = (
     ),
     FileLayout(
         "Firehose",
-        signature=("raw counts? TCGA.+",),
-        values={"raw counts? (.+)": "counts", "RPKM (.+)": "rpkm"},
+        signature=("(raw counts? TCGA|scaled estimate|median length normalized).+",),
+        values={"raw counts? (.+)": "counts", "RPKM (.+)": "rpkm", "scaled estimate (.+)": None},
     ),
     FileLayout(
         "GCT",
@@ -187,6 +194,7 @@ KNOWN = (
             "Intensity (.+)": "intensity",
             "iBAQ (?!.?peptides)(.+)": "intensity",
         },
+        may_be_logged=True,  # by Perseus
         annotation="(Gene|Protein) names|Majority protein IDs",
         controls={
             "Reverse|(Potential )?contaminant|Only identified by site": r"\+",

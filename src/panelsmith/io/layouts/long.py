@@ -157,7 +157,13 @@ def read_long(grid: Grid, columns: LongColumns, assay: Assay | None) -> Cohort:
     ids = about_features.pop(feature.name).to_numpy(object)
     ids = qualified(ids, about_features, columns.layout)
     cohort = assemble(
-        matrix, sample_table(list(samples), about_samples), ids, grid.name, assay, about_features
+        matrix,
+        sample_table(list(samples), about_samples),
+        ids,
+        grid.name,
+        assay,
+        about_features,
+        columns.value,
     )
     gone = sorted(set(text[~used, 0]) - set(first) - {None})
     cohort = replace(cohort, excluded=tuple(Exclusion(name, NO_PATIENT) for name in gone))

@@ -30,6 +30,7 @@ def assemble(
     name: str,
     assay: Assay | None,
     features: pd.DataFrame | None = None,
+    description: str = "",
 ) -> Cohort:
     """``values`` is features by samples, C-ordered, and may be changed in place."""
     if not values.size:
@@ -67,7 +68,7 @@ def assemble(
     features = pd.DataFrame(index=index) if features is None else features.loc[keep].set_axis(index)
     cohort = Cohort(values, samples, features, "table", (), tuple(notices))
     cycles = assay is not None and assays.named(assay).cycles
-    return with_assay(with_limits(cohort, cycles=cycles), assay, name)
+    return with_assay(with_limits(cohort, cycles=cycles), assay, name, description)
 
 
 def _mask_infinite(values: Floats, name: str) -> list[Notice]:

@@ -176,7 +176,7 @@ def read_feature_rows(
     ids = qualified(ids, features, choice.layout)
     _refuse_repeats(grid.name, column, ids)
     samples = sample_table(rows.signals.samples)
-    cohort = assemble(values, samples, ids, grid.name, assay, features)
+    cohort = assemble(values, samples, ids, grid.name, assay, features, choice.description)
     if choice.layout.control_wells:
         cohort = without_wells(cohort, rows.signals.samples, choice.layout)
     notices = []

@@ -67,7 +67,8 @@ def read_folder(folder: Path, assay: Assay | None, hints: Hints) -> Cohort:
         )
     paths, notices = _of_one_layout(paths, folder)
     cohort = _stack(paths, folder, hints).noting(notices)
-    cohort = with_assay(cohort, assay or _implied_assay(paths[0], hints), folder.name)
+    implied, description = _implied_assay(paths[0], hints)
+    cohort = with_assay(cohort, assay or implied, folder.name, description)
     return named_by_sheet(join_sheets(cohort, [read_sheet(path) for path in sheets]))
 
 
@@ -99,11 +100,13 @@ def _of_one_layout(paths: list[Path], folder: Path) -> tuple[list[Path], list[No
     return own, [Notice("files-passed-over", message)] if others else []
 
 
-def _implied_assay(path: Path, hints: Hints) -> Assay | None:
+def _implied_assay(path: Path, hints: Hints) -> tuple[Assay | None, str]:
+    """The assay of a file's layout, and what the chosen column's name says of it."""
     with suppress(NoHeaderError), open_grid(path) as grid:
-        layout = layout_of(grid)
-        return choose(grid.header, layout, hints.values, "").assay if layout.name else None
-    return None
+        if (layout := layout_of(grid)).name:
+            choice = choose(grid.header, layout, hints.values, "")
+            return choice.assay, choice.description
+    return None, hints.values or ""
 
 
 def _stack(paths: list[Path], folder: Path, hints: Hints) -> Cohort:

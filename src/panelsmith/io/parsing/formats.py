@@ -20,12 +20,16 @@ from panelsmith.options.types import Table
 _WORKBOOK = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 
 
-def is_workbook(table: Table) -> bool:
-    """Whether a table is a spreadsheet or R's workspace, and so has sheets to choose from."""
+def is_workbook(table: Table, *, or_rds: bool = False) -> bool:
+    """Whether a table is a spreadsheet or R's workspace, and so has sheets to choose from.
+
+    An RDS file has them only if it holds a list.
+    """
     if isinstance(table, pd.DataFrame):
         return False
     with opened(Path(table)) as contents:
-        return contents.start.startswith((*_WORKBOOK, b"RDX"))
+        is_rds = contents.start.startswith(b"X\n\0")
+        return contents.start.startswith((*_WORKBOOK, b"RDX")) or (or_rds and is_rds)
 
 
 @contextmanager
