@@ -53,7 +53,11 @@ def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
     table = _table(
         prepared, found.effect[widest], found.se[widest], statistic, found.p, found.status
     )
-    unit = "harmonised value" if prepared.harmonizer else assays.of(prepared.data).unit
+    unit = assays.of(prepared.data).unit
+    if prepared.harmonizer:
+        unit = "harmonised value"
+    elif prepared.data.reference:
+        unit = "value relative to the reference genes"
     return Tests(
         table.assign(f=found.ordinary_f, f_p=found.ordinary_p) if adjusted else table,
         "moderated t" if two else "moderated F",

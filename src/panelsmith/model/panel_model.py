@@ -17,6 +17,7 @@ from panelsmith.model.encoders import Encoder
 from panelsmith.model.harmonizer import Harmonize, Harmonizer
 from panelsmith.model.posterior import PosteriorScorer
 from panelsmith.model.ranges import Ranges
+from panelsmith.model.reference import Relate
 from panelsmith.model.scorers import Scorer
 from panelsmith.model.steps import Step, stages
 from panelsmith.model.storage import ArrayReader, ArrayWriter
@@ -84,6 +85,10 @@ class PanelModel:
         """The features that new data must hold."""
         own = stages(self.transforms, self.features)[0]
         return list(dict.fromkeys(own + self.origin.needs)) if self.origin else own
+
+    @property
+    def reference(self) -> list[str]:
+        return next((step.genes for step in self.transforms if isinstance(step, Relate)), [])
 
     @property
     def harmonizer(self) -> Harmonizer | None:

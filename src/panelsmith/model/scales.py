@@ -36,9 +36,11 @@ def settle_assay(model: PanelModel, cohort: Cohort, panel_of: Callable[[Cohort],
         if trained.scale is None and found.scale is None:
             return inference.settled(cohort if found.tabular else replace(own, assay=model.assay))
         relabelled = replace(inference.settled(own), assay=model.assay)
-        alike = trained.scale and found.scale and not (model.exact_assay and model.library)
-        if alike or _as_close(model, panel_of(relabelled), panel_of(own)):
-            return relabelled
+        # Two logs of the same numbers differ too little for the training data to choose.
+        alike = trained.scale and found.scale and not trained.by_totals
+        with np.errstate(all="ignore"):  # one of the two readings is wrong, and may overflow
+            if alike or _as_close(model, panel_of(relabelled), panel_of(own)):
+                return relabelled
     inference.require_clear(cohort)
     raise InputError(
         f"The model takes {trained.noun}, but the data holds {found.noun}. Give it values in the "
@@ -79,5 +81,5 @@ def _distance(model: PanelModel, panel: Floats) -> float:
     sds = np.array(model.profile.sds)
     used = (sds > 0) & ~np.isnan(panel).all(axis=1)
     if not used.any():
-        return 0.0
+        return np.inf
     return float(np.median(np.abs(np.nanmean(panel[used], axis=1) - means[used]) / sds[used]))

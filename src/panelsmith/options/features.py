@@ -54,6 +54,11 @@ class Features(Options):
         check=number("lie from 0 to 1", lambda value: 0 <= value <= 1),
         applies=_MARKERS,
     )
+    reference: Names | None = option(
+        "A,B",
+        "Take each sample's values relative to these genes, as qPCR does, and not to its total.",
+        applies=_MARKERS,
+    )
     covariates: Names | None = option(
         "A,B", "Clinical variables to adjust for and compare against.", applies=_MARKERS
     )

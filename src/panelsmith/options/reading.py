@@ -66,13 +66,17 @@ class Layout(Options):
 class Scale(Options):
     heading = "Assay"
 
-    assay: str | None = option("KIND", "beta, m-value, counts, rpkm or table; inferred by default.")
+    assay: str | None = option(
+        "KIND",
+        "What the values are: beta, m-value, percent, counts, rpkm, tpm, log, intensity, ct or "
+        "table. Inferred by default.",
+    )
     lengths: Lengths | None = option(
         "FILE",
         "Gene lengths and ids, for RPKM and for matching studies: a table, a GTF, ensembl:grch38 "
         "or ensembl:grch37. Add :gene-body for spans in place of exonic lengths.",
     )
-    to: str | None = option("rpkm", "Convert counts to this unit.")
+    to: str | None = option("UNIT", "Convert counts to rpkm or tpm.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -77,6 +77,8 @@ def filter_features(cohort: Cohort, scope: Scope, reserved: Iterable[str]) -> Fe
         offer.withdraw(offer.keep, "not wanted (--features none)")
     elif names:
         offer.withdraw(~_named(cohort, names, "--features"), "not named in --features")
+    if reference := as_list(scope.reference):
+        offer.withdraw(_named(cohort, reference, "--reference"), "named in --reference")
     if unwanted := as_list(scope.exclude):
         offer.withdraw(_named(cohort, unwanted, "--exclude"), "named in --exclude")
     if scope.features_in is not None:

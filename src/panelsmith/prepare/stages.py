@@ -14,6 +14,7 @@ from panelsmith.errors import Notice
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.transforms.base import Setting, Transformed, transformed
 from panelsmith.learners.transforms.harmonizing import Harmonized
+from panelsmith.learners.transforms.leveling import Leveled
 from panelsmith.learners.transforms.registry import choose_transforms
 from panelsmith.model.harmonizer import Harmonizer
 from panelsmith.model.panel_model import Library
@@ -174,6 +175,8 @@ def prepare(
     features.withdraw(~covered, "weakly covered")
     data = Data(
         assay=cohort.assay,
+        reference=as_list(scope.reference),
+        n_levelled=sum(len(one.features) for one in seen.learned if isinstance(one, Leveled)),
         n_samples=len(y),
         n_features=len(seen.x.features),
         n_groups=int(problem.groups.max()) + 1,
@@ -189,7 +192,7 @@ def prepare(
         samples=samples,
         problem=problem,
         transformed=seen,
-        library=library,
+        library=None if scope.reference else library,
         covariates=covariates,
         study=study,
         batch=batch,

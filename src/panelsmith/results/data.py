@@ -10,6 +10,8 @@ class Data:
     """What was analysed, and what was left out."""
 
     assay: Assay
+    reference: list[str] = field(default_factory=list)  # genes that values are relative to
+    n_levelled: int = 0  # features with a value at a detection limit
     n_samples: int
     n_features: int
     n_groups: int

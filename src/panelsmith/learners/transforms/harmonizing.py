@@ -37,11 +37,12 @@ class Harmonizing:
         options = setting.options
         assay = assays.of(setting.cohort)
         asked = options.harmonize
-        across = setting.several_studies and assay.sequenced and not options.features
+        portable = options.features or options.reference  # ranks would need every gene
+        across = setting.several_studies and assay.sequenced and not portable
         if asked is None and across and isinstance(options, PanelOptions):
             asked = "rank"
-        if asked == "log" and not assay.sequenced:
-            raise InputError(f"--harmonize log is for counts and RPKM, not {assay.noun}.")
+        if asked == "log" and not (assay.scale or "").startswith("log"):
+            raise InputError(f"--harmonize log is for unlogged amounts, not {assay.noun}.")
         method = next((known for known in METHODS if known == asked), None)
         if method is None:
             return None

@@ -6,10 +6,12 @@ from panelsmith.learners.transforms.base import Setting, Transform
 from panelsmith.learners.transforms.coverage import Coverage
 from panelsmith.learners.transforms.harmonizing import Harmonizing
 from panelsmith.learners.transforms.leveling import Leveling
+from panelsmith.learners.transforms.reference import Referencing
 
 TRANSFORMS: dict[str, Callable[[Setting], Transform | None]] = {
     "leveling": Leveling.choose,
     "coverage": Coverage.choose,
+    "reference": Referencing.choose,
     "harmonization": Harmonizing.choose,
 }
 

@@ -38,6 +38,7 @@ def rediscover(
         asked.part(PanelOptions),
         covariates=[covariate.name for covariate in model.covariates],
         harmonize="rank" if ranked else None,
+        reference=model.reference or None,
         max_panel=size,
         split="cv",
         repeats=1,

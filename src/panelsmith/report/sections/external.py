@@ -158,7 +158,7 @@ def method(record: External) -> Iterator[Block]:
         f"without refitting and judged against {record.outcome}.",
         *confounding.method(record),
     ]
-    if unit := scale(record.data.assay, record.harmonize):
+    if unit := scale(record.data, record.harmonize):
         kind = f", which {METHODS[record.harmonize][1]}" if record.harmonize else ""
         steps.append(f"The model takes {unit}{kind}.")
     if record.coverage < 1:

@@ -47,7 +47,7 @@ def of_scan(record: Scan) -> Iterator[Block]:
             f"Bayes variances ({scan.test} test)"
         )
     asked = record.run.options.get("harmonize")  # a scan is harmonised only when asked
-    if unit := scale(record.data.assay, asked if asked in METHODS else None):
+    if unit := scale(record.data, asked if asked in METHODS else None):
         test += f", as {unit}"
     if scan.covariates:
         test += f", adjusted for {words.series(scan.covariates)}"

@@ -81,7 +81,7 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
             note += " A weight is the SD of the marker's points, before calibration."
     else:
         note += ". This model has no weights."
-    if classes and (unit := scale(record.data.assay, record.procedure.harmonize)):
+    if classes and (unit := scale(record.data, record.procedure.harmonize)):
         note += f" Means are of {unit}."
     if len(record.folds) > 1:
         note += " Folds is the share of outer folds whose own panel held the marker."

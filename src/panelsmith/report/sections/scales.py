@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from panelsmith import assays
+from panelsmith.report import words
 from panelsmith.results.common import PanelAnalysis
+from panelsmith.results.data import Data
 
 ALONE = "uses each sample alone"
 FROZEN = "was learned on training samples and frozen"
@@ -21,9 +23,12 @@ _DETAILS = {
 }
 
 
-def scale(assay: str, harmonize: str | None) -> str | None:
+def scale(data: Data, harmonize: str | None) -> str | None:
     """What values are to the model, in words; None if they are as measured."""
-    own = assays.named(assay).scale
+    assay = assays.of(data)
+    own = assay.scale
+    if data.reference and assay.relative_scale:
+        own = assay.relative_scale.format(words.series(map(words.short, data.reference)))
     if harmonize is None:
         return own
     return f"{own or 'the values'} after {METHODS[harmonize][0]}"
@@ -36,10 +41,16 @@ def adapts(harmonize: str | None) -> bool:
 def preparation(record: PanelAnalysis) -> Iterator[str]:
     """For the methods paragraph. It names which of the three kinds of harmonisation was used."""
     procedure = record.procedure
-    if log := assays.of(record.data).scale:
+    if count := record.data.n_levelled:
+        yield (
+            f"{words.count(count, 'feature')} had values at a detection limit; each was clipped to "
+            "its highest lower limit and its lowest upper limit in the training set."
+        )
+    if log := scale(record.data, None):
         yield f"Values were transformed to {log}, which {ALONE}."
     if procedure.min_mean is not None:
-        least = f"{procedure.min_mean:g} on that scale"
+        on = f"as {assays.of(record.data).scale}" if record.data.reference else "on that scale"
+        least = f"{procedure.min_mean:g} {on}"
         yield f"Genes were kept if their mean in the training set exceeded {least}."
     if procedure.harmonize:
         name, kind = METHODS[procedure.harmonize]

@@ -9,7 +9,7 @@ from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Table, filled
 from panelsmith.report.figures import samples
 from panelsmith.report.figures import studies as drawn
-from panelsmith.report.sections.scales import METHODS, scale
+from panelsmith.report.sections.scales import METHODS
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.studies import Studies, View
 
@@ -83,7 +83,7 @@ def _charts(
     for stem, (when, view) in named:
         shares = np.array(view.histograms)
         shares = np.vstack([shares[:last], np.average(shares[last:], 0, sizes)])
-        unit = "Harmonised value" if stem else scale(assay, None) or "Value"
+        unit = "Harmonised value" if stem else assays.named(assay).scale or "Value"
         if assays.named(assay).tabular:
             unit = "Standardised value"
         yield Chart(

@@ -23,7 +23,7 @@ def markers(record: External) -> Iterator[Block]:
     if record.two_classes:
         outcome = words.short(record.two_classes.positive)
     note = f"The shift is in training SDs. An effect is the marker's correlation with {outcome}."
-    if unit := scale(record.data.assay, record.harmonize):
+    if unit := scale(record.data, record.harmonize):
         note += f" Means are of {unit}."
     note += f" These are the heaviest {_MOST_ROWS}; panel.tsv has all." * (len(rows) < len(panel))
     yield filled(Table("Each marker in both cohorts", heads, rows, note, Basis.EXTERNAL, heads[:3]))
