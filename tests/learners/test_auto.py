@@ -37,7 +37,8 @@ def test_a_missing_value_scores_as_the_median():
     assert z[-1] == z[10]
 
 
-def test_forward_selection_is_that_of_refitting_ridge_with_every_candidate():
+@pytest.mark.parametrize("known", [0, 15], ids=["by rows", "from the Gram matrix"])
+def test_forward_selection_is_that_of_refitting_ridge_with_every_candidate(known):
     rng = np.random.default_rng(1)
     z = scores_of(rng.normal(size=(15, 60)) + rng.normal(size=60)).z
     pull = z @ (z[3] - z[8] + rng.normal(size=60)) / 60
@@ -50,7 +51,7 @@ def test_forward_selection_is_that_of_refitting_ridge_with_every_candidate():
     chosen = []
     for _ in range(6):
         chosen.append(max(set(range(15)) - set(chosen), key=lambda j: explained([*chosen, j])))
-    entered, gains = forward(z, pull, ridge, 6)
+    entered, gains = forward(z, z[:known] @ z[:known].T, pull, ridge, 6)
     assert entered.tolist() == chosen
     assert gains.sum() == pytest.approx(explained(chosen), rel=1e-5)
 
@@ -65,6 +66,14 @@ def test_an_outcome_is_fitted_alike_alone_and_among_permutations(shape):
     alone, among = (next(learner.fit(t, learner.screen(t))).freeze(0) for t in trains)
     assert alone.features.tolist() == among.features.tolist()
     assert alone.scorer == among.scorer
+
+
+def test_a_short_screen_of_wide_data_is_the_same_alone_and_among_permutations():
+    rng = np.random.default_rng(7)
+    values = rng.normal(size=(21_000, 30))
+    y = np.arange(30) % 2
+    alone, among = (TopScreen(100)(train_on(values, [y] * count))[0] for count in (1, 2))
+    assert alone.tolist() == among.tolist()
 
 
 def test_a_copy_of_a_marker_does_not_take_the_place_of_another():

@@ -66,11 +66,12 @@ def interpolate(values: Floats, knots: Floats, heights: Floats) -> Floats:
 
 
 @kernel
-def forward(z: Floats, pull: Floats, ridge: Floats, size: int) -> tuple[Ints, Floats]:
+def forward(z: Floats, gram: Floats, pull: Floats, ridge: Floats, size: int) -> tuple[Ints, Floats]:
     """Forward selection for ridge regression, by a Cholesky factor that grows a row a step.
 
     ``z`` (features, rows) is standardised, ``pull`` holds its covariances with the target, and
-    ``ridge`` each feature's penalty.
+    ``ridge`` each feature's penalty. ``gram`` is ``z @ z.T``, or empty if its rows are to be worked
+    out as they are needed.
     Returns the features in their order of entry, and the penalised variance that each explained.
     """
     p, n = z.shape
@@ -94,8 +95,11 @@ def forward(z: Floats, pull: Floats, ridge: Floats, size: int) -> tuple[Ints, Fl
         chosen[step] = best
         for j in range(p):
             total = np.float32(0)
-            for i in range(n):
-                total += z[j, i] * z[best, i]
+            if len(gram):
+                total = gram[best, j]
+            else:
+                for i in range(n):
+                    total += z[j, i] * z[best, i]
             factor[step, j] = total / n
         for earlier in range(step):
             shared = factor[earlier, best]

@@ -13,12 +13,11 @@ from functools import partial
 
 from panelsmith.learners.base import Candidates, Screen, Shortlist, Train
 from panelsmith.learners.curves import CurveCandidates, marker_weights
-from panelsmith.learners.families import Baseline
 from panelsmith.learners.normal_scores import Shortlisted
 from panelsmith.learners.paths import RidgePath
 from panelsmith.learners.selection import LONGEST, Ranking, rank
 
-_LONGEST_A_CLASS = LONGEST // 3 + 2  # what each of three classes asks of the longest panel
+_LONGEST_A_CLASS = 11  # what each class asks of the default panel
 
 
 @dataclass(frozen=True)
@@ -45,21 +44,35 @@ class Auto:
         return [f"a panel of normal scores{words}" for words in marker_weights(self.adjusted)]
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
-        shortlisted = Shortlisted(train.x, kept)
         weights = marker_weights(self.adjusted).values()
-        depth = self.max_panel
-        if len(train.outcomes) == train.outputs:  # one ranking then serves the whole size curve
-            depth = max(depth, LONGEST if train.outputs == 1 else _LONGEST_A_CLASS)
-        for b, baseline in enumerate(train.baselines):
-            work = partial(self._rank, shortlisted, b, baseline, depth)
-            ranking = train.once((Auto, depth, self.borrows), kept[b], b, work)
+        found = rankings(train, kept, Shortlisted(train.x, kept), self.max_panel, self.borrows)
+        for ranking, baseline in zip(found, train.baselines, strict=True):
             panel = ranking.panel(baseline, self.max_panel)
             models = [panel.shrunk(weight, baseline) for weight in weights]
             yield CurveCandidates.of(train.x, baseline, models)
 
-    def _rank(self, shortlisted: Shortlisted, b: int, baseline: Baseline, depth: int) -> Ranking:
-        return rank(shortlisted[b], baseline, depth, borrows=self.borrows)
-
     def cost(self, n_rows: int, n_features: int) -> float:
         broad = RidgePath.cost(n_rows, n_features, 1) if self.borrows else 0.0
-        return 4e-4 + (1e-9 + 6e-11 * self.max_panel) * n_rows * n_features + broad
+        selection = (2e-9 + 1.5e-10 * self.max_panel) * n_rows * n_features
+        return 4e-4 + selection + 6e-8 * n_rows * min(self.max_panel, n_features) + broad
+
+
+def rankings(
+    train: Train, kept: Shortlist, shortlisted: Shortlisted, depth: int, borrows: bool
+) -> Iterator[Ranking]:
+    """Each outcome's markers in order. One ranking of the real outcome serves every panel size."""
+    if len(train.outcomes) == train.outputs:
+        depth = max(depth, longest(train.outputs))
+
+    def ranking(b: int) -> Ranking:
+        first = b - b % train.outputs
+        sharers = train.outputs if kept[first] is kept[first + train.outputs - 1] else 1
+        return rank(shortlisted[b], train.baselines[b], depth, borrows=borrows, sharers=sharers)
+
+    for b, features in enumerate(kept):
+        yield train.once((Auto, depth, borrows), features, b, partial(ranking, b))
+
+
+def longest(outputs: int) -> int:
+    """The most markers that one score needs, unless more are asked for."""
+    return LONGEST if outputs == 1 else max(LONGEST // outputs + 2, _LONGEST_A_CLASS)

@@ -18,7 +18,7 @@ from panelsmith.learners.matrix import Matrix
 
 N_KNOTS = 9
 _WIDEST = 2.7  # puts the inner knots at the quartiles and at 2%, 9%, 91% and 98%
-_SHARED_CELLS = 4_000_000  # 16 MB of scores
+_SHARED_CELLS = 5_000_000  # 20 MB of scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,10 @@ class NormalScores:
         sds[sds == 0] = np.inf
         return cls(features, z, knots, (heights - means[:, None]) / sds[:, None])
 
+    @cached_property
+    def gram(self) -> Floats:
+        return self.z @ self.z.T
+
     def take(self, places: Ints | slice) -> "NormalScores":
         return NormalScores(
             self.features[places], self.z[places], self.knots[places], self.heights[places]
@@ -53,9 +57,16 @@ class Shortlisted:
     def __init__(self, x: Matrix, kept: Shortlist) -> None:
         self._x = x
         self._kept = kept
+        self._last: tuple[Ints, NormalScores] | None = None
 
     def __getitem__(self, b: int) -> NormalScores:
+        """Consecutive outcomes that share a shortlist get the very same object."""
         features = self._kept[b]
+        if self._last is None or self._last[0] is not features:
+            self._last = features, self._scores(features)
+        return self._last[1]
+
+    def _scores(self, features: Ints) -> NormalScores:
         if self._union is None:
             return NormalScores.of(self._x, features)
         if len(features) == len(self._union.features):
@@ -65,7 +76,7 @@ class Shortlisted:
     @cached_property
     def _union(self) -> NormalScores | None:
         if all(features is self._kept[0] for features in self._kept):
-            return NormalScores.of(self._x, self._kept[0])
+            return None
         wanted = np.zeros(len(self._x.rank), bool)
         for features in self._kept:
             wanted[features] = True

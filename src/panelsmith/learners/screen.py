@@ -5,7 +5,8 @@ classes orders features exactly as ANOVA's F does. The float32 product only nomi
 rounding depends on the batch's shape: features near the cut are scored again in float64.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from panelsmith.stats.fdr import benjamini_hochberg
 _ROUNDING = 1e-5  # well above float32's error in a correlation
 _TINY = np.float32(1e-30)  # unusable features score exactly 0
 _PILOT_HITS = 50
+_SHARED_TOP = 2_000  # the longest default screen
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class TopScreen:
         if self.top >= len(x.features) and not self._restricts:
             kept = [x.in_id_order(usable_features(x))] * batch
         else:
-            kept = self._strongest(train)
+            kept = self._from_shared_pass(train) or self._strongest(train)
         if self.fdr is None:
             return kept
         tests = len(usable_features(x))
@@ -72,11 +74,24 @@ class TopScreen:
     def _restricts(self) -> bool:
         return self.min_delta is not None or self.signs is not None
 
+    def _from_shared_pass(self, train: Train) -> Shortlist | None:
+        """The real outcome has screens of several lengths, which read wide data only once."""
+        x = train.x
+        if (
+            len(train.outcomes) > train.outputs
+            or not self.top <= _SHARED_TOP < len(x.features) / 10
+        ):
+            return None
+        work = partial(replace(self, top=_SHARED_TOP)._strongest, train)
+        longest = train.once((TopScreen, self.min_delta, id(self.signs)), x.features[:0], 0, work)
+        return [
+            self._settle(x, features, np.abs(x.standardized(features)[0] @ residual), residual)
+            for features, residual in zip(longest, _residuals(train), strict=True)
+        ]
+
     def _strongest(self, train: Train) -> Shortlist:
         x = train.x
-        residuals = np.array([baseline.residual for baseline in train.baselines])
-        norms = np.linalg.norm(residuals, axis=1, keepdims=True) * np.sqrt(x.n_rows)
-        residuals /= np.maximum(norms, 1e-300)
+        residuals = _residuals(train)
         contrasts = (
             np.array([_contrast(y) for y in train.outcomes]) if self._restricts else residuals
         )
@@ -165,6 +180,13 @@ def usable_features(x: Matrix) -> Ints:
     """The features that pass quality control on the rows of ``x``."""
     parts = [features[x.standardized(features)[2] > 0] for features in x.blocks()]
     return np.concatenate([x.features[:0], *parts])
+
+
+def _residuals(train: Train) -> Floats:
+    """Scaled so that their products with standardised features are correlations."""
+    residuals = np.array([baseline.residual for baseline in train.baselines])
+    norms = np.linalg.norm(residuals, axis=1, keepdims=True) * np.sqrt(train.x.n_rows)
+    return np.asarray(residuals / np.maximum(norms, 1e-300))
 
 
 def _contrast(label: Floats) -> Floats:

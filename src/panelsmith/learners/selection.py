@@ -30,6 +30,8 @@ _ROOMY_RELIEF = 0.75  # the share of the final penalties that a very tall cohort
 _PLAIN_SIGNAL = 10.0  # a z statistic that leaves enough to learn every marker's curve from
 _STANDING_OUT = 1.6  # noise and diffuse signals give about 1, and a few true markers 2 or more
 _LEADERS = 20
+_GRAM_SPEED = 10  # a whole Gram matrix gives its entries so much faster than a row at a time
+_USUAL_STEPS = 20
 _NEGLIGIBLE = 2e-4  # of concordance
 
 
@@ -81,8 +83,13 @@ class Ranking:
         )
 
 
-def rank(scores: NormalScores, baseline: Baseline, depth: int, *, borrows: bool) -> Ranking:
-    """At least the first ``depth`` markers, if there are so many; ``borrows`` is as in ``Auto``."""
+def rank(
+    scores: NormalScores, baseline: Baseline, depth: int, *, borrows: bool, sharers: int = 1
+) -> Ranking:
+    """At least the first ``depth`` markers, if there are so many.
+
+    ``borrows`` is as in ``Auto``, and ``sharers`` counts the outcomes that have these ``scores``.
+    """
     n_features, n_rows = scores.z.shape
     if not n_features:
         return Ranking(scores, np.empty(0), np.empty(0))
@@ -104,7 +111,13 @@ def rank(scores: NormalScores, baseline: Baseline, depth: int, *, borrows: bool)
         broad = _broad_score(scores.z, baseline)
         pull = (terms @ broad / n_rows).astype(float)
         ridge = _BROAD_PRIOR
-    entered, gains = forward(terms, pull, ridge / promise**2, depth * len(terms) // n_features)
+    steps = depth * len(terms) // n_features
+    gram = np.empty((0, 0), np.float32)
+    if bending:
+        gram = terms @ terms.T if len(terms) <= _GRAM_SPEED * steps else gram
+    elif n_features <= _GRAM_SPEED * _USUAL_STEPS * sharers:
+        gram = scores.gram
+    entered, gains = forward(terms, gram, pull, ridge / promise**2, steps)
 
     # The best of so many useless terms explains about this much; where there is room, it can tell.
     luck = room * 2 * np.log(len(terms)) * (1 - gains.cumsum()) / n_rows
@@ -171,7 +184,7 @@ def _by_curves(ranking: Ranking, baseline: Baseline) -> Ranking:
         return ranking
     terms = (parts[used] / sizes[used, None]).astype(np.float32)
     pull = terms @ parts.sum(axis=0) / len(curvature)
-    order, gains = forward(terms, pull, np.full(len(used), 1e-3), len(used))
+    order, gains = forward(terms, terms @ terms.T, pull, np.full(len(used), 1e-3), len(used))
     explained = ranking.explained[-1] * gains.cumsum() / gains.sum()
     return replace(ranking.take(used[order]), explained=explained)
 

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from panelsmith.arrays import Floats
+from panelsmith.learners.auto import longest, rankings
 from panelsmith.learners.base import Candidates, Screen, Shortlist, Train
 from panelsmith.learners.curves import CurveCandidates, Curves, marker_weights
 from panelsmith.learners.normal_scores import NormalScores, Shortlisted
-from panelsmith.learners.selection import LONGEST, rank
 
 _RIDGE = 3e-3  # a feature, against a variance of 1
 
@@ -45,9 +45,11 @@ class Unlimited:
         shortlisted = Shortlisted(train.x, kept)
         factorised = lru_cache(1)(_LeastSquares)
         weights = marker_weights(self.adjusted).values()
-        for b, baseline in enumerate(train.baselines):
+        size = longest(train.outputs)
+        for b, ranking in enumerate(rankings(train, kept, shortlisted, size, self.borrows)):
+            baseline = train.baselines[b]
             scores = shortlisted[b]
-            panel = rank(scores, baseline, LONGEST, borrows=self.borrows).panel(baseline, LONGEST)
+            panel = ranking.panel(baseline, size)
             slopes = factorised(scores).slopes(baseline.residual)
             slopes *= (panel.total(train.x).std() or 1.0) / ((slopes @ scores.z).std() or 1.0)
             dense = Curves.straight(scores, slopes, baseline.coefficients)
@@ -65,7 +67,7 @@ class _LeastSquares:
     def __init__(self, scores: NormalScores) -> None:
         self._z = z = scores.z
         self._wide = len(z) > z.shape[1]
-        gram = (z.T @ z if self._wide else z @ z.T).astype(float)
+        gram = (z.T @ z if self._wide else scores.gram).astype(float)
         gram[np.diag_indices_from(gram)] += _RIDGE * z.size
         self._factor = cho_factor(gram, overwrite_a=True, check_finite=False)
 
