@@ -179,10 +179,12 @@ def test_a_column_that_rivals_the_panel_is_named_and_one_that_restates_the_label
     table["age"] = 70 - 20 * case + rng.normal(0, 8, N)
     table["height"] = rng.normal(170, 8, N)
     table["stage"] = np.where(case, np.resize(["early", "early", "late"], N), "healthy")
+    table["pid"] = np.arange(N) + 1000 * case
     result = classify(with_sheet(table))
     alone = {each.column: each.score for each in result.record.columns_alone}
     assert alone["age"] == pytest.approx(roc_auc_score(case, -table["age"]), abs=0.02)
     assert alone["height"] < 0.6
+    assert "pid" not in alone
     assert "'age' alone" in message(result, "rival-column")
     assert "stage" not in message(result, "rival-column")
     assert "rival-column" not in codes(classify(with_sheet(table), covariates="age"))

@@ -12,6 +12,7 @@ from panelsmith.clinical import canonical, numbers
 from panelsmith.clinical.cells import spellings
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError, Notice
+from panelsmith.io.matrices.rows import is_identifier
 from panelsmith.prepare.association import Residuals, level_means
 from panelsmith.prepare.features import source_columns
 from panelsmith.prepare.later_names import is_follow_up
@@ -41,7 +42,7 @@ def columns_alone(
     """The best first. A table's features, identifiers and follow-up are not among them."""
     features = set(source_columns(cohort)) - set(covariates) if assays.of(cohort).tabular else set()
     others = [name for name in samples if name not in {*outcome.columns, *features}]
-    names = [name for name in others if not is_follow_up(name)]
+    names = [name for name in others if not (is_follow_up(name) or is_identifier(name, None))]
     if not names:
         return []
     residuals = Residuals.of(outcome, problem.y, problem.groups)
