@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import beta
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import panelsmith as ps
@@ -53,6 +54,17 @@ def test_the_partial_area_equals_scikit_learns():
     scores = rng.normal(size=(2, 3, 400)) + y[:, None]
     expected = [[roc_auc_score(y[b], each, max_fpr=0.1) for each in scores[b]] for b in range(2)]
     np.testing.assert_allclose(merit(partial_auc_tally(y, scores, 0.1)), expected)
+
+
+def test_a_specificity_target_weighs_the_controls_up_as_scikit_learn_would():
+    table = plasma(80, 120)
+    x = table.drop(columns="status")
+    result = ps.classify(table, **QUICK | {"model": "ridge"}, c=1e6, threshold="specificity:0.9")
+    weights = {"cancer": 1 / 80, "healthy": 3 / 120}
+    reference = LogisticRegression(C=1e9, class_weight=weights, solver="newton-cholesky", tol=1e-8)
+    reference.fit(x, table["status"])
+    found = result.panel.set_index("feature")["coefficient"][x.columns]
+    np.testing.assert_allclose(found, -reference.coef_[0], atol=0.01)
 
 
 class OneColumn(ClassifierMixin, BaseEstimator):

@@ -28,13 +28,16 @@ class Baseline:
     residual: Floats
 
     @classmethod
-    def fit(cls, target: Target, covariates: Floats, *, intercept: bool) -> "Baseline":
+    def fit(
+        cls, target: Target, covariates: Floats, *, intercept: bool, alone: float = 0.0
+    ) -> "Baseline":
+        """``alone`` is the best predictor where there are no covariates."""
         n, terms = covariates.shape
         free = np.ones((terms + intercept, n), np.float32)
-        if not terms:  # classes weigh the same, so the predictor is 0, and no solver need compile
+        if not terms:  # no solver need compile
             gradient: Floats = np.empty(n)
-            evaluate(target, np.zeros(n), gradient, new_state(n))
-            return cls(target, free, np.empty(0), np.empty(0), np.zeros(len(free)), -gradient)
+            evaluate(target, np.full(n, alone), gradient, new_state(n))
+            return cls(target, free, np.empty(0), np.empty(0), np.full(len(free), alone), -gradient)
         means, sds = covariates.mean(axis=0), covariates.std(axis=0)
         sds[np.ptp(covariates, axis=0) == 0] = np.inf  # constant here: its weight stays 0
         free[:terms] = ((covariates - means) / sds).T
@@ -60,13 +63,19 @@ class Family(Protocol):
         """One test for each row of ``z``, adjusted for the covariates."""
 
 
+@dataclass(frozen=True)
 class Logistic:
-    """Two classes coded 0 and 1, which weigh the same in the loss."""
+    """Controls (0) and cases (1). In the loss the controls weigh ``control_weight`` to 1."""
 
+    control_weight: float = 1.0
     statistic = "the ANOVA F statistic"
 
     def baseline(self, y: Floats, covariates: Floats) -> Baseline:
-        return Baseline.fit(logistic_target(y), covariates, intercept=True)
+        balanced = logistic_target(y)
+        tilt = 2 * np.where(y > 0, 1.0, self.control_weight) / (1 + self.control_weight)
+        target = balanced._replace(weight=balanced.weight * tilt)
+        odds = float(np.log(1 / self.control_weight))
+        return Baseline.fit(target, covariates, intercept=True, alone=odds)
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
         known = np.column_stack([np.ones(len(y)), covariates])

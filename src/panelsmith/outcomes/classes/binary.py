@@ -15,6 +15,7 @@ from panelsmith.resampling import ranking
 from panelsmith.resampling.task import Measured
 from panelsmith.stats.logistic import logistic_fit
 
+_STRICTEST_WEIGHTED = 0.99  # keeps the controls' weight finite
 _LEAST_TUNING_CONTROLS = 4  # of a fold; a choice that rests on fewer follows single outliers
 
 
@@ -29,11 +30,22 @@ class Binary:
     negative: str
     threshold: Threshold = field(default_factory=Threshold)
     prevalence: float | None = None
-    family = Logistic()
     headline = "auc"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "prevalence", parse_prevalence(self.prevalence))
+
+    @property
+    def family(self) -> Logistic:
+        """For a screening test the controls weigh more, so that the fit heeds the highest of them.
+
+        The weight is the root of the odds of the specificity: 3 at 0.9, and 10 at 0.99. At the
+        odds themselves a handful of controls would decide the fit.
+        """
+        if self.threshold.rule != "specificity":
+            return Logistic()
+        specificity = min(max(self.threshold.value, 0.5), _STRICTEST_WEIGHTED)
+        return Logistic((specificity / (1 - specificity)) ** 0.5)
 
     @property
     def strata_names(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Each model in a sentence of the methods paragraph."""
 
 from panelsmith.report import words
+from panelsmith.results.classification import Classification
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.survival import Survival
@@ -18,6 +19,8 @@ def recipe(name: str, record: PanelAnalysis) -> str:
     if isinstance(record, ClassPanel):
         limit = None  # it is on all classes together, and has a sentence of its own
     family = "logistic regression with balanced class weights"
+    if isinstance(record, Classification) and record.threshold_rule.startswith("specificity"):
+        family = "logistic regression with controls weighted up for the target specificity"
     if isinstance(record, Survival):
         if name == "subsets":
             return _subsets(record)
