@@ -45,13 +45,14 @@ def _of_panel(how_well: Sections, about_the_panel: Sections) -> Sections:
     """Every kind of panel has the same page, but for its own sections in two places."""
     return {
         "Answer": answer.of_panel,
+        "The markers": panel.markers,
         **how_well,
         "Comparisons": performance.comparisons,
         "Other columns": confounding.other_columns,
         "Chance and stability": trust.checks,
         "What the model saw": images.looks,
         "Near-duplicates": images.twins,
-        "The panel": panel.markers,
+        "Building the test": panel.building,
         **about_the_panel,
         "The samples": landscape.samples,
         "Studies and clusters": studies.views,
@@ -79,11 +80,11 @@ LAYOUTS: dict[type[Analysis], Sections] = {
     ),
     External: {
         "Answer": external.answer,
+        "The markers in both cohorts": transfer.markers,
         "Performance": external.performance,
         "Tissue of origin": origin.tissue_of_origin,
         "Calibration": external.calibration,
         "Other columns": confounding.other_columns,
-        "The markers in both cohorts": transfer.markers,
         "Rediscovery": transfer.rediscovery,
         "What was left out": account.exclusions,
         "Methods": external.method,

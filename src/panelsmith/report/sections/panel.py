@@ -38,9 +38,14 @@ def markers(record: PanelAnalysis) -> Iterator[Block]:
             + cut * (len(shown) < len(record.panel))
         )
         yield _marker_table(record, shown)
-        yield from _assay_table(shown)
-    yield from scoring(record)
     yield from _charts(record)
+
+
+def building(record: PanelAnalysis) -> Iterator[Block]:
+    """What it takes to measure the markers and to score a patient."""
+    if not record.images:
+        yield from _assay_table(record.panel[:_MOST_ROWS])
+        yield from scoring(record)
 
 
 def _leading(record: PanelAnalysis, n: int) -> str:
