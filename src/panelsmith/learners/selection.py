@@ -112,7 +112,7 @@ def rank(
         pull = (terms @ broad / n_rows).astype(float)
         ridge = _BROAD_PRIOR
     steps = depth * len(terms) // n_features
-    gram = np.empty((0, 0), np.float32)
+    gram: Floats = np.empty((0, 0), np.float32)
     if bending:
         gram = terms @ terms.T if len(terms) <= _GRAM_SPEED * steps else gram
     elif n_features <= _GRAM_SPEED * _USUAL_STEPS * sharers:
