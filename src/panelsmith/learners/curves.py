@@ -1,6 +1,6 @@
 """Fits that give each marker a curve, as candidates and as a scorer of raw values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -67,10 +67,12 @@ class CurveCandidates:
     @classmethod
     def of(cls, x: Matrix, baseline: Baseline, models: list[Curves]) -> Self:
         terms = len(baseline.means)
-        free = np.array([model.free for model in models])
+        free = baseline.scale * np.array([model.free for model in models])
+        if baseline.scale != 1:
+            models = [replace(model, points=baseline.scale * model.points) for model in models]
         covariate_weights = free[:, :terms] / baseline.sds
         if len(baseline.free) > terms:
-            intercepts = free[:, terms]
+            intercepts = free[:, terms] + baseline.centre
         else:  # A model without an intercept may put its zero anywhere: at the training median.
             predictors = free @ baseline.free + [model.total(x) for model in models]
             intercepts = -np.median(predictors, axis=1)

@@ -1,6 +1,6 @@
 """What a learner needs to know about a kind of outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -8,7 +8,14 @@ from scipy.special import betainc
 
 from panelsmith.arrays import Floats
 from panelsmith.errors import NotEstimableError
-from panelsmith.kernels.losses import Target, cox_target, evaluate, logistic_target, new_state
+from panelsmith.kernels.losses import (
+    Target,
+    cox_target,
+    evaluate,
+    logistic_target,
+    new_state,
+    squared_target,
+)
 from panelsmith.kernels.solver import solve_path
 
 
@@ -17,7 +24,8 @@ class Baseline:
     """The model of the unpenalised variables alone, from which screens and paths start.
 
     ``free`` holds the standardised covariates, then the intercept if the family has one.
-    ``residual`` is the loss's negative gradient in the predictor.
+    ``residual`` is the loss's negative gradient in the predictor. A score is
+    ``centre + scale * predictor``, so that an outcome with a unit is fitted without it.
     """
 
     target: Target
@@ -26,6 +34,8 @@ class Baseline:
     sds: Floats
     coefficients: Floats
     residual: Floats
+    centre: float = 0.0
+    scale: float = 1.0
 
     @classmethod
     def fit(
@@ -78,13 +88,22 @@ class Logistic:
         return Baseline.fit(target, covariates, intercept=True, alone=odds)
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
-        known = np.column_stack([np.ones(len(y)), covariates])
-        both = np.vstack([y, z]).T
-        fitted, _, rank, _ = np.linalg.lstsq(known, both)
-        rest = both - known @ fitted
-        rest /= np.maximum(np.linalg.norm(rest, axis=0), 1e-12)
-        unexplained = np.clip(1 - (rest[:, 0] @ rest[:, 1:]) ** 2, 0, 1)
-        return np.asarray(betainc((len(y) - rank - 1) / 2, 0.5, unexplained))
+        return _partial_correlation_p(z, y, covariates)
+
+
+class Gaussian:
+    """Amounts, by least squares."""
+
+    statistic = "the correlation with the target"
+
+    def baseline(self, y: Floats, covariates: Floats) -> Baseline:
+        centre = float(y.mean())
+        scale = float(y.std()) if np.ptp(y) > 0 else 1.0
+        unitless = Baseline.fit(squared_target((y - centre) / scale), covariates, intercept=True)
+        return replace(unitless, centre=centre, scale=scale)
+
+    def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
+        return _partial_correlation_p(z, y, covariates)
 
 
 class Cox:
@@ -99,3 +118,13 @@ class Cox:
         from panelsmith.stats.cox import cox_scan
 
         return np.nan_to_num(cox_scan(z, y[:, 0], y[:, 1] > 0, covariates).p, nan=1.0)
+
+
+def _partial_correlation_p(z: Floats, y: Floats, covariates: Floats) -> Floats:
+    known = np.column_stack([np.ones(len(y)), covariates])
+    both = np.vstack([y, z]).T
+    fitted, _, rank, _ = np.linalg.lstsq(known, both)
+    rest = both - known @ fitted
+    rest /= np.maximum(np.linalg.norm(rest, axis=0), 1e-12)
+    unexplained = np.clip(1 - (rest[:, 0] @ rest[:, 1:]) ** 2, 0, 1)
+    return np.asarray(betainc((len(y) - rank - 1) / 2, 0.5, unexplained))

@@ -31,11 +31,12 @@ class LinearCandidates:
     def of(cls, train: Train, design: Design, baseline: Baseline, path: Floats) -> Self:
         """From coefficients of shape (settings, free + features)."""
         terms, free = len(baseline.means), len(baseline.free)
+        path = baseline.scale * path
         used = np.flatnonzero(path[:, free:].any(axis=0))
         sds = design.sds[used]
         weights, covariate_weights = path[:, free + used] / sds, path[:, :terms] / baseline.sds
         if free > terms:
-            intercepts = path[:, terms].copy()
+            intercepts = path[:, terms] + baseline.centre
         else:  # A model without an intercept may put its zero anywhere: at the training median.
             predictors = path[:, :free] @ baseline.free + path[:, free + used] @ design.z[used]
             intercepts = -np.median(predictors, axis=1)

@@ -34,6 +34,7 @@ class Resampled:
     value: float
     draws: Floats
     effective_n: float
+    ideal: float | None = None
 
     @property
     def variance(self) -> float:
@@ -53,9 +54,10 @@ def resample(
     rows = held["row"].to_numpy()
     found = {
         name: Resampled(
-            float(np.clip(whole.values[0], 0, 1)),
+            float(np.clip(whole.values[0], 0, 1) if whole.ideal is None else whole.values[0]),
             np.array([each[name].values for each in repeats if name in each]),
             min(each[name].effective_n for each in repeats if name in each),
+            whole.ideal,
         )
         for name, whole in task.measure(
             y[rows], held, groups[rows], np.ones((1, len(rows)))
@@ -95,6 +97,8 @@ def of_frozen(problem: Problem, held: pd.DataFrame) -> Metrics:
 
 
 def estimate(name: str, found: Resampled, inflation: float = 1.0, stretch: float = 1.0) -> Estimate:
+    if found.ideal is not None:
+        return _unbounded(found, found.ideal, inflation, stretch)
     value, prior = 1 - found.value if name in _LOSSES else found.value, 1 / found.effective_n
     trials = (value * (1 - value) + prior) / (found.variance + prior**2) / inflation
     spread = Z_95**2 / trials
@@ -104,6 +108,16 @@ def estimate(name: str, found: Resampled, inflation: float = 1.0, stretch: float
         high = ndtr(ndtri(high) + min(ndtri(high) * (stretch - 1), _MOST_GAIN * np.sqrt(prior)))
     if name in _LOSSES:
         low, high = 1 - high, 1 - low
+    return Estimate(found.value, float(min(low, found.value)), float(max(high, found.value)))
+
+
+def _unbounded(found: Resampled, ideal: float, inflation: float, stretch: float) -> Estimate:
+    """On the log of the distance from the ideal, where errors vary by a constant share."""
+    gap = found.value - ideal
+    logs = np.log(np.maximum(np.abs(found.draws - ideal), np.finfo(float).tiny))
+    variance = replace(found, draws=logs).variance + found.effective_n**-2
+    half = Z_95 * np.sqrt(inflation * variance)
+    low, high = sorted(ideal + gap * np.exp([-half * stretch, half]))
     return Estimate(found.value, float(min(low, found.value)), float(max(high, found.value)))
 
 

@@ -16,14 +16,16 @@ from panelsmith.resampling.ranking import WITHIN
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """A metric in [0, 1] under each row of sample weights.
+    """A metric under each row of sample weights.
 
     ``effective_n`` is the number of independent yes-or-no trials that it is worth near its bounds,
-    where resampling sees no variation.
+    where resampling sees no variation. A metric lies in [0, 1], unless it has an ``ideal`` from
+    which it may lie any distance, as an error does from 0 and R squared from 1.
     """
 
     values: Floats
     effective_n: float
+    ideal: float | None = None
 
 
 class Task(Protocol):
@@ -41,7 +43,8 @@ class Task(Protocol):
 
     def tally(self, y: Floats, scores: Floats) -> Floats:
         """Concordant and comparable pairs in one fold: y (batch, n, ...) and scores (batch,
-        settings, n) give (batch, settings, 2). Tallies of folds add up."""
+        settings, n) give (batch, settings, 2). Tallies of folds add up, and any other merit will
+        do that is a ratio of two such sums."""
 
     def decide(self, y: Floats, inner_scores: Floats) -> Decision: ...
 

@@ -18,6 +18,16 @@ class CalibrationBin:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SmoothCurve:
+    """What was observed at each prediction, by a spline, with its pointwise 95% band."""
+
+    predicted: list[float]
+    observed: list[float]
+    low: list[float]
+    high: list[float]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Consequences:
     """Calling positive at each threshold, where ``prevalence`` of the people are positive.
 

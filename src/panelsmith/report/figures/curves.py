@@ -28,8 +28,10 @@ from panelsmith.report.figures.canvas import (
 )
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.common import Curve
+from panelsmith.results.utility import SmoothCurve
 
 LINES = ("-", "--", "-.", ":")
+SMOOTH = Key("Smoothed, 95% band", RED, line="-")
 _MOST_NARROW, _MOST_WRITTEN = 4, 16  # classes
 
 
@@ -53,12 +55,24 @@ def precision_recall(curves: dict[str, Curve], prevalence: float) -> Axes:
 
 
 def calibration(
-    x: str, y: str, key: Key, predicted: Sequence[float], observed: Sequence[Estimate]
+    x: str,
+    y: str,
+    key: Key,
+    predicted: Sequence[float],
+    observed: Sequence[Estimate],
+    smooth: SmoothCurve | None = None,
 ) -> Axes:
-    ax = blank(x, y, [key], height=180, right=32)
+    ax = blank(x, y, [key, SMOOTH] if smooth else [key], height=180, right=32)
     _diagonal(ax)
+    if smooth:
+        band(ax, smooth)
     whiskers(ax, predicted, observed, key)
     return ax
+
+
+def band(ax: Axes, smooth: SmoothCurve) -> None:
+    ax.fill_between(smooth.predicted, smooth.low, smooth.high, color=RED, alpha=0.15, lw=0)
+    ax.plot(smooth.predicted, smooth.observed, **SMOOTH.look)
 
 
 def _diagonal(ax: Axes) -> None:
