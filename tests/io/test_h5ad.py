@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from panelsmith import simulate
-from panelsmith.cohort import Source
+from panelsmith.cohort import Source, record
 from panelsmith.errors import InputError
 from panelsmith.io import h5ad, read
 
@@ -65,7 +65,7 @@ def test_a_cut_file_is_refused(stored):
 
 
 def test_a_later_format_asks_for_an_upgrade(stored, monkeypatch):
-    monkeypatch.setattr(h5ad.record, "FORMAT", 0)
+    monkeypatch.setattr(record, "FORMAT", 0)
     with pytest.raises(InputError, match="upgrade panelsmith"):
         read(stored[1])
 

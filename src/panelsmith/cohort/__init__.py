@@ -1,14 +1,11 @@
 """A cohort in memory, and the names by which users address its parts."""
 
 from panelsmith.cohort.cohort import (
-    ASSAYS,
     LIBRARY_SIZE,
+    MAIN,
     PATIENT,
     STUDY,
-    Assay,
     Cohort,
-    Exclusion,
-    Source,
 )
 from panelsmith.cohort.names import (
     as_list,
@@ -19,11 +16,13 @@ from panelsmith.cohort.names import (
     text_key,
     value_key,
 )
+from panelsmith.cohort.record import ASSAYS, Assay, Exclusion, Source
 from panelsmith.options.types import Names
 
 __all__ = [
     "ASSAYS",
     "LIBRARY_SIZE",
+    "MAIN",
     "PATIENT",
     "STUDY",
     "Assay",

@@ -15,10 +15,10 @@ import pandas as pd
 from panelsmith.arrays import Floats
 from panelsmith.clinical import cells
 from panelsmith.cohort import Assay, Cohort, Source
+from panelsmith.cohort.record import DEPTHS, KEY, Record, decoded
 from panelsmith.errors import InputError, listing
 from panelsmith.io import limits
 from panelsmith.io.disk import DiskValues, transposed
-from panelsmith.io.h5ad.record import DEPTHS, KEY, Record, decoded
 from panelsmith.io.identifiers import FEATURE, mostly, sample_table
 from panelsmith.io.matrices.assays import with_assay
 from panelsmith.io.matrices.assembly import assemble

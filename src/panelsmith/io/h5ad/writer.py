@@ -9,14 +9,13 @@ import io
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
-import pandas as pd
 
 from panelsmith import atomic, progress
 from panelsmith.cohort import Cohort
+from panelsmith.cohort.record import DEPTHS, KEY
+from panelsmith.cohort.tables import storable
 from panelsmith.io.disk import DiskValues, spans
-from panelsmith.io.h5ad.record import DEPTHS, FORMAT, KEY, Record
 
 
 def write_h5ad(cohort: Cohort, path: str | Path) -> DiskValues:
@@ -64,39 +63,12 @@ def _reserve(file: Any, n_features: int, n_samples: int) -> int:
 def _write_tables(file: Any, cohort: Cohort, digest: str) -> None:
     from anndata.io import write_elem
 
-    names = {
-        name: name.replace("%", "%25").replace("/", "%2F") + "%" * (name in ("_index", "."))
-        for name in (*cohort.samples.columns, *cohort.features.columns)
-    }
-    changed = {stored: name for name, stored in names.items() if stored != name}
-    record = Record(
-        FORMAT,
-        cohort.assay,
-        cohort.excluded,
-        cohort.notices,
-        cohort.sources,
-        changed,
-        digest,
-        cohort.build,
-    )
     file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
-    write_elem(file, "obs", _storable(cohort.samples.rename(columns=names)))
-    write_elem(file, "var", _storable(cohort.features.rename(columns=names)))
+    write_elem(file, "obs", storable(cohort.samples))
+    write_elem(file, "var", storable(cohort.features))
     if cohort.depths is not None:
         write_elem(file, "layers", {DEPTHS: cohort.depths.T})
-    write_elem(file, "uns", {KEY: msgspec.json.encode(record).decode()})
-
-
-def _storable(table: pd.DataFrame) -> pd.DataFrame:
-    """Text as categories of plain objects, which every version of anndata writes, gaps and all."""
-    columns = {}
-    for name, column in table.items():
-        if pd.api.types.is_numeric_dtype(column):
-            columns[name] = column.array
-        else:
-            codes, values = pd.factorize(column.map(str, na_action="ignore"))
-            columns[name] = pd.Categorical.from_codes(codes, pd.Index(values, dtype=object))
-    return pd.DataFrame(columns, pd.Index(table.index.to_numpy(object), dtype=object))
+    write_elem(file, "uns", {KEY: cohort.record(digest)})
 
 
 class _Draft(io.RawIOBase):

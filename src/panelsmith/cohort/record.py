@@ -1,16 +1,48 @@
-"""What a stored cohort has beyond AnnData's slots."""
+"""What is recorded of a cohort beside its values and tables, and how an AnnData holds it."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
 
 import msgspec
 
-from panelsmith.cohort import Assay, Exclusion, Source
 from panelsmith.errors import InputError, Notice
+
+Assay = Literal[
+    "beta",
+    "m-value",
+    "percent",
+    "counts",
+    "rpkm",
+    "tpm",
+    "log",
+    "intensity",
+    "ct",
+    "table",
+    "images",
+]
+ASSAYS: tuple[Assay, ...] = get_args(Assay)[:-1]
+"""What the numbers of a matrix can be."""
 
 FORMAT = 1
 KEY = "panelsmith"
 DEPTHS = "depth"
 """The layer that holds read depths."""
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """A sample left out. Samples left out for one cause share one ``reason``, word for word."""
+
+    sample: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file that was read, and the SHA-256 of its bytes."""
+
+    name: str
+    sha256: str
 
 
 class _Version(msgspec.Struct):
