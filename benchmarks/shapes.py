@@ -1,0 +1,168 @@
+"""Whole commands on cohorts of every shape, beside an earlier release and glmnet.
+
+    git worktree add ../released 4e96726
+    python benchmarks/shapes.py --released ../released [ROW ...]
+
+Prints a table for docs/benchmarks.md, and takes about twelve minutes. A row is chosen by the start
+of its name. Both sides run the same command in this environment, with their own default model,
+on two threads and with their kernels compiled, except in the rows of first runs. The real
+cohorts are those in PANELSMITH_DATA.
+"""
+
+import argparse
+import json
+import os
+import resource
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from files import write_series_matrix
+from harness import whole_process
+from nested import in_r
+
+from panelsmith import simulate
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("PANELSMITH_DATA", ROOT.parent / "shared" / "data")) / "methylation"
+GSE = [DATA / "gse66695/beta.tsv.gz", "--samples", DATA / "gse66695/samples.csv"]
+TCGA = [DATA / "tcga_brca/beta.tsv.gz", "--samples", DATA / "tcga_brca/clinical.tsv"]
+TUMOUR = ["classify", *GSE, "--label", "status"]
+ER = ["classify", *TCGA, "--label", "ER", "--positive", "Positive"]
+OS = ["survival", *TCGA, "--endpoint", "OS"]
+PAM50 = ["classify", *TCGA, "--label", "TCGA_PAM50", "--where", "TCGA_PAM50!=Normal"]
+THOUSAND = ["--permutations", 1_000]
+
+# The 15 training sets of one nested run, each screened to 2,000 features, on ten shuffles.
+NESTED_GLMNET = """
+fold <- sheet[, 2]; sets <- c(as.list(0:4), combn(0:4, 2, simplify = FALSE))
+cat(sum(system.time(for (shuffle in 1:10) {
+  y <- sample(y)
+  for (out in sets) {
+    train <- !fold %in% out
+    kept <- order(-abs(crossprod(x, train * (y - mean(y[train])))))[1:2000]
+    fit <- suppressWarnings(glmnet(x[train, kept], y[train], "binomial", nlambda = 8,
+                                   lambda.min.ratio = 0.03, dfmax = 20))
+    predict(fit, x[!train, kept])
+  }
+})[1:2]) / 10)
+"""
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What one command took: wall and CPU seconds, and peak GB."""
+
+    wall: float
+    cpu: float
+    peak: float
+
+    def __str__(self):
+        return f"{self.wall:.1f} s, {self.cpu:.1f} CPU s, {self.peak:.2f} GB"
+
+
+@dataclass(frozen=True)
+class Side:
+    """One clone of the project, and a folder to work in."""
+
+    clone: Path
+    folder: Path
+
+    def run(self, *words, **variables):
+        env = os.environ | {"PYTHONPATH": str(self.clone / "src")} | variables
+        before = children_cpu()
+        wall, peak, _ = whole_process(sys.executable, "-m", "panelsmith", *words, env=env)
+        return Usage(wall, children_cpu() - before, peak)
+
+    def analyse(self, *words, **variables):
+        common = ["--out", self.folder / "out", "--force", "--quiet", "--jobs", 2]
+        return self.run(*words, *common, **variables)
+
+    def warm(self, *words):
+        """After a short run that compiles. Some kernels serve only batches of 32 or more."""
+        self.analyse(*words, "--permutations", 64 if words[0] == "classify" else 2)
+        return self.analyse(*words)
+
+    def compiling(self, *words):
+        """The seconds by which a first run is longer than the second."""
+        with tempfile.TemporaryDirectory() as empty:
+            cold = self.analyse(*words, NUMBA_CACHE_DIR=empty)
+            return cold.wall - self.analyse(*words, NUMBA_CACHE_DIR=empty).wall
+
+    def permutations(self):
+        """How many the last analysis ran."""
+        results = json.loads((self.folder / "out" / "results.json").read_text())
+        return results["permutation"]["n"]
+
+
+def children_cpu():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def row(job, ours, peer, ratio, target):
+    shown = f"{ratio:.1f}x" if ratio >= target else f"**{ratio:.1f}x, missed**"
+    print(f"| {job} | {ours} | {peer} | {shown} | {target}x |", flush=True)
+
+
+def permuted(job, ours, released, words, target):
+    """The row of a command with a permutation test. Returns what ours took."""
+    new = ours.warm(*words)
+    shown = f"{new}, {ours.permutations():,} permutations"
+    old = released.warm(*words)
+    peer = f"Released: {old}, {released.permutations():,} permutations"
+    row(job, shown, peer, old.wall / new.wall, target)
+    return new
+
+
+def gse66695(ours, released):
+    permuted("GSE66695, 1,000 x 120", ours, released, TUMOUR, 3)
+
+
+def er(ours, released):
+    new = permuted("TCGA-BRCA ER, 5,000 x 588", ours, released, ER + THOUSAND, 10)
+    cohort = simulate.methylation(588, 5_000, prevalence=0.77, seed=41)
+    y = np.unique(cohort.samples["status"], return_inverse=True)[1]
+    theirs = 1_000 * in_r(NESTED_GLMNET, cohort.values, y, np.arange(len(y)) % 5)
+    peer = f"Nested glmnet, `dfmax` 20: {theirs:.0f} CPU s*"
+    row("", f"{new.cpu:.1f} CPU s", peer, theirs / new.cpu, 25)
+
+
+def survival(ours, released):
+    permuted("TCGA-BRCA OS, 5,000 x 628", ours, released, OS + THOUSAND, 4)
+
+
+def pam50(ours, released):
+    permuted("TCGA-BRCA, four PAM50 classes", ours, released, PAM50, 1)
+
+
+def wide(ours, released):
+    path = ours.folder / "series_matrix.txt.gz"
+    write_series_matrix(simulate.methylation(120, 485_577, missing=0.001, seed=31), path)
+    words = ["classify", path, "--label", "source_name"]
+    permuted("Simulated, 485,577 x 120", ours, released, words, 1)
+
+
+def first_run(ours, released):
+    for job, words in [("`classify`", TUMOUR), ("`survival`", OS)]:
+        new, old = (side.compiling(*words, "--permutations", 2) for side in (ours, released))
+        row(f"Compiling on a first {job}", f"{new:.1f} s", f"Released: {old:.1f} s", old / new, 3)
+
+
+ROWS = [gse66695, er, survival, pam50, wide, first_run]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Time whole commands beside an earlier release.")
+    parser.add_argument("--released", type=Path, required=True, help="a clone of that release")
+    parser.add_argument("rows", nargs="*", help=", ".join(each.__name__ for each in ROWS))
+    asked = parser.parse_args()
+    chosen = [each for each in ROWS if each.__name__.startswith(tuple(asked.rows) or "")]
+    if not chosen:
+        parser.error("no row has such a name")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    print("| Job | Ours | Beside it | Ratio | Target |\n|---|---|---|---|---|", flush=True)
+    for measure in chosen:
+        with tempfile.TemporaryDirectory() as name:
+            measure(Side(ROOT, Path(name)), Side(asked.released.resolve(), Path(name)))
