@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from panelsmith.arrays import Floats, Ints
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.kernels.jit import inner, kernel
 
 
@@ -54,6 +54,52 @@ def _count(order: Ints, level: Ints, scores: Floats, lead: Floats, trail: Floats
                 start = stop
             for i in range(n):
                 out[b, s, 1] += leads[i] * _sum(tree, top - levels[i] - 1)
+    return out
+
+
+@kernel
+def sweep(order: Ints, edges: Ints, falling: Floats, is_case: Bools, weights: Floats) -> Floats:
+    """Lower a threshold through each fold, under all the draws of a bootstrap at once.
+
+    ``order`` has the rows fold by fold, as ``edges`` parts them, by their ``falling`` scores.
+    ``weights`` is (rows, draws). Returns, for each draw, the weight of the concordant pairs and of
+    all pairs, the cases' weighted sum of precisions, and their weight.
+    """
+    draws = weights.shape[1]
+    out = np.empty((4, draws))
+    called = np.empty((4, draws))  # cases and controls above the threshold, and then those at it
+    for d in range(draws):
+        out[0, d] = out[1, d] = out[2, d] = out[3, d] = 0.0
+    for fold in range(len(edges) - 1):
+        for d in range(draws):
+            called[0, d] = called[1, d] = called[2, d] = called[3, d] = 0.0
+        mixed = False
+        for at in range(edges[fold], edges[fold + 1]):
+            row = np.uint64(order[at])
+            tied = at + 1 < edges[fold + 1] and falling[at + 1] == falling[at]
+            if not (mixed or tied or is_case[row]):  # a control alone: by far the commonest step
+                for d in range(draws):
+                    called[1, d] += weights[row, d]
+                continue
+            side = np.uint64(2 if is_case[row] else 3)
+            for d in range(draws):
+                called[side, d] += weights[row, d]
+            mixed = tied
+            if tied:
+                continue
+            for d in range(draws):
+                cases = called[2, d]
+                out[0, d] -= cases * (called[1, d] + 0.5 * called[3, d])
+                hits = called[0, d] + cases
+                alarms = called[1, d] + called[3, d]
+                out[2, d] += cases * hits / (hits + alarms + 1e-300)
+                called[0, d] = hits
+                called[1, d] = alarms
+                called[2, d] = called[3, d] = 0.0
+        for d in range(draws):
+            out[0, d] += called[0, d] * called[1, d]
+            out[1, d] += called[0, d] * called[1, d]
+            out[3, d] += called[0, d]
     return out
 
 

@@ -14,6 +14,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from panelsmith.arrays import Floats, Ints
+from panelsmith.resampling import bootstrap
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.resampling.ranking import WITHIN, comparable
 from panelsmith.resampling.task import Problem, Task
@@ -23,8 +24,6 @@ INFLATION = 2.0  # on noise, each pair of folds tests the other, so counts twice
 LEARNING = 1.5
 _MOST_GAIN = 3.0  # on the probit scale, over the root of the sample size
 _LOSSES = ("brier",)
-_DRAWS = 300
-_STREAM = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +45,12 @@ def resample(
     task: Task, y: Floats, groups: Ints, held: pd.DataFrame, seed: int
 ) -> dict[str, Resampled]:
     """A Bayesian bootstrap of groups. ``held["row"]`` indexes ``y`` and ``groups``."""
-    draws = np.random.default_rng([seed, _STREAM]).exponential(size=(_DRAWS, groups.max() + 1))
-    repeats = []
-    for _, part in held.groupby("repeat"):
-        rows = part["row"].to_numpy()
-        repeats.append(task.measure(y[rows], part, groups[rows], draws[:, groups[rows]]))
     rows = held["row"].to_numpy()
+    overall = task.measure(y[rows], held, groups[rows], np.ones((1, len(rows))))
+    if held["repeat"].nunique() == 1:
+        repeats = [bootstrap.draw(task, y, groups, held, seed, overall)]
+    else:
+        repeats = [bootstrap.draw(task, y, groups, one, seed) for _, one in held.groupby("repeat")]
     found = {
         name: Resampled(
             float(np.clip(whole.values[0], 0, 1) if whole.ideal is None else whole.values[0]),
@@ -59,9 +58,7 @@ def resample(
             min(each[name].effective_n for each in repeats if name in each),
             whole.ideal,
         )
-        for name, whole in task.measure(
-            y[rows], held, groups[rows], np.ones((1, len(rows)))
-        ).items()
+        for name, whole in overall.items()
     }
     if WITHIN in held and task.headline in found:
         trials = _comparable_trials(task, y, groups, held)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools, Floats, Ints
-from panelsmith.kernels.concordance import count_pairs
+from panelsmith.kernels.concordance import count_pairs, sweep
 
 GRID = np.linspace(0, 1, 201)
 WITHIN = "within"
@@ -47,13 +47,15 @@ def called(scores: Floats, *weights: Floats) -> list[Floats]:
     return [np.cumsum(weight[..., order], axis=-1)[..., last] for weight in weights]
 
 
-def average_precision(folds: Iterable[Ints], scores: Floats, case: Floats, other: Floats) -> Floats:
-    """The precision at each case within its fold, averaged over cases, for each row of weights."""
-    total = np.zeros(len(case))
-    for at in folds:
-        hits, alarms = called(scores[at], case[:, at], other[:, at])
-        total += (np.diff(hits, prepend=0) * hits / (hits + alarms)).sum(axis=1)
-    return np.asarray(total / case.sum(axis=1))
+def two_class_areas(
+    folds: list[Ints], scores: Floats, y: Floats, weights: Floats
+) -> tuple[Floats, Floats] | None:
+    """For each row of weights, the AUC and the mean precision at the cases; None if no pairs."""
+    order = np.concatenate([at[np.argsort(-scores[at])] for at in folds])
+    edges = np.cumsum([0, *map(len, folds)])
+    by_row = np.ascontiguousarray(weights.T, float)
+    wins, pairs, precision, cases = sweep(order, edges, scores[order].astype(float), y > 0, by_row)
+    return (wins / pairs, precision / cases) if pairs[0] > 0 else None
 
 
 def mean_curves(
@@ -76,3 +78,8 @@ def mean_curves(
 def effective_pairs(cases: int, others: int) -> float:
     """The trials that an AUC is worth: a quarter over its variance under the null."""
     return 3 * cases * others / (cases + others + 1)
+
+
+def count_groups(groups: Ints) -> int:
+    """How many different group numbers there are."""
+    return int(np.count_nonzero(np.bincount(groups)))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from panelsmith.arrays import Floats, Ints
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.kernels.concordance import count_pairs
 from panelsmith.learners.families import Logistic
 from panelsmith.model.decisions import BinaryDecision
@@ -75,37 +75,45 @@ class Binary:
     def measure(
         self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
     ) -> dict[str, Measured]:
-        case, control = weights * y, weights * (1 - y)
-        call = (held["call"] == self.positive).to_numpy(float)
-        cases, controls, calls, everyone = (
-            len(np.unique(groups[which > 0])) for which in (y, 1 - y, call, np.ones_like(y))
-        )
-        hits, alarms, total = case @ call, control @ call, weights.sum(axis=1)
-        found = {}
-        folds, level = ranking.fold_rows(held), self.strata(1 - y)
+        call = held["call"].to_numpy() == self.positive
+        probability = held[f"probability_{self.positive}"].to_numpy()
         scores = held["score"].to_numpy()
-        auc = ranking.pooled_concordance(folds, scores, level, case, control)
-        if auc is not None:
-            found["auc"] = Measured(auc, ranking.effective_pairs(cases, controls))
-            found["pr_auc"] = Measured(
-                ranking.average_precision(folds, scores, case, control), cases
-            )
-        found["accuracy"] = Measured((hits + control @ (1 - call)) / total, everyone)
-        if cases:
-            found["sensitivity"] = Measured(hits / case.sum(axis=1), cases)
-        if controls:
-            found["specificity"] = Measured(1 - alarms / control.sum(axis=1), controls)
-        if cases and controls:
-            balanced = (found["sensitivity"].values + found["specificity"].values) / 2
-            found["balanced_accuracy"] = Measured(
-                balanced, 4 * cases * controls / (cases + controls)
-            )
-            if calls:
-                found["precision"] = Measured(hits / (hits + alarms), calls)
-            found["f1"] = Measured(2 * hits / (hits + alarms + case.sum(axis=1)), cases)
-        errors = (held[f"probability_{self.positive}"].to_numpy() - y) ** 2
-        found["brier"] = Measured(weights @ errors / total, everyone)
-        return found
+        return measure_two(y, scores, probability, call, ranking.fold_rows(held), groups, weights)
+
+
+def measure_two(
+    y: Floats,
+    scores: Floats,
+    probability: Floats,
+    call: Bools,
+    folds: list[Ints],
+    groups: Ints,
+    weights: Floats,
+) -> dict[str, Measured]:
+    """``Task.measure`` of one class against the rest."""
+    case = y > 0
+    cases, controls, calls = (ranking.count_groups(groups[which]) for which in (case, ~case, call))
+    everyone = ranking.count_groups(groups)
+    cells = [case & call, case & ~call, ~case & call, ~case & ~call]
+    hits, misses, alarms, cleared, errors = np.array([*cells, (probability - y) ** 2]) @ weights.T
+    total = hits + misses + alarms + cleared
+    found = {}
+    if areas := ranking.two_class_areas(folds, scores, y, weights):
+        found["auc"] = Measured(areas[0], ranking.effective_pairs(cases, controls))
+        found["pr_auc"] = Measured(areas[1], cases)
+    found["accuracy"] = Measured((hits + cleared) / total, everyone)
+    if cases:
+        found["sensitivity"] = Measured(hits / (hits + misses), cases)
+    if controls:
+        found["specificity"] = Measured(cleared / (cleared + alarms), controls)
+    if cases and controls:
+        balanced = (found["sensitivity"].values + found["specificity"].values) / 2
+        found["balanced_accuracy"] = Measured(balanced, 4 * cases * controls / (cases + controls))
+        if calls:
+            found["precision"] = Measured(hits / (hits + alarms), calls)
+        found["f1"] = Measured(2 * hits / (2 * hits + alarms + misses), cases)
+    found["brier"] = Measured(errors / total, everyone)
+    return found
 
 
 class _HighSpecificity(Binary):

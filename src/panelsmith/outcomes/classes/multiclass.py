@@ -11,7 +11,8 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.concordance import count_pairs
 from panelsmith.learners.families import Logistic
 from panelsmith.model.classes import ClassDecision
-from panelsmith.outcomes.classes.binary import Binary
+from panelsmith.outcomes.classes.binary import Binary, measure_two
+from panelsmith.resampling import ranking
 from panelsmith.resampling.task import Measured
 from panelsmith.stats.newton import damped_newton
 
@@ -56,17 +57,23 @@ class Multiclass:
     ) -> tuple[Binary, Floats, pd.DataFrame]:
         """One class's predictions as a two-class task, its outcomes, and its table."""
         name = self.classes[k]
-        return Binary(name, ""), 1.0 * (y == k), held.assign(score=held[f"probability_{name}"])
+        own = f"probability_{name}"
+        table = held.drop(
+            columns=[f"probability_{other}" for other in self.classes if other != name]
+        )
+        return Binary(name, ""), 1.0 * (y == k), table.assign(score=held[own])
 
     def measure(
         self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
     ) -> dict[str, Measured]:
         """Each two-class metric is the plain mean over the classes that support it."""
+        probability = held[[f"probability_{name}" for name in self.classes]].to_numpy()
+        call = pd.Index(self.classes).get_indexer(held["call"])
+        folds = ranking.fold_rows(held)
         classes = [
-            task.measure(own, table, groups, weights)
-            for task, own, table in (
-                self.against_rest(k, y, held) for k in np.unique(self.strata(y))
-            )
+            measure_two(1.0 * (y == k), own, own, call == k, folds, groups, weights)
+            for k, own in enumerate(np.ascontiguousarray(probability.T))
+            if k in y
         ]
         found = {}
         for name in _AVERAGED:
@@ -75,15 +82,15 @@ class Multiclass:
                 worth = len(each) ** 1.5 / sum(1 / one.effective_n for one in each)
                 found[name] = Measured(np.mean([one.values for one in each], axis=0), worth)
         found["balanced_accuracy"] = found["sensitivity"]
-        probability = held[[f"probability_{name}" for name in self.classes]].to_numpy()
         own = np.eye(len(self.classes))[self.strata(y)]
         ahead = (probability > (probability * own).sum(axis=1, keepdims=True)).sum(axis=1)
+        patients = ranking.count_groups(groups)
         for name, each_row in [
-            ("accuracy", (held["call"] == np.array(self.classes)[self.strata(y)]).to_numpy()),
+            ("accuracy", call == y),
             ("top_two_accuracy", ahead < 2),
             ("brier", ((probability - own) ** 2).sum(axis=1) / 2),
         ]:
-            found[name] = Measured(weights @ each_row / weights.sum(axis=1), len(np.unique(groups)))
+            found[name] = Measured(weights @ each_row / weights.sum(axis=1), patients)
         return found
 
 

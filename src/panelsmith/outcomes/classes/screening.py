@@ -20,6 +20,7 @@ from panelsmith.results.classification import SPECIFICITIES
 from panelsmith.results.common import Curve
 
 MARGIN = "margin"
+_TOP_TIER = 250  # controls; each further tier is twice as large
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class _AtSpecificities(Binary):
     def measure(
         self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
     ) -> dict[str, Measured]:
-        n_cases = len(np.unique(groups[y == 1]))
-        n_controls = len(np.unique(groups[y == 0]))
+        n_cases = ranking.count_groups(groups[y == 1])
+        n_controls = ranking.count_groups(groups[y == 0])
         if not n_cases or ranking.WITHIN in held:  # one cut for all batches is confounded
             return {}
         hits, alarms = ranking.called(held[MARGIN].to_numpy(), weights * y, weights * (1 - y))
@@ -40,6 +41,14 @@ class _AtSpecificities(Binary):
                 allowed = alarms <= (1 - specificity + 1e-9) * alarms[:, -1:]
                 found[name] = Measured((hits * allowed).max(axis=1) / hits[:, -1], n_cases)
         return found
+
+    def tiers(self, y: Floats, held: pd.DataFrame) -> Ints:
+        """A few controls place the cut, so a bag is dealt more of them the higher they rank."""
+        controls = np.flatnonzero(y == 0)
+        falling = controls[np.argsort(-held[MARGIN].to_numpy()[controls], stable=True)]
+        tiers = np.zeros(len(y), np.int64)
+        tiers[falling] = 1 + np.log2(1 + np.arange(len(falling)) // _TOP_TIER)
+        return tiers
 
 
 def at_specificities(problem: Problem) -> Problem:

@@ -1,0 +1,106 @@
+"""A Bayesian bootstrap of groups, at a cost in line with the cohort's size.
+
+A tall cohort is dealt into bags, which share the draws between them. In a bag that holds one
+patient in k, each stands for k patients, and so gets the sum of k exponential weights. A metric
+then varies as it would in the whole cohort (the bag of little bootstraps).
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.resampling.ranking import WITHIN, count_groups
+from panelsmith.resampling.task import Measured, Task
+
+_DRAWS = 300
+_LEAST_IN_A_BAG = 100  # trials behind a metric; with fewer, a bag shows too little of its variation
+_STREAM = 2
+_MOST_WHOLE = 5_000  # groups; the bootstrap of so few takes under a tenth of a second
+_BAG = 2_000  # groups, where there are enough of each stratum
+_MOST_BAGS = 20  # leaves each one 15 draws
+_WEIGHTS_AT_ONCE = 4_000_000
+
+
+def draw(
+    task: Task,
+    y: Floats,
+    groups: Ints,
+    held: pd.DataFrame,
+    seed: int,
+    known: dict[str, Measured] | None = None,
+) -> dict[str, Measured]:
+    """The metrics of one repeat in every draw. ``held["row"]`` indexes ``y`` and ``groups``.
+
+    The weights follow from the rows alone, so two models' draws are paired. ``known`` are the
+    unweighted metrics, if the caller has them. A task whose metrics hang on a few rows may have
+    ``tiers(y, held)``, to deal by in place of its strata.
+    """
+    n_groups = int(groups.max()) + 1
+    y = y[held["row"]]
+    groups = groups[held["row"]]
+
+    def in_full() -> dict[str, Measured]:
+        parts = [task.measure(y, held, groups, each) for each in _weights(groups, n_groups, seed)]
+        return {
+            name: replace(first, values=np.concatenate([part[name].values for part in parts]))
+            for name, first in parts[0].items()
+        }
+
+    if count_groups(groups) <= _MOST_WHOLE or WITHIN in held:  # bags would tear small batches apart
+        return in_full()
+    known = known or task.measure(y, held, groups, np.ones((1, len(y))))
+    strata = task.tiers(y, held) if hasattr(task, "tiers") else task.strata(y)
+    bagged = [
+        task.measure(y[rows], held.iloc[rows], groups[rows], weights)
+        for rows, weights in _bags(groups, strata, seed)
+    ]
+    found = {
+        name: replace(whole, values=whole.values + _deviations([bag[name] for bag in bagged]))
+        for name, whole in known.items()
+        if all(name in bag and _speaks_for(bag[name], whole) for bag in bagged)
+    }
+    return found if len(found) == len(known) else in_full() | found
+
+
+def _weights(groups: Ints, n_groups: int, seed: int) -> Iterator[Floats]:
+    """Of shape (draws, rows), a few draws at a time; a row's draws lie side by side in memory."""
+    random = np.random.default_rng([seed, _STREAM])
+    step = max(_WEIGHTS_AT_ONCE // n_groups, 1)
+    for done in range(0, _DRAWS, step):
+        yield random.exponential(size=(min(step, _DRAWS - done), n_groups)).T[groups].T
+
+
+def _bags(groups: Ints, strata: Ints, seed: int) -> Iterator[tuple[Ints, Floats]]:
+    """Rows and their weights. Each stratum is dealt out apart; a rare one is in every bag."""
+    random = np.random.default_rng([seed, _STREAM])
+    stratum = np.full(groups.max() + 1, -1)
+    np.maximum.at(stratum, groups, strata)
+    kinds = np.unique(stratum[stratum >= 0])
+    hand_size = max(_BAG // len(kinds), _LEAST_IN_A_BAG)
+    hands = np.ones(len(stratum), np.int64)  # how many its stratum is dealt into
+    hand = np.zeros(len(stratum), np.int64)
+    for kind in kinds:
+        members = random.permutation(np.flatnonzero(stratum == kind))
+        hands[members] = np.clip(len(members) // hand_size, 1, _MOST_BAGS)
+        hand[members] = np.arange(len(members)) % hands[members]
+    n_bags = int(hands.max())
+    for bag in range(n_bags):
+        rows = np.flatnonzero((bag % hands == hand)[groups])
+        present, places = np.unique(groups[rows], return_inverse=True)
+        weights = random.standard_gamma(hands[present, None], (len(present), _DRAWS // n_bags))
+        yield rows, weights[places].T
+
+
+def _speaks_for(bag: Measured, whole: Measured) -> bool:
+    """Not so if the metric rests on a few rows that were dealt out, such as rare positive calls."""
+    return bag.effective_n >= min(_LEAST_IN_A_BAG, whole.effective_n / 2)
+
+
+def _deviations(bags: list[Measured]) -> Floats:
+    """Each bag's draws about their own mean, widened for the variance that this mean took."""
+    draws = np.array([bag.values for bag in bags])
+    n = draws.shape[1]
+    return np.asarray((draws - draws.mean(axis=1, keepdims=True)) * np.sqrt(n / (n - 1))).ravel()
