@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from panelsmith.api.data import convert, fetch, inspect, read
     from panelsmith.api.demo import demo
     from panelsmith.api.estimators import PanelClassifier, PanelCox
+    from panelsmith.api.examples import examples
     from panelsmith.api.models import Model, load_model, predict
     from panelsmith.api.planning import plan
     from panelsmith.api.result import (
@@ -29,6 +30,7 @@ _HOMES = {
     "api.data": ("convert", "fetch", "inspect", "read"),
     "api.demo": ("demo",),
     "api.estimators": ("PanelClassifier", "PanelCox"),
+    "api.examples": ("examples",),
     "api.models": ("Model", "load_model", "predict"),
     "api.planning": ("plan",),
     "api.result": (
@@ -45,8 +47,8 @@ _HOMES = {
 __all__ = [
     "ClassifyResult", "Cohort", "InputError", "Model", "NotEstimableError", "PanelClassifier",
     "PanelCox", "Result", "ScanResult", "SurvivalResult", "ValidationResult", "__version__",
-    "classify", "convert", "demo", "fetch", "inspect", "load_model", "load_result", "plan",
-    "predict", "read", "scan", "survival", "validate",
+    "classify", "convert", "demo", "examples", "fetch", "inspect", "load_model", "load_result",
+    "plan", "predict", "read", "scan", "survival", "validate",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

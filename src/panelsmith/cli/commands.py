@@ -13,6 +13,7 @@ from panelsmith.cli.flags import Json, PlainCommand, PlainGroup, Quiet, takes
 from panelsmith.options import commands
 from panelsmith.options.planning import PlanOptions
 from panelsmith.options.reading import Reading
+from panelsmith.options.run import Writing
 
 app = typer.Typer(
     cls=PlainGroup,
@@ -60,6 +61,15 @@ def _analysis(name: str, *arguments: Any, quiet: bool, out: str | None, **option
 def demo(**options: Any) -> None:
     """An offline tour: a simulated methylation cohort, and real cytology data."""
     _analysis("demo", **options)
+
+
+@app.command(cls=PlainCommand)
+@takes(Writing)
+def examples(**options: Any) -> None:
+    """Write the tutorials' simulated cohorts into --out (examples)."""
+    with terminal.running(quiet=True):
+        paths = ps.examples(options["out"] or "examples", force=options["force"])
+    terminal.say(*map(str, paths))
 
 
 @app.command(cls=PlainCommand)

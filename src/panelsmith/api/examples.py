@@ -1,0 +1,92 @@
+"""``examples``: the simulated files of the tutorials, laid out as laboratories keep theirs."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from panelsmith import atomic, simulate
+from panelsmith.cohort import Cohort
+from panelsmith.options.types import Location
+
+_PROBES = 2_000  # enough to overfit, and quick to analyse
+_PROTEINS = 24
+_SHED = (1.6, 1.3, 1.0, 0.7)
+"""By how many SDs of its log each of the informative proteins rises in a stage III cancer."""
+_BY_STAGE = {"I": 0.7, "II": 1.0, "III": 1.4}
+_UNDETECTED = {"A": 0.05, "B": 0.12}
+"""The share of healthy people's values that lie below each kit's detection limit."""
+
+
+def examples(out: Location = "examples", *, force: bool = False) -> list[Path]:
+    """Write the simulated cohorts of the tutorials into a folder.
+
+    Parameters
+    ----------
+    out
+        The folder to make.
+    force
+        Replace the files of an earlier call.
+
+    Returns
+    -------
+    list of Path
+        The files. Every name begins with ``simulated``.
+    """
+    target = Path(out).expanduser()
+    tables = {
+        **_matrix_and_sheet("tissue", _tissue(120, seed=0)),
+        **_matrix_and_sheet("second_hospital", _tissue(100, seed=1)),
+        **_matrix_and_sheet("tumours", _followed_up()),
+        "blood.csv": _blood(),
+    }
+    with atomic.new_folder(target, force=force) as folder:
+        for name, table in tables.items():
+            table.to_csv(folder / f"simulated_{name}", float_format="%.4f")
+    return [target / f"simulated_{name}" for name in tables]
+
+
+def _matrix_and_sheet(name: str, cohort: Cohort) -> dict[str, pd.DataFrame]:
+    """Ids differ between the cohorts, as different patients' do."""
+    ids = pd.Index([f"SIM-{name[:3].upper()}-{i + 1:03d}" for i in range(len(cohort.samples))])
+    return {
+        f"{name}_betas.csv": pd.DataFrame(
+            cohort.values, cohort.features.index.rename("probe"), ids
+        ),
+        f"{name}_sheet.csv": cohort.samples.set_axis(ids.rename("sample")),
+    }
+
+
+def _tissue(n_samples: int, seed: int) -> Cohort:
+    cohort = simulate.methylation(n_samples, _PROBES, n_markers=6, effect=1.1, seed=seed)
+    rng = np.random.default_rng(seed)
+    cohort.samples["age"] = rng.integers(35, 80, n_samples)
+    cohort.samples["sex"] = rng.choice(["female", "male"], n_samples)
+    return cohort
+
+
+def _followed_up() -> Cohort:
+    cohort = simulate.survival(300, _PROBES, n_markers=4, event_rate=0.5, population=1)
+    cohort.samples.rename(columns={"OS": "died", "OS.time": "days"}, inplace=True)
+    return cohort
+
+
+def _blood(n_people: int = 1_000) -> pd.DataFrame:
+    """Proteins in plasma, measured with two kits whose detection limits differ."""
+    rng = np.random.default_rng(0)
+    cancer = rng.permutation(n_people) < 0.4 * n_people
+    stage = np.where(cancer, rng.choice(list(_BY_STAGE), n_people), "")
+    z = rng.standard_normal((n_people, _PROTEINS))
+    burden = np.array([_BY_STAGE.get(each, 0.0) for each in stage])
+    z[:, : len(_SHED)] += burden[:, None] * _SHED
+    typical = rng.uniform(1, 5, _PROTEINS)
+    amounts = np.exp(typical + 0.6 * z)
+    kit = rng.choice(list(_UNDETECTED), n_people)
+    healthy = amounts[~cancer]
+    limits = np.array([np.quantile(healthy, _UNDETECTED[each], axis=0) for each in kit])
+    cells = np.where(amounts < limits, np.char.mod("<%.3g", limits), np.char.mod("%.3g", amounts))
+    ids = pd.Index([f"SIM-BLO-{i + 1:04d}" for i in range(n_people)], name="sample")
+    names = [f"protein_{j + 1:02d}" for j in rng.permutation(_PROTEINS)]
+    proteins = pd.DataFrame(cells, ids, names).sort_index(axis="columns")
+    people = {"diagnosis": np.where(cancer, "cancer", "healthy"), "stage": stage}
+    return pd.DataFrame(people, ids).join(proteins)
