@@ -84,6 +84,7 @@ LAYOUTS: dict[type[Analysis], Sections] = {
         "Performance": external.performance,
         "Tissue of origin": origin.tissue_of_origin,
         "Calibration": external.calibration,
+        "Clinical decisions": utility.external_decisions,
         "Other columns": confounding.other_columns,
         "Rediscovery": transfer.rediscovery,
         "What was left out": account.exclusions,

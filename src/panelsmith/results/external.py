@@ -11,7 +11,7 @@ from panelsmith.results.markers import Located
 from panelsmith.results.multiclass import ClassResult
 from panelsmith.results.origin import Origin
 from panelsmith.results.survival import CalibrationPoint, LogRank, RiskGroup, TimeRoc
-from panelsmith.results.utility import CalibrationBin
+from panelsmith.results.utility import CalibrationBin, Consequences, SmoothCurve
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +49,7 @@ class Calibration:
     intercept: Estimate | None
     bins: list[CalibrationBin] = field(default_factory=list)  # of a class
     bands: list[CalibrationPoint] = field(default_factory=list)  # of survival at the horizon
+    smooth: SmoothCurve | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +60,8 @@ class TwoClasses:
     confusion: Confusion
     roc: Curve
     pr: Curve
+    cohort: Consequences | None = None
+    population: Consequences | None = None  # at the prevalence that the model was built for
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ from typing import Literal
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.results.common import Curve, PanelAnalysis
 from panelsmith.results.scan import ScanSummary
+from panelsmith.results.utility import SmoothCurve
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +17,7 @@ class ClassResult:
     n: int
     metrics: Metrics
     roc: Curve | None
+    smooth_calibration: SmoothCurve | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

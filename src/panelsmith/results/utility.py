@@ -41,6 +41,7 @@ class Consequences:
     cost: list[float]
     net_benefit: list[float]
     net_benefit_all: list[float]
+    net_benefit_clinical: list[float] | None = None  # of the covariates alone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +69,7 @@ class Utility:
     """``population`` and ``screening`` need a prevalence, and are hypothetical."""
 
     calibration: list[CalibrationBin]
+    smooth_calibration: SmoothCurve | None = None
     miss_cost: float
     cohort: Consequences
     population: Consequences | None

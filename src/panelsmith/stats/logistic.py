@@ -16,15 +16,21 @@ class LogisticFit:
     converged: bool
 
 
-def logistic_fit(x: Floats, y: Floats, start: Floats, offset: Floats | float = 0.0) -> LogisticFit:
-    """Maximum likelihood on ``x`` (samples, terms); y may be soft."""
+def logistic_fit(
+    x: Floats,
+    y: Floats,
+    start: Floats,
+    offset: Floats | float = 0.0,
+    weights: Floats | float = 1.0,
+) -> LogisticFit:
+    """Maximum likelihood on ``x`` (samples, terms); y may be soft, and samples have ``weights``."""
 
     def covariance(p: Floats) -> Floats:
-        return np.linalg.pinv((x.T * (p * (1 - p))) @ x, hermitian=True)
+        return np.linalg.pinv((x.T * (weights * p * (1 - p))) @ x, hermitian=True)
 
-    def step(weights: Floats) -> Floats:
-        p = expit(x @ weights + offset)
-        return covariance(p) @ (x.T @ (y - p))
+    def step(point: Floats) -> Floats:
+        p = expit(x @ point + offset)
+        return covariance(p) @ (x.T @ (weights * (y - p)))
 
-    weights, converged = damped_newton(step, start)
-    return LogisticFit(weights, covariance(expit(x @ weights + offset)), converged)
+    best, converged = damped_newton(step, start)
+    return LogisticFit(best, covariance(expit(x @ best + offset)), converged)

@@ -1,29 +1,42 @@
-"""Whether a frozen model's probabilities can be taken at face value in a new cohort."""
+"""Whether the probabilities of a class can be taken at face value."""
 
 import numpy as np
 from scipy.special import logit
 
 from panelsmith.arrays import Floats, Ints
+from panelsmith.describe.calibration import classes_overlap, smooth_calibration
 from panelsmith.outcomes.classes import utility
-from panelsmith.resampling.estimate import Estimate
+from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.resampling.intervals import wald
 from panelsmith.results.external import Calibration
 from panelsmith.stats.logistic import logistic_fit
 
+SLOPE = "calibration_slope"
 _EDGE = 1e-12
 
 
 def of_class(name: str, y: Floats, probability: Floats, groups: Ints) -> Calibration:
-    odds, ones = logit(np.clip(probability, _EDGE, 1 - _EDGE)), np.ones((len(y), 1))
-    cases, others = odds[y > 0], odds[y == 0]
-    # Unless the classes overlap, the likeliest slope is infinite.
-    overlap = cases.min() < others.max() and others.min() < cases.max()
+    """Of a frozen model in a new cohort."""
     return Calibration(
         name=name,
-        slope=_logistic(np.column_stack([odds, ones]), y, 0 * odds, groups) if overlap else None,
-        intercept=_logistic(ones, y, odds, groups),
+        slope=slope_metric(y, probability, groups).get(SLOPE),
+        intercept=_logistic(np.ones((len(y), 1)), y, _log_odds(probability), groups),
         bins=list(utility.calibration(y, probability, groups, 1)),
+        smooth=smooth_calibration(probability, y, groups),
     )
+
+
+def slope_metric(y: Floats, probability: Floats, groups: Ints) -> Metrics:
+    """The slope of the outcome on the predicted log-odds; empty where it is not finite."""
+    odds = _log_odds(probability)
+    if not (np.ptp(y) and classes_overlap(odds, y)):
+        return {}
+    slope = _logistic(np.column_stack([odds, np.ones(len(y))]), y, 0 * odds, groups)
+    return {SLOPE: slope} if slope else {}
+
+
+def _log_odds(probability: Floats) -> Floats:
+    return np.asarray(logit(np.clip(probability, _EDGE, 1 - _EDGE)))
 
 
 def _logistic(x: Floats, y: Floats, offset: Floats, groups: Ints) -> Estimate | None:

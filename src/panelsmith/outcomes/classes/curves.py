@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats
+from panelsmith.describe.calibration import smooth_calibration
 from panelsmith.describe.validated import Validated
 from panelsmith.model.decisions import BinaryDecision
+from panelsmith.outcomes.classes.calibration import slope_metric
 from panelsmith.outcomes.classes.multiclass import Multiclass
 from panelsmith.outcomes.classes.screening import MARGIN, pooled_roc
 from panelsmith.resampling import ranking
@@ -63,5 +65,15 @@ def class_results(
         binary, own, table = task.against_rest(k, problem.y, held)
         metrics, y = estimates(replace(problem, task=binary, y=own), table), own[held["row"]]
         roc = pooled_roc(y, table["score"].to_numpy())
-        each.append(ClassResult(name=name, n=int(own.sum()), metrics=metrics, roc=roc))
+        probability = held[f"probability_{name}"].to_numpy()
+        groups = problem.groups[held["row"]]
+        each.append(
+            ClassResult(
+                name=name,
+                n=int(own.sum()),
+                metrics=metrics | slope_metric(y, probability, groups),
+                roc=roc,
+                smooth_calibration=smooth_calibration(probability, y, groups),
+            )
+        )
     return each

@@ -13,6 +13,7 @@ from panelsmith.cohort import Cohort
 from panelsmith.describe import feature_tests, markers, posterior
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.learners.priors import parse_priors
+from panelsmith.learners.registry import COVARIATES_ALONE
 from panelsmith.model.classes import ClassDecision
 from panelsmith.model.decisions import BinaryDecision, Decision
 from panelsmith.options.classes import Classes, Decisions
@@ -151,19 +152,25 @@ class TwoClasses(ClassOutcome):
             findings.common.metrics,
             decision,
             findings.options.part(Decisions).comparator,
+            validated.validation.predictions([COVARIATES_ALONE])
+            if validated.prepared.adjusted
+            else None,
         )
         formula = markers.formula(
             validated.prepared, validated.frozen, decision.slope, decision.intercept
         )
         held = curves.with_margins(validated)
         strict = intervals.estimates(screening.at_specificities(validated.problem), held)
+        rows = held["row"].to_numpy()
+        y = validated.problem.y[rows]
+        probability = held[f"probability_{self.task.positive}"].to_numpy()
+        slope = calibration.slope_metric(y, probability, validated.problem.groups[rows])
         common = replace(
             findings.common,
-            metrics=findings.common.metrics | strict,
+            metrics=findings.common.metrics | strict | slope,
             warnings=[*findings.common.warnings, *sampled.notices, *cautions],
             formula=formula and f"log-odds of {self.task.positive} = {formula}",
         )
-        y = validated.problem.y[validated.held["row"]]
         record = Classification(
             **vars(common),
             **curves.two_class_curves(held, y, self.classes),
@@ -186,14 +193,18 @@ class TwoClasses(ClassOutcome):
         assert isinstance(decision, BinaryDecision)
         held = held.assign(**{screening.MARGIN: decision.margin(held["score"].to_numpy())})
         strict = intervals.of_frozen(screening.at_specificities(problem), held)
+        cohort, population = utility.decision_curves(problem.y, held, decision)
         two = external.TwoClasses(
+            cohort=cohort,
+            population=population,
             positive=decision.positive,
             negative=decision.negative,
             threshold=decision.threshold,
             **curves.two_class_curves(held, problem.y, self.classes),
         )
-        fits = [self._calibration(1, problem, held)]
-        return replace(record, metrics=record.metrics | strict, two_classes=two, calibration=fits)
+        fit = self._calibration(1, problem, held)
+        metrics = record.metrics | strict | ({calibration.SLOPE: fit.slope} if fit.slope else {})
+        return replace(record, metrics=metrics, two_classes=two, calibration=[fit])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

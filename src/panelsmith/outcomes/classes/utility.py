@@ -1,7 +1,7 @@
 """From held-out calls to consequences: calibration, costs, net benefit and screening."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.special import betaincinv
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Names
+from panelsmith.describe.calibration import smooth_calibration
 from panelsmith.errors import InputError, Notice
 from panelsmith.model.decisions import POPULATION, BinaryDecision
 from panelsmith.outcomes.classes.binary import Binary
@@ -58,19 +59,19 @@ def assess(
     metrics: Metrics,
     shipped: BinaryDecision,
     comparators: Names | None = None,
+    clinical: pd.DataFrame | None = None,
 ) -> tuple[Utility, list[Notice]]:
-    """Everything rests on ``held``; ``shipped`` only says where its threshold lies."""
+    """Everything rests on ``held``; ``shipped`` only says where its threshold lies.
+
+    ``clinical`` holds the predictions of the covariates alone for the same rows.
+    """
     task, rows = problem.task, held["row"].to_numpy()
     assert isinstance(task, Binary)
     y, probability = problem.y[rows], held[f"probability_{task.positive}"].to_numpy(float)
     cost = task.threshold.value if task.threshold.rule == "cost" else 1.0
-    population, screening = None, []
+    cohort, population = decision_curves(y, held, shipped, cost, clinical)
+    screening = []
     if task.prevalence is not None:
-        # Where the disease is rare, so are the probabilities that anyone would act on.
-        cut = shipped.population_threshold
-        grid = THRESHOLDS * min(1.0, max(20 * task.prevalence, 2 * cut))
-        shifted = held[POPULATION].to_numpy(float)
-        population = consequences(y, shifted, task.prevalence, cost, cut, grid)
         rivals = parse_comparators(comparators, task.prevalence)
         screening = list(
             strategies(metrics["sensitivity"], metrics["specificity"], task.prevalence, rivals)
@@ -79,12 +80,40 @@ def assess(
         calibration=list(
             calibration(y, probability, problem.groups[rows], held["repeat"].nunique())
         ),
+        smooth_calibration=smooth_calibration(probability, y, problem.groups[rows]),
         miss_cost=cost,
-        cohort=consequences(y, probability, float(y.mean()), cost, shipped.threshold),
+        cohort=cohort,
         population=population,
         screening=screening,
     )
     return utility, list(_too_few(problem, task))
+
+
+def decision_curves(
+    y: Floats,
+    held: pd.DataFrame,
+    decision: BinaryDecision,
+    miss_cost: float = 1.0,
+    clinical: pd.DataFrame | None = None,
+) -> tuple[Consequences, Consequences | None]:
+    """For these samples' mix of classes, and at the decision's prevalence if it has one."""
+
+    def curve(column: str, prevalence: float, threshold: float, grid: Floats) -> Consequences:
+        def of(table: pd.DataFrame) -> Consequences:
+            probability = table[column].to_numpy(float)
+            return consequences(y, probability, prevalence, miss_cost, threshold, grid)
+
+        alone = None if clinical is None else of(clinical).net_benefit
+        return replace(of(held), net_benefit_clinical=alone)
+
+    own = f"probability_{decision.positive}"
+    cohort = curve(own, float(y.mean()), decision.threshold, THRESHOLDS)
+    if decision.prevalence is None:
+        return cohort, None
+    # Where the disease is rare, so are the probabilities that anyone would act on.
+    cut = decision.population_threshold
+    grid = THRESHOLDS * min(1.0, max(20 * decision.prevalence, 2 * cut))
+    return cohort, curve(POPULATION, decision.prevalence, cut, grid)
 
 
 def calibration(

@@ -70,6 +70,12 @@ def calibration(
     return ax
 
 
+def against_diagonal(x: str, y: str, curves: dict[str, Curve]) -> Axes:
+    ax = _square(x, y, curves)
+    _diagonal(ax)
+    return ax
+
+
 def band(ax: Axes, smooth: SmoothCurve) -> None:
     ax.fill_between(smooth.predicted, smooth.low, smooth.high, color=RED, alpha=0.15, lw=0)
     ax.plot(smooth.predicted, smooth.observed, **SMOOTH.look)

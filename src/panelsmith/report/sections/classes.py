@@ -6,7 +6,7 @@ import numpy as np
 
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Table
-from panelsmith.report.figures import bars, curves
+from panelsmith.report.figures import bars, curves, utility
 from panelsmith.report.sections.diagnosis import confusion_chart
 from panelsmith.report.sections.performance import metrics_table
 from panelsmith.report.sections.trust import fold_chart
@@ -30,6 +30,7 @@ _COLUMNS = {
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
     "precision": "Precision",
+    "calibration_slope": "Calibration slope",
 }
 _MOST_CURVES = 8  # as many as there are colours
 _MOST_NAMES = 8
@@ -40,7 +41,23 @@ def performance(record: ClassPanel) -> Iterator[Block]:
     yield from class_by_class(record.classes, Basis.HELD_OUT)
     names = [one.name for one in record.classes]
     yield confusion_chart(names, record.confusion, RULE, Basis.HELD_OUT, record.procedure.repeats)
+    yield from _calibration(record.classes)
     yield from fold_chart(record)
+
+
+def _calibration(classes: Sequence[ClassResult]) -> Iterator[Chart]:
+    lines = [
+        (words.short(c.name, 24), c.smooth_calibration) for c in classes if c.smooth_calibration
+    ]
+    for page, start in enumerate(range(0, len(lines), _MOST_CURVES), 1):
+        yield Chart(
+            "calibration" if page == 1 else f"calibration-{page}",
+            "Calibration of each class",
+            "Smooth curves. On the dashed diagonal, a probability means what it says for this mix "
+            "of classes. A class that is very rare, or never mistaken, has no curve.",
+            Basis.HELD_OUT,
+            utility.smooth_calibrations(dict(lines[start : start + _MOST_CURVES])),
+        )
 
 
 def class_by_class(classes: Sequence[ClassResult], basis: Basis) -> Iterator[Block]:

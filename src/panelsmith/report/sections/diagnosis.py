@@ -126,4 +126,5 @@ def meanings(positive: str, negative: str) -> dict[str, tuple[str, str]]:
         "balanced_accuracy": ("Balanced accuracy", "Mean of sensitivity and specificity"),
         "f1": ("F1", "Harmonic mean of precision and sensitivity"),
         "brier": ("Brier score", "Mean squared error of the probabilities; lower is better"),
+        "calibration_slope": ("Calibration slope", "1 is ideal; below it, risks are too extreme"),
     }

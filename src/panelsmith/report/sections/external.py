@@ -143,7 +143,7 @@ def calibration(record: External) -> Iterator[Block]:
         stem = "calibration" + f"-{k + 1}" * (k > 0)
         if fit.bins:
             title = f"Calibration for {words.short(fit.name)}"
-            yield Chart(stem, title, reading, _BASIS, utility.calibration(fit.bins))
+            yield Chart(stem, title, reading, _BASIS, utility.calibration(fit.bins, fit.smooth))
         if fit.bands and record.prognosis:
             when = words.duration(record.prognosis.horizon, record.prognosis.time_unit)
             axes = survival.calibration(fit.bands, when)

@@ -7,6 +7,7 @@ from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text
 from panelsmith.report.figures import utility as figures
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.classification import Classification
+from panelsmith.results.external import External
 from panelsmith.results.utility import PEOPLE, Consequences, Strategy
 
 
@@ -15,10 +16,11 @@ def decisions(record: Classification) -> Iterator[Block]:
     yield Chart(
         "calibration",
         "Calibration",
-        "Samples grouped by their predicted probability. On the dashed diagonal, a probability "
-        "means what it says for this mix of classes.",
+        "Samples grouped by their predicted probability, and where the classes overlap a smooth "
+        "curve through all. On the dashed diagonal, a probability means what it says for this mix "
+        "of classes.",
         Basis.HELD_OUT,
-        figures.calibration(found.calibration),
+        figures.calibration(found.calibration, found.smooth_calibration),
     )
     yield _benefit(found.cohort, "decision-curve")
     if (population := found.population) is None:
@@ -36,6 +38,15 @@ def decisions(record: Classification) -> Iterator[Block]:
     yield _benefit(population, "decision-curve-population", where)
 
 
+def external_decisions(record: External) -> Iterator[Chart]:
+    two = record.two_classes
+    if two and two.cohort:
+        yield _benefit(two.cohort, "decision-curve", basis=Basis.EXTERNAL)
+    if two and two.population:
+        where = f", hypothetical, at {_share(two.population.prevalence)}"
+        yield _benefit(two.population, "decision-curve-population", where, Basis.EXTERNAL)
+
+
 def _cost(found: Consequences, miss_cost: float, where: str = "") -> Chart:
     alarms = "one false alarm" if miss_cost == 1 else f"{miss_cost:g} false alarms"
     return Chart(
@@ -48,13 +59,15 @@ def _cost(found: Consequences, miss_cost: float, where: str = "") -> Chart:
     )
 
 
-def _benefit(found: Consequences, stem: str, where: str = "") -> Chart:
+def _benefit(
+    found: Consequences, stem: str, where: str = "", basis: Basis = Basis.HELD_OUT
+) -> Chart:
     return Chart(
         stem,
         f"Decision curve{where}",
         "Cases found, less false alarms weighed at the threshold's odds. The model helps at the "
         "thresholds where it lies above both acting on all and acting on none.",
-        Basis.HELD_OUT,
+        basis,
         figures.decision_curve(found),
     )
 
@@ -110,7 +123,10 @@ def _share(prevalence: float) -> str:
 
 def methods(record: Classification) -> Iterator[str]:
     """Sentences to follow the one on calibration and the threshold."""
-    yield "Calibration, cost and net benefit were computed from held-out probabilities."
+    yield (
+        "Calibration (its slope by logistic regression on the log-odds, its curve by a restricted "
+        "cubic spline of them), cost and net benefit were computed from held-out probabilities."
+    )
     if population := record.utility.population:
         yield (
             f"Log-odds were shifted to a prevalence of {_share(population.prevalence)} before any "

@@ -1,0 +1,74 @@
+"""The smooth calibration curve of any predicted probability."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.results.utility import SmoothCurve
+from panelsmith.stats.logistic import LogisticFit, logistic_fit
+from panelsmith.stats.shared import Z_95
+from panelsmith.stats.splines import natural_spline, spline_knots
+
+_EDGE = 1e-6  # nearer to 0 or 1, log-odds would only stretch the spline's tails
+_LEAST_OF_EACH = 5  # patients with and without the outcome
+_DRAWN = (0.01, 0.99)  # quantiles of the predictions; beyond them a few samples bend the curve
+_POINTS = 60
+
+
+def smooth_calibration(
+    probability: Floats, y: Floats, groups: Ints, weights: Floats | None = None
+) -> SmoothCurve | None:
+    """A logistic fit of ``y`` (0 or 1) to a restricted cubic spline of the predicted log-odds.
+
+    Rows of one group count as one patient, as a patient's predictions in several repeats must.
+    ``weights`` are for censoring. None where the outcomes are too few, or do not overlap.
+    """
+    if weights is None:
+        weights = np.ones(len(y))
+    used = weights > 0
+    y, groups, weights = 1.0 * y[used], groups[used], weights[used]
+    odds = logit(np.clip(probability[used], _EDGE, 1 - _EDGE))
+    rarer = min(len(np.unique(groups[y == value])) for value in (0, 1))
+    if rarer < _LEAST_OF_EACH or not classes_overlap(odds, y):
+        return None
+    spread = odds.std()
+    x = (odds - odds.mean()) / spread
+    lowest, highest = expit(np.quantile(odds, _DRAWN))
+    grid = np.linspace(lowest, highest, _POINTS)
+    # A tail that holds one outcome only lets a spline run away; a stiffer curve may still stand.
+    for knots in (spline_knots(x, rarer), spline_knots(x, 0), x[:0]):
+        terms = _terms(x, knots)
+        fit = logistic_fit(terms, y, np.zeros(terms.shape[1]), weights=weights)
+        if fit.converged:
+            drawn = _terms((logit(grid) - odds.mean()) / spread, knots)
+            centre = drawn @ fit.weights
+            half = Z_95 * np.sqrt(_variances(fit, terms, y, groups, weights, drawn))
+            observed, low, high = expit([centre, centre - half, centre + half]).round(5).tolist()
+            return SmoothCurve(
+                predicted=grid.round(6).tolist(), observed=observed, low=low, high=high
+            )
+    return None
+
+
+def classes_overlap(scores: Floats, y: Floats) -> bool:
+    """Unless they do, the likeliest slope of a logistic fit is infinite."""
+    cases = scores[y > 0]
+    others = scores[y == 0]
+    return bool(cases.min() < others.max() and others.min() < cases.max())
+
+
+def _terms(x: Floats, knots: Floats) -> Floats:
+    return np.column_stack([np.ones(len(x)), natural_spline(x, knots)])
+
+
+def _variances(
+    fit: LogisticFit, terms: Floats, y: Floats, groups: Ints, weights: Floats, drawn: Floats
+) -> Floats:
+    """The larger of the sandwich and the model's own: where errors are rare the first collapses."""
+    residuals = weights * (y - expit(terms @ fit.weights))
+    by_group = np.array([np.bincount(groups, residuals * term) for term in terms.T])
+    sandwich = fit.covariance @ by_group @ by_group.T @ fit.covariance
+    own = fit.covariance * len(groups) / len(np.unique(groups))
+    return np.asarray(
+        np.maximum(*(((drawn @ each) * drawn).sum(axis=1) for each in (sandwich, own)))
+    )
