@@ -1,11 +1,12 @@
 """The files and folders that a call reads, which its output must leave alone."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from panelsmith.options.declaration import Options
+from panelsmith.options.fusion import Fusion
 
 
 def input_paths(options: Options, *arguments: Any) -> list[Path]:
@@ -14,11 +15,14 @@ def input_paths(options: Options, *arguments: Any) -> list[Path]:
     An option's folder does not count: ``--label status`` does not mean a result called so.
     """
     values = [value for name, value in vars(options).items() if name != "out"]
+    arguments = (*arguments, options.part(Fusion).with_)
     return [*_existing(arguments), *(path for path in _existing(values) if path.is_file())]
 
 
 def _existing(given: Any) -> Iterator[Path]:
-    if isinstance(given, list | tuple):
+    if isinstance(given, Mapping):
+        yield from _existing(list(given.values()))
+    elif isinstance(given, list | tuple):
         for each in given:
             yield from _existing(each)
     elif isinstance(given, str | os.PathLike):

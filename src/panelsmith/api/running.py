@@ -1,7 +1,7 @@
 """What every analysis does around its pipeline: read, budget, run and save."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from pathlib import Path
@@ -57,7 +57,7 @@ def analyse(
         cohort = io.load(data, options, named_as)
         if cohort.images and not isinstance(options, Backbone):
             raise InputError(f"{kind.command} does not take images; classify does.")
-        if cohort.images:  # their features are made later
+        if any(each.images for each in cohort.types.values()):  # their features are made later
             stack.enter_context(limits.budget(memory))
         run = describe_run(kind.command, data, options, cohort, model)
         top = options.part(Modelling).top or _USUAL_TOP
@@ -75,6 +75,8 @@ def analyse(
 
 
 def _is_plain(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return _is_plain(list(value.values()))
     if isinstance(value, list | tuple):
         return all(map(_is_plain, value))
     return value is None or isinstance(value, str | int | float | os.PathLike)

@@ -21,8 +21,10 @@ class Budget:
 
 
 def divide(memory: int, cohort: Cohort, top: int, jobs: int) -> Budget:
-    n_features, n_samples = cohort.values.shape
-    resident = cohort.values.nbytes if isinstance(cohort.values, np.ndarray) else 0
+    every = [each.values for each in cohort.types.values()]
+    n_features = sum(map(len, every))
+    n_samples = len(cohort.samples)
+    resident = sum(values.nbytes for values in every if isinstance(values, np.ndarray))
     fixed = PROGRAM + _A_FEATURE * n_features + resident
     unit = _A_DESIGN_CELL * min(top, n_features) * n_samples + 8_000_000
     if memory < fixed + unit:

@@ -12,9 +12,10 @@ import pandas as pd
 from panelsmith import assays
 from panelsmith.clinical import receptor_subtype
 from panelsmith.clinical.cells import one_spelling
-from panelsmith.cohort import Assay, Cohort, as_list, by_key, column_key
+from panelsmith.cohort import MAIN, Assay, Cohort, as_list, by_key, column_key
+from panelsmith.cohort.blocks import about_type
 from panelsmith.errors import InputError
-from panelsmith.io import limits, methylation, missing
+from panelsmith.io import blocks, limits, methylation, missing
 from panelsmith.io.genes.units import harmonized, unit_named
 from panelsmith.io.h5ad import from_anndata
 from panelsmith.io.identifiers import distinct, file_stem
@@ -27,17 +28,23 @@ from panelsmith.io.matrices.folders import named_by_sheet, read_folder
 from panelsmith.io.matrices.matrix import Hints, read_matrix
 from panelsmith.io.parsing.formats import is_workbook
 from panelsmith.io.parsing.layout import NoHeaderError
-from panelsmith.io.samples.join import join_to_studies, read_sheet
+from panelsmith.io.samples.join import Sheet, join_to_studies, read_sheet
 from panelsmith.io.samples.selection import derived, renamed, selected
 from panelsmith.io.samples.studies import pool
 from panelsmith.io.tcga import with_hygiene
 from panelsmith.io.unused import refuse_unused
+from panelsmith.options.fusion import Fusion
 from panelsmith.options.keywords import keywords
-from panelsmith.options.reading import Reading, ReadOptions
+from panelsmith.options.methylation import Sites
+from panelsmith.options.reading import Layout, Reading, ReadOptions, Scale
 from panelsmith.options.survival import FollowUp
 from panelsmith.options.types import Data
 
 _MOST_CLASSES = 50
+_OWN_OPTIONS = (
+    "(For this type write --assay {}=KIND; give it other options of reading through `panelsmith "
+    "convert`.)"
+)
 
 
 @keywords(ReadOptions)
@@ -67,40 +74,79 @@ def read(data: Data, options: ReadOptions) -> Cohort:
 def load(data: Data, options: Reading | None = None, named_as: Sequence[str] = ()) -> Cohort:
     """``read``, for a command that has its options already."""
     options = options or Reading()
-    studies = [_named(item, number) for number, item in enumerate(_listed(data), 1)]
-    if not studies:
-        raise InputError("No data was given; name a file, a folder or an accession.")
-    refuse_unused([item for _, item in studies], _listed(options.samples), options)
+    further = options.part(Fusion).further_types()
+    kinds = blocks.assays_by_type(options.assay, further)
+    name = _type_name(data)
+    expected = {each: blocks.expected_of(each, named_as, further) for each in (name, *further)}
     codes = missing.parse(options.missing)
     with limits.budget(options.memory), missing.applying(codes):
-        unit = unit_named(options.to)
-        genes = None if options.lengths is None else read_lengths(options.lengths)
-        names = distinct(name for name, _ in studies)
-        items = [methylation.read_instrument_files(item, options) for _, item in studies]
-        layout = {
-            "orientation": options.orientation,
-            "id": options.id,
-            "values": options.values,
-            "long": options.long,
-            "expected": named_as,
-            "described": _sample_columns(options),
-        }
-        assay = assay_named(options.assay)
-        cohorts = renamed(_with_sheets(items, options, assay, layout), options.rename)
-        cohorts = [with_hygiene(missing.blank(cohort)) for cohort in cohorts]
-        cohorts = [
-            methylation.checked(cohort, options, name)
-            for cohort, name in zip(cohorts, names, strict=True)
-        ]
-        cohorts = harmonized(cohorts, names, genes, unit, named_as)
-        cohort = _pooled(cohorts, names) if len(cohorts) > 1 else cohorts[0]
-    if not len(cohort.samples):
-        reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in cohort.excluded))
-        raise InputError(f"Every sample was left out ({reasons}); check the data and its sheets.")
+        cohort = _measured(data, replace(options, assay=kinds.get(None)), expected[name])
+        cohort = cohort if name == MAIN else replace(cohort, name=name)
+        for other, studies in further.items():
+            own = _of_further_type(options, kinds.get(other))
+            with about_type(other, _OWN_OPTIONS.format(other)):
+                block = _measured(studies, own, expected[other], [blocks.as_sheet(cohort)])
+            block = reencoded(_spelled_alike(block), expected[other])
+            cohort = blocks.with_block(cohort, other, block, options.id)
     cohort = missing.accounted(cohort, codes)
     cohort = _with_subtype(_spelled_alike(derived(cohort, options.derive)))
     cohort = selected(cohort, options.merge, options.where)
-    return reencoded(cohort, named_as)
+    return reencoded(cohort, expected[name])
+
+
+def _measured(
+    data: Data, options: Reading, named_as: Sequence[str], known: Sequence[Sheet] = ()
+) -> Cohort:
+    """One data type, with its sheets. Samples that are ``known`` show which way a table lies."""
+    studies = [_named(item, number) for number, item in enumerate(_listed(data), 1)]
+    if not studies:
+        raise InputError("No data was given; name a file, a folder or an accession.")
+    if len(studies) > 1 and any(isinstance(item, Cohort) and item.blocks for _, item in studies):
+        raise InputError("Give several studies type by type: a list as data, and lists in with_.")
+    refuse_unused([item for _, item in studies], _listed(options.samples), options)
+    unit = unit_named(options.to)
+    genes = None if options.lengths is None else read_lengths(options.lengths)
+    names = distinct(name for name, _ in studies)
+    items = [methylation.read_instrument_files(item, options) for _, item in studies]
+    layout = {
+        "orientation": options.orientation,
+        "id": options.id,
+        "values": options.values,
+        "long": options.long,
+        "expected": named_as,
+        "described": _sample_columns(options),
+    }
+    assay = assay_named(next(iter(as_list(options.assay)), None))
+    cohorts = renamed(_with_sheets(items, options, assay, layout, known), options.rename)
+    cohorts = [with_hygiene(missing.blank(cohort)) for cohort in cohorts]
+    cohorts = [
+        methylation.checked(cohort, options, name)
+        for cohort, name in zip(cohorts, names, strict=True)
+    ]
+    cohorts = harmonized(cohorts, names, genes, unit, named_as)
+    cohort = _pooled(cohorts, names) if len(cohorts) > 1 else cohorts[0]
+    if not len(cohort.samples):
+        reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in cohort.excluded))
+        raise InputError(f"Every sample was left out ({reasons}); check the data and its sheets.")
+    return cohort
+
+
+def _type_name(data: Data) -> str:
+    """What DATA is called beside other data types: the NAME of a single ``NAME=PATH``."""
+    items = _listed(data)
+    if len(items) != 1:
+        return MAIN
+    if isinstance(items[0], Cohort):
+        return items[0].name
+    name = _named(items[0], 1)[0]
+    return name if isinstance(items[0], str) and items[0].startswith(f"{name}=") else MAIN
+
+
+def _of_further_type(options: Reading, assay: str | None) -> Reading:
+    """The options that describe DATA's files do not apply to those of another type."""
+    defaults = vars(Layout()) | vars(Scale()) | vars(Sites())
+    defaults |= {"assay": assay, "annotation": options.annotation}
+    return replace(options, samples=None, id=None, rename=None, **defaults)
 
 
 def _sample_columns(options: Reading) -> list[str]:
@@ -119,7 +165,11 @@ def _pooled(cohorts: list[Cohort], names: list[str]) -> Cohort:
 
 
 def _with_sheets(
-    items: list[Any], reading: Reading, assay: Assay | None, layout: dict[str, Any]
+    items: list[Any],
+    reading: Reading,
+    assay: Assay | None,
+    layout: dict[str, Any],
+    known: Sequence[Sheet],
 ) -> list[Cohort]:
     """Each study, with the columns of the sheets that name its samples."""
     tables = [_expanded(table) for table in _listed(reading.samples)]
@@ -133,7 +183,7 @@ def _with_sheets(
             cohorts = [_load(item, assay, **options) for item in items] if tables else None
         options["columns"] = columns
     sheets = [read_sheet(t, sheet=sheet, columns=columns if cohorts else None) for t in tables]
-    cohorts = cohorts or [_load(item, assay, sheets=sheets, **options) for item in items]
+    cohorts = cohorts or [_load(item, assay, sheets=sheets or known, **options) for item in items]
     if sheets:
         joined = join_to_studies(cohorts, sheets, id, reading.part(FollowUp))
         return [named_by_sheet(cohort) for cohort in joined]

@@ -26,7 +26,7 @@ _SAMPLE_TYPES = {
     12: "Buccal Cell Normal",
     14: "Bone Marrow Normal",
 }
-_PRIMARY = (1, 3, 9)
+PRIMARY = (1, 3, 9)
 _FFPE = {"preservationmethod": {"ffpe"}, "isffpe": {"true", "yes", "1"}}
 
 
@@ -83,7 +83,7 @@ def primary_tumours(cohort: Cohort) -> Cohort:
 
     Samples whose ids are not TCGA sample barcodes all stay.
     """
-    other = [sample_type_of(sample) not in (None, *_PRIMARY) for sample in cohort.samples.index]
+    other = [sample_type_of(sample) not in (None, *PRIMARY) for sample in cohort.samples.index]
     cohort = cohort.without(np.array(other, bool), "not a primary tumour")
     return _first_of_each(
         cohort,

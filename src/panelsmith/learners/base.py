@@ -1,7 +1,7 @@
 """The seam between the validator and any model."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol, TypeVar, cast, runtime_checkable
 
@@ -38,6 +38,12 @@ class Train:
         return [
             self.family.baseline(*pair) for pair in zip(self.outcomes, self.covariates, strict=True)
         ]
+
+    def of_features(self, x: Matrix) -> "Train":
+        """The same rows and outcomes with other features. The baselines are not fitted again."""
+        other = replace(self, x=x)
+        vars(other)["baselines"] = self.baselines
+        return other
 
     def once(self, key: Hashable, features: Ints, b: int, compute: Callable[[], T]) -> T:
         """Share the work on outcome ``b`` among learners that differ only in their panel's size."""

@@ -47,10 +47,7 @@ class Pretrained:
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         views = kept[0].reshape(-1, CELLS * (self.channels + 1))
-        tokens = [train.x.only(view[:-CELLS]) for view in views]
-        masks = np.array([train.x.raw(view[-CELLS:]) for view in views])
-        finder = _fit_finder(tokens, masks, self.channels, train.seed)
-        z = np.hstack([pooled(view, finder) for view in tokens]).astype(float)
+        finder, z = lesion_features(train.x.only(kept[0]), self.channels, train.seed)
         means, sds = _standardize(z)
         outcomes = np.tile(train.outcomes, len(views))
         centres = outcomes.mean(axis=1)
@@ -63,6 +60,15 @@ class Pretrained:
 
     def cost(self, n_rows: int, n_features: int) -> float:
         return 2e-9 * n_rows * self.channels  # outcomes share the finder and the factorisation
+
+
+def lesion_features(x: Matrix, channels: int, seed: int) -> tuple[Floats, Floats]:
+    """The finder that the masks in ``x`` teach, and every view's features as it pools them."""
+    views = x.features.reshape(-1, CELLS * (channels + 1))
+    tokens = [x.only(view[:-CELLS]) for view in views]
+    masks = np.array([x.raw(view[-CELLS:]) for view in views])
+    finder = _fit_finder(tokens, masks, channels, seed)
+    return finder, np.hstack([pooled(view, finder) for view in tokens]).astype(float)
 
 
 def _fit_finder(tokens: Sequence[Matrix], masks: Floats, channels: int, seed: int) -> Floats:

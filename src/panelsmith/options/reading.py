@@ -10,6 +10,7 @@ from panelsmith.options.declaration import (
     Options,
     option,
 )
+from panelsmith.options.fusion import Fusion
 from panelsmith.options.methylation import Sites
 
 if TYPE_CHECKING:
@@ -66,10 +67,10 @@ class Layout(Options):
 class Scale(Options):
     heading = "Assay"
 
-    assay: str | None = option(
+    assay: Names | None = option(
         "KIND",
         "What the values are: beta, m-value, percent, counts, rpkm, tpm, log, intensity, ct or "
-        "table. Inferred by default.",
+        "table. Inferred by default. NAME=KIND is for a data type of --with.",
     )
     lengths: Lengths | None = option(
         "FILE",
@@ -89,7 +90,7 @@ class Reading(Selection, Layout, Scale, Sites):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions(Reading):
+class ReadOptions(Fusion, Reading):
     """Those of ``read``, which has no command."""
 
     named_as: Sequence[str] = option(

@@ -1,6 +1,6 @@
 """Which samples must never be on both sides of a split."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -94,6 +94,12 @@ def group_samples(
         columns=list(columns),
         notices=notices,
     )
+
+
+def joined(numberings: Sequence[Ints]) -> Ints:
+    """Samples share a number if they share one in any of the ``numberings``."""
+    links = [pair for numbers in numberings for pair in _same(pd.Series(numbers))]
+    return _components(len(numberings[0]), links)
 
 
 def _described(samples: pd.DataFrame, columns: dict[str, pd.Series]) -> dict[str, pd.Series]:

@@ -1,7 +1,8 @@
 """From a cohort to the rows, features, groups and covariates of one analysis."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.clinical import Covariate
 from panelsmith.cohort import Cohort, as_list
+from panelsmith.cohort.blocks import feature_ids
 from panelsmith.errors import Notice
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.transforms.base import Setting, Transformed, transformed
@@ -55,7 +57,8 @@ class Prepared:
     """One analysis, ready to run. ``samples`` and ``profile`` follow the problem's rows.
 
     ``transformed`` and its ``x`` are what the shipped model sees, learned on all rows: they
-    serve to describe, never to validate. ``study`` and ``batch`` name sample columns.
+    serve to describe, never to validate. ``study`` and ``batch`` name sample columns. Where
+    several data types are stacked, ``types`` holds each as it would be prepared alone.
     """
 
     cohort: Cohort
@@ -72,6 +75,7 @@ class Prepared:
     profile: Floats
     data: Data
     notices: list[Notice]
+    types: Mapping[str, "Prepared"] = field(default_factory=dict)
 
     @property
     def x(self) -> Matrix:
@@ -92,9 +96,9 @@ class Prepared:
         """Whether markers are measured against covariates."""
         return bool(self.covariates) and not self.clinical
 
-    @property
+    @cached_property
     def ids(self) -> pd.Index:
-        return self.cohort.features.index
+        return feature_ids(self.cohort)
 
     @property
     def strata(self) -> Ints:

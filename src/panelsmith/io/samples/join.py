@@ -80,7 +80,7 @@ def join_to_studies(
         find_column(by_key(c for table in tables for c in table).values(), id, "--id")
     described = [np.zeros(len(cohort.samples), bool) for cohort in cohorts]
     for sheet in _sample_files_first(sheets):
-        matches = [_matches(cohort, sheet, id) for cohort in joined]
+        matches = [matches_of(cohort, sheet, id) for cohort in joined]
         used = {row for found in matches for rows in found for row in rows}
         if not used:
             raise _no_match(cohorts[0], sheet, id)
@@ -113,7 +113,7 @@ def _names_rows(column: str) -> bool:
     return names_patients(column) or names_samples(column)
 
 
-def _matches(cohort: Cohort, sheet: Sheet, id: str | None) -> Matches:
+def matches_of(cohort: Cohort, sheet: Sheet, id: str | None) -> Matches:
     """By the samples' own names, or else through the patient that an earlier sheet gave each.
 
     Samples and patients may both be numbered from 1, so a sheet's column of patients is matched
