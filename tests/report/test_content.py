@@ -22,6 +22,7 @@ def paragraph(record):
 def test_a_diagnosis_has_every_figure(diagnosis_page):
     own = {"precision-recall", "confusion", "panel-size", "marker-values", "regions", "manhattan"}
     own |= {"calibration", "cost", "decision-curve"}
+    own |= {f"locus-{number}" for number in range(1, 5)}
     assert set(diagnosis_page.labels) == SHARED | own
 
 

@@ -20,6 +20,7 @@ from panelsmith.model.storage import arrays_path
 from panelsmith.options.commands import PredictOptions, ScoringOptions
 from panelsmith.options.keywords import keywords
 from panelsmith.options.types import Data, Location
+from panelsmith.pipeline.external.placing import placed
 from panelsmith.pipeline.scoring import score
 from panelsmith.prepare.doubts import ask, settled_by
 from panelsmith.prepare.missing_codes import new_code_doubts
@@ -58,7 +59,7 @@ class Model:
         data
             Anything that ``read`` takes.
         """
-        cohort = io.load(data, options, self.needs)
+        cohort = placed(self.frozen, io.load(data, options, self.needs), options.annotation)
         ask(new_code_doubts(self.frozen, cohort, (), settled_by(options.keep, cohort)))
         cohort = as_trained(self.frozen, cohort)
         found = score(self.at_horizon(options.horizon), cohort, options)

@@ -124,6 +124,7 @@ class Result(_Common):
 
     def _write(self, folder: Path) -> None:
         from panelsmith.report import render
+        from panelsmith.report.bench_files import bench_files
         from panelsmith.report.supplement import write_supplement
 
         (folder / "figures").mkdir(parents=True)
@@ -135,6 +136,8 @@ class Result(_Common):
             write_table(table, folder / f"{name}.tsv")
         if self.output.model is not None and self.output.model.storable:
             panel_model.write_model(self.output.model, folder / panel_model.FILE_NAME)
+        for name, text in bench_files(self.record).items():
+            (folder / name).write_bytes(text.encode())
         report = render(self.record)
         (folder / "report.html").write_text(report.html, "utf-8")
         for name, svg in report.figures.items():

@@ -13,6 +13,7 @@ from panelsmith.options.declaration import Declared, Options, flag, switch
 
 Command = Callable[..., None]
 _FIRST = "Start here"
+_BARE = "\0"  # stands for the value of a flag that was given without one; no path can hold it
 _PARSERS = {"int": int, "float": float}
 
 
@@ -39,6 +40,18 @@ def _without_types(parameters: list[Any]) -> list[Any]:
 
 
 class PlainCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """A flag whose value is optional takes the next word, unless that is a flag or all DATA."""
+        for name in getattr(self.callback, "bare_flags", ()):
+            if name in args:
+                after = args.index(name) + 1
+                if after == len(args) or args[after].startswith("-") or self._lacks_data(ctx, args):
+                    args = [*args[:after], _BARE, *args[after:]]
+        return super().parse_args(ctx, args)
+
+    def _lacks_data(self, ctx: Any, args: list[str]) -> bool:
+        return not self.make_parser(ctx).parse_args(args=list(args))[0].get("data")
+
     def get_params(self, ctx: Any) -> list[Any]:
         return _without_types(super().get_params(ctx))
 
@@ -62,6 +75,7 @@ def takes(*groups: type[Options]) -> Callable[[Command], Command]:
         own = [p for p in signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
         flags = [_parameter(each, each.name in required) for each in declared]
         call.__signature__ = Signature(own + flags)  # type: ignore[attr-defined]
+        vars(call)["bare_flags"] = [flag(each.name) for each in declared if each.option.bare]
         return call
 
     return decorate
@@ -94,7 +108,7 @@ def _value(each: Declared, uses: Any) -> Any:
     if each.option.repeatable:
         return list(uses)
     if len(set(uses)) == 1:
-        return uses[0]
+        return True if uses[0] == _BARE else uses[0]
     if each.type.startswith(("Names", "Values")):
         return ",".join(uses)
     raise typer.BadParameter(

@@ -1,8 +1,8 @@
 """Where features lie, and which are not to be trusted."""
 
+import re
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from panelsmith import assays
@@ -10,10 +10,12 @@ from panelsmith.arrays import Ints
 from panelsmith.cohort import Cohort, column_key
 from panelsmith.errors import Notice
 from panelsmith.io import masks
-from panelsmith.io.annotation import annotate
+from panelsmith.io.annotation import Annotation, annotate
+from panelsmith.io.methylation.pooling import Pooled
 from panelsmith.io.positions import are_positions
 
 _SYMBOLS = ("symbol", "gene", "genesymbol", "genename", "hugosymbol")
+_INTERVAL = re.compile(r"(\d+)-(\d+)$")
 
 
 class Loci:
@@ -27,8 +29,14 @@ class Loci:
         self.notices: list[Notice] = []
         symbols = [name for name in cohort.features if column_key(name) in _SYMBOLS]
         self.table = cohort.features[symbols[:1]].rename(columns=lambda _: "gene")
-        if self.methylation or annotation is not None or are_positions(self.ids):
+        self.annotation: Annotation | None = None  # of the sites, also where features are regions
+        if isinstance(cohort, Pooled):
+            self.annotation = cohort.sites.annotation
+            self.build, self.notices = cohort.build, list(self.annotation.notices)
+            self.table = cohort.features
+        elif self.methylation or annotation is not None or are_positions(self.ids):
             found = annotate(self.ids, annotation, platform=platform, build=cohort.build)
+            self.annotation = found
             self.build, self.notices = found.build, list(found.notices)
             if cohort.simulated and annotation is None:  # no manifest knows these probes
                 self.notices = []
@@ -50,24 +58,11 @@ class Loci:
             row = {name: cell for name, cell in rows.iloc[k].items() if pd.notna(cell)}
             if "position" in row:
                 row |= {"position": int(row["position"]), "build": self.build}
+                if (span := _INTERVAL.search(feature)) and int(span[1]) == row["position"]:
+                    row["end"] = max(int(span[2]), row["position"])
             reasons = [reason for reason, flagged in flags.items() if flagged[k]]
             fields.append({"feature": feature, "flags": reasons, **row})
         return fields
 
     def direction(self, change: float) -> str:
         return self.assay.directions[bool(change > 0)]
-
-    def neighbours(self, features: Ints, distance: int) -> list[Ints | None]:
-        """For each feature the others within ``distance`` bases; None if its place is unknown."""
-        if not self.mapped:
-            return [None] * len(features)
-        chromosome = pd.factorize(self.table["chromosome"])[0]
-        place = 1e10 * chromosome + self.table["position"].to_numpy(float, na_value=np.nan)
-        order = np.argsort(place)
-        low, high = np.searchsorted(
-            place[order], place[features] + [[-distance - 0.5], [distance + 0.5]]
-        )
-        return [
-            None if np.isnan(place[j]) else np.setdiff1d(order[a:b], j)
-            for j, a, b in zip(features, low, high, strict=True)
-        ]

@@ -17,7 +17,6 @@ from panelsmith.resampling.fits import training_set
 from panelsmith.resampling.task import Problem
 from panelsmith.results.markers import Marker, Substitute
 
-NEIGHBOURHOOD = 1_000
 MIN_CORRELATION = 0.7
 _DETAILED = 50
 _SUBSTITUTES = 3
@@ -86,15 +85,13 @@ def describe_markers(
     values = np.ma.masked_invalid(prepared.x.raw(panel).astype(float))
     means = [values[:, prepared.strata == k].mean(axis=1).tolist() for k in range(len(classes))]
     shares, coefficients = _weights(frozen)
-    neighbours = loci.neighbours(panel, NEIGHBOURHOOD)
     markers = []
-    for k, (j, place, near) in enumerate(zip(panel, loci.located(panel), neighbours, strict=True)):
+    for k, (j, place) in enumerate(zip(panel, loci.located(panel), strict=True)):
         known = {name: of[k] for name, of in zip(classes, means, strict=True) if of[k] is not None}
         delta = known[classes[1]] - known[classes[0]] if len(known) == len(classes) == 2 else None
         users = np.argsort(-shares[:, k], stable=True)[: max(np.count_nonzero(shares[:, k]), 1)]
         association = correlations.associations[users[0]]
         own, weight = association[j], coefficients.get((users[0], k), (None, None))
-        beside = None if near is None else association[near][association[near] != 0]
         markers.append(
             Marker(
                 **place,
@@ -106,17 +103,24 @@ def describe_markers(
                 class_means=known,
                 delta=delta,
                 background_mean=None if background is None else float(background[j]),
-                neighbours=None if beside is None else len(beside),
-                neighbours_agreeing=None
-                if beside is None
-                else int(np.sum(beside / (own or 1) >= 0.5)),
-                substitutes=[
-                    Substitute(prepared.ids[other], round(r, 3))
-                    for r, other in correlations.substitutes(k)
-                ],
+                substitutes=_substitutes(correlations.substitutes(k), loci),
             )
         )
     return markers
+
+
+def _substitutes(alike: list[tuple[float, int]], loci: Loci) -> list[Substitute]:
+    places = loci.located(np.array([other for _, other in alike])) if alike else []
+    return [
+        Substitute(
+            place["feature"],
+            round(r, 3),
+            place.get("gene"),
+            place.get("chromosome"),
+            place.get("position"),
+        )
+        for (r, _), place in zip(alike, places, strict=True)
+    ]
 
 
 def _weights(frozen: Frozen) -> tuple[Floats, dict[tuple[int, int], tuple[float, float]]]:

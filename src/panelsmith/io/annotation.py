@@ -1,6 +1,6 @@
 """Each probe's gene, region, island relation and coordinates."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -32,11 +32,25 @@ class Annotation:
         and ``position`` (1-based, Int64). A feature that the annotation lacks is missing in all.
     build : str or None
         The genome that the positions refer to, where the file tells.
+    known
+        The whole file, with the probes that the data lacks, if it is on the data's build.
     """
 
     table: pd.DataFrame
     build: str | None = None
     notices: tuple[Notice, ...] = ()
+    known: pa.Table | None = None
+
+    def every_probe(self, chromosomes: Iterable[str]) -> pd.DataFrame:
+        """The annotated probes of these chromosomes, measured or not, with ``island_name``."""
+        known = self.known
+        if known is None or "chromosome" not in known.column_names:
+            known = pa.table({})
+        else:
+            known = known.filter(
+                pc.is_in(known["chromosome"], pa.array([*chromosomes], pa.string()))
+            )
+        return _frame(known, pd.RangeIndex(len(known)), COLUMNS | {"island_name": pa.string()})
 
 
 def annotate(
@@ -98,7 +112,7 @@ def _by_position(index: pd.Index, annotation: str | Path | None, build: str | No
         rows = pc.index_in(_places(table), _places(known))
     for name in {"gene", "region", "island"} & set(known.column_names):
         table = table.append_column(name, known[name].take(rows))
-    return Annotation(_frame(table, index), build)
+    return Annotation(_frame(table, index), build, known=known)
 
 
 def _places(table: pa.Table) -> pa.Array:
@@ -107,7 +121,7 @@ def _places(table: pa.Table) -> pa.Array:
 
 
 def _known(path: Path) -> pa.Table:
-    return parsed_table(path, lambda: read_manifest(path), "")
+    return parsed_table(path, lambda: read_manifest(path), "-loci")
 
 
 def parsed_table(path: Path, parse: Callable[[], pa.Table], part: str) -> pa.Table:
@@ -148,13 +162,15 @@ def _aligned(
         message = f"{name} does not give the markers' {', '.join(absent)}."
         notices.append(Notice("partial-annotation", message))
     table = _frame(known.drop_columns("id").take(rows), index)
-    return Annotation(table, build_of(known), tuple(notices))
+    return Annotation(table, build_of(known), tuple(notices), known)
 
 
-def _frame(table: pa.Table, index: pd.Index) -> pd.DataFrame:
+def _frame(
+    table: pa.Table, index: pd.Index, columns: Mapping[str, pa.DataType] = COLUMNS
+) -> pd.DataFrame:
     whole = {
         name: table[name] if name in table.column_names else pa.nulls(len(index), kind)
-        for name, kind in COLUMNS.items()
+        for name, kind in columns.items()
     }
     return pa.table(whole).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get).set_axis(index)
 

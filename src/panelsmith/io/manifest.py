@@ -32,6 +32,7 @@ _NAMES = {
     "gencode group": "gencodev41group",
     "distance": "disttotss",
     "island": "relationtoucsccpgisland relationtoisland cgiposition island",
+    "island_name": "ucsccpgislandsname islandsname cgi",
     "chromosome": "chr cpgchrm chromosome chrom seqnames",
     "position": "mapinfo cpgbeg poshg19 poshg38 pos position",
     "build": "genomebuild build",
@@ -47,7 +48,7 @@ _WHOLE = re.compile(r"\d+[.,]0+|\d(\.\d+)?e\+0\d")
 
 
 def read_manifest(path: Path) -> pa.Table:
-    """The column ``id``, as `Probes` spells it, and those of COLUMNS that the file gives."""
+    """The column ``id``, as `Probes` spells it, and the file's COLUMNS and ``island_name``."""
     with open_grid(path) as grid:
         keys = [column_key(name) for name in grid.header]
         chosen = {
@@ -77,6 +78,8 @@ def read_manifest(path: Path) -> pa.Table:
         columns |= _genes(given, parallel=key["gene"] in _PARALLEL)
     if "island" in given:
         columns["island"] = _each(_island, given["island"])
+    if "island_name" in given:  # as in chr16:53468284-53469209
+        columns["island_name"] = pa.array(given["island_name"], pa.string(), from_pandas=True)
     if "position" in given:
         zero_based = key["position"] == "cpgbeg"
         columns["position"] = pc.add(_positions(given["position"], path.name), int(zero_based))

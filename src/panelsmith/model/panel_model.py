@@ -18,6 +18,7 @@ from panelsmith.model.harmonizer import Harmonize, Harmonizer
 from panelsmith.model.posterior import PosteriorScorer
 from panelsmith.model.ranges import Ranges
 from panelsmith.model.reference import Relate
+from panelsmith.model.regions import Region
 from panelsmith.model.scorers import Scorer
 from panelsmith.model.steps import Step, stages
 from panelsmith.model.storage import ArrayReader, ArrayWriter
@@ -60,7 +61,8 @@ class PanelModel:
     values to the panel's, in order. ``levels`` are the
     values that training saw in each category of a table. A model of images
     names no features: its scorer takes all that the ``encoder`` gives. In a multi-cancer test,
-    ``origin`` names the type of the samples that this model calls positive.
+    ``origin`` names the type of the samples that this model calls positive. ``regions`` are
+    what the features that it needs stand for, if those pool sites, and ``build`` is their genome.
     """
 
     assay: Assay
@@ -79,6 +81,8 @@ class PanelModel:
     encoder: Encoder | None = None
     origin: "PanelModel | None" = None
     exact_assay: bool = True
+    build: str | None = None
+    regions: list[Region] = field(default_factory=list)
 
     @property
     def needs(self) -> list[str]:
@@ -144,7 +148,9 @@ class _File(PanelModel):
         ]:
             if ranges is not None and len(ranges) != size:
                 raise ValueError("the ranges do not match the features and covariates")
-        stages(self.transforms, self.features)  # each step checks that it gives what is wanted
+        needed = stages(self.transforms, self.features)[0]  # each step checks what it is asked for
+        if self.regions and [region.id for region in self.regions] != needed:
+            raise ValueError("the regions do not match the features")
 
 
 class _Header(msgspec.Struct):

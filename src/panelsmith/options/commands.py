@@ -6,7 +6,7 @@ from panelsmith.options.classes import Classes, Decisions, Origins
 from panelsmith.options.design import Design, Vouching
 from panelsmith.options.features import Contrast, Features, Probes
 from panelsmith.options.images import Backbone, Network
-from panelsmith.options.methylation import RegionScan
+from panelsmith.options.methylation import RegionMarkers, RegionScan
 from panelsmith.options.model import Modelling, Priors, SubsetRanking
 from panelsmith.options.new_data import NewData, TimeUnits
 from panelsmith.options.reading import Reading
@@ -26,7 +26,7 @@ class Scope(Features, AnalysisOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PanelOptions(Modelling, Resampling, Subgroups, Views, Scope):
+class PanelOptions(Modelling, Resampling, Subgroups, Views, RegionMarkers, Scope):
     """What every command takes that builds a panel. None is a default that the data decides."""
 
 

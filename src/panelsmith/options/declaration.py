@@ -34,6 +34,8 @@ class Option:
         Each use of the flag adds an item, and commas within an item do not split it.
     file
         It names an input file, whose checksum the result records.
+    bare
+        The flag may also stand without a value, and is then True.
     changes_result
         False if it only says how the work is done, or where it is written.
     """
@@ -45,6 +47,7 @@ class Option:
     first: bool = False
     repeatable: bool = False
     file: bool = False
+    bare: bool = False
     changes_result: bool = True
 
 

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from os import PathLike
 from typing import TYPE_CHECKING
 
 from panelsmith.errors import InputError
 from panelsmith.options.declaration import Options, option, switch, whole
 
 if TYPE_CHECKING:
-    from panelsmith.options.types import Table
+    from panelsmith.options.types import Location, Table
+
+AMPLICON = 150
+"""Bases. Cell-free DNA comes in pieces of about 167, and bisulfite breaks longer DNA too."""
+
+
+def _switch_or_file(value: object) -> str | None:
+    return None if isinstance(value, bool | str | PathLike) else "be True, or a BED file"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +37,37 @@ class Sites(Options):
         "N", "A site with fewer reads in a sample is missing there (1).", check=whole(1)
     )
     modification: str | None = option("5mC|5hmC", "What to take from bedMethyl files (5mC).")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Amplicons(Options):
+    heading = "Methylation"
+
+    amplicon: int | None = option(
+        "N",
+        "The bases that one assay spans: the widest region, and each marker's window (150).",
+        check=whole(10, 100_000),
+        applies=("markers", "places"),
+    )
+    # Its checksum is not recorded, which would take longer than most analyses.
+    genome: Location | None = option(
+        "FASTA",
+        "The reference genome, for each marker's sequence before and after bisulfite.",
+        applies=("markers", "places"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionMarkers(Amplicons):
+    regions: bool | Location | None = option(
+        "[BED]",
+        "Make the markers runs of neighbouring CpGs, or the intervals of a BED file.",
+        default=False,
+        check=_switch_or_file,
+        applies=("markers",),
+        file=True,
+        bare=True,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,7 +23,7 @@ from panelsmith.learners.screen import usable_features
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Findings, Outcome
 from panelsmith.parallel import Pool
-from panelsmith.pipeline import fixed_list
+from panelsmith.pipeline import fixed_list, regions
 from panelsmith.pipeline.clinical import Clinical
 from panelsmith.pipeline.images import Images
 from panelsmith.pipeline.markers import Markers
@@ -58,6 +58,8 @@ def build_panel(
     ``then`` adds a further step on the same folds.
     """
     if not assays.of(cohort).pictured:
+        if options.regions:
+            cohort, options = regions.in_regions(cohort, options)
         fixed_list.require_origin(cohort, options)
 
     def build(options: PanelOptions) -> Output:
@@ -153,6 +155,7 @@ def _build(
         paired_differences=differences.between_models(validated),
         landscape=described.landscape,
         images=described.images,
+        bench=described.bench,
         studies=describe_studies(prepared, options.umap),
         confounding=confounding,
         columns_alone=alone,

@@ -38,6 +38,7 @@ class Clinical:
                 f"{listing(idle)} to act on. Leave that out, or give the columns to --features "
                 "and not to --covariates."
             )
+        options.refuse("places", "is for markers, and no feature is left beside the covariates.")
         return cls(options)
 
     def learners(self, prepared: Prepared) -> tuple[Prepared, list[Learner]]:

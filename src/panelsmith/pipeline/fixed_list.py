@@ -12,11 +12,11 @@ from panelsmith.results.common import PanelAnalysis
 
 # What describes the model that ships, as against how well the procedure does.
 _FIELDS_OF_THE_MODEL = {
-    *("panel", "formula", "points", "covariate_coefficients", "landscape"),
+    *("panel", "formula", "points", "covariate_coefficients", "landscape", "bench"),
     *("threshold", "confidence", "posterior", "subsets"),
 }
 _NOTICES_OF_THE_MODEL = {
-    *("flagged-marker", "sex-linked", "no-panel", "failed-fit"),
+    *("flagged-marker", "sex-linked", "no-panel", "failed-fit", "other-genome", "no-sequence"),
     *("many-missing", "informative-missing", "too-missing", "unusable"),
 }
 

@@ -9,7 +9,9 @@ import pandas as pd
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.cohort import Cohort
-from panelsmith.describe import feature_tests, markers, performance
+from panelsmith.describe import feature_tests, markers, performance, surroundings
+from panelsmith.describe.bench import check_places, describe_bench
+from panelsmith.describe.composition import with_composition
 from panelsmith.describe.landscape import describe_landscape
 from panelsmith.describe.loci import Loci
 from panelsmith.describe.sex import flag_sex_linked
@@ -19,10 +21,12 @@ from panelsmith.learners.base import Learner
 from panelsmith.model.fingerprints import READINGS, fingerprints, readings_of
 from panelsmith.model.panel_model import PanelModel, Profile
 from panelsmith.model.ranges import learn_ranges
+from panelsmith.model.steps import stages
 from panelsmith.options.commands import PanelOptions
 from panelsmith.options.features import Contrast
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
+from panelsmith.pipeline import regions
 from panelsmith.pipeline.outputs import panel_table
 from panelsmith.pipeline.source import Described, training_ids
 from panelsmith.prepare.background import allowed_signs, background_means
@@ -56,9 +60,10 @@ class Markers:
     def learners(self, prepared: Prepared) -> tuple[Prepared, list[Learner]]:
         # Read now, so that a faulty --annotation is refused before the fits.
         self.loci = Loci(prepared.cohort, self.options.annotation, prepared.data.platform)
+        check_places(self.loci, self.options)
         family = prepared.problem.task.family
         self.max_panel = registry.largest_panel(family, self.options, prepared.problem.outputs)
-        return prepared, registry.build_learners(
+        return regions.accounted(prepared), registry.build_learners(
             family,
             self.options,
             prepared.ids,
@@ -81,7 +86,11 @@ class Markers:
             outcome.classes,
             self.background,
         )
-        notices = markers.marker_notices(panel, self.loci)
+        near = surroundings.around(panel, prepared, self.loci)
+        panel = surroundings.with_neighbours(panel, near, prepared, outcome.classes)
+        panel = with_composition(panel, prepared, frozen.features)
+        bench, of_bench = describe_bench(panel, near, prepared, self.options)
+        notices = [*markers.marker_notices(panel, self.loci), *of_bench]
         panel, sex_linked = flag_sex_linked(
             panel, prepared.cohort, prepared.samples, outcome, prepared.problem
         )
@@ -93,6 +102,7 @@ class Markers:
             landscape=describe_landscape(prepared, self.loci, correlations, frozen.features),
             scan=feature_tests.summarize(outcome.scan(prepared, pool), self.loci, frozen.features),
             loci=self.loci,
+            bench=bench,
             notices=[*notices, *sex_linked],
             tables={"panel": panel_table(panel, list(prepared.data.classes or ()))},
         )
@@ -100,7 +110,11 @@ class Markers:
     def freeze(self, validated: Validated) -> PanelModel:
         prepared = validated.prepared
         panel = validated.frozen.features
+        transforms = prepared.transformed.freeze(prepared.ids, panel)
+        needed = stages(transforms, list(prepared.ids[panel]))[0]
         return PanelModel(
+            build=self.loci.build if self.loci else None,
+            regions=regions.frozen_regions(prepared.cohort, needed),
             assay=prepared.data.assay,
             platform=prepared.data.platform,
             simulated=prepared.data.simulated,
@@ -110,7 +124,7 @@ class Markers:
             learner=validated.shipped.learner.name,
             scorer=validated.frozen.scorer,
             decision=validated.shipped.decision,
-            transforms=prepared.transformed.freeze(prepared.ids, panel),
+            transforms=transforms,
             library=prepared.library,
             profile=_profile(prepared, panel),
             trained_on=sorted(training_ids(prepared) | _training_rows(prepared, panel)),

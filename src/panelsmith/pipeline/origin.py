@@ -13,7 +13,7 @@ import pandas as pd
 
 from panelsmith.arrays import Ints
 from panelsmith.cohort import value_key
-from panelsmith.describe import markers
+from panelsmith.describe import markers, surroundings
 from panelsmith.describe.loci import Loci
 from panelsmith.describe.performance import against_null
 from panelsmith.describe.posterior import in_full
@@ -224,17 +224,25 @@ def _markers(
 ) -> list[Marker]:
     prepared = step.detection.prepared
     problem = step.problem(prepared.x)
-    cancers = replace(prepared, problem=problem, transformed=Transformed(problem.x, []))
+    cancers = replace(
+        prepared,
+        samples=prepared.samples.iloc[step.cancers],
+        problem=problem,
+        transformed=Transformed(problem.x, []),
+    )
+    loci = Loci(prepared.cohort, options.annotation, prepared.data.platform)
     frozen = shipped.freeze()
     chosen = pd.Series(np.concatenate([fold.panel for fold in folds])).value_counts() / len(folds)
-    return markers.describe_markers(
+    panel = markers.describe_markers(
         cancers,
-        Loci(prepared.cohort, options.annotation, prepared.data.platform),
+        loci,
         markers.Correlations(cancers, frozen.features),
         frozen,
         dict(zip(chosen.index, chosen, strict=True)),
         step.origins,
     )
+    near = surroundings.around(panel, cancers, loci)
+    return surroundings.with_neighbours(panel, near, cancers, step.origins)
 
 
 def _cautions(test: Permutation) -> Iterator[Notice]:

@@ -18,6 +18,11 @@ _COLUMNS = [
     *("chromosome", "position", "build", "flags", "standardized_coefficient"),
 ]
 _ASSAY_COLUMNS = ["delta", "background_mean", "neighbours", "neighbours_agreeing", "substitutes"]
+_WHERE_KNOWN = [
+    *("substitute_genes", "substitute_positions", "neighbours_measured"),
+    *("end", "n_sites", "name"),
+]
+_WHOLE = ["position", "end", "n_sites", "neighbours", "neighbours_measured", "neighbours_agreeing"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,25 +36,37 @@ class Output:
 
 
 def panel_table(markers: list[Marker], classes: list[str]) -> pd.DataFrame:
-    rows = [
-        vars(marker)
-        | {f"mean_{name}": mean for name, mean in marker.class_means.items()}
-        | {"flags": "; ".join(marker.flags), "classes": "; ".join(marker.classes)}
-        | {
-            "substitutes": "; ".join(
-                f"{s.feature} ({s.correlation:.2f})" for s in marker.substitutes
-            )
-        }
-        for marker in markers
-    ]
+    rows = [_row(marker) for marker in markers]
+    shares = (f"correlation_{each.column}" for marker in markers for each in marker.composition)
     columns = [
         *_COLUMNS,
         *(["classes"] if len(classes) > 2 else []),
         *(f"mean_{name}" for name in classes),
         *_ASSAY_COLUMNS,
+        *(name for name in _WHERE_KNOWN if any(row[name] is not None for row in rows)),
+        *dict.fromkeys(shares),
     ]
-    whole = dict.fromkeys(["position", "neighbours", "neighbours_agreeing"], "Int64")
+    whole = {name: "Int64" for name in _WHOLE if name in columns}
     return pd.DataFrame(rows, columns=columns).astype(whole)
+
+
+def _row(marker: Marker) -> dict[str, Any]:
+    others = marker.substitutes
+    return {
+        **vars(marker),
+        **{f"mean_{name}": mean for name, mean in marker.class_means.items()},
+        **{f"correlation_{each.column}": each.correlation for each in marker.composition},
+        "flags": "; ".join(marker.flags),
+        "classes": "; ".join(marker.classes),
+        "substitutes": "; ".join(f"{each.feature} ({each.correlation:.2f})" for each in others),
+        "substitute_genes": _in_step([each.gene for each in others]),
+        "substitute_positions": _in_step([each.place for each in others]),
+    }
+
+
+def _in_step(cells: list[str | None]) -> str | None:
+    """An entry for each substitute, unless none has one."""
+    return "; ".join((cell or ".").replace(";", ",") for cell in cells) if any(cells) else None
 
 
 def predictions_table(validated: "Validated", observed: dict[str, Any]) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.describe import feature_tests
 from panelsmith.describe.loci import Loci
 from panelsmith.errors import InputError, Notice
+from panelsmith.io.places import members
 from panelsmith.learners.matrix import Matrix
 from panelsmith.options.commands import ScanOptions
 from panelsmith.outcomes.base import Outcome
@@ -156,13 +157,6 @@ def _worth_listing(found: Regions, n_sites: int) -> Ints:
     return np.flatnonzero(notable)
 
 
-def _members(bounds: Ints) -> tuple[Ints, Ints]:
-    """The regions' sites one after another, and the region of each."""
-    sizes = bounds[:, 1] - bounds[:, 0]
-    region = np.repeat(np.arange(len(bounds)), sizes)
-    return np.arange(sizes.sum()) + (bounds[:, 1] - sizes.cumsum())[region], region
-
-
 def _places(loci: Loci, features: Ints, bounds: Ints) -> pd.DataFrame:
     first = loci.table.iloc[features[bounds[:, 0]]]
     last = loci.table.iloc[features[bounds[:, 1] - 1]]
@@ -174,8 +168,8 @@ def _places(loci: Loci, features: Ints, bounds: Ints) -> pd.DataFrame:
             "n_sites": bounds[:, 1] - bounds[:, 0],
         }
     )
-    members, region = _members(bounds)
-    genes = loci.table["gene"].iloc[features[members]].set_axis(region).dropna()
+    sites, region = members(bounds)
+    genes = loci.table["gene"].iloc[features[sites]].set_axis(region).dropna()
     if len(genes):
         each = genes.astype(str).str.split(";").explode()
         table["gene"] = each.groupby(level=0).agg(lambda names: ";".join(dict.fromkeys(names)))

@@ -18,6 +18,7 @@ from panelsmith.parallel import Pool
 from panelsmith.prepare.groups import patient_columns
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.estimate import Metrics
+from panelsmith.results.bench import Bench
 from panelsmith.results.images import ImageFindings
 from panelsmith.results.markers import Landscape, Marker
 from panelsmith.results.scan import ScanSummary
@@ -35,6 +36,7 @@ class Described:
     scan: ScanSummary | None = None
     loci: Loci | None = None
     images: ImageFindings | None = None
+    bench: Bench | None = None
     notices: list[Notice] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 

@@ -9,6 +9,7 @@ from panelsmith.arrays import Floats
 from panelsmith.cohort import Source
 from panelsmith.errors import Notice
 from panelsmith.resampling.estimate import Estimate, Metrics
+from panelsmith.results.bench import Bench
 from panelsmith.results.confounding import ColumnAlone, Confounding
 from panelsmith.results.data import Data
 from panelsmith.results.images import ImageFindings
@@ -161,6 +162,7 @@ class PanelAnalysis(Analysis):
     without_limit: WithoutLimit | None = None
     paired_differences: list[PairedDifference] = field(default_factory=list)  # of ``comparison``
     images: ImageFindings | None = None
+    bench: Bench | None = None
     studies: Studies | None = None
     confounding: Confounding | None = None
     columns_alone: list[ColumnAlone] = field(default_factory=list)

@@ -5,6 +5,15 @@ from dataclasses import dataclass, field
 from panelsmith.cohort import Assay, Exclusion
 
 
+@dataclass(frozen=True)
+class Pooling:
+    """How sites became the features: runs no wider than ``amplicon``, or else given intervals."""
+
+    n_sites: int
+    amplicon: int | None
+    by_depth: bool
+
+
 @dataclass(frozen=True, kw_only=True)
 class Data:
     """What was analysed, and what was left out."""
@@ -12,6 +21,7 @@ class Data:
     assay: Assay
     reference: list[str] = field(default_factory=list)  # genes that values are relative to
     n_levelled: int = 0  # features with a value at a detection limit
+    pooling: Pooling | None = None
     n_samples: int
     n_features: int
     n_groups: int

@@ -15,6 +15,15 @@ class Located:
     position: int | None = None
     build: str | None = None
     flags: list[str] = field(default_factory=list)  # reasons to distrust the probe
+    end: int | None = None  # of a region, whose first base is ``position``
+    n_sites: int | None = None  # that a region pools
+    name: str | None = None  # of a region, in its BED file
+
+    @property
+    def interval(self) -> tuple[int, int]:
+        """The first and the last base of a feature that has a place; a CpG has two."""
+        assert self.position is not None
+        return self.position, self.end or self.position + 1
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,23 @@ class Substitute:
 
     feature: str
     correlation: float
+    gene: str | None = None
+    chromosome: str | None = None
+    position: int | None = None
+
+    @property
+    def place(self) -> str | None:
+        return f"{self.chromosome}:{self.position}" if self.chromosome and self.position else None
+
+
+@dataclass(frozen=True)
+class Composition:
+    """Pearson's r of a marker with a column of purity or cell fractions, over ``n`` samples."""
+
+    column: str
+    n: int
+    correlation: float
+    within: float | None  # among samples of one class; for survival, of one status
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,9 +56,10 @@ class Marker(Located):
     """One row of ``panel.tsv``.
 
     ``direction`` is that of the positive class, or of high risk, from the values and not from the
-    coefficient. Neighbours are probes within 1 kb; one agrees if its association with the outcome
-    has the marker's sign and at least half its strength. Where a marker has a curve, its
-    coefficient is the slope of a straight line that spreads the samples' scores as widely.
+    coefficient. Neighbours are the sites and annotated probes within 1 kb; a measured one agrees if
+    its association with the outcome has the marker's sign and at least half its strength. Where a
+    marker has a curve, its coefficient is the slope of a straight line that spreads the samples'
+    scores as widely.
     """
 
     coefficient: float | None  # per unit of the feature; None for a model without coefficients
@@ -43,9 +70,11 @@ class Marker(Located):
     class_means: dict[str, float]  # empty for survival
     delta: float | None  # the positive class's mean less the negative's
     background_mean: float | None
-    neighbours: int | None
-    neighbours_agreeing: int | None
+    neighbours: int | None = None
+    neighbours_measured: int | None = None
+    neighbours_agreeing: int | None = None
     substitutes: list[Substitute]  # sought for the first 50 markers
+    composition: list[Composition] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

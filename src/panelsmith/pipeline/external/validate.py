@@ -26,6 +26,7 @@ from panelsmith.outcomes.registry import outcome_for_model
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.external import origin, transfer
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
+from panelsmith.pipeline.external.placing import placed
 from panelsmith.pipeline.external.rediscovery import rediscover
 from panelsmith.pipeline.outputs import Output
 from panelsmith.pipeline.scoring import score
@@ -51,6 +52,7 @@ def validate(
     if not options.rediscover and (options.keep_masked or options.features_in is not None):
         given = "--keep-masked" if options.keep_masked else "--features-in"
         raise InputError(f"{given} needs --rediscover: a saved model's markers are fixed.")
+    cohort = placed(model, cohort, options.annotation, whole=True)
     outcome = outcome_for_model(model.decision, cohort.sheet_only(), options)
     design = design_columns(outcome, options)
 

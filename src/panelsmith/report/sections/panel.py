@@ -6,6 +6,7 @@ from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text, filled
 from panelsmith.report.figures import bars
+from panelsmith.report.sections import bench
 from panelsmith.report.sections.formula import scoring
 from panelsmith.report.sections.scales import scale
 from panelsmith.results.classification import Classification
@@ -38,13 +39,16 @@ def markers(record: PanelAnalysis) -> Iterator[Block]:
             + cut * (len(shown) < len(record.panel))
         )
         yield _marker_table(record, shown)
+        yield from bench.loci(record)
+        yield from bench.composition_table(shown)
     yield from _charts(record)
 
 
 def building(record: PanelAnalysis) -> Iterator[Block]:
     """What it takes to measure the markers and to score a patient."""
     if not record.images:
-        yield from _assay_table(record.panel[:_MOST_ROWS])
+        if not record.bench:  # or it stands with the loci
+            yield from bench.assay_table(record.panel[:_MOST_ROWS], None)
         yield from scoring(record)
 
 
@@ -99,44 +103,6 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
 def _users(marker: Marker, n_classes: int) -> str:
     names = [words.short(name, 20) for name in marker.classes]
     return f"{names[0]} and all others" if len(names) == n_classes > 2 else words.series(names, 2)
-
-
-def _assay_table(shown: Sequence[Marker]) -> Iterator[Table]:
-    rows = [
-        [
-            words.short(marker.feature, 40),
-            words.coordinates(marker),
-            marker.build or "",
-            _neighbours(marker),
-            "" if marker.background_mean is None else words.number(marker.background_mean, "#.3g"),
-            ", ".join(
-                f"{words.short(other.feature, 30)}\N{NO-BREAK SPACE}({other.correlation:.2f})"
-                for other in marker.substitutes
-            ),
-        ]
-        for marker in shown
-    ]
-    notes = {
-        "Neighbours agreeing": "Neighbours are the measured probes within 1 kb; one agrees if it "
-        "goes the marker's way at least half as strongly, which suggests a whole region to target.",
-        "Substitutes (r)": "Substitutes are features outside the panel that correlate with the "
-        "marker. After a swap, refit with --features and --chosen-on these: a list that was "
-        "picked on these samples cannot be tested on them.",
-    }
-    wordy = ["Position", "Build", "Substitutes (r)"]
-    heads = ["Feature", *wordy[:2], "Neighbours agreeing", "Background mean", wordy[2]]
-    table = filled(Table("", heads, [row for row in rows if any(row[1:])]))
-    if table.rows:
-        note = " ".join(text for head, text in notes.items() if head in table.heads)
-        yield Table("For assay design", table.heads, table.rows, note, Basis.DESCRIPTIVE, wordy)
-
-
-def _neighbours(marker: Marker) -> str:
-    if marker.neighbours is None:
-        return ""
-    return (
-        f"{marker.neighbours_agreeing} of {marker.neighbours}" if marker.neighbours else "none near"
-    )
 
 
 def _charts(record: PanelAnalysis) -> Iterator[Chart]:

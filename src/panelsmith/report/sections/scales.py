@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from panelsmith import assays
 from panelsmith.report import words
 from panelsmith.results.common import PanelAnalysis
-from panelsmith.results.data import Data
+from panelsmith.results.data import Data, Pooling
 
 ALONE = "uses each sample alone"
 FROZEN = "was learned on training samples and frozen"
@@ -34,6 +34,17 @@ def scale(data: Data, harmonize: str | None) -> str | None:
     return f"{own or 'the values'} after {METHODS[harmonize][0]}"
 
 
+def _pooled(pooling: Pooling) -> str:
+    what = "the intervals of a BED file"
+    if pooling.amplicon:
+        what = f"runs of two or more neighbouring CpGs within {pooling.amplicon:,} bases"
+    value = "methylated reads over all reads" if pooling.by_depth else "the mean of its sites"
+    return (
+        f"The features were {what}, formed from {words.count(pooling.n_sites, 'site')} by their "
+        f"positions alone; a region's value in a sample was {value}."
+    )
+
+
 def adapts(harmonize: str | None) -> bool:
     return harmonize is not None and METHODS[harmonize][1] == ADAPTED
 
@@ -41,6 +52,8 @@ def adapts(harmonize: str | None) -> bool:
 def preparation(record: PanelAnalysis) -> Iterator[str]:
     """For the methods paragraph. It names which of the three kinds of harmonisation was used."""
     procedure = record.procedure
+    if pooling := record.data.pooling:
+        yield _pooled(pooling)
     if count := record.data.n_levelled:
         yield (
             f"{words.count(count, 'feature')} had values at a detection limit; each was clipped to "

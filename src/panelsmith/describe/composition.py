@@ -1,0 +1,81 @@
+"""How each marker goes with tumour purity and with cell fractions, where the sheet has them."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.prepare.stages import Prepared
+from panelsmith.prepare.technical import name_words
+from panelsmith.results.markers import Composition, Marker
+
+_CELLS = (
+    r"cd[48](t|nv|mem)?|nk|b(nv|mem)|[bt] ?cells?|t ?regs?|mono(cyte)?s?|gran(ulocyte)?s?|"
+    r"neu(tro(phil)?s?)?|eos(ino(phil)?s?)?|bas(o(phil)?s?)?|leu[ck]ocytes?|lymphocytes?|"
+    r"macrophages?|fib(roblasts?)?|epi(thelial)?|endothelial|stromal?|immune|fat|adipocytes?"
+)
+_TUMOUR = r"tumou?r|cancer|ct ?dna"
+_SHARE = r"fractions?|frac|proportions?|prop|percent(age)?|pct|content|nuclei|infiltration"
+# The last four are the columns of the TCGA purity table (Aran 2015).
+_NAMED = re.compile(
+    rf".*\b(purity|cellularity|tfx)\b.*|(?=.*\b({_SHARE})\b).*\b({_CELLS}|{_TUMOUR}|cells?)\b.*|"
+    r"cpe|absolute|estimate|lump"
+)
+_CELL_TYPE = re.compile(rf"({_CELLS})( t)?( cells?)?")
+_LEAST_SAMPLES = 10
+_LEAST_VALUES = 3  # fewer are a category
+_SLACK = 0.05  # deconvolution without constraints strays a little past 0 and 1
+
+
+def with_composition(markers: list[Marker], prepared: Prepared, panel: Ints) -> list[Marker]:
+    shares = _shares(prepared.samples.drop(columns=prepared.ids[panel], errors="ignore"))
+    if not shares:
+        return markers
+    values = prepared.x.raw(panel).astype(float)
+    return [
+        replace(
+            marker,
+            composition=[
+                found
+                for name, share in shares.items()
+                if (found := _correlated(name, own, share, prepared.strata))
+            ],
+        )
+        for marker, own in zip(markers, values, strict=True)
+    ]
+
+
+def _shares(samples: pd.DataFrame) -> dict[str, Floats]:
+    """A bare cell type must hold fractions, since under that name it may as well be a count."""
+    found = {}
+    for name in samples:
+        spellings = (" ".join(name_words(name)), re.sub(r"[\W_]+", " ", name.lower()).strip())
+        named = any(map(_NAMED.fullmatch, spellings))
+        if not (named or any(map(_CELL_TYPE.fullmatch, spellings))):
+            continue
+        text = samples[name].astype("string").str.rstrip("% ").str.replace(",", ".")
+        share = pd.to_numeric(text, errors="coerce").astype(float)
+        most = 100 if named else 1 + _SLACK
+        if share.nunique() >= _LEAST_VALUES and share.min() >= -_SLACK and share.max() <= most:
+            found[name] = share.to_numpy()
+    return found
+
+
+def _correlated(name: str, values: Floats, share: Floats, strata: Ints) -> Composition | None:
+    known = ~(np.isnan(values) | np.isnan(share))
+    pairs = np.column_stack([values[known], share[known]])
+    if len(pairs) < _LEAST_SAMPLES or (overall := _pearson(pairs - pairs.mean(axis=0))) is None:
+        return None
+    for stratum in np.unique(strata[known]):
+        own = strata[known] == stratum
+        pairs[own] -= pairs[own].mean(axis=0)
+    return Composition(name, len(pairs), overall, _pearson(pairs))
+
+
+def _pearson(centred: Floats) -> float | None:
+    lengths = np.linalg.norm(centred, axis=0)
+    if lengths.min() < 1e-9:  # constant but for rounding
+        return None
+    return round(float(centred[:, 0] @ centred[:, 1] / lengths.prod()), 4)

@@ -1,0 +1,136 @@
+"""For the bench: where each marker lies, what is around it, and what else it goes with."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from panelsmith import assays
+from panelsmith.report import words
+from panelsmith.report.bench_files import bench_files
+from panelsmith.report.blocks import Basis, Block, Cell, Chart, Folded, Table, filled
+from panelsmith.report.figures.locus import locus_plot
+from panelsmith.results.bench import Bench, Locus
+from panelsmith.results.common import PanelAnalysis
+from panelsmith.results.markers import Composition, Marker, Substitute
+
+_MOST_ROWS = 50
+_MOST_PLOTS = 20
+_MOST_SHARES = 8
+_NOTES = {
+    "Amplicon": "An amplicon is a window of {amplicon} bases centred on the marker, or the marker "
+    "itself if that is wider. Bases count from 1, on {build}; panel.bed has the markers.",
+    "Sites": "Sites is the number that a region pools.",
+    "Neighbours agreeing": "Neighbours are the other sites within 1 kb, with every annotated "
+    "probe. A measured one agrees if it goes the marker's way at least half as strongly, which "
+    "suggests a whole region to target.",
+    "Substitutes (r)": "Substitutes are features outside the panel that correlate with the "
+    "marker. After a swap, refit with --features and --chosen-on these: a list that was "
+    "picked on these samples cannot be tested on them.",
+}
+
+
+def loci(record: PanelAnalysis) -> Iterator[Block]:
+    """For methylation markers that have a place."""
+    if record.bench is None:
+        return
+    yield from assay_table(record.panel[:_MOST_ROWS], record.bench)
+    yield from _plots(record, record.bench)
+    if sequences := bench_files(record).get("panel.fasta"):
+        yield Folded("Sequences, before and after bisulfite (panel.fasta)", sequences)
+
+
+def assay_table(shown: Sequence[Marker], bench: Bench | None) -> Iterator[Table]:
+    placed = {locus.feature: locus for locus in bench.loci} if bench else {}
+    heads = ["Feature", "Position", "Build", "Sites", "Amplicon", "Neighbours agreeing"]
+    heads += ["Background mean", "Substitutes (r)"]
+    rows: list[list[str | Cell]] = [
+        [
+            _feature(marker),
+            "" if marker.n_sites else words.coordinates(marker),
+            marker.build or "",
+            str(marker.n_sites or ""),
+            _window(placed.get(marker.feature)),
+            _neighbours(marker),
+            "" if marker.background_mean is None else words.number(marker.background_mean, "#.3g"),
+            "; ".join(map(_substitute, marker.substitutes)),
+        ]
+        for marker in shown
+    ]
+    table = filled(Table("", heads, [row for row in rows if any(row[1:])]))
+    if not table.rows:
+        return
+    note = " ".join(text for head, text in _NOTES.items() if head in table.heads)
+    if bench:
+        build = bench.build or "the genome of the data, which --build would name"
+        note = note.format(amplicon=bench.amplicon, build=build)
+    wordy = ["Position", "Build", "Amplicon", "Substitutes (r)"]
+    yield Table("For assay design", table.heads, table.rows, note, Basis.DESCRIPTIVE, wordy)
+
+
+def _feature(marker: Marker) -> str | Cell:
+    name = words.short(marker.feature, 40)
+    return Cell(name, words.short(marker.name, 40)) if marker.name else name
+
+
+def _window(locus: Locus | None) -> str:
+    return f"{locus.chromosome}:{locus.window.start}-{locus.window.end}" if locus else ""
+
+
+def _neighbours(marker: Marker) -> str | Cell:
+    if not marker.neighbours:
+        return "" if marker.neighbours is None else "none near"
+    counted = f"{marker.neighbours_agreeing} of {marker.neighbours}"
+    if marker.neighbours_measured in (None, marker.neighbours):
+        return counted
+    return Cell(counted, f"{marker.neighbours_measured} measured")
+
+
+def _substitute(other: Substitute) -> str:
+    facts = [f"{other.correlation:.2f}"]
+    if other.gene and other.gene != other.feature:
+        facts.append(words.short(other.gene, 20))
+    if other.place and not other.feature.startswith(other.place):
+        facts.append(other.place)
+    return f"{words.short(other.feature, 30)}\N{NO-BREAK SPACE}({', '.join(facts)})"
+
+
+def _plots(record: PanelAnalysis, bench: Bench) -> Iterator[Chart]:
+    codes = np.array(bench.labels)
+    assay = assays.of(record.data)
+    markers = {marker.feature: marker for marker in record.panel}
+    reading = (
+        "A thin line is a sample, a thick one a mean. Grey sites are annotated but not measured. "
+        "A gene's bar spans its annotated probes."
+    )
+    for number, locus in enumerate(bench.loci[:_MOST_PLOTS], 1):
+        title = words.short(words.named(markers[locus.feature]))
+        axes = locus_plot(locus, codes, bench.classes, words.capital(assay.unit), assay.fractions)
+        yield Chart(f"locus-{number}", title, reading, Basis.DESCRIPTIVE, axes)
+        reading = "The marker's locus, drawn as the first."
+
+
+def composition_table(shown: Sequence[Marker]) -> Iterator[Table]:
+    strength: dict[str, float] = {}
+    for each in (each for marker in shown for each in marker.composition):
+        strength[each.column] = max(strength.get(each.column, 0), abs(each.correlation))
+    if not strength:
+        return
+    columns = sorted(strength, key=lambda name: -strength[name])[:_MOST_SHARES]
+    rows = []
+    for marker in shown:
+        own = {each.column: _correlation(each) for each in marker.composition}
+        rows.append([words.short(words.named(marker), 40), *(own.get(c, "") for c in columns)])
+    note = (
+        "Pearson's r over the samples that have the column, and below it r among samples of the "
+        "same outcome. A marker that follows purity weakens in samples with little tumour; one "
+        "that follows a cell type may tell the mix of cells, and not the disease."
+    )
+    if len(columns) < len(strength):
+        note += f" These are the {len(columns)} strongest columns; panel.tsv has all."
+    heads = ["Feature", *(words.short(name, 20) for name in columns)]
+    yield Table("Purity and cell fractions", heads, rows, note, Basis.DESCRIPTIVE)
+
+
+def _correlation(found: Composition) -> Cell:
+    within = "" if found.within is None else f"{found.within:+.2f} within"
+    return Cell(f"{found.correlation:+.2f}", within)
