@@ -1,13 +1,14 @@
-"""Accuracy on the public cohorts in PANELSMITH_DATA: python benchmarks/cohorts.py [WORD]
+"""Accuracy on the public cohorts in PANELSMITH_DATA: python benchmarks/cohorts.py [REGEX]
 
 Each figure is a mean over seeds from 0, with the lowest and highest.
 """
 
 import os
+import re
 import sys
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
 import panelsmith as ps
 
@@ -17,7 +18,12 @@ COHORTS = {
     "gse66695": ("methylation/gse66695/beta.tsv.gz", "samples.csv"),
     "tcga_brca": ("methylation/tcga_brca/beta.tsv.gz", "clinical.tsv"),
     "platelets": ("counts/platelets_gse68086/GSE68086_TEP_data_matrix.txt.gz", "samples.tsv"),
+    "cancerseek": ("blood/cancerseek/features.tsv.gz", "samples.tsv"),
+    "lucas": ("blood/lucas/x.tsv.gz", "samples.tsv"),
+    "delfi": ("blood/delfi/x.tsv.gz", "samples.tsv"),
 }
+SCREENING = {"label": "label", "positive": "Cancer", "threshold": "specificity:0.99"}
+UNLIMITED = {"label": "label", "positive": "cancer", "max_panel": 0}
 CANCER = {"label": "cancer_type", "negative": "HC"}
 STAGES = "ajcc_pathologic_tumor_stage"
 LATE = {
@@ -26,6 +32,10 @@ LATE = {
     "negative": "Stage I,Stage IA,Stage IB,Stage II,Stage IIA,Stage IIB",
 }
 JOBS = [  # name, cohort, seeds, options
+    ("nine markers", "cancerseek", 10, {**SCREENING, "max_panel": 9}),
+    ("default", "cancerseek", 10, SCREENING),
+    ("no limit", "lucas", 5, UNLIMITED),
+    ("no limit", "delfi", 5, UNLIMITED),
     ("tumour", "gse66695", 10, {"label": "status"}),
     ("ER", "tcga_brca", 5, {"label": "ER", "positive": "Positive"}),
     ("four subtypes", "tcga_brca", 3, {"label": "TCGA_PAM50", "where": "TCGA_PAM50!=Normal"}),
@@ -51,23 +61,32 @@ JOBS = [  # name, cohort, seeds, options
         for method in ("log", "rank", "combat", "reference-combat", "per-study")
     ),
 ]
-SHOWN = ("auc", "pr_auc", "accuracy"), ("c_index", "c_index_clinical", "c_index_combined")
+SHOWN = (
+    "auc", "pr_auc", "accuracy", "sensitivity", "specificity",
+    "c_index", "c_index_clinical", "c_index_combined",
+)  # fmt: skip
+
+
+def figures(run):
+    found = {key: run.metrics[key].value for key in SHOWN if key in run.metrics}
+    found["markers"] = len(run.panel)
+    found["optimistic"] = run.optimistic["c_index" if "c_index" in found else "auc"].value
+    found |= {"5 markers": point.score.value for point in run.size_curve if point.size == 5}
+    if run.without_limit:
+        found["no limit"] = run.without_limit.score.value
+    return found
+
 
 if __name__ == "__main__":
     for name, source, seeds, options in JOBS:
-        if " ".join(sys.argv[1:]) not in f"{source}, {name}":
+        if not re.search(" ".join(sys.argv[1:]), f"{source}, {name}"):
             continue
         matrix, sheet = COHORTS[source]
         cohort = ps.read(DATA / matrix, samples=(DATA / matrix).with_name(sheet))
         analyse = ps.survival if "endpoint" in options else ps.classify
-        runs = [analyse(cohort, permutations=0, seed=seed, **options) for seed in range(seeds)]
-        keys = SHOWN["endpoint" in options]
-        figures = {k: [run.metrics[k].value for run in runs] for k in keys if k in runs[0].metrics}
-        figures["optimistic"] = [run.optimistic[keys[0]].value for run in runs]
-        figures["5 markers"] = [
-            p.score.value for run in runs for p in run.size_curve if p.size == 5
-        ]
-        text = (
-            f"{k} {np.mean(v):.3f} ({min(v):.3f}-{max(v):.3f})" for k, v in figures.items() if v
+        table = pd.DataFrame(
+            figures(analyse(cohort, permutations=0, seed=seed, jobs=1, **options))
+            for seed in range(seeds)
         )
+        text = (f"{k} {v.mean():.3f} ({v.min():.3f}-{v.max():.3f})" for k, v in table.items())
         print(f"{source}, {name}, {seeds} seeds:", "; ".join(text), flush=True)

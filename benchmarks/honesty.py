@@ -28,7 +28,6 @@ from panelsmith.resampling.validator import Validation
 
 SEEDS = range(1_000, 7_000)  # none of those that sized the intervals
 FRESH = 4_000
-FEATURES = 1_000
 
 
 @dataclass
@@ -37,14 +36,15 @@ class Scenario:
     n: int
     signal: str
     design: dict = field(default_factory=dict)
-    split: str | None = None
+    options: dict = field(default_factory=dict)
+    features: int = 1_000
 
-    def cohort(self, seed, n=None, features=FEATURES):
+    def cohort(self, seed, n=None):
         markers, effect = SIGNALS[self.kind][self.signal]
         design = self.design | {"n_markers": markers, "effect": effect, "seed": seed}
         if self.kind == "studies":  # new patients come from many new laboratories
             design["prevalences"] = (0.3, 0.5, 0.7) if n is None else (0.5,) * 20
-        return MAKERS[self.kind](n or self.n, features, **design)
+        return MAKERS[self.kind](n or self.n, self.features, **design)
 
     def outcome(self, cohort):
         if self.kind == "survival":
@@ -52,8 +52,8 @@ class Scenario:
         return ClassOutcome.read(cohort.sheet_only(), Classes(label="status"))
 
     def validated(self, cohort, seed, pool):
-        """The default procedure, without the report's extras."""
-        options = PanelOptions(seed=seed, split=self.split)
+        """The procedure, without the report's extras."""
+        options = PanelOptions(seed=seed, **self.options)
         outcome = self.outcome(cohort)
         prepared = prepare(cohort, outcome, options)
         learners = registry.build_learners(
@@ -64,9 +64,8 @@ class Scenario:
 
     def __str__(self):
         extras = [f"{name} {value:.2g}" for name, value in self.design.items()]
-        return ", ".join(
-            [self.kind, f"n = {self.n}", self.signal, *extras, self.split or ""]
-        ).strip(", ")
+        extras += [f"{name} {value}" for name, value in self.options.items()]
+        return ", ".join([self.kind, f"{self.n} x {self.features}", self.signal, *extras])
 
 
 MAKERS = {
@@ -91,16 +90,25 @@ COVERAGE = [
     *(Scenario("binary", 320, signal, {"prevalence": 0.15}) for signal in ("none", "weak")),
     Scenario("binary", 600, "weak", {"correlation": 0.5}),
     Scenario("binary", 60, "sparse", {"paired": True}),
-    Scenario("binary", 120, "sparse", split="holdout"),
+    Scenario("binary", 120, "sparse", options={"split": "holdout"}),
     *(Scenario("survival", n, signal) for n in (80, 320) for signal in SIGNALS["survival"]),
     Scenario("survival", 48, "sparse", {"event_rate": 0.7}),
     Scenario("survival", 600, "sparse", {"correlation": 0.5, "event_rate": 0.12}),
+    Scenario("binary", 1_000, "sparse", features=10),
+    Scenario("binary", 60, "sparse", features=10),
+    Scenario("binary", 300, "weak", features=40),
+    Scenario("binary", 200, "none", features=3),
+    Scenario("survival", 600, "sparse", features=10),
+    Scenario("binary", 120, "sparse", options={"model": "lasso"}, features=300),
+    Scenario("binary", 120, "weak", options={"model": "ridge"}, features=300),
+    Scenario("binary", 120, "none", options={"model": "ridge"}, features=300),
+    Scenario("binary", 120, "sparse", options={"folds": 10, "repeats": 1}, features=300),
 ]
 NULLS = [
-    Scenario("binary", 50, "none"),
-    Scenario("binary", 50, "none", {"paired": True}),
-    Scenario("classes", 48, "none"),
-    Scenario("survival", 70, "none"),
+    Scenario("binary", 50, "none", features=200),
+    Scenario("binary", 50, "none", {"paired": True}, features=200),
+    Scenario("classes", 48, "none", features=200),
+    Scenario("survival", 70, "none", features=200),
 ]
 
 
@@ -133,9 +141,7 @@ def coverage(scenario, seeds, pool):
 def null_p_values(scenario, seeds, pool):
     """With 19 permutations, p = 0.05 is the least possible, and should be 1 in 20."""
     for seed in seeds:
-        _, validation, learners = scenario.validated(
-            scenario.cohort(seed, features=200), seed, pool
-        )
+        _, validation, learners = scenario.validated(scenario.cohort(seed), seed, pool)
         observed = permutation.Reruns.of(validation.nests[0], learners)
         null = list(
             permutation.permute(validation.problem, validation.splits[0], learners, 19, pool)

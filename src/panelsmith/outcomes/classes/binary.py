@@ -15,7 +15,7 @@ from panelsmith.resampling import ranking
 from panelsmith.resampling.task import Measured
 from panelsmith.stats.logistic import logistic_fit
 
-_STRICTEST_WEIGHTED = 0.99  # keeps the controls' weight finite
+_STRICTEST_WEIGHTED = 0.9  # a weight of 10 helped in simulation, but hurt in a real blood test
 _LEAST_TUNING_CONTROLS = 4  # of a fold; a choice that rests on fewer follows single outliers
 
 
@@ -39,8 +39,8 @@ class Binary:
     def family(self) -> Logistic:
         """For a screening test the controls weigh more, so that the fit heeds the highest of them.
 
-        The weight is the root of the odds of the specificity: 3 at 0.9, and 10 at 0.99. At the
-        odds themselves a handful of controls would decide the fit.
+        The weight is the root of the odds of the specificity, and at most 3. With much more, a
+        handful of controls would decide the fit.
         """
         if self.threshold.rule != "specificity":
             return Logistic()
