@@ -1,6 +1,7 @@
 """The one way in: data of any kind, its sheets and the user's selection, as a Cohort."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from panelsmith import assays
+from panelsmith.assays.columns import with_columns
 from panelsmith.clinical import receptor_subtype
 from panelsmith.clinical.cells import one_spelling
 from panelsmith.cohort import MAIN, Assay, Cohort, as_list, by_key, column_key
@@ -117,7 +119,8 @@ def _measured(
         "described": _sample_columns(options),
     }
     assay = assay_named(next(iter(as_list(options.assay)), None))
-    cohorts = renamed(_with_sheets(items, options, assay, layout, known), options.rename)
+    cohorts = _with_sheets(items, options, assay, layout, known)
+    cohorts = renamed([with_columns(c, _mentioned(options)) for c in cohorts], options.rename)
     cohorts = [with_hygiene(missing.blank(cohort)) for cohort in cohorts]
     cohorts = [
         methylation.checked(cohort, options, name)
@@ -156,6 +159,15 @@ def _sample_columns(options: Reading) -> list[str]:
     names += as_list(getattr(options, "covariates", None))
     made = {column_key(rule.partition("=")[0]) for rule in _listed(options.derive)}
     return [name for name in names if isinstance(name, str) and column_key(name) not in made]
+
+
+def _mentioned(options: Reading) -> list[str]:
+    """Every name or value in the options that can speak of a sample column."""
+    rules = [*_listed(options.where), *_listed(options.merge), *_listed(options.rename)]
+    columns = [o.name for o in options.given() if (o.option.placeholder or "").startswith("COL")]
+    for name in (*columns, "covariates"):
+        rules += as_list(getattr(options, name, None))
+    return [*rules, *(part for rule in rules for part in re.split(r"[<>!=:]", rule))]
 
 
 def _pooled(cohorts: list[Cohort], names: list[str]) -> Cohort:

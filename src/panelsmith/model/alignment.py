@@ -8,6 +8,7 @@ import pandas as pd
 from panelsmith import assays
 from panelsmith.arrays import Floats
 from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
+from panelsmith.assays.columns import with_columns
 from panelsmith.cohort import Cohort, by_key, column_key, find_features, value_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.panel_model import PanelModel
@@ -17,6 +18,7 @@ from panelsmith.model.steps import stages
 
 def as_trained(model: PanelModel, cohort: Cohort) -> Cohort:
     """The cohort under the assay that the model reads it as. Another unit is refused."""
+    cohort = with_columns(cohort, [covariate.name for covariate in model.covariates])
     return settle_assay(model, cohort, lambda reading: _panel_values(model, reading)[0])
 
 

@@ -1,7 +1,7 @@
 """Tables whose rows are samples: clinical tables, and matrices with their labels beside them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -12,19 +12,16 @@ from panelsmith.cohort import Assay, Cohort, column_key
 from panelsmith.io.disk import transposed
 from panelsmith.io.identifiers import FEATURE, summaries_at_end
 from panelsmith.io.matrices.assembly import assemble
+from panelsmith.io.matrices.bulk import read_bulk
 from panelsmith.io.matrices.clinical_tables import read_clinical_table
-from panelsmith.io.matrices.orientation import CLINICAL_COLUMN
+from panelsmith.io.matrices.orientation import CLINICAL_COLUMN, CLINICAL_WORD
 from panelsmith.io.matrices.rows import identifier_of, indexed, is_identifier, sample_rows
 from panelsmith.io.parsing.grid import Grid, gather
-from panelsmith.io.tables import table_of, text_frame
+from panelsmith.io.tables import text_frame
 
 WIDEST_TABLE = 1000
 """Beyond this many columns a table is a matrix, whose measurements are no sample columns."""
 
-_CLINICAL_WORD = re.compile(
-    r"(?i)(^|[\W_])(age|sex|gender|bmi|stage|grade|status|survival|follow.?up|days|months|years?"
-    r"|smok\w+|purity|diagnosis|batch|plate|ecog|gleason|os|pfs|dfs|rfs)($|[^\w-]|_)"
-)
 _PLAIN_WORD = re.compile(r"(?<![A-Za-z\d])[A-Za-z][a-z]{3,}(?![a-z\d])")
 _NO_DIGIT = re.compile(r"^\D+$")
 _ODD = 0.02  # a way of writing names that so few columns share is not the features'
@@ -38,17 +35,20 @@ def read_sample_rows(
     picked: Mapping[int, str],
     described: Sequence[str],
     expected: Sequence[str],
+    as_text: Collection[str],
 ) -> Cohort:
     """``id`` names the identifier column, if this table has a column of that name.
 
-    ``picked`` are the features of ``--values``; see `rows_are_features` for the last two.
+    ``picked`` are the features of ``--values``; see `rows_are_features` for the next two, and
+    `read_bulk` for the last.
     """
     header = grid.header
     probes = [i for i, name in enumerate(header) if FEATURE.match(name)]
     of_probes = 2 * len(probes) >= (~textual).sum() > 0
     clinical = assay == "table" or not (assay or of_probes)
     if len(header) <= WIDEST_TABLE and clinical and not picked:
-        return read_clinical_table(table_of(grid), grid.name, id, declared=assay == "table")
+        whole = read_bulk(grid, id, described, as_text)
+        return read_clinical_table(whole, grid.name, id, declared=assay == "table")
     numeric = probes if of_probes else _measured(header, textual, id, described, set(expected))
     numeric = list(picked) or numeric
     numeric = list(compress(numeric, ~summaries_at_end([header[i] for i in numeric])))
@@ -88,7 +88,7 @@ def _unlike_features(names: list[str]) -> Bools:
     """Names with a clinical word; and, at either end, names not written as the others are."""
     found = [
         np.array([bool(pattern.search(name)) for name in names], bool)
-        for pattern in (_CLINICAL_WORD, _PLAIN_WORD, _NO_DIGIT)
+        for pattern in (CLINICAL_WORD, _PLAIN_WORD, _NO_DIGIT)
     ]
     clinical = found[0] & (2 * found[0].sum() < len(names))
     odd = clinical.copy()

@@ -8,11 +8,9 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Floats
+from panelsmith.assays.columns import COLUMN as COLUMN
 from panelsmith.clinical.cells import one_spelling, spellings
 from panelsmith.cohort import Cohort, by_key, column_key, value_key
-
-COLUMN = "column"
-"""The feature column that names the sample column from which a table's feature came."""
 
 MOST_LEVELS = 20
 

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, spans
 from panelsmith.assays import marks
 from panelsmith.clinical import cells
 from panelsmith.cohort import PATIENT, Cohort
 from panelsmith.errors import Notice, listing
 from panelsmith.io.matrices.assembly import assemble
+from panelsmith.io.matrices.bulk import AsTextError, Table
 from panelsmith.io.matrices.categories import COLUMN, MOST_LEVELS, has_few_levels, indicators
 from panelsmith.io.matrices.rows import TOTALS, identifier_of, indexed, is_identifier, sample_rows
 from panelsmith.io.parsing.grid import not_a_number
@@ -24,20 +25,24 @@ _FEW = 10  # among so few rows, a patient may well be exactly average
 _ROUNDING = 0.02  # of a column's SD
 
 
-def read_clinical_table(
-    table: pd.DataFrame, name: str, id: str | None, *, declared: bool
-) -> Cohort:
+def read_clinical_table(whole: Table, name: str, id: str | None, *, declared: bool) -> Cohort:
     """Categories alone are features only if the assay was ``declared`` to be a table."""
-    table = one_row_a_case(_without_units(table))
+    table = one_row_a_case(_without_units(whole.text))
+    if whole.numbers and len(table) != len(whole.text):
+        raise AsTextError(whole.names)
     identifier = identifier_of(table, id)
     kept, totals = sample_rows(table, identifier)
     table = table.loc[kept] if totals else table
     features: dict[str, Floats] = {}
     categories: list[str] = []
     free_text, notices = [], []
-    for column, content in table.items():
+    for column in whole.names:
+        if column in whole.numbers:
+            features[column] = whole.numbers[column][kept] if totals else whole.numbers[column]
+            continue
         if column == identifier or is_identifier(column, id):
             continue
+        content = table[column]
         values, bad = marks.parse_measurements(cells.strings(content))
         strays = content[bad]
         n_numbers = np.count_nonzero(~np.isnan(values))
@@ -81,7 +86,9 @@ def read_clinical_table(
     cohort = assemble(
         matrix, samples, list(features), name, "table", pd.DataFrame(about, dtype=object)
     )
-    footnote = np.asarray(np.isnan(matrix).all(axis=0))
+    footnote = np.ones(len(table), bool)
+    for span in spans(matrix):
+        footnote &= np.isnan(matrix[span]).all(axis=0)
     footnote[footnote] = table[footnote].notna().sum(axis=1) <= 1
     cohort = replace(cohort, excluded=totals).noting(notices)
     cohort = cohort.without(footnote, "a row without measurements")
@@ -96,14 +103,21 @@ def _ends_with_total(cohort: Cohort, identifier: str | None) -> bool:
     own = row.drop(PATIENT, errors="ignore")  # which is filled in where ids repeat
     if identifier in row or cells.parse_numbers(cells.strings(own))[1].any():
         return False
-    measured = pd.DataFrame(cohort.values[:].T)
-    last = measured.iloc[-1].dropna()
-    above = measured.iloc[:-1][last.index]
-    slack = _ROUNDING * above.std()
-    return bool((slack > 0).sum() >= 2) and any(
-        ((last - total).abs() <= slack + 1e-6 * total.abs()).all()
-        for total in (above.mean(), above.sum())
-    )
+    varied = 0
+    matches = np.ones(2, bool)  # the mean, and the sum
+    for span in spans(cohort.values):
+        measured = pd.DataFrame(cohort.values[span].T)
+        last = measured.iloc[-1].dropna()
+        above = measured.iloc[:-1][last.index]
+        slack = _ROUNDING * above.std()
+        varied += int((slack > 0).sum())
+        matches &= [
+            ((last - total).abs() <= slack + 1e-6 * total.abs()).all()
+            for total in (above.mean(), above.sum())
+        ]
+        if not matches.any():
+            return False
+    return varied >= 2
 
 
 def _without_units(table: pd.DataFrame) -> pd.DataFrame:

@@ -21,6 +21,7 @@ from panelsmith.io.layouts.known import LONG_FORM, PLAIN
 from panelsmith.io.layouts.long import NotLongError, implied_columns, read_long, typed_columns
 from panelsmith.io.layouts.turned import sheet_from, turned
 from panelsmith.io.matrices.assays import with_assay
+from panelsmith.io.matrices.bulk import AsTextError
 from panelsmith.io.matrices.by_feature import read_feature_rows
 from panelsmith.io.matrices.by_sample import read_sample_rows
 from panelsmith.io.matrices.orientation import (
@@ -57,6 +58,8 @@ class Hints:
         The sample columns that options name, such as the label.
     one_sample
         The table is a file of a folder.
+    as_text
+        Columns in which an earlier reading met something else than numbers.
     """
 
     orientation: str | None = None
@@ -69,6 +72,7 @@ class Hints:
     expected: Sequence[str] = ()
     described: Sequence[str] = ()
     one_sample: bool = False
+    as_text: frozenset[str] = frozenset()
 
     def own_columns(self) -> list[str]:
         """The keys of the ``described`` columns that no sheet has."""
@@ -89,6 +93,8 @@ def read_matrix(table: Table, *, assay: Assay | None = None, **given: Any) -> Co
                 return cohort.noting(_if_cut(grid))
         except NotLongError:
             return parse(hints, guess_long=False)
+        except AsTextError as error:
+            return parse(replace(hints, as_text=error.columns), guess_long=guess_long)
         except NoHeaderError as error:
             if hints.columns or not _is_known_header(error.first_row, hints):
                 raise
@@ -149,7 +155,7 @@ def _read(grid: Grid, path: Path, assay: Assay | None, hints: Hints, *, guess_lo
     choice = choose(grid.header, layout, hints.values, sample_of(path, layout))
     if not by_feature:
         return read_sample_rows(
-            grid, textual, assay, hints.id, choice.values, described, hints.expected
+            grid, textual, assay, hints.id, choice.values, described, hints.expected, hints.as_text
         )
     cohort = read_feature_rows(grid, textual, assay or choice.assay, choice, hints.expected)
     if series and not (assay or choice.assay or assays.of(cohort).evident):

@@ -19,7 +19,7 @@ from panelsmith.clinical import cells
 from panelsmith.errors import InputError
 from panelsmith.io.identifiers import file_stem
 from panelsmith.io.parsing.files import Contents, count_byte
-from panelsmith.io.parsing.grid import Block, not_a_number
+from panelsmith.io.parsing.grid import Block, ShortRowError, not_a_number
 from panelsmith.io.parsing.layout import (
     NoHeaderError,
     Row,
@@ -72,6 +72,7 @@ class TextGrid:
         self._cells_a_line = max(width, mode(map(len, layout.preview or [[]])))
         self._head = b"".join(head.splitlines(keepends=True)[layout.skip :])
         self._line += layout.skip
+        self.n_rows = count_byte(self._head, b"\n") / contents.fraction
 
     def blocks(self, text: Sequence[int], numeric: Sequence[int]) -> Iterator[Block]:
         """See `Grid`."""
@@ -213,7 +214,7 @@ class TextGrid:
             cause = "The file may be cut short: download it again, or complete or remove that line."
         else:
             return
-        raise InputError(
+        raise (ShortRowError if len(row) < width else InputError)(
             f"{self.name}, line {line:,}: {len(row):,} cells, but the header has {width:,}. {cause}"
         )
 

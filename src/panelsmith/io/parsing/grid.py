@@ -33,7 +33,7 @@ class Block:
 class Grid(Protocol):
     """``preview`` holds the first rows; ``decimal`` is the mark used in text cells.
 
-    ``opening`` is a text's first cell, even if that is a title.
+    ``opening`` is a text's first cell, even if that is a title. ``n_rows`` is an estimate.
     """
 
     name: str
@@ -41,6 +41,7 @@ class Grid(Protocol):
     header: list[str]
     preview: Texts
     decimal: str
+    n_rows: float
 
     def blocks(self, text: Sequence[int], numeric: Sequence[int]) -> Iterator[Block]:
         """Every row, once: the columns ``text`` as text and ``numeric`` as float32."""
@@ -68,13 +69,25 @@ def gather(blocks: Iterator[Block], name: str) -> tuple[Texts, Floats]:
     return np.concatenate(texts), stack.values()
 
 
+class NotANumberError(InputError):
+    """A cell of ``column`` is no measurement."""
+
+    column = ""
+
+
+class ShortRowError(InputError):
+    """A row of measurements has fewer cells than the header."""
+
+
 def not_a_number(place: str, column: str, cell: object) -> InputError:
     """The refusal of one cell among measurements."""
-    return InputError(
+    error = NotANumberError(
         f"{place}: column {column!r} holds {str(cell).strip()[:60]!r}, which is not plainly a "
         "number. Write numbers without units or thousands separators, and missing ones as NA; "
         "keep one header row, and put labels in a sample sheet."
     )
+    error.column = column
+    return error
 
 
 def parts_of(frame: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, float]]:
@@ -103,6 +116,7 @@ class FrameGrid:
         if frame.empty:
             raise InputError(f"{name} is empty; give a table with rows and columns.")
         self.name, self._parts = name, chain([(frame, done)], parts)
+        self.n_rows = len(frame) / done
         self.header = [(cells.text_of(column) or "").strip() for column in frame.columns]
         first = frame.head(max(8, min(200, 100_000 // frame.shape[1]))).to_numpy(object)
         flat = cells.strings([cells.text_of(cell) for cell in first.ravel()])
@@ -113,7 +127,7 @@ class FrameGrid:
         wanted = np.asarray(numeric, int)
         for part, done in self._parts:
             typed = np.array(list(map(pd.api.types.is_numeric_dtype, part.dtypes)))[wanted]
-            values = np.empty((len(part), len(numeric)), np.float32)
+            values = np.empty((len(part), len(numeric)), np.float32, order="F")
             with np.errstate(over="ignore"):
                 values[:, typed] = part.iloc[:, wanted[typed]].to_numpy(np.float32, na_value=np.nan)
             for position in np.flatnonzero(~typed):
