@@ -7,15 +7,16 @@ from panelsmith.errors import InputError, NotEstimableError
 from panelsmith.version import __version__
 
 if TYPE_CHECKING:
-    from panelsmith.api.analyses import classify, scan, survival, validate
+    from panelsmith.api.analyses import classify, regress, scan, survival, validate
     from panelsmith.api.data import convert, fetch, inspect, read
     from panelsmith.api.demo import demo
-    from panelsmith.api.estimators import PanelClassifier, PanelCox
+    from panelsmith.api.estimators import PanelClassifier, PanelCox, PanelRegressor
     from panelsmith.api.examples import examples
     from panelsmith.api.models import Model, load_model, predict
     from panelsmith.api.planning import plan
     from panelsmith.api.result import (
         ClassifyResult,
+        RegressResult,
         Result,
         ScanResult,
         SurvivalResult,
@@ -26,15 +27,16 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command line starts without NumPy, numba or pandas.
 _HOMES = {
-    "api.analyses": ("classify", "scan", "survival", "validate"),
+    "api.analyses": ("classify", "regress", "scan", "survival", "validate"),
     "api.data": ("convert", "fetch", "inspect", "read"),
     "api.demo": ("demo",),
-    "api.estimators": ("PanelClassifier", "PanelCox"),
+    "api.estimators": ("PanelClassifier", "PanelCox", "PanelRegressor"),
     "api.examples": ("examples",),
     "api.models": ("Model", "load_model", "predict"),
     "api.planning": ("plan",),
     "api.result": (
         "ClassifyResult",
+        "RegressResult",
         "Result",
         "ScanResult",
         "SurvivalResult",
@@ -46,9 +48,10 @@ _HOMES = {
 
 __all__ = [
     "ClassifyResult", "Cohort", "InputError", "Model", "NotEstimableError", "PanelClassifier",
-    "PanelCox", "Result", "ScanResult", "SurvivalResult", "ValidationResult", "__version__",
-    "classify", "convert", "demo", "examples", "fetch", "inspect", "load_model", "load_result",
-    "plan", "predict", "read", "scan", "survival", "validate",
+    "PanelCox", "PanelRegressor", "RegressResult", "Result", "ScanResult", "SurvivalResult",
+    "ValidationResult", "__version__", "classify", "convert", "demo", "examples", "fetch",
+    "inspect", "load_model", "load_result", "plan", "predict", "read", "regress", "scan",
+    "survival", "validate",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

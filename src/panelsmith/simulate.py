@@ -88,6 +88,29 @@ def survival(
     return replace(cohort, samples=samples.assign(**columns))
 
 
+def amounts(
+    n_samples: int = 200,
+    n_features: int = 5_000,
+    *,
+    n_markers: int = 10,
+    effect: float = 0.5,
+    skewed: bool = False,
+    correlation: float = 0.2,
+    population: int = 0,
+    seed: int = 0,
+) -> Cohort:
+    """Beta values with a ``response`` that is normal or, like a concentration, ``skewed``.
+
+    Each planted marker's logit moves by ``effect`` of its own noise for one standard deviation of
+    the response, or of its logarithm.
+    """
+    rng = np.random.default_rng([seed, 6])
+    z = rng.normal(size=n_samples)
+    response = 50 * np.exp(0.6 * z) if skewed else 50 + 10 * z
+    samples = _sheet(n_samples).assign(response=[f"{value:.3f}" for value in response])
+    return _betas(samples, n_features, n_markers, effect * z, correlation, False, population, rng)
+
+
 def counts(
     n_samples: int = 120,
     n_features: int = 2_000,

@@ -5,16 +5,18 @@ from functools import partial
 from panelsmith.api.models import Model, as_model
 from panelsmith.api.result import (
     ClassifyResult,
+    RegressResult,
     Result,
     ScanResult,
     SurvivalResult,
     ValidationResult,
 )
 from panelsmith.api.running import analyse
-from panelsmith.learners.families import Cox
+from panelsmith.learners.families import Cox, Gaussian
 from panelsmith.learners.registry import check_model
 from panelsmith.options.commands import (
     ClassifyOptions,
+    RegressOptions,
     ScanOptions,
     SurvivalOptions,
     ValidateOptions,
@@ -25,6 +27,7 @@ from panelsmith.outcomes.classes.outcome import check_options
 from panelsmith.outcomes.registry import kind_named
 from panelsmith.pipeline.classify import classify as classify_cohort
 from panelsmith.pipeline.external.validate import validate as validate_model
+from panelsmith.pipeline.regress import regress as regress_cohort
 from panelsmith.pipeline.scan import scan as scan_cohort
 from panelsmith.pipeline.survival import survival as survival_of_cohort
 
@@ -68,9 +71,28 @@ def survival(data: Data, options: SurvivalOptions) -> SurvivalResult:
     return analyse(SurvivalResult, survival_of_cohort, data, options)
 
 
+@keywords(RegressOptions)
+def regress(data: Data, options: RegressOptions) -> RegressResult:
+    """Build a panel that predicts an amount, and estimate how it will do on new patients.
+
+    Parameters
+    ----------
+    data
+        Anything that ``read`` takes.
+
+    Returns
+    -------
+    RegressResult
+        With ``metrics`` (``r2``, ``rmse``, ``mae``), ``panel``, ``predictions`` and ``model``.
+        Beside the built-in models, the keyword ``model`` takes any scikit-learn regressor.
+    """
+    check_model(Gaussian(), options)
+    return analyse(RegressResult, regress_cohort, data, options)
+
+
 @keywords(ScanOptions)
 def scan(data: Data, options: ScanOptions) -> ScanResult:
-    """Test each feature against ``label`` (moderated t or F) or ``endpoint`` (Cox), with FDR.
+    """Test each feature against ``label`` or ``target`` (moderated t or F) or ``endpoint`` (Cox).
 
     Parameters
     ----------
@@ -94,7 +116,8 @@ def validate(
     """Score a frozen model on an independent cohort. Nothing is refitted.
 
     A classifier needs ``label``, and ``positive`` and ``negative`` where the classes are not
-    spelled as in training. A survival model needs ``endpoint``, or ``time`` and ``event``.
+    spelled as in training. A survival model needs ``endpoint``, or ``time`` and ``event``, and a
+    regression model ``target``.
 
     Parameters
     ----------

@@ -6,7 +6,7 @@ from typing import Any, Self, cast
 import numpy as np
 import pandas as pd
 from scipy.special import logit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
@@ -15,8 +15,11 @@ from panelsmith.arrays import Floats
 from panelsmith.describe import posterior
 from panelsmith.learners import registry
 from panelsmith.learners.matrix import Matrix
+from panelsmith.model.amounts import HIGH, LOW
 from panelsmith.model.curves import Additive
+from panelsmith.options.amounts import Intervals
 from panelsmith.options.commands import PanelOptions
+from panelsmith.outcomes.amounts.task import Amount
 from panelsmith.outcomes.classes.binary import Binary
 from panelsmith.outcomes.classes.multiclass import Multiclass
 from panelsmith.outcomes.classes.thresholds import Threshold
@@ -47,7 +50,8 @@ class _Panel(BaseEstimator):
         scarcest = min(len(np.unique(problem.groups[strata == k])) for k in needed)
         if scarcest < 2:
             raise ValueError(
-                "Tuning needs 2 groups in each class, or with events; got 1 sample or none."
+                "Tuning needs 2 groups in each class, in each half of a target, or with events; "
+                "got 1 sample or none."
             )
         rng = np.random.default_rng(seed)
         split = cross_validation(strata, problem.groups, min(self.folds, scarcest), rng)
@@ -134,6 +138,49 @@ class PanelClassifier(ClassifierMixin, _Panel):
     def predict(self, X: Any) -> Any:
         scores = self._scores(X)
         return self.classes_[self.decision_.apply(scores)["call"].to_numpy(int)]
+
+
+class PanelRegressor(RegressorMixin, _Panel):
+    """The procedure of ``regress`` on the rows given to ``fit``; parameters as there.
+
+    It sees only arrays, so it masks no probes, logs no counts and finds no patients or duplicates.
+    """
+
+    def __init__(
+        self,
+        *,
+        model: Any = "auto",
+        top: int | None = None,
+        max_panel: int | None = None,
+        folds: int = 5,
+        interval: float = 0.9,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.model = model
+        self.top = top
+        self.max_panel = max_panel
+        self.folds = folds
+        self.interval = interval
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Samples with one value of ``groups`` stay together in the tuning folds."""
+        X, y = validate_data(self, X, y, y_numeric=True, **_INPUT)
+        coverage = Intervals(interval=self.interval).interval
+        y = y.astype(float)
+        self._fit(X, y, Amount.of("y", y, coverage), groups)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        scores = self._scores(X)
+        return np.asarray(self.decision_.predict(scores))
+
+    def predict_interval(self, X: Any) -> Floats:
+        """The low and the high end of each sample's prediction interval: shape (samples, 2)."""
+        scores = self._scores(X)
+        return np.asarray(self.decision_.apply(scores)[[LOW, HIGH]])
 
 
 class PanelCox(_Panel):

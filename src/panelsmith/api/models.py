@@ -78,7 +78,7 @@ class Model:
         if horizon is None:
             return self.frozen
         if not isinstance(decision, SurvivalDecision):
-            raise InputError("--horizon is for survival models, and this one is a classifier.")
+            raise InputError("--horizon is for survival models, and this is not one.")
         if not 0 < horizon <= decision.last:
             raise InputError(
                 f"--horizon must be above 0 and at most {decision.last:g}, where the training "

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from panelsmith.results.common import Analysis as _Common
     from panelsmith.results.external import External as _External
     from panelsmith.results.multiclass import ClassPanel
+    from panelsmith.results.regression import Regression as _Regression
     from panelsmith.results.scan import Scan as _Scan
     from panelsmith.results.survival import Overview, Survival
 
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
     class _Survival(Survival, Overview): ...  # type: ignore[misc]
 
 else:
-    _Common = _Classes = _Survival = _Scan = _External = object
+    _Common = _Classes = _Survival = _Regression = _Scan = _External = object
 
 
 class Result(_Common):
@@ -172,6 +173,15 @@ class SurvivalResult(Result, _Survival):  # type: ignore[misc]
     table: pd.DataFrame
 
 
+class RegressResult(Result, _Regression):  # type: ignore[misc]
+    """What ``regress`` returns."""
+
+    command = "regress"
+    kinds = ("regression",)
+    panel: pd.DataFrame
+    predictions: pd.DataFrame
+
+
 class ScanResult(Result, _Scan):
     """What ``scan`` returns."""
 
@@ -207,7 +217,9 @@ def load_result(folder: Location) -> Result:
 
 def _load(folder: Path) -> Output:
     record = schema.read_record(folder / schema.FILE_NAME)
-    text = ["sample", "group", "feature", "observed", "call", "chromosome"]
+    text = ["sample", "group", "feature", "call", "chromosome"]
+    if record.data.classes:
+        text.append("observed")
     files = (path for path in sorted(folder.glob("*.tsv")) if path.stem != _METRICS)
     tables = {path.stem: read_back(path, text) for path in files}
     stored = (folder / panel_model.FILE_NAME).exists()

@@ -97,9 +97,16 @@ def survival(data: Data, **options: Any) -> None:
 
 
 @app.command(cls=PlainCommand)
+@takes(commands.RegressOptions, Quiet)
+def regress(data: Data, **options: Any) -> None:
+    """Build and validate a panel that predicts an amount."""
+    _analysis("regress", data, **options)
+
+
+@app.command(cls=PlainCommand)
 @takes(commands.ScanOptions, Quiet)
 def scan(data: Data, **options: Any) -> None:
-    """Test every feature against a label or an endpoint, with FDR."""
+    """Test every feature against a label, an endpoint or a target, with FDR."""
     _analysis("scan", data, **options)
 
 

@@ -53,19 +53,36 @@ def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
     table = _table(
         prepared, found.effect[widest], found.se[widest], statistic, found.p, found.status
     )
-    unit = assays.of(prepared.data).unit
-    if prepared.harmonizer:
-        unit = "harmonised value"
-    elif prepared.data.reference:
-        unit = "value relative to the reference genes"
     return Tests(
         table.assign(f=found.ordinary_f, f_p=found.ordinary_p) if adjusted else table,
         "moderated t" if two else "moderated F",
-        f"difference in mean {unit}",
+        f"difference in mean {_unit(prepared)}",
         names,
         " and ".join(prepared.grouped_by) if blocks is not None else None,
         notices,
     )
+
+
+def scan_amounts(prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> Tests:
+    """Moderated tests of each feature's slope on the outcome, in one sample of each patient."""
+    from panelsmith.stats.linear import terms_scan
+
+    problem = prepared.problem
+    rows, notices = _one_of_each(prepared, problem.groups, np.arange(len(problem.y)))
+    covariates, names = _adjustment(prepared, rows) if adjusted else (None, [])
+    x = prepared.x.rows(rows)
+    found = terms_scan(x, problem.y[rows, None], covariates=covariates, pool=pool)
+    effect, se, t = (each[:, 0] for each in (found.effect, found.se, found.t))
+    table = _table(prepared, effect, se, t, found.p, found.status)
+    return Tests(table, "moderated t", f"change in mean {_unit(prepared)}", names, None, notices)
+
+
+def _unit(prepared: Prepared) -> str:
+    if prepared.harmonizer:
+        return "harmonised value"
+    if prepared.data.reference:
+        return "value relative to the reference genes"
+    return assays.of(prepared.data).unit
 
 
 def _design(prepared: Prepared) -> tuple[Ints, Ints | None, list[Notice]]:

@@ -27,7 +27,7 @@ _MOST_CODES = 2  # more distinct numbers than this are amounts, which have an or
 _BANDS = 4  # in which an amount is tested
 _RESTATING = 0.98  # of the variance of the outcome
 _RIVAL_SHARE = 0.75  # of the panel's lead over chance
-_RIVAL_LEAST = 0.6
+_RIVAL_LEAST = 0.1  # above chance
 _RIVAL_P = 0.01  # a sheet has many columns, so 0.05 would cry wolf
 _MOST_NAMED = 4
 
@@ -52,10 +52,10 @@ def columns_alone(
 
 
 def rival_notices(
-    alone: list[ColumnAlone], headline: float, allowed_for: Collection[str]
+    alone: list[ColumnAlone], headline: float, allowed_for: Collection[str], chance: float
 ) -> Iterator[Notice]:
     """``allowed_for`` are the covariates and batches, of which the answer speaks already."""
-    bar = max(0.5 + _RIVAL_SHARE * (headline - 0.5), _RIVAL_LEAST)
+    bar = chance + max(_RIVAL_SHARE * (headline - chance), _RIVAL_LEAST)
     rivals = [
         each
         for each in alone

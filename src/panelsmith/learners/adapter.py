@@ -1,4 +1,4 @@
-"""Any scikit-learn classifier as a learner, behind the same quality control and screen."""
+"""Any scikit-learn estimator as a learner, behind the same quality control and screen."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +26,9 @@ class Unexported:
     def __call__(self, z: Floats) -> Floats:
         if hasattr(self.estimator, "decision_function"):
             return np.asarray(self.estimator.decision_function(z), float)
-        return log_odds(self.estimator.predict_proba(z)[:, 1])
+        if hasattr(self.estimator, "predict_proba"):
+            return log_odds(self.estimator.predict_proba(z)[:, 1])
+        return np.asarray(self.estimator.predict(z), float).ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,7 @@ class Adapter:
         unseeded = (name for name, value in estimator.get_params().items() if value is None)
         estimator.set_params(**{k: train.seed for k in unseeded if k.endswith("random_state")})
         z = np.vstack([design.z, baseline.free[: len(baseline.means)]]).T
-        estimator.fit(z.astype(float), train.outcomes[b].astype(int))
+        estimator.fit(z.astype(float), baseline.scale * baseline.target.y)
         reliance = getattr(estimator, "feature_importances_", np.ones(len(features)))
         scorer = StandardizedScorer(
             fill=train.x.medians(features),

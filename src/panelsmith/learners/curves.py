@@ -72,7 +72,7 @@ class CurveCandidates:
             models = [replace(model, points=baseline.scale * model.points) for model in models]
         covariate_weights = free[:, :terms] / baseline.sds
         if len(baseline.free) > terms:
-            intercepts = free[:, terms] + baseline.centre
+            intercepts = free[:, terms]
         else:  # A model without an intercept may put its zero anywhere: at the training median.
             predictors = free @ baseline.free + [model.total(x) for model in models]
             intercepts = -np.median(predictors, axis=1)

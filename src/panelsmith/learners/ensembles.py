@@ -1,12 +1,13 @@
 """scikit-learn's forest, support vector machine and boosting, exported to plain arrays."""
 
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from panelsmith.learners.adapter import Adapter
 from panelsmith.learners.base import Screen
-from panelsmith.model.ensembles import Kernel, Trees
+from panelsmith.model.ensembles import Kernel, TreeOutput, Trees
 
 _SVM_C = (0.3, 3.0, 30.0)
 
@@ -25,6 +26,23 @@ def boosting(name: str, screen: Screen) -> Adapter:
     return Adapter(name, screen, [estimator], ["150 trees of depth 3"], export_boosting)
 
 
+def regression_forest(name: str, screen: Screen) -> Adapter:
+    """With Breiman's defaults for regression: a third of the features a split, and leaves of 5."""
+    from sklearn.ensemble import RandomForestRegressor
+
+    estimator = RandomForestRegressor(200, max_features=1 / 3, min_samples_leaf=5)
+    export = partial(export_forest, output="amount")
+    return Adapter(name, screen, [estimator], ["200 trees"], export, (0.2, 2e-5))
+
+
+def regression_boosting(name: str, screen: Screen) -> Adapter:
+    from sklearn.ensemble import GradientBoostingRegressor
+
+    estimator = GradientBoostingRegressor(n_estimators=150, max_features="sqrt", subsample=0.7)
+    export = partial(export_boosting, output="amount")
+    return Adapter(name, screen, [estimator], ["150 trees of depth 3"], export)
+
+
 def svm(name: str, screen: Screen) -> Adapter:
     from sklearn.svm import SVC
 
@@ -33,13 +51,13 @@ def svm(name: str, screen: Screen) -> Adapter:
     return Adapter(name, screen, estimators, settings, export_svm, (2e-3, 1e-7))
 
 
-def export_forest(fitted: Any) -> Trees:
-    return _trees(fitted, fitted.estimators_, 1 / len(fitted.estimators_), "probability")
+def export_forest(fitted: Any, output: TreeOutput = "probability") -> Trees:
+    return _trees(fitted, fitted.estimators_, 1 / len(fitted.estimators_), output)
 
 
-def export_boosting(fitted: Any) -> Trees:
-    """Without the prior log-odds, a constant that calibration supplies."""
-    return _trees(fitted, fitted.estimators_[:, 0], fitted.learning_rate, "log-odds")
+def export_boosting(fitted: Any, output: TreeOutput = "log-odds") -> Trees:
+    """Without the starting value, a constant that calibration supplies."""
+    return _trees(fitted, fitted.estimators_[:, 0], fitted.learning_rate, output)
 
 
 def export_svm(fitted: Any) -> Kernel:
@@ -47,9 +65,7 @@ def export_svm(fitted: Any) -> Kernel:
     return Kernel(vectors, fitted.dual_coef_[0], gamma, float(fitted.intercept_[0]))
 
 
-def _trees(
-    fitted: Any, estimators: Any, weight: float, output: Literal["probability", "log-odds"]
-) -> Trees:
+def _trees(fitted: Any, estimators: Any, weight: float, output: TreeOutput) -> Trees:
     trees = [estimator.tree_ for estimator in estimators]
     sizes = [tree.node_count for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])

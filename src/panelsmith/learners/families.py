@@ -24,8 +24,8 @@ class Baseline:
     """The model of the unpenalised variables alone, from which screens and paths start.
 
     ``free`` holds the standardised covariates, then the intercept if the family has one.
-    ``residual`` is the loss's negative gradient in the predictor. A score is
-    ``centre + scale * predictor``, so that an outcome with a unit is fitted without it.
+    ``residual`` is the loss's negative gradient in the predictor. A score is ``scale`` times
+    the predictor, so that an outcome with a unit is fitted without it.
     """
 
     target: Target
@@ -34,7 +34,6 @@ class Baseline:
     sds: Floats
     coefficients: Floats
     residual: Floats
-    centre: float = 0.0
     scale: float = 1.0
 
     @classmethod
@@ -92,15 +91,14 @@ class Logistic:
 
 
 class Gaussian:
-    """Amounts, by least squares."""
+    """Amounts, by least squares. A score is a distance from the training mean."""
 
     statistic = "the correlation with the target"
 
     def baseline(self, y: Floats, covariates: Floats) -> Baseline:
-        centre = float(y.mean())
         scale = float(y.std()) if np.ptp(y) > 0 else 1.0
-        unitless = Baseline.fit(squared_target((y - centre) / scale), covariates, intercept=True)
-        return replace(unitless, centre=centre, scale=scale)
+        unitless = Baseline.fit(squared_target((y - y.mean()) / scale), covariates, intercept=True)
+        return replace(unitless, scale=scale)
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
         return _partial_correlation_p(z, y, covariates)

@@ -36,7 +36,7 @@ class LinearCandidates:
         sds = design.sds[used]
         weights, covariate_weights = path[:, free + used] / sds, path[:, :terms] / baseline.sds
         if free > terms:
-            intercepts = path[:, terms] + baseline.centre
+            intercepts = path[:, terms].copy()
         else:  # A model without an intercept may put its zero anywhere: at the training median.
             predictors = path[:, :free] @ baseline.free + path[:, free + used] @ design.z[used]
             intercepts = -np.median(predictors, axis=1)

@@ -15,7 +15,7 @@ from panelsmith.learners.auto import Auto
 from panelsmith.learners.base import Learner
 from panelsmith.learners.classes import SharedPanel
 from panelsmith.learners.distilled import Distilled
-from panelsmith.learners.families import Cox, Family, Logistic
+from panelsmith.learners.families import Cox, Family, Gaussian, Logistic
 from panelsmith.learners.penalized import Ridge, Sparse
 from panelsmith.learners.screen import KEEP_ALL, KEEP_NONE, TopScreen
 from panelsmith.learners.subsets import Subsets
@@ -82,7 +82,8 @@ class Model:
 class Menu:
     """The models of one family of outcomes, and the defaults among them.
 
-    ``with_c`` is the default where ``--c`` is given; ``borrows`` is as in ``Auto``.
+    ``with_c`` is the default where ``--c`` is given; ``borrows`` is as in ``Auto``;
+    ``estimators`` is the kind of scikit-learn estimator that may stand for a model, if any.
     """
 
     models: Mapping[str, Model]
@@ -90,7 +91,7 @@ class Menu:
     with_c: str | None = None
     borrows: bool = False
     max_panel: int | None = None
-    takes_estimators: bool = False
+    estimators: str | None = None
 
     def limit(self, model: Model, asked: int | None, outputs: int) -> int | None:
         """The largest panel, if there is a limit."""
@@ -148,7 +149,19 @@ MENUS: dict[type[Family], Menu] = {
             "bayes": Model(_bayes, bayes.TOP, uses=("prior",)),
         },
         with_c="lasso",
-        takes_estimators=True,
+        estimators="classifier",
+    ),
+    Gaussian: Menu(
+        {
+            "auto": _AUTO,
+            "lasso": Model(_lasso, uses=("c",)),
+            "elastic-net": Model(_elastic_net, uses=("c",)),
+            "ridge": Model(_ridge, uses=("c",)),
+            "forest": Model(lambda r: [ensembles.regression_forest(r.name, r.narrow)]),
+            "boosting": Model(lambda r: [ensembles.regression_boosting(r.name, r.narrow)]),
+        },
+        with_c="lasso",
+        estimators="regressor",
     ),
     Cox: Menu(
         {
@@ -219,7 +232,7 @@ def check_model(family: Family, options: PanelOptions) -> None:
 
 
 def _chosen(menu: Menu, options: PanelOptions) -> dict[str, Model]:
-    """``options.model`` is names, a scikit-learn classifier, a ``Learner``, or a list of those."""
+    """``options.model`` is names, a scikit-learn estimator, a ``Learner``, or a list of those."""
     default = menu.with_c if menu.with_c and options.c is not None else menu.default
     asked: Any = default if options.model is None else options.model
     items = as_list(asked) if isinstance(asked, str) else asked
@@ -231,9 +244,10 @@ def _chosen(menu: Menu, options: PanelOptions) -> dict[str, Model]:
             if name not in menu.models:
                 raise InputError(f"--model {item!r} is unknown; choose from {choices}.")
             chosen[name] = menu.models[name]
-        elif menu.takes_estimators:
+        elif menu.estimators:
             name = type(item).__name__
-            chosen[f"{name} {len(chosen) + 1}" if name in chosen else name] = _users_own(item)
+            own = _users_own(item, menu.estimators)
+            chosen[f"{name} {len(chosen) + 1}" if name in chosen else name] = own
         else:
             raise InputError(f"For this outcome, model must name some of {choices}.")
     if not chosen:
@@ -278,14 +292,17 @@ def strengths(c: Any) -> tuple[float, ...] | None:
     raise InputError(f"--c must be positive numbers, such as 0.1,1,10; got {c!r}.")
 
 
-def _users_own(estimator: Any) -> Model:
+def _users_own(estimator: Any, kind: str) -> Model:
     if isinstance(estimator, Learner):
         return Model(lambda _: [estimator])
-    scores = hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")
+    classifies = hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")
+    scores, needs = classifies, "decision_function or predict_proba"
+    if kind == "regressor":
+        scores, needs = hasattr(estimator, "predict") and not classifies, "predict"
     if isinstance(estimator, type) or not (scores and hasattr(estimator, "get_params")):
         raise InputError(
-            "model must be a name, or an instance of a scikit-learn classifier that has "
-            f"decision_function or predict_proba; got {estimator!r}."
+            f"model must be a name, or an instance of a scikit-learn {kind} that has {needs}; "
+            f"got {estimator!r}."
         )
     return Model(lambda r: [Adapter(r.name, r.narrow, [estimator])])
 

@@ -9,6 +9,7 @@ from panelsmith.arrays import Floats
 from panelsmith.model.scorers import Stored
 
 LEAST_PROBABILITY = 1e-3
+TreeOutput = Literal["probability", "log-odds", "amount"]
 
 
 class Trees(Stored, frozen=True, tag="trees"):
@@ -24,7 +25,7 @@ class Trees(Stored, frozen=True, tag="trees"):
     variable: np.ndarray
     threshold: np.ndarray
     value: np.ndarray
-    output: Literal["probability", "log-odds"]
+    output: TreeOutput
 
     def __post_init__(self) -> None:
         nodes = self.value.size

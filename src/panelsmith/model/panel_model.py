@@ -11,6 +11,7 @@ from panelsmith import assays, atomic
 from panelsmith.clinical import Covariate
 from panelsmith.cohort import Assay
 from panelsmith.errors import InputError, listing
+from panelsmith.model.amounts import AmountDecision
 from panelsmith.model.classes import ClassDecision, ClassScorers, SingleScorer
 from panelsmith.model.decisions import BinaryDecision, Decision, SurvivalDecision
 from panelsmith.model.encoders import Encoder
@@ -114,7 +115,7 @@ class _File(PanelModel):
     origin: "_File | None" = None
     exact_assay: bool = False  # format 1 said `rpkm` for any positive values with decimals
     scorer: SingleScorer | PosteriorScorer | ClassScorers
-    decision: BinaryDecision | ClassDecision | SurvivalDecision
+    decision: BinaryDecision | ClassDecision | SurvivalDecision | AmountDecision
 
     def __post_init__(self) -> None:
         terms = sum(len(covariate.terms) for covariate in self.covariates)

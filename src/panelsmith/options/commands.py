@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from panelsmith.options.amounts import Intervals, Target
 from panelsmith.options.classes import Classes, Decisions, Origins
 from panelsmith.options.design import Design, Vouching
 from panelsmith.options.features import Contrast, Features, Probes
@@ -43,7 +44,12 @@ class SurvivalOptions(FollowUp, Strata, Horizon, SubsetRanking, PanelOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScanOptions(RegionScan, Classes, FollowUp, Scope):
+class RegressOptions(Target, Intervals, PanelOptions):
+    required = ("target",)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanOptions(RegionScan, Classes, FollowUp, Target, Scope):
     pass
 
 
@@ -51,6 +57,7 @@ class ScanOptions(RegionScan, Classes, FollowUp, Scope):
 class ValidateOptions(
     Classes,
     FollowUp,
+    Target,
     Horizon,
     OtherCohort,
     NewData,

@@ -28,6 +28,7 @@ class Modelling(Options):
     model: str | Estimator | Sequence[str | Estimator] | None = option(
         "NAME[,NAME]",
         "auto (default), lasso, elastic-net, ridge, forest, svm, boosting, bayes; "
+        "for regress the same but svm and bayes; "
         "for survival auto (default), distilled, lasso, elastic-net, ridge, subsets; "
         "for images pretrained (default, if installed), cnn.",
     )

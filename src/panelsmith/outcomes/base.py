@@ -63,6 +63,8 @@ class Outcome(Observed):
     """A model of it, for messages: "a classifier"."""
     decisions: ClassVar[tuple[type, ...]]
     """The decisions that its models end in."""
+    chance: ClassVar[float] = 0.5
+    """The headline of a model that knows nothing."""
 
     @classmethod
     @abstractmethod

@@ -5,11 +5,12 @@ from panelsmith.errors import InputError
 from panelsmith.model.decisions import Decision
 from panelsmith.options.commands import ValidateOptions
 from panelsmith.options.declaration import Options
+from panelsmith.outcomes.amounts.outcome import AmountOutcome
 from panelsmith.outcomes.base import Outcome
 from panelsmith.outcomes.classes.outcome import ClassOutcome
 from panelsmith.outcomes.survival.outcome import SurvivalOutcome
 
-OUTCOMES: tuple[type[Outcome], ...] = (ClassOutcome, SurvivalOutcome)
+OUTCOMES: tuple[type[Outcome], ...] = (ClassOutcome, SurvivalOutcome, AmountOutcome)
 
 
 def kind_named(options: Options) -> type[Outcome]:

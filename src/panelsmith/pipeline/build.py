@@ -131,9 +131,11 @@ def _build(
             *prepared.notices,
             *unusable.notices,
             *pooled_notices(confounding),
-            *rival_notices(alone, headline.value, [*covariates, *prepared.batches.columns]),
+            *rival_notices(
+                alone, headline.value, [*covariates, *prepared.batches.columns], outcome.chance
+            ),
             *plan.notices,
-            *_cautions(validated, source, _shown_to_work(test, headline, gain)),
+            *_cautions(validated, source, _shown_to_work(test, headline, gain, outcome.chance)),
             *described.notices,
         ],
         run=run,
@@ -230,10 +232,12 @@ def _subgroup_columns(prepared: Prepared, plan: Plan, options: PanelOptions) -> 
     return names
 
 
-def _shown_to_work(test: Permutation, headline: Estimate, gain: Estimate | None) -> bool:
+def _shown_to_work(
+    test: Permutation, headline: Estimate, gain: Estimate | None, chance: float
+) -> bool:
     if test.p is not None and test.n >= permutation.LEAST_PERMUTATIONS:
         return test.p <= 0.05
-    return gain.low > 0 if gain else headline.low > 0.5
+    return gain.low > 0 if gain else headline.low > chance
 
 
 def _cautions(validated: Validated, source: Source, shown_to_work: bool) -> Iterator[Notice]:

@@ -18,6 +18,7 @@ from panelsmith.options.commands import Scope
 from panelsmith.prepare.doubts import Doubt, settled_by, typed
 from panelsmith.prepare.features import FeatureFilter, source_columns
 from panelsmith.prepare.later_names import are_outcomes, is_follow_up, may_follow_outcome
+from panelsmith.prepare.outcome import Observed
 
 _ID_ENDINGS = ("id", "index", "rownumber", "barcode", "accession")
 
@@ -25,6 +26,9 @@ _MOST_CODES = 6  # stages 0 to 4, or Gleason 6 to 10 and none; more whole number
 _ROWS_A_LEVEL = 5  # with fewer, levels sort the outcomes by chance
 _LEAST_MINORITY = 10  # with fewer rows outside the largest class, some mutation copies it by chance
 _NEAR_COPY = 1 / 8  # of the errors of guessing the largest class: 94% right with equal classes
+
+_RELATED = 0.5  # even a very skewed amount correlates better with its logarithm
+_SAME_ORDER = 0.995  # a rank correlation that no single marker reaches, but rounding leaves
 
 _SAME_TIME = 0.25  # the share of patients in whom two endpoints end at the same visit
 _LEAST_ROWS = 10
@@ -83,13 +87,16 @@ def exclude_leaks(
 
 
 def leak_doubts(
-    unsettled: Bools, cohort: Cohort, x: Matrix, coded: Ints, strata: Ints, outcome: str
+    unsettled: Bools, cohort: Cohort, x: Matrix, coded: Ints, y: Floats, outcome: Observed
 ) -> Iterator[Doubt]:
     """Those of the ``unsettled`` features that may follow from the ``outcome``."""
     if assays.of(cohort).pictured:
         return
     columns = source_columns(cohort)
-    copies = _copies(cohort, x, coded[unsettled[coded]], strata) & unsettled
+    copies = _copies(cohort, x, coded[unsettled[coded]], outcome.task.strata(y))
+    if (amounts := outcome.amounts(y)) is not None and assays.of(cohort).tabular:
+        copies |= _in_same_order(x, amounts)
+    copies &= unsettled
     named = np.zeros(len(columns), bool)
     if assays.of(cohort).tabular:
         whole = np.isin(np.arange(len(columns)), coded)
@@ -99,7 +106,7 @@ def leak_doubts(
             words = [name.partition("=")[2] for name in cohort.features.index[levels]]
             named[levels] |= unsettled[levels] & ~copies[levels] & are_outcomes(words)
     for found, finding in [
-        (copies, f"nearly or wholly a copy of {outcome!r}"),
+        (copies, f"nearly or wholly a copy of {outcome.columns[0]!r}"),
         (named, "by name or by wording, perhaps known only after the outcome"),
     ]:
         if names := tuple(columns[found].unique()):
@@ -122,6 +129,19 @@ def _copies(cohort: Cohort, x: Matrix, coded: Ints, strata: Ints) -> Bools:
     for levels in _categories(cohort):
         codes = np.arange(len(levels)) @ x.raw(levels)
         found[levels] |= _tell(codes[None], strata, len(levels), share)[0]
+    return found
+
+
+def _in_same_order(x: Matrix, amounts: Floats) -> Bools:
+    """The features that rank the samples as the outcome does: its other unit, or its logarithm."""
+    found = np.zeros(len(x.rank), bool)
+    target = (amounts - amounts.mean()) / (amounts.std() or 1.0)
+    for features in x.blocks():
+        correlation = x.standardized(features)[0] @ target.astype(np.float32) / x.n_rows
+        for feature in features[np.abs(correlation) > _RELATED]:
+            both = pd.DataFrame({"feature": x.raw(feature[None])[0], "outcome": amounts})
+            by_rank = both.corr("spearman", min_periods=2 * _LEAST_ROWS).to_numpy()[0, 1]
+            found[feature] = abs(by_rank) >= _SAME_ORDER
     return found
 
 

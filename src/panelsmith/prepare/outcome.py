@@ -51,6 +51,10 @@ class Observed(ABC):
         """How long each sample was followed, if that is part of the outcome."""
         return None
 
+    def amounts(self, y: Floats) -> Floats | None:
+        """The outcomes, if they are measurements that a feature could repeat in another unit."""
+        return None
+
     def of(self, ids: pd.Index) -> Floats:
         """The outcomes of these samples."""
         return np.asarray(self.y[self.sheet.samples.index.get_indexer(ids)])

@@ -150,7 +150,7 @@ def prepare(
     check_gaps(features, cohort, x, residuals, scope)
     unsettled = features.keep & ~vouched
     doubts = [
-        *leak_doubts(unsettled, cohort, x, census.coded, strata, outcome.columns[0]),
+        *leak_doubts(unsettled, cohort, x, census.coded, y, outcome),
         *code_doubts(cohort, features.kept, samples[[*outcome.columns, *adjusted_for]], settled),
     ]
     ask(doubts)

@@ -24,6 +24,7 @@ from panelsmith.report.sections import (
     posterior,
     prognosis,
     provenance,
+    regression,
     scan,
     search,
     studies,
@@ -35,6 +36,7 @@ from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis
 from panelsmith.results.external import External
 from panelsmith.results.multiclass import ClassPanel
+from panelsmith.results.regression import Regression
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Overview, Survival
 
@@ -78,6 +80,7 @@ LAYOUTS: dict[type[Analysis], Sections] = {
     Survival: _of_panel(
         {"Performance": prognosis.performance}, {"The subset search": search.combinations}
     ),
+    Regression: _of_panel({"Performance": regression.performance}, {}),
     External: {
         "Answer": external.answer,
         "The markers in both cohorts": transfer.markers,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from panelsmith import assays
 from panelsmith.report import verdict, words
-from panelsmith.report.sections import confounding, origin, regions
+from panelsmith.report.sections import confounding, origin, regions, regression
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External
 from panelsmith.results.multiclass import ClassPanel
@@ -27,6 +27,7 @@ def summary(record: Analysis) -> list[str]:
         case Overview():
             lines += _overview(record)
     lines += origin.in_brief(record)
+    lines += regression.in_brief(record)
     lines += [f"Warning: {notice.message}" for notice in record.warnings]
     return [words.printable(line) for line in lines]
 

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from panelsmith import assays
 from panelsmith.report import words
+from panelsmith.report.kinds import wording
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External, Rediscovery
 from panelsmith.results.multiclass import ClassPanel, ClassResult
+from panelsmith.results.regression import Regression
 from panelsmith.results.scan import Scan, ScanSummary
 from panelsmith.results.survival import Entry, Overview, Survival
 
@@ -30,12 +32,16 @@ def title(record: Analysis) -> str:
             if two:
                 return f"Validation: {_contrast(record.outcome, two.positive, two.negative)}"
             return f"Validation: {words.short(record.outcome)}"
+        case Regression():
+            name = "Clinical model" if predictors(record) else "Predictive panel"
+            return f"{name}: {words.short(record.target)}"
         case Survival():
             return f"{prognostic}: {outcome(record)}"
         case Scan(label=str(label), positive=str(positive), negative=str(negative)):
             return f"Feature scan: {_contrast(label, positive, negative)}"
         case Scan():
-            return f"Feature scan: {words.short(record.label or record.endpoint or '')}"
+            name = record.label or record.endpoint or record.target
+            return f"Feature scan: {words.short(name or '')}"
         case Overview(by=str(by)):
             return f"Prognostic signatures by {words.short(by)}"
     return "Prognostic signatures by endpoint"
@@ -75,21 +81,33 @@ def measure(record: PanelAnalysis) -> str:
     """The name of the headline metric."""
     if isinstance(record, ClassPanel):
         return "macro ROC AUC"
+    if isinstance(record, Regression):
+        return "R²"
     return "C-index" if isinstance(record, Survival) else "ROC AUC"
 
 
 def headline(record: PanelAnalysis, metrics: Metrics) -> dict[str, Estimate]:
     """The headline metric by what it is of: the panel or, with covariates, three models."""
     survival = isinstance(record, Survival)
+    key = "c_index" if survival else "r2" if isinstance(record, Regression) else "auc"
     if not record.procedure.covariates:
-        keys = {"the panel": "c_index" if survival else "auc"}
+        keys = {"the panel": key}
     else:
         keys = {
-            "panel and covariates": "c_index_combined" if survival else "auc",
-            "covariates alone": "c_index_clinical" if survival else "auc_clinical",
-            "panel alone": "c_index" if survival else "auc_panel",
+            "panel and covariates": "c_index_combined" if survival else key,
+            "covariates alone": f"{key}_clinical",
+            "panel alone": key if survival else f"{key}_panel",
         }
     return {name: metrics[key] for name, key in keys.items() if key in metrics}
+
+
+def merit(record: PanelAnalysis) -> str:
+    """The name of what tuning and the permutation test compare."""
+    return wording(record).merit or measure(record)
+
+
+def a(measure: str) -> str:
+    return f"an {measure}" if measure == "R²" else f"a {measure}"
 
 
 def whole(record: PanelAnalysis, metrics: Metrics) -> Estimate | None:
@@ -150,11 +168,13 @@ def conclusion(record: PanelAnalysis) -> str:
     if isinstance(record, ClassPanel):
         some = "some of " if missed else ""
         return f"A {panel} tells {some}{len(record.classes)} classes apart {how}.{missed}"
-    return f"A {panel} ranks patients by risk {how}."
+    return f"A {panel} {wording(record).feat} {how}."
 
 
 def external_score(record: External) -> tuple[str, Estimate]:
     """The name and the value of a frozen model's headline metric."""
+    if record.agreement:
+        return "R²", record.metrics["r2"]
     if record.prognosis:
         return "C-index", record.metrics.get("c_index_combined") or record.metrics["c_index"]
     return "macro " * bool(record.several_classes) + "ROC AUC", record.metrics["auc"]

@@ -1,5 +1,6 @@
 """Numbers and names as a reader wants them."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -8,6 +9,7 @@ from panelsmith.results.data import Data
 from panelsmith.results.markers import Located
 from panelsmith.results.survival import YEAR
 
+_NEARLY_NOTHING = 1e-5  # below it, an exponent reads better than zeros
 ABSENT = "\N{EN DASH}"
 # Control characters break XML and terminals; direction overrides would reorder our own words.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -25,6 +27,11 @@ def short(text: str, most: int = 60) -> str:
 
 def number(value: float | None, form: str = ".3f") -> str:
     return ABSENT if value is None else f"{value:{form}}".removesuffix(".")
+
+
+def form_for(size: float) -> str:
+    """The format that gives three digits to numbers of about this size."""
+    return f",.{max(2 - math.floor(math.log10(size)), 0)}f" if size > _NEARLY_NOTHING else ".3g"
 
 
 def bounds(estimate: Estimate, form: str = ".3f") -> str:

@@ -10,6 +10,7 @@ from panelsmith.results.confounding import ColumnAlone, Confounding
 from panelsmith.results.markers import Located
 from panelsmith.results.multiclass import ClassResult
 from panelsmith.results.origin import Origin
+from panelsmith.results.regression import Agreement
 from panelsmith.results.survival import CalibrationPoint, LogRank, RiskGroup, TimeRoc
 from panelsmith.results.utility import CalibrationBin, Consequences, SmoothCurve
 
@@ -100,7 +101,7 @@ class Rediscovery:
 class External(Analysis):
     """``metrics`` has the keys of the analysis that made the model, over the samples with a call.
 
-    Exactly one of ``two_classes``, ``several_classes`` and ``prognosis`` is set.
+    Exactly one of ``two_classes``, ``several_classes``, ``prognosis`` and ``agreement`` is set.
     """
 
     kind: Literal["validation"] = "validation"
@@ -119,6 +120,7 @@ class External(Analysis):
     two_classes: TwoClasses | None = None
     several_classes: SeveralClasses | None = None
     prognosis: Prognosis | None = None
+    agreement: Agreement | None = None
     rediscovery: Rediscovery | None = None
     origin: Origin | None = None
     confounding: Confounding | None = None

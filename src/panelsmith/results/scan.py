@@ -78,11 +78,12 @@ class RegionSummary:
 
 @dataclass(frozen=True, kw_only=True)
 class Scan(Analysis):
-    """A scan of classes (``label``) or of survival (``endpoint``)."""
+    """A scan of classes (``label``), of survival (``endpoint``) or of an amount (``target``)."""
 
     kind: Literal["scan"] = "scan"
     label: str | None = None
     endpoint: str | None = None
+    target: str | None = None
     positive: str | None = None
     negative: str | None = None
     scan: ScanSummary

@@ -9,12 +9,14 @@ from panelsmith.results.classification import Classification
 from panelsmith.results.common import FORMAT, Analysis
 from panelsmith.results.external import External
 from panelsmith.results.multiclass import ClassPanel
+from panelsmith.results.regression import Regression
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Overview, Survival
 
 FILE_NAME = "results.json"
 _KINDS: dict[str, type[Analysis]] = {
-    each.kind: each for each in (Classification, ClassPanel, External, Overview, Scan, Survival)
+    each.kind: each
+    for each in (Classification, ClassPanel, External, Overview, Regression, Scan, Survival)
 }
 
 

@@ -1,4 +1,4 @@
-"""Differences between classes, one linear model a feature, with variances moderated as in limma."""
+"""One linear model a feature, on classes or an amount, with variances moderated as in limma."""
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -74,12 +74,25 @@ def linear_scan(
     NotEstimableError
         If the blocks and covariates determine the class, or leave no residual variation.
     """
-    n_features, n = values.shape
     levels = np.unique(classes)
     if len(levels) < 2:
         raise NotEstimableError("A comparison needs two classes or more, but there is only one.")
-    q = len(levels) - 1
-    contrasts, spread = standardised_terms(np.asarray(classes)[:, None] == levels[1:], n)
+    indicators = np.asarray(classes)[:, None] == levels[1:]
+    return terms_scan(values, 1.0 * indicators, blocks=blocks, covariates=covariates, pool=pool)
+
+
+def terms_scan(
+    values: Blocks,
+    terms: Floats,
+    *,
+    blocks: Ints | None = None,
+    covariates: Floats | None = None,
+    pool: Executor | None = None,
+) -> LinearScan:
+    """As ``linear_scan``, for any ``terms`` (samples, terms); an effect is for one unit of each."""
+    n_features, n = values.shape
+    q = terms.shape[1]
+    contrasts, spread = standardised_terms(terms, n)
     design = np.vstack([standardised_terms(covariates, n)[0], contrasts]) / np.sqrt(n)
     names, block = np.unique(np.zeros(n) if blocks is None else blocks, return_inverse=True)
     if len(block) != n:
@@ -94,8 +107,8 @@ def linear_scan(
     (_, complete), (_, complete_df, _, _) = fit(np.zeros((1, n)))
     if np.isnan(complete).any():
         raise NotEstimableError(
-            "The classes cannot be told apart from the groups and covariates, which determine "
-            "them; leave out the one that repeats the label."
+            "The outcome cannot be told apart from the groups and covariates, which determine "
+            "it; leave out the one that repeats it."
         )
     if complete_df[0] < 1:
         raise NotEstimableError(f"{n} samples are too few for this many classes, groups and terms.")

@@ -118,7 +118,7 @@ def validate(
             *transfer.cautions(panel),
             *independence.notices,
             *pooled_notices(confounding),
-            *rival_notices(alone, headline, [*covariates, *batches.columns]),
+            *rival_notices(alone, headline, [*covariates, *batches.columns], outcome.chance),
             *sex_linked,
         ],
         run=run,
@@ -198,7 +198,7 @@ def _cautions(
             f"{n_seen:,} samples were left out, since the model was trained on their patients."
         )
         yield Notice("trained-on", message)
-    if metrics[problem.task.headline].low <= 0.5:
+    if metrics[problem.task.headline].low <= outcome.chance:
         message = "In this cohort the model was not shown to do better than chance."
         yield Notice("no-signal", message)
     strata = problem.task.strata(problem.y)

@@ -66,7 +66,9 @@ def concordances(
     return ax
 
 
-def fold_scores(folds: Sequence[FoldScore], overall: Estimate, measure: str) -> Axes:
+def fold_scores(
+    folds: Sequence[FoldScore], overall: Estimate, measure: str, chance: float = 0.5
+) -> Axes:
     """Repeats of a fold stand side by side."""
     each, pooled = Key("One fold", BLUE, "o"), Key("Pooled, 95% interval", INK, line="-")
     names = {fold.fold: fold.name for fold in folds}
@@ -76,7 +78,7 @@ def fold_scores(folds: Sequence[FoldScore], overall: Estimate, measure: str) -> 
     ax.axhspan(overall.low, overall.high, color=PALE, alpha=0.45, lw=0)
     ax.axhline(overall.value, color=INK, lw=1)
     dots(ax, x, [f.score or 0.0 for f in scored], each, 4.5)
-    _against_chance(ax, [overall.low, *(f.score or 0.0 for f in scored)])
+    _against_chance(ax, [overall.low, *(f.score or 0.0 for f in scored)], chance)
     ax.set_xlim(min(names) - 0.5, max(names) + 0.5)
     if len(names) <= 12:
         labels = [fitted(name or str(k), 196 / len(names)) for k, name in names.items()]
@@ -84,7 +86,7 @@ def fold_scores(folds: Sequence[FoldScore], overall: Estimate, measure: str) -> 
     return ax
 
 
-def size_curve(curve: Sequence[SizePoint], measure: str) -> Axes:
+def size_curve(curve: Sequence[SizePoint], measure: str, chance: float = 0.5) -> Axes:
     key = Key("Held-out, 95% interval", BLUE, "o", "-")
     ax = blank("Most markers allowed", measure, [key])
     x = np.log([point.size for point in curve])
@@ -93,13 +95,13 @@ def size_curve(curve: Sequence[SizePoint], measure: str) -> Axes:
     ticks.place(
         ax.xaxis, x, ["" if c else f"{p.size:,}" for p, c in zip(curve, crowded, strict=True)]
     )
-    _against_chance(ax, [point.score.low for point in curve])
+    _against_chance(ax, [point.score.low for point in curve], chance)
     return ax
 
 
-def _against_chance(ax: Axes, lows: Sequence[float]) -> None:
-    guide(ax, y=0.5)
-    ax.set_ylim(min(0.5, *lows) - 0.04, 1.02)
+def _against_chance(ax: Axes, lows: Sequence[float], chance: float = 0.5) -> None:
+    guide(ax, y=chance)
+    ax.set_ylim(min(chance, *lows) - 0.04, 1.02)
 
 
 def null_distribution(test: Permutation, measure: str) -> Axes:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Cautions, Fact, Facts, Text
-from panelsmith.report.sections import confounding, origin
+from panelsmith.report.kinds import wording
+from panelsmith.report.sections import confounding, origin, regression
 from panelsmith.report.sections.classes import MEANINGS, weak_spots
 from panelsmith.report.sections.scales import adapts
 from panelsmith.resampling.estimate import Estimate, Metrics
@@ -58,6 +59,7 @@ def _facts(record: PanelAnalysis) -> Iterator[Fact]:
     if not adjusted and not record.confounding:
         shown |= beside_headline(record.metrics)
     yield from (estimate_fact(words.capital(label), score) for label, score in shown.items())
+    yield from regression.facts(record)
     yield from confounding.facts(record)
     test = record.permutation
     runs = words.count(test.n, "permutation") if test.n else "not run"
@@ -74,7 +76,8 @@ def _how_well(record: PanelAnalysis) -> Iterator[str]:
         learning = "training"
     yield (
         f"On samples that took no part in {learning}, {subject} reached "
-        f"a {measure} of {verdict.whole(record, record.metrics)}; 0.5 is chance and 1 is perfect."
+        f"{verdict.a(measure)} of {verdict.whole(record, record.metrics)}; "
+        f"{wording(record).chance:g} is chance and 1 is perfect."
     )
     yield from confounding.comparable(record)
     if record.gain and "covariates alone" in scores:
@@ -91,6 +94,7 @@ def _how_well(record: PanelAnalysis) -> Iterator[str]:
             f"and {words.percent(cleared)} of {words.short(record.negative)} samples correctly."
         )
     yield from origin.in_brief(record)
+    yield from regression.in_brief(record)
     if isinstance(record, ClassPanel):
         yield from weak_spots(record.classes, record.confusion)
     if record.procedure.split == "study":
@@ -127,7 +131,7 @@ def _how_sure(record: PanelAnalysis) -> Iterator[str]:
             yield "None did as well as the real outcome: p is the smallest that this many allow."
     if verdict.supported(record) and record.gain and record.gain.low <= 0:
         yield "Still, the interval of the gain includes zero, so the gain may be negligible."
-    elif verdict.supported(record) and score and score.low <= 0.5:
+    elif verdict.supported(record) and score and score.low <= wording(record).chance:
         yield "Still, the interval reaches down to chance, so the signal may be very weak."
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Fact, Row, Table
+from panelsmith.report.kinds import wording
 from panelsmith.report.verdict import within
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.external import External
@@ -54,11 +55,11 @@ def other_columns(record: PanelAnalysis | External) -> Iterator[Block]:
     ]
     note = (
         "Each column of the sample sheet as the only predictor, cross-validated among the samples "
-        "that have it; 0.5 is chance. A column that comes close to the panel may be what the "
-        "markers really measure."
+        f"that have it; {wording(record).chance:g} is chance. A column that comes close to the "
+        "panel may be what the markers really measure."
     )
     if len(record.columns_alone) > _MOST_COLUMNS:
         note += " The weaker columns are in results.json."
     measure = "ROC AUC" if record.data.classes else "C-index"
-    heads = ["Column", "Samples", measure, "p"]
+    heads = ["Column", "Samples", words.capital(wording(record).merit or measure), "p"]
     yield Table("Each other column alone", heads, rows, note, Basis.HELD_OUT)

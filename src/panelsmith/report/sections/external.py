@@ -6,7 +6,16 @@ from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text
 from panelsmith.report.figures import survival, utility
-from panelsmith.report.sections import classes, confounding, diagnosis, methods, origin, prognosis
+from panelsmith.report.kinds import wording
+from panelsmith.report.sections import (
+    classes,
+    confounding,
+    diagnosis,
+    methods,
+    origin,
+    prognosis,
+    regression,
+)
 from panelsmith.report.sections.answer import beside_headline, cautions, estimate_fact
 from panelsmith.report.sections.performance import metrics_table, subgroup_tables
 from panelsmith.report.sections.scales import METHODS, scale
@@ -20,11 +29,12 @@ def answer(record: External) -> Iterator[Block]:
     measure, score = verdict.external_score(record)
     model = f"frozen {verdict.subject(record)}"
     model += " with its covariates" * bool(record.covariates and record.panel)
-    lead = f"In this cohort the {model} reached a {measure} of {score.value:.3f}"
+    lead = f"In this cohort the {model} reached {verdict.a(measure)} of {score.value:.3f}"
     lead += f"{verdict.within(record)}."
     if record.several_classes:
         lead += verdict.missed_classes(record.several_classes.classes)
-    if score.low <= 0.5:
+    chance = wording(record).chance
+    if score.low <= chance:
         lead = (
             f"In this cohort the {model} was not shown to do better than chance: its {measure} "
             f"may lie anywhere from {words.bounds(score, '.2f')}."
@@ -36,6 +46,7 @@ def answer(record: External) -> Iterator[Block]:
     yield Facts(
         [
             *(estimate_fact(label, estimate) for label, estimate in shown.items()),
+            *regression.facts(record),
             *confounding.facts(record),
             *[Fact("Panel measured", words.percent(record.coverage), "by weight")]
             * (not assays.of(record.data).pictured),
@@ -44,7 +55,8 @@ def answer(record: External) -> Iterator[Block]:
     )
     found = [
         "Nothing was refitted: the weights and cut-offs are those of training. A score of "
-        "0.5 is chance and 1 is perfect.",
+        f"{chance:g} is chance and 1 is perfect.",
+        *regression.in_brief(record),
         *confounding.comparable(record),
     ]
     if several := record.several_classes:
@@ -97,6 +109,8 @@ def performance(record: External) -> Iterator[Block]:
         yield metrics_table(record.metrics, meanings, _BASIS)
         yield _risk_groups(found, record.outcome)
         yield from prognosis.time_roc_chart(found.time_roc, found.time_unit, _BASIS)
+    if record.agreement:
+        yield from regression.judged(record.metrics, record.agreement, record.outcome, _BASIS)
     yield from subgroup_tables(record.subgroups, cases, _BASIS)
 
 
@@ -118,6 +132,8 @@ def _risk_groups(found: Prognosis, endpoint: str) -> Chart:
 
 
 def calibration(record: External) -> Iterator[Block]:
+    if not record.calibration:
+        return
     rows = [
         [
             words.short(fit.name),
@@ -164,12 +180,12 @@ def method(record: External) -> Iterator[Block]:
     if record.coverage < 1:
         steps.append("Training medians stood in for the markers that were not measured.")
     linked = f", linked by {words.series(record.grouped_by)}" * bool(record.grouped_by)
-    fit = (
-        "Cox regression on the risk" if record.prognosis else "logistic regression on the log-odds"
-    )
+    fit = "logistic regression on the log-odds"
+    if not (record.two_classes or record.several_classes):
+        fit = f"{wording(record).fit} on the predicted {wording(record).total}"
     steps += [
-        "The 95% intervals are of Wilson type, with the variance from a Bayesian bootstrap of "
-        f"independent groups of samples{linked}.",
+        f"The 95% intervals are {wording(record).intervals}, with the variance from a Bayesian "
+        f"bootstrap of independent groups of samples{linked}.",
         f"Calibration slopes came from {fit}.",
     ]
     if found := record.rediscovery:

@@ -10,6 +10,7 @@ from panelsmith.report.sections.scales import scale
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.multiclass import ClassPanel
+from panelsmith.results.regression import Regression
 
 
 def scoring(record: PanelAnalysis) -> Iterator[Block]:
@@ -46,6 +47,11 @@ def _call(record: PanelAnalysis) -> str:
             "Each class has its own score, so there is no single formula: model.json holds them "
             "all. A softmax turns them into probabilities, and the likeliest class is called."
         )
+    if isinstance(record, Regression):
+        limits = {"below": record.floor, "above": record.ceiling}
+        cut = [f"{side} {limit:g}" for side, limit in limits.items() if limit is not None]
+        kept = f" No prediction goes {' or '.join(cut)}." if cut else ""
+        return f"predict gives each sample's {words.short(record.target)} with its interval.{kept}"
     return "Risk is a log hazard ratio against the median patient here; above 0 is high risk."
 
 

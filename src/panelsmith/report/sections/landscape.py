@@ -9,14 +9,16 @@ from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart
 from panelsmith.report.figures import bars
 from panelsmith.report.figures import samples as drawn
+from panelsmith.report.kinds import wording
 from panelsmith.results.classification import Classification
 from panelsmith.results.multiclass import ClassPanel
+from panelsmith.results.regression import Regression
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Survival
 
 _MOST_STRIPS = 8
 _MOST_LANES = 24
-Described = Classification | ClassPanel | Survival | Scan
+Described = Classification | ClassPanel | Regression | Survival | Scan
 
 
 def samples(record: Described) -> Iterator[Block]:
@@ -72,8 +74,8 @@ def samples(record: Described) -> Iterator[Block]:
 
 
 def _reference(record: Described) -> str:
-    if isinstance(record, Survival) or not record.data.classes:
-        return "patients at higher risk"
+    if isinstance(record, Regression | Survival) or not record.data.classes:
+        return wording(record).higher
     if isinstance(record, ClassPanel) or record.positive is None:
         return "the class that each marks most"
     return words.short(record.positive)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Text
-from panelsmith.report.sections import confounding, images, origin, posterior, utility
+from panelsmith.report.kinds import wording
+from panelsmith.report.sections import confounding, images, origin, posterior, regression, utility
 from panelsmith.report.sections.account import by_reason
 from panelsmith.report.sections.recipes import recipe
 from panelsmith.report.sections.scales import METHODS, preparation, scale
@@ -13,11 +14,12 @@ from panelsmith.resampling.intervals import INFLATION
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis, PanelAnalysis, Procedure
 from panelsmith.results.multiclass import ClassPanel
+from panelsmith.results.regression import Regression
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Survival
 
 
-def of_panel(record: Classification | ClassPanel | Survival) -> Iterator[Block]:
+def of_panel(record: PanelAnalysis) -> Iterator[Block]:
     steps = list(cohort(record))
     if record.images:
         steps += images.recipes(record.images)
@@ -27,6 +29,8 @@ def of_panel(record: Classification | ClassPanel | Survival) -> Iterator[Block]:
     match record:
         case Survival():
             steps += _risk(record)
+        case Regression():
+            steps += regression.methods(record)
         case ClassPanel():
             steps += _classes(record)
         case Classification():
@@ -43,8 +47,8 @@ def of_scan(record: Scan) -> Iterator[Block]:
         )
     else:
         test = (
-            f"Each feature was tested against {record.label} in a linear model with empirical "
-            f"Bayes variances ({scan.test} test)"
+            f"Each feature was tested against {record.label or record.target} in a linear model "
+            f"with empirical Bayes variances ({scan.test} test)"
         )
     asked = record.run.options.get("harmonize")  # a scan is harmonised only when asked
     if unit := scale(record.data, asked if asked in METHODS else None):
@@ -121,7 +125,7 @@ def _models(record: PanelAnalysis) -> Iterator[str]:
         )
     if procedure.n_settings > 1:
         what = "model and its setting were" if len(procedure.models) > 1 else "setting was"
-        merit = verdict.measure(record)
+        merit = verdict.merit(record)
         if isinstance(record, Classification) and record.threshold_rule.startswith("specificity"):
             merit = "the partial ROC AUC at high specificity"
         yield (
@@ -199,7 +203,12 @@ def _splits(record: PanelAnalysis) -> Iterator[str]:
     )
     if procedure.grouped_by:
         yield f"Samples linked by {words.series(procedure.grouped_by)} were never split."
-    if len(record.folds) > 1:
+    if isinstance(record, Regression):
+        yield (
+            "R² is one less the held-out squared errors over the squares about the mean; tuning "
+            f"and permutations compared the {verdict.merit(record)} within folds."
+        )
+    elif len(record.folds) > 1:
         measure = "Harrell's C" if isinstance(record, Survival) else "the ROC AUC"
         yield f"For {measure}, pairs were compared within folds and the counts pooled."
     if procedure.chosen_on == "these":
@@ -216,7 +225,8 @@ def _splits(record: PanelAnalysis) -> Iterator[str]:
 
 def _uncertainty(record: PanelAnalysis) -> Iterator[str]:
     yield (
-        "The 95% intervals are of Wilson type, with the variance from a Bayesian bootstrap of "
+        f"The 95% intervals are {wording(record).intervals}, with the variance from a Bayesian "
+        "bootstrap of "
         f"independent groups of samples, inflated by {INFLATION:g} for the variability of "
         "training. Their favourable end was extended, since the final model learns from more "
         "samples than any that was tested. Both corrections were sized by simulation."

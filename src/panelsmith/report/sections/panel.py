@@ -7,6 +7,7 @@ from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text, filled
 from panelsmith.report.figures import bars
 from panelsmith.report.sections import bench
+from panelsmith.report.kinds import wording
 from panelsmith.report.sections.formula import scoring
 from panelsmith.report.sections.scales import scale
 from panelsmith.results.classification import Classification
@@ -63,7 +64,7 @@ def place_cells(place: Located) -> Row:
 
 
 def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
-    classes, higher = [], "patients at higher risk"
+    classes, higher = [], wording(record).higher
     if isinstance(record, Classification):
         classes, higher = [record.positive, record.negative], words.short(record.positive)
     elif isinstance(record, ClassPanel):

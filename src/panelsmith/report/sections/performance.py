@@ -1,6 +1,6 @@
 """Held-out metrics, and the same by model and by subgroup."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from panelsmith.report import verdict, words
@@ -15,12 +15,22 @@ _INTERVAL = "95% interval"
 
 
 def metrics_table(
-    metrics: Metrics, meanings: dict[str, tuple[str, str]], basis: Basis = Basis.HELD_OUT
+    metrics: Metrics,
+    meanings: dict[str, tuple[str, str]],
+    basis: Basis = Basis.HELD_OUT,
+    forms: Mapping[str, str] = {},
 ) -> Table:
-    """``meanings`` gives metrics their names and meanings, in order; others keep their keys."""
+    """``meanings`` gives metrics their names and meanings, in order; others keep their keys.
+
+    ``forms`` are the formats of those that have a unit.
+    """
     unknown = {key: (key, "") for key in metrics if key not in meanings}
     rows: list[Row] = [
-        [Cell(name, meaning), Cell(words.number(score.value), strong=True), words.bounds(score)]
+        [
+            Cell(name, meaning),
+            Cell(words.number(score.value, forms.get(key, ".3f")), strong=True),
+            words.bounds(score, forms.get(key, ".3f")),
+        ]
         for key, (name, meaning) in (meanings | unknown).items()
         if (score := metrics.get(key))
     ]
@@ -64,7 +74,11 @@ def subgroup_tables(
 ) -> Iterator[Table]:
     """``cases`` heads their count: "Events", the positive class, or None for several classes."""
     shown = {"sensitivity": "Sensitivity", "specificity": "Specificity", "auc": "ROC AUC"}
-    if cases is None:
+    forms = {}
+    if errors := [group.metrics["rmse"].value for group in subgroups if "rmse" in group.metrics]:
+        shown, cases = {"r2": "R²", "rmse": "RMSE"}, None
+        forms["rmse"] = words.form_for(max(errors))
+    elif cases is None:
         shown = {"accuracy": "Accuracy", "auc": "Macro ROC AUC"}
     elif any("c_index" in group.metrics for group in subgroups):
         shown = {"c_index": "C-index"}
@@ -74,7 +88,7 @@ def subgroup_tables(
                 words.short(group.value),
                 f"{group.n:,}",
                 f"{group.n_cases:,}" if cases else "",
-                *(words.interval(group.metrics.get(key), ".2f") for key in shown),
+                *(words.interval(group.metrics.get(key), forms.get(key, ".2f")) for key in shown),
             ]
             for group in groups
         ]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Cell, Row, Table, Text
+from panelsmith.report.kinds import wording
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.points import MarkerPoints, PointsTable
@@ -23,7 +24,7 @@ def points_tables(record: PanelAnalysis) -> Iterator[Block]:
 
 
 def _sum(record: PanelAnalysis, table: PointsTable) -> str:
-    total = "risk"
+    total = wording(record).total
     if table.name is not None:
         total = f"score of {words.short(table.name)}"
     elif isinstance(record, Classification):
@@ -38,7 +39,9 @@ def _sum(record: PanelAnalysis, table: PointsTable) -> str:
 
 def _table(table: PointsTable, *, last: bool) -> Table:
     width = max(len(marker.values) for marker in table.markers)
-    rows = [_row(marker, width) for marker in table.markers]
+    largest = max(abs(points) for marker in table.markers for points in marker.points)
+    form = "+.2f" if largest >= 0.5 else f"+{words.form_for(largest)}"
+    rows = [_row(marker, width, form) for marker in table.markers]
     heads = ["Marker", "Lowest", *(f"Step {step}" for step in range(2, width)), "Highest"]
     title = "Points" if table.name is None else f"Points for {words.short(table.name)}"
     note = (
@@ -49,9 +52,9 @@ def _table(table: PointsTable, *, last: bool) -> Table:
     return Table(title, heads, rows, note if last else "", Basis.DESCRIPTIVE, ["Marker"])
 
 
-def _row(marker: MarkerPoints, width: int) -> Row:
+def _row(marker: MarkerPoints, width: int, form: str) -> Row:
     pairs = zip(marker.points, _distinct(marker.values), strict=True)
-    cells = [Cell(words.number(points, "+.2f"), f"at {value}") for points, value in pairs]
+    cells = [Cell(words.number(points, form), f"at {value}") for points, value in pairs]
     gap = [""] * (width - len(cells))
     return [words.short(marker.feature, 40), *cells[:-1], *gap, cells[-1]]
 

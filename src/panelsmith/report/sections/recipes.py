@@ -4,6 +4,7 @@ from panelsmith.report import words
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.multiclass import ClassPanel
+from panelsmith.results.regression import Regression
 from panelsmith.results.survival import Survival
 
 _PENALTIES = {"lasso": "an L1 (lasso)", "elastic-net": "an equally mixed L1 and L2 (elastic net)"}
@@ -25,6 +26,10 @@ def recipe(name: str, record: PanelAnalysis) -> str:
         if name == "subsets":
             return _subsets(record)
         family = "Cox regression"
+    if isinstance(record, Regression):
+        family = "linear regression"
+        if name == "forest":
+            return "We fitted a random forest of 200 trees (scikit-learn) to the screened features."
     target = " that spared the covariates" * bool(procedure.covariates)
     if name == "auto":
         return _auto(record, family, target)

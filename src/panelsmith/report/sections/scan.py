@@ -11,6 +11,7 @@ from panelsmith.report.sections.panel import PLACE_HEADS, place_cells
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import Analysis
 from panelsmith.results.multiclass import ClassPanel
+from panelsmith.results.regression import Regression
 from panelsmith.results.scan import Scan, ScanSummary
 from panelsmith.results.survival import Survival
 
@@ -67,7 +68,7 @@ def region_findings(record: Scan) -> Iterator[Block]:
         yield from regions.findings(record.regions, _effect(record, record.scan))
 
 
-def beside_panel(record: Classification | ClassPanel | Survival) -> Iterator[Block]:
+def beside_panel(record: Classification | ClassPanel | Regression | Survival) -> Iterator[Block]:
     if record.scan is None or verdict.n_tested(record.scan) < _LEAST_TESTS:
         return
     scan = record.scan
@@ -82,6 +83,8 @@ def beside_panel(record: Classification | ClassPanel | Survival) -> Iterator[Blo
 
 
 def _effect(record: Analysis, scan: ScanSummary) -> str:
+    if isinstance(record, Regression | Scan) and record.target:
+        return f"{scan.effect} for one unit of {words.short(record.target)}"
     if not record.data.classes:
         return f"{scan.effect} for one unit of the feature"
     first, *others = map(words.short, record.data.classes)

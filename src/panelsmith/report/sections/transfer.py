@@ -20,6 +20,8 @@ def markers(record: External) -> Iterator[Block]:
     heads += ["Shift", "Effect in training", "Effect here"]
     rows = [_row(marker, bool(record.several_classes)) for marker in panel[:_MOST_ROWS]]
     outcome = "the hazard" if record.prognosis else "the class"
+    if record.agreement:
+        outcome = words.short(record.outcome)
     if record.two_classes:
         outcome = words.short(record.two_classes.positive)
     note = f"The shift is in training SDs. An effect is the marker's correlation with {outcome}."

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Chart
 from panelsmith.report.figures import estimates
+from panelsmith.report.kinds import wording
 from panelsmith.report.sections.differences import price_of_smallness
 from panelsmith.results.common import PanelAnalysis
 
@@ -23,7 +24,7 @@ def checks(record: PanelAnalysis) -> Iterator[Block]:
             + " Covariates move with the outcome, so the bars sit near their own score." * adjusted
             + " Line and bars use the first repeat only." * (record.procedure.repeats > 1),
             Basis.HELD_OUT,
-            estimates.null_distribution(test, measure),
+            estimates.null_distribution(test, verdict.merit(record)),
         )
     if len(record.size_curve) > 1:
         yield Chart(
@@ -33,7 +34,7 @@ def checks(record: PanelAnalysis) -> Iterator[Block]:
             "more markers add little; the dashed line is chance. Choosing a size from this curve "
             "makes that point a little optimistic." + " Covariates are in every model." * adjusted,
             Basis.HELD_OUT,
-            estimates.size_curve(record.size_curve, words.capital(measure)),
+            estimates.size_curve(record.size_curve, words.capital(measure), wording(record).chance),
         )
     yield from price_of_smallness(record)
 
@@ -57,5 +58,10 @@ def fold_chart(record: PanelAnalysis) -> Iterator[Chart]:
             + f" {unscored:,} of them had no pair to compare."
             * (unscored > 0),
             Basis.HELD_OUT,
-            estimates.fold_scores(record.folds, overall, words.capital(verdict.measure(record))),
+            estimates.fold_scores(
+                record.folds,
+                overall,
+                words.capital(verdict.measure(record)),
+                wording(record).chance,
+            ),
         )

@@ -1,0 +1,1 @@
+"""An amount as the outcome: purity, a drug response, age."""

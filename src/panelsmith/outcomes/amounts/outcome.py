@@ -1,0 +1,165 @@
+"""An amount as an outcome."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Floats
+from panelsmith.cohort import Cohort
+from panelsmith.describe import feature_tests, markers
+from panelsmith.describe.validated import Validated
+from panelsmith.errors import InputError, Notice
+from panelsmith.model.amounts import AmountDecision
+from panelsmith.model.decisions import Decision
+from panelsmith.options.amounts import Intervals, Target
+from panelsmith.options.commands import ValidateOptions
+from panelsmith.options.declaration import Options
+from panelsmith.outcomes.amounts.agreement import agreement, calibration_metrics
+from panelsmith.outcomes.amounts.targets import with_target
+from panelsmith.outcomes.amounts.task import Amount
+from panelsmith.outcomes.base import Findings, Outcome, Reported
+from panelsmith.prepare.stages import Prepared
+from panelsmith.resampling.estimate import Metrics
+from panelsmith.resampling.task import Problem
+from panelsmith.results.common import FoldScore
+from panelsmith.results.data import Data
+from panelsmith.results.external import External
+from panelsmith.results.regression import Regression
+from panelsmith.results.scan import Scan
+
+_LOST_TO_SCALE = 0.2  # of the variance; a refitted line would explain so much more
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AmountOutcome(Outcome):
+    """``y`` holds the numbers of ``--target``, in the sheet's own unit."""
+
+    kind = "amounts"
+    named_with = "--target"
+    model_words = "a regression model"
+    decisions = (AmountDecision,)
+    chance = 0.0
+
+    task: Amount
+
+    @classmethod
+    def read(cls, sheet: Cohort, options: Options) -> Self:
+        found = cls._of(sheet, options, options.part(Intervals).interval)
+        if len(values := np.unique(found.y)) == 2:
+            raise InputError(
+                f"--target {found.name!r} has only the values {values[0]:g} and {values[1]:g}, "
+                "which are classes. Give it to --label, with classify or scan."
+            )
+        return found
+
+    @classmethod
+    def for_model(cls, decision: AmountDecision, sheet: Cohort, options: ValidateOptions) -> Self:
+        return cls._of(sheet, options, decision.coverage)
+
+    @classmethod
+    def _of(cls, sheet: Cohort, options: Options, coverage: float) -> Self:
+        if (target := options.part(Target).target) is None:
+            raise InputError("Give --target: the column that holds the measured amounts.")
+        sheet, name, y = with_target(sheet, target)
+        return cls(name=name, sheet=sheet, y=y, task=Amount.of(name, y, coverage), columns=(name,))
+
+    @property
+    def scarce(self) -> dict[int, str]:
+        return {k: f"samples with {half}" for k, half in enumerate(self.task.strata_names)}
+
+    def counted(self, data: Data, y: Floats) -> Data:
+        return data
+
+    def amounts(self, y: Floats) -> Floats:
+        return y
+
+    def observed_columns(self, y: Floats) -> dict[str, Any]:
+        return {"observed": y}
+
+    def settled(self, prepared: Prepared) -> Prepared:
+        coverage = self.task.coverage
+        needed = int(np.ceil(2 / (1 - coverage) - 1e-9)) - 1  # for one error beyond each end
+        if prepared.data.n_groups >= needed:
+            return prepared
+        message = (
+            f"--interval {coverage:g} needs {needed:,} patients, and there are "
+            f"{prepared.data.n_groups:,}. The intervals span all errors seen, and cover less."
+        )
+        return replace(prepared, notices=[*prepared.notices, Notice("few-for-interval", message)])
+
+    def scan(
+        self, prepared: Prepared, pool: Executor, *, adjusted: bool = False
+    ) -> feature_tests.Tests:
+        return feature_tests.scan_amounts(prepared, pool, adjusted=adjusted)
+
+    def named_in(self, record: Scan) -> Scan:
+        return replace(record, target=self.name)
+
+    def report(self, findings: Findings) -> Reported:
+        validated = findings.validated
+        decision = validated.shipped.decision
+        assert isinstance(decision, AmountDecision)
+        rows = validated.held["row"].to_numpy()
+        judged = validated.problem.y[rows], validated.held, validated.problem.groups[rows]
+        formula = markers.formula(
+            validated.prepared, validated.frozen, decision.slope, decision.intercept
+        )
+        common = replace(
+            findings.common,
+            metrics=findings.common.metrics | calibration_metrics(*judged),
+            folds=list(_with_own_r2(findings.common.folds, validated)),
+            formula=formula and f"{self.name} = {formula}",
+        )
+        record = Regression(
+            **vars(common),
+            target=self.name,
+            target_mean=float(validated.problem.y.mean()),
+            target_sd=float(validated.problem.y.std(ddof=1)),
+            floor=decision.floor,
+            ceiling=decision.ceiling,
+            agreement=agreement(*judged, decision),
+            scan=findings.scan,
+        )
+        return Reported(record)
+
+    def report_external(
+        self, record: External, decision: Decision, problem: Problem, held: pd.DataFrame
+    ) -> External:
+        assert isinstance(decision, AmountDecision)
+        judged = problem.y, held, problem.groups
+        metrics = record.metrics | calibration_metrics(*judged)
+        return replace(record, metrics=metrics, agreement=agreement(*judged, decision))
+
+    def external_cautions(self, problem: Problem, metrics: Metrics) -> Iterator[Notice]:
+        correlation = metrics["correlation"]
+        if correlation.low > 0 and correlation.value**2 - metrics["r2"].value > _LOST_TO_SCALE:
+            message = (
+                f"The predictions follow {self.name!r} (correlation {correlation.value:.2f}), but "
+                "at another level or scale. Check that it has the unit of training; otherwise the "
+                "model needs recalibrating for this cohort."
+            )
+            yield Notice("target-scale", message)
+        coverage = metrics["interval_coverage"]
+        if coverage.high < self.task.coverage:
+            message = (
+                f"The {self.task.coverage:.0%} prediction intervals cover only "
+                f"{coverage.value:.0%} of these patients."
+            )
+            yield Notice("interval-coverage", message)
+
+
+def _with_own_r2(folds: list[FoldScore], validated: Validated) -> Iterator[FoldScore]:
+    """In place of the merit, which does not charge a fold for its calibration."""
+    problem = validated.problem
+    parts: dict[Any, pd.DataFrame] = dict(iter(validated.held.groupby(["repeat", "fold"])))
+    for fold, key in zip(folds, validated.fold_models, strict=True):
+        rows = parts[key]["row"].to_numpy()
+        weights = np.ones((1, len(rows)))
+        r2 = problem.task.measure(problem.y[rows], parts[key], problem.groups[rows], weights).get(
+            "r2"
+        )
+        yield replace(fold, score=None if r2 is None else float(r2.values[0]))
