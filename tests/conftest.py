@@ -1,6 +1,9 @@
+import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -26,3 +29,28 @@ def _no_real_archives(tmp_path_factory):
         patch.setenv("PANELSMITH_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("PANELSMITH_OFFLINE", "1")
         yield
+
+
+def _arrays(fields):
+    """Lists of numbers become float arrays, with NaN for R's NA."""
+    for name, value in fields.items():
+        if isinstance(value, list) and not isinstance(value[0], SimpleNamespace):
+            fields[name] = np.array(value, dtype=float)
+    return SimpleNamespace(**{name.replace(".", "_"): value for name, value in fields.items()})
+
+
+def _reference(name):
+    text = (Path(__file__).parent / "reference" / name).read_text()
+    return json.loads(text, object_hook=_arrays)
+
+
+@pytest.fixture(scope="session")
+def r():
+    """Simulated inputs and R's answers, made by tests/reference/statistics.R."""
+    return _reference("statistics.json")
+
+
+@pytest.fixture(scope="session")
+def followed():
+    """The same with delayed entry and competing events, by tests/reference/follow_up.R."""
+    return _reference("follow_up.json")

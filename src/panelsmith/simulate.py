@@ -65,6 +65,8 @@ def survival(
     n_markers: int = 5,
     effect: float = 0.5,
     event_rate: float = 0.4,
+    competing: float = 0.0,
+    late: float = 0.0,
     correlation: float = 0.2,
     population: int = 0,
     seed: int = 0,
@@ -73,6 +75,10 @@ def survival(
 
     Each of ``n_markers`` planted features has the log hazard ratio ``effect`` per standard
     deviation, with alternating sign. ``event_rate`` is the share of events, roughly.
+
+    ``competing`` is the hazard of a competing event (``OS`` is then 2), which rises with age, over
+    that of the event. A share ``late`` of the patients come under observation after time 0, on the
+    day in ``entry``; those whose follow-up ends before then are never seen, and so not returned.
     """
     rng = np.random.default_rng([seed, 2])
     samples, shift = _sheet(n_samples), np.zeros(n_samples)
@@ -83,9 +89,18 @@ def survival(
     risk = effect * (-1.0) ** np.arange(n_markers) @ z + 0.03 * (age - 60)
     death = rng.exponential(1500 / event_rate * np.exp(-risk))
     censoring = rng.exponential(1500 / (1 - event_rate), n_samples)
-    outcome = {"OS": death <= censoring, "OS.time": np.ceil(np.minimum(death, censoring))}
+    ends = [censoring, death]
+    if competing:
+        ends.append(rng.exponential(1500 / event_rate / competing * np.exp(-0.05 * (age - 60))))
+    outcome = {"OS": np.argmin(ends, axis=0), "OS.time": np.ceil(np.min(ends, axis=0))}
+    if late:
+        outcome["entry"] = rng.integers(1, 1000, n_samples) * (rng.random(n_samples) < late)
     columns = {name: v.astype(int).astype(str) for name, v in {**outcome, "age": age}.items()}
-    return replace(cohort, samples=samples.assign(**columns))
+    cohort = replace(cohort, samples=samples.assign(**columns))
+    if not late:
+        return cohort
+    seen = outcome["entry"] < outcome["OS.time"]
+    return replace(cohort, values=cohort.values.compress(seen, axis=1), samples=cohort.samples[seen])
 
 
 def amounts(

@@ -4,6 +4,7 @@ import pytest
 
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError, NotEstimableError
+from panelsmith.options.survival import FollowUp
 from panelsmith.outcomes.survival.endpoints import with_endpoint
 
 
@@ -32,7 +33,7 @@ def cohort(sheet):
     ],
 )
 def test_usual_layouts_give_the_same_outcome(sheet, unit):
-    _, outcome = with_endpoint(cohort(sheet), endpoint="OS")
+    _, outcome = with_endpoint(cohort(sheet), FollowUp(endpoint="OS"))
     assert (outcome.time.tolist(), outcome.event.tolist()) == ([12, 30], [True, False])
     assert (outcome.name, outcome.unit, outcome.columns) == ("OS", unit, tuple(sheet))
 
@@ -42,7 +43,7 @@ def test_unusable_samples_are_excluded_by_name_and_the_rest_stay_aligned():
         "died": ["1", None, "1", "0", "0", "1", "0"],
         "Follow up": ["9", "4", None, None, "0", "-3", "7"],
     }
-    kept, outcome = with_endpoint(cohort(sheet), time="follow_up", event="Died")
+    kept, outcome = with_endpoint(cohort(sheet), FollowUp(time="follow_up", event="Died"))
     assert {e.sample: e.reason for e in kept.excluded} == {
         "s1": "no died status",
         "s2": "died event without a date",
@@ -59,7 +60,7 @@ def test_a_death_without_a_date_does_not_borrow_the_last_follow_up():
         "days_to_death": [None, "8"],
         "days_to_last_followup": ["5", "2"],
     }
-    kept, outcome = with_endpoint(cohort(sheet), endpoint="OS")
+    kept, outcome = with_endpoint(cohort(sheet), FollowUp(endpoint="OS"))
     assert ([e.sample for e in kept.excluded], outcome.time.tolist()) == (["s0"], [8])
 
 
@@ -77,12 +78,12 @@ def test_a_death_without_a_date_does_not_borrow_the_last_follow_up():
 )
 def test_columns_that_could_be_misread_are_refused(event, time, message):
     with pytest.raises(InputError, match=message):
-        with_endpoint(cohort({"OS": event, "OS.time": time}), endpoint="OS")
+        with_endpoint(cohort({"OS": event, "OS.time": time}), FollowUp(endpoint="OS"))
 
 
 def test_no_usable_event_is_not_estimable():
     with pytest.raises(NotEstimableError, match="None of the 2 samples"):
-        with_endpoint(cohort({"OS": ["0", "0", "1"], "OS.time": ["1", "2", "0"]}), endpoint="OS")
+        with_endpoint(cohort({"OS": ["0", "0", "1"], "OS.time": ["1", "2", "0"]}), FollowUp(endpoint="OS"))
 
 
 @pytest.mark.parametrize(
@@ -97,14 +98,14 @@ def test_no_usable_event_is_not_estimable():
 )
 def test_an_outcome_named_wrongly_is_explained(options, message):
     with pytest.raises(InputError, match=message):
-        with_endpoint(cohort({"PFI": ["1"], "PFI.time": ["3"]}), **options)
+        with_endpoint(cohort({"PFI": ["1"], "PFI.time": ["3"]}), FollowUp(**options))
 
 
 @pytest.mark.parametrize("endpoint", ["OS", "DSS", "DFS", "PFS"])
 def test_every_cbioportal_endpoint_is_read(data, endpoint):
     path = data / "clinical" / "data_clinical_patient.txt"
     sheet = pd.read_csv(path, sep="\t", skiprows=4, dtype=str)
-    kept, outcome = with_endpoint(cohort(sheet), endpoint=endpoint)
+    kept, outcome = with_endpoint(cohort(sheet), FollowUp(endpoint=endpoint))
     dated = sheet[f"{endpoint}_MONTHS"].astype(float) > 0
     assert outcome.event.sum() == (sheet[f"{endpoint}_STATUS"][dated].str[0] == "1").sum()
     assert len(outcome.time) + len(kept.excluded) == len(sheet)
@@ -112,4 +113,4 @@ def test_every_cbioportal_endpoint_is_read(data, endpoint):
 
 def test_a_curated_endpoint_has_one_name_however_it_is_typed():
     sheet = cohort({"OS": ["1", "0"], "OS.time": ["12", "30"]})
-    assert with_endpoint(sheet, endpoint="os")[1].name == "OS"
+    assert with_endpoint(sheet, FollowUp(endpoint="os"))[1].name == "OS"

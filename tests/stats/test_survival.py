@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from panelsmith.kernels.risk_sets import n_at_risk
 from panelsmith.stats.survival import censoring_weights, kaplan_meier, log_rank, log_rank_statistics
 
 
@@ -22,7 +23,7 @@ def test_a_curve_can_be_read_at_any_time_and_stays_finite_at_zero():
     survival, low, high = curve.at(times)
     assert survival.tolist() == [1, 0.75, 0.75, 0.375, 0, 0]
     assert (low[-1], high[-1]) == (0, 1)
-    assert curve.at_risk(times).tolist() == [4, 4, 2, 2, 1, 0]
+    assert n_at_risk(np.array([2.0, 2, 3, 5]), None, times).tolist() == [4, 4, 2, 2, 1, 0]
 
 
 def test_log_rank_equals_survdiff(r):

@@ -23,6 +23,7 @@ from panelsmith.outcomes.amounts.task import Amount
 from panelsmith.outcomes.classes.binary import Binary
 from panelsmith.outcomes.classes.multiclass import Multiclass
 from panelsmith.outcomes.classes.thresholds import Threshold
+from panelsmith.outcomes.survival.arrays import outcome_of_array
 from panelsmith.outcomes.survival.task import TimeToEvent
 from panelsmith.parallel import workers
 from panelsmith.resampling.nesting import ship
@@ -187,7 +188,9 @@ class PanelCox(_Panel):
     """The procedure of ``survival`` on the rows given to ``fit``.
 
     ``y`` is an array with rows of (time, event), or a structured array with a boolean field and a
-    time field, as scikit-survival makes them.
+    time field, as scikit-survival makes them. For delayed entry, add a third column, or a field or
+    a DataFrame's column named ``entry``. ``competing`` is the event code of a competing event, such
+    as 2: the model is then Fine and Gray's, and ``predict_incidence`` gives its risks.
 
     It takes the models that ``survival`` takes, and differs in this: it sees only arrays, so it
     masks no probes, logs no counts and finds no patients or duplicates; it has no covariates;
@@ -200,6 +203,7 @@ class PanelCox(_Panel):
         model: Any = "auto",
         top: int | None = None,
         max_panel: int | None = 12,
+        competing: int | None = None,
         folds: int = 5,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -207,15 +211,17 @@ class PanelCox(_Panel):
         self.model = model
         self.top = top
         self.max_panel = max_panel
+        self.competing = competing
         self.folds = folds
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Samples with one value of ``groups`` stay together in the tuning folds."""
-        X, y = validate_data(self, X, **_INPUT), _time_and_event(y)
+        X, y = validate_data(self, X, **_INPUT), outcome_of_array(y, self.competing)
         check_consistent_length(X, y)
-        self._fit(X, y, TimeToEvent(float(np.median(y[:, 0]))), groups)
+        competing = None if self.competing is None else str(self.competing)
+        self._fit(X, y, TimeToEvent(float(np.median(y[:, 0])), competing=competing), groups)
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -225,23 +231,23 @@ class PanelCox(_Panel):
 
     def predict_survival(self, X: Any, times: Any) -> Floats:
         """The probability of being free of the event, of shape (samples, times)."""
+        if self.competing is not None:
+            raise ValueError(
+                "With competing events the model predicts a cumulative incidence, not survival; "
+                "use predict_incidence."
+            )
+        return self._spared(X, times)
+
+    def predict_incidence(self, X: Any, times: Any) -> Floats:
+        """The probability of the event by each time, of shape (samples, times)."""
+        return 1 - self._spared(X, times)
+
+    def _spared(self, X: Any, times: Any) -> Floats:
         scores = self._scores(X)
         return np.column_stack([self.decision_.survival(scores, t) for t in np.atleast_1d(times)])
 
     def score(self, X: Any, y: Any) -> float:
         """Harrell's C."""
-        tally = TimeToEvent(0.0).tally(_time_and_event(y)[None], self.predict(X)[None, None])
+        outcome = outcome_of_array(y, self.competing)
+        tally = TimeToEvent(0.0).tally(outcome[None], self.predict(X)[None, None])
         return float(merit(tally).item())
-
-
-def _time_and_event(y: Any) -> Floats:
-    y = np.asarray(y)
-    if y.dtype.names:
-        names = sorted(y.dtype.names, key=lambda name: y.dtype[name] == np.bool_ or name == "event")
-        y = np.column_stack([y[name] for name in names])
-    y = y.astype(float)
-    if y.ndim != 2 or y.shape[1] != 2 or not np.isin(y[:, 1], (0, 1)).all():
-        raise ValueError(f"y needs rows of (time, event), the event 0 or 1; got shape {y.shape}.")
-    if not (np.isfinite(y[:, 0]) & (y[:, 0] > 0)).all():
-        raise ValueError("Every time must be a number above 0.")
-    return y

@@ -38,7 +38,7 @@ def horizon_lines(model: "PanelModel") -> list[str]:
 
     if not isinstance(decision := model.decision, SurvivalDecision):
         return []
-    return [f"survival_probability is at {duration(decision.horizon, decision.unit)}."]
+    return [f"{decision.column} is at {duration(decision.horizon, decision.unit)}."]
 
 
 @contextmanager

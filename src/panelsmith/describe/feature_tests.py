@@ -10,6 +10,7 @@ from panelsmith import assays
 from panelsmith.arrays import Floats, Ints
 from panelsmith.describe.loci import Loci
 from panelsmith.errors import Notice, listing
+from panelsmith.kernels.risk_sets import COMPETING
 from panelsmith.prepare.association import crossed
 from panelsmith.prepare.stages import Prepared
 from panelsmith.results.scan import Hit, Points, ScanSummary
@@ -144,13 +145,17 @@ def _adjustment(prepared: Prepared, rows: Ints) -> tuple[Floats, list[str]]:
 
 def scan_survival(prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> Tests:
     from panelsmith.stats.cox import cox_scan
+    from panelsmith.stats.survival import follow_up
 
     problem = prepared.problem
     rows, notices = _one_of_each(prepared, problem.groups, np.arange(len(problem.y)))
-    time, event = problem.y[rows].T
+    time, status, entry = follow_up(problem.y[rows])
     covariates, names = _adjustment(prepared, rows) if adjusted else (None, [])
-    found = cox_scan(prepared.x.rows(rows), time, event > 0, covariates, pool)
+    found = cox_scan(prepared.x.rows(rows), time, status, covariates, pool, entry=entry)
     table = _table(prepared, found.effect, found.se, found.z, found.p, found.status)
+    if (status == COMPETING).any():
+        effect = "log subdistribution hazard ratio"
+        return Tests(table, "Fine-Gray Wald", effect, names, None, notices)
     return Tests(table, "Cox Wald", "log hazard ratio", names, None, notices)
 
 

@@ -55,6 +55,8 @@ def scan_lanes(
     beta, own, scale = np.empty((k + 1, _LANES)), np.empty((k + 1, _LANES)), np.empty(_LANES)
     moments = np.empty((4, _OWN_MOMENTS + factors.shape[1], _LANES))
     totals = moments[3]
+    kinds, events = problem.amended.factor.shape
+    changes = np.empty((kinds, events + 1, moments.shape[1], _LANES))
 
     for first in range(0, len(values), _LANES):
         _load(values, first, order, fewest, z, present, scale, status)
@@ -63,7 +65,8 @@ def scan_lanes(
             for j in range(_LANES):
                 beta[a, j] = initial[a] if a < k else 0.0
         for count in range(_PASSES):
-            _sweep(problem, z, present, share, factors, beta, k + count == 0, moments)
+            _changes(problem, z, present, factors, beta, changes)
+            _sweep(problem, z, present, share, factors, beta, k + count == 0, changes, moments)
             active = 0
             for j in range(_LANES):
                 if scale[j] == 0:
@@ -171,6 +174,49 @@ def _events(
 
 
 @inner
+def _changes(
+    problem: Problem, z: Floats, present: Floats, factors: Floats, beta: Floats, changes: Floats
+) -> None:
+    """What each kind of amendment adds to each event's moments, before the event's own factor."""
+    amended, k = problem.amended, len(beta) - 1
+    kinds, slots, rows, lanes = changes.shape
+    terms = np.empty((rows, lanes))
+    for kind in range(kinds):
+        steps = changes[kind]
+        for e in range(slots):
+            for r in range(rows):
+                for j in range(lanes):
+                    steps[e, r, j] = 0.0
+        for i in range(len(z)):
+            first, past = amended.first[kind, i], amended.past[kind, i]
+            if first == past:
+                continue
+            for j in range(lanes):
+                terms[0, j] = beta[k, j] * z[i, j]
+            for a in range(k):
+                for j in range(lanes):
+                    terms[0, j] += beta[a, j] * factors[i, a]
+            for j in range(lanes):
+                terms[0, j] = amended.weight[kind, i] * present[i, j] * exp(terms[0, j])
+            for r in range(1, _OWN_MOMENTS):
+                for j in range(lanes):
+                    terms[r, j] = terms[r - 1, j] * z[i, j]
+            for r in range(rows - _OWN_MOMENTS):
+                source, factor = np.uint64(r < k), factors[i, r]
+                for j in range(lanes):
+                    terms[_OWN_MOMENTS + r, j] = factor * terms[source, j]
+            for r in range(rows):
+                for j in range(lanes):
+                    steps[first, r, j] += terms[r, j]
+                for j in range(lanes):
+                    steps[past, r, j] -= terms[r, j]
+        for e in range(1, slots):
+            for r in range(rows):
+                for j in range(lanes):
+                    steps[e, r, j] += steps[e - 1, r, j]
+
+
+@inner
 def _sweep(
     problem: Problem,
     z: Floats,
@@ -179,12 +225,13 @@ def _sweep(
     factors: Floats,
     beta: Floats,
     at_zero: bool,
+    changes: Floats,
     moments: Floats,
 ) -> None:
     """Sum each moment over the events into ``moments[3]``, centred if of second or third order."""
     k, (_, rows, lanes) = len(beta) - 1, moments.shape
     sums, before, mean, totals = moments[0], moments[1], moments[2], moments[3]
-    weighted = np.empty((2, lanes))
+    weighted, added = np.empty((3, lanes)), np.zeros((rows, lanes))
     for r in range(rows):
         for j in range(lanes):
             sums[r, j] = totals[r, j] = 0.0
@@ -214,13 +261,19 @@ def _sweep(
                     sums[_OWN_MOMENTS + r, j] += factor * weighted[source, j]
             i += np.uint64(1)
 
+        for kind in range(len(changes)):
+            factor = problem.amended.factor[kind, e]
+            for r in range(rows):
+                for j in range(lanes):
+                    added[r, j] = (added[r, j] if kind else 0.0) + factor * changes[kind, e, r, j]
         for j in range(lanes):
-            risk = (1.0 - share[e, j]) * before[0, j] + share[e, j] * sums[0, j]
-            inverse = 1.0 / risk if share[e, j] > 0 else 0.0
+            risk = (1.0 - share[e, j]) * before[0, j] + share[e, j] * sums[0, j] + added[0, j]
+            inverse = weighted[2, j] = 1.0 / risk if share[e, j] > 0 else 0.0
             weighted[0, j], weighted[1, j] = (1.0 - share[e, j]) * inverse, share[e, j] * inverse
         for r in range(1, rows):
             for j in range(lanes):
                 mean[r, j] = weighted[0, j] * before[r, j] + weighted[1, j] * sums[r, j]
+                mean[r, j] += weighted[2, j] * added[r, j]
                 totals[r, j] += mean[r, j]
         for j in range(lanes):
             totals[2, j] -= mean[1, j] ** 2

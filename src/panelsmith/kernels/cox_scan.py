@@ -7,6 +7,7 @@ import numpy as np
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.jit import kernel
 from panelsmith.kernels.newton import evaluate, maximise, new_problem, runs_away, solve
+from panelsmith.kernels.risk_sets import Amendments, among
 from panelsmith.kernels.status import OK, REDUNDANT, SEPARATION, TOO_MISSING
 
 TOLERANCE = 1e-8
@@ -18,6 +19,7 @@ def scan_unsettled(
     order: Ints,
     time: Floats,
     event: Floats,
+    amended: Amendments,
     covariates: Floats,
     initial: Floats,
     effect: Floats,
@@ -28,6 +30,7 @@ def scan_unsettled(
     n, last = len(order), len(covariates)
     x, kept_time, kept_event = np.empty((last + 1, n)), np.empty(n), np.empty(n)
     terms, beta = np.empty(last + 1, np.int64), np.empty(last + 1)
+    kept = np.empty(n, np.bool_)
     cox = n > 0  # a literal True would compile `new_problem` a second time
     for f in range(len(values)):
         if status[f] != SEPARATION:
@@ -36,7 +39,8 @@ def scan_unsettled(
         mean = square = events = 0.0
         for i in range(n):
             value = values[f, order[i]]
-            if not math.isnan(value):
+            kept[i] = not math.isnan(value)
+            if kept[i]:
                 x[last, m], kept_time[m], kept_event[m] = value, time[i], event[i]
                 for a in range(last):
                     x[a, m] = covariates[a, i]
@@ -55,7 +59,8 @@ def scan_unsettled(
         for a in range(last + 1):
             terms[a], beta[a] = a, initial[a] if a < last else 0.0
 
-        problem = new_problem(kept_time[:m], kept_event[:m], last + 1, cox)
+        own = among(amended, kept, event)
+        problem = new_problem(kept_time[:m], kept_event[:m], own, last + 1, cox)
         maximise(problem, x, terms, beta, TOLERANCE)
         evaluate(problem, x, terms, beta)
         solve(problem, last + 1)

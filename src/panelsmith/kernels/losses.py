@@ -12,6 +12,7 @@ import numpy as np
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.jit import inner, kernel
+from panelsmith.kernels.risk_sets import EVENT, PLAIN, Amendments, amend, amend_transposed, amendments
 
 LOGISTIC, COX, SQUARED = range(3)
 _NO_INTS, _NO_FLOATS = np.empty(0, np.uint32), np.empty(0)
@@ -27,6 +28,7 @@ class Target(NamedTuple):
     start: Ints = _NO_INTS
     stop: Ints = _NO_INTS
     share: Floats = _NO_FLOATS
+    amended: Amendments = PLAIN
 
 
 def logistic_target(label: Floats) -> Target:
@@ -40,8 +42,9 @@ def squared_target(y: Floats) -> Target:
     return Target(SQUARED, y, np.full(len(y), 1 / len(y)))
 
 
-def cox_target(time: Floats, event: Floats) -> Target:
-    """The negative partial log-likelihood, with Efron's ties."""
+def cox_target(time: Floats, status: Floats, entry: Floats | None = None) -> Target:
+    """The negative partial log-likelihood, with Efron's ties; see `kernels.risk_sets`."""
+    event = 1.0 * (status == EVENT)
     order = np.lexsort((-event, time))
     at = np.flatnonzero(event[order])
     times = time[order[at]]
@@ -49,7 +52,8 @@ def cox_target(time: Floats, event: Floats) -> Target:
     share = (np.arange(len(at)) - first) / (past - first)
     places = [v.astype(np.uint32) for v in (order, at[first], at[past - 1] + 1)]
     weight = np.full(len(time), 1 / len(time))
-    return Target(COX, event.astype(float), weight, places[0], places[1], places[2], share)
+    amended = amendments(time, status, entry)
+    return Target(COX, event, weight, places[0], places[1], places[2], share, amended)
 
 
 @kernel
@@ -127,6 +131,7 @@ def _risk_sums(target: Target, v: Floats, sums: Floats, tail: Floats) -> None:
         tail[i] = total
     for k in range(len(share)):
         sums[k] = (1.0 - share[k]) * tail[target.start[k]] + share[k] * tail[target.stop[k]]
+    amend(target.amended, v, sums, tail)
 
 
 @inner
@@ -142,3 +147,4 @@ def _spread(target: Target, per_event: Floats, out: Floats, steps: Floats) -> No
     for i in range(len(order)):
         total += steps[i]
         out[order[i]] = total
+    amend_transposed(target.amended, per_event, out, steps)

@@ -3,7 +3,7 @@
 For Cox models the samples run from the longest time to the shortest, and tied events follow the
 censored samples of their time, so that every risk set is a prefix. With ``C[i]`` the sum of the
 first i values, Efron's risk sum for the l-th of d events tied at ``start:stop`` is
-``(1 - l/d) C[start] + (l/d) C[stop]``, for l from 1 to d.
+``(1 - l/d) C[start] + (l/d) C[stop]``, for l from 1 to d. `kernels.risk_sets` amends that.
 
 `kernels.losses` has the same likelihoods for samples in any order. Sorted samples and an inlined
 exponential let these loops use SIMD. Indices are cast to unsigned, which spares numba's test for
@@ -18,10 +18,12 @@ import numpy as np
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.exponential import EXP_LIMIT, exp
 from panelsmith.kernels.jit import inner, kernel
+from panelsmith.kernels.risk_sets import Amendments, amend, amend_transposed
 
 MAX_STEPS = 40
 _LEAST_INFORMATION = 1e-12  # for each sample; below it a term is rounding error
 _RUNAWAY_STEP = 1e-3
+_LEAST_LEFT = 1e-10  # of a risk sum, once those yet to enter are taken out; less is rounding error
 
 
 class Problem(NamedTuple):
@@ -32,6 +34,7 @@ class Problem(NamedTuple):
     start: Ints
     stop: Ints
     share: Floats
+    amended: Amendments
     gradient: Floats
     information: Floats
     factor: Floats
@@ -41,7 +44,7 @@ class Problem(NamedTuple):
 
 
 @kernel
-def new_problem(time: Floats, y: Floats, n_terms: int, cox: bool) -> Problem:
+def new_problem(time: Floats, y: Floats, amended: Amendments, n_terms: int, cox: bool) -> Problem:
     """Lay out 0/1 outcomes ``y`` for models of up to ``n_terms``; logistic ones ignore ``time``."""
     n = len(y)
     start, stop, share = np.empty(n, np.uint32), np.empty(n, np.uint32), np.empty(n)
@@ -62,6 +65,7 @@ def new_problem(time: Floats, y: Floats, n_terms: int, cox: bool) -> Problem:
         start[:events],
         stop[:events],
         share[:events],
+        amended,
         np.empty(n_terms),
         np.empty((n_terms, n_terms)),
         np.empty((n_terms, n_terms)),
@@ -207,9 +211,14 @@ def _cox(problem: Problem, x: Floats, terms: Ints) -> float:
         total += work[3, i]
         work[4, i + 1] = total
         work[5, i + 1] = 0.0
+    for k in range(len(share)):
+        work[0, k] = (1.0 - share[k]) * work[4, start[k]] + share[k] * work[4, stop[k]]
+    amend(problem.amended, work[3], work[0], work[1])
     product = 1.0
     for k in range(len(share)):
-        risk = (1.0 - share[k]) * work[4, start[k]] + share[k] * work[4, stop[k]]
+        risk = work[0, k]
+        if not risk > _LEAST_LEFT * work[4, stop[k]]:
+            return -math.inf
         product *= risk
         if not 1e-100 < product < 1e100:
             value -= math.log(product)
@@ -221,8 +230,11 @@ def _cox(problem: Problem, x: Floats, terms: Ints) -> float:
     for back in range(n):
         at = np.uint64(n - 1 - back)
         total += work[5, np.uint64(n - back)]
-        work[2, at] = total * work[3, at]
-        work[1, at] = y[at] - work[2, at]
+        work[2, at] = total
+    amend_transposed(problem.amended, work[0], work[2], work[1])
+    for i in range(n):
+        work[2, i] *= work[3, i]
+        work[1, i] = y[i] - work[2, i]
 
     # A running sum waits on its last addition, so four terms take no longer than one.
     work[5, 0], last = 0.0, len(terms) - 1
@@ -239,4 +251,11 @@ def _cox(problem: Problem, x: Floats, terms: Ints) -> float:
             before, after = (1.0 - share[k]) * work[0, k], share[k] * work[0, k]
             for b in range(4):
                 means[a + b, k] = before * work[4 + b, start[k]] + after * work[4 + b, stop[k]]
+    for a in range(len(terms) if len(problem.amended.factor) else 0):
+        for i in range(n):
+            work[4, i] = work[3, i] * x[np.uint64(terms[a]), i]
+            work[5, i] = 0.0
+        amend(problem.amended, work[4], work[5], work[6])
+        for k in range(len(share)):
+            means[a, k] += work[0, k] * work[5, k]
     return value - math.log(product)

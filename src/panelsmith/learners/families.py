@@ -17,6 +17,7 @@ from panelsmith.kernels.losses import (
     squared_target,
 )
 from panelsmith.kernels.solver import solve_path
+from panelsmith.stats.survival import follow_up
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,17 +106,18 @@ class Gaussian:
 
 
 class Cox:
-    """Rows of (time, event), with Efron's ties."""
+    """Outcomes of `stats.survival`, with Efron's ties; Fine and Gray's model if events compete."""
 
     statistic = "the correlation with the Cox model's martingale residuals (a log-rank score)"
 
     def baseline(self, y: Floats, covariates: Floats) -> Baseline:
-        return Baseline.fit(cox_target(y[:, 0], y[:, 1]), covariates, intercept=False)
+        return Baseline.fit(cox_target(*follow_up(y)), covariates, intercept=False)
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
         from panelsmith.stats.cox import cox_scan
 
-        return np.nan_to_num(cox_scan(z, y[:, 0], y[:, 1] > 0, covariates).p, nan=1.0)
+        time, status, entry = follow_up(y)
+        return np.nan_to_num(cox_scan(z, time, status, covariates, entry=entry).p, nan=1.0)
 
 
 def _partial_correlation_p(z: Floats, y: Floats, covariates: Floats) -> Floats:

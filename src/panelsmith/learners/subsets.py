@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from panelsmith.arrays import Floats, Ints
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.learners.base import Candidates, Design, Frozen, Screen, Shortlist, Train, designs
 from panelsmith.learners.linear import LinearCandidates
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.paths import PANEL_SHARES, fit_path, largest_penalty
 from panelsmith.stats.cox import cox_fit
 from panelsmith.stats.subsets import RankBy, Search, search_subsets
+from panelsmith.stats.survival import follow_up, had_event
 
 FOLDS = 10
 INDEPENDENCE = 0.05
@@ -63,7 +64,7 @@ class Subsets:
         weights = np.array(_WEIGHTS if self.adjusted else [1.0])[:, None]
         for b, design in enumerate(designs(train.x, kept)):
             y, covariates, baseline = train.outcomes[b], train.covariates[b], train.baselines[b]
-            folds = _own_folds(y[:, 1], train.groups, train.seed)
+            folds = _own_folds(had_event(y), train.groups, train.seed)
             stability = self._stability(train, b, design, folds)
             stable = np.flatnonzero(stability > 0.5)
             search, best = self._search(design.z[stable], y, covariates, folds)
@@ -95,11 +96,13 @@ class Subsets:
         """The search, and the best of its ten whose score is independent of the covariates."""
         if not len(z):
             return Search("exhaustive", 0, ()), np.empty(0, np.int64)
+        time, status, entry = follow_up(y)
         search = search_subsets(
             z,
-            y[:, 0],
-            y[:, 1] > 0,
+            time,
+            status,
             folds,
+            entry=entry,
             rank_by=self.rank_by,
             max_size=self.max_panel,
             covariates=covariates,
@@ -117,13 +120,12 @@ def independence_p(z: Floats, y: Floats, covariates: Floats) -> float | None:
     """Wald's p for the features' Cox score beside the covariates; None without any."""
     if not covariates.size:
         return None
-    time, event = y[:, 0], y[:, 1] > 0
-    score = cox_fit(z.T, time, event).weights @ z
-    p = cox_fit(np.column_stack([covariates, score]), time, event).p[-1]
+    score = cox_fit(z.T, *follow_up(y)).weights @ z
+    p = cox_fit(np.column_stack([covariates, score]), *follow_up(y)).p[-1]
     return 1.0 if np.isnan(p) else float(p)
 
 
-def _own_folds(event: Floats, groups: Ints, seed: int) -> Ints:
+def _own_folds(event: Bools, groups: Ints, seed: int) -> Ints:
     """Groups dealt round in random order, those with events first."""
     group = np.unique(groups, return_inverse=True)[1]
     events = np.bincount(group, event) > 0

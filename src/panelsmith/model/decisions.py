@@ -2,14 +2,27 @@
 
 from typing import Protocol
 
+import msgspec
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from panelsmith.arrays import Bools, Floats
+from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.errors import InputError
 from panelsmith.model.scorers import Stored
+from panelsmith.options.survival import Grouping
 
 POPULATION = "population_probability"
+SURVIVAL = "survival_probability"
+INCIDENCE = "cumulative_incidence"
+CENTILES = np.linspace(0, 1, 101)
+_MEDIAN = 1e-6  # the training median is 0 but for rounding
+_GROUP_NAMES = {
+    2: ["low", "high"],
+    3: ["low", "intermediate", "high"],
+    4: ["low", "low-intermediate", "high-intermediate", "high"],
+    5: ["very low", "low", "intermediate", "high", "very high"],
+}
 
 
 class Decision(Protocol):
@@ -72,7 +85,11 @@ class SurvivalDecision(Stored, frozen=True, tag="survival"):
     """Risk is ``slope * score``, a log hazard ratio against the median training patient.
 
     ``hazard`` is that patient's cumulative hazard at each of ``times``; ``last`` is the end of
-    follow-up, past which nothing is known.
+    follow-up, past which nothing is known. Where ``competing`` names a competing event, the
+    hazards are of the subdistribution, and what is predicted is a cumulative incidence.
+
+    ``cuts`` are the scores that part the risk groups; without any, the training median does.
+    ``centiles`` are those of the scores of held-out training patients.
     """
 
     slope: float
@@ -81,28 +98,77 @@ class SurvivalDecision(Stored, frozen=True, tag="survival"):
     last: float
     horizon: float
     unit: str | None
+    competing: str | None = None
+    cuts: list[float] = []
+    centiles: list[float] = []
 
     def __post_init__(self) -> None:
         if len(self.times) != len(self.hazard):
             raise ValueError("times and hazard differ in length")
         if any((np.diff([0, *steps]) < 0).any() for steps in (self.times, self.hazard)):
             raise ValueError("the baseline hazard does not rise with time")
+        if any((np.diff(scores) < 0).any() for scores in (self.cuts, self.centiles)):
+            raise ValueError("the cut-offs of the risk groups do not rise")
+        if len(self.centiles) not in (0, len(CENTILES)):
+            raise ValueError("some centiles are missing")
+
+    @property
+    def column(self) -> str:
+        """Of the probability at the horizon."""
+        return INCIDENCE if self.competing else SURVIVAL
+
+    @property
+    def group_names(self) -> list[str]:
+        """From the lowest risk to the highest."""
+        n = max(len(self.cuts), 1) + 1
+        return _GROUP_NAMES.get(n, [f"group {k}" for k in range(1, n + 1)])
 
     def apply(self, scores: Floats) -> pd.DataFrame:
+        survival = self.survival(scores, self.horizon)
         return pd.DataFrame(
             {
                 "risk": self.slope * scores,
-                "survival_probability": self.survival(scores, self.horizon),
-                "risk_group": np.where(is_high_risk(scores), "high", "low"),
+                self.column: 1 - survival if self.competing else survival,
+                "risk_group": np.array(self.group_names)[self.groups(scores)],
             }
         )
 
+    def groups(self, scores: Floats) -> Ints:
+        """Each score's place in ``group_names``."""
+        return np.searchsorted(self.cuts or [_MEDIAN], scores)
+
     def survival(self, scores: Floats, time: Floats | float) -> Floats:
-        """The probability of being free of the event at ``time``."""
-        hazard = np.r_[0, self.hazard][np.searchsorted(self.times, time, "right")]
-        return np.asarray(np.exp(-hazard * np.exp(np.minimum(self.slope * scores, 500))))
+        """The probability of not having had the event by ``time``."""
+        relative = np.exp(np.minimum(self.slope * scores, 500))
+        return np.asarray(np.exp(-self._hazard_at(time) * relative))
+
+    def grouped(self, asked: Grouping) -> "SurvivalDecision":
+        """With other risk groups. Cut-offs are of the risk by the horizon that it has now."""
+        if isinstance(asked, tuple):
+            typical = max(float(self._hazard_at(self.horizon)), 1e-300)
+            cuts = np.log(-np.log1p(-np.array(asked)) / typical) / self.slope
+        elif asked == 2:
+            cuts = np.empty(0)
+        elif self.centiles:
+            cuts = np.interp(np.arange(1, asked) / asked, CENTILES, self.centiles) + _MEDIAN
+        else:
+            raise InputError(
+                "This model is from a release that did not keep the spread of its training "
+                "risks. Give --risk-groups as cut-offs, such as 0.1,0.3, or train it again."
+            )
+        return msgspec.structs.replace(self, cuts=cuts.tolist())
+
+    def _hazard_at(self, time: Floats | float) -> Floats:
+        return np.asarray(np.r_[0, self.hazard][np.searchsorted(self.times, time, "right")])
 
 
 def is_high_risk(scores: Floats) -> Bools:
-    """Above the training median, which is 0 but for rounding."""
-    return scores > 1e-6
+    """Above the training median."""
+    return scores > _MEDIAN
+
+
+def risk_by_horizon(table: pd.DataFrame) -> Floats:
+    """The predicted probability of the event, from the columns of a `SurvivalDecision`."""
+    if INCIDENCE in table:
+        return np.asarray(table[INCIDENCE], float)
+    return 1 - np.asarray(table[SURVIVAL], float)

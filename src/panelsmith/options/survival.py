@@ -2,20 +2,50 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
 from panelsmith.options.declaration import (
     Options,
+    one_of,
     option,
 )
 
 if TYPE_CHECKING:
     from panelsmith.options.types import (
         Names,
+        Values,
     )
 
 _SURVIVAL = ("survival",)
+MOST_RISK_GROUPS = 10
+
+Grouping = int | tuple[float, ...]
+"""A number of risk groups of equal size, or the predicted risks that part them."""
+
+
+def grouping_of(value: Any) -> Grouping | None:
+    """What a value of ``--risk-groups`` asks for; None if nothing that is possible."""
+    parts = value if isinstance(value, Iterable) else [value]
+    try:
+        numbers = [float(part) for part in (value.split(",") if isinstance(value, str) else parts)]
+    except (TypeError, ValueError):
+        return None
+    if len(numbers) == 1 and numbers[0] in range(2, MOST_RISK_GROUPS + 1):
+        return int(numbers[0])
+    if 0 < len(set(numbers)) == len(numbers) < MOST_RISK_GROUPS and all(0 < n < 1 for n in numbers):
+        return tuple(sorted(numbers))
+    return None
+
+
+def _check_grouping(value: Any) -> str | None:
+    if grouping_of(value):
+        return None
+    return (
+        f"be a number of groups from 2 to {MOST_RISK_GROUPS}, or different predicted risks "
+        "between 0 and 1 that part them, such as 0.1,0.3"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,13 +56,32 @@ class FollowUp(Options):
         "OS[,PFI]", "Survival endpoints, such as OS with OS.time.", applies=_SURVIVAL, first=True
     )
     time: str | None = option(
-        "COL", "The follow-up time, with --event.", applies=_SURVIVAL, first=True
+        "COL", "The follow-up time, or with --start the date of its end.", applies=_SURVIVAL, first=True
     )
     event: str | None = option(
         "COL", "1 for an event and 0 for censoring, with --time.", applies=_SURVIVAL, first=True
     )
     censored: str | None = option(
         "COL", "1 for censoring and 0 for an event, in place of --event.", applies=_SURVIVAL
+    )
+    competing: Values | None = option(
+        "VALUE",
+        "The status of a competing event, such as 2. Risk is then a cumulative incidence.",
+        applies=_SURVIVAL,
+    )
+    start: str | None = option(
+        "COL", "The date from which follow-up counts, with dates in --time.", applies=_SURVIVAL
+    )
+    entry: str | None = option(
+        "COL",
+        "When each patient came under observation, if after the start: as --time is written.",
+        applies=_SURVIVAL,
+    )
+    date_order: Literal["dmy", "mdy", "ymd"] | None = option(
+        "ORDER",
+        "Of day, month and year, where the dates do not tell: dmy, mdy or ymd.",
+        check=one_of("dmy", "mdy", "ymd"),
+        applies=_SURVIVAL,
     )
 
 
@@ -42,6 +91,11 @@ class Horizon(Options):
 
     horizon: float | None = option(
         "T", "The time of survival probabilities, in the unit of training."
+    )
+    risk_groups: Grouping | Sequence[float] | str | None = option(
+        "N|P[,P]",
+        "A number of risk groups (2), or cut-offs of the risk by the horizon, such as 0.1,0.3.",
+        check=_check_grouping,
     )
 
 

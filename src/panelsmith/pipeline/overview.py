@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.pipeline.outputs import Output
+from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.survival import Entry, Survival
 
 
 def folder_name(words: list[str | None], taken: list[str]) -> str:
     """Safe on every file system, whatever the sheet says, and distinct even without case."""
-    stem = re.sub(r"[^\w+-]+", "_", "_".join(filter(None, words))).strip("_-")[:60]
+    stem = re.sub(r"[^\w+-]+", "_", "_".join(filter(None, words))).strip("_").lstrip("-")[:60]
     if re.fullmatch(r"(?i)|figures|con|prn|aux|nul|(com|lpt)\d", stem):
         stem = f"analysis_{stem}"
     names = (stem if k == 1 else f"{stem}_{k}" for k in range(1, len(taken) + 2))
@@ -28,6 +29,7 @@ def entry_of(part: Output, folder: str) -> Entry:
         data=found.data,
         metrics=found.metrics,
         optimistic=found.optimistic,
+        gain=found.gain,
         p=found.permutation.p,
         log_rank_p=found.log_rank.p,
         features=[marker.feature for marker in found.panel],
@@ -42,8 +44,14 @@ def table(entries: list[Entry]) -> pd.DataFrame:
 def _row(entry: Entry) -> dict[str, object]:
     row: dict[str, object] = {"endpoint": entry.endpoint, "stratum": entry.stratum}
     row |= {"n_samples": entry.data.n_samples, "n_events": entry.data.n_events}
-    for part in ("value", "low", "high"):
-        name = "c_index" if part == "value" else f"c_index_{part}"
-        row[name] = getattr(entry.metrics.get("c_index"), part, np.nan)
+    row |= _with_interval("c_index", entry.metrics.get("c_index"))
     row |= {"p": entry.p, "log_rank_p": entry.log_rank_p, "features": "; ".join(entry.features)}
-    return row | {"folder": entry.folder, "not_estimable": entry.reason}
+    row |= {"folder": entry.folder, "not_estimable": entry.reason}
+    for name in ("c_index_clinical", "c_index_combined"):
+        row |= _with_interval(name, entry.metrics.get(name))
+    return row | _with_interval("gain", entry.gain)
+
+
+def _with_interval(name: str, found: Estimate | None) -> dict[str, float]:
+    numbers = (found.value, found.low, found.high) if found else (np.nan,) * 3
+    return dict(zip((name, f"{name}_low", f"{name}_high"), numbers, strict=True))

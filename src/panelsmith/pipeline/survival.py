@@ -28,7 +28,7 @@ def survival(cohort: Cohort, options: SurvivalOptions, run: Run, pool: Pool) -> 
 
     planned = _plan(cohort, options)
     outcomes = [each for each in planned if isinstance(each, SurvivalOutcome)]
-    analyses = sum(each.y[:, 1].sum() >= MIN_CASES for each in outcomes)
+    analyses = sum(each.task.strata(each.y).sum() >= MIN_CASES for each in outcomes)
     entries: list[Entry] = []
     parts: dict[str, Output] = {}
     with progress.step("Analyses", len(outcomes)) as advance:
@@ -62,13 +62,14 @@ def survival(cohort: Cohort, options: SurvivalOptions, run: Run, pool: Pool) -> 
 
 def _plan(cohort: Cohort, options: SurvivalOptions) -> list[SurvivalOutcome | Entry]:
     """Each endpoint in each stratum, or the entry that says why it cannot be analysed."""
-    strata = _strata(cohort.sheet_only(), options.by)
+    whole = cohort.sheet_only()
+    strata = _strata(whole, options.by)
     planned: list[SurvivalOutcome | Entry] = []
     endpoints: list[str | None] = [*as_list(options.endpoint)]
     for endpoint in endpoints or [None]:
         for stratum, sheet in strata.items():
             try:
-                outcome = SurvivalOutcome.read(sheet, replace(options, endpoint=endpoint))
+                outcome = SurvivalOutcome.read(sheet, replace(options, endpoint=endpoint), whole)
             except NotEstimableError as error:
                 name = str(endpoint or options.event or "outcome")
                 data = _account(cohort, sheet)

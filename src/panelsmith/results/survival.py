@@ -7,15 +7,20 @@ from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.common import Analysis, Curve, PanelAnalysis
 from panelsmith.results.data import Data
 from panelsmith.results.scan import ScanSummary
+from panelsmith.results.utility import SmoothCurve
 
 YEAR = {"days": 365.25, "months": 12.0, "years": 1.0}
 
 
 @dataclass(frozen=True, kw_only=True)
 class RiskGroup:
-    """The Kaplan-Meier curve of one held-out risk group, from time 0, with a 95% band."""
+    """The Kaplan-Meier curve of one held-out risk group, from time 0, with a 95% band.
 
-    name: str  # "low" or "high"
+    With competing events, ``survival`` is 1 less the Aalen-Johansen cumulative incidence of the
+    event, and ``competing`` is that of the competing event at the same times.
+    """
+
+    name: str  # "low" and "high", unless more groups were asked for
     n: int
     n_events: int
     time: list[float]
@@ -24,11 +29,18 @@ class RiskGroup:
     high: list[float]
     censored: list[float]  # times
     at_risk: list[int]  # at each of Survival.ticks
+    competing: list[float] | None = None
+    predicted: float | None = None  # the mean risk by the horizon
+    observed: Estimate | None = None  # None if nobody is followed so long
 
 
 @dataclass(frozen=True)
 class LogRank:
-    """High against low held-out risk. Only a permuted p is valid; the interval is descriptive."""
+    """The risk groups compared; the hazard ratio is of the highest against the lowest.
+
+    Of held-out groups only a permuted p is valid, and the interval is descriptive. That p compares
+    the patients above and below the training median, however many groups there are.
+    """
 
     statistic: float
     p: float | None
@@ -64,6 +76,34 @@ class CalibrationPoint:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AtHorizon:
+    """Predicted risks of the event by the horizon, beside what happened.
+
+    Net benefit is for one patient, and None where nobody above the threshold is followed so long.
+    """
+
+    observed: Estimate  # by Kaplan-Meier, or with competing events by Aalen-Johansen
+    expected: float  # the mean prediction
+    observed_to_expected: Estimate | None
+    null_brier: float  # of predicting the observed risk for everybody
+    smooth_calibration: SmoothCurve | None
+    thresholds: list[float]
+    net_benefit: list[float | None]
+    net_benefit_all: list[float]
+    net_benefit_clinical: list[float | None] | None  # of the covariates alone
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recording:
+    """What the follow-up holds beyond a time and an event, and how its patients are grouped."""
+
+    competing: str | None = None  # the status that names the competing event
+    n_competing: int = 0
+    n_late: int = 0  # samples that entered after time 0
+    cut_offs: list[float] = field(default_factory=list)  # risks by the horizon; none: the median
+
+
+@dataclass(frozen=True, kw_only=True)
 class Combination:
     """One of the subset search's best, scored on the samples that chose it: optimistic."""
 
@@ -96,7 +136,7 @@ class Survival(PanelAnalysis):
     ``metrics["c_index"]`` is of the panel alone; with covariates, ``c_index_clinical`` is of those
     and ``c_index_combined`` of the whole model. All else describes the whole model, also
     ``c_index_uno`` and ``auc`` (at the horizon). Risk groups, the forest plot, calibration and the
-    permutation tests use the first repeat. Risk above 0, the training median, is high.
+    permutation tests use the first repeat, as do ``at_horizon`` and ``calibration_slope``.
     """
 
     kind: Literal["survival"] = "survival"
@@ -113,6 +153,8 @@ class Survival(PanelAnalysis):
     calibration: list[CalibrationPoint]
     subsets: SubsetSearch | None
     scan: ScanSummary | None  # one Cox model a feature, on all samples
+    at_horizon: AtHorizon | None = None
+    recording: Recording = field(default_factory=Recording)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,6 +168,7 @@ class Entry:
     reason: str | None = None
     metrics: Metrics = field(default_factory=dict)
     optimistic: Metrics = field(default_factory=dict)
+    gain: Estimate | None = None
     p: float | None = None
     log_rank_p: float | None = None
     features: list[str] = field(default_factory=list)

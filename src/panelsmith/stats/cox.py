@@ -1,4 +1,9 @@
-"""Cox proportional-hazards models, with Efron's handling of ties."""
+"""Cox proportional-hazards models, with Efron's handling of ties.
+
+``event`` is a status of `kernels.risk_sets`, or true for an event. Where some statuses are
+competing events, the model is Fine and Gray's, of the subdistribution hazard, with the model-based
+standard errors of Geskus (2011). ``entry`` is the time from which each sample was observed.
+"""
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -6,14 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.arrays import Floats, Ints
 from panelsmith.errors import NotEstimableError
 from panelsmith.kernels import newton
 from panelsmith.kernels.cox_lanes import scan_lanes
 from panelsmith.kernels.cox_scan import TOLERANCE, scan_unsettled
+from panelsmith.kernels.risk_sets import EVENT, Amendments, amend, amendments
 from panelsmith.kernels.status import OK, REDUNDANT, SEPARATION, Statuses, status_names
 from panelsmith.stats.shared import Z_95, Blocks, feature_blocks, run, standardised_terms
-from panelsmith.stats.survival import kaplan_meier
+from panelsmith.stats.survival import Ends, kaplan_meier
 
 
 @dataclass(frozen=True)
@@ -91,13 +97,18 @@ class Baseline:
     hazard: Floats
 
 
-def risk_order(time: Floats, event: Bools) -> tuple[Ints, Floats, Floats]:
-    """The order of samples that the kernels need, and the times and 0/1 events in that order."""
-    time, events = np.asarray(time, np.float64), np.asarray(event, bool).astype(np.float64)
-    if time.shape != events.shape or not np.isfinite(time).all():
+def risk_order(
+    time: Floats, event: Ends, entry: Floats | None = None
+) -> tuple[Ints, Floats, Floats, Amendments]:
+    """The order of samples that the kernels need; the times, 0/1 events and risk sets in it."""
+    time, status = np.asarray(time, np.float64), np.asarray(event, np.float64)
+    if time.shape != status.shape or not np.isfinite(time).all():
         raise ValueError("Expected a finite time and an event status for each sample.")
+    events = 1.0 * (status == EVENT)
     order = np.lexsort((events, -time))
-    return order.astype(np.uint32), time[order], events[order]
+    entry = None if entry is None else entry[order]
+    amended = amendments(time[order], status[order], entry, falling=True)
+    return order.astype(np.uint32), time[order], events[order], amended
 
 
 def _require_events(events: Floats) -> None:
@@ -105,17 +116,17 @@ def _require_events(events: Floats) -> None:
         raise NotEstimableError("A Cox model needs at least one event, but there is none.")
 
 
-def _lay_out(time: Floats, event: Bools, n_terms: int) -> tuple[Ints, Floats, newton.Problem]:
-    order, times, events = risk_order(time, event)
+def _lay_out(time: Floats, event: Ends, entry: Floats | None, n_terms: int) -> tuple[Ints, Floats, newton.Problem]:
+    order, times, events, amended = risk_order(time, event, entry)
     _require_events(events)
-    return order, times, newton.new_problem(times, events, n_terms, True)
+    return order, times, newton.new_problem(times, events, amended, n_terms, True)
 
 
-def cox_fit(x: Floats, time: Floats, event: Bools) -> CoxFit:
+def cox_fit(x: Floats, time: Floats, event: Ends, entry: Floats | None = None) -> CoxFit:
     """Fit the columns of ``x`` (samples, terms), which must be complete, together."""
     z, spread = standardised_terms(x, len(time))
     p = len(z)
-    order, _, problem = _lay_out(time, event, p)
+    order, _, problem = _lay_out(time, event, entry, p)
     z, beta = z.take(order, axis=1), np.zeros(p)
     null = newton.evaluate(problem, z, np.arange(p), beta)
     score = newton.solve(problem, p)
@@ -148,10 +159,11 @@ def cox_fit(x: Floats, time: Floats, event: Bools) -> CoxFit:
 def cox_scan(
     values: Blocks,
     time: Floats,
-    event: Bools,
+    event: Ends,
     covariates: Floats | None = None,
     pool: Executor | None = None,
     *,
+    entry: Floats | None = None,
     max_missing: float = 0.5,
 ) -> Effects:
     """One Cox model for each feature, on the samples that have it.
@@ -169,19 +181,19 @@ def cox_scan(
     n = len(time)
     if values.shape[1] != n:
         raise ValueError(f"Expected values of shape (features, {n}), not {values.shape}.")
-    order, times, events = risk_order(time, event)
+    order, times, events, amended = risk_order(time, event, entry)
     _require_events(events)
     z = standardised_terms(covariates, n)[0]
-    initial = np.nan_to_num(cox_fit(z.T, time, event).effect) if len(z) else np.zeros(0)
+    initial = np.nan_to_num(cox_fit(z.T, time, event, entry).effect) if len(z) else np.zeros(0)
     z, fewest = z.take(order, axis=1), max(n - int(max_missing * n + 1e-9), 1)
 
     def fit(rows: Floats) -> tuple[Floats, Floats, Ints]:
         rows = np.ascontiguousarray(rows, np.float32)
         (effect, se), codes = np.full((2, len(rows)), np.nan), np.empty(len(rows), np.uint8)
-        problem = newton.new_problem(times, events, len(z) + 1, True)  # its room is not shareable
+        problem = newton.new_problem(times, events, amended, len(z) + 1, True)  # room of its own
         scan_lanes(problem, rows, order, z, initial, fewest, effect, se, codes)
         if (codes == SEPARATION).any():
-            scan_unsettled(rows, order, times, events, z, initial, effect, se, codes)
+            scan_unsettled(rows, order, times, events, amended, z, initial, effect, se, codes)
         return effect, se, codes
 
     parts = run(lambda part: fit(values[part]), feature_blocks(*values.shape), pool)
@@ -189,12 +201,12 @@ def cox_scan(
     return Effects(effect=effect, se=se, status=status_names(codes))
 
 
-def proportional_hazards(fit: CoxFit, x: Floats, time: Floats, event: Bools) -> ProportionalHazards:
+def proportional_hazards(fit: CoxFit, x: Floats, time: Floats, event: Ends, entry: Floats | None = None) -> ProportionalHazards:
     """Score tests for adding ``term * g(time)`` to a fit, where g is 1 - Kaplan-Meier survival.
 
-    ``x``, ``time`` and ``event`` are those that ``fit`` came from.
+    The other arguments are those that ``fit`` came from.
     """
-    order, times, problem = _lay_out(time, event, 0)
+    order, times, problem = _lay_out(time, event, entry, 0)
     ok = np.flatnonzero(fit.status == "ok")
     x = np.asarray(x, np.float64)[order]
     z, risk, died = standardised_terms(x[:, ok], len(x))[0].T, x @ fit.weights, problem.y > 0
@@ -204,7 +216,7 @@ def proportional_hazards(fit: CoxFit, x: Floats, time: Floats, event: Bools) -> 
     variance = _risk_sums(problem, (hazard * z)[:, :, None] * z[:, None]) / total[:, None]
     variance -= mean[:, :, None] * mean[:, None]
 
-    g = 1 - kaplan_meier(time, event).at(np.nextafter(times[died], -np.inf))[0]
+    g = 1 - kaplan_meier(time, event, entry).at(np.nextafter(times[died], -np.inf))[0]
     g -= g.mean()
     slope = g @ (z[died] - mean)
     plain, mixed, timed = (np.tensordot(g**power, variance, 1) for power in range(3))
@@ -220,9 +232,9 @@ def proportional_hazards(fit: CoxFit, x: Floats, time: Floats, event: Bools) -> 
     return ProportionalHazards(tuple(map(tests.get, range(x.shape[1]))), test([*range(len(ok))]))
 
 
-def baseline_survival(risk: Floats, time: Floats, event: Bools) -> Baseline:
+def baseline_survival(risk: Floats, time: Floats, event: Ends, entry: Floats | None = None) -> Baseline:
     """Efron's estimate of the baseline, given each sample's log relative hazard ``risk``."""
-    order, times, problem = _lay_out(time, event, 0)
+    order, times, problem = _lay_out(time, event, entry, 0)
     hazard = np.exp(np.asarray(risk, np.float64)[order, None])
     distinct, slot = np.unique(times[problem.y > 0], return_inverse=True)
     return Baseline(distinct, np.cumsum(np.bincount(slot, 1 / _risk_sums(problem, hazard)[:, 0])))
@@ -232,4 +244,9 @@ def _risk_sums(problem: newton.Problem, values: Floats) -> Floats:
     """Efron's sum of ``values`` (samples, ...) over each event's risk set."""
     running = np.cumsum(np.insert(values, 0, 0.0, axis=0), axis=0)
     before, after = running[problem.start].T, running[problem.stop].T
-    return ((1 - problem.share) * before + problem.share * after).T
+    sums = np.ascontiguousarray((1 - problem.share) * before + problem.share * after)
+    if len(problem.amended.factor):
+        columns, room = np.ascontiguousarray(values.T), np.empty(len(values) + 1)
+        for at in np.ndindex(sums.shape[:-1]):
+            amend(problem.amended, columns[at], sums[at], room)
+    return sums.T

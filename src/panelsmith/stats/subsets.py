@@ -11,11 +11,13 @@ import numpy as np
 
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.errors import InputError, NotEstimableError
-from panelsmith.kernels.concordance import count_pairs
 from panelsmith.kernels.newton import new_problem
+from panelsmith.kernels.risk_sets import PLAIN, Amendments
 from panelsmith.kernels.subsets import fit_subsets
 from panelsmith.stats.cox import risk_order
+from panelsmith.stats.pairs import Pairs, harrell_pairs, status_pairs, tally
 from panelsmith.stats.shared import run, standardised_terms
+from panelsmith.stats.survival import Ends
 
 RankBy = Literal["c-index", "auc"]
 
@@ -46,9 +48,10 @@ class Search:
 def search_subsets(
     x: Floats,
     time: Floats,
-    event: Bools,
+    event: Ends,
     folds: Ints,
     *,
+    entry: Floats | None = None,
     rank_by: RankBy = "c-index",
     max_size: int,
     covariates: Floats | None = None,
@@ -78,7 +81,7 @@ def search_subsets(
     """
     if max_size < 1 or keep < 1:
         raise ValueError(f"max_size and keep must be at least 1, not {max_size} and {keep}.")
-    splits = _split(x, time, event, folds, rank_by, covariates)
+    splits = _split(x, time, event, entry, folds, rank_by, covariates)
     n_features, largest = len(x), min(max_size, len(x))
 
     def merits(members: Bools) -> Floats:
@@ -106,9 +109,10 @@ def search_subsets(
 def held_out_scores(
     x: Floats,
     time: Floats,
-    event: Bools,
+    event: Ends,
     folds: Ints,
     *,
+    entry: Floats | None = None,
     rank_by: RankBy = "c-index",
     covariates: Floats | None = None,
 ) -> Floats:
@@ -117,7 +121,7 @@ def held_out_scores(
     For one subset of a search, pass ``x[list(subset.features)]``.
     """
     scores = np.empty(len(time))
-    for fold in _split(x, time, event, folds, rank_by, covariates):
+    for fold in _split(x, time, event, entry, folds, rank_by, covariates):
         scores[fold.held_out] = fold.scores(np.ones((1, len(x)), dtype=bool))[0]
     return scores
 
@@ -130,30 +134,27 @@ class _Fold:
     train: Floats
     time: Floats
     event: Floats
+    amended: Amendments
     test: Floats
     held_out: Ints
-    level: Ints
-    cases: Floats
+    comparable: list[Pairs]
 
     def scores(self, members: Bools) -> Floats:
         n_terms = len(self.train)
         terms = np.ones((len(members), n_terms), dtype=bool)
         terms[:, n_terms - members.shape[1] :] = members
         coefficients = np.zeros(terms.shape)
-        problem = new_problem(self.time, self.event, n_terms, self.cox)
+        problem = new_problem(self.time, self.event, self.amended, n_terms, self.cox)
         fit_subsets(problem, self.train, terms, coefficients)
         # Not BLAS, which can round two identical samples differently and so break their tie.
         return np.einsum("st,ti->si", coefficients, self.test)
 
     def pairs(self, members: Bools) -> Floats:
-        everyone = np.ones((1, len(self.cases)))
-        return count_pairs(
-            self.scores(members)[None], self.level[None], self.cases[None], everyone
-        )[0]
+        return np.asarray(tally(self.comparable, self.scores(members)[None])[0])
 
 
 def _split(
-    x: Floats, time: Floats, event: Bools, folds: Ints, rank_by: str, covariates: Floats | None
+    x: Floats, time: Floats, event: Ends, entry: Floats | None, folds: Ints, rank_by: str, covariates: Floats | None
 ) -> list[_Fold]:
     if rank_by not in ("c-index", "auc"):
         raise InputError(f"--rank-by must be 'c-index' or 'auc', not {rank_by!r}.")
@@ -161,26 +162,25 @@ def _split(
     labels = np.unique(folds)
     if len(folds) != n or len(labels) < 2:
         raise ValueError(f"Expected each of {n} samples to be in one of two folds or more.")
-    order, times, events = risk_order(time, event)
     intercept = np.ones((0 if cox else 1, n))
     rows = [intercept, standardised_terms(covariates, n)[0], standardised_terms(x.T, n)[0]]
-    terms = np.vstack(rows).take(order, axis=1)
-    # A sample censored at the time of an event has outlived it.
-    outlasting = 2 * np.unique(times, return_inverse=True)[1] * cox + (events == 0)
+    terms = np.vstack(rows)
+    outcome = [np.asarray(column, float) for column in (time, event, entry) if column is not None]
     splits = []
     for label in labels:
-        test = np.asarray(folds)[order] == label
-        level = np.unique(outlasting[test], return_inverse=True)[1]
+        test, train = np.flatnonzero(folds == label), np.flatnonzero(folds != label)
+        order, times, events, amended = risk_order(*(column[train] for column in outcome))
+        held = [column[None, test] for column in outcome]
         splits.append(
             _Fold(
                 cox=cox,
-                train=terms.compress(~test, axis=1),
-                time=times[~test],
-                event=events[~test],
-                test=terms.compress(test, axis=1),
-                held_out=order[test],
-                level=level,
-                cases=events[test],
+                train=terms.take(train[order], axis=1),
+                time=times,
+                event=events,
+                amended=amended if cox else PLAIN,
+                test=terms.take(test, axis=1),
+                held_out=test,
+                comparable=harrell_pairs(*held) if cox else status_pairs(held[1]),
             )
         )
     return splits

@@ -1,4 +1,8 @@
-"""Survival without a model: Kaplan-Meier curves, the log-rank test and censoring weights."""
+"""Survival without a model: Kaplan-Meier curves, the log-rank test and censoring weights.
+
+An outcome ``y`` has rows of (time, status), or of (time, status, entry) where observation began
+after time 0. The statuses are those of `kernels.risk_sets`.
+"""
 
 from dataclasses import dataclass
 
@@ -6,15 +10,32 @@ import numpy as np
 from scipy import special
 
 from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.kernels.risk_sets import CENSORED, EVENT, n_at_risk, observable, share_spared
 from panelsmith.stats.shared import Z_95
+
+Ends = Floats | Bools
+"""How each follow-up ended: a status, or true for an event."""
+
+
+def follow_up(y: Floats) -> tuple[Floats, Floats, Floats | None]:
+    """The times, the statuses and any entry times of an outcome, or of a batch of outcomes."""
+    return y[..., 0], y[..., 1], y[..., 2] if y.shape[-1] > 2 else None
+
+
+def had_event(y: Floats) -> Bools:
+    """The event of interest, and not a competing one."""
+    return np.asarray(y[..., 1] == EVENT)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class KaplanMeier:
-    """A survival curve, with one entry for each distinct time of an event or a censoring.
+    """A survival curve, with one entry for each distinct time at which a follow-up ends.
 
     ``low`` and ``high`` are a pointwise 95% band, from Greenwood's variance of log survival. Where
     survival has fallen to 0 that is undefined: the band is then from 0 to its last upper end.
+
+    With competing events, ``survival`` is 1 less the Aalen-Johansen cumulative incidence, and the
+    band is made on the log of that incidence.
     """
 
     time: Floats
@@ -23,17 +44,12 @@ class KaplanMeier:
     high: Floats
     n_at_risk: Ints
     n_events: Ints
-    n_censored: Ints
 
     def at(self, times: Floats | float) -> tuple[Floats, Floats, Floats]:
         """Survival and its band at ``times``; past the last follow-up, the last values."""
         passed = np.searchsorted(self.time, times, side="right")
         survival, low, high = (np.r_[1.0, v][passed] for v in (self.survival, self.low, self.high))
         return survival, low, high
-
-    def at_risk(self, times: Floats | float) -> Ints:
-        """How many samples are followed for at least each of ``times``."""
-        return np.r_[self.n_at_risk, 0][np.searchsorted(self.time, times)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,45 +63,71 @@ class LogRankTest:
     expected: Floats
 
 
-def kaplan_meier(time: Floats, event: Bools) -> KaplanMeier:
-    """The product-limit estimate of survival."""
-    times, at_risk, events, censored = _life_table(time, event)
-    left = at_risk - events
-    survival = np.cumprod(left / at_risk, dtype=np.float64)
-    margin = np.exp(Z_95 * np.sqrt(np.cumsum(events / at_risk / np.maximum(left, 1))))
-    high = np.minimum(survival * margin, 1.0)
+def kaplan_meier(time: Floats, event: Ends, entry: Floats | None = None) -> KaplanMeier:
+    """The product-limit estimate, which with competing events is Aalen and Johansen's."""
+    time, status = np.asarray(time, float), np.asarray(event, float)
+    times, slot = np.unique(time, return_inverse=True)
+    at_risk = n_at_risk(time, entry, times)
+    events = np.bincount(slot[status == EVENT], minlength=len(times))
+    ended = np.bincount(slot[status != CENSORED], minlength=len(times))
+    spared = share_spared(at_risk, ended, times, entry)
+    counted = spared < 1
+    free = np.cumprod(spared, dtype=np.float64)
+    greenwood = counted * ended / at_risk / np.maximum(at_risk - ended, 1)
+    if (events == ended).all():
+        survival = free
+        margin = np.exp(Z_95 * np.sqrt(np.cumsum(greenwood)))
+        low = survival / margin
+        high = np.minimum(survival * margin, 1.0)
+        high = np.where(spared > 0, high, np.r_[1.0, high][:-1])
+    else:
+        incidence, error = _incidence(free, counted * events / at_risk, at_risk, greenwood)
+        margin = np.exp(Z_95 * error / np.where(incidence > 0, incidence, 1.0))
+        survival = 1 - incidence
+        low = np.maximum(1 - incidence * margin, 0.0)
+        high = 1 - incidence / margin
     return KaplanMeier(
-        time=times,
-        survival=survival,
-        low=survival / margin,
-        high=np.where(left > 0, high, np.r_[1.0, high][:-1]),
-        n_at_risk=at_risk,
-        n_events=events,
-        n_censored=censored,
+        time=times, survival=survival, low=low, high=high, n_at_risk=at_risk, n_events=events
     )
 
 
-def censoring_survival(time: Floats, event: Bools, at: Floats, *, before: bool = False) -> Floats:
-    """The probability G of being still uncensored at the times ``at``, or just ``before`` them.
+def _incidence(
+    free: Floats, hazard: Floats, at_risk: Ints, greenwood: Floats
+) -> tuple[Floats, Floats]:
+    """The cumulative incidence, and its standard error by the delta method."""
+    before = np.r_[1.0, free[:-1]]
+    incidence = np.cumsum(before * hazard)
+    shared = before * hazard / at_risk
 
-    An event precedes a censoring at the same time, so it is not at risk of that censoring.
-    """
-    times, at_risk, events, censored = _life_table(time, event)
-    curve = np.r_[1.0, np.cumprod(1 - censored / np.maximum(at_risk - events, 1))]
-    return curve[np.searchsorted(times, at, side="left" if before else "right")]
+    def gained(weights: Floats, power: int) -> Floats:
+        """At each time, the sum over earlier steps of the weight times the rise since, raised."""
+        first = incidence * np.cumsum(weights) - np.cumsum(weights * incidence)
+        if power == 1:
+            return np.asarray(first)
+        return np.asarray(incidence * first - gained(weights * incidence, 1))
+
+    own = np.cumsum(shared * before * (1 - hazard))
+    variance = gained(greenwood, 2) + own - 2 * gained(shared, 1)
+    return incidence, np.sqrt(np.maximum(variance, 0.0))
 
 
-def censoring_weights(time: Floats, event: Bools, horizon: float = np.inf) -> Floats:
+def censoring_weights(
+    time: Floats, event: Ends, horizon: float = np.inf, entry: Floats | None = None
+) -> Floats:
     """Inverse-probability-of-censoring weights for each sample's status at ``horizon``.
 
-    An event at ``t <= horizon`` weighs ``1 / G(t-)``, a sample followed beyond the horizon
-    ``1 / G(horizon)``, and one censored by then 0. Uno's C weighs pairs by the square.
+    An event of either kind at ``t <= horizon`` weighs ``1 / G(t-)``, a sample followed beyond the
+    horizon ``1 / G(horizon)``, and one censored by then 0. With ``entry``, G is the chance of being
+    under observation, and a sample that entered after the horizon weighs 0.
     """
-    time, event = np.asarray(time, np.float64), np.asarray(event, bool)
+    time, ended = np.asarray(time, np.float64), np.asarray(event, bool)
     beyond = time > horizon
-    uncensored = censoring_survival(time, event, time, before=True)
-    uncensored[beyond] = censoring_survival(time, event, np.array([horizon]))
-    return (event | beyond) / uncensored
+    just_after = np.nextafter(horizon, np.inf)
+    seen = observable(time, ended, entry, np.where(beyond, just_after, time))
+    known = ended | beyond
+    if entry is not None:
+        known &= entry <= horizon
+    return np.divide(1.0, seen, out=np.zeros(len(time)), where=known)
 
 
 def log_rank(time: Floats, event: Bools, groups: Ints | Bools) -> LogRankTest:
@@ -127,12 +169,3 @@ def _log_rank_terms(time: Floats, event: Bools, member: Bools) -> tuple[Floats, 
     share = np.take_along_axis(np.cumsum(member, axis=1), last, axis=1) / (last + 1)
     weight = event * (last + 1 - tied) / np.maximum(last, 1)
     return (event & member).sum(axis=1, dtype=float), share, event.astype(float), weight
-
-
-def _life_table(time: Floats, event: Bools) -> tuple[Floats, Ints, Ints, Ints]:
-    """The distinct times, and how many are at risk, have the event and are censored at each."""
-    times, slot, leaving = np.unique(
-        np.asarray(time, float), return_inverse=True, return_counts=True
-    )
-    events = np.bincount(slot[np.asarray(event, bool)], minlength=len(times))
-    return times, np.cumsum(leaving[::-1])[::-1], events, leaving - events

@@ -1,6 +1,7 @@
 """Reading one column of statuses or of times, and refusing those that could be misread."""
 
 import re
+from collections.abc import Sequence
 from shlex import quote
 
 import numpy as np
@@ -10,37 +11,62 @@ from panelsmith.arrays import Bools, Floats
 from panelsmith.clinical import statuses
 from panelsmith.clinical.cells import numbers, spellings, strays
 from panelsmith.clinical.column_names import letters_of, words_of
+from panelsmith.cohort import value_key
 from panelsmith.errors import InputError, listing
+from panelsmith.kernels.risk_sets import CENSORED, COMPETING, EVENT
 
-_DATE = re.compile(r"\d{1,4}[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ,]+\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4}")
-# Spans that no study's follow-up lies wholly within, but its dates do.
-_CALENDARS = {
-    "calendar years": (1950, 2100),
-    "dates stored as day numbers, as Excel, R and SAS keep them": (10_000, 60_000),
-    "dates written as 20240131": (19_000_101, 21_001_231),
-}
+_YEARS = "calendar years"
+_DAY_NUMBERS = "dates stored as day numbers, as Excel, R and SAS keep them"
+CALENDARS = {_YEARS: (1950, 2100), _DAY_NUMBERS: (10_000, 60_000)}
+"""Spans that no study's follow-up lies wholly within, but its dates do."""
+CALENDAR_UNITS = {_YEARS: "years", _DAY_NUMBERS: "days"}
 _NEARLY_ALL = 0.98  # a few dates may be mistyped
 _AGE = re.compile(r"\b(age|birth|hours?|minutes?)\b")  # which can be tens of thousands too
 
 
-def read_status(column: pd.Series, *, censored: bool = False) -> Floats:
-    """1 for an event, 0 for censoring, NaN where missing.
+def read_status(
+    column: pd.Series, *, censored: bool = False, competing: Sequence[str] = ()
+) -> Floats:
+    """A status of `kernels.risk_sets`, or NaN where missing.
 
     Words such as Dead speak for themselves. A yes or a 1 is an event, unless it is in a column of
-    who was ``censored``.
+    who was ``censored``. The values ``competing`` are competing events.
     """
     name = str(column.name)
     cells = spellings(column)
     states = {cell: statuses.state_of(cell) for cell in sorted({cell for cell in cells if cell})}
+    rivals = _competing_cells(name, states, competing, censored=censored)
+    states = {cell: state for cell, state in states.items() if cell not in rivals}
     if censored and letters_of(name).endswith("cnsr") and "0" in states:
         # CDISC numbers the reasons for censoring from 1.
         states |= {cell: "yes" for cell in states if cell.isdigit() and cell != "0"}
-    _require_two_states(name, states)
+    events = (*statuses.EVENTS, "no" if censored else "yes")
+    unknown = [cell for cell, state in states.items() if state is None]
+    only_censored = len(states) > 1 and not set(states.values()) & set(events)
+    if rivals and len(unknown) == 1 and only_censored:  # what is neither must be the event
+        states[unknown[0]] = "event"
+    _require_two_states(name, states, named_competing=bool(rivals))
     if any(state in ("yes", "no") and ":" not in cell for cell, state in states.items()):
         _require_plain_name(name, censored=censored)
-    events = (*statuses.EVENTS, "no" if censored else "yes")
-    meaning = {cell: float(state in events) for cell, state in states.items()}
+    meaning = {cell: EVENT if state in events else CENSORED for cell, state in states.items()}
+    meaning |= dict.fromkeys(rivals, COMPETING)
     return np.array([meaning.get(cell or "", np.nan) for cell in cells], dtype=np.float64)
+
+
+def _competing_cells(
+    name: str, states: dict[str, statuses.State | None], competing: Sequence[str], *, censored: bool
+) -> set[str]:
+    for value in competing:
+        if value_key(value) not in states:
+            raise InputError(
+                f"--competing {value!r} is not a value of {name!r}, which holds {listing(states)}."
+            )
+        if states[value_key(value)] in ("alive", "censored", "yes" if censored else "no"):
+            raise InputError(
+                f"--competing {value!r} names those in {name!r} who had no event. Name the event "
+                "that rules out the one of interest, such as a death from another cause."
+            )
+    return {value_key(value) for value in competing}
 
 
 def says_alive(column: pd.Series) -> Bools:
@@ -50,34 +76,29 @@ def says_alive(column: pd.Series) -> Bools:
     return np.array([cell in alive for cell in cells], bool)
 
 
-def read_times(column: pd.Series) -> Floats:
-    """Lengths of time, NaN where missing. Dates are refused, however they are stored."""
+def read_numbers(column: pd.Series) -> Floats:
+    """A column of times, NaN where missing."""
     times = numbers(column)
-    words = strays(column, times)
-    if words and not all(map(_DATE.match, words)):
+    if words := strays(column, times):
         raise InputError(
             f"The time column {column.name!r} must hold numbers, but has {listing(words)}; "
             "correct those cells, or name a code for missing values with --missing."
         )
-    if calendar := "dates" if words else _calendar(str(column.name), times):
-        raise InputError(
-            f"The time column {column.name!r} holds {calendar} ({listing(column.dropna(), 2)}). "
-            "--time takes the length of follow-up: subtract each patient's starting date."
-        )
     return times
 
 
-def _calendar(name: str, times: Floats) -> str | None:
+def calendar_of(name: str, times: Floats) -> str | None:
+    """The key of ``CALENDARS`` that these numbers are dates in, if any."""
     positive = times[times > 0]
     if not len(positive) or _AGE.search(words_of(name)):
         return None
-    for what, (first, last) in _CALENDARS.items():
+    for what, (first, last) in CALENDARS.items():
         if ((positive >= first) & (positive <= last)).mean() >= _NEARLY_ALL:
             return what
     return None
 
 
-def _require_two_states(name: str, states: dict[str, statuses.State | None]) -> None:
+def _require_two_states(name: str, states: dict[str, statuses.State | None], *, named_competing: bool) -> None:
     def merge(rule: str) -> str:
         return f"--merge {quote(f'{name}:{rule}')}"
 
@@ -87,10 +108,12 @@ def _require_two_states(name: str, states: dict[str, statuses.State | None]) -> 
             f"in R, give {merge('censored=1')} {merge('event=2')}."
         )
     if unknown := [cell for cell, state in states.items() if state is None]:
+        further = "further " if named_competing else ""
         raise InputError(
             f"The event column {name!r} holds {listing(unknown)}, which is not a status. Say what "
             f"each means, with {merge(f'event={unknown[0]}')} or {merge(f'censored={unknown[0]}')}"
-            ", or --missing for no status. 1 and 0, Dead and Alive, or yes and no need nothing."
+            f", --competing {quote(unknown[-1])} for a {further}competing event, or --missing for "
+            "no status. 1 and 0, Dead and Alive, or yes and no need nothing."
         )
     deaths = [cell for cell, state in states.items() if state == "death"]
     relapses = [cell for cell, state in states.items() if state == "relapse"]
@@ -99,8 +122,9 @@ def _require_two_states(name: str, states: dict[str, statuses.State | None]) -> 
         censoring = merge(f"censored={','.join(deaths)}")
         raise InputError(
             f"The event column {name!r} holds two kinds of event, {listing(relapses)} and "
-            f"{listing(deaths)}. To count whichever came first, give {either}; to count deaths as "
-            f"censoring, {censoring}."
+            f"{listing(deaths)}. If death competes with the other, give --competing "
+            f"{quote(','.join(deaths))}; to count whichever came first, {either}; to count deaths "
+            f"as censoring, {censoring}."
         )
 
 

@@ -11,20 +11,22 @@ from panelsmith.resampling import ranking
 from panelsmith.resampling.task import merit
 from panelsmith.results.survival import Combination, SubsetSearch
 from panelsmith.stats.subsets import held_out_scores
+from panelsmith.stats.survival import follow_up, had_event
 
 
 def describe_search(
     prepared: Prepared, loci: Loci, found: SubsetCandidates, rank_by: str
 ) -> SubsetSearch:
     problem, folds = prepared.problem, found.folds
-    time, event = problem.y[:, 0], problem.y[:, 1] > 0
+    time, status, entry = follow_up(problem.y)
+    event = had_event(problem.y)
     parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     best, curves = [], []
     for subset in found.search.best:
         features = found.stable[list(subset.features)]
         z = prepared.x.standardized(features)[0]
         hazard, odds = (
-            held_out_scores(z, time, event, folds, rank_by=by, covariates=problem.covariates)
+            held_out_scores(z, time, status, folds, entry=entry, rank_by=by, covariates=problem.covariates)
             for by in ("c-index", "auc")
         )
         held = pd.DataFrame({"score": odds, "fold": folds, "repeat": 0})

@@ -1,7 +1,8 @@
 """Survival outcomes, from the sample columns in which people keep them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,13 @@ from panelsmith.clinical import known, statuses
 from panelsmith.clinical.cells import spellings
 from panelsmith.clinical.column_names import letters_of
 from panelsmith.clinical.statuses import DAY_OF_DEATH, LAST_SEEN, VITAL_STATUS, registry_fields
-from panelsmith.cohort import Cohort, column_key, find_column
+from panelsmith.cohort import Cohort, as_list, column_key, find_column
 from panelsmith.errors import InputError, NotEstimableError, Notice, listing
+from panelsmith.kernels.risk_sets import CENSORED, EVENT
+from panelsmith.options.survival import FollowUp
 from panelsmith.outcomes.survival import visits
-from panelsmith.outcomes.survival.columns import read_status, read_times, says_alive
+from panelsmith.outcomes.survival.clocks import Spans, one_unit, read_lengths, require_order, since_start
+from panelsmith.outcomes.survival.columns import read_status, says_alive
 
 _CURATED = ("OS", "DSS", "DFI", "PFI", "PFS")  # TCGA's, whose "<name>.time" is in days
 _DATE_OF_DEATH = re.compile(
@@ -30,8 +34,10 @@ class Endpoint:
     ----------
     time : float64 array of shape (samples,)
         Positive.
-    event : bool array of shape (samples,)
-        False where follow-up ended without the event.
+    status : float64 array of shape (samples,)
+        How follow-up ended, as in `kernels.risk_sets`.
+    entry : float64 array of shape (samples,), or None
+        From 0 to just under ``time``.
     unit : str or None
         ``days``, ``months`` or ``years``, where the sheet tells.
     columns : tuple of str
@@ -40,76 +46,150 @@ class Endpoint:
 
     name: str
     time: Floats
-    event: Bools
+    status: Floats
+    entry: Floats | None
     unit: str | None
     columns: tuple[str, ...]
 
+    @property
+    def event(self) -> Bools:
+        return np.asarray(self.status == EVENT)
+
+    @property
+    def y(self) -> Floats:
+        """As `stats.survival` takes it."""
+        late = [] if self.entry is None else [self.entry]
+        return np.column_stack([self.time, self.status, *late])
+
 
 def with_endpoint(
-    cohort: Cohort,
-    *,
-    endpoint: str | None = None,
-    time: str | None = None,
-    event: str | None = None,
-    censored: str | None = None,
+    cohort: Cohort, asked: FollowUp, whole: Cohort | None = None
 ) -> tuple[Cohort, Endpoint]:
     """The samples that have a usable outcome, and that outcome. The rest are excluded by name.
 
-    Give ``endpoint`` (``OS``), or the column ``time`` with either ``event`` or ``censored``.
+    If ``cohort`` is a part of ``whole``, what the columns mean is read from that: one stratum may
+    lack a kind of event, or a date that tells the order of day and month.
 
     Raises
     ------
     InputError
-        If the columns cannot be found, or do not hold times and a binary status.
+        If the columns cannot be found, or do not hold times and statuses.
     NotEstimableError
         If no usable sample has an event.
     """
     samples = cohort.samples
-    name, states, clocks = _find(list(samples.columns), endpoint, time, event, censored)
-    # Of several sheets' vital statuses, one that knows of the death is the latest.
-    status = np.fmax.reduce([read_status(samples[s], censored=bool(censored)) for s in states])
-    patients = visits.patient_codes(samples)
-    if len(clocks) == 1:
-        times = read_times(samples[clocks[0]])
-        visits.refuse_intervals(samples, clocks[0], times, status, patients)
-    else:
-        times = _registry(samples[clocks], status)
-    if time and len(clocks) > 1:
-        given = read_times(samples[clocks[-1]])
-        times = np.where(np.isnan(times), given, times)
-        if not np.array_equal(times, given, equal_nan=True):
-            message = f"The time of those who died is from {clocks[0]!r}, not from {time!r}."
-            cohort = cohort.noting([Notice("day-of-death", message)])
-    _require_censored_times(times, status, clocks)
+    recorded, notices = _read((whole or cohort).samples, asked)
+    rows = (whole or cohort).samples.index.get_indexer(samples.index)
+    name, status_column = recorded.name, recorded.columns[0]
+    times, status = recorded.time[rows], recorded.status[rows]
+    entry = np.zeros(len(rows)) if recorded.entry is None else recorded.entry[rows]
 
-    fatal = _is_death(samples[states[0]])
+    fatal = _is_death(samples[status_column])
+    patients = visits.patient_codes(samples)
     times, status, spare, outlived = visits.merge_visits(patients, times, status, fatal=fatal)
     if spare.any():
         message = (
             "Some patients have several rows of follow-up. Each counts once, with the markers of "
             "the earliest row, and the first event or else the latest time."
         )
-        cohort = cohort.noting([Notice("follow-up-rows", message)])
+        notices.append(Notice("follow-up-rows", message))
+    cohort = cohort.noting(notices)
     kept = np.ones(len(samples), dtype=bool)
     for unusable, reason in [
         (outlived, "alive after the time of death"),
         (spare, "a later row of the same patient, whose follow-up went to the earliest"),
-        (_alive_with_death(samples, states[0], status), "alive, yet with a date of death"),
+        (_alive_with_death(samples, status_column, status), "alive, yet with a date of death"),
         (np.isnan(status), f"no {name} status"),
-        (np.isnan(times) & (status == 1), f"{name} event without a date"),
+        (np.isnan(times) & (status == EVENT), f"{name} event without a date"),
         (np.isnan(times), f"no {name} follow-up time"),
         (times == 0, f"{name} time is zero"),
         (times < 0, f"{name} time is negative"),
+        (np.isnan(entry), "no time of entry"),
+        (entry >= times, "follow-up ended at entry"),
     ]:
         cohort = cohort.without(unusable[kept], reason)
         kept &= ~unusable
-    if not status[kept].any():
+    if not (status[kept] == EVENT).any():
         raise NotEstimableError(
             f"None of the {kept.sum():,} samples with a usable {name} time and status has an "
             "event, so there is nothing to model."
         )
-    unit = _unit(clocks[0], times[kept])
-    return cohort, Endpoint(name, times[kept], status[kept] == 1, unit, (*states, *clocks))
+    late = entry[kept] if entry[kept].any() else None
+    return cohort, replace(recorded, time=times[kept], status=status[kept], entry=late)
+
+
+def _read(samples: pd.DataFrame, asked: FollowUp) -> tuple[Endpoint, list[Notice]]:
+    """The outcome of every row, with NaN where a part of it is missing."""
+    endpoints = as_list(asked.endpoint)
+    if len(endpoints) > 1:
+        raise InputError("This command takes one --endpoint; only survival takes several.")
+    endpoint = endpoints[0] if endpoints else None
+    name, states, clocks = _find(list(samples), endpoint, asked.time, asked.event, asked.censored)
+    start, entry = _further_columns(samples, asked, [*states, *clocks])
+    read = partial(read_status, censored=bool(asked.censored), competing=as_list(asked.competing))
+    # Of several sheets' vital statuses, one that knows of the death is the latest.
+    status = np.fmax.reduce([read(samples[column]) for column in states])
+    notices: list[Notice] = []
+    if start:
+        clocks = clocks[-1:]
+        entered = samples[entry] if entry else None
+        spans = since_start(samples[start], samples[clocks[0]], entered, asked.date_order)
+        require_order(samples[start], samples[clocks[0]], spans.end, "--start")
+        visits.refuse_continued(samples, start, clocks[0], spans.start, spans.start + spans.end)
+    else:
+        times, notices = _lengths(samples, clocks, status, asked, entry)
+        late = read_lengths(samples, entry, "--entry") if entry else None
+        named = one_unit([clocks[0], entry or ""])
+        spans = Spans(times, late, "days" if _is_curated(clocks[0], times) else named)
+    _require_censored_times(spans.end, status, clocks)
+    late = spans.entry
+    if entry and late is not None:
+        left = np.where(spans.end > 0, spans.end - late, np.nan)
+        require_order(samples[entry], samples[clocks[-1]], left, "--entry")
+        visits.refuse_continued(samples, entry, clocks[-1], late, spans.end)
+        late = np.maximum(late, 0.0)  # whoever entered before the start is observed from it
+    columns = (*states, *clocks, *filter(None, (start, entry)))
+    return Endpoint(name, spans.end, status, late, spans.unit, columns), notices
+
+
+def _further_columns(
+    samples: pd.DataFrame, asked: FollowUp, taken: list[str]
+) -> tuple[str | None, str | None]:
+    """Those of ``--start`` and ``--entry``."""
+    if asked.date_order and not asked.start:
+        raise InputError("--date-order is for the dates of --start and --time; give --start too.")
+    if asked.start and not asked.time:
+        raise InputError("--start needs --time, with the dates on which follow-up ended.")
+    found: list[str | None] = []
+    for flag, given in [("--start", asked.start), ("--entry", asked.entry)]:
+        column = find_column(samples, given, flag) if given else None
+        if column and column in [*taken, *found]:
+            raise InputError(
+                f"{flag} names {column!r}, which is already a part of the outcome; it needs a "
+                "column of its own."
+            )
+        found.append(column)
+    return found[0], found[1]
+
+
+def _lengths(
+    samples: pd.DataFrame, clocks: list[str], status: Floats, asked: FollowUp, entry: str | None
+) -> tuple[Floats, list[Notice]]:
+    """Follow-up that is recorded as lengths of time, in one column or in a registry's several."""
+    if len(clocks) == 1:
+        times = read_lengths(samples, clocks[0])
+        others = samples.drop(columns=[entry] if entry else [])
+        visits.refuse_intervals(others, clocks[0], times, status, visits.patient_codes(samples))
+        return times, [] if entry else list(visits.unused_entry(samples, times))
+    times = _registry(samples, clocks, status)
+    if not asked.time:
+        return times, []
+    given = read_lengths(samples, clocks[-1])
+    times = np.where(np.isnan(times), given, times)
+    if np.array_equal(times, given, equal_nan=True):
+        return times, []
+    message = f"The time of those who died is from {clocks[0]!r}, not from {asked.time!r}."
+    return times, [Notice("day-of-death", message)]
 
 
 def _find(
@@ -160,13 +240,13 @@ def _columns_of(endpoint: str, columns: list[str]) -> tuple[list[str], list[str]
     )
 
 
-def _registry(clocks: pd.DataFrame, status: Floats) -> Floats:
+def _registry(samples: pd.DataFrame, clocks: list[str], status: Floats) -> Floats:
     """The day of death for the dead, and the latest follow-up for the living."""
     death, seen = (
-        np.fmax.reduce([read_times(clocks[name]) for name in registry_fields(pattern, clocks)])
+        np.fmax.reduce([read_lengths(samples, name) for name in registry_fields(pattern, clocks)])
         for pattern in (DAY_OF_DEATH, LAST_SEEN)
     )
-    return np.where(status == 1, death, seen)
+    return np.where(status > CENSORED, death, seen)
 
 
 def _require_censored_times(times: Floats, status: Floats, clocks: list[str]) -> None:
@@ -203,7 +283,6 @@ def _alive_with_death(samples: pd.DataFrame, column: str, status: Floats) -> Boo
     return found
 
 
-def _unit(column: str, times: Floats) -> str | None:
-    if column in [f"{name}.time" for name in _CURATED] and (times == times.round()).all():
-        return "days"
-    return next((unit for unit in statuses.UNITS if unit in column.casefold()), None)
+def _is_curated(column: str, times: Floats) -> bool:
+    usable = times[times > 0]
+    return column in [f"{name}.time" for name in _CURATED] and bool((usable % 1 == 0).all())

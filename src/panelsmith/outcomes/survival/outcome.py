@@ -11,15 +11,16 @@ import pandas as pd
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort, as_list
 from panelsmith.describe import feature_tests
-from panelsmith.errors import InputError, Notice
+from panelsmith.errors import Notice
 from panelsmith.io.tcga import primary_tumours
+from panelsmith.kernels.risk_sets import CENSORED, n_at_risk
 from panelsmith.model.decisions import Decision, SurvivalDecision
 from panelsmith.options.commands import ValidateOptions
 from panelsmith.options.declaration import Options
 from panelsmith.options.new_data import TimeUnits
-from panelsmith.options.survival import FollowUp, Horizon
+from panelsmith.options.survival import FollowUp, Horizon, grouping_of
 from panelsmith.outcomes.base import Findings, Outcome, Reported
-from panelsmith.outcomes.survival import calibration, risk, signature
+from panelsmith.outcomes.survival import risk, signature
 from panelsmith.outcomes.survival.endpoints import with_endpoint
 from panelsmith.outcomes.survival.task import TimeToEvent
 from panelsmith.outcomes.survival.time_units import in_unit_of
@@ -30,11 +31,14 @@ from panelsmith.resampling.task import Problem
 from panelsmith.results.data import Data
 from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
+from panelsmith.stats.survival import follow_up
+
+_LEAST_AT_RISK = 5  # with fewer, one event takes a quarter or more off the whole curve
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SurvivalOutcome(Outcome):
-    """``y`` has rows of (time, event); ``stratum`` is the value of ``--by``, if there is one."""
+    """``y`` is as in `stats.survival`; ``stratum`` is the value of ``--by``, if there is one."""
 
     kind = "survival"
     named_with = "--endpoint (or --time and --event)"
@@ -45,34 +49,35 @@ class SurvivalOutcome(Outcome):
     stratum: str | None = None
 
     @classmethod
-    def read(cls, sheet: Cohort, options: Options) -> Self:
-        """One primary tumour a patient, of those with a usable time and status."""
+    def read(cls, sheet: Cohort, options: Options, whole: Cohort | None = None) -> Self:
+        """One primary tumour a patient, of those with a usable time and status.
+
+        ``whole`` is the sheet that this one is a stratum of, if it is.
+        """
         asked = options.part(FollowUp)
-        endpoints = as_list(asked.endpoint)
-        endpoint = endpoints[0] if endpoints else None
-        if len(endpoints) > 1:
-            raise InputError("This command takes one --endpoint; only survival takes several.")
+        reading = options.part(Horizon)
         sheet, found = with_endpoint(
-            primary_tumours(sheet),
-            endpoint=endpoint,
-            time=asked.time,
-            event=asked.event,
-            censored=asked.censored,
+            primary_tumours(sheet), asked, None if whole is None else primary_tumours(whole)
         )
-        y = np.column_stack([found.time, found.event])
-        horizon = risk.choose_horizon(options.part(Horizon).horizon, y, found.unit)
-        task = TimeToEvent(horizon, found.unit)
-        return cls(name=found.name, sheet=sheet, y=y, task=task, columns=found.columns)
+        task = TimeToEvent(
+            horizon=risk.choose_horizon(reading.horizon, found.y, found.unit),
+            unit=found.unit,
+            competing=", ".join(as_list(asked.competing)) or None,
+            risk_groups=grouping_of(reading.risk_groups) or 2,
+        )
+        sheet = sheet.noting(list(_few_at_first(found.y)))
+        return cls(name=found.name, sheet=sheet, y=found.y, task=task, columns=found.columns)
 
     @classmethod
     def for_model(cls, decision: SurvivalDecision, sheet: Cohort, options: ValidateOptions) -> Self:
         found = cls.read(sheet, options.part(FollowUp))
-        time, notices = in_unit_of(decision, found.y, found.task.unit, options.part(TimeUnits))
+        factor, notices = in_unit_of(decision, found.y, found.task.unit, options.part(TimeUnits))
+        notices += _other_competing(decision, found.task)
         return replace(
             found,
             sheet=found.sheet.noting(notices),
-            y=np.column_stack([time, found.y[:, 1]]),
-            task=TimeToEvent(decision.horizon, decision.unit),
+            y=found.y * [factor, 1, factor][: found.y.shape[1]],
+            task=replace(found.task, horizon=decision.horizon, unit=decision.unit),
         )
 
     @property
@@ -86,7 +91,9 @@ class SurvivalOutcome(Outcome):
         return y[:, 0]
 
     def observed_columns(self, y: Floats) -> dict[str, Any]:
-        return {"time": y[:, 0], "event": y[:, 1].astype(int)}
+        time, status, entry = follow_up(y)
+        late = {} if entry is None else {"entry": entry}
+        return late | {"time": time, "event": status.astype(int)}
 
     def scan(
         self, prepared: Prepared, pool: Executor, *, adjusted: bool = False
@@ -114,10 +121,8 @@ class SurvivalOutcome(Outcome):
         self, record: External, decision: Decision, problem: Problem, held: pd.DataFrame
     ) -> External:
         assert isinstance(decision, SurvivalDecision)
-        scores = held["score"].to_numpy()
-        fit = calibration.of_survival(self.name, problem.y, scores, decision, problem.groups)
-        prognosis = signature.prognosis(decision, problem.y, held)
-        return replace(record, prognosis=prognosis, calibration=[fit])
+        competing = self.task.competing
+        return signature.report_frozen(record, decision, problem, held, None, competing)
 
     def external_cautions(self, problem: Problem, metrics: Metrics) -> Iterator[Notice]:
         if "auc" not in metrics:
@@ -126,3 +131,33 @@ class SurvivalOutcome(Outcome):
                 "follow-up. Choose another --horizon."
             )
             yield Notice("horizon", message)
+
+
+def _few_at_first(y: Floats) -> Iterator[Notice]:
+    time, status, entry = follow_up(y)
+    if entry is None:
+        return
+    early = time[(status != CENSORED) & (time <= np.median(entry))]
+    if len(thin := early[n_at_risk(time, entry, early) < _LEAST_AT_RISK]):
+        message = (
+            f"Fewer than {_LEAST_AT_RISK} patients had entered when an event came at time "
+            f"{thin.max():g}, so every curve and predicted risk rests on those few. The ranking "
+            "of patients does not. Leave out those whose follow-up ends by then."
+        )
+        yield Notice("few-at-risk", message)
+
+
+def _other_competing(decision: SurvivalDecision, task: TimeToEvent) -> Iterator[Notice]:
+    if decision.competing and not task.competing:
+        message = (
+            f"The model predicts a cumulative incidence beside a competing event "
+            f"({decision.competing}), and no --competing was given here. If such events were "
+            "recorded as censoring, the observed risks are too high."
+        )
+        yield Notice("competing-event", message)
+    if task.competing and not decision.competing:
+        message = (
+            "The model was trained without --competing. It predicts the risk had there been no "
+            "competing event, which is higher than the cumulative incidence that is observed here."
+        )
+        yield Notice("competing-event", message)

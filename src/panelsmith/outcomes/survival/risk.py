@@ -6,19 +6,22 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Bools, Floats
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.errors import InputError
-from panelsmith.model.decisions import is_high_risk
+from panelsmith.kernels.risk_sets import CENSORED, COMPETING, EVENT, n_at_risk
+from panelsmith.model.decisions import SurvivalDecision, is_high_risk, risk_by_horizon
 from panelsmith.outcomes.survival.task import at_horizon
+from panelsmith.outcomes.survival.usefulness import observed_risk, population_mix
 from panelsmith.resampling import ranking
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.resampling.permutation import Reruns
 from panelsmith.results.common import Curve
 from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, RiskGroup, TimeRoc
-from panelsmith.stats.cox import cox_fit, proportional_hazards
-from panelsmith.stats.survival import kaplan_meier, log_rank_statistics
+from panelsmith.stats.cox import ChiSquared, cox_fit, proportional_hazards
+from panelsmith.stats.survival import follow_up, had_event, kaplan_meier, log_rank, log_rank_statistics
 
 _LEAST_EVENTS = 5
+_JUST_AFTER_0 = np.finfo(float).tiny  # those who enter at time 0 are at risk from then
 
 
 def choose_horizon(asked: float | None, y: Floats, unit: str | None) -> float:
@@ -28,7 +31,7 @@ def choose_horizon(asked: float | None, y: Floats, unit: str | None) -> float:
             raise InputError(f"--horizon must be a time above 0; got {asked!r}.")
         return float(asked)
     for time in [years * YEAR[unit] for years in (5, 3, 2, 1)] if unit else []:
-        if np.mean(y[:, 0] > time) >= 0.1 and y[y[:, 0] <= time, 1].sum() >= _LEAST_EVENTS:
+        if np.mean(y[:, 0] > time) >= 0.1 and had_event(y)[y[:, 0] <= time].sum() >= _LEAST_EVENTS:
             return time
     return float(f"{np.median(y[:, 0]):.2g}")
 
@@ -44,36 +47,75 @@ def axis_ticks(y: Floats, unit: str | None) -> list[float]:
 
 def log_ranks(reruns: Reruns) -> Floats:
     """High against low held-out risk, for each outcome."""
-    return log_rank_statistics(reruns.y[..., 0], reruns.y[..., 1] > 0, is_high_risk(reruns.scores))
+    high = is_high_risk(reruns.scores)
+    if _is_plain(reruns.y):
+        return log_rank_statistics(reruns.y[..., 0], had_event(reruns.y), high)
+    return np.array([compare_groups(*each).statistic for each in zip(reruns.y, high, strict=True)])
 
 
-def risk_groups(y: Floats, high: Bools, ticks: list[float]) -> Iterator[RiskGroup]:
-    for name, members in [("low", y[~high]), ("high", y[high])]:
-        if len(members):
-            time, event = members[:, 0], members[:, 1] > 0
-            curve = kaplan_meier(time, event)
-            survival, low, upper = (
-                [1.0, *values.round(5).tolist()]
-                for values in (curve.survival, curve.low, curve.high)
-            )
-            yield RiskGroup(
-                name=name,
-                n=len(members),
-                n_events=int(event.sum()),
-                time=[0.0, *curve.time.tolist()],
-                survival=survival,
-                low=low,
-                high=upper,
-                censored=np.unique(time[~event]).tolist(),
-                at_risk=curve.at_risk(np.array(ticks)).tolist(),
-            )
+def compare_groups(y: Floats, group: Ints | Bools) -> ChiSquared:
+    """The log-rank test, which with late entry or competing events is the model's score test."""
+    if _is_plain(y):
+        test = log_rank(y[:, 0], had_event(y), group)
+        return ChiSquared(test.statistic, test.df)
+    return cox_fit(1.0 * (group[:, None] == np.unique(group)), *follow_up(y)).score
+
+
+def _is_plain(y: Floats) -> bool:
+    _, status, entry = follow_up(y)
+    return entry is None and not (status == COMPETING).any()
+
+
+def risk_groups(
+    y: Floats, held: pd.DataFrame, decision: SurvivalDecision, ticks: list[float]
+) -> Iterator[RiskGroup]:
+    """Those that have any patient, from the lowest risk to the highest."""
+    predicted = risk_by_horizon(held)
+    for name in decision.group_names:
+        inside = (held["risk_group"] == name).to_numpy()
+        if not inside.any():
+            continue
+        members = y[inside]
+        time, status, entry = follow_up(members)
+        curve = kaplan_meier(time, status, entry)
+        competing = None
+        if (y[:, 1] == COMPETING).any():
+            swapped = np.where(status == CENSORED, CENSORED, EVENT + COMPETING - status)
+            competing = [0.0, *(1 - kaplan_meier(time, swapped, entry).survival).round(5).tolist()]
+        yield RiskGroup(
+            name=name,
+            n=len(members),
+            n_events=int(had_event(members).sum()),
+            time=[0.0, *curve.time.tolist()],
+            survival=[1.0, *curve.survival.round(5).tolist()],
+            low=[1.0, *curve.low.round(5).tolist()],
+            high=[1.0, *curve.high.round(5).tolist()],
+            censored=np.unique(time[status == CENSORED]).tolist(),
+            at_risk=n_at_risk(time, entry, np.maximum(ticks, _JUST_AFTER_0)).tolist(),
+            competing=competing,
+            predicted=_mean_risk(predicted[inside], members, decision.horizon),
+            observed=_known_risk(members, decision.horizon),
+        )
+
+
+def _mean_risk(predicted: Floats, y: Floats, horizon: float) -> float:
+    mix = population_mix(y, horizon)
+    return float(mix @ predicted if mix.any() else predicted.mean())
+
+
+def _known_risk(y: Floats, horizon: float) -> Estimate | None:
+    """None if follow-up ends before the horizon with some patient's fate unknown."""
+    last = y[:, 0] == y[:, 0].max()
+    if y[:, 0].max() < horizon and (y[last, 1] == CENSORED).any():
+        return None
+    return observed_risk(y, horizon)
 
 
 def cox_terms(terms: dict[str, Floats], y: Floats) -> list[CoxTerm]:
     """All terms in one model."""
-    x, time, event = np.column_stack(list(terms.values())).astype(float), y[:, 0], y[:, 1] > 0
-    fit = cox_fit(x, time, event)
-    checks = proportional_hazards(fit, x, time, event).terms
+    x = np.column_stack(list(terms.values())).astype(float)
+    fit = cox_fit(x, *follow_up(y))
+    checks = proportional_hazards(fit, x, *follow_up(y)).terms
     ratios = np.column_stack(fit.hazard_ratio)
     return [
         CoxTerm(name, Estimate(*ratio.tolist()), float(p), check.p if check else None)
@@ -107,11 +149,10 @@ def time_rocs(held: pd.DataFrame, y: Floats, horizon: float, unit: str | None) -
             yield TimeRoc(time, *found)
 
 
-def calibration(predicted: Floats, y: Floats, horizon: float) -> Iterator[CalibrationPoint]:
+def calibration(risk: Floats, y: Floats, horizon: float) -> Iterator[CalibrationPoint]:
     """Up to five bands of predicted survival, with ten events or more for each."""
-    bands = int(np.clip(y[y[:, 0] <= horizon, 1].sum() // 10, 2, 5))
-    for rows in np.array_split(np.argsort(predicted, stable=True), bands):
-        if len(rows):
-            observed = Estimate(*map(float, kaplan_meier(y[rows, 0], y[rows, 1] > 0).at(horizon)))
-            if y[rows, 0].max() >= horizon or observed.value == 0:
-                yield CalibrationPoint(len(rows), float(predicted[rows].mean()), observed)
+    bands = int(np.clip(had_event(y)[y[:, 0] <= horizon].sum() // 10, 2, 5))
+    for rows in np.array_split(np.argsort(-risk, stable=True), bands):
+        if len(rows) and (seen := _known_risk(y[rows], horizon)):
+            spared = Estimate(1 - seen.value, 1 - seen.high, 1 - seen.low)
+            yield CalibrationPoint(len(rows), 1 - _mean_risk(risk[rows], y[rows], horizon), spared)

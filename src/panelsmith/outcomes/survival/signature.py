@@ -3,22 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Bools, Floats
+from panelsmith.arrays import Floats, Ints
 from panelsmith.describe import markers
 from panelsmith.describe.validated import Validated
 from panelsmith.errors import Notice
+from panelsmith.kernels.risk_sets import COMPETING
+from panelsmith.learners.registry import COVARIATES_ALONE
 from panelsmith.learners.subsets import SubsetCandidates
-from panelsmith.model.decisions import SurvivalDecision
+from panelsmith.model.decisions import SurvivalDecision, risk_by_horizon
 from panelsmith.options.model import SubsetRanking
 from panelsmith.outcomes.base import Findings, Reported
-from panelsmith.outcomes.survival import combinations, risk
+from panelsmith.outcomes.survival import calibration, combinations, risk, usefulness
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.resampling.permutation import p_value
-from panelsmith.results.external import Prognosis
-from panelsmith.results.survival import CoxTerm, LogRank, SubsetSearch, Survival
-from panelsmith.stats.survival import log_rank
+from panelsmith.resampling.task import Problem
+from panelsmith.results.external import External, Prognosis
+from panelsmith.results.survival import CoxTerm, LogRank, Recording, SubsetSearch, Survival
+from panelsmith.stats.survival import follow_up, had_event
 
 _DRIFT_P = 0.01  # several terms are checked, so 0.05 would cry wolf
 
@@ -32,27 +36,31 @@ def report(findings: Findings, endpoint: str, stratum: str | None) -> Reported:
     first = held[held["repeat"] == 0]
     y = validated.problem.y[first["row"]]
     every_y = validated.problem.y[held["row"]]
-    high = _high_risk(first)
+    groups = validated.problem.groups[first["row"]]
+    useful = usefulness.assess(y, first, groups, decision.horizon, _clinical(validated))
+    metrics = findings.common.metrics | calibration.metrics(y, first, groups, useful)
     ticks = risk.axis_ticks(y, decision.unit)
     statistic = float(risk.log_ranks(validated.observed)[0])
-    status = risk.roc(held, every_y[:, 1], 1 - every_y[:, 1])
-    predicted = first["survival_probability"].to_numpy()
+    status = risk.roc(held, 1.0 * had_event(every_y), 1.0 * ~had_event(every_y))
+    ratio = _hazard_ratio(_group_of(first, decision), y)
     formula = markers.formula(validated.prepared, validated.frozen, decision.slope, 0.0)
     record = Survival(
-        **vars(replace(findings.common, formula=formula and f"risk = {formula}")),
+        **vars(replace(findings.common, metrics=metrics, formula=formula and f"risk = {formula}")),
         endpoint=endpoint,
         stratum=stratum,
         time_unit=decision.unit,
         horizon=decision.horizon,
         ticks=ticks,
-        risk_groups=list(risk.risk_groups(y, high, ticks)),
-        log_rank=LogRank(statistic, p_value(statistic, findings.null), _hazard_ratio(high, y)),
+        risk_groups=list(risk.risk_groups(y, first, decision, ticks)),
+        log_rank=LogRank(statistic, p_value(statistic, findings.null), ratio),
         forest=_forest(validated, first),
         time_roc=list(risk.time_rocs(held, every_y, decision.horizon, decision.unit)),
         status_roc=status[1] if status else None,
-        calibration=list(risk.calibration(predicted, y, decision.horizon)),
+        calibration=list(risk.calibration(risk_by_horizon(first), y, decision.horizon)),
         subsets=_search(findings),
         scan=findings.scan,
+        at_horizon=useful,
+        recording=_recording(validated.problem.y, decision, decision.competing),
     )
     record = replace(record, warnings=[*record.warnings, *_cautions(record)])
     if record.subsets is None:
@@ -60,27 +68,61 @@ def report(findings: Findings, endpoint: str, stratum: str | None) -> Reported:
     return Reported(record, {"combinations": combinations.combinations_table(record.subsets)})
 
 
-def prognosis(decision: SurvivalDecision, y: Floats, held: pd.DataFrame) -> Prognosis:
-    """Of a frozen model in a new cohort."""
-    high = _high_risk(held)
+def report_frozen(
+    record: External,
+    decision: SurvivalDecision,
+    problem: Problem,
+    held: pd.DataFrame,
+    clinical: pd.DataFrame | None,
+    competing: str | None,
+) -> External:
+    """Of a frozen model in a new cohort, which may have its own name for a ``competing`` event."""
+    y = problem.y
+    group = _group_of(held, decision)
     ticks = risk.axis_ticks(y, decision.unit)
-    test = log_rank(y[:, 0], y[:, 1] > 0, high)
-    return Prognosis(
+    test = risk.compare_groups(y, group)
+    useful = usefulness.assess(y, held, problem.groups, decision.horizon, clinical)
+    measured = calibration.metrics(y, held, problem.groups, useful)
+    prognosis = Prognosis(
         time_unit=decision.unit,
         horizon=decision.horizon,
         ticks=ticks,
-        risk_groups=list(risk.risk_groups(y, high, ticks)),
-        log_rank=LogRank(test.statistic, test.p if test.df else None, _hazard_ratio(high, y)),
+        risk_groups=list(risk.risk_groups(y, held, decision, ticks)),
+        log_rank=LogRank(test.statistic, test.p if test.df else None, _hazard_ratio(group, y)),
         time_roc=list(risk.time_rocs(held, y, decision.horizon, decision.unit)),
+        at_horizon=useful,
+        recording=_recording(y, decision, competing),
+    )
+    fit = calibration.of_frozen(record.outcome, y, held, decision, measured)
+    return replace(record, metrics=record.metrics | measured, prognosis=prognosis, calibration=[fit])
+
+
+def _clinical(validated: Validated) -> pd.DataFrame | None:
+    """The first repeat's predictions by the covariates alone, if markers stand beside them."""
+    if not validated.prepared.adjusted:
+        return None
+    alone = validated.validation.predictions([COVARIATES_ALONE])
+    return alone[alone["repeat"] == 0]
+
+
+def _recording(y: Floats, decision: SurvivalDecision, competing: str | None) -> Recording:
+    _, status, entry = follow_up(y)
+    return Recording(
+        competing=competing,
+        n_competing=int(np.sum(status == COMPETING)),
+        n_late=0 if entry is None else int(np.sum(entry > 0)),
+        cut_offs=(1 - decision.survival(np.array(decision.cuts), decision.horizon)).tolist(),
     )
 
 
-def _high_risk(held: pd.DataFrame) -> Bools:
-    return (held["risk_group"] == "high").to_numpy()
+def _group_of(held: pd.DataFrame, decision: SurvivalDecision) -> Ints:
+    return np.asarray(pd.Index(decision.group_names).get_indexer(held["risk_group"]))
 
 
-def _hazard_ratio(high: Bools, y: Floats) -> Estimate | None:
-    return risk.cox_terms({"high": 1.0 * high}, y)[0].hazard_ratio
+def _hazard_ratio(group: Ints, y: Floats) -> Estimate | None:
+    """The highest group against the lowest, in a model of all of them."""
+    higher = {str(k): 1.0 * (group == k) for k in np.unique(group)[1:]}
+    return risk.cox_terms(higher, y)[-1].hazard_ratio if higher else None
 
 
 def _forest(validated: Validated, first: pd.DataFrame) -> list[CoxTerm]:

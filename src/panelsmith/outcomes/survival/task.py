@@ -6,75 +6,92 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.kernels.concordance import count_pairs
+from panelsmith.kernels.risk_sets import COMPETING
 from panelsmith.learners.families import Cox
-from panelsmith.model.decisions import SurvivalDecision
+from panelsmith.model.decisions import CENTILES, SurvivalDecision, risk_by_horizon
+from panelsmith.options.survival import Grouping
 from panelsmith.resampling import ranking
 from panelsmith.resampling.task import Measured
+from panelsmith.stats import pairs
 from panelsmith.stats.cox import baseline_survival, cox_fit
-from panelsmith.stats.survival import censoring_survival, censoring_weights
+from panelsmith.stats.survival import censoring_weights, follow_up, had_event
 
-_LEAST_UNCENSORED = 0.1  # Uno's C ends where weights would pass 100
+_NO_PAIR = 1e-6  # what rounding leaves where every pair is taken back
 
 
 @dataclass(frozen=True)
 class TimeToEvent:
-    """``y`` has rows of (time, event)."""
+    """``y`` is an outcome of `stats.survival`; ``competing`` names any competing event."""
 
     horizon: float
     unit: str | None = None
+    competing: str | None = None
+    risk_groups: Grouping = 2
     family = Cox()
     headline = "c_index"
 
     @property
     def strata_names(self) -> list[str]:
-        return ["censored", "event"]
+        return ["censored or competing" if self.competing else "censored", "event"]
 
     def strata(self, y: Floats) -> Ints:
-        return y[:, 1].astype(np.int64)
+        return had_event(y).astype(np.int64)
 
     def tally(self, y: Floats, scores: Floats) -> Floats:
-        return count_pairs(scores, _levels(y), y[..., 1], np.ones(y.shape[:-1]))
+        return pairs.tally(pairs.harrell_pairs(*follow_up(y)), scores)
 
     def decide(self, y: Floats, inner_scores: Floats) -> SurvivalDecision:
-        time, event = y[:, 0], y[:, 1] > 0
         spread = inner_scores.std() or 1.0
         # As in Platt's scaling, a score that did worse than chance is flattened, not turned round.
-        fitted = cox_fit(inner_scores[:, None], time, event).weights[0]
+        fitted = cox_fit(inner_scores[:, None], *follow_up(y)).weights[0]
         slope = float(np.clip(fitted * spread, 1e-3, 10) / spread)
-        baseline = baseline_survival(slope * inner_scores, time, event)
-        steps = baseline.time.tolist(), baseline.hazard.tolist()
-        return SurvivalDecision(slope, *steps, float(time.max()), self.horizon, self.unit)
+        baseline = baseline_survival(slope * inner_scores, *follow_up(y))
+        centiles = np.interp(CENTILES, np.linspace(0, 1, len(y)), np.sort(inner_scores))
+        decision = SurvivalDecision(
+            slope=slope,
+            times=baseline.time.tolist(),
+            hazard=baseline.hazard.tolist(),
+            last=float(y[:, 0].max()),
+            horizon=self.horizon,
+            unit=self.unit,
+            competing=self.competing,
+            centiles=np.maximum.accumulate(centiles).tolist(),
+        )
+        return decision.grouped(self.risk_groups)
 
     def measure(
         self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
     ) -> dict[str, Measured]:
-        time, event = y[:, 0], y[:, 1] > 0
-        folds, scores, level = ranking.fold_rows(held), held["score"].to_numpy(), _levels(y)
-        seen = event & (censoring_survival(time, event, time, before=True) >= _LEAST_UNCENSORED)
+        folds, scores = ranking.fold_rows(held), held["score"].to_numpy()
         case, control = at_horizon(y, self.horizon)
+        at_the_horizon = pairs.Pairs((control > 0).astype(np.int64)[None], case[None], control[None])
         found = {}
-        for name, levels, lead, trail in [
-            ("c_index", level, y[:, 1], np.ones(len(y))),
-            ("c_index_uno", level, seen * censoring_weights(time, event) ** 2, np.ones(len(y))),
-            ("auc", (control > 0).astype(np.int64), case, control),
+        for name, kinds in [
+            ("c_index", pairs.harrell_pairs(*follow_up(y[None]))),
+            ("c_index_uno", pairs.uno_pairs(*follow_up(y))),
+            ("auc", [at_the_horizon]),
         ]:
-            share = ranking.pooled_concordance(
-                folds, scores, levels, weights * lead, weights * trail
-            )
-            if share is not None:
-                counts = (len(np.unique(groups[side > 0])) for side in (lead, trail))
-                found[name] = Measured(share, ranking.effective_pairs(*counts))
+            tally = np.sum([each.pooled(folds, scores, weights) for each in kinds], axis=0)
+            if tally[0, 1] > _NO_PAIR:
+                sides = (kinds[0].lead[0], kinds[0].trail[0])
+                counts = (ranking.count_groups(groups[side > 0]) for side in sides)
+                found[name] = Measured(tally[:, 0] / tally[:, 1], ranking.effective_pairs(*counts))
+        if case.any() and control.any():
+            known = case + control
+            errors = known * (risk_by_horizon(held) - (case > 0)) ** 2
+            brier = weights @ errors / (weights @ known)
+            found["brier"] = Measured(brier, ranking.count_groups(groups[known > 0]))
         return found
 
 
 def at_horizon(y: Floats, horizon: float) -> tuple[Floats, Floats]:
-    """Each sample's weight as an event by ``horizon``, and as one known to be free of it then."""
-    weight = censoring_weights(y[:, 0], y[:, 1] > 0, horizon)
-    return weight * (y[:, 0] <= horizon), weight * (y[:, 0] > horizon)
+    """Each sample's weight as an event by ``horizon``, and as one known not to have had it then.
 
-
-def _levels(y: Floats) -> Ints:
-    """An event comes before every later time, and before a censoring at its own."""
-    rank = np.unique(y[..., 0], return_inverse=True)[1].reshape(y.shape[:-1])
-    return 2 * rank + (y[..., 1] == 0)
+    Those with an earlier competing event are among the latter. If nobody is followed beyond the
+    horizon, none is.
+    """
+    time, status, entry = follow_up(y)
+    weight = censoring_weights(time, status, horizon, entry)
+    beyond = time > horizon
+    spared = (beyond | (status == COMPETING)) & weight[beyond].any()
+    return weight * (had_event(y) & ~beyond), weight * spared

@@ -7,6 +7,7 @@ from panelsmith.errors import InputError, Notice
 from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.options.new_data import TimeUnits
 from panelsmith.results.survival import YEAR
+from panelsmith.stats.survival import follow_up, had_event
 
 _MOST_SPAN_RATIO = 10  # of the longest follow-ups; months and years differ by 12
 # Halfway to 12 on the log scale. The follow-up of a young cohort can hide a change of unit, but
@@ -17,19 +18,18 @@ _LEAST_EVENTS = 10  # seen or expected; with fewer, such a ratio could be chance
 
 def in_unit_of(
     decision: SurvivalDecision, y: Floats, unit: str | None, asked: TimeUnits
-) -> tuple[Floats, list[Notice]]:
-    """The times of ``y``, rows of (time, event), whose column's name gave ``unit`` or nothing."""
-    time = y[:, 0]
+) -> tuple[float, list[Notice]]:
+    """The factor for the times of the outcome ``y``, whose sheet told its ``unit`` or nothing."""
     if asked.training_unit and decision.unit not in (None, asked.training_unit):
         raise InputError(f"The model's times are in {decision.unit}; leave --training-unit out.")
     if asked.time_unit == "same":
-        return time, []
+        return 1.0, []
     own = asked.time_unit or unit
     trained = asked.training_unit or decision.unit
     if own and trained:
         message = f"Times were converted from {own} to the model's {trained}."
         notices = [] if own == trained else [Notice("time-unit", message)]
-        return time * (YEAR[trained] / YEAR[own]), notices
+        return YEAR[trained] / YEAR[own], notices
     if evidence := _sign_of_another_unit(decision, y):
         unknown = {"--time-unit": own, "--training-unit": trained}
         flags = " and ".join(flag for flag, known in unknown.items() if not known)
@@ -37,17 +37,20 @@ def in_unit_of(
             f"The time units seem to differ: {evidence}. Give {flags} (days, months or years) to "
             "have them converted, or --time-unit same if they do not differ."
         )
-    return time, []
+    return 1.0, []
 
 
 def _sign_of_another_unit(decision: SurvivalDecision, y: Floats) -> str | None:
-    time, event = y.T
+    time, _, entry = follow_up(y)
     spans = f"follow-up ends at {time.max():g} here and at {decision.last:g} in training"
     if not 1 / _MOST_SPAN_RATIO < time.max() / decision.last < _MOST_SPAN_RATIO:
         return spans
     # As if everyone were the median training patient, for as long as training followed them.
-    expected = np.interp(time, [0, *decision.times], [0, *decision.hazard]).sum()
-    observed = event[time <= decision.last].sum()
+    steps = [0, *decision.times], [0, *decision.hazard]
+    expected = np.interp(time, *steps).sum()
+    if entry is not None:
+        expected -= np.interp(entry, *steps).sum()
+    observed = had_event(y)[time <= decision.last].sum()
     fewer, more = sorted([observed, expected])
     if more >= _LEAST_EVENTS and more > _MOST_PACE_RATIO * fewer:
         return f"{spans}, with {observed:,.0f} events where about {expected:,.0f} are expected"

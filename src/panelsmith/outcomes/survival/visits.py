@@ -1,6 +1,8 @@
 """Tables with several rows of follow-up for a patient."""
 
 import re
+from collections.abc import Iterator
+from shlex import quote
 
 import numpy as np
 import pandas as pd
@@ -8,11 +10,13 @@ import pandas as pd
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.clinical import cells
 from panelsmith.clinical.column_names import letters_of
-from panelsmith.errors import InputError
+from panelsmith.errors import InputError, Notice
+from panelsmith.kernels.risk_sets import COMPETING
 from panelsmith.prepare.groups import named_patients
 
 _START = re.compile(r"(t|time|interval)?(start|begin|from)(time|days?|months?|years?)?|t0|time[01]")
 _STOP = re.compile(r"(t|time|interval)?(stop|end|to)(time|days?|months?|years?)?")
+_ENTRY = re.compile(r".*(entry|enter|enrol+ment|truncation)(time|days?|months?|years?)?")
 _LEAST_LINKS = 5
 _UNMISTAKABLE = 20  # distinct times at which one row stops and another starts
 _NEARLY_ALL = 0.9
@@ -40,12 +44,46 @@ def refuse_intervals(
             continue
         named = bool(_START.fullmatch(letters_of(name)))
         paired = named and _STOP.fullmatch(letters_of(clock))
-        if paired or _continues(start, time, status, patients, named=named):
+        if _continues(start, time, status, patients, named=named):
+            raise _intervals(name, clock)
+        if paired:
             raise InputError(
                 f"The rows are intervals from {name!r} to {clock!r}, not patients followed from "
-                "time 0. Give one row a patient: the markers at the start, with the last time and "
-                "status. --time cannot take start and stop rows."
+                f"time 0. Give --entry {quote(name)} if each patient came under observation "
+                f"then, or --start {quote(name)} if their follow-up counts from then."
             )
+
+
+def refuse_continued(
+    samples: pd.DataFrame, first: str, last: str, start: Floats | float, stop: Floats
+) -> None:
+    """Stop if patients' rows begin, in the column ``first``, where others of theirs ended."""
+    patients = patient_codes(samples)
+    named = (patients >= 0) & (start < stop)
+    stops = pd.MultiIndex.from_arrays([patients[named], stop[named]])
+    starts = pd.MultiIndex.from_arrays([patients[named], np.broadcast_to(start, len(stop))[named]])
+    if starts.isin(stops).sum() >= _LEAST_LINKS:
+        raise _intervals(first, last)
+
+
+def unused_entry(samples: pd.DataFrame, time: Floats) -> Iterator[Notice]:
+    """Ignoring a late entry credits patients with time in which they could not have been lost."""
+    for name in (name for name in samples if _ENTRY.fullmatch(letters_of(name))):
+        entry = _numbers(samples[name])
+        if (entry > 0).any() and not (entry > time).any():
+            message = (
+                f"{name!r} may say when each patient came under observation, and was not used "
+                f"so. If it does, give --entry {quote(name)}: without it survival is overrated."
+            )
+            yield Notice("unused-entry", message)
+
+
+def _intervals(first: str, last: str) -> InputError:
+    return InputError(
+        f"The rows are intervals from {first!r} to {last!r}, not patients followed from "
+        "time 0. Give one row a patient: the markers at the start, with the last time and "
+        "status. --time cannot take start and stop rows."
+    )
 
 
 def _never_later(samples: pd.DataFrame, time: Floats) -> list[str]:
@@ -110,8 +148,10 @@ def merge_visits(
     earliest = rows.groupby("patient")["time"].idxmin().to_numpy()
     time = time.copy()
     status = status.copy()
-    time[earliest] = first_event.fillna(last_seen)
-    status[earliest] = with_event
+    rival = rows["time"].where(rows["status"] == COMPETING).groupby(rows["patient"]).min()
+    forestalled = rival < first_event.fillna(np.inf)
+    time[earliest] = first_event.fillna(last_seen).mask(forestalled, rival)
+    status[earliest] = np.where(forestalled, COMPETING, with_event)
     spare = np.isin(patients, first_event.index)
     spare[earliest] = False
     if fatal:
