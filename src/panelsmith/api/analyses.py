@@ -127,5 +127,5 @@ def validate(
         Anything that ``read`` takes.
     """
     loaded = as_model(model)
-    pipeline = partial(validate_model, loaded.at_horizon(options.horizon))
+    pipeline = partial(validate_model, loaded.at_horizon(options.horizon, options.risk_groups))
     return analyse(ValidationResult, pipeline, data, options, model=model, named_as=loaded.needs)

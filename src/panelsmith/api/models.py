@@ -19,6 +19,7 @@ from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.storage import arrays_path
 from panelsmith.options.commands import PredictOptions, ScoringOptions
 from panelsmith.options.keywords import keywords
+from panelsmith.options.survival import Grouping, grouping_of
 from panelsmith.options.types import Data, Location
 from panelsmith.pipeline.external.placing import placed
 from panelsmith.pipeline.scoring import score
@@ -62,7 +63,7 @@ class Model:
         cohort = placed(self.frozen, io.load(data, options, self.needs), options.annotation)
         ask(new_code_doubts(self.frozen, cohort, (), settled_by(options.keep, cohort)))
         cohort = as_trained(self.frozen, cohort)
-        found = score(self.at_horizon(options.horizon), cohort, options)
+        found = score(self.at_horizon(options.horizon, options.risk_groups), cohort, options)
         found.table.attrs["warnings"] = [*cohort.notices, *found.notices]
         return found.table
 
@@ -72,19 +73,29 @@ class Model:
         atomic.check_file(arrays_path(target), force=force)
         panel_model.write_model(self.frozen, target)
 
-    def at_horizon(self, horizon: float | None) -> PanelModel:
-        """The frozen model, with its survival probabilities at another time if one is given."""
-        decision = self.frozen.decision
-        if horizon is None:
+    def at_horizon(self, horizon: float | None, risk_groups: object = None) -> PanelModel:
+        """The frozen model, with its risks at another time or in other groups, if those are given."""
+        if horizon is None and risk_groups is None:
             return self.frozen
-        if not isinstance(decision, SurvivalDecision):
-            raise InputError("--horizon is for survival models, and this is not one.")
+        return _read_at(self.frozen, horizon, grouping_of(risk_groups))
+
+
+def _read_at(model: PanelModel, horizon: float | None, grouping: Grouping | None) -> PanelModel:
+    decision = model.decision
+    if not isinstance(decision, SurvivalDecision):
+        flag = "--risk-groups" if horizon is None else "--horizon"
+        raise InputError(f"{flag} is for survival models, and this is not one.")
+    if horizon is not None:
         if not 0 < horizon <= decision.last:
             raise InputError(
                 f"--horizon must be above 0 and at most {decision.last:g}, where the training "
                 f"follow-up ends; got {horizon:g}."
             )
-        return replace(self.frozen, decision=msgspec.structs.replace(decision, horizon=horizon))
+        decision = msgspec.structs.replace(decision, horizon=horizon)
+    if grouping:
+        decision = decision.grouped(grouping)
+    clinical = model.clinical and _read_at(model.clinical, horizon, grouping)
+    return replace(model, decision=decision, clinical=clinical)
 
 
 def load_model(path: Location) -> Model:

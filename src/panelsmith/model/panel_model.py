@@ -64,6 +64,7 @@ class PanelModel:
     names no features: its scorer takes all that the ``encoder`` gives. In a multi-cancer test,
     ``origin`` names the type of the samples that this model calls positive. ``regions`` are
     what the features that it needs stand for, if those pool sites, and ``build`` is their genome.
+    ``clinical`` is the model of the covariates alone, which a validation measures it against.
     """
 
     assay: Assay
@@ -81,6 +82,7 @@ class PanelModel:
     levels: dict[str, list[str]] = field(default_factory=dict)
     encoder: Encoder | None = None
     origin: "PanelModel | None" = None
+    clinical: "PanelModel | None" = None
     exact_assay: bool = True
     build: str | None = None
     regions: list[Region] = field(default_factory=list)
@@ -113,6 +115,7 @@ class _File(PanelModel):
 
     format: int = FORMAT  # the origin model has none of its own
     origin: "_File | None" = None
+    clinical: "_File | None" = None
     exact_assay: bool = False  # format 1 said `rpkm` for any positive values with decimals
     scorer: SingleScorer | PosteriorScorer | ClassScorers
     decision: BinaryDecision | ClassDecision | SurvivalDecision | AmountDecision
@@ -125,6 +128,12 @@ class _File(PanelModel):
             and not (self.origin.origin or self.origin.encoder)
         ):
             raise ValueError("the origin model does not follow a two-class model")
+        if self.clinical and (
+            self.clinical.features
+            or self.clinical.covariates != self.covariates
+            or type(self.clinical.decision) is not type(self.decision)
+        ):
+            raise ValueError("the clinical model is not that of the covariates")
         if self.encoder and (self.features or self.covariates or self.transforms):
             raise ValueError("a model of images takes nothing else")
         if assays.of(self).pictured != bool(self.encoder):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats
-from panelsmith.cohort import Cohort, by_key, column_key
+from panelsmith.cohort import Cohort, by_key, column_key, find_column
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.alignment import panel_values
 from panelsmith.model.decisions import BinaryDecision
@@ -36,7 +36,7 @@ def predict(
 ) -> Prediction:
     """Each sample's call, or in ``flag`` why it has none. Images come ``encoded``."""
     values, notices = panel_values(model, cohort) if encoded is None else (encoded, [])
-    covariates = _covariates(model, cohort)
+    covariates = covariate_terms(model, cohort.samples)
     ids = cohort.samples.index
     if encoded is None:
         findings = screen(model, values, covariates, allow_shift=allow_shift)
@@ -114,12 +114,13 @@ def _with_origin(found: Prediction, model: PanelModel, second: Prediction) -> Pr
     return replace(found, table=table, notices=[*found.notices, *notices])
 
 
-def _covariates(model: PanelModel, cohort: Cohort) -> Floats:
-    known = by_key(cohort.samples)
+def covariate_terms(model: PanelModel, samples: pd.DataFrame) -> Floats:
+    """Of shape (samples, terms), as the model's scorer takes them."""
+    known = by_key(samples)
     if absent := [c.name for c in model.covariates if column_key(c.name) not in known]:
         raise InputError(
             f"The model also needs {listing(absent, 20)} for each sample. Give a sheet that has "
             "them with --samples; --rename can align a column's name."
         )
-    columns = [c.encode(cohort.column(c.name, "The model")) for c in model.covariates]
-    return np.hstack([np.empty((len(cohort.samples), 0)), *columns])
+    columns = [c.encode(samples[find_column(samples, c.name, "The model")]) for c in model.covariates]
+    return np.hstack([np.empty((len(samples), 0)), *columns])

@@ -51,6 +51,16 @@ class Reported:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """A frozen model's predictions in a new cohort, and those of its covariates alone."""
+
+    decision: Decision
+    problem: Problem
+    held: pd.DataFrame
+    clinical: pd.DataFrame | None
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Outcome(Observed):
     """One kind of outcome: how it is read, scanned and reported."""
@@ -98,9 +108,7 @@ class Outcome(Observed):
         """Add the curves and tables of this kind to a panel's findings."""
 
     @abstractmethod
-    def report_external(
-        self, record: External, decision: Decision, problem: Problem, held: pd.DataFrame
-    ) -> External:
+    def report_external(self, record: External, scored: Scored) -> External:
         """Add the calibration and the curves of a frozen model in a new cohort."""
 
     def settled(self, prepared: Prepared) -> Prepared:

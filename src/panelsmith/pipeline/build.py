@@ -24,7 +24,7 @@ from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Findings, Outcome
 from panelsmith.parallel import Pool
 from panelsmith.pipeline import fixed_list, regions
-from panelsmith.pipeline.clinical import Clinical
+from panelsmith.pipeline.clinical import Clinical, clinical_model
 from panelsmith.pipeline.images import Images
 from panelsmith.pipeline.markers import Markers
 from panelsmith.pipeline.outputs import Output, predictions_table
@@ -107,6 +107,8 @@ def _build(
     test, null = permutation_test(validated, outcome, options.permutations, pool, analyses)
     described = source.describe(validated, outcome, pool)
     model = source.freeze(validated)
+    if prepared.adjusted:
+        model = replace(model, clinical=clinical_model(validated))
 
     gain = performance.gain(validated)
     frequent = list(described.frequencies.items())[:_MOST_FREQUENCIES]

@@ -1,6 +1,6 @@
 """A prespecified clinical model: the covariates alone, with no marker to choose."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from panelsmith.arrays import Bools
@@ -51,16 +51,23 @@ class Clinical:
         )
 
     def freeze(self, validated: Validated) -> PanelModel:
-        prepared = validated.prepared
-        return PanelModel(
-            assay="table",
-            platform=None,
-            simulated=prepared.data.simulated,
-            features=[],
-            covariates=prepared.covariates,
-            learner=validated.shipped.learner.name,
-            scorer=validated.frozen.scorer,
-            decision=validated.shipped.decision,
-            profile=Profile([], [], [[] for _ in range(prepared.problem.outputs)]),
-            trained_on=sorted(training_ids(prepared)),
-        )
+        trained_on = sorted(training_ids(validated.prepared))
+        return replace(clinical_model(validated), trained_on=trained_on)
+
+
+def clinical_model(validated: Validated) -> PanelModel:
+    """The covariates alone, fitted to all samples."""
+    prepared = validated.prepared
+    shipped = validated.validation.shipped([registry.COVARIATES_ALONE])
+    return PanelModel(
+        assay="table",
+        platform=None,
+        simulated=prepared.data.simulated,
+        features=[],
+        covariates=prepared.covariates,
+        learner=shipped.learner.name,
+        scorer=shipped.freeze().scorer,
+        decision=shipped.decision,
+        profile=Profile([], [], [[] for _ in range(prepared.problem.outputs)]),
+        trained_on=[],
+    )

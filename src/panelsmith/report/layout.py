@@ -14,6 +14,7 @@ from panelsmith.report.sections import (
     confounding,
     diagnosis,
     external,
+    horizon,
     images,
     landscape,
     methods,
@@ -78,7 +79,8 @@ LAYOUTS: dict[type[Analysis], Sections] = {
         {"Performance": classes.performance}, {"Shared and specific markers": classes.marker_use}
     ),
     Survival: _of_panel(
-        {"Performance": prognosis.performance}, {"The subset search": search.combinations}
+        {"Performance": prognosis.performance, "Clinical decisions": horizon.decisions},
+        {"The subset search": search.combinations},
     ),
     Regression: _of_panel({"Performance": regression.performance}, {}),
     External: {

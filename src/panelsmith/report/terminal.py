@@ -72,6 +72,7 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
 def _external(record: External) -> Iterator[str]:
     measure, score = verdict.external_score(record)
     yield f"{words.capital(measure)} of the frozen model: {score}{verdict.within(record)}"
+    yield from verdict.external_gain(record)
     yield from confounding.comparable(record)
     keys = ("sensitivity", "specificity") if record.two_classes else ("accuracy",)
     yield from (f"{k.capitalize()}: {record.metrics[k]}" for k in keys if k in record.metrics)

@@ -171,6 +171,16 @@ def conclusion(record: PanelAnalysis) -> str:
     return f"A {panel} {wording(record).feat} {how}."
 
 
+def external_gain(record: External) -> Iterator[str]:
+    """What the markers add to the covariates, if the model has both."""
+    if record.gain:
+        name, score = external_score(record)
+        yield (
+            f"The covariates alone reached {a(name)} of {score.value - record.gain.value:.3f}, and "
+            f"the markers add {words.interval(record.gain, '+.3f')}."
+        )
+
+
 def external_score(record: External) -> tuple[str, Estimate]:
     """The name and the value of a frozen model's headline metric."""
     if record.agreement:

@@ -118,10 +118,15 @@ def _unbounded(found: Resampled, ideal: float, inflation: float, stretch: float)
     return Estimate(found.value, float(min(low, found.value)), float(max(high, found.value)))
 
 
-def difference(first: Resampled, second: Resampled) -> Estimate:
+def interval(problem: Problem, held: pd.DataFrame) -> Estimate:
+    """Of the headline alone."""
+    return estimates(problem, held)[problem.task.headline]
+
+
+def difference(first: Resampled, second: Resampled, inflation: float = INFLATION) -> Estimate:
     """The paired difference of a metric between two models on the same rows."""
     gap = Resampled(first.value - second.value, first.draws - second.draws, first.effective_n)
-    half = Z_95 * float(np.sqrt(INFLATION * (gap.variance + gap.effective_n**-2)))
+    half = Z_95 * float(np.sqrt(inflation * (gap.variance + gap.effective_n**-2)))
     return Estimate(gap.value, gap.value - half, gap.value + half)
 
 

@@ -11,7 +11,7 @@ from panelsmith.results.markers import Located
 from panelsmith.results.multiclass import ClassResult
 from panelsmith.results.origin import Origin
 from panelsmith.results.regression import Agreement
-from panelsmith.results.survival import CalibrationPoint, LogRank, RiskGroup, TimeRoc
+from panelsmith.results.survival import AtHorizon, Recording, CalibrationPoint, LogRank, RiskGroup, TimeRoc
 from panelsmith.results.utility import CalibrationBin, Consequences, SmoothCurve
 
 
@@ -81,6 +81,8 @@ class Prognosis:
     risk_groups: list[RiskGroup]
     log_rank: LogRank
     time_roc: list[TimeRoc]
+    at_horizon: AtHorizon | None = None
+    recording: Recording = field(default_factory=Recording)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +109,7 @@ class External(Analysis):
     kind: Literal["validation"] = "validation"
     outcome: str  # the label's column, or the endpoint
     metrics: Metrics
+    gain: Estimate | None = None  # over the training cohort's model of the covariates alone
     covariates: list[str]
     harmonize: str | None
     model_simulated: bool

@@ -21,7 +21,7 @@ from panelsmith.options.declaration import Options
 from panelsmith.outcomes.amounts.agreement import agreement, calibration_metrics
 from panelsmith.outcomes.amounts.targets import with_target
 from panelsmith.outcomes.amounts.task import Amount
-from panelsmith.outcomes.base import Findings, Outcome, Reported
+from panelsmith.outcomes.base import Findings, Outcome, Reported, Scored
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
@@ -30,7 +30,9 @@ from panelsmith.results.data import Data
 from panelsmith.results.external import External
 from panelsmith.results.regression import Regression
 from panelsmith.results.scan import Scan
+from panelsmith.stats import development_size
 
+_LEAST_R2 = 0.01  # a held-out R squared may be negative where the permutation test is passed
 _LOST_TO_SCALE = 0.2  # of the variance; a refitted line would explain so much more
 
 
@@ -126,13 +128,16 @@ class AmountOutcome(Outcome):
         )
         return Reported(record)
 
-    def report_external(
-        self, record: External, decision: Decision, problem: Problem, held: pd.DataFrame
-    ) -> External:
-        assert isinstance(decision, AmountDecision)
-        judged = problem.y, held, problem.groups
+    def report_external(self, record: External, scored: Scored) -> External:
+        assert isinstance(scored.decision, AmountDecision)
+        judged = scored.problem.y, scored.held, scored.problem.groups
         metrics = record.metrics | calibration_metrics(*judged)
-        return replace(record, metrics=metrics, agreement=agreement(*judged, decision))
+        return replace(record, metrics=metrics, agreement=agreement(*judged, scored.decision))
+
+    def size_to_develop(
+        self, y: Floats, parameters: int, headline: float | None
+    ) -> dict[str, float]:
+        return development_size.for_amounts(parameters, headline and max(headline, _LEAST_R2))
 
     def external_cautions(self, problem: Problem, metrics: Metrics) -> Iterator[Notice]:
         correlation = metrics["correlation"]

@@ -19,7 +19,7 @@ from panelsmith.model.decisions import BinaryDecision, Decision
 from panelsmith.options.classes import Classes, Decisions
 from panelsmith.options.commands import ClassifyOptions, ValidateOptions
 from panelsmith.options.declaration import Options
-from panelsmith.outcomes.base import Findings, Outcome, Reported
+from panelsmith.outcomes.base import Findings, Outcome, Reported, Scored
 from panelsmith.outcomes.classes import calibration, curves, matching, screening, utility
 from panelsmith.outcomes.classes.binary import Binary
 from panelsmith.outcomes.classes.labels import with_labels
@@ -187,13 +187,14 @@ class TwoClasses(ClassOutcome):
         )
         return Reported(record, sampled.tables)
 
-    def report_external(
-        self, record: external.External, decision: Decision, problem: Problem, held: pd.DataFrame
-    ) -> external.External:
+    def report_external(self, record: external.External, scored: Scored) -> external.External:
+        decision = scored.decision
         assert isinstance(decision, BinaryDecision)
-        held = held.assign(**{screening.MARGIN: decision.margin(held["score"].to_numpy())})
+        problem = scored.problem
+        margins = decision.margin(scored.held["score"].to_numpy())
+        held = scored.held.assign(**{screening.MARGIN: margins})
         strict = intervals.of_frozen(screening.at_specificities(problem), held)
-        cohort, population = utility.decision_curves(problem.y, held, decision)
+        cohort, population = utility.decision_curves(problem.y, held, decision, scored.clinical)
         two = external.TwoClasses(
             cohort=cohort,
             population=population,
@@ -225,9 +226,9 @@ class SeveralClasses(ClassOutcome):
         )
         return Reported(record)
 
-    def report_external(
-        self, record: external.External, decision: Decision, problem: Problem, held: pd.DataFrame
-    ) -> external.External:
+    def report_external(self, record: external.External, scored: Scored) -> external.External:
+        problem = scored.problem
+        held = scored.held
         several = external.SeveralClasses(
             classes=curves.class_results(problem, held, intervals.of_frozen),
             confusion=curves.confusion(held, problem.y, self.classes),

@@ -19,8 +19,8 @@ from panelsmith.options.commands import ValidateOptions
 from panelsmith.options.declaration import Options
 from panelsmith.options.new_data import TimeUnits
 from panelsmith.options.survival import FollowUp, Horizon, grouping_of
-from panelsmith.outcomes.base import Findings, Outcome, Reported
-from panelsmith.outcomes.survival import risk, signature
+from panelsmith.outcomes.base import Findings, Outcome, Reported, Scored
+from panelsmith.outcomes.survival import risk, signature, size
 from panelsmith.outcomes.survival.endpoints import with_endpoint
 from panelsmith.outcomes.survival.task import TimeToEvent
 from panelsmith.outcomes.survival.time_units import in_unit_of
@@ -117,12 +117,13 @@ class SurvivalOutcome(Outcome):
     def report(self, findings: Findings) -> Reported:
         return signature.report(findings, self.name, self.stratum)
 
-    def report_external(
-        self, record: External, decision: Decision, problem: Problem, held: pd.DataFrame
-    ) -> External:
-        assert isinstance(decision, SurvivalDecision)
-        competing = self.task.competing
-        return signature.report_frozen(record, decision, problem, held, None, competing)
+    def report_external(self, record: External, scored: Scored) -> External:
+        return signature.report_frozen(record, scored, self.task.competing)
+
+    def size_to_develop(
+        self, y: Floats, parameters: int, headline: float | None
+    ) -> dict[str, float]:
+        return size.to_develop(y, self.task.horizon, parameters, headline)
 
     def external_cautions(self, problem: Problem, metrics: Metrics) -> Iterator[Notice]:
         if "auc" not in metrics:

@@ -15,7 +15,7 @@ from panelsmith.learners.registry import COVARIATES_ALONE
 from panelsmith.learners.subsets import SubsetCandidates
 from panelsmith.model.decisions import SurvivalDecision, risk_by_horizon
 from panelsmith.options.model import SubsetRanking
-from panelsmith.outcomes.base import Findings, Reported
+from panelsmith.outcomes.base import Findings, Reported, Scored
 from panelsmith.outcomes.survival import calibration, combinations, risk, usefulness
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.resampling.permutation import p_value
@@ -68,20 +68,17 @@ def report(findings: Findings, endpoint: str, stratum: str | None) -> Reported:
     return Reported(record, {"combinations": combinations.combinations_table(record.subsets)})
 
 
-def report_frozen(
-    record: External,
-    decision: SurvivalDecision,
-    problem: Problem,
-    held: pd.DataFrame,
-    clinical: pd.DataFrame | None,
-    competing: str | None,
-) -> External:
+def report_frozen(record: External, scored: Scored, competing: str | None) -> External:
     """Of a frozen model in a new cohort, which may have its own name for a ``competing`` event."""
+    decision = scored.decision
+    assert isinstance(decision, SurvivalDecision)
+    problem = scored.problem
+    held = scored.held
     y = problem.y
     group = _group_of(held, decision)
     ticks = risk.axis_ticks(y, decision.unit)
     test = risk.compare_groups(y, group)
-    useful = usefulness.assess(y, held, problem.groups, decision.horizon, clinical)
+    useful = usefulness.assess(y, held, problem.groups, decision.horizon, scored.clinical)
     measured = calibration.metrics(y, held, problem.groups, useful)
     prognosis = Prognosis(
         time_unit=decision.unit,

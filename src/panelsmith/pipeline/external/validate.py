@@ -21,10 +21,12 @@ from panelsmith.model.alignment import as_trained
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction
 from panelsmith.options.commands import ValidateOptions
-from panelsmith.outcomes.base import Outcome
+from panelsmith.outcomes.base import Outcome, Scored
 from panelsmith.outcomes.registry import outcome_for_model
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.external import origin, transfer
+from panelsmith.pipeline.external.baseline import against_covariates, as_held
+from panelsmith.pipeline.review import review_validation
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
 from panelsmith.pipeline.external.placing import placed
 from panelsmith.pipeline.external.rediscovery import rediscover
@@ -79,14 +81,14 @@ def validate(
     groups = independence.grouping.groups
     problem = Problem.plain(Matrix.of(scored.values[:, rows]), y, outcome.task, options.seed)
     problem = replace(problem, groups=groups, outputs=outcome.outputs, within=batches.within)
-    held = problem.with_batches(_held(model, scored.scores[rows]))
+    held = as_held(model, problem, scored.scores[rows])
     metrics = intervals.of_frozen(problem, held)
     if outcome.task.headline not in metrics:
         raise _nothing_to_compare(called.sheet, scored)
 
     platform = masks.platform_of(cohort.features.index)
     loci = Loci(cohort, options.annotation, platform)
-    panel = [] if model.encoder else list(transfer.compare(model, problem, loci, outcome.classes))
+    panel = [] if model.encoder else list(transfer.compare(model, problem, samples, loci, outcome.classes))
     panel, sex_linked = flag_sex_linked(panel, cohort, samples, called, problem)
     again = None
     if options.rediscover and panel:
@@ -107,6 +109,7 @@ def validate(
     covariates = [covariate.name for covariate in model.covariates]
     alone = columns_alone(cohort, samples, called, problem, covariates)
     headline = metrics[outcome.task.headline].value
+    baseline = against_covariates(model, problem, samples, held)
     record = External(
         data=outcome.counted(data, y),
         warnings=[
@@ -120,10 +123,12 @@ def validate(
             *pooled_notices(confounding),
             *rival_notices(alone, headline, [*covariates, *batches.columns], outcome.chance),
             *sex_linked,
+            *baseline.notices,
         ],
         run=run,
         outcome=outcome.name,
-        metrics=outcome.named_metrics(_with_panel_alone(model, problem, samples, metrics)),
+        metrics=outcome.named_metrics(metrics | baseline.metrics),
+        gain=baseline.gain,
         covariates=covariates,
         harmonize=model.harmonizer.method if model.harmonizer else None,
         model_simulated=model.simulated,
@@ -142,7 +147,8 @@ def validate(
     tables = {"predictions": _predictions(scored, new, samples.index, groups)}
     if not model.encoder:
         tables["panel"] = transfer.table(panel)
-    output = Output(outcome.report_external(record, model.decision, problem, held), tables)
+    record = outcome.report_external(record, Scored(model.decision, problem, held, baseline.held))
+    output = Output(review_validation(record, cohort, samples, called, problem, held, headline), tables)
     return origin.add_origin(output, model, problem, held, samples) if model.origin else output
 
 
@@ -169,25 +175,6 @@ def _nothing_to_compare(sheet: Cohort, scored: Prediction) -> NotEstimableError:
     if TRAINED_ON in reasons:
         parts.append("If other patients merely bear the same ids, give --shared-ids different.")
     return NotEstimableError(" ".join(parts))
-
-
-def _held(model: PanelModel, scores: Floats) -> pd.DataFrame:
-    """The table that the tasks measure: to them, one fold of one repeat."""
-    table = model.decision.apply(scores).assign(row=np.arange(len(scores)), repeat=0, fold=0)
-    return table.assign(score=scores) if scores.ndim == 1 else table
-
-
-def _with_panel_alone(
-    model: PanelModel, problem: Problem, samples: pd.DataFrame, metrics: Metrics
-) -> Metrics:
-    """With covariates, also the headline when those are held at their means."""
-    if not (model.covariates and model.features):
-        return metrics
-    terms = [c.encode(samples[find_column(samples, c.name, "The model")]) for c in model.covariates]
-    usual, key = np.tile(np.hstack(terms).mean(axis=0), (len(samples), 1)), problem.task.headline
-    scores = model.scorer.score(problem.x.raw(problem.x.features), usual)
-    alone = intervals.of_frozen(problem, problem.with_batches(_held(model, scores)))[key]
-    return metrics | {f"{key}_panel": alone}
 
 
 def _cautions(

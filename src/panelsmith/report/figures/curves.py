@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
+from panelsmith.arrays import Floats
 from panelsmith.report import words
 from panelsmith.report.figures.canvas import (
     COLOURS,
@@ -97,10 +98,19 @@ def _square(x: str, y: str, curves: dict[str, Curve], marks: Sequence[Key] = ())
     return ax
 
 
+def _whole(table: Floats) -> Floats:
+    """Rounded so that each row keeps its total: the largest remainders go up."""
+    floors = np.floor(table + 1e-9)
+    spare = (table - floors).sum(axis=1, keepdims=True).round()
+    places = np.argsort(np.argsort(floors - table, axis=1, stable=True), axis=1)
+    return np.asarray(floors + (places < spare))
+
+
 def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> Axes:
     """Rows are observed classes and columns calls; shade is the share of the row."""
     table, n = np.array(counts, float), len(names)
     shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1e-12)
+    whole = _whole(table)
     labels = [fitted(name, 62, SMALL) for name in names]
     reach = 14 + max(text_width(label, SMALL) for label in labels)
     width, side = (HALF, 150) if n <= _MOST_NARROW else (WIDE, min(48 * n, 400))
@@ -115,7 +125,7 @@ def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> Axes:
     point, size = n / side, float(np.clip(side / n / 4.2, 5, 12))
     for (row, column), share in np.ndenumerate(shares if n <= _MOST_WRITTEN else shares[:0]):
         look: dict[str, Any] = {"ha": "center", "color": "white" if share > 0.6 else INK}
-        cell = f"{table[row, column]:,.1f}".removesuffix(".0")
+        cell = f"{whole[row, column]:,.0f}"
         write(ax, column, row - 0.45 * size * point, cell, size=size, weight="bold", **look)
         write(
             ax,

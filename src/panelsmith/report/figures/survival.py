@@ -2,13 +2,19 @@
 
 from collections.abc import Sequence
 
+from itertools import cycle, islice
+from panelsmith.results.utility import SmoothCurve
 import numpy as np
 from matplotlib.axes import Axes
 
 from panelsmith.report import words
 from panelsmith.report.figures import curves
 from panelsmith.report.figures.canvas import (
+    AMBER,
     BLUE,
+    GREEN,
+    QUIET,
+    text_width,
     INK,
     RED,
     SMALL,
@@ -25,6 +31,7 @@ from panelsmith.report.figures.ticks import place
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, RiskGroup
 
+_BETWEEN = (GREEN, AMBER, QUIET)
 _MOST_MARKS = 400
 _WIDEST_RATIO = 1e3
 
@@ -33,23 +40,22 @@ def kaplan_meier(
     groups: Sequence[RiskGroup], ticks: Sequence[float], unit: str | None, test: str
 ) -> Axes:
     scale, x = _time_axis(ticks, unit)
-    keys = [
-        Key(
-            f"{group.name.capitalize()} risk (n = {group.n:,}, "
-            f"{words.count(group.n_events, 'event')})",
-            RED if group.name == "high" else BLUE,
-            line="--" if group.name == "high" else "-",
-        )
-        for group in groups
-    ]
+    keys = _group_keys(groups)
+    rising = any(group.competing for group in groups)
     bottom = 54 + 11 * len(groups)
     legend = [*keys, Key("Censored", INK, "|")]
-    ax = blank(x, "Share free of the event", legend, width=WIDE, height=180, left=62, bottom=bottom)
+    left = max(62, 16 + max(text_width(_name(group), SMALL) for group in groups))
+    y_label = "Cumulative incidence" if rising else "Share free of the event"
+    ax = blank(x, y_label, legend, width=WIDE, height=180, left=left, bottom=bottom)
     end = max(max(group.time + group.censored) for group in groups) / scale
     frame = ax.get_xaxis_transform()
     for k, (group, key) in enumerate(zip(groups, keys, strict=True)):
         time = np.r_[group.time, max(group.time + group.censored)] / scale
         share, low, high = (np.r_[v, v[-1]] for v in (group.survival, group.low, group.high))
+        if group.competing:
+            share, low, high = 1 - np.array([share, high, low])
+            other = np.r_[group.competing, group.competing[-1]]
+            ax.plot(time, other, drawstyle="steps-post", lw=0.4, **key.look)
         ax.fill_between(time, low, high, step="post", color=key.colour, alpha=0.14, lw=0)
         ax.plot(time, share, drawstyle="steps-post", **key.look)
         marks = np.array(group.censored) / scale
@@ -59,14 +65,33 @@ def kaplan_meier(
         ends = np.c_[level - 0.012, level + 0.012]
         strokes(ax, np.c_[marks, marks], ends, color=key.colour, lw=0.5)
         y = -(47 + 11 * k) / 180
-        write(ax, 4, bottom + 180 * y, f"{group.name.capitalize()} risk", points(ax), size=SMALL)
+        write(ax, 4, bottom + 180 * y, _name(group), points(ax), size=SMALL)
         for tick, n in zip(ticks, group.at_risk, strict=True):
             write(ax, tick / scale, y, f"{n:,}", frame, ha="center", size=SMALL)
     write(ax, 4, bottom - 36, "Number at risk", points(ax), size=SMALL, weight="bold")
-    write(ax, 0.02, 0.06, test, ax.transAxes)
+    write(ax, 0.02, 0.94 if rising else 0.06, test, ax.transAxes)
     ax.set(xlim=(0, 1.02 * end), ylim=(0, 1.03))
     place(ax.xaxis, np.divide(ticks, scale), [f"{tick / scale:g}" for tick in ticks])
     return ax
+
+
+def _name(group: RiskGroup) -> str:
+    name = group.name.capitalize()
+    return name if name[-1].isdigit() else f"{name} risk"
+
+
+def _group_keys(groups: Sequence[RiskGroup]) -> list[Key]:
+    """Blue for the lowest risk and red for the highest."""
+    between = islice(cycle(_BETWEEN), max(len(groups) - 2, 0))
+    colours = [BLUE, *between, RED] if len(groups) > 1 else [RED if groups[0].name == "high" else BLUE]
+    return [
+        Key(
+            f"{_name(group)} (n = {group.n:,}, {words.count(group.n_events, 'event')})",
+            colour,
+            line=line,
+        )
+        for group, colour, line in zip(groups, colours, cycle(curves.LINES))
+    ]
 
 
 def _time_axis(ticks: Sequence[float], unit: str | None) -> tuple[float, str]:
@@ -101,11 +126,17 @@ def forest(terms: Sequence[CoxTerm]) -> Axes:
     return ax
 
 
-def calibration(bands: Sequence[CalibrationPoint], when: str) -> Axes:
-    key = Key("Band of risk, 95% interval", BLUE, "o", "-")
-    x, y = f"Predicted event-free at {when}", "Observed (Kaplan-Meier)"
-    predicted, observed = [band.predicted for band in bands], [band.observed for band in bands]
-    ax = curves.calibration(x, y, key, predicted, observed)
-    span = max(min(*predicted, *(one.low for one in observed)) - 0.05, 0) - 0.01, 1.01
+def calibration(
+    bands: Sequence[CalibrationPoint], when: str, estimator: str, smooth: SmoothCurve | None
+) -> Axes:
+    """The ``bands`` hold survival, and are drawn as risks."""
+    key = Key("Band of risk, 95% interval", BLUE, "o")
+    predicted = [1 - band.predicted for band in bands]
+    spared = (band.observed for band in bands)
+    observed = [Estimate(1 - each.value, 1 - each.high, 1 - each.low) for each in spared]
+    labels = f"Predicted risk by {when}", f"Observed risk ({estimator})"
+    ax = curves.calibration(*labels, key, predicted, observed, smooth)
+    highest = max(*predicted, *(one.high for one in observed), *(smooth.predicted if smooth else ()))
+    span = -0.01, min(highest + 0.05, 1) + 0.01
     ax.set(xlim=span, ylim=span)
     return ax

@@ -99,8 +99,9 @@ def confusion_chart(
     basis: Basis,
     repeats: int = 1,
 ) -> Chart:
-    means = f" Counts are means over {repeats} repeats." * (repeats > 1)
-    reading = f"{rule} The diagonal is correct; shade is the share of each row.{means}"
+    reading = f"{rule} The diagonal is correct; shade is the share of each row."
+    if repeats > 1:
+        reading += f" Counts are means over {repeats} repeats, rounded to whole samples."
     return Chart("confusion", "Confusion matrix", reading, basis, curves.confusion(names, counts))
 
 

@@ -11,13 +11,14 @@ from panelsmith.report.sections import (
     classes,
     confounding,
     diagnosis,
+    horizon,
     methods,
     origin,
     prognosis,
     regression,
 )
 from panelsmith.report.sections.answer import beside_headline, cautions, estimate_fact
-from panelsmith.report.sections.performance import metrics_table, subgroup_tables
+from panelsmith.report.sections.performance import gaps, metrics_table, subgroup_tables
 from panelsmith.report.sections.scales import METHODS, scale
 from panelsmith.results.external import Calibration, External, Prognosis
 
@@ -56,6 +57,7 @@ def answer(record: External) -> Iterator[Block]:
     found = [
         "Nothing was refitted: the weights and cut-offs are those of training. A score of "
         f"{chance:g} is chance and 1 is perfect.",
+        *verdict.external_gain(record),
         *regression.in_brief(record),
         *confounding.comparable(record),
     ]
@@ -88,7 +90,6 @@ def _miscalibrated(fit: Calibration) -> bool:
 
 
 def performance(record: External) -> Iterator[Block]:
-    cases = None
     if two := record.two_classes:
         cases, negative = words.short(two.positive), words.short(two.negative)
         yield metrics_table(record.metrics, diagnosis.meanings(cases, negative), _BASIS)
@@ -104,31 +105,33 @@ def performance(record: External) -> Iterator[Block]:
         names = [one.name for one in several.classes]
         yield diagnosis.confusion_chart(names, several.confusion, classes.RULE, _BASIS)
     if found := record.prognosis:
-        cases, when = "Events", words.duration(found.horizon, found.time_unit)
-        meanings = prognosis.meanings(when, bool(record.covariates and record.panel))
+        meanings = prognosis.meanings(found, bool(record.covariates and record.panel))
         yield metrics_table(record.metrics, meanings, _BASIS)
-        yield _risk_groups(found, record.outcome)
+        yield from _risk_groups(found, record.outcome)
         yield from prognosis.time_roc_chart(found.time_roc, found.time_unit, _BASIS)
     if record.agreement:
         yield from regression.judged(record.metrics, record.agreement, record.outcome, _BASIS)
+
+
+def by_subgroup(record: External) -> Iterator[Block]:
+    cases = "Events" if record.prognosis else None
+    if record.two_classes:
+        cases = words.short(record.two_classes.positive)
+    yield from gaps(record.gaps)
     yield from subgroup_tables(record.subgroups, cases, _BASIS)
 
 
-def _risk_groups(found: Prognosis, endpoint: str) -> Chart:
-    ratio, p = found.log_rank.hazard_ratio, found.log_rank.p
-    test = [f"hazard ratio {words.interval(ratio, '.2f')}"] if ratio else []
-    test += [] if p is None else [f"log-rank {words.p_equals(p)}"]
-    alone = " Every patient fell in one group." * (len(found.risk_groups) == 1)
-    return Chart(
-        "kaplan-meier",
-        f"{words.short(endpoint)} by risk group",
-        "High risk is above the median of the training cohort. That cut-off was fixed beforehand, "
-        f"so the usual log-rank test holds. Bands are 95% intervals.{alone}",
-        _BASIS,
-        survival.kaplan_meier(
-            found.risk_groups, found.ticks, found.time_unit, words.capital("; ".join(test))
-        ),
+def _risk_groups(found: Prognosis, endpoint: str) -> Iterator[Block]:
+    test = [horizon.ratio_in_words(found)] if found.log_rank.hazard_ratio else []
+    if (p := found.log_rank.p) is not None:
+        test.append(f"{horizon.test_name(found.recording)} {words.p_equals(p)}")
+    reading = (
+        f"{horizon.grouping(found)} The groups were fixed beforehand, so the usual test holds. "
+        "Bands are 95% intervals."
     )
+    if len(found.risk_groups) == 1:
+        reading += " Every patient fell in one group."
+    return horizon.curves(found, endpoint, reading, words.capital("; ".join(test)), _BASIS)
 
 
 def calibration(record: External) -> Iterator[Block]:
@@ -160,10 +163,8 @@ def calibration(record: External) -> Iterator[Block]:
         if fit.bins:
             title = f"Calibration for {words.short(fit.name)}"
             yield Chart(stem, title, reading, _BASIS, utility.calibration(fit.bins, fit.smooth))
-        if fit.bands and record.prognosis:
-            when = words.duration(record.prognosis.horizon, record.prognosis.time_unit)
-            axes = survival.calibration(fit.bands, when)
-            yield Chart(stem, f"Calibration at {when}", reading, _BASIS, axes)
+        if record.prognosis:
+            yield from horizon.calibration(record.prognosis, fit.bands, _BASIS)
 
 
 def method(record: External) -> Iterator[Block]:
@@ -188,6 +189,10 @@ def method(record: External) -> Iterator[Block]:
         f"bootstrap of independent groups of samples{linked}.",
         f"Calibration slopes came from {fit}.",
     ]
+    if record.gain:
+        steps.append("The covariates' own model was also fitted in training, and frozen.")
+    if record.prognosis:
+        steps += horizon.method(record.prognosis)
     if found := record.rediscovery:
         how = f"by {found.model}" if found.model else "as the features most tied to the outcome"
         steps.append(

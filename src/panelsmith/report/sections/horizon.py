@@ -27,6 +27,12 @@ def test_name(recording: Recording) -> str:
     return "Fine-Gray score test" if recording.n_competing else "log-rank"
 
 
+def ratio_in_words(found: Followed) -> str:
+    ends = ", highest against lowest," if len(found.risk_groups) > 2 else ""
+    ratio = words.interval(found.log_rank.hazard_ratio, ".2f")
+    return f"{hazard(found.recording)} ratio{ends} {ratio}"
+
+
 def grouping(found: Followed) -> str:
     """How the shipped model groups its patients."""
     if not (cut_offs := found.recording.cut_offs):
@@ -107,6 +113,7 @@ def decisions(found: Followed, basis: Basis = Basis.HELD_OUT) -> Iterator[Chart]
 def method(found: Followed) -> Iterator[str]:
     """The sentences of the methods that hold in development and in validation alike."""
     recording = found.recording
+    yield grouping(found)
     if recording.n_late:
         yield (
             f"{words.count(recording.n_late, 'patient')} came under observation after time 0, and "

@@ -6,7 +6,7 @@ from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Text
 from panelsmith.report.kinds import wording
-from panelsmith.report.sections import confounding, images, origin, posterior, regression, utility
+from panelsmith.report.sections import confounding, horizon, images, origin, posterior, regression, utility
 from panelsmith.report.sections.account import by_reason
 from panelsmith.report.sections.recipes import recipe
 from panelsmith.report.sections.scales import METHODS, preparation, scale
@@ -42,8 +42,8 @@ def of_scan(record: Scan) -> Iterator[Block]:
     scan = record.scan
     if record.endpoint:
         test = (
-            f"Each feature was tested against {record.endpoint} in its own Cox model (Efron's "
-            "ties, Wald test)"
+            f"Each feature was tested against {record.endpoint} in its own model "
+            f"({scan.test} test, Efron's ties)"
         )
     else:
         test = (
@@ -178,11 +178,10 @@ def _classes(record: ClassPanel) -> Iterator[str]:
 
 def _risk(record: Survival) -> Iterator[str]:
     yield (
-        f"The endpoint was {verdict.outcome(record)}, with Efron's method for ties. Patients above "
-        "the training median of the score were called high risk, and the probability of being "
-        f"event-free at {words.duration(record.horizon, record.time_unit)} came from a baseline "
-        "hazard fitted to the inner held-out scores."
+        f"The endpoint was {verdict.outcome(record)}, with Efron's method for ties. The risk by "
+        f"{horizon.when(record)} came from a baseline hazard fitted to the inner held-out scores."
     )
+    yield from horizon.method(record)
 
 
 def _splits(record: PanelAnalysis) -> Iterator[str]:
@@ -226,10 +225,9 @@ def _splits(record: PanelAnalysis) -> Iterator[str]:
 def _uncertainty(record: PanelAnalysis) -> Iterator[str]:
     yield (
         f"The 95% intervals are {wording(record).intervals}, with the variance from a Bayesian "
-        "bootstrap of "
-        f"independent groups of samples, inflated by {INFLATION:g} for the variability of "
-        "training. Their favourable end was extended, since the final model learns from more "
-        "samples than any that was tested. Both corrections were sized by simulation."
+        f"bootstrap of independent groups of samples, inflated by {INFLATION:g} for the "
+        "variability of training. Their favourable end was extended, since the final model learns "
+        "from more samples than any that was tested. Both corrections were sized by simulation."
     )
     test, procedure = record.permutation, record.procedure
     if test.n:

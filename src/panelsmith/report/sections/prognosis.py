@@ -5,30 +5,26 @@ from collections.abc import Iterator, Sequence
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Table
 from panelsmith.report.figures import curves, survival
+from panelsmith.report.sections import horizon
 from panelsmith.report.sections.performance import metrics_table
 from panelsmith.report.sections.trust import fold_chart
 from panelsmith.results.survival import Survival, TimeRoc
 
 
 def performance(record: Survival) -> Iterator[Block]:
-    when = words.duration(record.horizon, record.time_unit)
-    yield metrics_table(record.metrics, meanings(when, bool(record.procedure.covariates)))
+    yield metrics_table(record.metrics, meanings(record, bool(record.procedure.covariates)))
     yield from _risk_groups(record)
     yield from _rocs(record)
-    if record.calibration:
-        yield Chart(
-            "calibration",
-            f"Calibration at {when}",
-            "Patients in bands of predicted risk. Points on the dashed diagonal mean that the "
-            "predicted probabilities can be taken at face value.",
-            Basis.HELD_OUT,
-            survival.calibration(record.calibration, when),
-        )
+    yield from horizon.calibration(record, record.calibration, Basis.HELD_OUT)
     yield from fold_chart(record)
     yield from _hazard_ratios(record)
 
 
-def meanings(when: str, adjusted: bool) -> dict[str, tuple[str, str]]:
+def meanings(found: horizon.Followed, adjusted: bool) -> dict[str, tuple[str, str]]:
+    when = horizon.when(found)
+    errors = "Mean squared error of the predicted risks"
+    if found.at_horizon:
+        errors += f"; one risk for everybody scores {found.at_horizon.null_brier:.3f}"
     pairs = "How often, of two patients, the one with the earlier event has the higher score"
     alone = ("C-index, panel alone", "The same for the markers' part of the score")
     model = "; whole model" * adjusted
@@ -38,21 +34,24 @@ def meanings(when: str, adjusted: bool) -> dict[str, tuple[str, str]]:
         "c_index": alone if adjusted else ("C-index (Harrell)", pairs),
         "c_index_uno": ("C-index (Uno)", f"The same, weighted for censoring{model}"),
         "auc": (f"AUC at {when}", f"How well the score tells who has the event by then{model}"),
+        "brier": (f"Brier score at {when}", errors),
+        "observed_to_expected": ("Observed over expected", f"Risk by {when}; 1 is ideal"),
+        "calibration_slope": ("Calibration slope", "1 is ideal; below it, risks are too extreme"),
     }
 
 
-def _risk_groups(record: Survival) -> Iterator[Chart]:
+def _risk_groups(record: Survival) -> Iterator[Block]:
     if not record.risk_groups:
         return
     ratio, p, found = record.log_rank.hazard_ratio, record.log_rank.p, []
     if ratio:
-        found.append(f"Hazard ratio {words.interval(ratio, '.2f')}")
+        found.append(horizon.ratio_in_words(record))
     if p is not None and len(record.risk_groups) > 1:
-        found.append(f"permutation log-rank {words.p_equals(p)}")
+        found.append(f"permutation {horizon.test_name(record.recording)} {words.p_equals(p)}")
     score = "risk from panel and covariates" if record.procedure.covariates else "risk"
     reading = (
-        f"Each patient's {score} comes from a model that never saw them, and is high if above "
-        "that model's training median. Bands are 95% intervals. "
+        f"Each patient's {score} and group come from a model that never saw them. "
+        f"{horizon.grouping(record)} Bands are 95% intervals. "
     )
     if len(record.risk_groups) == 1:
         reading += "Every patient fell in one group, so there is nothing to compare."
@@ -64,13 +63,7 @@ def _risk_groups(record: Survival) -> Iterator[Chart]:
         if record.procedure.covariates:
             reading += " The covariates alone can part these curves; p asks what the markers add."
     test = words.capital("; ".join(found))
-    yield Chart(
-        "kaplan-meier",
-        f"{words.short(record.endpoint)} by risk group",
-        reading,
-        Basis.HELD_OUT,
-        survival.kaplan_meier(record.risk_groups, record.ticks, record.time_unit, test),
-    )
+    yield from horizon.curves(record, record.endpoint, reading, test, Basis.HELD_OUT)
 
 
 def time_roc_chart(
@@ -105,19 +98,20 @@ def _rocs(record: Survival) -> Iterator[Chart]:
 def _hazard_ratios(record: Survival) -> Iterator[Block]:
     if not record.forest:
         return
-    title = "Cox model of the held-out score"
+    model = "Fine-Gray model" if record.recording.n_competing else "Cox model"
+    title = f"{model} of the held-out score"
     basis = Basis.HELD_OUT
     fixed = (
         " The panel's interval and p take its held-out scores as fixed, so they are descriptive."
     )
     if record.procedure.predictors:
-        title = "Cox model of the covariates"
+        title = f"{model} of the covariates"
         basis = Basis.DESCRIPTIVE
         fixed = ""
-    together = " All terms are in one Cox model, so each is adjusted for the others."
+    together = f" All terms are in one {model}, so each is adjusted for the others."
     yield Chart(
         "forest",
-        "Hazard ratios",
+        f"{words.capital(horizon.hazard(record.recording))} ratios",
         "Right of the dashed line means earlier events; a whisker that crosses it is compatible "
         f"with no effect.{fixed}" + together * (len(record.forest) > 1),
         basis,

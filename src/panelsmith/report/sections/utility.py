@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text
 from panelsmith.report.figures import utility as figures
+from panelsmith.report.sections import horizon
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.classification import Classification
 from panelsmith.results.external import External
@@ -39,6 +40,8 @@ def decisions(record: Classification) -> Iterator[Block]:
 
 
 def external_decisions(record: External) -> Iterator[Chart]:
+    if record.prognosis:
+        yield from horizon.decisions(record.prognosis, Basis.EXTERNAL)
     two = record.two_classes
     if two and two.cohort:
         yield _benefit(two.cohort, "decision-curve", basis=Basis.EXTERNAL)
