@@ -71,7 +71,7 @@ def figures(run):
     found = {key: run.metrics[key].value for key in SHOWN if key in run.metrics}
     found["markers"] = len(run.panel)
     found["optimistic"] = run.optimistic["c_index" if "c_index" in found else "auc"].value
-    found |= {"5 markers": point.score.value for point in run.size_curve if point.size == 5}
+    found |= {f"{p.size} markers": p.score.value for p in run.size_curve if p.size == 5}
     if run.without_limit:
         found["no limit"] = run.without_limit.score.value
     return found

@@ -73,7 +73,9 @@ def intervals():
                 y = cohort.samples["response"].to_numpy(float)
                 model = ps.PanelRegressor(random_state=seed).fit(cohort.values.T, y)
                 low, high = model.predict_interval(fresh.values.T).T
-                covered = ((low <= truth) & (truth <= high))[model.predict(fresh.values.T).argsort()]
+                covered = ((low <= truth) & (truth <= high))[
+                    model.predict(fresh.values.T).argsort()
+                ]
                 shares.append([covered.mean(), *map(np.mean, np.split(covered, 3))])
             whole, *thirds = np.mean(shares, axis=0)
             error = np.std(shares, axis=0)[0] / np.sqrt(COHORTS)

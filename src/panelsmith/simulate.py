@@ -100,7 +100,9 @@ def survival(
     if not late:
         return cohort
     seen = outcome["entry"] < outcome["OS.time"]
-    return replace(cohort, values=cohort.values.compress(seen, axis=1), samples=cohort.samples[seen])
+    return replace(
+        cohort, values=cohort.values.compress(seen, axis=1), samples=cohort.samples[seen]
+    )
 
 
 def amounts(

@@ -83,7 +83,9 @@ def test_columns_that_could_be_misread_are_refused(event, time, message):
 
 def test_no_usable_event_is_not_estimable():
     with pytest.raises(NotEstimableError, match="None of the 2 samples"):
-        with_endpoint(cohort({"OS": ["0", "0", "1"], "OS.time": ["1", "2", "0"]}), FollowUp(endpoint="OS"))
+        with_endpoint(
+            cohort({"OS": ["0", "0", "1"], "OS.time": ["1", "2", "0"]}), FollowUp(endpoint="OS")
+        )
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ class Model:
         panel_model.write_model(self.frozen, target)
 
     def at_horizon(self, horizon: float | None, risk_groups: object = None) -> PanelModel:
-        """The frozen model, with its risks at another time or in other groups, if those are given."""
+        """The frozen model, with its risks at another time or in other groups if asked."""
         if horizon is None and risk_groups is None:
             return self.frozen
         return _read_at(self.frozen, horizon, grouping_of(risk_groups))

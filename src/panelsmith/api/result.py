@@ -173,7 +173,7 @@ class SurvivalResult(Result, _Survival):  # type: ignore[misc]
     table: pd.DataFrame
 
 
-class RegressResult(Result, _Regression):  # type: ignore[misc]
+class RegressResult(Result, _Regression):
     """What ``regress`` returns."""
 
     command = "regress"

@@ -8,6 +8,7 @@ from scipy.linalg import eigh
 from panelsmith.arrays import Floats, Ints
 from panelsmith.describe.loci import Loci
 from panelsmith.describe.markers import Correlations
+from panelsmith.describe.tracks import batch_tracks, paired_samples
 from panelsmith.prepare.stages import Prepared
 from panelsmith.results.markers import Components, Heatmap, Landscape, Located
 
@@ -48,6 +49,8 @@ def describe_landscape(
         heatmap=heatmap,
         pca=components(prepared.profile[rows]),
         regions=regions,
+        tracks=batch_tracks(prepared, rows),
+        pairs=paired_samples(prepared, rows),
     )
 
 

@@ -12,18 +12,17 @@ import pandas as pd
 from panelsmith import assays
 from panelsmith.clinical.cells import spellings
 from panelsmith.cohort import Cohort
+from panelsmith.describe.columns import names_sex
 from panelsmith.errors import Notice, listing
 from panelsmith.io.genes.catalogue import catalogue
 from panelsmith.io.masks import SEX
 from panelsmith.prepare.association import Residuals
 from panelsmith.prepare.outcome import Observed
-from panelsmith.prepare.technical import name_words
 from panelsmith.resampling.task import Problem
 from panelsmith.results.markers import Located
 
 Place = TypeVar("Place", bound=Located)
 
-_SEX_WORDS = {"sex", "gender", "female", "male"}
 _DIFFERS_P = 0.05
 _ON_X_OR_Y = re.compile(r"(?i)(chr)?[XY]$|23$|24$")
 _REGION = re.compile(r"(?i)(^|[^a-z])chr[XY]([^a-z]|$)|^[XY][:_~.-]\d{4}")
@@ -55,7 +54,7 @@ def flag_sex_linked(
 
 def _unbalanced_sex(samples: pd.DataFrame, outcome: Observed, problem: Problem) -> str | None:
     for name in samples.columns.difference(outcome.columns):
-        if _SEX_WORDS.intersection(name_words(name)):
+        if names_sex(name):
             levels = pd.factorize(pd.Series(spellings(samples[name]), dtype=object))[0]
             if Residuals.of(outcome, problem.y, problem.groups).association(levels).p < _DIFFERS_P:
                 return str(name)

@@ -12,7 +12,14 @@ import numpy as np
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.jit import inner, kernel
-from panelsmith.kernels.risk_sets import EVENT, PLAIN, Amendments, amend, amend_transposed, amendments
+from panelsmith.kernels.risk_sets import (
+    EVENT,
+    PLAIN,
+    Amendments,
+    amend,
+    amend_transposed,
+    amendments,
+)
 
 LOGISTIC, COX, SQUARED = range(3)
 _NO_INTS, _NO_FLOATS = np.empty(0, np.uint32), np.empty(0)

@@ -42,7 +42,7 @@ def amendments(
         return PLAIN
     event_times = np.sort(time[status == EVENT])
     n, events = len(time), len(event_times)
-    rows = []
+    rows: list[tuple[Ints, Ints, Floats, Floats]] = []
     if entry is not None:
         missed = np.searchsorted(event_times, entry, "right")
         rows.append((np.zeros(n, int), missed, np.full(n, -1.0), np.ones(events)))

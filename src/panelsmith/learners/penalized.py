@@ -32,7 +32,10 @@ class Sparse:
 
     @property
     def settings(self) -> list[str]:
-        return _c_settings(self.c) or [f"penalty {share:g} of the largest" for share in _SHARES]
+        return _c_settings(self.c) or [
+            f"a penalty {share:.0%} as strong as one that excludes every marker"
+            for share in _SHARES
+        ]
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         for design, baseline in zip(designs(train.x, kept), train.baselines, strict=True):
@@ -66,7 +69,9 @@ class Ridge:
 
     @property
     def settings(self) -> list[str]:
-        return _c_settings(self.c) or [f"penalty {each:g} a feature" for each in _RIDGES]
+        return _c_settings(self.c) or [
+            f"a penalty of {each:g} times the number of features" for each in _RIDGES
+        ]
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         rotated = lru_cache(1)(lambda design: RidgePath(design.z, len(self.settings)))

@@ -7,8 +7,8 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Floats
-from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
 from panelsmith.assays.columns import with_columns
+from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
 from panelsmith.cohort import Cohort, by_key, column_key, find_features, value_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.panel_model import PanelModel

@@ -99,8 +99,8 @@ class SurvivalDecision(Stored, frozen=True, tag="survival"):
     horizon: float
     unit: str | None
     competing: str | None = None
-    cuts: list[float] = []
-    centiles: list[float] = []
+    cuts: list[float] = msgspec.field(default_factory=list)
+    centiles: list[float] = msgspec.field(default_factory=list)
 
     def __post_init__(self) -> None:
         if len(self.times) != len(self.hazard):

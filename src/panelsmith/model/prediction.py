@@ -122,5 +122,7 @@ def covariate_terms(model: PanelModel, samples: pd.DataFrame) -> Floats:
             f"The model also needs {listing(absent, 20)} for each sample. Give a sheet that has "
             "them with --samples; --rename can align a column's name."
         )
-    columns = [c.encode(samples[find_column(samples, c.name, "The model")]) for c in model.covariates]
+    columns = [
+        c.encode(samples[find_column(samples, c.name, "The model")]) for c in model.covariates
+    ]
     return np.hstack([np.empty((len(samples), 0)), *columns])

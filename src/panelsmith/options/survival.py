@@ -56,7 +56,10 @@ class FollowUp(Options):
         "OS[,PFI]", "Survival endpoints, such as OS with OS.time.", applies=_SURVIVAL, first=True
     )
     time: str | None = option(
-        "COL", "The follow-up time, or with --start the date of its end.", applies=_SURVIVAL, first=True
+        "COL",
+        "The follow-up time, or with --start the date of its end.",
+        applies=_SURVIVAL,
+        first=True,
     )
     event: str | None = option(
         "COL", "1 for an event and 0 for censoring, with --time.", applies=_SURVIVAL, first=True

@@ -115,6 +115,16 @@ class Outcome(Observed):
         """With whatever its task must know of the final rows and groups, before any fit."""
         return prepared
 
+    def size_to_develop(
+        self, y: Floats, parameters: int, headline: float | None
+    ) -> dict[str, float]:
+        """The patients that each of Riley's criteria needs. Without a signal, no ``headline``."""
+        return {}
+
+    def size_to_validate(self, y: Floats, headline: float) -> dict[str, float]:
+        """The patients that it takes to estimate each measure precisely."""
+        return {}
+
     def permuted(self, reruns: Reruns) -> Floats:
         """A further statistic of each rerun, whose null distribution ``report`` needs."""
         return np.empty(0)

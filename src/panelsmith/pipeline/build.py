@@ -28,6 +28,7 @@ from panelsmith.pipeline.clinical import Clinical, clinical_model
 from panelsmith.pipeline.images import Images
 from panelsmith.pipeline.markers import Markers
 from panelsmith.pipeline.outputs import Output, predictions_table
+from panelsmith.pipeline.review import review_panel
 from panelsmith.pipeline.source import Source
 from panelsmith.prepare.bends import with_bends
 from panelsmith.prepare.gaps import unusable_features
@@ -164,6 +165,7 @@ def _build(
         confounding=confounding,
         columns_alone=alone,
     )
+    common = review_panel(common, validated, outcome, headline, pool)
     reported = outcome.report(
         Findings(validated, common, described.scan, described.loci, null, options)
     )

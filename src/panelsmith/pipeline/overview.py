@@ -2,11 +2,10 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from panelsmith.pipeline.outputs import Output
-from panelsmith.resampling.estimate import Estimate
+from panelsmith.resampling.estimate import as_columns
 from panelsmith.results.survival import Entry, Survival
 
 
@@ -44,14 +43,9 @@ def table(entries: list[Entry]) -> pd.DataFrame:
 def _row(entry: Entry) -> dict[str, object]:
     row: dict[str, object] = {"endpoint": entry.endpoint, "stratum": entry.stratum}
     row |= {"n_samples": entry.data.n_samples, "n_events": entry.data.n_events}
-    row |= _with_interval("c_index", entry.metrics.get("c_index"))
+    row |= as_columns("c_index", entry.metrics.get("c_index"))
     row |= {"p": entry.p, "log_rank_p": entry.log_rank_p, "features": "; ".join(entry.features)}
     row |= {"folder": entry.folder, "not_estimable": entry.reason}
     for name in ("c_index_clinical", "c_index_combined"):
-        row |= _with_interval(name, entry.metrics.get(name))
-    return row | _with_interval("gain", entry.gain)
-
-
-def _with_interval(name: str, found: Estimate | None) -> dict[str, float]:
-    numbers = (found.value, found.low, found.high) if found else (np.nan,) * 3
-    return dict(zip((name, f"{name}_low", f"{name}_high"), numbers, strict=True))
+        row |= as_columns(name, entry.metrics.get(name))
+    return row | as_columns("gain", entry.gain)

@@ -10,6 +10,7 @@ from panelsmith.describe import feature_tests
 from panelsmith.describe.landscape import describe_landscape
 from panelsmith.describe.loci import Loci
 from panelsmith.describe.markers import Correlations
+from panelsmith.describe.participants import describe_participants
 from panelsmith.options.commands import ScanOptions
 from panelsmith.outcomes.registry import kind_named
 from panelsmith.parallel import Pool
@@ -29,10 +30,15 @@ def scan(cohort: Cohort, options: ScanOptions, run: Run, pool: Pool) -> Output:
     tests = outcome.scan(prepared, pool, adjusted=True)
     summary = feature_tests.summarize(tests, loci, None, options.fdr or feature_tests.FDR)
     top = prepared.ids.get_indexer([hit.feature for hit in summary.hits]).astype(np.uint32)
+    observed = outcome.observed_columns(prepared.problem.y)
+    covariates = [covariate.name for covariate in prepared.covariates]
     record = Scan(
         data=prepared.data,
         warnings=[*prepared.notices, *tests.notices, *loci.notices],
         run=run,
+        participants=describe_participants(
+            cohort, prepared.samples, outcome, prepared.problem, observed, covariates
+        ),
         scan=summary,
         landscape=describe_landscape(prepared, loci, Correlations(prepared, top[:0]), top),
     )

@@ -11,12 +11,14 @@ from panelsmith.report.blocks import Block, Cell, Chart, Report, Table
 from panelsmith.report.figures import svg
 from panelsmith.report.figures.canvas import HALF
 from panelsmith.report.layout import LAYOUTS
+from panelsmith.report.sections import checklists
 from panelsmith.results.common import Analysis
 
 
 def sections_of(record: Analysis) -> dict[str, list[Block]]:
     """Call it within the house style, since it draws the figures."""
-    return {name: list(section(record)) for name, section in LAYOUTS[type(record)].items()}
+    page = {name: list(section(record)) for name, section in LAYOUTS[type(record)].items()}
+    return page | {"Checklists": list(checklists.for_authors(record, page))}
 
 
 def build(record: Analysis) -> Report:
@@ -53,6 +55,7 @@ def _template() -> Template:
     )
     environment.filters |= {
         "id": id,
+        "anchor": words.anchor,
         "kind": lambda block: type(block).__name__,
         "cell": lambda cell: cell if isinstance(cell, Cell) else Cell(cell),
     }

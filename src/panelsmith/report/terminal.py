@@ -38,6 +38,7 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
     for name, score in verdict.headline(record, record.metrics).items():
         yield f"Held-out {verdict.measure(record)}{f', {name}' * adjusted}: {score}{within}"
     yield from confounding.comparable(record)
+    yield from _calls(record)
     if record.procedure.chosen_on == "these":
         own = verdict.whole(record, record.optimistic)
         yield f"Optimistic {verdict.measure(record)} of the list itself, not a result: {own}"
@@ -74,14 +75,26 @@ def _external(record: External) -> Iterator[str]:
     yield f"{words.capital(measure)} of the frozen model: {score}{verdict.within(record)}"
     yield from verdict.external_gain(record)
     yield from confounding.comparable(record)
-    keys = ("sensitivity", "specificity") if record.two_classes else ("accuracy",)
-    yield from (f"{k.capitalize()}: {record.metrics[k]}" for k in keys if k in record.metrics)
+    yield from _calls(record)
+    if record.several_classes:
+        yield f"Accuracy: {record.metrics['accuracy']}"
     if not (assays.of(record.data).pictured or verdict.predictors(record)):
         yield (
             f"Panel measured: {words.percent(record.coverage)} by weight; no call for "
             f"{len(record.no_call):,} of {verdict.n_offered(record):,}"
         )
     yield from verdict.replication(record)
+
+
+def _calls(record: PanelAnalysis | External) -> Iterator[str]:
+    """As the page's opening gives them: where batches go with the outcome, balanced in each."""
+    averaged = ", averaged over classes" if len(record.data.classes or ()) > 2 else ""
+    for key in ("sensitivity", "specificity"):
+        name = f"{key.capitalize()}{averaged}"
+        if record.confounding and key in record.confounding.balanced:
+            yield f"{name}, batches balanced: {record.confounding.balanced[key]:.3f}"
+        elif key in record.metrics and not record.confounding:
+            yield f"{name}: {record.metrics[key]}"
 
 
 def _scan(record: Scan) -> Iterator[str]:

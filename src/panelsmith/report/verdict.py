@@ -40,8 +40,8 @@ def title(record: Analysis) -> str:
         case Scan(label=str(label), positive=str(positive), negative=str(negative)):
             return f"Feature scan: {_contrast(label, positive, negative)}"
         case Scan():
-            name = record.label or record.endpoint or record.target
-            return f"Feature scan: {words.short(name or '')}"
+            name = record.label or record.endpoint or record.target or ""
+            return f"Feature scan: {words.short(name)}"
         case Overview(by=str(by)):
             return f"Prognostic signatures by {words.short(by)}"
     return "Prognostic signatures by endpoint"

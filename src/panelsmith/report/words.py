@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.data import Data
-from panelsmith.results.markers import Located
+from panelsmith.results.markers import Located, label_of
 from panelsmith.results.survival import YEAR
 
 _NEARLY_NOTHING = 1e-5  # below it, an exponent reads better than zeros
@@ -32,6 +32,16 @@ def number(value: float | None, form: str = ".3f") -> str:
 def form_for(size: float) -> str:
     """The format that gives three digits to numbers of about this size."""
     return f",.{max(2 - math.floor(math.log10(size)), 0)}f" if size > _NEARLY_NOTHING else ".3g"
+
+
+def amount(value: float) -> str:
+    """Three digits, or the whole number where that has more."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def anchor(section: str) -> str:
+    """A section's id on the page."""
+    return "-".join(re.findall(r"\w+", section.lower()))
 
 
 def bounds(estimate: Estimate, form: str = ".3f") -> str:
@@ -85,9 +95,8 @@ def duration(time: float, unit: str | None) -> str:
 
 
 def named(place: Located) -> str:
-    """The feature, and its gene where that says more."""
-    known = place.gene and place.gene != place.feature
-    return f"{place.feature} ({place.gene})" if known else place.feature
+    """A feature by its symbol, or with its gene."""
+    return label_of(place.feature, place.gene)
 
 
 def coordinates(place: Located) -> str:

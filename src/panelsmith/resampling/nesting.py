@@ -77,6 +77,10 @@ class Nest:
         chosen, outer = (np.arange(len(self.sources)), self.choices((fold,), among)), (fold,)
         return self._scores(outer, fold, among)[chosen], self._tallies(outer, fold, among)[chosen]
 
+    def tally(self, left_out: LeftOut, fold: int, among: Sequence[Learner]) -> Floats:
+        """A test fold's tally under the model without ``left_out``, at that fold's setting."""
+        return np.asarray(self._tallies(left_out, fold, among)[0, self.choices((fold,), among)[0]])
+
     def tuned(self, outer: LeftOut, among: Sequence[Learner]) -> Tuned:
         """The model for the real outcome, with a decision learned from its inner scores."""
         if (key := (outer, tuple(among))) not in self._tuned:

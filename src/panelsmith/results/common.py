@@ -15,6 +15,7 @@ from panelsmith.results.data import Data
 from panelsmith.results.images import ImageFindings
 from panelsmith.results.markers import Landscape, Marker
 from panelsmith.results.points import PointsTable
+from panelsmith.results.review import Gap, LearningPoint, Participants, SampleSize
 from panelsmith.results.sizes import PairedDifference, WithoutLimit
 from panelsmith.results.studies import Studies
 
@@ -138,6 +139,7 @@ class Analysis:
     data: Data
     warnings: list[Notice]
     run: Run
+    participants: Participants | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -166,3 +168,6 @@ class PanelAnalysis(Analysis):
     studies: Studies | None = None
     confounding: Confounding | None = None
     columns_alone: list[ColumnAlone] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)  # one for each column of sex or site
+    sample_size: SampleSize | None = None
+    learning_curve: list[LearningPoint] = field(default_factory=list)

@@ -11,7 +11,15 @@ from panelsmith.results.markers import Located
 from panelsmith.results.multiclass import ClassResult
 from panelsmith.results.origin import Origin
 from panelsmith.results.regression import Agreement
-from panelsmith.results.survival import AtHorizon, Recording, CalibrationPoint, LogRank, RiskGroup, TimeRoc
+from panelsmith.results.review import Gap, SampleSize
+from panelsmith.results.survival import (
+    AtHorizon,
+    CalibrationPoint,
+    LogRank,
+    Recording,
+    RiskGroup,
+    TimeRoc,
+)
 from panelsmith.results.utility import CalibrationBin, Consequences, SmoothCurve
 
 
@@ -33,6 +41,7 @@ class Transfer(Located):
     training_effect: float
     effect: Estimate | None
     same_direction: bool | None
+    contribution: Estimate | None = None  # of its part of the score, given the rest; heaviest 50
     rank: int | None = None  # among this cohort's features, after a rediscovery
     rediscovered: bool | None = None
 
@@ -128,3 +137,5 @@ class External(Analysis):
     origin: Origin | None = None
     confounding: Confounding | None = None
     columns_alone: list[ColumnAlone] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)  # one for each column of sex or site
+    sample_size: SampleSize | None = None

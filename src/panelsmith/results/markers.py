@@ -1,6 +1,19 @@
 """Descriptions of single features. They use every sample, so they are no estimate of anything."""
 
+import re
 from dataclasses import dataclass, field
+
+# Ids that tell a reader nothing: Entrez's, Ensembl's, and coordinates.
+_OPAQUE = re.compile(r"\d+|ENS[A-Z]*\d+(\.\d+)?|(?i:chr)?[\dXYM]{1,2}[:_]\d+.*")
+
+
+def label_of(feature: str, gene: str | None) -> str:
+    """A feature for a reader: the symbol first if the id says nothing, and the symbol only once."""
+    if not gene or gene == feature:
+        return feature
+    if gene in feature.split("|"):
+        return gene
+    return f"{gene} ({feature})" if _OPAQUE.fullmatch(feature) else f"{feature} ({gene})"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +88,7 @@ class Marker(Located):
     neighbours_agreeing: int | None = None
     substitutes: list[Substitute]  # sought for the first 50 markers
     composition: list[Composition] = field(default_factory=list)
+    data_type: str | None = None  # where the panel has several
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,3 +124,5 @@ class Landscape:
     heatmap: Heatmap | None
     pca: Components | None
     regions: dict[str, dict[str, int]]  # the heatmap's markers by region, then by direction
+    tracks: dict[str, list[str | None]] = field(default_factory=dict)  # each sample's batches
+    pairs: list[tuple[int, int]] = field(default_factory=list)  # places of one patient's samples

@@ -116,7 +116,9 @@ def _require_events(events: Floats) -> None:
         raise NotEstimableError("A Cox model needs at least one event, but there is none.")
 
 
-def _lay_out(time: Floats, event: Ends, entry: Floats | None, n_terms: int) -> tuple[Ints, Floats, newton.Problem]:
+def _lay_out(
+    time: Floats, event: Ends, entry: Floats | None, n_terms: int
+) -> tuple[Ints, Floats, newton.Problem]:
     order, times, events, amended = risk_order(time, event, entry)
     _require_events(events)
     return order, times, newton.new_problem(times, events, amended, n_terms, True)
@@ -201,7 +203,9 @@ def cox_scan(
     return Effects(effect=effect, se=se, status=status_names(codes))
 
 
-def proportional_hazards(fit: CoxFit, x: Floats, time: Floats, event: Ends, entry: Floats | None = None) -> ProportionalHazards:
+def proportional_hazards(
+    fit: CoxFit, x: Floats, time: Floats, event: Ends, entry: Floats | None = None
+) -> ProportionalHazards:
     """Score tests for adding ``term * g(time)`` to a fit, where g is 1 - Kaplan-Meier survival.
 
     The other arguments are those that ``fit`` came from.
@@ -232,7 +236,9 @@ def proportional_hazards(fit: CoxFit, x: Floats, time: Floats, event: Ends, entr
     return ProportionalHazards(tuple(map(tests.get, range(x.shape[1]))), test([*range(len(ok))]))
 
 
-def baseline_survival(risk: Floats, time: Floats, event: Ends, entry: Floats | None = None) -> Baseline:
+def baseline_survival(
+    risk: Floats, time: Floats, event: Ends, entry: Floats | None = None
+) -> Baseline:
     """Efron's estimate of the baseline, given each sample's log relative hazard ``risk``."""
     order, times, problem = _lay_out(time, event, entry, 0)
     hazard = np.exp(np.asarray(risk, np.float64)[order, None])

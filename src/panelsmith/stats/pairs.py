@@ -33,7 +33,9 @@ class Pairs:
         for at in folds:
             own = weights[:, at]
             trail_level = None if self.trail_level is None else self.trail_level[:, at]
-            part = Pairs(self.level[:, at], self.lead[:, at] * own, self.trail[:, at] * own, trail_level)
+            part = Pairs(
+                self.level[:, at], self.lead[:, at] * own, self.trail[:, at] * own, trail_level
+            )
             total += part.count(scores[None, None, at])[:, 0]
         return total
 

@@ -1,15 +1,18 @@
 """How many samples give a 95% interval of a stated width, for a model of two classes.
 
 ``prevalence`` is the share of cases in the study, and a width is from one end of the interval to
-the other. The AUC and calibration follow Riley and others, Statistics in Medicine 2021, 40:4230.
+the other. The AUC and calibration follow Riley and others, Statistics in Medicine 2021, 40:4230
+(doi:10.1002/sim.9025).
 """
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtri
 
+from panelsmith.arrays import Floats
 from panelsmith.stats.shared import Z_95
 
 _SIZES = (1e-3, 1e15)  # bracket any study
@@ -45,13 +48,23 @@ def for_observed_over_expected(prevalence: float, width: float) -> float:
 
 def for_calibration_slope(auc: float, prevalence: float, width: float) -> float:
     """All samples, for a calibrated model whose log-odds are normal in either class."""
-    sd = np.sqrt(2) * ndtri(auc)
-    nodes, weights = np.polynomial.hermite_e.hermegauss(_NODES)
-    odds = logit(prevalence) + np.r_[sd * nodes + sd**2 / 2, sd * nodes - sd**2 / 2]
-    share = np.r_[prevalence * weights, (1 - prevalence) * weights] / weights.sum()
+    odds, share = binormal_log_odds(auc, prevalence)
     information = share * expit(odds) * expit(-odds)
     centre = information @ odds / information.sum()
     return float((2 * Z_95 / width) ** 2 / (information @ (odds - centre) ** 2))
+
+
+def binormal_log_odds(auc: float, prevalence: float) -> tuple[Floats, Floats]:
+    """A grid of a calibrated model's log-odds, and the share of all samples at each."""
+    sd = np.sqrt(2) * ndtri(auc)
+    nodes, weights = _quadrature()
+    odds = logit(prevalence) + np.r_[sd * nodes + sd**2 / 2, sd * nodes - sd**2 / 2]
+    return odds, np.r_[prevalence * weights, (1 - prevalence) * weights] / weights.sum()
+
+
+@cache
+def _quadrature() -> tuple[Floats, Floats]:
+    return np.polynomial.hermite_e.hermegauss(_NODES)
 
 
 def _size_at(width_of: Callable[[float], float], width: float) -> float:

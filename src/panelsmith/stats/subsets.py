@@ -154,7 +154,13 @@ class _Fold:
 
 
 def _split(
-    x: Floats, time: Floats, event: Ends, entry: Floats | None, folds: Ints, rank_by: str, covariates: Floats | None
+    x: Floats,
+    time: Floats,
+    event: Ends,
+    entry: Floats | None,
+    folds: Ints,
+    rank_by: str,
+    covariates: Floats | None,
 ) -> list[_Fold]:
     if rank_by not in ("c-index", "auc"):
         raise InputError(f"--rank-by must be 'c-index' or 'auc', not {rank_by!r}.")

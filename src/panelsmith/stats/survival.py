@@ -72,7 +72,7 @@ def kaplan_meier(time: Floats, event: Ends, entry: Floats | None = None) -> Kapl
     ended = np.bincount(slot[status != CENSORED], minlength=len(times))
     spared = share_spared(at_risk, ended, times, entry)
     counted = spared < 1
-    free = np.cumprod(spared, dtype=np.float64)
+    free: Floats = np.cumprod(spared, dtype=np.float64)
     greenwood = counted * ended / at_risk / np.maximum(at_risk - ended, 1)
     if (events == ended).all():
         survival = free

@@ -78,7 +78,7 @@ def _measurements(grid: Grid, id: str | None, described: Sequence[str]) -> Bools
     header = grid.header
     flat, bad = marks.parse_measurements(cells.strings(grid.preview.ravel()), grid.decimal)
     values = flat.reshape(grid.preview.shape)
-    found = ~bad.reshape(values.shape).any(axis=0) & np.isfinite(values).any(axis=0)
+    found = np.asarray(~bad.reshape(values.shape).any(axis=0) & np.isfinite(values).any(axis=0))
     found[0] = False  # rows go by it where they have no identifier
     repeats = Counter(header)
     found &= [repeats[name] == 1 and not is_identifier(name, id) for name in header]

@@ -14,7 +14,6 @@ from panelsmith.describe import feature_tests, markers
 from panelsmith.describe.validated import Validated
 from panelsmith.errors import InputError, Notice
 from panelsmith.model.amounts import AmountDecision
-from panelsmith.model.decisions import Decision
 from panelsmith.options.amounts import Intervals, Target
 from panelsmith.options.commands import ValidateOptions
 from panelsmith.options.declaration import Options

@@ -10,6 +10,7 @@ from panelsmith.model.prediction import NO_CALL
 from panelsmith.options.types import Values
 
 MAX_CLASSES = 100
+_MOST_NAMED = 3  # pooled values in the name of their class
 _DISEASED = {
     *("tumor", "tumour", "primary tumor", "primary tumour", "cancer", "carcinoma", "malignant"),
     *("case", "disease", "diseased", "positive"),
@@ -72,15 +73,28 @@ def with_labels(
     code = {value: k for k, pooled in enumerate(members) for value in pooled}
     unused = ~cohort.samples[name].isin(list(code))
     cohort = cohort.without(unused, f"{name!r} is neither positive nor negative")
-    classes = ["+".join(pooled) if len(pooled) <= 3 else "other" for pooled in members]
+    classes = _class_names(members)
     if NO_CALL in map(value_key, classes):
         raise InputError(
             f"A class may not be called {NO_CALL!r}, which marks samples that cannot be scored. "
             "Leave those samples out with --where, or rename the class with --merge."
         )
-    if classes == ["other", "other"]:
-        classes = ["negative", "positive"]
     return cohort, Labels(name, classes, cohort.samples[name].map(code).astype(int))
+
+
+def all_but(name: str) -> str:
+    """What many pooled values are called, beside the class ``name``."""
+    return f"non-({name})" if "+" in name.strip("+") else f"non-{name}"
+
+
+def _class_names(members: list[list[str]]) -> list[str]:
+    names = ["+".join(pooled) for pooled in members]
+    many = [len(pooled) > _MOST_NAMED for pooled in members]
+    if not any(many):
+        return names
+    if all(many):
+        return ["negative", "positive"]
+    return [all_but(names[1 - k]) if many[k] else names[k] for k in (0, 1)]
 
 
 def _spelled(asked: Values | None, values: list[str], option: str, seen: str) -> list[str]:

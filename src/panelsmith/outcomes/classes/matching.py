@@ -6,7 +6,7 @@ from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.classes import ClassDecision
 from panelsmith.model.decisions import BinaryDecision
 from panelsmith.options.classes import Classes
-from panelsmith.outcomes.classes.labels import with_labels
+from panelsmith.outcomes.classes.labels import all_but, with_labels
 
 
 def class_names(decision: BinaryDecision | ClassDecision) -> list[str]:
@@ -24,13 +24,15 @@ def two(
     cases, controls = (spellings(name, values) for name in (decision.positive, decision.negative))
     positive, negative = options.positive, options.negative
     if positive is None and negative is None and len(values) > 1:
-        if not cases and not (controls and len(values) == 2):
+        rest_are_cases = len(values) == 2 or decision.positive == all_but(decision.negative)
+        if not cases and not (controls and rest_are_cases):
             raise InputError(
                 f"The model tells {decision.positive!r} from {decision.negative!r}, but {column!r} "
                 f"has {listing(values, 12)}. Say which is which with --positive and --negative."
             )
         positive = cases or None
-        negative = controls or ("rest" if decision.negative == "other" else None)
+        pooled = decision.negative in (all_but(decision.positive), "other")  # "other" in format 1
+        negative = controls or ("rest" if pooled else None)
     sheet, labels = with_labels(sheet, column, positive, negative)
     own, theirs = labels.classes, class_names(decision)
     if any(value_key(a) == value_key(b) for a, b in zip(own, theirs[::-1], strict=True)):

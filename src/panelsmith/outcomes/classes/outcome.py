@@ -15,12 +15,12 @@ from panelsmith.errors import InputError, Notice, listing
 from panelsmith.learners.priors import parse_priors
 from panelsmith.learners.registry import COVARIATES_ALONE
 from panelsmith.model.classes import ClassDecision
-from panelsmith.model.decisions import BinaryDecision, Decision
+from panelsmith.model.decisions import BinaryDecision
 from panelsmith.options.classes import Classes, Decisions
 from panelsmith.options.commands import ClassifyOptions, ValidateOptions
 from panelsmith.options.declaration import Options
 from panelsmith.outcomes.base import Findings, Outcome, Reported, Scored
-from panelsmith.outcomes.classes import calibration, curves, matching, screening, utility
+from panelsmith.outcomes.classes import calibration, curves, matching, screening, size, utility
 from panelsmith.outcomes.classes.binary import Binary
 from panelsmith.outcomes.classes.labels import with_labels
 from panelsmith.outcomes.classes.multiclass import Multiclass
@@ -118,6 +118,11 @@ class ClassOutcome(Outcome):
     def named_in(self, record: Scan) -> Scan:
         return replace(record, label=self.name)
 
+    def size_to_develop(
+        self, y: Floats, parameters: int, headline: float | None
+    ) -> dict[str, float]:
+        return size.to_develop(y, parameters, headline)
+
     def _calibration(self, k: int, problem: Problem, held: pd.DataFrame) -> external.Calibration:
         name = self.classes[k]
         probability = held[f"probability_{name}"].to_numpy()
@@ -132,6 +137,9 @@ class TwoClasses(ClassOutcome):
         return replace(
             record, label=self.name, positive=self.task.positive, negative=self.task.negative
         )
+
+    def size_to_validate(self, y: Floats, headline: float) -> dict[str, float]:
+        return size.to_validate(y, headline)
 
     def settled(self, prepared: Prepared) -> Prepared:
         problem = prepared.problem
@@ -194,7 +202,9 @@ class TwoClasses(ClassOutcome):
         margins = decision.margin(scored.held["score"].to_numpy())
         held = scored.held.assign(**{screening.MARGIN: margins})
         strict = intervals.of_frozen(screening.at_specificities(problem), held)
-        cohort, population = utility.decision_curves(problem.y, held, decision, scored.clinical)
+        cohort, population = utility.decision_curves(
+            problem.y, held, decision, clinical=scored.clinical
+        )
         two = external.TwoClasses(
             cohort=cohort,
             population=population,

@@ -10,7 +10,12 @@ from panelsmith.arrays import Floats
 from panelsmith.clinical import statuses
 from panelsmith.clinical.dates import Order, holds_dates, read_dates
 from panelsmith.errors import InputError, listing
-from panelsmith.outcomes.survival.columns import CALENDAR_UNITS, CALENDARS, calendar_of, read_numbers
+from panelsmith.outcomes.survival.columns import (
+    CALENDAR_UNITS,
+    CALENDARS,
+    calendar_of,
+    read_numbers,
+)
 
 
 @dataclass(frozen=True, eq=False)

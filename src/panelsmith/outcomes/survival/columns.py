@@ -98,7 +98,9 @@ def calendar_of(name: str, times: Floats) -> str | None:
     return None
 
 
-def _require_two_states(name: str, states: dict[str, statuses.State | None], *, named_competing: bool) -> None:
+def _require_two_states(
+    name: str, states: dict[str, statuses.State | None], *, named_competing: bool
+) -> None:
     def merge(rule: str) -> str:
         return f"--merge {quote(f'{name}:{rule}')}"
 

@@ -26,7 +26,9 @@ def describe_search(
         features = found.stable[list(subset.features)]
         z = prepared.x.standardized(features)[0]
         hazard, odds = (
-            held_out_scores(z, time, status, folds, entry=entry, rank_by=by, covariates=problem.covariates)
+            held_out_scores(
+                z, time, status, folds, entry=entry, rank_by=by, covariates=problem.covariates
+            )
             for by in ("c-index", "auc")
         )
         held = pd.DataFrame({"score": odds, "fold": folds, "repeat": 0})

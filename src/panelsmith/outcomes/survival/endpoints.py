@@ -17,7 +17,13 @@ from panelsmith.errors import InputError, NotEstimableError, Notice, listing
 from panelsmith.kernels.risk_sets import CENSORED, EVENT
 from panelsmith.options.survival import FollowUp
 from panelsmith.outcomes.survival import visits
-from panelsmith.outcomes.survival.clocks import Spans, one_unit, read_lengths, require_order, since_start
+from panelsmith.outcomes.survival.clocks import (
+    Spans,
+    one_unit,
+    read_lengths,
+    require_order,
+    since_start,
+)
 from panelsmith.outcomes.survival.columns import read_status, says_alive
 
 _CURATED = ("OS", "DSS", "DFI", "PFI", "PFS")  # TCGA's, whose "<name>.time" is in days

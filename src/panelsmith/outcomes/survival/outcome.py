@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort, as_list
@@ -14,7 +13,7 @@ from panelsmith.describe import feature_tests
 from panelsmith.errors import Notice
 from panelsmith.io.tcga import primary_tumours
 from panelsmith.kernels.risk_sets import CENSORED, n_at_risk
-from panelsmith.model.decisions import Decision, SurvivalDecision
+from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.options.commands import ValidateOptions
 from panelsmith.options.declaration import Options
 from panelsmith.options.new_data import TimeUnits

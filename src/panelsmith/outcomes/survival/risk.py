@@ -18,7 +18,13 @@ from panelsmith.resampling.permutation import Reruns
 from panelsmith.results.common import Curve
 from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, RiskGroup, TimeRoc
 from panelsmith.stats.cox import ChiSquared, cox_fit, proportional_hazards
-from panelsmith.stats.survival import follow_up, had_event, kaplan_meier, log_rank, log_rank_statistics
+from panelsmith.stats.survival import (
+    follow_up,
+    had_event,
+    kaplan_meier,
+    log_rank,
+    log_rank_statistics,
+)
 
 _LEAST_EVENTS = 5
 _JUST_AFTER_0 = np.finfo(float).tiny  # those who enter at time 0 are at risk from then

@@ -19,7 +19,6 @@ from panelsmith.outcomes.base import Findings, Reported, Scored
 from panelsmith.outcomes.survival import calibration, combinations, risk, usefulness
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.resampling.permutation import p_value
-from panelsmith.resampling.task import Problem
 from panelsmith.results.external import External, Prognosis
 from panelsmith.results.survival import CoxTerm, LogRank, Recording, SubsetSearch, Survival
 from panelsmith.stats.survival import follow_up, had_event
@@ -91,7 +90,9 @@ def report_frozen(record: External, scored: Scored, competing: str | None) -> Ex
         recording=_recording(y, decision, competing),
     )
     fit = calibration.of_frozen(record.outcome, y, held, decision, measured)
-    return replace(record, metrics=record.metrics | measured, prognosis=prognosis, calibration=[fit])
+    return replace(
+        record, metrics=record.metrics | measured, prognosis=prognosis, calibration=[fit]
+    )
 
 
 def _clinical(validated: Validated) -> pd.DataFrame | None:

@@ -64,7 +64,9 @@ class TimeToEvent:
     ) -> dict[str, Measured]:
         folds, scores = ranking.fold_rows(held), held["score"].to_numpy()
         case, control = at_horizon(y, self.horizon)
-        at_the_horizon = pairs.Pairs((control > 0).astype(np.int64)[None], case[None], control[None])
+        at_the_horizon = pairs.Pairs(
+            (control > 0).astype(np.int64)[None], case[None], control[None]
+        )
         found = {}
         for name, kinds in [
             ("c_index", pairs.harrell_pairs(*follow_up(y[None]))),

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats, Ints
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.describe.calibration import smooth_calibration
 from panelsmith.kernels.risk_sets import CENSORED, EVENT, share_spared
 from panelsmith.model.decisions import risk_by_horizon
@@ -35,7 +35,7 @@ def assess(
     observed = observed_risk(y, horizon)
     mix = population_mix(y, horizon)
     expected = float(mix @ risk)
-    span = next(each for each in _SPANS if each >= min(np.quantile(risk, 0.99), 1))
+    span = next(each for each in _SPANS if each >= float(np.quantile(risk, 0.99)))
     thresholds = (_HUNDREDTHS * span / 100).round(_DECIMALS)
     alone = None if clinical is None else risk_by_horizon(clinical)
     return AtHorizon(
@@ -82,14 +82,14 @@ def net_benefit(risk: Floats, y: Floats, horizon: float, thresholds: Floats) -> 
 
 def _incidence_by_threshold(
     reached: Ints, n_thresholds: int, y: Floats, horizon: float
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Bools]:
     """`kaplan_meier` at the horizon among those who reach each threshold, all in one pass."""
     time, status, entry = follow_up(y)
     ending = (status != CENSORED) & (time <= horizon)
     times = np.unique(time[ending])
     width = len(times) + 1
 
-    def counts(steps: Ints, among: Floats | None = None) -> Floats:
+    def counts(steps: Ints, among: Floats | None = None) -> np.ndarray:
         table = np.bincount(reached * width + steps, among, (n_thresholds + 1) * width)
         return _from_the_top(table.reshape(-1, width))
 
@@ -106,7 +106,7 @@ def _incidence_by_threshold(
     return (before * hazard).sum(axis=1), followed | (free[:, -1] == 0)
 
 
-def _from_the_top(by_band: Floats) -> Floats:
+def _from_the_top(by_band: np.ndarray) -> np.ndarray:
     """For each threshold, the total of the bands that reach it."""
     return np.cumsum(by_band[::-1], axis=0)[::-1][1:]
 

@@ -13,9 +13,12 @@ from panelsmith.describe.markers import associations
 from panelsmith.errors import Notice, listing
 from panelsmith.model.classes import ClassScorers
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.resampling.estimate import Estimate
+from panelsmith.model.prediction import covariate_terms
+from panelsmith.pipeline.external.contributions import partial_correlations
+from panelsmith.resampling.estimate import Estimate, as_columns
 from panelsmith.resampling.task import Problem
 from panelsmith.results.external import Transfer
+from panelsmith.results.markers import label_of
 from panelsmith.stats.shared import Z_95
 
 _LARGE_SHIFT, _HEAVY = 1.0, 0.25  # in SDs; of the panel's weight
@@ -27,7 +30,7 @@ def weights(model: PanelModel) -> Floats:
 
 
 def compare(
-    model: PanelModel, problem: Problem, loci: Loci, classes: list[str]
+    model: PanelModel, problem: Problem, samples: pd.DataFrame, loci: Loci, classes: list[str]
 ) -> Iterator[Transfer]:
     """``problem.x`` holds the panel, in the model's order and on its scale."""
     x = problem.x
@@ -47,6 +50,8 @@ def compare(
     at = find_features(loci.ids, model.features)
     places = dict(zip(np.flatnonzero(at >= 0), loci.located(at[at >= 0]), strict=True))
     share, n_groups = weights(model), len(np.unique(problem.groups))
+    covariates = covariate_terms(model, samples)
+    partial = partial_correlations(model.scorer, problem, covariates, outputs)
     for k, (feature, output) in enumerate(zip(model.features, outputs, strict=True)):
         present, spread, found = ~np.isnan(raw[k]), profile.sds[k], effects[output]
         mean = float(means[k] if sds[k] else raw[k, present].mean()) if present.any() else None
@@ -64,6 +69,7 @@ def compare(
             training_effect=before,
             effect=effect,
             same_direction=None if effect is None else effect.value * before > 0,
+            contribution=_correlation(partial[k], n_groups - 1) if k in partial else None,
         )
 
 
@@ -77,18 +83,21 @@ def _correlation(r: float, n: int) -> Estimate:
 def cautions(panel: list[Transfer]) -> Iterator[Notice]:
     moved = [m for m in panel if abs(m.shift or 0) > _LARGE_SHIFT]
     if (share := sum(m.weight for m in moved)) >= _HEAVY:
+        names = listing((label_of(m.feature, m.gene) for m in moved), 3)
         message = (
             f"Markers with {share:.0%} of the panel's weight lie over one SD from their training "
-            f"means ({listing((m.feature for m in moved), 3)}). Unless the mix of outcomes "
-            "explains that, the cut-off and the probabilities do not carry over."
+            f"means ({names}). Unless the mix of outcomes explains that, the cut-off and the "
+            "probabilities do not carry over."
         )
         yield Notice("shift", message)
-    turned = [
-        m for m in panel if m.effect and not m.same_direction and m.effect.low * m.effect.high > 0
-    ]
-    if len(turned) > 0.025 * len(panel):  # so many would by chance
-        names = listing((m.feature for m in turned), 3)
-        yield Notice("reversed", f"Some markers clearly go the other way in this cohort: {names}.")
+    judged = [(m, m.contribution) for m in panel if m.contribution]
+    turned = [m for m, found in judged if found.high < 0]
+    if len(turned) > 0.025 * len(judged):  # so many would by chance
+        message = (
+            "Beside the other markers, some clearly work against the model in this cohort: "
+            f"{listing((label_of(m.feature, m.gene) for m in turned), 3)}."
+        )
+        yield Notice("reversed", message)
 
 
 def table(panel: list[Transfer]) -> pd.DataFrame:
@@ -96,13 +105,14 @@ def table(panel: list[Transfer]) -> pd.DataFrame:
     rows = [
         vars(m)
         | {"flags": "; ".join(m.flags)}
-        | {"effect": m.effect and m.effect.value}
-        | {f"effect_{end}": m.effect and getattr(m.effect, end) for end in ("low", "high")}
+        | as_columns("effect", m.effect)
+        | as_columns("contribution", m.contribution)
         for m in panel
     ]
     columns = [
         *("feature", "gene", "flags", "weight", "coverage", "training_mean", "mean", "shift"),
         *("sd_ratio", "of_class", "training_effect", "effect", "effect_low", "effect_high"),
         *("same_direction", "rank", "rediscovered"),
+        *("contribution", "contribution_low", "contribution_high"),
     ]
     return pd.DataFrame(rows, columns=columns).astype({"rank": "Int64"})

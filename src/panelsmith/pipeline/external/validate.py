@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import assays
-from panelsmith.arrays import Floats, Ints
-from panelsmith.cohort import Cohort, as_list, find_column
+from panelsmith.arrays import Ints
+from panelsmith.cohort import Cohort, as_list
 from panelsmith.describe.confounding import describe_confounding, pooled_notices
 from panelsmith.describe.loci import Loci
 from panelsmith.describe.rivals import columns_alone, rival_notices
@@ -26,11 +26,11 @@ from panelsmith.outcomes.registry import outcome_for_model
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.external import origin, transfer
 from panelsmith.pipeline.external.baseline import against_covariates, as_held
-from panelsmith.pipeline.review import review_validation
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
 from panelsmith.pipeline.external.placing import placed
 from panelsmith.pipeline.external.rediscovery import rediscover
 from panelsmith.pipeline.outputs import Output
+from panelsmith.pipeline.review import review_validation
 from panelsmith.pipeline.scoring import score
 from panelsmith.prepare.doubts import ask, settled_by
 from panelsmith.prepare.features import whole_matrix
@@ -88,7 +88,11 @@ def validate(
 
     platform = masks.platform_of(cohort.features.index)
     loci = Loci(cohort, options.annotation, platform)
-    panel = [] if model.encoder else list(transfer.compare(model, problem, samples, loci, outcome.classes))
+    panel = (
+        []
+        if model.encoder
+        else list(transfer.compare(model, problem, samples, loci, outcome.classes))
+    )
     panel, sex_linked = flag_sex_linked(panel, cohort, samples, called, problem)
     again = None
     if options.rediscover and panel:
@@ -148,7 +152,9 @@ def validate(
     if not model.encoder:
         tables["panel"] = transfer.table(panel)
     record = outcome.report_external(record, Scored(model.decision, problem, held, baseline.held))
-    output = Output(review_validation(record, cohort, samples, called, problem, held, headline), tables)
+    output = Output(
+        review_validation(record, cohort, samples, called, problem, held, headline), tables
+    )
     return origin.add_origin(output, model, problem, held, samples) if model.origin else output
 
 

@@ -46,6 +46,9 @@ class Key:
         return {"color": self.colour, "marker": self.shape, "ls": self.line, "mfc": face}
 
 
+PAIR = Key("One patient", GREY, line="-")
+
+
 def class_keys(names: Sequence[str]) -> list[Key]:
     """Colour and shape both differ, so that classes survive a grey printer."""
     return [

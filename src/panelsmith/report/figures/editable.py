@@ -50,7 +50,8 @@ def _with_real_text(chart: Chart, simulated: bool) -> Figure:
         matplotlib.rcParams["text.parse_math"] = False  # a $ in a class's name is no formula
         if simulated:
             svg.mark_simulated(ax)
-        ax.tick_params(labelsize=FONT, length=2.5, width=0.6, pad=2, colors=INK)
+        for each in figure.axes:
+            each.tick_params(labelsize=FONT, length=2.5, width=0.6, pad=2, colors=INK)
         for label in [artist for artist in figure.artists if isinstance(artist, Label)]:
             label.remove()
             style = label.style

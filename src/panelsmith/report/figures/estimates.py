@@ -27,6 +27,7 @@ from panelsmith.report.figures.canvas import (
 )
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.common import FoldScore, Permutation, SizePoint
+from panelsmith.results.review import LearningPoint
 
 
 def intervals(
@@ -102,6 +103,23 @@ def size_curve(curve: Sequence[SizePoint], measure: str, chance: float = 0.5) ->
 def _against_chance(ax: Axes, lows: Sequence[float], chance: float = 0.5) -> None:
     guide(ax, y=chance)
     ax.set_ylim(min(chance, *lows) - 0.04, 1.02)
+
+
+def learning_curve(
+    curve: Sequence[LearningPoint], last: Estimate | None, measure: str, chance: float
+) -> Axes:
+    key = Key("Held-out", BLUE, "o", "-")
+    ax = blank("Training samples", measure, [key])
+    sizes = [point.n for point in curve]
+    scores = [point.score for point in curve]
+    ax.plot(sizes, scores, **key.look)
+    if last:
+        whiskers(ax, sizes[-1:], [last], key)
+        scores.append(last.low)
+    ax.set_xlim(0, 1.08 * sizes[-1])
+    ticks.whole_numbers(ax.xaxis)
+    _against_chance(ax, scores, chance)
+    return ax
 
 
 def null_distribution(test: Permutation, measure: str) -> Axes:

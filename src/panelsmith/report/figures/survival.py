@@ -1,9 +1,8 @@
 """Kaplan-Meier curves, hazard ratios and calibration."""
 
 from collections.abc import Sequence
-
 from itertools import cycle, islice
-from panelsmith.results.utility import SmoothCurve
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -13,9 +12,8 @@ from panelsmith.report.figures.canvas import (
     AMBER,
     BLUE,
     GREEN,
-    QUIET,
-    text_width,
     INK,
+    QUIET,
     RED,
     SMALL,
     WIDE,
@@ -24,12 +22,14 @@ from panelsmith.report.figures.canvas import (
     guide,
     points,
     strokes,
+    text_width,
     write,
 )
 from panelsmith.report.figures.estimates import intervals
 from panelsmith.report.figures.ticks import place
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, RiskGroup
+from panelsmith.results.utility import SmoothCurve
 
 _BETWEEN = (GREEN, AMBER, QUIET)
 _MOST_MARKS = 400
@@ -83,7 +83,9 @@ def _name(group: RiskGroup) -> str:
 def _group_keys(groups: Sequence[RiskGroup]) -> list[Key]:
     """Blue for the lowest risk and red for the highest."""
     between = islice(cycle(_BETWEEN), max(len(groups) - 2, 0))
-    colours = [BLUE, *between, RED] if len(groups) > 1 else [RED if groups[0].name == "high" else BLUE]
+    colours = (
+        [BLUE, *between, RED] if len(groups) > 1 else [RED if groups[0].name == "high" else BLUE]
+    )
     return [
         Key(
             f"{_name(group)} (n = {group.n:,}, {words.count(group.n_events, 'event')})",
@@ -136,7 +138,9 @@ def calibration(
     observed = [Estimate(1 - each.value, 1 - each.high, 1 - each.low) for each in spared]
     labels = f"Predicted risk by {when}", f"Observed risk ({estimator})"
     ax = curves.calibration(*labels, key, predicted, observed, smooth)
-    highest = max(*predicted, *(one.high for one in observed), *(smooth.predicted if smooth else ()))
+    highest = max(
+        *predicted, *(one.high for one in observed), *(smooth.predicted if smooth else ())
+    )
     span = -0.01, min(highest + 0.05, 1) + 0.01
     ax.set(xlim=span, ylim=span)
     return ax

@@ -54,7 +54,8 @@ def mark_simulated(ax: Axes) -> None:
 def export(chart: Chart, simulated: bool) -> str:
     figure = chart.axes.figure
     assert isinstance(figure, Figure)
-    ticks.draw(chart.axes)
+    for ax in figure.axes:
+        ticks.draw(ax)
     if simulated:
         mark_simulated(chart.axes)
     labels = (artist for artist in figure.artists if isinstance(artist, Label))

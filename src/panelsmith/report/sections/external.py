@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text
-from panelsmith.report.figures import survival, utility
+from panelsmith.report.figures import utility
 from panelsmith.report.kinds import wording
 from panelsmith.report.sections import (
     classes,

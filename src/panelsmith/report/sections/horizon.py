@@ -41,7 +41,9 @@ def grouping(found: Followed) -> str:
     return f"The model parts its risk groups at predicted risks of {risks} by {when(found)}."
 
 
-def curves(found: Followed, endpoint: str, reading: str, test: str, basis: Basis) -> Iterator[Block]:
+def curves(
+    found: Followed, endpoint: str, reading: str, test: str, basis: Basis
+) -> Iterator[Block]:
     """The curve of each risk group, and what it had come to at the horizon."""
     title = f"{words.short(endpoint)} by risk group"
     if competing := found.recording.competing:
@@ -74,7 +76,9 @@ def curves(found: Followed, endpoint: str, reading: str, test: str, basis: Basis
         yield Table(f"Risk by {when(found)}", heads, rows, note, basis)
 
 
-def calibration(found: Followed, bands: Sequence[CalibrationPoint], basis: Basis) -> Iterator[Chart]:
+def calibration(
+    found: Followed, bands: Sequence[CalibrationPoint], basis: Basis
+) -> Iterator[Chart]:
     if not bands:
         return
     reading = (

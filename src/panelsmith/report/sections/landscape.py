@@ -7,7 +7,7 @@ import numpy as np
 from panelsmith import assays
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart
-from panelsmith.report.figures import bars
+from panelsmith.report.figures import bars, values
 from panelsmith.report.figures import samples as drawn
 from panelsmith.report.kinds import wording
 from panelsmith.results.classification import Classification
@@ -17,7 +17,7 @@ from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Survival
 
 _MOST_STRIPS = 8
-_MOST_LANES = 24
+_MOST_LANES = 60
 Described = Classification | ClassPanel | Regression | Survival | Scan
 
 
@@ -31,36 +31,41 @@ def samples(record: Described) -> Iterator[Block]:
     classes = sorted(set(found.labels), key=lambda name: (name == positive, name))
     codes = np.array([classes.index(label) for label in found.labels])
     some = f" A random {len(codes):,} samples stand for all." * (len(codes) < record.data.n_samples)
+    pairs = np.array(found.pairs, int).reshape(-1, 2)
+    joined = " Lines join the samples of one patient." if len(pairs) else ""
     if heatmap := found.heatmap:
         bold = " The panel's markers are in bold." * (len(set(heatmap.in_panel)) > 1)
+        strips = "the strip on top shows their outcomes"
+        if found.tracks:
+            strips = "the clusters should follow the strip of outcomes, and not those of batches"
         yield Chart(
             "heatmap",
             "Clustered heatmap of the top features",
-            "Columns are samples, clustered without their labels, which the strip on top shows; "
-            f"grey cells are missing.{bold} These features were chosen for separating these very "
+            f"Columns are samples, clustered without their labels; {strips}. "
+            f"Grey cells are missing.{bold} These features were chosen for separating these very "
             f"samples, so such a heatmap shows separation even on noise.{some}",
             Basis.DESCRIPTIVE,
-            drawn.heatmap(heatmap, codes, classes, beta),
+            drawn.heatmap(heatmap, codes, classes, beta, found.tracks),
         )
         chosen = min(sum(heatmap.in_panel), _MOST_STRIPS, max(_MOST_LANES // len(classes), 1))
         if chosen and record.data.classes:
             yield Chart(
                 "marker-values",
                 "The leading markers by class",
-                "One point for each sample, spread a little so that ties show. A marker suits a "
+                f"One point for each sample, and an axis for each marker.{joined} A marker suits a "
                 "simple assay when the classes barely overlap. These were chosen for their gap, "
                 f"so it is somewhat overstated.{some}",
                 Basis.DESCRIPTIVE,
-                drawn.marker_values(heatmap, chosen, codes, classes, beta),
+                values.marker_values(heatmap, chosen, codes, classes, _unit(record), pairs),
             )
     if found.pca:
         yield Chart(
             "pca",
             "Principal components",
             "The main variation among the most variable features, found without the labels. "
-            f"Clusters that ignore the colours may be batches or other biology.{some}",
+            f"Clusters that ignore the colours may be batches or other biology.{joined}{some}",
             Basis.DESCRIPTIVE,
-            drawn.components(found.pca, codes, classes),
+            drawn.components(found.pca, codes, classes, pairs),
         )
     if found.regions:
         yield Chart(
@@ -71,6 +76,15 @@ def samples(record: Described) -> Iterator[Block]:
             Basis.DESCRIPTIVE,
             bars.regions(found.regions),
         )
+
+
+def _unit(record: Described) -> str:
+    assay = assays.of(record.data)
+    if not isinstance(record, Scan) and record.procedure.harmonize:
+        return "Harmonised value"
+    if record.data.reference:
+        return "Value relative to the reference genes"
+    return assay.scale or words.capital(assay.unit)
 
 
 def _reference(record: Described) -> str:

@@ -6,7 +6,15 @@ from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Text
 from panelsmith.report.kinds import wording
-from panelsmith.report.sections import confounding, horizon, images, origin, posterior, regression, utility
+from panelsmith.report.sections import (
+    confounding,
+    horizon,
+    images,
+    origin,
+    posterior,
+    regression,
+    utility,
+)
 from panelsmith.report.sections.account import by_reason
 from panelsmith.report.sections.recipes import recipe
 from panelsmith.report.sections.scales import METHODS, preparation, scale

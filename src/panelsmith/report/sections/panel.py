@@ -6,8 +6,8 @@ from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text, filled
 from panelsmith.report.figures import bars
-from panelsmith.report.sections import bench
 from panelsmith.report.kinds import wording
+from panelsmith.report.sections import bench
 from panelsmith.report.sections.formula import scoring
 from panelsmith.report.sections.scales import scale
 from panelsmith.results.classification import Classification

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from panelsmith.report import verdict, words
-from panelsmith.report.blocks import Basis, Block, Cell, Row, Table, filled
+from panelsmith.report.blocks import Basis, Block, Cell, Row, Table, Text, filled
 from panelsmith.report.sections.differences import between_models
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.classification import Classification
 from panelsmith.results.common import PanelAnalysis, Subgroup
 from panelsmith.results.multiclass import ClassPanel
+from panelsmith.results.review import Gap
 
 _INTERVAL = "95% interval"
 
@@ -62,7 +63,6 @@ def comparisons(record: PanelAnalysis) -> Iterator[Block]:
         heads = [*heads, f"Folds that chose it, of {len(record.folds)}"]
         yield Table("Each model on the same folds", heads, rows, note, Basis.HELD_OUT)
     yield from between_models(record)
-    yield from _subgroups(record)
 
 
 def _row(name: str, score: Estimate, form: str = ".3f") -> list[str]:
@@ -102,11 +102,23 @@ def subgroup_tables(
         yield filled(Table(title, heads, rows, note, basis))
 
 
-def _subgroups(record: PanelAnalysis) -> Iterator[Table]:
+def gaps(found: Sequence[Gap]) -> Iterator[Text]:
+    """The columns in which a gap was sought in vain. A clear one is a warning in the answer."""
+    if clear := [words.short(gap.column) for gap in found if gap.clear]:
+        yield Text(f"Performance differs by {words.series(clear)}, by more than chance.", "caution")
+    if even := [words.short(gap.column) for gap in found if not gap.clear]:
+        yield Text(
+            f"No gap in performance by {words.series(even)} was shown. Where the intervals are "
+            "wide, a real gap could hide in them."
+        )
+
+
+def by_subgroup(record: PanelAnalysis) -> Iterator[Block]:
+    yield from gaps(record.gaps)
     cases = None if isinstance(record, ClassPanel) else "Events"
     if isinstance(record, Classification):
         cases = record.positive
     left_out = {fold.name for fold in record.folds}
     columns = groupby(record.subgroups, lambda group: group.column)
     study = next((c for c, groups in columns if {g.value for g in groups} <= left_out), None)
-    return subgroup_tables(record.subgroups, cases, Basis.HELD_OUT, study)
+    yield from subgroup_tables(record.subgroups, cases, Basis.HELD_OUT, study)

@@ -7,6 +7,7 @@ from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text
 from panelsmith.report.figures import transfer
 from panelsmith.report.sections.panel import place_cells
 from panelsmith.report.sections.scales import scale
+from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.external import External, Transfer
 
 _MOST_ROWS, _MOST_BARS = 50, 20
@@ -17,7 +18,7 @@ def markers(record: External) -> Iterator[Block]:
         return
     panel = sorted(record.panel, key=lambda marker: -marker.weight)
     heads = ["Feature", "Gene", "Class", "Weight", "Measured", "Mean in training", "Mean here"]
-    heads += ["Shift", "Effect in training", "Effect here"]
+    heads += ["Shift", "Effect in training", "Effect here", "Beside the others"]
     rows = [_row(marker, bool(record.several_classes)) for marker in panel[:_MOST_ROWS]]
     outcome = "the hazard" if record.prognosis else "the class"
     if record.agreement:
@@ -25,6 +26,11 @@ def markers(record: External) -> Iterator[Block]:
     if record.two_classes:
         outcome = words.short(record.two_classes.positive)
     note = f"The shift is in training SDs. An effect is the marker's correlation with {outcome}."
+    if any(marker.contribution for marker in panel):
+        note += (
+            " Beside the others is that of its part of the score, given the rest: above 0 it helps "
+            "the model, and clearly below 0 it works against it."
+        )
     if unit := scale(record.data, record.harmonize):
         note += f" Means are of {unit}."
     note += f" These are the heaviest {_MOST_ROWS}; panel.tsv has all." * (len(rows) < len(panel))
@@ -32,8 +38,9 @@ def markers(record: External) -> Iterator[Block]:
     yield Chart(
         "effects",
         "Effects in both cohorts",
-        "A marker replicates if both points are on one side of the dashed line. Expect smaller "
-        "effects here: those of training were picked for being large.",
+        "Each marker alone. It replicates if both points are on one side of the dashed line; near "
+        "the line, the side says nothing. Expect smaller effects here: those of training were "
+        "picked for being large.",
         Basis.EXTERNAL,
         transfer.effects(panel[:_MOST_BARS]),
     )
@@ -49,15 +56,19 @@ def markers(record: External) -> Iterator[Block]:
 
 
 def _row(marker: Transfer, several: bool) -> Row:
-    effect = marker.effect
     return [
         *place_cells(marker)[:2],
         words.short(marker.of_class or "", 20) * several,
         *map(words.percent, (marker.weight, marker.coverage)),
         *(words.number(mean, "#.3g") for mean in (marker.training_mean, marker.mean)),
         *(words.number(value, "+.2f") for value in (marker.shift, marker.training_effect)),
-        Cell(f"{effect.value:+.2f}", words.bounds(effect, "+.2f")) if effect else words.ABSENT,
+        _signed(marker.effect) if marker.effect else words.ABSENT,
+        _signed(marker.contribution) if marker.contribution else "",
     ]
+
+
+def _signed(found: Estimate) -> Cell:
+    return Cell(f"{found.value:+.2f}", words.bounds(found, "+.2f"))
 
 
 def rediscovery(record: External) -> Iterator[Block]:
