@@ -13,7 +13,6 @@ from panelsmith.api.inputs import input_paths
 from panelsmith.errors import InputError
 from panelsmith.io.writing import write_table
 from panelsmith.model import panel_model
-from panelsmith.model.alignment import as_trained
 from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.storage import arrays_path
@@ -21,10 +20,7 @@ from panelsmith.options.commands import PredictOptions, ScoringOptions
 from panelsmith.options.keywords import keywords
 from panelsmith.options.survival import Grouping, grouping_of
 from panelsmith.options.types import Data, Location
-from panelsmith.pipeline.external.placing import placed
-from panelsmith.pipeline.scoring import score
-from panelsmith.prepare.doubts import ask, settled_by
-from panelsmith.prepare.missing_codes import new_code_doubts
+from panelsmith.pipeline.scoring import aligned, score
 
 if TYPE_CHECKING:
     from panelsmith.api.result import Result
@@ -60,9 +56,7 @@ class Model:
         data
             Anything that ``read`` takes.
         """
-        cohort = placed(self.frozen, io.load(data, options, self.needs), options.annotation)
-        ask(new_code_doubts(self.frozen, cohort, (), settled_by(options.keep, cohort)))
-        cohort = as_trained(self.frozen, cohort)
+        cohort = aligned(self.frozen, io.load(data, options, self.needs), options)
         found = score(self.at_horizon(options.horizon, options.risk_groups), cohort, options)
         found.table.attrs["warnings"] = [*cohort.notices, *found.notices]
         return found.table

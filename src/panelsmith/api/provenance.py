@@ -4,6 +4,7 @@ import hashlib
 import os
 import platform
 import shlex
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,9 @@ def describe_run(
     command: str, data: Any, options: AnalysisOptions, cohort: Cohort, model: Any
 ) -> Run:
     """Objects in memory appear by their type."""
+    further = options.further_types().items()
+    rules = [f"{name}={_plain(study)}" for name, studies in further for study in studies]
+    options = replace(options, with_=rules or None)
     words = ["panelsmith", command, *_each(_plain(model or [])), *_each(_plain(data))]
     for each in options.given():
         if each.option.changes_result:

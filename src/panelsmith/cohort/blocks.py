@@ -60,17 +60,11 @@ def excluded_beyond_main(cohort: Cohort) -> list[Exclusion]:
     return [Exclusion(sample, lacks(cohort.name)) for sample in beyond_main(cohort)]
 
 
-def with_everyone(cohort: Cohort) -> Cohort:
-    """A sheet of the samples that any type measured, with every type as a block."""
-    if (more := beyond_main(cohort)).empty:
-        return cohort
-    samples = cohort.samples.reindex(cohort.samples.index.append(more))
-    return replace(
-        cohort.sheet_only(),
-        values=np.empty((0, len(samples)), np.float32),
-        samples=samples,
-        blocks=cohort.types,
-    )
+def sheet_of_all(cohort: Cohort) -> Cohort:
+    """The samples that any type measured, without any feature."""
+    samples = cohort.samples.reindex(cohort.samples.index.append(beyond_main(cohort)))
+    values = np.empty((0, len(samples)), np.float32)
+    return replace(cohort.sheet_only(), values=values, samples=samples)
 
 
 def notices_of(name: str, notices: Iterable[Notice]) -> list[Notice]:

@@ -1,13 +1,16 @@
 """Where features lie, and which are not to be trusted."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Ints
 from panelsmith.cohort import Cohort, column_key
+from panelsmith.cohort.blocks import notices_of, prefixes
 from panelsmith.errors import Notice
 from panelsmith.io import masks
 from panelsmith.io.annotation import Annotation, annotate
@@ -66,3 +69,51 @@ class Loci:
 
     def direction(self, change: float) -> str:
         return self.assay.directions[bool(change > 0)]
+
+
+class StackedLoci(Loci):
+    """Of several data types end to end. ``prefixes`` start the ids of each type's features."""
+
+    def __init__(
+        self, types: Mapping[str, Cohort], prefixes: Mapping[str, str], annotation: Any
+    ) -> None:
+        # --annotation is of one array, so it goes to the first type of methylation.
+        annotated = next((name for name in types if assays.of(types[name]).methylation), None)
+        annotated = annotated or next(iter(types), None)
+        self.types = {
+            name: Loci(
+                cohort,
+                annotation if name == annotated else None,
+                masks.platform_of(cohort.features.index),
+            )
+            for name, cohort in types.items()
+        }
+        self.prefixes = prefixes
+        each = [prefixes[name] + own.ids for name, own in self.types.items()]
+        self.ids = pd.Index([], dtype=object).append(each)
+        self.assay = assays.named("table")
+        self.methylation = False
+        self.platform = self.build = self.annotation = None
+        self.notices = [
+            notice for name, own in self.types.items() for notice in notices_of(name, own.notices)
+        ]
+        genes = [own.table.reindex(columns=["gene"]) for own in self.types.values()]
+        self.table = pd.concat(genes, ignore_index=True) if genes else pd.DataFrame()
+
+    def located(self, features: Ints) -> list[dict[str, Any]]:
+        features = np.asarray(features, np.int64)
+        found = {}
+        start = 0
+        for name, own in self.types.items():
+            inside = features[(features >= start) & (features < start + len(own.ids))]
+            for feature, fields in zip(inside, own.located(inside - start), strict=True):
+                found[feature] = fields | {"feature": self.prefixes[name] + fields["feature"]}
+            start += len(own.ids)
+        return [found[feature] for feature in features]
+
+
+def loci_of(cohort: Cohort, annotation: Any, platform: str | None) -> Loci:
+    """Of all the cohort's data types."""
+    if cohort.blocks:
+        return StackedLoci(cohort.types, prefixes(cohort.types), annotation)
+    return Loci(cohort, annotation, platform)

@@ -90,5 +90,4 @@ def _clinical(validated: Validated) -> pd.DataFrame:
 
 
 def _headline(validated: Validated, among: list[Learner]) -> Estimate:
-    held = validated.validation.predictions(among)
-    return intervals.estimates(validated.problem, held)[validated.problem.task.headline]
+    return intervals.interval(validated.problem, validated.validation.predictions(among))

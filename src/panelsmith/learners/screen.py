@@ -15,6 +15,8 @@ from panelsmith.kernels.columns import reaching
 from panelsmith.kernels.products import Product
 from panelsmith.learners.base import Shortlist, Train
 from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.sharing import shared_shortlists
+from panelsmith.learners.stack import Stack
 from panelsmith.stats.fdr import benjamini_hochberg
 
 _ROUNDING = 1e-5  # well above float32's error in a correlation
@@ -61,6 +63,8 @@ class TopScreen:
         x, batch = train.x, len(train.outcomes)
         if self.top == 0 or not len(x.features):
             return [x.features[:0]] * batch
+        if isinstance(x, Stack) and self.top < KEEP_ALL.top:
+            return shared_shortlists(x, _residuals(train), self.top, partial(self._of_type, train))
         if self.top >= len(x.features) and not self._restricts:
             kept = [x.in_id_order(usable_features(x))] * batch
         else:
@@ -69,6 +73,11 @@ class TopScreen:
             return kept
         tests = len(usable_features(x))
         return [self._discoveries(train, b, features, tests) for b, features in enumerate(kept)]
+
+    def _of_type(self, train: Train, start: int, x: Matrix) -> Shortlist:
+        """One of several data types alone. Only the first has the limits on its class means."""
+        screen = replace(self, min_delta=None, signs=None) if start else self
+        return screen(train.of_features(x))
 
     @property
     def _restricts(self) -> bool:

@@ -7,27 +7,43 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Floats
-from panelsmith.assays.columns import with_columns
 from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
 from panelsmith.cohort import Cohort, by_key, column_key, find_features, value_key
+from panelsmith.cohort.blocks import about_type, notices_of
 from panelsmith.errors import InputError, Notice, listing
+from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.scales import settle_assay
 from panelsmith.model.steps import stages
 
 
-def as_trained(model: PanelModel, cohort: Cohort) -> Cohort:
+def as_trained(model: Measurement, cohort: Cohort) -> Cohort:
     """The cohort under the assay that the model reads it as. Another unit is refused."""
-    cohort = with_columns(cohort, [covariate.name for covariate in model.covariates])
     return settle_assay(model, cohort, lambda reading: _panel_values(model, reading)[0])
 
 
 def panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice]]:
-    """The panel (features, samples) on the training scale, NaN where the cohort lacks it."""
-    return _panel_values(model, as_trained(model, cohort))
+    """The panel (features, samples) on the training scale, NaN where the cohort lacks it.
+
+    For a fused model, the cohort has a block for each type that the panel needs.
+    """
+    if not model.types:
+        return _panel_values(model, as_trained(model, cohort))
+    values = np.full((len(model.features), len(cohort.samples)), np.nan)
+    notices = []
+    for each, (_, places) in zip(model.types, model.measurements, strict=True):
+        if not each.features:
+            continue
+        block = cohort.blocks[each.name]
+        with about_type(each.name):
+            own, said = _panel_values(each, as_trained(each, block))
+        rows = block.samples.index.get_indexer(cohort.samples.index)
+        values[places] = np.where(rows >= 0, own[:, rows], np.nan)
+        notices += notices_of(each.name, said)
+    return values, notices
 
 
-def _panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice]]:
+def _panel_values(model: Measurement, cohort: Cohort) -> tuple[Floats, list[Notice]]:
     if not model.features:  # covariates are read from the sheet, whatever the data holds
         return np.empty((0, len(cohort.samples))), []
     needed, *outputs = stages(model.transforms, model.features)
@@ -45,7 +61,7 @@ def _panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notic
     return values, notices
 
 
-def _require_panel(model: PanelModel, needed: list[str], values: Floats) -> None:
+def _require_panel(model: Measurement, needed: list[str], values: Floats) -> None:
     own = pd.Index(needed).isin(model.features)
     if not own.any():  # the panel's features are made from others
         own[:] = True
@@ -56,7 +72,7 @@ def _require_panel(model: PanelModel, needed: list[str], values: Floats) -> None
         )
 
 
-def _forget_failed_libraries(model: PanelModel, cohort: Cohort, values: Floats) -> list[Notice]:
+def _forget_failed_libraries(model: Measurement, cohort: Cohort, values: Floats) -> list[Notice]:
     if not model.library or (sizes := assays.of(cohort).library_sizes(cohort)) is None:
         return []
     if len(cohort.features) < model.library.genes / 4:
@@ -72,7 +88,7 @@ def _forget_failed_libraries(model: PanelModel, cohort: Cohort, values: Floats) 
 
 
 def _forget_new_levels(
-    model: PanelModel, cohort: Cohort, features: list[str], values: Floats
+    model: Measurement, cohort: Cohort, features: list[str], values: Floats
 ) -> list[Notice]:
     """A value that training never saw is unknown, not the absence of every level that it did."""
     columns, notices = by_key(cohort.samples), []

@@ -6,22 +6,23 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 import msgspec
+import numpy as np
+import pandas as pd
 
 from panelsmith import assays, atomic
+from panelsmith.arrays import Ints
 from panelsmith.clinical import Covariate
-from panelsmith.cohort import Assay
+from panelsmith.cohort.blocks import prefixes
 from panelsmith.errors import InputError, listing
 from panelsmith.model.amounts import AmountDecision
 from panelsmith.model.classes import ClassDecision, ClassScorers, SingleScorer
 from panelsmith.model.decisions import BinaryDecision, Decision, SurvivalDecision
 from panelsmith.model.encoders import Encoder
 from panelsmith.model.harmonizer import Harmonize, Harmonizer
+from panelsmith.model.measurement import DataType, Measurement
 from panelsmith.model.posterior import PosteriorScorer
-from panelsmith.model.ranges import Ranges
-from panelsmith.model.reference import Relate
 from panelsmith.model.regions import Region
 from panelsmith.model.scorers import Scorer
-from panelsmith.model.steps import Step, stages
 from panelsmith.model.storage import ArrayReader, ArrayWriter
 
 FORMAT = 2
@@ -30,77 +31,65 @@ FILE_NAME = "model.json"
 MAX_BYTES = 500_000_000
 
 
-@dataclass(frozen=True)
-class Library:
-    """The training counts: how many genes a sample's total was over, and the median total."""
-
-    genes: int
-    reads: float
-
-
-@dataclass(frozen=True)
-class Profile:
-    """The panel's features in training, for comparison with a new cohort.
-
-    ``effects`` has a row for each of the scorer's outputs: correlations with the outcome.
-    ``covariate_ranges`` are of the covariates that are numbers. Format 1 has no ranges.
-    """
-
-    means: list[float]
-    sds: list[float]
-    effects: list[list[float]]
-    ranges: Ranges | None = None
-    covariate_ranges: Ranges | None = None
-
-
 @dataclass(frozen=True, kw_only=True)
-class PanelModel:
+class PanelModel(Measurement):
     """Everything needed to score a new sample.
 
-    ``trained_on`` holds hashes of the training samples' and patients' ids, so that a later
-    validation can leave them out without the file naming anyone. ``transforms`` lead from measured
-    values to the panel's, in order. ``levels`` are the
-    values that training saw in each category of a table. A model of images
-    names no features: its scorer takes all that the ``encoder`` gives. In a multi-cancer test,
-    ``origin`` names the type of the samples that this model calls positive. ``regions`` are
-    what the features that it needs stand for, if those pool sites, and ``build`` is their genome.
-    ``clinical`` is the model of the covariates alone, which a validation measures it against.
+    Attributes
+    ----------
+    trained_on
+        Hashes of the training samples' and patients' ids, so that a later validation can leave
+        them out without the file naming anyone.
+    encoder
+        A model of images names no features: its scorer takes all that this gives.
+    origin
+        In a multi-cancer test, names the type of the samples that this model calls positive.
+    clinical
+        The model of the covariates alone, which a validation measures this one against.
+    types
+        Of a fused panel, how each data type's markers are measured. ``features`` then holds all
+        of them, those of a further type as ``NAME:ID``.
     """
 
-    assay: Assay
-    platform: str | None
     simulated: bool
-    features: list[str]
     covariates: list[Covariate]
     learner: str
     scorer: Scorer
     decision: Decision
     trained_on: list[str]
-    profile: Profile
-    library: Library | None = None
-    transforms: list[Step] = field(default_factory=list)
-    levels: dict[str, list[str]] = field(default_factory=dict)
     encoder: Encoder | None = None
     origin: "PanelModel | None" = None
     clinical: "PanelModel | None" = None
-    exact_assay: bool = True
-    build: str | None = None
-    regions: list[Region] = field(default_factory=list)
+    types: list[DataType] = field(default_factory=list)
 
     @property
     def needs(self) -> list[str]:
-        """The features that new data must hold."""
-        own = stages(self.transforms, self.features)[0]
+        own = super().needs
+        if self.types:
+            own = [start + name for start, each in self._prefixed() for name in each.needs]
         return list(dict.fromkeys(own + self.origin.needs)) if self.origin else own
 
     @property
-    def reference(self) -> list[str]:
-        return next((step.genes for step in self.transforms if isinstance(step, Relate)), [])
+    def needed_regions(self) -> list[Region]:
+        return self.regions + (self.origin.regions if self.origin else [])
 
     @property
-    def harmonizer(self) -> Harmonizer | None:
-        steps = (step for step in self.transforms if isinstance(step, Harmonize))
-        return next((step.harmonizer for step in steps), None)
+    def measurements(self) -> list[tuple[Measurement, Ints]]:
+        """Each data type, with the places of its markers among the ``features``."""
+        if not self.types:
+            return [(self, np.arange(len(self.features)))]
+        ids = pd.Index(self.features, dtype=object)
+        return [
+            (
+                each,
+                ids.get_indexer(pd.Index([start + name for name in each.features], dtype=object)),
+            )
+            for start, each in self._prefixed()
+        ]
+
+    def _prefixed(self) -> list[tuple[str, DataType]]:
+        starts = prefixes(each.name for each in self.types)
+        return [(starts[each.name], each) for each in self.types]
 
     @property
     def storable(self) -> bool:
@@ -141,26 +130,25 @@ class _File(PanelModel):
         n_features = self.encoder.n_features if self.encoder else len(self.features)
         if self.scorer.shape != (n_features, terms):
             raise ValueError("the scorer does not match the features and covariates")
-        if len(set(self.features)) < len(self.features):
-            raise ValueError("a feature is named twice")
         outputs = len(self.scorer.scorers) if isinstance(self.scorer, ClassScorers) else 1
         if outputs != (
             len(self.decision.classes) if isinstance(self.decision, ClassDecision) else 1
         ):
             raise ValueError("the scorer does not match the classes")
-        rows = [self.profile.means, self.profile.sds, *self.profile.effects]
-        if [len(row) for row in rows] != [len(self.features)] * (2 + outputs):
-            raise ValueError("the profile does not match the features")
+        if len(self.profile.effects) != outputs:
+            raise ValueError("the profile does not match the scorer")
         numeric = sum(covariate.kind == "number" for covariate in self.covariates)
-        for ranges, size in [
-            (self.profile.ranges, len(self.features)),
-            (self.profile.covariate_ranges, numeric),
-        ]:
-            if ranges is not None and len(ranges) != size:
-                raise ValueError("the ranges do not match the features and covariates")
-        needed = stages(self.transforms, self.features)[0]  # each step checks what it is asked for
-        if self.regions and [region.id for region in self.regions] != needed:
-            raise ValueError("the regions do not match the features")
+        ranges = self.profile.covariate_ranges
+        if ranges is not None and len(ranges) != numeric:
+            raise ValueError("the ranges do not match the covariates")
+        for measured in (self, *self.types):
+            measured.check()
+        places = np.concatenate([places for _, places in self.measurements])
+        if sorted(places) != list(range(len(self.features))):
+            raise ValueError("the data types do not match the features")
+        names = [each.name for each in self.types]
+        if self.origin and [each.name for each in self.origin.types] != names:
+            raise ValueError("the origin model has other data types")
 
 
 class _Header(msgspec.Struct):

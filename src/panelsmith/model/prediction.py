@@ -10,6 +10,7 @@ from panelsmith.cohort import Cohort, by_key, column_key, find_column
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.alignment import panel_values
 from panelsmith.model.decisions import BinaryDecision
+from panelsmith.model.fusion import lacking_types
 from panelsmith.model.origin import FIRST, origin_columns, origins_of
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.posterior import credible_bounds
@@ -49,7 +50,8 @@ def predict(
     coverage = (1 - weight @ ~measured / (weight.sum() or 1.0)).clip(min=0)
     with np.errstate(over="ignore", invalid="ignore"):
         scores = model.scorer.score(values, np.nan_to_num(covariates))
-    reasons = np.array(findings.reasons, object)
+    lacking = lacking_types(model, cohort)
+    reasons = np.where(lacking == "", np.array(findings.reasons, object), lacking)
     for which, why in [
         (coverage < MIN_COVERAGE - 1e-9, _THIN),
         (np.isnan(covariates).any(axis=1), _INCOMPLETE),

@@ -16,12 +16,14 @@ from panelsmith.assays import inference
 from panelsmith.assays.evidence import Evidence
 from panelsmith.cohort import Cohort, find_features
 from panelsmith.errors import InputError
-from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.measurement import Measurement
 
 _CLEARLY_CLOSER = 0.25  # training SDs, by which the other reading must also halve the distance
 
 
-def settle_assay(model: PanelModel, cohort: Cohort, panel_of: Callable[[Cohort], Floats]) -> Cohort:
+def settle_assay(
+    model: Measurement, cohort: Cohort, panel_of: Callable[[Cohort], Floats]
+) -> Cohort:
     """The cohort under the assay that the model reads it as. ``panel_of`` gives its panel."""
     trained = assays.of(model)
     found = assays.of(cohort)
@@ -49,7 +51,7 @@ def settle_assay(model: PanelModel, cohort: Cohort, panel_of: Callable[[Cohort],
     )
 
 
-def _measurements(model: PanelModel, cohort: Cohort) -> Cohort:
+def _measurements(model: Measurement, cohort: Cohort) -> Cohort:
     """Of a table, only the model's features: its other columns have other units."""
     if not assays.of(cohort).tabular:
         return cohort
@@ -58,7 +60,7 @@ def _measurements(model: PanelModel, cohort: Cohort) -> Cohort:
     return replace(cohort, values=cohort.values[at], features=cohort.features.iloc[at])
 
 
-def _can_be(model: PanelModel, cohort: Cohort) -> bool:
+def _can_be(model: Measurement, cohort: Cohort) -> bool:
     found = assays.of(cohort)
     if model.library and found.tabular:  # a sample's total would be over a sheet's columns
         return False
@@ -69,13 +71,13 @@ def _can_be(model: PanelModel, cohort: Cohort) -> bool:
     return bool(np.isnan(evidence.low)) or assays.of(model).resembles(evidence)
 
 
-def _as_close(model: PanelModel, as_trained: Floats, as_found: Floats) -> bool:
+def _as_close(model: Measurement, as_trained: Floats, as_found: Floats) -> bool:
     trained = _distance(model, as_trained)
     found = _distance(model, as_found)
     return not (2 * found < trained and found + _CLEARLY_CLOSER < trained)
 
 
-def _distance(model: PanelModel, panel: Floats) -> float:
+def _distance(model: Measurement, panel: Floats) -> float:
     """How far the median marker's mean lies from its mean in training, in training SDs."""
     means = np.array(model.profile.means)
     sds = np.array(model.profile.sds)

@@ -7,6 +7,7 @@ import numpy as np
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats
 from panelsmith.errors import InputError, Notice, listing
+from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.ranges import Limits
 
@@ -36,7 +37,7 @@ class Findings:
 
 @dataclass(frozen=True, eq=False)
 class _Checked:
-    """Named values (markers, samples) with their limits; ``weight`` sums to 1."""
+    """Named values (markers, samples) with their limits; ``weight`` is each one's share."""
 
     names: list[str]
     values: Floats
@@ -53,8 +54,19 @@ def screen(model: PanelModel, values: Floats, covariates: Floats, *, allow_shift
     InputError
         If the scale of a marker has changed across the file, unless ``allow_shift``.
     """
-    panel = _panel(model, values)
-    parts = [panel, *_covariates(model, covariates)]
+    weight = model.scorer.importance()
+    weight = weight / (weight.sum() or 1.0)
+    parts = [
+        _Checked(
+            [model.features[k] for k in places],
+            values[places],
+            _limits(measured, values.shape[1]),
+            weight[places],
+            assays.of(measured).tabular,
+        )
+        for measured, places in model.measurements
+    ]
+    parts += _covariates(model, covariates)
     notices = _changed_scales(parts, allow_shift=allow_shift)
 
     names = [name for part in parts for name in part.names]
@@ -89,18 +101,14 @@ def screen(model: PanelModel, values: Floats, covariates: Floats, *, allow_shift
     return Findings(reasons, flags, notices)
 
 
-def _panel(model: PanelModel, values: Floats) -> _Checked:
-    profile = model.profile
-    tabular = assays.of(model).tabular
-    as_measured = tabular and not model.harmonizer
+def _limits(measured: Measurement, n_samples: int) -> Limits:
+    profile = measured.profile
+    as_measured = assays.of(measured).tabular and not measured.harmonizer
     if profile.ranges is not None:
-        limits = Limits.of_ranges(profile.ranges, values.shape[1], tabular=as_measured)
-    else:
-        effect = np.abs(profile.effects).max(axis=0)
-        moments = np.array(profile.means), np.array(profile.sds)
-        limits = Limits.of_moments(*moments, effect, tabular=as_measured)
-    weight = model.scorer.importance()
-    return _Checked(model.features, values, limits, weight / (weight.sum() or 1.0), tabular)
+        return Limits.of_ranges(profile.ranges, n_samples, tabular=as_measured)
+    effect = np.abs(profile.effects).max(axis=0)
+    moments = np.array(profile.means), np.array(profile.sds)
+    return Limits.of_moments(*moments, effect, tabular=as_measured)
 
 
 def _covariates(model: PanelModel, covariates: Floats) -> list[_Checked]:

@@ -6,6 +6,7 @@ from panelsmith.options.amounts import Intervals, Target
 from panelsmith.options.classes import Classes, Decisions, Origins
 from panelsmith.options.design import Design, Vouching
 from panelsmith.options.features import Contrast, Features, Probes
+from panelsmith.options.fusion import Fusion
 from panelsmith.options.images import Backbone, Network
 from panelsmith.options.methylation import RegionMarkers, RegionScan
 from panelsmith.options.model import Modelling, Priors, SubsetRanking
@@ -17,7 +18,7 @@ from panelsmith.options.validation import OtherCohort, Resampling, Subgroups, Vi
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnalysisOptions(Design, Vouching, Probes, Reading, Writing, Running):
+class AnalysisOptions(Design, Vouching, Probes, Fusion, Reading, Writing, Running):
     """What every command takes that ends in a report."""
 
 
@@ -70,7 +71,7 @@ class ValidateOptions(
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoringOptions(Horizon, Vouching, NewData, Reading, Backbone):
+class ScoringOptions(Horizon, Vouching, NewData, Fusion, Reading, Backbone):
     pass
 
 

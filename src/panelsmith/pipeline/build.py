@@ -10,6 +10,7 @@ from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort, as_list, find_column
 from panelsmith.describe import differences, performance, posterior
 from panelsmith.describe.confounding import describe_confounding, pooled_notices
+from panelsmith.describe.fusion import types_compared, types_file
 from panelsmith.describe.points import points_file, points_tables
 from panelsmith.describe.procedure import describe_procedure, failed_fits
 from panelsmith.describe.rivals import columns_alone, rival_notices
@@ -25,15 +26,17 @@ from panelsmith.outcomes.base import Findings, Outcome
 from panelsmith.parallel import Pool
 from panelsmith.pipeline import fixed_list, regions
 from panelsmith.pipeline.clinical import Clinical, clinical_model
+from panelsmith.pipeline.fusion import Fused
 from panelsmith.pipeline.images import Images
 from panelsmith.pipeline.markers import Markers
 from panelsmith.pipeline.outputs import Output, predictions_table
 from panelsmith.pipeline.review import review_panel
 from panelsmith.pipeline.source import Source
 from panelsmith.prepare.bends import with_bends
-from panelsmith.prepare.gaps import unusable_features
+from panelsmith.prepare.fusion import prepare_types, unusable_by_type
 from panelsmith.prepare.planning import Plan, plan_splits
-from panelsmith.prepare.stages import Prepared, prepare
+from panelsmith.prepare.scopes import scopes_by_type
+from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling import intervals, permutation
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.resampling.validator import Validation
@@ -61,7 +64,8 @@ def build_panel(
     if not assays.of(cohort).pictured:
         if options.regions:
             cohort, options = regions.in_regions(cohort, options)
-        fixed_list.require_origin(cohort, options)
+        for name, own in scopes_by_type(cohort, options).items():
+            fixed_list.require_origin(cohort.types[name], own)
 
     def build(options: PanelOptions) -> Output:
         return _build(cohort, outcome, options, run, pool, analyses, then)
@@ -79,12 +83,12 @@ def _build(
     analyses: int,
     then: NextStep | None,
 ) -> Output:
-    source: Source = Images.of(options) if cohort.images else Markers.of(cohort, outcome, options)
+    source = _source(cohort, outcome, options)
     options = source.options
     if options.umap:
         require_umap()
 
-    prepared = outcome.settled(prepare(cohort, outcome, options, source.unwanted))
+    prepared = outcome.settled(prepare_types(cohort, outcome, options, source.unwanted))
     if prepared.clinical:
         source = Clinical.of(options)
     if not options.linear_covariates:
@@ -126,7 +130,7 @@ def _build(
     )
     covariates = [covariate.name for covariate in prepared.covariates]
     alone = columns_alone(cohort, prepared.samples, outcome, prepared.problem, covariates)
-    unusable = unusable_features(cohort, prepared.x, validated.usable, bool(options.features))
+    unusable = unusable_by_type(prepared, validated.usable, bool(options.features))
     left_out = prepared.data.left_out | unusable.names
     common = PanelAnalysis(
         data=replace(prepared.data, unusable=unusable.counts, left_out=left_out),
@@ -164,6 +168,7 @@ def _build(
         studies=describe_studies(prepared, options.umap),
         confounding=confounding,
         columns_alone=alone,
+        fusion=types_compared(validated),
     )
     common = review_panel(common, validated, outcome, headline, pool)
     reported = outcome.report(
@@ -171,8 +176,15 @@ def _build(
     )
     predictions = predictions_table(validated, outcome.observed_columns(prepared.problem.y))
     tables = described.tables | {"predictions": predictions} | reported.tables
-    output = Output(reported.record, tables | points_file(common.points), model)
+    tables |= points_file(common.points) | types_file(common.fusion)
+    output = Output(reported.record, tables, model)
     return then(output, validated, source) if then else output
+
+
+def _source(cohort: Cohort, outcome: Outcome, options: PanelOptions) -> Source:
+    if cohort.blocks:
+        return Fused.of(cohort, outcome, options)
+    return Images.of(options) if cohort.images else Markers.of(cohort, outcome, options)
 
 
 def validate_procedure(

@@ -9,7 +9,8 @@ from panelsmith.describe.validated import Validated
 from panelsmith.errors import InputError, listing
 from panelsmith.learners import registry
 from panelsmith.learners.base import Learner
-from panelsmith.model.panel_model import PanelModel, Profile
+from panelsmith.model.measurement import Profile
+from panelsmith.model.panel_model import PanelModel
 from panelsmith.options.commands import PanelOptions
 from panelsmith.options.declaration import flag
 from panelsmith.outcomes.base import Outcome

@@ -19,7 +19,8 @@ from panelsmith.learners.lesion import Pretrained
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.screen import Span
 from panelsmith.model.encoders import Embedding, Encoder, Pixels
-from panelsmith.model.panel_model import PanelModel, Profile, hashed
+from panelsmith.model.measurement import Profile
+from panelsmith.model.panel_model import PanelModel, hashed
 from panelsmith.options.commands import PanelOptions
 from panelsmith.options.images import Backbone, Network
 from panelsmith.outcomes.base import Outcome

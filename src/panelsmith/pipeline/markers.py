@@ -13,13 +13,15 @@ from panelsmith.describe import feature_tests, markers, performance, surrounding
 from panelsmith.describe.bench import check_places, describe_bench
 from panelsmith.describe.composition import with_composition
 from panelsmith.describe.landscape import describe_landscape
-from panelsmith.describe.loci import Loci
+from panelsmith.describe.loci import Loci, loci_of
 from panelsmith.describe.sex import flag_sex_linked
 from panelsmith.describe.validated import Validated
+from panelsmith.errors import Notice
 from panelsmith.learners import registry
 from panelsmith.learners.base import Learner
 from panelsmith.model.fingerprints import READINGS, fingerprints, readings_of
-from panelsmith.model.panel_model import PanelModel, Profile
+from panelsmith.model.measurement import Measurement, Profile
+from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.ranges import learn_ranges
 from panelsmith.model.steps import stages
 from panelsmith.options.commands import PanelOptions
@@ -32,6 +34,17 @@ from panelsmith.pipeline.source import Described, training_ids
 from panelsmith.prepare.background import allowed_signs, background_means
 from panelsmith.prepare.features import category_levels
 from panelsmith.prepare.stages import Prepared
+from panelsmith.results.bench import Bench
+from panelsmith.results.markers import Marker
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """Markers with what lies around them."""
+
+    panel: list[Marker]
+    bench: Bench | None
+    notices: list[Notice]
 
 
 @dataclass(eq=False)
@@ -46,7 +59,8 @@ class Markers:
 
     @classmethod
     def of(cls, cohort: Cohort, outcome: Outcome, options: PanelOptions) -> Self:
-        options.refuse("images", "is for images, and the data is not a folder of them.")
+        if not any(each.images for each in cohort.types.values()):
+            options.refuse("images", "is for images, and the data is not a folder of them.")
         registry.check_model(outcome.task.family, options)
         other = options.part(Contrast).background
         background = None if other is None else background_means(cohort, other)
@@ -59,8 +73,8 @@ class Markers:
 
     def learners(self, prepared: Prepared) -> tuple[Prepared, list[Learner]]:
         # Read now, so that a faulty --annotation is refused before the fits.
-        self.loci = Loci(prepared.cohort, self.options.annotation, prepared.data.platform)
-        check_places(self.loci, self.options)
+        self.loci = loci_of(prepared.cohort, self.options.annotation, prepared.data.platform)
+        self._check_places(self.loci)
         family = prepared.problem.task.family
         self.max_panel = registry.largest_panel(family, self.options, prepared.problem.outputs)
         return regions.accounted(prepared), registry.build_learners(
@@ -86,14 +100,10 @@ class Markers:
             outcome.classes,
             self.background,
         )
-        near = surroundings.around(panel, prepared, self.loci)
-        panel = surroundings.with_neighbours(panel, near, prepared, outcome.classes)
+        notices = markers.marker_notices(panel, self.loci)
         panel = with_composition(panel, prepared, frozen.features)
-        bench, of_bench = describe_bench(panel, near, prepared, self.options)
-        notices = [*markers.marker_notices(panel, self.loci), *of_bench]
-        panel, sex_linked = flag_sex_linked(
-            panel, prepared.cohort, prepared.samples, outcome, prepared.problem
-        )
+        placed = self._placed(panel, prepared, self.loci, outcome)
+        panel = placed.panel
         return Described(
             panel=panel,
             frequencies=validated.frequencies,
@@ -102,36 +112,60 @@ class Markers:
             landscape=describe_landscape(prepared, self.loci, correlations, frozen.features),
             scan=feature_tests.summarize(outcome.scan(prepared, pool), self.loci, frozen.features),
             loci=self.loci,
-            bench=bench,
-            notices=[*notices, *sex_linked],
+            bench=placed.bench,
+            notices=[*notices, *placed.notices],
             tables={"panel": panel_table(panel, list(prepared.data.classes or ()))},
         )
 
     def freeze(self, validated: Validated) -> PanelModel:
         prepared = validated.prepared
         panel = validated.frozen.features
-        transforms = prepared.transformed.freeze(prepared.ids, panel)
-        needed = stages(transforms, list(prepared.ids[panel]))[0]
         return PanelModel(
-            build=self.loci.build if self.loci else None,
-            regions=regions.frozen_regions(prepared.cohort, needed),
-            assay=prepared.data.assay,
-            platform=prepared.data.platform,
+            **vars(self._measurement(prepared, panel)),
             simulated=prepared.data.simulated,
-            features=list(prepared.ids[panel]),
             covariates=prepared.covariates,
-            levels=category_levels(prepared.cohort, prepared.samples, panel),
             learner=validated.shipped.learner.name,
             scorer=validated.frozen.scorer,
             decision=validated.shipped.decision,
-            transforms=transforms,
-            library=prepared.library,
-            profile=_profile(prepared, panel),
             trained_on=sorted(training_ids(prepared) | _training_rows(prepared, panel)),
         )
 
+    def _check_places(self, loci: Loci) -> None:
+        check_places(loci, self.options)
+
+    def _placed(
+        self, panel: list[Marker], prepared: Prepared, loci: Loci, outcome: Outcome
+    ) -> Placed:
+        near = surroundings.around(panel, prepared, loci)
+        panel = surroundings.with_neighbours(panel, near, prepared, outcome.classes)
+        bench, of_bench = describe_bench(panel, near, prepared, self.options)
+        panel, sex_linked = flag_sex_linked(
+            panel, prepared.cohort, prepared.samples, outcome, prepared.problem
+        )
+        return Placed(panel, bench, [*of_bench, *sex_linked])
+
+    def _measurement(self, prepared: Prepared, panel: Ints) -> Measurement:
+        return measurement(prepared, panel, self.loci.build if self.loci else None)
+
     def _signs(self) -> Ints | None:
         return None if self.background is None else allowed_signs(self.background)
+
+
+def measurement(prepared: Prepared, panel: Ints, build: str | None) -> Measurement:
+    """What a model must know of one data type, whose features ``panel`` are its markers."""
+    features = list(prepared.ids[panel])
+    transforms = prepared.transformed.freeze(prepared.ids, panel)
+    return Measurement(
+        assay=prepared.data.assay,
+        platform=prepared.data.platform,
+        features=features,
+        profile=profile(prepared, panel),
+        library=prepared.library,
+        transforms=transforms,
+        levels=category_levels(prepared.cohort, prepared.samples, panel),
+        build=build,
+        regions=regions.frozen_regions(prepared.cohort, stages(transforms, features)[0]),
+    )
 
 
 def _training_rows(prepared: Prepared, panel: Ints) -> set[str]:
@@ -141,7 +175,7 @@ def _training_rows(prepared: Prepared, panel: Ints) -> set[str]:
     return set(fingerprints(distinct.index, distinct))
 
 
-def _profile(prepared: Prepared, panel: Ints) -> Profile:
+def profile(prepared: Prepared, panel: Ints) -> Profile:
     _, means, sds = prepared.x.standardized(panel)
     effects = markers.associations(prepared.problem, prepared.x, panel)
     classes = prepared.problem.task.strata(prepared.problem.y)

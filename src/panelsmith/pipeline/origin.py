@@ -14,7 +14,7 @@ import pandas as pd
 from panelsmith.arrays import Ints
 from panelsmith.cohort import value_key
 from panelsmith.describe import markers, surroundings
-from panelsmith.describe.loci import Loci
+from panelsmith.describe.loci import loci_of
 from panelsmith.describe.performance import against_null
 from panelsmith.describe.posterior import in_full
 from panelsmith.describe.validated import Validated
@@ -230,7 +230,7 @@ def _markers(
         problem=problem,
         transformed=Transformed(problem.x, []),
     )
-    loci = Loci(prepared.cohort, options.annotation, prepared.data.platform)
+    loci = loci_of(prepared.cohort, options.annotation, prepared.data.platform)
     frozen = shipped.freeze()
     chosen = pd.Series(np.concatenate([fold.panel for fold in folds])).value_counts() / len(folds)
     panel = markers.describe_markers(

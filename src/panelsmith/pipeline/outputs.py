@@ -20,7 +20,7 @@ _COLUMNS = [
 _ASSAY_COLUMNS = ["delta", "background_mean", "neighbours", "neighbours_agreeing", "substitutes"]
 _WHERE_KNOWN = [
     *("substitute_genes", "substitute_positions", "neighbours_measured"),
-    *("end", "n_sites", "name"),
+    *("end", "n_sites", "name", "data_type"),
 ]
 _WHOLE = ["position", "end", "n_sites", "neighbours", "neighbours_measured", "neighbours_agreeing"]
 

@@ -8,23 +8,27 @@ import pandas as pd
 from panelsmith.cohort import Cohort
 from panelsmith.describe import feature_tests
 from panelsmith.describe.landscape import describe_landscape
-from panelsmith.describe.loci import Loci
+from panelsmith.describe.loci import Loci, loci_of
 from panelsmith.describe.markers import Correlations
 from panelsmith.describe.participants import describe_participants
+from panelsmith.errors import InputError
 from panelsmith.options.commands import ScanOptions
 from panelsmith.outcomes.registry import kind_named
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.outputs import Output
 from panelsmith.pipeline.region_scan import find_regions, require_positions
-from panelsmith.prepare.stages import Prepared, prepare
+from panelsmith.prepare.fusion import prepare_types
+from panelsmith.prepare.stages import Prepared
 from panelsmith.results.common import Run
 from panelsmith.results.scan import Scan
 
 
 def scan(cohort: Cohort, options: ScanOptions, run: Run, pool: Pool) -> Output:
     outcome = kind_named(options).read(cohort.sheet_only(), options)
-    prepared = prepare(cohort, outcome, options)
-    loci = Loci(cohort, options.annotation, prepared.data.platform)
+    if options.regions and cohort.blocks:
+        raise InputError("--regions scans one data type; leave --with out.")
+    prepared = prepare_types(cohort, outcome, options)
+    loci = loci_of(prepared.cohort, options.annotation, prepared.data.platform)
     if options.regions:
         require_positions(loci)
     tests = outcome.scan(prepared, pool, adjusted=True)

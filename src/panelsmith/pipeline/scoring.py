@@ -1,30 +1,106 @@
 """A frozen model on a cohort of any kind: images are first encoded as they were in training."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
 from panelsmith import assays
+from panelsmith.arrays import Floats
+from panelsmith.assays.columns import with_columns
 from panelsmith.cohort import Cohort
+from panelsmith.cohort.blocks import about_type, notices_of, sheet_of_all
 from panelsmith.errors import InputError
-from panelsmith.model.encoders import Embedding
+from panelsmith.model.alignment import as_trained
+from panelsmith.model.encoders import Embedding, Encoder
+from panelsmith.model.fusion import paired
+from panelsmith.model.measurement import DataType, Measurement
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import Prediction, predict
+from panelsmith.model.projection import component_ids
 from panelsmith.options.declaration import Options
+from panelsmith.options.design import Vouching
 from panelsmith.options.images import Backbone
 from panelsmith.options.new_data import NewData
+from panelsmith.options.reading import Reading
 from panelsmith.options.run import Threads
+from panelsmith.pipeline.external.placing import placed
+from panelsmith.prepare.doubts import ask, settled_by
+from panelsmith.prepare.missing_codes import new_code_doubts
+
+
+def aligned(
+    model: PanelModel, cohort: Cohort, options: Options, outcome: Sequence[str] = ()
+) -> Cohort:
+    """New data in the model's terms. For a fused model, a sheet with a block for each type.
+
+    ``outcome`` names the columns that a validation reads; it also needs the features that the
+    model does not, to tell samples apart.
+    """
+    types = paired(model, cohort)
+    covariates = [covariate.name for covariate in model.covariates]
+    cohort = with_columns(cohort, covariates)
+    columns = [*outcome, *covariates]
+    if not model.types:
+        return _as_measured(model, cohort, options, columns, whole=bool(outcome))
+    sheet = sheet_of_all(cohort)
+    ask(new_code_doubts(model, sheet, columns, settled_by(options.part(Vouching).keep, sheet)))
+    blocks = {}
+    for each, own in types:
+        with about_type(each.name):
+            block = _as_components(each, own, options) if each.projection else own
+            blocks[each.name] = _as_measured(each, block, options, (), whole=bool(outcome))
+        new = (notice for notice in blocks[each.name].notices if notice not in sheet.notices)
+        sheet = sheet.noting(notices_of(each.name, new))
+    return replace(sheet, blocks=blocks)
 
 
 def score(model: PanelModel, cohort: Cohort, options: Options) -> Prediction:
-    if not isinstance(model.encoder, Embedding):
+    """``cohort`` is from ``aligned``."""
+    encoders = [
+        model.encoder,
+        *(each.projection.encoder for each in model.types if each.projection),
+    ]
+    if not any(isinstance(encoder, Embedding) for encoder in encoders):
         why = "is for models made with --model pretrained; leave it out."
         options.part(Backbone).refuse("pretrained", why)
-    if (model.encoder is not None) != (assays.of(cohort).pictured):
-        raise InputError(
-            f"The model takes {assays.of(model).noun}, but the data holds {assays.of(cohort).noun}."
-        )
+    if not model.types:
+        _require_same_kind(model, cohort)
     if model.encoder is None:
         return predict(model, cohort, allow_shift=options.part(NewData).allow_shift)
     options.part(NewData).refuse("markers", "is for markers, and this is a model of images.")
+    return predict(model, cohort, _encoded(model.encoder, cohort, options))
+
+
+def _as_measured(
+    measured: Measurement, cohort: Cohort, options: Options, columns: Sequence[str], *, whole: bool
+) -> Cohort:
+    cohort = placed(measured, cohort, options.part(Reading).annotation, whole=whole)
+    settled = settled_by(options.part(Vouching).keep, cohort)
+    ask(new_code_doubts(measured, cohort, columns, settled))
+    return as_trained(measured, cohort)
+
+
+def _require_same_kind(measured: Measurement, cohort: Cohort) -> None:
+    takes = assays.of(measured)
+    holds = assays.of(cohort)
+    if takes.pictured != holds.pictured:
+        raise InputError(f"The model takes {takes.noun}, but the data holds {holds.noun}.")
+
+
+def _encoded(encoder: Encoder, cohort: Cohort, options: Options) -> Floats:
     from panelsmith.io.images.encoding import encode
 
     images = [cohort.images[sample] for sample in cohort.samples.index]
-    encoded = encode(model.encoder, images, options.part(Backbone), options.part(Threads).jobs)
-    return predict(model, cohort, encoded)
+    return encode(encoder, images, options.part(Backbone), options.part(Threads).jobs)
+
+
+def _as_components(each: DataType, cohort: Cohort, options: Options) -> Cohort:
+    """A blank image has none."""
+    assert each.projection
+    _require_same_kind(each, cohort)
+    values = each.projection.apply(_encoded(each.projection.encoder, cohort, options))
+    values[:, [bool(cohort.images[sample].emptiness) for sample in cohort.samples.index]] = np.nan
+    features = pd.DataFrame(index=pd.Index(component_ids(len(values)), dtype=object))
+    return replace(cohort, values=values, features=features)

@@ -13,7 +13,7 @@ from panelsmith.cohort import Cohort, column_key, find_features
 from panelsmith.io.disk import spans
 from panelsmith.io.matrices.categories import COLUMN
 from panelsmith.io.missing import CODES, spelled
-from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.measurement import Measurement
 from panelsmith.prepare.doubts import MOST_NAMED, Doubt, typed
 
 _NEAR = 10  # values on either side of a code, with whose counts its own is compared
@@ -51,7 +51,7 @@ def code_doubts(
 
 
 def new_code_doubts(
-    model: PanelModel, cohort: Cohort, columns: Iterable[str], settled: Container[str]
+    model: Measurement, cohort: Cohort, columns: Iterable[str], settled: Container[str]
 ) -> Iterator[Doubt]:
     """The codes in what a frozen model reads of a new cohort, and in further sample ``columns``."""
     at = find_features(cohort.features.index, list(model.needs))
@@ -60,7 +60,7 @@ def new_code_doubts(
         means = pd.Series(model.profile.means, model.features, float).reindex(list(model.needs))
         sds = pd.Series(model.profile.sds, model.features, float).reindex(means.index)
         known = np.column_stack([means - sds, means + 2 * sds])[at >= 0]  # most are skewed upwards
-    wanted = {column_key(name) for name in [*columns, *(each.name for each in model.covariates)]}
+    wanted = set(map(column_key, columns))
     present = [name for name in cohort.samples if column_key(name) in wanted]
     return code_doubts(cohort, at[at >= 0], cohort.samples[present], settled, known)
 

@@ -14,7 +14,7 @@ from panelsmith.cohort import STUDY, Cohort
 from panelsmith.errors import InputError, NotEstimableError, Notice
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.transforms.coverage import Coverage
-from panelsmith.model.panel_model import Library
+from panelsmith.model.measurement import Library
 from panelsmith.options.design import Design
 from panelsmith.prepare import audits
 from panelsmith.prepare.batches import Batches, find_batches

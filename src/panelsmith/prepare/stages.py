@@ -19,7 +19,7 @@ from panelsmith.learners.transforms.harmonizing import Harmonized
 from panelsmith.learners.transforms.leveling import Leveled
 from panelsmith.learners.transforms.registry import choose_transforms
 from panelsmith.model.harmonizer import Harmonizer
-from panelsmith.model.panel_model import Library
+from panelsmith.model.measurement import Library
 from panelsmith.options.commands import Scope
 from panelsmith.prepare import audits
 from panelsmith.prepare.association import Residuals

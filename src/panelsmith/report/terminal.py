@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from panelsmith import assays
 from panelsmith.report import verdict, words
-from panelsmith.report.sections import confounding, origin, regions, regression
+from panelsmith.report.sections import confounding, fusion, origin, regions, regression
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External
 from panelsmith.results.multiclass import ClassPanel
@@ -54,6 +54,7 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
         scores = [fold for fold in record.folds if fold.repeat == 1]
         each = (f"{words.short(f.name or '', 30)} {words.number(f.score)}" for f in scores)
         yield f"By study left out: {words.series(each, _MOST_NAMES)}"
+    yield from fusion.in_terminal(record)
     if test.p is None:
         yield "Permutation test: not run"
     else:

@@ -12,6 +12,7 @@ from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.bench import Bench
 from panelsmith.results.confounding import ColumnAlone, Confounding
 from panelsmith.results.data import Data
+from panelsmith.results.fusion import TypeWorth
 from panelsmith.results.images import ImageFindings
 from panelsmith.results.markers import Landscape, Marker
 from panelsmith.results.points import PointsTable
@@ -168,6 +169,7 @@ class PanelAnalysis(Analysis):
     studies: Studies | None = None
     confounding: Confounding | None = None
     columns_alone: list[ColumnAlone] = field(default_factory=list)
+    fusion: list[TypeWorth] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)  # one for each column of sex or site
     sample_size: SampleSize | None = None
     learning_curve: list[LearningPoint] = field(default_factory=list)

@@ -15,6 +15,21 @@ class Pooling:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TypeAccount:
+    """One of several data types, with the quality control that it had; see ``Procedure``."""
+
+    name: str
+    assay: Assay
+    platform: str | None
+    n_features: int
+    reference: list[str]
+    harmonize: str | None
+    min_mean: float | None
+    min_sd: float
+    max_missing: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Data:
     """What was analysed, and what was left out."""
 
@@ -34,3 +49,4 @@ class Data:
     masked: dict[str, int] = field(default_factory=dict)  # reason -> features left out for it
     unusable: dict[str, int] = field(default_factory=dict)  # the same among the ``n_features``
     left_out: dict[str, list[str]] = field(default_factory=dict)  # a table's, by name
+    types: list[TypeAccount] = field(default_factory=list)  # where there are several

@@ -14,7 +14,7 @@ from panelsmith.io.annotation import Annotation, annotate
 from panelsmith.io.methylation.pooling import Sites, pooled
 from panelsmith.io.places import Places, members
 from panelsmith.io.positions import are_positions, one_build
-from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.measurement import Measurement
 from panelsmith.model.regions import Region
 from panelsmith.options.methylation import AMPLICON
 
@@ -23,7 +23,7 @@ _LEAST_AGREEING = 0.5
 _MUCH_THE_SAME = 0.8  # of the sites of training and of the new data together
 
 
-def placed(model: PanelModel, cohort: Cohort, annotation: Any, *, whole: bool = False) -> Cohort:
+def placed(model: Measurement, cohort: Cohort, annotation: Any, *, whole: bool = False) -> Cohort:
     """The cohort with the model's regions as its features, if it has any. Refuses another build.
 
     ``whole`` adds the cohort's other runs of sites, by which samples can be told apart.
@@ -31,7 +31,7 @@ def placed(model: PanelModel, cohort: Cohort, annotation: Any, *, whole: bool = 
     by_position = are_positions(cohort.features.index)
     if by_position and model.needs and are_positions(pd.Index(model.needs)):
         one_build({"the model": model.build, "the data": cohort.build})
-    regions = list({each.id: each for each in _regions_of(model)}.values())
+    regions = list({each.id: each for each in model.needed_regions}.values())
     if not regions or cohort.features.index.isin(model.needs).any():  # one value a region already
         return cohort
     if not assays.of(cohort).methylation:
@@ -51,11 +51,7 @@ def placed(model: PanelModel, cohort: Cohort, annotation: Any, *, whole: bool = 
     return pooled(sites, intervals).noting(notices)
 
 
-def _regions_of(model: PanelModel) -> list[Region]:
-    return model.regions + (model.origin.regions if model.origin else [])
-
-
-def _sites(model: PanelModel, regions: list[Region], cohort: Cohort, annotation: Any) -> Sites:
+def _sites(model: Measurement, regions: list[Region], cohort: Cohort, annotation: Any) -> Sites:
     """The sites of training stay, whatever the masks say; other unreliable probes go."""
     ids = cohort.features.index
     probes = masks.Probes(ids)
@@ -77,7 +73,7 @@ def _sites(model: PanelModel, regions: list[Region], cohort: Cohort, annotation:
     return Sites(cohort, found, masks.Mask(keep, {}, platform))
 
 
-def _by_probe(model: PanelModel, regions: list[Region], found: Annotation) -> Annotation:
+def _by_probe(model: Measurement, regions: list[Region], found: Annotation) -> Annotation:
     """The positions that the model itself knows."""
     known = {
         name: (each.chromosome, position)
@@ -95,7 +91,7 @@ def _by_probe(model: PanelModel, regions: list[Region], found: Annotation) -> An
 
 
 def _compare_sites(
-    model: PanelModel,
+    model: Measurement,
     regions: list[Region],
     sites: Sites,
     intervals: pd.DataFrame,

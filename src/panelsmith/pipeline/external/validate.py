@@ -9,15 +9,15 @@ import pandas as pd
 from panelsmith import assays
 from panelsmith.arrays import Ints
 from panelsmith.cohort import Cohort, as_list
+from panelsmith.cohort.blocks import prefixes
 from panelsmith.describe.confounding import describe_confounding, pooled_notices
-from panelsmith.describe.loci import Loci
+from panelsmith.describe.loci import Loci, StackedLoci
 from panelsmith.describe.rivals import columns_alone, rival_notices
 from panelsmith.describe.sex import flag_sex_linked
 from panelsmith.describe.subgroups import subgroups
 from panelsmith.errors import InputError, NotEstimableError, Notice
 from panelsmith.io import masks
 from panelsmith.learners.matrix import Matrix
-from panelsmith.model.alignment import as_trained
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction
 from panelsmith.options.commands import ValidateOptions
@@ -27,14 +27,12 @@ from panelsmith.parallel import Pool
 from panelsmith.pipeline.external import origin, transfer
 from panelsmith.pipeline.external.baseline import against_covariates, as_held
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
-from panelsmith.pipeline.external.placing import placed
 from panelsmith.pipeline.external.rediscovery import rediscover
 from panelsmith.pipeline.outputs import Output
 from panelsmith.pipeline.review import review_validation
-from panelsmith.pipeline.scoring import score
-from panelsmith.prepare.doubts import ask, settled_by
+from panelsmith.pipeline.scoring import aligned, score
+from panelsmith.prepare.doubts import settled_by
 from panelsmith.prepare.features import whole_matrix
-from panelsmith.prepare.missing_codes import new_code_doubts
 from panelsmith.prepare.samples import check_independence, design_columns
 from panelsmith.resampling import intervals
 from panelsmith.resampling.estimate import Metrics
@@ -50,18 +48,16 @@ def validate(
 ) -> Output:
     if model.encoder and options.rediscover:
         raise InputError("--rediscover looks for markers, and a model of images has none.")
+    if model.types and options.rediscover:
+        raise InputError("--rediscover takes a model of one data type, and this one is fused.")
     options = origin.with_types_as_cases(model, cohort, options)
     if not options.rediscover and (options.keep_masked or options.features_in is not None):
         given = "--keep-masked" if options.keep_masked else "--features-in"
         raise InputError(f"{given} needs --rediscover: a saved model's markers are fixed.")
-    cohort = placed(model, cohort, options.annotation, whole=True)
+    columns = outcome_for_model(model.decision, cohort.sheet_only(), options).columns
+    cohort = aligned(model, cohort, options, columns)
     outcome = outcome_for_model(model.decision, cohort.sheet_only(), options)
     design = design_columns(outcome, options)
-
-    settled = settled_by(options.keep, cohort)
-    ask(new_code_doubts(model, cohort, outcome.columns, settled))
-
-    cohort = as_trained(model, cohort)
     scored = score(model, cohort, options)
     coverage = _coverage(model, scored)
     ids = cohort.samples.index
@@ -74,8 +70,11 @@ def validate(
 
     rows = ids.get_indexer(samples.index)
     y = called.of(samples.index)
-    whole = whole_matrix(assays.of(cohort).on_scale(cohort)).rows(rows)
-    independence = check_independence(cohort, whole, samples, called, design, settled)
+    audited = next((cohort.blocks[each.name] for each in model.types if each.features), cohort)
+    whole = whole_matrix(assays.of(audited).on_scale(audited))
+    whole = whole.rows(audited.samples.index.get_indexer(samples.index))
+    settled = settled_by(options.keep, cohort)
+    independence = check_independence(audited, whole, samples, called, design, settled)
     batches = independence.batches
     batches.require_comparable()
     groups = independence.grouping.groups
@@ -87,7 +86,11 @@ def validate(
         raise _nothing_to_compare(called.sheet, scored)
 
     platform = masks.platform_of(cohort.features.index)
-    loci = Loci(cohort, options.annotation, platform)
+    if model.types:
+        starts = prefixes(each.name for each in model.types)
+        loci: Loci = StackedLoci(cohort.blocks, starts, options.annotation)
+    else:
+        loci = Loci(cohort, options.annotation, platform)
     panel = (
         []
         if model.encoder
@@ -99,9 +102,9 @@ def validate(
         again, panel = rediscover(model, panel, cohort, new, options, pool)
 
     data = Data(
-        assay=cohort.assay,
+        assay=model.assay if model.types else cohort.assay,
         n_samples=len(y),
-        n_features=len(cohort.features),
+        n_features=len(loci.ids),
         n_groups=int(groups.max()) + 1,
         missing_fraction=float(np.isnan(scored.values[:, rows]).mean()) if panel else 0.0,
         platform=platform,

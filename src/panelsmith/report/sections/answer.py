@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Cautions, Fact, Facts, Text
 from panelsmith.report.kinds import wording
-from panelsmith.report.sections import confounding, origin, regression
+from panelsmith.report.sections import confounding, fusion, origin, regression
 from panelsmith.report.sections.classes import MEANINGS, weak_spots
 from panelsmith.report.sections.scales import adapts
 from panelsmith.resampling.estimate import Estimate, Metrics
@@ -94,6 +94,7 @@ def _how_well(record: PanelAnalysis) -> Iterator[str]:
             f"and {words.percent(cleared)} of {words.short(record.negative)} samples correctly."
         )
     yield from origin.in_brief(record)
+    yield from fusion.in_brief(record)
     yield from regression.in_brief(record)
     if isinstance(record, ClassPanel):
         yield from weak_spots(record.classes, record.confusion)

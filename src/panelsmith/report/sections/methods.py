@@ -8,6 +8,7 @@ from panelsmith.report.blocks import Block, Text
 from panelsmith.report.kinds import wording
 from panelsmith.report.sections import (
     confounding,
+    fusion,
     horizon,
     images,
     origin,
@@ -31,6 +32,8 @@ def of_panel(record: PanelAnalysis) -> Iterator[Block]:
     steps = list(cohort(record))
     if record.images:
         steps += images.recipes(record.images)
+    elif record.data.types:
+        steps += fusion.methods(record)
     elif not record.procedure.predictors:
         steps += [*preparation(record), *_screen(record.procedure)]
     steps += _models(record)
@@ -81,6 +84,8 @@ def cohort(record: Analysis) -> Iterator[str]:
     assay = assays.of(data).described + f" ({data.platform})" * bool(data.platform)
     features = words.count(data.n_features, "feature")
     measured = "one image each of" if assays.of(data).pictured else f"{assay} of {features} in"
+    if data.types:
+        measured = f"{fusion.measured(data)} in"
     yield f"We analysed {measured} {words.cohort(data)}."
     if reasons := by_reason(data):
         causes = "; ".join(f"{reason}: {len(samples):,}" for reason, samples in reasons.items())

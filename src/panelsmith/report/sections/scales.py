@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from panelsmith import assays
 from panelsmith.report import words
 from panelsmith.results.common import PanelAnalysis
-from panelsmith.results.data import Data, Pooling
+from panelsmith.results.data import Data, Pooling, TypeAccount
 
 ALONE = "uses each sample alone"
 FROZEN = "was learned on training samples and frozen"
@@ -23,7 +23,7 @@ _DETAILS = {
 }
 
 
-def scale(data: Data, harmonize: str | None) -> str | None:
+def scale(data: Data | TypeAccount, harmonize: str | None) -> str | None:
     """What values are to the model, in words; None if they are as measured."""
     assay = assays.of(data)
     own = assay.scale

@@ -1,0 +1,56 @@
+"""Pairing a new cohort's data types with those of a fused model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from panelsmith.cohort import Cohort
+from panelsmith.cohort.blocks import lacks
+from panelsmith.errors import InputError, listing
+from panelsmith.model.measurement import DataType
+from panelsmith.model.panel_model import PanelModel
+
+
+def paired(model: PanelModel, cohort: Cohort) -> list[tuple[DataType, Cohort]]:
+    """The types that the model takes features from, each with its new data. It ignores the rest.
+
+    DATA is the type that it is named after, and otherwise the model's first.
+    """
+    names = [each.name for each in model.types]
+    if unknown := [name for name in cohort.blocks if name not in names]:
+        built = f"was built on {listing(names, 20)}" if names else "takes one data type"
+        raise InputError(f"--with names {listing(unknown)}, but the model {built}.")
+    given = cohort.types
+    if names and cohort.name not in names:
+        if names[0] in given:
+            raise InputError(f"Say which of {listing(names[1:])} DATA is: give it as NAME=PATH.")
+        given[names[0]] = given.pop(cohort.name)
+    needed = _needed(model)
+    if absent := [each.name for each in needed if each.name not in given]:
+        flags = " ".join(f"--with {name}=PATH" for name in absent)
+        raise InputError(
+            f"The panel has markers of {listing(absent, 20)}; give {flags}. If DATA is such a "
+            "type, give it as NAME=PATH."
+        )
+    return [(each, given[each.name]) for each in needed]
+
+
+def _needed(model: PanelModel) -> list[DataType]:
+    """With the regions of the origin model too, since sites are pooled once for both."""
+    types = model.types
+    if model.origin:
+        types = [
+            replace(own if own.features else other, regions=own.regions + other.regions)
+            for own, other in zip(types, model.origin.types, strict=True)
+        ]
+    return [each for each in types if each.features]
+
+
+def lacking_types(model: PanelModel, cohort: Cohort) -> np.ndarray:
+    """For each sample, why it gets no call if the panel needs a type that it lacks; else empty."""
+    reasons = np.full(len(cohort.samples), "", object)
+    for each in model.types:
+        if each.features:
+            absent = ~cohort.samples.index.isin(cohort.blocks[each.name].samples.index)
+            reasons[absent & (reasons == "")] = f"it {lacks(each.name)}, which the panel needs"
+    return reasons

@@ -1,0 +1,97 @@
+"""A panel of several data types. Each type's markers are placed and frozen as they are alone."""
+
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.arrays import Ints
+from panelsmith.cohort import Cohort
+from panelsmith.cohort.blocks import feature_starts, owners, prefixes
+from panelsmith.describe.loci import Loci, StackedLoci
+from panelsmith.describe.validated import Validated
+from panelsmith.learners.transforms.components import Projected
+from panelsmith.model.panel_model import DataType, Measurement, PanelModel, hashed
+from panelsmith.options.commands import PanelOptions
+from panelsmith.outcomes.base import Outcome
+from panelsmith.pipeline.markers import Markers, Placed, measurement, profile
+from panelsmith.prepare.stages import Prepared
+from panelsmith.results.markers import Marker
+
+
+@dataclass(eq=False)
+class Fused(Markers):
+    @classmethod
+    def of(cls, cohort: Cohort, outcome: Outcome, options: PanelOptions) -> Self:
+        options.refuse("cnn", "does not apply with --with; leave it out.")
+        return super().of(cohort, outcome, options)
+
+    def freeze(self, validated: Validated) -> PanelModel:
+        prepared = validated.prepared
+        model = super().freeze(validated)
+        images = (each for part in prepared.types.values() for each in _checksums(part))
+        return replace(
+            model,
+            types=self._types(prepared, validated.frozen.features),
+            trained_on=sorted({*model.trained_on, *hashed(images)}),
+        )
+
+    def _measurement(self, prepared: Prepared, panel: Ints) -> Measurement:
+        features = list(prepared.ids[panel])
+        whole = profile(prepared, panel)
+        return Measurement(assay="table", platform=None, features=features, profile=whole)
+
+    def _types(self, prepared: Prepared, panel: Ints) -> list[DataType]:
+        assert isinstance(self.loci, StackedLoci)
+        owner = owners(prepared.cohort, panel)
+        starts = feature_starts(prepared.cohort)
+        types = []
+        for k, (name, part) in enumerate(prepared.types.items()):
+            own = panel[owner == k] - np.uint32(starts[k])
+            found = measurement(_with_own_columns(part), own, self.loci.types[name].build)
+            learned = (one for one in part.transformed.learned if isinstance(one, Projected))
+            projection = next((one.projection for one in learned), None)
+            types.append(DataType(**vars(found), name=name, projection=projection))
+        return types
+
+    def _check_places(self, loci: Loci) -> None:
+        assert isinstance(loci, StackedLoci)
+        mapped = (own for own in loci.types.values() if own.methylation and own.mapped)
+        super()._check_places(next(mapped, loci))
+
+    def _placed(
+        self, panel: list[Marker], prepared: Prepared, loci: Loci, outcome: Outcome
+    ) -> Placed:
+        """The bench gets the loci of the first type that has any."""
+        assert isinstance(loci, StackedLoci)
+        markers = {}
+        benches = []
+        notices = []
+        ids = [marker.feature for marker in panel]
+        owner = owners(prepared.cohort, prepared.ids.get_indexer(pd.Index(ids, dtype=object)))
+        for k, (name, prefix) in enumerate(prefixes(prepared.types).items()):
+            own = [
+                replace(marker, feature=marker.feature.removeprefix(prefix), data_type=name)
+                for marker in compress(panel, owner == k)
+            ]
+            placed = super()._placed(own, prepared.types[name], loci.types[name], outcome)
+            for marker in placed.panel:
+                markers[prefix + marker.feature] = replace(marker, feature=prefix + marker.feature)
+            if bench := placed.bench:
+                named = [replace(locus, feature=prefix + locus.feature) for locus in bench.loci]
+                benches.append(replace(bench, loci=named))
+            notices += placed.notices
+        ordered = [markers[marker.feature] for marker in panel]
+        return Placed(ordered, next(iter(benches), None), notices)
+
+
+def _with_own_columns(part: Prepared) -> Prepared:
+    """A table's categories are its own cells, whatever the sheet says under the same names."""
+    return replace(part, samples=part.cohort.samples.loc[part.samples.index], covariates=[])
+
+
+def _checksums(part: Prepared) -> list[str]:
+    images = part.cohort.images
+    return [images[sample].sha256 for sample in part.samples.index if sample in images]

@@ -1,0 +1,48 @@
+"""Images beside other data types: a few components take the place of their thumbnails."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.errors import InputError
+from panelsmith.io.images import backbone, encoding
+from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.transforms.base import transformed
+from panelsmith.learners.transforms.components import N_COMPONENTS, Components
+from panelsmith.model.encoders import Encoder, Pixels
+from panelsmith.model.projection import component_ids
+from panelsmith.options.commands import PanelOptions, Scope
+from panelsmith.options.images import Backbone
+from panelsmith.prepare.stages import Prepared
+
+_SIDE = 32  # pixels; leading components hold only an image's coarse layout
+
+
+def as_components(part: Prepared, scope: Scope) -> Prepared:
+    """Those of a backbone's features or, without the extra ``vision``, of the pixels."""
+    if not isinstance(scope, PanelOptions):
+        raise InputError("Images have no features to test one by one; classify takes them.")
+    images = [part.cohort.images[sample] for sample in part.samples.index]
+    asked = scope.part(Backbone)
+    encoder: Encoder
+    if asked.given() or backbone.installed():
+        found = backbone.find(asked.backbone or backbone.DEFAULT)
+        encoder = found.encoder
+        encoded = encoding.training_views(found, images, scope.jobs, asked.device)
+    else:
+        encoder = Pixels(_SIDE)
+        encoded = encoding.encode(encoder, images)
+
+    # The values exist only once a training set has been given, so these hold their places.
+    empty = np.zeros((N_COMPONENTS, len(part.cohort.samples)), np.float32)
+    features = pd.DataFrame(index=pd.Index(component_ids(N_COMPONENTS), dtype=object))
+    x = Matrix.of(empty[:, : len(images)])
+    transforms = (Components(encoder, Matrix.of(encoded), scope.seed),)
+    return replace(
+        part,
+        cohort=replace(part.cohort, values=empty, features=features),
+        problem=replace(part.problem, x=x, transforms=transforms),
+        transformed=transformed(transforms, x),
+        data=replace(part.data, n_features=N_COMPONENTS),
+    )

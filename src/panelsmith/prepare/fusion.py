@@ -1,0 +1,230 @@
+"""Several data types of the same patients: each is prepared as it would be alone, then stacked."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from panelsmith import assays
+from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.cohort import LIBRARY_SIZE, Cohort
+from panelsmith.cohort.blocks import excluded_beyond_main, lacks, notices_of, prefixes
+from panelsmith.errors import InputError, NotEstimableError, Notice
+from panelsmith.learners.screen import usable_features
+from panelsmith.learners.stack import Stack
+from panelsmith.learners.transforms.base import Transformed
+from panelsmith.learners.transforms.coverage import Coverage
+from panelsmith.learners.transforms.fusing import Fusing
+from panelsmith.options.commands import Scope
+from panelsmith.prepare.components import as_components
+from panelsmith.prepare.gaps import Unusable, unusable_features
+from panelsmith.prepare.groups import joined
+from panelsmith.prepare.outcome import Observed
+from panelsmith.prepare.scopes import scopes_by_type
+from panelsmith.prepare.stages import Prepared, prepare
+from panelsmith.results.data import Data, TypeAccount
+
+
+def prepare_types(
+    cohort: Cohort, outcome: Observed, scope: Scope, unwanted: Mapping[str, Bools] = {}
+) -> Prepared:
+    """``prepare``, for any number of types. ``unwanted`` marks features of the first.
+
+    Only patients who have every type take part. Filling in a whole assay would let the model learn
+    who was measured, and the types are compared on the same patients.
+    """
+    if not cohort.blocks:
+        return prepare(cohort, outcome, scope, unwanted)
+    scopes = scopes_by_type(cohort, scope)
+    types = {name: _with_sheet(each, cohort) for name, each in cohort.types.items()}
+    outcome = _with_every_type(outcome, cohort)
+    parts: dict[str, Prepared] = {}
+    # A sample that fails in one type leaves all, so the types prepared with it are prepared again.
+    while stale := [name for name in types if not _is_current(parts.get(name), outcome)]:
+        refusals: dict[str, InputError] = {}
+        for name in stale:
+            own = unwanted if name == cohort.name else {}
+            try:
+                parts[name] = prepare(types[name], outcome, scopes[name], own)
+            except InputError as error:
+                refusals[name] = error
+            else:
+                outcome = _without_failed(outcome, parts[name], name)
+        _refuse(refusals, len(stale))
+    for name, part in parts.items():
+        if part.clinical:
+            raise InputError(f"No feature of {name!r} is left beside the covariates; leave it out.")
+        if assays.of(part.cohort).pictured:
+            parts[name] = as_components(part, scope)
+    return _stacked(parts, outcome)
+
+
+def unusable_by_type(prepared: Prepared, usable: Ints, named: bool) -> Unusable:
+    """``unusable_features``, for any number of types."""
+    if not prepared.types:
+        return unusable_features(prepared.cohort, prepared.x, usable, named)
+    found = Unusable({}, {}, [])
+    for name, part in prepared.types.items():
+        own = unusable_features(part.cohort, part.x, usable_features(part.x), named)
+        found.counts.update({f"{name}: {why}": count for why, count in own.counts.items()})
+        found.names.update({f"{name}: {why}": names for why, names in own.names.items()})
+        found.notices.extend(notices_of(name, own.notices))
+    return found
+
+
+def _with_sheet(block: Cohort, cohort: Cohort) -> Cohort:
+    """A type with the cohort's sample columns beside its own."""
+    columns = cohort.samples.columns.difference([*block.samples, LIBRARY_SIZE], sort=False)
+    return replace(block, samples=block.samples.join(cohort.samples[columns]))
+
+
+def _with_every_type(outcome: Observed, cohort: Cohort) -> Observed:
+    excluded = (*outcome.sheet.excluded, *excluded_beyond_main(cohort))
+    outcome = replace(outcome, sheet=replace(outcome.sheet, excluded=excluded))
+    strata = set(outcome.task.strata(outcome.y))
+    for name, block in cohort.blocks.items():
+        absent = outcome.sheet.samples.index.difference(block.samples.index)
+        outcome = outcome.without(absent, lacks(name))
+        if not len(outcome.y):
+            raise NotEstimableError(
+                f"No patient with a known {outcome.name!r} has every data type: none is left once "
+                f"{name!r} is added. Leave a type out of --with."
+            )
+        lost = strata - set(outcome.task.strata(outcome.y))
+        if gone := [what for k, what in outcome.scarce.items() if k in lost]:
+            raise NotEstimableError(
+                f"The data type {name!r} covers none of the {gone[0]}. Leave it out of --with, or "
+                "leave those samples out with --where."
+            )
+    return outcome
+
+
+def _is_current(part: Prepared | None, outcome: Observed) -> bool:
+    return part is not None and len(part.samples) == len(outcome.y)
+
+
+def _without_failed(outcome: Observed, part: Prepared, name: str) -> Observed:
+    new = part.data.excluded[len(outcome.sheet.excluded) :]
+    for reason in dict.fromkeys(each.reason for each in new):
+        ids = pd.Index([each.sample for each in new if each.reason == reason])
+        said = f"{name}: {reason}" if reason.startswith("failed") else reason
+        outcome = outcome.without(ids, said)
+    return outcome
+
+
+def _refuse(refusals: dict[str, InputError], n_asked: int) -> None:
+    """One message for all types. What every type says alike is about none of them."""
+    if not refusals:
+        return
+    first = next(iter(refusals.values()))
+    if len(refusals) == n_asked > 1 and len(set(map(str, refusals.values()))) == 1:
+        raise first
+    lines = (f"In the data type {name!r}: {error}" for name, error in refusals.items())
+    raise type(first)("\n".join(lines))
+
+
+def _stacked(parts: dict[str, Prepared], outcome: Observed) -> Prepared:
+    first, *further = parts.values()
+    rank = _rank(parts)
+    problem = replace(
+        first.problem,
+        x=Stack.of_types([part.problem.x for part in parts.values()], rank),
+        groups=joined([part.problem.groups for part in parts.values()]),
+        replicates=joined([part.problem.replicates for part in parts.values()]),
+        transforms=(Fusing(tuple(part.problem.transforms for part in parts.values())),),
+    )
+    data = replace(
+        _data(parts),
+        n_groups=int(problem.groups.max()) + 1,
+        excluded=list(outcome.sheet.excluded),
+    )
+    return replace(
+        first,
+        cohort=replace(first.cohort, blocks={part.cohort.name: part.cohort for part in further}),
+        problem=problem,
+        transformed=Transformed(Stack.of_types([part.x for part in parts.values()], rank), []),
+        library=None,
+        grouped_by=list(dict.fromkeys(why for part in parts.values() for why in part.grouped_by)),
+        profile=np.hstack([_of_unit_variance(part.profile) for part in parts.values()]),
+        data=data,
+        notices=_notices(parts, outcome),
+        types=parts,
+    )
+
+
+def _rank(parts: dict[str, Prepared]) -> Ints:
+    """By the type's name and then by id, so that the order of ``--with`` changes nothing."""
+    ranks = {}
+    before = 0
+    for name in sorted(parts):
+        ranks[name] = parts[name].problem.x.rank + np.uint32(before)
+        before += len(ranks[name])
+    return np.concatenate([ranks[name] for name in parts])
+
+
+def _of_unit_variance(profile: Floats) -> Floats:
+    return np.asarray(profile / (np.sqrt(profile.var(axis=0).sum()) or 1.0), np.float32)
+
+
+def _data(parts: dict[str, Prepared]) -> Data:
+    """Side by side the features are a table: each has its own unit."""
+    every = {name: part.data for name, part in parts.items()}
+    starts = prefixes(every)
+    widths = [data.n_features for data in every.values()]
+    gaps = [data.missing_fraction for data in every.values()]
+    return replace(
+        next(iter(every.values())),
+        assay="table",
+        platform=None,
+        reference=[],
+        n_levelled=sum(data.n_levelled for data in every.values()),
+        n_features=sum(widths),
+        missing_fraction=float(np.dot(gaps, widths) / max(sum(widths), 1)),
+        simulated=any(part.cohort.simulated for part in parts.values()),
+        masked={
+            f"{name}: {why}": count
+            for name, data in every.items()
+            for why, count in data.masked.items()
+        },
+        left_out={
+            f"{name}: {why}": [starts[name] + feature for feature in features]
+            for name, data in every.items()
+            for why, features in data.left_out.items()
+        },
+        types=[_account(name, part) for name, part in parts.items()],
+    )
+
+
+def _account(name: str, part: Prepared) -> TypeAccount:
+    coverage = (each.min_mean for each in part.problem.transforms if isinstance(each, Coverage))
+    return TypeAccount(
+        name=name,
+        assay=part.data.assay,
+        platform=part.data.platform,
+        n_features=part.data.n_features,
+        reference=part.data.reference,
+        harmonize=part.harmonizer.method if part.harmonizer else None,
+        min_mean=next(coverage, None),
+        min_sd=part.problem.x.min_sd,
+        max_missing=round(part.problem.x.max_missing, 6),
+    )
+
+
+def _notices(parts: dict[str, Prepared], outcome: Observed) -> list[Notice]:
+    """What all types say is of the samples, and is said once."""
+    first, *further = parts.values()
+    shared = [each for each in first.notices if all(each in part.notices for part in further)]
+    notices = list(shared)
+    for name, part in parts.items():
+        every = dict.fromkeys([*part.cohort.notices, *part.notices])
+        notices += notices_of(name, (each for each in every if each not in shared))
+    reasons = [each.reason for each in outcome.sheet.excluded]
+    counts = {name: reasons.count(lacks(name)) for name in parts}
+    if lacking := [f"{count:,} without {name!r}" for name, count in counts.items() if count]:
+        message = (
+            f"The {len(first.samples):,} samples that have every data type were analysed. Left "
+            f"out, and named in the report: {', '.join(lacking)}."
+        )
+        notices.append(Notice("lacking-type", message))
+    return notices
