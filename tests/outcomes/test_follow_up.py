@@ -84,7 +84,7 @@ def test_an_unclear_status_is_refused_with_the_merge_that_settles_it(plain, stat
 
 @pytest.mark.parametrize("times", [DAYS + 40_179, DAYS + 14_610, 2005 + DAYS // 365])
 def test_dates_stored_as_numbers_are_no_durations(times):
-    with pytest.raises(ps.InputError, match="--time takes the length of follow-up"):
+    with pytest.raises(ps.InputError, match="Give --start COL with --time"):
         ps.scan(table(seen=times, event=1 * DIED), time="seen", event="event")
 
 
@@ -199,3 +199,51 @@ def test_gdc_gives_the_primary_diagnosis_and_the_latest_visit(data):
     undated = clinical.assign(**{"diagnoses.days_to_last_follow_up": None})
     sheets = [undated, folder / "follow_up.tsv.gz"]
     assert cox(markers, samples=sheets, endpoint="OS")[:2] == (591, 122)
+
+
+STARTS = pd.Timestamp("2011-01-13") + pd.to_timedelta(RNG.integers(0, 900, N), "D")
+ENDS = STARTS + pd.to_timedelta(DAYS, "D")
+DATED = {"start": "diagnosed", "time": "last_seen", "event": "event"}
+
+
+def dated(form, starts=STARTS, ends=ENDS):
+    return table(diagnosed=starts.strftime(form), last_seen=ends.strftime(form), event=1 * DIED)
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y", "%Y%m%d"]
+)
+def test_dates_give_the_result_of_days_however_they_are_spelled(plain, form):
+    assert cox(dated(form), **DATED) == plain
+
+
+def test_dates_without_a_start_are_refused_with_the_flag():
+    with pytest.raises(ps.InputError, match="--start diagnosed"):
+        cox(dated("%Y-%m-%d"), time="last_seen", event="event")
+
+
+def test_an_ambiguous_order_of_day_and_month_is_asked_about():
+    starts = pd.DatetimeIndex([f"2010-{k % 12 + 1}-{k % 11 + 1}" for k in range(N)])
+    ends = starts + pd.DateOffset(years=3)
+    ambiguous = dated("%d/%m/%Y", starts, ends)
+    with pytest.raises(ps.InputError, match="--date-order dmy"):
+        cox(ambiguous, **DATED)
+    clean = cox(dated("%Y-%m-%d", starts, ends), **DATED)
+    assert cox(ambiguous, date_order="dmy", **DATED) == clean
+
+
+def test_an_end_before_its_start_is_refused_by_name():
+    data = dated("%Y-%m-%d")
+    data.loc[7, "last_seen"] = "2001-01-20"
+    with pytest.raises(ps.InputError, match=r"ends before its start for .*Q7"):
+        cox(data, **DATED)
+
+
+def test_an_unknown_event_code_is_refused_and_can_be_named_as_competing():
+    status = np.where(np.arange(N) % 10 == 1, 2, 1 * DIED)
+    data = table(days=DAYS, event=status)
+    with pytest.raises(ps.InputError, match="--competing 2"):
+        cox(data, time="days", event="event")
+    with pytest.raises(ps.InputError, match="'3' is not a value"):
+        cox(data, time="days", event="event", competing=3)
+    assert cox(data, time="days", event="event", competing=2)[1] == (status == 1).sum()

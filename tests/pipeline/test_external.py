@@ -136,7 +136,7 @@ def test_shifted_and_reversed_markers_are_warned_of(two):
     assert {"shift", "reversed", "no-signal"} <= set(codes(validate(two, turned, label="status")))
 
 
-@pytest.mark.parametrize(("n", "model"), [(120, "lasso"), (24, None)])
+@pytest.mark.parametrize(("n", "model"), [(120, "auto"), (24, None)])
 def test_rediscovery_is_tested_against_a_hypergeometric_draw(two, n, model):
     result = validate(two, new(tumours(2, n)), label="status", rediscover=True)
     found = result.rediscovery

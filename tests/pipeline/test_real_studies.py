@@ -16,7 +16,7 @@ def platelets(data):
 
 
 def test_platelets_tell_cancer_from_health_with_a_warning_about_batches(platelets):
-    result = ps.classify(platelets, label="cancer type", negative="HC", permutations=0)
+    result = ps.classify(platelets, label="cancer type", negative="HC", max_panel=0, permutations=0)
     assert result.metrics["auc"].value >= 0.97
     assert any(n.code == "confounded" and "'batch'" in n.message for n in result.warnings)
 
@@ -31,7 +31,9 @@ def test_four_breast_cancer_subtypes(data):
     cohort = ps.read(
         folder / "beta.tsv.gz", samples=folder / "clinical.tsv", where="TCGA_PAM50!=Normal"
     )
-    assert ps.classify(cohort, label="TCGA_PAM50", **QUICK).metrics["auc"].value >= 0.94
+    assert (
+        ps.classify(cohort, label="TCGA_PAM50", max_panel=0, **QUICK).metrics["auc"].value >= 0.94
+    )
 
 
 def test_liver_pairs_stay_together(data):

@@ -41,11 +41,11 @@ def test_several_classes_are_reported_one_by_one(several, read):
 def test_the_terminal_gives_each_class_its_auc(several):
     lines = report.summary(several)
     assert lines[1] == f"Held-out macro ROC AUC: {several.metrics['auc']}"
-    assert f"type2 {several.classes[1].metrics['auc'].value:.3f}" in lines[3]
+    assert f"type2 {several.classes[1].metrics['auc'].value:.3f}" in lines[5]
 
 
 def test_a_limit_on_several_classes_is_described_as_one_shared_panel(subtypes, read):
-    text = read(ps.classify(subtypes, max_panel=4, **QUICK).record).text
+    text = read(ps.classify(subtypes, model="lasso", max_panel=4, **QUICK).record).text
     assert "until a shared panel held at most 4" in text
     assert "stopping before" not in text
     assert "Every class's score uses every marker" in text
@@ -57,7 +57,7 @@ def test_counts_across_studies_name_their_scale_and_kind_of_harmonisation(read):
     page = read(record)
     assert "transformed to log2(CPM + 1), which uses each sample alone" in page.text
     assert "per-study standardising, which adapts to each new study's unlabelled" in page.text
-    assert "The formula takes log2(CPM + 1) after per-study standardising" in page.text
+    assert "The points table takes log2(CPM + 1) after per-study standardising" in page.text
     assert "Each study, left out" in page.text
     assert page.row("lab2")[-1].startswith(f"{record.folds[1].score:.2f}")
 

@@ -12,7 +12,7 @@ from panelsmith.report.sections import methods
 from panelsmith.resampling.estimate import Estimate
 
 SHARED = {"roc", "folds", "null-distribution", "coefficients", "selection-frequency"}
-SHARED |= {"heatmap", "pca", "volcano", "p-histogram"}
+SHARED |= {"heatmap", "pca", "volcano", "p-histogram", "learning-curve"}
 
 
 def paragraph(record):
@@ -28,6 +28,7 @@ def test_a_diagnosis_has_every_figure(diagnosis_page):
 
 def test_a_signature_has_every_figure(prognosis_page):
     own = {"kaplan-meier", "time-roc", "forest", "calibration", "stability", "combination-roc"}
+    own |= {"decision-curve"}
     assert set(prognosis_page.labels) == SHARED | own
 
 
@@ -174,8 +175,10 @@ def test_a_scan_lists_its_hits(scan, read):
 def test_the_summary_gives_result_classes_panel_and_warnings(diagnosis, overview):
     lines = report.summary(diagnosis)
     assert all(f"{n} {name}" in lines[0] for name, n in diagnosis.data.classes.items())
-    assert lines[1:3] == [
+    assert lines[1:5] == [
         f"Held-out ROC AUC: {diagnosis.metrics['auc']}",
+        f"Sensitivity: {diagnosis.metrics['sensitivity']}",
+        f"Specificity: {diagnosis.metrics['specificity']}",
         "Permutation p = 0.05 (19 permutations)",
     ]
     assert re.findall(r"cg\d+", lines[3]) == [marker.feature for marker in diagnosis.panel]

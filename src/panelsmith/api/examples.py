@@ -23,9 +23,9 @@ def examples(out: Location = "examples", *, force: bool = False) -> list[Path]:
 
     Parameters
     ----------
-    out
+    out : str or path
         The folder to make.
-    force
+    force : bool
         Replace the files of an earlier call.
 
     Returns

@@ -29,7 +29,8 @@ def contrasts(problem: Problem) -> Floats:
     residuals = np.array(
         [each.residual for each in training_set(plain, rows, rows[None], 0).baselines]
     )
-    return np.asarray(residuals / residuals.std(axis=1, keepdims=True) / len(rows))
+    spread = residuals.std(axis=1, keepdims=True)  # 0 for a class that a new cohort lacks
+    return np.asarray(residuals / np.where(spread > 0, spread, np.nan) / len(rows))
 
 
 def associations(problem: Problem, x: Matrix, features: Ints) -> Floats:

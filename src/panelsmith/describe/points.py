@@ -15,6 +15,8 @@ _MOST_MARKERS = 50  # in one score; nobody adds up more by hand
 
 def points_tables(model: PanelModel) -> list[PointsTable]:
     """One for each score; none if the model is not made of curves, or is too long."""
+    if model.encoder:
+        return []
     decision: Any = model.decision
     if isinstance(model.scorer, ClassScorers) and isinstance(decision, ClassDecision):
         features = [[model.features[at] for at in places] for places in model.scorer.columns]

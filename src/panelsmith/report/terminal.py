@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from panelsmith import assays
-from panelsmith.report import verdict, words
-from panelsmith.report.sections import confounding, fusion, origin, regions, regression
+from panelsmith.report import briefs, verdict, words
+from panelsmith.report.sections import confounding, regions
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External
 from panelsmith.results.multiclass import ClassPanel
@@ -26,8 +26,8 @@ def summary(record: Analysis) -> list[str]:
             lines += _scan(record)
         case Overview():
             lines += _overview(record)
-    lines += origin.in_brief(record)
-    lines += regression.in_brief(record)
+    lines += briefs.of_origin(record)
+    lines += briefs.of_errors(record)
     lines += [f"Warning: {notice.message}" for notice in record.warnings]
     return [words.printable(line) for line in lines]
 
@@ -54,7 +54,7 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
         scores = [fold for fold in record.folds if fold.repeat == 1]
         each = (f"{words.short(f.name or '', 30)} {words.number(f.score)}" for f in scores)
         yield f"By study left out: {words.series(each, _MOST_NAMES)}"
-    yield from fusion.in_terminal(record)
+    yield from briefs.of_each_type(record)
     if test.p is None:
         yield "Permutation test: not run"
     else:

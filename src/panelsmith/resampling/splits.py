@@ -84,9 +84,16 @@ def holdout(
 def leave_out(
     part: Ints, strata: Ints, groups: Ints, folds: int, rng: np.random.Generator
 ) -> Split:
-    """Test each ``part`` from 0 up in turn; no group may span two parts."""
-    within = (part + 1) * (strata.max() + 1) + strata
-    fold = cross_validation(within, groups, folds, rng).fold
+    """Test each ``part`` from 0 up in turn; no group may span two parts.
+
+    Each part is dealt alone, so that a tested part's outcomes cannot move the others' inner folds.
+    It starts at a fold of its own, which spreads the remainders.
+    """
+    fold = np.empty(len(part), np.int64)
+    for number, each in enumerate(np.unique(part)):
+        own = part == each
+        numbered = np.unique(groups[own], return_inverse=True)[1]
+        fold[own] = (cross_validation(strata[own], numbered, folds, rng).fold + number) % folds
     return Split(fold, np.where(part < 0, -1, folds + part))
 
 

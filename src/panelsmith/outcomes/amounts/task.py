@@ -71,10 +71,12 @@ class Amount:
         errors = y - predicted
         covered = (held[LOW].to_numpy(float) <= y) & (y <= held[HIGH].to_numpy(float))
         truth, guess = _centred(np.array([y, predicted]))
+        missed = errors
         if WITHIN in held:  # what differs between batches is neither to be explained nor a merit
             both = np.column_stack([truth, guess])
             truth, guess = (both - level_means(both, held[WITHIN].to_numpy())).T
-        terms = [errors**2, np.abs(errors), covered, (truth - guess) ** 2]
+            missed = truth - guess
+        terms = [errors**2, np.abs(errors), covered, missed**2]
         terms += [truth, guess, truth**2, guess**2, truth * guess]
         means = np.array(terms) @ weights.T / weights.sum(axis=1)
         squared, absolute, coverage, unexplained, t, g, tt, gg, tg = means

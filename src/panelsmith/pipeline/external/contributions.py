@@ -27,8 +27,7 @@ def partial_correlations(
     values = problem.x.raw(problem.x.features).astype(float)
     batches = np.zeros(len(problem.y), int) if problem.within is None else problem.within
     whole = scorer.score(values, covariates).reshape(len(batches), -1)
-    with np.errstate(invalid="ignore"):  # a class that the cohort lacks has no contrast
-        outcomes = contrasts(problem)
+    outcomes = contrasts(problem)
     found = {}
     for k in np.argsort(-scorer.importance(), stable=True)[:_MOST]:
         lacking = values.copy()

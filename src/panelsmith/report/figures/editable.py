@@ -52,6 +52,8 @@ def _with_real_text(chart: Chart, simulated: bool) -> Figure:
             svg.mark_simulated(ax)
         for each in figure.axes:
             each.tick_params(labelsize=FONT, length=2.5, width=0.6, pad=2, colors=INK)
+            for tick in [*each.get_xticklabels(), *each.get_yticklabels()]:
+                tick.set_parse_math(False)
         for label in [artist for artist in figure.artists if isinstance(artist, Label)]:
             label.remove()
             style = label.style

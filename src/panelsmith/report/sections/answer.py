@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from panelsmith.report import verdict, words
+from panelsmith.report import briefs, verdict, words
 from panelsmith.report.blocks import Block, Cautions, Fact, Facts, Text
 from panelsmith.report.kinds import wording
-from panelsmith.report.sections import confounding, fusion, origin, regression
+from panelsmith.report.sections import confounding, regression
 from panelsmith.report.sections.classes import MEANINGS, weak_spots
 from panelsmith.report.sections.scales import adapts
 from panelsmith.resampling.estimate import Estimate, Metrics
@@ -93,9 +93,9 @@ def _how_well(record: PanelAnalysis) -> Iterator[str]:
             f"At its threshold it called {words.percent(found)} of {words.short(record.positive)} "
             f"and {words.percent(cleared)} of {words.short(record.negative)} samples correctly."
         )
-    yield from origin.in_brief(record)
-    yield from fusion.in_brief(record)
-    yield from regression.in_brief(record)
+    yield from briefs.of_origin(record)
+    yield from briefs.of_types(record)
+    yield from briefs.of_errors(record)
     if isinstance(record, ClassPanel):
         yield from weak_spots(record.classes, record.confusion)
     if record.procedure.split == "study":

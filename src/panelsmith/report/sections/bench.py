@@ -102,7 +102,8 @@ def _plots(record: PanelAnalysis, bench: Bench) -> Iterator[Chart]:
         "A thin line is a sample, a thick one a mean. Grey sites are annotated but not measured. "
         "A gene's bar spans its annotated probes."
     )
-    for number, locus in enumerate(bench.loci[:_MOST_PLOTS], 1):
+    loci = [locus for locus in bench.loci if locus.feature in markers]
+    for number, locus in enumerate(loci[:_MOST_PLOTS], 1):
         title = words.short(words.named(markers[locus.feature]))
         axes = locus_plot(locus, codes, bench.classes, words.capital(assay.unit), assay.fractions)
         yield Chart(f"locus-{number}", title, reading, Basis.DESCRIPTIVE, axes)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from panelsmith import assays
-from panelsmith.report import verdict, words
+from panelsmith.report import briefs, verdict, words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text
 from panelsmith.report.figures import utility
 from panelsmith.report.kinds import wording
@@ -13,7 +13,6 @@ from panelsmith.report.sections import (
     diagnosis,
     horizon,
     methods,
-    origin,
     prognosis,
     regression,
 )
@@ -58,12 +57,12 @@ def answer(record: External) -> Iterator[Block]:
         "Nothing was refitted: the weights and cut-offs are those of training. A score of "
         f"{chance:g} is chance and 1 is perfect.",
         *verdict.external_gain(record),
-        *regression.in_brief(record),
+        *briefs.of_errors(record),
         *confounding.comparable(record),
     ]
     if several := record.several_classes:
         found += classes.weak_spots(several.classes, several.confusion)
-    yield Text(" ".join([*found, *origin.in_brief(record), *verdict.replication(record)]))
+    yield Text(" ".join([*found, *briefs.of_origin(record), *verdict.replication(record)]))
     yield from cautions(record, list(_distrust(record)))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from panelsmith import assays
-from panelsmith.report import verdict, words
+from panelsmith.report import briefs, verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text
 from panelsmith.report.figures import estimates
 from panelsmith.report.figures.canvas import BLUE, Key, guide
@@ -16,7 +16,7 @@ def data_types(record: PanelAnalysis) -> Iterator[Block]:
     if not record.fusion:
         return
     measure = verdict.measure(record)
-    yield Text(" ".join(in_brief(record)))
+    yield Text(" ".join(briefs.of_types(record)))
     yield _alone(record, measure)
     names = [words.short(each.name, 30) for each in record.fusion]
     added = [each.added for each in record.fusion]
@@ -30,30 +30,6 @@ def data_types(record: PanelAnalysis) -> Iterator[Block]:
     yield Chart("data_types", "What each data type adds", reading, Basis.HELD_OUT, axes)
     if len(record.fusion) > 2:  # of two types, the first table says it all
         yield _without(record, measure)
-
-
-def in_brief(record: PanelAnalysis) -> Iterator[str]:
-    """For the answer: whether the further assays were shown to be worth measuring."""
-    if not record.fusion:
-        return
-    best = max(record.fusion, key=lambda each: each.alone.value)
-    yield (
-        f"The best single data type, {words.short(best.name)}, reached {best.alone.value:.3f}; "
-        f"fusing changed that by {words.interval(best.fused_less_alone, '+.3f')}."
-    )
-    if adding := [words.short(each.name) for each in record.fusion if each.added.low > 0]:
-        yield f"Shown to add to the other types: {words.series(adding)}."
-    else:
-        yield "No one type was shown to add to the others."
-
-
-def in_terminal(record: PanelAnalysis) -> Iterator[str]:
-    for each in record.fusion:
-        yield (
-            f"{words.short(each.name, 30)} alone: {each.alone.value:.3f}; adds "
-            f"{words.interval(each.added, '+.3f')} to the rest; "
-            f"{words.count(each.n_markers, 'marker')}"
-        )
 
 
 def measured(data: Data) -> str:

@@ -3,44 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from panelsmith.report import words
+from panelsmith.report import briefs, words
 from panelsmith.report.blocks import Basis, Block, Cell, Row, Table, Text
 from panelsmith.report.sections.diagnosis import confusion_chart
 from panelsmith.results.classification import Classification
-from panelsmith.results.common import Analysis
 from panelsmith.results.external import External
 from panelsmith.results.origin import Detection, Origin
 
 _MOST_NAMES = 12
 
 
-def in_brief(record: Analysis) -> Iterator[str]:
-    """For the answer and the terminal; nothing if the model names no origin."""
-    found = record.origin if isinstance(record, Classification | External) else None
-    if found is None:
-        return
-    weakest = min(found.by_type, key=lambda each: each.sensitivity.value)
-    strongest = max(found.by_type, key=lambda each: each.sensitivity.value)
-    ends = (
-        f"{words.percent(each.sensitivity.value)} ({words.short(each.name)})"
-        for each in (weakest, strongest)
-    )
-    if weakest is not strongest:
-        yield f"Sensitivity by cancer type ran from {' to '.join(ends)}."
-    overall = found.overall
-    if overall.accuracy and overall.top_two_accuracy:
-        yield (
-            f"Among the {overall.n_detected:,.0f} cancers detected, the first of "
-            f"{len(found.origins)} origins was right in {overall.accuracy}, and one of the first "
-            f"two in {overall.top_two_accuracy}."
-        )
-
-
 def tissue_of_origin(record: Classification | External) -> Iterator[Block]:
     if (found := record.origin) is None:
         return
     basis = Basis.EXTERNAL if isinstance(record, External) else Basis.HELD_OUT
-    yield Text(" ".join([*in_brief(record), *_against_chance(found)]))
+    yield Text(" ".join([*briefs.of_origin(record), *_against_chance(found)]))
     yield _table("By cancer type", "Type", [*found.by_type, found.overall], basis)
     if found.by_stage:
         yield _table(f"By {words.short(found.stage_column or '')}", "Stage", found.by_stage, basis)

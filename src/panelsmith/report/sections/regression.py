@@ -52,19 +52,6 @@ def facts(record: Analysis) -> Iterator[Fact]:
             yield Fact(name, words.number(error.value, form), f"95%: {words.bounds(error, form)}")
 
 
-def in_brief(record: Analysis) -> Iterator[str]:
-    """Nothing for another kind of outcome."""
-    if isinstance(record, Regression | External) and (found := record.agreement):
-        form = words.form_for(record.metrics["rmse"].value)
-        rmse, mae = (words.interval(record.metrics[key], form) for key in _ERRORS)
-        covered = words.percent(record.metrics["interval_coverage"].value)
-        yield f"The RMSE was {rmse} and the mean absolute error {mae}."
-        yield (
-            f"The {100 * found.coverage:g}% prediction intervals covered {covered} of the samples, "
-            f"at a median width of {words.number(found.width, form)}."
-        )
-
-
 def methods(record: Regression) -> Iterator[str]:
     yield (
         f"Scores were calibrated to {record.target} by a least-squares line through the inner "

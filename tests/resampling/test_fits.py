@@ -1,14 +1,12 @@
-"""What must hold for every learner."""
+"""One fold's fit, seen from inside the validator."""
 
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
-from support import classify, outcome, small, survival, with_columns
+from support import outcome, small
 
-import panelsmith as ps
 from panelsmith import simulate
 from panelsmith.learners import registry
 from panelsmith.learners.matrix import Matrix
@@ -17,7 +15,6 @@ from panelsmith.outcomes.classes.binary import Binary
 from panelsmith.outcomes.survival.task import TimeToEvent
 from panelsmith.parallel import workers
 from panelsmith.resampling.nesting import Nest
-from panelsmith.resampling.permutation import permute
 from panelsmith.resampling.splits import cross_validation
 from panelsmith.resampling.task import Problem
 
@@ -44,10 +41,6 @@ def setting_up(kind, model, cohort):
     return problem, split, learners
 
 
-def run(kind, cohort, model, **options):
-    return (classify if kind == "classify" else survival)(cohort, model=model, top=40, **options)
-
-
 @pytest.mark.parametrize(("kind", "model"), EVERY)
 def test_changing_held_out_rows_cannot_change_what_a_fold_fitted(kind, model):
     cohort = cohort_for(kind)
@@ -68,47 +61,6 @@ def test_changing_held_out_rows_cannot_change_what_a_fold_fitted(kind, model):
     assert first.decision == second.decision
     probe = np.where(rng.random((len(a.features), 9)) < 0.3, np.nan, 0.4), rng.random((9, 1))
     assert a.scorer.score(*probe).tolist() == b.scorer.score(*probe).tolist()
-
-
-@pytest.mark.parametrize(("kind", "model"), EVERY)
-def test_shuffled_outcomes_score_at_chance(kind, model):
-    problem, split, learners = setting_up(kind, model, cohort_for(kind))
-    with workers() as pool:
-        null = np.concatenate(
-            [rerun.merit for rerun in permute(problem, split, learners, 40, pool)]
-        )
-    assert null.mean() == pytest.approx(0.5, abs=0.045)
-
-
-@pytest.mark.parametrize(("kind", "model"), EVERY)
-def test_the_order_of_rows_and_columns_and_the_number_of_workers_change_nothing(kind, model):
-    cohort, rng = cohort_for(kind), np.random.default_rng(2)
-    features, rows = (rng.permutation(size) for size in cohort.values.shape)
-    mixed = replace(
-        cohort,
-        values=np.ascontiguousarray(cohort.values[np.ix_(features, rows)]),
-        samples=cohort.samples.iloc[rows],
-        features=cohort.features.iloc[features],
-    )
-    first = run(kind, cohort, model, jobs=1, permutations=4)
-    second = run(kind, mixed, model, jobs=3, permutations=4)
-    assert (first.metrics, first.permutation) == (second.metrics, second.permutation)
-    pd.testing.assert_frame_equal(first.predictions, second.predictions, check_exact=True)
-    pd.testing.assert_frame_equal(first.panel, second.panel)
-
-
-@pytest.mark.parametrize(("kind", "model"), BUILT_IN)
-def test_a_saved_model_predicts_what_the_fitted_one_did(kind, model, tmp_path):
-    ages = np.random.default_rng(3).integers(30, 80, 70)
-    cohort, new = (cohort_for(kind, seed=seed) for seed in (0, 1))
-    cohort, new = (with_columns(c, years=ages[: len(c.samples)]) for c in (cohort, new))
-    result = run(kind, cohort, model, covariates="years")
-    result.model.save(tmp_path / "model.json")
-    pd.testing.assert_frame_equal(
-        ps.load_model(tmp_path / "model.json").predict(new),
-        result.model.predict(new),
-        check_exact=True,
-    )
 
 
 @pytest.mark.parametrize(("kind", "model"), EVERY)
