@@ -22,7 +22,7 @@ from panelsmith.outcomes.survival.outcome import SurvivalOutcome
 from panelsmith.parallel import workers
 from panelsmith.prepare.planning import plan_splits
 from panelsmith.prepare.stages import prepare
-from panelsmith.resampling import intervals, permutation
+from panelsmith.resampling import intervals, permutation, stopping
 from panelsmith.resampling.task import merit
 from panelsmith.resampling.validator import Validation
 
@@ -149,7 +149,7 @@ def null_p_values(scenario, seeds, pool):
         statistics = {"score": lambda reruns: reruns.merit}
         statistics |= {"log-rank": risk.log_ranks} if scenario.kind == "survival" else {}
         yield {
-            name: permutation.p_value(of(observed)[0], np.concatenate([of(each) for each in null]))
+            name: stopping.p_value(of(observed)[0], np.concatenate([of(each) for each in null]))
             for name, of in statistics.items()
         }
 

@@ -25,7 +25,7 @@ OUTCOME_COLUMNS = ["status", "OS", "OS.time", "entry", "response"]
 
 @dataclass(frozen=True)
 class Case:
-    """``make(samples, features, effect=, seed=)`` simulates a cohort; ``effect`` is one that a panel can find."""
+    """``make(samples, features, effect=, seed=)`` simulates a cohort."""
 
     analyse: Callable
     make: Callable
@@ -137,7 +137,7 @@ def test_held_out_rows_cannot_change_what_a_fold_fitted(case):
 
 @EVERY
 def test_noise_scores_at_chance(case):
-    """The AUC has a standard error of 0.045 here, and markers chosen on all rows reach about 0.7."""
+    """The AUC has an SE of 0.045 here, and markers chosen on all rows reach about 0.7."""
     found = case.run(case.make(240, 600, effect=0.0, seed=0), top=30)
     chance, bound = (0.0, 0.05) if case.headline == "r2" else (0.5, 0.11)
     assert found.permutation.observed == pytest.approx(chance, abs=bound)

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from panelsmith.learners.matrix import Matrix
 from panelsmith.outcomes.classes.binary import Binary
 from panelsmith.resampling import splits
-from panelsmith.resampling.permutation import p_value, shuffles
+from panelsmith.resampling.permutation import shuffles
+from panelsmith.resampling.stopping import p_value
 from panelsmith.resampling.task import Problem
 
 

@@ -10,7 +10,7 @@ from panelsmith.learners.base import Learner
 from panelsmith.learners.registry import COVARIATES_ALONE
 from panelsmith.resampling import intervals
 from panelsmith.resampling.estimate import Estimate, Metrics
-from panelsmith.resampling.permutation import p_value
+from panelsmith.resampling.stopping import p_value
 from panelsmith.resampling.task import merit
 from panelsmith.resampling.validator import Validation
 from panelsmith.results.common import FoldScore, Permutation, SizePoint
@@ -48,11 +48,12 @@ def size_curve(validated: Validated) -> list[SizePoint]:
     return [SizePoint(k, _headline(validated, among)) for k, among in validated.sized.items()]
 
 
-def against_null(observed: float, null: Floats) -> Permutation:
+def against_null(observed: float, null: Floats, planned: int | None = None) -> Permutation:
     """The record of a permutation test."""
     return Permutation(
         n=len(null),
-        p=p_value(observed, null),
+        p=p_value(observed, null, planned),
+        planned=planned,
         null_mean=float(null.mean()) if len(null) else None,
         observed=observed,
         null=null.round(5).tolist(),

@@ -1,9 +1,9 @@
-"""Normal scores by interpolation between knots, and the greedy choice of a panel."""
+"""Normal scores by interpolation between knots."""
 
 import numpy as np
 
-from panelsmith.arrays import Floats, Ints
-from panelsmith.kernels.jit import kernel, ordered_kernel
+from panelsmith.arrays import Floats
+from panelsmith.kernels.jit import ordered_kernel
 
 
 @ordered_kernel
@@ -63,53 +63,3 @@ def interpolate(values: Floats, knots: Floats, heights: Floats) -> Floats:
                 for i in range(n):
                     out[j, i] += slope * (min(max(filled[i], low), high) - low)
     return out
-
-
-@kernel
-def forward(z: Floats, gram: Floats, pull: Floats, ridge: Floats, size: int) -> tuple[Ints, Floats]:
-    """Forward selection for ridge regression, by a Cholesky factor that grows a row a step.
-
-    ``z`` (features, rows) is standardised, ``pull`` holds its covariances with the target, and
-    ``ridge`` each feature's penalty. ``gram`` is ``z @ z.T``, or empty if its rows are to be worked
-    out as they are needed.
-    Returns the features in their order of entry, and the penalised variance that each explained.
-    """
-    p, n = z.shape
-    size = min(size, p)
-    chosen = np.empty(size, np.int64)
-    gains = np.empty(size)
-    factor = np.empty((size, p))
-    left = np.empty(p)
-    variance = np.empty(p)
-    for j in range(p):
-        left[j] = pull[j]
-        variance[j] = 1.0 + ridge[j]
-    for step in range(size):
-        best = 0
-        gains[step] = -1.0
-        for j in range(p):
-            gain = left[j] * left[j] / variance[j]
-            if gain > gains[step] and variance[j] > 0.0:
-                best = j
-                gains[step] = gain
-        chosen[step] = best
-        for j in range(p):
-            total = np.float32(0)
-            if len(gram):
-                total = gram[best, j]
-            else:
-                for i in range(n):
-                    total += z[j, i] * z[best, i]
-            factor[step, j] = total / n
-        for earlier in range(step):
-            shared = factor[earlier, best]
-            for j in range(p):
-                factor[step, j] -= shared * factor[earlier, j]
-        scale = 1.0 / np.sqrt(variance[best])
-        explained = left[best] * scale
-        for j in range(p):
-            factor[step, j] *= scale
-            left[j] -= explained * factor[step, j]
-            variance[j] -= factor[step, j] ** 2
-        variance[best] = -1.0
-    return chosen, gains

@@ -11,11 +11,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
+from panelsmith.arrays import Ints
 from panelsmith.learners.base import Candidates, Screen, Shortlist, Train
 from panelsmith.learners.curves import CurveCandidates, marker_weights
-from panelsmith.learners.normal_scores import Shortlisted
+from panelsmith.learners.normal_scores import Shortlists
+from panelsmith.learners.panels import Panel, detached, fit_panels
 from panelsmith.learners.paths import RidgePath
-from panelsmith.learners.selection import LONGEST, Ranking, rank
+from panelsmith.learners.selection import LONGEST, rank
 
 _LONGEST_A_CLASS = 11  # what each class asks of the default panel
 
@@ -45,11 +49,17 @@ class Auto:
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         weights = marker_weights(self.adjusted).values()
-        found = rankings(train, kept, Shortlisted(train.x, kept), self.max_panel, self.borrows)
-        for ranking, baseline in zip(found, train.baselines, strict=True):
-            panel = ranking.panel(baseline, self.max_panel)
-            models = [panel.shrunk(weight, baseline) for weight in weights]
+        for panel, baseline in zip(self._panels(train, kept), train.baselines, strict=True):
+            models = [panel.curves.shrunk(weight, baseline) for weight in weights]
             yield CurveCandidates.of(train.x, baseline, models)
+
+    def markers(self, train: Train, kept: Shortlist) -> Iterator[Ints]:
+        """Each outcome's panel, the heaviest marker first, without the work of a whole model."""
+        return (panel.markers for panel in self._panels(train, kept))
+
+    def _panels(self, train: Train, kept: Shortlist) -> Iterator[Panel]:
+        for shortlists in Shortlists.in_runs(train, kept):
+            yield from panels(train, shortlists, self.max_panel, self.borrows)
 
     def cost(self, n_rows: int, n_features: int) -> float:
         broad = RidgePath.cost(n_rows, n_features, 1) if self.borrows else 0.0
@@ -57,20 +67,21 @@ class Auto:
         return 4e-4 + selection + 6e-8 * n_rows * min(self.max_panel, n_features) + broad
 
 
-def rankings(
-    train: Train, kept: Shortlist, shortlisted: Shortlisted, depth: int, borrows: bool
-) -> Iterator[Ranking]:
-    """Each outcome's markers in order. One ranking of the real outcome serves every panel size."""
-    if len(train.outcomes) == train.outputs:
-        depth = max(depth, longest(train.outputs))
+def panels(train: Train, shortlists: Shortlists, limit: int, borrows: bool) -> list[Panel]:
+    """Each outcome's panel. One ranking of the real outcome serves every ``limit``."""
+    baselines = train.baselines[shortlists.outcomes]
+    ranked = partial(rank, shortlists, baselines, borrows=borrows, memory=train.spare_memory // 2)
+    if len(train.outcomes) > train.outputs:
+        return fit_panels(ranked(limit), baselines, limit)
 
-    def ranking(b: int) -> Ranking:
-        first = b - b % train.outputs
-        sharers = train.outputs if kept[first] is kept[first + train.outputs - 1] else 1
-        return rank(shortlisted[b], train.baselines[b], depth, borrows=borrows, sharers=sharers)
-
-    for b, features in enumerate(kept):
-        yield train.once((Auto, depth, borrows), features, b, partial(ranking, b))
+    depth = max(limit, longest(train.outputs))
+    rankings = train.once(
+        (Auto, depth, borrows, *map(len, shortlists.kept)),
+        np.concatenate(shortlists.kept),
+        shortlists.outcomes.start,
+        lambda: detached(ranked(depth)),
+    )
+    return fit_panels(rankings, baselines, limit)
 
 
 def longest(outputs: int) -> int:

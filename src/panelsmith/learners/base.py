@@ -13,6 +13,7 @@ from panelsmith.learners.matrix import Matrix
 from panelsmith.model.scorers import Scorer
 
 T = TypeVar("T")
+SPARE_MEMORY = 40_000_000  # enough for the real outcome, whose shortlists are few
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,7 @@ class Train:
     ``outcomes`` has the shape (batch, rows, ...) and ``covariates`` (batch, rows, terms). A learner
     that resamples must keep rows with one number in ``groups`` together. With several
     classes, each run of ``outputs`` outcomes is one labelling: each class against the rest.
+    A learner may spend ``spare_memory`` bytes on work that the outcomes share.
     """
 
     x: Matrix
@@ -31,6 +33,7 @@ class Train:
     family: Family
     seed: int
     outputs: int = 1
+    spare_memory: int = SPARE_MEMORY
 
     @cached_property
     def baselines(self) -> list[Baseline]:

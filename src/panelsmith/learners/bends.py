@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from panelsmith.arrays import Bools, Floats
+from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.kernels.selection import regress_hinges
 from panelsmith.learners.normal_scores import N_KNOTS, NormalScores
 
 HINGES = tuple(range(2, N_KNOTS - 1))
@@ -17,14 +18,17 @@ _LEAST_CORRELATION = 0.025  # in a vast cohort, a slighter bend is certain but n
 _STRAIGHT = 1e-2  # a hinge of a marker with two values leaves only rounding beside the line
 
 
-def effective_samples(residual: Floats) -> float:
-    """The size of a balanced cohort that says as much: rare cases or events count for the most."""
-    squares = residual**2
-    return float(squares.sum() ** 2 / max(squares @ squares, 1e-300))
+def effective_samples(residuals: Floats) -> Floats:
+    """The size of a balanced cohort that says as much: rare cases or events count for the most.
+
+    ``residuals`` has a row for each outcome.
+    """
+    squares = residuals**2
+    return np.asarray(squares.sum(axis=1) ** 2 / np.maximum((squares**2).sum(axis=1), 1e-300))
 
 
-def can_bend(residual: Floats) -> bool:
-    return effective_samples(residual) >= _LEAST_SAMPLES
+def can_bend(residuals: Floats) -> Bools:
+    return effective_samples(residuals) >= _LEAST_SAMPLES
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,28 +44,40 @@ class Hinges:
 
     @classmethod
     def of(cls, scores: NormalScores, knots: tuple[int, ...]) -> Self:
-        n_rows = scores.z.shape[1]
-        line = scores.z[:, None]
+        n_features, n_rows = scores.z.shape
+        every = np.arange(n_features, dtype=np.uint32)[None]
+        regressions = _regressions(scores, every, knots, np.zeros((1, n_rows)))
+        means, slopes, variances, _ = regressions[:, 0, :, :, None]
+        sds = np.where(variances < _STRAIGHT**2, np.inf, np.sqrt(variances))
         corners = scores.heights[:, knots, None].astype(np.float32)
-        z = np.maximum(line, corners)
-        means = z.mean(axis=2, keepdims=True)
-        z -= means
-        slopes = z @ scores.z[:, :, None] / n_rows
-        z -= slopes * line
-        sds = np.sqrt(np.einsum("fhr,fhr->fh", z, z) / n_rows)[:, :, None]
-        sds[sds < _STRAIGHT] = np.inf
-        z /= sds
-        heights = scores.heights[:, None]
-        return cls(z, (np.maximum(heights, corners) - means - slopes * heights) / sds)
 
-    def shown(self, residual: Floats) -> Bools:
-        """The features whose hinges go with what the straight model left, by a robust score test.
+        def hinges(line: Floats) -> Floats:
+            found = np.maximum(line, corners)
+            found -= means
+            found -= slopes * line
+            found /= sds
+            return np.asarray(found)
 
-        Once one feature is convincingly bent, the others need only suggest it.
-        """
-        residual = residual.astype(np.float32)
-        errors = np.sqrt(self.z**2 @ residual**2) + 1e-30
-        evidence = (np.abs(self.z @ residual) / errors).max(axis=1)
-        if evidence.max() < _CONVINCING:
-            return np.zeros(len(evidence), bool)
-        return np.asarray(evidence > max(_SUGGESTIVE, _LEAST_CORRELATION * np.sqrt(len(residual))))
+        return cls(hinges(scores.z[:, None]), hinges(scores.heights[:, None]))
+
+
+def shown(scores: NormalScores, places: Ints, residuals: Floats) -> Bools:
+    """The markers whose hinges go with what the straight model left, by a robust score test.
+
+    ``places`` (outcomes, markers) are in ``scores``. Once one of an outcome's markers is
+    convincingly bent, the others need only suggest it.
+    """
+    _, _, variances, statistics = _regressions(scores, places, HINGES, residuals)
+    evidence = np.where(variances < _STRAIGHT**2, 0, np.abs(statistics)).max(axis=2)
+    convinced = evidence.max(axis=1, keepdims=True) >= _CONVINCING
+    least = max(_SUGGESTIVE, _LEAST_CORRELATION * np.sqrt(residuals.shape[1]))
+    return np.asarray(convinced & (evidence > least))
+
+
+def _regressions(
+    scores: NormalScores, places: Ints, knots: tuple[int, ...], residuals: Floats
+) -> Floats:
+    corners = np.ascontiguousarray(scores.heights[places][:, :, knots], np.float32)
+    out = np.empty((4, *corners.shape), np.float32)
+    regress_hinges(scores.z, places, corners, residuals.astype(np.float32), out)
+    return out

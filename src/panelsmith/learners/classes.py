@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, Ints
+from panelsmith.learners.auto import Auto
 from panelsmith.learners.base import Candidates, Frozen, Learner, Screen, Shortlist, Train
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.classes import ClassScorers
@@ -60,14 +61,18 @@ class SharedPanel:
         return self.final.settings
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
-        chosen, panels = self.chooser.fit(train, kept), []
-        while group := list(islice(chosen, train.outputs)):
-            wishes = [
-                each.freeze(len(self.chooser.settings) - 1).features.tolist() for each in group
-            ]
+        chosen = self._wishes(train, kept)
+        panels = []
+        while wishes := [each.tolist() for each in islice(chosen, train.outputs)]:
             panel = np.array(_in_turn(wishes)[: self.max_panel], np.uint32)
             panels += [train.x.in_id_order(panel)] * train.outputs
         return self.final.fit(train, panels)
+
+    def _wishes(self, train: Train, kept: Shortlist) -> Iterator[Ints]:
+        if isinstance(self.chooser, Auto):
+            return self.chooser.markers(train, kept)
+        fullest = len(self.chooser.settings) - 1
+        return (each.freeze(fullest).features for each in self.chooser.fit(train, kept))
 
     def cost(self, n_rows: int, n_features: int) -> float:
         return self.chooser.cost(n_rows, n_features) + self.final.cost(n_rows, self.max_panel)

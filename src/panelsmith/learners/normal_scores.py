@@ -3,6 +3,7 @@
 The map is straight between a few quantiles, so it is also a short table that scores a new patient.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Self
@@ -13,12 +14,12 @@ from scipy.special import ndtr, ndtri
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.columns import standardize
 from panelsmith.kernels.panels import interpolate, place_knots
-from panelsmith.learners.base import Shortlist
-from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.base import Shortlist, Train
+from panelsmith.learners.matrix import BLOCK_CELLS, Matrix
 
 N_KNOTS = 9
 _WIDEST = 2.7  # puts the inner knots at the quartiles and at 2%, 9%, 91% and 98%
-_SHARED_CELLS = 5_000_000  # 20 MB of scores
+_BYTES_A_FEATURE = 12 * N_KNOTS  # beside its scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +33,14 @@ class NormalScores:
 
     @classmethod
     def of(cls, x: Matrix, features: Ints) -> Self:
-        values = x.raw(features)
-        knots, heights = place_knots(np.sort(values, axis=1), *_ladder(x.n_rows))
-        scores = interpolate(values, knots, heights)
-        every_feature = np.arange(len(features), dtype=np.uint32)
-        every_row = np.arange(x.n_rows, dtype=np.uint32)
-        z, means, sds = standardize(scores, every_feature, every_row, 0.0, 0.0)
-        sds[sds == 0] = np.inf
-        return cls(features, z, knots, (heights - means[:, None]) / sds[:, None])
+        z = np.empty((len(features), x.n_rows), np.float32)
+        knots = np.empty((len(features), N_KNOTS), np.float32)
+        heights = np.empty(knots.shape)
+        size = max(BLOCK_CELLS // 2 // x.n_rows, 1)
+        for first in range(0, len(features), size):
+            part = slice(first, first + size)
+            z[part], knots[part], heights[part] = _scored(x.raw(features[part]))
+        return cls(features, z, knots, heights)
 
     @cached_property
     def gram(self) -> Floats:
@@ -51,46 +52,72 @@ class NormalScores:
         )
 
 
-class Shortlisted:
-    """Each outcome's shortlist as normal scores. Where shortlists overlap, the work is shared."""
+@dataclass(frozen=True, eq=False)
+class Shortlists:
+    """The shortlists ``kept`` of a run of ``outcomes``. A feature on several is scored once."""
 
-    def __init__(self, x: Matrix, kept: Shortlist) -> None:
-        self._x = x
-        self._kept = kept
-        self._last: tuple[Ints, NormalScores] | None = None
+    x: Matrix
+    outcomes: slice
+    kept: Shortlist
 
-    def __getitem__(self, b: int) -> NormalScores:
-        """Consecutive outcomes that share a shortlist get the very same object."""
-        features = self._kept[b]
-        if self._last is None or self._last[0] is not features:
-            self._last = features, self._scores(features)
-        return self._last[1]
-
-    def _scores(self, features: Ints) -> NormalScores:
-        if self._union is None:
-            return NormalScores.of(self._x, features)
-        if len(features) == len(self._union.features):
-            return self._union
-        return self._union.take(self._places[features])
+    @classmethod
+    def in_runs(cls, train: Train, kept: Shortlist) -> Iterator[Self]:
+        """Each run is as long as its scores fit into half of the spare memory."""
+        x = train.x
+        most = train.spare_memory // 2 // (4 * x.n_rows + _BYTES_A_FEATURE)
+        first = 0
+        if len(x.features) > most:
+            run_of = np.full(len(x.rank), -1, np.int32)  # the last run to want each feature
+            size = 0
+            for b, features in enumerate(kept):
+                new = int(np.count_nonzero(run_of[features] != first))
+                if size and new and size + new > most:
+                    yield cls(x, slice(first, b), kept[first:b])
+                    first = b
+                    size = 0
+                    new = len(features)
+                run_of[features] = first
+                size += new
+        yield cls(x, slice(first, len(kept)), kept[first:])
 
     @cached_property
-    def _union(self) -> NormalScores | None:
-        if all(features is self._kept[0] for features in self._kept):
-            return None
-        wanted = np.zeros(len(self._x.rank), bool)
-        for features in self._kept:
+    def scores(self) -> NormalScores:
+        """Of every feature on any of the shortlists."""
+        if all(features is self.kept[0] for features in self.kept):
+            return NormalScores.of(self.x, self.kept[0])
+        wanted = np.zeros(len(self.x.rank), bool)
+        for features in self.kept:
             wanted[features] = True
-        union = np.flatnonzero(wanted).astype(np.uint32)
-        if len(union) * self._x.n_rows > _SHARED_CELLS:
-            return None
-        return NormalScores.of(self._x, self._x.in_id_order(union))
+        return NormalScores.of(self.x, np.flatnonzero(wanted).astype(np.uint32))
+
+    def places(self, outcomes: Ints) -> Ints:
+        """Where these outcomes' shortlists, which must be equally long, lie in ``scores``."""
+        return self._places.take([self.kept[b] for b in outcomes])
+
+    def __iter__(self) -> Iterator[NormalScores]:
+        """Each outcome's own scores; consecutive ones with one shortlist get the same object."""
+        for b, features in enumerate(self.kept):
+            if features is self.scores.features:
+                own = self.scores
+            elif not b or features is not self.kept[b - 1]:
+                own = self.scores.take(self._places[features])
+            yield own
 
     @cached_property
     def _places(self) -> Ints:
-        assert self._union is not None
-        places = np.zeros(len(self._x.rank), np.int32)
-        places[self._union.features] = np.arange(len(self._union.features))
+        places = np.zeros(len(self.x.rank), np.uint32)
+        places[self.scores.features] = np.arange(len(self.scores.features))
         return places
+
+
+def _scored(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """``z``, ``knots`` and ``heights`` of raw values."""
+    every_feature, every_row = (np.arange(size, dtype=np.uint32) for size in values.shape)
+    knots, heights = place_knots(np.sort(values, axis=1), *_ladder(len(every_row)))
+    scores = interpolate(values, knots, heights)
+    z, means, sds = standardize(scores, every_feature, every_row, 0.0, 0.0)
+    sds[sds == 0] = np.inf
+    return z, knots, (heights - means[:, None]) / sds[:, None]
 
 
 @lru_cache(8)

@@ -22,6 +22,7 @@ from panelsmith.stats.fdr import benjamini_hochberg
 _ROUNDING = 1e-5  # well above float32's error in a correlation
 _TINY = np.float32(1e-30)  # unusable features score exactly 0
 _PILOT_HITS = 50
+_NARROW = 8  # with so few features for each one kept, a pilot saves nothing
 _SHARED_TOP = 2_000  # the longest default screen
 
 
@@ -105,6 +106,9 @@ class TopScreen:
             np.array([_contrast(y) for y in train.outcomes]) if self._restricts else residuals
         )
 
+        if len(x.features) <= _NARROW * self.top:
+            return self._of_all(x, residuals, contrasts)
+
         # A sample of the features predicts each outcome's cut; a miss is redone with a lower one.
         stride = max(self.top // _PILOT_HITS, 1)
         hits = int(1.5 * self.top / stride) + 3
@@ -122,6 +126,15 @@ class TopScreen:
                     kept[b] = self._settle(x, features, strength, residuals[b])
                 cuts[b] = max(0.9 * cuts[b] - 0.01, _TINY) if sure > self.top // 2 else _TINY
         return [kept[b] for b in range(len(residuals))]
+
+    def _of_all(self, x: Matrix, residuals: Floats, contrasts: Floats) -> Shortlist:
+        """Where a good share of the features is kept, every one is a nominee."""
+        product = Product(residuals)
+        blocks = [self._correlations(x, each, product, contrasts) for each in x.blocks()]
+        return [
+            self._settle(x, x.features, strength, residual)
+            for strength, residual in zip(np.abs(np.hstack(blocks)), residuals, strict=True)
+        ]
 
     def _correlations(
         self, x: Matrix, features: Ints, product: Product, contrasts: Floats
@@ -165,11 +178,9 @@ class TopScreen:
 
     def _settle(self, x: Matrix, features: Ints, strength: Floats, residual: Floats) -> Ints:
         """The exact top of the nominees."""
-        if len(features) <= self.top:
-            return x.in_id_order(features)
-        edge = np.partition(strength, -self.top)[-self.top]
-        keep = strength >= edge - _ROUNDING
-        if spare := np.count_nonzero(keep) - self.top:
+        edge = np.partition(strength, -self.top)[-self.top] if len(features) > self.top else 0.0
+        keep = strength >= max(edge - _ROUNDING, _TINY)
+        if (spare := np.count_nonzero(keep) - self.top) > 0:
             close = np.flatnonzero(keep & (strength <= edge + _ROUNDING))
             exact = np.abs((x.standardized(features[close])[0] * residual).sum(axis=1))
             keep[close[np.lexsort((x.rank[features[close]], -exact))[-spare:]]] = False

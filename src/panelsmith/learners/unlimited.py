@@ -8,10 +8,10 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from panelsmith.arrays import Floats
-from panelsmith.learners.auto import longest, rankings
+from panelsmith.learners.auto import longest, panels
 from panelsmith.learners.base import Candidates, Screen, Shortlist, Train
 from panelsmith.learners.curves import CurveCandidates, Curves, marker_weights
-from panelsmith.learners.normal_scores import NormalScores, Shortlisted
+from panelsmith.learners.normal_scores import NormalScores, Shortlists
 
 _RIDGE = 3e-3  # a feature, against a variance of 1
 
@@ -42,20 +42,21 @@ class Unlimited:
         return [margin for _ in marker_weights(self.adjusted) for _, margin in _BLENDS.values()]
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
-        shortlisted = Shortlisted(train.x, kept)
         factorised = lru_cache(1)(_LeastSquares)
         weights = marker_weights(self.adjusted).values()
-        size = longest(train.outputs)
-        for b, ranking in enumerate(rankings(train, kept, shortlisted, size, self.borrows)):
-            baseline = train.baselines[b]
-            scores = shortlisted[b]
-            panel = ranking.panel(baseline, size)
+        for (panel, scores), baseline in zip(self._long(train, kept), train.baselines, strict=True):
             slopes = factorised(scores).slopes(baseline.residual)
             slopes *= (panel.total(train.x).std() or 1.0) / ((slopes @ scores.z).std() or 1.0)
             dense = Curves.straight(scores, slopes, baseline.coefficients)
             blends = [_blend(panel, dense, share) for share, _ in _BLENDS.values()]
             models = [blend.shrunk(weight, baseline) for weight in weights for blend in blends]
             yield CurveCandidates.of(train.x, baseline, models)
+
+    def _long(self, train: Train, kept: Shortlist) -> Iterator[tuple[Curves, NormalScores]]:
+        """Each outcome's long panel, and its whole shortlist."""
+        for shortlists in Shortlists.in_runs(train, kept):
+            found = panels(train, shortlists, longest(train.outputs), self.borrows)
+            yield from zip((panel.curves for panel in found), shortlists, strict=True)
 
     def cost(self, n_rows: int, n_features: int) -> float:
         return 1e-3 + (8e-9 + 2e-11 * min(n_rows, n_features)) * n_rows * n_features

@@ -6,7 +6,6 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats
@@ -32,14 +31,14 @@ from panelsmith.results.scan import Scan, ScanSummary
 class Findings:
     """What the build pipeline found that no kind of outcome changes.
 
-    ``null`` holds ``Outcome.permuted`` of every permutation. Images have no ``loci`` or ``scan``.
+    ``further_p`` has a p for each of ``Outcome.permuted``. Images have no ``loci`` or ``scan``.
     """
 
     validated: Validated
     common: PanelAnalysis
     scan: ScanSummary | None
     loci: Loci | None
-    null: Floats
+    further_p: list[float | None]
     options: PanelOptions
 
 
@@ -125,9 +124,9 @@ class Outcome(Observed):
         """The patients that it takes to estimate each measure precisely."""
         return {}
 
-    def permuted(self, reruns: Reruns) -> Floats:
-        """A further statistic of each rerun, whose null distribution ``report`` needs."""
-        return np.empty(0)
+    def permuted(self, reruns: Reruns) -> list[Floats]:
+        """Further statistics of each rerun, whose permutation p ``report`` needs."""
+        return []
 
     def named_metrics(self, metrics: Metrics) -> Metrics:
         """The metrics under the keys that ``results.json`` gives them."""

@@ -37,7 +37,7 @@ from panelsmith.prepare.fusion import prepare_types, unusable_by_type
 from panelsmith.prepare.planning import Plan, plan_splits
 from panelsmith.prepare.scopes import scopes_by_type
 from panelsmith.prepare.stages import Prepared
-from panelsmith.resampling import intervals, permutation
+from panelsmith.resampling import intervals, permutation, stopping
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.resampling.validator import Validation
 from panelsmith.results.common import PanelAnalysis, Permutation, Run
@@ -109,7 +109,7 @@ def _build(
             "or a larger --test-size; if each study or group has one outcome, nothing can "
             "tell the outcome from the study."
         )
-    test, null = permutation_test(validated, outcome, options.permutations, pool, analyses)
+    test, further_p = permutation_test(validated, outcome, options.permutations, pool, analyses)
     described = source.describe(validated, outcome, pool)
     model = source.freeze(validated)
     if prepared.adjusted:
@@ -172,7 +172,7 @@ def _build(
     )
     common = review_panel(common, validated, outcome, headline, pool)
     reported = outcome.report(
-        Findings(validated, common, described.scan, described.loci, null, options)
+        Findings(validated, common, described.scan, described.loci, further_p, options)
     )
     predictions = predictions_table(validated, outcome.observed_columns(prepared.problem.y))
     tables = described.tables | {"predictions": predictions} | reported.tables
@@ -225,19 +225,22 @@ def validate_procedure(
 
 def permutation_test(
     validated: Validated, outcome: Outcome, count: int | None, pool: Pool, analyses: int
-) -> tuple[Permutation, Floats]:
-    """The test of the headline, and the null distribution of ``Outcome.permuted``."""
+) -> tuple[Permutation, list[float | None]]:
+    """The test of the headline, and the p of each statistic of ``Outcome.permuted``."""
     setup = validated.problem, validated.plan.splits[0], validated.learners
     if count is None:
         count = permutation.default_count(*setup, analyses)
-    merits: list[Floats] = [np.empty(0)]
-    statistics: list[Floats] = [np.empty(0)]
-    for reruns in permutation.permute(*setup, count, pool):
-        merits.append(reruns.merit)
-        statistics.append(outcome.permuted(reruns))
-    null = np.concatenate(merits)
-    test = performance.against_null(float(validated.observed.merit[0]), null)
-    return test, np.concatenate(statistics)
+
+    def statistics(reruns: permutation.Reruns) -> Floats:
+        return np.array([reruns.merit, *outcome.permuted(reruns)])
+
+    observed = statistics(validated.observed)[:, 0]
+    tests = stopping.Tests(observed, count)
+    for reruns in permutation.permute(*setup, count, pool, tests.expected):
+        tests.add(statistics(reruns))
+    test = performance.against_null(float(observed[0]), tests.nulls[0], count)
+    others = zip(observed[1:], tests.nulls[1:], strict=True)
+    return test, [stopping.p_value(*each, count) for each in others]
 
 
 def _subgroup_columns(prepared: Prepared, plan: Plan, options: PanelOptions) -> list[str]:

@@ -39,7 +39,7 @@ def training_set(problem: Problem, rows: Ints, sources: Ints, seed: int) -> Trai
     if outputs > 1:
         y = 1.0 * (y[:, None] == np.arange(outputs)[:, None]).reshape(-1, len(rows))
     x, groups = problem.x.rows(rows), problem.groups[rows]
-    return Train(x, y, covariates, groups, problem.task.family, seed, outputs)
+    return Train(x, y, covariates, groups, problem.task.family, seed, outputs, problem.spare_memory)
 
 
 def fit_set(

@@ -1,8 +1,9 @@
 """The whole nested procedure again, on outcomes shuffled within the first repeat's folds."""
 
+import math
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ _BUDGET = 150.0  # core-seconds, by the learners' cost formulas
 _CHOICES = (1000, 500, 200, 100, 50, 20)
 _UNIT_SECONDS = 3.0  # keeps progress moving, and Ctrl-C prompt
 _MAX_BATCH = 1_000
+_MOST_SPARE = 300_000_000  # bytes a unit; half holds the Gram matrix of 6,000 features
 _STREAM = 1
 
 
@@ -44,30 +46,41 @@ class Reruns:
 
 
 def permute(
-    problem: Problem, split: Split, learners: Sequence[Learner], n: int, pool: Pool
+    problem: Problem,
+    split: Split,
+    learners: Sequence[Learner],
+    n: int,
+    pool: Pool,
+    expected: Callable[[], int] | None = None,
 ) -> Iterator[Reruns]:
-    """Yield the reruns of ``n`` permutations, in batches that keep the pool busy and fit in it."""
+    """Yield the reruns of ``n`` permutations, in batches that keep the pool busy and fit in it.
+
+    With ``expected``, only as many are started as it says, which is asked after every batch.
+    """
     if n == 0:
         return
+    memory = pool.unit_memory or math.inf
+    problem = replace(problem, spare_memory=int(min(memory / 2, _MOST_SPARE)))
     in_flight = 1 + -(-pool.slots // _training_sets(split, learners))
-    limits = [_MAX_BATCH, _UNIT_SECONDS / _fit_cost(problem, learners)]
-    limits += [n * _training_sets(split, learners) / (4 * pool.slots)]
-    limits += [pool.unit_memory / _fit_bytes(problem, learners)] if pool.unit_memory else []
-    size = max(int(min(limits)), 1)
-    batches = deque(np.array_split(np.arange(n), -(-n // size)))
+    by_time = _UNIT_SECONDS / _fit_cost(problem, learners)
+    by_memory = (memory - problem.spare_memory) / _fit_bytes(problem, learners)
+    size = max(int(min(_MAX_BATCH / math.sqrt(problem.outputs), by_time, by_memory)), 1)
+    started = 0
     running: deque[Nest] = deque()
-    with progress.step(f"Permuting the outcome {n:,} times", n) as advance:
-        while batches or running:
-            while batches and len(running) < in_flight:
-                sources = shuffles(problem, split, batches.popleft())
+    with progress.step(f"Permuting the outcome up to {n:,} times", n) as advance:
+        while (wanted := expected() if expected else n) > started - _count(running):
+            while started < wanted and len(running) < in_flight:
+                batches = -(-(wanted - started) // size)
+                numbers = started + np.arange((wanted - started) // batches)
+                sources = shuffles(problem, split, numbers)
                 running.append(Nest(problem, split, learners, split.tested, pool, sources))
+                started += len(numbers)
             running[0].wait(lambda share: advance(share * len(running[0].sources)))
             yield Reruns.of(running.popleft(), learners)
 
 
-def p_value(observed: float, null: Floats) -> float | None:
-    """(b + 1) / (n + 1), ties counting towards b."""
-    return (int(np.sum(null >= observed - 1e-12)) + 1) / (len(null) + 1) if len(null) else None
+def _count(nests: Iterable[Nest]) -> int:
+    return sum(len(nest.sources) for nest in nests)
 
 
 def shuffles(problem: Problem, split: Split, numbers: Ints) -> Ints:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats, Ints
+from panelsmith.learners.base import SPARE_MEMORY
 from panelsmith.learners.families import Family
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.transforms.base import Transform
@@ -74,6 +75,8 @@ class Problem:
     within
         Where batches go with the outcome, each row's batch. Rows are then ranked, and their
         outcomes permuted, only among those of the same batch.
+    spare_memory
+        As in ``Train``.
     """
 
     x: Matrix
@@ -87,6 +90,7 @@ class Problem:
     outputs: int = 1
     transforms: tuple[Transform, ...] = ()
     within: Ints | None = None
+    spare_memory: int = SPARE_MEMORY
 
     @classmethod
     def plain(cls, x: Matrix, y: Floats, task: Task, seed: int) -> Self:

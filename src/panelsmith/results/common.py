@@ -79,6 +79,11 @@ class Permutation:
     null_mean: float | None
     observed: float
     null: list[float]
+    planned: int | None = None  # more than ``n`` if the test ended early, as not significant
+
+    @property
+    def ended_early(self) -> bool:
+        return self.n < (self.planned or 0)
 
 
 @dataclass(frozen=True)

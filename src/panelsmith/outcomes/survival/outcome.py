@@ -102,8 +102,8 @@ class SurvivalOutcome(Outcome):
     def named_in(self, record: Scan) -> Scan:
         return replace(record, endpoint=self.name)
 
-    def permuted(self, reruns: Reruns) -> Floats:
-        return risk.log_ranks(reruns)
+    def permuted(self, reruns: Reruns) -> list[Floats]:
+        return [risk.log_ranks(reruns)]
 
     def named_metrics(self, metrics: Metrics) -> Metrics:
         """``c_index`` is the panel's alone, also where the model has covariates."""

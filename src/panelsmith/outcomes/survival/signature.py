@@ -18,7 +18,6 @@ from panelsmith.options.model import SubsetRanking
 from panelsmith.outcomes.base import Findings, Reported, Scored
 from panelsmith.outcomes.survival import calibration, combinations, risk, usefulness
 from panelsmith.resampling.estimate import Estimate
-from panelsmith.resampling.permutation import p_value
 from panelsmith.results.external import External, Prognosis
 from panelsmith.results.survival import CoxTerm, LogRank, Recording, SubsetSearch, Survival
 from panelsmith.stats.survival import follow_up, had_event
@@ -51,7 +50,7 @@ def report(findings: Findings, endpoint: str, stratum: str | None) -> Reported:
         horizon=decision.horizon,
         ticks=ticks,
         risk_groups=list(risk.risk_groups(y, first, decision, ticks)),
-        log_rank=LogRank(statistic, p_value(statistic, findings.null), ratio),
+        log_rank=LogRank(statistic, findings.further_p[0], ratio),
         forest=_forest(validated, first),
         time_roc=list(risk.time_rocs(held, every_y, decision.horizon, decision.unit)),
         status_roc=status[1] if status else None,

@@ -245,15 +245,20 @@ def _uncertainty(record: PanelAnalysis) -> Iterator[str]:
     test, procedure = record.permutation, record.procedure
     if test.n:
         moved = "outcome, together with the covariates," if procedure.covariates else "outcome"
+        folds = "folds of the first repeat" if procedure.repeats > 1 else "folds"
         yield (
             f"Significance came from rerunning the whole procedure on "
-            f"{words.count(test.n, 'permutation')} of the {moved} within the folds"
-            + " of the first repeat" * (procedure.repeats > 1)
-            + ", with p = (b + 1) / (n + 1), where b of n did at least as well"
-            + "; the log-rank statistic of the risk groups was tested likewise"
-            * isinstance(record, Survival)
-            + "."
+            f"{words.count(test.n, 'permutation')} of the {moved} within the {folds}."
         )
+        if test.ended_early:
+            yield (
+                f"Of {test.planned:,} planned, no more were run once the result could not become "
+                "significant, and p is Besag and Clifford's exact sequential one."
+            )
+        else:
+            yield "We took p = (b + 1) / (n + 1), where b of n did at least as well."
+        if isinstance(record, Survival):
+            yield "The log-rank statistic of the risk groups was tested likewise."
     size = f"; {words.count(len(record.panel), 'marker')}" * (not record.images)
     if procedure.predictors:
         yield "The final model was fitted to all samples."
