@@ -7,7 +7,7 @@ from panelsmith.errors import InputError, NotEstimableError
 from panelsmith.version import __version__
 
 if TYPE_CHECKING:
-    from panelsmith.api.analyses import classify, regress, scan, survival, validate
+    from panelsmith.api.analyses import classify, recalibrate, regress, scan, survival, validate
     from panelsmith.api.data import convert, fetch, inspect, read
     from panelsmith.api.demo import demo
     from panelsmith.api.estimators import PanelClassifier, PanelCox, PanelRegressor
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command line starts without NumPy, numba or pandas.
 _HOMES = {
-    "api.analyses": ("classify", "regress", "scan", "survival", "validate"),
+    "api.analyses": ("classify", "recalibrate", "regress", "scan", "survival", "validate"),
     "api.data": ("convert", "fetch", "inspect", "read"),
     "api.demo": ("demo",),
     "api.estimators": ("PanelClassifier", "PanelCox", "PanelRegressor"),
@@ -50,8 +50,8 @@ __all__ = [
     "ClassifyResult", "Cohort", "InputError", "Model", "NotEstimableError", "PanelClassifier",
     "PanelCox", "PanelRegressor", "RegressResult", "Result", "ScanResult", "SurvivalResult",
     "ValidationResult", "__version__", "classify", "convert", "demo", "examples", "fetch",
-    "inspect", "load_model", "load_result", "plan", "predict", "read", "regress", "scan",
-    "survival", "validate",
+    "inspect", "load_model", "load_result", "plan", "predict", "read", "recalibrate", "regress",
+    "scan", "survival", "validate",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

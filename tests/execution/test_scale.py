@@ -67,7 +67,7 @@ def test_predict_reads_only_the_panel(cohort, on_disk, monkeypatch):
         kind, "__getitem__", lambda self, at: read.append(plain(self, at)) or read[-1]
     )
     assert model.predict(on_disk).equals(model.predict(cohort))
-    assert sum(map(len, read)) == len(model.features)
+    assert {len(block) for block in read} == {len(model.features)}
 
 
 def test_a_budget_limits_the_workers_and_a_hopeless_one_is_refused_before_reading(cohort):

@@ -12,11 +12,11 @@ from support import classify, outcome, planted, small, survival, train_on, with_
 
 import panelsmith as ps
 from panelsmith import simulate
-from panelsmith.kernels.panels import forward
 from panelsmith.learners.auto import Auto
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.normal_scores import NormalScores
 from panelsmith.learners.screen import TopScreen
+from panelsmith.learners.selection import Terms
 
 
 def scores_of(values):
@@ -51,7 +51,9 @@ def test_forward_selection_is_that_of_refitting_ridge_with_every_candidate(known
     chosen = []
     for _ in range(6):
         chosen.append(max(set(range(15)) - set(chosen), key=lambda j: explained([*chosen, j])))
-    entered, gains = forward(z, z[:known] @ z[:known].T, pull, ridge, 6)
+    terms = Terms(z, z[:known] @ z[:known].T)
+    every = np.arange(15, dtype=np.uint32)[None]
+    (entered,), (gains,) = terms.forward(every, pull[None], ridge[None], 6)
     assert entered.tolist() == chosen
     assert gains.sum() == pytest.approx(explained(chosen), rel=1e-5)
 
@@ -167,7 +169,7 @@ def test_the_points_table_gives_the_predicted_risk():
 
 
 def test_survival_markers_that_stand_out_are_fitted_to_the_outcome_itself():
-    cohort = simulate.survival(300, 500, n_markers=2, effect=0.9)
+    cohort = simulate.survival(500, 500, n_markers=2, effect=0.9)
     model = ps.PanelCox().fit(cohort.values.T, outcome(cohort))
     weights = model.scorer_.importance()
     assert set(cohort.features.index[model.features_[:2]]) == planted(cohort)

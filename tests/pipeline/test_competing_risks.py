@@ -67,8 +67,8 @@ def test_the_reports_draw_incidences_and_decision_curves(result, validated):
 
 
 def test_ignoring_late_entry_flatters_survival_and_heeding_it_does_not():
-    cohort = simulate.survival(1_500, late=0.8, **DESIGN)
-    new = others(3_000)
+    cohort = simulate.survival(5_000, late=0.8, **DESIGN)
+    new = others(6_000)
     heeded = ps.validate(survival(cohort, entry="entry", horizon=1000), new, endpoint="OS")
     ignored = survival(cohort, horizon=1000)
     assert "unused-entry" in codes(ignored)

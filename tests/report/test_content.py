@@ -181,8 +181,8 @@ def test_the_summary_gives_result_classes_panel_and_warnings(diagnosis, overview
         f"Specificity: {diagnosis.metrics['specificity']}",
         "Permutation p = 0.05 (19 permutations)",
     ]
-    assert re.findall(r"cg\d+", lines[3]) == [marker.feature for marker in diagnosis.panel]
-    assert lines[4:] == [f"Warning: {notice.message}" for notice in diagnosis.warnings]
+    assert re.findall(r"cg\d+", lines[5]) == [marker.feature for marker in diagnosis.panel]
+    assert lines[6:] == [f"Warning: {notice.message}" for notice in diagnosis.warnings]
     assert report.summary(overview)[2].startswith("OS in small: not estimable.")
 
 

@@ -1,6 +1,7 @@
 """The functions that end in a report."""
 
 from functools import partial
+from typing import Any
 
 from panelsmith.api.models import Model, as_model
 from panelsmith.api.result import (
@@ -16,6 +17,7 @@ from panelsmith.learners.families import Cox, Gaussian
 from panelsmith.learners.registry import check_model
 from panelsmith.options.commands import (
     ClassifyOptions,
+    RecalibrateOptions,
     RegressOptions,
     ScanOptions,
     SurvivalOptions,
@@ -27,6 +29,7 @@ from panelsmith.outcomes.classes.outcome import check_options
 from panelsmith.outcomes.registry import kind_named
 from panelsmith.pipeline.classify import classify as classify_cohort
 from panelsmith.pipeline.external.validate import validate as validate_model
+from panelsmith.pipeline.recalibrate import recalibrate as recalibrate_model
 from panelsmith.pipeline.regress import regress as regress_cohort
 from panelsmith.pipeline.scan import scan as scan_cohort
 from panelsmith.pipeline.survival import survival as survival_of_cohort
@@ -129,3 +132,26 @@ def validate(
     loaded = as_model(model)
     pipeline = partial(validate_model, loaded.at_horizon(options.horizon, options.risk_groups))
     return analyse(ValidationResult, pipeline, data, options, model=model, named_as=loaded.needs)
+
+
+@keywords(RecalibrateOptions)
+def recalibrate(
+    model: Model | Result | Location, data: Data, options: RecalibrateOptions
+) -> ClassifyResult | SurvivalResult | RegressResult:
+    """Carry a panel to PCR or to another laboratory: the same markers, as a new model.
+
+    The markers are weighed again by ridge regression, in whatever unit the data has them. With
+    ``keep_weights`` only the calibration and the cut-off are learned again. Either way the
+    estimate is cross-validated. Name the outcome as for ``validate``.
+
+    Parameters
+    ----------
+    model
+        A ``Model``, the result that holds one, or the path of ``model.json`` or of its folder.
+    data
+        Anything that ``read`` takes.
+    """
+    loaded = as_model(model)
+    pipeline = partial(recalibrate_model, loaded.at_horizon(options.horizon))
+    named: dict[str, Any] = {"model": model, "named_as": loaded.needs, "command": "recalibrate"}
+    return analyse(ClassifyResult, pipeline, data, options, **named)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 
@@ -13,7 +13,7 @@ from panelsmith import atomic, io
 from panelsmith.api.inputs import input_paths
 from panelsmith.api.models import stored_at
 from panelsmith.api.provenance import describe_run
-from panelsmith.api.result import Result
+from panelsmith.api.result import Result, result_of
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError
 from panelsmith.execution import budget
@@ -42,11 +42,14 @@ def analyse(
     *,
     model: Any = None,
     named_as: Sequence[str] = (),
+    command: str | None = None,
 ) -> Kind:
     """Check the output folder before reading anything, then run and save.
 
     ``model`` is a frozen one as the caller named it, and ``named_as`` are its features.
+    ``command`` is by default that of the ``kind`` of result.
     """
+    command = command or kind.command
     if options.out is not None:
         target = Path(options.out).expanduser()
         atomic.check_folder(target, force=options.force)
@@ -56,10 +59,10 @@ def analyse(
         cluster = stack.enter_context(connected(options.scheduler)) if options.scheduler else None
         cohort = io.load(data, options, named_as)
         if cohort.images and not isinstance(options, Backbone):
-            raise InputError(f"{kind.command} does not take images; classify does.")
+            raise InputError(f"{command} does not take images; classify does.")
         if any(each.images for each in cohort.types.values()):  # their features are made later
             stack.enter_context(limits.budget(memory))
-        run = describe_run(kind.command, data, options, cohort, model)
+        run = describe_run(command, data, options, cohort, model)
         top = options.part(Modelling).top or _USUAL_TOP
         share = budget.divide(memory, cohort, top, worker_count(options.jobs))
         threads = stack.enter_context(workers(share.jobs))
@@ -68,7 +71,7 @@ def analyse(
             checkpoints = resumable(executor, cache_folder() / "runs", _key(run, options))
             executor = stack.enter_context(checkpoints)
         pool = Pool(executor, cluster.slots if cluster else share.jobs, share.unit_memory)
-        result = kind(pipeline(cohort, options, run, pool))
+        result = cast(Kind, result_of(pipeline(cohort, options, run, pool)))
         if options.out is not None:
             result.save(options.out, force=options.force)
     return result

@@ -131,6 +131,13 @@ def predict(model: ModelPath, data: Data, **options: Any) -> None:
 
 
 @app.command(cls=PlainCommand)
+@takes(commands.RecalibrateOptions, Quiet)
+def recalibrate(model: ModelPath, data: Data, **options: Any) -> None:
+    """Carry a panel's markers to PCR or to another laboratory, as a new model."""
+    _analysis("recalibrate", model, data, **options)
+
+
+@app.command(cls=PlainCommand)
 @takes(commands.ValidateOptions, Quiet)
 def validate(model: ModelPath, data: Data, **options: Any) -> None:
     """Test a saved model on an independent cohort."""

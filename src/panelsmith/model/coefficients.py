@@ -19,6 +19,8 @@ def coefficients_table(model: PanelModel) -> pd.DataFrame:
     hazard ratio or, for several classes, the input of the softmax. A marker with a ``curve`` has a
     row for each knot: its term is that coefficient ``at_value``, and is interpolated in between.
     """
+    if model.encoder:  # its weights are of a network's features, which have no names
+        return pd.DataFrame()
     scorer = model.scorer
     decision = model.decision
     terms = [term for covariate in model.covariates for term in covariate.terms]

@@ -5,16 +5,23 @@ from dataclasses import dataclass
 from panelsmith.options.amounts import Intervals, Target
 from panelsmith.options.classes import Classes, Decisions, Origins
 from panelsmith.options.design import Design, Vouching
-from panelsmith.options.features import Contrast, Features, Probes
+from panelsmith.options.features import Contrast, Features, Probes, ReferenceGenes
 from panelsmith.options.fusion import Fusion
 from panelsmith.options.images import Backbone, Network
 from panelsmith.options.methylation import RegionMarkers, RegionScan
-from panelsmith.options.model import Modelling, Priors, SubsetRanking
+from panelsmith.options.model import Modelling, Priors, SubsetRanking, Updating
 from panelsmith.options.new_data import NewData, TimeUnits
 from panelsmith.options.reading import Reading
 from panelsmith.options.run import Running, Threads, Writing
 from panelsmith.options.survival import FollowUp, Horizon, Strata
-from panelsmith.options.validation import OtherCohort, Resampling, Subgroups, Views
+from panelsmith.options.validation import (
+    FixedList,
+    OtherCohort,
+    Rediscovering,
+    Resampling,
+    Subgroups,
+    Views,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +35,7 @@ class Scope(Features, AnalysisOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PanelOptions(Modelling, Resampling, Subgroups, Views, RegionMarkers, Scope):
+class PanelOptions(Modelling, Resampling, FixedList, Subgroups, Views, RegionMarkers, Scope):
     """What every command takes that builds a panel. None is a default that the data decides."""
 
 
@@ -60,12 +67,32 @@ class ValidateOptions(
     FollowUp,
     Target,
     Horizon,
+    Rediscovering,
     OtherCohort,
     NewData,
     TimeUnits,
     Subgroups,
     AnalysisOptions,
     Backbone,
+):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecalibrateOptions(
+    Updating,
+    Classes,
+    Decisions,
+    FollowUp,
+    Target,
+    Horizon,
+    Resampling,
+    OtherCohort,
+    NewData,
+    TimeUnits,
+    ReferenceGenes,
+    Subgroups,
+    AnalysisOptions,
 ):
     pass
 

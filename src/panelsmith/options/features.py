@@ -41,7 +41,18 @@ class Probes(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Features(Options):
+class ReferenceGenes(Options):
+    heading = "Features"
+
+    reference: Names | None = option(
+        "A,B",
+        "Take each sample's values relative to these genes, as qPCR does, and not to its total.",
+        applies=_MARKERS,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Features(ReferenceGenes):
     heading = "Features"
 
     features: Names | None = option(
@@ -52,11 +63,6 @@ class Features(Options):
         "F",
         "The share of samples in which a feature may be missing (0.2; a narrow table: 0.5).",
         check=number("lie from 0 to 1", lambda value: 0 <= value <= 1),
-        applies=_MARKERS,
-    )
-    reference: Names | None = option(
-        "A,B",
-        "Take each sample's values relative to these genes, as qPCR does, and not to its total.",
         applies=_MARKERS,
     )
     covariates: Names | None = option(

@@ -57,6 +57,16 @@ class Modelling(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Updating(Options):
+    heading = "Model"
+
+    keep_weights: bool = switch(
+        "Keep the markers' weights, and learn only the calibration and the cut-off again.",
+        first=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class Priors(Options):
     heading = "Model"
 

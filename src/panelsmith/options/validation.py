@@ -40,12 +40,6 @@ class Resampling(Options):
     )
     test_study: str | None = option("NAME", "The one study to test on.")
     stratify: str | None = option("COL", "Balance the folds on this column too.")
-    chosen_on: Literal["other", "these"] | None = option(
-        "other|these",
-        "The samples on which the list of --features was chosen.",
-        check=one_of("other", "these"),
-        applies=("markers",),
-    )
     permutations: int | None = option(
         "N",
         "0 turns the test off (1,000, or fewer where that is slow).",
@@ -59,6 +53,18 @@ class Resampling(Options):
                 raise InputError(f"{flag(name)} goes with --split {split}, not {self.split}.")
         if self.test_size is not None and self.test_study is not None:
             raise InputError("Give --test-size or --test-study, not both.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FixedList(Options):
+    heading = "Validation"
+
+    chosen_on: Literal["other", "these"] | None = option(
+        "other|these",
+        "The samples on which the list of --features was chosen.",
+        check=one_of("other", "these"),
+        applies=("markers",),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,10 +86,16 @@ class Views(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OtherCohort(Options):
+class Rediscovering(Options):
     heading = "Validation"
 
     rediscover: bool = switch("Repeat the discovery here, and report the panels' overlap.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtherCohort(Options):
+    heading = "Validation"
+
     shared_ids: Literal["same", "different"] | None = option(
         "same|different",
         "Whether samples with training ids are the same.",

@@ -15,7 +15,7 @@ from panelsmith.describe.loci import Loci
 from panelsmith.describe.validated import Validated
 from panelsmith.errors import Notice
 from panelsmith.model.decisions import Decision
-from panelsmith.options.commands import PanelOptions, ValidateOptions
+from panelsmith.options.commands import PanelOptions
 from panelsmith.options.declaration import Options
 from panelsmith.prepare.outcome import Observed
 from panelsmith.prepare.stages import Prepared
@@ -82,7 +82,7 @@ class Outcome(Observed):
 
     @classmethod
     @abstractmethod
-    def for_model(cls, decision: Any, sheet: Cohort, options: ValidateOptions) -> "Outcome":
+    def for_model(cls, decision: Any, sheet: Cohort, options: Options) -> "Outcome":
         """As ``read``, but in the classes or the units of a frozen model."""
 
     @property

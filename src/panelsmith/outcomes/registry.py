@@ -3,7 +3,6 @@
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError
 from panelsmith.model.decisions import Decision
-from panelsmith.options.commands import ValidateOptions
 from panelsmith.options.declaration import Options
 from panelsmith.outcomes.amounts.outcome import AmountOutcome
 from panelsmith.outcomes.base import Outcome
@@ -21,7 +20,7 @@ def kind_named(options: Options) -> type[Outcome]:
     return named[0]
 
 
-def outcome_for_model(decision: Decision, sheet: Cohort, options: ValidateOptions) -> Outcome:
+def outcome_for_model(decision: Decision, sheet: Cohort, options: Options) -> Outcome:
     """A new cohort's outcome, as the model that ends in ``decision`` knows it."""
     own = next(kind for kind in OUTCOMES if isinstance(decision, kind.decisions))
     why = f"does not apply to {own.model_words}, which needs {own.named_with}; leave it out."

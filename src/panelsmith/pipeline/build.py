@@ -56,10 +56,11 @@ def build_panel(
     pool: Pool,
     analyses: int = 1,
     then: NextStep | None = None,
+    source: Source | None = None,
 ) -> Output:
     """One of a run's ``analyses``, which share the default permutations' time.
 
-    ``then`` adds a further step on the same folds.
+    ``then`` adds a further step on the same folds. ``source`` is by default that of the cohort.
     """
     if not assays.of(cohort).pictured:
         if options.regions:
@@ -68,7 +69,8 @@ def build_panel(
             fixed_list.require_origin(cohort.types[name], own)
 
     def build(options: PanelOptions) -> Output:
-        return _build(cohort, outcome, options, run, pool, analyses, then)
+        own = source or _source(cohort, outcome, options)
+        return _build(cohort, outcome, own, run, pool, analyses, then)
 
     listed = options.features and options.chosen_on == "these"
     return fixed_list.chosen_on_these(options, build) if listed else build(options)
@@ -77,13 +79,12 @@ def build_panel(
 def _build(
     cohort: Cohort,
     outcome: Outcome,
-    options: PanelOptions,
+    source: Source,
     run: Run,
     pool: Pool,
     analyses: int,
     then: NextStep | None,
 ) -> Output:
-    source = _source(cohort, outcome, options)
     options = source.options
     if options.umap:
         require_umap()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import assays
-from panelsmith.arrays import Floats, Ints
+from panelsmith.arrays import CELLS_AT_ONCE, Floats, Ints
 from panelsmith.clinical import numbers
 from panelsmith.cohort import Cohort, column_key, find_features
 from panelsmith.io.disk import spans
@@ -84,6 +84,9 @@ def _in_table(cohort: Cohort, features: Ints, known: Floats | None, found: Found
 
 def _in_matrix(cohort: Cohort, features: Ints, found: Found) -> None:
     """All features share a scale. Among so many values, only a code beyond them all stands out."""
+    few = len(features) * len(cohort.samples) <= CELLS_AT_ONCE
+    if few and not np.isin(cohort.values[features], CODES).any():  # spares a pass over the disk
+        return
     ends = np.empty((2, len(cohort.features)), np.float32)
     for span in spans(cohort.values):
         values = cohort.values[span]

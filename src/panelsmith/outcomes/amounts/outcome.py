@@ -15,7 +15,6 @@ from panelsmith.describe.validated import Validated
 from panelsmith.errors import InputError, Notice
 from panelsmith.model.amounts import AmountDecision
 from panelsmith.options.amounts import Intervals, Target
-from panelsmith.options.commands import ValidateOptions
 from panelsmith.options.declaration import Options
 from panelsmith.outcomes.amounts.agreement import agreement, calibration_metrics
 from panelsmith.outcomes.amounts.targets import with_target
@@ -58,7 +57,7 @@ class AmountOutcome(Outcome):
         return found
 
     @classmethod
-    def for_model(cls, decision: AmountDecision, sheet: Cohort, options: ValidateOptions) -> Self:
+    def for_model(cls, decision: AmountDecision, sheet: Cohort, options: Options) -> Self:
         return cls._of(sheet, options, decision.coverage)
 
     @classmethod

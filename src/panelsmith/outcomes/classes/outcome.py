@@ -17,7 +17,7 @@ from panelsmith.learners.registry import COVARIATES_ALONE
 from panelsmith.model.classes import ClassDecision
 from panelsmith.model.decisions import BinaryDecision
 from panelsmith.options.classes import Classes, Decisions
-from panelsmith.options.commands import ClassifyOptions, ValidateOptions
+from panelsmith.options.commands import ClassifyOptions
 from panelsmith.options.declaration import Options
 from panelsmith.outcomes.base import Findings, Outcome, Reported, Scored
 from panelsmith.outcomes.classes import calibration, curves, matching, screening, size, utility
@@ -79,20 +79,21 @@ class ClassOutcome(Outcome):
 
     @classmethod
     def for_model(
-        cls, decision: BinaryDecision | ClassDecision, sheet: Cohort, options: ValidateOptions
+        cls, decision: BinaryDecision | ClassDecision, sheet: Cohort, options: Options
     ) -> Outcome:
         classes = matching.class_names(decision)
-        if options.label is None:
+        asked = options.part(Classes)
+        if asked.label is None:
             raise InputError(f"Give --label: the column that holds {listing(classes)}.")
-        column = str(sheet.column(options.label, "--label").name)
+        column = str(sheet.column(asked.label, "--label").name)
         if isinstance(decision, BinaryDecision):
-            sheet, y = matching.two(decision, sheet, column, options)
+            sheet, y = matching.two(decision, sheet, column, asked)
         else:
             options.refuse(
                 "two classes", "does not apply to several classes, whose spellings --merge aligns."
             )
             sheet, y = matching.several(classes, sheet, column)
-        return _of(column, sheet, y, classes, Decisions())
+        return _of(column, sheet, y, classes, options.part(Decisions))
 
     @property
     def classes(self) -> list[str]:

@@ -14,7 +14,6 @@ from panelsmith.errors import Notice
 from panelsmith.io.tcga import primary_tumours
 from panelsmith.kernels.risk_sets import CENSORED, n_at_risk
 from panelsmith.model.decisions import SurvivalDecision
-from panelsmith.options.commands import ValidateOptions
 from panelsmith.options.declaration import Options
 from panelsmith.options.new_data import TimeUnits
 from panelsmith.options.survival import FollowUp, Horizon, grouping_of
@@ -68,15 +67,21 @@ class SurvivalOutcome(Outcome):
         return cls(name=found.name, sheet=sheet, y=found.y, task=task, columns=found.columns)
 
     @classmethod
-    def for_model(cls, decision: SurvivalDecision, sheet: Cohort, options: ValidateOptions) -> Self:
+    def for_model(cls, decision: SurvivalDecision, sheet: Cohort, options: Options) -> Self:
         found = cls.read(sheet, options.part(FollowUp))
         factor, notices = in_unit_of(decision, found.y, found.task.unit, options.part(TimeUnits))
         notices += _other_competing(decision, found.task)
+        grouping = grouping_of(options.part(Horizon).risk_groups)
         return replace(
             found,
             sheet=found.sheet.noting(notices),
             y=found.y * [factor, 1, factor][: found.y.shape[1]],
-            task=replace(found.task, horizon=decision.horizon, unit=decision.unit),
+            task=replace(
+                found.task,
+                horizon=decision.horizon,
+                unit=decision.unit,
+                risk_groups=grouping or len(decision.group_names),
+            ),
         )
 
     @property

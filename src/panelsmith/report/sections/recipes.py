@@ -30,6 +30,8 @@ def recipe(name: str, record: PanelAnalysis) -> str:
         family = "linear regression"
         if name == "forest":
             return "We fitted a random forest of 200 trees (scikit-learn) to the screened features."
+    if name == "unchanged":
+        return "We kept the markers and weights of a saved model, and learned only its calibration."
     target = " that spared the covariates" * bool(procedure.covariates)
     if name == "auto":
         return _auto(record, family, target)

@@ -1,0 +1,47 @@
+"""A frozen model's own score as a learner, so that only its calibration is learned."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle, islice
+
+import numpy as np
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.learners.base import Candidates, Frozen, Screen, Shortlist, Train
+from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.screen import KEEP_ALL
+from panelsmith.model.classes import ClassScorers
+from panelsmith.model.scorers import Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class Fixed:
+    """Feature k of the problem must be the scorer's k-th."""
+
+    scorer: Scorer
+    name: str = "unchanged"
+    screen: Screen = KEEP_ALL
+    settings = ("the saved model's weights",)
+
+    def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
+        if isinstance(self.scorer, ClassScorers):
+            parts = zip(self.scorer.columns, self.scorer.scorers, strict=True)
+            each = [_Scores(np.array(places, np.uint32), scorer) for places, scorer in parts]
+        else:
+            each = [_Scores(np.arange(len(train.x.rank), dtype=np.uint32), self.scorer)]
+        return islice(cycle(each), len(train.outcomes))
+
+    def cost(self, n_rows: int, n_features: int) -> float:
+        return 1e-4 + 2e-8 * n_rows * n_features
+
+
+@dataclass(frozen=True, eq=False)
+class _Scores:
+    features: Ints
+    scorer: Scorer
+
+    def scores(self, x: Matrix, covariates: Floats) -> Floats:
+        return self.scorer.score(x.raw(self.features).astype(float), covariates)[None]
+
+    def freeze(self, setting: int) -> Frozen:
+        return Frozen(self.features, self.scorer)
