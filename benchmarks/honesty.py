@@ -5,7 +5,8 @@ compared with the nested estimate and its interval. Null cohorts also check the 
 """
 
 import argparse
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -13,18 +14,20 @@ from scipy.stats import kstest
 
 from panelsmith import assays, simulate
 from panelsmith.learners import registry
+from panelsmith.options.amounts import Target
 from panelsmith.options.classes import Classes
 from panelsmith.options.commands import PanelOptions
 from panelsmith.options.survival import FollowUp
+from panelsmith.outcomes.amounts.outcome import AmountOutcome
 from panelsmith.outcomes.classes.outcome import ClassOutcome
 from panelsmith.outcomes.survival import risk
 from panelsmith.outcomes.survival.outcome import SurvivalOutcome
 from panelsmith.parallel import workers
+from panelsmith.prepare.fusion import prepare_types
 from panelsmith.prepare.planning import plan_splits
-from panelsmith.prepare.stages import prepare
 from panelsmith.resampling import intervals, permutation, stopping
-from panelsmith.resampling.task import merit
 from panelsmith.resampling.validator import Validation
+from panelsmith.stats.shared import Z_95
 
 SEEDS = range(1_000, 7_000)  # none of those that sized the intervals
 FRESH = 4_000
@@ -48,14 +51,19 @@ class Scenario:
 
     def outcome(self, cohort):
         if self.kind == "survival":
-            return SurvivalOutcome.read(cohort.sheet_only(), FollowUp(endpoint="OS"))
+            competing = 2 if "competing" in self.design else None
+            entry = "entry" if "late" in self.design else None
+            asked = FollowUp(endpoint="OS", competing=competing, entry=entry)
+            return SurvivalOutcome.read(cohort.sheet_only(), asked)
+        if self.kind == "amounts":
+            return AmountOutcome.read(cohort.sheet_only(), Target(target="response"))
         return ClassOutcome.read(cohort.sheet_only(), Classes(label="status"))
 
     def validated(self, cohort, seed, pool):
         """The procedure, without the report's extras."""
         options = PanelOptions(seed=seed, **self.options)
         outcome = self.outcome(cohort)
-        prepared = prepare(cohort, outcome, options)
+        prepared = prepare_types(cohort, outcome, options)
         learners = registry.build_learners(
             outcome.task.family, options, prepared.ids, outputs=outcome.outputs
         )
@@ -68,13 +76,29 @@ class Scenario:
         return ", ".join([self.kind, f"{self.n} x {self.features}", self.signal, *extras])
 
 
+def two_types(n, features, *, seed, **design):
+    """Methylation, and 40 proteins of which as many are markers, but at most three."""
+    cohort = simulate.methylation(n, features, seed=seed, **design)
+    values = np.random.default_rng([seed, 9]).normal(size=(40, n)).astype(np.float32)
+    values[: min(design["n_markers"], 3)] += (
+        design["effect"] * (cohort.samples["status"] == "Tumor").to_numpy()
+    )
+    proteins = pd.DataFrame(index=pd.Index([f"protein{k}" for k in range(40)], dtype=object))
+    block = replace(cohort, values=values, features=proteins, assay="log", name="protein")
+    return replace(cohort, blocks={"protein": block})
+
+
 MAKERS = {
+    "amounts": simulate.amounts,
+    "fusion": two_types,
     "binary": simulate.methylation,
     "classes": simulate.subtypes,
     "studies": simulate.counts,
     "survival": simulate.survival,
 }
 SIGNALS = {  # (markers, effect)
+    "amounts": {"none": (0, 0), "weak": (20, 0.2), "sparse": (3, 0.8)},
+    "fusion": {"none": (0, 0), "sparse": (2, 0.9)},
     "binary": {"none": (0, 0), "weak": (20, 0.4), "sparse": (3, 1.0), "strong": (10, 1.2)},
     "classes": {"none": (0, 0), "weak": (21, 0.6), "strong": (12, 1.5)},
     "studies": {"none": (0, 0), "weak": (20, 0.3)},
@@ -103,38 +127,51 @@ COVERAGE = [
     Scenario("binary", 120, "weak", options={"model": "ridge"}, features=300),
     Scenario("binary", 120, "none", options={"model": "ridge"}, features=300),
     Scenario("binary", 120, "sparse", options={"folds": 10, "repeats": 1}, features=300),
+    *(Scenario("amounts", 150, signal) for signal in SIGNALS["amounts"]),
+    Scenario("amounts", 500, "sparse", features=10),
+    *(Scenario("fusion", 120, signal) for signal in SIGNALS["fusion"]),
+    Scenario("survival", 320, "sparse", {"competing": 0.7}),
+    Scenario("survival", 320, "sparse", {"late": 0.6}),
 ]
 NULLS = [
     Scenario("binary", 50, "none", features=200),
     Scenario("binary", 50, "none", {"paired": True}, features=200),
     Scenario("classes", 48, "none", features=200),
     Scenario("survival", 70, "none", features=200),
+    Scenario("survival", 110, "none", {"competing": 0.5}, features=200),
+    Scenario("survival", 110, "none", {"late": 0.6}, features=200),
+    Scenario("amounts", 50, "none", features=200),
+    Scenario("fusion", 50, "none", features=200),
 ]
 
 
 def coverage(scenario, seeds, pool):
     fresh = scenario.cohort(10**6, FRESH)
-    outcome, values = scenario.outcome(fresh), assays.of(fresh).on_scale(fresh).values
+    outcome = scenario.outcome(fresh)
+    values = np.vstack([assays.of(each).on_scale(each).values for each in fresh.types.values()])
     studies = fresh.samples.get("study", pd.Series("", fresh.samples.index)).to_numpy()
     for seed in seeds:
         prepared, validation, learners = scenario.validated(scenario.cohort(seed), seed, pool)
         held = validation.predictions(learners)
         found = intervals.estimates(validation.problem, held)[outcome.task.headline]
-        frozen, seen = validation.shipped(learners).freeze(), values
+        shipped = validation.shipped(learners)
+        frozen = shipped.freeze()
+        seen = values
         if prepared.harmonizer:
             seen, kept = values.copy(), prepared.x.features
             seen[kept] = prepared.harmonizer.apply(values[kept], studies)
-        scores = frozen.scorer.score(seen[frozen.features], np.empty((FRESH, 0)))
-        within = (studies == name for name in np.unique(studies))
-        truth = merit(
-            sum(outcome.task.tally(outcome.y[None, at], scores[None, None, at]) for at in within)
-        ).item()
+        scores = frozen.scorer.score(seen[frozen.features], np.empty((len(studies), 0)))
+        new = shipped.decision.apply(scores).assign(repeat=0, fold=studies)
+        new = new.assign(score=scores) if scores.ndim == 1 else new
+        everyone = np.arange(len(new)), np.ones((1, len(new)))
+        truth = outcome.task.measure(outcome.y, new, *everyone)[outcome.task.headline].values[0]
         yield {
             "truth": truth,
             "bias": found.value - truth,
             "covered": found.low <= truth <= found.high,
             "too high": truth < found.low,
             "width": found.high - found.low,
+            "unsettled": held["unsettled"].mean(),
         }
 
 
@@ -159,15 +196,19 @@ def main():
     parser.add_argument(
         "--cohorts", type=int, default=100, help="for each scenario; nulls get twice that"
     )
-    parser.add_argument("--only", default="", help="scenarios whose description holds this text")
+    parser.add_argument("--only", default="", help="scenarios whose description matches this")
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--trial", action="store_true", help="on other seeds, to try a change")
     arguments = parser.parse_args()
+    seeds = range(1_000) if arguments.trial else SEEDS
     with workers(arguments.jobs) as pool:
-        for scenario in (each for each in COVERAGE if arguments.only in str(each)):
-            means = pd.DataFrame(coverage(scenario, SEEDS[: arguments.cohorts], pool)).mean()
+        for scenario in (each for each in COVERAGE if re.search(arguments.only, str(each))):
+            table = pd.DataFrame(coverage(scenario, seeds[: arguments.cohorts], pool))
+            means = table.mean()
+            means["needed"] = 2 * Z_95 * table["bias"].std()
             print(f"{scenario}:", ", ".join(f"{k} {v:.3f}" for k, v in means.items()), flush=True)
-        for scenario in (each for each in NULLS if arguments.only in str(each)):
-            table = pd.DataFrame(null_p_values(scenario, SEEDS[: 2 * arguments.cohorts], pool))
+        for scenario in (each for each in NULLS if re.search(arguments.only, str(each))):
+            table = pd.DataFrame(null_p_values(scenario, seeds[: 2 * arguments.cohorts], pool))
             for name, p in table.items():
                 spread = p - np.random.default_rng(0).uniform(0, 0.05, len(p))
                 print(

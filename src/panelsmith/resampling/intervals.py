@@ -3,8 +3,10 @@
 Reweighting fixed predictions shows only the noise of the test rows. Two corrections, sized by
 simulation (benchmarks/honesty.py), cover the rest. The variance is inflated, because an estimate
 also varies with its training rows, which the folds share. And the favourable end is stretched,
-because the shipped model learns from more rows than any fold's did. The interval itself is
-Wilson's at the implied sample size, which keeps a perfect score's lower bound below 1.
+because the shipped model learns from more rows than any fold's did. A model that has settled needs
+neither, so for metrics of the score alone both follow the share of it that is still chance. The
+interval itself is Wilson's at the implied sample size, which keeps a perfect score's lower bound
+below 1.
 """
 
 from dataclasses import dataclass, replace
@@ -24,6 +26,7 @@ INFLATION = 2.0  # on noise, each pair of folds tests the other, so counts twice
 LEARNING = 1.5
 _MOST_GAIN = 3.0  # on the probit scale, over the root of the sample size
 _LOSSES = ("brier",)
+_OF_THE_SCORE = ("auc", "pr_auc", "c_index", "c_index_uno", "r2", "correlation", "rmse", "mae")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +83,17 @@ def measure(problem: Problem, held: pd.DataFrame) -> dict[str, Resampled]:
 
 
 def estimates(problem: Problem, held: pd.DataFrame) -> Metrics:
-    """``held["trained"]`` is the share of all rows that each prediction's model learned from."""
-    stretch = float(held["trained"].mean()) ** -LEARNING
-    return {
-        name: estimate(name, each, INFLATION, stretch)
-        for name, each in measure(problem, held).items()
-    }
+    """``held`` has the columns ``trained`` and ``unsettled`` of ``Nest.predictions``.
+
+    A threshold is as uncertain however settled the score is, so its metrics keep both corrections.
+    """
+    trained = float(held["trained"].mean())
+    found = {}
+    for name, each in measure(problem, held).items():
+        share = float(held["unsettled"].mean()) if name in _OF_THE_SCORE else 1.0
+        inflation = 1 + (INFLATION - 1) * share
+        found[name] = estimate(name, each, inflation, trained ** (-LEARNING * share))
+    return found
 
 
 def of_frozen(problem: Problem, held: pd.DataFrame) -> Metrics:

@@ -101,8 +101,9 @@ class Nest:
     def predictions(self, fold: int, among: Sequence[Learner], markers_only: bool) -> pd.DataFrame:
         """A test fold's ``row``, ``fold``, ``score`` (if there is one) and the decision's columns.
 
-        ``trained`` is the share of all rows that the model learned from. With ``markers_only`` the
-        covariates are held at their training means.
+        ``trained`` is the share of all rows that the model learned from, and ``unsettled`` the
+        share of its score that is chance. With ``markers_only`` the covariates are held at their
+        training means.
         """
         rows, tuned = self.split.rows((fold,), fold), self.tuned((fold,), among)
         fit = self._fit((fold,), tuned.learner)
@@ -111,7 +112,24 @@ class Nest:
         table = tuned.decision.apply(scores)
         table = table.assign(score=scores) if scores.ndim == 1 else table
         table = table.assign(row=rows, fold=fold, trained=1 - len(rows) / len(self.problem.y))
+        table["unsettled"] = 1.0 if markers_only else self._unsettled(fold, tuned)
         return self.problem.with_batches(table)
+
+    def _unsettled(self, fold: int, tuned: Tuned) -> float:
+        """From how a test fold's scores change when their model loses an inner fold too.
+
+        A model that has learned only noise loses as much of its score as of its rows.
+        """
+
+        def centred(left_out: LeftOut) -> Floats:
+            scores = self._fit(left_out, tuned.learner).scores[fold][0, tuned.setting]
+            return np.asarray(scores - scores.mean(axis=0), float).ravel()
+
+        whole = centred((fold,))
+        smaller = np.array([centred(left_out) for left_out, _ in self.split.inner((fold,))])
+        sizes = (smaller**2).sum(axis=1) * (whole @ whole)
+        kept = np.maximum(smaller @ whole, 0) ** 2 / np.where(sizes > 0, sizes, np.inf)
+        return float(min((1 - kept).sum(), 1.0))
 
     def _fit(self, left_out: LeftOut, learner: Learner) -> Fit:
         return self._fits[left_out].result()[self.learners.index(learner)]

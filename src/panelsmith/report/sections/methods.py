@@ -238,9 +238,10 @@ def _splits(record: PanelAnalysis) -> Iterator[str]:
 def _uncertainty(record: PanelAnalysis) -> Iterator[str]:
     yield (
         f"The 95% intervals are {wording(record).intervals}, with the variance from a Bayesian "
-        f"bootstrap of independent groups of samples, inflated by {INFLATION:g} for the "
+        f"bootstrap of independent groups of samples, inflated up to {INFLATION:g}-fold for the "
         "variability of training. Their favourable end was extended, since the final model learns "
-        "from more samples than any that was tested. Both corrections were sized by simulation."
+        "from more samples than any that was tested. Both corrections were sized by simulation, "
+        "and for metrics without a threshold they follow how much the folds' models disagreed."
     )
     test, procedure = record.permutation, record.procedure
     if test.n:
