@@ -168,6 +168,15 @@ def test_the_points_table_gives_the_predicted_risk():
     np.testing.assert_allclose(found, result.model.predict(new)["risk"], atol=1e-4)
 
 
+def test_a_narrow_table_of_weak_markers_keeps_most_of_them():
+    design = {"n_features": 20, "n_markers": 20, "effect": 0.22, "correlation": 0.1}
+    cohort = simulate.methylation(600, **design)
+    new = simulate.methylation(3_000, seed=1, **design)
+    model = ps.PanelClassifier().fit(cohort.values.T, outcome(cohort))
+    assert len(model.features_) >= 14
+    assert roc_auc_score(outcome(new), model.decision_function(new.values.T)) > 0.71
+
+
 def test_survival_markers_that_stand_out_are_fitted_to_the_outcome_itself():
     cohort = simulate.survival(500, 500, n_markers=2, effect=0.9)
     model = ps.PanelCox().fit(cohort.values.T, outcome(cohort))

@@ -120,10 +120,14 @@ def _rank(
         pull[diffuse] = covariances(scores.z, places[diffuse], targets)
         ridge[diffuse] = _BROAD_PRIOR
         broad.update(zip(diffuse, targets, strict=True))
-    entered, gains = terms.forward(offered, pull, ridge[:, None] / promise**2, steps)
+    penalties = ridge[:, None] / promise**2
+    entered, gains = terms.forward(offered, pull, penalties, steps)
 
-    # The best of so many useless terms explains about this much; where there is room, it can tell.
-    luck = room[:, None] * 2 * np.log(offered.shape[1]) * (1 - gains.cumsum(axis=1)) / n_rows
+    # Where there is room, the k-th marker's squared z must pass that of the k-th best of so many
+    # useless terms, and by 1 to repay the estimate of its weight. Gains are shrunk, so luck is too.
+    lucky = 1 + 2 * np.log(offered.shape[1] / np.arange(1, entered.shape[1] + 1))
+    shrunk = lucky / (1 + np.take_along_axis(penalties, entered, axis=1))
+    luck = room[:, None] * shrunk * (1 - gains.cumsum(axis=1)) / n_rows
     every_explained = (gains - np.minimum(luck, gains)).cumsum(axis=1)
     for b, order in enumerate(entered):
         markers, explained = order, every_explained[b]
