@@ -30,7 +30,7 @@ from panelsmith.resampling.validator import Validation
 from panelsmith.stats.shared import Z_95
 
 SEEDS = range(1_000, 7_000)  # none of those that sized the intervals
-FRESH = 4_000
+FRESH = 4_000  # and ten times as many for narrow tables, whose intervals are narrow too
 
 
 @dataclass
@@ -146,7 +146,7 @@ NULLS = [
 
 
 def coverage(scenario, seeds, pool):
-    fresh = scenario.cohort(10**6, FRESH)
+    fresh = scenario.cohort(10**6, FRESH * (10 if scenario.features < 100 else 1))
     outcome = scenario.outcome(fresh)
     values = np.vstack([assays.of(each).on_scale(each).values for each in fresh.types.values()])
     studies = fresh.samples.get("study", pd.Series("", fresh.samples.index)).to_numpy()
