@@ -14,7 +14,9 @@ def outcome(c):
 
 
 def held(c):
-    return pd.DataFrame({"score": c.risk, "cumulative_incidence": c.risk, "repeat": 0, "fold": 0})
+    return pd.DataFrame(
+        {"score": c.risk, "risk": c.risk, "cumulative_incidence": c.risk, "repeat": 0, "fold": 0}
+    )
 
 
 @pytest.mark.parametrize("kind", ["plain", "delayed", "competing", "both", "untied"])

@@ -153,13 +153,14 @@ def one_spelling(column: pd.Series) -> pd.Series:
 
 def spellings(column: pd.Series) -> list[str | None]:
     """Each cell's `value_key`, or None where the cell is missing or says that it is unknown."""
-    keys = ("" if pd.isna(cell) else value_key(cell) for cell in column)
-    return [None if key in _UNKNOWN else key for key in keys]
+    places, distinct = pd.factorize(column)
+    keys = [None if key in _UNKNOWN else key for key in map(value_key, distinct)]
+    return list(np.array([*keys, None], object)[places])
 
 
 def known(column: pd.Series) -> pd.Series:
     """Whether each cell holds a value."""
-    return pd.Series([key is not None for key in spellings(column)], column.index, dtype=bool)
+    return pd.Series(spellings(column), column.index, dtype=object).notna()
 
 
 def numbers(column: pd.Series) -> Floats:

@@ -3,7 +3,7 @@
 from itertools import combinations
 
 from panelsmith.describe.validated import Validated
-from panelsmith.learners.base import Learner
+from panelsmith.learners.classes import used_features
 from panelsmith.resampling import intervals
 from panelsmith.results.sizes import PairedDifference, WithoutLimit
 
@@ -13,14 +13,12 @@ def without_limit(validated: Validated) -> WithoutLimit | None:
     unlimited = validated.unlimited
     if not unlimited:
         return None
-    problem = validated.problem
-    held = validated.validation.predictions(unlimited)
+    score, measured = validated.headline(unlimited)
+    shipped = validated.validation.shipped(unlimited)
     return WithoutLimit(
-        score=intervals.estimates(problem, held)[problem.task.headline],
-        difference=intervals.difference(
-            _measured(validated, unlimited), _measured(validated, validated.learners)
-        ),
-        n_features=len(validated.validation.shipped(unlimited).freeze().features),
+        score=score,
+        difference=intervals.difference(measured, validated.headline(validated.learners)[1]),
+        n_features=len(used_features(shipped.candidates, shipped.setting)),
     )
 
 
@@ -28,13 +26,8 @@ def between_models(validated: Validated) -> list[PairedDifference]:
     """Each of several models against each that was named before it."""
     if len(validated.learners) == 1:
         return []
-    measured = {one.name: _measured(validated, [one]) for one in validated.learners}
+    measured = {one.name: validated.headline([one])[1] for one in validated.learners}
     return [
         PairedDifference(later, earlier, intervals.difference(measured[later], measured[earlier]))
         for earlier, later in combinations(measured, 2)
     ]
-
-
-def _measured(validated: Validated, among: list[Learner]) -> intervals.Resampled:
-    held = validated.validation.predictions(among)
-    return intervals.measure(validated.problem, held)[validated.problem.task.headline]

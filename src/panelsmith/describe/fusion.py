@@ -22,7 +22,7 @@ def types_compared(validated: Validated) -> list[TypeWorth]:
     problem = validated.problem
     owner = owners(prepared.cohort, problem.x.features)
     in_panel = owners(prepared.cohort, validated.frozen.features)
-    fused = intervals.measure(problem, validated.held)[problem.task.headline]
+    fused = validated.headline(validated.learners)[1]
 
     @cache  # of two types, one alone is all but the other
     def nested(kept: frozenset[int]) -> tuple[Estimate, Estimate]:
@@ -37,7 +37,9 @@ def types_compared(validated: Validated) -> list[TypeWorth]:
         )
         held = validation.predictions(validated.learners)
         own = intervals.measure(problem, held)[problem.task.headline]
-        return intervals.interval(problem, held), intervals.difference(fused, own)
+        return intervals.corrected(problem.task.headline, own, held), intervals.difference(
+            fused, own
+        )
 
     every = frozenset(range(len(prepared.types)))
     compared = []

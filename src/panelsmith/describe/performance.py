@@ -31,17 +31,15 @@ def gain(validated: Validated) -> Estimate | None:
     """What the markers add to the covariates, if there are any."""
     if not validated.prepared.adjusted:
         return None
-    problem = validated.problem
-    whole = intervals.measure(problem, validated.held)
-    alone = intervals.measure(problem, _clinical(validated))
-    return intervals.difference(whole[problem.task.headline], alone[problem.task.headline])
+    whole = validated.headline(validated.learners)[1]
+    return intervals.difference(whole, validated.headline([COVARIATES_ALONE])[1])
 
 
 def comparison(validated: Validated) -> dict[str, Estimate]:
     """Each of several models alone."""
     if len(validated.learners) == 1:
         return {}
-    return {one.name: _headline(validated, [one]) for one in validated.learners}
+    return {one.name: _alone(validated, one) for one in validated.learners}
 
 
 def size_curve(validated: Validated) -> list[SizePoint]:
@@ -86,9 +84,17 @@ def _metrics(validated: Validated, validation: Validation, among: list[Learner])
     return found
 
 
+def _alone(validated: Validated, learner: Learner) -> Estimate:
+    """With the corrections that it would have in an analysis of its own."""
+    held = validated.validation.predictions([learner])
+    return intervals.corrected(
+        validated.problem.task.headline, validated.headline([learner])[1], held
+    )
+
+
 def _clinical(validated: Validated) -> pd.DataFrame:
     return validated.validation.predictions([COVARIATES_ALONE])
 
 
 def _headline(validated: Validated, among: list[Learner]) -> Estimate:
-    return intervals.interval(validated.problem, validated.validation.predictions(among))
+    return validated.headline(among)[0]

@@ -1,6 +1,7 @@
 """A procedure once it has been validated: its held-out predictions and the model that ships."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,8 +9,11 @@ import pandas as pd
 
 from panelsmith.arrays import Ints
 from panelsmith.learners.base import Frozen, Learner
+from panelsmith.learners.classes import used_features
 from panelsmith.prepare.planning import Plan
 from panelsmith.prepare.stages import Prepared
+from panelsmith.resampling import intervals
+from panelsmith.resampling.estimate import Estimate
 from panelsmith.resampling.nesting import Tuned
 from panelsmith.resampling.permutation import Reruns
 from panelsmith.resampling.task import Problem
@@ -53,13 +57,35 @@ class Validated:
     def n_usable(self) -> int:
         return len(self.usable)
 
+    def headline(self, among: Sequence[Learner]) -> tuple[Estimate, intervals.Resampled]:
+        """Of other learners on the same folds, with the draws that pair it with another's.
+
+        Where scores alone give it, its interval takes the corrections of the main model's.
+        """
+        key = tuple(among)
+        if key not in self._headlines:
+            task = self.problem.task
+            held = self.held
+            if task.by_rank:
+                ranked = self.validation.rankings(among)
+            else:
+                ranked = held = self.validation.predictions(among)
+            found = intervals.measure(self.problem, ranked)[task.headline]
+            self._headlines[key] = intervals.corrected(task.headline, found, held), found
+        return self._headlines[key]
+
+    @cached_property
+    def _headlines(self) -> dict[tuple[Learner, ...], tuple[Estimate, intervals.Resampled]]:
+        return {}
+
     @cached_property
     def frozen(self) -> Frozen:
         return self.shipped.freeze()
 
     @cached_property
     def fold_panels(self) -> dict[tuple[int, int], Ints]:
-        return {key: one.freeze().features for key, one in self.fold_models.items()}
+        models = self.fold_models.items()
+        return {key: used_features(one.candidates, one.setting) for key, one in models}
 
     @cached_property
     def fold_numbers(self) -> dict[int, int]:

@@ -10,6 +10,7 @@ import numpy as np
 from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.auto import Auto
 from panelsmith.learners.base import Candidates, Frozen, Learner, Screen, Shortlist, Train
+from panelsmith.learners.curves import CurveCandidates
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.classes import ClassScorers
 
@@ -34,6 +35,17 @@ def joined(frozen: list[Frozen]) -> Frozen:
     columns = [[place[feature] for feature in each.features.tolist()] for each in frozen]
     scorers: list[Any] = [each.scorer for each in frozen]
     return Frozen(np.array(panel, np.uint32), ClassScorers(columns, scorers))
+
+
+def used_features(candidates: Candidates, setting: int) -> Ints:
+    """Those of ``freeze``, in any order, without the work of a scorer where that can be spared."""
+    if isinstance(candidates, Together):
+        each = [used_features(one, setting) for one in candidates.classes]
+        return np.unique(np.concatenate(each))
+    if isinstance(candidates, CurveCandidates):
+        model = candidates.models[setting]
+        return np.asarray(model.features[np.ptp(model.points, axis=1) > 0])
+    return candidates.freeze(setting).features
 
 
 def by_outcome(candidates: Iterator[Candidates], outputs: int) -> Iterator[Candidates]:

@@ -41,7 +41,11 @@ class Curves:
     def shrunk(self, weight: float, baseline: Baseline) -> "Curves":
         """This share of the way from the model without any feature."""
         free = baseline.coefficients + weight * (self.free - baseline.coefficients)
-        return Curves(self.features, self.knots, weight * self.points, free)
+        return replace(self.times(weight), free=free)
+
+    def times(self, factor: float) -> "Curves":
+        """With the markers' points multiplied."""
+        return self if factor == 1 else replace(self, points=factor * self.points)
 
 
 def marker_weights(adjusted: bool) -> dict[str, float]:
@@ -68,13 +72,13 @@ class CurveCandidates:
     def of(cls, x: Matrix, baseline: Baseline, models: list[Curves]) -> Self:
         terms = len(baseline.means)
         free = baseline.scale * np.array([model.free for model in models])
-        if baseline.scale != 1:
-            models = [replace(model, points=baseline.scale * model.points) for model in models]
+        models = [model.times(baseline.scale) for model in models]
         covariate_weights = free[:, :terms] / baseline.sds
         if len(baseline.free) > terms:
             intercepts = free[:, terms]
         else:  # A model without an intercept may put its zero anywhere: at the training median.
-            predictors = free @ baseline.free + [model.total(x) for model in models]
+            rows = replace(x)  # a window of its own, so that what is remembered of it goes too
+            predictors = free @ baseline.free + [model.total(rows) for model in models]
             intercepts = -np.median(predictors, axis=1)
         return cls(x, models, covariate_weights, intercepts - covariate_weights @ baseline.means)
 

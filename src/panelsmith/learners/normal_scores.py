@@ -5,8 +5,9 @@ The map is straight between a few quantiles, so it is also a short table that sc
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -42,21 +43,37 @@ class NormalScores:
             z[part], knots[part], heights[part] = _scored(x.raw(features[part]))
         return cls(features, z, knots, heights)
 
-    @cached_property
-    def gram(self) -> Floats:
-        return self.z @ self.z.T
-
     def take(self, places: Ints | slice) -> "NormalScores":
         return NormalScores(
             self.features[places], self.z[places], self.knots[places], self.heights[places]
         )
 
 
+class NormalScale:
+    """The map of ``NormalScores`` without their rows, for scoring others."""
+
+    def __init__(self, features: Ints, knots: Floats, heights: Floats) -> None:
+        self.features = features
+        self.knots = knots
+        self.heights = heights
+        self._scored: WeakKeyDictionary[Matrix, Floats] = WeakKeyDictionary()
+
+    def at(self, x: Matrix) -> Floats:
+        """The normal scores of ``x``, which are remembered for as long as it is in use."""
+        if x not in self._scored:
+            heights = self.heights.astype(np.float32)
+            self._scored[x] = interpolate(x.raw(self.features), self.knots, heights).astype(float)
+        return self._scored[x]
+
+    def __reduce__(self) -> tuple[type, tuple[Ints, Floats, Floats]]:
+        return NormalScale, (self.features, self.knots, self.heights)
+
+
 @dataclass(frozen=True, eq=False)
 class Shortlists:
     """The shortlists ``kept`` of a run of ``outcomes``. A feature on several is scored once."""
 
-    x: Matrix
+    train: Train
     outcomes: slice
     kept: Shortlist
 
@@ -72,23 +89,24 @@ class Shortlists:
             for b, features in enumerate(kept):
                 new = int(np.count_nonzero(run_of[features] != first))
                 if size and new and size + new > most:
-                    yield cls(x, slice(first, b), kept[first:b])
+                    yield cls(train, slice(first, b), kept[first:b])
                     first = b
                     size = 0
                     new = len(features)
                 run_of[features] = first
                 size += new
-        yield cls(x, slice(first, len(kept)), kept[first:])
+        yield cls(train, slice(first, len(kept)), kept[first:])
 
     @cached_property
     def scores(self) -> NormalScores:
         """Of every feature on any of the shortlists."""
         if all(features is self.kept[0] for features in self.kept):
-            return NormalScores.of(self.x, self.kept[0])
-        wanted = np.zeros(len(self.x.rank), bool)
+            work = partial(NormalScores.of, self.train.x, self.kept[0])
+            return self.train.once(NormalScores, self.kept[0], 0, work)
+        wanted = np.zeros(len(self.train.x.rank), bool)
         for features in self.kept:
             wanted[features] = True
-        return NormalScores.of(self.x, np.flatnonzero(wanted).astype(np.uint32))
+        return NormalScores.of(self.train.x, np.flatnonzero(wanted).astype(np.uint32))
 
     def places(self, outcomes: Ints) -> Ints:
         """Where these outcomes' shortlists, which must be equally long, lie in ``scores``."""
@@ -105,7 +123,7 @@ class Shortlists:
 
     @cached_property
     def _places(self) -> Ints:
-        places = np.zeros(len(self.x.rank), np.uint32)
+        places = np.zeros(len(self.train.x.rank), np.uint32)
         places[self.scores.features] = np.arange(len(self.scores.features))
         return places
 

@@ -34,6 +34,7 @@ _SIGNATURE_SIZE = 12  # the largest of the published survival signatures
 _AUTO_SCREEN = 1_000  # a longer shortlist gives a small panel nothing but work
 _SMALL_PANEL = 20  # markers, which one multiplex assay can hold
 _SMALL_PANEL_A_CLASS = 10
+_MOST_CLASSES_A_MARKER = 7  # a smaller panel is not worth a point on the size curve
 _SMALL_PANEL_C = (0.1, 1.0, 10.0)
 
 
@@ -268,12 +269,13 @@ def by_size(learners: list[Learner], n_features: int, outputs: int) -> dict[int,
         return {}
     limits = [getattr(one, "max_panel", None) or 1 for one in learners]
     most = min(n_features, penalised[0].screen.top)
+    sizes = [size for size in CURVE_SIZES if size * _MOST_CLASSES_A_MARKER >= outputs]
     return {
         size: [
             _shared(one, size, outputs) if outputs > 1 else replace(one, max_panel=size)
             for one in penalised
         ]
-        for size in sorted({min(size, most) for size in (*CURVE_SIZES, *limits)})
+        for size in sorted({min(size, most) for size in (*sizes, *limits)})
     }
 
 

@@ -1,8 +1,8 @@
 """The default model where the panel has no limit: a long panel, ridge on everything, or both."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -11,7 +11,9 @@ from panelsmith.arrays import Floats
 from panelsmith.learners.auto import longest, panels
 from panelsmith.learners.base import Candidates, Screen, Shortlist, Train
 from panelsmith.learners.curves import CurveCandidates, Curves, marker_weights
-from panelsmith.learners.normal_scores import NormalScores, Shortlists
+from panelsmith.learners.families import Baseline
+from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.normal_scores import NormalScale, NormalScores, Shortlists
 
 _RIDGE = 3e-3  # a feature, against a variance of 1
 
@@ -42,15 +44,19 @@ class Unlimited:
         return [margin for _ in marker_weights(self.adjusted) for _, margin in _BLENDS.values()]
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
-        factorised = lru_cache(1)(_LeastSquares)
         weights = marker_weights(self.adjusted).values()
-        for (panel, scores), baseline in zip(self._long(train, kept), train.baselines, strict=True):
-            slopes = factorised(scores).slopes(baseline.residual)
-            slopes *= (panel.total(train.x).std() or 1.0) / ((slopes @ scores.z).std() or 1.0)
-            dense = Curves.straight(scores, slopes, baseline.coefficients)
-            blends = [_blend(panel, dense, share) for share, _ in _BLENDS.values()]
-            models = [blend.shrunk(weight, baseline) for weight in weights for blend in blends]
-            yield CurveCandidates.of(train.x, baseline, models)
+        outcomes = zip(self._long(train, kept), train.baselines, strict=True)
+        for scores, sharing in groupby(outcomes, lambda each: each[0][1]):
+            fitted = [(panel, baseline) for (panel, _), baseline in sharing]
+            every = _ridge(scores, np.array([baseline.residual for _, baseline in fitted]))
+            scale = NormalScale(scores.features, scores.knots, scores.heights)
+            spreads = (every @ scores.z).std(axis=1)
+            for (panel, baseline), slopes, spread in zip(fitted, every, spreads, strict=True):
+                slopes = slopes * (panel.total(train.x).std() or 1.0) / (spread or 1.0)
+                shares = (share for share, _ in _BLENDS.values())
+                blends = [_blend(panel, scale, slopes, baseline, share) for share in shares]
+                models = [blend.shrunk(weight, baseline) for weight in weights for blend in blends]
+                yield CurveCandidates.of(train.x, baseline, models)
 
     def _long(self, train: Train, kept: Shortlist) -> Iterator[tuple[Curves, NormalScores]]:
         """Each outcome's long panel, and its whole shortlist."""
@@ -62,32 +68,49 @@ class Unlimited:
         return 1e-3 + (8e-9 + 2e-11 * min(n_rows, n_features)) * n_rows * n_features
 
 
-class _LeastSquares:
-    """Ridge on a residual, in closed form: outcomes with one shortlist share the factorisation."""
-
-    def __init__(self, scores: NormalScores) -> None:
-        self._z = z = scores.z
-        self._wide = len(z) > z.shape[1]
-        gram = (z.T @ z if self._wide else scores.gram).astype(float)
-        gram[np.diag_indices_from(gram)] += _RIDGE * z.size
-        self._factor = cho_factor(gram, overwrite_a=True, check_finite=False)
-
-    def slopes(self, residual: Floats) -> Floats:
-        if self._wide:
-            return np.asarray(self._z @ self._solve(residual))
-        return self._solve(self._z @ residual.astype(np.float32))
-
-    def _solve(self, right: Floats) -> Floats:
-        return np.asarray(cho_solve(self._factor, right, check_finite=False), np.float32)
+def _ridge(scores: NormalScores, residuals: Floats) -> Floats:
+    """The slopes (outcomes, features) of ridge on each of ``residuals``, in closed form."""
+    z = scores.z
+    wide = len(z) > z.shape[1]
+    gram = z.T @ z if wide else z @ z.T
+    gram[np.diag_indices_from(gram)] += _RIDGE * z.size
+    factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    right = residuals.T.astype(np.float32)
+    if wide:
+        return np.asarray((z @ cho_solve(factor, right, check_finite=False)).T)
+    return np.asarray(cho_solve(factor, z @ right, check_finite=False).T)
 
 
-def _blend(panel: Curves, dense: Curves, share: float) -> Curves:
-    """``share`` of ``dense``, whose features include those of ``panel``, and the rest of that."""
+@dataclass(frozen=True, eq=False)
+class _Blend(Curves):
+    """Scores as ``panel`` plus ``slopes`` of normal scores, which all classes then share."""
+
+    panel: Curves
+    scale: NormalScale
+    slopes: Floats
+
+    def total(self, x: Matrix) -> Floats:
+        return np.asarray(self.panel.total(x) + self.slopes @ self.scale.at(x))
+
+    def times(self, factor: float) -> Curves:
+        if factor == 1:
+            return self
+        panel = self.panel.times(factor)
+        return replace(self, points=factor * self.points, panel=panel, slopes=factor * self.slopes)
+
+
+def _blend(
+    panel: Curves, scale: NormalScale, slopes: Floats, baseline: Baseline, share: float
+) -> Curves:
+    """``share`` of the ``slopes``, whose features include those of ``panel``; the rest of it."""
     if not share:
         return panel
-    by_number = np.argsort(dense.features)
-    places = by_number[np.searchsorted(dense.features, panel.features, sorter=by_number)]
-    points = share * dense.points
-    points[places] += (1 - share) * panel.points
-    free = share * dense.free + (1 - share) * panel.free
-    return Curves(dense.features, dense.knots, points, free)
+    by_number = np.argsort(scale.features)
+    places = by_number[np.searchsorted(scale.features, panel.features, sorter=by_number)]
+    rest = panel.times(1 - share)
+    points = share * slopes[:, None] * scale.heights
+    points[places] += rest.points
+    free = share * baseline.coefficients + (1 - share) * panel.free
+    return _Blend(
+        scale.features, scale.knots, points, free, rest, scale, share * slopes.astype(float)
+    )

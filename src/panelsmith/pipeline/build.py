@@ -39,6 +39,7 @@ from panelsmith.prepare.scopes import scopes_by_type
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling import intervals, permutation, stopping
 from panelsmith.resampling.estimate import Estimate
+from panelsmith.resampling.nesting import has_choice
 from panelsmith.resampling.validator import Validation
 from panelsmith.results.common import PanelAnalysis, Permutation, Run
 
@@ -206,9 +207,14 @@ def validate_procedure(
         )
     sized = registry.by_size(learners, n_usable, problem.outputs) if n_usable else {}
     beside = [one for capped in sized.values() for one in capped]
+    ranked: list[Learner] = []
+    if problem.task.by_rank and not any(map(has_choice, sized.values())):
+        ranked, beside = beside, []
     if prepared.adjusted:
         beside.append(registry.COVARIATES_ALONE)
-    validation = Validation(problem, plan.splits, [*learners, *beside, *unlimited], pool)
+    validation = Validation(
+        problem, plan.splits, [*learners, *beside, *unlimited], pool, ranked=ranked
+    )
     fold_models = validation.fold_models(learners)
     return Validated(
         prepared=prepared,

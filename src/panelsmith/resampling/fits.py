@@ -55,7 +55,8 @@ def fit_set(
     folds = {fold: split.rows(left_out, fold) for fold in left_out}
     seen = transformed(problem.transforms, problem.x, rows, list(folds.values()))
     problem = replace(problem, x=seen.x)
-    seed = int(np.random.SeedSequence([problem.seed, *rows]).generate_state(1)[0])
+    entropy = np.append(problem.seed, rows).astype(np.uint32)
+    seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
     train = training_set(problem, rows, sources, seed)
     held = np.concatenate([rows[:0], *folds.values()])
     ends = np.cumsum([len(fold_rows) for fold_rows in folds.values()], dtype=int)

@@ -83,17 +83,17 @@ def measure(problem: Problem, held: pd.DataFrame) -> dict[str, Resampled]:
 
 
 def estimates(problem: Problem, held: pd.DataFrame) -> Metrics:
+    return {name: corrected(name, each, held) for name, each in measure(problem, held).items()}
+
+
+def corrected(name: str, found: Resampled, held: pd.DataFrame) -> Estimate:
     """``held`` has the columns ``trained`` and ``unsettled`` of ``Nest.predictions``.
 
     A threshold is as uncertain however settled the score is, so its metrics keep both corrections.
     """
-    trained = float(held["trained"].mean())
-    found = {}
-    for name, each in measure(problem, held).items():
-        share = float(held["unsettled"].mean()) if name in _OF_THE_SCORE else 1.0
-        inflation = 1 + (INFLATION - 1) * share
-        found[name] = estimate(name, each, inflation, trained ** (-LEARNING * share))
-    return found
+    share = float(held["unsettled"].mean()) if name in _OF_THE_SCORE else 1.0
+    stretch = float(held["trained"].mean()) ** (-LEARNING * share)
+    return estimate(name, found, 1 + (INFLATION - 1) * share, stretch)
 
 
 def of_frozen(problem: Problem, held: pd.DataFrame) -> Metrics:
@@ -124,11 +124,6 @@ def _unbounded(found: Resampled, ideal: float, inflation: float, stretch: float)
     half = Z_95 * np.sqrt(inflation * variance)
     low, high = sorted(ideal + gap * np.exp([-half * stretch, half]))
     return Estimate(found.value, float(min(low, found.value)), float(max(high, found.value)))
-
-
-def interval(problem: Problem, held: pd.DataFrame) -> Estimate:
-    """Of the headline alone."""
-    return estimates(problem, held)[problem.task.headline]
 
 
 def difference(first: Resampled, second: Resampled, inflation: float = INFLATION) -> Estimate:

@@ -34,7 +34,8 @@ class Nest:
     """The fits of one split under one batch of outcomes, each training set fitted once.
 
     Work starts at once on ``pool``. ``outers`` are the training sets whose models will be asked
-    for; ``sources`` is as in ``training_set``, by default the real outcome alone.
+    for; ``sources`` is as in ``training_set``, by default the real outcome alone. Of the learners
+    ``ranked``, only the test folds' ``rankings`` will be asked for, and they have nothing to tune.
     """
 
     def __init__(
@@ -45,18 +46,21 @@ class Nest:
         outers: Iterable[LeftOut],
         pool: Executor,
         sources: Ints | None = None,
+        ranked: Sequence[Learner] = (),
     ) -> None:
         self.problem, self.split, self.learners = problem, split, list(learners)
         self.sources = np.arange(len(problem.y))[None] if sources is None else sources
         self._tuned: dict[tuple[LeftOut, tuple[Learner, ...]], Tuned] = {}
         real, outers = sources is None, list(outers)
         tuning = real or has_choice(learners)  # reruns need no decision
-        self._fits: dict[LeftOut, Future[list[Fit]]] = {
-            each: pool.submit(
-                fit_set, problem, split, each, self.learners, self.sources, real and each in outers
+        self._ranked = [one for one in ranked if one not in learners]
+        self._fits: dict[LeftOut, Future[list[Fit]]] = {}
+        for each in split.needed(outers) if tuning else outers:
+            fitted = self.learners + (self._ranked if each in split.tested else [])
+            keep = real and each in outers
+            self._fits[each] = pool.submit(
+                fit_set, problem, split, each, fitted, self.sources, keep
             )
-            for each in (split.needed(outers) if tuning else outers)
-        }
 
     def wait(self, advance: Callable[[float], None]) -> None:
         """Wait for every fit, reporting shares of the whole. A failed fit raises here."""
@@ -115,6 +119,13 @@ class Nest:
         table["unsettled"] = 1.0 if markers_only else self._unsettled(fold, tuned)
         return self.problem.with_batches(table)
 
+    def rankings(self, fold: int, among: Sequence[Learner]) -> pd.DataFrame:
+        """A test fold's ``row``, ``fold`` and ``score``, which need no decision."""
+        rows = self.split.rows((fold,), fold)
+        scores = self._scores((fold,), fold, among)[0, self.choices((fold,), among)[0]]
+        table = pd.DataFrame({"score": scores.astype(float), "row": rows, "fold": fold})
+        return self.problem.with_batches(table)
+
     def _unsettled(self, fold: int, tuned: Tuned) -> float:
         """From how a test fold's scores change when their model loses an inner fold too.
 
@@ -132,7 +143,7 @@ class Nest:
         return float(min((1 - kept).sum(), 1.0))
 
     def _fit(self, left_out: LeftOut, learner: Learner) -> Fit:
-        return self._fits[left_out].result()[self.learners.index(learner)]
+        return self._fits[left_out].result()[[*self.learners, *self._ranked].index(learner)]
 
     def _scores(self, left_out: LeftOut, fold: int, among: Sequence[Learner]) -> Floats:
         return np.concatenate([self._fit(left_out, one).scores[fold] for one in among], axis=1)

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
-from panelsmith.arrays import Floats, Ints
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.errors import InputError, NotEstimableError
+from panelsmith.kernels.dealing import deal
 
 MIN_CASES = 15
 CASES_PER_FOLD = 5
+_WORTH_COMPILING = 5_000  # groups times strata
 
 LeftOut = tuple[int, ...]
 """A training set, named by the folds that it leaves out, in rising order."""
@@ -27,11 +31,11 @@ class Split:
     fold: Ints
     test: Ints
 
-    @property
+    @cached_property
     def n_folds(self) -> int:
         return int(self.fold.max()) + 1
 
-    @property
+    @cached_property
     def tested(self) -> list[LeftOut]:
         """The training sets of the test folds."""
         return [(int(fold),) for fold in np.unique(self.test[self.test >= 0])]
@@ -41,11 +45,12 @@ class Split:
         return np.flatnonzero(self._labels(left_out) == fold)
 
     def training(self, left_out: LeftOut) -> Ints:
-        return np.flatnonzero(~np.isin(self._labels(left_out), left_out))
+        return np.flatnonzero(~self._among(left_out)[self._labels(left_out)])
 
     def inner(self, outer: LeftOut) -> list[tuple[LeftOut, int]]:
         """The training sets that tune the model of ``outer``, each with its validation fold."""
-        folds = np.unique(self.fold[self.training(outer)]).tolist()
+        left = ~self._among(outer)
+        folds = np.flatnonzero(self._meets[left].any(axis=0) & left[: self.n_folds]).tolist()
         return [(tuple(sorted((*outer, fold))), fold) for fold in folds]
 
     def needed(self, outers: Iterable[LeftOut]) -> list[LeftOut]:
@@ -54,7 +59,19 @@ class Split:
         return sorted(sets, key=lambda left_out: (len(left_out), left_out))
 
     def _labels(self, left_out: LeftOut) -> Ints:
-        return np.where(np.isin(self.test, left_out), self.test, self.fold)
+        return np.where(self._among(left_out)[self.test], self.test, self.fold)
+
+    def _among(self, left_out: LeftOut) -> Bools:
+        among = np.zeros(len(self._meets), bool)
+        among[list(left_out)] = True
+        return among
+
+    @cached_property
+    def _meets(self) -> Bools:
+        """Whether some row has each test fold and each fold. The last test fold is that of -1."""
+        meets = np.zeros((max(self.test.max() + 1, self.n_folds) + 1, self.n_folds), bool)
+        meets[self.test, self.fold] = True
+        return meets
 
 
 def supported_folds(asked: int, cases: int, what: str) -> int:
@@ -108,9 +125,7 @@ def _deal(strata: Ints, groups: Ints, shares: Floats, rng: np.random.Generator) 
     shuffled = rng.permutation(len(counts))
     held, total = np.zeros((len(shares), counts.shape[1])), np.zeros(len(shares))
     fold = np.empty(len(counts), np.int64)
-    for group in shuffled[np.argsort(-counts.sum(axis=1)[shuffled], stable=True)]:
-        fullness = (held + parts[group] / 2) @ parts[group] / (parts[group] @ parts[group]) / shares
-        best = fold[group] = np.lexsort((total / shares, fullness.round(9)))[0]
-        held[best] += parts[group]
-        total[best] += sizes[group]
+    order = shuffled[np.argsort(-counts.sum(axis=1)[shuffled], stable=True)]
+    run = deal if parts.size > _WORTH_COMPILING else cast(Any, deal).py_func
+    run(order, parts, sizes, shares, held, total, fold)
     return fold[groups]

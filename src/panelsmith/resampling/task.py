@@ -38,6 +38,10 @@ class Task(Protocol):
         """The key of the metric that ``tally`` counts."""
 
     @property
+    def by_rank(self) -> bool:
+        """Whether ``measure`` gives the headline of a table that holds scores and no decision."""
+
+    @property
     def strata_names(self) -> list[str]: ...
 
     def strata(self, y: Floats) -> Ints: ...

@@ -28,13 +28,15 @@ class Validation:
         pool: Executor,
         *,
         shipping: bool = True,
+        ranked: Sequence[Learner] = (),
     ) -> None:
+        """``ranked`` is as in ``Nest``."""
         self.problem, self.splits, self.pool = problem, splits, pool
         self.learners = learners = list(dict.fromkeys(learners))
-        self.nests = [
-            Nest(problem, split, learners, split.tested + [ALL_ROWS] * (shipping and r == 0), pool)
-            for r, split in enumerate(splits)
-        ]
+        self.nests: list[Nest] = []
+        for split in splits:
+            outers = [*split.tested, ALL_ROWS] if shipping and not self.nests else split.tested
+            self.nests.append(Nest(problem, split, learners, outers, pool, ranked=ranked))
         with progress.step("Fitting the nested folds", len(self.nests)) as advance:
             for nest in self.nests:
                 nest.wait(advance)
@@ -43,6 +45,15 @@ class Validation:
         """``Nest.predictions`` of every test fold, with its ``repeat``."""
         tables = [
             nest.predictions(fold, among, markers_only).assign(repeat=repeat)
+            for repeat, nest in enumerate(self.nests)
+            for (fold,) in nest.split.tested
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+    def rankings(self, among: Sequence[Learner]) -> pd.DataFrame:
+        """``Nest.rankings`` of every test fold, with its ``repeat``."""
+        tables = [
+            nest.rankings(fold, among).assign(repeat=repeat)
             for repeat, nest in enumerate(self.nests)
             for (fold,) in nest.split.tested
         ]

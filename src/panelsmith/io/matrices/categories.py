@@ -13,10 +13,13 @@ from panelsmith.clinical.cells import one_spelling, spellings
 from panelsmith.cohort import Cohort, by_key, column_key, value_key
 
 MOST_LEVELS = 20
+_TOP_ROWS = 200
 
 
 def has_few_levels(column: pd.Series) -> bool:
     """Whether values recur as categories do, unlike identifiers and free text."""
+    if len(set(spellings(column.iloc[:_TOP_ROWS])) - {None}) > MOST_LEVELS:
+        return False
     keys = [key for key in spellings(column) if key]
     return len(set(keys)) <= min(MOST_LEVELS, max(2, len(keys) // 2))
 
@@ -25,7 +28,8 @@ def indicators(column: pd.Series, wanted: Iterable[str] = ()) -> dict[str, Float
     """By feature id; NaN where the cell is missing. ``wanted`` levels keep their own spelling."""
     keys = np.array(spellings(column), object)
     missing = np.equal(keys, np.array(None))
-    levels = {value_key(level): level for level in [*one_spelling(column[~missing]), *wanted]}
+    spelled = one_spelling(column[~missing]).unique()
+    levels = {value_key(level): level for level in [*spelled, *wanted]}
     return {
         f"{column.name}={levels[key]}": np.where(missing, np.nan, keys == key)
         for key in (sorted(levels) if len(levels) > 1 or wanted else ())

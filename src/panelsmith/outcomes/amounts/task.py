@@ -30,6 +30,7 @@ class Amount:
     coverage: float = 0.9
     family = Gaussian()
     headline = "r2"
+    by_rank = False
 
     @classmethod
     def of(cls, name: str, y: Floats, coverage: float = 0.9) -> Self:

@@ -31,6 +31,7 @@ class Binary:
     threshold: Threshold = field(default_factory=Threshold)
     prevalence: float | None = None
     headline = "auc"
+    by_rank = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "prevalence", parse_prevalence(self.prevalence))
@@ -75,10 +76,25 @@ class Binary:
     def measure(
         self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
     ) -> dict[str, Measured]:
-        call = held["call"].to_numpy() == self.positive
-        probability = held[f"probability_{self.positive}"].to_numpy()
         scores = held["score"].to_numpy()
-        return measure_two(y, scores, probability, call, ranking.fold_rows(held), groups, weights)
+        folds = ranking.fold_rows(held)
+        if "call" not in held:
+            return _areas(y, scores, folds, groups, weights)
+        call = (held["call"] == self.positive).to_numpy()
+        probability = held[f"probability_{self.positive}"].to_numpy()
+        return measure_two(y, scores, probability, call, folds, groups, weights)
+
+
+def _areas(
+    y: Floats, scores: Floats, folds: list[Ints], groups: Ints, weights: Floats
+) -> dict[str, Measured]:
+    if not (areas := ranking.two_class_areas(folds, scores, y, weights)):
+        return {}
+    cases, controls = (ranking.count_groups(groups[which]) for which in (y > 0, y == 0))
+    return {
+        "auc": Measured(areas[0], ranking.effective_pairs(cases, controls)),
+        "pr_auc": Measured(areas[1], cases),
+    }
 
 
 def measure_two(
@@ -97,10 +113,7 @@ def measure_two(
     cells = [case & call, case & ~call, ~case & call, ~case & ~call]
     hits, misses, alarms, cleared, errors = np.array([*cells, (probability - y) ** 2]) @ weights.T
     total = hits + misses + alarms + cleared
-    found = {}
-    if areas := ranking.two_class_areas(folds, scores, y, weights):
-        found["auc"] = Measured(areas[0], ranking.effective_pairs(cases, controls))
-        found["pr_auc"] = Measured(areas[1], cases)
+    found = _areas(y, scores, folds, groups, weights)
     found["accuracy"] = Measured((hits + cleared) / total, everyone)
     if cases:
         found["sensitivity"] = Measured(hits / (hits + misses), cases)

@@ -26,6 +26,7 @@ class Multiclass:
     classes: tuple[str, ...]
     family = Logistic()
     headline = "auc"
+    by_rank = False
 
     @property
     def strata_names(self) -> list[str]:

@@ -29,6 +29,7 @@ class TimeToEvent:
     risk_groups: Grouping = 2
     family = Cox()
     headline = "c_index"
+    by_rank = True
 
     @property
     def strata_names(self) -> list[str]:
@@ -64,21 +65,19 @@ class TimeToEvent:
     ) -> dict[str, Measured]:
         folds, scores = ranking.fold_rows(held), held["score"].to_numpy()
         case, control = at_horizon(y, self.horizon)
-        at_the_horizon = pairs.Pairs(
-            (control > 0).astype(np.int64)[None], case[None], control[None]
-        )
+        compared = {"c_index": pairs.harrell_pairs(*follow_up(y[None]))}
+        if decided := "risk" in held:
+            spared = (control > 0).astype(np.int64)
+            compared["c_index_uno"] = pairs.uno_pairs(*follow_up(y))
+            compared["auc"] = [pairs.Pairs(spared[None], case[None], control[None])]
         found = {}
-        for name, kinds in [
-            ("c_index", pairs.harrell_pairs(*follow_up(y[None]))),
-            ("c_index_uno", pairs.uno_pairs(*follow_up(y))),
-            ("auc", [at_the_horizon]),
-        ]:
+        for name, kinds in compared.items():
             tally = np.sum([each.pooled(folds, scores, weights) for each in kinds], axis=0)
             if tally[0, 1] > _NO_PAIR:
                 sides = (kinds[0].lead[0], kinds[0].trail[0])
                 counts = (ranking.count_groups(groups[side > 0]) for side in sides)
                 found[name] = Measured(tally[:, 0] / tally[:, 1], ranking.effective_pairs(*counts))
-        if case.any() and control.any():
+        if decided and case.any() and control.any():
             known = case + control
             errors = known * (risk_by_horizon(held) - (case > 0)) ** 2
             brier = weights @ errors / (weights @ known)
