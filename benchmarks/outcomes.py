@@ -65,7 +65,9 @@ def origin():
     found = ps.classify(cohort, origin=True, **options, **QUICK)
     print(f"Sensitivity {found.metrics['sensitivity']}; specificity {found.metrics['specificity']}")
     print(f"Markers: {len(found.panel)} to detect, {len(found.model.features)} in all")
-    paper = pd.read_excel(folder / "aar3247_Tables_S1_to_S11.xlsx", "Table S8", header=2)
+    paper = pd.read_excel(
+        folder / "aar3247_Tables_S1_to_S11.xlsx", "Table S8", header=2, engine="calamine"
+    )
     truth = paper["Tumor type"].replace(["Esophagus", "Stomach"], "Upper GI")
     first = paper["Most likely prediction"] == truth
     either = first | (paper["Second most likely prediction"] == truth)

@@ -15,6 +15,7 @@ ALL = (
     "images",
     "scale",
     "methylation",
+    "regression",
 )
 
 if __name__ == "__main__":

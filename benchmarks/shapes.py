@@ -3,7 +3,7 @@
     git worktree add ../released 4e96726
     python benchmarks/shapes.py --released ../released [ROW ...]
 
-Prints a table for docs/benchmarks.md, and takes about twelve minutes. A row is chosen by the start
+Prints a table for docs/benchmarks.md, and takes about twenty minutes. A row is chosen by the start
 of its name. Both sides run the same command in this environment, with their own default model,
 on two threads and with their kernels compiled, except in the rows of first runs. The real
 cohorts are those in PANELSMITH_DATA.
@@ -15,15 +15,22 @@ import os
 import resource
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from files import write_series_matrix
 from harness import whole_process
-from nested import in_r
+from nested import in_r, set_up
 
+import panelsmith as ps
 from panelsmith import simulate
+from panelsmith.learners import registry
+from panelsmith.options.commands import PanelOptions
+from panelsmith.parallel import workers
+from panelsmith.resampling.nesting import ALL_ROWS, Nest
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("PANELSMITH_DATA", ROOT.parent / "shared" / "data")) / "methylation"
@@ -49,6 +56,15 @@ cat(sum(system.time(for (shuffle in 1:10) {
   }
 })[1:2]) / 10)
 """
+# The 16 training sets of one nested run and of the shipped model.
+GLMNET_PATHS = """
+fold <- sheet[, 2]; sets <- c(as.list(-1:4), combn(0:4, 2, simplify = FALSE))
+cat(sum(sapply(sets, function(out) {
+  train <- !fold %in% out; rows <- x[train, ]
+  sum(system.time(glmnet(rows, y[train], "binomial", nlambda = 8, lambda.min.ratio = 0.03))[1:2])
+})))
+"""
+UNPERMUTED = ["--label", "status", "--permutations", 0]
 
 
 @dataclass(frozen=True)
@@ -145,13 +161,85 @@ def wide(ours, released):
     permuted("Simulated, 485,577 x 120", ours, released, words, 1)
 
 
+def table(folder, n, width, classes=2):
+    """A simulated table in Parquet. Each class but the first is raised in ten columns."""
+    rng = np.random.default_rng([n, width, 7])
+    y = rng.permutation(n) % classes
+    values = rng.standard_normal((n, width), np.float32)
+    for j in range(min(10 * (classes - 1), width)):
+        values[:, j] += (0.35 if classes == 2 else 1.5) * (y == 1 + j % (classes - 1))
+    names = ["control", "case"] if classes == 2 else [f"type{k}" for k in range(classes)]
+    frame = pd.DataFrame(values, columns=[f"m{j}" for j in range(width)])
+    frame.insert(0, "sample", [f"S{i}" for i in range(n)])
+    path = folder / f"{n}x{width}x{classes}.parquet"
+    frame.assign(status=np.take(names, y)).to_parquet(path)
+    return path
+
+
+def unpermuted(job, ours, released, path, small, target):
+    """The row of a command without permutations, in CPU time. ``small`` serves to compile."""
+    found = []
+    for side in (ours, released):
+        side.analyse("classify", small, *UNPERMUTED)
+        found.append(side.analyse("classify", path, *UNPERMUTED))
+    row(job, found[0], f"Released: {found[1]}", found[1].cpu / found[0].cpu, target)
+
+
+def tall(ours, released):
+    for n, width in [(100_000, 50), (20_000, 300)]:
+        path = table(ours.folder, n, width)
+        small = table(ours.folder, 6_000, 120)
+        unpermuted(f"Simulated, {n:,} x {width}", ours, released, path, small, 6)
+        cohort = ps.read(path)
+        problem, split = set_up(cohort)
+        learners = registry.build_learners(
+            problem.task.family, PanelOptions(), cohort.features.index
+        )
+        with workers(1) as pool:
+            for _ in range(2):  # the first loads the kernels
+                start = time.process_time()
+                Nest(problem, split, learners, [*split.tested, ALL_ROWS], pool).wait(lambda _: None)
+                fits = time.process_time() - start
+        theirs = in_r(GLMNET_PATHS, cohort.values, problem.y, split.fold)
+        row("Its 16 fits", f"{fits:.1f} CPU s", f"glmnet: {theirs:.1f} CPU s", theirs / fits, 2)
+
+
+def classes(ours, released):
+    path = table(ours.folder, 2_700, 1_500, 90)
+    small = table(ours.folder, 90, 200, 3)
+    unpermuted("Simulated, 90 classes, 2,700 x 1,500", ours, released, path, small, 5)
+
+
+def predict(ours, released):
+    for width in (997, 1_001):
+        trained = table(ours.folder, 200, width)
+        new = table(ours.folder, 20_000, width)
+        found = []
+        for side in (ours, released):
+            side.analyse("classify", trained, *UNPERMUTED)
+            out = ["--out", side.folder / "scored.tsv", "--force", "--quiet"]
+            found.append(side.run("predict", side.folder / "out/model.json", new, *out))
+        job = f"`predict`, 20,000 x {width + 2:,} columns"
+        row(job, found[0], f"Released: {found[1]}", found[1].wall / found[0].wall, 1)
+
+
+def growth(ours, _):
+    """Ours alone, so without a ratio."""
+    shapes = [(n, 300, 2) for n in (2_000, 20_000, 200_000, 500_000)]
+    for n, width, k in [*shapes, (270, 1_500, 9), (2_700, 1_500, 90)]:
+        path = table(ours.folder, n, width, k)
+        used = ours.analyse("classify", path, *UNPERMUTED, "--memory", "4GB")
+        print(f"| {n:,} x {width:,}, {k} classes | {used} | | | |", flush=True)
+        path.unlink()
+
+
 def first_run(ours, released):
     for job, words in [("`classify`", TUMOUR), ("`survival`", OS)]:
         new, old = (side.compiling(*words, "--permutations", 2) for side in (ours, released))
         row(f"Compiling on a first {job}", f"{new:.1f} s", f"Released: {old:.1f} s", old / new, 3)
 
 
-ROWS = [gse66695, er, survival, pam50, wide, first_run]
+ROWS = [gse66695, er, survival, pam50, wide, tall, classes, predict, growth, first_run]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Time whole commands beside an earlier release.")

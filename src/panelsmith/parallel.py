@@ -36,11 +36,13 @@ def one_blas_thread() -> Any:
 
 @contextmanager
 def workers(jobs: int | None = None) -> Iterator[Pool]:
-    """Threads, for kernels that release the GIL."""
+    """Threads, for kernels that release the GIL. A run that fails does not wait for them."""
     slots = worker_count(jobs)
     threads = ThreadPoolExecutor(slots, initializer=progress.inheriting())
     with one_blas_thread():
         try:
             yield Pool(threads, slots)
-        finally:
-            threads.shutdown(cancel_futures=True)
+        except BaseException:
+            threads.shutdown(wait=False, cancel_futures=True)
+            raise
+        threads.shutdown(cancel_futures=True)

@@ -127,16 +127,40 @@ def free_address():
         return f"tcp://127.0.0.1:{server.getsockname()[1]}"
 
 
-@pytest.fixture(scope="module")
-def dask_cluster():
+@contextmanager
+def started(n_workers):
     distributed, address = pytest.importorskip("distributed"), free_address()
     with ExitStack() as stack:
-        stack.enter_context(process("scheduler", "--port", address.rpartition(":")[2]))
+        scheduler = stack.enter_context(process("scheduler", "--port", address.rpartition(":")[2]))
         worker = ("worker", address, "--nthreads", "1", "--no-nanny")
-        workers = [stack.enter_context(process(*worker)) for _ in range(2)]
+        workers = [stack.enter_context(process(*worker)) for _ in range(n_workers)]
         client = stack.enter_context(distributed.Client(address, timeout=60, set_as_default=False))
-        client.wait_for_workers(2, timeout=60)
-        yield address, workers, client
+        client.wait_for_workers(n_workers, timeout=60)
+        yield address, workers, client, scheduler
+
+
+@pytest.fixture(scope="module")
+def dask_cluster():
+    with started(2) as (*parts, _):
+        yield parts
+
+
+@contextmanager
+def killed_when_busy(victim, client):
+    def kill():
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline:
+            if all(len(tasks) > 1 for tasks in client.processing().values()):
+                return victim.kill()
+            time.sleep(0.005)
+        return None
+
+    killer = threading.Thread(target=kill)
+    killer.start()
+    try:
+        yield
+    finally:
+        killer.join()
 
 
 @pytest.mark.parametrize("name", JOBS)
@@ -154,21 +178,19 @@ def test_a_worker_with_another_version_is_refused(cohort, dask_cluster, monkeypa
 
 def test_a_worker_killed_midway_changes_nothing(cohort, expected, dask_cluster):
     address, workers, client = dask_cluster
-
-    def kill_when_busy():
-        deadline = time.monotonic() + 60
-        while time.monotonic() < deadline:
-            if all(len(tasks) > 1 for tasks in client.processing().values()):
-                return workers[0].kill()
-            time.sleep(0.005)
-        return None
-
-    killer = threading.Thread(target=kill_when_busy)
-    killer.start()
-    result = ps.classify(cohort, scheduler=address, **JOBS["classify"])
-    killer.join()
+    with killed_when_busy(workers[0], client):
+        result = ps.classify(cohort, scheduler=address, **JOBS["classify"])
     assert workers[0].wait(5) != 0
     assert findings(result) == expected["classify"]
+
+
+@pytest.mark.parametrize("lost", ["last worker", "scheduler"])
+def test_a_lost_cluster_is_a_message(cohort, lost, monkeypatch):
+    monkeypatch.setattr(cluster, "_WITHOUT_WORKERS", 0.2)
+    with started(1) as (address, (worker,), client, scheduler):
+        victim = scheduler if lost == "scheduler" else worker
+        with killed_when_busy(victim, client), pytest.raises(ps.InputError, match=lost):
+            ps.classify(cohort, scheduler=address, **JOBS["classify"])
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(cohort, monkeypatch):

@@ -28,7 +28,7 @@ def test_the_workbook_holds_every_table_and_text_stays_text(result, tmp_path):
     assert tables | {"metrics", "coefficients", "panel", "predictions"} <= set(book.sheetnames)
     cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
     assert {cell.data_type for cell in cells if cell.value == "=1+1"} == {"s"}
-    stored = pd.read_excel(tmp_path / "out" / "supplement.xlsx", "predictions")
+    stored = pd.read_excel(tmp_path / "out" / "supplement.xlsx", "predictions", engine="openpyxl")
     np.testing.assert_allclose(stored["probability_=1+1"], result.predictions["probability_=1+1"])
 
 
@@ -43,7 +43,7 @@ def test_the_metrics_are_a_table_too_and_stay_estimates_when_opened_again(result
 def test_the_coefficients_of_every_class_give_the_models_probabilities(tmp_path):
     cohort = simulate.subtypes(90, 40, n_markers=6, effect=2.0)
     found = ps.classify(cohort, label="status", model="lasso", permutations=0, out=tmp_path / "o")
-    table = pd.read_excel(tmp_path / "o" / "supplement.xlsx", "coefficients")
+    table = pd.read_excel(tmp_path / "o" / "supplement.xlsx", "coefficients", engine="openpyxl")
     values = pd.DataFrame(cohort.values.astype(float), cohort.features.index)
     inputs = {}
     for name, rows in table.groupby("class"):
@@ -61,7 +61,9 @@ def test_the_coefficients_of_every_class_give_the_models_probabilities(tmp_path)
 def test_a_long_table_is_cut_and_the_contents_say_so(tmp_path):
     cohort = simulate.methylation(30, 8_000)
     ps.scan(replace(cohort, samples=cohort.samples[["status"]]), label="status", out=tmp_path / "o")
-    contents = pd.read_excel(tmp_path / "o" / "supplement.xlsx", "contents", index_col=0)
+    contents = pd.read_excel(
+        tmp_path / "o" / "supplement.xlsx", "contents", index_col=0, engine="openpyxl"
+    )
     assert "of 8,000 rows; scan.tsv has them all" in contents.loc["scan", "Holds"]
 
 

@@ -40,7 +40,9 @@ class _Panel(BaseEstimator):
 
     def _fit(self, x: Floats, y: Floats, task: Task, groups: Any, outputs: int = 1) -> None:
         ids = pd.Index(getattr(self, "feature_names_in_", [f"x{j}" for j in range(x.shape[1])]))
-        learners = registry.build_learners(task.family, self._options(), ids, outputs=outputs)
+        learners = registry.build_learners(
+            task.family, self._options(), ids, outputs=outputs, n_samples=len(y)
+        )
         seed = int(check_random_state(self.random_state).randint(2**31))
         problem = replace(Problem.plain(Matrix.of(x.T), y, task, seed), outputs=outputs)
         if groups is not None:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from panelsmith.describe.inspection import Inspection
     from panelsmith.model.panel_model import PanelModel
 
+INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -64,7 +65,7 @@ def running(*, quiet: bool) -> Iterator[None]:
         message = "Out of memory. Use fewer samples (--where), fewer --jobs, or a larger machine."
     except KeyboardInterrupt:
         say("Interrupted; nothing was written.", err=True)
-        raise typer.Exit(130) from None
+        raise typer.Exit(INTERRUPTED) from None
     else:
         return
     say(f"Error: {message}", err=True)

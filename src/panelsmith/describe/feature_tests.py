@@ -167,10 +167,17 @@ def _table(
     return pd.DataFrame(columns | {"status": status}, prepared.x.features)
 
 
+def by_evidence(table: pd.DataFrame, ties: Ints) -> Ints:
+    """The rows from the smallest p. Where that is too small for a float, the statistic decides."""
+    beyond = np.where(table["p"] < np.finfo(float).tiny, table["statistic"].abs(), 0.0)
+    return np.lexsort((ties, table["p"], -beyond))
+
+
 def summarize(tests: Tests, loci: Loci, named: Ints | None, fdr: float = FDR) -> ScanSummary:
     """``named`` features are marked in the figures; by default the top hits."""
     tested = tests.table[tests.table["p"].notna()]
-    hits = tested.nsmallest(_HITS, "p")
+    strongest = tested.nsmallest(_HITS, "p", keep="all")
+    hits = strongest.iloc[by_evidence(strongest, np.arange(len(strongest)))[:_HITS]]
     named = hits.index.to_numpy() if named is None else named[:_HITS]
     passing = tested["p"][tested["fdr"] <= fdr]
     height = -np.log10(tested["p"].clip(lower=1e-300))

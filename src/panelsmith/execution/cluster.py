@@ -3,11 +3,13 @@
 import io
 import pickle
 import platform
+import threading
+import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future
-from contextlib import contextmanager
-from functools import cache
+from concurrent.futures import CancelledError, Executor, Future, InvalidStateError
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pkgutil import resolve_name
 from typing import Any
 
@@ -19,20 +21,74 @@ from panelsmith.version import __version__
 
 _LARGE = 500_000  # bytes
 _PATIENCE = 5  # seconds
+_WITHOUT_WORKERS = 3  # times the patience; a nanny restarts its worker well within that
+_RESUME = "Start it again and repeat the command, which takes up where it stopped."
 
 
 class Cluster(Executor):
     """Large arrays become tasks, not scattered data, so a killed worker's can be made again."""
 
     def __init__(self, client: Any) -> None:
-        self._client, self._units = client, client.get_executor(pure=False, retries=1)
+        self._client = client
+        self._address = client.scheduler.address
+        self._units = client.get_executor(pure=False, retries=1)
         self.slots = max(sum(client.nthreads().values()), 1)
         self._shared: dict[int, Any] = {}
+        self._lost: Future[None] = Future()
+        self._waiting: set[Future[Any]] = set()
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         unit, arrays = pack((function, args, kwargs))
-        future: Future[Any] = self._units.submit(_run, __version__, unit, *map(self._share, arrays))
+        future: Future[Any] = Future()
+        self._waiting.add(future)
+        try:
+            running = self._units.submit(_run, __version__, unit, *map(self._share, arrays))
+        except Exception:  # Dask has no one type for a client that has lost its scheduler
+            if self._client.status == "running":
+                raise
+            self._give_up(self._no_scheduler)
+        else:
+            running.add_done_callback(partial(self._finish, future))
+        if self._lost.done():
+            self._lost.result()
         return future
+
+    def watch(self, finished: threading.Event) -> None:
+        """Fail the units once the scheduler or all workers are gone; Dask would wait for ever."""
+        last_seen = time.monotonic()
+        while not finished.wait(_PATIENCE / 10):
+            try:
+                workers = self._client.sync(self._client.scheduler.ncores, callback_timeout=60)
+            except (OSError, AttributeError, RuntimeError, CancelledError):  # closing, or closed
+                return self._give_up(self._no_scheduler)
+            if workers:
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen > _WITHOUT_WORKERS * _PATIENCE:
+                return self._give_up(f"The last worker of {self._address} was lost. {_RESUME}")
+        return None
+
+    @property
+    def _no_scheduler(self) -> str:
+        return f"The scheduler at {self._address} was lost. {_RESUME}"
+
+    def _finish(self, future: Future[Any], running: Future[Any]) -> None:
+        from distributed import KilledWorker
+
+        if running.cancelled() or isinstance(running.exception(), CancelledError | ConnectionError):
+            self._give_up(self._no_scheduler)
+        elif isinstance(running.exception(), KilledWorker):
+            self._give_up(f"Workers of {self._address} keep dying; they may need more memory.")
+        with suppress(InvalidStateError, CancelledError):  # it has been given up
+            if error := running.exception():
+                future.set_exception(error)
+            else:
+                future.set_result(running.result())
+        self._waiting.discard(future)
+
+    def _give_up(self, message: str) -> None:
+        for future in [self._lost, *self._waiting.copy()]:
+            with suppress(InvalidStateError):  # it has ended meanwhile
+                future.set_exception(InputError(message))
 
     def _share(self, array: Any) -> Any:
         if id(array) not in self._shared:
@@ -92,7 +148,13 @@ def connected(address: str) -> Iterator[Cluster]:
             ) from None
         with client:
             _check_workers(client, address)
-            yield Cluster(client)
+            cluster = Cluster(client)
+            finished = threading.Event()
+            threading.Thread(target=cluster.watch, args=[finished], daemon=True).start()
+            try:
+                yield cluster
+            finally:
+                finished.set()
 
 
 def _check_workers(client: Any, address: str) -> None:

@@ -1,10 +1,11 @@
 """Sizes beyond which input is refused, each well above real use, and the memory budget."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import psutil
 
@@ -32,6 +33,8 @@ CONVERT = (
     "it is read from disk in blocks."
 )
 
+_CGROUPS = Path("/sys/fs/cgroup")
+_OWN_CGROUPS = Path("/proc/self/cgroup")
 _SIZE = re.compile(r"(?i)(\d+(?:[.,]\d{1,2})?|\d*\.\d+) *(?:([kmgt])(i?))?b?")
 _budget: ContextVar[int | None] = ContextVar("budget", default=None)
 
@@ -68,12 +71,36 @@ def fits(size: float) -> bool:
 
 
 def available_memory() -> int:
-    """Bytes that this process can still take, within its container's limit if it has one."""
-    free = int(psutil.virtual_memory().available)
-    with suppress(OSError, ValueError):
-        quota = int(Path("/sys/fs/cgroup/memory.max").read_text())
-        free = min(free, quota - psutil.Process().memory_info().rss)
-    return free
+    """Bytes that this process can still take, within the limit of its container or batch job."""
+    held = psutil.Process().memory_info().rss
+    left = [quota - held for quota in (*_cgroup_quotas(), *_slurm_quotas())]
+    return int(min([psutil.virtual_memory().available, *left]))
+
+
+def _cgroup_quotas() -> Iterator[int]:
+    """Of this process's control group and of each one above it, in versions 1 and 2."""
+    groups = [PurePosixPath("/")]
+    with suppress(OSError):
+        for line in _OWN_CGROUPS.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers or "memory" in controllers.split(","):
+                groups += [PurePosixPath(path), *PurePosixPath(path).parents]
+    for group in set(groups):
+        for place in (f".{group}/memory.max", f"memory{group}/memory.limit_in_bytes"):
+            with suppress(OSError, ValueError):  # "max" is no limit
+                yield int((_CGROUPS / place).read_text())
+
+
+def _slurm_quotas() -> Iterator[int]:
+    """SLURM states a job's memory in MiB, even where it enforces it by polling. 0 is no limit."""
+
+    def stated(name: str) -> int:
+        value = os.environ.get(f"SLURM_{name}", "")
+        return int(value) if value.isdecimal() else 0
+
+    cores = stated("CPUS_ON_NODE") or stated("CPUS_PER_TASK") or 1
+    if mebibytes := stated("MEM_PER_NODE") or stated("MEM_PER_CPU") * cores:
+        yield mebibytes << 20
 
 
 def require_memory(needed: float, name: str, held: int = 0, advice: str = MAKE_ROOM) -> None:

@@ -12,6 +12,9 @@ from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.penalized import Sparse
 from panelsmith.model.ensembles import StandardizedScorer, log_odds
 
+_QUADRATIC_FROM = 200  # rows
+_KERNEL_OVERHEAD = 50  # a kernel's entry costs as much as so many further features
+
 
 @dataclass(frozen=True, eq=False)
 class Unexported:
@@ -47,7 +50,7 @@ class Adapter:
     """Fits fresh clones of ``estimators``, one a setting, to the screened, standardised features.
 
     ``export`` turns a fitted one into a function of those. ``seconds`` is a fit's rough cost, and
-    its cost for each value; by default a forest's.
+    its cost for each value; by default a forest's. That of a ``quadratic`` one grows with the rows.
     """
 
     name: str
@@ -56,6 +59,7 @@ class Adapter:
     settings: Sequence[str] = ("as given",)
     export: Callable[[Any], Any] = Unexported
     seconds: tuple[float, float] = (0.2, 1e-6)
+    quadratic: bool = False
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         for b, design in enumerate(designs(train.x, kept)):
@@ -87,4 +91,7 @@ class Adapter:
         return Frozen(features, scorer)
 
     def cost(self, n_rows: int, n_features: int) -> float:
-        return len(self.estimators) * (self.seconds[0] + self.seconds[1] * n_rows * n_features)
+        values: float = n_rows * n_features
+        if self.quadratic:
+            values = max(values, n_rows**2 * (n_features + _KERNEL_OVERHEAD) / _QUADRATIC_FROM)
+        return len(self.estimators) * (self.seconds[0] + self.seconds[1] * values)

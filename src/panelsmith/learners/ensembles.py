@@ -48,7 +48,7 @@ def svm(name: str, screen: Screen) -> Adapter:
 
     estimators = [SVC(C=c, gamma="auto", class_weight="balanced") for c in _SVM_C]
     settings = [f"RBF kernel, C = {c:g}" for c in _SVM_C]
-    return Adapter(name, screen, estimators, settings, export_svm, (2e-3, 1e-7))
+    return Adapter(name, screen, estimators, settings, export_svm, (2e-3, 1e-7), quadratic=True)
 
 
 def export_forest(fitted: Any, output: TreeOutput = "probability") -> Trees:

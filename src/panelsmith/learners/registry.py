@@ -35,6 +35,7 @@ _AUTO_SCREEN = 1_000  # a longer shortlist gives a small panel nothing but work
 _SMALL_PANEL = 20  # markers, which one multiplex assay can hold
 _SMALL_PANEL_A_CLASS = 10
 _MOST_CLASSES_A_MARKER = 7  # a smaller panel is not worth a point on the size curve
+_MOST_SVM = 10_000  # samples; its 48 fits take minutes there, and four times as long at twice that
 _SMALL_PANEL_C = (0.1, 1.0, 10.0)
 
 
@@ -70,13 +71,15 @@ class Recipe:
 class Model:
     """A row of the registry: ``top`` is its default screen, and ``uses`` its own options.
 
-    A ``small`` model limits its panel by default, even where its menu does not.
+    A ``small`` model limits its panel by default, even where its menu does not. One whose time
+    is not in line with the cohort's size has ``most_samples``.
     """
 
     build: Callable[[Recipe], Sequence[Learner]]
     top: int = _WIDE_SCREEN
     uses: tuple[str, ...] = ()
     small: bool = False
+    most_samples: int | None = None
 
 
 @dataclass(frozen=True)
@@ -145,7 +148,7 @@ MENUS: dict[type[Family], Menu] = {
             "elastic-net": Model(_elastic_net, uses=("c",)),
             "ridge": Model(_ridge, uses=("c",)),
             "forest": Model(lambda r: [ensembles.forest(r.name, r.narrow)]),
-            "svm": Model(lambda r: [ensembles.svm(r.name, r.narrow)]),
+            "svm": Model(lambda r: [ensembles.svm(r.name, r.narrow)], most_samples=_MOST_SVM),
             "boosting": Model(lambda r: [ensembles.boosting(r.name, r.narrow)]),
             "bayes": Model(_bayes, bayes.TOP, uses=("prior",)),
         },
@@ -191,6 +194,7 @@ def build_learners(
     outputs: int = 1,
     adjusted: bool = False,
     signs: Ints | None = None,
+    n_samples: int = 0,
 ) -> list[Learner]:
     """The learners that ``options`` ask for; ``signs`` is as in ``TopScreen``."""
     menu = menu_of(family)
@@ -198,6 +202,11 @@ def build_learners(
     screens: dict[int, TopScreen] = {}  # learners that share a screen share its work
     learners: list[Learner] = []
     for name, model in _chosen(menu, options).items():
+        if model.most_samples and n_samples > model.most_samples:
+            raise InputError(
+                f"--model {name} takes at most {model.most_samples:,} samples, since its time "
+                f"grows with their square; there are {n_samples:,}. Use auto or boosting."
+            )
         top = options.top or model.top
         screen = screens.setdefault(top, TopScreen(top, options.fdr, min_delta, signs))
         limit = menu.limit(model, options.max_panel, outputs)

@@ -84,6 +84,7 @@ class Markers:
             outputs=prepared.problem.outputs,
             adjusted=bool(prepared.covariates),
             signs=self._signs(),
+            n_samples=len(prepared.problem.y),
         )
 
     def describe(self, validated: Validated, outcome: Outcome, pool: Pool) -> Described:

@@ -52,7 +52,9 @@ def test_geo_dataset(lab):
 
 
 def test_olink(lab):
-    frame = pd.read_excel(lab / "olink_npx.xlsx", header=3, index_col=0).iloc[:, :184]
+    frame = pd.read_excel(lab / "olink_npx.xlsx", header=3, index_col=0, engine="openpyxl").iloc[
+        :, :184
+    ]
     patients = frame[frame.index.str.fullmatch(r"[AB]\d+", na=False)]
     cohort = read(lab / "olink_npx.xlsx", samples=lab / "olink_samples.csv")
     assert_same(cohort, patients.T)
