@@ -4,11 +4,14 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import chain
 
+import pytest
 from support import write_files
 
 import panelsmith as ps
 from panelsmith import simulate
+from panelsmith.kernels.ahead import helpers_of
 
 
 def test_the_run_that_compiles_equals_later_runs(tmp_path):
@@ -22,3 +25,17 @@ def test_the_run_that_compiles_equals_later_runs(tmp_path):
         assert any((tmp_path / "compiled").rglob("*.nbc"))
     first, second = (replace(ps.load_result(out).record, run=None) for out in runs)
     assert first == second
+
+
+@pytest.mark.parametrize(
+    ("command", "cohort", "outcome"),
+    [
+        ("classify", simulate.methylation(60, 200), {"label": "status"}),
+        ("survival", simulate.survival(80, 200), {"endpoint": "OS"}),
+        ("regress", simulate.amounts(60, 200), {"target": "response"}),
+    ],
+)
+def test_helpers_compile_what_the_command_calls(command, cohort, outcome):
+    getattr(ps, command)(cohort, permutations=0, repeats=1, **outcome)
+    for kernel, signature in chain(*helpers_of(command)):
+        assert signature in kernel.signatures, kernel

@@ -21,6 +21,7 @@ from panelsmith.execution.checkpoints import resumable
 from panelsmith.execution.cluster import connected
 from panelsmith.io import limits
 from panelsmith.io.archives.addresses import cache_folder
+from panelsmith.kernels.ahead import compiling_ahead
 from panelsmith.options.commands import AnalysisOptions
 from panelsmith.options.images import Backbone
 from panelsmith.options.model import Modelling
@@ -56,6 +57,8 @@ def analyse(
         atomic.check_not_input(target, input_paths(options, data, model, stored_at(model)))
     memory = limits.parse_memory(options.memory)
     with ExitStack() as stack:
+        if options.memory is None:  # a helper takes memory of its own
+            stack.enter_context(compiling_ahead(command, worker_count(options.jobs) - 1))
         cluster = stack.enter_context(connected(options.scheduler)) if options.scheduler else None
         cohort = io.load(data, options, named_as)
         if cohort.images and not isinstance(options, Backbone):

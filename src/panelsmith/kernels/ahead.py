@@ -1,0 +1,91 @@
+"""Compiling on the other cores, during a first run, the kernels that it will need later.
+
+numba compiles one kernel at a time in a process. So when a run has to compile, helper processes
+fill numba's cache with the kernels of its later stages, and the run finds them there. It never
+waits for a helper: what is not ready, it compiles itself.
+"""
+
+import inspect
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+import numpy as np
+from numba import typeof
+from numba.core import event
+from numba.types import bool_, float32, float64, int64, uint8, uint32
+
+from panelsmith.kernels import concordance, cox_lanes, least_squares, losses, newton, selection
+from panelsmith.kernels.risk_sets import PLAIN
+
+Signatures = list[tuple[Any, tuple[Any, ...]]]
+
+
+def helpers_of(command: str) -> list[Signatures]:
+    """What each helper compiles for a command's default model, in the order of first use."""
+    vector, matrix, cube = float64[::1], float64[:, ::1], float64[:, :, ::1]
+    values, places, terms = float32[:, ::1], uint32[::1], int64[::1]
+    target = typeof(losses.squared_target(np.zeros(1)))
+    uncompiled = inspect.unwrap(newton.new_problem)
+    problem = typeof(uncompiled(np.zeros(1), np.zeros(1), PLAIN, 1, False))
+    forward = values, values, uint32[:, ::1], matrix, matrix, matrix, int64[:, ::1], matrix
+    loss = losses.evaluate, (target, vector, vector, matrix)
+    fits: Signatures = [
+        (selection.forward, forward),
+        (selection.descend, (float32[:, :, ::1], matrix, matrix, matrix, vector, matrix)),
+        (concordance._count, (int64[:, :, ::1], int64[:, ::1], cube, matrix, matrix)),
+    ]
+    sweep = concordance.sweep, (terms, terms, vector, bool_[::1], matrix)
+    linear_scan = least_squares.fit_features, (values, matrix, places, int64, cube, matrix)
+    cox_fit: Signatures = [
+        (newton.maximise, (problem, matrix, terms, vector, float64)),
+        (newton.runs_away, (problem, int64)),
+    ]
+    lanes = problem, values, places, matrix, vector, int64, vector, vector, uint8[::1]
+    by_command: dict[str, list[Signatures]] = {
+        "classify": [[loss, *fits, sweep, linear_scan]],
+        "regress": [[loss, *fits, linear_scan]],
+        "survival": [[loss, (cox_lanes.scan_lanes, lanes)], cox_fit, fits],
+    }
+    return by_command.get(command, [])
+
+
+@contextmanager
+def compiling_ahead(command: str, spare_cores: int) -> Iterator[None]:
+    """Start the helpers if anything is compiled inside this block, and end them with it."""
+    cached = losses.evaluate.stats.cache_path is not None  # type: ignore[attr-defined]
+    with ExitStack() as running:
+        if cached and spare_cores:
+            starter = _Starter(command, spare_cores, running)
+            running.enter_context(event.install_listener("numba:compile", starter))
+        yield
+
+
+class _Starter(event.Listener):
+    def __init__(self, command: str, spare_cores: int, running: ExitStack) -> None:
+        self._command = command
+        self._spare_cores = spare_cores
+        self._running = running
+        self._started = False
+
+    def on_start(self, _: Any) -> None:
+        if self._started:
+            return
+        self._started = True
+        for number in range(len(helpers_of(self._command)[: self._spare_cores])):
+            words = [sys.executable, "-P", "-m", __name__, self._command, str(number)]
+            quiet = subprocess.DEVNULL
+            with suppress(OSError):  # only a help
+                helper = subprocess.Popen(words, stdin=quiet, stdout=quiet, stderr=quiet)
+                self._running.enter_context(helper)
+                self._running.callback(helper.kill)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+if __name__ == "__main__":
+    for kernel, signature in helpers_of(sys.argv[1])[int(sys.argv[2])]:
+        kernel.compile(signature)
