@@ -13,6 +13,7 @@ _EDGE = 1e-6  # nearer to 0 or 1, log-odds would only stretch the spline's tails
 _LEAST_OF_EACH = 5  # patients with and without the outcome
 _DRAWN = (0.01, 0.99)  # quantiles of the predictions; beyond them a few samples bend the curve
 _POINTS = 60
+_MOST_STEPS = 40  # of up to 1 in log-odds a standard deviation; a curve that needs more runs away
 
 
 def smooth_calibration(
@@ -38,7 +39,8 @@ def smooth_calibration(
     # A tail that holds one outcome only lets a spline run away; a stiffer curve may still stand.
     for knots in (spline_knots(x, rarer), spline_knots(x, 0), x[:0]):
         terms = _terms(x, knots)
-        fit = logistic_fit(terms, y, np.zeros(terms.shape[1]), weights=weights)
+        start = np.zeros(terms.shape[1])
+        fit = logistic_fit(terms, y, start, weights=weights, most_steps=_MOST_STEPS)
         if fit.converged:
             drawn = _terms((logit(grid) - odds.mean()) / spread, knots)
             centre = drawn @ fit.weights

@@ -20,18 +20,27 @@ _DAMPING = 1e-6  # above float32's error in the Hessian, which under separation 
 def project(z: Floats, places: Ints, vectors: Floats, products: Floats, images: Floats) -> None:
     """Write each outcome's ``products = z @ vector``, and add ``products @ z`` to any ``images``.
 
-    The second product finds each feature still in the fastest cache.
+    Four features go at once, so that their sums overlap, and the second product finds them still
+    in the fastest cache.
     """
-    n = z.shape[1]
+    last = places.shape[1] - 1
+    zero = np.float32(0)
     for b in range(len(places)):
-        for j in range(places.shape[1]):
-            row = places[b, j]
-            total = np.float32(0)
-            for i in range(n):
-                total += z[row, i] * vectors[b, i]
-            products[b, j] = total
+        for j in range(0, last + 1, 4):
+            k, m, n = min(j + 1, last), min(j + 2, last), min(j + 3, last)
+            first, second, third, fourth = places[b, j], places[b, k], places[b, m], places[b, n]
+            p = q = r = s = zero
+            for i in range(z.shape[1]):
+                p += z[first, i] * vectors[b, i]
+                q += z[second, i] * vectors[b, i]
+                r += z[third, i] * vectors[b, i]
+                s += z[fourth, i] * vectors[b, i]
+            products[b, n], products[b, m], products[b, k], products[b, j] = s, r, q, p
+            q, r, s = q if k > j else zero, r if m > k else zero, s if n > m else zero
             for i in range(images.shape[1]):
-                images[b, i] += total * z[row, i]
+                images[b, i] += (
+                    p * z[first, i] + q * z[second, i] + r * z[third, i] + s * z[fourth, i]
+                )
 
 
 @kernel

@@ -14,6 +14,7 @@ from panelsmith.learners.families import Baseline
 from panelsmith.learners.losses import Losses, Point
 
 TOLERANCE = 1e-3  # of the penalty's pull
+SCORE_TOLERANCE = 1e-2  # of a ridge score, which a panel reproduces far less closely than that
 _FLOOR = 1e-7  # no tolerance is tighter than this
 _MAX_ROUNDS = 500
 _MAX_HALVINGS = 40
@@ -82,7 +83,7 @@ def ridge_scores(z: Floats, places: Ints, baselines: Sequence[Baseline], l2: flo
         image[moving] = _similar(z, places[moving], pull[moving])
         free_image = _combined(free_scale * _along(free, point.gradient), free)
         size = l2 * _dots(pull, image) + _dots(point.gradient, free_image)
-        moving &= size > np.maximum(TOLERANCE**2 * l2 * _dots(dual, score), _FLOOR**2)
+        moving &= size > np.maximum(SCORE_TOLERANCE**2 * l2 * _dots(dual, score), _FLOOR**2)
         if not moving.any():
             break
 

@@ -19,7 +19,7 @@ from panelsmith.resampling.task import Problem, merit
 LEAST_PERMUTATIONS = 19  # with fewer, p cannot reach 0.05
 _BUDGET = 150.0  # core-seconds, by the learners' cost formulas
 _CHOICES = (1000, 500, 200, 100, 50, 20)
-_UNIT_SECONDS = 3.0  # keeps progress moving, and Ctrl-C prompt
+_UNIT_SECONDS = 7.0  # keeps progress moving, while a unit's outcomes share their Gram matrix
 _MAX_BATCH = 1_000
 _MOST_SPARE = 300_000_000  # bytes a unit; half holds the Gram matrix of 6,000 features
 _STREAM = 1
@@ -64,7 +64,8 @@ def permute(
     in_flight = 1 + -(-pool.slots // _training_sets(split, learners))
     by_time = _UNIT_SECONDS / _fit_cost(problem, learners)
     by_memory = (memory - problem.spare_memory) / _fit_bytes(problem, learners)
-    size = max(int(min(_MAX_BATCH / math.sqrt(problem.outputs), by_time, by_memory)), 1)
+    by_slots = n / (in_flight - 1)
+    size = max(int(min(_MAX_BATCH / math.sqrt(problem.outputs), by_time, by_memory, by_slots)), 1)
     started = 0
     running: deque[Nest] = deque()
     with progress.step(f"Permuting the outcome up to {n:,} times", n) as advance:

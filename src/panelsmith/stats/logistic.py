@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from panelsmith.arrays import Floats
-from panelsmith.stats.newton import damped_newton
+from panelsmith.stats.newton import MOST_STEPS, damped_newton
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,7 @@ def logistic_fit(
     start: Floats,
     offset: Floats | float = 0.0,
     weights: Floats | float = 1.0,
+    most_steps: int = MOST_STEPS,
 ) -> LogisticFit:
     """Maximum likelihood on ``x`` (samples, terms); y may be soft, and samples have ``weights``."""
 
@@ -32,5 +33,5 @@ def logistic_fit(
         p = expit(x @ point + offset)
         return covariance(p) @ (x.T @ (weights * (y - p)))
 
-    best, converged = damped_newton(step, start)
+    best, converged = damped_newton(step, start, most_steps)
     return LogisticFit(best, covariance(expit(x @ best + offset)), converged)
