@@ -20,6 +20,9 @@ class Notice:
     message: str
 
 
+SIMULATED = Notice("simulated", "The data is simulated: it says nothing about real patients.")
+
+
 def listing(items: Iterable[object], most: int = 6) -> str:
     """Quote the first few items for a message: ``'a', 'b' and 3 more``."""
     texts = [str(item) for item in items]

@@ -9,9 +9,8 @@ from scipy.special import expit, softmax
 
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
-from panelsmith.errors import Notice
+from panelsmith.errors import SIMULATED
 
-SIMULATED = Notice("simulated", "The data is simulated: it says nothing about real patients.")
 _FACTORS = 8
 _CHUNK = 20_000
 

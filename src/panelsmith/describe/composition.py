@@ -1,6 +1,7 @@
 """How each marker goes with tumour purity and with cell fractions, where the sheet has them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,8 +30,11 @@ _LEAST_VALUES = 3  # fewer are a category
 _SLACK = 0.05  # deconvolution without constraints strays a little past 0 and 1
 
 
-def with_composition(markers: list[Marker], prepared: Prepared, panel: Ints) -> list[Marker]:
-    shares = _shares(prepared.samples.drop(columns=prepared.ids[panel], errors="ignore"))
+def with_composition(
+    markers: list[Marker], prepared: Prepared, panel: Ints, outcome_columns: Sequence[str]
+) -> list[Marker]:
+    own_columns = [*prepared.ids[panel], *outcome_columns]
+    shares = _shares(prepared.samples.drop(columns=own_columns, errors="ignore"))
     if not shares:
         return markers
     values = prepared.x.raw(panel).astype(float)

@@ -6,6 +6,7 @@ was tuned without its test fold.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,7 +26,7 @@ Scored = tuple[int, Floats]
 """A model's number of training samples, and its tally on its test fold."""
 
 
-def learning_curve(validated: Validated, pool: Pool) -> list[LearningPoint]:
+def learning_curve(validated: Validated, headline: float, pool: Pool) -> list[LearningPoint]:
     """The smallest training sets first. The last point is the headline."""
     whole: list[Scored] = []
     inner: list[Scored] = []
@@ -42,7 +43,10 @@ def learning_curve(validated: Validated, pool: Pool) -> list[LearningPoint]:
     n_inner = min(len(split.inner(outer)) for outer in split.tested)
     kept = sorted({int(share * n_inner) for share in _SHARES} - {0, n_inner - 1})
     smaller = [_refitted(validated, split, n_kept, pool) for n_kept in kept]
-    return [_point(scored) for scored in [*smaller, inner, whole] if scored]
+    last = replace(
+        _point(whole), score=headline
+    )  # of several classes, calibration moves it a little
+    return [*(_point(scored) for scored in [*smaller, inner] if scored), last]
 
 
 def _refitted(validated: Validated, split: Split, n_kept: int, pool: Pool) -> list[Scored]:

@@ -118,7 +118,8 @@ def _of_amounts(name: str, values: Floats, parts: list[Bools]) -> Characteristic
 def _of_categories(name: str, column: Column, parts: list[Bools]) -> Characteristic:
     known = column.codes >= 0
     sizes = np.bincount(column.codes[known], minlength=len(column.values))
-    common: Ints = np.sort(np.argsort(-sizes, stable=True)[:_MOST_VALUES])
+    shown = _MOST_VALUES + (len(sizes) == _MOST_VALUES + 1)  # one rarer value keeps its name
+    common: Ints = np.sort(np.argsort(-sizes, stable=True)[:shown])
     counts = {column.values[k]: _counts(column.codes == k, parts) for k in common}
     if n_rarer := len(sizes) - len(common):
         rarer = known & ~np.isin(column.codes, common)

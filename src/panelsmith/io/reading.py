@@ -16,7 +16,7 @@ from panelsmith.clinical import receptor_subtype
 from panelsmith.clinical.cells import one_spelling
 from panelsmith.cohort import MAIN, Assay, Cohort, as_list, by_key, column_key
 from panelsmith.cohort.blocks import about_type
-from panelsmith.errors import InputError
+from panelsmith.errors import SIMULATED, InputError
 from panelsmith.io import blocks, limits, methylation, missing
 from panelsmith.io.genes.units import harmonized, unit_named
 from panelsmith.io.h5ad import from_anndata
@@ -131,7 +131,8 @@ def _measured(
     if not len(cohort.samples):
         reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in cohort.excluded))
         raise InputError(f"Every sample was left out ({reasons}); check the data and its sheets.")
-    return cohort
+    named = any(Path(each.name).name.startswith("simulated_") for each in cohort.sources)
+    return cohort.noting([SIMULATED]) if named and not cohort.simulated else cohort
 
 
 def _type_name(data: Data) -> str:

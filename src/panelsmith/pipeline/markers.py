@@ -102,7 +102,7 @@ class Markers:
             self.background,
         )
         notices = markers.marker_notices(panel, self.loci)
-        panel = with_composition(panel, prepared, frozen.features)
+        panel = with_composition(panel, prepared, frozen.features, outcome.columns)
         placed = self._placed(panel, prepared, self.loci, outcome)
         panel = placed.panel
         return Described(

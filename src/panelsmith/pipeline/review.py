@@ -54,7 +54,7 @@ def review_panel(
         record,
         participants=participants,
         sample_size=size,
-        learning_curve=learning_curve(validated, pool),
+        learning_curve=learning_curve(validated, headline.value, pool),
     )
 
 

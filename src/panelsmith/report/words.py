@@ -26,7 +26,10 @@ def short(text: str, most: int = 60) -> str:
 
 
 def number(value: float | None, form: str = ".3f") -> str:
-    return ABSENT if value is None else f"{value:{form}}".removesuffix(".")
+    if value is None:
+        return ABSENT
+    text = f"{value:{form}}".removesuffix(".")
+    return text if text.strip("+-0.") else text.lstrip("+-")  # what rounds to 0 has no sign
 
 
 def form_for(size: float) -> str:

@@ -33,7 +33,8 @@ _GOLDEN = 0.6180339887
 
 def locus_plot(locus: Locus, codes: Ints, classes: Sequence[str], unit: str, beta: bool) -> Axes:
     keys = class_keys(classes)
-    ax = blank(locus.chromosome, unit, [*keys, Key("Amplicon", AMBER, "s")], height=125)
+    legend = [*keys, Key("Amplicon", AMBER, "s")]
+    ax = blank(locus.chromosome, unit, legend, height=125, right=26)  # positions are long labels
     values = np.ma.masked_invalid(np.array(locus.values, float).reshape(-1, len(codes)))
     low, high = (0, 1) if beta or not values.count() else (values.min(), values.max())
     step = _TRACK * ((high - low) or 1)

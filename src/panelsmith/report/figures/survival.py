@@ -32,6 +32,7 @@ from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, RiskGro
 from panelsmith.results.utility import SmoothCurve
 
 _BETWEEN = (GREEN, AMBER, QUIET)
+_LINE = 0.06  # of text, as a share of the axes' height
 _MOST_MARKS = 400
 _WIDEST_RATIO = 1e3
 
@@ -69,7 +70,10 @@ def kaplan_meier(
         for tick, n in zip(ticks, group.at_risk, strict=True):
             write(ax, tick / scale, y, f"{n:,}", frame, ha="center", size=SMALL)
     write(ax, 4, bottom - 36, "Number at risk", points(ax), size=SMALL, weight="bold")
-    write(ax, 0.02, 0.94 if rising else 0.06, test, ax.transAxes)
+    lines = [test] if text_width(test) < WIDE - left - 20 else test.split("; ")
+    first = 0.94 if rising else _LINE * len(lines)
+    for k, line in enumerate(lines):
+        write(ax, 0.02, first - _LINE * k, line, ax.transAxes)
     ax.set(xlim=(0, 1.02 * end), ylim=(0, 1.03))
     place(ax.xaxis, np.divide(ticks, scale), [f"{tick / scale:g}" for tick in ticks])
     return ax

@@ -62,6 +62,8 @@ def marker_values(
         middle = left + step / 2 - 0.8 * _GUTTER
         write(ax, middle, bottom + _HEIGHT + 7, title, frame, ha="center", size=SMALL)
         _strips(ax, x, _on_axis(ax, own), codes, keys, pairs, dense=values.size > _DENSE)
+        if k + across < most:  # the title of the panel below needs the room
+            ticks.place(ax.xaxis, range(len(keys)), [""] * len(keys))
     return first
 
 
