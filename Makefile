@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint wheel-test lowest-test constraints
+.PHONY: demo test lint docs tutorials wheel-test lowest-test constraints
 
 demo: $(VENV)/.installed
 	$(BIN)/panelsmith demo --out demo --force
@@ -15,6 +15,12 @@ lint: $(VENV)/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.installed
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/docs
+
+tutorials: $(VENV)/.installed
+	$(BIN)/python scripts/refresh_tutorials.py
 
 wheel-test:
 	scripts/check_install.sh $(PYTHON)

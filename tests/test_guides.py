@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import refresh_tutorials as tutorials
 from support import with_columns
 from typer.testing import CliRunner
 
@@ -16,7 +17,8 @@ from panelsmith import simulate
 from panelsmith.cli.commands import app
 
 DOCS = Path(__file__).parents[1] / "docs"
-GUIDES = ["classify", "survival", "studies", "validation", "planning", "bayes", "scale", "python"]
+GUIDES = ["classify", "survival", "regress", "fusion", "studies", "validation", "planning", "bayes"]
+GUIDES += ["scale", "python"]
 QUICK = ["--permutations", "0", "--repeats", "1", "--folds", "3"]
 
 
@@ -43,6 +45,11 @@ def files(tmp_path, monkeypatch):
     write(cohort, "beta.tsv.gz", "samples.csv")
     cohort.samples.to_csv("clinical.tsv", sep="\t")
     write(simulate.methylation(10, 120, seed=1), "new.tsv.gz")
+    for name, n in [("protein.tsv", 90), ("new_protein.tsv", 10)]:
+        proteins = rng.normal(size=(20, n)) + rng.normal(size=(20, 1))
+        names = pd.Index([f"P{j}" for j in range(20)], name="protein")
+        patients = cohort.samples if n == 90 else simulate.methylation(10, 120, seed=1).samples
+        pd.DataFrame(proteins, names, patients.index).to_csv(name, sep="\t")
     ids = cohort.features.index
     pd.DataFrame(0.1, ids, ["blood1", "blood2"]).to_csv("blood.tsv.gz", sep="\t")
     pd.DataFrame(
@@ -74,14 +81,26 @@ def test_a_guides_commands_run(guide, files):
         for line in code.replace("\\\n", " ").splitlines():
             program, *words = shlex.split(line)
             assert program == "panelsmith"
-            words += QUICK if words[0] in ("classify", "survival") else []
+            words += QUICK if words[0] in ("classify", "survival", "regress") else []
             done = CliRunner().invoke(app, words, catch_exceptions=False)
             assert done.exit_code == 0, f"{line}\n{done.output}"
             if "--out" in words:
                 assert Path(words[words.index("--out") + 1]).exists()
 
 
+@pytest.mark.parametrize("page", tutorials.PAGES, ids=lambda page: page.stem)
+def test_a_tutorial_shows_what_its_commands_give(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shown = page.read_text("utf-8")
+    given = tutorials.refreshed(page).replace("\\report", "/report")
+    decimal = re.compile(r"\d\.\d+")
+    assert decimal.sub("", given) == decimal.sub("", shown), "run `make tutorials`"
+    old, new = (list(map(float, decimal.findall(text))) for text in (shown, given))
+    assert new == pytest.approx(old, abs=0.02)  # another processor may round a fold otherwise
+    assert all(place.exists() and made.exists() for place, made in tutorials.figures(shown))
+
+
 def test_links_between_pages_lead_somewhere():
-    for page in [*DOCS.glob("*.md"), DOCS.parent / "README.md"]:
+    for page in [*DOCS.rglob("*.md"), DOCS.parent / "README.md"]:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -44,7 +44,10 @@ class FeatureFilter:
             self.withdrawn[reason] = np.flatnonzero(self.keep & unwanted)
             self.keep = self.keep & ~unwanted
         if not (self.keep.any() or self.optional):
-            raise InputError(f"No feature is left once those are set aside that are {reason}.")
+            raise InputError(
+                f"No feature is left once those are set aside that are {reason}. "
+                "`panelsmith inspect` names any column that could not be read as numbers."
+            )
 
 
 def whole_matrix(cohort: Cohort, *, named: bool = False) -> Matrix:
