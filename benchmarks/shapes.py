@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -98,7 +99,8 @@ class Side:
 
     def warm(self, *words):
         """After a short run that compiles. Some kernels serve only batches of 32 or more."""
-        self.analyse(*words, "--permutations", 64 if words[0] == "classify" else 2)
+        job = takewhile(lambda word: word != "--permutations", words)
+        self.analyse(*job, "--permutations", 64 if words[0] == "classify" else 2)
         return self.analyse(*words)
 
     def compiling(self, *words):
@@ -211,6 +213,7 @@ def classes(ours, released):
 
 
 def predict(ours, released):
+    """Ours on either side of the 1,000 columns up to which a table's text is kept too."""
     for width in (997, 1_001):
         trained = table(ours.folder, 200, width)
         new = table(ours.folder, 20_000, width)
@@ -219,8 +222,7 @@ def predict(ours, released):
             side.analyse("classify", trained, *UNPERMUTED)
             out = ["--out", side.folder / "scored.tsv", "--force", "--quiet"]
             found.append(side.run("predict", side.folder / "out/model.json", new, *out))
-        job = f"`predict`, 20,000 x {width + 2:,} columns"
-        row(job, found[0], f"Released: {found[1]}", found[1].wall / found[0].wall, 1)
+        print(f"| `predict`, 20,000 x {width + 2:,} | {found[0]} | Released: {found[1]} | | |")
 
 
 def growth(ours, _):

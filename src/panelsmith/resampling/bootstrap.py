@@ -7,6 +7,7 @@ then varies as it would in the whole cohort (the bag of little bootstraps).
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -55,7 +56,9 @@ def draw(
     strata = task.tiers(y, held) if hasattr(task, "tiers") else task.strata(y)
     bagged = [
         task.measure(y[rows], held.iloc[rows], groups[rows], weights)
-        for rows, weights in _bags(groups, strata, seed)
+        for rows, weights in _kept_bags(
+            *(each.astype(np.int64).tobytes() for each in (groups, strata)), seed
+        )
     ]
     found = {
         name: replace(whole, values=whole.values + _deviations([bag[name] for bag in bagged]))
@@ -71,6 +74,12 @@ def _weights(groups: Ints, n_groups: int, seed: int) -> Iterator[Floats]:
     step = max(_WEIGHTS_AT_ONCE // n_groups, 1)
     for done in range(0, _DRAWS, step):
         yield random.exponential(size=(min(step, _DRAWS - done), n_groups)).T[groups].T
+
+
+@lru_cache(2)
+def _kept_bags(groups: bytes, strata: bytes, seed: int) -> list[tuple[Ints, Floats]]:
+    """Every model of a run is measured on the same bags, which take longer to draw than to use."""
+    return list(_bags(np.frombuffer(groups, np.int64), np.frombuffer(strata, np.int64), seed))
 
 
 def _bags(groups: Ints, strata: Ints, seed: int) -> Iterator[tuple[Ints, Floats]]:
