@@ -1,47 +1,79 @@
 """What a release stored must open in every later one. Add a folder for each new format version.
 
-`format-1` came from a simulated cohort, by `python tests/test_stored_formats.py`; never remake it.
+Each folder was written once, from simulated cohorts, by `python tests/test_stored_formats.py` of
+the release that brought its version. Never remake one.
 """
 
+import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from plasma import plasma
 
 import panelsmith as ps
 from panelsmith import simulate
+from panelsmith.model.panel_model import FORMAT
 
-STORED = Path(__file__).parent / "stored" / "format-1"
+STORED = Path(__file__).parent / "stored"
+MODELS = sorted(STORED.glob("format-*/*/model.json"))
+FOLLOWED = {"endpoint": "OS", "competing": 2, "covariates": "age"}
 ANALYSES = {
-    "lasso": (ps.classify, {"label": "status", "covariates": "age"}),
-    "svm": (ps.classify, {"label": "status", "model": "svm", "harmonize": "minmax"}),
-    "survival": (ps.survival, {"endpoint": "OS"}),
+    "auto": (ps.classify, {"label": "status", "covariates": "age"}),
+    "classes": (ps.classify, {"label": "type"}),
+    "origin": (ps.classify, {"label": "type", "negative": "type1", "origin": True}),
+    "fused": (ps.classify, {"label": "status"}),
+    "regions": (ps.classify, {"label": "status", "regions": True}),
+    "competing": (ps.survival, FOLLOWED),
+    "amount": (ps.regress, {"target": "age"}),
 }
 
 
-@pytest.mark.parametrize("name", ANALYSES)
-def test_a_stored_result_opens_and_its_model_scores_the_stored_cohort_as_before(name, tmp_path):
-    result = ps.load_result(STORED / name)
-    assert result.data.n_samples == len(result.predictions) == 40
+def inputs(folder, name):
+    """The arguments that give the data of the analysis ``name``."""
+    further = {"with_": {"reads": folder / "reads.h5ad"}} if name == "fused" else {}
+    return {"data": folder / ("reads.h5ad" if name == "regions" else "cohort.h5ad"), **further}
+
+
+def test_every_format_version_has_a_stored_folder():
+    folders = {model.parents[1].name for model in MODELS}
+    assert folders == {f"format-{version}" for version in range(1, FORMAT + 1)}
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda path: "/".join(path.parts[-3:-1]))
+def test_a_stored_result_opens_and_its_model_scores_the_stored_cohort_as_before(model, tmp_path):
+    folder = model.parent
+    expected = pd.read_csv(folder.with_suffix(".csv"))
+    result = ps.load_result(folder)
+    assert result.data.n_samples == len(result.predictions) == len(expected)
     assert result.save(tmp_path / "again").exists()
-    scored = result.model.predict(STORED / "cohort.h5ad")
-    assert scored.pop("flag").isna().all()
-    pd.testing.assert_frame_equal(
-        scored, pd.read_csv(STORED / f"{name}.csv"), check_dtype=False, check_index_type=False
-    )
+    scored = result.model.predict(**inputs(folder.parent, folder.name))
+    if "flag" not in expected:  # as in version 1
+        assert scored.pop("flag").isna().all()
+    pd.testing.assert_frame_equal(scored, expected, check_dtype=False, check_index_type=False)
+
+
+def store(folder):
+    cohort = simulate.methylation(60, 12, n_markers=3)
+    followed = simulate.survival(60, 5, event_rate=0.7, competing=0.3).samples
+    cohort.samples[["OS", "OS.time", "age"]] = followed[["OS", "OS.time", "age"]]
+    tumour = (cohort.samples["status"] == "Tumor").to_numpy()
+    cohort.samples["type"] = [f"type{1 + case * (1 + j % 2)}" for j, case in enumerate(tumour)]
+    reads = plasma(60, 4, fractions=(0.2, 0.5))
+    reads.samples.index = cohort.samples.sort_values("status").index[
+        reads.samples["status"].argsort().argsort()
+    ]
+    ps.convert(cohort, out=folder / "cohort.h5ad")
+    ps.convert(reads, out=folder / "reads.h5ad")
+    for name, (analyse, options) in ANALYSES.items():
+        data = inputs(folder, name)
+        small = {"max_panel": 3, "permutations": 0, "repeats": 1}
+        found = analyse(**data, **small, **options, out=folder / name)
+        ps.predict(found.model, **data, out=folder / f"{name}.csv")
+        shutil.rmtree(folder / name / "figures")
+        for unneeded in ("report.html", "supplement.xlsx", ".panelsmith-files"):
+            (folder / name / unneeded).unlink()
 
 
 if __name__ == "__main__":
-    import shutil
-
-    cohort = simulate.methylation(40, 12, n_markers=3)
-    cohort.samples[["OS", "OS.time", "age"]] = simulate.survival(40, 5, event_rate=0.7).samples
-    ps.convert(cohort, out=STORED / "cohort.h5ad")
-    for name, (analyse, options) in ANALYSES.items():
-        found = analyse(
-            cohort, max_panel=3, permutations=0, repeats=1, out=STORED / name, **options
-        )
-        ps.predict(found.model, cohort, out=STORED / f"{name}.csv")
-        shutil.rmtree(STORED / name / "figures")
-        for unneeded in ("report.html", ".panelsmith-files"):
-            (STORED / name / unneeded).unlink()
+    store(Path("tests", "stored", f"format-{FORMAT}"))
