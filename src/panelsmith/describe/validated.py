@@ -60,17 +60,16 @@ class Validated:
     def headline(self, among: Sequence[Learner]) -> tuple[Estimate, intervals.Resampled]:
         """Of other learners on the same folds, with the draws that pair it with another's.
 
-        Where scores alone give it, its interval takes the corrections of the main model's.
+        Learners without inner folds take the corrections of the main model's interval.
         """
         key = tuple(among)
         if key not in self._headlines:
             task = self.problem.task
-            held = self.held
-            if task.by_rank:
-                ranked = self.validation.rankings(among)
-            else:
-                ranked = held = self.validation.predictions(among)
-            found = intervals.measure(self.problem, ranked)[task.headline]
+            scored = self.validation.rankings if task.by_rank else self.validation.predictions
+            held = scored(among)
+            found = intervals.measure(self.problem, held)[task.headline]
+            if held["unsettled"].isna().any():
+                held = self.held
             self._headlines[key] = intervals.corrected(task.headline, found, held), found
         return self._headlines[key]
 

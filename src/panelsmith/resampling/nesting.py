@@ -97,7 +97,7 @@ class Nest:
         rows = np.concatenate([self.split.rows(*each) for each in inner])
         scores = np.concatenate([self._scores(*each, among)[0, choice] for each in inner])
         decision = self.problem.task.decide(self.problem.y[rows], scores.astype(float))
-        learner, setting = [(one, k) for one in among for k in range(len(one.settings))][choice]
+        learner, setting = _settings(among)[choice]
         candidates = self._fit(outer, learner).candidates
         assert candidates is not None
         return Tuned(learner, setting, candidates, decision)
@@ -109,31 +109,37 @@ class Nest:
         share of its score that is chance. With ``markers_only`` the covariates are held at their
         training means.
         """
-        rows, tuned = self.split.rows((fold,), fold), self.tuned((fold,), among)
+        tuned = self.tuned((fold,), among)
         fit = self._fit((fold,), tuned.learner)
         every = fit.marker_scores if markers_only else None
         scores = (fit.scores[fold][0] if every is None else every)[tuned.setting].astype(float)
         table = tuned.decision.apply(scores)
         table = table.assign(score=scores) if scores.ndim == 1 else table
-        table = table.assign(row=rows, fold=fold, trained=1 - len(rows) / len(self.problem.y))
-        table["unsettled"] = 1.0 if markers_only else self._unsettled(fold, tuned)
-        return self.problem.with_batches(table)
+        unsettled = 1.0 if markers_only else self._unsettled(fold, tuned.learner, tuned.setting)
+        return self._placed(table, fold, unsettled)
 
     def rankings(self, fold: int, among: Sequence[Learner]) -> pd.DataFrame:
-        """A test fold's ``row``, ``fold`` and ``score``, which need no decision."""
+        """``predictions`` without a decision. Learners that are only ranked lack ``unsettled``."""
+        choice = self.choices((fold,), among)[0]
+        learner, setting = _settings(among)[choice]
+        scores = self._scores((fold,), fold, among)[0, choice].astype(float)
+        unsettled = np.nan if learner in self._ranked else self._unsettled(fold, learner, setting)
+        return self._placed(pd.DataFrame({"score": scores}), fold, unsettled)
+
+    def _placed(self, table: pd.DataFrame, fold: int, unsettled: float) -> pd.DataFrame:
         rows = self.split.rows((fold,), fold)
-        scores = self._scores((fold,), fold, among)[0, self.choices((fold,), among)[0]]
-        table = pd.DataFrame({"score": scores.astype(float), "row": rows, "fold": fold})
+        trained = 1 - len(rows) / len(self.problem.y)
+        table = table.assign(row=rows, fold=fold, trained=trained, unsettled=unsettled)
         return self.problem.with_batches(table)
 
-    def _unsettled(self, fold: int, tuned: Tuned) -> float:
+    def _unsettled(self, fold: int, learner: Learner, setting: int) -> float:
         """From how a test fold's scores change when their model loses an inner fold too.
 
         A model that has learned only noise loses as much of its score as of its rows.
         """
 
         def centred(left_out: LeftOut) -> Floats:
-            scores = self._fit(left_out, tuned.learner).scores[fold][0, tuned.setting]
+            scores = self._fit(left_out, learner).scores[fold][0, setting]
             return np.asarray(scores - scores.mean(axis=0), float).ravel()
 
         whole = centred((fold,))
@@ -156,7 +162,12 @@ class Nest:
 
 
 def has_choice(learners: Sequence[Learner]) -> bool:
-    return sum(len(learner.settings) for learner in learners) > 1
+    return len(_settings(learners)) > 1
+
+
+def _settings(learners: Sequence[Learner]) -> list[tuple[Learner, int]]:
+    """Every setting of every learner, in the order of ``Nest.choices``."""
+    return [(one, k) for one in learners for k in range(len(one.settings))]
 
 
 def ship(problem: Problem, split: Split, learners: Sequence[Learner], pool: Executor) -> Tuned:
