@@ -41,6 +41,7 @@ class Scenario:
     design: dict = field(default_factory=dict)
     options: dict = field(default_factory=dict)
     features: int = 1_000
+    decisions: dict = field(default_factory=dict)
 
     def cohort(self, seed, n=None):
         markers, effect = SIGNALS[self.kind][self.signal]
@@ -57,7 +58,7 @@ class Scenario:
             return SurvivalOutcome.read(cohort.sheet_only(), asked)
         if self.kind == "amounts":
             return AmountOutcome.read(cohort.sheet_only(), Target(target="response"))
-        return ClassOutcome.read(cohort.sheet_only(), Classes(label="status"))
+        return ClassOutcome.read(cohort.sheet_only(), Classes(label="status", **self.decisions))
 
     def validated(self, cohort, seed, pool):
         """The procedure, without the report's extras."""
@@ -72,7 +73,7 @@ class Scenario:
 
     def __str__(self):
         extras = [f"{name} {value:.2g}" for name, value in self.design.items()]
-        extras += [f"{name} {value}" for name, value in self.options.items()]
+        extras += [f"{name} {value}" for name, value in (self.options | self.decisions).items()]
         return ", ".join([self.kind, f"{self.n} x {self.features}", self.signal, *extras])
 
 
@@ -143,6 +144,15 @@ NULLS = [
     Scenario("amounts", 50, "none", features=200),
     Scenario("fusion", 50, "none", features=200),
 ]
+SCREENING = [
+    Scenario("binary", n, signal, features=width, decisions={"threshold": target, **sure})
+    for n, width, signal, target in [
+        (200, 300, "sparse", "specificity:0.9"),
+        (400, 300, "weak", "specificity:0.95"),
+        (1_000, 40, "sparse", "specificity:0.99"),
+    ]
+    for sure in ({}, {"confidence": 0.95})
+]
 
 
 def coverage(scenario, seeds, pool):
@@ -164,8 +174,13 @@ def coverage(scenario, seeds, pool):
         new = shipped.decision.apply(scores).assign(repeat=0, fold=studies)
         new = new.assign(score=scores) if scores.ndim == 1 else new
         everyone = np.arange(len(new)), np.ones((1, len(new)))
-        truth = outcome.task.measure(outcome.y, new, *everyone)[outcome.task.headline].values[0]
-        yield {
+        measured = outcome.task.measure(outcome.y, new, *everyone)
+        truth = measured[outcome.task.headline].values[0]
+        met = {}
+        if scenario.decisions:
+            target = float(scenario.decisions["threshold"].removeprefix("specificity:"))
+            met["specificity met"] = measured["specificity"].values[0] >= target
+        yield met | {
             "truth": truth,
             "bias": found.value - truth,
             "covered": found.low <= truth <= found.high,
@@ -202,7 +217,7 @@ def main():
     arguments = parser.parse_args()
     seeds = range(1_000) if arguments.trial else SEEDS
     with workers(arguments.jobs) as pool:
-        for scenario in (each for each in COVERAGE if re.search(arguments.only, str(each))):
+        for scenario in (s for s in COVERAGE + SCREENING if re.search(arguments.only, str(s))):
             table = pd.DataFrame(coverage(scenario, seeds[: arguments.cohorts], pool))
             means = table.mean()
             means["needed"] = 2 * Z_95 * table["bias"].std()

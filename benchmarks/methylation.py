@@ -1,4 +1,4 @@
-"""Methylation from instruments' files: python benchmarks/methylation.py [idat null dss size]
+"""Methylation from instruments' files: python benchmarks/methylation.py [idat null dss blood size]
 
 `idat` and `null` read the real cohorts at PANELSMITH_DATA. `dss` needs R's DSS. `size` writes 60
 simulated coverage files of --sites CpGs and of a tenth as many. Times are CPU seconds.
@@ -8,6 +8,7 @@ import argparse
 import os
 import resource
 import shutil
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -19,6 +20,9 @@ import pyarrow.csv
 from harness import compare, panelsmith, rscript
 
 import panelsmith as ps
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from plasma import plasma
 
 DATA = Path(os.environ.get("PANELSMITH_DATA", Path(__file__).parents[2] / "shared" / "data"))
 WIDTH = 20  # sites of a planted region
@@ -118,6 +122,17 @@ def dss(folder, _):
     print("DSS:", recovery(planted, np.reshape(bounds, (-1, 2))))
 
 
+def blood(*_, cohorts=20):
+    """Five regions against five sites, in simulated plasma of 120 samples and 4,800 sites."""
+    for name, fractions in [("Tumour fractions of 1 to 10%", (0.01, 0.1)), ("Noise", (0, 0))]:
+        for regions in (True, False):
+            options = {"label": "status", "regions": regions, "max_panel": 5, "permutations": 0}
+            made = (plasma(120, 600, seed, fractions=fractions) for seed in range(cohorts))
+            aucs = pd.Series(ps.classify(each, **options).metrics["auc"].value for each in made)
+            markers = "regions" if regions else "sites"
+            print(f"{name}, {markers}: AUC {aucs.mean():.3f} (SE {aucs.sem():.3f})", flush=True)
+
+
 def write_genomes(folder, n_sites, n_chromosomes=20):
     """Each chromosome is one of 60 simulated ones, of the sample's class, which is quick."""
     write_reads(folder, 60, n_sites // n_chromosomes, n_regions=1)
@@ -143,7 +158,7 @@ def size(folder, arguments):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (idat, null, dss, size)}
+    parts = {part.__name__: part for part in (idat, null, dss, blood, size)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--sites", type=int, default=3_000_000)
