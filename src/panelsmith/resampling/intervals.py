@@ -117,12 +117,15 @@ def estimate(name: str, found: Resampled, inflation: float = 1.0, stretch: float
 
 
 def _unbounded(found: Resampled, ideal: float, inflation: float, stretch: float) -> Estimate:
-    """On the log of the distance from the ideal, where errors vary by a constant share."""
+    """On the log of the distance from the ideal, where errors vary by a constant share.
+
+    Only the interval's half is stretched here, and not the estimate too, so that is done twice.
+    """
     gap = found.value - ideal
     logs = np.log(np.maximum(np.abs(found.draws - ideal), np.finfo(float).tiny))
     variance = replace(found, draws=logs).variance + found.effective_n**-2
     half = Z_95 * np.sqrt(inflation * variance)
-    low, high = sorted(ideal + gap * np.exp([-half * stretch, half]))
+    low, high = sorted(ideal + gap * np.exp([-half * stretch**2, half]))
     return Estimate(found.value, float(min(low, found.value)), float(max(high, found.value)))
 
 

@@ -15,6 +15,7 @@ from panelsmith.resampling.splits import LeftOut, Split
 from panelsmith.resampling.task import Problem, merit
 
 ALL_ROWS: LeftOut = ()
+_LOST_BY_CHANCE = 2.0  # on noise, panels lose about 2.5 times their share of rows, and ridge 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +136,7 @@ class Nest:
     def _unsettled(self, fold: int, learner: Learner, setting: int) -> float:
         """From how a test fold's scores change when their model loses an inner fold too.
 
-        A model that has learned only noise loses as much of its score as of its rows.
+        A dense model of noise loses as much of its score as of its rows; a panel loses more.
         """
 
         def centred(left_out: LeftOut) -> Floats:
@@ -146,7 +147,7 @@ class Nest:
         smaller = np.array([centred(left_out) for left_out, _ in self.split.inner((fold,))])
         sizes = (smaller**2).sum(axis=1) * (whole @ whole)
         kept = np.maximum(smaller @ whole, 0) ** 2 / np.where(sizes > 0, sizes, np.inf)
-        return float(min((1 - kept).sum(), 1.0))
+        return float(min((1 - kept).sum() / _LOST_BY_CHANCE, 1.0))
 
     def _fit(self, left_out: LeftOut, learner: Learner) -> Fit:
         return self._fits[left_out].result()[[*self.learners, *self._ranked].index(learner)]
