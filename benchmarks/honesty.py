@@ -15,8 +15,7 @@ from scipy.stats import kstest
 from panelsmith import assays, simulate
 from panelsmith.learners import registry
 from panelsmith.options.amounts import Target
-from panelsmith.options.classes import Classes
-from panelsmith.options.commands import PanelOptions
+from panelsmith.options.commands import ClassifyOptions, PanelOptions
 from panelsmith.options.survival import FollowUp
 from panelsmith.outcomes.amounts.outcome import AmountOutcome
 from panelsmith.outcomes.classes.outcome import ClassOutcome
@@ -58,7 +57,8 @@ class Scenario:
             return SurvivalOutcome.read(cohort.sheet_only(), asked)
         if self.kind == "amounts":
             return AmountOutcome.read(cohort.sheet_only(), Target(target="response"))
-        return ClassOutcome.read(cohort.sheet_only(), Classes(label="status", **self.decisions))
+        asked = ClassifyOptions(label="status", **self.decisions)
+        return ClassOutcome.read(cohort.sheet_only(), asked)
 
     def validated(self, cohort, seed, pool):
         """The procedure, without the report's extras."""
