@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.arrays import Bools, Floats, Ints, spans
 from panelsmith.kernels.selection import regress_hinges
 from panelsmith.learners.normal_scores import N_KNOTS, NormalScores
 
@@ -54,7 +54,8 @@ class Hinges:
         def hinges(line: Floats) -> Floats:
             found = np.maximum(line, corners)
             found -= means
-            found -= slopes * line
+            for span in spans(line[:, 0]):
+                found[span] -= slopes[span] * line[span]
             found /= sds
             return np.asarray(found)
 

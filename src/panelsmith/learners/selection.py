@@ -33,17 +33,22 @@ _GRAM_SPEED = 10  # a whole Gram matrix gives its entries so much faster than a 
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """Standardised rows ``z``, and ``z @ z.T`` where that saves time, or else an empty array."""
+    """Standardised rows ``z``, or their Gram matrix where that saves time; the other is empty."""
 
     z: Floats
     gram: Floats
 
     @classmethod
-    def of(cls, z: Floats, entries: int, memory: float = np.inf) -> Self:
+    def of(cls, lines: Floats, hinges: Floats, entries: int, memory: float) -> Self:
         """For selections that will need so many ``entries`` of the Gram matrix."""
-        if len(z) ** 2 <= min(_GRAM_SPEED * entries, memory / z.itemsize):
-            return cls(z, z @ z.T)
-        return cls(z, np.empty((0, 0), np.float32))
+        if (len(lines) + len(hinges)) ** 2 > min(_GRAM_SPEED * entries, memory / lines.itemsize):
+            z = np.vstack([lines, hinges]) if len(hinges) else lines
+            return cls(z, np.empty((0, 0), np.float32))
+        gram = lines @ lines.T
+        if len(hinges):  # by blocks, since stacking a tall cohort's rows would double its memory
+            across = lines @ hinges.T
+            gram = np.block([[gram, across], [across.T, hinges @ hinges.T]])
+        return cls(lines[:0], gram)
 
     def forward(self, places: Ints, pull: Floats, ridge: Floats, steps: int) -> tuple[Ints, Floats]:
         """Each outcome's order of entry among its ``places``, and the variance that each explained.
@@ -74,23 +79,25 @@ def rank(
 
     found: dict[int, Ranking] = {}
     for bent, outcomes in by_shape(bending.tolist()).items():
-        z = scores.z
+        hinges = scores.z[:0]
         steps = depth
         if bent:  # each feature has a second term, so that a U shape can be found
-            z = np.vstack([z, bends.Hinges.of(scores, bends.MIDDLE).z[:, 0]])
+            hinges = bends.Hinges.of(scores, bends.MIDDLE).z[:, 0]
             steps = 2 * max(depth, LONGEST)
-        terms = Terms.of(z, steps * (1 + bent) * int(widths[outcomes].sum()), memory)
+        entries = steps * (1 + bent) * int(widths[outcomes].sum())
+        terms = Terms.of(scores.z, hinges, entries, memory)
         for width, alike in by_shape(widths[outcomes].tolist()).items():
-            for part in in_parts(outcomes[alike], 4 * (width + z.shape[1])):
+            for part in in_parts(outcomes[alike], 4 * (width + scores.z.shape[1])):
                 places = shortlists.places(part)
                 own = [baselines[b] for b in part]
-                rankings = _rank(scores, terms, places, own, room[part], steps, borrows)
+                rankings = _rank(scores, hinges, terms, places, own, room[part], steps, borrows)
                 found.update(zip(part, rankings, strict=True))
     return [found[b] for b in range(len(baselines))]
 
 
 def _rank(
     scores: NormalScores,
+    hinges: Floats,
     terms: Terms,
     places: Ints,
     baselines: Sequence[Baseline],
@@ -104,11 +111,14 @@ def _rank(
         yield from (Ranking(scores, none, np.empty(0), np.empty(0)) for none in places)
         return
     n_features, n_rows = scores.z.shape
-    bending = len(terms.z) > n_features
+    bending = len(hinges) > 0
     offered = np.hstack([places, places + n_features]) if bending else places
     residuals = np.array([baseline.residual for baseline in baselines])
     sds = residuals.std(axis=1, keepdims=True)
-    pull = covariances(terms.z, offered, residuals / np.where(sds > 0, sds, 1.0))
+    scaled = residuals / np.where(sds > 0, sds, 1.0)
+    pull = covariances(scores.z, places, scaled)
+    if bending:
+        pull = np.hstack([pull, covariances(hinges, places, scaled)])
     best = np.maximum(np.abs(pull).max(axis=1), 1e-6)
     promise = np.maximum(np.abs(pull) / best[:, None], np.maximum(_LEAST_PROMISE, room)[:, None])
     ridge = _PRIOR / (n_rows * best**2)

@@ -19,4 +19,6 @@ def profiles(x: Matrix, *, scaled: bool) -> Floats:
     )
     kept = np.argsort(-sds, stable=True)[: min(_KEPT, np.count_nonzero(sds))]
     z = x.standardized(features[kept])[0]
-    return (z if scaled else z * sds[kept, None].astype(np.float32)).T
+    if not scaled:
+        z *= sds[kept, None].astype(np.float32)
+    return z.T

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from panelsmith import progress
 from panelsmith.arrays import Floats
@@ -64,6 +65,7 @@ def gather(blocks: Iterator[Block], name: str) -> tuple[Texts, Floats]:
             texts.append(block.text)
             advance(block.fraction - done)
             done = block.fraction
+    pa.default_memory_pool().release_unused()  # or it stays with the process, beyond --memory
     if not stack.n_rows:
         raise InputError(f"{name} has a header but no rows; download or export it again.")
     return np.concatenate(texts), stack.values()
