@@ -1,5 +1,6 @@
 """In memory, on disk, on a cluster or resumed: the same seed gives the same result."""
 
+import pickle
 import socket
 import subprocess
 import sys
@@ -97,6 +98,23 @@ def test_an_interrupted_run_resumes_from_its_finished_work(on_disk, expected, mo
     fitted.clear()
     ps.classify(path, **JOBS["classify"])
     assert len(fitted) == in_both  # nothing was done twice, and a finished run leaves nothing
+
+
+@pytest.mark.parametrize("label", ["status", "type"])
+def test_the_cohort_does_not_travel_with_a_fit(label, monkeypatch):
+    """Fits are pickled for checkpoints, and on their way back from a cluster's workers."""
+    wide = small(60, 20_000)
+    wide.samples["type"] = np.resize(["a", "b", "c"], 60)
+    sizes, plain = [], nesting.fit_set
+
+    def fit_set(*arguments):
+        fits = plain(*arguments)
+        sizes.append(len(pickle.dumps(fits)))
+        return fits
+
+    monkeypatch.setattr(nesting, "fit_set", fit_set)
+    ps.classify(wide, label=label, top=100, permutations=0, repeats=1)
+    assert max(sizes) < wide.values.nbytes / 2
 
 
 @contextmanager

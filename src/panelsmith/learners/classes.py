@@ -1,7 +1,7 @@
 """Several classes, as each against the rest: to a learner, just a larger batch of outcomes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -46,6 +46,19 @@ def used_features(candidates: Candidates, setting: int) -> Ints:
         model = candidates.models[setting]
         return np.asarray(model.features[np.ptp(model.points, axis=1) > 0])
     return candidates.freeze(setting).features
+
+
+def with_rows(candidates: Candidates, rows: Callable[[], Matrix | None]) -> Candidates:
+    """With the training rows that ``freeze`` may need, or without them.
+
+    Rows are a window on the whole cohort, which must not travel with every fit from a worker or
+    into a checkpoint.
+    """
+    if isinstance(candidates, Together):
+        return Together([with_rows(each, rows) for each in candidates.classes])
+    if isinstance(candidates, CurveCandidates):
+        return replace(candidates, x=rows())
+    return candidates
 
 
 def by_outcome(candidates: Iterator[Candidates], outputs: int) -> Iterator[Candidates]:

@@ -61,9 +61,9 @@ def marker_weights(adjusted: bool) -> dict[str, float]:
 
 @dataclass(frozen=True, eq=False)
 class CurveCandidates:
-    """One model for each setting; ``x`` is the training rows."""
+    """One model for each setting. Only ``freeze`` needs ``x``, the training rows."""
 
-    x: Matrix
+    x: Matrix | None
     models: list[Curves]
     covariate_weights: Floats
     intercepts: Floats
@@ -89,6 +89,7 @@ class CurveCandidates:
         )
 
     def freeze(self, setting: int) -> Frozen:
+        assert self.x is not None
         model = self.models[setting]
         z, _, sds = self.x.standardized(model.features)
         earned = model.earned(self.x.raw(model.features))

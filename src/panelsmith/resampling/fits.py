@@ -7,7 +7,8 @@ import numpy as np
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.base import Candidates, Learner, Screen, Shortlist, Train
-from panelsmith.learners.classes import by_outcome
+from panelsmith.learners.classes import by_outcome, with_rows
+from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.transforms.base import transformed
 from panelsmith.resampling.splits import LeftOut, Split
 from panelsmith.resampling.task import Problem
@@ -42,6 +43,18 @@ def training_set(problem: Problem, rows: Ints, sources: Ints, seed: int) -> Trai
     return Train(x, y, covariates, groups, problem.task.family, seed, outputs, problem.spare_memory)
 
 
+def as_seen(problem: Problem, split: Split, left_out: LeftOut) -> Problem:
+    """After the transforms that are learned without the folds ``left_out``."""
+    folds = [split.rows(left_out, fold) for fold in left_out]
+    seen = transformed(problem.transforms, problem.x, split.training(left_out), folds)
+    return replace(problem, x=seen.x)
+
+
+def training_rows(problem: Problem, split: Split, left_out: LeftOut) -> Matrix:
+    """What the learners of that training set were given."""
+    return as_seen(problem, split, left_out).x.rows(split.training(left_out))
+
+
 def fit_set(
     problem: Problem,
     split: Split,
@@ -53,8 +66,7 @@ def fit_set(
     """Fit each learner without the folds ``left_out``, and score those folds."""
     rows = split.training(left_out)
     folds = {fold: split.rows(left_out, fold) for fold in left_out}
-    seen = transformed(problem.transforms, problem.x, rows, list(folds.values()))
-    problem = replace(problem, x=seen.x)
+    problem = as_seen(problem, split, left_out)
     entropy = np.append(problem.seed, rows).astype(np.uint32)
     seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
     train = training_set(problem, rows, sources, seed)
@@ -84,7 +96,8 @@ def fit_set(
         tallies = tuning = _tallies(problem, folds, sources, scores)
         if tuner := getattr(problem.task, "tuner", None):
             tuning = _tallies(replace(problem, task=tuner), folds, sources, scores)
-        fits.append(Fit(scores, tallies, tuning, candidates if keep else None, marker_scores))
+        kept = with_rows(candidates, lambda: None) if keep else None
+        fits.append(Fit(scores, tallies, tuning, kept, marker_scores))
     return fits
 
 

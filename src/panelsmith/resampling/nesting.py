@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.base import Candidates, Frozen, Learner
+from panelsmith.learners.classes import with_rows
+from panelsmith.learners.matrix import Matrix
 from panelsmith.model.decisions import Decision
-from panelsmith.resampling.fits import Fit, fit_set
+from panelsmith.resampling.fits import Fit, fit_set, training_rows
 from panelsmith.resampling.splits import LeftOut, Split
 from panelsmith.resampling.task import Problem, merit
 
@@ -26,9 +29,10 @@ class Tuned:
     setting: int
     candidates: Candidates
     decision: Decision
+    rows: Callable[[], Matrix]
 
     def freeze(self) -> Frozen:
-        return self.candidates.freeze(self.setting)
+        return with_rows(self.candidates, cache(self.rows)).freeze(self.setting)
 
 
 class Nest:
@@ -101,7 +105,8 @@ class Nest:
         learner, setting = _settings(among)[choice]
         candidates = self._fit(outer, learner).candidates
         assert candidates is not None
-        return Tuned(learner, setting, candidates, decision)
+        trained_on = partial(training_rows, self.problem, self.split, outer)
+        return Tuned(learner, setting, candidates, decision, trained_on)
 
     def predictions(self, fold: int, among: Sequence[Learner], markers_only: bool) -> pd.DataFrame:
         """A test fold's ``row``, ``fold``, ``score`` (if there is one) and the decision's columns.
