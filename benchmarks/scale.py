@@ -21,13 +21,14 @@ from panelsmith import simulate
 from panelsmith.io.h5ad import DiskValues, write_h5ad
 
 PART = 20_000
-ON_CLUSTER = (1_000, 5_000)  # permutations
+ON_CLUSTER = (3_000, 10_000)  # permutations
 
 
 def stored(folder, n_samples, n_features):
     """Made a part at a time; only the first holds planted markers."""
     scratch, path = folder / "scratch", folder / f"{n_samples}x{n_features}.h5ad"
-    first = simulate.methylation(n_samples, PART, effect=0.5)
+    effect = 20 / n_samples**0.5  # clear at any size, so that no permutation test ends early
+    first = simulate.methylation(n_samples, PART, effect=effect)
     with scratch.open("wb") as file:
         for k, start in enumerate(range(0, n_features, PART)):
             part = (
@@ -86,7 +87,7 @@ def growth(folder):
         path = stored(folder, 400, width)
         print(f"{width:,} x 400 on disk: {classify(path, 0, '--memory', '700MB')[0]:.1f} s")
     path = stored(folder, 120, 100_000)
-    for permutations in (0, 250, 500):
+    for permutations in (0, 1_000, 2_000):
         print(
             f"100,000 x 120, {permutations} permutations: {classify(path, permutations)[0]:.1f} s"
         )

@@ -7,9 +7,11 @@ import numpy as np
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError
 
-PROGRAM = 350_000_000  # the libraries, the compiler and the report
+PROGRAM = 380_000_000  # the libraries, the compiler and the report
 _A_FEATURE = 450  # its id, and its row in the scan
 _A_DESIGN_CELL = 14  # two float32 designs, and the solver's working copy
+_PROFILE = 2_000  # the most features by which samples are compared
+_FLOAT = 4
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,11 @@ def divide(memory: int, cohort: Cohort, top: int, jobs: int) -> Budget:
     n_features = sum(map(len, every))
     n_samples = len(cohort.samples)
     resident = sum(values.nbytes for values in every if isinstance(values, np.ndarray))
-    fixed = PROGRAM + _A_FEATURE * n_features + resident
-    unit = _A_DESIGN_CELL * min(top, n_features) * n_samples + 8_000_000
+    profiles = _FLOAT * min(_PROFILE, n_features) * n_samples
+    fixed = PROGRAM + _A_FEATURE * n_features + resident + profiles
+    screened = min(top, n_features)
+    gram = _FLOAT * min(screened, n_samples) ** 2
+    unit = _A_DESIGN_CELL * screened * n_samples + gram + 8_000_000
     if memory < fixed + unit:
         raise InputError(
             f"{memory / 1e6:,.0f}MB of memory is too small to work in: this analysis needs about "
