@@ -72,7 +72,7 @@ def test_predict_reads_only_the_panel(cohort, on_disk, monkeypatch):
 
 
 def test_a_budget_limits_the_workers_and_a_hopeless_one_is_refused_before_reading(cohort):
-    assert budget.divide(370_000_000, cohort, 2_000, 64).jobs == 1
+    assert budget.divide(budget.PROGRAM + 20_000_000, cohort, 2_000, 64).jobs == 1
     assert budget.divide(8_000_000_000, cohort, 2_000, 64).jobs == 64
     with pytest.raises(ps.InputError, match="too small to work in"):
         ps.classify("no such file", label="status", memory="300MB")
