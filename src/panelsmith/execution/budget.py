@@ -6,12 +6,12 @@ import numpy as np
 
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError
+from panelsmith.prepare.duplicates import PROFILE_FEATURES
 
 PROGRAM = 380_000_000  # the libraries, the compiler and the report
 _A_FEATURE = 450  # its id, and its row in the scan
 _A_DESIGN_CELL = 14  # two float32 designs, and the solver's working copy
-_PROFILE = 2_000  # the most features by which samples are compared
-_FLOAT = 4
+_FLOAT = 4  # bytes
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def divide(memory: int, cohort: Cohort, top: int, jobs: int) -> Budget:
     n_features = sum(map(len, every))
     n_samples = len(cohort.samples)
     resident = sum(values.nbytes for values in every if isinstance(values, np.ndarray))
-    profiles = _FLOAT * min(_PROFILE, n_features) * n_samples
+    profiles = _FLOAT * min(PROFILE_FEATURES, n_features) * n_samples
     fixed = PROGRAM + _A_FEATURE * n_features + resident + profiles
     screened = min(top, n_features)
     gram = _FLOAT * min(screened, n_samples) ** 2
