@@ -25,8 +25,8 @@ from panelsmith.model.regions import Region
 from panelsmith.model.scorers import Scorer
 from panelsmith.model.storage import ArrayReader, ArrayWriter
 
-FORMAT = 2
-"""Format 2 only adds to format 1, and each addition's default scores as format 1 did."""
+FORMAT = 3
+"""Each format only adds to the last, and an addition's default scores as the older model did."""
 FILE_NAME = "model.json"
 MAX_BYTES = 500_000_000
 

@@ -20,8 +20,8 @@ from panelsmith.results.review import Gap, LearningPoint, Participants, SampleSi
 from panelsmith.results.sizes import PairedDifference, WithoutLimit
 from panelsmith.results.studies import Studies
 
-FORMAT = 2
-"""Format 2 only adds to format 1, and each addition has a default."""
+FORMAT = 3
+"""Each format only adds to the last, and each addition has a default."""
 
 
 @dataclass(frozen=True, kw_only=True)
