@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats, Ints
+from panelsmith.clinical.columns.names import words_of
 from panelsmith.prepare.stages import Prepared
-from panelsmith.prepare.technical import name_words
 from panelsmith.results.markers import Composition, Marker
 
 _CELLS = (
-    r"cd[48](t|nv|mem)?|nk|b(nv|mem)|[bt] ?cells?|t ?regs?|mono(cyte)?s?|gran(ulocyte)?s?|"
+    r"cd [48]( ?(t|nv|mem))?|nk|b ?(nv|mem)|[bt] ?cells?|t ?regs?|mono(cyte)?s?|gran(ulocyte)?s?|"
     r"neu(tro(phil)?s?)?|eos(ino(phil)?s?)?|bas(o(phil)?s?)?|leu[ck]ocytes?|lymphocytes?|"
     r"macrophages?|fib(roblasts?)?|epi(thelial)?|endothelial|stromal?|immune|fat|adipocytes?"
 )
@@ -55,9 +55,8 @@ def _shares(samples: pd.DataFrame) -> dict[str, Floats]:
     """A bare cell type must hold fractions, since under that name it may as well be a count."""
     found = {}
     for name in samples:
-        spellings = (" ".join(name_words(name)), re.sub(r"[\W_]+", " ", name.lower()).strip())
-        named = any(map(_NAMED.fullmatch, spellings))
-        if not (named or any(map(_CELL_TYPE.fullmatch, spellings))):
+        named = _NAMED.fullmatch(words_of(name))
+        if not (named or _CELL_TYPE.fullmatch(words_of(name))):
             continue
         text = samples[name].astype("string").str.rstrip("% ").str.replace(",", ".")
         share = pd.to_numeric(text, errors="coerce").astype(float)

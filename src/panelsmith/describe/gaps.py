@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from panelsmith.describe.columns import is_site, names_sex, read_column
+from panelsmith.clinical.columns.batches import is_site
+from panelsmith.clinical.columns.roles import read_column
+from panelsmith.clinical.columns.sex import names_sex
 from panelsmith.describe.subgroups import subgroups
 from panelsmith.errors import Notice
 from panelsmith.prepare.outcome import Observed

@@ -8,11 +8,14 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.clinical.columns.roles import (
+    Column,
+    describes_baseline,
+    is_demographic,
+    read_column,
+)
 from panelsmith.cohort import Cohort
-from panelsmith.describe.columns import Column, is_demographic, read_column
-from panelsmith.io.matrices.rows import is_identifier
 from panelsmith.prepare.features import source_columns
-from panelsmith.prepare.later_names import is_follow_up
 from panelsmith.prepare.outcome import Observed
 from panelsmith.resampling.task import Problem
 from panelsmith.results.review import Characteristic, Participants
@@ -83,7 +86,7 @@ def _candidates(
     """Those used, then demographics, then the rest of the sheet but for a table's features."""
     features = set(source_columns(cohort)) if assays.of(cohort).tabular else set()
     others = [name for name in samples if name not in {*outcome.columns, *used}]
-    baseline = [name for name in others if not (is_follow_up(name) or is_identifier(name, None))]
+    baseline = [name for name in others if describes_baseline(name)]
     demographic = [name for name in baseline if is_demographic(samples[name])]
     rest = [name for name in baseline if name not in features]
     return list(dict.fromkeys([*used, *demographic, *rest]))

@@ -8,14 +8,11 @@ from scipy.special import ndtri
 
 from panelsmith import assays
 from panelsmith.arrays import Floats, Ints
-from panelsmith.clinical import canonical, numbers
-from panelsmith.clinical.cells import spellings
+from panelsmith.clinical.columns.roles import describes_baseline, read_column
 from panelsmith.cohort import Cohort
-from panelsmith.errors import InputError, Notice
-from panelsmith.io.matrices.rows import is_identifier
+from panelsmith.errors import Notice
 from panelsmith.prepare.association import Residuals, level_means
 from panelsmith.prepare.features import source_columns
-from panelsmith.prepare.later_names import is_follow_up
 from panelsmith.prepare.outcome import Observed
 from panelsmith.resampling.task import Problem, merit
 from panelsmith.results.confounding import ColumnAlone
@@ -23,7 +20,6 @@ from panelsmith.results.confounding import ColumnAlone
 _FOLDS = 5
 _STREAM = 3
 _LEAST_SAMPLES = 20
-_MOST_CODES = 2  # more distinct numbers than this are amounts, which have an order
 _BANDS = 4  # in which an amount is tested
 _RESTATING = 0.98  # of the variance of the outcome
 _RIVAL_SHARE = 0.75  # of the panel's lead over chance
@@ -42,7 +38,7 @@ def columns_alone(
     """The best first. A table's features, identifiers and follow-up are not among them."""
     features = set(source_columns(cohort)) - set(covariates) if assays.of(cohort).tabular else set()
     others = [name for name in samples if name not in {*outcome.columns, *features}]
-    names = [name for name in others if not (is_follow_up(name) or is_identifier(name, None))]
+    names = [name for name in others if describes_baseline(name)]
     if not names:
         return []
     residuals = Residuals.of(outcome, problem.y, problem.groups)
@@ -119,15 +115,9 @@ def _alone(
 
 def _read(column: pd.Series) -> tuple[Ints, Floats | None]:
     """Each cell's category or band, -1 if it is unknown; and for amounts their normal scores."""
-    codes, cells = pd.factorize(column)
-    distinct = canonical(pd.Series(cells, dtype=object, name=column.name))
-    keys = pd.Series(spellings(distinct), dtype=object)
-    try:
-        values = pd.Series(numbers(distinct)).where(keys.notna())
-    except InputError:  # commas that could mean two things: the column was not asked for
-        return np.full(len(column), -1), None
-    if values.nunique() <= _MOST_CODES or values.count() < 0.9 * keys.count():
-        return np.append(pd.factorize(keys, sort=True)[0], -1)[codes], None
-    each = values.reindex(codes)
+    read = read_column(column)
+    if read.numbers is None or len(read.values) <= 2:  # two numbers have no order to use
+        return read.codes, None
+    each = pd.Series(read.numbers)
     shares = ((each.rank() - 0.5) / each.count()).to_numpy()
     return np.where(np.isnan(shares), -1, shares * _BANDS).astype(np.int64), ndtri(shares)

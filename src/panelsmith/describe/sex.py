@@ -11,8 +11,8 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.clinical.cells import spellings
+from panelsmith.clinical.columns.sex import names_sex
 from panelsmith.cohort import Cohort
-from panelsmith.describe.columns import names_sex
 from panelsmith.errors import Notice, listing
 from panelsmith.io.genes.catalogue import catalogue
 from panelsmith.io.masks import SEX

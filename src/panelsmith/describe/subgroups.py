@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools, Floats
-from panelsmith.clinical import canonical, known, numbers
+from panelsmith.clinical import canonical
+from panelsmith.clinical.columns.roles import read_column
 from panelsmith.cohort import find_column
-from panelsmith.prepare.technical import is_technical
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
 from panelsmith.results.common import Subgroup
 
 _MOST = 20  # values with a row of their own
-_MOST_CODES = 10  # more distinct numbers than this are amounts, not grades or codes
 _QUARTILES = (0.25, 0.5, 0.75)
 
 
@@ -29,20 +28,13 @@ def subgroups(
     """``held["row"]`` indexes ``samples``. Numbers in the ``study`` column are names."""
     for name in (find_column(samples, name, "--subgroup") for name in names):
         column = samples[name]
-        amounts = None if name == study or is_technical(column) else _amounts(column)
+        amounts = None if name == study else read_column(column).amounts
         parts = _values(canonical(column)) if amounts is None else _bands(amounts)
         for value, members in parts:
             part = held[members[held["row"]]].reset_index(drop=True)
             if len(rows := part["row"].unique()):
                 cases = int(np.count_nonzero(problem.task.strata(problem.y[rows])))
                 yield Subgroup(name, value, len(rows), cases, estimates(problem, part))
-
-
-def _amounts(column: pd.Series) -> Floats | None:
-    values = numbers(column)
-    found = values[~np.isnan(values)]
-    mostly_numbers = 2 * len(found) > known(column).sum()
-    return values if mostly_numbers and len(np.unique(found)) > _MOST_CODES else None
 
 
 def _bands(values: Floats) -> Iterator[tuple[str, Bools]]:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Ints
+from panelsmith.clinical.columns.batches import batchings, is_technical
 from panelsmith.prepare.stages import Prepared
-from panelsmith.prepare.technical import batchings, is_technical
 
 _MOST_TRACKS = 3
 _MOST_BATCHES = 12  # as many as colours can tell apart

@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from panelsmith.clinical.columns.names import names_identifiers
 from panelsmith.cohort import LIBRARY_SIZE, STUDY, Cohort, Names, as_list, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.identifiers import names_identifiers
 from panelsmith.io.samples.join import FILE_NAME, Sheet, matches_of
 from panelsmith.io.samples.matching import Matches, match
 from panelsmith.io.tcga import PRIMARY, prefixes_of, sample_type_of

@@ -10,6 +10,7 @@ import pandas as pd
 
 from panelsmith.arrays import Bools
 from panelsmith.clinical.cells import Texts
+from panelsmith.clinical.columns.names import names_samples
 from panelsmith.cohort import PATIENT, column_key
 
 PROBE = r"(?:cg\d{6,}|ch\.\w+\.\d+[FR]?|rs\d{3,}|nv-\S+)(?:_[TB][CO]\d+)?"
@@ -27,32 +28,16 @@ ANNOTATION = re.compile(
     r"|genomiccoordinate|entrez(gene)?(id)?|name|description|gene(bio)?type|cpgbeg|cpgend"
     rf"|{GENE_LENGTH.pattern}|{FEATURE_COLUMN.pattern}"
 )
-_ID_WORD = re.compile(r"(?:^|[\W_])(?i:id|ids|barcode|uuid)$|[a-z]I[Dd]$|^(?i:id)[\W_]")
-_ID_NAME = re.compile(
-    r"(sample|patient|subject|case|participant|specimen|donor|record)s?"
-    r"(id|name|no|nr|number|code|codenumber)?|pid|mrn|(geo)?accession"
-)
 SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median):?$")
 _SPREAD = re.compile(
     r"(?i)(s\.?d\.?|st(d\.?)? ?dev|std|standard deviation|sem|(min|max)(imum)?):?$"
 )
-ROW_NUMBER = re.compile(r"(?i)(unnamed: \d+|index|row(\.?names)?|no\.?|nr\.?|#|\.\.\.1|)$")
 
 
 def counts_rows(column: Iterable[str | None]) -> bool:
     """Whether cells run 0, 1, 2 or 1, 2, 3, as the row names that pandas and R save do."""
     cells = list(column)
     return any(cells == [str(i + first) for i in range(len(cells))] for first in (0, 1))
-
-
-def names_samples(column: str) -> bool:
-    """Whether a column's name says that it holds samples or patients."""
-    return bool(_ID_NAME.fullmatch(column_key(column)))
-
-
-def names_identifiers(column: str) -> bool:
-    """Whether a column's name says that it holds identifiers of any kind."""
-    return names_samples(column) or bool(_ID_WORD.search(column))
 
 
 def heads_identifiers(cell: str) -> bool:

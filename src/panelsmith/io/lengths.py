@@ -10,12 +10,13 @@ import msgspec
 import pandas as pd
 
 from panelsmith import progress
+from panelsmith.clinical.columns.names import ROW_NUMBER
 from panelsmith.cohort import Source, by_key, column_key, value_key
 from panelsmith.errors import InputError
 from panelsmith.io import archives
 from panelsmith.io.archives.cache import parsed_once
 from panelsmith.io.genes.catalogue import GeneTable, catalogue
-from panelsmith.io.identifiers import GENE_LENGTH, ROW_NUMBER, counts_rows
+from panelsmith.io.identifiers import GENE_LENGTH, counts_rows
 from panelsmith.io.parsing.files import opened, source_of
 from panelsmith.io.parsing.layout import NoHeaderError
 from panelsmith.io.tables import read_table

@@ -1,7 +1,6 @@
 """Which methylation array a list of probes comes from, and which of its probes mislead."""
 
 import gzip
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -14,7 +13,8 @@ import pyarrow.compute as pc
 
 from panelsmith import assays
 from panelsmith.arrays import Bools
-from panelsmith.cohort import Cohort, value_key
+from panelsmith.clinical.columns.sex import has_both_sexes
+from panelsmith.cohort import Cohort
 from panelsmith.errors import Notice
 from panelsmith.io.positions import are_positions, positions_in
 
@@ -34,11 +34,6 @@ _NO_LIST = {
     "EPICv2": "There is no list of unreliable probes for the EPICv2 array. The probes it shares "
     "with earlier arrays are masked by their lists; its new probes are unchecked.",
 }
-
-_MALE, _FEMALE = {"male", "man", "men"}, {"female", "woman", "women"}
-_MALE_CODES = {"m", "xy"}
-_FEMALE_CODES = {"f", "w", "xx"}
-_SEX_COLUMN = re.compile(r"(?i:(?<![a-z])(sex|gender))|[a-z](Sex|Gender)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +64,7 @@ def mask(cohort: Cohort) -> Mask:
     if platform == "EPIC" and any(n.code == "replicates-averaged" for n in cohort.notices):
         platform = "EPICv2"
     flags = probes.flags(platform)
-    if not _both_sexes(cohort.samples):
+    if not has_both_sexes(cohort.samples):
         del flags[SEX]
     counts = {}
     for reason, flagged in flags.items():
@@ -95,7 +90,7 @@ def mask(cohort: Cohort) -> Mask:
 def _sequenced(cohort: Cohort) -> Mask:
     """Reads have no probes that could mislead, so only X and Y may go."""
     keep = np.ones(len(cohort.features), dtype=bool)
-    if _both_sexes(cohort.samples):
+    if has_both_sexes(cohort.samples):
         chromosomes = positions_in(cohort.features.index)["chromosome"]
         keep = ~np.asarray(pc.is_in(chromosomes, pa.array(["chrX", "chrY"])))
     return Mask(keep, {} if keep.all() else {SEX: int(np.count_nonzero(~keep))}, None)
@@ -155,27 +150,3 @@ class Probes:
 def _probe_list(name: str) -> pa.Array:
     text = gzip.decompress((files(__package__) / "data" / f"{name}.txt.gz").read_bytes()).lower()
     return pc.split_pattern(pa.array([text], pa.string()), "\n").flatten()
-
-
-def stated_sex(samples: pd.DataFrame) -> pd.Series:
-    """``male``, ``female`` or missing, from the first column that is named for the sex."""
-    words = dict.fromkeys(_MALE | _MALE_CODES, "male")
-    words |= dict.fromkeys(_FEMALE | _FEMALE_CODES, "female")
-    for name, column in samples.items():
-        if _SEX_COLUMN.search(str(name)):
-            return column.map(lambda cell: words.get(value_key(str(cell).rpartition(":")[2])))
-    return pd.Series(None, samples.index, dtype=object)
-
-
-def _both_sexes(samples: pd.DataFrame) -> bool:
-    """The words count in any column; letters and codes only in one that is named for them."""
-    for name, column in samples.items():
-        seen = {value_key(str(cell).rpartition(":")[2]) for cell in column.dropna().unique()}
-        male, female = _MALE, _FEMALE
-        if _SEX_COLUMN.search(str(name)):
-            if len(seen & {"0", "1", "2"}) > 1:
-                return True
-            male, female = male | _MALE_CODES, female | _FEMALE_CODES
-        if seen & male and seen & female:
-            return True
-    return False

@@ -11,11 +11,10 @@ import pandas as pd
 
 from panelsmith.arrays import Floats
 from panelsmith.clinical import cells
-from panelsmith.clinical.column_names import names_patients
+from panelsmith.clinical.columns.names import names_identifiers, names_patients
 from panelsmith.cohort import Cohort, as_list, column_key, find_column, find_features, text_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.disk import DiskValues, spans
-from panelsmith.io.identifiers import names_identifiers
 from panelsmith.options.types import Codes
 
 _SIZES = (99, 888, 998, 999, 999.9, 999.99, 8888, 9998, 9999, 9999.9, 99_999, 999_999, 9_999_999)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats, Ints
+from panelsmith.clinical.columns.batches import batchings, is_technical, may_be_technical
 from panelsmith.errors import NotEstimableError, Notice
-from panelsmith.prepare import technical
 from panelsmith.prepare.association import Association, Residuals, crossed
 from panelsmith.prepare.outcome import Observed
 from panelsmith.resampling.ranking import comparable
@@ -104,9 +104,9 @@ def _candidates(
 ) -> Iterator[tuple[str, bool]]:
     """Each technical column, and whether that is sure."""
     for name in samples.columns.difference(outcome.columns):
-        if name in given or technical.is_technical(samples[name]):
+        if name in given or is_technical(samples[name]):
             yield name, True
-        elif technical.may_be_technical(samples[name]):
+        elif may_be_technical(samples[name]):
             yield name, False
 
 
@@ -114,7 +114,7 @@ def _suspect(column: pd.Series, residuals: Residuals, given: bool, sure: bool) -
     """By the finest reading of the column that goes with the outcome."""
     by_name = _RECOGNISED if sure else _DOUBTFUL
     bar = _GIVEN if given else by_name
-    for period, cells in technical.batchings(column):
+    for period, cells in batchings(column):
         levels = pd.factorize(cells, sort=True)[0]
         if _passes(found := residuals.association(levels), bar):
             return _Suspect(str(column.name), period, levels, found, bar, sure)

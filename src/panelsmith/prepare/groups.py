@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.clinical.column_names import names_patients
+from panelsmith.clinical.columns.names import names_patients
 from panelsmith.cohort import find_column
 from panelsmith.errors import Notice, listing
 from panelsmith.io.tcga import patient_of

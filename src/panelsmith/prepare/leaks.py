@@ -11,13 +11,13 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.clinical.columns.follow_up import are_outcomes, is_follow_up, may_follow_outcome
 from panelsmith.cohort import Cohort, as_list, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.learners.matrix import Matrix
 from panelsmith.options.commands import Scope
 from panelsmith.prepare.doubts import Doubt, settled_by, typed
 from panelsmith.prepare.features import FeatureFilter, source_columns
-from panelsmith.prepare.later_names import are_outcomes, is_follow_up, may_follow_outcome
 from panelsmith.prepare.outcome import Observed
 
 _ID_ENDINGS = ("id", "index", "rownumber", "barcode", "accession")

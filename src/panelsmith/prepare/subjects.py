@@ -9,10 +9,10 @@ from scipy.special import stdtr
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.clinical import cells
-from panelsmith.clinical.column_names import words_of
+from panelsmith.clinical.columns.batches import is_technical
+from panelsmith.clinical.columns.names import names_identifiers, words_of
 from panelsmith.cohort import value_key
-from panelsmith.io.identifiers import SAMPLE, names_identifiers
-from panelsmith.prepare.technical import is_technical
+from panelsmith.io.identifiers import SAMPLE
 
 _PLACEHOLDER = re.compile(
     r"-+|\.|none|missing|unk(nown)?|not \w+|n\.?d\.?|nl|anonym\w*|pool(ed)?|blank|tbd|x{2,}"

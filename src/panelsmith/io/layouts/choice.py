@@ -11,8 +11,9 @@ import pandas as pd
 
 from panelsmith.arrays import Bools
 from panelsmith.clinical.cells import Texts
+from panelsmith.clinical.columns.names import ROW_NUMBER, names_samples
 from panelsmith.cohort import Assay, Cohort
-from panelsmith.io.identifiers import ROW_NUMBER, file_stem, names_samples, sample_table
+from panelsmith.io.identifiers import file_stem, sample_table
 from panelsmith.io.layouts.known import KNOWN, PLAIN, FileLayout
 from panelsmith.io.layouts.patterns import chosen_values, first_of, implied_values, whole
 from panelsmith.io.manifest import whole_position

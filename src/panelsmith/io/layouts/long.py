@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools, Ints
+from panelsmith.clinical.columns.names import ROW_NUMBER, names_samples
+from panelsmith.clinical.columns.roles import CLINICAL_COLUMN
 from panelsmith.cohort import (
     Assay,
     Cohort,
@@ -20,18 +22,11 @@ from panelsmith.cohort import (
 )
 from panelsmith.errors import InputError, Notice
 from panelsmith.io import limits
-from panelsmith.io.identifiers import (
-    ANNOTATION,
-    ROW_NUMBER,
-    names_samples,
-    sample_table,
-    summaries_at_end,
-)
+from panelsmith.io.identifiers import ANNOTATION, sample_table, summaries_at_end
 from panelsmith.io.layouts.choice import NO_PATIENT, controls_in, fitting, qualified
 from panelsmith.io.layouts.known import LONG_FORM, FileLayout
 from panelsmith.io.layouts.patterns import chosen_values, first_of, whole
 from panelsmith.io.matrices.assembly import assemble
-from panelsmith.io.matrices.orientation import CLINICAL_COLUMN
 from panelsmith.io.parsing.grid import Grid, gather
 from panelsmith.io.tables import text_frame
 

@@ -16,10 +16,10 @@ import pandas as pd
 from panelsmith.arrays import Bools, Floats
 from panelsmith.assays import marks
 from panelsmith.clinical import cells
+from panelsmith.clinical.columns.roles import CLINICAL_COLUMN, CLINICAL_WORD
 from panelsmith.cohort import column_key
 from panelsmith.io.disk import transposed
 from panelsmith.io.identifiers import distinct
-from panelsmith.io.matrices.orientation import CLINICAL_COLUMN, CLINICAL_WORD
 from panelsmith.io.matrices.rows import is_identifier
 from panelsmith.io.parsing.grid import Grid, NotANumberError, ShortRowError, gather
 from panelsmith.io.tables import table_of, text_frame

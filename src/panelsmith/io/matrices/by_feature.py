@@ -9,17 +9,16 @@ import pandas as pd
 
 from panelsmith.arrays import Bools
 from panelsmith.clinical.cells import Texts
+from panelsmith.clinical.columns.names import ROW_NUMBER, names_samples
 from panelsmith.cohort import Assay, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.identifiers import (
     ANNOTATION,
     FEATURE,
     FEATURE_COLUMN,
-    ROW_NUMBER,
     SAMPLE,
     counts_rows,
     mostly,
-    names_samples,
     sample_table,
     summaries_at_end,
 )

@@ -8,13 +8,13 @@ from itertools import compress
 import numpy as np
 
 from panelsmith.arrays import Bools
+from panelsmith.clinical.columns.roles import CLINICAL_COLUMN, CLINICAL_WORD
 from panelsmith.cohort import Assay, Cohort, column_key
 from panelsmith.io.disk import transposed
 from panelsmith.io.identifiers import FEATURE, summaries_at_end
 from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.matrices.bulk import read_bulk
 from panelsmith.io.matrices.clinical_tables import read_clinical_table
-from panelsmith.io.matrices.orientation import CLINICAL_COLUMN, CLINICAL_WORD
 from panelsmith.io.matrices.rows import identifier_of, indexed, is_identifier, sample_rows
 from panelsmith.io.parsing.grid import Grid, gather
 from panelsmith.io.tables import text_frame

@@ -12,17 +12,6 @@ from panelsmith.assays.columns import COLUMN as COLUMN
 from panelsmith.clinical.cells import one_spelling, spellings
 from panelsmith.cohort import Cohort, by_key, column_key, value_key
 
-MOST_LEVELS = 20
-_TOP_ROWS = 200
-
-
-def has_few_levels(column: pd.Series) -> bool:
-    """Whether values recur as categories do, unlike identifiers and free text."""
-    if len(set(spellings(column.iloc[:_TOP_ROWS])) - {None}) > MOST_LEVELS:
-        return False
-    keys = [key for key in spellings(column) if key]
-    return len(set(keys)) <= min(MOST_LEVELS, max(2, len(keys) // 2))
-
 
 def indicators(column: pd.Series, wanted: Iterable[str] = ()) -> dict[str, Floats]:
     """By feature id; NaN where the cell is missing. ``wanted`` levels keep their own spelling."""

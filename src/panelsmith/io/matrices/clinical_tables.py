@@ -9,11 +9,12 @@ import pandas as pd
 from panelsmith.arrays import Floats, spans
 from panelsmith.assays import marks
 from panelsmith.clinical import cells
+from panelsmith.clinical.columns.roles import MOST_LEVELS, has_few_levels
 from panelsmith.cohort import PATIENT, Cohort
 from panelsmith.errors import Notice, listing
 from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.matrices.bulk import AsTextError, Table
-from panelsmith.io.matrices.categories import COLUMN, MOST_LEVELS, has_few_levels, indicators
+from panelsmith.io.matrices.categories import COLUMN, indicators
 from panelsmith.io.matrices.rows import TOTALS, identifier_of, indexed, is_identifier, sample_rows
 from panelsmith.io.parsing.grid import not_a_number
 from panelsmith.io.samples.repeats import one_row_a_case

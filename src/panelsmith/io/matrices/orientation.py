@@ -8,20 +8,13 @@ import pandas as pd
 from panelsmith.arrays import Bools
 from panelsmith.assays import marks
 from panelsmith.clinical import cells
+from panelsmith.clinical.columns.names import names_samples
+from panelsmith.clinical.columns.roles import CLINICAL_COLUMN
 from panelsmith.cohort import column_key
 from panelsmith.errors import InputError
-from panelsmith.io.identifiers import FEATURE, FEATURE_COLUMN, SAMPLE, mostly, names_samples
+from panelsmith.io.identifiers import FEATURE, FEATURE_COLUMN, SAMPLE, mostly
 from panelsmith.io.parsing.grid import Grid
 from panelsmith.io.samples.matching import loose_key
-
-CLINICAL_COLUMN = re.compile(
-    r"label|class|target|status|diagnosis|outcome|group|condition|disease|age|sex|gender|stage"
-    r"|grade|batch|time|event|y|(os|dss|dfi|dfs|pfi|pfs)(time|status|months)?"
-)
-CLINICAL_WORD = re.compile(
-    r"(?i)(^|[\W_])(age|sex|gender|bmi|stage|grade|status|survival|follow.?up|days|months|years?"
-    r"|smok\w+|purity|diagnosis|batch|plate|ecog|gleason|os|pfs|dfs|rfs)($|[^\w-]|_)"
-)
 
 # The genes that open a matrix: in the alphabet, along the genome, and by Ensembl id.
 _FIRST_GENES = re.compile(r"A1BG|A1CF|A2M|AAAS|DDX11L1|WASH7P|OR4F5|SAMD11|NOC2L|TSPAN6|TNMD|DPM1")

@@ -7,17 +7,14 @@ import pandas as pd
 
 from panelsmith.arrays import Bools
 from panelsmith.clinical import cells
-from panelsmith.cohort import Exclusion, column_key
-from panelsmith.io.identifiers import (
+from panelsmith.clinical.columns.names import (
     ROW_NUMBER,
-    SAMPLE,
-    SUMMARY,
-    mostly,
     names_identifiers,
+    names_rows,
     names_samples,
-    sample_table,
-    summaries_at_end,
 )
+from panelsmith.cohort import Exclusion, column_key
+from panelsmith.io.identifiers import SAMPLE, SUMMARY, mostly, sample_table, summaries_at_end
 
 TOTALS = "a row of totals or averages"
 
@@ -25,7 +22,7 @@ TOTALS = "a row of totals or averages"
 def is_identifier(column: str, id: str | None) -> bool:
     """Whether a column names or numbers the rows, and so is no feature."""
     chosen = id is not None and column_key(column) == column_key(id)
-    return chosen or names_identifiers(column) or bool(ROW_NUMBER.match(column))
+    return chosen or names_rows(column)
 
 
 def identifier_of(table: pd.DataFrame, id: str | None) -> str | None:

@@ -11,12 +11,12 @@ import pandas as pd
 
 from panelsmith import progress
 from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.clinical.columns.sex import stated_sex
 from panelsmith.cohort import Cohort, Source
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import limits
 from panelsmith.io.archives.addresses import MANIFESTS
 from panelsmith.io.identifiers import sample_table
-from panelsmith.io.masks import stated_sex
 from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.methylation import idat, noob
 from panelsmith.io.methylation.beads import Design, has_beads, read_design

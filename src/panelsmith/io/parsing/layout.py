@@ -9,10 +9,11 @@ from statistics import median_low
 from typing import Any
 
 from panelsmith.clinical import cells
+from panelsmith.clinical.columns.names import names_identifiers
 from panelsmith.cohort import column_key
 from panelsmith.errors import InputError
 from panelsmith.io import limits
-from panelsmith.io.identifiers import FEATURE, heads_identifiers, names_identifiers
+from panelsmith.io.identifiers import FEATURE, heads_identifiers
 
 Row = list[str]
 _SEPARATORS = "\t;,|"

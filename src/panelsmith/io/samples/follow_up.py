@@ -6,12 +6,19 @@ from dataclasses import dataclass
 
 from panelsmith.clinical import statuses
 from panelsmith.clinical.cells import NUMBER, Texts
-from panelsmith.clinical.column_names import letters_of
+from panelsmith.clinical.columns.follow_up import (
+    DAY_OF_DEATH,
+    LAST_SEEN,
+    PLAIN_STATUS,
+    PLAIN_TIME,
+    VITAL_STATUS,
+    endpoint_pairs,
+    registry_fields,
+)
+from panelsmith.clinical.columns.names import letters_of
 from panelsmith.cohort import by_key, column_key, value_key
 from panelsmith.options.survival import FollowUp
 
-_STATUS = re.compile(r"status|event|vitalstatus|dead|death|died|deceased")
-_TIME = re.compile(r"(fu|followup|surv|survival)?(time|days|months|years)+|followup")
 _NUMBER = re.compile(NUMBER)
 
 
@@ -56,10 +63,10 @@ class FollowUpColumns:
 
 def follow_up_columns(columns: list[str], asked: FollowUp | None = None) -> FollowUpColumns:
     """Those that are named as usual, and those that the user ``asked`` for."""
-    pairs = {pair[0]: pair[1] for pair in statuses.endpoint_pairs(columns).values()}
-    deaths = statuses.registry_fields(statuses.DAY_OF_DEATH, columns)
-    plain_status = [name for name in columns if _STATUS.fullmatch(letters_of(name))]
-    plain_time = [name for name in columns if _TIME.fullmatch(letters_of(name))]
+    pairs = {pair[0]: pair[1] for pair in endpoint_pairs(columns).values()}
+    deaths = registry_fields(DAY_OF_DEATH, columns)
+    plain_status = [name for name in columns if PLAIN_STATUS.fullmatch(letters_of(name))]
+    plain_time = [name for name in columns if PLAIN_TIME.fullmatch(letters_of(name))]
     if len(plain_status) == len(plain_time) == 1:
         pairs[plain_status[0]] = plain_time[0]
     inverted = None
@@ -67,15 +74,15 @@ def follow_up_columns(columns: list[str], asked: FollowUp | None = None) -> Foll
         known = by_key(columns)
         status = known.get(column_key(given))
         time = known.get(column_key(asked.time))
-        of_registry = deaths and statuses.registry_fields(statuses.LAST_SEEN, [asked.time])
+        of_registry = deaths and registry_fields(LAST_SEEN, [asked.time])
         if status and time and not of_registry:
             pairs[status] = time
             inverted = status if asked.censored else None
     place = columns.index
     return FollowUpColumns(
         pairs=[_Pair(place(s), place(time), s == inverted) for s, time in pairs.items()],
-        vital=[place(name) for name in statuses.registry_fields(statuses.VITAL_STATUS, columns)],
-        last_seen=[place(name) for name in statuses.registry_fields(statuses.LAST_SEEN, columns)],
+        vital=[place(name) for name in registry_fields(VITAL_STATUS, columns)],
+        last_seen=[place(name) for name in registry_fields(LAST_SEEN, columns)],
     )
 
 

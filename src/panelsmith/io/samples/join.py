@@ -7,7 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from panelsmith.clinical.column_names import names_patients
+from panelsmith.clinical.columns.names import (
+    ROW_NUMBER,
+    names_identifiers,
+    names_patients,
+    names_samples,
+)
 from panelsmith.cohort import (
     PATIENT,
     Cohort,
@@ -19,7 +24,6 @@ from panelsmith.cohort import (
     value_key,
 )
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.identifiers import ROW_NUMBER, names_identifiers, names_samples
 from panelsmith.io.parsing.files import source_of
 from panelsmith.io.parsing.formats import Table
 from panelsmith.io.samples.follow_up import follow_up_columns

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.clinical.cells import Texts
-from panelsmith.clinical.column_names import letters_of, names_cases
+from panelsmith.clinical.columns.names import letters_of, names_cases
 from panelsmith.cohort import value_key
 from panelsmith.io.samples.follow_up import follow_up_columns
 from panelsmith.io.samples.matching import Matches

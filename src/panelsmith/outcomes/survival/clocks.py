@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats
-from panelsmith.clinical import statuses
+from panelsmith.clinical.columns.follow_up import UNITS
 from panelsmith.clinical.dates import Order, holds_dates, read_dates
 from panelsmith.errors import InputError, listing
 from panelsmith.outcomes.survival.columns import (
@@ -83,7 +83,7 @@ def read_lengths(samples: pd.DataFrame, name: str, flag: str = "--time") -> Floa
 
 
 def _unit_in_name(name: str) -> str | None:
-    return next((unit for unit in statuses.UNITS if unit in name.casefold()), None)
+    return next((unit for unit in UNITS if unit in name.casefold()), None)
 
 
 def _unit_of_numbers(columns: list[pd.Series], moments: list[Floats]) -> str | None:

@@ -10,7 +10,8 @@ import pandas as pd
 from panelsmith.arrays import Bools, Floats
 from panelsmith.clinical import statuses
 from panelsmith.clinical.cells import numbers, spellings, strays
-from panelsmith.clinical.column_names import letters_of, words_of
+from panelsmith.clinical.columns.follow_up import names_event, names_no_event
+from panelsmith.clinical.columns.names import letters_of, words_of
 from panelsmith.cohort import value_key
 from panelsmith.errors import InputError, listing
 from panelsmith.kernels.risk_sets import CENSORED, COMPETING, EVENT
@@ -131,12 +132,12 @@ def _require_two_states(
 
 
 def _require_plain_name(name: str, *, censored: bool) -> None:
-    if censored and statuses.names_event(name):
+    if censored and names_event(name):
         raise InputError(
             f"--censored names {name!r}, whose name says that 1 or yes is an event. If so, give "
             f"--event {quote(name)}; if not, --rename {quote(f'{name}=censored')} first."
         )
-    if not censored and statuses.names_no_event(name):
+    if not censored and names_no_event(name):
         raise InputError(
             f"The name of {name!r} says that 1 or yes means no event, so it is not read as one. "
             f"If so, give --censored {quote(name)} with --time. If 1 or yes is the event after "

@@ -10,8 +10,16 @@ import pandas as pd
 from panelsmith.arrays import Bools, Floats
 from panelsmith.clinical import known, statuses
 from panelsmith.clinical.cells import spellings
-from panelsmith.clinical.column_names import letters_of
-from panelsmith.clinical.statuses import DAY_OF_DEATH, LAST_SEEN, VITAL_STATUS, registry_fields
+from panelsmith.clinical.columns.follow_up import (
+    DAY_OF_DEATH,
+    LAST_SEEN,
+    VITAL_STATUS,
+    endpoint_pair,
+    endpoint_pairs,
+    names_vital_status,
+    registry_fields,
+)
+from panelsmith.clinical.columns.names import letters_of
 from panelsmith.cohort import Cohort, as_list, column_key, find_column
 from panelsmith.errors import InputError, NotEstimableError, Notice, listing
 from panelsmith.kernels.risk_sets import CENSORED, EVENT
@@ -229,7 +237,7 @@ def _find(
 
 
 def _columns_of(endpoint: str, columns: list[str]) -> tuple[list[str], list[str]]:
-    if pair := statuses.endpoint_pair(endpoint, columns):
+    if pair := endpoint_pair(endpoint, columns):
         return pair[:1], pair[1:]
     if column_key(endpoint) == "os":
         vital, death, seen = (
@@ -237,7 +245,7 @@ def _columns_of(endpoint: str, columns: list[str]) -> tuple[list[str], list[str]
         )
         if vital and death and seen:
             return vital, [*death, *seen]
-    offered = statuses.endpoint_pairs(columns)
+    offered = endpoint_pairs(columns)
     hint = f"Choose from {listing(offered)}, or name" if offered else "Name"
     raise InputError(
         f"--endpoint {endpoint!r} needs two sample columns such as '{endpoint}' and "
@@ -270,7 +278,7 @@ def _is_death(column: pd.Series) -> bool:
     words = {statuses.state_of(cell) for cell in set(spellings(column)) if cell}
     name = str(column.name)
     dead = letters_of(name) in ("dead", "death", "died", "deceased")
-    return dead or statuses.names_vital_status(name) or "death" in words
+    return dead or names_vital_status(name) or "death" in words
 
 
 def _alive_with_death(samples: pd.DataFrame, column: str, status: Floats) -> Bools:
@@ -280,7 +288,7 @@ def _alive_with_death(samples: pd.DataFrame, column: str, status: Floats) -> Boo
     if not dates:
         return found
     alive = status == 0
-    if not statuses.names_vital_status(column):  # censoring may be a death from another cause
+    if not names_vital_status(column):  # censoring may be a death from another cause
         alive &= says_alive(samples[column])
     for name in dates:
         dated = alive & known(samples[name]).to_numpy()

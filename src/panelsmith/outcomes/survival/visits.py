@@ -9,7 +9,7 @@ import pandas as pd
 
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.clinical import cells
-from panelsmith.clinical.column_names import letters_of
+from panelsmith.clinical.columns.names import letters_of
 from panelsmith.errors import InputError, Notice
 from panelsmith.kernels.risk_sets import COMPETING
 from panelsmith.prepare.groups import named_patients

@@ -1,19 +1,21 @@
-"""Names of columns that are filled in during follow-up, and of those that may be."""
+"""Which columns are filled in during follow-up: statuses, times, and those that may be."""
 
 import re
 from collections.abc import Iterable
 
-from panelsmith.clinical.column_names import letters_of, words_of
+from panelsmith.clinical.columns.names import letters_of, words_of
 from panelsmith.clinical.statuses import state_of
-from panelsmith.cohort import value_key
+from panelsmith.cohort import column_key, value_key
 
-_ENDPOINT = "os|dss|css|bcss|dfi|dfs|idfs|pfi|pfs|rfs|efs|dmfs|drfs|lrfs|mfs|ttp|ttr"
+ENDPOINTS = "os|dss|dfi|dfs|pfi|pfs|rfs|dmfs"
+"""The abbreviations that mean an endpoint wherever they stand."""
+_ENDPOINT = f"{ENDPOINTS}|css|bcss|idfs|efs|drfs|lrfs|mfs|ttp|ttr"  # some of these are genes too
 _COURSE = "relaps|recur|progress|metasta|respon|remission|event"
 _SPAN = "time|day|days|month|months|year|years|week|weeks|date"
 # Against a name without its spaces and punctuation.
 _FOLLOW_UP = re.compile(
     rf"({_ENDPOINT})(status|event|ind|censor|censored|cnsr|{_SPAN})+(cr|\d)?"
-    r"|os|dss|dfi|dfs|pfi|pfs|rfs|efs|dmfs|(dss|dfi|pfi)(cr|\d)"
+    rf"|{ENDPOINTS}|efs|(dss|dfi|pfi)(cr|\d)"
     r"|.*(vitalstatus|followup|lastcontact|death|deceased|tumou?rstatus|cancerstatus|newtumou?r"
     r"|treatmentoutcome|survival|lastknown|lastseen|lastalive).*"
     r"|dead|died|censor(ed)?|cnsr|recur(red|rence)?|progression"
@@ -50,6 +52,23 @@ _RESPONSE = re.compile(
     r"|(non[ -]?)?responder"
 )
 
+_NO_EVENT = re.compile(
+    r"(?<!not )\b(cens|censor|censored|censoring|cnsr|zensiert|alive|living|survived|survivor)\b"
+    r"|(free|survival)( (flag|yn))?$|free status$|^(no|not|without) (?!censor)"
+)
+_AN_EVENT = re.compile(r"\b(event|dead|death|died|deceased)\b")
+_DEADLY = re.compile(r".*vitalstatus|os(status|event|ind)?|overallsurvival(status|event)?")
+
+VITAL_STATUS = r"vitalstatus"
+DAY_OF_DEATH = r"daystodeath|deathdaysto"
+LAST_SEEN = r"days(to)?(last)?followup|lastcontactdaysto"
+UNITS = ("days", "months", "years")
+_TIME_ENDINGS = ("time", *UNITS, *(f"time{unit}" for unit in UNITS))
+_EVENT_ENDINGS = ("", "status", "event", "ind")
+
+PLAIN_STATUS = re.compile(r"status|event|vitalstatus|dead|death|died|deceased")
+PLAIN_TIME = re.compile(r"(fu|followup|surv|survival)?(time|days|months|years)+|followup")
+
 
 def is_follow_up(name: str) -> bool:
     """Whether a name plainly belongs to follow-up: ``OS.time``, ``Relapse Free Status``."""
@@ -80,3 +99,45 @@ def are_outcomes(levels: Iterable[str]) -> bool:
         if state_of(key) in ("death", "alive", "relapse", "censored") or _RESPONSE.fullmatch(key)
     ]
     return len(told) > 1 and 2 * len(told) > len(keys)
+
+
+def names_no_event(name: str) -> bool:
+    """Whether a yes in this column would mean that nothing happened: ``CNSR``, ``alive``."""
+    return bool(_NO_EVENT.search(words_of(name)))
+
+
+def names_event(name: str) -> bool:
+    """Whether a yes in this column plainly means that something happened: ``died``."""
+    return bool(_AN_EVENT.search(words_of(name))) and not names_no_event(name)
+
+
+def names_vital_status(name: str) -> bool:
+    """Whether a column's event is death of any cause."""
+    return bool(_DEADLY.fullmatch(letters_of(name)))
+
+
+def registry_fields(pattern: str, columns: Iterable[str]) -> list[str]:
+    """Registry columns, which may carry their table's name: ``demographic.vital_status``."""
+    return [
+        name
+        for name in columns
+        if any(re.fullmatch(pattern, column_key(part)) for part in [name, *name.split(".")])
+    ]
+
+
+def endpoint_pair(stem: str, columns: list[str]) -> list[str]:
+    """An endpoint's event and time columns, such as ``OS`` and ``OS.time``; else nothing."""
+
+    def first(endings: tuple[str, ...]) -> list[str]:
+        wanted = [column_key(stem) + ending for ending in endings]
+        return [name for key in wanted for name in columns if column_key(name) == key][:1]
+
+    pair = first(_EVENT_ENDINGS) + first(_TIME_ENDINGS)
+    return pair if len(pair) == 2 else []
+
+
+def endpoint_pairs(columns: list[str]) -> dict[str, list[str]]:
+    """Every ``endpoint_pair`` among some columns, by the endpoint's name."""
+    ending = re.compile(rf"(?i)[\s_.-]*(time|{'|'.join(UNITS)})$")
+    stems = (ending.sub("", name) for name in columns if ending.search(name))
+    return {stem: pair for stem in stems if stem and (pair := endpoint_pair(stem, columns))}

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.clinical.cells import spellings
+from panelsmith.clinical.columns.names import words_of
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SUFFIXES = {"id", "ids", "no", "nr", "num", "number", "name", "code", "barcode", "label", "ch"}
 _SUFFIXES |= {"of", "at", "on", "the", "x", "y", "fac", "type", "version", "model", "group"}
 _STEP = (
@@ -46,15 +46,11 @@ _ANATOMY = re.compile(
     r"|ovar|uter|cervi|thyroid|periton|pleura|omentum|adrenal|spleen|pelvi[cs]|abdom|axilla|femur"
     r"|tibia|frontal|temporal|parietal|occipital|cerebell|ileum|duoden|acral|mucos|c\d\d\.\d)"
 )
+_SITE = re.compile(r"\b(site|cent(re|er)|hospital|clinic|institut(e|ion)|study|tss)\b")
 _INSTITUTION = re.compile(r"hospital|cent(re|er)|clinic|institut|universit")
 _ANSWERS = {"yes", "no", "y", "n", "true", "false", "positive", "negative", "pos", "neg"}
 _DAY_FIRST = r"(1[3-9]|[23]\d)[./-]\d\d?[./-]"
 _PERIODS = {"D": "day", "M": "month", "Q": "quarter", "Y": "year"}
-
-
-def name_words(name: str) -> list[str]:
-    """``LibPrep_ID`` is ``lib``, ``prep`` and ``id``."""
-    return [word.lower() for word in _WORD.findall(name)]
 
 
 def is_technical(column: pd.Series) -> bool:
@@ -69,6 +65,11 @@ def may_be_technical(column: pd.Series) -> bool:
     return bool(_PERHAPS.search(name) or _DRAW_DATE.search(name)) and _could_be_batches(column)
 
 
+def is_site(column: pd.Series) -> bool:
+    """Whether it tells where patients were recruited, and not where their tumours lay."""
+    return bool(_SITE.search(words_of(str(column.name)))) and is_technical(column)
+
+
 def batchings(column: pd.Series) -> Iterator[tuple[str | None, pd.Series]]:
     """Ways to read a column as batches, finest first: its values, or dates by each period."""
     dates = _dates(column)
@@ -80,7 +81,9 @@ def batchings(column: pd.Series) -> Iterator[tuple[str | None, pd.Series]]:
 
 
 def _gist(column: pd.Series) -> str:
-    return " ".join(word for word in name_words(str(column.name)) if word not in _SUFFIXES)
+    """The words of a column's name, without numbers and such endings as ``id``."""
+    words = words_of(str(column.name)).split()
+    return " ".join(word for word in words if not (word in _SUFFIXES or word.isdigit()))
 
 
 def _could_be_batches(column: pd.Series) -> bool:

@@ -1,0 +1,62 @@
+"""The words of a column's name, and the names of identifiers and of patients."""
+
+import re
+from functools import lru_cache
+
+from panelsmith.cohort import column_key
+
+_WORD_BREAK = re.compile(
+    r"[\W_]+"
+    r"|(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Za-z])(?=[A-Z][a-z]{2})"  # LibPrep and ERStatus, but not pCR
+    r"|(?<=[A-Za-z])(?=\d)|(?<=\d)(?=[A-Za-z])"
+)
+
+_PERSON = "patient|subject|donor|individual|participant|person|volunteer|animal|mouse|rat|dog"
+_NUMBERED = "id|identifier|no|nr|num|number|code|key|uuid|barcode|name"
+_PATIENT = re.compile(
+    rf"(bcr|anon|anonymi[sz]ed|study|unique)?({_PERSON})s?({_NUMBERED})?"
+    rf"|(pt|pat|subj|usubj|record|medicalrecord|nhs)({_NUMBERED})|pid|mrn"
+)
+_CASE = re.compile(r"(cases)?case(submitter)?id|casessubmitterid")
+_ID_WORD = re.compile(r"(?:^|[\W_])(?i:id|ids|barcode|uuid)$|[a-z]I[Dd]$|^(?i:id)[\W_]")
+_ID_NAME = re.compile(
+    r"(sample|patient|subject|case|participant|specimen|donor|record)s?"
+    r"(id|name|no|nr|number|code|codenumber)?|pid|mrn|(geo)?accession"
+)
+ROW_NUMBER = re.compile(r"(?i)(unnamed: \d+|index|row(\.?names)?|no\.?|nr\.?|#|\.\.\.1|)$")
+
+
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> str:
+    """Split a name into lower-case words: ``RelapseFree_Status`` is ``relapse free status``."""
+    return " ".join(word for word in _WORD_BREAK.split(name) if word).casefold()
+
+
+def letters_of(name: str) -> str:
+    """A name's words run together: ``Patient ID #`` is ``patientid``."""
+    return words_of(name).replace(" ", "")
+
+
+def names_cases(name: str) -> bool:
+    """Whether a column is named as GDC names its patients: ``Case ID``, ``cases.submitter_id``."""
+    return bool(_CASE.fullmatch(letters_of(name)))
+
+
+def names_patients(name: str) -> bool:
+    """Whether a column's name says that it tells patients, or animals, apart."""
+    return bool(_PATIENT.fullmatch(letters_of(name))) or names_cases(name)
+
+
+def names_samples(column: str) -> bool:
+    """Whether a column's name says that it holds samples or patients."""
+    return bool(_ID_NAME.fullmatch(column_key(column)))
+
+
+def names_identifiers(column: str) -> bool:
+    """Whether a column's name says that it holds identifiers of any kind."""
+    return names_samples(column) or bool(_ID_WORD.search(column))
+
+
+def names_rows(column: str) -> bool:
+    """Whether a column's name says that it identifies or numbers the rows."""
+    return names_identifiers(column) or bool(ROW_NUMBER.match(column))
