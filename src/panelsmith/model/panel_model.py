@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import assays, atomic
-from panelsmith.arrays import Ints
+from panelsmith.arrays import Floats, Ints
 from panelsmith.clinical import Covariate
 from panelsmith.cohort.blocks import prefixes
 from panelsmith.errors import InputError, listing
@@ -90,6 +90,12 @@ class PanelModel(Measurement):
     def _prefixed(self) -> list[tuple[str, DataType]]:
         starts = prefixes(each.name for each in self.types)
         return [(starts[each.name], each) for each in self.types]
+
+    @property
+    def weight_shares(self) -> Floats:
+        """Each feature's share of the score; they sum to 1, unless nothing has weight."""
+        importance = self.scorer.importance()
+        return np.asarray(importance / (importance.sum() or 1.0))
 
     @property
     def storable(self) -> bool:

@@ -54,8 +54,7 @@ def screen(model: PanelModel, values: Floats, covariates: Floats, *, allow_shift
     InputError
         If the scale of a marker has changed across the file, unless ``allow_shift``.
     """
-    weight = model.scorer.importance()
-    weight = weight / (weight.sum() or 1.0)
+    weight = model.weight_shares
     parts = [
         _Checked(
             [model.features[k] for k in places],

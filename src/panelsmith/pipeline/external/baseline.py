@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats
 from panelsmith.errors import Notice
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import covariate_terms
+from panelsmith.pipeline.external.scored_cohort import as_held_out
 from panelsmith.resampling import intervals
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.resampling.task import Problem
@@ -24,23 +24,20 @@ class Baseline:
     notices: list[Notice] = field(default_factory=list)
 
 
-def as_held(model: PanelModel, problem: Problem, scores: Floats) -> pd.DataFrame:
-    """The table that the tasks measure: to them, one fold of one repeat."""
-    table = model.decision.apply(scores).assign(row=np.arange(len(scores)), repeat=0, fold=0)
-    return problem.with_batches(table.assign(score=scores) if scores.ndim == 1 else table)
-
-
 def against_covariates(
     model: PanelModel, problem: Problem, samples: pd.DataFrame, held: pd.DataFrame
 ) -> Baseline:
-    """``problem.x`` holds the model's markers, and ``held`` its predictions."""
+    """Measure the panel alone, the covariates alone, and what the panel adds to them.
+
+    ``problem.x`` holds the model's markers, and ``held`` its predictions.
+    """
     if not (model.covariates and model.features):
         return Baseline()
     key = problem.task.headline
     terms = covariate_terms(model, samples)
     values = problem.x.raw(problem.x.features)
     usual = np.tile(terms.mean(axis=0), (len(samples), 1))
-    of_panel = as_held(model, problem, model.scorer.score(values, usual))
+    of_panel = as_held_out(model, problem, model.scorer.score(values, usual))
     metrics = {f"{key}_panel": intervals.of_frozen(problem, of_panel)[key]}
     if model.clinical is None:
         message = (
@@ -48,7 +45,7 @@ def against_covariates(
             "add here is unknown. Train it again to get that."
         )
         return Baseline(metrics, notices=[Notice("no-clinical-model", message)])
-    alone = as_held(model.clinical, problem, model.clinical.scorer.score(values[:0], terms))
+    alone = as_held_out(model.clinical, problem, model.clinical.scorer.score(values[:0], terms))
     metrics[f"{key}_clinical"] = intervals.of_frozen(problem, alone)[key]
     first, second = (intervals.measure(problem, each)[key] for each in (held, alone))
     return Baseline(metrics, intervals.difference(first, second, inflation=1.0), alone)

@@ -24,11 +24,6 @@ from panelsmith.stats.shared import Z_95
 _LARGE_SHIFT, _HEAVY = 1.0, 0.25  # in SDs; of the panel's weight
 
 
-def weights(model: PanelModel) -> Floats:
-    importance = model.scorer.importance()
-    return np.asarray(importance / (importance.sum() or 1.0))
-
-
 def compare(
     model: PanelModel, problem: Problem, samples: pd.DataFrame, loci: Loci, classes: list[str]
 ) -> Iterator[Transfer]:
@@ -49,7 +44,7 @@ def compare(
         effects.append(associations(problem, x, x.features)[0])
     at = find_features(loci.ids, model.features)
     places = dict(zip(np.flatnonzero(at >= 0), loci.located(at[at >= 0]), strict=True))
-    share, n_groups = weights(model), len(np.unique(problem.groups))
+    share, n_groups = model.weight_shares, len(np.unique(problem.groups))
     covariates = covariate_terms(model, samples)
     partial = partial_correlations(model.scorer, problem, covariates, outputs)
     for k, (feature, output) in enumerate(zip(model.features, outputs, strict=True)):
@@ -100,7 +95,7 @@ def cautions(panel: list[Transfer]) -> Iterator[Notice]:
         yield Notice("reversed", message)
 
 
-def table(panel: list[Transfer]) -> pd.DataFrame:
+def panel_table(panel: list[Transfer]) -> pd.DataFrame:
     """``panel.tsv``."""
     rows = [
         vars(m)

@@ -1,0 +1,177 @@
+"""A new cohort scored by a frozen model: who can be compared with whom, and on what."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from panelsmith import assays
+from panelsmith.arrays import Floats
+from panelsmith.cohort import Cohort
+from panelsmith.errors import InputError, NotEstimableError, Notice
+from panelsmith.learners.matrix import Matrix
+from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction
+from panelsmith.options.commands import ValidateOptions
+from panelsmith.outcomes.base import Outcome
+from panelsmith.outcomes.registry import outcome_for_model
+from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
+from panelsmith.pipeline.scoring import aligned, score
+from panelsmith.prepare.doubts import settled_by
+from panelsmith.prepare.features import whole_matrix
+from panelsmith.prepare.samples import Independence, check_independence, design_columns
+from panelsmith.resampling import intervals
+from panelsmith.resampling.estimate import Metrics
+from panelsmith.resampling.task import Problem
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ScoredCohort:
+    """A model's predictions for a cohort, and the samples on which it is judged.
+
+    Attributes
+    ----------
+    cohort, prediction
+        Every sample, in the model's terms, and what the model says of each.
+    coverage
+        The share of the panel, by weight, that the cohort measures.
+    labelled, unseen, called
+        The samples with an outcome; those of them that training did not see; and those of them
+        that got a call.
+    overlap_notices
+        The cautions about samples that training may have seen.
+    """
+
+    model: PanelModel
+    cohort: Cohort
+    prediction: Prediction
+    coverage: float
+    labelled: Outcome
+    unseen: Outcome
+    called: Outcome
+    overlap_notices: list[Notice]
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """The sheet of the ``called`` samples, sorted by id."""
+        return self.called.sheet.samples.sort_index()
+
+    @property
+    def values(self) -> Floats:
+        """The panel (markers, ``samples``), on the model's scale."""
+        return self.prediction.values[:, self.cohort.samples.index.get_indexer(self.samples.index)]
+
+    @property
+    def scores(self) -> Floats:
+        """The scores of the ``samples``."""
+        return self.prediction.scores[self.cohort.samples.index.get_indexer(self.samples.index)]
+
+    @property
+    def n_trained_on(self) -> int:
+        return len(self.labelled.y) - len(self.unseen.y)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Performance:
+    """How well the scores match the outcomes. ``problem`` and ``held`` follow the ``samples``."""
+
+    independence: Independence
+    problem: Problem
+    held: pd.DataFrame
+    metrics: Metrics
+
+    @property
+    def headline(self) -> float:
+        return self.metrics[self.problem.task.headline].value
+
+
+def score_cohort(model: PanelModel, cohort: Cohort, options: ValidateOptions) -> ScoredCohort:
+    """Score every sample, and set aside those that training saw or that got no call."""
+    columns = outcome_for_model(model.decision, cohort.sheet_only(), options).columns
+    cohort = aligned(model, cohort, options, columns)
+    labelled = outcome_for_model(model.decision, cohort.sheet_only(), options)
+    prediction = score(model, cohort, options)
+    coverage = _require_coverage(model, prediction)
+    ids = cohort.samples.index
+    seen, notices = seen_in_training(model, cohort, prediction.values, options.shared_ids)
+    unseen = labelled.without(ids[seen], TRAINED_ON)
+    scored = ScoredCohort(
+        model=model,
+        cohort=cohort,
+        prediction=prediction,
+        coverage=coverage,
+        labelled=labelled,
+        unseen=unseen,
+        called=unseen.without(ids[prediction.table["call"] == NO_CALL], NO_CALL),
+        overlap_notices=notices,
+    )
+    if scored.samples.empty:
+        raise _nothing_to_compare(scored)
+    return scored
+
+
+def measure_performance(scored: ScoredCohort, options: ValidateOptions) -> Performance:
+    """Compare the scores with the outcomes, counting patients once and staying within batches."""
+    outcome = scored.called
+    independence = _check_independence(scored, options)
+    independence.batches.require_comparable()
+    y = outcome.of(scored.samples.index)
+    problem = replace(
+        Problem.plain(Matrix.of(scored.values), y, outcome.task, options.seed),
+        groups=independence.grouping.groups,
+        outputs=outcome.outputs,
+        within=independence.batches.within,
+    )
+    held = as_held_out(scored.model, problem, scored.scores)
+    metrics = intervals.of_frozen(problem, held)
+    if outcome.task.headline not in metrics:
+        raise _nothing_to_compare(scored)
+    return Performance(independence=independence, problem=problem, held=held, metrics=metrics)
+
+
+def as_held_out(model: PanelModel, problem: Problem, scores: Floats) -> pd.DataFrame:
+    """A frozen model's predictions as the table that tasks measure: one fold of one repeat."""
+    table = model.decision.apply(scores).assign(row=np.arange(len(scores)), repeat=0, fold=0)
+    if scores.ndim == 1:
+        table = table.assign(score=scores)
+    return problem.with_batches(table)
+
+
+def _check_independence(scored: ScoredCohort, options: ValidateOptions) -> Independence:
+    """Find patients, duplicates and batches, from all features of the panel's first data type."""
+    cohort = scored.cohort
+    used_types = (cohort.blocks[each.name] for each in scored.model.types if each.features)
+    audited = next(used_types, cohort)
+    matrix = whole_matrix(assays.of(audited).on_scale(audited))
+    matrix = matrix.rows(audited.samples.index.get_indexer(scored.samples.index))
+    design = design_columns(scored.labelled, options)
+    settled = settled_by(options.keep, cohort)
+    return check_independence(audited, matrix, scored.samples, scored.called, design, settled)
+
+
+def _require_coverage(model: PanelModel, prediction: Prediction) -> float:
+    """Give the share of the panel that the cohort measures; refuse one too small for any call."""
+    if not (model.features or model.covariates or model.encoder):
+        raise InputError("The model holds no marker, so there is nothing to validate.")
+    measured = ~np.isnan(prediction.values).all(axis=1)
+    share = float(1 - model.weight_shares[~measured].sum())
+    if share < MIN_COVERAGE - 1e-9:
+        raise InputError(
+            f"The data has {measured.sum():,} of the model's {measured.size:,} features, "
+            f"{share:.0%} of the panel by weight, and a call needs {MIN_COVERAGE:.0%}. Train again "
+            "on the shared features, by adding --features-in NEW_DATA to the command that made "
+            "the model, and validate that model."
+        )
+    return share
+
+
+def _nothing_to_compare(scored: ScoredCohort) -> NotEstimableError:
+    sheet = scored.called.sheet
+    reasons = pd.Series([each.reason for each in sheet.excluded], dtype=object).value_counts()
+    parts = [f"{len(sheet.samples):,} samples remain, with no two outcomes to compare."]
+    parts += [f"{n:,} left out: {reason}." for reason, n in reasons.items()]
+    parts += [notice.message for notice in scored.prediction.notices if notice.code == "no-call"]
+    if TRAINED_ON in reasons:
+        parts.append("If other patients merely bear the same ids, give --shared-ids different.")
+    return NotEstimableError(" ".join(parts))
