@@ -113,3 +113,38 @@ def test_another_endpoints_time_is_found_in_rounded_months(close):
         days=np.minimum(death, close), status=1 * (death < close), x7=(other / 30.4).round(1)
     )
     assert used(data, time="days", event="status") == {"m1"}
+
+
+def fractions(seed):
+    return np.random.default_rng(seed).random(N).round(4)
+
+
+@pytest.mark.parametrize("width", [0, 1_200])
+def test_no_measured_column_is_dropped_for_its_name(width):
+    noise = pd.DataFrame(np.random.default_rng(5).random((N, width))).add_prefix("wavelet_glcm_")
+    measured = {"original_glcm_Id": fractions(1), "log_glcm_ID": fractions(2)}
+    measured["uric_acid"] = np.random.default_rng(3).permutation(1_000)[:N]
+    data = table(**measured).drop(columns="id").join(noise)
+    assert used(data, assay="log" if width else None) >= set(measured)
+
+
+def test_a_gene_with_the_name_of_an_endpoint_is_a_marker_among_genes():
+    genes = {name: fractions(k) for k, name in enumerate(["EFS", "TP53", "ESR1", "MKI67", "AR"])}
+    assert "EFS" in used(table(**genes))
+    assert "EFS" not in used(table(EFS=fractions(1)))
+
+
+@pytest.mark.parametrize("name", ["diagnostics_Image-original_Mean", "T2_diagnostics_Mask.Size"])
+def test_the_provenance_of_radiomics_is_no_marker(name):
+    data = table(**{name: fractions(1)})
+    assert used(data) == {"m1"}
+    assert used(data, keep=name) == {"m1", name}
+
+
+@pytest.mark.parametrize("cells", [3 * SICK + coin(1), np.array(["a", "b"])[flipped(40)]])
+def test_keep_brings_back_a_column_that_is_named_like_an_identifier(cells):
+    data = table(cluster_id=cells)
+    assert used(data) == {"m1"}
+    assert used(ps.read(data), keep="cluster_id") == {"m1", "cluster_id"}
+    model = ps.classify(data, label="status", keep="cluster_id", permutations=0, repeats=1).model
+    assert (model.predict(data)["call"] == data["status"]).mean() > 0.75

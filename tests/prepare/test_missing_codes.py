@@ -85,3 +85,22 @@ def test_new_patients_are_asked_about_too():
         ps.validate(model, new, label="status")
     assert list(ps.predict(model, new, missing=-999)["call"] == "no call") == list(GAPS)
     assert ps.validate(model, new, label="status", missing=-999).data.n_samples == N - 6
+
+
+@pytest.mark.parametrize("phrase", ["Not Collected", "not_done", "[Not Recorded]", "No data"])
+def test_a_phrase_for_a_missing_value_is_one_in_numbers_categories_and_labels(phrase):
+    place = np.arange(60)
+    table = pd.DataFrame(
+        {
+            "status": np.where(place < 2, phrase, np.where(place % 2, "Tumor", "Normal")),
+            "pack years": np.where(place % 6 == 0, phrase, place * 7 % 50),
+            "EGFR": np.where(place % 7 == 0, phrase, np.where(place % 3, "Mutant", "Wildtype")),
+            "age": 40 + place % 23,
+            "surgery": np.where(place % 5, "performed", "not performed"),
+        }
+    )
+    result = ps.scan(table, label="status")
+    assert result.data.classes == {"Tumor": 29, "Normal": 29}
+    levels = {"EGFR=Mutant", "EGFR=Wildtype", "surgery=performed", "surgery=not performed"}
+    assert set(result.table["feature"]) == {"pack years", "age", *levels}
+    assert ps.scan(table, label="status", missing=phrase).data.classes == result.data.classes

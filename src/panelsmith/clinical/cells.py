@@ -23,20 +23,29 @@ MISSING = (
     *("#n/a", "#na", "#nv", "#value!", "#div/0!", "#num!", "#ref!", "#null!"),
     *("[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "[discrepancy]"),
 )
-# Readers keep these words, so that --where can name them; a clinical variable has no value there.
-_UNKNOWN = (
-    *MISSING,
-    *("unknown", "discrepancy", "[not reported]", "[not known]", "[not assessed]"),
-    *(
-        f"not{gap}{word}"
-        for word in ("available", "applicable", "evaluated", "reported", "known", "assessed")
-        for gap in " _"
-    ),
+_NOT = {
+    *("available", "applicable", "evaluated", "evaluable", "reported", "known", "assessed"),
+    *("collected", "recorded", "documented", "provided", "stated", "specified", "obtained"),
+    *("done", "performed", "tested", "measured", "determined", "examined", "asked", "answered"),
+}
+"""What follows "not" in a phrase for a missing value. ``not detected`` is a measurement."""
+_PHRASES = (
+    *(f"not {word}" for word in _NOT),
+    *("unknown", "unavailable", "unrecorded", "unreported", "untested", "discrepancy", "missing"),
+    *("no data", "no information", "missing data", "data not available", "not allowed to collect"),
 )
+# Readers keep these words, so that --where can name them; a clinical variable has no value there.
+_UNKNOWN = frozenset(MISSING) | {
+    form.format(phrase.replace(" ", gap))
+    for phrase in _PHRASES
+    for gap in (" ", "_", "-", ".", "")
+    for form in ("{}", "[{}]", "({})")
+}
 # Among text these can be values: a strand, a receptor's status, a therapy.
-_MISSING_NUMBER = (*_UNKNOWN, "-", ".", "\u2013", "\u2014", "none", "missing", "no data")
+_MISSING_NUMBER = pa.array([*_UNKNOWN, "-", ".", "\u2013", "\u2014", "none"], pa.large_string())
 _PADDING = " \t\r\n\x1a\u00a0\u2009\u200b\u202f\u3000\ufeff"
 NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
+_FRACTION = r"^[+-]?\d*[.,]\d*[1-9]\d*([eE].*)?$"
 _GROUPED = r"^[+-]?[1-9]\d{0,2}[%s]\d{3}$"
 _AMOUNT = r"^[+-]?\d+([.,'\pZ]\d+)*(\pZ?[\pL%][\pL/]*[23²³]?|[.,'\pZ]\d{3}( \(.*)?)$"
 
@@ -60,7 +69,7 @@ def replaced(cells: pa.Array, pattern: str, replacement: str) -> pa.Array:
 
 def tidy(cells: pa.Array) -> Texts:
     """Trim cells, undo a spreadsheet's protection of text, and blank the missing tokens."""
-    cells = _blank(pc.utf8_trim(cells, _PADDING), MISSING)
+    cells = _blank(pc.utf8_trim(cells, _PADDING), strings(MISSING))
     cells = replaced(cells, r"""^(?:="(.*)"$|'([=+@-]))""", r"\1\2")
     # Through a dictionary, equal cells share one Python object.
     coded = cells.dictionary_encode()
@@ -104,6 +113,11 @@ def parse_numbers(cells: pa.Array, mark: str = ".", kind: str = "float32") -> tu
         values = pc.cast(pc.if_else(good, cells, None), kind)
         present = cells.is_valid().to_numpy(zero_copy_only=False)
         return values.to_numpy(zero_copy_only=False), present & ~good
+
+
+def fractional(cells: pa.Array) -> Bools:
+    """Where a cell is a number that is not whole."""
+    return matching(cells, _FRACTION)
 
 
 def are_amounts(cells: Iterable[object]) -> bool:
@@ -152,10 +166,15 @@ def one_spelling(column: pd.Series) -> pd.Series:
 
 
 def spellings(column: pd.Series) -> list[str | None]:
-    """Each cell's `value_key`, or None where the cell is missing or says that it is unknown."""
+    """Each cell's `value_key`, or None where the cell is missing or says that it is unknown.
+
+    Beside ``performed``, the phrase ``not performed`` is an answer.
+    """
     places, distinct = pd.factorize(column)
-    keys = [None if key in _UNKNOWN else key for key in map(value_key, distinct)]
-    return list(np.array([*keys, None], object)[places])
+    keys = list(map(value_key, distinct))
+    unknown = _UNKNOWN.intersection(keys) - {f"not {word}" for word in keys if word in _NOT}
+    known_keys = [None if key in unknown else key for key in keys]
+    return list(np.array([*known_keys, None], object)[places])
 
 
 def known(column: pd.Series) -> pd.Series:
@@ -184,5 +203,5 @@ def strays(column: pd.Series, values: Floats) -> list[str]:
     return sorted({str(cell).strip() for cell in column[known(column) & np.isnan(values)]})
 
 
-def _blank(cells: pa.Array, tokens: tuple[str, ...]) -> pa.Array:
-    return pc.if_else(pc.is_in(pc.ascii_lower(cells), strings(tokens)), None, cells)
+def _blank(cells: pa.Array, tokens: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_in(pc.ascii_lower(cells), tokens), None, cells)

@@ -25,7 +25,7 @@ from panelsmith.io.images.files import is_image
 from panelsmith.io.images.folders import read_images
 from panelsmith.io.lengths import read_lengths
 from panelsmith.io.matrices.assays import assay_named, with_assay
-from panelsmith.io.matrices.categories import reencoded
+from panelsmith.io.matrices.categories import reencoded, with_identifiers
 from panelsmith.io.matrices.folders import named_by_sheet, read_folder
 from panelsmith.io.matrices.matrix import Hints, read_matrix
 from panelsmith.io.parsing.formats import is_workbook
@@ -35,6 +35,7 @@ from panelsmith.io.samples.selection import derived, renamed, selected
 from panelsmith.io.samples.studies import pool
 from panelsmith.io.tcga import with_hygiene
 from panelsmith.io.unused import refuse_unused
+from panelsmith.options.design import Vouching
 from panelsmith.options.fusion import Fusion
 from panelsmith.options.keywords import keywords
 from panelsmith.options.methylation import Sites
@@ -110,18 +111,19 @@ def _measured(
     genes = None if options.lengths is None else read_lengths(options.lengths)
     names = distinct(name for name, _ in studies)
     items = [methylation.read_instrument_files(item, options) for _, item in studies]
+    wanted = [*named_as, *as_list(options.part(Vouching).keep)]
     layout = {
         "orientation": options.orientation,
         "id": options.id,
         "values": options.values,
         "long": options.long,
-        "expected": named_as,
+        "expected": wanted,
         "described": _sample_columns(options),
     }
     assay = assay_named(next(iter(as_list(options.assay)), None))
     cohorts = _with_sheets(items, options, assay, layout, known)
     cohorts = renamed([with_columns(c, _mentioned(options)) for c in cohorts], options.rename)
-    cohorts = [with_hygiene(missing.blank(cohort)) for cohort in cohorts]
+    cohorts = [with_hygiene(missing.blank(with_identifiers(c, wanted))) for c in cohorts]
     cohorts = [
         methylation.checked(cohort, options, name)
         for cohort, name in zip(cohorts, names, strict=True)

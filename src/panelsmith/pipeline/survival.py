@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from panelsmith import progress
-from panelsmith.clinical import canonical
+from panelsmith.clinical import canonical, known
 from panelsmith.cohort import Cohort, as_list
 from panelsmith.describe.inspection import summary
 from panelsmith.errors import InputError, NotEstimableError
@@ -87,6 +87,7 @@ def _strata(sheet: Cohort, by: str | None) -> dict[str | None, Cohort]:
     if by is None:
         return {None: sheet}
     column = canonical(sheet.column(by, "--by"))
+    column = column.where(known(column))
     values = sorted(column.dropna().unique())
     if not 0 < len(values) <= MAX_STRATA:
         raise InputError(

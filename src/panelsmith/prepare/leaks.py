@@ -11,7 +11,9 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.clinical import cells
 from panelsmith.clinical.columns.follow_up import are_outcomes, is_follow_up, may_follow_outcome
+from panelsmith.clinical.columns.names import PROVENANCE, is_gene_symbol, may_name_identifiers
 from panelsmith.cohort import Cohort, as_list, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.learners.matrix import Matrix
@@ -19,8 +21,6 @@ from panelsmith.options.commands import Scope
 from panelsmith.prepare.doubts import Doubt, settled_by, typed
 from panelsmith.prepare.features import FeatureFilter, source_columns
 from panelsmith.prepare.outcome import Observed
-
-_ID_ENDINGS = ("id", "index", "rownumber", "barcode", "accession")
 
 _MOST_CODES = 6  # stages 0 to 4, or Gleason 6 to 10 and none; more whole numbers are a measurement
 _ROWS_A_LEVEL = 5  # with fewer, levels sort the outcomes by chance
@@ -60,24 +60,26 @@ def exclude_leaks(
     time: Floats | None,
     patients: list[str],
 ) -> None:
-    """Set a table's identifiers and follow-up aside, unless the user has ``vouched`` for them.
+    """Set provenance, identifiers and follow-up aside, unless the user has ``vouched`` for them.
 
     ``coded`` features hold whole numbers, and the columns ``patients`` name the subjects.
     """
-    if not assays.of(cohort).tabular:
+    assay = assays.of(cohort)
+    if assay.methylation:
         return
-    ids = cohort.features.index
     columns = source_columns(cohort)
-    identifiers = columns.isin(patients)
-    for features in x.only(coded).blocks():
-        identifiers[features] |= _identify(ids[features], x.raw(features))
-    later = np.array([is_follow_up(name) for name in columns])
-    if time is not None:
-        later |= _repeats_time(x, time)
-    for found, code, what in [
-        (identifiers, "identifier", "an identifier"),
-        (later, "follow-up", "known only after follow-up"),
-    ]:
+    provenance = cells.matching(cells.strings(columns), PROVENANCE)
+    kinds = [(provenance, "provenance", "a record of how the image was processed")]
+    if assay.tabular:
+        identifiers = columns.isin(patients)
+        for features in x.only(coded).blocks():
+            identifiers[features] |= _identify(cohort.features.index[features], x.raw(features))
+        later = _named_as_follow_up(columns)
+        if time is not None:
+            later |= _repeats_time(x, time)
+        kinds.append((identifiers, "identifier", "an identifier"))
+        kinds.append((later, "follow-up", "known only after follow-up"))
+    for found, code, what in kinds:
         unwanted = found & offer.keep & ~vouched
         if unwanted.any():
             names = listing(columns[unwanted].unique(), 20)
@@ -115,6 +117,16 @@ def leak_doubts(
                 "when the sample was taken"
             )
             yield Doubt(names, finding, remedy)
+
+
+def _named_as_follow_up(columns: pd.Index) -> Bools:
+    """Which columns have the name of an endpoint. Among genes, ``EFS`` is a gene."""
+    later = np.array([is_follow_up(name) for name in columns], bool)
+    if later.any():
+        genes = np.array([is_gene_symbol(name) for name in columns], bool)
+        if genes.mean() > 0.5:
+            later &= ~genes
+    return later
 
 
 def _copies(cohort: Cohort, x: Matrix, coded: Ints, strata: Ints) -> Bools:
@@ -180,7 +192,7 @@ def _identify(names: pd.Index, values: Floats) -> Bools:
     ordered = np.sort(values, axis=1)
     distinct = 1 + (np.diff(ordered, axis=1) > 0).sum(axis=1)
     counts_rows = (distinct == n) & (ordered[:, -1] - ordered[:, 0] == n - 1)
-    named = np.array([column_key(name).endswith(_ID_ENDINGS) for name in names], bool)
+    named = np.array([may_name_identifiers(name) for name in names], bool)
     return np.asarray((distinct >= max(0.8 * n, _LEAST_ROWS)) & (named | counts_rows))
 
 

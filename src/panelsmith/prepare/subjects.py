@@ -35,7 +35,6 @@ _DATE = (
     r"^\d{1,4}([-/.]\d\d?[-/.]|[- ]?[A-Za-z]{3}[- ]?)\d\d(\d\d)?([ T].*)?$"
     r"|^(19|20)\d\d[01]\d[0-3]\d$"
 )
-_FRACTION = r"^[+-]?\d*[.,]\d*[1-9]\d*([eE].*)?$"
 _VISIT_SUFFIX = r"^(.*\d.*?)[-_. ]([A-Za-z]*\d{0,2}[A-Za-z]?)$"
 
 _LEAST_SUBJECTS = 12  # a column of fewer values is a category
@@ -85,7 +84,7 @@ def subject_columns(
             continue
         column = column.mask(column.isin(placeholders(column)))
         texts = cells.strings(column.dropna().unique())
-        if cells.matching(texts, _FRACTION).any() or cells.matching(texts, _DATE).mean() > 0.5:
+        if cells.fractional(texts).any() or cells.matching(texts, _DATE).mean() > 0.5:
             continue
         numeric = not cells.parse_numbers(texts)[1].any()
         serial = cells.matching(texts, r"\d").mean() > 0.9
@@ -114,7 +113,7 @@ def _candidates(samples: pd.DataFrame) -> Iterator[str]:
     """The columns that neither their name nor their first cells show to be something else."""
     top = samples.iloc[:_TOP_ROWS].to_numpy(object).T
     texts = cells.strings(top.ravel())
-    fractional = cells.matching(texts, _FRACTION).reshape(top.shape)
+    fractional = cells.fractional(texts).reshape(top.shape)
     worded = cells.matching(texts, r"[^\d.-]").reshape(top.shape)
     for place, name in enumerate(samples.columns):
         if fractional[place].any() or _NO_SUBJECT.search(words_of(name)):

@@ -1,7 +1,9 @@
 """The words of a column's name, and the names of identifiers and of patients."""
 
+import gzip
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
 
 from panelsmith.cohort import column_key
 
@@ -23,6 +25,12 @@ _ID_NAME = re.compile(
     r"(sample|patient|subject|case|participant|specimen|donor|record)s?"
     r"(id|name|no|nr|number|code|codenumber)?|pid|mrn|(geo)?accession"
 )
+# Run together with what it numbers, as in `tumourid`; but `uric acid` and `lipid` are measured.
+_ID_ENDING = re.compile(
+    r"((?<!ac|ip|lu|ro|lo|no)id|(row|sample|patient|record)(index|number)|barcode|accession)$"
+)
+PROVENANCE = r"(?i)^diagnostics_|diagnostics[_.](versions|configuration|image|mask)|general_info_"
+"""The columns in which pyradiomics records its version, its settings and the whole image."""
 ROW_NUMBER = re.compile(r"(?i)(unnamed: \d+|index|row(\.?names)?|no\.?|nr\.?|#|\.\.\.1|)$")
 
 
@@ -60,3 +68,19 @@ def names_identifiers(column: str) -> bool:
 def names_rows(column: str) -> bool:
     """Whether a column's name says that it identifies or numbers the rows."""
     return names_identifiers(column) or bool(ROW_NUMBER.match(column))
+
+
+def may_name_identifiers(column: str) -> bool:
+    """Whether a name could be an identifier's, if the column holds whole numbers that differ."""
+    return bool(_ID_ENDING.search(letters_of(column)))
+
+
+def is_gene_symbol(word: str) -> bool:
+    """Whether a word, in any letter case, is the symbol of a human protein-coding gene."""
+    return word.upper() in _gene_symbols()
+
+
+@cache
+def _gene_symbols() -> frozenset[str]:
+    packed = files(__package__).joinpath("gene_symbols.txt.gz").read_bytes()
+    return frozenset(gzip.decompress(packed).decode().split())

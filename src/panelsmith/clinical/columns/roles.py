@@ -1,18 +1,19 @@
 """The role of a sample column, and its cells as an amount or a category."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.clinical.cells import numbers, one_spelling, spellings
+from panelsmith.clinical.cells import fractional, numbers, one_spelling, spellings, strings
 from panelsmith.clinical.columns.batches import is_site, is_technical
 from panelsmith.clinical.columns.follow_up import ENDPOINTS, is_follow_up
-from panelsmith.clinical.columns.names import names_patients, names_rows, words_of
+from panelsmith.clinical.columns.names import names_patients, names_rows, names_samples, words_of
 from panelsmith.clinical.columns.sex import names_sex
 from panelsmith.clinical.staging import canonical
 from panelsmith.errors import InputError
@@ -34,7 +35,7 @@ _DEMOGRAPHIC = re.compile(
 )
 MOST_LEVELS = 20  # of a category; text with more values is free text, or identifies the rows
 _MOST_CODES = 10  # more distinct numbers than this are amounts, not grades or codes
-_TOP_ROWS = 200  # enough to see that a long column has too many levels
+_TOP_ROWS = 200  # enough to see what a long column holds
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +69,22 @@ def role_of(column: pd.Series, outcome: Collection[str] = ()) -> Role:
         return "follow-up"
     if is_technical(column):
         return "batch"
-    if names_rows(name):
+    if is_identifier(name, column):
         return "id"
     if read_column(column).amounts is not None:
         return "amount"
     return "sex" if names_sex(name) else "category"
+
+
+def is_identifier(name: str, cells: Iterable[str | None]) -> bool:
+    """Whether a column identifies or numbers something, by its name and its first ``cells``.
+
+    Fractions are measured, whatever their name: in radiomics ``glcm_Id`` is the inverse difference.
+    """
+    if not names_rows(name):
+        return False
+    top = strings(list(islice(cells, _TOP_ROWS))).drop_null()
+    return names_samples(name) or 2 * fractional(top).sum() <= len(top)
 
 
 def describes_baseline(name: str) -> bool:

@@ -20,7 +20,7 @@ from panelsmith.clinical.columns.roles import CLINICAL_COLUMN, CLINICAL_WORD
 from panelsmith.cohort import column_key
 from panelsmith.io.disk import transposed
 from panelsmith.io.identifiers import distinct
-from panelsmith.io.matrices.rows import is_identifier
+from panelsmith.io.matrices.rows import identifies_rows
 from panelsmith.io.parsing.grid import Grid, NotANumberError, ShortRowError, gather
 from panelsmith.io.tables import table_of, text_frame
 
@@ -81,7 +81,8 @@ def _measurements(grid: Grid, id: str | None, described: Sequence[str]) -> Bools
     found = np.asarray(~bad.reshape(values.shape).any(axis=0) & np.isfinite(values).any(axis=0))
     found[0] = False  # rows go by it where they have no identifier
     repeats = Counter(header)
-    found &= [repeats[name] == 1 and not is_identifier(name, id) for name in header]
+    found &= [repeats[name] == 1 for name in header]
+    found &= [not identifies_rows(name, grid.preview[:, i], id) for i, name in enumerate(header)]
     found &= [column_key(name) not in described for name in header]
 
     stems = [re.sub(r"\d+", "#", name) for name in header]

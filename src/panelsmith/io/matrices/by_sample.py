@@ -15,7 +15,7 @@ from panelsmith.io.identifiers import FEATURE, summaries_at_end
 from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.matrices.bulk import read_bulk
 from panelsmith.io.matrices.clinical_tables import read_clinical_table
-from panelsmith.io.matrices.rows import identifier_of, indexed, is_identifier, sample_rows
+from panelsmith.io.matrices.rows import identifier_of, identifies_rows, indexed, sample_rows
 from panelsmith.io.parsing.grid import Grid, gather
 from panelsmith.io.tables import text_frame
 
@@ -49,7 +49,7 @@ def read_sample_rows(
     if len(header) <= WIDEST_TABLE and clinical and not picked:
         whole = read_bulk(grid, id, described, as_text)
         return read_clinical_table(whole, grid.name, id, declared=assay == "table")
-    numeric = probes if of_probes else _measured(header, textual, id, described, set(expected))
+    numeric = probes if of_probes else _measured(grid, textual, id, described, expected)
     numeric = list(picked) or numeric
     numeric = list(compress(numeric, ~summaries_at_end([header[i] for i in numeric])))
     rest = sorted(set(range(len(header))) - set(numeric))
@@ -65,23 +65,22 @@ def read_sample_rows(
 
 
 def _measured(
-    header: list[str], textual: Bools, id: str | None, described: Sequence[str], expected: set[str]
+    grid: Grid, textual: Bools, id: str | None, described: Sequence[str], expected: Sequence[str]
 ) -> list[int]:
-    """The columns of numbers that neither name the samples nor describe them."""
-    numeric = [
+    """The columns of numbers that are ``expected``, or neither name nor describe the samples."""
+    header = grid.header
+    keys = list(map(column_key, header))
+    numeric = [i for i, key in enumerate(keys) if not (textual[i] or key in described)]
+    plain = [
         i
-        for i, (name, key) in enumerate(zip(header, map(column_key, header), strict=True))
+        for i in numeric
         if not (
-            textual[i]
-            or is_identifier(name, id)
-            or CLINICAL_COLUMN.fullmatch(key)
-            or key in described
+            CLINICAL_COLUMN.fullmatch(keys[i]) or identifies_rows(header[i], grid.preview[:, i], id)
         )
     ]
-    odd = _unlike_features([header[i] for i in numeric])
-    return [
-        i for i, is_odd in zip(numeric, odd, strict=True) if not is_odd or header[i] in expected
-    ]
+    measured = set(compress(plain, ~_unlike_features([header[i] for i in plain])))
+    wanted = set(map(column_key, expected))
+    return [i for i in numeric if i in measured or keys[i] in wanted]
 
 
 def _unlike_features(names: list[str]) -> Bools:

@@ -15,7 +15,7 @@ from panelsmith.errors import Notice, listing
 from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.matrices.bulk import AsTextError, Table
 from panelsmith.io.matrices.categories import COLUMN, indicators
-from panelsmith.io.matrices.rows import TOTALS, identifier_of, indexed, is_identifier, sample_rows
+from panelsmith.io.matrices.rows import TOTALS, identifier_of, identifies_rows, indexed, sample_rows
 from panelsmith.io.parsing.grid import not_a_number
 from panelsmith.io.samples.repeats import one_row_a_case
 
@@ -41,7 +41,7 @@ def read_clinical_table(whole: Table, name: str, id: str | None, *, declared: bo
         if column in whole.numbers:
             features[column] = whole.numbers[column][kept] if totals else whole.numbers[column]
             continue
-        if column == identifier or is_identifier(column, id):
+        if column == identifier or identifies_rows(column, table[column], id):
             continue
         content = table[column]
         values, bad = marks.parse_measurements(cells.strings(content))

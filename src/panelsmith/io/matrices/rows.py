@@ -1,5 +1,6 @@
 """Which column names the rows of a table, and which rows are samples."""
 
+from collections.abc import Iterable
 from itertools import compress
 
 import numpy as np
@@ -10,25 +11,28 @@ from panelsmith.clinical import cells
 from panelsmith.clinical.columns.names import (
     ROW_NUMBER,
     names_identifiers,
-    names_rows,
     names_samples,
 )
+from panelsmith.clinical.columns.roles import is_identifier
 from panelsmith.cohort import Exclusion, column_key
 from panelsmith.io.identifiers import SAMPLE, SUMMARY, mostly, sample_table, summaries_at_end
 
 TOTALS = "a row of totals or averages"
 
 
-def is_identifier(column: str, id: str | None) -> bool:
-    """Whether a column names or numbers the rows, and so is no feature."""
+def identifies_rows(column: str, cells: Iterable[str | None], id: str | None) -> bool:
+    """Whether a column is the ``id`` asked for or another identifier, and so is no feature."""
     chosen = id is not None and column_key(column) == column_key(id)
-    return chosen or names_rows(column)
+    return chosen or is_identifier(column, cells)
 
 
 def identifier_of(table: pd.DataFrame, id: str | None) -> str | None:
     """The column asked for; else one of known ids, one so named, or a first column of ids."""
     columns = list(table.columns)
-    named = sorted(filter(names_identifiers, columns), key=lambda column: not names_samples(column))
+    named = [
+        name for name in filter(names_identifiers, columns) if is_identifier(name, table[name])
+    ]
+    named.sort(key=lambda column: not names_samples(column))
     candidates = [
         *(column for column in columns if id and column_key(column) == column_key(id)),
         *sorted(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from panelsmith.clinical import known
 from panelsmith.cohort import Cohort, as_list, value_key
 from panelsmith.errors import InputError, listing
 from panelsmith.model.prediction import NO_CALL
@@ -35,7 +36,10 @@ def with_labels(
 ) -> tuple[Cohort, Labels]:
     """The samples of the classes asked for. The rest are excluded by name."""
     name = str(cohort.column(label, "--label").name)
-    cohort = cohort.without(cohort.samples[name].isna(), f"no value in {name!r}")
+    # A phrase such as "Unknown" is a class only if the user names it.
+    asked = {value_key(value) for value in [*as_list(positive), *as_list(negative)]}
+    labelled = known(cohort.samples[name]) | cohort.samples[name].map(value_key).isin(asked)
+    cohort = cohort.without(~labelled, f"no value in {name!r}")
     counts = cohort.samples[name].value_counts()
     values = sorted(counts.index)
     seen = listing((f"{value} ({counts[value]})" for value in values), 12)

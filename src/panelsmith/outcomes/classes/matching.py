@@ -1,6 +1,7 @@
 """Matching a new cohort's labels to the classes of a frozen model."""
 
 from panelsmith.arrays import Floats
+from panelsmith.clinical import known
 from panelsmith.cohort import Cohort, value_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.classes import ClassDecision
@@ -20,7 +21,8 @@ def two(
     decision: BinaryDecision, sheet: Cohort, column: str, options: Classes
 ) -> tuple[Cohort, Floats]:
     """The samples of either class, and 1 for each that is positive."""
-    values = sorted(sheet.samples[column].dropna().unique())
+    cells = sheet.samples[column]
+    values = sorted(cells[known(cells)].unique())
     cases, controls = (spellings(name, values) for name in (decision.positive, decision.negative))
     positive, negative = options.positive, options.negative
     if positive is None and negative is None and len(values) > 1:
@@ -57,9 +59,11 @@ def spellings(name: str, values: list[str]) -> list[str]:
 
 def several(classes: list[str], sheet: Cohort, column: str) -> tuple[Cohort, Floats]:
     """The samples of the model's ``classes``, and each one's place among them."""
-    sheet = sheet.without(sheet.samples[column].isna(), f"no value in {column!r}")
-    values = sorted(sheet.samples[column].unique())
     keys = {value_key(name): k for k, name in enumerate(classes)}
+    cells = sheet.samples[column]
+    labelled = known(cells) | cells.map(value_key, na_action="ignore").isin(list(keys))
+    sheet = sheet.without(~labelled, f"no value in {column!r}")
+    values = sorted(sheet.samples[column].unique())
     code = {value: keys[value_key(value)] for value in values if value_key(value) in keys}
     unseen = [value for value in values if value not in code]
     absent = [name for k, name in enumerate(classes) if k not in code.values()]
