@@ -12,7 +12,7 @@ from panelsmith.errors import InputError
 from panelsmith.io.images import backbone as backbones
 from panelsmith.io.images.distortion import distorted, reframed
 from panelsmith.options.commands import ClassifyOptions
-from panelsmith.pipeline.images import Images
+from panelsmith.pipeline.images import model_names
 
 TWO = {"label": "class", "positive": "malignant", "negative": "benign", "folds": 3, "repeats": 1}
 CNN = {"model": "cnn", "image_size": 24, "epochs": 20, "batch_size": 8}
@@ -203,11 +203,11 @@ def test_weights_that_cannot_be_downloaded_name_the_fix(backbone, monkeypatch):
 
 def test_without_the_extra_the_default_is_the_network(scans, monkeypatch):
     monkeypatch.setattr(backbones, "installed", lambda: False)
-    assert Images.of(ClassifyOptions()).models == ["cnn"]
+    assert model_names(ClassifyOptions()) == ["cnn"]
     with pytest.raises(InputError, match=r"\.\[vision\]"):
         ps.classify(scans, model="pretrained", **TWO)
     monkeypatch.setattr(backbones, "installed", lambda: True)
-    assert Images.of(ClassifyOptions()).models == ["pretrained"]
+    assert model_names(ClassifyOptions()) == ["pretrained"]
 
 
 @pytest.mark.parametrize(

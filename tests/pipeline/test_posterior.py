@@ -8,6 +8,7 @@ from scipy.special import expit
 
 import panelsmith as ps
 from panelsmith.describe import posterior
+from panelsmith.describe.validated import FinalFit
 from panelsmith.learners.bayes import TOP, Bayes, with_priors
 from panelsmith.learners.chains import Normal
 from panelsmith.learners.matrix import Matrix
@@ -43,14 +44,21 @@ def run():
     split = cross_validation(y.astype(int), problem.groups, 5, rng)
     with workers(1) as pool:
         validation, among = Validation(problem, [split], learners, pool), learners[:1]
-        shipped = posterior.in_full(validation.shipped(among), pool)
-        found = posterior.describe(SimpleNamespace(ids=ids, covariates=[]), validation, shipped, 29)
+
+        def fit_best(among):
+            return posterior.in_full(validation.shipped(among), pool)
+
+        shipped = fit_best(among)
+        prepared = SimpleNamespace(ids=ids, covariates=[])
+        options = SimpleNamespace(chosen_on=None)
+        final = FinalFit(prepared, options, learners, shipped, fit_best, np.arange(29), None)
+        found = posterior.describe(final)
     held = validation.predictions(among)
     held = posterior.with_bounds(held, validation, validation.fold_models(among))
     metrics = intervals.estimates(problem, held)
     use = utility.assess(problem, held, metrics, shipped.decision, "scan:0.8,0.9")[0]
     truth = expit(2.5 * values[3] - 1.5 * values[7])[held["row"]]
-    return SimpleNamespace(**vars(found), utility=use, held=held, truth=truth)
+    return SimpleNamespace(**vars(found), **found.fields, utility=use, held=held, truth=truth)
 
 
 def test_the_horseshoe_keeps_the_signals_and_shrinks_the_rest(run):

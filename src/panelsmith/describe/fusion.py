@@ -7,21 +7,22 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.cohort.blocks import owners
-from panelsmith.describe.validated import Validated
+from panelsmith.describe.findings import Findings
+from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.resampling import intervals
 from panelsmith.resampling.estimate import Estimate, as_columns
 from panelsmith.resampling.validator import Validation
 from panelsmith.results.fusion import TypeWorth
 
 
-def types_compared(validated: Validated) -> list[TypeWorth]:
-    """Empty where there is one type."""
+def types_compared(validated: Validated, final: FinalFit) -> Findings:
+    """Validate the procedure again with each data type alone, and without each."""
     prepared = validated.prepared
     if not prepared.types:
-        return []
+        return Findings()
     problem = validated.problem
     owner = owners(prepared.cohort, problem.x.features)
-    in_panel = owners(prepared.cohort, validated.frozen.features)
+    in_panel = owners(prepared.cohort, final.frozen.features)
     fused = validated.headline(validated.learners)[1]
 
     @cache  # of two types, one alone is all but the other
@@ -55,15 +56,14 @@ def types_compared(validated: Validated) -> list[TypeWorth]:
             added=added,
         )
         compared.append(worth)
-    return compared
+    return Findings({"fusion": compared}, tables={"data_types": _table(compared)})
 
 
-def types_file(compared: list[TypeWorth]) -> dict[str, pd.DataFrame]:
-    """``data_types.tsv``, if there are several."""
+def _table(compared: list[TypeWorth]) -> pd.DataFrame:
     rows = []
     for each in compared:
         row: dict[str, object] = {"data_type": each.name, "markers": each.n_markers}
         for name in ("alone", "fused_less_alone", "without", "added"):
             row |= as_columns(name, getattr(each, name))
         rows.append(row)
-    return {"data_types": pd.DataFrame(rows)} if rows else {}
+    return pd.DataFrame(rows)

@@ -6,6 +6,7 @@ import numpy as np
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.describe.loci import Loci
+from panelsmith.describe.validated import FinalFit
 from panelsmith.errors import Notice, listing
 from panelsmith.learners.base import Frozen
 from panelsmith.learners.matrix import Matrix
@@ -147,21 +148,23 @@ def marker_notices(markers: list[Marker], loci: Loci) -> list[Notice]:
     return notices
 
 
-def formula(prepared: Prepared, frozen: Frozen, slope: float, shift: float) -> str | None:
-    """The right-hand side of ``slope * score + shift``, in raw units.
+def formula(name: str, final: FinalFit, slope: float, shift: float) -> str | None:
+    """Write ``name = slope * score + shift`` in raw units, if the model is linear and short.
 
-    A name that could be read as a number or as arithmetic gets brackets.
+    A feature whose name could be read as a number or as arithmetic gets brackets.
     """
+    prepared = final.prepared
+    frozen = final.frozen
     scorer = frozen.scorer
     if not isinstance(scorer, LinearScorer) or len(frozen.features) > _DETAILED:
         return None
     weights = dict(zip(prepared.ids[frozen.features], scorer.weights, strict=True))
     terms = (
         f" {'-' if weight < 0 else '+'} {abs(slope * weight):.6g} * "
-        + (name if name.isidentifier() else f"[{name}]")
-        for name, weight in (weights | covariate_weights(prepared, frozen)).items()
+        + (term if term.isidentifier() else f"[{term}]")
+        for term, weight in (weights | covariate_weights(prepared, frozen)).items()
     )
-    return f"{slope * scorer.intercept + shift:.6g}{''.join(terms)}"
+    return f"{name} = {slope * scorer.intercept + shift:.6g}{''.join(terms)}"
 
 
 def covariate_weights(prepared: Prepared, frozen: Frozen) -> dict[str, float]:

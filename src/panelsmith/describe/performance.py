@@ -2,29 +2,15 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
 from panelsmith.arrays import Floats
 from panelsmith.describe.validated import Validated
 from panelsmith.learners.base import Learner
 from panelsmith.learners.registry import COVARIATES_ALONE
 from panelsmith.resampling import intervals
-from panelsmith.resampling.estimate import Estimate, Metrics
+from panelsmith.resampling.estimate import Estimate
 from panelsmith.resampling.stopping import p_value
 from panelsmith.resampling.task import merit
-from panelsmith.resampling.validator import Validation
 from panelsmith.results.common import FoldScore, Permutation, SizePoint
-
-
-def metrics(validated: Validated) -> Metrics:
-    """The whole model's, and with covariates the headline's ``_panel`` and ``_clinical``."""
-    return _metrics(validated, validated.validation, validated.learners)
-
-
-def optimistic(validated: Validated) -> Metrics:
-    """What would have been claimed had the markers been chosen on all samples."""
-    leaky = validated.validation.leaky(validated.learners, validated.prepared.x)
-    return _metrics(validated, leaky, leaky.learners)
 
 
 def gain(validated: Validated) -> Estimate | None:
@@ -43,7 +29,7 @@ def comparison(validated: Validated) -> dict[str, Estimate]:
 
 
 def size_curve(validated: Validated) -> list[SizePoint]:
-    return [SizePoint(k, _headline(validated, among)) for k, among in validated.sized.items()]
+    return [SizePoint(k, validated.headline(among)[0]) for k, among in validated.sized.items()]
 
 
 def against_null(observed: float, null: Floats, planned: int | None = None) -> Permutation:
@@ -73,28 +59,9 @@ def fold_scores(validated: Validated) -> Iterator[FoldScore]:
         )
 
 
-def _metrics(validated: Validated, validation: Validation, among: list[Learner]) -> Metrics:
-    problem = validated.problem
-    key = problem.task.headline
-    found = intervals.estimates(problem, validation.predictions(among))
-    if validated.prepared.adjusted and key in found:
-        alone = validation.predictions(among, markers_only=True)
-        found[f"{key}_panel"] = intervals.estimates(problem, alone)[key]
-        found[f"{key}_clinical"] = intervals.estimates(problem, _clinical(validated))[key]
-    return found
-
-
 def _alone(validated: Validated, learner: Learner) -> Estimate:
     """With the corrections that it would have in an analysis of its own."""
     held = validated.validation.predictions([learner])
     return intervals.corrected(
         validated.problem.task.headline, validated.headline([learner])[1], held
     )
-
-
-def _clinical(validated: Validated) -> pd.DataFrame:
-    return validated.validation.predictions([COVARIATES_ALONE])
-
-
-def _headline(validated: Validated, among: list[Learner]) -> Estimate:
-    return validated.headline(among)[0]

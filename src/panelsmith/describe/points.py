@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from panelsmith.describe.findings import Findings
 from panelsmith.model.classes import ClassDecision, ClassScorers
 from panelsmith.model.curves import CurveScorer
 from panelsmith.model.panel_model import PanelModel
@@ -13,7 +14,17 @@ from panelsmith.results.points import MarkerPoints, PointsTable
 _MOST_MARKERS = 50  # in one score; nobody adds up more by hand
 
 
-def points_tables(model: PanelModel) -> list[PointsTable]:
+def points_findings(model: PanelModel) -> Findings:
+    """Give the model's points tables and ``points.tsv``, if it is made of curves."""
+    tables = _points_tables(model)
+    if not tables:
+        return Findings()
+    rows = [row for table in tables for row in _rows(table)]
+    file = pd.DataFrame(rows, columns=["class", "kind", "term", "value", "points"])
+    return Findings({"points": tables}, tables={"points": file.dropna(axis=1, how="all")})
+
+
+def _points_tables(model: PanelModel) -> list[PointsTable]:
     """One for each score; none if the model is not made of curves, or is too long."""
     if model.encoder:
         return []
@@ -48,13 +59,6 @@ def points_tables(model: PanelModel) -> list[PointsTable]:
             )
         )
     return tables
-
-
-def points_file(tables: list[PointsTable]) -> dict[str, pd.DataFrame]:
-    """``points.tsv``, if there is anything to put in it."""
-    rows = [row for table in tables for row in _rows(table)]
-    file = pd.DataFrame(rows, columns=["class", "kind", "term", "value", "points"])
-    return {"points": file.dropna(axis=1, how="all")} if rows else {}
 
 
 def _rows(table: PointsTable) -> Iterator[tuple[str | None, str, str, float | None, float]]:

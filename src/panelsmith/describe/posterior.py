@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,13 @@ import pandas as pd
 from scipy.special import expit, log_expit, logsumexp
 
 from panelsmith.arrays import Floats
+from panelsmith.describe.findings import Findings
+from panelsmith.describe.validated import FinalFit
 from panelsmith.errors import Notice, listing
 from panelsmith.learners.bayes import Bayes, BayesCandidates
 from panelsmith.learners.chains import WARMUP, Horseshoe
 from panelsmith.learners.transforms.base import transformed
 from panelsmith.model.posterior import credible_bounds
-from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.resampling.nesting import Tuned
 from panelsmith.resampling.validator import Validation
@@ -25,15 +26,6 @@ from panelsmith.results.posterior import Loo, Parameter, Posterior
 
 K_LIMIT = 0.7
 _DENSITIES, _TRACES, _TRACE_POINTS = 12, 4, 200
-
-
-@dataclass(frozen=True, eq=False)
-class Described:
-    """The record's ``posterior``, the table ``draws`` and cautions; empty for other models."""
-
-    posterior: Posterior | None
-    tables: dict[str, pd.DataFrame]
-    notices: list[Notice]
 
 
 def in_full(tuned: Tuned, pool: Executor) -> Tuned:
@@ -63,17 +55,17 @@ def with_bounds(
     return pd.concat([held.iloc[:, :at], pd.concat(parts), held.iloc[:, at:]], axis=1)
 
 
-def describe(
-    prepared: Prepared, validation: Validation, shipped: Tuned, n_usable: int
-) -> Described:
-    """``shipped`` has been through ``in_full``; the run's other priors are sampled here."""
-    learner, fit = shipped.learner, shipped.candidates
+def describe(final: FinalFit) -> Findings:
+    """Summarise a Bayesian model's posterior, and compare its prior with the run's others."""
+    prepared = final.prepared
+    learner = final.tuned.learner
+    fit = final.tuned.candidates
     if not (isinstance(learner, Bayes) and isinstance(fit, BayesCandidates)):
-        return Described(None, {}, [])
+        return Findings({"posterior": None})
     fits: dict[str, Any] = {str(learner.prior.common): fit}
-    for other in validation.learners:
+    for other in final.learners:
         if isinstance(other, Bayes) and (prior := str(other.prior.common)) not in fits:
-            fits[prior] = in_full(validation.shipped([other]), validation.pool).candidates
+            fits[prior] = final.fit_best([other]).candidates
 
     terms = [term for covariate in prepared.covariates for term in covariate.terms]
     parameters = list(_parameters(fit, terms, list(prepared.ids[fit.units.features])))
@@ -94,10 +86,11 @@ def describe(
         parameters=sorted(parameters, key=_order),
         loo=compare(fits),
         k_limit=K_LIMIT,
-        screened=len(fit.units.features) < n_usable,
+        screened=len(fit.units.features) < len(final.usable) or final.options.chosen_on == "these",
     )
     unused = [prepared.ids[j] for j, _ in learner.prior.own if j not in fit.units.features]
-    return Described(posterior, {"draws": pd.DataFrame(table)}, list(_cautions(posterior, unused)))
+    notices = list(_cautions(posterior, unused))
+    return Findings({"posterior": posterior}, {}, notices, {"draws": pd.DataFrame(table)})
 
 
 def compare(fits: Mapping[str, BayesCandidates]) -> list[Loo]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from panelsmith.describe.validated import Validated
+from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
 from panelsmith.learners.classes import Together
 from panelsmith.learners.linear import LinearCandidates
@@ -12,21 +12,20 @@ from panelsmith.resampling.nesting import Tuned
 from panelsmith.results.common import Procedure
 
 
-def describe_procedure(
-    validated: Validated, max_panel: int | None, chosen_on: str | None
-) -> Procedure:
+def describe_procedure(validated: Validated, final: FinalFit, max_panel: int | None) -> Procedure:
+    """Record the procedure that was evaluated, and the model that was chosen to ship."""
     prepared = validated.prepared
     problem = validated.problem
     plan = validated.plan
-    learner = validated.shipped.learner
-    screen = learner.screen
+    learner = final.tuned.learner
+    screen = next(one.screen for one in validated.learners if one.name == learner.name)
     if not isinstance(screen, TopScreen):
         screen = TopScreen(screen.top)
     names = [covariate.name for covariate in prepared.covariates]
     return Procedure(
         models=[one.name for one in validated.learners],
         chosen_model=learner.name,
-        chosen_setting=learner.settings[validated.shipped.setting],
+        chosen_setting=learner.settings[final.tuned.setting],
         n_settings=sum(len(one.settings) for one in validated.learners),
         screen=problem.task.family.statistic,
         top=screen.top,
@@ -48,14 +47,14 @@ def describe_procedure(
         repeats=len(plan.splits),
         n_test=int((plan.splits[0].test >= 0).sum()) if plan.kind == "holdout" else None,
         grouped_by=prepared.grouped_by,
-        chosen_on=chosen_on,
+        chosen_on=final.options.chosen_on,
     )
 
 
-def failed_fits(validated: Validated) -> Iterator[Notice]:
+def failed_fits(validated: Validated, final: FinalFit) -> Iterator[Notice]:
     """A caution if a model that was scored or shipped did not converge at its setting."""
     folds = [tuned for tuned in validated.fold_models.values() if _failed(tuned)]
-    shipped = [validated.shipped] if _failed(validated.shipped) else []
+    shipped = [final.tuned] if _failed(final.tuned) else []
     if not (folds or shipped):
         return
     where = [f"in {len(folds)} of {len(validated.fold_models)} folds"] if folds else []

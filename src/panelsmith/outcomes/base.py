@@ -1,53 +1,30 @@
 """The seam between the pipelines and a kind of outcome."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import pandas as pd
 
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
+from panelsmith.describe import performance
 from panelsmith.describe.feature_tests import Tests
-from panelsmith.describe.loci import Loci
-from panelsmith.describe.validated import Validated
+from panelsmith.describe.findings import Findings
+from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
 from panelsmith.model.decisions import Decision
-from panelsmith.options.commands import PanelOptions
 from panelsmith.options.declaration import Options
 from panelsmith.prepare.outcome import Observed
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.permutation import Reruns
 from panelsmith.resampling.task import Problem
-from panelsmith.results.common import PanelAnalysis
+from panelsmith.results.common import FoldScore, PanelAnalysis
 from panelsmith.results.external import External
-from panelsmith.results.scan import Scan, ScanSummary
-
-
-@dataclass(frozen=True, eq=False)
-class Findings:
-    """What the build pipeline found that no kind of outcome changes.
-
-    ``further_p`` has a p for each of ``Outcome.permuted``. Images have no ``loci`` or ``scan``.
-    """
-
-    validated: Validated
-    common: PanelAnalysis
-    scan: ScanSummary | None
-    loci: Loci | None
-    further_p: list[float | None]
-    options: PanelOptions
-
-
-@dataclass(frozen=True, eq=False)
-class Reported:
-    """The record of a panel, and the tables that only its kind of outcome has."""
-
-    record: PanelAnalysis
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+from panelsmith.results.scan import Scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +49,8 @@ class Outcome(Observed):
     """A model of it, for messages: "a classifier"."""
     decisions: ClassVar[tuple[type, ...]]
     """The decisions that its models end in."""
+    record_type: ClassVar[type[PanelAnalysis]]
+    """The record of a panel for it."""
     chance: ClassVar[float] = 0.5
     """The headline of a model that knows nothing."""
 
@@ -103,8 +82,17 @@ class Outcome(Observed):
         """A scan's record, with the fields that name this outcome."""
 
     @abstractmethod
-    def report(self, findings: Findings) -> Reported:
-        """Add the curves and tables of this kind to a panel's findings."""
+    def evaluate(
+        self, validated: Validated, decision: Any, further_p: Mapping[str, float | None]
+    ) -> Findings:
+        """Name the outcome, and add its own held-out metrics and curves.
+
+        ``decision`` is the shipped model's. ``further_p`` has a p for each of ``permuted``.
+        """
+
+    @abstractmethod
+    def describe_model(self, final: FinalFit) -> Findings:
+        """Give the shipped model's formula and cut-offs."""
 
     @abstractmethod
     def report_external(self, record: External, scored: Scored) -> External:
@@ -124,9 +112,13 @@ class Outcome(Observed):
         """The patients that it takes to estimate each measure precisely."""
         return {}
 
-    def permuted(self, reruns: Reruns) -> list[Floats]:
-        """Further statistics of each rerun, whose permutation p ``report`` needs."""
-        return []
+    def permuted(self, reruns: Reruns) -> dict[str, Floats]:
+        """Compute further statistics of each rerun, whose permutation p ``evaluate`` needs."""
+        return {}
+
+    def fold_scores(self, validated: Validated) -> list[FoldScore]:
+        """Score each outer fold on its own."""
+        return list(performance.fold_scores(validated))
 
     def named_metrics(self, metrics: Metrics) -> Metrics:
         """The metrics under the keys that ``results.json`` gives them."""

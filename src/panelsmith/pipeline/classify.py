@@ -8,7 +8,7 @@ from panelsmith.options.commands import ClassifyOptions
 from panelsmith.outcomes.classes.outcome import ClassOutcome
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.build import build_panel
-from panelsmith.pipeline.origin import add_origin, pooled_as_cancer
+from panelsmith.pipeline.origin import fit_origin, pooled_as_cancer
 from panelsmith.pipeline.outputs import Output
 from panelsmith.results.common import Run
 
@@ -18,5 +18,6 @@ def classify(cohort: Cohort, options: ClassifyOptions, run: Run, pool: Pool) -> 
     if not options.origin:
         return build_panel(cohort, outcome, options, run, pool)
     options = replace(options, stratify=options.stratify or outcome.name)
-    second_step = partial(add_origin, options=options, pool=pool)
-    return build_panel(cohort, pooled_as_cancer(outcome), options, run, pool, then=second_step)
+    second_step = partial(fit_origin, pool=pool)
+    outcome = pooled_as_cancer(outcome)
+    return build_panel(cohort, outcome, options, run, pool, second_step=second_step)

@@ -1,38 +1,31 @@
 """A prespecified clinical model: the covariates alone, with no marker to choose."""
 
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import dataclass, replace
 
-from panelsmith.arrays import Bools
 from panelsmith.describe import markers
-from panelsmith.describe.validated import Validated
+from panelsmith.describe.findings import Findings
+from panelsmith.describe.validated import FinalFit
 from panelsmith.errors import InputError, listing
 from panelsmith.learners import registry
 from panelsmith.learners.base import Learner
 from panelsmith.model.measurement import Profile
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.options.commands import PanelOptions
 from panelsmith.options.declaration import flag
-from panelsmith.outcomes.base import Outcome
-from panelsmith.parallel import Pool
 from panelsmith.pipeline.outputs import panel_table
-from panelsmith.pipeline.source import Described, training_ids
-from panelsmith.prepare.stages import Prepared
+from panelsmith.pipeline.source import Source, training_ids
+from panelsmith.resampling.task import Problem
 
 _OF_MARKERS = ("model", "max_panel", "top", "fdr", "min_delta", "background", "harmonize", "c")
 
 
-@dataclass(eq=False)
-class Clinical:
+@dataclass(frozen=True, eq=False)
+class Clinical(Source):
     """The source of an analysis in which ``--covariates`` left no feature."""
 
-    options: PanelOptions
-    unwanted: dict[str, Bools] = field(default_factory=dict)
-    max_panel = None
     no_signal = "The covariates were not shown to do better than {than}; do not rely on them."
 
-    @classmethod
-    def of(cls, options: PanelOptions) -> Self:
+    def __post_init__(self) -> None:
+        options = self.options
         if idle := [flag(name) for name in _OF_MARKERS if vars(options).get(name) is not None]:
             raise InputError(
                 f"No feature is left beside the covariates, so there are no markers for "
@@ -40,26 +33,23 @@ class Clinical:
                 "and not to --covariates."
             )
         options.refuse("places", "is for markers, and no feature is left beside the covariates.")
-        return cls(options)
 
-    def learners(self, prepared: Prepared) -> tuple[Prepared, list[Learner]]:
-        return prepared, [registry.COVARIATES_ALONE]
+    def learners(self, problem: Problem) -> list[Learner]:
+        return [registry.COVARIATES_ALONE]
 
-    def describe(self, validated: Validated, outcome: Outcome, pool: Pool) -> Described:
-        return Described(
-            covariate_coefficients=markers.covariate_weights(validated.prepared, validated.frozen),
-            tables={"panel": panel_table([], outcome.classes)},
-        )
+    def describe(self, final: FinalFit, frequencies: dict[int, float]) -> Findings:
+        weights = markers.covariate_weights(final.prepared, final.frozen)
+        table = panel_table([], self.outcome.classes)
+        return Findings({"covariate_coefficients": weights}, tables={"panel": table})
 
-    def freeze(self, validated: Validated) -> PanelModel:
-        trained_on = sorted(training_ids(validated.prepared))
-        return replace(clinical_model(validated), trained_on=trained_on)
+    def freeze(self, final: FinalFit) -> PanelModel:
+        return replace(clinical_model(final), trained_on=sorted(training_ids(final.prepared)))
 
 
-def clinical_model(validated: Validated) -> PanelModel:
-    """The covariates alone, fitted to all samples."""
-    prepared = validated.prepared
-    shipped = validated.validation.shipped([registry.COVARIATES_ALONE])
+def clinical_model(final: FinalFit) -> PanelModel:
+    """Fit the covariates alone to all samples, and freeze that model."""
+    prepared = final.prepared
+    shipped = final.fit_best([registry.COVARIATES_ALONE])
     return PanelModel(
         assay="table",
         platform=None,

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,36 +10,39 @@ from panelsmith.arrays import Ints
 from panelsmith.cohort import Cohort
 from panelsmith.cohort.blocks import feature_starts, owners, prefixes
 from panelsmith.describe.loci import Loci, StackedLoci
-from panelsmith.describe.validated import Validated
+from panelsmith.describe.validated import FinalFit
 from panelsmith.learners.transforms.components import Projected
 from panelsmith.model.panel_model import DataType, Measurement, PanelModel, hashed
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.pipeline.markers import Markers, Placed, measurement, profile
+from panelsmith.pipeline.source import Source
 from panelsmith.prepare.stages import Prepared
 from panelsmith.results.markers import Marker
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Fused(Markers):
-    @classmethod
-    def of(cls, cohort: Cohort, outcome: Outcome, options: PanelOptions) -> Self:
-        options.refuse("cnn", "does not apply with --with; leave it out.")
-        return super().of(cohort, outcome, options)
+    """The source of a panel that draws on several data types."""
 
-    def freeze(self, validated: Validated) -> PanelModel:
-        prepared = validated.prepared
-        model = super().freeze(validated)
+    @classmethod
+    def prepare(cls, cohort: Cohort, outcome: Outcome, options: PanelOptions) -> Source:
+        options.refuse("cnn", "does not apply with --with; leave it out.")
+        return super().prepare(cohort, outcome, options)
+
+    def freeze(self, final: FinalFit) -> PanelModel:
+        prepared = self.prepared
+        model = super().freeze(final)
         images = (each for part in prepared.types.values() for each in _checksums(part))
         return replace(
             model,
-            types=self._types(prepared, validated.frozen.features),
+            types=self._types(prepared, final.frozen.features),
             trained_on=sorted({*model.trained_on, *hashed(images)}),
         )
 
-    def _measurement(self, prepared: Prepared, panel: Ints) -> Measurement:
-        features = list(prepared.ids[panel])
-        whole = profile(prepared, panel)
+    def _measurement(self, panel: Ints) -> Measurement:
+        features = list(self.prepared.ids[panel])
+        whole = profile(self.prepared, panel)
         return Measurement(assay="table", platform=None, features=features, profile=whole)
 
     def _types(self, prepared: Prepared, panel: Ints) -> list[DataType]:
@@ -56,15 +58,14 @@ class Fused(Markers):
             types.append(DataType(**vars(found), name=name, projection=projection))
         return types
 
-    def _check_places(self, loci: Loci) -> None:
+    @staticmethod
+    def _loci_for_bench(loci: Loci) -> Loci:
         assert isinstance(loci, StackedLoci)
         mapped = (own for own in loci.types.values() if own.methylation and own.mapped)
-        super()._check_places(next(mapped, loci))
+        return next(mapped, loci)
 
-    def _placed(
-        self, panel: list[Marker], prepared: Prepared, loci: Loci, outcome: Outcome
-    ) -> Placed:
-        """The bench gets the loci of the first type that has any."""
+    def _placed(self, panel: list[Marker], prepared: Prepared, loci: Loci) -> Placed:
+        """Place each type's markers as if alone. The bench is of the first type that has one."""
         assert isinstance(loci, StackedLoci)
         markers = {}
         benches = []
@@ -76,7 +77,7 @@ class Fused(Markers):
                 replace(marker, feature=marker.feature.removeprefix(prefix), data_type=name)
                 for marker in compress(panel, owner == k)
             ]
-            placed = super()._placed(own, prepared.types[name], loci.types[name], outcome)
+            placed = super()._placed(own, prepared.types[name], loci.types[name])
             for marker in placed.panel:
                 markers[prefix + marker.feature] = replace(marker, feature=prefix + marker.feature)
             if bench := placed.bench:

@@ -1,21 +1,21 @@
 """A panel that is made of measured features."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from panelsmith import assays
-from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort
-from panelsmith.describe import feature_tests, markers, performance, surroundings
+from panelsmith.describe import feature_tests, markers, surroundings
 from panelsmith.describe.bench import check_places, describe_bench
 from panelsmith.describe.composition import with_composition
+from panelsmith.describe.findings import Findings
 from panelsmith.describe.landscape import describe_landscape
 from panelsmith.describe.loci import Loci, loci_of
 from panelsmith.describe.sex import flag_sex_linked
-from panelsmith.describe.validated import Validated
+from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
 from panelsmith.learners import registry
 from panelsmith.learners.base import Learner
@@ -29,13 +29,18 @@ from panelsmith.options.features import Contrast
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
 from panelsmith.pipeline import regions
+from panelsmith.pipeline.clinical import Clinical
 from panelsmith.pipeline.outputs import panel_table
-from panelsmith.pipeline.source import Described, training_ids
+from panelsmith.pipeline.source import Source, prepare_and_plan, training_ids
 from panelsmith.prepare.background import allowed_signs, background_means
 from panelsmith.prepare.features import category_levels
 from panelsmith.prepare.stages import Prepared
+from panelsmith.resampling.estimate import Metrics
+from panelsmith.resampling.task import Problem
 from panelsmith.results.bench import Bench
 from panelsmith.results.markers import Marker
+
+_MOST_FREQUENCIES = 50  # features whose selection frequency the record keeps
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,109 +52,117 @@ class Placed:
     notices: list[Notice]
 
 
-@dataclass(eq=False)
-class Markers:
-    """``background`` is each feature's mean in ``--background``."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Markers(Source):
+    """The source of a panel of markers. ``background`` is each feature's mean in that cohort."""
 
-    options: PanelOptions
+    loci: Loci
     background: Floats | None
-    max_panel: int | None = None
-    loci: Loci | None = None
     no_signal = "The markers were not shown to do better than {than}; do not rely on them."
 
     @classmethod
-    def of(cls, cohort: Cohort, outcome: Outcome, options: PanelOptions) -> Self:
+    def prepare(cls, cohort: Cohort, outcome: Outcome, options: PanelOptions) -> Source:
+        """Prepare the features and read their annotation, refusing faults before any fit."""
         if not any(each.images for each in cohort.types.values()):
             options.refuse("images", "is for images, and the data is not a folder of them.")
         registry.check_model(outcome.task.family, options)
-        other = options.part(Contrast).background
-        background = None if other is None else background_means(cohort, other)
-        return cls(options, background)
+        background = None
+        unwanted = {}
+        if (other := options.part(Contrast).background) is not None:
+            background = background_means(cohort, other)
+            unwanted["not quiet in the background"] = allowed_signs(background) == 0
+        prepared, plan = prepare_and_plan(cohort, outcome, options, unwanted)
+        if prepared.clinical:
+            return Clinical(outcome, options, prepared, plan)
+        loci = loci_of(prepared.cohort, options.annotation, prepared.data.platform)
+        check_places(cls._loci_for_bench(loci), options)
+        prepared = regions.accounted(prepared)
+        return cls(outcome, options, prepared, plan, loci=loci, background=background)
 
     @property
-    def unwanted(self) -> dict[str, Bools]:
-        signs = self._signs()
-        return {} if signs is None else {"not quiet in the background": signs == 0}
+    def max_panel(self) -> int | None:
+        problem = self.prepared.problem
+        return registry.largest_panel(problem.task.family, self.options, problem.outputs)
 
-    def learners(self, prepared: Prepared) -> tuple[Prepared, list[Learner]]:
-        # Read now, so that a faulty --annotation is refused before the fits.
-        self.loci = loci_of(prepared.cohort, self.options.annotation, prepared.data.platform)
-        self._check_places(self.loci)
-        family = prepared.problem.task.family
-        self.max_panel = registry.largest_panel(family, self.options, prepared.problem.outputs)
-        return regions.accounted(prepared), registry.build_learners(
-            family,
+    def learners(self, problem: Problem) -> list[Learner]:
+        return registry.build_learners(
+            problem.task.family,
             self.options,
-            prepared.ids,
-            outputs=prepared.problem.outputs,
-            adjusted=bool(prepared.covariates),
-            signs=self._signs(),
-            n_samples=len(prepared.problem.y),
+            self.prepared.ids,
+            outputs=problem.outputs,
+            adjusted=bool(self.prepared.covariates),
+            signs=None if self.background is None else allowed_signs(self.background),
+            n_samples=len(problem.y),
         )
 
-    def describe(self, validated: Validated, outcome: Outcome, pool: Pool) -> Described:
-        assert self.loci is not None
-        prepared = validated.prepared
-        frozen = validated.frozen
+    def optimistic(self, validated: Validated) -> Metrics:
+        leaky = validated.validation.leaky(validated.learners, self.prepared.x)
+        return validated.metrics_of(leaky, leaky.learners)
+
+    def evaluate(self, validated: Validated, final: FinalFit, pool: Pool) -> Findings:
+        tests = self.outcome.scan(self.prepared, pool)
+        frequent = list(validated.frequencies.items())[:_MOST_FREQUENCIES]
+        fields = {
+            "scan": feature_tests.summarize(tests, self.loci, final.frozen.features),
+            "selection_frequency": {self.prepared.ids[j]: share for j, share in frequent},
+        }
+        return Findings(fields)
+
+    def describe(self, final: FinalFit, frequencies: dict[int, float]) -> Findings:
+        prepared = self.prepared
+        frozen = final.frozen
         correlations = markers.Correlations(prepared, frozen.features)
         panel = markers.describe_markers(
             prepared,
             self.loci,
             correlations,
             frozen,
-            validated.frequencies,
-            outcome.classes,
+            frequencies,
+            self.outcome.classes,
             self.background,
         )
         notices = markers.marker_notices(panel, self.loci)
-        panel = with_composition(panel, prepared, frozen.features, outcome.columns)
-        placed = self._placed(panel, prepared, self.loci, outcome)
-        panel = placed.panel
-        return Described(
-            panel=panel,
-            frequencies=validated.frequencies,
-            covariate_coefficients=markers.covariate_weights(prepared, frozen),
-            optimistic=performance.optimistic(validated),
-            landscape=describe_landscape(prepared, self.loci, correlations, frozen.features),
-            scan=feature_tests.summarize(outcome.scan(prepared, pool), self.loci, frozen.features),
-            loci=self.loci,
-            bench=placed.bench,
-            notices=[*notices, *placed.notices],
-            tables={"panel": panel_table(panel, list(prepared.data.classes or ()))},
-        )
+        panel = with_composition(panel, prepared, frozen.features, self.outcome.columns)
+        placed = self._placed(panel, prepared, self.loci)
+        fields = {
+            "panel": placed.panel,
+            "covariate_coefficients": markers.covariate_weights(prepared, frozen),
+            "landscape": describe_landscape(prepared, self.loci, correlations, frozen.features),
+            "bench": placed.bench,
+        }
+        table = panel_table(placed.panel, list(prepared.data.classes or ()))
+        return Findings(fields, notices=[*notices, *placed.notices], tables={"panel": table})
 
-    def freeze(self, validated: Validated) -> PanelModel:
-        prepared = validated.prepared
-        panel = validated.frozen.features
+    def freeze(self, final: FinalFit) -> PanelModel:
+        prepared = self.prepared
+        panel = final.frozen.features
         return PanelModel(
-            **vars(self._measurement(prepared, panel)),
+            **vars(self._measurement(panel)),
             simulated=prepared.data.simulated,
             covariates=prepared.covariates,
-            learner=validated.shipped.learner.name,
-            scorer=validated.frozen.scorer,
-            decision=validated.shipped.decision,
+            learner=final.tuned.learner.name,
+            scorer=final.frozen.scorer,
+            decision=final.tuned.decision,
             trained_on=sorted(training_ids(prepared) | _training_rows(prepared, panel)),
         )
 
-    def _check_places(self, loci: Loci) -> None:
-        check_places(loci, self.options)
+    @staticmethod
+    def _loci_for_bench(loci: Loci) -> Loci:
+        """Pick the annotation that ``--amplicon`` and ``--genome`` apply to."""
+        return loci
 
-    def _placed(
-        self, panel: list[Marker], prepared: Prepared, loci: Loci, outcome: Outcome
-    ) -> Placed:
+    def _placed(self, panel: list[Marker], prepared: Prepared, loci: Loci) -> Placed:
+        """Add what lies around each marker on its genome, and flag those on X or Y."""
         near = surroundings.around(panel, prepared, loci)
-        panel = surroundings.with_neighbours(panel, near, prepared, outcome.classes)
+        panel = surroundings.with_neighbours(panel, near, prepared, self.outcome.classes)
         bench, of_bench = describe_bench(panel, near, prepared, self.options)
         panel, sex_linked = flag_sex_linked(
-            panel, prepared.cohort, prepared.samples, outcome, prepared.problem
+            panel, prepared.cohort, prepared.samples, self.outcome, prepared.problem
         )
         return Placed(panel, bench, [*of_bench, *sex_linked])
 
-    def _measurement(self, prepared: Prepared, panel: Ints) -> Measurement:
-        return measurement(prepared, panel, self.loci.build if self.loci else None)
-
-    def _signs(self) -> Ints | None:
-        return None if self.background is None else allowed_signs(self.background)
+    def _measurement(self, panel: Ints) -> Measurement:
+        return measurement(self.prepared, panel, self.loci.build)
 
 
 def measurement(prepared: Prepared, panel: Ints, build: str | None) -> Measurement:

@@ -14,30 +14,30 @@ import pandas as pd
 from panelsmith.arrays import Ints
 from panelsmith.cohort import value_key
 from panelsmith.describe import markers, surroundings
-from panelsmith.describe.loci import loci_of
+from panelsmith.describe.findings import Findings
+from panelsmith.describe.loci import Loci
 from panelsmith.describe.performance import against_null
 from panelsmith.describe.posterior import in_full
-from panelsmith.describe.validated import Validated
+from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import InputError, NotEstimableError, Notice, listing
 from panelsmith.learners.base import Learner
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.transforms.base import Transformed, transformed
 from panelsmith.model.origin import origin_columns
-from panelsmith.options.commands import ClassifyOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.outcomes.classes import origin
 from panelsmith.outcomes.classes.binary import Binary
 from panelsmith.outcomes.classes.multiclass import Multiclass
 from panelsmith.outcomes.classes.thresholds import Threshold
 from panelsmith.parallel import Pool
-from panelsmith.pipeline.outputs import Output, panel_table
+from panelsmith.pipeline.build import SecondStep
+from panelsmith.pipeline.outputs import panel_table
 from panelsmith.pipeline.source import Source
 from panelsmith.prepare.planning import LEAST_OF_A_CLASS
 from panelsmith.resampling import intervals, permutation
 from panelsmith.resampling.nesting import ALL_ROWS, Nest, Tuned, ship
 from panelsmith.resampling.splits import Split
 from panelsmith.resampling.task import Problem
-from panelsmith.results.classification import Classification
 from panelsmith.results.common import Permutation
 from panelsmith.results.markers import Marker
 
@@ -138,17 +138,14 @@ class _Fold:
     null: list[float]
 
 
-def add_origin(
-    output: Output, detection: Validated, source: Source, *, options: ClassifyOptions, pool: Pool
-) -> Output:
-    """Extend a detection analysis, its tables and its model by the second step."""
-    record = output.record
-    assert isinstance(record, Classification)
-    assert output.model is not None
+def fit_origin(source: Source, detection: Validated, final: FinalFit, pool: Pool) -> SecondStep:
+    """Validate and fit the model that names the origin of each detected cancer."""
+    options = source.options
+    label = source.outcome.name
     prepared = detection.prepared
-    step = _Step.of(detection, record.label, confined=bool(options.max_panel))
-    problem = step.problem(step.features(prepared.x, detection.frozen.features))
-    learners = source.learners(replace(prepared, problem=step.problem(prepared.x)))[1]
+    step = _Step.of(detection, label, confined=bool(options.max_panel))
+    problem = step.problem(step.features(prepared.x, final.frozen.features))
+    learners = source.learners(step.problem(prepared.x))
     folds = list(_folds(step, learners, options.permutations, pool))
     shipped = in_full(
         ship(problem, step.split(detection.plan.splits[0], None), learners, pool), pool
@@ -156,31 +153,26 @@ def add_origin(
 
     held = detection.held.sort_values(["repeat", "row"], ignore_index=True)
     said = pd.concat([fold.table for fold in folds]).sort_values(["repeat", "row"])
-    detected = (held["call"] == record.positive).to_numpy()
+    detected = (held["call"] == source.outcome.classes[1]).to_numpy()
     named = origin_columns(said.reset_index(drop=True), step.origins, detected)
-    types = prepared.samples[record.label].where(detection.problem.y == 1)
+    types = prepared.samples[label].where(detection.problem.y == 1)
     named.insert(0, origin.OBSERVED, types.to_numpy()[held["row"]])
     found = origin.summarise(
         detection.problem, held.join(named), prepared.samples, step.origins, intervals.estimates
     )
-    panel = _markers(step, shipped, folds, options)
+    panel = _markers(step, shipped, folds, source.loci)
     test = _permutation(folds[: len(detection.plan.splits[0].tested)])
-    record = replace(
-        record,
-        metrics=record.metrics | origin.headline_metrics(found),
-        warnings=[*record.warnings, *_cautions(test)],
-        origin=replace(found, panel=panel, permutation=test),
+    findings = Findings(
+        {"origin": replace(found, panel=panel, permutation=test)},
+        origin.headline_metrics(found),
+        list(_cautions(test)),
+        {"origin_panel": panel_table(panel, step.origins)},
     )
 
-    second = source.freeze(replace(detection, shipped=shipped))
+    second = source.freeze(replace(final, tuned=shipped))
     effects = markers.associations(problem, problem.x, shipped.freeze().features)
     profile = replace(second.profile, effects=np.round(effects, 6).tolist())
-    model = replace(output.model, origin=replace(second, profile=profile, trained_on=[]))
-    tables = output.tables | {
-        "predictions": output.tables["predictions"].join(named),
-        "origin_panel": panel_table(panel, step.origins),
-    }
-    return replace(output, record=record, tables=tables, model=model)
+    return SecondStep(replace(second, profile=profile, trained_on=[]), findings, named)
 
 
 def _folds(step: _Step, learners: list[Learner], count: int | None, pool: Pool) -> Iterator[_Fold]:
@@ -219,9 +211,9 @@ def _permutation(folds: list[_Fold]) -> Permutation:
     return against_null(observed, null)
 
 
-def _markers(
-    step: _Step, shipped: Tuned, folds: list[_Fold], options: ClassifyOptions
-) -> list[Marker]:
+def _markers(step: _Step, shipped: Tuned, folds: list[_Fold], loci: Loci | None) -> list[Marker]:
+    if loci is None:
+        return []
     prepared = step.detection.prepared
     problem = step.problem(prepared.x)
     cancers = replace(
@@ -230,7 +222,6 @@ def _markers(
         problem=problem,
         transformed=Transformed(problem.x, []),
     )
-    loci = loci_of(prepared.cohort, options.annotation, prepared.data.platform)
     frozen = shipped.freeze()
     chosen = pd.Series(np.concatenate([fold.panel for fold in folds])).value_counts() / len(folds)
     panel = markers.describe_markers(

@@ -1,6 +1,7 @@
 """``recalibrate``: a saved panel's markers on another instrument, or in another laboratory."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from panelsmith import assays
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort, find_features
 from panelsmith.cohort.blocks import prefixes
-from panelsmith.describe.validated import Validated
+from panelsmith.describe.validated import FinalFit
 from panelsmith.errors import InputError, NotEstimableError, Notice, listing
 from panelsmith.learners.base import Learner
 from panelsmith.learners.fixed import Fixed
@@ -23,14 +24,14 @@ from panelsmith.options.new_data import NewData
 from panelsmith.outcomes.base import Outcome
 from panelsmith.outcomes.registry import outcome_for_model
 from panelsmith.parallel import Pool
-from panelsmith.pipeline.build import build_panel
+from panelsmith.pipeline.build import build_panel, prepare_source
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
 from panelsmith.pipeline.external.placing import placed
 from panelsmith.pipeline.markers import Markers, profile
 from panelsmith.pipeline.outputs import Output
 from panelsmith.pipeline.scoring import aligned, score
-from panelsmith.pipeline.source import training_ids
-from panelsmith.prepare.stages import Prepared
+from panelsmith.pipeline.source import Source, training_ids
+from panelsmith.resampling.task import Problem
 from panelsmith.results.common import Run
 
 
@@ -50,12 +51,12 @@ def recalibrate(
         chosen_on="other",
         max_panel=0,
     )
-    source = None
+    prepare = prepare_source
     if asked.keep_weights:
         cohort, values, uncalled = _scored(model, cohort, asked)
         options = replace(options, linear_covariates=True, with_=None, annotation=None)
         options = replace(options, features=model.features, max_missing=1.0)
-        source = _Unchanged(options, None, model=model)
+        prepare = partial(_keeping_weights, model=model)
     else:
         cohort, values, features = _measured(model, cohort, asked)
         uncalled = cohort.samples.index[:0]
@@ -63,8 +64,9 @@ def recalibrate(
     seen, notices = seen_in_training(model, cohort, values, asked.shared_ids)
     outcome = outcome_for_model(model.decision, cohort.sheet_only().noting(notices), asked)
     outcome = _of_new_patients(outcome, cohort.samples.index[seen]).without(uncalled, NO_CALL)
-    outcome = outcome if source else outcome.learnable()
-    output = build_panel(cohort, outcome, options, run, pool, source=source)
+    if not asked.keep_weights:
+        outcome = outcome.learnable()
+    output = build_panel(cohort, outcome, options, run, pool, prepare=prepare)
     assert output.model is not None
     # The first cohort chose the markers, so no later validation may count its patients either.
     trained_on = sorted({*model.trained_on, *output.model.trained_on})
@@ -151,22 +153,29 @@ def _scored(
     return table, scored.values, cohort.samples.index[scored.table["call"] == NO_CALL]
 
 
-@dataclass(eq=False, kw_only=True)
+def _keeping_weights(
+    cohort: Cohort, outcome: Outcome, options: PanelOptions, *, model: PanelModel
+) -> Source:
+    """Prepare the panel's values, with the covariates encoded as the saved model has them."""
+    source = Markers.prepare(cohort, outcome, options)
+    terms = covariate_terms(model, source.prepared.samples)
+    problem = replace(source.prepared.problem, covariates=terms)
+    prepared = replace(source.prepared, problem=problem, covariates=model.covariates)
+    return _Unchanged(**vars(replace(source, prepared=prepared)), model=model)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class _Unchanged(Markers):
     """The saved model's score, with a decision learned from the new cohort."""
 
     model: PanelModel
 
-    def learners(self, prepared: Prepared) -> tuple[Prepared, list[Learner]]:
-        prepared, _ = super().learners(prepared)
-        terms = covariate_terms(self.model, prepared.samples)
-        problem = replace(prepared.problem, covariates=terms)
-        prepared = replace(prepared, problem=problem, covariates=self.model.covariates)
-        return prepared, [Fixed(self.model.scorer)]
+    def learners(self, problem: Problem) -> list[Learner]:
+        return [Fixed(self.model.scorer)]
 
-    def freeze(self, validated: Validated) -> PanelModel:
+    def freeze(self, final: FinalFit) -> PanelModel:
         """New samples are held against this cohort's values from now on."""
-        prepared = validated.prepared
+        prepared = self.prepared
         as_measured = replace(prepared, data=replace(prepared.data, assay=self.model.assay))
         every = np.arange(len(self.model.features), dtype=np.uint32)
         types = [
@@ -181,7 +190,7 @@ class _Unchanged(Markers):
         ]
         return replace(
             self.model,
-            decision=validated.shipped.decision,
+            decision=final.tuned.decision,
             profile=profile(as_measured, every),
             types=types,
             simulated=self.model.simulated or prepared.data.simulated,

@@ -9,17 +9,22 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import assays
-from panelsmith.cohort import Cohort
+from panelsmith.cohort import Cohort, as_list, find_column
+from panelsmith.describe.confounding import describe_confounding, pooled_notices
+from panelsmith.describe.findings import Findings
+from panelsmith.describe.fusion import types_compared
 from panelsmith.describe.gaps import find_gaps, gap_notices, sexes_and_sites
 from panelsmith.describe.learning import learning_curve
 from panelsmith.describe.participants import describe_participants
+from panelsmith.describe.rivals import columns_alone, rival_notices
+from panelsmith.describe.studies import describe_studies
 from panelsmith.describe.subgroups import subgroups
-from panelsmith.describe.validated import Validated
+from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
 from panelsmith.prepare.association import crossed
 from panelsmith.resampling import intervals
-from panelsmith.resampling.estimate import Estimate, Metrics
+from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.external import External
@@ -31,31 +36,52 @@ _LEAST_TO_VALIDATE = 100  # of each outcome: the usual floor, whatever the model
 
 
 def review_panel(
-    record: PanelAnalysis, validated: Validated, outcome: Outcome, headline: Estimate, pool: Pool
-) -> PanelAnalysis:
+    validated: Validated, final: FinalFit, outcome: Outcome, no_signal: bool, pool: Pool
+) -> Findings:
     prepared = validated.prepared
     problem = validated.problem
-    record = _with_gaps(
-        record, problem, validated.held, prepared.samples, outcome, intervals.estimates
-    )
-    used = [*(each.name for each in prepared.covariates), *_subgroup_columns(record)]
-    markers = prepared.x.raw(validated.frozen.features) if record.panel else None
+    samples = prepared.samples
+    held = validated.held
+    headline = validated.metrics[problem.task.headline].value
+    asked = [find_column(samples, c, "--subgroup") for c in as_list(validated.options.subgroup)]
+    if validated.plan.kind == "study" and prepared.study not in asked:
+        asked.append(str(prepared.study))
+    groups = list(subgroups(problem, held, samples, asked, intervals.estimates, prepared.study))
+    names = sexes_and_sites(samples, outcome)
+    unasked = [name for name in names if name not in asked]
+    groups += subgroups(problem, held, samples, unasked, intervals.estimates)
+    gaps = list(find_gaps(problem, held, samples, names))
+    confounding = describe_confounding(prepared.batches, problem, held, intervals.estimates)
+    covariates = [each.name for each in prepared.covariates]
+    alone = columns_alone(prepared.cohort, samples, outcome, problem, covariates)
+    used = [*covariates, *dict.fromkeys(group.column for group in groups)]
+    panel = final.frozen.features
+    markers = prepared.x.raw(panel) if final.loci and len(panel) else None
     observed = outcome.observed_columns(problem.y)
     participants = describe_participants(
-        prepared.cohort, prepared.samples, outcome, problem, observed, used, markers
+        prepared.cohort, samples, outcome, problem, observed, used, markers
     )
-    parameters = len(record.panel) + problem.covariates.shape[1]
+    parameters = len(panel) + problem.covariates.shape[1]
     size = None
-    if parameters and not assays.of(record.data).pictured:
-        shown = not any(notice.code == "no-signal" for notice in record.warnings)
-        needed = outcome.size_to_develop(problem.y, parameters, headline.value if shown else None)
-        size = _sample_size(problem, needed, parameters, assumed=not shown)
-    return replace(
-        record,
-        participants=participants,
-        sample_size=size,
-        learning_curve=learning_curve(validated, headline.value, pool),
-    )
+    if parameters and not assays.of(prepared.data).pictured:
+        needed = outcome.size_to_develop(problem.y, parameters, None if no_signal else headline)
+        size = _sample_size(problem, needed, parameters, assumed=no_signal)
+    fields = {
+        "subgroups": groups,
+        "gaps": gaps,
+        "confounding": confounding,
+        "columns_alone": alone,
+        "participants": participants,
+        "sample_size": size,
+        "learning_curve": learning_curve(validated, headline, pool),
+        "studies": describe_studies(prepared, validated.options.umap),
+    }
+    notices = [
+        *pooled_notices(confounding),
+        *rival_notices(alone, headline, [*covariates, *prepared.batches.columns], outcome.chance),
+        *gap_notices(gaps),
+    ]
+    return Findings(fields, notices=notices) + types_compared(validated, final)
 
 
 def review_validation(

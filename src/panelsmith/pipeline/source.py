@@ -1,71 +1,85 @@
 """The seam between the build pipeline and what a model is made of: markers, or images."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Protocol
-
-import pandas as pd
+from dataclasses import dataclass
+from typing import ClassVar
 
 from panelsmith.arrays import Bools
+from panelsmith.cohort import Cohort, as_list, find_column
+from panelsmith.describe.findings import Findings
 from panelsmith.describe.loci import Loci
-from panelsmith.describe.validated import Validated
-from panelsmith.errors import Notice
+from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.learners.base import Learner
 from panelsmith.model.panel_model import PanelModel, hashed
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
+from panelsmith.prepare.bends import with_bends
+from panelsmith.prepare.fusion import prepare_types
 from panelsmith.prepare.groups import patient_columns
+from panelsmith.prepare.planning import Plan, plan_splits
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.estimate import Metrics
-from panelsmith.results.bench import Bench
-from panelsmith.results.images import ImageFindings
-from panelsmith.results.markers import Landscape, Marker
-from panelsmith.results.scan import ScanSummary
+from panelsmith.resampling.task import Problem
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Described:
-    """What a source can say of the shipped model; the rest stays empty."""
+@dataclass(frozen=True, eq=False)
+class Source(ABC):
+    """A prepared analysis that knows its learners, and how to describe and freeze their model.
 
-    panel: list[Marker] = field(default_factory=list)
-    frequencies: dict[int, float] = field(default_factory=dict)
-    covariate_coefficients: dict[str, float] = field(default_factory=dict)
-    optimistic: Metrics = field(default_factory=dict)
-    landscape: Landscape | None = None
-    scan: ScanSummary | None = None
+    ``options`` has the defaults that this kind of source changes. Only markers have ``loci``.
+    """
+
+    outcome: Outcome
+    options: PanelOptions
+    prepared: Prepared
+    plan: Plan
     loci: Loci | None = None
-    images: ImageFindings | None = None
-    bench: Bench | None = None
-    notices: list[Notice] = field(default_factory=list)
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
-
-class Source(Protocol):
-    @property
-    def options(self) -> PanelOptions:
-        """With the defaults that this source changes."""
+    no_signal: ClassVar[str]
+    """The caution for a model that did no better ``{than}`` its baseline."""
 
     @property
-    def unwanted(self) -> Mapping[str, Bools]:
-        """Features to set aside, by reason."""
+    def max_panel(self) -> int | None:
+        """The most markers that the model may have, if there is a limit."""
+        return None
 
-    @property
-    def max_panel(self) -> int | None: ...
+    @abstractmethod
+    def learners(self, problem: Problem) -> list[Learner]:
+        """Build the learners that compete on this problem."""
 
-    @property
-    def no_signal(self) -> str:
-        """The caution for a model that did no better ``{than}`` its baseline."""
+    @abstractmethod
+    def describe(self, final: FinalFit, frequencies: dict[int, float]) -> Findings:
+        """Describe what the shipped model is made of."""
 
-    def learners(self, prepared: Prepared) -> tuple[Prepared, list[Learner]]:
-        """The learners, and the analysis with the values that they take."""
+    @abstractmethod
+    def freeze(self, final: FinalFit) -> PanelModel:
+        """Make the model that is saved."""
 
-    def describe(self, validated: Validated, outcome: Outcome, pool: Pool) -> Described: ...
+    def evaluate(self, validated: Validated, final: FinalFit, pool: Pool) -> Findings:
+        """Add what only this kind of source has to the evaluation."""
+        return Findings()
 
-    def freeze(self, validated: Validated) -> PanelModel: ...
+    def optimistic(self, validated: Validated) -> Metrics:
+        """Estimate what would be claimed had the markers been chosen on all samples."""
+        return {}
+
+
+def prepare_and_plan(
+    cohort: Cohort, outcome: Outcome, options: PanelOptions, unwanted: Mapping[str, Bools] = {}
+) -> tuple[Prepared, Plan]:
+    """Settle the samples, features and folds. ``unwanted`` sets features aside, by reason."""
+    prepared = outcome.settled(prepare_types(cohort, outcome, options, unwanted))
+    if not options.linear_covariates:
+        prepared = with_bends(prepared, outcome.scarce)
+    plan = plan_splits(prepared, options, outcome.scarce)
+    for name in as_list(options.subgroup):  # a wrong name is refused before any fit
+        find_column(prepared.samples, name, "--subgroup")
+    return prepared, plan
 
 
 def training_ids(prepared: Prepared) -> set[str]:
-    """Hashes of the samples' and their patients' ids."""
+    """Hash the ids of the samples and of their patients."""
     patients = patient_columns(prepared.samples, None)["TCGA patient"].dropna()
     return set(hashed([*prepared.samples.index, *patients]))

@@ -37,7 +37,7 @@ def survival(cohort: Cohort, options: SurvivalOptions, run: Run, pool: Pool) -> 
                 entries.append(each)
                 continue
             try:
-                part = build_panel(cohort, each, options, run, pool, analyses)
+                part = build_panel(cohort, each, options, run, pool, n_analyses=analyses)
             except NotEstimableError as error:
                 data = each.counted(_account(cohort, each.sheet), each.y)
                 entries.append(

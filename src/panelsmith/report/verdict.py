@@ -153,15 +153,15 @@ def conclusion(record: PanelAnalysis) -> str:
         than = "add to the covariates" if adjusted else "do better than chance"
         return f"No reliable signal was found: the {panel} was not shown to {than}."
     missed = missed_classes(record.classes) if isinstance(record, ClassPanel) else ""
+    if record.procedure.chosen_on == "these":
+        panel = (
+            f"search for a panel of up to {words.count(record.procedure.max_panel or 0, 'marker')}"
+        )
     if adjusted:
         return f"A {panel} carries information beyond the covariates in held-out samples.{missed}"
     score = whole(record, record.metrics)
     how = f"with a held-out {measure(record)} of {words.number(score.value if score else None)}"
     how += within(record)
-    if record.procedure.chosen_on == "these":
-        panel = (
-            f"search for a panel of up to {words.count(record.procedure.max_panel or 0, 'marker')}"
-        )
     if isinstance(record, Classification):
         classes = f"{words.short(record.positive)} from {words.short(record.negative)}"
         return f"A {panel} tells {classes} {how}."

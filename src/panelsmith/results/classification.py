@@ -42,7 +42,7 @@ class Classification(PanelAnalysis):
     posterior: Posterior | None
     utility: Utility
     origin: Origin | None = None  # of --origin
-    scan: ScanSummary | None  # one moderated t-test a feature, on all samples
+    scan: ScanSummary | None = None  # one moderated t-test a feature, on all samples
     roc: Curve  # false positive rate, sensitivity
     roc_pooled: bool = False  # through the operating point; otherwise averaged over folds
     pr: Curve  # recall, precision; averaged over folds

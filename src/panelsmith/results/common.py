@@ -22,6 +22,8 @@ from panelsmith.results.studies import Studies
 
 FORMAT = 3
 """Each format only adds to the last, and each addition has a default."""
+SIGNIFICANT = 0.05  # the permutation p at which a model counts as shown to work
+LEAST_PERMUTATIONS = 19  # with fewer, p cannot reach that
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +88,20 @@ class Permutation:
         return self.n < (self.planned or 0)
 
 
+def shown_to_work(
+    test: Permutation, headline: Estimate, gain: Estimate | None, chance: float
+) -> bool:
+    """Tell whether a model beat chance or, if it has a ``gain``, its covariates alone.
+
+    The permutation test decides. Where too few were run, the interval does.
+    """
+    if test.p is not None and test.n >= LEAST_PERMUTATIONS:
+        return test.p <= SIGNIFICANT
+    if gain:
+        return gain.low > 0
+    return headline.low > chance
+
+
 @dataclass(frozen=True)
 class FoldScore:
     """One outer fold's held-out AUC or C; None where the fold has no comparable pair."""
@@ -148,33 +164,61 @@ class Analysis:
     participants: Participants | None = None
 
 
+@dataclass(frozen=True)
+class ModelScale:
+    """What the shipped model does to values first; see ``Procedure`` and ``Data``."""
+
+    harmonize: str | None
+    n_levelled: int
+
+
 @dataclass(frozen=True, kw_only=True)
-class PanelAnalysis(Analysis):
-    """The keys of an analysis that ends in a validated panel."""
+class ModelDescription:
+    """The model that ships. It was fitted to all samples, so nothing here is an estimate."""
+
+    panel: list[Marker] = field(default_factory=list)  # heaviest first if linear; none for images
+    covariate_coefficients: dict[str, float] = field(default_factory=dict)
+    formula: str | None = None  # None for a model that is not linear, or has over 50 features
+    points: list[PointsTable] = field(default_factory=list)  # in place of a formula, for curves
+    model_scale: ModelScale | None = None  # None before format 3
+    landscape: Landscape | None = None
+    bench: Bench | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """How the procedure did on held-out samples.
+
+    Under ``--chosen-on these`` that procedure is a search, and the model is of the given list.
+    """
 
     procedure: Procedure
     metrics: Metrics
-    optimistic: Metrics
+    optimistic: Metrics  # had the markers been chosen on all samples
     gain: Estimate | None  # what the markers add to the covariates' AUC or C
     permutation: Permutation
     folds: list[FoldScore]
     comparison: dict[str, Estimate]  # each of several models alone, on the same folds
-    size_curve: list[SizePoint]
-    subgroups: list[Subgroup]
-    panel: list[Marker]  # heaviest first if linear; empty when no feature passed the screen
-    selection_frequency: dict[str, float]  # the features most often chosen by the outer folds
-    covariate_coefficients: dict[str, float]
-    formula: str | None  # None for a model that is not linear, or has over 50 features
-    landscape: Landscape | None  # None for images, which have ``images`` and an empty panel
-    points: list[PointsTable] = field(default_factory=list)  # in place of a formula, for curves
-    without_limit: WithoutLimit | None = None
     paired_differences: list[PairedDifference] = field(default_factory=list)  # of ``comparison``
-    images: ImageFindings | None = None
-    bench: Bench | None = None
-    studies: Studies | None = None
+    size_curve: list[SizePoint]
+    without_limit: WithoutLimit | None = None
+    selection_frequency: dict[str, float] = field(default_factory=dict)  # among the outer folds
+    subgroups: list[Subgroup]
+    gaps: list[Gap] = field(default_factory=list)  # one for each column of sex or site
     confounding: Confounding | None = None
     columns_alone: list[ColumnAlone] = field(default_factory=list)
     fusion: list[TypeWorth] = field(default_factory=list)
-    gaps: list[Gap] = field(default_factory=list)  # one for each column of sex or site
     sample_size: SampleSize | None = None
     learning_curve: list[LearningPoint] = field(default_factory=list)
+    studies: Studies | None = None
+    images: ImageFindings | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PanelAnalysis(ModelDescription, Evaluation, Analysis):
+    """An analysis that ends in a validated panel: both parts side by side, as they are stored."""
+
+    @property
+    def final_scale(self) -> ModelScale:
+        """The shipped model's scale, which older formats took to be the procedure's."""
+        return self.model_scale or ModelScale(self.procedure.harmonize, self.data.n_levelled)

@@ -33,4 +33,4 @@ class ClassPanel(PanelAnalysis):
     label: str
     classes: list[ClassResult]
     confusion: list[list[float]]  # observed by called, averaged over repeats
-    scan: ScanSummary | None
+    scan: ScanSummary | None = None

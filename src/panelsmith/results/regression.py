@@ -36,4 +36,4 @@ class Regression(PanelAnalysis):
     floor: float | None  # predictions and their intervals are kept within these
     ceiling: float | None
     agreement: Agreement
-    scan: ScanSummary | None
+    scan: ScanSummary | None = None

@@ -152,7 +152,7 @@ class Survival(PanelAnalysis):
     status_roc: Curve | None  # event status whatever the time, averaged over folds
     calibration: list[CalibrationPoint]
     subsets: SubsetSearch | None
-    scan: ScanSummary | None  # one Cox model a feature, on all samples
+    scan: ScanSummary | None = None  # one Cox model a feature, on all samples
     at_horizon: AtHorizon | None = None
     recording: Recording = field(default_factory=Recording)
 

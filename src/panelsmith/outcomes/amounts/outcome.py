@@ -1,6 +1,6 @@
 """An amount as an outcome."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -10,8 +10,9 @@ import pandas as pd
 
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
-from panelsmith.describe import feature_tests, markers
-from panelsmith.describe.validated import Validated
+from panelsmith.describe import feature_tests, markers, performance
+from panelsmith.describe.findings import Findings
+from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import InputError, Notice
 from panelsmith.model.amounts import AmountDecision
 from panelsmith.options.amounts import Intervals, Target
@@ -19,7 +20,7 @@ from panelsmith.options.declaration import Options
 from panelsmith.outcomes.amounts.agreement import agreement, calibration_metrics
 from panelsmith.outcomes.amounts.targets import with_target
 from panelsmith.outcomes.amounts.task import Amount
-from panelsmith.outcomes.base import Findings, Outcome, Reported, Scored
+from panelsmith.outcomes.base import Outcome, Scored
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
@@ -42,6 +43,7 @@ class AmountOutcome(Outcome):
     named_with = "--target"
     model_words = "a regression model"
     decisions = (AmountDecision,)
+    record_type = Regression
     chance = 0.0
 
     task: Amount
@@ -99,32 +101,28 @@ class AmountOutcome(Outcome):
     def named_in(self, record: Scan) -> Scan:
         return replace(record, target=self.name)
 
-    def report(self, findings: Findings) -> Reported:
-        validated = findings.validated
-        decision = validated.shipped.decision
-        assert isinstance(decision, AmountDecision)
+    def evaluate(
+        self, validated: Validated, decision: AmountDecision, further_p: Mapping[str, float | None]
+    ) -> Findings:
+        problem = validated.problem
         rows = validated.held["row"].to_numpy()
-        judged = validated.problem.y[rows], validated.held, validated.problem.groups[rows]
-        formula = markers.formula(
-            validated.prepared, validated.frozen, decision.slope, decision.intercept
-        )
-        common = replace(
-            findings.common,
-            metrics=findings.common.metrics | calibration_metrics(*judged),
-            folds=list(_with_own_r2(findings.common.folds, validated)),
-            formula=formula and f"{self.name} = {formula}",
-        )
-        record = Regression(
-            **vars(common),
-            target=self.name,
-            target_mean=float(validated.problem.y.mean()),
-            target_sd=float(validated.problem.y.std(ddof=1)),
-            floor=decision.floor,
-            ceiling=decision.ceiling,
-            agreement=agreement(*judged, decision),
-            scan=findings.scan,
-        )
-        return Reported(record)
+        judged = problem.y[rows], validated.held, problem.groups[rows]
+        fields = {
+            "target": self.name,
+            "target_mean": float(problem.y.mean()),
+            "target_sd": float(problem.y.std(ddof=1)),
+            "agreement": agreement(*judged, decision),
+        }
+        return Findings(fields, calibration_metrics(*judged))
+
+    def describe_model(self, final: FinalFit) -> Findings:
+        decision = final.tuned.decision
+        assert isinstance(decision, AmountDecision)
+        formula = markers.formula(self.name, final, decision.slope, decision.intercept)
+        return Findings({"formula": formula, "floor": decision.floor, "ceiling": decision.ceiling})
+
+    def fold_scores(self, validated: Validated) -> list[FoldScore]:
+        return list(_with_own_r2(list(performance.fold_scores(validated)), validated))
 
     def report_external(self, record: External, scored: Scored) -> External:
         assert isinstance(scored.decision, AmountDecision)

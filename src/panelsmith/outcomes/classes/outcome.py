@@ -1,6 +1,6 @@
 """Classes as an outcome: two, or several."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,15 +11,16 @@ import pandas as pd
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
 from panelsmith.describe import feature_tests, markers, posterior
+from panelsmith.describe.findings import Findings
+from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.learners.priors import parse_priors
-from panelsmith.learners.registry import COVARIATES_ALONE
 from panelsmith.model.classes import ClassDecision
 from panelsmith.model.decisions import BinaryDecision
 from panelsmith.options.classes import Classes, Decisions
 from panelsmith.options.commands import ClassifyOptions
 from panelsmith.options.declaration import Options
-from panelsmith.outcomes.base import Findings, Outcome, Reported, Scored
+from panelsmith.outcomes.base import Outcome, Scored
 from panelsmith.outcomes.classes import calibration, curves, matching, screening, size, utility
 from panelsmith.outcomes.classes.binary import Binary
 from panelsmith.outcomes.classes.labels import with_labels
@@ -132,6 +133,8 @@ class ClassOutcome(Outcome):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TwoClasses(ClassOutcome):
+    record_type = Classification
+
     task: Binary
 
     def named_in(self, record: Scan) -> Scan:
@@ -148,53 +151,47 @@ class TwoClasses(ClassOutcome):
         task = replace(self.task, threshold=threshold)
         return replace(prepared, problem=replace(problem, task=task))
 
-    def report(self, findings: Findings) -> Reported:
-        validated = findings.validated
-        decision = validated.shipped.decision
-        assert isinstance(decision, BinaryDecision)
-        sampled = posterior.describe(
-            validated.prepared, validated.validation, validated.shipped, validated.n_usable
-        )
+    def evaluate(
+        self, validated: Validated, decision: BinaryDecision, further_p: Mapping[str, float | None]
+    ) -> Findings:
+        problem = validated.problem
         use, cautions = utility.assess(
-            validated.problem,
+            problem,
             validated.held,
-            findings.common.metrics,
+            validated.metrics,
             decision,
-            findings.options.part(Decisions).comparator,
-            validated.validation.predictions([COVARIATES_ALONE])
-            if validated.prepared.adjusted
-            else None,
-        )
-        formula = markers.formula(
-            validated.prepared, validated.frozen, decision.slope, decision.intercept
+            validated.options.part(Decisions).comparator,
+            validated.held_clinical,
         )
         held = curves.with_margins(validated)
-        strict = intervals.estimates(screening.at_specificities(validated.problem), held)
+        strict = intervals.estimates(screening.at_specificities(problem), held)
         rows = held["row"].to_numpy()
-        y = validated.problem.y[rows]
+        y = problem.y[rows]
         probability = held[f"probability_{self.task.positive}"].to_numpy()
-        slope = calibration.slope_metric(y, probability, validated.problem.groups[rows])
-        common = replace(
-            findings.common,
-            metrics=findings.common.metrics | strict | slope,
-            warnings=[*findings.common.warnings, *sampled.notices, *cautions],
-            formula=formula and f"log-odds of {self.task.positive} = {formula}",
-        )
-        record = Classification(
-            **vars(common),
+        slope = calibration.slope_metric(y, probability, problem.groups[rows])
+        fields = {
             **curves.two_class_curves(held, y, self.classes),
-            label=self.name,
-            positive=self.task.positive,
-            negative=self.task.negative,
-            threshold_rule=str(self.task.threshold),
-            threshold=decision.threshold,
-            roc_pooled=validated.problem.within is None,
-            confidence=self.task.threshold.confidence,
-            posterior=sampled.posterior,
-            utility=use,
-            scan=findings.scan,
-        )
-        return Reported(record, sampled.tables)
+            "label": self.name,
+            "positive": self.task.positive,
+            "negative": self.task.negative,
+            "threshold_rule": str(self.task.threshold),
+            "roc_pooled": problem.within is None,
+            "utility": use,
+        }
+        return Findings(fields, strict | slope, cautions)
+
+    def describe_model(self, final: FinalFit) -> Findings:
+        decision = final.tuned.decision
+        assert isinstance(decision, BinaryDecision)
+        score = f"log-odds of {self.task.positive}"
+        fields = {
+            "formula": markers.formula(score, final, decision.slope, decision.intercept),
+            "threshold": decision.threshold,
+            "confidence": self.task.threshold.confidence,
+        }
+        if final.options.chosen_on == "these":  # its scores were not held out from that choice
+            fields["confidence"] = None
+        return Findings(fields) + posterior.describe(final)
 
     def report_external(self, record: external.External, scored: Scored) -> external.External:
         decision = scored.decision
@@ -221,21 +218,26 @@ class TwoClasses(ClassOutcome):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SeveralClasses(ClassOutcome):
+    record_type = ClassPanel
+
     @property
     def outputs(self) -> int:
         return len(self.classes)
 
-    def report(self, findings: Findings) -> Reported:
-        problem = findings.validated.problem
-        held = findings.validated.held
-        record = ClassPanel(
-            **vars(findings.common),
-            label=self.name,
-            classes=curves.class_results(problem, held, intervals.estimates),
-            confusion=curves.confusion(held, problem.y[held["row"]], self.classes),
-            scan=findings.scan,
-        )
-        return Reported(record)
+    def evaluate(
+        self, validated: Validated, decision: ClassDecision, further_p: Mapping[str, float | None]
+    ) -> Findings:
+        problem = validated.problem
+        held = validated.held
+        fields = {
+            "label": self.name,
+            "classes": curves.class_results(problem, held, intervals.estimates),
+            "confusion": curves.confusion(held, problem.y[held["row"]], self.classes),
+        }
+        return Findings(fields)
+
+    def describe_model(self, final: FinalFit) -> Findings:
+        return Findings()
 
     def report_external(self, record: external.External, scored: Scored) -> external.External:
         problem = scored.problem

@@ -1,6 +1,6 @@
 """The time to an event as an outcome."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -10,6 +10,8 @@ import numpy as np
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort, as_list
 from panelsmith.describe import feature_tests
+from panelsmith.describe.findings import Findings
+from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
 from panelsmith.io.tcga import primary_tumours
 from panelsmith.kernels.risk_sets import CENSORED, n_at_risk
@@ -17,7 +19,7 @@ from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.options.declaration import Options
 from panelsmith.options.new_data import TimeUnits
 from panelsmith.options.survival import FollowUp, Horizon, grouping_of
-from panelsmith.outcomes.base import Findings, Outcome, Reported, Scored
+from panelsmith.outcomes.base import Outcome, Scored
 from panelsmith.outcomes.survival import risk, signature, size
 from panelsmith.outcomes.survival.endpoints import with_endpoint
 from panelsmith.outcomes.survival.task import TimeToEvent
@@ -29,6 +31,7 @@ from panelsmith.resampling.task import Problem
 from panelsmith.results.data import Data
 from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
+from panelsmith.results.survival import Survival
 from panelsmith.stats.survival import follow_up
 
 _LEAST_AT_RISK = 5  # with fewer, one event takes a quarter or more off the whole curve
@@ -42,6 +45,7 @@ class SurvivalOutcome(Outcome):
     named_with = "--endpoint (or --time and --event)"
     model_words = "a survival model"
     decisions = (SurvivalDecision,)
+    record_type = Survival
 
     task: TimeToEvent
     stratum: str | None = None
@@ -107,8 +111,8 @@ class SurvivalOutcome(Outcome):
     def named_in(self, record: Scan) -> Scan:
         return replace(record, endpoint=self.name)
 
-    def permuted(self, reruns: Reruns) -> list[Floats]:
-        return [risk.log_ranks(reruns)]
+    def permuted(self, reruns: Reruns) -> dict[str, Floats]:
+        return {"log_rank": risk.log_ranks(reruns)}
 
     def named_metrics(self, metrics: Metrics) -> Metrics:
         """``c_index`` is the panel's alone, also where the model has covariates."""
@@ -118,8 +122,14 @@ class SurvivalOutcome(Outcome):
         renamed["c_index"] = renamed.pop("c_index_panel")
         return renamed
 
-    def report(self, findings: Findings) -> Reported:
-        return signature.report(findings, self.name, self.stratum)
+    def evaluate(
+        self, validated: Validated, decision: Any, further_p: Mapping[str, float | None]
+    ) -> Findings:
+        names = Findings({"endpoint": self.name, "stratum": self.stratum})
+        return names + signature.evaluate(validated, decision, further_p.get("log_rank"))
+
+    def describe_model(self, final: FinalFit) -> Findings:
+        return signature.describe_model(final)
 
     def report_external(self, record: External, scored: Scored) -> External:
         return signature.report_frozen(record, scored, self.task.competing)

@@ -8,62 +8,67 @@ import pandas as pd
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.describe import markers
-from panelsmith.describe.validated import Validated
+from panelsmith.describe.findings import Findings
+from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
 from panelsmith.kernels.risk_sets import COMPETING
-from panelsmith.learners.registry import COVARIATES_ALONE
 from panelsmith.learners.subsets import SubsetCandidates
 from panelsmith.model.decisions import SurvivalDecision, risk_by_horizon
 from panelsmith.options.model import SubsetRanking
-from panelsmith.outcomes.base import Findings, Reported, Scored
+from panelsmith.outcomes.base import Scored
 from panelsmith.outcomes.survival import calibration, combinations, risk, usefulness
-from panelsmith.resampling.estimate import Estimate
+from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.external import External, Prognosis
-from panelsmith.results.survival import CoxTerm, LogRank, Recording, SubsetSearch, Survival
+from panelsmith.results.survival import CoxTerm, LogRank, Recording
 from panelsmith.stats.survival import follow_up, had_event
 
 _DRIFT_P = 0.01  # several terms are checked, so 0.05 would cry wolf
 
 
-def report(findings: Findings, endpoint: str, stratum: str | None) -> Reported:
-    """Curves use the first repeat, so that a patient counts once in each."""
-    validated = findings.validated
-    decision = validated.shipped.decision
-    assert isinstance(decision, SurvivalDecision)
+def evaluate(
+    validated: Validated, decision: SurvivalDecision, log_rank_p: float | None
+) -> Findings:
+    """Compute the held-out curves, from the first repeat, so that a patient counts once in each."""
     held = validated.held
     first = held[held["repeat"] == 0]
     y = validated.problem.y[first["row"]]
     every_y = validated.problem.y[held["row"]]
     groups = validated.problem.groups[first["row"]]
     useful = usefulness.assess(y, first, groups, decision.horizon, _clinical(validated))
-    metrics = findings.common.metrics | calibration.metrics(y, first, groups, useful)
+    metrics = calibration.metrics(y, first, groups, useful)
     ticks = risk.axis_ticks(y, decision.unit)
     statistic = float(risk.log_ranks(validated.observed)[0])
     status = risk.roc(held, 1.0 * had_event(every_y), 1.0 * ~had_event(every_y))
     ratio = _hazard_ratio(_group_of(first, decision), y)
-    formula = markers.formula(validated.prepared, validated.frozen, decision.slope, 0.0)
-    record = Survival(
-        **vars(replace(findings.common, metrics=metrics, formula=formula and f"risk = {formula}")),
-        endpoint=endpoint,
-        stratum=stratum,
-        time_unit=decision.unit,
-        horizon=decision.horizon,
-        ticks=ticks,
-        risk_groups=list(risk.risk_groups(y, first, decision, ticks)),
-        log_rank=LogRank(statistic, findings.further_p[0], ratio),
-        forest=_forest(validated, first),
-        time_roc=list(risk.time_rocs(held, every_y, decision.horizon, decision.unit)),
-        status_roc=status[1] if status else None,
-        calibration=list(risk.calibration(risk_by_horizon(first), y, decision.horizon)),
-        subsets=_search(findings),
-        scan=findings.scan,
-        at_horizon=useful,
-        recording=_recording(validated.problem.y, decision, decision.competing),
-    )
-    record = replace(record, warnings=[*record.warnings, *_cautions(record)])
-    if record.subsets is None:
-        return Reported(record)
-    return Reported(record, {"combinations": combinations.combinations_table(record.subsets)})
+    forest = _forest(validated, first)
+    fields = {
+        "time_unit": decision.unit,
+        "horizon": decision.horizon,
+        "ticks": ticks,
+        "risk_groups": list(risk.risk_groups(y, first, decision, ticks)),
+        "log_rank": LogRank(statistic, log_rank_p, ratio),
+        "forest": forest,
+        "time_roc": list(risk.time_rocs(held, every_y, decision.horizon, decision.unit)),
+        "status_roc": status[1] if status else None,
+        "calibration": list(risk.calibration(risk_by_horizon(first), y, decision.horizon)),
+        "at_horizon": useful,
+        "recording": _recording(validated.problem.y, decision, decision.competing),
+    }
+    return Findings(fields, metrics, list(_cautions(validated.metrics, forest, decision.horizon)))
+
+
+def describe_model(final: FinalFit) -> Findings:
+    """Give the shipped model's formula and, if a subset search found it, that search."""
+    decision = final.tuned.decision
+    assert isinstance(decision, SurvivalDecision)
+    formula = markers.formula("risk", final, decision.slope, 0.0)
+    candidates = final.tuned.candidates
+    if not isinstance(candidates, SubsetCandidates) or final.loci is None:
+        return Findings({"formula": formula, "subsets": None})
+    rank_by = final.options.part(SubsetRanking).rank_by or "c-index"
+    search = combinations.describe_search(final.prepared, final.loci, candidates, rank_by)
+    tables = {"combinations": combinations.combinations_table(search)}
+    return Findings({"formula": formula, "subsets": search}, tables=tables)
 
 
 def report_frozen(record: External, scored: Scored, competing: str | None) -> External:
@@ -96,10 +101,8 @@ def report_frozen(record: External, scored: Scored, competing: str | None) -> Ex
 
 def _clinical(validated: Validated) -> pd.DataFrame | None:
     """The first repeat's predictions by the covariates alone, if markers stand beside them."""
-    if not validated.prepared.adjusted:
-        return None
-    alone = validated.validation.predictions([COVARIATES_ALONE])
-    return alone[alone["repeat"] == 0]
+    alone = validated.held_clinical
+    return None if alone is None else alone[alone["repeat"] == 0]
 
 
 def _recording(y: Floats, decision: SurvivalDecision, competing: str | None) -> Recording:
@@ -136,23 +139,14 @@ def _forest(validated: Validated, first: pd.DataFrame) -> list[CoxTerm]:
     return risk.cox_terms(terms, validated.problem.y[rows])
 
 
-def _search(findings: Findings) -> SubsetSearch | None:
-    candidates = findings.validated.shipped.candidates
-    if not isinstance(candidates, SubsetCandidates) or findings.loci is None:
-        return None
-    rank_by = findings.options.part(SubsetRanking).rank_by or "c-index"
-    prepared = findings.validated.prepared
-    return combinations.describe_search(prepared, findings.loci, candidates, rank_by)
-
-
-def _cautions(record: Survival) -> Iterator[Notice]:
-    if "auc" not in record.metrics:
+def _cautions(metrics: Metrics, forest: list[CoxTerm], horizon: float) -> Iterator[Notice]:
+    if "auc" not in metrics:
         message = (
-            f"The AUC at time {record.horizon:g} is not estimable: no fold has both an earlier "
+            f"The AUC at time {horizon:g} is not estimable: no fold has both an earlier "
             "event and longer follow-up. Choose another --horizon."
         )
         yield Notice("horizon", message)
-    checks = {term.term: term.proportional_hazards_p for term in record.forest}
+    checks = {term.term: term.proportional_hazards_p for term in forest}
     if drifting := [name for name, p in checks.items() if p is not None and p < _DRIFT_P]:
         message = (
             f"The effect of {', '.join(drifting)} changes with time (proportional-hazards check, "

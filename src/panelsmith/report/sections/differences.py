@@ -16,8 +16,11 @@ def price_of_smallness(record: PanelAnalysis) -> Iterator[Table]:
     finding = "These samples do not show that it would do better."
     if unlimited.difference.low > 0:
         finding = "It does better here; --model auto --max-panel 0 builds it."
+    limited = f"This panel: {words.count(len(record.panel), 'marker')}"
+    if record.procedure.chosen_on == "these":
+        limited = f"The search: up to {words.count(record.procedure.max_panel or 0, 'marker')}"
     rows = [
-        _row(f"This panel: {words.count(len(record.panel), 'marker')}", own, ".3f"),
+        _row(limited, own, ".3f"),
         _row(f"No limit: {words.count(unlimited.n_features, 'feature')}", unlimited.score, ".3f"),
         _row("Gain from the model without a limit", unlimited.difference, "+.3f"),
     ]

@@ -56,10 +56,10 @@ def _call(record: PanelAnalysis) -> str:
 
 
 def _notes(record: PanelAnalysis) -> Iterator[str]:
-    if unit := scale(record.data, record.procedure.harmonize):
+    if unit := scale(record.data, record.final_scale.harmonize):
         what = "points table" if record.points else "formula"
         yield f"The {what} takes {unit}, not raw values; predict applies that."
-    if record.data.n_levelled:
+    if record.final_scale.n_levelled:
         yield "A value past its marker's detection limits in model.json is first set to that limit."
     if record.covariate_coefficients:
         yield (

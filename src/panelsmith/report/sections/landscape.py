@@ -80,7 +80,7 @@ def samples(record: Described) -> Iterator[Block]:
 
 def _unit(record: Described) -> str:
     assay = assays.of(record.data)
-    if not isinstance(record, Scan) and record.procedure.harmonize:
+    if not isinstance(record, Scan) and record.final_scale.harmonize:
         return "Harmonised value"
     if record.data.reference:
         return "Value relative to the reference genes"

@@ -264,7 +264,11 @@ def _uncertainty(record: PanelAnalysis) -> Iterator[str]:
     if procedure.predictors:
         yield "The final model was fitted to all samples."
         return
+    fitted = "is the same procedure applied to all samples"
+    if procedure.chosen_on == "these":
+        fitted = "was fitted to the list in all samples"
+        if unit := scale(record.data, record.final_scale.harmonize):
+            fitted += f", and takes {unit}"
     yield (
-        f"The final model ({procedure.chosen_model}, {procedure.chosen_setting}{size}) "
-        "is the same procedure applied to all samples."
+        f"The final model ({procedure.chosen_model}, {procedure.chosen_setting}{size}) {fitted}."
     )

@@ -33,8 +33,11 @@ def markers(record: PanelAnalysis) -> Iterator[Block]:
     else:
         doubt = " It showed no reliable signal, so the list may be noise."
         cut = f" The tables show the {_leading(record, len(shown))}; panel.tsv has all."
+        origin = "The same procedure, run on all samples,"
+        if record.procedure.chosen_on == "these":
+            origin = "The given list, fitted to all samples,"
         yield Text(
-            f"The same procedure, run on all samples, gave this panel of "
+            f"{origin} gave this panel of "
             f"{words.count(len(record.panel), 'marker')}."
             + doubt * (not verdict.supported(record))
             + cut * (len(shown) < len(record.panel))
@@ -91,10 +94,12 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
             note += " A weight is the SD of the marker's points, before calibration."
     else:
         note += ". This model has no weights."
-    if classes and (unit := scale(record.data, record.procedure.harmonize)):
+    if classes and (unit := scale(record.data, record.final_scale.harmonize)):
         note += f" Means are of {unit}."
     if len(record.folds) > 1:
         note += " Folds is the share of outer folds whose own panel held the marker."
+        if record.procedure.chosen_on == "these":
+            note += " Those folds searched all features."
     if assays.of(record.data).methylation and not any(m.gene or m.region for m in shown):
         note += " No gene or region is known for these probes."
     wordy = [*PLACE_HEADS, "Used by", "Direction"]

@@ -30,7 +30,7 @@ def beliefs(record: Classification) -> Iterator[Block]:
     )
     if found.screened:
         yield Text(
-            "The screen chose these features on the same samples, so their intervals and PSIS-LOO "
+            "These features were chosen on the same samples, so their intervals and PSIS-LOO "
             "are too favourable. The held-out estimates are not.",
             "caution",
         )

@@ -1,0 +1,109 @@
+"""The evaluation of a procedure: every figure that rests on held-out samples."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from panelsmith.arrays import Floats
+from panelsmith.describe import differences, performance
+from panelsmith.describe.findings import Findings
+from panelsmith.describe.procedure import describe_procedure, failed_fits
+from panelsmith.describe.validated import FinalFit, Validated
+from panelsmith.errors import Notice
+from panelsmith.outcomes.base import Outcome
+from panelsmith.parallel import Pool
+from panelsmith.pipeline.review import review_panel
+from panelsmith.pipeline.source import Source
+from panelsmith.prepare.fusion import unusable_by_type
+from panelsmith.resampling import permutation, stopping
+from panelsmith.results.common import Permutation, shown_to_work
+
+
+def evaluate(
+    source: Source, validated: Validated, final: FinalFit, n_analyses: int, pool: Pool
+) -> Findings:
+    """Test the procedure against chance, and estimate how well it does.
+
+    ``final`` gives no estimate: it says which markers to count and where the cut-offs lie.
+    """
+    outcome = source.outcome
+    headline = validated.metrics[outcome.task.headline]
+    gain = performance.gain(validated)
+    test, further_p = _permutation_test(validated, outcome, n_analyses, pool)
+    has_panel = validated.prepared.clinical or bool(len(final.frozen.features))
+    no_signal = has_panel and not shown_to_work(test, headline, gain, outcome.chance)
+    fields = {
+        "procedure": describe_procedure(validated, final, source.max_panel),
+        "gain": gain,
+        "permutation": test,
+        "folds": outcome.fold_scores(validated),
+        "comparison": performance.comparison(validated),
+        "size_curve": performance.size_curve(validated),
+        "without_limit": differences.without_limit(validated),
+        "paired_differences": differences.between_models(validated),
+    }
+    notices = [
+        *validated.plan.notices,
+        *_cautions(source, validated, final, has_panel=has_panel, no_signal=no_signal),
+    ]
+    found = _account(validated)
+    found += Findings(fields, outcome.named_metrics(validated.metrics), notices)
+    found += review_panel(validated, final, outcome, no_signal, pool)
+    found += source.evaluate(validated, final, pool)
+    found += outcome.evaluate(validated, final.tuned.decision, further_p)
+    return found
+
+
+def _account(validated: Validated) -> Findings:
+    """Count the samples and features that were analysed, and those left out."""
+    prepared = validated.prepared
+    unusable = unusable_by_type(prepared, validated.usable, bool(validated.options.features))
+    left_out = prepared.data.left_out | unusable.names
+    data = replace(prepared.data, unusable=unusable.counts, left_out=left_out)
+    return Findings({"data": data}, notices=[*prepared.notices, *unusable.notices])
+
+
+def _permutation_test(
+    validated: Validated, outcome: Outcome, n_analyses: int, pool: Pool
+) -> tuple[Permutation, dict[str, float | None]]:
+    """Test the headline; also return the p of each statistic of ``Outcome.permuted``."""
+    setup = validated.problem, validated.plan.splits[0], validated.learners
+    count = validated.options.permutations
+    if count is None:
+        count = permutation.default_count(*setup, n_analyses)
+
+    def statistics(reruns: permutation.Reruns) -> Floats:
+        return np.array([reruns.merit, *outcome.permuted(reruns).values()])
+
+    observed = statistics(validated.observed)[:, 0]
+    tests = stopping.Tests(observed, count)
+    for reruns in permutation.permute(*setup, count, pool, tests.expected):
+        tests.add(statistics(reruns))
+    further_p = {
+        name: stopping.p_value(observed[k], tests.nulls[k], count)
+        for k, name in enumerate(outcome.permuted(validated.observed), 1)
+    }
+    return performance.against_null(float(observed[0]), tests.nulls[0], count), further_p
+
+
+def _cautions(
+    source: Source, validated: Validated, final: FinalFit, *, has_panel: bool, no_signal: bool
+) -> Iterator[Notice]:
+    """Warn of fits that failed, of a model that is empty or no better than chance."""
+    failed = list(failed_fits(validated, final))
+    yield from failed
+    if not has_panel:
+        cause = "The fit failed" if failed else "No feature passed the screen and the penalty"
+        yield Notice("no-panel", f"{cause}, so there is no panel.")
+    if no_signal:
+        than = "the covariates alone" if validated.prepared.adjusted else "chance"
+        yield Notice("no-signal", source.no_signal.format(than=than))
+    panels = validated.fold_panels.values()
+    n_empty = sum(not len(panel) for panel in panels)
+    if n_empty and not validated.prepared.clinical:
+        message = (
+            f"{n_empty} of {len(panels)} folds found no marker; they count in the "
+            "estimate as models without markers."
+        )
+        yield Notice("empty-folds", message)
