@@ -1,9 +1,11 @@
 """Pairing a new cohort's data types with those of a fused model."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from panelsmith.arrays import Ints
 from panelsmith.cohort import Cohort
 from panelsmith.cohort.blocks import lacks
 from panelsmith.errors import InputError, listing
@@ -46,11 +48,9 @@ def _needed(model: PanelModel) -> list[DataType]:
     return [each for each in types if each.features]
 
 
-def lacking_types(model: PanelModel, cohort: Cohort) -> np.ndarray:
-    """For each sample, why it gets no call if the panel needs a type that it lacks; else empty."""
-    reasons = np.full(len(cohort.samples), "", object)
+def lacking_types(model: PanelModel, cohort: Cohort) -> Iterator[tuple[Ints, str]]:
+    """For each type that the panel needs: the samples that lack it, and that as a reason."""
     for each in model.types:
         if each.features:
             absent = ~cohort.samples.index.isin(cohort.blocks[each.name].samples.index)
-            reasons[absent & (reasons == "")] = f"it {lacks(each.name)}, which the panel needs"
-    return reasons
+            yield np.flatnonzero(absent), f"it {lacks(each.name)}, which the panel needs"

@@ -23,7 +23,7 @@ from panelsmith.model.measurement import DataType, Measurement
 from panelsmith.model.posterior import PosteriorScorer
 from panelsmith.model.regions import Region
 from panelsmith.model.scorers import Scorer
-from panelsmith.model.storage import ArrayReader, ArrayWriter
+from panelsmith.model.storage import ArrayReader, ArrayWriter, refuse_huge_numbers
 
 FORMAT = 3
 """Each format only adds to the last, and an addition's default scores as the older model did."""
@@ -187,6 +187,7 @@ def write_model(model: PanelModel, path: Path) -> None:
 def _decoded(text: str, arrays: ArrayReader) -> PanelModel:
     model = msgspec.json.decode(text, type=_File, dec_hook=arrays)
     lone = msgspec.json.decode(text, type=_LoneHarmonizer, dec_hook=arrays)
+    refuse_huge_numbers([model, lone])
     if lone.harmonizer is None:
         return model
     return replace(model, transforms=[Harmonize(lone.harmonizer, lone.harmonized, lone.batch)])

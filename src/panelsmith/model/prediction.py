@@ -1,25 +1,35 @@
 """Scoring a cohort with a frozen model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats
+from panelsmith import assays
+from panelsmith.arrays import Bools, Floats
+from panelsmith.clinical import Covariate
+from panelsmith.clinical.cells import known
 from panelsmith.cohort import Cohort, by_key, column_key, find_column
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.alignment import panel_values
 from panelsmith.model.decisions import BinaryDecision
+from panelsmith.model.flags import Flags
 from panelsmith.model.fusion import lacking_types
 from panelsmith.model.origin import FIRST, origin_columns, origins_of
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.posterior import credible_bounds
-from panelsmith.model.screening import Findings, screen
+from panelsmith.model.screening import screen
 
 MIN_COVERAGE = 0.8
+"""The share of the panel, by weight, that a sample must have for a call."""
+
 NO_CALL = "no call"
-_THIN = f"less than {MIN_COVERAGE:.0%} of the panel, by weight, was measured"
-_INCOMPLETE = "a covariate is missing, or has a value that training never saw"
+
+
+def is_too_little(coverage: Floats | float) -> Bools:
+    """Whether a share of the panel is below what a call needs, by more than rounding."""
+    return np.asarray(coverage < MIN_COVERAGE - 1e-9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,70 +45,109 @@ class Prediction:
 def predict(
     model: PanelModel, cohort: Cohort, encoded: Floats | None = None, *, allow_shift: bool = False
 ) -> Prediction:
-    """Each sample's call, or in ``flag`` why it has none. Images come ``encoded``."""
+    """Give each sample its call or, in ``flag``, why it has none. Images come ``encoded``."""
+    ids = cohort.samples.index
     values, notices = panel_values(model, cohort) if encoded is None else (encoded, [])
     covariates = covariate_terms(model, cohort.samples)
-    ids = cohort.samples.index
+    flags = Flags(len(ids))
+    for lacking, why in lacking_types(model, cohort):
+        flags.withhold(lacking, why)
     if encoded is None:
-        findings = screen(model, values, covariates, allow_shift=allow_shift)
+        notices += screen(model, values, covariates, flags, allow_shift=allow_shift)
     else:
-        empty = [cohort.images[sample].emptiness or "" for sample in ids]
-        findings = Findings(empty, [""] * len(ids), [])
-    notices += findings.notices
-    weight = model.scorer.importance()
-    measured = ~np.isnan(values)
-    coverage = (1 - weight @ ~measured / (weight.sum() or 1.0)).clip(min=0)
+        for row, sample in enumerate(ids):
+            if emptiness := cohort.images[sample].emptiness:
+                flags.withhold([row], emptiness)
+    coverage = _check_coverage(model, values, flags)
+    for covariate in model.covariates:
+        _check_covariate(covariate, _column_of(covariate, cohort.samples), flags)
+
+    covariates = np.nan_to_num(covariates)
     with np.errstate(over="ignore", invalid="ignore"):
-        scores = model.scorer.score(values, np.nan_to_num(covariates))
-    lacking = lacking_types(model, cohort)
-    reasons = np.where(lacking == "", np.array(findings.reasons, object), lacking)
-    for which, why in [
-        (coverage < MIN_COVERAGE - 1e-9, _THIN),
-        (np.isnan(covariates).any(axis=1), _INCOMPLETE),
-        (~np.isfinite(scores).reshape(len(ids), -1).all(axis=1), "the score is not finite"),
-    ]:
-        reasons[which & (reasons == "")] = why
-    uncalled = reasons != ""
-    scores[uncalled] = 0.0
-    table = model.decision.apply(scores)
-    bounds = credible_bounds(model.scorer, model.decision, values, np.nan_to_num(covariates))
+        scores = model.scorer.score(values, covariates)
+    finite = np.isfinite(scores).reshape(len(ids), -1).all(axis=1)
+    flags.withhold(np.flatnonzero(~finite), "the score is not finite")
+    scores[flags.withheld] = np.nan
+
+    bounds = credible_bounds(model.scorer, model.decision, values, covariates)
+    table = _calls(model, scores, bounds, flags.withheld)
+    table.insert(0, "sample", ids)
+    table = table.assign(coverage=coverage, flag=flags.column())
+    notices += _absent_features(model, values)
+    notices += flags.notices(ids)
+    notices += _often_missing(model, values[:, is_too_little(coverage)])
+    if model.simulated:
+        notices.append(Notice("simulated", "The model was trained on simulated data."))
+    found = Prediction(table, scores, values, notices)
+    if model.origin is None:
+        return found
+    return with_origin(found, model, predict(model.origin, cohort, allow_shift=allow_shift))
+
+
+def _calls(
+    model: PanelModel, scores: Floats, bounds: dict[str, Floats], withheld: Bools
+) -> pd.DataFrame:
+    """The decision's columns, any credible ``bounds``, and ``call``; blank where ``withheld``."""
+    table = model.decision.apply(np.nan_to_num(scores))
+    call = table.columns[-1]
     for name, bound in bounds.items():
         table.insert(table.shape[1] - 1, name, bound)
-    table = table.astype({table.columns[-1]: object})
-    table.loc[uncalled] = np.nan
-    table["call"] = table[table.columns[-1]].fillna(NO_CALL)
-    table.insert(0, "sample", cohort.samples.index)
-    scores[uncalled] = np.nan
+    table = table.astype({call: object})
+    table.loc[withheld] = np.nan
+    return table.assign(call=table[call].fillna(NO_CALL))
 
-    if absent := [model.features[k] for k in np.flatnonzero(~measured.any(axis=1))]:
+
+def _check_coverage(model: PanelModel, values: Floats, flags: Flags) -> Floats:
+    """Give each sample's share of the panel by weight, and withhold calls where it is too small.
+
+    The flag names the columns of a table that the sample lacks.
+    """
+    weight = model.scorer.importance()
+    missing = np.isnan(values)
+    coverage = (1 - weight @ missing / (weight.sum() or 1.0)).clip(min=0)
+    why = f"less than {MIN_COVERAGE:.0%} of the panel, by weight, was measured"
+    columns = [
+        k for measured, places in model.measurements if assays.of(measured).tabular for k in places
+    ]
+    for row in np.flatnonzero(is_too_little(coverage)).tolist():
+        empty = [model.features[k] for k in columns if missing[k, row]]
+        flags.withhold([row], why, f"it lacks {listing(empty, 3)}" if empty else "")
+    return np.asarray(coverage)
+
+
+def _check_covariate(covariate: Covariate, cells: pd.Series, flags: Flags) -> None:
+    """Withhold the calls of samples whose cell is empty, or is nothing that the model can use."""
+    unusable = np.isnan(covariate.encode(cells)).any(axis=1)
+    filled = np.asarray(known(cells))
+    flags.withhold(np.flatnonzero(unusable & ~filled), f"the covariate {cells.name!r} is missing")
+    seen = listing(covariate.levels) or ("numbers" if covariate.kind == "number" else "stages")
+    why = f"the covariate {cells.name!r} has a value unlike those of training, which were {seen}"
+    for row in np.flatnonzero(unusable & filled).tolist():
+        flags.withhold([row], why, f"it is {listing([cells.iloc[row]])}")
+
+
+def _absent_features(model: PanelModel, values: Floats) -> Iterator[Notice]:
+    if absent := [model.features[k] for k in np.flatnonzero(np.isnan(values).all(axis=1))]:
         message = (
             f"The data lacks {len(absent):,} of the panel's {len(model.features):,} features "
             f"({listing(absent, 3)}); training medians stand in for them."
         )
-        notices.append(Notice("partial-coverage", message))
-    for why in dict.fromkeys(reasons[uncalled]):
-        notices.append(Notice("no-call", f"No call for {listing(ids[reasons == why], 3)}: {why}."))
-    flags = np.array(
-        [": ".join(filter(None, parts)) for parts in zip(reasons, findings.flags, strict=True)],
-        object,
-    )
-    if len(flagged := ids[(flags != "") & ~uncalled]):
-        message = (
-            f"{listing(flagged, 3)}: a value lies far outside the range of training. That may be "
-            "the disease or a slip; the column 'flag' names it."
-        )
-        notices.append(Notice("extreme-value", message))
-    if model.simulated:
-        notices.append(Notice("simulated", "The model was trained on simulated data."))
-    table = table.assign(coverage=coverage, flag=np.where(flags == "", np.nan, flags))
-    found = Prediction(table, scores, values, notices)
-    if model.origin is None:
-        return found
-    return _with_origin(found, model, predict(model.origin, cohort, allow_shift=allow_shift))
+        yield Notice("partial-coverage", message)
 
 
-def _with_origin(found: Prediction, model: PanelModel, second: Prediction) -> Prediction:
-    """A detected sample whose origin cannot be named keeps its call, and ``flag`` says why."""
+def _often_missing(model: PanelModel, thin: Floats) -> Iterator[Notice]:
+    """Name the markers whose gaps weigh most in the ``thin`` samples, which lack too much."""
+    if model.features and thin.size:
+        lost = model.weight_shares * np.isnan(thin).sum(axis=1)
+        names = [model.features[k] for k in np.argsort(-lost, stable=True) if lost[k]]
+        yield Notice("no-call", f"The markers whose gaps cost most calls are {listing(names, 3)}.")
+
+
+def with_origin(found: Prediction, model: PanelModel, second: Prediction) -> Prediction:
+    """Add the origins that the ``second`` step names for the samples that were detected.
+
+    A detected sample whose origin cannot be named keeps its call, and ``flag`` says why.
+    """
     assert isinstance(model.decision, BinaryDecision)
     assert model.origin is not None
     detected = (found.table["call"] == model.decision.positive).to_numpy()
@@ -117,14 +166,16 @@ def _with_origin(found: Prediction, model: PanelModel, second: Prediction) -> Pr
 
 
 def covariate_terms(model: PanelModel, samples: pd.DataFrame) -> Floats:
-    """Of shape (samples, terms), as the model's scorer takes them."""
-    known = by_key(samples)
-    if absent := [c.name for c in model.covariates if column_key(c.name) not in known]:
+    """Encode the model's covariates (samples, terms); NaN where a cell cannot be used."""
+    columns = by_key(samples)
+    if absent := [c.name for c in model.covariates if column_key(c.name) not in columns]:
         raise InputError(
             f"The model also needs {listing(absent, 20)} for each sample. Give a sheet that has "
             "them with --samples; --rename can align a column's name."
         )
-    columns = [
-        c.encode(samples[find_column(samples, c.name, "The model")]) for c in model.covariates
-    ]
-    return np.hstack([np.empty((len(samples), 0)), *columns])
+    terms = [each.encode(_column_of(each, samples)) for each in model.covariates]
+    return np.hstack([np.empty((len(samples), 0)), *terms])
+
+
+def _column_of(covariate: Covariate, samples: pd.DataFrame) -> pd.Series:
+    return samples[find_column(samples, covariate.name, "The model")]

@@ -7,11 +7,18 @@ import numpy as np
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats
 from panelsmith.errors import InputError, Notice, listing
+from panelsmith.model.flags import Flags
 from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.ranges import Limits
 
-FAR_OFF = "most of the panel lies far outside the range of training"
+_FAR_OFF = "most of the panel lies far outside the range of training"
+_NEGATIVE = "a value is negative, which that marker cannot be"
+_EXTREME = Notice(
+    "extreme-value",
+    "a value lies far outside the range of training. That may be the disease or a slip; the "
+    "column 'flag' names it.",
+)
 
 # A scale has changed if a quarter of the file lies outside a marker's usual limits, and some of
 # it outside all that training saw. Up to four patients may be extreme through their disease.
@@ -27,15 +34,6 @@ _MOST_NAMED = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
-    """For each sample, why it gets no call and what else is odd in it; empty if nothing."""
-
-    reasons: list[str]
-    flags: list[str]
-    notices: list[Notice]
-
-
-@dataclass(frozen=True, eq=False)
 class _Checked:
     """Named values (markers, samples) with their limits; ``weight`` is each one's share."""
 
@@ -46,8 +44,12 @@ class _Checked:
     own_units: bool
 
 
-def screen(model: PanelModel, values: Floats, covariates: Floats, *, allow_shift: bool) -> Findings:
+def screen(
+    model: PanelModel, values: Floats, covariates: Floats, flags: Flags, *, allow_shift: bool
+) -> list[Notice]:
     """Check the panel's ``values`` (features, samples) and the ``covariates`` (samples, terms).
+
+    What is odd in single samples goes into ``flags``; the notices are about the whole file.
 
     Raises
     ------
@@ -67,7 +69,14 @@ def screen(model: PanelModel, values: Floats, covariates: Floats, *, allow_shift
     ]
     parts += _covariates(model, covariates)
     notices = _changed_scales(parts, allow_shift=allow_shift)
+    _flag_samples(parts, values, flags, allow_shift=allow_shift)
+    return notices
 
+
+def _flag_samples(
+    parts: list[_Checked], values: Floats, flags: Flags, *, allow_shift: bool
+) -> None:
+    """Withhold the call for an impossible value, or if most of the panel is extreme."""
     names = [name for part in parts for name in part.names]
     every = np.vstack([part.values for part in parts])
     typical = np.concatenate([part.limits.typical for part in parts])
@@ -86,18 +95,13 @@ def screen(model: PanelModel, values: Floats, covariates: Floats, *, allow_shift
             texts.append(f"and {len(found) - _MOST_NAMED:,} more")
         return ", ".join(texts)
 
-    reasons = [""] * values.shape[1]
-    flags = [""] * values.shape[1]
     for sample in np.flatnonzero((extreme | impossible).any(axis=0)).tolist():
         if impossible[:, sample].any():
-            reasons[sample] = "a value is negative, which that marker cannot be"
-            flags[sample] = described(impossible, sample)
+            flags.withhold([sample], _NEGATIVE, described(impossible, sample))
         elif far_off[sample] and not allow_shift:
-            reasons[sample] = FAR_OFF
-            flags[sample] = described(extreme, sample)
+            flags.withhold([sample], _FAR_OFF, described(extreme, sample))
         else:
-            flags[sample] = f"extreme: {described(extreme, sample)}"
-    return Findings(reasons, flags, notices)
+            flags.note(sample, f"extreme: {described(extreme, sample)}", _EXTREME)
 
 
 def _limits(measured: Measurement, n_samples: int) -> Limits:

@@ -1,9 +1,11 @@
 """A model's large arrays, kept beside its JSON in one safetensors file of the same name."""
 
 import hashlib
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
@@ -11,6 +13,11 @@ from safetensors.numpy import load, save
 from panelsmith import atomic
 
 MAX_BYTES = 2_000_000_000
+
+# Measurements are float32, from 1e-45 to 3e38, so neither they nor their weights come near the
+# first. Arrays of float32 work on standardised values, and the second is the root of their limit.
+_LARGEST_NUMBER = 1e60
+_LARGEST_FLOAT32 = 1e19
 
 
 def arrays_path(model: Path) -> Path:
@@ -65,3 +72,21 @@ class ArrayReader:
 
 def _digest(array: Any) -> str:
     return hashlib.sha256(f"{array.dtype}{array.shape}".encode() + array.tobytes()).hexdigest()[:24]
+
+
+def refuse_huge_numbers(part: Any) -> None:
+    """Raise a ``ValueError`` if any number in a model's ``part`` would make scores overflow."""
+    if isinstance(part, msgspec.Struct) or is_dataclass(part):
+        named = msgspec.structs.asdict(part) if isinstance(part, msgspec.Struct) else vars(part)
+        # Values are divided by ``sds``, and a huge one stands for a covariate that was constant.
+        part = [value for name, value in named.items() if name != "sds"]
+    if isinstance(part, list | tuple):
+        for each in part:
+            refuse_huge_numbers(each)
+        return
+    limit = _LARGEST_NUMBER
+    if isinstance(part, np.ndarray):
+        limit = _LARGEST_FLOAT32 if part.dtype == np.float32 else _LARGEST_NUMBER
+        part = float(np.abs(part).max(initial=0))
+    if isinstance(part, float) and abs(part) > limit:
+        raise ValueError(f"it holds a number beyond {limit:g}, which no fit gives")

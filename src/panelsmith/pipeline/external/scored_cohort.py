@@ -12,7 +12,7 @@ from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError, NotEstimableError, Notice
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction
+from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction, is_too_little
 from panelsmith.options.commands import ValidateOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.outcomes.registry import outcome_for_model
@@ -156,7 +156,7 @@ def _require_coverage(model: PanelModel, prediction: Prediction) -> float:
         raise InputError("The model holds no marker, so there is nothing to validate.")
     measured = ~np.isnan(prediction.values).all(axis=1)
     share = float(1 - model.weight_shares[~measured].sum())
-    if share < MIN_COVERAGE - 1e-9:
+    if is_too_little(share):
         raise InputError(
             f"The data has {measured.sum():,} of the model's {measured.size:,} features, "
             f"{share:.0%} of the panel by weight, and a call needs {MIN_COVERAGE:.0%}. Train again "
