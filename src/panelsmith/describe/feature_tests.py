@@ -1,7 +1,10 @@
 """One test for each feature on all samples, as a table and as the figures' points."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -11,15 +14,20 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.describe.loci import Loci
 from panelsmith.errors import Notice, listing
 from panelsmith.kernels.risk_sets import COMPETING
+from panelsmith.learners.matrix import Matrix
 from panelsmith.prepare.association import crossed
 from panelsmith.prepare.stages import Prepared
 from panelsmith.results.scan import Hit, Points, ScanSummary
 from panelsmith.stats.fdr import benjamini_hochberg
 
+if TYPE_CHECKING:
+    from panelsmith.stats.linear import LinearScan
+
 FDR = 0.05
-_PAIRED = 1 / 3
+_PAIRED = 1 / 3  # with this share of the samples in groups of several classes, tests are paired
 _HITS = 20
 _CELLS = 220  # a side of the grid that thins the points
+_LEAST_IN_CLASS = 2  # samples with reads; one alone cannot tell a class from a person
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,29 +42,61 @@ class Tests:
     notices: list[Notice]
 
 
+@dataclass(frozen=True, eq=False)
+class _Reads:
+    """The read depths behind the values of a scan, which it takes a run of features at a time.
+
+    Given ``classes``, a site has no reads unless each class has two samples with some.
+    """
+
+    depths: Ints
+    features: Ints
+    columns: Ints
+    classes: Ints | None = None
+
+    @classmethod
+    def of(cls, prepared: Prepared, rows: Ints, classes: Ints | None = None) -> Self | None:
+        """Those of one data type; None unless it is sequenced methylation."""
+        cohort = prepared.cohort
+        if cohort.depths is None:
+            return None
+        columns = cohort.samples.index.get_indexer(prepared.samples.index[rows])
+        return cls(cohort.depths, prepared.x.features, columns, classes)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.features), len(self.columns)
+
+    def __getitem__(self, part: slice) -> Floats:
+        reads = self.depths[self.features[part]].take(self.columns, axis=1).astype(np.float32)
+        if self.classes is not None:
+            members = np.float32(self.classes[:, None] == np.unique(self.classes))
+            covered = np.float32(reads > 0) @ members
+            reads[(covered < np.minimum(members.sum(axis=0), _LEAST_IN_CLASS)).any(axis=1)] = 0
+        return reads
+
+
 def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> Tests:
-    """Moderated tests, ``adjusted`` for covariates and groups or plain."""
+    """Moderated tests of each feature's differences, ``adjusted`` for covariates and groups."""
     from panelsmith.stats.linear import linear_scan
 
-    classes = prepared.strata
-    rows, blocks, notices = _design(prepared) if adjusted else (np.arange(len(classes)), None, [])
+    rows = np.arange(len(prepared.strata))
+    blocks = None
+    notices: list[Notice] = []
+    if adjusted:
+        rows, blocks, notices = _design(prepared)
     covariates, names = _adjustment(prepared, rows) if adjusted else (None, [])
-    found = linear_scan(
-        prepared.x.rows(rows),
-        classes[rows],
-        blocks=blocks,
-        covariates=covariates,
-        pool=pool,
-    )
+    classes = prepared.strata[rows]
+    test = partial(linear_scan, classes=classes, blocks=blocks, covariates=covariates, pool=pool)
+    found, least_p = _linear_tests(prepared, rows, test, classes)
     two = found.effect.shape[1] == 1
     widest = np.arange(len(found.p)), np.nan_to_num(np.abs(found.effect)).argmax(axis=1)
     statistic = found.t[:, 0] if two else found.f
-    table = _table(
-        prepared, found.effect[widest], found.se[widest], statistic, found.p, found.status
-    )
+    p = np.maximum(found.p, least_p)
+    table = _table(prepared, found.effect[widest], found.se[widest], statistic, p, found.status)
     return Tests(
         table.assign(f=found.ordinary_f, f_p=found.ordinary_p) if adjusted else table,
-        "moderated t" if two else "moderated F",
+        _linear_name(prepared, "t" if two else "F"),
         f"difference in mean {_unit(prepared)}",
         names,
         " and ".join(prepared.grouped_by) if blocks is not None else None,
@@ -71,11 +111,45 @@ def scan_amounts(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
     problem = prepared.problem
     rows, notices = _one_of_each(prepared, problem.groups, np.arange(len(problem.y)))
     covariates, names = _adjustment(prepared, rows) if adjusted else (None, [])
-    x = prepared.x.rows(rows)
-    found = terms_scan(x, problem.y[rows, None], covariates=covariates, pool=pool)
+    test = partial(terms_scan, terms=problem.y[rows, None], covariates=covariates, pool=pool)
+    found, least_p = _linear_tests(prepared, rows, test)
     effect, se, t = (each[:, 0] for each in (found.effect, found.se, found.t))
-    table = _table(prepared, effect, se, t, found.p, found.status)
-    return Tests(table, "moderated t", f"change in mean {_unit(prepared)}", names, None, notices)
+    table = _table(prepared, effect, se, t, np.maximum(found.p, least_p), found.status)
+    name = _linear_name(prepared, "t")
+    return Tests(table, name, f"change in mean {_unit(prepared)}", names, None, notices)
+
+
+def _are_read_shares(prepared: Prepared) -> bool:
+    """Whether every value to be tested is still a share of known reads."""
+    return prepared.cohort.depths is not None and not (prepared.types or prepared.harmonizer)
+
+
+def _linear_name(prepared: Prepared, statistic: str) -> str:
+    return f"moderated {'quasi-binomial ' if _are_read_shares(prepared) else ''}{statistic}"
+
+
+def _linear_tests(
+    prepared: Prepared, rows: Ints, test: Callable[..., "LinearScan"], classes: Ints | None = None
+) -> tuple["LinearScan", Floats | float]:
+    """``test`` of every feature, by its reads where it can be; and the least p that reads allow."""
+    x = prepared.x.rows(rows)
+    if _are_read_shares(prepared):
+        return test(x, reads=_Reads.of(prepared, rows, classes)), 0.0
+    return test(x), _least_p(prepared, rows, test, classes)
+
+
+def _least_p(
+    prepared: Prepared, rows: Ints, test: Callable[..., "LinearScan"], classes: Ints | None = None
+) -> Floats:
+    """The p of each sequenced site's own reads, below which no other test of it may go; else 0."""
+    parts = []
+    for part in (prepared.types or {"": prepared}).values():
+        if reads := _Reads.of(part, rows, classes):
+            betas = part.problem.x.only(part.x.features).rows(rows)
+            parts.append(np.nan_to_num(test(betas, reads=reads).p, nan=1.0))
+        else:
+            parts.append(np.zeros(len(part.x)))
+    return np.concatenate(parts)
 
 
 def _unit(prepared: Prepared) -> str:
@@ -144,7 +218,9 @@ def _adjustment(prepared: Prepared, rows: Ints) -> tuple[Floats, list[str]]:
 
 
 def scan_survival(prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> Tests:
+    """A Cox or Fine-Gray model for each feature, in one sample of each patient."""
     from panelsmith.stats.cox import cox_scan
+    from panelsmith.stats.linear import terms_scan
     from panelsmith.stats.survival import follow_up
 
     problem = prepared.problem
@@ -152,7 +228,14 @@ def scan_survival(prepared: Prepared, pool: Executor, *, adjusted: bool = False)
     time, status, entry = follow_up(problem.y[rows])
     covariates, names = _adjustment(prepared, rows) if adjusted else (None, [])
     found = cox_scan(prepared.x.rows(rows), time, status, covariates, pool, entry=entry)
-    table = _table(prepared, found.effect, found.se, found.z, found.p, found.status)
+
+    def test_of_reads(betas: Matrix, reads: _Reads) -> "LinearScan":
+        null = problem.task.family.baseline(problem.y[rows], np.empty((len(rows), 0)))
+        martingale = null.residual[:, None]
+        return terms_scan(betas, martingale, covariates=covariates, reads=reads, pool=pool)
+
+    p = np.maximum(found.p, _least_p(prepared, rows, test_of_reads))
+    table = _table(prepared, found.effect, found.se, found.z, p, found.status)
     if (status == COMPETING).any():
         effect = "log subdistribution hazard ratio"
         return Tests(table, "Fine-Gray Wald", effect, names, None, notices)

@@ -8,6 +8,11 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.jit import inner, kernel
 
 ALIASED = 1e-7  # of a term's length: the least that must be its own, as in R's lm
+_NO_VARIATION = 1e-18  # a sum of squares of shares that is only rounding
+_NEARLY_NORMAL = 2.0  # a chi-squared this small is no discovery, whatever the shape of its tail
+_NEWTON_STEPS = 20
+_LONGEST_STEP = 2.0  # in any sample's log odds; a longer one can overshoot for good
+_SETTLED = 1e-4  # what the next step would add to the deviance
 
 
 @kernel
@@ -28,7 +33,7 @@ def fit_features(
         Gets the residual sum of squares, its degrees of freedom, the tested terms' sum of squares,
         and how many values differ from the first one present.
     """
-    (k, n), q = design.shape, tested.shape[2]
+    k, n = design.shape
     y, present, counts, sums = np.empty((1, n)), np.empty(n), np.empty(n_blocks), np.empty(n_blocks)
     basis, triangle = np.empty((k, n)), np.empty((k, k))
     projection, inverse = np.empty(k), np.empty(k)
@@ -51,34 +56,142 @@ def fit_features(
         complete = m == n
 
         _centre(y, present, block, counts, sums)
-        for a in range(k):
-            along = 0.0
-            for i in range(n):
-                along += basis[a, i] * y[0, i]
-            for i in range(n):
-                y[0, i] -= along * basis[a, i]
-            projection[a] = along
-        residual = explained = 0.0
-        for i in range(n):
-            residual += y[0, i] ** 2
-        estimable = True
-        for a in range(k - q, k):
-            explained += projection[a] ** 2
-            estimable &= triangle[a, a] > 0
-        summary[0, f], summary[1, f] = residual, m - rank
-        summary[2, f], summary[3, f] = explained, different
+        summary[0, f] = _project(y[0], basis, projection)
+        summary[1, f] = m - rank
+        summary[2, f] = _solve(triangle, projection, inverse, tested, f)
+        summary[3, f] = different
 
-        for a in range(k - q, k):  # row a of the triangle's inverse gives both results
-            coefficient = variance = 0.0
-            for b in range(a, k):
-                entry = 1.0 if a == b else 0.0
-                for c in range(a, b):
-                    entry -= inverse[c] * triangle[c, b]
-                inverse[b] = entry / triangle[b, b]
-                coefficient += inverse[b] * projection[b]
-                variance += inverse[b] ** 2
-            tested[0, f, a - k + q] = coefficient if estimable else math.nan
-            tested[1, f, a - k + q] = variance if estimable else math.nan
+
+@kernel
+def fit_shares(
+    shares: Floats,
+    reads: Floats,
+    dispersion: float,
+    design: Floats,
+    block: Ints,
+    n_blocks: int,
+    tested: Floats,
+    summary: Floats,
+) -> None:
+    """As `fit_features` for shares of ``reads``, each weighted as a beta-binomial count is.
+
+    Sums of squares are in units of the site's binomial variance, and unscaled variances are times
+    that. ``summary`` has two more rows: the tested terms' sum of squares held to their deviance,
+    and the part of the effect's variance that the draw of reads alone causes.
+    """
+    (k, n), q = design.shape, tested.shape[2]
+    y = np.empty((1, n))
+    roots, direction = np.empty(n), np.empty(n)
+    counts, sums = np.empty(n_blocks), np.empty(n_blocks)
+    basis, triangle = np.empty((k, n)), np.empty((k, k))
+    projection, inverse = np.empty(k), np.empty(k)
+    for f in range(len(shares)):
+        total = mean = 0.0
+        m = 0
+        for i in range(n):
+            seen = reads[f, i] > 0 and not math.isnan(shares[f, i])
+            weight = reads[f, i] / (1 + dispersion * (reads[f, i] - 1)) if seen else 0.0
+            roots[i] = math.sqrt(weight)
+            y[0, i] = shares[f, i] if seen else 0.0
+            total += weight
+            mean += weight * y[0, i]
+            m += seen
+        mean /= total
+        variance = mean * (1 - mean) * total / (total - 1)
+        for i in range(n):
+            y[0, i] *= roots[i]
+        rank = _factorise(design, roots, block, counts, sums, basis, triangle)
+        _centre(y, roots, block, counts, sums)
+        residual = _project(y[0], basis, projection)
+        explained = _solve(triangle, projection, inverse, tested, f)
+        for a in range(q):
+            tested[1, f, a] *= variance
+
+        length = math.sqrt(explained)
+        of_reads = 0.0
+        for i in range(n):
+            direction[i] = 0.0
+            if roots[i] > 0 and length > 0:
+                for a in range(k - q, k):
+                    direction[i] += projection[a] * basis[a, i] / (length * roots[i])
+                of_reads += (direction[i] * roots[i] ** 2) ** 2 / reads[f, i]
+        score = explained / variance
+        summary[0, f] = residual / variance
+        summary[1, f] = m - rank
+        summary[2, f] = score
+        summary[3, f] = residual + explained > _NO_VARIATION
+        summary[4, f] = score
+        summary[5, f] = of_reads
+        if score > _NEARLY_NORMAL:
+            summary[4, f] = _deviance(direction, roots, mean, length, score)
+
+
+@inner
+def _deviance(direction: Floats, roots: Floats, mean: float, observed: float, most: float) -> float:
+    """The binomial likelihood-ratio statistic along ``direction``, or ``most`` if that is less.
+
+    Where one kind of read is rare, the score's tail is far longer than a normal one. This is twice
+    the score's large-deviation rate, which Newton's method approaches from below.
+    """
+    tilt = best = 0.0
+    for _ in range(_NEWTON_STEPS):
+        rate = tilt * observed
+        slope = observed
+        curvature = 0.0
+        for i in range(len(roots)):
+            weight = roots[i] ** 2
+            tilted = mean * math.exp(tilt * direction[i])
+            share = tilted / (1 - mean + tilted)
+            rate -= weight * math.log(1 - mean + tilted)
+            slope -= weight * direction[i] * share
+            curvature += weight * direction[i] ** 2 * share * (1 - share)
+        best = max(best, 2 * rate)
+        if best >= most or slope * slope < _SETTLED * curvature:
+            break
+        widest = 0.0
+        for i in range(len(roots)):
+            widest = max(widest, abs(direction[i]))
+        tilt += max(min(slope / curvature, _LONGEST_STEP / widest), -_LONGEST_STEP / widest)
+    return min(best, most)
+
+
+@inner
+def _project(y: Floats, basis: Floats, projection: Floats) -> float:
+    """Take each row of the basis out of ``y``, and return the residual sum of squares."""
+    for a in range(len(basis)):
+        along = 0.0
+        for i in range(len(y)):
+            along += basis[a, i] * y[i]
+        for i in range(len(y)):
+            y[i] -= along * basis[a, i]
+        projection[a] = along
+    residual = 0.0
+    for i in range(len(y)):
+        residual += y[i] ** 2
+    return residual
+
+
+@inner
+def _solve(triangle: Floats, projection: Floats, inverse: Floats, tested: Floats, f: int) -> float:
+    """Fill ``tested`` for feature ``f``, and return the tested terms' sum of squares."""
+    k, q = len(projection), tested.shape[2]
+    explained = 0.0
+    estimable = True
+    for a in range(k - q, k):
+        explained += projection[a] ** 2
+        estimable &= triangle[a, a] > 0
+    for a in range(k - q, k):  # row a of the triangle's inverse gives both results
+        coefficient = variance = 0.0
+        for b in range(a, k):
+            entry = 1.0 if a == b else 0.0
+            for c in range(a, b):
+                entry -= inverse[c] * triangle[c, b]
+            inverse[b] = entry / triangle[b, b]
+            coefficient += inverse[b] * projection[b]
+            variance += inverse[b] ** 2
+        tested[0, f, a - k + q] = coefficient if estimable else math.nan
+        tested[1, f, a - k + q] = variance if estimable else math.nan
+    return explained
 
 
 @inner
@@ -91,13 +204,16 @@ def _factorise(
     basis: Floats,
     triangle: Floats,
 ) -> int:
-    """QR of the centred design by Gram-Schmidt, aliased terms zeroed. Returns the whole rank."""
+    """QR of the centred design by Gram-Schmidt, aliased terms zeroed. Returns the whole rank.
+
+    ``present`` is the root of each sample's weight: 0 if it is absent, else 1 or more.
+    """
     k, n = design.shape
     rank = 0
     for b in range(len(counts)):
         counts[b] = 0.0
     for i in range(n):
-        counts[block[i]] += present[i]
+        counts[block[i]] += present[i] ** 2
     for b in range(len(counts)):
         rank += counts[b] > 0
     for a in range(k):
@@ -126,12 +242,12 @@ def _factorise(
 
 @inner
 def _centre(rows: Floats, present: Floats, block: Ints, counts: Floats, sums: Floats) -> None:
-    """Subtract block means from rows that hold 0 where a sample is absent."""
+    """Subtract weighted block means from rows that were multiplied by ``present``."""
     for a in range(len(rows)):
         for b in range(len(sums)):
             sums[b] = 0.0
         for i in range(len(block)):
-            sums[block[i]] += rows[a, i]
+            sums[block[i]] += rows[a, i] * present[i]
         for b in range(len(sums)):
             sums[b] /= max(counts[b], 1.0)
         for i in range(len(block)):

@@ -191,7 +191,11 @@ def _effects(
         centred = values - np.average(values, axis=1, weights=weights)[:, None]
         with np.errstate(invalid="ignore"):
             pooled[k] = (weights * centred).sum(axis=0) / weights.sum(axis=0)
-    of_regions = replace(prepared, transformed=replace(prepared.transformed, x=Matrix.of(pooled)))
+    of_regions = replace(
+        prepared,
+        cohort=replace(prepared.cohort, depths=None),
+        transformed=replace(prepared.transformed, x=Matrix.of(pooled)),
+    )
     return np.asarray(outcome.scan(of_regions, pool, adjusted=True).table["effect"])
 
 

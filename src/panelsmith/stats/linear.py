@@ -1,16 +1,31 @@
-"""One linear model a feature, on classes or an amount, with variances moderated as in limma."""
+"""One linear model a feature, on classes or an amount, with variances moderated as in limma.
 
+Shares of sequencing reads get a quasi-binomial form of it, in which each value counts by its reads.
+"""
+
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.errors import NotEstimableError
-from panelsmith.kernels.least_squares import fit_features
+from panelsmith.kernels.least_squares import fit_features, fit_shares
 from panelsmith.kernels.status import CONSTANT, OK, TOO_MISSING, Statuses, status_names
 from panelsmith.stats.shared import Blocks, feature_blocks, run, standardised_terms
+
+_SITES_FOR_DISPERSION = 8192  # enough to fix one number to a few percent
+_DISPERSIONS = (1e-4, 0.9)  # from reads of one molecule pool, to samples that are all or nothing
+_LEAST_VARIANCE = 0.1  # of the reads' own; less is the luck of few reads, and has no logarithm
+# Shallow sites hide how far dispersions differ, so the prior seems surer than it is. Without this
+# limit, 18% of the even shuffles of real RRBS samples gave a discovery; with it, none did.
+_MOST_PRIOR_DF = 10.0
+
+_Fits = tuple[Floats, Floats]
+"""The kernels' ``tested`` and ``summary``."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,6 +69,7 @@ def linear_scan(
     *,
     blocks: Ints | None = None,
     covariates: Floats | None = None,
+    reads: Blocks | None = None,
     pool: Executor | None = None,
 ) -> LinearScan:
     """Fit ``value ~ block + covariates + class`` to each feature, on the samples that have it.
@@ -68,6 +84,9 @@ def linear_scan(
         Samples with one label, such as a patient's, share a fixed intercept.
     covariates : array of shape (samples, terms), optional
         Complete. Terms that the blocks or earlier terms determine are ignored.
+    reads : array of shape (features, samples), optional
+        The values are shares of so many reads. Each is weighted by n / (1 + dispersion (n - 1)),
+        with one dispersion for all sites, and a site's variance is never below that of its reads.
 
     Raises
     ------
@@ -78,7 +97,8 @@ def linear_scan(
     if len(levels) < 2:
         raise NotEstimableError("A comparison needs two classes or more, but there is only one.")
     indicators = np.asarray(classes)[:, None] == levels[1:]
-    return terms_scan(values, 1.0 * indicators, blocks=blocks, covariates=covariates, pool=pool)
+    terms = 1.0 * indicators
+    return terms_scan(values, terms, blocks=blocks, covariates=covariates, reads=reads, pool=pool)
 
 
 def terms_scan(
@@ -87,55 +107,128 @@ def terms_scan(
     *,
     blocks: Ints | None = None,
     covariates: Floats | None = None,
+    reads: Blocks | None = None,
     pool: Executor | None = None,
 ) -> LinearScan:
     """As ``linear_scan``, for any ``terms`` (samples, terms); an effect is for one unit of each."""
-    n_features, n = values.shape
-    q = terms.shape[1]
-    contrasts, spread = standardised_terms(terms, n)
-    design = np.vstack([standardised_terms(covariates, n)[0], contrasts]) / np.sqrt(n)
-    names, block = np.unique(np.zeros(n) if blocks is None else blocks, return_inverse=True)
-    if len(block) != n:
-        raise ValueError(f"Expected a block for each of {n} samples, not {len(block)}.")
+    design = _Design.of(terms, blocks, covariates, values.shape[1])
+    if reads is None:
+        return _moderated(
+            design, _fit_all(lambda part: design.fit(values[part]), values, pool), pool
+        )
+    dispersion = _common_dispersion(design, values, reads)
+    fits = _fit_all(
+        lambda part: design.fit_shares(values[part], reads[part], dispersion), values, pool
+    )
+    return _moderated_shares(design, fits, pool)
 
-    def fit(rows: Floats) -> tuple[Floats, Floats]:
-        tested, summary = np.empty((2, len(rows), q)), np.empty((4, len(rows)))
-        rows = np.ascontiguousarray(rows, np.float32)
-        fit_features(rows, design, block.astype(np.uint32), len(names), tested, summary)
+
+@dataclass(frozen=True, eq=False)
+class _Design:
+    """The covariates' terms, then the ``n_tested`` ones, as ``rows`` of unit length.
+
+    ``lengths`` turns the tested terms' coefficients back into those for one unit.
+    """
+
+    rows: Floats
+    block: Ints
+    n_tested: int
+    lengths: Floats
+
+    @classmethod
+    def of(cls, terms: Floats, blocks: Ints | None, covariates: Floats | None, n: int) -> Self:
+        """Standardise the terms, and refuse a design that no feature could be fitted to."""
+        contrasts, spread = standardised_terms(terms, n)
+        rows = np.vstack([standardised_terms(covariates, n)[0], contrasts]) / np.sqrt(n)
+        block = np.unique(np.zeros(n) if blocks is None else blocks, return_inverse=True)[1]
+        if len(block) != n:
+            raise ValueError(f"Expected a block for each of {n} samples, not {len(block)}.")
+        design = cls(rows, block.astype(np.uint32), len(contrasts), spread * np.sqrt(n))
+        (_, unscaled), (_, df, _, _) = design.fit(np.zeros((1, n)))
+        if np.isnan(unscaled).any():
+            raise NotEstimableError(
+                "The outcome cannot be told apart from the groups and covariates, which determine "
+                "it; leave out the one that repeats it."
+            )
+        if df[0] < 1:
+            raise NotEstimableError(
+                f"{n} samples are too few for this many classes, groups and terms."
+            )
+        return design
+
+    def fit(self, values: Floats) -> _Fits:
+        tested = np.empty((2, len(values), self.n_tested))
+        summary = np.empty((4, len(values)))
+        values = np.ascontiguousarray(values, np.float32)
+        fit_features(values, self.rows, self.block, int(self.block.max()) + 1, tested, summary)
         return tested, summary
 
-    (_, complete), (_, complete_df, _, _) = fit(np.zeros((1, n)))
-    if np.isnan(complete).any():
-        raise NotEstimableError(
-            "The outcome cannot be told apart from the groups and covariates, which determine "
-            "it; leave out the one that repeats it."
-        )
-    if complete_df[0] < 1:
-        raise NotEstimableError(f"{n} samples are too few for this many classes, groups and terms.")
+    def fit_shares(self, shares: Floats, reads: Floats, dispersion: float) -> _Fits:
+        tested = np.empty((2, len(shares), self.n_tested))
+        summary = np.empty((6, len(shares)))
+        shares = np.ascontiguousarray(shares, np.float32)
+        reads = np.ascontiguousarray(reads, np.float32)
+        n_blocks = int(self.block.max()) + 1
+        fit_shares(shares, reads, dispersion, self.rows, self.block, n_blocks, tested, summary)
+        return tested, summary
 
-    parts = run(lambda part: fit(values[part]), feature_blocks(*values.shape), pool)
-    (coefficient, unscaled), (residual, df, explained, different) = (
-        np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)
-    )
+
+def _fit_all(fit: Callable[[slice], _Fits], values: Blocks, pool: Executor | None) -> _Fits:
+    tested, summary = zip(*run(fit, feature_blocks(*values.shape), pool), strict=True)
+    return np.concatenate(tested, axis=1), np.concatenate(summary, axis=1)
+
+
+def _moderated(design: _Design, fits: _Fits, pool: Executor | None) -> LinearScan:
+    """limma's moderated tests."""
+    (_, unscaled), (residual, df, _, different) = fits
     codes = np.select([np.isnan(unscaled[:, 0]), different == 0], [TOO_MISSING, CONSTANT], OK)
-    variance = np.divide(residual, df, out=np.full(n_features, np.nan), where=df > 0)
-    prior_df, prior_variance = _variance_prior(variance[df > 0], df[df > 0])
-    moderated = np.full(n_features, prior_variance)
-    if np.isfinite(prior_df):
-        total = np.where(df + prior_df > 0, df + prior_df, np.nan)
-        moderated = (np.where(df > 0, residual, 0) + prior_df * prior_variance) / total
-    codes[np.isnan(moderated)] = TOO_MISSING
-    blank = np.where(codes == OK, 1.0, np.nan)
+    prior = _variance_prior(residual[df > 0] / df[df > 0], df[df > 0])
+    return _tests(design, fits, codes, _shrunk(residual, df, *prior), prior, pool)
 
-    scale = blank[:, None] / (spread * np.sqrt(n))
-    effect, se = coefficient * scale, np.sqrt(unscaled * moderated[:, None]) * scale
+
+def _moderated_shares(design: _Design, fits: _Fits, pool: Executor | None) -> LinearScan:
+    """Quasi-likelihood tests (Lund 2012), with the reads' own variance as a floor."""
+    (_, unscaled), (residual, df, explained, different, deviance, of_reads) = fits
+    lacking = np.isnan(unscaled[:, 0]) | (df < 1)
+    codes = np.select([lacking, different == 0], [TOO_MISSING, CONSTANT], OK)
+    ok = codes == OK
+    variance = np.maximum(residual[ok] / df[ok], _LEAST_VARIANCE * of_reads[ok])
+    prior_df, prior_variance = _variance_prior(variance, df[ok])
+    prior = min(prior_df, _MOST_PRIOR_DF), prior_variance
+    moderated = np.maximum(_shrunk(residual, df, *prior), of_reads)
+    held = ok & (deviance < explained)
+    moderated[held] *= explained[held] / deviance[held]
+    return _tests(design, fits, codes, moderated, prior, pool, exact_f=True)
+
+
+def _tests(
+    design: _Design,
+    fits: _Fits,
+    codes: Ints,
+    moderated: Floats,
+    prior: tuple[float, float],
+    pool: Executor | None,
+    *,
+    exact_f: bool = False,
+) -> LinearScan:
+    """Each feature's effects and tests, given its ``moderated`` variance."""
+    (coefficient, unscaled), (residual, df, explained, *_) = fits
+    q = design.n_tested
+    codes = np.where(np.isnan(moderated) & (codes == OK), TOO_MISSING, codes)
+    blank = np.where(codes == OK, 1.0, np.nan)
+    scale = blank[:, None] / design.lengths
+    effect = coefficient * scale
     with np.errstate(divide="ignore", invalid="ignore"):  # a perfect fit has an infinite F
-        t, ordinary_f = effect / se, blank * explained / q / variance
-    # Like limma, take the effects' correlation from the complete design even for features with
-    # gaps, and limit t's degrees of freedom, but not F's, to those of all features together.
-    f = np.einsum("fa,ab,fb->f", t, _precision(design, block, q), t) / q
-    total = np.minimum(df + prior_df, df.sum()) if q == 1 else df + prior_df
-    tails = run(lambda s: _f_tail(f[s], q, total[s]), feature_blocks(n_features, 16), pool)
+        se = np.sqrt(unscaled * moderated[:, None]) * scale
+        t = effect / se
+        ordinary_f = blank * explained / q / np.where(df > 0, residual / df, np.nan)
+        if exact_f:
+            f = blank * explained / q / moderated
+        else:  # like limma, with the effects' correlation in the complete design despite any gaps
+            f = np.einsum("fa,ab,fb->f", t, _precision(design.rows, design.block, q), t) / q
+    # Like limma, limit t's degrees of freedom, but not F's, to those of all features together.
+    total = np.minimum(df + prior[0], df.sum()) if q == 1 else df + prior[0]
+    tails = run(lambda s: _f_tail(f[s], q, total[s]), feature_blocks(len(f), 16), pool)
     return LinearScan(
         effect=effect,
         se=se,
@@ -145,9 +238,36 @@ def terms_scan(
         ordinary_f=ordinary_f,
         df_residual=df,
         status=status_names(codes),
-        prior_df=prior_df,
-        prior_variance=prior_variance,
+        prior_df=prior[0],
+        prior_variance=prior[1],
     )
+
+
+def _shrunk(residual: Floats, df: Floats, prior_df: float, prior_variance: float) -> Floats:
+    """The posterior variances; NaN where neither the feature nor the prior has any to give."""
+    if np.isinf(prior_df):
+        return np.full(len(df), prior_variance)
+    total = np.where(df + prior_df > 0, df + prior_df, np.nan)
+    return (np.where(df > 0, residual, 0) + prior_df * prior_variance) / total
+
+
+def _common_dispersion(design: _Design, shares: Blocks, reads: Blocks) -> float:
+    """The dispersion at which Pearson's statistic equals its degrees of freedom (Williams 1982)."""
+    some = slice(None, None, shares.shape[0] // _SITES_FOR_DISPERSION + 1)
+    some_shares = shares[some]
+    some_reads = reads[some]
+
+    def excess(log_dispersion: float) -> float:
+        summary = design.fit_shares(some_shares, some_reads, np.exp(log_dispersion))[1]
+        residual, df, _, different, *_ = summary
+        return float((residual - df)[(df > 0) & (different > 0)].sum())
+
+    low, high = np.log(_DISPERSIONS)
+    if excess(low) <= 0:
+        return _DISPERSIONS[0]
+    if excess(high) >= 0:
+        return _DISPERSIONS[1]
+    return float(np.exp(optimize.brentq(excess, low, high, xtol=0.01)))
 
 
 def _precision(design: Floats, block: Ints, q: int) -> Floats:
