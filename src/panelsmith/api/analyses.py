@@ -131,7 +131,7 @@ def validate(
     """
     loaded = as_model(model)
     pipeline = partial(validate_model, loaded.at_horizon(options.horizon, options.risk_groups))
-    return analyse(ValidationResult, pipeline, data, options, model=model, named_as=loaded.needs)
+    return analyse(ValidationResult, pipeline, data, options, model=model, frozen=loaded.frozen)
 
 
 @keywords(RecalibrateOptions)
@@ -153,5 +153,5 @@ def recalibrate(
     """
     loaded = as_model(model)
     pipeline = partial(recalibrate_model, loaded.at_horizon(options.horizon))
-    named: dict[str, Any] = {"model": model, "named_as": loaded.needs, "command": "recalibrate"}
+    named: dict[str, Any] = {"model": model, "frozen": loaded.frozen, "command": "recalibrate"}
     return analyse(ClassifyResult, pipeline, data, options, **named)

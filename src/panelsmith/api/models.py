@@ -56,7 +56,8 @@ class Model:
         data
             Anything that ``read`` takes.
         """
-        cohort = aligned(self.frozen, io.load(data, options, self.needs), options)
+        cohort = io.load(data, options, self.needs, self.frozen.modifications)
+        cohort = aligned(self.frozen, cohort, options)
         found = score(self.at_horizon(options.horizon, options.risk_groups), cohort, options)
         found.table.attrs["warnings"] = [*cohort.notices, *found.notices]
         return found.table

@@ -1,7 +1,7 @@
 """What every analysis does around its pipeline: read, budget, run and save."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from pathlib import Path
@@ -22,6 +22,7 @@ from panelsmith.execution.cluster import connected
 from panelsmith.io import limits
 from panelsmith.io.archives.addresses import cache_folder
 from panelsmith.kernels.ahead import compiling_ahead
+from panelsmith.model.panel_model import PanelModel
 from panelsmith.options.commands import AnalysisOptions
 from panelsmith.options.images import Backbone
 from panelsmith.options.model import Modelling
@@ -42,12 +43,12 @@ def analyse(
     options: Given,
     *,
     model: Any = None,
-    named_as: Sequence[str] = (),
+    frozen: PanelModel | None = None,
     command: str | None = None,
 ) -> Kind:
     """Check the output folder before reading anything, then run and save.
 
-    ``model`` is a frozen one as the caller named it, and ``named_as`` are its features.
+    ``model`` is a saved one as the caller named it, and ``frozen`` is that model itself.
     ``command`` is by default that of the ``kind`` of result.
     """
     command = command or kind.command
@@ -60,7 +61,10 @@ def analyse(
         if options.memory is None:  # a helper takes memory of its own
             stack.enter_context(compiling_ahead(command, worker_count(options.jobs) - 1))
         cluster = stack.enter_context(connected(options.scheduler)) if options.scheduler else None
-        cohort = io.load(data, options, named_as)
+        if frozen is None:
+            cohort = io.load(data, options)
+        else:
+            cohort = io.load(data, options, frozen.needs, frozen.modifications)
         if cohort.images and not isinstance(options, Backbone):
             raise InputError(f"{command} does not take images; classify does.")
         if any(each.images for each in cohort.types.values()):  # their features are made later

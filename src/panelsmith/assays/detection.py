@@ -23,7 +23,7 @@ LIMITS = "detection_limits"
 _LISTED = re.compile(r"([<>])(~?)(-?\d+\.?\d*(?:e[+-]?\d+)?)")
 
 _CYCLES = (5, 50)  # no PCR crosses its threshold sooner, or is run for longer
-_USUAL_CYCLE = 18  # the median of a target that sometimes fails to amplify is later than this
+USUAL_CYCLE = 18  # the median of a target that sometimes fails to amplify is later than this
 _ENOUGH_TO_TELL = 10  # so many whole numbers are ages or scores, since cycles have decimals
 
 
@@ -101,7 +101,7 @@ def look_like_cycles(values: Floats) -> bool:
         return False
     whole = len(values) >= _ENOUGH_TO_TELL and (values % 1 == 0).all()
     within = _CYCLES[0] <= values.min() and values.max() <= _CYCLES[1]
-    return bool(within and np.median(values) >= _USUAL_CYCLE and not whole)
+    return bool(within and np.median(values) >= USUAL_CYCLE and not whole)
 
 
 def _listing(cohort: Cohort, listed: np.ndarray) -> Cohort:

@@ -16,7 +16,7 @@ from panelsmith.cohort.names import (
     text_key,
     value_key,
 )
-from panelsmith.cohort.record import ASSAYS, Assay, Exclusion, Source
+from panelsmith.cohort.record import ASSAYS, Assay, Calling, Exclusion, Source
 from panelsmith.options.types import Names
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "PATIENT",
     "STUDY",
     "Assay",
+    "Calling",
     "Cohort",
     "Exclusion",
     "Names",

@@ -11,7 +11,7 @@ import pandas as pd
 from panelsmith.arrays import Bools, Floats, Ints, spans
 from panelsmith.cohort.images import ImageFile
 from panelsmith.cohort.names import find_column
-from panelsmith.cohort.record import DEPTHS, FORMAT, KEY, Assay, Exclusion, Record, Source
+from panelsmith.cohort.record import DEPTHS, FORMAT, KEY, Assay, Calling, Exclusion, Record, Source
 from panelsmith.cohort.tables import Choice, positions, storable, stored_names
 from panelsmith.errors import InputError, Notice, listing
 
@@ -56,6 +56,8 @@ class Cohort:
     name, blocks
         What this data type is called, and further types of the same patients by their names. Each
         block is a cohort of the samples that it measured, under the ids that they have here.
+    calling
+        For sequencing calls, the modification that was read and the least depth.
     """
 
     values: Floats
@@ -70,6 +72,7 @@ class Cohort:
     build: str | None = None
     name: str = MAIN
     blocks: Mapping[str, "Cohort"] = field(default_factory=dict)
+    calling: Calling = field(default_factory=Calling)
 
     __iter__ = None  # or __getitem__ would make a cohort pass for a list of its samples
 
@@ -172,6 +175,7 @@ class Cohort:
             column_names={safe: name for name, safe in names.items() if safe != name},
             values_sha256=values_sha256,
             build=self.build,
+            calling=replace(self.calling, by_default=False),  # only one modification is stored
         )
         return msgspec.json.encode(stored).decode()
 

@@ -45,6 +45,25 @@ class Source:
     sha256: str
 
 
+@dataclass(frozen=True)
+class Calling:
+    """How sequencing calls were read.
+
+    Attributes
+    ----------
+    modification
+        5mC or 5hmC; None for other data, which does not tell.
+    min_depth
+        A site with fewer reads in a sample was made missing there.
+    by_default
+        The files held both modifications, and nobody said which to take.
+    """
+
+    modification: str | None = None
+    min_depth: int = 1
+    by_default: bool = False
+
+
 class _Version(msgspec.Struct):
     format: int
 
@@ -59,6 +78,7 @@ class Record(_Version):
     column_names: dict[str, str]
     values_sha256: str = ""
     build: str | None = None
+    calling: Calling = Calling()
 
 
 def decoded(stored: Any, name: str) -> Record | None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -74,21 +74,33 @@ def read(data: Data, options: ReadOptions) -> Cohort:
     return load(data, options, options.named_as)
 
 
-def load(data: Data, options: Reading | None = None, named_as: Sequence[str] = ()) -> Cohort:
-    """``read``, for a command that has its options already."""
+def load(
+    data: Data,
+    options: Reading | None = None,
+    named_as: Sequence[str] = (),
+    modifications: Mapping[str, str | None] = {},
+) -> Cohort:
+    """``read``, for a command that has its options already.
+
+    ``modifications`` are those of a model's data types, in their order.
+    """
     options = options or Reading()
     further = options.part(Fusion).further_types()
     kinds = blocks.assays_by_type(options.assay, further)
     name = _type_name(data)
     expected = {each: blocks.expected_of(each, named_as, further) for each in (name, *further)}
+    unclaimed = (each for other, each in modifications.items() if other not in further)
+    modification = modifications.get(name, next(unclaimed, None))
     codes = missing.parse(options.missing)
     with limits.budget(options.memory), missing.applying(codes):
-        cohort = _measured(data, replace(options, assay=kinds.get(None)), expected[name])
+        own = replace(options, assay=kinds.get(None))
+        cohort = _measured(data, own, expected[name], modification)
         cohort = cohort if name == MAIN else replace(cohort, name=name)
         for other, studies in further.items():
             own = _of_further_type(options, kinds.get(other))
             with about_type(other, _OWN_OPTIONS.format(other)):
-                block = _measured(studies, own, expected[other], [blocks.as_sheet(cohort)])
+                known = [blocks.as_sheet(cohort)]
+                block = _measured(studies, own, expected[other], modifications.get(other), known)
             block = reencoded(_spelled_alike(block), expected[other])
             cohort = blocks.with_block(cohort, other, block, options.id)
     cohort = missing.accounted(cohort, codes)
@@ -98,7 +110,11 @@ def load(data: Data, options: Reading | None = None, named_as: Sequence[str] = (
 
 
 def _measured(
-    data: Data, options: Reading, named_as: Sequence[str], known: Sequence[Sheet] = ()
+    data: Data,
+    options: Reading,
+    named_as: Sequence[str],
+    modification: str | None,
+    known: Sequence[Sheet] = (),
 ) -> Cohort:
     """One data type, with its sheets. Samples that are ``known`` show which way a table lies."""
     studies = [_named(item, number) for number, item in enumerate(_listed(data), 1)]
@@ -110,7 +126,7 @@ def _measured(
     unit = unit_named(options.to)
     genes = None if options.lengths is None else read_lengths(options.lengths)
     names = distinct(name for name, _ in studies)
-    items = [methylation.read_instrument_files(item, options) for _, item in studies]
+    items = [methylation.read_instrument_files(item, options, modification) for _, item in studies]
     wanted = [*named_as, *as_list(options.part(Vouching).keep)]
     layout = {
         "orientation": options.orientation,

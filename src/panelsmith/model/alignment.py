@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import assays
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Bools, Floats
 from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
 from panelsmith.cohort import Cohort, by_key, column_key, find_features, value_key
 from panelsmith.cohort.blocks import about_type, notices_of
@@ -53,7 +53,9 @@ def _panel_values(model: Measurement, cohort: Cohort) -> tuple[Floats, list[Noti
     as_they_stand = assays.of(model).tabular
     values[at >= 0] = measured if as_they_stand else assays.of(cohort).scaled(measured, cohort)
     notices = _forget_new_levels(model, cohort, needed, values)
-    _require_panel(model, needed, values)
+    # In sequencing, a site without enough reads is a fault of the sample and not of the file.
+    present = at >= 0 if cohort.depths is not None else ~np.isnan(values).all(axis=1)
+    _require_panel(model, needed, present)
     notices += _forget_failed_libraries(model, cohort, values)
     for step, wanted in zip(model.transforms, outputs, strict=True):
         values, said = step.apply(values, wanted, replace(cohort, assay=model.assay))
@@ -61,11 +63,11 @@ def _panel_values(model: Measurement, cohort: Cohort) -> tuple[Floats, list[Noti
     return values, notices
 
 
-def _require_panel(model: Measurement, needed: list[str], values: Floats) -> None:
+def _require_panel(model: Measurement, needed: list[str], present: Bools) -> None:
     own = pd.Index(needed).isin(model.features)
     if not own.any():  # the panel's features are made from others
         own[:] = True
-    if model.features and np.isnan(values[own]).all():
+    if model.features and not present[own].any():
         raise InputError(
             f"The data has none of the model's features ({listing(model.features, 3)}). For "
             "another platform, train again on the shared features: --features-in NEW_DATA."

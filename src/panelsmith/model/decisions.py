@@ -1,6 +1,7 @@
 """From a score to a statement about a patient."""
 
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Literal, Protocol
 
 import msgspec
 import numpy as np
@@ -32,11 +33,26 @@ class Decision(Protocol):
         """The columns of ``predictions.tsv``; the last one is the call."""
 
 
+@dataclass(frozen=True)
+class LabelValues:
+    """The values of a label that made up each of two classes in training.
+
+    ``rest`` names the class, if any, that the user defined as all the other values.
+    """
+
+    cases: tuple[str, ...] = ()
+    controls: tuple[str, ...] = ()
+    rest: Literal["cases", "controls"] | None = None
+
+
 class BinaryDecision(Stored, frozen=True, tag="binary"):
     """The probability is ``expit(slope * score + intercept)``; above ``threshold`` is positive.
 
     Both are for the training samples' mix of classes. Adding ``shift`` to the log-odds carries
     them to a population with the given ``prevalence``, and changes no call.
+
+    ``rule`` and ``confidence`` are the options that set the threshold. Formats 1 and 2 record
+    neither them nor the ``label_values``.
     """
 
     positive: str
@@ -46,6 +62,9 @@ class BinaryDecision(Stored, frozen=True, tag="binary"):
     threshold: float
     prevalence: float | None = None
     shift: float = 0.0
+    rule: str | None = None
+    confidence: float | None = None
+    label_values: LabelValues = LabelValues()
 
     def __post_init__(self) -> None:
         if not 0 <= self.threshold <= 1:
@@ -89,6 +108,7 @@ class SurvivalDecision(Stored, frozen=True, tag="survival"):
     hazards are of the subdistribution, and what is predicted is a cumulative incidence.
 
     ``cuts`` are the scores that part the risk groups; without any, the training median does.
+    ``cut_risks`` are the predicted risks that the user set them at, if any.
     ``centiles`` are those of the scores of held-out training patients.
     """
 
@@ -101,6 +121,7 @@ class SurvivalDecision(Stored, frozen=True, tag="survival"):
     competing: str | None = None
     cuts: list[float] = msgspec.field(default_factory=list)
     centiles: list[float] = msgspec.field(default_factory=list)
+    cut_risks: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.times) != len(self.hazard):
@@ -156,7 +177,8 @@ class SurvivalDecision(Stored, frozen=True, tag="survival"):
                 "This model is from a release that did not keep the spread of its training "
                 "risks. Give --risk-groups as cut-offs, such as 0.1,0.3, or train it again."
             )
-        return msgspec.structs.replace(self, cuts=cuts.tolist())
+        risks = asked if isinstance(asked, tuple) else ()
+        return msgspec.structs.replace(self, cuts=cuts.tolist(), cut_risks=risks)
 
     def _hazard_at(self, time: Floats | float) -> Floats:
         return np.asarray(np.r_[0, self.hazard][np.searchsorted(self.times, time, "right")])

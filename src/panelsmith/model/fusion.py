@@ -16,7 +16,7 @@ from panelsmith.model.panel_model import PanelModel
 def paired(model: PanelModel, cohort: Cohort) -> list[tuple[DataType, Cohort]]:
     """The types that the model takes features from, each with its new data. It ignores the rest.
 
-    DATA is the type that it is named after, and otherwise the model's first.
+    DATA is the type that it is named after, and otherwise the model's first or the only one left.
     """
     names = [each.name for each in model.types]
     if unknown := [name for name in cohort.blocks if name not in names]:
@@ -24,9 +24,10 @@ def paired(model: PanelModel, cohort: Cohort) -> list[tuple[DataType, Cohort]]:
         raise InputError(f"--with names {listing(unknown)}, but the model {built}.")
     given = cohort.types
     if names and cohort.name not in names:
-        if names[0] in given:
+        left = [name for name in names if name not in given]
+        if names[0] in given and len(left) != 1:
             raise InputError(f"Say which of {listing(names[1:])} DATA is: give it as NAME=PATH.")
-        given[names[0]] = given.pop(cohort.name)
+        given[left[0]] = given.pop(cohort.name)
     needed = _needed(model)
     if absent := [each.name for each in needed if each.name not in given]:
         flags = " ".join(f"--with {name}=PATH" for name in absent)

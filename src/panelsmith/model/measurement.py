@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from panelsmith.cohort import Assay
+from panelsmith.cohort import Assay, Calling
 from panelsmith.model.harmonizer import Harmonize, Harmonizer
 from panelsmith.model.projection import Projection
 from panelsmith.model.ranges import Ranges
@@ -44,6 +44,10 @@ class Measurement:
         The values that training saw in each category of a table.
     regions, build
         What the features that it needs stand for, if those pool sites, and their genome.
+    calling
+        How training's sequencing calls were read. Formats 1 and 2 do not tell.
+    usual_value
+        The median of the markers and reference genes as measured, before any transform.
     """
 
     assay: Assay
@@ -56,6 +60,8 @@ class Measurement:
     exact_assay: bool = True
     build: str | None = None
     regions: list[Region] = field(default_factory=list)
+    calling: Calling | None = None
+    usual_value: float | None = None
 
     @property
     def needs(self) -> list[str]:
@@ -69,6 +75,10 @@ class Measurement:
     @property
     def reference(self) -> list[str]:
         return next((step.genes for step in self.transforms if isinstance(step, Relate)), [])
+
+    @property
+    def modification(self) -> str | None:
+        return self.calling.modification if self.calling else None
 
     @property
     def harmonizer(self) -> Harmonizer | None:

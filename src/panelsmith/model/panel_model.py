@@ -12,6 +12,7 @@ import pandas as pd
 from panelsmith import assays, atomic
 from panelsmith.arrays import Floats, Ints
 from panelsmith.clinical import Covariate
+from panelsmith.cohort import MAIN
 from panelsmith.cohort.blocks import prefixes
 from panelsmith.errors import InputError, listing
 from panelsmith.model.amounts import AmountDecision
@@ -86,6 +87,11 @@ class PanelModel(Measurement):
             )
             for start, each in self._prefixed()
         ]
+
+    @property
+    def modifications(self) -> dict[str, str | None]:
+        """What to read from bedMethyl files, for each data type."""
+        return {each.name: each.modification for each in self.types} or {MAIN: self.modification}
 
     def _prefixed(self) -> list[tuple[str, DataType]]:
         starts = prefixes(each.name for each in self.types)

@@ -9,16 +9,74 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Floats
 from panelsmith.assays import inference
+from panelsmith.assays.detection import USUAL_CYCLE
 from panelsmith.assays.evidence import Evidence
 from panelsmith.cohort import Cohort, find_features
 from panelsmith.errors import InputError
 from panelsmith.model.measurement import Measurement
 
 _CLEARLY_CLOSER = 0.25  # training SDs, by which the other reading must also halve the distance
+_OTHER_LEVEL = 5.0  # doublings; more or less input shifts a whole PCR run by up to about four
+_TYPICAL_CYCLE = 26.0  # of an expressed gene
+
+
+def usual_value(model: Measurement, cohort: Cohort, samples: pd.Index) -> float | None:
+    """The median of the model's markers and reference genes in these samples, as measured."""
+    at = find_features(cohort.features.index, [*model.features, *model.reference])
+    values = cohort.values[np.unique(at[at >= 0])][:, cohort.samples.index.get_indexer(samples)]
+    measured = values[~np.isnan(values)]
+    return float(np.median(measured)) if len(measured) else None
+
+
+def refuse_other_assay(model: Measurement, cohort: Cohort, *, declared: bool) -> None:
+    """Refuse data that the user ``declared`` to be of another assay, or that runs the other way.
+
+    Threshold cycles and log expression are both taken as they stand, but fewer cycles mean more
+    RNA. Reference genes hide the difference in level, so it is judged before they are applied.
+    """
+    trained = assays.of(model)
+    found = assays.of(cohort)
+    if trained.tabular or trained.pictured or found.pictured or not model.exact_assay:
+        return
+    if declared and not found.tabular:
+        if trained is not found and not (trained.fractions and found.fractions):
+            raise _other_unit(model, found.noun)
+        return
+    if trained.scale or trained.methylation or (trained.cycles and found.cycles):
+        return
+    if not (trained.cycles or found.cycles or model.reference):
+        return  # the panel's own ranges will show a change
+    before = _usual_in_training(model)
+    now = usual_value(model, cohort, cohort.samples.index)
+    if before is None or now is None:
+        if found.cycles:
+            raise _other_unit(model, found.noun)
+    elif abs(now - before) > _OTHER_LEVEL and (now >= USUAL_CYCLE) != (before >= USUAL_CYCLE):
+        raise _other_unit(model, f"values near {now:.0f}, where training's were near {before:.0f}")
+    elif found.cycles and before < USUAL_CYCLE:
+        raise _other_unit(model, found.noun)
+
+
+def _usual_in_training(model: Measurement) -> float | None:
+    """``usual_value`` or, for a model of format 2, the best guess at it."""
+    if model.usual_value is not None:
+        return model.usual_value
+    if model.features and not (model.reference or model.harmonizer):
+        return float(np.median(model.profile.means))
+    return _TYPICAL_CYCLE if assays.of(model).cycles else None
+
+
+def _other_unit(model: Measurement, holds: str) -> InputError:
+    return InputError(
+        f"The model takes {assays.of(model).noun}, but the data holds {holds}. Give it values in "
+        "the model's unit (--to converts counts to rpkm or tpm) or, if these were misjudged, "
+        f"--assay {model.assay}. recalibrate weighs the same markers anew in another assay."
+    )
 
 
 def settle_assay(
@@ -44,11 +102,7 @@ def settle_assay(
             if alike or _as_close(model, panel_of(relabelled), panel_of(own)):
                 return relabelled
     inference.require_clear(cohort)
-    raise InputError(
-        f"The model takes {trained.noun}, but the data holds {found.noun}. Give it values in the "
-        "model's unit (--to converts counts to rpkm or tpm) or, if these were misjudged, "
-        f"--assay {model.assay}."
-    )
+    raise _other_unit(model, found.noun)
 
 
 def _measurements(model: Measurement, cohort: Cohort) -> Cohort:

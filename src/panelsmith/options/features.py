@@ -46,7 +46,8 @@ class ReferenceGenes(Options):
 
     reference: Names | None = option(
         "A,B",
-        "Take each sample's values relative to these genes, as qPCR does, and not to its total.",
+        "Take each sample's values relative to these genes, as qPCR does, and not to its total. "
+        "recalibrate keeps the model's, unless this is none.",
         applies=_MARKERS,
     )
 

@@ -1,6 +1,6 @@
 """A panel that is made of measured features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from panelsmith.model.fingerprints import READINGS, fingerprints, readings_of
 from panelsmith.model.measurement import Measurement, Profile
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.ranges import learn_ranges
+from panelsmith.model.scales import usual_value
 from panelsmith.model.steps import stages
 from panelsmith.options.commands import PanelOptions
 from panelsmith.options.features import Contrast
@@ -169,17 +170,20 @@ def measurement(prepared: Prepared, panel: Ints, build: str | None) -> Measureme
     """What a model must know of one data type, whose features ``panel`` are its markers."""
     features = list(prepared.ids[panel])
     transforms = prepared.transformed.freeze(prepared.ids, panel)
-    return Measurement(
+    cohort = prepared.cohort
+    found = Measurement(
         assay=prepared.data.assay,
         platform=prepared.data.platform,
         features=features,
         profile=profile(prepared, panel),
         library=prepared.library,
         transforms=transforms,
-        levels=category_levels(prepared.cohort, prepared.samples, panel),
+        levels=category_levels(cohort, prepared.samples, panel),
         build=build,
-        regions=regions.frozen_regions(prepared.cohort, stages(transforms, features)[0]),
+        regions=regions.frozen_regions(cohort, stages(transforms, features)[0]),
+        calling=cohort.calling,
     )
+    return replace(found, usual_value=usual_value(found, cohort, prepared.samples.index))
 
 
 def _training_rows(prepared: Prepared, panel: Ints) -> set[str]:

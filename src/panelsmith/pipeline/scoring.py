@@ -19,6 +19,7 @@ from panelsmith.model.measurement import DataType, Measurement
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import Prediction, predict
 from panelsmith.model.projection import component_ids
+from panelsmith.model.scales import refuse_other_assay
 from panelsmith.options.declaration import Options
 from panelsmith.options.design import Vouching
 from panelsmith.options.images import Backbone
@@ -26,6 +27,11 @@ from panelsmith.options.new_data import NewData
 from panelsmith.options.reading import Reading
 from panelsmith.options.run import Threads
 from panelsmith.pipeline.external.placing import placed
+from panelsmith.pipeline.external.recipe import (
+    TypeFlags,
+    called_as_trained,
+    refuse_other_modification,
+)
 from panelsmith.prepare.doubts import ask, settled_by
 from panelsmith.prepare.missing_codes import new_code_doubts
 
@@ -43,14 +49,16 @@ def aligned(
     cohort = with_columns(cohort, covariates)
     columns = [*outcome, *covariates]
     if not model.types:
-        return _as_measured(model, cohort, options, columns, whole=bool(outcome))
+        flags = TypeFlags.of(cohort.name, cohort, options)
+        return _as_measured(model, cohort, options, flags, columns, whole=bool(outcome))
     sheet = sheet_of_all(cohort)
     ask(new_code_doubts(model, sheet, columns, settled_by(options.part(Vouching).keep, sheet)))
     blocks = {}
     for each, own in types:
         with about_type(each.name):
             block = _as_components(each, own, options) if each.projection else own
-            blocks[each.name] = _as_measured(each, block, options, (), whole=bool(outcome))
+            flags = TypeFlags.of(each.name, cohort, options)
+            blocks[each.name] = _as_measured(each, block, options, flags, (), whole=bool(outcome))
         new = (notice for notice in blocks[each.name].notices if notice not in sheet.notices)
         sheet = sheet.noting(notices_of(each.name, new))
     return replace(sheet, blocks=blocks)
@@ -74,11 +82,21 @@ def score(model: PanelModel, cohort: Cohort, options: Options) -> Prediction:
 
 
 def _as_measured(
-    measured: Measurement, cohort: Cohort, options: Options, columns: Sequence[str], *, whole: bool
+    measured: Measurement,
+    cohort: Cohort,
+    options: Options,
+    flags: TypeFlags,
+    columns: Sequence[str],
+    *,
+    whole: bool,
 ) -> Cohort:
+    """One data type in the model's terms; data of another kind is refused."""
+    refuse_other_modification(measured, cohort)
+    cohort = called_as_trained(measured, cohort, flags)
     cohort = placed(measured, cohort, options.part(Reading).annotation, whole=whole)
     settled = settled_by(options.part(Vouching).keep, cohort)
     ask(new_code_doubts(measured, cohort, columns, settled))
+    refuse_other_assay(measured, cohort, declared=flags.assay)
     return as_trained(measured, cohort)
 
 

@@ -71,13 +71,13 @@ def from_anndata(data: Any, assay: Assay | None = None) -> Cohort:
 
 
 def _with_depths(cohort: Cohort, layers: Any, record: Record | None) -> Cohort:
-    """The read depths and the build of a cohort that panelsmith stored."""
+    """Restore the read depths, the build and the calling of a cohort that panelsmith stored."""
     if record is None:
         return cohort
     depths = None
     if DEPTHS in layers and layers[DEPTHS].shape[::-1] == cohort.values.shape:
         depths = np.ascontiguousarray(np.asarray(layers[DEPTHS]).T)
-    return replace(cohort, depths=depths, build=record.build)
+    return replace(cohort, depths=depths, build=record.build, calling=record.calling)
 
 
 def _flat(x: Any, path: Path) -> DiskValues | None:

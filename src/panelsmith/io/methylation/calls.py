@@ -39,11 +39,16 @@ class Calls:
     depths: Ints | None
     source: Source
     notices: list[Notice]
+    has_both_modifications: bool
 
 
 def read_calls(file: CallFile, modification: str) -> Calls:
     name = file.path.name
-    table, notices = _wanted_rows(_parse(file), file, modification)
+    table = _parse(file)
+    both = "code" in table.column_names and all(
+        _matching(table, "code", pattern).any() for pattern in _CODES.values()
+    )
+    table, notices = _wanted_rows(table, file, modification)
     if not len(table):
         raise InputError(f"{name} has no site with a read; move it out of the folder.")
     methylated, depths = _reads(table, file)
@@ -62,7 +67,7 @@ def read_calls(file: CallFile, modification: str) -> Calls:
         smallest = np.min_scalar_type(depths.max())
         methylated = methylated.astype(smallest)
         depths = depths.astype(smallest)
-    return Calls(chromosomes, keys, methylated, depths, source_of(file.path), notices)
+    return Calls(chromosomes, keys, methylated, depths, source_of(file.path), notices, both)
 
 
 def _parse(file: CallFile) -> pa.Table:

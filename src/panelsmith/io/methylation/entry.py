@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from panelsmith import assays
+from panelsmith.arrays import Bools
 from panelsmith.cohort import Cohort, value_key
 from panelsmith.errors import InputError
 from panelsmith.io.disk import Stack, spans
@@ -25,24 +26,25 @@ _SHEET = re.compile(r"(?i)(?!~)(.*sample[\W_]?sheet.*|samples)\.(csv|tsv|txt|xls
 _MODIFICATIONS = {"5mc": "5mC", "mc": "5mC", "m": "5mC", "5hmc": "5hmC", "hmc": "5hmC", "h": "5hmC"}
 
 
-def read_instrument_files(item: Any, options: Reading) -> Any:
-    """A Cohort if ``item`` is a folder or a file of scans or calls; anything else as it is."""
+def read_instrument_files(item: Any, options: Reading, preferred: str | None = None) -> Any:
+    """A Cohort if ``item`` is a folder or a file of scans or calls; anything else as it is.
+
+    From files that name their modifications, the ``preferred`` one is read unless ``options`` say.
+    """
     modification = _modification(options)
     files = _files(item)
     sheets = [path for path in files if _SHEET.match(path.name)]
     jobs = options.part(Threads).jobs
     scanned = [path for path in files if idat.is_scan(path)]
     calls = [] if scanned else call_files([path for path in files if path not in sheets])
-    if options.modification and not calls:
-        raise InputError(
-            "--modification chooses among sequencing calls, and DATA is not such files."
-        )
     if scanned:
         if not Path(item).is_dir():
             scanned += idat.other_channel(scanned[0])
         cohort = scans.read_scans(scanned, options.annotation, jobs)
         sheets = sheets or [path for path in files if scans.is_illumina_sheet(path)]
     elif calls:
+        if modification is None and all("code" in file.format.columns for file in calls):
+            modification = preferred
         cohort = read_sites(calls, modification, build_named(options.build), jobs)
     else:
         return item
@@ -56,6 +58,12 @@ def checked(cohort: Cohort, options: Sites, name: str) -> Cohort:
         raise InputError(
             f"--build is for features with positions, which {name} lacks; leave it out."
         )
+    if modification := _modification(options):
+        if cohort.calling.modification != modification:
+            raise InputError(
+                f"--modification chooses among sequencing calls, and {name} is not such files."
+            )
+        cohort = replace(cohort, calling=replace(cohort.calling, by_default=False))
     build = one_build({name: cohort.build, "--build": build_named(options.build)})
     cohort = scans.with_quality_control(replace(cohort, build=build))
     return _deep_enough(cohort, options.min_depth, name) if options.min_depth else cohort
@@ -74,8 +82,10 @@ def _files(item: Any) -> list[Path]:
     )
 
 
-def _modification(options: Sites) -> str:
-    key = value_key(options.modification or "5mC").replace("-", "")
+def _modification(options: Sites) -> str | None:
+    if not options.modification:
+        return None
+    key = value_key(options.modification).replace("-", "")
     if key not in _MODIFICATIONS:
         raise InputError(f"--modification must be 5mC or 5hmC; got {options.modification!r}.")
     return _MODIFICATIONS[key]
@@ -93,10 +103,24 @@ def _deep_enough(cohort: Cohort, least: int, name: str) -> Cohort:
             f"No site of {name} has {least:,} reads; the most is {cohort.depths.max():,}. "
             "Lower --min-depth."
         )
+    return masked_below(cohort, least, kept)
+
+
+def masked_below(cohort: Cohort, least: int, kept: Bools | None = None) -> Cohort:
+    """Make values on fewer than ``least`` reads missing. Only the sites ``kept`` stay, or all."""
+    assert cohort.depths is not None
+    if kept is None:
+        kept = np.ones(len(cohort.features), bool)
     depths = cohort.depths[kept]
     depths[depths < least] = 0
-    stack = Stack(name)
+    stack = Stack("The calls")
     for span in spans(cohort.values):
         deep = np.where(cohort.depths[span] >= least, cohort.values[span], np.nan)
         stack.add(deep[kept[span]], len(depths))
-    return replace(cohort, values=stack.values(), depths=depths, features=cohort.features[kept])
+    return replace(
+        cohort,
+        values=stack.values(),
+        depths=depths,
+        features=cohort.features[kept],
+        calling=replace(cohort.calling, min_depth=max(least, cohort.calling.min_depth)),
+    )

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from panelsmith import progress
 from panelsmith.arrays import Floats, Ints
-from panelsmith.cohort import Cohort
+from panelsmith.cohort import Calling, Cohort
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import limits
 from panelsmith.io.disk import Stack
@@ -90,9 +90,13 @@ class _Union:
 
 
 def read_sites(
-    files: list[CallFile], modification: str, build: str | None, jobs: int | None
+    files: list[CallFile], chosen: str | None, build: str | None, jobs: int | None
 ) -> Cohort:
-    """Betas named as ``chr1:10255``, missing where a sample has no read."""
+    """Betas named as ``chr1:10255``, missing where a sample has no read.
+
+    They are of the ``chosen`` modification, and by default of 5mC.
+    """
+    modification = chosen or "5mC"
     stated = {file.path.name: build_in(file.path.name) for file in files}
     named = one_build(stated)
     union = _Union()
@@ -101,6 +105,7 @@ def read_sites(
     notices: list[Notice] = []
     strangers = []
     counted = True
+    both = False
     for file, calls in zip(files, _each_read(files, modification, jobs), strict=True):
         n_known = len(union.keys)
         column, n_shared = union.add(calls)
@@ -117,6 +122,7 @@ def read_sites(
         sources.append(calls.source)
         notices += calls.notices
         counted &= calls.depths is not None
+        both |= calls.has_both_modifications
     if strangers:
         notices.append(Notice("few-shared-sites", _unlike(strangers, files)))
     ids, slots = union.along_genome()
@@ -130,6 +136,7 @@ def read_sites(
         sources=tuple(sources),
         depths=depths if counted else None,
         build=named,
+        calling=Calling(modification, by_default=both and not chosen),
     )
 
 

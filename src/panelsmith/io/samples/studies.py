@@ -10,7 +10,7 @@ from panelsmith import assays
 from panelsmith.arrays import Ints
 from panelsmith.assays.detection import with_limits_of
 from panelsmith.assays.joining import in_one_assay
-from panelsmith.cohort import STUDY, Cohort, by_key, column_key
+from panelsmith.cohort import STUDY, Calling, Cohort, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.disk import Stack, spans
 from panelsmith.io.genes.units import with_library_sizes
@@ -65,8 +65,20 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
         {sample: file for sample, file in zip(samples.index, files, strict=True) if file},
         _depths(cohorts, rows),
         build,
+        calling=_shared_calling(cohorts),
     )
     return with_limits_of(pooled, [cohort.features for cohort in cohorts])
+
+
+def _shared_calling(cohorts: Sequence[Cohort]) -> Calling:
+    """What holds of the reading of every study."""
+    every = [cohort.calling for cohort in cohorts]
+    modifications = {each.modification for each in every}
+    return Calling(
+        modification=modifications.pop() if len(modifications) == 1 else None,
+        min_depth=min(each.min_depth for each in every),
+        by_default=any(each.by_default for each in every),
+    )
 
 
 def _depths(cohorts: Sequence[Cohort], rows: Sequence[Ints]) -> Ints | None:

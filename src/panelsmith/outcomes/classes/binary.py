@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.kernels.concordance import count_pairs
 from panelsmith.learners.families import Logistic
-from panelsmith.model.decisions import BinaryDecision
+from panelsmith.model.decisions import BinaryDecision, LabelValues
 from panelsmith.outcomes.classes.thresholds import Threshold, parse_prevalence
 from panelsmith.resampling import ranking
 from panelsmith.resampling.task import Measured
@@ -30,6 +30,7 @@ class Binary:
     negative: str
     threshold: Threshold = field(default_factory=Threshold)
     prevalence: float | None = None
+    label_values: LabelValues = field(default_factory=LabelValues)
     headline = "auc"
     by_rank = True
 
@@ -70,7 +71,16 @@ class Binary:
         shift = float(logit(self.prevalence) - logit(y.mean())) if self.prevalence else 0.0
         threshold = self.threshold.find(y, expit(slope * inner_scores + intercept), shift)
         return BinaryDecision(
-            self.positive, self.negative, slope, intercept, threshold, self.prevalence, shift
+            self.positive,
+            self.negative,
+            slope,
+            intercept,
+            threshold,
+            self.prevalence,
+            shift,
+            rule=str(self.threshold),
+            confidence=self.threshold.confidence,
+            label_values=self.label_values,
         )
 
     def measure(

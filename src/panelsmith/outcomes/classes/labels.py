@@ -1,12 +1,13 @@
 """Which samples are cases and which are controls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from panelsmith.clinical import known
 from panelsmith.cohort import Cohort, as_list, value_key
 from panelsmith.errors import InputError, listing
+from panelsmith.model.decisions import LabelValues
 from panelsmith.model.prediction import NO_CALL
 from panelsmith.options.types import Values
 
@@ -29,6 +30,7 @@ class Labels:
     column: str
     classes: list[str]
     codes: pd.Series
+    values: LabelValues  # of the first two classes
 
 
 def with_labels(
@@ -83,7 +85,12 @@ def with_labels(
             f"A class may not be called {NO_CALL!r}, which marks samples that cannot be scored. "
             "Leave those samples out with --where, or rename the class with --merge."
         )
-    return cohort, Labels(name, classes, cohort.samples[name].map(code).astype(int))
+    pooled = LabelValues(cases=tuple(members[1]), controls=tuple(members[0]))
+    if rest:
+        pooled = replace(pooled, rest="controls")
+    elif positive is None and len(pooled.cases) > 1:
+        pooled = replace(pooled, rest="cases")
+    return cohort, Labels(name, classes, cohort.samples[name].map(code).astype(int), pooled)
 
 
 def all_but(name: str) -> str:

@@ -7,7 +7,8 @@ from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.classes import ClassDecision
 from panelsmith.model.decisions import BinaryDecision
 from panelsmith.options.classes import Classes
-from panelsmith.outcomes.classes.labels import all_but, with_labels
+from panelsmith.options.types import Values
+from panelsmith.outcomes.classes.labels import Labels, all_but, with_labels
 
 
 def class_names(decision: BinaryDecision | ClassDecision) -> list[str]:
@@ -19,22 +20,14 @@ def class_names(decision: BinaryDecision | ClassDecision) -> list[str]:
 
 def two(
     decision: BinaryDecision, sheet: Cohort, column: str, options: Classes
-) -> tuple[Cohort, Floats]:
-    """The samples of either class, and 1 for each that is positive."""
+) -> tuple[Cohort, Labels]:
+    """Keep the samples of either class: those that the flags name, or else as in training."""
     cells = sheet.samples[column]
     values = sorted(cells[known(cells)].unique())
-    cases, controls = (spellings(name, values) for name in (decision.positive, decision.negative))
-    positive, negative = options.positive, options.negative
+    positive = options.positive
+    negative = options.negative
     if positive is None and negative is None and len(values) > 1:
-        rest_are_cases = len(values) == 2 or decision.positive == all_but(decision.negative)
-        if not cases and not (controls and rest_are_cases):
-            raise InputError(
-                f"The model tells {decision.positive!r} from {decision.negative!r}, but {column!r} "
-                f"has {listing(values, 12)}. Say which is which with --positive and --negative."
-            )
-        positive = cases or None
-        pooled = decision.negative in (all_but(decision.positive), "other")  # "other" in format 1
-        negative = controls or ("rest" if pooled else None)
+        positive, negative = _as_in_training(decision, values, column)
     sheet, labels = with_labels(sheet, column, positive, negative)
     own, theirs = labels.classes, class_names(decision)
     if any(value_key(a) == value_key(b) for a, b in zip(own, theirs[::-1], strict=True)):
@@ -42,13 +35,46 @@ def two(
             f"The model's positive class is {theirs[1]!r} and its negative {theirs[0]!r}; "
             "--positive and --negative have them the other way round."
         )
-    if list(map(value_key, own)) != list(map(value_key, theirs)):
+    used = sheet.samples[column]
+    familiar = all(
+        used[labels.codes == code].isin(_of_class(decision, code, values)).all() for code in (0, 1)
+    )
+    if not familiar and list(map(value_key, own)) != list(map(value_key, theirs)):
         message = (
             f"{own[1]!r} was taken to be the model's {theirs[1]!r}, and {own[0]!r} its "
             f"{theirs[0]!r}."
         )
         sheet = sheet.noting([Notice("respelled", message)])
-    return sheet, labels.codes.to_numpy(float)
+    return sheet, labels
+
+
+def _as_in_training(
+    decision: BinaryDecision, values: list[str], column: str
+) -> tuple[Values | None, Values | None]:
+    """The ``--positive`` and ``--negative`` that divide these ``values`` as training's were."""
+    controls = _of_class(decision, 0, values)
+    cases = _of_class(decision, 1, values)
+    recorded = decision.label_values
+    if controls and recorded.rest == "cases":
+        return None, controls
+    # Formats 1 and 2 tell only by the name of a class that it was all the others.
+    rest_are_cases = len(values) == 2 or decision.positive == all_but(decision.negative)
+    if not cases and not (controls and rest_are_cases):
+        raise InputError(
+            f"The model tells {decision.positive!r} from {decision.negative!r}, but {column!r} "
+            f"has {listing(values, 12)}. Say which is which with --positive and --negative."
+        )
+    if recorded.rest == "controls":
+        return cases or None, "rest" if cases else controls
+    pooled = decision.negative in (all_but(decision.positive), "other")
+    return cases or None, controls or ("rest" if pooled else None)
+
+
+def _of_class(decision: BinaryDecision, code: int, values: list[str]) -> list[str]:
+    """The ``values`` that training had among its controls (0) or its cases (1)."""
+    recorded = (decision.label_values.controls, decision.label_values.cases)[code]
+    names = [class_names(decision)[code], *recorded]
+    return [value for value in values if any(spellings(name, [value]) for name in names)]
 
 
 def spellings(name: str, values: list[str]) -> list[str]:

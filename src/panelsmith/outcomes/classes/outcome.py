@@ -16,7 +16,7 @@ from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.learners.priors import parse_priors
 from panelsmith.model.classes import ClassDecision
-from panelsmith.model.decisions import BinaryDecision
+from panelsmith.model.decisions import BinaryDecision, LabelValues
 from panelsmith.options.classes import Classes, Decisions
 from panelsmith.options.commands import ClassifyOptions
 from panelsmith.options.declaration import Options
@@ -56,6 +56,24 @@ def _threshold(options: Decisions) -> Threshold:
     return rule.with_confidence(options.confidence)
 
 
+def _inherited(asked: Decisions, decision: BinaryDecision) -> Decisions:
+    """Fill in a model's threshold rule and prevalence, where no flag gives others."""
+    asked = replace(asked, prevalence=asked.prevalence or decision.prevalence)
+    if asked.threshold is not None:
+        return asked
+    confidence = asked.confidence or decision.confidence
+    return replace(asked, threshold=decision.rule, confidence=confidence)
+
+
+def _unknown_rule(asked: Decisions) -> Iterator[Notice]:
+    if asked.threshold is None:
+        message = (
+            "The model is from a release that did not record its threshold rule, so Youden's was "
+            "used. If it had another, give --threshold."
+        )
+        yield Notice("threshold-rule", message)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ClassOutcome(Outcome):
     """``y`` holds places in ``classes``. Of two, the negative comes first."""
@@ -76,7 +94,7 @@ class ClassOutcome(Outcome):
                 "two classes", "needs two classes; name them with --positive and --negative."
             )
         y = labels.codes.to_numpy(float)
-        return _of(labels.column, sheet, y, labels.classes, options.part(Decisions))
+        return _of(labels.column, sheet, y, labels.classes, options.part(Decisions), labels.values)
 
     @classmethod
     def for_model(
@@ -88,13 +106,17 @@ class ClassOutcome(Outcome):
             raise InputError(f"Give --label: the column that holds {listing(classes)}.")
         column = str(sheet.column(asked.label, "--label").name)
         if isinstance(decision, BinaryDecision):
-            sheet, y = matching.two(decision, sheet, column, asked)
-        else:
-            options.refuse(
-                "two classes", "does not apply to several classes, whose spellings --merge aligns."
-            )
-            sheet, y = matching.several(classes, sheet, column)
-        return _of(column, sheet, y, classes, options.part(Decisions))
+            sheet, labels = matching.two(decision, sheet, column, asked)
+            rule = Decisions()
+            if isinstance(options, Decisions):  # the command learns a new threshold
+                rule = _inherited(options.part(Decisions), decision)
+                sheet = sheet.noting(_unknown_rule(rule))
+            return _of(column, sheet, labels.codes.to_numpy(float), classes, rule, labels.values)
+        options.refuse(
+            "two classes", "does not apply to several classes, whose spellings --merge aligns."
+        )
+        sheet, y = matching.several(classes, sheet, column)
+        return _of(column, sheet, y, classes, Decisions(), LabelValues())
 
     @property
     def classes(self) -> list[str]:
@@ -257,12 +279,21 @@ class SeveralClasses(ClassOutcome):
 
     def learnable(self) -> Outcome:
         present, y = np.unique(self.task.strata(self.y), return_inverse=True)
-        return _of(self.name, self.sheet, 1.0 * y, [self.classes[k] for k in present], Decisions())
+        return _of(
+            self.name,
+            self.sheet,
+            1.0 * y,
+            [self.classes[k] for k in present],
+            Decisions(),
+            LabelValues(),
+        )
 
 
-def _of(column: str, sheet: Cohort, y: Floats, classes: list[str], rule: Decisions) -> Outcome:
+def _of(
+    column: str, sheet: Cohort, y: Floats, classes: list[str], rule: Decisions, values: LabelValues
+) -> Outcome:
     if len(classes) > 2:
         several = Multiclass(tuple(classes))
         return SeveralClasses(name=column, sheet=sheet, y=y, task=several, columns=(column,))
-    two = Binary(classes[1], classes[0], _threshold(rule), rule.prevalence)
+    two = Binary(classes[1], classes[0], _threshold(rule), rule.prevalence, values)
     return TwoClasses(name=column, sheet=sheet, y=y, task=two, columns=(column,))

@@ -84,7 +84,7 @@ class SurvivalOutcome(Outcome):
                 found.task,
                 horizon=decision.horizon,
                 unit=decision.unit,
-                risk_groups=grouping or len(decision.group_names),
+                risk_groups=grouping or decision.cut_risks or len(decision.group_names),
             ),
         )
 

@@ -1,6 +1,7 @@
 """``validate`` of a multi-cancer test, whose cases are of several types."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import pandas as pd
 
@@ -9,21 +10,23 @@ from panelsmith.errors import Notice, listing
 from panelsmith.model.decisions import BinaryDecision
 from panelsmith.model.origin import FIRST, SECOND, origins_of
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.options.commands import ValidateOptions
+from panelsmith.options.classes import Classes
 from panelsmith.outcomes.classes import matching, origin
 from panelsmith.pipeline.outputs import Output
 from panelsmith.resampling import intervals
 from panelsmith.resampling.task import Problem
 from panelsmith.results.external import External
 
+Given = TypeVar("Given", bound=Classes)
 
-def with_types_as_cases(
-    model: PanelModel, cohort: Cohort, options: ValidateOptions
-) -> ValidateOptions:
-    """Unless the classes are named, the cases are the types that the model knows."""
+
+def with_types_as_cases(model: PanelModel, cohort: Cohort, options: Given) -> Given:
+    """Name the cases as the types that the model knows, if neither flags nor its file tell."""
     if model.origin is None or options.label is None or options.positive or options.negative:
         return options
     assert isinstance(model.decision, BinaryDecision)
+    if model.decision.label_values.controls:
+        return options
     values = sorted(cohort.column(options.label, "--label").dropna().unique())
     known = set(map(value_key, origins_of(model.origin.decision)))
     cases = [value for value in values if value_key(value) in known]
