@@ -70,8 +70,8 @@ class _Reads:
     def __getitem__(self, part: slice) -> Floats:
         reads = self.depths[self.features[part]].take(self.columns, axis=1).astype(np.float32)
         if self.classes is not None:
-            members = np.float32(self.classes[:, None] == np.unique(self.classes))
-            covered = np.float32(reads > 0) @ members
+            members = (self.classes[:, None] == np.unique(self.classes)).astype(np.float32)
+            covered = (reads > 0) @ members
             reads[(covered < np.minimum(members.sum(axis=0), _LEAST_IN_CLASS)).any(axis=1)] = 0
         return reads
 
@@ -80,7 +80,7 @@ def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
     """Moderated tests of each feature's differences, ``adjusted`` for covariates and groups."""
     from panelsmith.stats.linear import linear_scan
 
-    rows = np.arange(len(prepared.strata))
+    rows: Ints = np.arange(len(prepared.strata))
     blocks = None
     notices: list[Notice] = []
     if adjusted:
