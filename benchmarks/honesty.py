@@ -68,7 +68,7 @@ class Scenario:
         learners = registry.build_learners(
             outcome.task.family, options, prepared.ids, outputs=outcome.outputs
         )
-        splits = plan_splits(prepared, options, outcome.scarce).splits
+        splits = plan_splits(prepared, options).splits
         return prepared, Validation(prepared.problem, splits, learners, pool), learners
 
     def __str__(self):

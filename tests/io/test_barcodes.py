@@ -53,9 +53,10 @@ def test_the_latest_plate_stands_for_a_vial_and_vials_are_different_samples(beta
     assert [exclusion.sample for exclusion in cohort.excluded] == names[:1]
 
 
-def test_survival_gets_one_primary_tumour_a_patient(betas):
-    cohort = tcga.primary_tumours(read(betas(f"{P}-01B", f"{P}-01A", f"{P}-11A", f"{Q}-06A")))
-    assert list(cohort.samples.index) == [f"{P}-01A"]
-    assert len(cohort.excluded) == 3
+def test_survival_gets_one_tumour_a_patient_and_a_primary_one_if_there_is_any(betas):
+    names = [f"{P}-02A", f"{P}-03B", f"{P}-03A", f"{P}-11A", f"{Q}-11A", f"{Q}-06A"]
+    cohort = tcga.one_tumour_a_patient(read(betas(*names)))
+    assert list(cohort.samples.index) == [f"{P}-03A", f"{Q}-06A"]
+    assert len(cohort.excluded) == 4
     other = read(betas("A", "B"))
-    assert tcga.primary_tumours(other) is other
+    assert tcga.one_tumour_a_patient(other) is other

@@ -82,7 +82,7 @@ def test_a_site_effect_is_not_taken_for_disease(column, values):
     ],
 )
 def test_anatomy_and_the_patients_history_are_no_batches(column, values):
-    assert classify(sited(column=column, values=values)).record.confounding is None
+    assert classify(sited(column=column, values=values), keep=column).record.confounding is None
 
 
 def test_batch_names_any_column_and_none_pools():

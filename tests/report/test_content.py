@@ -61,7 +61,7 @@ def test_the_limits_of_the_software_are_said_once(diagnosis_page, prognosis_page
 
 def test_simulated_data_is_called_so_on_the_page_and_in_every_figure(diagnosis_page):
     assert "Simulated data." in diagnosis_page.text
-    assert "in 59 simulated samples" in diagnosis_page.text
+    assert "in 59 of 60 simulated samples" in diagnosis_page.text
     assert all("Simulated data" in labels for labels in diagnosis_page.labels.values())
 
 
@@ -182,7 +182,8 @@ def test_the_summary_gives_result_classes_panel_and_warnings(diagnosis, overview
         "Permutation p = 0.05 (19 permutations)",
     ]
     assert re.findall(r"cg\d+", lines[5]) == [marker.feature for marker in diagnosis.panel]
-    assert lines[6:] == [f"Warning: {notice.message}" for notice in diagnosis.warnings]
+    assert lines[6].startswith("59 of 60 samples were analysed.")
+    assert lines[7:] == [f"Warning: {notice.message}" for notice in diagnosis.warnings]
     assert report.summary(overview)[2].startswith("OS in small: not estimable.")
 
 

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats
 from panelsmith.errors import Notice, listing
-from panelsmith.prepare.batches import Batches
+from panelsmith.prepare.batches import Batches, overlap_weights
 from panelsmith.resampling import ranking
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
@@ -27,7 +25,7 @@ def describe_confounding(
     pooled = held.drop(columns=ranking.WITHIN)
     mixed = len(ranking.fold_rows(pooled)) < len(ranking.fold_rows(held))
     rows = held["row"].to_numpy()
-    weights = _balancing_weights(problem)[rows]
+    weights = overlap_weights(batches.within, problem.task.strata(problem.y))[rows]
     weighed = weights > 0
     rows = rows[weighed]
     calls = {}
@@ -52,13 +50,3 @@ def pooled_notices(found: Confounding | None) -> Iterator[Notice]:
             "pool them, and may flatter the model likewise."
         )
         yield Notice("pooled", message)
-
-
-def _balancing_weights(problem: Problem) -> Floats:
-    """Overlap weights: a batch's outcomes weigh the same, and a batch of one outcome nothing."""
-    strata = problem.task.strata(problem.y)
-    counts = pd.crosstab(problem.within, strata)
-    shares = (1 / counts).where(counts > 0, 0.0)
-    weights = shares.div(shares.sum(axis=1), axis=0).mul((counts > 0).sum(axis=1) > 1, axis=0)
-    at = counts.index.get_indexer(problem.within), counts.columns.get_indexer(strata)
-    return np.asarray(weights.to_numpy()[at])

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.cohort import Cohort, by_key, column_key, value_key
+from panelsmith.errors import Notice
 
 _BARCODE = re.compile(
     r"(?i)TCGA[-._](\w\w)[-._]([A-Z\d]{4})(?:[-._](\d\d)([A-Z])?)?(?![A-Z\d])(?:[-._](\w+)[-._](\w+))?"
@@ -27,6 +28,9 @@ _SAMPLE_TYPES = {
     14: "Bone Marrow Normal",
 }
 PRIMARY = (1, 3, 9)
+FFPE = "formalin-fixed (FFPE) sample"
+NO_TUMOUR = "not a tumour, and the patient has no tumour sample"
+_FIRST_NORMAL = 10  # the codes of tumours are lower
 _FFPE = {"preservationmethod": {"ffpe"}, "isffpe": {"true", "yes", "1"}}
 
 
@@ -69,7 +73,7 @@ def with_hygiene(cohort: Cohort) -> Cohort:
             value_key(cell) in _FFPE[key] and patient_of(sample) is not None
             for sample, cell in cohort.samples[columns[key]].items()
         ]
-        cohort = cohort.without(np.array(fixed, bool), "formalin-fixed (FFPE) sample")
+        cohort = cohort.without(np.array(fixed, bool), FFPE)
     return _first_of_each(
         cohort,
         lambda sample: None if sample_type_of(sample) is None else prefixes_of(sample)[0],
@@ -78,25 +82,39 @@ def with_hygiene(cohort: Cohort) -> Cohort:
     )
 
 
-def primary_tumours(cohort: Cohort) -> Cohort:
-    """One primary tumour a patient: the first barcode in sorted order, so vial A before vial B.
+def one_tumour_a_patient(cohort: Cohort) -> Cohort:
+    """Keep each patient's primary tumour, or else another tumour; of several, the first barcode.
 
-    Samples whose ids are not TCGA sample barcodes all stay.
+    Samples whose ids are not TCGA sample barcodes all stay. So does one normal sample a patient,
+    if the cohort has no tumour at all.
     """
-    other = [sample_type_of(sample) not in (None, *PRIMARY) for sample in cohort.samples.index]
-    cohort = cohort.without(np.array(other, bool), "not a primary tumour")
-    return _first_of_each(
+    codes = {sample: code for sample in cohort.samples.index if (code := sample_type_of(sample))}
+    tumours = {sample for sample, code in codes.items() if code < _FIRST_NORMAL}
+    if patients := set(map(patient_of, tumours)):
+        lacking = [sample for sample in codes if patient_of(sample) not in patients]
+        cohort = cohort.without(cohort.samples.index.isin(lacking), NO_TUMOUR)
+    ranks = {s: (codes[s] not in PRIMARY, s not in tumours, s) for s in codes}
+    cohort = _first_of_each(
         cohort,
-        lambda sample: None if sample_type_of(sample) is None else patient_of(sample),
-        sorted(cohort.samples.index),
-        "another primary tumour of the same patient is used (the first barcode)",
+        patient_of,
+        sorted(ranks, key=ranks.__getitem__),
+        "another sample of the same patient is used (a primary tumour, then the first barcode)",
     )
+    used = [codes[sample] for sample in cohort.samples.index if sample in tumours]
+    n_later = sum(code not in PRIMARY for code in used)
+    if not 0 < n_later < len(used):
+        return cohort
+    message = (
+        f"{n_later:,} of {len(used):,} patients have no primary tumour, so their metastasis or "
+        "recurrence is used. --where 'sample_type=Primary Tumor' leaves them out."
+    )
+    return cohort.noting([Notice("not-primary", message)])
 
 
 def _type_name(code: int | None) -> str | None:
     if code is None:
         return None
-    general = "Other Tumor" if code < 10 else "Other Normal" if code < 20 else "Control"
+    general = "Other Tumor" if code < _FIRST_NORMAL else "Other Normal" if code < 20 else "Control"
     return _SAMPLE_TYPES.get(code, general)
 
 

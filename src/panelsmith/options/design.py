@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from panelsmith.options.declaration import (
     Options,
     option,
+    switch,
 )
 
 if TYPE_CHECKING:
@@ -25,6 +26,9 @@ class Design(Options):
         "COL|none", "Batches to compare within, if they go with the outcome; none pools them."
     )
     study: str | None = option("COL", "Studies within one file.")
+    allow_exclusions: bool = switch(
+        "Go on though over a quarter of the samples, or most of a class, cannot be used."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,8 +51,6 @@ class Outcome(Observed):
     """The decisions that its models end in."""
     record_type: ClassVar[type[PanelAnalysis]]
     """The record of a panel for it."""
-    chance: ClassVar[float] = 0.5
-    """The headline of a model that knows nothing."""
 
     @classmethod
     @abstractmethod

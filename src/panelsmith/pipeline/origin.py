@@ -26,13 +26,13 @@ from panelsmith.learners.transforms.base import Transformed, transformed
 from panelsmith.model.origin import origin_columns
 from panelsmith.outcomes.base import Outcome
 from panelsmith.outcomes.classes import origin
-from panelsmith.outcomes.classes.binary import Binary
-from panelsmith.outcomes.classes.multiclass import Multiclass
-from panelsmith.outcomes.classes.thresholds import Threshold
+from panelsmith.outcomes.classes.outcome import TwoClasses
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.build import SecondStep
 from panelsmith.pipeline.outputs import panel_table
 from panelsmith.pipeline.source import Source
+from panelsmith.prepare.batches import Batches
+from panelsmith.prepare.outcome import Modelled
 from panelsmith.prepare.planning import LEAST_OF_A_CLASS
 from panelsmith.resampling import intervals, permutation
 from panelsmith.resampling.nesting import ALL_ROWS, Nest, Tuned, ship
@@ -46,8 +46,9 @@ CANCER = "cancer"
 
 def pooled_as_cancer(outcome: Outcome) -> Outcome:
     """The outcome of the first step. Its cases must be of several types, each large enough."""
+    assert isinstance(outcome, TwoClasses)
+    outcome = replace(outcome, names_origin=True)
     task = outcome.task
-    assert isinstance(task, Binary)
     _count_types(outcome.sheet.samples[outcome.name][outcome.y == 1], outcome.name)
     if value_key(task.negative) == CANCER:
         return outcome
@@ -71,7 +72,7 @@ def _count_types(types: pd.Series, label: str) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class _Step:
-    """The second step, of the rows ``cancers`` of the first; ``codes`` index ``origins``.
+    """The second step, whose rows are the cancers among those of the first.
 
     Under ``--max-panel`` it is ``confined`` to the first step's markers, so that the limit holds
     for the whole test.
@@ -79,35 +80,40 @@ class _Step:
 
     detection: Validated
     origins: list[str]
-    cancers: Ints
-    codes: Ints
+    modelled: Modelled
     confined: bool
 
     @classmethod
     def of(cls, detection: Validated, label: str, confined: bool) -> Self:
-        cancers = np.flatnonzero(detection.problem.y == 1)
-        types = detection.prepared.samples[label].iloc[cancers]
-        origins = _count_types(types, label)
-        return cls(detection, origins, cancers, pd.Index(origins).get_indexer(types), confined)
+        prepared = detection.prepared
+        origins = _count_types(prepared.samples[label][prepared.problem.y == 1], label)
+        return cls(detection, origins, prepared.modelled[-1], confined)
+
+    @property
+    def cancers(self) -> Ints:
+        return self.modelled.rows
+
+    @property
+    def batches(self) -> Batches:
+        return self.detection.prepared.batches.second_step or Batches()
 
     def problem(self, x: Matrix) -> Problem:
         """``x`` has every row, already transformed."""
         whole = self.detection.problem
         rows = self.cancers
-        several = len(self.origins) > 2
-        two = Binary(self.origins[1], self.origins[0], Threshold("fixed", 0.5))
         return replace(
             whole,
             x=x.rows(rows),
-            y=self.codes.astype(float),
+            y=self.modelled.y,
             covariates=whole.covariates[rows],
-            task=Multiclass(tuple(self.origins)) if several else two,
+            task=self.modelled.task,
             groups=whole.groups[rows],
             replicates=whole.replicates[rows],
             blocks=whole.blocks[rows],
-            outputs=len(self.origins) if several else 1,
+            outputs=self.modelled.outputs,
             transforms=(),
-            within=None if whole.within is None else whole.within[rows],
+            within=self.batches.within,
+            find_batches=self.batches.finder,
         )
 
     def features(self, x: Matrix, panel: Ints) -> Matrix:
@@ -118,7 +124,8 @@ class _Step:
         test = np.where(whole.test == tested, whole.test, -1)
         split = Split(whole.fold[self.cancers], test[self.cancers])
         for left_out in split.needed(split.tested or [ALL_ROWS]):
-            counts = np.bincount(self.codes[split.training(left_out)], minlength=len(self.origins))
+            types = self.modelled.strata[split.training(left_out)]
+            counts = np.bincount(types, minlength=len(self.origins))
             if counts.min() < 2:
                 raise NotEstimableError(
                     f"A training set has too few {self.origins[counts.argmin()]!r} samples to "
@@ -158,7 +165,12 @@ def fit_origin(source: Source, detection: Validated, final: FinalFit, pool: Pool
     types = prepared.samples[label].where(detection.problem.y == 1)
     named.insert(0, origin.OBSERVED, types.to_numpy()[held["row"]])
     found = origin.summarise(
-        detection.problem, held.join(named), prepared.samples, step.origins, intervals.estimates
+        detection.problem,
+        held.join(named),
+        prepared.samples,
+        step.origins,
+        intervals.estimates,
+        step.batches,
     )
     panel = _markers(step, shipped, folds, source.loci)
     test = _permutation(folds[: len(detection.plan.splits[0].tested)])

@@ -72,8 +72,8 @@ def prepare_and_plan(
     """Settle the samples, features and folds. ``unwanted`` sets features aside, by reason."""
     prepared = outcome.settled(prepare_types(cohort, outcome, options, unwanted))
     if not options.linear_covariates:
-        prepared = with_bends(prepared, outcome.scarce)
-    plan = plan_splits(prepared, options, outcome.scarce)
+        prepared = with_bends(prepared)
+    plan = plan_splits(prepared, options)
     for name in as_list(options.subgroup):  # a wrong name is refused before any fit
         find_column(prepared.samples, name, "--subgroup")
     return prepared, plan

@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtrc
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.prepare.outcome import Observed
+from panelsmith.prepare.outcome import Modelled, Observed
+
+_NEGLIGIBLE = 1e-6  # of the largest residual; a smaller singular value is rounding
 
 
 @dataclass(frozen=True)
 class Association:
-    """``strength`` is Cramér's V, less what chance gives: 0 is none and 1 is complete."""
+    """A test's p, and Cramér's V less what chance gives: 0 is none and 1 is complete."""
 
     p: float
     strength: float
@@ -28,7 +29,8 @@ class Residuals:
     groups: Ints
 
     @classmethod
-    def of(cls, outcome: Observed, y: Floats, groups: Ints) -> Self:
+    def of(cls, outcome: Observed | Modelled, y: Floats, groups: Ints) -> Self:
+        """The residuals of the model without any predictor. ``groups`` follows ``y``."""
         strata = outcome.task.strata(y)
         if outcome.outputs > 1:
             values: Floats = np.eye(outcome.outputs)[strata]
@@ -39,22 +41,22 @@ class Residuals:
         return cls(values - values.mean(axis=0), strata, groups)
 
     def association(self, levels: Ints, given: Ints | None = None) -> Association:
-        """What ``levels`` explain beyond ``given``. A level of -1 is unknown, and takes no part.
+        """Test what ``levels`` explain beyond ``given``. A level of -1 is unknown, and left out.
 
         For classes this is Pearson's chi-squared test, and for survival a form of the log-rank
         test. A patient counts once in each level.
         """
         coarse = np.zeros_like(levels) if given is None else given
         fine = crossed(coarse, levels)
-        repeated = pd.Series(crossed(self.groups, crossed(self.strata, fine))).duplicated()
-        rows = np.flatnonzero(~repeated.to_numpy() & (levels >= 0))
+        rows = self.once_a_patient(fine)
+        rows = rows[levels[rows] >= 0]
         n_coarse = len(np.unique(coarse[rows]))
         added = len(np.unique(fine[rows])) - n_coarse
         if added < 1:
             return Association(1.0, 0.0)
         left = self.values[rows] - level_means(self.values[rows], coarse[rows])
         axes, sizes, _ = np.linalg.svd(left, full_matrices=False)
-        axes = axes[:, sizes > 1e-6 * np.abs(self.values).max()]
+        axes = axes[:, sizes > _NEGLIGIBLE * np.abs(self.values).max()]
         if not (rank := axes.shape[1]):
             return Association(1.0, 0.0)
         free = len(rows) - n_coarse
@@ -62,12 +64,19 @@ class Residuals:
         strength = np.sqrt(max(statistic - added * rank, 0) / (free * min(added, rank)))
         return Association(float(chdtrc(added * rank, statistic)), float(strength))
 
+    def once_a_patient(self, levels: Ints) -> Ints:
+        """The first row of each patient in each level and stratum."""
+        cells = crossed(self.groups, crossed(self.strata, levels))
+        return np.sort(np.unique(cells, return_index=True)[1])
+
 
 def crossed(first: Ints, second: Ints) -> Ints:
-    """A number from 0 for each pair of codes that occurs; codes start at -1 or above."""
+    """Number each pair of codes that occurs, from 0. The codes start at -1 or above."""
     return np.unique((first + 1) * (second.max() + 2) + second, return_inverse=True)[1]
 
 
 def level_means(values: Floats, levels: Ints) -> Floats:
-    """For each row, the mean of the rows of its level."""
-    return np.asarray(pd.DataFrame(values).groupby(levels).transform("mean"))
+    """For each row of ``values`` (rows, columns), the mean of the rows of its level."""
+    _, places, sizes = np.unique(levels, return_inverse=True, return_counts=True)
+    sums = np.column_stack([np.bincount(places, column) for column in values.T])
+    return np.asarray((sums / sizes[:, None])[places])

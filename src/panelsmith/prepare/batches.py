@@ -1,7 +1,8 @@
 """Technical columns that go with the outcome, within whose values samples must be compared."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.clinical.columns.batches import batchings, is_technical, may_be_technical
 from panelsmith.errors import NotEstimableError, Notice
 from panelsmith.prepare.association import Association, Residuals, crossed
-from panelsmith.prepare.outcome import Observed
+from panelsmith.prepare.outcome import Modelled
 from panelsmith.resampling.ranking import comparable
 from panelsmith.resampling.splits import CASES_PER_FOLD
 
@@ -23,16 +24,22 @@ _DOUBTFUL = Association(p=0.01, strength=0.5)  # a cohort may well differ in its
 
 @dataclass(frozen=True, eq=False)
 class Batches:
-    """``within`` numbers each row's batch, or is None where samples may be pooled.
+    """The batches within which one model's samples are compared.
 
     Attributes
     ----------
+    within
+        Each row's batch, or None where samples may be pooled.
     columns
         Those that make the batches.
     n_comparable
         The patients in batches that hold more than one outcome.
     impossible
         Why there can be no estimate, if the batches coincide with the outcome.
+    finder
+        What found them, and can do so anew in a training set.
+    second_step
+        The batches of the model that names a cancer's origin. Its rows are the cancers.
     """
 
     within: Ints | None = None
@@ -40,131 +47,212 @@ class Batches:
     n_comparable: int = 0
     impossible: str | None = None
     notices: list[Notice] = field(default_factory=list)
+    finder: "BatchFinder | None" = None
+    second_step: "Batches | None" = None
+
+    @property
+    def finders(self) -> list["BatchFinder"]:
+        """Those of both steps, as far as there are any."""
+        steps = [self, self.second_step] if self.second_step else [self]
+        return [step.finder for step in steps if step.finder]
 
     def require_comparable(self) -> None:
+        """Stop if the batches coincide with anything that is modelled."""
         if self.impossible:
             raise NotEstimableError(self.impossible)
+        if self.second_step:
+            self.second_step.require_comparable()
 
 
 @dataclass(frozen=True, eq=False)
-class _Suspect:
-    """A column that goes with the outcome. It is ``sure`` if it is beyond doubt technical."""
+class _Candidate:
+    """A technical column; it is ``sure`` if it is beyond doubt technical.
+
+    ``readings`` hold each row's batch, finest first: by its value, or by each period of a date.
+    """
 
     name: str
-    period: str | None
-    levels: Ints
-    found: Association
+    readings: dict[str | None, Ints]
     bar: Association
     sure: bool
 
+
+@dataclass(frozen=True, eq=False)
+class _Confounder:
+    """A technical column, by the finest reading of it that goes with something ``modelled``."""
+
+    column: _Candidate
+    period: str | None
+    levels: Ints
+    modelled: Modelled
+    found: Association
+
     def __str__(self) -> str:
-        return f"{self.name!r} (by {self.period})" if self.period else repr(self.name)
+        return f"{self.column.name!r} (by {self.period})" if self.period else repr(self.column.name)
+
+
+@dataclass(frozen=True, eq=False)
+class BatchFinder:
+    """Finds the batches of one model, among all of its rows or among some.
+
+    ``modelled`` is all that its score predicts, and ``groups`` and the ``candidates`` have every
+    row of the analysis. With ``pooled``, a confounder only earns a caution.
+    """
+
+    candidates: list[_Candidate]
+    modelled: list[Modelled]
+    groups: Ints
+    pooled: bool
+
+    def among(self, rows: Ints) -> Self:
+        """A finder that knows only the outcomes of these rows of the analysis."""
+        return replace(self, modelled=[each.among(rows) for each in self.modelled])
+
+    def __call__(self, training: Ints) -> Ints | None:
+        """The batch of each of the model's rows, as its rows ``training`` alone would have it."""
+        rows = self.modelled[0].rows
+        used, _ = self.among(rows[training]).choose()
+        return _crossing(used)[rows] if used else None
+
+    def batches(self) -> Batches:
+        """The batches, with the caution or the refusal that they call for."""
+        if self.pooled:
+            return Batches(notices=list(map(_left_pooled, self._confounders())))
+        used, coinciding = self.choose()
+        if coinciding:
+            cases = self._comparable_cases([*used, coinciding])
+            reason = _coinciding([*used, coinciding], cases)
+            return Batches(impossible=reason, notices=[_left_pooled(coinciding)])
+        if not used:
+            return Batches(finder=self)
+        own = self.modelled[0]
+        return Batches(
+            within=_crossing(used)[own.rows],
+            columns=[each.column.name for each in used],
+            n_comparable=len(np.unique(self.groups[self._comparable_rows(used)])),
+            notices=[_compared_within(used, self._comparable_cases(used))],
+            finder=self,
+        )
+
+    def choose(self) -> tuple[list[_Confounder], _Confounder | None]:
+        """The confounders to cross, and a further one that would leave too few to compare.
+
+        They are taken in the order of their evidence, while each adds to those before it.
+        """
+        used: list[_Confounder] = []
+        for each in self._confounders():
+            if used:
+                rows = each.modelled.rows
+                residuals = self._residuals(each.modelled)
+                added = residuals.association(each.levels[rows], _crossing(used)[rows])
+                if not _passes(added, each.column.bar):
+                    continue
+            if _enough(self._comparable_cases([*used, each])):
+                used.append(each)
+            elif each.column.sure:
+                return used, each
+        return used, None
+
+    def _confounders(self) -> list[_Confounder]:
+        """The columns that go with anything that is modelled, the surest first."""
+        found: dict[str, _Confounder] = {}
+        for modelled in self.modelled:
+            residuals = self._residuals(modelled)
+            for column in self.candidates:
+                for period, levels in column.readings.items():
+                    if column.name in found:
+                        break
+                    test = residuals.association(levels[modelled.rows])
+                    if _passes(test, column.bar):
+                        found[column.name] = _Confounder(column, period, levels, modelled, test)
+        return sorted(found.values(), key=lambda each: (each.found.p, each.column.name))
+
+    def _residuals(self, modelled: Modelled) -> Residuals:
+        return Residuals.of(modelled, modelled.y, self.groups[modelled.rows])
+
+    def _comparable_rows(self, used: Sequence[_Confounder]) -> Ints:
+        """The rows whose batch holds another outcome."""
+        own = self.modelled[0]
+        return np.asarray(own.rows[comparable(_crossing(used)[own.rows], own.y, own.strata)])
+
+    def _comparable_cases(self, used: Sequence[_Confounder]) -> dict[str, int]:
+        """The comparable patients of each class that there is, or with an event."""
+        own = self.modelled[0]
+        shared = np.isin(own.rows, self._comparable_rows(used))
+        return {
+            what: len(np.unique(self.groups[own.rows[shared & (own.strata == k)]]))
+            for k, what in own.scarce.items()
+            if k in own.strata
+        }
 
 
 def find_batches(
-    samples: pd.DataFrame, outcome: Observed, groups: Ints, given: list[str], pooled: bool
+    samples: pd.DataFrame, modelled: list[Modelled], groups: Ints, given: list[str], pooled: bool
 ) -> Batches:
-    """Cross the technical columns that go with the outcome, while each adds to those before it.
+    """Find the batches of the outcome's model, and of a second step if there is one.
 
-    ``given`` columns are technical whatever their names. With ``pooled`` they only earn a caution.
+    ``samples`` has the columns that may be technical; those ``given`` are, whatever their names.
     """
-    y = outcome.of(samples.index)
-    candidates = dict(_candidates(samples, outcome, given))
+    candidates = list(_candidates(samples, given))
     if not candidates:
         return Batches()
-    residuals = Residuals.of(outcome, y, groups)
-    tested = (
-        _suspect(samples[name], residuals, name in given, candidates[name]) for name in candidates
-    )
-    suspects = sorted(filter(None, tested), key=lambda each: (each.found.p, each.name))
-    if pooled:
-        return Batches(notices=[_left_pooled(each, outcome) for each in suspects])
-
-    within: Ints = np.zeros(len(y), np.int64)
-    used: list[_Suspect] = []
-    for suspect in suspects:
-        if used and not _passes(residuals.association(suspect.levels, within), suspect.bar):
-            continue
-        finer = crossed(within, suspect.levels)
-        if _enough(_comparable_cases(finer, outcome, y, groups)):
-            within = finer
-            used.append(suspect)
-        elif suspect.sure:
-            reason = _coinciding([*used, suspect], outcome, finer, y, groups)
-            return Batches(impossible=reason, notices=[_left_pooled(suspect, outcome)])
-    if not used:
-        return Batches()
-    patients = len(np.unique(groups[comparable(within, y, residuals.strata)]))
-    notice = _compared_within(used, outcome, _comparable_cases(within, outcome, y, groups))
-    return Batches(within, [each.name for each in used], patients, notices=[notice])
+    first = [each for each in modelled if not each.second_step]
+    batches = BatchFinder(candidates, first, groups, pooled).batches()
+    if second := [each for each in modelled if each.second_step]:
+        found = BatchFinder(candidates, second, groups, pooled).batches()
+        return replace(batches, second_step=found, notices=[*batches.notices, *found.notices])
+    return batches
 
 
-def _candidates(
-    samples: pd.DataFrame, outcome: Observed, given: list[str]
-) -> Iterator[tuple[str, bool]]:
-    """Each technical column, and whether that is sure."""
-    for name in samples.columns.difference(outcome.columns):
-        if name in given or is_technical(samples[name]):
-            yield name, True
+def _candidates(samples: pd.DataFrame, given: list[str]) -> Iterator[_Candidate]:
+    for name in sorted(samples):
+        if name in given:
+            bar = _GIVEN
+        elif is_technical(samples[name]):
+            bar = _RECOGNISED
         elif may_be_technical(samples[name]):
-            yield name, False
+            bar = _DOUBTFUL
+        else:
+            continue
+        readings = {
+            period: pd.factorize(cells, sort=True)[0] for period, cells in batchings(samples[name])
+        }
+        yield _Candidate(name, readings, bar, sure=bar is not _DOUBTFUL)
 
 
-def _suspect(column: pd.Series, residuals: Residuals, given: bool, sure: bool) -> _Suspect | None:
-    """By the finest reading of the column that goes with the outcome."""
-    by_name = _RECOGNISED if sure else _DOUBTFUL
-    bar = _GIVEN if given else by_name
-    for period, cells in batchings(column):
-        levels = pd.factorize(cells, sort=True)[0]
-        if _passes(found := residuals.association(levels), bar):
-            return _Suspect(str(column.name), period, levels, found, bar, sure)
-    return None
+def _crossing(confounders: Sequence[_Confounder]) -> Ints:
+    """A number for each combination of the confounders' levels, in every row of the analysis."""
+    within: Ints = np.zeros_like(confounders[0].levels)
+    for each in confounders:
+        within = crossed(within, each.levels)
+    return within
 
 
 def _passes(found: Association, bar: Association) -> bool:
     return found.p < bar.p and found.strength >= bar.strength
 
 
-def _comparable_cases(within: Ints, outcome: Observed, y: Floats, groups: Ints) -> dict[str, int]:
-    """The patients of each class, or with an event, whose batch holds another outcome."""
-    strata = outcome.task.strata(y)
-    shared = comparable(within, y, strata)
-    return {
-        what: len(np.unique(groups[shared & (strata == k)]))
-        for k, what in outcome.scarce.items()
-        if k in strata
-    }
-
-
 def _enough(cases: dict[str, int]) -> bool:
-    """As with folds, the two largest classes decide; further ones may be rarer."""
+    """Whether enough patients can be compared. As with folds, the two largest classes decide."""
     return min(sorted(cases.values())[-2:], default=0) >= CASES_PER_FOLD
 
 
-def _names(suspects: list[_Suspect]) -> str:
-    return " and ".join(map(str, suspects))
-
-
-def _counts(cases: dict[str, int]) -> str:
-    return ", ".join(f"{n:,} {what}" for what, n in cases.items())
-
-
-def _coinciding(
-    suspects: list[_Suspect], outcome: Observed, within: Ints, y: Floats, groups: Ints
-) -> str:
-    cases = _comparable_cases(within, outcome, y, groups)
-    left = f"too few can be compared ({_counts(cases)})" if any(cases.values()) else "none differ"
+def _coinciding(confounders: list[_Confounder], cases: dict[str, int]) -> str:
+    counts = ", ".join(f"{n:,} {what}" for what, n in cases.items())
+    left = f"too few can be compared ({counts})" if any(cases.values()) else "none differ"
     return (
-        f"No estimate is possible: {outcome.name!r} coincides with {_names(suspects)}. Among "
-        f"samples of one batch {left}, so nothing can tell the outcome from the batch. Measure "
-        "samples of each outcome side by side. If this is no technical column, give --batch none."
+        f"No estimate is possible: {confounders[-1].modelled.words} coincides with "
+        f"{' and '.join(map(str, confounders))}. Among samples of one batch {left}, so nothing can "
+        "tell the outcome from the batch. Measure samples of each outcome side by side. If this is "
+        "no technical column, give --batch none."
     )
 
 
-def _compared_within(used: list[_Suspect], outcome: Observed, cases: dict[str, int]) -> Notice:
+def _compared_within(used: list[_Confounder], cases: dict[str, int]) -> Notice:
+    words = used[0].modelled.words
     message = (
-        f"{outcome.name!r} is confounded with {_names(used)} (Cramér's V "
-        f"{used[0].found.strength:.2f}), so samples were compared only within a batch."
+        f"{words[0].upper()}{words[1:]} is confounded with {' and '.join(map(str, used))} "
+        f"(Cramér's V {used[0].found.strength:.2f}), so samples were compared only within a batch."
     )
     if apart := [what for what, n in cases.items() if not n]:
         message += (
@@ -174,10 +262,19 @@ def _compared_within(used: list[_Suspect], outcome: Observed, cases: dict[str, i
     return Notice("confounded", f"{message} --batch none pools the batches.")
 
 
-def _left_pooled(suspect: _Suspect, outcome: Observed) -> Notice:
+def _left_pooled(confounder: _Confounder) -> Notice:
     message = (
-        f"The column {suspect} is confounded with {outcome.name!r} (Cramér's V "
-        f"{suspect.found.strength:.2f}) and was not allowed for. The result may reflect that and "
-        "not the disease."
+        f"The column {confounder} is confounded with {confounder.modelled.words} (Cramér's V "
+        f"{confounder.found.strength:.2f}) and was not allowed for. The result may reflect that "
+        "and not the disease."
     )
     return Notice("confounded", message)
+
+
+def overlap_weights(within: Ints, strata: Ints) -> Floats:
+    """Weigh the rows so that a batch's strata weigh the same, and a batch of one nothing."""
+    counts = pd.crosstab(within, strata)
+    shares = (1 / counts).where(counts > 0, 0.0)
+    weights = shares.div(shares.sum(axis=1), axis=0).mul((counts > 0).sum(axis=1) > 1, axis=0)
+    at = counts.index.get_indexer(within), counts.columns.get_indexer(strata)
+    return np.asarray(weights.to_numpy()[at])

@@ -5,7 +5,6 @@ mends the line's misfit would seem to add information. A bent covariate is strai
 The knots are quantiles of its values, and no sample's outcome moves them.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -19,20 +18,20 @@ _LEAST_VALUES = 10  # fewer make a grade or a score, not a measurement
 _LEAST_BEYOND = 20  # samples on either side of a knot, so that both slopes can be estimated
 
 
-def with_bends(prepared: Prepared, scarce: Iterable[int]) -> Prepared:
-    """Give each measured covariate as many knots as the rarest ``scarce`` stratum can carry."""
+def with_bends(prepared: Prepared) -> Prepared:
+    """Give each measured covariate as many knots as the rarest class or the events can carry."""
     problem = prepared.problem
     samples = prepared.samples
+    trained = prepared.trained
     numeric = {
-        each.name: each.encode(samples[each.name])[:, 0]
+        each.name: each.encode(samples[each.name])[trained.rows, 0]
         for each in prepared.covariates
         if each.kind == "number"
     }
     measured = {name: x for name, x in numeric.items() if len(np.unique(x)) >= _LEAST_VALUES}
     if not measured:
         return prepared
-    counts = [len(np.unique(problem.groups[prepared.strata == k])) for k in scarce]
-    cases = min(counts, default=prepared.data.n_groups)
+    cases = min(trained.count_patients(problem.groups).values())
     spare = cases // _CASES_A_TERM - problem.covariates.shape[1]
     n_knots = min(spare // len(measured), max(_QUANTILES))
     if n_knots < 1:

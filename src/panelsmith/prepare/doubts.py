@@ -27,6 +27,16 @@ def typed(flag: str, values: Iterable[str]) -> str:
     return f"{flag} {quote(','.join(values))}"
 
 
+def perhaps_later(columns: Iterable[str], finding: str) -> Doubt:
+    """The doubt whether some columns were known before the outcome."""
+    names = tuple(dict.fromkeys(columns))
+    remedy = (
+        f"Give {typed('--exclude', names)}, or {typed('--keep', names)} if it was known when the "
+        "sample was taken"
+    )
+    return Doubt(names, finding, remedy)
+
+
 def settled_by(keep: Names | None, cohort: Cohort) -> set[str]:
     """The features and sample columns that ``--keep`` names, as the cohort spells them."""
     names = as_list(keep)

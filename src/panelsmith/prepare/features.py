@@ -1,6 +1,6 @@
 """Which features an analysis may use."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -38,6 +38,10 @@ class FeatureFilter:
     def kept(self) -> Ints:
         return np.flatnonzero(self.keep)
 
+    def marking(self, features: Ints) -> Bools:
+        """A mask over all features that is true of these."""
+        return np.isin(np.arange(len(self.keep)), features, kind="table")
+
     def withdraw(self, unwanted: Bools, reason: str) -> None:
         if count := int(np.count_nonzero(self.keep & unwanted)):
             self.masked[reason] = count
@@ -59,8 +63,13 @@ def whole_matrix(cohort: Cohort, *, named: bool = False) -> Matrix:
     return Matrix.of(cohort.values, rank, least)
 
 
-def filter_features(cohort: Cohort, scope: Scope, reserved: Iterable[str]) -> FeatureFilter:
-    """Apply ``--features`` or the masks; ``reserved`` sample columns are never features."""
+def filter_features(
+    cohort: Cohort, scope: Scope, reserved: Iterable[str], unwanted: Mapping[str, Bools] = {}
+) -> FeatureFilter:
+    """Apply the masks and the options that choose features.
+
+    The ``reserved`` sample columns are never features. ``unwanted`` marks more, by reason.
+    """
     ids, names = cohort.features.index, as_list(scope.features)
     if scope.keep_masked and not assays.of(cohort).methylation:
         raise InputError("--keep-masked is for methylation arrays; nothing else is masked.")
@@ -82,8 +91,8 @@ def filter_features(cohort: Cohort, scope: Scope, reserved: Iterable[str]) -> Fe
         offer.withdraw(~_named(cohort, names, "--features"), "not named in --features")
     if reference := as_list(scope.reference):
         offer.withdraw(_named(cohort, reference, "--reference"), "named in --reference")
-    if unwanted := as_list(scope.exclude):
-        offer.withdraw(_named(cohort, unwanted, "--exclude"), "named in --exclude")
+    if excluded := as_list(scope.exclude):
+        offer.withdraw(_named(cohort, excluded, "--exclude"), "named in --exclude")
     if scope.features_in is not None:
         expected = list(ids) if assays.of(cohort).tabular else []
         other = io.load(scope.features_in, named_as=expected)
@@ -94,6 +103,8 @@ def filter_features(cohort: Cohort, scope: Scope, reserved: Iterable[str]) -> Fe
     if assays.of(cohort).tabular:
         taken = source_columns(cohort).isin(list(reserved))
         offer.withdraw(taken, "used as the outcome, a covariate or a grouping")
+    for reason, marked in unwanted.items():
+        offer.withdraw(marked, reason)
     return offer
 
 
@@ -139,3 +150,10 @@ def _named(cohort: Cohort, names: list[str], option: str) -> Bools:
             f"{listing(ids, 4)}."
         )
     return np.isin(np.arange(len(ids)), own) | columns.isin(distinct[whole[whole >= 0]])
+
+
+def text_categories(cohort: Cohort) -> list[Ints]:
+    """The features that are the levels of each text column."""
+    columns = source_columns(cohort)
+    indicators = np.flatnonzero(columns != cohort.features.index)
+    return [group.to_numpy() for _, group in pd.Series(indicators).groupby(columns[indicators])]

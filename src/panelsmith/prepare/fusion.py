@@ -85,7 +85,7 @@ def _with_every_type(outcome: Observed, cohort: Cohort) -> Observed:
     strata = set(outcome.task.strata(outcome.y))
     for name, block in cohort.blocks.items():
         absent = outcome.sheet.samples.index.difference(block.samples.index)
-        outcome = outcome.without(absent, lacks(name))
+        outcome = outcome.losing(absent, lacks(name), f"Leave {name!r} out of --with.")
         if not len(outcome.y):
             raise NotEstimableError(
                 f"No patient with a known {outcome.name!r} has every data type: none is left once "
@@ -109,7 +109,7 @@ def _without_failed(outcome: Observed, part: Prepared, name: str) -> Observed:
     for reason in dict.fromkeys(each.reason for each in new):
         ids = pd.Index([each.sample for each in new if each.reason == reason])
         said = f"{name}: {reason}" if reason.startswith("failed") else reason
-        outcome = outcome.without(ids, said)
+        outcome = outcome.losing(ids, said)
     return outcome
 
 

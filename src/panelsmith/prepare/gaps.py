@@ -9,13 +9,14 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort
 from panelsmith.errors import Notice, listing
 from panelsmith.learners.matrix import MAX_MISSING, Matrix
+from panelsmith.learners.transforms.base import Transform
 from panelsmith.options.commands import PanelOptions, Scope
-from panelsmith.prepare.association import Residuals
 from panelsmith.prepare.features import FeatureFilter, is_wide, source_columns
+from panelsmith.prepare.in_fold import InformativeGaps
+from panelsmith.prepare.outcome import Modelled
 
 _IN_A_NARROW_TABLE = 0.5  # a clinical column has no neighbour that could stand in for it
 _ALL_BUT_EMPTY = 1 - 1e-9  # a feature without any value has no median
-_INFORMATIVE_P = 0.01
 
 
 @dataclass(frozen=True)
@@ -36,45 +37,45 @@ def missing_limit(cohort: Cohort, scope: Scope) -> float:
     return _IN_A_NARROW_TABLE if _is_narrow_table(cohort) else MAX_MISSING
 
 
-def check_gaps(
-    offer: FeatureFilter, cohort: Cohort, x: Matrix, residuals: Residuals, scope: Scope
-) -> None:
-    """Name the features that are kept despite many gaps.
+def apply_max_missing(offer: FeatureFilter, x: Matrix, scope: Scope) -> None:
+    """Apply ``--max-missing`` to a scan, which has no training sets and no limit unasked."""
+    if scope.max_missing is not None and not isinstance(scope, PanelOptions):
+        over = offer.kept[_missing_shares(x.only(offer.kept)) > scope.max_missing]
+        offer.withdraw(offer.marking(over), "missing past --max-missing")
 
-    Filling gaps that go with the outcome would hand the outcome to the model, so such a feature
-    is left out, unless the user named it or set the limit.
+
+def check_gaps(
+    cohort: Cohort, x: Matrix, modelled: list[Modelled], groups: Ints, scope: Scope
+) -> tuple[list[Transform], list[Notice]]:
+    """The rule on informative gaps, where it applies, and the cautions on features with many gaps.
+
+    The rule holds for the features of ``x``, unless the user named them or set the limit.
     """
-    if not isinstance(scope, PanelOptions):  # a scan fills nothing in, so has no limit unasked
-        if scope.max_missing is not None:
-            over = offer.kept[_missing_shares(x.only(offer.kept)) > scope.max_missing]
-            offer.withdraw(np.isin(np.arange(len(offer.keep)), over), "missing past --max-missing")
-        return
-    if not (scope.features or _is_narrow_table(cohort)):
-        return
-    absent = np.isnan(x.raw(offer.kept))
-    shares = absent.mean(axis=1)
-    patchy = np.flatnonzero((shares > MAX_MISSING) & (shares <= x.max_missing))
-    telling = [
-        k for k in patchy if residuals.association(absent[k].astype(np.int64)).p < _INFORMATIVE_P
-    ]
-    filled = np.setdiff1d(patchy, telling)
-    if len(filled):
-        names = _with_shares(cohort, offer.kept[filled], shares[filled])
+    if not isinstance(scope, PanelOptions) or not (scope.features or _is_narrow_table(cohort)):
+        return [], []
+    shares = _missing_shares(x)
+    if not shares.any():
+        return [], []
+    rule = InformativeGaps(x.features[shares > 0], modelled, groups)
+    telling = np.isin(x.features, rule.learn(x, np.arange(x.n_rows)).features)
+    filled = (shares > MAX_MISSING) & (shares <= x.max_missing) & ~telling
+    as_asked = bool(scope.features) or scope.max_missing is not None
+    notices = []
+    if filled.any():
+        names = _with_shares(cohort, x.features[filled], shares[filled])
         message = f"Many values are missing, and were filled with training medians: {names}."
-        offer.notices.append(Notice("many-missing", message))
-    if not telling:
-        return
-    names = _with_shares(cohort, offer.kept[telling], shares[telling])
-    if scope.features or scope.max_missing is not None:
-        message = f"Kept as asked, though whether a value is missing tells the outcome: {names}."
-    else:
-        message = (
-            f"Left out, since whether a value is missing tells the outcome: {names}. "
-            f"--max-missing {_IN_A_NARROW_TABLE} keeps them."
-        )
-        unwanted = np.isin(np.arange(len(offer.keep)), offer.kept[telling])
-        offer.withdraw(unwanted, "missing in a way that tells the outcome")
-    offer.notices.append(Notice("informative-missing", message))
+        notices.append(Notice("many-missing", message))
+    if telling.any():
+        names = _with_shares(cohort, x.features[telling], shares[telling])
+        if as_asked:
+            message = f"Kept as asked, though a missing value tells the outcome: {names}."
+        else:
+            message = (
+                f"Left out, since whether a value is missing tells the outcome: {names}. "
+                f"--max-missing {_IN_A_NARROW_TABLE} keeps them."
+            )
+        notices.append(Notice("informative-missing", message))
+    return [] if as_asked else [rule], notices
 
 
 def unusable_features(cohort: Cohort, x: Matrix, usable: Ints, named: bool) -> Unusable:

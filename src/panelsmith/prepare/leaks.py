@@ -1,10 +1,10 @@
-"""Features that would score well and mean nothing: identifiers, and the outcome in other forms.
+"""Features that would score well and plainly mean nothing: identifiers, provenance, follow-up.
 
-What a name or a column of times makes plain is left out, with a notice. What only the labels
-suggest is asked about, since dropping it would let held-out rows choose the features.
+They are left out, with a notice. What only the labels suggest is asked about (`copies`,
+`later_columns`), since dropping it would let held-out rows choose the features.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -12,23 +12,14 @@ import pandas as pd
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.clinical import cells
-from panelsmith.clinical.columns.follow_up import are_outcomes, is_follow_up, may_follow_outcome
+from panelsmith.clinical.columns.follow_up import is_follow_up
 from panelsmith.clinical.columns.names import PROVENANCE, is_gene_symbol, may_name_identifiers
 from panelsmith.cohort import Cohort, as_list, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.learners.matrix import Matrix
 from panelsmith.options.commands import Scope
-from panelsmith.prepare.doubts import Doubt, settled_by, typed
+from panelsmith.prepare.doubts import settled_by
 from panelsmith.prepare.features import FeatureFilter, source_columns
-from panelsmith.prepare.outcome import Observed
-
-_MOST_CODES = 6  # stages 0 to 4, or Gleason 6 to 10 and none; more whole numbers are a measurement
-_ROWS_A_LEVEL = 5  # with fewer, levels sort the outcomes by chance
-_LEAST_MINORITY = 10  # with fewer rows outside the largest class, some mutation copies it by chance
-_NEAR_COPY = 1 / 8  # of the errors of guessing the largest class: 94% right with equal classes
-
-_RELATED = 0.5  # even a very skewed amount correlates better with its logarithm
-_SAME_ORDER = 0.995  # a rank correlation that no single marker reaches, but rounding leaves
 
 _SAME_TIME = 0.25  # the share of patients in whom two endpoints end at the same visit
 _LEAST_ROWS = 10
@@ -88,37 +79,6 @@ def exclude_leaks(
             offer.withdraw(unwanted, what)
 
 
-def leak_doubts(
-    unsettled: Bools, cohort: Cohort, x: Matrix, coded: Ints, y: Floats, outcome: Observed
-) -> Iterator[Doubt]:
-    """Those of the ``unsettled`` features that may follow from the ``outcome``."""
-    if assays.of(cohort).pictured:
-        return
-    columns = source_columns(cohort)
-    copies = _copies(cohort, x, coded[unsettled[coded]], outcome.task.strata(y))
-    if (amounts := outcome.amounts(y)) is not None and assays.of(cohort).tabular:
-        copies |= _in_same_order(x, amounts)
-    copies &= unsettled
-    named = np.zeros(len(columns), bool)
-    if assays.of(cohort).tabular:
-        whole = np.isin(np.arange(len(columns)), coded)
-        for feature in np.flatnonzero(unsettled & ~copies):
-            named[feature] = may_follow_outcome(columns[feature], coded=whole[feature])
-        for levels in _categories(cohort):
-            words = [name.partition("=")[2] for name in cohort.features.index[levels]]
-            named[levels] |= unsettled[levels] & ~copies[levels] & are_outcomes(words)
-    for found, finding in [
-        (copies, f"nearly or wholly a copy of {outcome.columns[0]!r}"),
-        (named, "by name or by wording, perhaps known only after the outcome"),
-    ]:
-        if names := tuple(columns[found].unique()):
-            remedy = (
-                f"Give {typed('--exclude', names)}, or {typed('--keep', names)} if it was known "
-                "when the sample was taken"
-            )
-            yield Doubt(names, finding, remedy)
-
-
 def _named_as_follow_up(columns: pd.Index) -> Bools:
     """Which columns have the name of an endpoint. Among genes, ``EFS`` is a gene."""
     later = np.array([is_follow_up(name) for name in columns], bool)
@@ -127,63 +87,6 @@ def _named_as_follow_up(columns: pd.Index) -> Bools:
         if genes.mean() > 0.5:
             later &= ~genes
     return later
-
-
-def _copies(cohort: Cohort, x: Matrix, coded: Ints, strata: Ints) -> Bools:
-    """The categories that give the strata away. Outside a table only an exact copy counts."""
-    columns = source_columns(cohort)
-    share = _NEAR_COPY if assays.of(cohort).tabular else 0.0
-    most = max(_MOST_CODES, len(np.unique(strata)))
-    found = np.zeros(len(columns), bool)
-    for features in x.only(coded).blocks():
-        found[features] = _tell(x.raw(features), strata, most, share)
-    # The levels of a text column may tell together what none tells alone.
-    for levels in _categories(cohort):
-        codes = np.arange(len(levels)) @ x.raw(levels)
-        found[levels] |= _tell(codes[None], strata, len(levels), share)[0]
-    return found
-
-
-def _in_same_order(x: Matrix, amounts: Floats) -> Bools:
-    """The features that rank the samples as the outcome does: its other unit, or its logarithm."""
-    found = np.zeros(len(x.rank), bool)
-    target = (amounts - amounts.mean()) / (amounts.std() or 1.0)
-    for features in x.blocks():
-        correlation = x.standardized(features)[0] @ target.astype(np.float32) / x.n_rows
-        for feature in features[np.abs(correlation) > _RELATED]:
-            both = pd.DataFrame({"feature": x.raw(feature[None])[0], "outcome": amounts})
-            by_rank = both.corr("spearman", min_periods=2 * _LEAST_ROWS).to_numpy()[0, 1]
-            found[feature] = abs(by_rank) >= _SAME_ORDER
-    return found
-
-
-def _categories(cohort: Cohort) -> list[Ints]:
-    """The features that are the levels of each text column."""
-    columns = source_columns(cohort)
-    indicators = np.flatnonzero(columns != cohort.features.index)
-    return [group.to_numpy() for _, group in pd.Series(indicators).groupby(columns[indicators])]
-
-
-def _tell(values: Floats, strata: Ints, most: int, share: float) -> Bools:
-    """Which rows of up to ``most`` levels leave only a ``share`` of a blind guess's errors.
-
-    That share is one less Goodman and Kruskal's lambda.
-    """
-    member = (strata[:, None] == np.unique(strata)).astype(np.float32)
-    totals = ~np.isnan(values) @ member
-    present = totals.sum(axis=1)
-    right = np.zeros(len(values))
-    n_levels = np.zeros(len(values))
-    rest = values.copy()
-    for _ in range(most):
-        level = rest == np.fmin.reduce(rest, axis=1)[:, None]
-        right += (level @ member).max(axis=1)
-        n_levels += level.any(axis=1)
-        rest[level] = np.nan
-    blind_errors = present - totals.max(axis=1)
-    few = np.isnan(rest).all(axis=1) & (n_levels * _ROWS_A_LEVEL <= present)
-    enough = (blind_errors >= _LEAST_MINORITY) & (2 * present > len(strata))
-    return np.asarray(few & enough & (present - right <= share * blind_errors))
 
 
 def _identify(names: pd.Index, values: Floats) -> Bools:

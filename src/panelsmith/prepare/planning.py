@@ -1,6 +1,7 @@
 """The splits of one analysis, from its options and what its samples can support."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from panelsmith.clinical import canonical
 from panelsmith.cohort import find_column, value_key
 from panelsmith.errors import InputError, NotEstimableError, Notice, listing
 from panelsmith.options.commands import PanelOptions
+from panelsmith.prepare.outcome import Modelled
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling import splits
 from panelsmith.resampling.splits import Split
@@ -17,7 +19,8 @@ from panelsmith.resampling.splits import Split
 TEST_SIZE = 0.25
 _REPEATED_UP_TO = 300
 LEAST_OF_A_CLASS = 6
-_STREAM = 0
+_ROWS_OF_A_SITE = 10  # a group with more samples than this, on average, is no patient
+_STREAM = 0  # of random numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,52 +33,72 @@ class Plan:
     notices: list[Notice]
 
 
-def plan_splits(prepared: Prepared, options: PanelOptions, scarce: dict[int, str]) -> Plan:
-    """``scarce`` describes the strata that every training set needs: each class, or the events."""
-    prepared.batches.require_comparable()
-    problem, strata = prepared.problem, prepared.strata
+def plan_splits(prepared: Prepared, options: PanelOptions) -> Plan:
+    """Choose the kind of split and the number of folds, and deal the samples for each repeat."""
+    groups = prepared.problem.groups
     kind = options.split or _usual_split(prepared, options)
-    cases = {what: len(np.unique(problem.groups[strata == k])) for k, what in scarce.items()}
-    folds, notices = _folds(options.folds, cases, int(problem.groups.max()) + 1, len(strata))
-
-    balanced, whole = _dealing(prepared, folds, scarce)
-    if options.stratify:
-        column = prepared.samples[find_column(prepared.samples, options.stratify, "--stratify")]
-        balanced = (pd.factorize(canonical(column))[0] + 1) * (balanced.max() + 1) + balanced
-    repeats = options.repeats or (3 if kind == "cv" and len(strata) <= _REPEATED_UP_TO else 1)
-    part = _study_parts(prepared, options.test_study) if kind == "study" else strata
-    made = []
-    for repeat in range(repeats):
-        rng = np.random.default_rng([options.seed, _STREAM, repeat])
-        if kind == "cv":
-            made.append(splits.cross_validation(balanced, whole, folds, rng))
-        elif kind == "holdout":
-            size = options.test_size or TEST_SIZE
-            made.append(splits.holdout(balanced, whole, folds, size, rng))
+    folds, notices = _folds(options.folds, prepared)
+    repeats = options.repeats or (3 if kind == "cv" and len(groups) <= _REPEATED_UP_TO else 1)
+    names = {}
+    if kind == "study":
+        part = _study_parts(prepared, options.test_study)
+        balanced = _stratified(_balanced_by_part(prepared, part, folds), prepared, options)
+        deal = partial(splits.leave_out, part, balanced, groups, folds)
+        names = {folds + k: name for k, name in enumerate(prepared.studies)}
+    else:
+        balanced, whole = _dealing(prepared.modelled[0], groups, prepared.problem.within, folds)
+        balanced = _stratified(balanced, prepared, options)
+        if kind == "holdout":
+            deal = partial(splits.holdout, balanced, whole, folds, options.test_size or TEST_SIZE)
         else:
-            made.append(splits.leave_out(part, balanced, problem.groups, folds, rng))
-    names = {folds + k: name for k, name in enumerate(prepared.studies)} if kind == "study" else {}
+            deal = partial(splits.cross_validation, balanced, whole, folds)
+    made = [deal(np.random.default_rng([options.seed, _STREAM, k])) for k in range(repeats)]
     for split in made:
-        _check(split, strata, scarce, names)
+        _check(split, prepared.strata, prepared.modelled[0].scarce, names)
     return Plan(kind, made, names, notices)
 
 
-def _dealing(prepared: Prepared, folds: int, scarce: dict[int, str]) -> tuple[Ints, Ints]:
+def _dealing(
+    modelled: Modelled, groups: Ints, within: Ints | None, folds: int
+) -> tuple[Ints, Ints]:
     """What the folds balance, and what they keep whole.
 
     Pairs count within a fold and a batch. So small batches stay whole, where every fold can have
     some, and large ones are shared out evenly.
     """
-    strata, groups, within = prepared.strata, prepared.problem.groups, prepared.problem.within
+    strata = modelled.strata
     if within is None:
         return strata, groups
     sizes = np.bincount(within)
     nested = pd.Series(within).groupby(groups).nunique().max() == 1
-    spread = min(len(np.unique(within[strata == k])) for k in scarce)
+    spread = min(len(np.unique(within[strata == k])) for k in modelled.scarce)
     if nested and spread >= 2 * folds and sizes.max() <= len(within) / (2 * folds):
         return strata, within
     large = np.where(sizes[within] >= 2 * folds, within + 1, 0)
     return large * (strata.max() + 1) + strata, groups
+
+
+def _balanced_by_part(prepared: Prepared, part: Ints, folds: int) -> Ints:
+    """What the folds balance in each study, which no other study's outcomes may move."""
+    finder = prepared.batches.finder
+    balanced = np.empty(len(part), np.int64)
+    for rows in (np.flatnonzero(part == each) for each in np.unique(part)):
+        within = finder(rows) if finder else None
+        balanced[rows], _ = _dealing(
+            prepared.modelled[0].among(rows),
+            prepared.problem.groups[rows],
+            None if within is None else within[rows],
+            folds,
+        )
+    return balanced
+
+
+def _stratified(balanced: Ints, prepared: Prepared, options: PanelOptions) -> Ints:
+    """Cross what the folds balance with the column of ``--stratify``."""
+    if not options.stratify:
+        return balanced
+    column = prepared.samples[find_column(prepared.samples, options.stratify, "--stratify")]
+    return np.asarray((pd.factorize(canonical(column))[0] + 1) * (balanced.max() + 1) + balanced)
 
 
 def _usual_split(prepared: Prepared, options: PanelOptions) -> str:
@@ -84,18 +107,21 @@ def _usual_split(prepared: Prepared, options: PanelOptions) -> str:
     return "study" if options.test_study or len(prepared.studies) > 1 else "cv"
 
 
-def _folds(
-    asked: int, cases: dict[str, int], n_groups: int, n_rows: int
-) -> tuple[int, list[Notice]]:
-    """Folds follow the smaller of the two largest classes; further classes may be rarer."""
+def _folds(asked: int, prepared: Prepared) -> tuple[int, list[Notice]]:
+    """The number of folds that the smaller of the two largest classes supports, with cautions."""
+    groups = prepared.problem.groups
+    cases = prepared.modelled[0].count_patients(groups)
     ranked = sorted(cases, key=lambda what: -cases[what])
-    what, rarest = ranked[:2][-1], ranked[-1]
-    grouped = n_groups < n_rows
-    unit = "independent groups of " if grouped else ""
-    if grouped and cases[what] < splits.MIN_CASES and n_rows > 10 * n_groups:
+    what = ranked[:2][-1]
+    rarest = ranked[-1]
+    n_groups = groups.max() + 1
+    unit = "independent groups of " if n_groups < len(groups) else ""
+    if cases[what] < splits.MIN_CASES and len(groups) > _ROWS_OF_A_SITE * n_groups:
         what_next = "If the groups are sites or batches, give them to --study and not to --group."
         raise NotEstimableError(f"There are only {cases[what]} {unit}{what}. {what_next}")
-    folds = splits.supported_folds(asked, cases[what], unit + what)
+    splits.supported_folds(asked, cases[what], unit + what)
+    n_trained = sorted(prepared.trained.count_patients(groups).values())[-2:][0]
+    folds = splits.supported_folds(asked, max(n_trained, splits.MIN_CASES), what)
     if cases[rarest] < LEAST_OF_A_CLASS:
         raise NotEstimableError(
             f"There are only {cases[rarest]} {unit}{rarest}, and each class needs "
@@ -103,7 +129,7 @@ def _folds(
         )
     notices = []
     if folds < asked:
-        message = f"{folds} folds were used, not {asked}: there are {cases[what]} {unit}{what}."
+        message = f"{folds} folds were used, not {asked}: there are {n_trained} {unit}{what}."
         notices.append(Notice("fewer-folds", message))
     if rare := [f"{cases[each]} {each}" for each in ranked if cases[each] < splits.MIN_CASES]:
         message = f"There are only {' and '.join(rare)}, so their own figures are very uncertain."

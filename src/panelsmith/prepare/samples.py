@@ -11,7 +11,7 @@ from panelsmith.arrays import Floats
 from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
 from panelsmith.clinical import Covariate
 from panelsmith.cohort import STUDY, Cohort
-from panelsmith.errors import InputError, NotEstimableError, Notice
+from panelsmith.errors import InputError, Notice
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.transforms.coverage import Coverage
 from panelsmith.model.measurement import Library
@@ -69,41 +69,30 @@ def design_columns(outcome: Observed, options: Design) -> DesignColumns:
     return DesignColumns(column("group"), batch, column("study"), pooled)
 
 
-def without_failed_libraries(cohort: Cohort, sheet: Cohort) -> tuple[Cohort, Library | None]:
+def without_failed_libraries(cohort: Cohort, outcome: Observed) -> tuple[Observed, Library | None]:
+    """Leave out the samples with too few reads; describe the others' libraries, if any."""
     if (sizes := assays.of(cohort).library_sizes(cohort)) is None:
-        return sheet, None
-    sizes = sizes[cohort.samples.index.get_indexer(sheet.samples.index)]
+        return outcome, None
+    ids = outcome.sheet.samples.index
+    sizes = sizes[cohort.samples.index.get_indexer(ids)]
     library = Library(len(cohort.features), float(np.median(sizes)))
-    failed = failed_libraries(sizes, library.reads)
-    return sheet.without(failed, FAILED_LIBRARY), library
+    return outcome.losing(ids[failed_libraries(sizes, library.reads)], FAILED_LIBRARY), library
 
 
-def without_incomplete(sheet: Cohort, covariates: list[Covariate], study: str | None) -> Cohort:
+def without_incomplete(
+    outcome: Observed, covariates: list[Covariate], study: str | None
+) -> Observed:
+    """Leave out the samples that lack a covariate, or their study."""
     for covariate in covariates:
-        lacking = np.isnan(covariate.encode(sheet.samples[covariate.name])).any(axis=1)
-        sheet = sheet.without(lacking, f"no usable value in {covariate.name!r}")
+        cells = outcome.sheet.samples[covariate.name]
+        lacking = cells.index[np.isnan(covariate.encode(cells)).any(axis=1)]
+        remedy = f"Leave {covariate.name!r} out of --covariates, or fill it in."
+        outcome = outcome.losing(lacking, f"no usable value in {covariate.name!r}", remedy)
     if study:
-        sheet = sheet.without(sheet.samples[study].isna(), f"no value in {study!r}")
-    return sheet
-
-
-def require_samples(sheet: Cohort) -> None:
-    if not len(sheet.samples):
-        reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in sheet.excluded))
-        raise NotEstimableError(f"Every sample was left out ({reasons}).")
-
-
-def require_every_stratum(outcome: Observed, sheet: Cohort) -> None:
-    """Stop if what was left out of ``sheet`` was a whole class, or every event."""
-    strata = outcome.task.strata(outcome.y)
-    remaining = outcome.sheet.samples.index.isin(sheet.samples.index)
-    if lost := sorted(set(strata) - set(strata[remaining])):
-        gone = outcome.sheet.samples.index[strata == lost[0]]
-        reasons = dict.fromkeys(each.reason for each in sheet.excluded if each.sample in gone)
-        raise NotEstimableError(
-            f"Every sample with one value of {outcome.columns[0]!r} was left out: "
-            f"{'; '.join(reasons)}. Leave that column out of the analysis, or fill it in."
-        )
+        cells = outcome.sheet.samples[study]
+        remedy = f"Leave --study out, or fill {study!r} in."
+        outcome = outcome.losing(cells.index[cells.isna()], f"no value in {study!r}", remedy)
+    return outcome
 
 
 def check_independence(
@@ -128,6 +117,12 @@ def check_independence(
     evidence = Evidence(profile, y, [*settled, *outcome.columns, *design.technical])
     grouping = group_samples(samples, design.group, duplicates, evidence)
     given = [*design.technical, *filter(None, [design.study_in(outcome.sheet)])]
-    batches = find_batches(samples, outcome, grouping.groups, given, design.pooled)
+    batches = find_batches(
+        samples.drop(columns=list(outcome.columns), errors="ignore"),
+        outcome.modelled(samples.index),
+        grouping.groups,
+        given,
+        design.pooled,
+    )
     notices = [*audits.duplicate_notices(samples.index, duplicates, y), *batches.notices]
     return Independence(grouping, batches, profile, [*grouping.notices, *notices])

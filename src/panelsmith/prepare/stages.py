@@ -10,41 +10,47 @@ import pandas as pd
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.clinical import Covariate
-from panelsmith.cohort import Cohort, as_list
+from panelsmith.cohort import Cohort, as_list, value_key
 from panelsmith.cohort.blocks import feature_ids
 from panelsmith.errors import Notice
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.transforms.base import Setting, Transformed, transformed
+from panelsmith.learners.transforms.base import Setting, Transform, Transformed, transformed
 from panelsmith.learners.transforms.harmonizing import Harmonized
 from panelsmith.learners.transforms.leveling import Leveled
 from panelsmith.learners.transforms.registry import choose_transforms
 from panelsmith.model.harmonizer import Harmonizer
 from panelsmith.model.measurement import Library
-from panelsmith.options.commands import Scope
+from panelsmith.options.commands import PanelOptions, Scope
+from panelsmith.options.validation import Resampling
 from panelsmith.prepare import audits
-from panelsmith.prepare.association import Residuals
 from panelsmith.prepare.batches import Batches
+from panelsmith.prepare.copies import copy_doubts
 from panelsmith.prepare.covariates import (
     constant_covariate_notices,
     covariate_terms,
+    refuse_copies,
     varying_covariates,
 )
-from panelsmith.prepare.doubts import ask, settled_by
+from panelsmith.prepare.doubts import Doubt, ask, settled_by
 from panelsmith.prepare.features import (
+    FeatureFilter,
     filter_features,
     source_columns,
     whole_matrix,
     withdrawn_names,
 )
-from panelsmith.prepare.gaps import check_gaps, missing_limit
-from panelsmith.prepare.leaks import exclude_leaks, leak_doubts, vouched_features
+from panelsmith.prepare.gaps import apply_max_missing, check_gaps, missing_limit
+from panelsmith.prepare.in_fold import ConfoundedBatches, SetAside
+from panelsmith.prepare.later_columns import later_doubts
+from panelsmith.prepare.leaks import exclude_leaks, vouched_features
+from panelsmith.prepare.losses import require_every_stratum, require_most_samples
 from panelsmith.prepare.missing_codes import code_doubts
-from panelsmith.prepare.outcome import Observed
+from panelsmith.prepare.outcome import Modelled, Observed
 from panelsmith.prepare.samples import (
+    DesignColumns,
+    Independence,
     check_independence,
     design_columns,
-    require_every_stratum,
-    require_samples,
     without_failed_libraries,
     without_incomplete,
 )
@@ -73,8 +79,10 @@ class Prepared:
     studies: list[str]
     grouped_by: list[str]
     profile: Floats
+    modelled: list[Modelled]
     data: Data
     notices: list[Notice]
+    test_study: str | None = None
     types: Mapping[str, "Prepared"] = field(default_factory=dict)
 
     @property
@@ -104,115 +112,219 @@ class Prepared:
     def strata(self) -> Ints:
         return self.problem.task.strata(self.problem.y)
 
+    @property
+    def trained(self) -> Modelled:
+        """The outcomes that may shape the folds' models: all but those of ``--test-study``."""
+        keys = np.array([value_key(name) for name in self.studies])[self.problem.blocks]
+        tested = self.test_study is not None and keys == value_key(self.test_study)
+        rows = np.flatnonzero(~np.broadcast_to(tested, keys.shape))
+        return self.modelled[0].among(rows) if len(rows) else self.modelled[0]
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """The samples that are analysed, in the order of their ids, and every feature's values."""
+
+    outcome: Observed
+    samples: pd.DataFrame
+    x: Matrix
+    library: Library | None
+    coded: Ints
+    missing_fraction: float
+
+    @cached_property
+    def modelled(self) -> list[Modelled]:
+        return self.outcome.modelled(self.samples.index)
+
 
 def prepare(
     cohort: Cohort, outcome: Observed, scope: Scope, unwanted: Mapping[str, Bools] = {}
 ) -> Prepared:
-    """Exclude failed and incomplete samples, choose features, find groups, and audit.
+    """Choose the samples and features of one data type, find groups and batches, run the guards.
 
     ``unwanted`` marks further features to set aside, by reason.
     """
     design = design_columns(outcome, scope)
     covariates, constant = varying_covariates(cohort, outcome.sheet, as_list(scope.covariates))
-    sheet = outcome.sheet.noting(constant_covariate_notices(constant))
-    reserved = [*outcome.columns, *design.named, *constant, *(c.name for c in covariates)]
-    vouched = vouched_features(cohort, scope, outcome.columns)
-    features = filter_features(cohort, scope, reserved)
-    for reason, marked in unwanted.items():
-        features.withdraw(marked, reason)
-
-    sheet, library = without_failed_libraries(cohort, sheet)
-    sheet = without_incomplete(sheet, covariates, design.study)
-    require_samples(sheet)
-    assay = assays.of(cohort)
-    whole = whole_matrix(assay.on_scale(cohort), named=bool(scope.features))
-    census = audits.take_census(_rows(whole.only(features.kept), cohort, sheet.samples))
-    failed = audits.failed_samples(census.missing, census.measured)
-    sheet = sheet.without(failed, "failed sample: too many missing values")
-    require_samples(sheet)
-    require_every_stratum(outcome, sheet)
-
-    samples = sheet.samples.sort_index()
-    x = replace(_rows(whole, cohort, samples), max_missing=missing_limit(cohort, scope))
-    y = outcome.of(samples.index)
-    strata = outcome.task.strata(y)
-    settled = settled_by(scope.keep, cohort)
     adjusted_for = [covariate.name for covariate in covariates]
-    independence = check_independence(
-        cohort, x, samples, outcome, design, [*settled, *adjusted_for]
-    )
-    patients = independence.grouping.columns
-    exclude_leaks(features, vouched, cohort, x, census.coded, outcome.follow_up(y), patients)
-    if assay.tabular:
-        technical = source_columns(cohort).isin(independence.batches.columns)
-        features.withdraw(technical & ~vouched, "batches that go with the outcome")
-    residuals = Residuals.of(outcome, y, independence.grouping.groups)
-    check_gaps(features, cohort, x, residuals, scope)
-    unsettled = features.keep & ~vouched
-    doubts = [
-        *leak_doubts(unsettled, cohort, x, census.coded, y, outcome),
-        *code_doubts(cohort, features.kept, samples[[*outcome.columns, *adjusted_for]], settled),
-    ]
-    ask(doubts)
+    vouched = vouched_features(cohort, scope, outcome.columns)
+    reserved = [*outcome.columns, *design.named, *constant, *adjusted_for]
+    offer = filter_features(cohort, scope, reserved, unwanted)
+    rows = _usable_rows(cohort, outcome, covariates, design, offer, scope)
 
-    study = design.study_in(sheet)
-    batch = design.batch or study
-    blocks, studies = pd.factorize(
-        samples[study].fillna("") if study else np.full(len(y), ""), sort=True
+    settled = settled_by(scope.keep, cohort)
+    independence = check_independence(
+        cohort, rows.x, rows.samples, rows.outcome, design, [*settled, *adjusted_for]
     )
-    several = bool(study) and samples[study].nunique() > 1
-    problem = Problem(
-        x=x.only(features.kept),
-        y=y,
-        covariates=covariate_terms(covariates, samples, outcome, strata),
-        task=outcome.task,
-        groups=independence.grouping.groups,
-        replicates=independence.grouping.replicates,
-        blocks=blocks,
-        seed=scope.seed,
-        outputs=outcome.outputs,
-        within=independence.batches.within,
-        transforms=choose_transforms(Setting(cohort, samples, scope, batch, several)),
-    )
-    seen = transformed(problem.transforms, problem.x)
-    covered = np.isin(np.arange(len(features.keep)), seen.x.features, kind="table")
-    features.withdraw(~covered, "weakly covered")
-    data = Data(
-        assay=cohort.assay,
-        reference=as_list(scope.reference),
-        n_levelled=sum(len(one.features) for one in seen.learned if isinstance(one, Leveled)),
-        n_samples=len(y),
-        n_features=len(seen.x.features),
-        n_groups=int(problem.groups.max()) + 1,
-        missing_fraction=float(census.missing[~failed].mean()),
-        platform=features.platform,
-        simulated=sheet.simulated,
-        excluded=list(sheet.excluded),
-        masked=features.masked,
-        left_out=withdrawn_names(cohort, features),
-    )
+    if isinstance(scope, PanelOptions):  # a scan still gives its table, with a caution
+        independence.batches.require_comparable()
+    time = outcome.follow_up(rows.modelled[0].y)
+    exclude_leaks(offer, vouched, cohort, rows.x, rows.coded, time, independence.grouping.columns)
+    apply_max_missing(offer, rows.x, scope)
+
+    study = design.study_in(outcome.sheet)
+    blocks, studies = _studies(rows.samples, study)
+    setting = Setting(cohort, rows.samples, scope, design.batch or study, len(studies) > 1)
+    rules = _in_fold_rules(cohort, rows, offer, vouched, independence, scope)
+    transforms = (*rules, *choose_transforms(setting))
+    problem = _problem(rows, offer, covariates, independence, blocks, transforms, scope.seed)
+    seen = _as_shipped(problem, offer)
+
+    doubts = _feature_doubts(cohort, rows, offer, vouched, problem.groups)
+    sheet_columns = rows.samples[[*outcome.columns, *adjusted_for]]
+    ask([*doubts, *code_doubts(cohort, offer.kept, sheet_columns, settled)])
+    refuse_copies(covariates, rows.samples, rows.outcome)
     return Prepared(
         cohort=cohort,
-        samples=samples,
-        problem=problem,
+        samples=rows.samples,
+        problem=problem if offer.keep.any() else replace(problem, x=seen.x, transforms=()),
         transformed=seen,
-        library=None if scope.reference else library,
+        library=None if scope.reference else rows.library,
         covariates=covariates,
         study=study,
-        batch=batch,
+        batch=setting.batch,
         batches=independence.batches,
-        studies=list(studies),
+        studies=studies,
+        test_study=scope.part(Resampling).test_study,
         grouped_by=independence.grouping.reasons,
         profile=independence.profile,
-        data=outcome.counted(data, y),
+        modelled=rows.modelled,
+        data=_account(cohort, rows, offer, seen, problem, scope),
         notices=[
-            *sheet.notices,
-            *features.notices,
+            *rows.outcome.sheet.notices,
+            *constant_covariate_notices(constant),
+            *offer.notices,
             *seen.notices(cohort.features.index),
             *independence.notices,
         ],
     )
 
 
-def _rows(x: Matrix, cohort: Cohort, samples: pd.DataFrame) -> Matrix:
-    return x.rows(cohort.samples.index.get_indexer(samples.index))
+def _usable_rows(
+    cohort: Cohort,
+    outcome: Observed,
+    covariates: list[Covariate],
+    design: DesignColumns,
+    offer: FeatureFilter,
+    scope: Scope,
+) -> _Rows:
+    """Leave out failed and incomplete samples, and stop if those are too many."""
+    outcome, library = without_failed_libraries(cohort, outcome)
+    outcome = without_incomplete(outcome, covariates, design.study)
+    require_every_stratum(outcome)
+    whole = whole_matrix(assays.of(cohort).on_scale(cohort), named=bool(scope.features))
+    ids = outcome.sheet.samples.index
+    census = audits.take_census(whole.only(offer.kept).rows(cohort.samples.index.get_indexer(ids)))
+    failed = audits.failed_samples(census.missing, census.measured)
+    outcome = outcome.losing(ids[failed], "failed sample: too many missing values")
+    require_every_stratum(outcome)
+    require_most_samples(outcome, scope)
+    samples = outcome.sheet.samples.sort_index()
+    x = whole.rows(cohort.samples.index.get_indexer(samples.index))
+    x = replace(x, max_missing=missing_limit(cohort, scope))
+    return _Rows(outcome, samples, x, library, census.coded, float(census.missing[~failed].mean()))
+
+
+def _studies(samples: pd.DataFrame, study: str | None) -> tuple[Ints, list[str]]:
+    """Each row's study as a number, and the studies' names."""
+    cells = samples[study].fillna("") if study else np.full(len(samples), "")
+    codes, names = pd.factorize(cells, sort=True)
+    return codes, list(names)
+
+
+def _in_fold_rules(
+    cohort: Cohort,
+    rows: _Rows,
+    offer: FeatureFilter,
+    vouched: Bools,
+    independence: Independence,
+    scope: Scope,
+) -> list[Transform]:
+    """The transforms that set features aside by their training labels. Cautions go to ``offer``."""
+    groups = independence.grouping.groups
+    rules, notices = check_gaps(cohort, rows.x.only(offer.kept), rows.modelled, groups, scope)
+    offer.notices += notices
+    finders = independence.batches.finders
+    if finders and assays.of(cohort).tabular:
+        columns = source_columns(cohort).where(offer.keep & ~vouched)
+        names = [each.name for each in finders[0].candidates if each.name in columns]
+        if technical := {name: np.flatnonzero(columns == name) for name in names}:
+            rules.insert(0, ConfoundedBatches(technical, finders))
+    return rules
+
+
+def _problem(
+    rows: _Rows,
+    offer: FeatureFilter,
+    covariates: list[Covariate],
+    independence: Independence,
+    blocks: Ints,
+    transforms: tuple[Transform, ...],
+    seed: int,
+) -> Problem:
+    """Put together what the validator needs."""
+    return Problem(
+        x=rows.x.only(offer.kept),
+        y=rows.modelled[0].y,
+        covariates=covariate_terms(covariates, rows.samples),
+        task=rows.outcome.task,
+        groups=independence.grouping.groups,
+        replicates=independence.grouping.replicates,
+        blocks=blocks,
+        seed=seed,
+        outputs=rows.outcome.outputs,
+        within=independence.batches.within,
+        find_batches=independence.batches.finder,
+        transforms=transforms,
+    )
+
+
+def _as_shipped(problem: Problem, offer: FeatureFilter) -> Transformed:
+    """Learn the transforms on all rows, and take the features that they drop off the ``offer``."""
+    seen = transformed(problem.transforms, problem.x)
+    for learned in seen.learned:
+        if isinstance(learned, SetAside):
+            offer.withdraw(offer.marking(learned.features), learned.reason)
+    offer.withdraw(~offer.marking(seen.x.features), "weakly covered")
+    return seen
+
+
+def _feature_doubts(
+    cohort: Cohort, rows: _Rows, offer: FeatureFilter, vouched: Bools, groups: Ints
+) -> list[Doubt]:
+    """The features that may follow from the outcome, each under the first doubt that it raises."""
+    unsettled = np.flatnonzero(offer.keep & ~vouched)
+    copies = list(copy_doubts(cohort, rows.x.only(unsettled), rows.coded, rows.modelled))
+    if copies:
+        asked = [name for doubt in copies for name in doubt.columns]
+        unsettled = unsettled[~source_columns(cohort)[unsettled].isin(asked)]
+        x = rows.x.only(unsettled)  # beside a copy, no other column would seem to matter
+    else:
+        x = rows.x.only(offer.kept)
+    return [*copies, *later_doubts(cohort, x, unsettled, rows.coded, rows.modelled, groups)]
+
+
+def _account(
+    cohort: Cohort,
+    rows: _Rows,
+    offer: FeatureFilter,
+    seen: Transformed,
+    problem: Problem,
+    scope: Scope,
+) -> Data:
+    """What is analysed, and what was left out."""
+    data = Data(
+        assay=cohort.assay,
+        reference=as_list(scope.reference),
+        n_levelled=sum(len(one.features) for one in seen.learned if isinstance(one, Leveled)),
+        n_samples=len(problem.y),
+        n_features=len(seen.x.features),
+        n_groups=int(problem.groups.max()) + 1,
+        missing_fraction=rows.missing_fraction,
+        platform=offer.platform,
+        simulated=rows.outcome.sheet.simulated,
+        excluded=list(rows.outcome.sheet.excluded),
+        masked=offer.masked,
+        left_out=withdrawn_names(cohort, offer),
+    )
+    return rows.outcome.counted(data, problem.y)

@@ -29,6 +29,9 @@ def of_origin(record: Analysis) -> Iterator[str]:
             f"{len(found.origins)} origins was right in {overall.accuracy}, and one of the first "
             f"two in {overall.top_two_accuracy}."
         )
+    if found.balanced_within:
+        batches = words.series(map(words.short, found.balanced_within))
+        yield f"For the origin's accuracies, the types weigh alike within each {batches}."
 
 
 def of_errors(record: Analysis) -> Iterator[str]:

@@ -28,6 +28,7 @@ def summary(record: Analysis) -> list[str]:
             lines += _overview(record)
     lines += briefs.of_origin(record)
     lines += briefs.of_errors(record)
+    lines += words.left_out(record.data)
     lines += [f"Warning: {notice.message}" for notice in record.warnings]
     return [words.printable(line) for line in lines]
 

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.data import Data
@@ -109,8 +110,19 @@ def coordinates(place: Located) -> str:
 
 
 def cohort(data: Data) -> str:
-    """``120 samples (80 Tumor, 40 Normal)``."""
+    """``120 samples (80 Tumor, 40 Normal)``, or ``120 of 125 samples`` if some were left out."""
     parts = [f"{n:,} {short(name)}" for name, n in (data.classes or {}).items()]
     parts += [] if data.n_events is None else [count(data.n_events, "event")]
-    samples = count(data.n_samples, "simulated sample" if data.simulated else "sample")
+    total = data.n_samples + len(data.excluded)
+    samples = count(total, "simulated sample" if data.simulated else "sample")
+    if data.excluded:
+        samples = f"{data.n_samples:,} of {samples}"
     return f"{samples} ({', '.join(parts)})" if parts else samples
+
+
+def left_out(data: Data) -> Iterator[str]:
+    """One sentence that says how many samples were left out and why, if any were."""
+    if reasons := Counter(each.reason for each in data.excluded).most_common():
+        total = data.n_samples + len(data.excluded)
+        why = "; ".join(f"{short(reason, 120)} ({n:,})" for reason, n in reasons)
+        yield f"{data.n_samples:,} of {count(total, 'sample')} were analysed. Left out: {why}."

@@ -75,6 +75,7 @@ def fit_set(
     x = problem.x.rows(held)
     covariates = problem.covariates_under(sources, held)
 
+    tuned_on = _as_tuned(problem, rows)
     shortlists: dict[Screen, Shortlist] = {}
     fits = []
     for learner in learners:
@@ -94,11 +95,19 @@ def fit_set(
             else {}
         )
         tallies = tuning = _tallies(problem, folds, sources, scores)
-        if tuner := getattr(problem.task, "tuner", None):
-            tuning = _tallies(replace(problem, task=tuner), folds, sources, scores)
+        if tuned_on is not problem:
+            tuning = _tallies(tuned_on, folds, sources, scores)
         kept = with_rows(candidates, lambda: None) if keep else None
         fits.append(Fit(scores, tallies, tuning, kept, marker_scores))
     return fits
+
+
+def _as_tuned(problem: Problem, training: Ints) -> Problem:
+    """The problem by whose tallies settings are chosen: no held-out label picks its batches."""
+    if tuner := getattr(problem.task, "tuner", None):
+        problem = replace(problem, task=tuner)
+    within = problem.find_batches(training) if problem.find_batches else problem.within
+    return problem if within is problem.within else replace(problem, within=within)
 
 
 def _tallies(

@@ -64,8 +64,9 @@ def resample(
         for name, whole in overall.items()
     }
     if WITHIN in held and task.headline in found:
-        trials = _comparable_trials(task, y, groups, held)
-        found[task.headline] = replace(found[task.headline], effective_n=trials)
+        headline = found.pop(task.headline)
+        if trials := _comparable_trials(task, y, groups, held):
+            found = {task.headline: replace(headline, effective_n=trials)} | found
     return found
 
 
@@ -75,7 +76,7 @@ def _comparable_trials(task: Task, y: Floats, groups: Ints, held: pd.DataFrame) 
     part = held[comparable(held[WITHIN].to_numpy(), y[rows], task.strata(y[rows]))]
     rows = part["row"].to_numpy()
     measured = task.measure(y[rows], part, groups[rows], np.ones((1, len(rows))))
-    return measured[task.headline].effective_n
+    return measured[task.headline].effective_n if task.headline in measured else 0.0
 
 
 def measure(problem: Problem, held: pd.DataFrame) -> dict[str, Resampled]:

@@ -20,9 +20,11 @@ def fold_rows(held: pd.DataFrame) -> list[Ints]:
 
 
 def comparable(batches: Ints, y: Floats, strata: Ints) -> Bools:
-    """The rows whose batch holds two outcomes that can be ranked: two classes, or an event."""
+    """The rows whose batch holds two outcomes that can be ranked; of times, one is an event."""
     outcomes = pd.Series(np.unique(y, axis=0, return_inverse=True)[1].ravel())
     varied = outcomes.groupby(batches).transform("nunique") > 1
+    if y.ndim == 1:
+        return np.asarray(varied)
     return np.asarray(varied & (pd.Series(strata).groupby(batches).transform("max") > 0))
 
 

@@ -1,5 +1,6 @@
 """The seam between the validator and a kind of outcome."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -79,6 +80,8 @@ class Problem:
     within
         Where batches go with the outcome, each row's batch. Rows are then ranked, and their
         outcomes permuted, only among those of the same batch.
+    find_batches
+        Gives ``within`` as some training rows alone would have it. Settings are chosen by that.
     spare_memory
         As in ``Train``.
     """
@@ -94,6 +97,7 @@ class Problem:
     outputs: int = 1
     transforms: tuple[Transform, ...] = ()
     within: Ints | None = None
+    find_batches: Callable[[Ints], Ints | None] | None = None
     spare_memory: int = SPARE_MEMORY
 
     @classmethod

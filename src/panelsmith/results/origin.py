@@ -33,5 +33,6 @@ class Origin:
     by_stage: list[Detection]
     by_type_and_stage: dict[str, list[Detection]]
     confusion: list[list[float]]  # of the detected cancers: observed by named
+    balanced_within: list[str] = field(default_factory=list)  # batches that go with the type
     panel: list[Marker] = field(default_factory=list)
     permutation: Permutation | None = None  # of the macro AUC among all held-out cancers

@@ -17,7 +17,7 @@ _FOLLOW_UP = re.compile(
     rf"({_ENDPOINT})(status|event|ind|censor|censored|cnsr|{_SPAN})+(cr|\d)?"
     rf"|{ENDPOINTS}|efs|(dss|dfi|pfi)(cr|\d)"
     r"|.*(vitalstatus|followup|lastcontact|death|deceased|tumou?rstatus|cancerstatus|newtumou?r"
-    r"|treatmentoutcome|survival|lastknown|lastseen|lastalive).*"
+    r"|consenttype|treatmentoutcome|survival|lastknown|lastseen|lastalive).*"
     r"|dead|died|censor(ed)?|cnsr|recur(red|rence)?|progression"
     r"|[a-z]?time|(fu|surv)(time|days|months|years)"
     rf"|.*(disease|({_COURSE})[a-z]*)free.*"

@@ -20,6 +20,7 @@ from panelsmith.io.genes.catalogue import LOCUS, GeneTable, catalogue, completed
 from panelsmith.io.identifiers import mostly
 
 SYMBOL = "symbol"
+NO_READS = "no reads, and so no RPKM"
 
 
 def harmonized(
@@ -127,7 +128,7 @@ def _rpkm(
             )
         )
     cohort = with_library_sizes(cohort)
-    cohort = cohort.without(cohort.samples[LIBRARY_SIZE] == "0", "no reads, and so no RPKM")
+    cohort = cohort.without(cohort.samples[LIBRARY_SIZE] == "0", NO_READS)
     totals, stack = numbers(cohort.samples[LIBRARY_SIZE]), Stack(name)
     for span in spans(cohort.values):
         rpkm = cohort.values[span] * (1e9 / lengths[span])[:, None] / totals

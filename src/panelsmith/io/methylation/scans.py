@@ -28,6 +28,7 @@ UNDETECTED = "undetected_share"
 MAX_DETECTION_P = 0.05
 MAX_UNDETECTED = 0.3
 """Good arrays lose a few percent of their probes and usable FFPE ones more; a blank loses most."""
+FAILED_ARRAY = f"failed array: over {MAX_UNDETECTED:.0%} of its probes were not detected"
 
 _BEAD_TYPES = {
     "27K": range(55_000, 56_000),
@@ -180,8 +181,7 @@ def with_quality_control(cohort: Cohort) -> Cohort:
     if UNDETECTED not in cohort.samples:
         return cohort
     failed = pd.to_numeric(cohort.samples[UNDETECTED], errors="coerce") > MAX_UNDETECTED
-    reason = f"failed array: over {MAX_UNDETECTED:.0%} of its probes were not detected"
-    cohort = cohort.without(failed, reason)
+    cohort = cohort.without(failed, FAILED_ARRAY)
     if PREDICTED_SEX not in cohort.samples:
         return cohort
     predicted = cohort.samples[PREDICTED_SEX]

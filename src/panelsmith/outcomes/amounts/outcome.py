@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort
 from panelsmith.describe import feature_tests, markers, performance
 from panelsmith.describe.findings import Findings
@@ -21,6 +21,7 @@ from panelsmith.outcomes.amounts.agreement import agreement, calibration_metrics
 from panelsmith.outcomes.amounts.targets import with_target
 from panelsmith.outcomes.amounts.task import Amount
 from panelsmith.outcomes.base import Outcome, Scored
+from panelsmith.prepare.outcome import Modelled
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
@@ -33,6 +34,20 @@ from panelsmith.stats import development_size
 
 _LEAST_R2 = 0.01  # a held-out R squared may be negative where the permutation test is passed
 _LOST_TO_SCALE = 0.2  # of the variance; a refitted line would explain so much more
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _ModelledAmount(Modelled):
+    task: Amount
+
+    @property
+    def amounts(self) -> Floats:
+        return self.y
+
+    def among(self, rows: Ints) -> Self:
+        """Its halves are those of these rows."""
+        known = super().among(rows)
+        return replace(known, task=Amount.of(self.task.name, known.y, self.task.coverage))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -76,8 +91,8 @@ class AmountOutcome(Outcome):
     def counted(self, data: Data, y: Floats) -> Data:
         return data
 
-    def amounts(self, y: Floats) -> Floats:
-        return y
+    def modelled(self, ids: pd.Index) -> list[Modelled]:
+        return [_ModelledAmount(**vars(each)) for each in super().modelled(ids)]
 
     def observed_columns(self, y: Floats) -> dict[str, Any]:
         return {"observed": y}

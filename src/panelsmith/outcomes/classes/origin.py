@@ -11,12 +11,33 @@ from panelsmith.clinical import canonical
 from panelsmith.clinical.staging import staging_scale
 from panelsmith.model.origin import FIRST, SECOND
 from panelsmith.outcomes.classes.binary import Binary
+from panelsmith.outcomes.classes.multiclass import Multiclass
+from panelsmith.outcomes.classes.thresholds import Threshold
+from panelsmith.prepare.batches import Batches, overlap_weights
+from panelsmith.prepare.outcome import Modelled
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Measured, Problem
 from panelsmith.results.origin import Detection, Origin
 
 OBSERVED = "observed_origin"
+_WEIGHT = "origin_weight"
 Estimates = Callable[[Problem, pd.DataFrame], Metrics]
+
+
+def as_modelled(types: pd.Series, rows: Ints) -> Modelled:
+    """The second step's outcome: the ``types`` of the cancers, which are these ``rows``."""
+    codes, names = pd.factorize(types, sort=True)
+    several = len(names) > 2
+    two = Binary(names[1], names[0], Threshold("fixed", 0.5))
+    return Modelled(
+        words="the origin of the cancers",
+        rows=rows,
+        y=codes.astype(float),
+        task=Multiclass(tuple(names)) if several else two,
+        scarce={k: f"{name!r} samples" for k, name in enumerate(names)},
+        outputs=len(names) if several else 1,
+        second_step=True,
+    )
 
 
 @dataclass(frozen=True)
@@ -30,14 +51,15 @@ class _Cancers(Binary):
         first = (held[FIRST] == held[OBSERVED]).to_numpy()
         second = (held[SECOND] == held[OBSERVED]).to_numpy()
         found = {}
-        for name, right, among in [
-            ("sensitivity", detected, np.ones(len(held), bool)),
-            ("accuracy", first, detected),
-            ("top_two_accuracy", first | second, detected),
+        for name, right, counts in [
+            ("sensitivity", detected, np.ones(len(held))),
+            ("accuracy", first, held[_WEIGHT].to_numpy()),
+            ("top_two_accuracy", first | second, held[_WEIGHT].to_numpy()),
         ]:
-            if among.any():
-                share = weights @ (right & among) / (weights @ among)
-                found[name] = Measured(share, len(np.unique(groups[among])))
+            if len(counted := counts[counts > 0]):
+                share = weights @ (right * counts) / (weights @ counts)
+                evenness = counted.mean() ** 2 / np.mean(counted**2)  # Kish's effective share
+                found[name] = Measured(share, evenness * len(np.unique(groups[counts > 0])))
         return found
 
 
@@ -47,12 +69,18 @@ def summarise(
     samples: pd.DataFrame,
     origins: list[str],
     estimates: Estimates,
+    batches: Batches | None = None,
 ) -> Origin:
-    """``held`` has the call, both origins and ``OBSERVED``, which only cancers have."""
+    """Measure detection and the naming of origins, overall and by type and stage.
+
+    ``held`` has the call, both origins and ``OBSERVED``, which only cancers have. Where the second
+    step's ``batches`` go with the type, the types weigh alike within each batch.
+    """
     assert isinstance(problem.task, Binary)
     positive = problem.task.positive
     problem = replace(problem, task=_Cancers(positive, ""))
     cancers = held[held[OBSERVED].notna()]
+    cancers = cancers.assign(**{_WEIGHT: _weights(problem, cancers, positive, batches)})
 
     def detection(name: str, part: pd.DataFrame) -> Detection:
         metrics = estimates(problem, part)
@@ -76,6 +104,7 @@ def summarise(
     counts = counts.reindex(index=origins, columns=origins, fill_value=0)
     return Origin(
         origins=origins,
+        balanced_within=batches.columns if batches else [],
         overall=detection("All cancers", cancers),
         by_type=by(OBSERVED, cancers),
         stage_column=stage_column,
@@ -85,6 +114,20 @@ def summarise(
         },
         confusion=(counts / held["repeat"].nunique()).to_numpy(float).tolist(),
     )
+
+
+def _weights(
+    problem: Problem, cancers: pd.DataFrame, positive: str, batches: Batches | None
+) -> Floats:
+    """What each prediction counts for in the accuracies: nothing, unless it was detected."""
+    detected = (cancers["call"] == positive).to_numpy()
+    weights = 1.0 * detected
+    if batches and batches.within is not None and detected.any():
+        within = pd.Series(batches.within, np.flatnonzero(problem.y == 1))
+        found = cancers[detected]
+        types = pd.factorize(found[OBSERVED])[0]
+        weights[detected] = overlap_weights(within[found["row"]].to_numpy(), types)
+    return weights
 
 
 def headline_metrics(origin: Origin) -> Metrics:

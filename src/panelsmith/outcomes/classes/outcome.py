@@ -21,11 +21,20 @@ from panelsmith.options.classes import Classes, Decisions
 from panelsmith.options.commands import ClassifyOptions
 from panelsmith.options.declaration import Options
 from panelsmith.outcomes.base import Outcome, Scored
-from panelsmith.outcomes.classes import calibration, curves, matching, screening, size, utility
+from panelsmith.outcomes.classes import (
+    calibration,
+    curves,
+    matching,
+    origin,
+    screening,
+    size,
+    utility,
+)
 from panelsmith.outcomes.classes.binary import Binary
 from panelsmith.outcomes.classes.labels import with_labels
 from panelsmith.outcomes.classes.multiclass import Multiclass
 from panelsmith.outcomes.classes.thresholds import Threshold, parse_prevalence
+from panelsmith.prepare.outcome import Modelled
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling import intervals
 from panelsmith.resampling.estimate import Metrics
@@ -157,7 +166,16 @@ class ClassOutcome(Outcome):
 class TwoClasses(ClassOutcome):
     record_type = Classification
 
+    """Cases and controls. With ``names_origin``, a second step tells the cases' labels apart."""
+
     task: Binary
+    names_origin: bool = False
+
+    def modelled(self, ids: pd.Index) -> list[Modelled]:
+        [own] = super().modelled(ids)
+        cancers = np.flatnonzero(own.y == 1)
+        types = self.sheet.samples[self.name][ids[cancers]] if self.names_origin else pd.Series()
+        return [own, origin.as_modelled(types, cancers)] if types.nunique() > 1 else [own]
 
     def named_in(self, record: Scan) -> Scan:
         return replace(

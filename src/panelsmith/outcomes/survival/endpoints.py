@@ -33,6 +33,7 @@ from panelsmith.outcomes.survival.clocks import (
     since_start,
 )
 from panelsmith.outcomes.survival.columns import read_status, says_alive
+from panelsmith.prepare.outcome import Loss
 
 _CURATED = ("OS", "DSS", "DFI", "PFI", "PFS")  # TCGA's, whose "<name>.time" is in days
 _DATE_OF_DEATH = re.compile(
@@ -56,6 +57,8 @@ class Endpoint:
         ``days``, ``months`` or ``years``, where the sheet tells.
     columns : tuple of str
         The sample columns used, the event's first.
+    losses : tuple of Loss
+        The patients with a status whose follow-up could not be used.
     """
 
     name: str
@@ -64,6 +67,7 @@ class Endpoint:
     entry: Floats | None
     unit: str | None
     columns: tuple[str, ...]
+    losses: tuple[Loss, ...] = ()
 
     @property
     def event(self) -> Bools:
@@ -109,6 +113,7 @@ def with_endpoint(
         notices.append(Notice("follow-up-rows", message))
     cohort = cohort.noting(notices)
     kept = np.ones(len(samples), dtype=bool)
+    losses = []
     for unusable, reason in [
         (outlived, "alive after the time of death"),
         (spare, "a later row of the same patient, whose follow-up went to the earliest"),
@@ -122,6 +127,8 @@ def with_endpoint(
         (entry >= times, "follow-up ended at entry"),
     ]:
         cohort = cohort.without(unusable[kept], reason)
+        lost = unusable & kept & ~spare & ~np.isnan(status)
+        losses.append(Loss(reason, (status[lost] == EVENT).astype(np.int64)))
         kept &= ~unusable
     if not (status[kept] == EVENT).any():
         raise NotEstimableError(
@@ -129,7 +136,8 @@ def with_endpoint(
             "event, so there is nothing to model."
         )
     late = entry[kept] if entry[kept].any() else None
-    return cohort, replace(recorded, time=times[kept], status=status[kept], entry=late)
+    usable = replace(recorded, time=times[kept], status=status[kept], entry=late)
+    return cohort, replace(usable, losses=tuple(losses))
 
 
 def _read(samples: pd.DataFrame, asked: FollowUp) -> tuple[Endpoint, list[Notice]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort, as_list
@@ -13,8 +14,8 @@ from panelsmith.describe import feature_tests
 from panelsmith.describe.findings import Findings
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
-from panelsmith.io.tcga import primary_tumours
-from panelsmith.kernels.risk_sets import CENSORED, n_at_risk
+from panelsmith.io.tcga import one_tumour_a_patient
+from panelsmith.kernels.risk_sets import CENSORED, COMPETING, n_at_risk
 from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.options.declaration import Options
 from panelsmith.options.new_data import TimeUnits
@@ -24,6 +25,7 @@ from panelsmith.outcomes.survival import risk, signature, size
 from panelsmith.outcomes.survival.endpoints import with_endpoint
 from panelsmith.outcomes.survival.task import TimeToEvent
 from panelsmith.outcomes.survival.time_units import in_unit_of
+from panelsmith.prepare.outcome import Modelled
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.permutation import Reruns
@@ -52,15 +54,13 @@ class SurvivalOutcome(Outcome):
 
     @classmethod
     def read(cls, sheet: Cohort, options: Options, whole: Cohort | None = None) -> Self:
-        """One primary tumour a patient, of those with a usable time and status.
+        """Read the endpoint, keeping one tumour a patient, of those with a usable time and status.
 
         ``whole`` is the sheet that this one is a stratum of, if it is.
         """
         asked = options.part(FollowUp)
         reading = options.part(Horizon)
-        sheet, found = with_endpoint(
-            primary_tumours(sheet), asked, None if whole is None else primary_tumours(whole)
-        )
+        sheet, found = with_endpoint(one_tumour_a_patient(sheet), asked, whole)
         task = TimeToEvent(
             horizon=risk.choose_horizon(reading.horizon, found.y, found.unit),
             unit=found.unit,
@@ -68,7 +68,14 @@ class SurvivalOutcome(Outcome):
             risk_groups=grouping_of(reading.risk_groups) or 2,
         )
         sheet = sheet.noting(list(_few_at_first(found.y)))
-        return cls(name=found.name, sheet=sheet, y=found.y, task=task, columns=found.columns)
+        return cls(
+            name=found.name,
+            sheet=sheet,
+            y=found.y,
+            task=task,
+            columns=found.columns,
+            losses=found.losses,
+        )
 
     @classmethod
     def for_model(cls, decision: SurvivalDecision, sheet: Cohort, options: Options) -> Self:
@@ -94,6 +101,15 @@ class SurvivalOutcome(Outcome):
 
     def counted(self, data: Data, y: Floats) -> Data:
         return replace(data, n_events=int(self.task.strata(y).sum()))
+
+    def modelled(self, ids: pd.Index) -> list[Modelled]:
+        """A competing event lowers the incidence, so whatever predicts it earns credit too."""
+        [own] = super().modelled(ids)
+        if not (own.y[:, 1] == COMPETING).any():
+            return [own]
+        y = own.y.copy()
+        y[:, 1] = risk.swap_events(y[:, 1])
+        return [own, replace(own, words="the competing event", y=y)]
 
     def follow_up(self, y: Floats) -> Floats:
         return y[:, 0]

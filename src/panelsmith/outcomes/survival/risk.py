@@ -86,8 +86,8 @@ def risk_groups(
         curve = kaplan_meier(time, status, entry)
         competing = None
         if (y[:, 1] == COMPETING).any():
-            swapped = np.where(status == CENSORED, CENSORED, EVENT + COMPETING - status)
-            competing = [0.0, *(1 - kaplan_meier(time, swapped, entry).survival).round(5).tolist()]
+            incidence = 1 - kaplan_meier(time, swap_events(status), entry).survival
+            competing = [0.0, *incidence.round(5).tolist()]
         yield RiskGroup(
             name=name,
             n=len(members),
@@ -102,6 +102,11 @@ def risk_groups(
             predicted=_mean_risk(predicted[inside], members, decision.horizon),
             observed=_known_risk(members, decision.horizon),
         )
+
+
+def swap_events(status: Floats) -> Floats:
+    """The statuses with the competing event as the event of interest, and the other way round."""
+    return np.where(status == CENSORED, CENSORED, EVENT + COMPETING - status)
 
 
 def _mean_risk(predicted: Floats, y: Floats, horizon: float) -> float:

@@ -50,7 +50,7 @@ def rediscover(
     prepared = prepare(cohort, outcome, options, unwanted)
     problem, correlations = prepared.problem, Correlations(prepared, np.empty(0, np.uint32))
     try:
-        plan = plan_splits(prepared, options, outcome.scarce)
+        plan = plan_splits(prepared, options)
     except NotEstimableError:
         name, found = None, correlations.strongest(size)
     else:

@@ -32,7 +32,8 @@ def of_panel(record: PanelAnalysis) -> Iterator[Block]:
 
 
 def cautions(record: Analysis, own: Sequence[str]) -> Iterator[Block]:
-    """The run's warnings, then the report's ``own``. Simulated data has its banner already."""
+    """Who was left out, the run's warnings, and the report's ``own``."""
+    yield from map(Text, words.left_out(record.data))
     warned = [notice.message for notice in record.warnings if notice.code != "simulated"]
     if items := [*warned, *own]:
         yield Cautions("What to distrust", items)

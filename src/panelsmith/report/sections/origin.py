@@ -43,7 +43,7 @@ def methods(record: Classification) -> Iterator[str]:
 
 
 def _against_chance(found: Origin) -> Iterator[str]:
-    if found.overall.accuracy:
+    if found.overall.accuracy and not found.balanced_within:
         commonest = max(found.by_type, key=lambda each: each.n_detected)
         share = words.percent(commonest.n_detected / found.overall.n_detected)
         yield f"Always naming {words.short(commonest.name)} would be right in {share}."
