@@ -120,6 +120,9 @@ def show_inspection(found: "Inspection", *, as_json: bool) -> None:
         lines.append(
             f"  {name}: {shown}" + (f"; {column.missing:,} missing" * bool(column.missing))
         )
+    for join in found.joins:
+        side = f"the column {join.through!r}" if join.through else "the names"
+        lines.append(f"{join.sheet}: its {join.key!r} matches {side} of {join.n_samples:,} samples")
     reasons: dict[str, list[str]] = {}
     for exclusion in found.excluded:
         reasons.setdefault(exclusion.reason, []).append(exclusion.sample)

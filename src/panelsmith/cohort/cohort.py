@@ -11,7 +11,17 @@ import pandas as pd
 from panelsmith.arrays import Bools, Floats, Ints, spans
 from panelsmith.cohort.images import ImageFile
 from panelsmith.cohort.names import find_column
-from panelsmith.cohort.record import DEPTHS, FORMAT, KEY, Assay, Calling, Exclusion, Record, Source
+from panelsmith.cohort.record import (
+    DEPTHS,
+    FORMAT,
+    KEY,
+    Assay,
+    Calling,
+    Exclusion,
+    Join,
+    Record,
+    Source,
+)
 from panelsmith.cohort.tables import Choice, positions, storable, stored_names
 from panelsmith.errors import InputError, Notice, listing
 
@@ -58,6 +68,8 @@ class Cohort:
         block is a cohort of the samples that it measured, under the ids that they have here.
     calling
         For sequencing calls, the modification that was read and the least depth.
+    joins
+        How each sample sheet was joined.
     """
 
     values: Floats
@@ -73,6 +85,7 @@ class Cohort:
     name: str = MAIN
     blocks: Mapping[str, "Cohort"] = field(default_factory=dict)
     calling: Calling = field(default_factory=Calling)
+    joins: tuple[Join, ...] = ()
 
     __iter__ = None  # or __getitem__ would make a cohort pass for a list of its samples
 

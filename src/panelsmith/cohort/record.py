@@ -46,6 +46,16 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Join:
+    """A sheet's ``key`` column, which named so many samples: by name, or ``through`` a column."""
+
+    sheet: str
+    key: str
+    through: str | None
+    n_samples: int
+
+
+@dataclass(frozen=True)
 class Calling:
     """How sequencing calls were read.
 

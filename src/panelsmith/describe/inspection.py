@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from panelsmith.cohort import Cohort
+from panelsmith.cohort.record import Join
 from panelsmith.errors import Notice
 from panelsmith.io.masks import platform_of
 from panelsmith.prepare.groups import group_samples
@@ -28,6 +29,7 @@ class Inspection(Data):
     """The ``data`` object of ``results.json``, before any analysis leaves anything out."""
 
     columns: dict[str, Column]
+    joins: list[Join]
     warnings: list[Notice]
 
 
@@ -54,4 +56,9 @@ def inspect(cohort: Cohort) -> Inspection:
         counts = cells.value_counts().sort_index().sort_values(ascending=False, kind="stable")
         commonest = {str(value): int(n) for value, n in counts.head(_VALUES_SHOWN).items()}
         columns[str(name)] = Column(len(counts), int(cells.isna().sum()), commonest)
-    return Inspection(**vars(summary(cohort)), columns=columns, warnings=list(cohort.notices))
+    return Inspection(
+        **vars(summary(cohort)),
+        columns=columns,
+        joins=list(cohort.joins),
+        warnings=list(cohort.notices),
+    )

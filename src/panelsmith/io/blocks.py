@@ -1,6 +1,5 @@
 """``--with``: further data types, joined to a cohort's samples by their ids."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -11,12 +10,13 @@ import pandas as pd
 from panelsmith.clinical.columns.names import names_identifiers
 from panelsmith.cohort import LIBRARY_SIZE, STUDY, Cohort, Names, as_list, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.samples.join import FILE_NAME, Sheet, matches_of
+from panelsmith.io.identifiers import UNNAMED_ROW
+from panelsmith.io.samples.keys import find_key
 from panelsmith.io.samples.matching import Matches, match
+from panelsmith.io.samples.sheets import FILE_NAME, Sheet
 from panelsmith.io.tcga import PRIMARY, prefixes_of, sample_type_of
 from panelsmith.options.fusion import SEPARATOR
 
-_UNNAMED_ROW = re.compile(r"row\d+")  # what the readers call the samples of a table without ids
 _OF_ONE_TYPE = (LIBRARY_SIZE, STUDY, FILE_NAME)  # sample columns that no other type shares
 
 
@@ -55,7 +55,7 @@ def with_block(cohort: Cohort, name: str, block: Cohort, id: str | None = None) 
     if block.blocks:
         raise InputError(f"{name!r} holds several data types itself; give each to --with.")
     for each, what in [(cohort, "DATA"), (block, repr(name))]:
-        if all(map(_UNNAMED_ROW.fullmatch, each.samples.index)):
+        if all(map(UNNAMED_ROW.fullmatch, each.samples.index)):
             raise InputError(
                 f"Data types are joined by their samples' ids, never by position, and {what} has "
                 "none. Add a column of ids."
@@ -95,9 +95,8 @@ def _rows(cohort: Cohort, name: str, block: Cohort, id: str | None) -> dict[str,
     """
     ids = block.samples.index
     own = list(cohort.samples.index)
-    found = matches_of(cohort, as_sheet(block, repr(name)), id)
-    if not any(found):
-        found = _through_sheet(cohort, block)
+    key = find_key(cohort, as_sheet(block, repr(name)), id)
+    found = key.matches if key else _through_sheet(cohort, block)
     others = [each.sample for each in cohort.excluded]
     others += [sample for each in cohort.blocks.values() for sample in each.samples.index]
     others = sorted(set(others).difference(own))
@@ -121,7 +120,8 @@ def _through_sheet(cohort: Cohort, block: Cohort) -> Matches:
     naming = [name for name, cells in cohort.samples.items() if _could_name(name, cells)]
     sheet = as_sheet(replace(cohort, samples=cohort.samples[naming]), "the sample sheet")
     rows: Matches = [[] for _ in cohort.samples.index]
-    for row, samples in enumerate(matches_of(block, sheet, None)):
+    key = find_key(block, sheet, None)
+    for row, samples in enumerate(key.matches if key else []):
         for sample in samples:
             rows[sample].append(row)
     return rows

@@ -28,6 +28,7 @@ ANNOTATION = re.compile(
     r"|genomiccoordinate|entrez(gene)?(id)?|name|description|gene(bio)?type|cpgbeg|cpgend"
     rf"|{GENE_LENGTH.pattern}|{FEATURE_COLUMN.pattern}"
 )
+UNNAMED_ROW = re.compile(r"row\d+")  # what the readers call the samples of a table without ids
 SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median):?$")
 _SPREAD = re.compile(
     r"(?i)(s\.?d\.?|st(d\.?)? ?dev|std|standard deviation|sem|(min|max)(imum)?):?$"

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,8 +29,11 @@ from panelsmith.io.matrices.folders import named_by_sheet, read_folder
 from panelsmith.io.matrices.matrix import Hints, read_matrix
 from panelsmith.io.parsing.formats import is_workbook
 from panelsmith.io.parsing.layout import NoHeaderError
-from panelsmith.io.samples.join import Sheet, join_to_studies, read_sheet
+from panelsmith.io.remedies import remedied
+from panelsmith.io.samples.join import JoinRules, join_to_studies
+from panelsmith.io.samples.owners import Study
 from panelsmith.io.samples.selection import derived, renamed, selected
+from panelsmith.io.samples.sheets import Sheet, read_sheet
 from panelsmith.io.samples.studies import pool
 from panelsmith.io.tcga import with_hygiene
 from panelsmith.io.unused import refuse_unused
@@ -128,16 +130,17 @@ def _measured(
     names = distinct(name for name, _ in studies)
     items = [methylation.read_instrument_files(item, options, modification) for _, item in studies]
     wanted = [*named_as, *as_list(options.part(Vouching).keep)]
-    layout = {
-        "orientation": options.orientation,
-        "id": options.id,
-        "values": options.values,
-        "long": options.long,
-        "expected": wanted,
-        "described": _sample_columns(options),
-    }
-    assay = assay_named(next(iter(as_list(options.assay)), None))
-    cohorts = _with_sheets(items, options, assay, layout, known)
+    hints = Hints(
+        orientation=options.orientation,
+        id=options.id,
+        values=options.values,
+        long=options.long,
+        sheets=known,
+        expected=wanted,
+        described=_sample_columns(options),
+    )
+    folders = [_folder_of(item) for _, item in studies]
+    cohorts = _with_sheets(items, names, folders, options, hints)
     cohorts = renamed([with_columns(c, _mentioned(options)) for c in cohorts], options.rename)
     cohorts = [with_hygiene(missing.blank(with_identifiers(c, wanted))) for c in cohorts]
     cohorts = [
@@ -196,37 +199,53 @@ def _pooled(cohorts: list[Cohort], names: list[str]) -> Cohort:
 
 
 def _with_sheets(
-    items: list[Any],
-    reading: Reading,
-    assay: Assay | None,
-    layout: dict[str, Any],
-    known: Sequence[Sheet],
+    items: list[Any], names: list[str], folders: list[Path | None], options: Reading, hints: Hints
 ) -> list[Cohort]:
-    """Each study, with the columns of the sheets that name its samples."""
-    tables = [_expanded(table) for table in _listed(reading.samples)]
-    sheet = reading.sheet
-    columns = reading.columns
-    for_data = None if sheet is None or any(map(is_workbook, tables)) else sheet
-    options, id = layout | {"sheet": for_data}, layout["id"]
-    cohorts = None
-    if columns:  # They name the data's columns if it lacks a header, else the sheets'.
-        with suppress(NoHeaderError):
-            cohorts = [_load(item, assay, **options) for item in items] if tables else None
-        options["columns"] = columns
-    sheets = [read_sheet(t, sheet=sheet, columns=columns if cohorts else None) for t in tables]
-    cohorts = cohorts or [_load(item, assay, sheets=sheets or known, **options) for item in items]
-    if sheets:
-        joined = join_to_studies(cohorts, sheets, id, reading.part(FollowUp))
-        return [named_by_sheet(cohort) for cohort in joined]
-    for cohort in cohorts if id is not None else ():
-        cohort.column(str(id), "--id")
-    return cohorts
+    """Read each study, and join the sheets that describe it."""
+    assay = assay_named(next(iter(as_list(options.assay)), None))
+    tables = [_expanded(table) for table in _listed(options.samples)]
+    if options.sheet is not None and not any(map(is_workbook, tables)):
+        hints = replace(hints, sheet=options.sheet)
+    # --columns names the data's columns if it lacks a header, else the sheets'.
+    of_sheets = bool(options.columns and tables) and _have_headers(items, assay, hints)
+    columns = options.columns if of_sheets else None
+    sheets = [read_sheet(table, sheet=options.sheet, columns=columns) for table in tables]
+    hints = replace(
+        hints, sheets=sheets or hints.sheets, columns=None if of_sheets else options.columns
+    )
+
+    def read_all(hints: Hints) -> list[Cohort]:
+        cohorts = [_load(item, assay, hints) for item in items]
+        if sheets:
+            rules = JoinRules(hints.id, hints.described, options.part(FollowUp))
+            joined = join_to_studies(list(map(Study, cohorts, names, folders)), sheets, rules)
+            return [named_by_sheet(cohort) for cohort in joined]
+        if hints.id is not None:
+            for cohort in cohorts:
+                cohort.column(str(hints.id), "--id")
+        return cohorts
+
+    return remedied(read_all, hints)
 
 
-def _load(item: Any, assay: Assay | None, **options: Any) -> Cohort:
+def _have_headers(items: list[Any], assay: Assay | None, hints: Hints) -> bool:
+    try:
+        for item in items:
+            _load(item, assay, hints)
+    except InputError as error:
+        return not isinstance(error, NoHeaderError)
+    return True
+
+
+def _folder_of(item: Any) -> Path | None:
+    return Path(item).absolute().parent if isinstance(item, str | os.PathLike) else None
+
+
+def _load(item: Any, assay: Assay | None, hints: Hints) -> Cohort:
+    """One study, by the reader of its kind."""
     if isinstance(item, str | os.PathLike):
         if os.path.isdir(item):  # noqa: PTH112  # Path.is_dir raises on a name that is too long
-            return read_folder(Path(item), assay, Hints(**options))
+            return read_folder(Path(item), assay, hints)
         if isinstance(item, str) and not os.path.lexists(item):
             from panelsmith.io import archives
 
@@ -235,11 +254,11 @@ def _load(item: Any, assay: Assay | None, **options: Any) -> Cohort:
                     return archives.load(item, assay)
         if os.path.isfile(item) and is_image(Path(item)):  # noqa: PTH113
             return read_images(Path(item), [Path(item)], assay)
-        return read_matrix(Path(item), assay=assay, **options)
+        return read_matrix(Path(item), hints, assay=assay)
     if isinstance(item, Cohort):
         return with_assay(item, assay, "The data") if assay else item
     if isinstance(item, pd.DataFrame):
-        return read_matrix(item, assay=assay, **options)
+        return read_matrix(item, hints, assay=assay)
     if hasattr(item, "obs") and hasattr(item, "var"):
         return from_anndata(item, assay)
     raise InputError(

@@ -15,11 +15,12 @@ from panelsmith.io.archives.addresses import Remote
 from panelsmith.io.archives.cache import entry
 from panelsmith.io.archives.cohorts import kept
 from panelsmith.io.archives.downloads import download, manifest_if_possible
-from panelsmith.io.matrices.matrix import PLATFORM, read_matrix
+from panelsmith.io.matrices.matrix import PLATFORM, Hints, read_matrix
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.formats import open_grid
 from panelsmith.io.parsing.series import series_samples
-from panelsmith.io.samples.join import Sheet, join_sheets, read_sheet
+from panelsmith.io.samples.join import join_sheets
+from panelsmith.io.samples.sheets import Sheet, read_sheet
 from panelsmith.io.samples.studies import pool
 
 _MATRIX = "_series_matrix.txt.gz"
@@ -178,7 +179,7 @@ def _supplementary(table: Path, matrices: list[Path], assay: Assay | None) -> Co
     sheets = [read_sheet(path) for path in matrices]
     samples = pd.concat([sheet.table for sheet in sheets], ignore_index=True)
     sheet = Sheet("the series' sample list", samples, sum((s.sources for s in sheets), ()))
-    cohort = read_matrix(table, assay=assay, sheets=[sheet])
+    cohort = read_matrix(table, Hints(sheets=[sheet]), assay=assay)
     message = f"The measurements come from the supplementary file {table.name}."
     try:
         cohort = join_sheets(cohort, [sheet])

@@ -15,7 +15,8 @@ from panelsmith.io.archives.cohorts import kept
 from panelsmith.io.archives.downloads import download, manifest_if_possible
 from panelsmith.io.archives.transfer import NotFoundError
 from panelsmith.io.matrices.matrix import read_matrix
-from panelsmith.io.samples.join import join_sheets, read_sheet
+from panelsmith.io.samples.join import join_sheets
+from panelsmith.io.samples.sheets import read_sheet
 from panelsmith.io.tcga import patient_of, prefixes_of, sample_type_of
 
 _SUBTYPES = Remote("PANCAN", "TCGASubtype.20170308.tsv.gz", "TCGA")

@@ -19,7 +19,7 @@ from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.identifiers import sample_table
 from panelsmith.io.images.files import emptiness, is_image, open_image, pixels
 from panelsmith.io.parsing.files import source_of
-from panelsmith.io.samples.join import FILE_NAME
+from panelsmith.io.samples.sheets import FILE_NAME
 
 THUMBNAIL = 48
 _MASK = re.compile(r"(?i)(.+?)(?:[-_. ](?:mask.*|segmentation)|_tumou?r|_other\d+)|mask[-_. ](.+)")

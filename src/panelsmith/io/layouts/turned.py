@@ -12,7 +12,7 @@ from panelsmith.io.layouts.patterns import first_of, whole
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.files import Contents
 from panelsmith.io.parsing.grid import Grid, gather
-from panelsmith.io.samples.join import Sheet
+from panelsmith.io.samples.sheets import Sheet
 from panelsmith.io.tables import text_frame
 
 

@@ -4,7 +4,6 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +23,8 @@ from panelsmith.io.matrices.assays import with_assay
 from panelsmith.io.matrices.matrix import MAY_BE_CUT, Hints, read_matrix
 from panelsmith.io.parsing.formats import open_grid
 from panelsmith.io.parsing.layout import NoHeaderError
-from panelsmith.io.samples.join import FILE_NAME, join_sheets, read_sheet
+from panelsmith.io.samples.join import join_sheets
+from panelsmith.io.samples.sheets import FILE_NAME, read_sheet
 
 _PACKED = (".gz", ".bz2", ".xz")
 _TABLE = re.compile(r"(?i).*\.(txt|tsv|csv|tab|counts?|sf|results|rcc)(\.(gz|bz2|xz))?$")
@@ -155,21 +155,14 @@ def _stack(paths: list[Path], folder: Path, hints: Hints) -> Cohort:
 
 def _read_one(path: Path, hints: Hints) -> Cohort:
     """STAR's files have no header, nor have those of other counters, whose ids may be numbers."""
-    read = partial(
-        read_matrix,
-        path,
-        assay="table",
-        orientation="features",
-        values=hints.values,
-        expected=hints.expected,
-        one_sample=True,
-    )
+    own = Hints("features", values=hints.values, expected=hints.expected, one_sample=True)
     try:
-        return read()
+        return read_matrix(path, own, assay="table")
     except NoHeaderError:
         counts = ["unstranded", "forward", "reverse"] if _STAR.search(path.name) else ["count"]
     try:
-        return read(columns=hints.columns or ["feature", *counts])
+        named = replace(own, columns=hints.columns or ["feature", *counts])
+        return read_matrix(path, named, assay="table")
     except NoHeaderError:
         raise NoHeaderError(
             f"{path.name} has no header, and is not two columns of features and values; name its "

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,8 +35,9 @@ from panelsmith.io.parsing.formats import Table, open_grid
 from panelsmith.io.parsing.grid import Grid
 from panelsmith.io.parsing.layout import NoHeaderError
 from panelsmith.io.parsing.series import empty_series, series_processing, series_samples
-from panelsmith.io.samples.join import Sheet, join_sheets
+from panelsmith.io.samples.join import join_sheets
 from panelsmith.io.samples.matching import loose_key
+from panelsmith.io.samples.sheets import Sheet
 
 PLATFORM = "platform_id"
 MAY_BE_CUT = "may-be-cut"
@@ -80,10 +80,12 @@ class Hints:
         return [key for key in map(column_key, self.described) if key not in elsewhere]
 
 
+NO_HINTS = Hints()
+
+
 @marks.collecting()
-def read_matrix(table: Table, *, assay: Assay | None = None, **given: Any) -> Cohort:
-    """One file or DataFrame as a Cohort; ``given`` are the fields of `Hints`."""
-    hints = Hints(**given)
+def read_matrix(table: Table, hints: Hints = NO_HINTS, *, assay: Assay | None = None) -> Cohort:
+    """Read one file or DataFrame of measurements."""
     path = Path("sample" if isinstance(table, pd.DataFrame) else table)
 
     def parse(hints: Hints, *, guess_long: bool = True) -> Cohort:
@@ -160,7 +162,8 @@ def _read(grid: Grid, path: Path, assay: Assay | None, hints: Hints, *, guess_lo
     cohort = read_feature_rows(grid, textual, assay or choice.assay, choice, hints.expected)
     if series and not (assay or choice.assay or assays.of(cohort).evident):
         cohort = with_assay(settled(cohort), None, grid.name, series_processing(series))
-    cohort = join_sheets(cohort, sheets) if sheets else cohort
+    if sheets:  # the file's own, which are no join to speak of
+        cohort = replace(join_sheets(cohort, sheets), joins=())
     return _on_shared_probes(cohort) if series else cohort
 
 

@@ -17,7 +17,8 @@ from panelsmith.io.methylation import idat, scans
 from panelsmith.io.methylation.formats import call_files
 from panelsmith.io.methylation.sites import read_sites
 from panelsmith.io.positions import are_positions, build_named, one_build
-from panelsmith.io.samples.join import join_sheets, read_sheet
+from panelsmith.io.samples.join import join_sheets
+from panelsmith.io.samples.sheets import read_sheet
 from panelsmith.options.methylation import Sites
 from panelsmith.options.reading import Reading
 from panelsmith.options.run import Threads

@@ -26,7 +26,7 @@ from panelsmith.io.positions import (
     in_genome_order,
     one_build,
 )
-from panelsmith.io.samples.join import FILE_NAME
+from panelsmith.io.samples.sheets import FILE_NAME
 from panelsmith.parallel import worker_count, workers
 
 _POSITION = (1 << POSITION_BITS) - 1

@@ -1,108 +1,123 @@
 """Joining sample sheets to a cohort by identifier, never by position."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from panelsmith.clinical.columns.names import (
-    ROW_NUMBER,
-    names_identifiers,
-    names_patients,
-    names_samples,
-)
-from panelsmith.cohort import (
-    PATIENT,
-    Cohort,
-    Names,
-    Source,
-    by_key,
-    column_key,
-    find_column,
-    value_key,
-)
-from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.parsing.files import source_of
-from panelsmith.io.parsing.formats import Table
+from panelsmith.arrays import Bools
+from panelsmith.assays.columns import COLUMN
+from panelsmith.clinical.cells import Texts
+from panelsmith.clinical.columns.names import names_patients, names_samples
+from panelsmith.cohort import PATIENT, Cohort, by_key, column_key, find_column, value_key
+from panelsmith.cohort.record import Join
+from panelsmith.errors import Notice, listing
+from panelsmith.io.identifiers import UNNAMED_ROW, sample_table
 from panelsmith.io.samples.follow_up import follow_up_columns
-from panelsmith.io.samples.matching import Matches, match
+from panelsmith.io.samples.keys import Key, find_key, guess_key, no_key, row_names
+from panelsmith.io.samples.owners import Links, Study, rows_of_study, stray_links
 from panelsmith.io.samples.repeats import merge_rows
-from panelsmith.io.tables import read_table
-from panelsmith.io.tcga import sample_type_of
+from panelsmith.io.samples.sheets import FILE_NAME, Sheet
 from panelsmith.options.survival import FollowUp
 
-FILE_NAME = "file_name"
-"""The sample column in which a folder's reader keeps each sample's file."""
 
-_OTHER_NAMES = (FILE_NAME, PATIENT, "title", "Sample_Name")  # GEO's name, and Illumina's
-_SENTRIX = [
-    ("sentrixid", "sentrixposition"),
-    ("sentrixbarcode", "sentrixposition"),
-    ("slide", "array"),
-]
+@dataclass(frozen=True)
+class JoinRules:
+    """What the options say of a join.
 
+    ``id`` is the key of the sheets that have it, ``modelled`` columns are never a key, and
+    ``follow_up`` names the outcome's columns, of which the latest cells count.
+    """
 
-@dataclass(frozen=True, eq=False)
-class Sheet:
-    """A table of text cells, with the name to use for it in messages."""
-
-    name: str
-    table: pd.DataFrame
-    sources: tuple[Source, ...] = ()
+    id: str | None = None
+    modelled: Collection[str] = ()
+    follow_up: FollowUp = field(default_factory=FollowUp)
 
 
-def read_sheet(table: Table, *, sheet: str | None = None, columns: Names | None = None) -> Sheet:
-    """Read a sample sheet, and note where it came from."""
-    cells = read_table(table, sheet=sheet, columns=columns)
-    if isinstance(table, pd.DataFrame):
-        return Sheet("the sample table", cells)
-    return Sheet(Path(table).name, cells, (source_of(Path(table)),))
-
-
-def join_sheets(cohort: Cohort, sheets: Sequence[Sheet], id: str | None = None) -> Cohort:
+def join_sheets(cohort: Cohort, sheets: Sequence[Sheet]) -> Cohort:
     """Add the sheets' columns to one cohort; see :func:`join_to_studies`."""
-    return join_to_studies([cohort], sheets, id)[0]
+    return join_to_studies([Study(cohort)], sheets, JoinRules())[0]
 
 
 def join_to_studies(
-    cohorts: Sequence[Cohort],
-    sheets: Sequence[Sheet],
-    id: str | None = None,
-    asked: FollowUp | None = None,
+    studies: Sequence[Study], sheets: Sequence[Sheet], rules: JoinRules
 ) -> list[Cohort]:
-    """Join each sheet to the cohorts whose samples it names; one that names none is refused.
+    """Join each sheet to the studies that it describes; one that describes none is refused.
 
-    ``id`` is the identifier column of the sheets that have it. A later sheet's cell replaces an
-    earlier one's, except in follow-up, which includes any columns ``asked`` for as the outcome.
-    A sample of which nothing is known afterwards is excluded.
+    A later sheet's cell replaces an earlier one's, except in follow-up. A sample of which nothing
+    is known afterwards is excluded.
     """
-    joined = list(cohorts)
-    if id is not None and sheets:
-        tables = [*(sheet.table for sheet in sheets), *(cohort.samples for cohort in cohorts)]
-        find_column(by_key(c for table in tables for c in table).values(), id, "--id")
-    described = [np.zeros(len(cohort.samples), bool) for cohort in cohorts]
-    for sheet in _sample_files_first(sheets):
-        matches = [matches_of(cohort, sheet, id) for cohort in joined]
-        used = {row for found in matches for rows in found for row in rows}
-        if not used:
-            raise _no_match(cohorts[0], sheet, id)
-        for i, found in enumerate(matches):
-            if any(found):
-                joined[i] = _attach(joined[i], sheet, found, used, asked)
-                described[i] |= [bool(rows) for rows in found]
-    for i, cohort in enumerate(cohorts):
-        if described[i].any() and set(cohort.samples.columns) <= {FILE_NAME, PATIENT}:
-            joined[i] = joined[i].without(~described[i], "not in the sample sheet")
+    if rules.id is not None and sheets:
+        tables = [*(sheet.table for sheet in sheets), *(each.cohort.samples for each in studies)]
+        find_column(by_key(c for table in tables for c in table).values(), rules.id, "--id")
+    sheets = _sample_files_first(sheets)
+    joined, links = _join_all(studies, sheets, rules, {})
+    if strays := stray_links(links, sheets, studies):
+        joined, links = _join_all(studies, sheets, rules, strays)
+    for (sheet, place), owner in strays.items():
+        message = (
+            f"{sheets[sheet].name} was joined to {studies[owner].name} and not to "
+            f"{studies[place].name}, although samples there have some of its ids."
+        )
+        joined[place] = joined[place].noting([Notice("sheet-of-another-study", message)])
+    for place, study in enumerate(studies):
+        matches = [key.matches for (_, linked), key in links.items() if linked == place]
+        if matches and set(study.cohort.samples.columns) <= {FILE_NAME, PATIENT}:
+            absent = [not any(rows) for rows in zip(*matches, strict=True)]
+            joined[place] = joined[place].without(np.array(absent), "not in the sample sheet")
     return joined
+
+
+def _join_all(
+    studies: Sequence[Study],
+    sheets: Sequence[Sheet],
+    rules: JoinRules,
+    barred: Collection[tuple[int, int]],
+) -> tuple[list[Cohort], Links]:
+    """Join the sheets in order, each to the studies that it matches and is not ``barred`` from."""
+    joined = [study.cohort for study in studies]
+    links: Links = {}
+    waiting = dict(enumerate(sheets))
+    while waiting:
+        number, keys = _next_keys(waiting, joined, rules, barred)
+        sheet = waiting.pop(number)
+        for place, key in keys.items():
+            if (own := rows_of_study(sheet, studies, studies[place])) is not None:
+                matches = [[row for row in rows if row in own] for rows in key.matches]
+                keys[place] = replace(key, matches=matches)
+        used = set().union(*(key.rows for key in keys.values()))
+        for place, key in keys.items():
+            joined[place] = _attach(joined[place], sheet, key, used, rules.follow_up)
+            links[number, place] = key
+    return joined, links
+
+
+def _next_keys(
+    sheets: dict[int, Sheet],
+    cohorts: list[Cohort],
+    rules: JoinRules,
+    barred: Collection[tuple[int, int]],
+) -> tuple[int, dict[int, Key]]:
+    """The first sheet that matches, with its key for each study. A guess is the last resort."""
+    for find in (find_key, guess_key):
+        for number, sheet in sheets.items():
+            keys = {
+                place: key
+                for place, cohort in enumerate(cohorts)
+                if (number, place) not in barred
+                and (key := find(cohort, sheet, rules.id, rules.modelled))
+            }
+            if keys:
+                return number, keys
+    raise no_key(cohorts[0], next(iter(sheets.values())), rules.modelled)
 
 
 def _sample_files_first(sheets: Sequence[Sheet]) -> list[Sheet]:
     """In the order given, but a sheet of patients waits for the one that gives samples theirs."""
 
     def kinds(sheet: Sheet) -> set[bool]:
-        return {names_patients(name) for name in sheet.table if _names_rows(name)}
+        return {names_patients(name) for name in sheet.table if _names_subjects(name)}
 
     links = [place for place, sheet in enumerate(sheets) if kinds(sheet) == {True, False}]
     if not links:
@@ -113,133 +128,29 @@ def _sample_files_first(sheets: Sequence[Sheet]) -> list[Sheet]:
     return [*ready, sheets[links[0]], *waiting, *sheets[links[0] + 1 :]]
 
 
-def _names_rows(column: str) -> bool:
+def _names_subjects(column: str) -> bool:
     return names_patients(column) or names_samples(column)
 
 
-def matches_of(cohort: Cohort, sheet: Sheet, id: str | None) -> Matches:
-    """By the samples' own names, or else through the patient that an earlier sheet gave each.
-
-    Samples and patients may both be numbered from 1, so a sheet's column of patients is matched
-    with the samples' names only where that contradicts no patient already known.
-    """
-    column, direct = _best_match(cohort, sheet, id)
-    identifying = column is not None and (
-        names_identifiers(column) or column == sheet.table.columns[0]
-    )
-    if identifying and not names_patients(str(column)):
-        return direct
-    own = [name for name in cohort.samples if names_patients(name)]
-    theirs = [(name, cells) for name, cells in _id_columns(sheet.table, id) if names_patients(name)]
-    options = [
-        match([_one_patient(cell) for cell in cohort.samples[name]], cells)
-        for name in own
-        for other, cells in theirs
-        if column is None or column_key(name) == column_key(other)
-    ]
-    linked = max(options, key=lambda found: sum(map(bool, found)), default=[])
-    if not any(linked):
-        return direct
-    pairs = list(zip(linked, direct, strict=True))
-    if any(a and b and a != b for a, b in pairs):
-        return linked
-    return [a or b for a, b in pairs]
-
-
-def _one_patient(cell: object) -> str | None:
-    """GDC's sample sheet repeats the case for each sample that went into a file."""
-    if not isinstance(cell, str):
-        return None
-    parts = set(cell.split(", "))
-    return parts.pop() if len(parts) == 1 else cell
-
-
-def _id_columns(table: pd.DataFrame, id: str | None) -> Iterator[tuple[str, pd.Series]]:
-    keys = by_key(table)
-    if id is not None and column_key(id) in keys:
-        column = find_column(table.columns, id, "--id")
-        yield column, table[column]
-        return
-    for chip, position in _SENTRIX:
-        if chip in keys and position in keys:
-            pairs = zip(table[keys[chip]], table[keys[position]], strict=True)
-            yield keys[chip], pd.Series([f"{a}_{b}" for a, b in pairs], dtype=object)
-    for place, (column, cells) in enumerate(table.items()):
-        # A column of few values names groups, and one of numbers is more likely a measurement.
-        if place == 0 or names_identifiers(column) or names_patients(column):
-            yield column, cells
-        elif 4 * cells.nunique() > cells.count():
-            numbers = pd.to_numeric(cells, errors="coerce")
-            if numbers.count() < cells.count() or cells.is_unique:
-                yield column, cells
-
-
-def _best_match(cohort: Cohort, sheet: Sheet, id: str | None) -> tuple[str | None, Matches]:
-    """The column that names the samples best, and its matches; a tie of two answers is refused."""
-    others = [cohort.samples[name] for name in _OTHER_NAMES if name in cohort.samples]
-    patients = (cohort.samples[name] for name in cohort.samples if names_patients(name))
-    by_patient = any((column == column.index).all() for column in patients)
-    ranked = []
-    for names in (cohort.samples.index, *others):
-        samples = [name if isinstance(name, str) else None for name in names]
-        for column, cells in _id_columns(sheet.table, id):
-            found = match(samples, cells)
-            if any(found):
-                # A patient's barcode would give a normal sample the row of that patient's tumour.
-                specific = all(sample_type_of(cells.iloc[r[0]]) is not None for r in found if r)
-                merit = (
-                    names is cohort.samples.index and specific,
-                    not ROW_NUMBER.match(column) or not cells.iloc[0:1].str.isdigit().all(),
-                    len({rows[0] for rows in found if rows}),
-                    names_identifiers(column),
-                    names_patients(column) == by_patient,
-                )
-                ranked.append((merit, column, found))
-        if any(all(found) for _, _, found in ranked):
-            break
-    if not ranked:
-        return None, [[] for _ in cohort.samples.index]
-    best, column, found = max(ranked, key=lambda option: option[0])
-    for merit, rival, other in ranked:
-        if merit == best and any(
-            a and b and {*a}.isdisjoint(b) for a, b in zip(found, other, strict=True)
-        ):
-            raise InputError(
-                f"Both {column!r} and {rival!r} in {sheet.name} hold the samples' names, in "
-                "different orders; choose one with --id."
-            )
-    return column, found
-
-
 def _attach(
-    cohort: Cohort, sheet: Sheet, matches: Matches, used: set[int], asked: FollowUp | None
+    cohort: Cohort, sheet: Sheet, key: Key, used: set[int], asked: FollowUp | None
 ) -> Cohort:
+    """Add one sheet's columns. ``used`` are the rows that any study has matched."""
+    cohort = _identified_by(cohort, key.through) if key.guess and key.through else cohort
     index = cohort.samples.index
-    merged = merge_rows(sheet.table, matches, asked)
+    merged = merge_rows(sheet.table, key.matches, asked)
     columns = {name: old.to_numpy(object, na_value=None) for name, old in cohort.samples.items()}
     known = by_key(columns)
     names = [known.get(column_key(name), name) for name in sheet.table.columns]
     blank = np.full(len(index), None, object)
     earlier = np.column_stack([columns.get(name, blank) for name in names])
-    cells = np.where(pd.isna(merged.cells), earlier, merged.cells)
-    follow_up = follow_up_columns(names, asked)
-    settled = np.zeros(cells.shape, bool)
-    for i in np.flatnonzero(pd.notna(earlier[:, follow_up.places]).any(axis=1)):
-        rows = np.stack([merged.cells[i], earlier[i]])
-        for j, cell in follow_up.latest(rows).items():
-            cells[i, j] = cell
-            settled[i, j] = cell is not None
-    differing = pd.notna(earlier) & pd.notna(merged.cells) & (earlier != merged.cells) & ~settled
-    replaced = [
-        names[j]
-        for j in np.flatnonzero(differing.any(axis=0))
-        if any(
-            value_key(earlier[i, j]) != value_key(merged.cells[i, j])
-            for i in np.flatnonzero(differing[:, j])
-        )
-    ]
+    cells, overruled = _overlaid(earlier, merged.cells, names, asked)
     columns |= dict(zip(names, cells.T, strict=True))
-    notices = _unmatched(index, sheet, matches, used)
+
+    notices = _unmatched(index, sheet, key, used)
+    if key.guess:
+        message = f"No sample's name matches the {key.column!r} of {sheet.name}; {key.guess}."
+        notices.append(Notice("remedy-taken", message))
     if doubtful := merged.conflicts:
         samples = dict.fromkeys(index[i] for rows in doubtful.values() for i in rows)
         message = (
@@ -247,40 +158,54 @@ def _attach(
             f"{listing(doubtful)}, so those cells are treated as missing."
         )
         notices.append(Notice("conflicting-rows", message))
-    if replaced:
+    if overruled:
         message = (
-            f"{sheet.name} disagrees with earlier values of {listing(replaced)}; its own are used."
+            f"{sheet.name} disagrees with earlier values of {listing(overruled)}; its own are used."
         )
         notices.append(Notice("conflicting-sheets", message))
     return replace(
         cohort,
         samples=pd.DataFrame(columns, index, dtype=object),
         sources=tuple(dict.fromkeys((*cohort.sources, *sheet.sources))),
+        joins=(*cohort.joins, Join(sheet.name, key.column, key.through, key.n_samples)),
     ).noting(notices)
 
 
-def _unmatched(samples: pd.Index, sheet: Sheet, matches: Matches, used: set[int]) -> list[Notice]:
-    absent = [sample for sample, rows in zip(samples, matches, strict=True) if not rows]
-    spare = [name for row, name in enumerate(_row_names(sheet, None)) if row not in used]
-    parts = [
-        f"{len(names):,} {what}: {listing(names)}."
-        for names, what in [
-            (absent, f"of the samples are not in {sheet.name}"),
-            (spare, f"of the rows of {sheet.name} match no sample"),
-        ]
-        if names
-    ]
+def _identified_by(cohort: Cohort, column: str) -> Cohort:
+    """A column that proves to hold ids is no feature, and names the samples that had no name."""
+    if COLUMN in cohort.features:
+        cohort = cohort.subset(features=cohort.features[COLUMN] != column)
+    if not all(map(UNNAMED_ROW.fullmatch, cohort.samples.index)):
+        return cohort
+    ids = [cell or row for row, cell in cohort.samples[column].fillna("").items()]
+    return replace(cohort, samples=sample_table(ids, cohort.samples))
+
+
+def _overlaid(
+    earlier: Texts, later: Texts, names: list[str], asked: FollowUp | None
+) -> tuple[Texts, list[str]]:
+    """The ``later`` cells over the earlier, but the latest follow-up; and the columns overruled."""
+    cells = np.where(pd.isna(later), earlier, later)
+    follow_up = follow_up_columns(names, asked)
+    differing: Bools = pd.notna(earlier) & pd.notna(later) & (earlier != later)
+    for i in np.flatnonzero(pd.notna(earlier[:, follow_up.places]).any(axis=1)):
+        for j, cell in follow_up.latest(np.stack([later[i], earlier[i]])).items():
+            cells[i, j] = cell
+            differing[i, j] &= cell is None
+    overruled = {
+        j for i, j in np.argwhere(differing) if value_key(earlier[i, j]) != value_key(later[i, j])
+    }
+    return cells, [names[j] for j in sorted(overruled)]
+
+
+def _unmatched(samples: pd.Index, sheet: Sheet, key: Key, used: set[int]) -> list[Notice]:
+    """The notice of who is on one side only."""
+    parts = []
+    if absent := [sample for sample, rows in zip(samples, key.matches, strict=True) if not rows]:
+        parts.append(f"{len(absent):,} of the samples are not in {sheet.name}: {listing(absent)}.")
+    if len(used) < len(sheet.table):
+        spare = [name for row, name in enumerate(row_names(sheet)) if row not in used]
+        parts.append(
+            f"{len(spare):,} of the rows of {sheet.name} match no sample: {listing(spare)}."
+        )
     return [Notice("unmatched-ids", " ".join(parts))] if parts else []
-
-
-def _row_names(sheet: Sheet, id: str | None) -> pd.Series:
-    columns = _id_columns(sheet.table, id)
-    return max(columns, key=lambda c: (names_identifiers(c[0]), c[1].nunique()))[1]
-
-
-def _no_match(cohort: Cohort, sheet: Sheet, id: str | None) -> InputError:
-    return InputError(
-        f"No identifier in {sheet.name} matches a sample. The data has "
-        f"{listing(cohort.samples.index, 3)}; the sheet has {listing(_row_names(sheet, id), 3)}. "
-        "Give the sheet of this data, or name its identifier column with --id."
-    )

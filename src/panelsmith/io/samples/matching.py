@@ -3,8 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 from panelsmith.cohort import text_key
+from panelsmith.io.identifiers import file_stem
 from panelsmith.io.tcga import prefixes_of
 
 Matches = list[list[int]]
@@ -12,6 +15,17 @@ Matches = list[list[int]]
 
 _ACCESSION = re.compile(r"(?i)(GSM\d+|[SED]RR\d+)[\W_]|.*?(\d{9,12}_R\d\dC\d\d)")
 _PATH = re.compile(r"[/\\].*\.[A-Za-z]\w*$")
+_WORD = re.compile(r"[^\W_]+")
+_SHORT_NUMBER = re.compile(r"\d{1,3}")  # which a longer name may hold as a lane or a replicate
+_MOST_WORDS = 16  # at the end of a name or a path, among which an id is looked for
+
+
+class Part(NamedTuple):
+    """Where in a longer name an id stands, and that id's ``places`` in its list."""
+
+    start: int
+    stop: int
+    places: list[int]
 
 
 def loose_key(name: str) -> str:
@@ -49,11 +63,50 @@ def match(samples: list[str | None], ids: Iterable[object]) -> Matches:
     return matches
 
 
+def match_within(samples: list[str], ids: Iterable[object]) -> Matches:
+    """Match ids that are part of the samples' names, as in ``Area S1``, or the other way round."""
+    names = [name if isinstance(name, str) else "" for name in ids]
+    matches = [part.places if part else [] for part in contained(samples, names)]
+    if not any(matches):
+        for row, part in enumerate(contained(names, samples)):
+            for sample in part.places if part else ():
+                matches[sample].append(row)
+    return matches
+
+
+def contained(
+    names: list[str], ids: Iterable[object], *, numbers: bool = False
+) -> list[Part | None]:
+    """The id that each name holds between punctuation; None if it holds none, or two apart.
+
+    Short ``numbers`` count only if asked for.
+    """
+    places = defaultdict(list)
+    for place, id in enumerate(ids):
+        if id and isinstance(id, str) and (numbers or not _SHORT_NUMBER.fullmatch(id)):
+            places[loose_key(id)].append(place)
+    found: list[Part | None] = []
+    for name in names:
+        words = list(_WORD.finditer(name))[-_MOST_WORDS:]
+        spans = [(a.start(), b.end()) for a, b in combinations_with_replacement(words, 2)]
+        parts = [
+            Part(a, b, places[key]) for a, b in spans if (key := loose_key(name[a:b])) in places
+        ]
+        longest = max(parts, key=lambda part: part.stop - part.start, default=None)
+        alone = longest and all(
+            part.places == longest.places or longest.start <= part.start < part.stop <= longest.stop
+            for part in parts
+        )
+        found.append(longest if alone else None)
+    return found
+
+
 def _path_ends(name: str) -> list[str]:
-    """A sheet may give a file with the folders above it, which its sample's name lacks."""
+    """The keys of a path's endings, and of its file's stem: a sample's name lacks the folders."""
     if not _PATH.search(name):
         return []
-    return [loose_key(name[slash.end() :]) for slash in re.finditer(r"[/\\]", name)]
+    ends = [name[slash.end() :] for slash in re.finditer(r"[/\\]", name)]
+    return [loose_key(end) for end in (*ends, file_stem(ends[-1]))]
 
 
 def _keys(name: str) -> list[str]:

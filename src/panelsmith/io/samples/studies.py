@@ -66,6 +66,7 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
         _depths(cohorts, rows),
         build,
         calling=_shared_calling(cohorts),
+        joins=tuple(join for cohort in cohorts for join in cohort.joins),
     )
     return with_limits_of(pooled, [cohort.features for cohort in cohorts])
 
