@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import codes, survival
 
@@ -74,3 +75,37 @@ def test_ignoring_late_entry_flatters_survival_and_heeding_it_does_not():
     assert "unused-entry" in codes(ignored)
     assert heeded.metrics["observed_to_expected"].value == pytest.approx(1, abs=0.1)
     assert ps.validate(ignored, new, endpoint="OS").metrics["observed_to_expected"].low > 1.15
+
+
+def entering_late(n, seed, effect=0.0, watched=None):
+    """Constant hazards. One marker follows the entry time, and one has an ``effect``."""
+    rng = np.random.default_rng(seed)
+    entry = rng.uniform(-400, 1_500, n).clip(0)
+    marker = rng.normal(size=n)
+    ends = rng.exponential([1_200, 600], (n, 2)) * np.exp(-effect * np.outer(marker, [1, 0]))
+    last = entry + watched if watched else np.full(n, 4_000)
+    time = np.minimum(entry + ends.min(axis=1), last)
+    columns = {"of_entry": entry / 400 + rng.normal(0, 0.3, n), "marker": marker}
+    columns |= {"entered": entry, "days": time}
+    return pd.DataFrame(columns).assign(cause=np.where(time < last, ends.argmin(axis=1) + 1, 0))
+
+
+LATE = {"time": "days", "event": "cause", "entry": "entered", "competing": 2}
+
+
+@pytest.mark.parametrize("watched", [None, 700])
+def test_a_marker_of_the_entry_time_earns_nothing_beside_a_competing_event(watched):
+    table = entering_late(3_000, 0, watched=watched)
+    found = ps.survival(table, **LATE, features="of_entry", permutations=0, model="lasso")
+    assert found.metrics["c_index"].value == pytest.approx(0.5, abs=0.025)
+    assert ps.scan(table, **LATE).table["p"].min() > 0.01
+
+
+def test_with_late_entry_a_true_marker_still_gives_a_cumulative_incidence_that_holds():
+    found = ps.survival(entering_late(1_500, 1, 0.8), **LATE, permutations=0, horizon=800)
+    assert found.panel["feature"][0] == "marker"
+    assert "cause-specific" in report.render(found.record).html
+    new = entering_late(20_000, 2, 0.8).assign(days=lambda t: t["days"] - t["entered"])
+    observed = ((new["cause"] == 1) & (new["days"] <= 800)).mean()
+    predicted = found.model.predict(new[:2_000])["cumulative_incidence"].mean()
+    assert predicted == pytest.approx(observed, abs=0.04)

@@ -45,7 +45,8 @@ def test_an_origin_that_coincides_with_the_plate_stops_the_run():
     table = cancers(["Lung", "Colon"], 1.0, n=120)
     with pytest.raises(ps.InputError, match=r"origin .* coincides with 'plate'.*--batch none"):
         origin(table)
-    assert origin(table, batch="none", exclude="plate").metrics["origin_accuracy"].value > 0.9
+    pooled = origin(table, batch="none", exclude="plate", max_panel=None)
+    assert pooled.metrics["origin_accuracy"].value > 0.9
 
 
 def test_a_copy_of_the_origin_is_asked_about():

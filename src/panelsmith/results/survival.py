@@ -100,6 +100,7 @@ class Recording:
     competing: str | None = None  # the status that names the competing event
     n_competing: int = 0
     n_late: int = 0  # samples that entered after time 0
+    cause_specific: bool = False  # with both, hazards take a competing event for censoring
     cut_offs: list[float] = field(default_factory=list)  # risks by the horizon; none: the median
 
 

@@ -17,9 +17,20 @@ Ends = Floats | Bools
 """How each follow-up ended: a status, or true for an event."""
 
 
-def follow_up(y: Floats) -> tuple[Floats, Floats, Floats | None]:
+def as_recorded(y: Floats) -> tuple[Floats, Floats, Floats | None]:
     """The times, the statuses and any entry times of an outcome, or of a batch of outcomes."""
     return y[..., 0], y[..., 1], y[..., 2] if y.shape[-1] > 2 else None
+
+
+def follow_up(y: Floats) -> tuple[Floats, Floats, Floats | None]:
+    """`as_recorded`, for comparing patients: with late entry, a competing event censors.
+
+    Fine and Gray's risk sets keep those who had a competing event. Early entrants had more time to
+    have one, so a marker of the entry time would seem to predict. It cannot predict the
+    cause-specific hazard.
+    """
+    time, status, entry = as_recorded(y)
+    return time, status if entry is None else np.where(status == EVENT, EVENT, 0.0), entry
 
 
 def had_event(y: Floats) -> Bools:

@@ -13,7 +13,7 @@ from panelsmith.resampling.intervals import wald
 from panelsmith.results.external import Calibration
 from panelsmith.results.survival import AtHorizon
 from panelsmith.stats.cox import cox_fit
-from panelsmith.stats.survival import follow_up, had_event
+from panelsmith.stats.survival import as_recorded, had_event
 
 _SLOPE = "calibration_slope"
 _LEAST = 1e-300  # keeps a logarithm finite
@@ -21,7 +21,7 @@ _LEAST = 1e-300  # keeps a logarithm finite
 
 def metrics(y: Floats, held: pd.DataFrame, groups: Ints, found: AtHorizon | None) -> Metrics:
     """Those that can be estimated, from one prediction a sample. Both are ideally 1."""
-    fit = cox_fit(held[["risk"]].to_numpy(), *follow_up(y))
+    fit = cox_fit(held[["risk"]].to_numpy(), *as_recorded(y))
     estimates = {
         _SLOPE: wald(fit.effect[0], fit.se[0] ** 2, groups),
         "observed_to_expected": found and found.observed_to_expected,
@@ -55,7 +55,7 @@ def _events_over_expected(
         survival = decision.survival(scores, np.minimum(times, decision.horizon))
         return float(-np.log(np.maximum(survival, _LEAST)).sum())
 
-    time, _, entry = follow_up(y)
+    time, _, entry = as_recorded(y)
     expected = hazard_by(time) - (0.0 if entry is None else hazard_by(entry))
     observed = np.count_nonzero(had_event(y) & (time <= decision.horizon))
     if not (observed and expected > 0):

@@ -34,7 +34,7 @@ from panelsmith.results.data import Data
 from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Survival
-from panelsmith.stats.survival import follow_up
+from panelsmith.stats.survival import as_recorded
 
 _LEAST_AT_RISK = 5  # with fewer, one event takes a quarter or more off the whole curve
 
@@ -115,7 +115,7 @@ class SurvivalOutcome(Outcome):
         return y[:, 0]
 
     def observed_columns(self, y: Floats) -> dict[str, Any]:
-        time, status, entry = follow_up(y)
+        time, status, entry = as_recorded(y)
         late = {} if entry is None else {"entry": entry}
         return late | {"time": time, "event": status.astype(int)}
 
@@ -165,7 +165,7 @@ class SurvivalOutcome(Outcome):
 
 
 def _few_at_first(y: Floats) -> Iterator[Notice]:
-    time, status, entry = follow_up(y)
+    time, status, entry = as_recorded(y)
     if entry is None:
         return
     early = time[(status != CENSORED) & (time <= np.median(entry))]

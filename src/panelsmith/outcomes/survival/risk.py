@@ -19,6 +19,7 @@ from panelsmith.results.common import Curve
 from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, RiskGroup, TimeRoc
 from panelsmith.stats.cox import ChiSquared, cox_fit, proportional_hazards
 from panelsmith.stats.survival import (
+    as_recorded,
     follow_up,
     had_event,
     kaplan_meier,
@@ -82,7 +83,7 @@ def risk_groups(
         if not inside.any():
             continue
         members = y[inside]
-        time, status, entry = follow_up(members)
+        time, status, entry = as_recorded(members)
         curve = kaplan_meier(time, status, entry)
         competing = None
         if (y[:, 1] == COMPETING).any():

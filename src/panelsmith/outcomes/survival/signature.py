@@ -20,7 +20,7 @@ from panelsmith.outcomes.survival import calibration, combinations, risk, useful
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.external import External, Prognosis
 from panelsmith.results.survival import CoxTerm, LogRank, Recording
-from panelsmith.stats.survival import follow_up, had_event
+from panelsmith.stats.survival import as_recorded, had_event
 
 _DRIFT_P = 0.01  # several terms are checked, so 0.05 would cry wolf
 
@@ -106,11 +106,12 @@ def _clinical(validated: Validated) -> pd.DataFrame | None:
 
 
 def _recording(y: Floats, decision: SurvivalDecision, competing: str | None) -> Recording:
-    _, status, entry = follow_up(y)
+    _, status, entry = as_recorded(y)
     return Recording(
         competing=competing,
         n_competing=int(np.sum(status == COMPETING)),
         n_late=0 if entry is None else int(np.sum(entry > 0)),
+        cause_specific=entry is not None and COMPETING in status,
         cut_offs=(1 - decision.survival(np.array(decision.cuts), decision.horizon)).tolist(),
     )
 

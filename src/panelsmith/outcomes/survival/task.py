@@ -14,7 +14,7 @@ from panelsmith.resampling import ranking
 from panelsmith.resampling.task import Measured
 from panelsmith.stats import pairs
 from panelsmith.stats.cox import baseline_survival, cox_fit
-from panelsmith.stats.survival import censoring_weights, follow_up, had_event
+from panelsmith.stats.survival import as_recorded, censoring_weights, follow_up, had_event
 
 _NO_PAIR = 1e-6  # what rounding leaves where every pair is taken back
 
@@ -44,9 +44,9 @@ class TimeToEvent:
     def decide(self, y: Floats, inner_scores: Floats) -> SurvivalDecision:
         spread = inner_scores.std() or 1.0
         # As in Platt's scaling, a score that did worse than chance is flattened, not turned round.
-        fitted = cox_fit(inner_scores[:, None], *follow_up(y)).weights[0]
+        fitted = cox_fit(inner_scores[:, None], *as_recorded(y)).weights[0]
         slope = float(np.clip(fitted * spread, 1e-3, 10) / spread)
-        baseline = baseline_survival(slope * inner_scores, *follow_up(y))
+        baseline = baseline_survival(slope * inner_scores, *as_recorded(y))
         centiles = np.interp(CENTILES, np.linspace(0, 1, len(y)), np.sort(inner_scores))
         decision = SurvivalDecision(
             slope=slope,
@@ -91,7 +91,7 @@ def at_horizon(y: Floats, horizon: float) -> tuple[Floats, Floats]:
     Those with an earlier competing event are among the latter. If nobody is followed beyond the
     horizon, none is.
     """
-    time, status, entry = follow_up(y)
+    time, status, entry = as_recorded(y)
     weight = censoring_weights(time, status, horizon, entry)
     beyond = time > horizon
     spared = (beyond | (status == COMPETING)) & weight[beyond].any()

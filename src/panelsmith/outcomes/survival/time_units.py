@@ -7,7 +7,7 @@ from panelsmith.errors import InputError, Notice
 from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.options.new_data import TimeUnits
 from panelsmith.results.survival import YEAR
-from panelsmith.stats.survival import follow_up, had_event
+from panelsmith.stats.survival import as_recorded, had_event
 
 _MOST_SPAN_RATIO = 10  # of the longest follow-ups; months and years differ by 12
 # Halfway to 12 on the log scale. The follow-up of a young cohort can hide a change of unit, but
@@ -41,7 +41,7 @@ def in_unit_of(
 
 
 def _sign_of_another_unit(decision: SurvivalDecision, y: Floats) -> str | None:
-    time, _, entry = follow_up(y)
+    time, _, entry = as_recorded(y)
     spans = f"follow-up ends at {time.max():g} here and at {decision.last:g} in training"
     if not 1 / _MOST_SPAN_RATIO < time.max() / decision.last < _MOST_SPAN_RATIO:
         return spans

@@ -10,7 +10,7 @@ from panelsmith.model.decisions import risk_by_horizon
 from panelsmith.outcomes.survival.task import at_horizon
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.survival import AtHorizon
-from panelsmith.stats.survival import follow_up, kaplan_meier
+from panelsmith.stats.survival import as_recorded, kaplan_meier
 
 _HUNDREDTHS = np.arange(1, 100)
 _SPANS = (0.1, 0.2, 0.5, 1.0)  # of the thresholds; nobody waits for a risk that nobody has
@@ -52,7 +52,7 @@ def assess(
 
 
 def observed_risk(y: Floats, horizon: float) -> Estimate:
-    survival, low, high = map(float, kaplan_meier(*follow_up(y)).at(horizon))
+    survival, low, high = map(float, kaplan_meier(*as_recorded(y)).at(horizon))
     return Estimate(1 - survival, 1 - high, 1 - low)
 
 
@@ -62,7 +62,7 @@ def population_mix(y: Floats, horizon: float) -> Floats:
     Those who entered late are survivors, at lower risk than the patients they stand for.
     """
     weights = np.ones(len(y))
-    if follow_up(y)[2] is not None:
+    if as_recorded(y)[2] is not None:
         weights = np.sum(at_horizon(y, horizon), axis=0)
     return np.asarray(weights / (weights.sum() or 1.0))
 
@@ -84,7 +84,7 @@ def _incidence_by_threshold(
     reached: Ints, n_thresholds: int, y: Floats, horizon: float
 ) -> tuple[Floats, Bools]:
     """`kaplan_meier` at the horizon among those who reach each threshold, all in one pass."""
-    time, status, entry = follow_up(y)
+    time, status, entry = as_recorded(y)
     ending = (status != CENSORED) & (time <= horizon)
     times = np.unique(time[ending])
     width = len(times) + 1

@@ -20,11 +20,14 @@ def estimator(recording: Recording) -> str:
 
 
 def hazard(recording: Recording) -> str:
+    if recording.cause_specific:
+        return "cause-specific hazard"
     return "subdistribution hazard" if recording.competing else "hazard"
 
 
 def test_name(recording: Recording) -> str:
-    return "Fine-Gray score test" if recording.n_competing else "log-rank"
+    fine_gray = recording.n_competing and not recording.cause_specific
+    return "Fine-Gray score test" if fine_gray else "log-rank"
 
 
 def ratio_in_words(found: Followed) -> str:
@@ -123,7 +126,15 @@ def method(found: Followed) -> Iterator[str]:
             f"{words.count(recording.n_late, 'patient')} came under observation after time 0, and "
             "counted as at risk only from then (left truncation)."
         )
-    if recording.competing:
+    if recording.cause_specific:
+        yield (
+            f"The status {words.short(recording.competing or '')} "
+            f"({words.count(recording.n_competing, 'patient')}) was a competing event. Markers "
+            "were fitted, and the C-index and hazard ratios computed, on the cause-specific "
+            "hazard, which a marker of the entry time cannot predict. The score was calibrated to "
+            "the cumulative incidence (Fine and Gray); observed risks were Aalen-Johansen's."
+        )
+    elif recording.competing:
         yield (
             f"The status {words.short(recording.competing)} "
             f"({words.count(recording.n_competing, 'patient')}) was a competing event: hazards "

@@ -98,7 +98,8 @@ def _rocs(record: Survival) -> Iterator[Chart]:
 def _hazard_ratios(record: Survival) -> Iterator[Block]:
     if not record.forest:
         return
-    model = "Fine-Gray model" if record.recording.n_competing else "Cox model"
+    fine_gray = record.recording.n_competing and not record.recording.cause_specific
+    model = "Fine-Gray model" if fine_gray else "Cox model"
     title = f"{model} of the held-out score"
     basis = Basis.HELD_OUT
     fixed = (
