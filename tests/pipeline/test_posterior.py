@@ -20,8 +20,8 @@ from panelsmith.outcomes.classes.binary import Binary
 from panelsmith.parallel import workers
 from panelsmith.report.blocks import Chart, Table
 from panelsmith.report.figures import svg
-from panelsmith.report.sections import posterior as posterior_section
-from panelsmith.report.sections import utility as utility_section
+from panelsmith.report.presenters.classes import decisions
+from panelsmith.report.presenters.classes import posterior as posterior_section
 from panelsmith.resampling import intervals
 from panelsmith.resampling.splits import cross_validation
 from panelsmith.resampling.task import Problem
@@ -101,14 +101,14 @@ def test_records_survive_json_which_has_no_nan(run):
 
 def test_the_report_shows_the_posterior_and_a_hypothetical_screening_table(run):
     with svg.house_style():
-        blocks = [*posterior_section.beliefs(run), *utility_section.decisions(run)]
+        blocks = [*posterior_section.section(run.posterior), *decisions.of_panel(run.utility)]
         figures = {b.stem: svg.export(b, True) for b in blocks if isinstance(b, Chart)}
     assert all("g3" in figures[s] for s in ("posterior-densities", "shrinkage"))
     assert {"traces", "calibration", "cost", "decision-curve"} < set(figures)
     screening = [b for b in blocks if isinstance(b, Table)][-1]
     assert screening.title == "Hypothetical screening of 100,000 people, 1% of them positive"
     assert screening.rows[1][3:7] == ["800", "200", "9,900", "10,700"]
-    assert "regularised horseshoe" in " ".join(posterior_section.methods(run))
+    assert "regularised horseshoe" in " ".join(posterior_section.methods(run.posterior))
     assert not list(posterior_section.beliefs(SimpleNamespace(posterior=None)))
 
 

@@ -10,8 +10,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import panelsmith as ps
 from panelsmith import report, simulate
-from panelsmith.describe import studies
 from panelsmith.errors import InputError
+from panelsmith.report.extras import studies
 
 QUICK = {"label": "status", "folds": 3, "repeats": 1, "jobs": 1, "permutations": 0, "top": 20}
 

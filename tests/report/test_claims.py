@@ -6,7 +6,8 @@ import pytest
 
 import panelsmith as ps
 from panelsmith import report, simulate
-from panelsmith.report.sections import answer, classes, external
+from panelsmith.report.presenters.classes.several import weak_spots
+from panelsmith.report.sections import answer, validation
 from panelsmith.resampling.estimate import Estimate
 
 QUICK = {"label": "status", "folds": 3, "repeats": 1, "jobs": 1, "permutations": 0, "top": 30}
@@ -81,7 +82,7 @@ def test_of_equally_common_mistakes_the_larger_share_is_named():
         def __init__(self, name):
             self.name, self.metrics = name, {}
 
-    said = classes.weak_spots([*map(Named, "abc")], [[15, 5, 0], [0, 20, 0], [5, 0, 5]])
+    said = weak_spots([*map(Named, "abc")], [[15, 5, 0], [0, 20, 0], [5, 0, 5]])
     assert list(said) == ["The commonest mistake was c called as a (50% of c)."]
 
 
@@ -108,6 +109,6 @@ def test_a_validation_at_chance_is_not_consoled_with_its_ranking(tumours, read):
     off = [replace(record.calibration[0], slope=Estimate(0.2, 0.1, 0.3))]
     for low, consoled in [(0.7, True), (0.4, False)]:
         metrics = record.metrics | {"auc": Estimate(0.8, low, 0.9)}
-        *_, cautions = external.answer(replace(record, metrics=metrics, calibration=off))
+        *_, cautions = validation.answer(replace(record, metrics=metrics, calibration=off))
         assert ("ranking of patients may hold" in " ".join(cautions.items)) == consoled
     assert not any("Held-out" in label for label in read(record).labels["calibration"])

@@ -6,7 +6,6 @@ from dataclasses import replace
 import pytest
 
 from panelsmith import report
-from panelsmith.errors import Notice
 from panelsmith.report import verdict, words
 from panelsmith.report.sections import methods
 from panelsmith.resampling.estimate import Estimate
@@ -119,13 +118,13 @@ def test_the_flow_of_samples_adds_up(prognosis_page):
 
 
 def test_no_signal_is_said_plainly(diagnosis, prognosis):
-    warned = [Notice("no-signal", "Do not rely on them.")]
-    assert "not shown to do better than chance" in verdict.conclusion(
-        replace(diagnosis, warnings=warned)
-    )
-    assert "not shown to add to the covariates" in verdict.conclusion(
-        replace(prognosis, warnings=warned)
-    )
+    for record, than in [
+        (diagnosis, "do better than chance"),
+        (prognosis, "add to the covariates"),
+    ]:
+        assert "not shown" not in verdict.conclusion(record)
+        failed = replace(record, permutation=replace(record.permutation, p=0.3))
+        assert f"not shown to {than}" in verdict.conclusion(failed)
 
 
 def test_without_permutations_markers_get_no_credit_for_the_covariates(prognosis):

@@ -48,9 +48,10 @@ def test_text_lands_on_the_point_that_it_names():
         assert float(label.get(axis)) == pytest.approx(float(point.get(axis)), abs=0.02)
 
 
-def test_the_summary_loads_no_drawing_library():
+def test_neither_the_summary_nor_an_analysis_loads_a_drawing_library():
     code = (
-        "import sys, panelsmith.report; sys.exit(bool({'matplotlib', 'jinja2'} & {*sys.modules}))"
+        "import sys, panelsmith.report; assert 'numba' not in sys.modules; "
+        "import panelsmith.api.analyses; assert not {'matplotlib', 'jinja2'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -9,6 +9,8 @@ from support import classify, codes, outcome, small, with_columns
 
 import panelsmith as ps
 from panelsmith import report
+from panelsmith.report import guidelines, layout
+from panelsmith.report.figures import svg
 from panelsmith.stats import development_size
 
 
@@ -106,11 +108,14 @@ def test_each_outcome_gets_the_checklists_that_apply(page, prognosis_page):
     assert "#was-the-cohort-large-enough" in prognosis_page.links
 
 
-def test_every_place_that_a_checklist_names_exists_in_some_report(page, prognosis_page):
-    from panelsmith.report import guidelines, layout
-
-    sections = {name for each in layout.LAYOUTS.values() for name in each}
+def test_every_place_that_a_checklist_names_exists_in_some_report(result, prognosis):
+    with svg.house_style():
+        pages = [layout.sections_of(record) for record in (result.record, prognosis)]
+    sections = {*pages[0], *pages[1], "The markers in both cohorts"}  # the last is a validation's
+    figures = {
+        getattr(block, "stem", "") for page in pages for each in page.values() for block in each
+    }
     lists = (guidelines.TRIPOD_AI, guidelines.STARD, guidelines.REMARK)
     named = {place for each in lists for item in each.items for place in item.places}
-    assert named <= sections | {*page.labels, *prognosis_page.labels}
+    assert named <= sections | figures
     assert [len(each.items) for each in lists] == [52, 34, 20]

@@ -27,10 +27,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     # A result passes attributes on to its record. To a type checker, it inherits the record's.
-    from panelsmith.results.classification import Classification
+    from panelsmith.results.classification import Classification, ClassPanel
     from panelsmith.results.common import Analysis as _Common
     from panelsmith.results.external import External as _External
-    from panelsmith.results.multiclass import ClassPanel
     from panelsmith.results.regression import Regression as _Regression
     from panelsmith.results.scan import Scan as _Scan
     from panelsmith.results.survival import Overview, Survival
@@ -125,7 +124,7 @@ class Result(_Common):
 
     def _write(self, folder: Path) -> None:
         from panelsmith.report import render
-        from panelsmith.report.bench_files import bench_files
+        from panelsmith.report.extras.bench.files import bench_files
         from panelsmith.report.supplement import write_supplement
 
         (folder / "figures").mkdir(parents=True)

@@ -9,7 +9,7 @@ from panelsmith.prepare.batches import Batches, overlap_weights
 from panelsmith.resampling import ranking
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
-from panelsmith.results.confounding import Confounding
+from panelsmith.results.extras import Confounding
 
 _OF_CALLS = ("sensitivity", "specificity", "accuracy")
 

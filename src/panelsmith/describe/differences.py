@@ -5,7 +5,7 @@ from itertools import combinations
 from panelsmith.describe.validated import Validated
 from panelsmith.learners.classes import used_features
 from panelsmith.resampling import intervals
-from panelsmith.results.sizes import PairedDifference, WithoutLimit
+from panelsmith.results.common import PairedDifference, WithoutLimit
 
 
 def without_limit(validated: Validated) -> WithoutLimit | None:

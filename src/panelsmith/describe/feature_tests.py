@@ -17,7 +17,7 @@ from panelsmith.kernels.risk_sets import COMPETING
 from panelsmith.learners.matrix import Matrix
 from panelsmith.prepare.association import crossed
 from panelsmith.prepare.stages import Prepared
-from panelsmith.results.scan import Hit, Points, ScanSummary
+from panelsmith.results.markers import Hit, Points, ScanSummary
 from panelsmith.stats.fdr import benjamini_hochberg
 
 if TYPE_CHECKING:

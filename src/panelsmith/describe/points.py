@@ -9,7 +9,7 @@ from panelsmith.describe.findings import Findings
 from panelsmith.model.classes import ClassDecision, ClassScorers
 from panelsmith.model.curves import CurveScorer
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.results.points import MarkerPoints, PointsTable
+from panelsmith.results.markers import MarkerPoints, PointsTable
 
 _MOST_MARKERS = 50  # in one score; nobody adds up more by hand
 

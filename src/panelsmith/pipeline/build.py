@@ -14,7 +14,6 @@ from panelsmith.cohort import Cohort
 from panelsmith.describe import posterior
 from panelsmith.describe.findings import Findings
 from panelsmith.describe.points import points_findings
-from panelsmith.describe.studies import require_umap
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import NotEstimableError
 from panelsmith.learners import registry
@@ -34,6 +33,7 @@ from panelsmith.pipeline.outputs import Output, predictions_table
 from panelsmith.pipeline.source import Source
 from panelsmith.prepare.fusion import unusable_by_type
 from panelsmith.prepare.scopes import scopes_by_type
+from panelsmith.report.extras.studies import require_umap
 from panelsmith.resampling.nesting import Tuned, has_choice
 from panelsmith.resampling.validator import Validation
 from panelsmith.results.common import ModelScale, Run

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from panelsmith.arrays import Floats
+from panelsmith.cohort import as_list
 from panelsmith.describe import differences, performance
 from panelsmith.describe.findings import Findings
 from panelsmith.describe.procedure import describe_procedure, failed_fits
@@ -13,10 +14,11 @@ from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
-from panelsmith.pipeline.review import review_panel
 from panelsmith.pipeline.source import Source
 from panelsmith.prepare.fusion import unusable_by_type
-from panelsmith.resampling import permutation, stopping
+from panelsmith.report.extras.base import Trained
+from panelsmith.report.extras.registry import extras_of_panel
+from panelsmith.resampling import intervals, permutation, stopping
 from panelsmith.results.common import Permutation, shown_to_work
 
 
@@ -49,7 +51,7 @@ def evaluate(
     ]
     found = _account(validated)
     found += Findings(fields, outcome.named_metrics(validated.metrics), notices)
-    found += review_panel(validated, final, outcome, no_signal, pool)
+    found += extras_of_panel(_for_extras(outcome, validated, final, no_signal, pool))
     found += source.evaluate(validated, final, pool)
     found += outcome.evaluate(validated, final.tuned.decision, further_p)
     return found
@@ -62,6 +64,35 @@ def _account(validated: Validated) -> Findings:
     left_out = prepared.data.left_out | unusable.names
     data = replace(prepared.data, unusable=unusable.counts, left_out=left_out)
     return Findings({"data": data}, notices=[*prepared.notices, *unusable.notices])
+
+
+def _for_extras(
+    outcome: Outcome, validated: Validated, final: FinalFit, no_signal: bool, pool: Pool
+) -> Trained:
+    """Gather what the report's extras are computed from."""
+    prepared = validated.prepared
+    panel = final.frozen.features
+    subgroups = as_list(validated.options.subgroup)
+    if validated.plan.kind == "study":  # studies that are left out are also reported one by one
+        subgroups = [*subgroups, str(prepared.study)]
+    return Trained(
+        cohort=prepared.cohort,
+        samples=prepared.samples,
+        outcome=outcome,
+        problem=prepared.problem,
+        held=validated.held,
+        estimates=intervals.estimates,
+        headline=validated.metrics[outcome.task.headline].value,
+        batches=prepared.batches,
+        covariates=[covariate.name for covariate in prepared.covariates],
+        markers=prepared.x.raw(panel) if final.loci and len(panel) else None,
+        subgroups=subgroups,
+        study=prepared.study,
+        validated=validated,
+        final=final,
+        no_signal=no_signal,
+        pool=pool,
+    )
 
 
 def _permutation_test(

@@ -9,7 +9,6 @@ from panelsmith import assays
 from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort
 from panelsmith.describe import feature_tests, markers, surroundings
-from panelsmith.describe.bench import check_places, describe_bench
 from panelsmith.describe.composition import with_composition
 from panelsmith.describe.findings import Findings
 from panelsmith.describe.landscape import describe_landscape
@@ -36,6 +35,7 @@ from panelsmith.pipeline.source import Source, prepare_and_plan, training_ids
 from panelsmith.prepare.background import allowed_signs, background_means
 from panelsmith.prepare.features import category_levels
 from panelsmith.prepare.stages import Prepared
+from panelsmith.report.extras.bench.amplicons import check_places, describe_bench
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
 from panelsmith.results.bench import Bench

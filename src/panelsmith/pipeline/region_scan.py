@@ -18,7 +18,7 @@ from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
 from panelsmith.prepare.association import Residuals
 from panelsmith.prepare.stages import Prepared
-from panelsmith.results.scan import Region, RegionSummary
+from panelsmith.results.scan import DifferentialRegion, RegionSummary
 from panelsmith.stats.regions import MAX_GAP, SITE_P, Regions, region_scan
 
 FWER = 0.05
@@ -123,7 +123,9 @@ def find_regions(
         weighted=cohort.depths is not None,
         stabilised=stabilised,
         build=loci.build,
-        top=[Region(**row) for row in shown.where(shown.notna(), None).to_dict("records")],
+        top=[
+            DifferentialRegion(**row) for row in shown.where(shown.notna(), None).to_dict("records")
+        ],
     )
     return RegionFindings(summary, table, _cautions(found, permutations))
 

@@ -10,7 +10,6 @@ from panelsmith.describe import feature_tests
 from panelsmith.describe.landscape import describe_landscape
 from panelsmith.describe.loci import Loci, loci_of
 from panelsmith.describe.markers import Correlations
-from panelsmith.describe.participants import describe_participants
 from panelsmith.errors import InputError
 from panelsmith.options.commands import ScanOptions
 from panelsmith.outcomes.registry import kind_named
@@ -19,6 +18,7 @@ from panelsmith.pipeline.outputs import Output
 from panelsmith.pipeline.region_scan import find_regions, require_positions
 from panelsmith.prepare.fusion import prepare_types
 from panelsmith.prepare.stages import Prepared
+from panelsmith.report.extras.participants import describe_participants
 from panelsmith.results.common import Run
 from panelsmith.results.scan import Scan
 
@@ -34,14 +34,13 @@ def scan(cohort: Cohort, options: ScanOptions, run: Run, pool: Pool) -> Output:
     tests = outcome.scan(prepared, pool, adjusted=True)
     summary = feature_tests.summarize(tests, loci, None, options.fdr or feature_tests.FDR)
     top = prepared.ids.get_indexer([hit.feature for hit in summary.hits]).astype(np.uint32)
-    observed = outcome.observed_columns(prepared.problem.y)
     covariates = [covariate.name for covariate in prepared.covariates]
     record = Scan(
         data=prepared.data,
         warnings=[*prepared.notices, *tests.notices, *loci.notices],
         run=run,
         participants=describe_participants(
-            cohort, prepared.samples, outcome, prepared.problem, observed, covariates
+            cohort, prepared.samples, outcome, prepared.problem, covariates
         ),
         scan=summary,
         landscape=describe_landscape(prepared, loci, Correlations(prepared, top[:0]), top),

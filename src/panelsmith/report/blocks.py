@@ -1,9 +1,12 @@
 """What a page is made of. Every string in a block is plain text, which the template escapes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
+
+from panelsmith.report import words
+from panelsmith.resampling.estimate import Estimate, Metrics
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,20 +33,24 @@ class Basis(Enum):
 
 @dataclass(frozen=True)
 class Text:
-    """A paragraph; ``style`` is ``lead``, ``note``, ``caution``, ``quote`` or ``code``."""
+    """A paragraph."""
 
     text: str
-    style: str = ""
+    style: Literal["", "lead", "note", "caution", "quote", "code"] = ""
 
 
 @dataclass(frozen=True)
 class Cautions:
+    """A boxed list of warnings."""
+
     title: str
     items: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Fact:
+    """One number, with its label above and a detail beside it."""
+
     label: str
     value: str
     detail: str = ""
@@ -105,8 +112,32 @@ Block = Text | Cautions | Facts | Table | Chart | Folded
 
 
 def filled(table: Table) -> Table:
-    """The table without the columns in which no row has anything."""
+    """Return the table without the columns in which no row has anything."""
     kept = [k for k in range(len(table.heads)) if any(row[k] for row in table.rows)]
     rows = [[row[k] for k in kept] for row in table.rows]
     heads = [table.heads[k] for k in kept]
     return replace(table, heads=heads, rows=rows)
+
+
+def estimate_fact(label: str, score: Estimate, form: str = ".3f") -> Fact:
+    return Fact(label, words.number(score.value, form), f"95%: {words.bounds(score, form)}")
+
+
+def metrics_table(
+    metrics: Metrics,
+    meanings: dict[str, tuple[str, str]],
+    basis: Basis,
+    forms: Mapping[str, str] = {},
+) -> Table:
+    """Tabulate the metrics in the order of ``meanings``, which holds their names and meanings.
+
+    Other metrics follow under their keys. ``forms`` are the formats of those that have a unit.
+    """
+    unknown = {key: (key, "") for key in metrics if key not in meanings}
+    rows: list[Row] = []
+    for key, (name, meaning) in (meanings | unknown).items():
+        if score := metrics.get(key):
+            form = forms.get(key, ".3f")
+            value = Cell(words.number(score.value, form), strong=True)
+            rows.append([Cell(name, meaning), value, words.bounds(score, form)])
+    return Table("Performance", ["Metric", "Estimate", "95% interval"], rows, basis=basis)

@@ -1,125 +1,102 @@
-"""Which sections each kind of result gets, in order.
+"""Which sections each command's report has, in order.
 
-A section is a function from a record to blocks. One that yields nothing is left off the page.
+A section is a sequence of blocks, and one without any is left off the page. The outcome's
+presenter and the extras bring their own.
 """
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from itertools import chain
 
 from panelsmith.report.blocks import Block
+from panelsmith.report.extras import participants
+from panelsmith.report.extras.registry import EXTRAS
+from panelsmith.report.presenters.base import Sections
+from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.report.sections import (
     account,
     answer,
-    classes,
-    confounding,
-    diagnosis,
-    external,
-    fusion,
-    horizon,
+    checklists,
+    comparisons,
+    formula,
     images,
     landscape,
     methods,
-    origin,
     overview,
     panel,
-    participants,
-    performance,
-    posterior,
-    prognosis,
-    provenance,
-    regression,
-    sample_size,
     scan,
-    search,
-    studies,
     transfer,
-    trust,
-    utility,
+    validation,
 )
-from panelsmith.results.classification import Classification
-from panelsmith.results.common import Analysis
+from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External
-from panelsmith.results.multiclass import ClassPanel
-from panelsmith.results.regression import Regression
 from panelsmith.results.scan import Scan
-from panelsmith.results.survival import Overview, Survival
-
-Sections = dict[str, Callable[[Any], Iterable[Block]]]
+from panelsmith.results.survival import Overview
 
 
-def _of_panel(how_well: Sections, about_the_panel: Sections) -> Sections:
-    """Every kind of panel has the same page, but for its own sections in two places."""
+def sections_of(record: Analysis) -> dict[str, list[Block]]:
+    """Make every block of a report. Call it within the house style, since it draws the figures."""
+    match record:
+        case PanelAnalysis():
+            sections = _of_panel(record)
+        case External():
+            sections = _of_validation(record)
+        case Scan():
+            sections = _of_scan(record)
+        case Overview():
+            sections = _of_overview(record)
+    sections["Repeat this run"] = account.provenance(record)
+    page = {heading: list(blocks) for heading, blocks in sections.items()}
+    return page | {"Checklists": list(checklists.for_authors(record, page))}
+
+
+def _of_panel(record: PanelAnalysis) -> Sections:
+    presenter = presenter_of(record)
+    performance = presenter.performance(record)
+    performance["Performance"] = chain(performance["Performance"], comparisons.by_fold(record))
     return {
-        "Answer": answer.of_panel,
-        "The markers": panel.markers,
-        **how_well,
-        "Data types": fusion.data_types,
-        "Comparisons": performance.comparisons,
-        "Subgroups": performance.by_subgroup,
-        "Participants": participants.by_outcome,
-        "Was the cohort large enough?": sample_size.of_panel,
-        "Other columns": confounding.other_columns,
-        "Chance and stability": trust.checks,
-        "What the model saw": images.looks,
-        "Near-duplicates": images.twins,
-        "Building the test": panel.building,
-        **about_the_panel,
-        "The samples": landscape.samples,
-        "Studies and clusters": studies.views,
-        "Feature by feature": scan.beside_panel,
-        "What was left out": account.exclusions,
-        "Methods": methods.of_panel,
-        "Repeat this run": provenance.repeat,
+        "Answer": answer.of_panel(record),
+        "The markers": panel.markers(record),
+        **performance,
+        "Comparisons": comparisons.between_models(record),
+        **{extra.heading: extra.section(record) for extra in EXTRAS},
+        "Chance and stability": comparisons.chance_and_size(record),
+        "What the model saw": images.looks(record),
+        "Near-duplicates": images.twins(record),
+        "Building the test": formula.building(record),
+        **presenter.model_sections(record),
+        "The samples": landscape.samples(record),
+        "Feature by feature": scan.beside_panel(record),
+        "What was left out": account.exclusions(record),
+        "Methods": methods.of_panel(record),
     }
 
 
-LAYOUTS: dict[type[Analysis], Sections] = {
-    Classification: _of_panel(
-        {
-            "Performance": diagnosis.performance,
-            "Tissue of origin": origin.tissue_of_origin,
-            "Clinical decisions": utility.decisions,
-        },
-        {"The posterior": posterior.beliefs},
-    ),
-    ClassPanel: _of_panel(
-        {"Performance": classes.performance}, {"Shared and specific markers": classes.marker_use}
-    ),
-    Survival: _of_panel(
-        {"Performance": prognosis.performance, "Clinical decisions": horizon.decisions},
-        {"The subset search": search.combinations},
-    ),
-    Regression: _of_panel({"Performance": regression.performance}, {}),
-    External: {
-        "Answer": external.answer,
-        "The markers in both cohorts": transfer.markers,
-        "Performance": external.performance,
-        "Tissue of origin": origin.tissue_of_origin,
-        "Calibration": external.calibration,
-        "Subgroups": external.by_subgroup,
-        "Participants": participants.by_outcome,
-        "Was the cohort large enough?": sample_size.of_validation,
-        "Clinical decisions": utility.external_decisions,
-        "Other columns": confounding.other_columns,
-        "Rediscovery": transfer.rediscovery,
-        "What was left out": account.exclusions,
-        "Methods": external.method,
-        "Repeat this run": provenance.repeat,
-    },
-    Scan: {
-        "Answer": scan.answer,
-        "Regions": scan.region_findings,
-        "Feature by feature": scan.findings,
-        "Participants": participants.by_outcome,
-        "The samples": landscape.samples,
-        "What was left out": account.exclusions,
-        "Methods": methods.of_scan,
-        "Repeat this run": provenance.repeat,
-    },
-    Overview: {
-        "Answer": overview.answer,
-        "The analyses": overview.analyses,
-        "What was left out": overview.exclusions,
-        "Repeat this run": provenance.repeat,
-    },
-}
+def _of_validation(record: External) -> Sections:
+    return {
+        "Answer": validation.answer(record),
+        "The markers in both cohorts": transfer.markers(record),
+        **presenter_of(record).validation(record),
+        **{extra.heading: extra.section(record) for extra in EXTRAS if extra.of_validation},
+        "Rediscovery": transfer.rediscovery(record),
+        "What was left out": account.exclusions(record),
+        "Methods": validation.method(record),
+    }
+
+
+def _of_scan(record: Scan) -> Sections:
+    return {
+        "Answer": scan.answer(record),
+        "Regions": scan.regions(record),
+        "Feature by feature": scan.findings(record),
+        "Participants": participants.section(record),
+        "The samples": landscape.samples(record),
+        "What was left out": account.exclusions(record),
+        "Methods": methods.of_scan(record),
+    }
+
+
+def _of_overview(record: Overview) -> Sections:
+    return {
+        "Answer": overview.answer(record),
+        "The analyses": overview.analyses(record),
+        "What was left out": overview.exclusions(record),
+    }

@@ -7,21 +7,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from panelsmith.report import verdict, words
-from panelsmith.report.blocks import Block, Cell, Chart, Report, Table
+from panelsmith.report.blocks import Cell, Chart, Report, Table
 from panelsmith.report.figures import svg
 from panelsmith.report.figures.canvas import HALF
-from panelsmith.report.layout import LAYOUTS
-from panelsmith.report.sections import checklists
+from panelsmith.report.layout import sections_of
 from panelsmith.results.common import Analysis
 
 
-def sections_of(record: Analysis) -> dict[str, list[Block]]:
-    """Call it within the house style, since it draws the figures."""
-    page = {name: list(section(record)) for name, section in LAYOUTS[type(record)].items()}
-    return page | {"Checklists": list(checklists.for_authors(record, page))}
-
-
 def build(record: Analysis) -> Report:
+    """Draw every figure, and fill the template with the sections."""
     with svg.house_style():
         every = sections_of(record)
         blocks = [block for section in every.values() for block in section]
@@ -63,5 +57,6 @@ def _template() -> Template:
 
 
 def _printable(value: Any) -> Any:
+    """Clean each plain string that the template prints."""
     plain = isinstance(value, str) and not isinstance(value, Markup)
     return words.printable(value) if plain else value

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from panelsmith.resampling.estimate import Metrics
 from panelsmith.results.common import Curve, PanelAnalysis
 from panelsmith.results.origin import Origin
 from panelsmith.results.posterior import Posterior
-from panelsmith.results.scan import ScanSummary
-from panelsmith.results.utility import Utility
+from panelsmith.results.utility import SmoothCurve, Utility
 
 SPECIFICITIES = {f"sensitivity_at_{each}_specificity": each / 100 for each in (90, 95, 98, 99)}
 """The keys of ``metrics`` that hold a sensitivity at a specificity, where controls suffice."""
@@ -42,7 +42,32 @@ class Classification(PanelAnalysis):
     posterior: Posterior | None
     utility: Utility
     origin: Origin | None = None  # of --origin
-    scan: ScanSummary | None = None  # one moderated t-test a feature, on all samples
     roc: Curve  # false positive rate, sensitivity
     roc_pooled: bool = False  # through the operating point; otherwise averaged over folds
     pr: Curve  # recall, precision; averaged over folds
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassResult:
+    """One class against the rest, held out; no ``roc`` if no test fold has both."""
+
+    name: str
+    n: int
+    metrics: Metrics
+    roc: Curve | None
+    smooth_calibration: SmoothCurve | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassPanel(PanelAnalysis):
+    """A panel for several classes.
+
+    In ``metrics``, ``auc`` and the other two-class metrics are plain means over the classes;
+    ``top_two_accuracy`` counts the two likeliest classes. Each marker's ``classes`` are those
+    whose scores use it: one for a specific marker, more for a shared one.
+    """
+
+    kind: Literal["multiclass"] = "multiclass"
+    label: str
+    classes: list[ClassResult]
+    confusion: list[list[float]]  # observed by called, averaged over repeats

@@ -10,15 +10,19 @@ from panelsmith.cohort import Source
 from panelsmith.errors import Notice
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.bench import Bench
-from panelsmith.results.confounding import ColumnAlone, Confounding
 from panelsmith.results.data import Data
-from panelsmith.results.fusion import TypeWorth
+from panelsmith.results.extras import (
+    ColumnAlone,
+    Confounding,
+    DataTypeComparison,
+    Gap,
+    LearningPoint,
+    Participants,
+    SampleSize,
+    Studies,
+)
 from panelsmith.results.images import ImageFindings
-from panelsmith.results.markers import Landscape, Marker
-from panelsmith.results.points import PointsTable
-from panelsmith.results.review import Gap, LearningPoint, Participants, SampleSize
-from panelsmith.results.sizes import PairedDifference, WithoutLimit
-from panelsmith.results.studies import Studies
+from panelsmith.results.markers import Landscape, Marker, PointsTable, ScanSummary
 
 FORMAT = 3
 """Each format only adds to the last, and each addition has a default."""
@@ -124,6 +128,24 @@ class SizePoint:
     score: Estimate
 
 
+@dataclass(frozen=True, kw_only=True)
+class WithoutLimit:
+    """``--model auto --max-panel 0``, nested on the same folds as the result."""
+
+    score: Estimate
+    difference: Estimate  # paired: its AUC or C less the result's
+    n_features: int  # in its model of all samples
+
+
+@dataclass(frozen=True)
+class PairedDifference:
+    """The AUC or C of ``model`` less that of ``against``, on the same folds."""
+
+    model: str
+    against: str
+    difference: Estimate
+
+
 @dataclass(frozen=True)
 class Subgroup:
     """Held-out metrics within one value of a column; those that it cannot support are absent."""
@@ -207,9 +229,10 @@ class Evaluation:
     gaps: list[Gap] = field(default_factory=list)  # one for each column of sex or site
     confounding: Confounding | None = None
     columns_alone: list[ColumnAlone] = field(default_factory=list)
-    fusion: list[TypeWorth] = field(default_factory=list)
+    fusion: list[DataTypeComparison] = field(default_factory=list)
     sample_size: SampleSize | None = None
     learning_curve: list[LearningPoint] = field(default_factory=list)
+    scan: ScanSummary | None = None  # one test a feature on all samples, for context
     studies: Studies | None = None
     images: ImageFindings | None = None
 
@@ -217,6 +240,11 @@ class Evaluation:
 @dataclass(frozen=True, kw_only=True)
 class PanelAnalysis(ModelDescription, Evaluation, Analysis):
     """An analysis that ends in a validated panel: both parts side by side, as they are stored."""
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether markers were sought and none was found."""
+        return not (self.panel or self.images or self.procedure.predictors)
 
     @property
     def final_scale(self) -> ModelScale:

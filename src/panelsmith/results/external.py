@@ -4,14 +4,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from panelsmith.resampling.estimate import Estimate, Metrics
-from panelsmith.results.classification import Confusion
+from panelsmith.results.classification import ClassResult, Confusion
 from panelsmith.results.common import Analysis, Curve, Subgroup
-from panelsmith.results.confounding import ColumnAlone, Confounding
+from panelsmith.results.extras import ColumnAlone, Confounding, Gap, SampleSize
 from panelsmith.results.markers import Located
-from panelsmith.results.multiclass import ClassResult
 from panelsmith.results.origin import Origin
 from panelsmith.results.regression import Agreement
-from panelsmith.results.review import Gap, SampleSize
 from panelsmith.results.survival import (
     AtHorizon,
     CalibrationPoint,
@@ -63,7 +61,9 @@ class Calibration:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TwoClasses:
+class TwoClassValidation:
+    """A frozen two-class model's calls and curves."""
+
     positive: str
     negative: str
     threshold: float
@@ -75,7 +75,9 @@ class TwoClasses:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SeveralClasses:
+class SeveralClassValidation:
+    """A frozen model's calls among several classes."""
+
     classes: list[ClassResult]
     confusion: list[list[float]]  # observed by called
 
@@ -129,8 +131,8 @@ class External(Analysis):
     panel: list[Transfer]
     calibration: list[Calibration] = field(default_factory=list)
     subgroups: list[Subgroup]
-    two_classes: TwoClasses | None = None
-    several_classes: SeveralClasses | None = None
+    two_classes: TwoClassValidation | None = None
+    several_classes: SeveralClassValidation | None = None
     prognosis: Prognosis | None = None
     agreement: Agreement | None = None
     rediscovery: Rediscovery | None = None

@@ -126,3 +126,69 @@ class Landscape:
     regions: dict[str, dict[str, int]]  # the heatmap's markers by region, then by direction
     tracks: dict[str, list[str | None]] = field(default_factory=dict)  # each sample's batches
     pairs: list[tuple[int, int]] = field(default_factory=list)  # places of one patient's samples
+
+
+@dataclass(frozen=True, kw_only=True)
+class MarkerPoints:
+    """A marker earns ``points`` at ``values``: straight between them, and level beyond."""
+
+    feature: str
+    values: list[float]
+    points: list[float]
+    if_missing: float  # the value to use
+
+
+@dataclass(frozen=True, kw_only=True)
+class PointsTable:
+    """``base``, plus each marker's points, plus each covariate term times its weight.
+
+    The total is calibrated: log-odds, a log hazard ratio or, for the class ``name`` among
+    several, the input of the softmax.
+    """
+
+    name: str | None
+    base: float
+    markers: list[MarkerPoints]
+    covariates: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit(Located):
+    """One of the features with the smallest p."""
+
+    effect: float
+    se: float
+    p: float
+    fdr: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Points:
+    """Features to draw. Where thousands overlap, one stands for all; the panel's always stay."""
+
+    x: list[float]
+    minus_log10_p: list[float]
+    names: dict[str, int]  # the position in these lists of the panel's features or the top hits
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanSummary:
+    """One test for each feature."""
+
+    test: str  # as words: "moderated t", "moderated F" or "Cox Wald"
+    effect: str  # as words: "difference in mean beta", "log hazard ratio"
+    covariates: list[str]
+    paired_by: str | None
+    status: dict[str, int]  # features by the status column of scan.tsv; "ok" ones were tested
+    fdr: float
+    n_significant: int
+    p_cutoff: float | None  # the largest p that passes the FDR
+    p_histogram: list[int]  # 20 equal bins
+    hits: list[Hit]
+    volcano: Points  # x is the effect
+    manhattan: Points | None  # x is the position along the chromosomes laid end to end
+    chromosomes: dict[str, float]  # where each ends on that axis, in order
+
+    @property
+    def n_tested(self) -> int:
+        return self.status.get("ok", 0)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from panelsmith.results.common import PanelAnalysis
-from panelsmith.results.scan import ScanSummary
 from panelsmith.results.utility import SmoothCurve
 
 
@@ -36,4 +35,3 @@ class Regression(PanelAnalysis):
     floor: float | None  # predictions and their intervals are kept within these
     ceiling: float | None
     agreement: Agreement
-    scan: ScanSummary | None = None

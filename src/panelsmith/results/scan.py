@@ -4,49 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from panelsmith.results.common import Analysis
-from panelsmith.results.markers import Landscape, Located
+from panelsmith.results.markers import Landscape, ScanSummary
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hit(Located):
-    """One of the features with the smallest p."""
-
-    effect: float
-    se: float
-    p: float
-    fdr: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class Points:
-    """Features to draw. Where thousands overlap, one stands for all; the panel's always stay."""
-
-    x: list[float]
-    minus_log10_p: list[float]
-    names: dict[str, int]  # the position in these lists of the panel's features or the top hits
-
-
-@dataclass(frozen=True, kw_only=True)
-class ScanSummary:
-    """One test for each feature."""
-
-    test: str  # as words: "moderated t", "moderated F" or "Cox Wald"
-    effect: str  # as words: "difference in mean beta", "log hazard ratio"
-    covariates: list[str]
-    paired_by: str | None
-    status: dict[str, int]  # features by the status column of scan.tsv; "ok" ones were tested
-    fdr: float
-    n_significant: int
-    p_cutoff: float | None  # the largest p that passes the FDR
-    p_histogram: list[int]  # 20 equal bins
-    hits: list[Hit]
-    volcano: Points  # x is the effect
-    manhattan: Points | None  # x is the position along the chromosomes laid end to end
-    chromosomes: dict[str, float]  # where each ends on that axis, in order
-
-
-@dataclass(frozen=True, kw_only=True)
-class Region:
+class DifferentialRegion:
     """A row of ``regions.tsv``; ``start`` and ``end`` are its first and last site, from 1."""
 
     chromosome: str
@@ -73,7 +35,7 @@ class RegionSummary:
     weighted: bool  # by read depth
     stabilised: bool  # betas were tested as M-values
     build: str | None
-    top: list[Region]
+    top: list[DifferentialRegion]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,10 +5,9 @@ from pathlib import Path
 import msgspec
 
 from panelsmith.errors import InputError
-from panelsmith.results.classification import Classification
+from panelsmith.results.classification import Classification, ClassPanel
 from panelsmith.results.common import FORMAT, Analysis
 from panelsmith.results.external import External
-from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.regression import Regression
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Overview, Survival

@@ -6,7 +6,6 @@ from typing import Literal
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.common import Analysis, Curve, PanelAnalysis
 from panelsmith.results.data import Data
-from panelsmith.results.scan import ScanSummary
 from panelsmith.results.utility import SmoothCurve
 
 YEAR = {"days": 365.25, "months": 12.0, "years": 1.0}
@@ -153,7 +152,6 @@ class Survival(PanelAnalysis):
     status_roc: Curve | None  # event status whatever the time, averaged over folds
     calibration: list[CalibrationPoint]
     subsets: SubsetSearch | None
-    scan: ScanSummary | None = None  # one Cox model a feature, on all samples
     at_horizon: AtHorizon | None = None
     recording: Recording = field(default_factory=Recording)
 

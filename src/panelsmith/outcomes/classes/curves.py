@@ -17,9 +17,8 @@ from panelsmith.outcomes.classes.screening import MARGIN, pooled_roc
 from panelsmith.resampling import ranking
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
-from panelsmith.results.classification import Confusion
+from panelsmith.results.classification import ClassResult, Confusion
 from panelsmith.results.common import Curve
-from panelsmith.results.multiclass import ClassResult
 
 
 def confusion(held: pd.DataFrame, y: Floats, classes: list[str]) -> list[list[float]]:

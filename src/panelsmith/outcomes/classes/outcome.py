@@ -40,9 +40,8 @@ from panelsmith.resampling import intervals
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
 from panelsmith.results import external
-from panelsmith.results.classification import Classification
+from panelsmith.results.classification import Classification, ClassPanel
 from panelsmith.results.data import Data
-from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.scan import Scan
 
 
@@ -243,7 +242,7 @@ class TwoClasses(ClassOutcome):
         cohort, population = utility.decision_curves(
             problem.y, held, decision, clinical=scored.clinical
         )
-        two = external.TwoClasses(
+        two = external.TwoClassValidation(
             cohort=cohort,
             population=population,
             positive=decision.positive,
@@ -282,7 +281,7 @@ class SeveralClasses(ClassOutcome):
     def report_external(self, record: external.External, scored: Scored) -> external.External:
         problem = scored.problem
         held = scored.held
-        several = external.SeveralClasses(
+        several = external.SeveralClassValidation(
             classes=curves.class_results(problem, held, intervals.of_frozen),
             confusion=curves.confusion(held, problem.y, self.classes),
         )

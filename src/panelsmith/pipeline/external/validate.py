@@ -8,11 +8,9 @@ import pandas as pd
 
 from panelsmith.cohort import Cohort, as_list
 from panelsmith.cohort.blocks import prefixes
-from panelsmith.describe.confounding import describe_confounding, pooled_notices
+from panelsmith.describe.findings import Findings
 from panelsmith.describe.loci import Loci, StackedLoci
-from panelsmith.describe.rivals import columns_alone, rival_notices
 from panelsmith.describe.sex import flag_sex_linked
-from panelsmith.describe.subgroups import subgroups
 from panelsmith.errors import InputError, Notice
 from panelsmith.io import masks
 from panelsmith.model.panel_model import PanelModel
@@ -29,7 +27,8 @@ from panelsmith.pipeline.external.scored_cohort import (
     score_cohort,
 )
 from panelsmith.pipeline.outputs import Output
-from panelsmith.pipeline.review import review_validation
+from panelsmith.report.extras.base import Predicted
+from panelsmith.report.extras.registry import extras_of_validation
 from panelsmith.resampling import intervals
 from panelsmith.resampling.splits import MIN_CASES
 from panelsmith.results.common import Run
@@ -59,16 +58,14 @@ def validate(
     markers = _describe_markers(scored, performance, options, pool)
     baseline = against_covariates(model, problem, scored.samples, held)
 
-    record = _record(scored, performance, markers, baseline, options, run)
+    extras = extras_of_validation(_for_extras(scored, performance, options))
+    record = _record(scored, performance, markers, baseline, extras, run)
     outcome = scored.called
     record = outcome.report_external(record, Scored(model.decision, problem, held, baseline.held))
-    record = review_validation(
-        record, scored.cohort, scored.samples, outcome, problem, held, performance.headline
-    )
     tables = {"predictions": _predictions_table(scored, performance)}
     if not model.encoder:
         tables["panel"] = transfer.panel_table(markers.panel)
-    output = Output(record, tables)
+    output = Output(record, tables | extras.tables)
     if model.origin:
         return origin.add_origin(output, model, problem, held, scored.samples)
     return output
@@ -106,12 +103,33 @@ def _describe_markers(
     return _MarkerFindings(panel, rediscovery, sex_notices)
 
 
+def _for_extras(
+    scored: ScoredCohort, performance: Performance, options: ValidateOptions
+) -> Predicted:
+    """Gather what the report's extras are computed from."""
+    return Predicted(
+        cohort=scored.cohort,
+        samples=scored.samples,
+        outcome=scored.called,
+        problem=performance.problem,
+        held=performance.held,
+        estimates=intervals.of_frozen,
+        headline=performance.headline,
+        batches=performance.independence.batches,
+        covariates=[covariate.name for covariate in scored.model.covariates],
+        markers=performance.problem.x.raw(performance.problem.x.features)
+        if scored.model.features
+        else None,
+        subgroups=as_list(options.subgroup),
+    )
+
+
 def _record(
     scored: ScoredCohort,
     performance: Performance,
     markers: _MarkerFindings,
     baseline: Baseline,
-    options: ValidateOptions,
+    extras: Findings,
     run: Run,
 ) -> External:
     """Assemble what a validation records for every kind of outcome."""
@@ -119,13 +137,7 @@ def _record(
     outcome = scored.called
     samples = scored.samples
     problem = performance.problem
-    held = performance.held
     independence = performance.independence
-    confounding = describe_confounding(independence.batches, problem, held, intervals.of_frozen)
-    covariates = [covariate.name for covariate in model.covariates]
-    alone = columns_alone(scored.cohort, samples, outcome, problem, covariates)
-    allowed_for = [*covariates, *independence.batches.columns]
-    within = subgroups(problem, held, samples, as_list(options.subgroup), intervals.of_frozen)
     return External(
         data=outcome.counted(_data(scored, performance), problem.y),
         warnings=[
@@ -136,16 +148,15 @@ def _record(
             *outcome.external_cautions(problem, performance.metrics),
             *transfer.cautions(markers.panel),
             *independence.notices,
-            *pooled_notices(confounding),
-            *rival_notices(alone, performance.headline, allowed_for, outcome.chance),
+            *extras.notices,
             *markers.sex_notices,
             *baseline.notices,
         ],
         run=run,
         outcome=outcome.name,
-        metrics=outcome.named_metrics(performance.metrics | baseline.metrics),
+        metrics=outcome.named_metrics(performance.metrics | baseline.metrics) | extras.metrics,
         gain=baseline.gain,
-        covariates=covariates,
+        covariates=[covariate.name for covariate in model.covariates],
         harmonize=model.harmonizer.method if model.harmonizer else None,
         model_simulated=model.simulated,
         grouped_by=independence.grouping.reasons,
@@ -153,10 +164,8 @@ def _record(
         no_call=sorted(scored.unseen.sheet.samples.index.difference(samples.index)),
         coverage=scored.coverage,
         panel=markers.panel,
-        subgroups=list(within),
         rediscovery=markers.rediscovery,
-        confounding=confounding,
-        columns_alone=alone,
+        **extras.fields,
     )
 
 

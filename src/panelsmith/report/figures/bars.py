@@ -3,24 +3,30 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
 
+from panelsmith.report import words
 from panelsmith.report.figures import ticks
 from panelsmith.report.figures.canvas import (
     BLUE,
     GREY,
     INK,
     RED,
+    ROUND_STEPS,
+    Axes,
     Key,
     guide,
     rows,
 )
+from panelsmith.results.markers import Located
+
+MOST_BARS = 20  # that stay legible in a journal's column
 
 
 def stacked(labels: Sequence[str], series: dict[Key, Sequence[float]], x: str) -> Axes:
     """Each row's values laid end to end from zero."""
+    from matplotlib.patches import PathPatch
+    from matplotlib.path import Path
+
     series = {key: values for key, values in series.items() if any(values)}
     ax = rows(labels, x, list(series))
     start, y = np.zeros(len(labels)), np.arange(len(labels))[:, None] + [-0.33, -0.33, 0.33, 0.33]
@@ -41,23 +47,24 @@ def coefficients(labels: Sequence[str], values: Sequence[float], towards: str) -
         Key(f"Lowers {towards}", BLUE, "s"): [min(value, 0) for value in values],
     }
     ax = stacked(labels, series, "Weight per SD")
-    ax.locator_params("x", nbins=3, steps=[1, 2, 5, 10])
+    ax.locator_params("x", nbins=3, steps=ROUND_STEPS)
     return ax
 
 
 def frequencies(
-    labels: Sequence[str],
-    shares: Sequence[float],
-    in_panel: Sequence[bool],
-    x: str,
-    cut: float | None = None,
+    shares: dict[str, float], panel: Sequence[Located], x: str, cut: float | None = None
 ) -> Axes:
-    inside = np.multiply(shares, in_panel)
+    """Draw the features most often chosen. A panel that fits is shown whole, however rare."""
+    labels = {marker.feature: words.named(marker) for marker in panel}
+    ranked = sorted(shares, key=lambda name: (-shares[name], name not in labels))
+    first = labels if len(labels) <= MOST_BARS else {}
+    kept = sorted(ranked, key=lambda name: name not in first)[:MOST_BARS]
+    top = [name for name in ranked if name in kept]
     series: dict[Key, Sequence[float]] = {
-        Key("In the panel", BLUE, "s"): inside.tolist(),
-        Key("Not in it", GREY, "s"): (shares - inside).tolist(),
+        Key("In the panel", BLUE, "s"): [shares[name] if name in labels else 0 for name in top],
+        Key("Not in it", GREY, "s"): [0 if name in labels else shares[name] for name in top],
     }
-    ax = stacked(labels, series, x)
+    ax = stacked([labels.get(name, name) for name in top], series, x)
     ax.set_xlim(0, 1.02)
     ticks.place(ax.xaxis, [0, 0.5, 1], ["0%", "50%", "100%"])
     guide(ax, x=cut)

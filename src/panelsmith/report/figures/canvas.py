@@ -1,24 +1,26 @@
 """Blank figures, colours, keys and labels. All lengths are in points.
 
 Margins come from the text that they hold, which costs far less than matplotlib's layout engines.
+Matplotlib is imported with the first figure, so that an analysis without a report never loads it.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Affine2D, Transform
 from numpy.typing import ArrayLike
 
 from panelsmith.report import words
-from panelsmith.report.figures.labels import Label, Style
 from panelsmith.resampling.estimate import Estimate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes as Axes
+    from matplotlib.axis import Axis as Axis
+    from matplotlib.transforms import Transform
+else:
+    Axes = Axis = Transform = object
 
 HALF, WIDE = 252.0, 518.0  # a journal's one and two columns
 FONT, SMALL, ROW = 8.0, 7.0, 12.0
@@ -27,7 +29,9 @@ INK, QUIET, GREY, PALE = "#1b1f24", "#535c66", "#9aa3ad", "#c9cfd6"
 BLUE, RED, GREEN, AMBER, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#56b4e9"
 COLOURS = (BLUE, RED, GREEN, "#cc79a7", AMBER, SKY, "#000000", "#f0e442")
 SHAPES = "o^sDvPX"
-_DENSE = 1_200
+ROUND_STEPS = [1, 2, 5, 10]  # between ticks, times a power of ten
+_DENSE = 1_200  # points, above which they are one embedded image
+_DASHED: dict[str, Any] = {"color": GREY, "lw": 0.7, "ls": (0, (4, 3)), "zorder": 1}
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,9 @@ def blank(
 
     ``reach`` is the distance from the axes to the ``y`` label.
     """
+    from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
+
     labels = [fitted(key.label, width - 60) for key in keys]
     spans = [24 + text_width(label) for label in labels]
     start = max(min(left, width - sum(spans)), min(left, 40))
@@ -117,8 +124,15 @@ def blank(
         ax, left - reach, bottom + height / 2, upright, frame, ha="center", rotation=90, titles="y"
     )
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(locator(6, steps=ROUND_STEPS))
     return ax
+
+
+def locator(most: int, **settings: Any) -> Any:
+    """Make a locator of at most so many round ticks."""
+    from matplotlib.ticker import MaxNLocator
+
+    return MaxNLocator(most, **settings)
 
 
 def rows(
@@ -154,12 +168,16 @@ def beside(ax: Axes, labels: Sequence[str], gap: float, **style: Any) -> None:
 
 def points(ax: Axes) -> Transform:
     """Points from the figure's lower left corner."""
+    from matplotlib.transforms import Affine2D
+
     return Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans
 
 
 def write(
     ax: Axes, x: float, y: float, text: str, frame: Transform | None = None, **style: Any
 ) -> None:
+    from panelsmith.report.figures.labels import Label, Style
+
     if text:
         look = replace(Style(FONT, INK), **style)
         ax.figure.add_artist(Label(x, y, frame or ax.transData, words.printable(text), look))
@@ -167,11 +185,15 @@ def write(
 
 def guide(ax: Axes, *, x: float | None = None, y: float | None = None) -> None:
     """A dashed line of reference, such as chance."""
-    look: dict[str, Any] = {"color": GREY, "lw": 0.7, "ls": (0, (4, 3)), "zorder": 1}
     if x is not None:
-        ax.axvline(x, **look)
+        ax.axvline(x, **_DASHED)
     if y is not None:
-        ax.axhline(y, **look)
+        ax.axhline(y, **_DASHED)
+
+
+def diagonal(ax: Axes, low: float = 0, high: float = 1) -> None:
+    """Draw the dashed line on which x equals y."""
+    ax.plot([low, high], [low, high], **_DASHED)
 
 
 def dots(ax: Axes, x: ArrayLike, y: ArrayLike, key: Key, size: float = 3, **style: Any) -> None:

@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.axes import Axes
 
 from panelsmith.arrays import Floats
 from panelsmith.report import words
 from panelsmith.report.figures.canvas import (
+    BLUE,
     COLOURS,
-    GREY,
     HALF,
     INK,
     RED,
     SMALL,
     WIDE,
+    Axes,
     Key,
     beside,
     blank,
+    diagonal,
     fitted,
     guide,
     points,
@@ -29,7 +29,7 @@ from panelsmith.report.figures.canvas import (
 )
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.common import Curve
-from panelsmith.results.utility import SmoothCurve
+from panelsmith.results.utility import CalibrationBin, SmoothCurve
 
 LINES = ("-", "--", "-.", ":")
 SMOOTH = Key("Smoothed, 95% band", RED, line="-")
@@ -43,7 +43,7 @@ def roc(curves: dict[str, Curve], operating: tuple[float, float] | None = None) 
         sensitivity, specificity = operating
         marks = [Key(f"{sensitivity:.1%} at {specificity:.1%} specificity", RED, "o")]
     ax = _square("1 \N{MINUS SIGN} specificity", "Sensitivity", curves, marks)
-    _diagonal(ax)
+    diagonal(ax)
     for mark in marks:
         ax.plot([1 - specificity], [sensitivity], ms=5, clip_on=False, zorder=5, **mark.look)
     return ax
@@ -64,26 +64,33 @@ def calibration(
     smooth: SmoothCurve | None = None,
 ) -> Axes:
     ax = blank(x, y, [key, SMOOTH] if smooth else [key], height=180, right=32)
-    _diagonal(ax)
+    diagonal(ax)
     if smooth:
         band(ax, smooth)
     whiskers(ax, predicted, observed, key)
     return ax
 
 
-def against_diagonal(x: str, y: str, curves: dict[str, Curve]) -> Axes:
-    ax = _square(x, y, curves)
-    _diagonal(ax)
+def class_calibration(bins: Sequence[CalibrationBin], smooth: SmoothCurve | None) -> Axes:
+    """Draw the share of a class that was observed at each predicted probability."""
+    key = Key("Observed, 95% interval", BLUE, "o")
+    labels = "Predicted probability", "Share that was positive"
+    predicted = [one.predicted for one in bins]
+    ax = calibration(*labels, key, predicted, [one.observed for one in bins], smooth)
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    return ax
+
+
+def smooth_calibrations(by_class: dict[str, SmoothCurve]) -> Axes:
+    lines = {name: Curve(one.predicted, one.observed) for name, one in by_class.items()}
+    ax = _square("Predicted probability", "Share in that class", lines)
+    diagonal(ax)
     return ax
 
 
 def band(ax: Axes, smooth: SmoothCurve) -> None:
     ax.fill_between(smooth.predicted, smooth.low, smooth.high, color=RED, alpha=0.15, lw=0)
     ax.plot(smooth.predicted, smooth.observed, **SMOOTH.look)
-
-
-def _diagonal(ax: Axes) -> None:
-    ax.plot([0, 1], [0, 1], color=GREY, lw=0.7, ls=(0, (4, 3)), zorder=1)
 
 
 def _square(x: str, y: str, curves: dict[str, Curve], marks: Sequence[Key] = ()) -> Axes:
@@ -119,7 +126,7 @@ def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> Axes:
     frame: dict[str, Any] = {"left": left, "right": width - left - side, "bottom": bottom}
     ax = blank("", "Observed", width=width, height=side, top=22, reach=reach, **frame)
     write(ax, left + side / 2, 14, "Called", points(ax), ha="center")
-    ax.pcolormesh(np.arange(n), np.arange(n), shares, cmap=colormaps["Blues"], clim=(-0.05, 1.1))
+    ax.pcolormesh(np.arange(n), np.arange(n), shares, cmap="Blues", clim=(-0.05, 1.1))
     ax.set_ylim(n - 0.5, -0.5)
     ax.set_axis_off()
     point, size = n / side, float(np.clip(side / n / 4.2, 5, 12))

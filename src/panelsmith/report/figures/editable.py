@@ -9,7 +9,7 @@ from panelsmith.report.blocks import Chart
 from panelsmith.report.figures import svg
 from panelsmith.report.figures.canvas import FONT, INK
 from panelsmith.report.figures.labels import Label
-from panelsmith.report.page import sections_of
+from panelsmith.report.layout import sections_of
 from panelsmith.results.common import Analysis
 
 _SCREEN_DPI = 200  # the figures are a journal's column wide, which at 72 dpi is a thumbnail

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from panelsmith.report import words
 from panelsmith.report.figures import ticks
@@ -15,6 +14,7 @@ from panelsmith.report.figures.canvas import (
     QUIET,
     RED,
     SMALL,
+    Axes,
     Key,
     blank,
     dots,
@@ -27,7 +27,6 @@ from panelsmith.report.figures.canvas import (
 )
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.common import FoldScore, Permutation, SizePoint
-from panelsmith.results.review import LearningPoint
 
 
 def intervals(
@@ -67,9 +66,7 @@ def concordances(
     return ax
 
 
-def fold_scores(
-    folds: Sequence[FoldScore], overall: Estimate, measure: str, chance: float = 0.5
-) -> Axes:
+def fold_scores(folds: Sequence[FoldScore], overall: Estimate, measure: str, chance: float) -> Axes:
     """Repeats of a fold stand side by side."""
     each, pooled = Key("One fold", BLUE, "o"), Key("Pooled, 95% interval", INK, line="-")
     names = {fold.fold: fold.name for fold in folds}
@@ -79,7 +76,7 @@ def fold_scores(
     ax.axhspan(overall.low, overall.high, color=PALE, alpha=0.45, lw=0)
     ax.axhline(overall.value, color=INK, lw=1)
     dots(ax, x, [f.score or 0.0 for f in scored], each, 4.5)
-    _against_chance(ax, [overall.low, *(f.score or 0.0 for f in scored)], chance)
+    against_chance(ax, [overall.low, *(f.score or 0.0 for f in scored)], chance)
     ax.set_xlim(min(names) - 0.5, max(names) + 0.5)
     if len(names) <= 12:
         labels = [fitted(name or str(k), 196 / len(names)) for k, name in names.items()]
@@ -87,7 +84,7 @@ def fold_scores(
     return ax
 
 
-def size_curve(curve: Sequence[SizePoint], measure: str, chance: float = 0.5) -> Axes:
+def size_curve(curve: Sequence[SizePoint], measure: str, chance: float) -> Axes:
     key = Key("Held-out, 95% interval", BLUE, "o", "-")
     ax = blank("Most markers allowed", measure, [key])
     x = np.log([point.size for point in curve])
@@ -96,30 +93,13 @@ def size_curve(curve: Sequence[SizePoint], measure: str, chance: float = 0.5) ->
     ticks.place(
         ax.xaxis, x, ["" if c else f"{p.size:,}" for p, c in zip(curve, crowded, strict=True)]
     )
-    _against_chance(ax, [point.score.low for point in curve], chance)
+    against_chance(ax, [point.score.low for point in curve], chance)
     return ax
 
 
-def _against_chance(ax: Axes, lows: Sequence[float], chance: float = 0.5) -> None:
+def against_chance(ax: Axes, lows: Sequence[float], chance: float) -> None:
     guide(ax, y=chance)
     ax.set_ylim(min(chance, *lows) - 0.04, 1.02)
-
-
-def learning_curve(
-    curve: Sequence[LearningPoint], last: Estimate | None, measure: str, chance: float
-) -> Axes:
-    key = Key("Held-out", BLUE, "o", "-")
-    ax = blank("Training samples", measure, [key])
-    sizes = [point.n for point in curve]
-    scores = [point.score for point in curve]
-    ax.plot(sizes, scores, **key.look)
-    if last:
-        whiskers(ax, sizes[-1:], [last], key)
-        scores.append(last.low)
-    ax.set_xlim(0, 1.08 * sizes[-1])
-    ticks.whole_numbers(ax.xaxis)
-    _against_chance(ax, scores, chance)
-    return ax
 
 
 def null_distribution(test: Permutation, measure: str) -> Axes:

@@ -1,7 +1,6 @@
 """Every feature's test at once."""
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from panelsmith.report import words
 from panelsmith.report.figures import ticks
@@ -14,6 +13,7 @@ from panelsmith.report.figures.canvas import (
     RED,
     SMALL,
     WIDE,
+    Axes,
     Key,
     blank,
     dots,
@@ -25,7 +25,7 @@ from panelsmith.report.figures.canvas import (
     write,
 )
 from panelsmith.report.figures.estimates import histogram
-from panelsmith.results.scan import Points, ScanSummary
+from panelsmith.results.markers import Points, ScanSummary
 
 _HEIGHT = "\N{MINUS SIGN}log₁₀ p"
 _MOST_LABELS = 8

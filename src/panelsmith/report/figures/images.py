@@ -4,9 +4,7 @@ import io
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
-from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from panelsmith.arrays import Floats
@@ -19,9 +17,11 @@ from panelsmith.report.figures.canvas import (
     RED,
     SMALL,
     WIDE,
+    Axes,
     Key,
     blank,
     fitted,
+    locator,
     write,
 )
 from panelsmith.results.images import Look, NetworkRun, Picture
@@ -68,7 +68,7 @@ def learning_curves(network: NetworkRun) -> Axes:
     ax = blank("Epoch", "Cross-entropy", list(curves))
     for key, losses in curves.items():
         ax.plot(np.arange(1, len(losses) + 1), losses, **key.look)
-    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(locator(6, integer=True, min_n_ticks=1))
     ax.set_ylim(bottom=0)
     return ax
 

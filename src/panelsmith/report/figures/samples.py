@@ -5,9 +5,6 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.report import words
@@ -18,6 +15,7 @@ from panelsmith.report.figures.canvas import (
     ROW,
     SMALL,
     WIDE,
+    Axes,
     Key,
     beside,
     blank,
@@ -45,7 +43,10 @@ def heatmap(
     found: Heatmap, codes: Ints, classes: Sequence[str], beta: bool, tracks: Tracks
 ) -> Axes:
     """Beta values keep their own scale; anything else is coloured within its row."""
-    values = _values(found)
+    from matplotlib import colormaps
+    from matplotlib.colors import to_rgba_array
+
+    values = np.ma.masked_invalid(np.array(found.values, float))
     if not beta:
         spread = values.std(axis=1, keepdims=True).filled(0)
         z = (values - values.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
@@ -73,7 +74,7 @@ def heatmap(
     image(colours(values[np.ix_(down, across)]), *edges, n_rows - 0.5, -0.5)
     strips = [to_rgba_array([key.colour for key in keys])[codes]]
     for k, cells in enumerate(tracks.values()):
-        strips.append(_track(ax, names[k + 1], cells, floor + 2 - ROW * k))
+        strips.append(to_rgba_array(_track(ax, names[k + 1], cells, floor + 2 - ROW * k)))
     for k, (name, strip) in enumerate(zip(names, strips, strict=True)):
         base = -0.5 - tall * (2 + _TRACK * k)
         image(strip[across][None], *edges, base, base - 8 * tall)
@@ -97,7 +98,7 @@ def heatmap(
     return ax
 
 
-def _track(ax: Axes, name: str, cells: Sequence[str | None], level: float) -> Floats:
+def _track(ax: Axes, name: str, cells: Sequence[str | None], level: float) -> list[str]:
     """Each sample's colour, with a key at the height ``level`` that goes on while there is room."""
     values = sorted({cell for cell in cells if cell is not None})
     colours = dict(zip(values, cycle(_BATCH_COLOURS)))
@@ -112,7 +113,7 @@ def _track(ax: Axes, name: str, cells: Sequence[str | None], level: float) -> Fl
         ax.plot([at], [level], "s", color=colours[value], transform=frame, clip_on=False)
         write(ax, at + 5, level, label, frame, size=SMALL)
         at += 13 + text_width(label, SMALL)
-    return to_rgba_array([colours.get(cell or "", "white") for cell in cells])
+    return [colours.get(cell or "", "white") for cell in cells]
 
 
 def _tree(linkage: list[list[float]], n: int) -> tuple[Ints, Floats, Floats]:
@@ -131,10 +132,6 @@ def _tree(linkage: list[list[float]], n: int) -> tuple[Ints, Floats, Floats]:
         at.append((at[a] + at[b]) / 2)
         level.append(height)
     return np.array(order), along, up / (max(level) or 1)
-
-
-def _values(found: Heatmap) -> np.ma.MaskedArray:
-    return np.ma.masked_invalid(np.array(found.values, float))
 
 
 def components(

@@ -7,26 +7,34 @@ and formatters still decide where ticks go and what they say.
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.ticker import FixedFormatter, FixedLocator, MaxNLocator, StrMethodFormatter
 from numpy.typing import ArrayLike
 
-from panelsmith.report.figures.canvas import INK, points, strokes, write
+from panelsmith.report.figures.canvas import (
+    INK,
+    ROUND_STEPS,
+    Axes,
+    Axis,
+    locator,
+    points,
+    strokes,
+    write,
+)
 
 _LENGTH = 2.5
 
 
 def place(axis: Axis, at: ArrayLike, labels: Sequence[str] | None = None) -> None:
     """``Axis.set_ticks`` without its artists."""
+    from matplotlib.ticker import FixedFormatter, FixedLocator
+
     axis.set_major_locator(FixedLocator(np.asarray(at, float).tolist()))
     if labels is not None:
         axis.set_major_formatter(FixedFormatter(labels))
 
 
 def whole_numbers(axis: Axis) -> None:
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
-    axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axis.set_major_locator(locator(5, steps=ROUND_STEPS, integer=True))
+    axis.set_major_formatter("{x:,.0f}")
 
 
 def draw(ax: Axes) -> None:

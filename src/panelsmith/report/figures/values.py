@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.report import words
@@ -12,13 +10,16 @@ from panelsmith.report.figures import ticks
 from panelsmith.report.figures.canvas import (
     INK,
     PAIR,
+    ROUND_STEPS,
     SMALL,
     WIDE,
+    Axes,
     Key,
     blank,
     class_keys,
     dots,
     fitted,
+    locator,
     points,
     strokes,
     write,
@@ -72,7 +73,7 @@ def _on_axis(ax: Axes, values: Floats) -> Floats:
     known = values[~np.isnan(values)]
     positive = known[known > 0]
     if len(positive) < 2 or known.min() < 0 or known.max() < _SKEWED * np.median(positive):
-        ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        ax.yaxis.set_major_locator(locator(4, steps=ROUND_STEPS))
         return values
     floor = 0.0 if known.min() > 0 else positive.min()  # gives zero a place
     powers = np.arange(np.ceil(np.log10(positive.min())), np.log10(known.max()))

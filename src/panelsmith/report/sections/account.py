@@ -1,4 +1,4 @@
-"""Every sample and feature left out, in tables whose counts add up."""
+"""The account of a run: every sample and feature left out, and what it takes to repeat it."""
 
 from collections.abc import Iterator
 
@@ -14,13 +14,15 @@ _MOST_NAMES = 1_000
 
 
 def exclusions(record: Analysis) -> Iterator[Block]:
+    """Show what was left out, in tables whose counts add up."""
     data, reasons = record.data, by_reason(record.data)
     counts = {reason: len(samples) for reason, samples in reasons.items()}
     yield _flow("Samples", counts, data.n_samples, f"Analysed: {words.cohort(data)}")
     for reason, samples in reasons.items():
         names = words.series(map(words.short, samples), _MOST_NAMES)
-        rest = " (all are in results.json)" * (len(samples) > _MOST_NAMES)
-        yield Folded(f"{words.count(len(samples), 'sample')} by name: {reason}", names + rest)
+        if len(samples) > _MOST_NAMES:
+            names += " (all are in results.json)"
+        yield Folded(f"{words.count(len(samples), 'sample')} by name: {reason}", names)
     if assays.of(data).pictured:
         yield Text(f"The images form {words.count(data.n_groups, 'independent group')}.", "note")
         return
@@ -30,16 +32,14 @@ def exclusions(record: Analysis) -> Iterator[Block]:
         names = words.series(map(words.short, features), _MOST_NAMES)
         yield Folded(f"{words.count(len(features), 'feature')} by name: {reason}", names)
     among = "the panel's" if isinstance(record, External) else "those analysed"
-    missing = words.percent(data.missing_fraction)
-    groups = f" The samples form {words.count(data.n_groups, 'independent group')}."
-    yield Text(
-        f"Missing values: {missing} of {among}." + groups * (data.n_groups < data.n_samples),
-        "note",
-    )
+    note = f"Missing values: {words.percent(data.missing_fraction)} of {among}."
+    if data.n_groups < data.n_samples:
+        note += f" The samples form {words.count(data.n_groups, 'independent group')}."
+    yield Text(note, "note")
 
 
 def by_reason(data: Data) -> dict[str, list[str]]:
-    """Samples in the order in which they were left out."""
+    """Group the samples that were left out by their reason, in order."""
     reasons: dict[str, list[str]] = {}
     for exclusion in data.excluded:
         reasons.setdefault(exclusion.reason, []).append(exclusion.sample)
@@ -47,6 +47,7 @@ def by_reason(data: Data) -> dict[str, list[str]]:
 
 
 def _unusable(record: Analysis) -> dict[str, int]:
+    """Count, by reason, the features that were read but could not be used."""
     if isinstance(record, Scan):
         return {f"not testable: {why}": n for why, n in record.scan.status.items() if why != "ok"}
     if isinstance(record, External):
@@ -61,6 +62,7 @@ def _unusable(record: Analysis) -> dict[str, int]:
 
 
 def _flow(what: str, losses: dict[str, int], kept: int, last: str) -> Table:
+    """Tabulate what each reason took, from all that were read down to those ``kept``."""
     left = kept + sum(losses.values())
     rows: list[Row] = [[f"{what} read", "", f"{left:,}"]]
     for reason, n in losses.items():
@@ -69,3 +71,16 @@ def _flow(what: str, losses: dict[str, int], kept: int, last: str) -> Table:
             rows.append([words.short(reason, 200), f"{n:,}", f"{left:,}"])
     rows.append([Cell(last, strong=True), "", Cell(f"{kept:,}", strong=True)])
     return Table(f"Flow of {what.lower()}", ["Step", "Left out", "Remaining"], rows)
+
+
+def provenance(record: Analysis) -> Iterator[Block]:
+    """Show the command, the versions and the checksums of the inputs."""
+    run = record.run
+    yield Text(run.command, "code")
+    versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
+    yield Text(f"Seed {run.seed}. Versions: {versions}. results.json has every option.", "note")
+    if run.inputs:
+        rows = [[source.name, source.sha256] for source in run.inputs]
+        yield Table("Input files", ["File", "SHA-256"], rows, words=["SHA-256"])
+    else:
+        yield Text("The data came from memory, so there is no file to check.", "note")

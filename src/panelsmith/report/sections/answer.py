@@ -2,66 +2,67 @@
 
 from collections.abc import Iterator, Sequence
 
-from panelsmith.report import briefs, verdict, words
-from panelsmith.report.blocks import Block, Cautions, Fact, Facts, Text
-from panelsmith.report.kinds import wording
-from panelsmith.report.sections import confounding, regression
-from panelsmith.report.sections.classes import MEANINGS, weak_spots
+from panelsmith.errors import SIMULATED
+from panelsmith.report import verdict, words
+from panelsmith.report.blocks import Block, Cautions, Fact, Facts, Text, estimate_fact
+from panelsmith.report.extras.registry import EXTRAS
+from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.report.sections.scales import adapts
-from panelsmith.resampling.estimate import Estimate, Metrics
-from panelsmith.results.classification import Classification
-from panelsmith.results.common import Analysis, PanelAnalysis
-from panelsmith.results.multiclass import ClassPanel
-from panelsmith.results.survival import Survival
+from panelsmith.results.common import LEAST_PERMUTATIONS, Analysis, PanelAnalysis
+from panelsmith.results.external import External
 
-_MOST_NAMES = 12
-_STEADY = 0.5  # of the folds
+_STEADY = 0.5  # a marker that fewer of the folds chose is called unsteady
+_SAME = 0.005  # headlines that differ by less are called about the same
 
 
 def of_panel(record: PanelAnalysis) -> Iterator[Block]:
+    """Open a panel's report."""
     yield Text(verdict.conclusion(record), "lead")
     yield Facts(list(_facts(record)))
     yield Text(" ".join(_how_well(record)))
     yield Text(" ".join(_how_sure(record)))
     if record.panel:
-        names = (words.short(words.named(marker)) for marker in record.panel)
-        order = ", heaviest first," * verdict.by_weight(record)
-        opening = "The marker is" if len(record.panel) == 1 else f"The markers{order} are"
-        yield Text(f"{opening} {words.series(names, _MOST_NAMES)}.")
+        if len(record.panel) == 1:
+            opening = "The marker is"
+        elif verdict.by_weight(record):
+            opening = "The markers, heaviest first, are"
+        else:
+            opening = "The markers are"
+        yield Text(f"{opening} {words.names(record.panel)}.")
     yield from cautions(record, list(_distrust(record)))
 
 
 def cautions(record: Analysis, own: Sequence[str]) -> Iterator[Block]:
-    """Who was left out, the run's warnings, and the report's ``own``."""
+    """Say who was left out; list the run's warnings, then the report's ``own``."""
     yield from map(Text, words.left_out(record.data))
-    warned = [notice.message for notice in record.warnings if notice.code != "simulated"]
+    warned = [notice.message for notice in record.warnings if notice.code != SIMULATED.code]
     if items := [*warned, *own]:
         yield Cautions("What to distrust", items)
 
 
-def beside_headline(metrics: Metrics) -> Metrics:
-    """The two further metrics that a reader of a classifier asks for, by name."""
-    if "top_two_accuracy" in metrics:
-        return {MEANINGS[key][0]: metrics[key] for key in ("accuracy", "top_two_accuracy")}
-    keys = ("sensitivity", "specificity")
-    return {key.capitalize(): metrics[key] for key in keys if key in metrics}
-
-
-def estimate_fact(label: str, score: Estimate) -> Fact:
-    return Fact(label, words.number(score.value), f"95%: {words.bounds(score)}")
+def further_facts(record: PanelAnalysis | External, *, with_calls: bool) -> Iterator[Fact]:
+    """Give the numbers beside the headline; where batches go with the outcome, balanced ones."""
+    presenter = presenter_of(record)
+    batches = record.confounding
+    for key, name in presenter.call_metrics.items():
+        if batches and key in batches.balanced:
+            yield Fact(name, words.number(batches.balanced[key]), "batches balanced")
+        elif with_calls and not batches and key in record.metrics:
+            yield estimate_fact(name, record.metrics[key])
+    yield from presenter.facts(record)
+    if batches:
+        yield Fact(
+            "Comparable patients", f"{batches.n_comparable:,}", f"of {record.data.n_groups:,}"
+        )
 
 
 def _facts(record: PanelAnalysis) -> Iterator[Fact]:
-    measure, adjusted = verdict.measure(record), bool(record.procedure.covariates)
-    shown = {
-        f"{measure}, {name}" if adjusted else f"Held-out {measure}": score
-        for name, score in verdict.headline(record, record.metrics).items()
-    }
-    if not adjusted and not record.confounding:
-        shown |= beside_headline(record.metrics)
-    yield from (estimate_fact(words.capital(label), score) for label, score in shown.items())
-    yield from regression.facts(record)
-    yield from confounding.facts(record)
+    presenter = presenter_of(record)
+    adjusted = bool(record.procedure.covariates)
+    for name, score in presenter.headlines(record).items():
+        label = f"{presenter.measure}, {name}" if adjusted else f"Held-out {presenter.measure}"
+        yield estimate_fact(words.capital(label), score)
+    yield from further_facts(record, with_calls=not adjusted)
     test = record.permutation
     runs = words.count(test.n, "permutation") if test.n else "not run"
     yield Fact("Permutation p", words.p_value(test.p), runs)
@@ -70,51 +71,40 @@ def _facts(record: PanelAnalysis) -> Iterator[Fact]:
 
 
 def _how_well(record: PanelAnalysis) -> Iterator[str]:
-    measure, scores = verdict.measure(record), verdict.headline(record, record.metrics)
+    """Say what the procedure reached on held-out samples."""
+    presenter = presenter_of(record)
+    scores = presenter.headlines(record)
     subject = "panel and covariates together" if record.procedure.covariates else "the procedure"
     learning = "choosing or fitting the markers"
     if record.images or record.procedure.predictors:
         learning = "training"
     yield (
         f"On samples that took no part in {learning}, {subject} reached "
-        f"{verdict.a(measure)} of {verdict.whole(record, record.metrics)}; "
-        f"{wording(record).chance:g} is chance and 1 is perfect."
+        f"{words.with_article(presenter.measure)} of {verdict.headline(record)}; "
+        f"{presenter.chance:g} is chance and 1 is perfect."
     )
-    yield from confounding.comparable(record)
+    yield from verdict.comparable(record)
     if record.gain and "covariates alone" in scores:
         covariates = words.series(map(words.short, record.procedure.covariates))
         yield (
             f"The covariates alone ({covariates}) reached {scores['covariates alone'].value:.3f}, "
             f"so the markers changed it by {words.interval(record.gain, '+.3f')}."
         )
-    calls = {"sensitivity", "specificity"} <= {*record.metrics} and not record.confounding
-    if isinstance(record, Classification) and calls:
-        found, cleared = (record.metrics[key].value for key in ("sensitivity", "specificity"))
-        yield (
-            f"At its threshold it called {words.percent(found)} of {words.short(record.positive)} "
-            f"and {words.percent(cleared)} of {words.short(record.negative)} samples correctly."
-        )
-    yield from briefs.of_origin(record)
-    yield from briefs.of_types(record)
-    yield from briefs.of_errors(record)
-    if isinstance(record, ClassPanel):
-        yield from weak_spots(record.classes, record.confusion)
+    yield from presenter.sentences(record)
+    for extra in EXTRAS:
+        if extra.answer:
+            yield from extra.answer(record)
     if record.procedure.split == "study":
-        seen = "no outcome of its study, but was adapted to that study's values"
-        seen = seen if adapts(record.procedure.harmonize) else "nothing of its study"
+        seen = "nothing of its study"
+        if adapts(record.procedure.harmonize):
+            seen = "no outcome of its study, but was adapted to that study's values"
         yield f"Each test sample was scored by a model that had seen {seen}."
-    # The groups' contrast is partly that of any covariates or batches, and would flatter.
-    ratio = record.log_rank.hazard_ratio if isinstance(record, Survival) else None
-    if (
-        ratio
-        and not (record.procedure.covariates or record.confounding)
-        and verdict.supported(record)
-    ):
-        yield f"The high-risk group had {ratio.value:.2f} times the hazard of the low-risk group."
 
 
 def _how_sure(record: PanelAnalysis) -> Iterator[str]:
-    test, score = record.permutation, verdict.whole(record, record.metrics)
+    """Say whether that could be chance."""
+    presenter = presenter_of(record)
+    test = record.permutation
     if test.p is None:
         yield "No permutation test was run, so the interval is the only guard against chance."
     else:
@@ -127,32 +117,37 @@ def _how_sure(record: PanelAnalysis) -> Iterator[str]:
                 "The covariates were shuffled with the outcome, so this test asks whether the "
                 "markers add to them."
             )
-        if test.n < verdict.LEAST_PERMUTATIONS:
+        if test.n < LEAST_PERMUTATIONS:
             yield "With so few permutations p cannot reach 0.05."
-        elif test.p * (test.n + 1) < 1.5:
+        elif round(test.p * (test.n + 1)) == 1:
             yield "None did as well as the real outcome: p is the smallest that this many allow."
-    if verdict.supported(record) and record.gain and record.gain.low <= 0:
+    if not presenter.supported(record):
+        return
+    if record.gain and record.gain.low <= 0:
         yield "Still, the interval of the gain includes zero, so the gain may be negligible."
-    elif verdict.supported(record) and score and score.low <= wording(record).chance:
+    elif verdict.headline(record).low <= presenter.chance:
         yield "Still, the interval reaches down to chance, so the signal may be very weak."
 
 
 def _distrust(record: PanelAnalysis) -> Iterator[str]:
-    leaky, honest = (verdict.whole(record, of) for of in (record.optimistic, record.metrics))
-    if leaky and honest and record.procedure.chosen_on == "these":
+    """Give the cautions that the report adds to the warnings of the run."""
+    presenter = presenter_of(record)
+    leaky = presenter.whole(record.optimistic)
+    honest = verdict.headline(record)
+    if leaky and record.procedure.chosen_on == "these":
         yield (
-            f"The list's own {verdict.measure(record)} on these samples is {leaky.value:.3f}. That "
+            f"The list's own {presenter.measure} on these samples is {leaky.value:.3f}. That "
             "figure is optimistic, since they helped to choose the list: do not quote it."
         )
     elif record.procedure.chosen_on == "other":
         yield "The estimate holds only if these samples had no part in choosing the list."
-    elif leaky and honest:
-        close = abs(leaky.value - honest.value) < 0.005
+    elif leaky:
+        close = abs(leaky.value - honest.value) < _SAME
         test = "cross-validation" if record.procedure.split == "cv" else "the split"
         versus = "about the same" if close else f"not {honest.value:.3f}"
         yield (
             f"Had the markers been chosen on all samples before {test}, as many papers "
-            f"do, the {verdict.measure(record)} would have read {leaky.value:.3f}, {versus}. "
+            f"do, the {presenter.measure} would have read {leaky.value:.3f}, {versus}. "
             "That optimistic figure is not a result: do not quote it."
         )
     unsteady = sum(marker.selection_frequency < _STEADY for marker in record.panel)
@@ -169,8 +164,4 @@ def _distrust(record: PanelAnalysis) -> Iterator[str]:
             "Calipers, text and framing can give the class away, and other views of one patient "
             "stay in one fold only if a column names the patient (--group)."
         )
-    elif isinstance(record, Classification):
-        yield (
-            "If these classes are known cancers and controls, telling them apart does not show "
-            "early detection: that takes samples from people not yet diagnosed."
-        )
+    yield from presenter.distrust(record)

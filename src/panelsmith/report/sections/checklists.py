@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from panelsmith.report import words
 from panelsmith.report.blocks import Block, Cell, Chart, Row, Table, Text
 from panelsmith.report.guidelines import (
+    BY_NAME,
     DEVELOPMENT,
-    REMARK,
-    STARD,
     TRIPOD_AI,
     VALIDATION,
     Guideline,
     Item,
 )
+from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External
 
@@ -20,7 +20,7 @@ _HEADS = ["Item", "Topic", "In this report", "Left to the authors"]
 
 
 def for_authors(record: Analysis, page: Mapping[str, Sequence[Block]]) -> Iterator[Block]:
-    """``page`` holds the other sections, in order."""
+    """Tabulate each guideline that applies. ``page`` holds the other sections, in order."""
     if not (guidelines := list(_applying(record))):
         return
     places = _places(page)
@@ -41,14 +41,14 @@ def for_authors(record: Analysis, page: Mapping[str, Sequence[Block]]) -> Iterat
 def _applying(record: Analysis) -> Iterator[Guideline]:
     if isinstance(record, PanelAnalysis | External):
         yield TRIPOD_AI
-        if record.data.classes:
-            yield STARD
-    if record.data.n_events is not None and record.participants:
-        yield REMARK
+        if name := presenter_of(record).guideline:
+            yield BY_NAME[name]
+    elif record.data.n_events is not None and record.participants:  # a scan of survival
+        yield BY_NAME["REMARK"]
 
 
 def _places(page: Mapping[str, Sequence[Block]]) -> dict[str, Cell]:
-    """A link to each section by its name, and to each figure by its stem."""
+    """Link to each section by its name, and to each figure by its stem."""
     charts = [block for blocks in page.values() for block in blocks if isinstance(block, Chart)]
     figures = {
         chart.stem: Cell(f"Figure {number}", link=f"#figure-{chart.stem}")

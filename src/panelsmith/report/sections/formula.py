@@ -4,58 +4,47 @@ from collections.abc import Iterator
 
 from panelsmith import assays
 from panelsmith.report import verdict, words
-from panelsmith.report.blocks import Block, Text
-from panelsmith.report.sections.points import points_tables
+from panelsmith.report.blocks import Basis, Block, Cell, Row, Table, Text
+from panelsmith.report.extras.bench import section as bench
+from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.report.sections.scales import scale
-from panelsmith.results.classification import Classification
 from panelsmith.results.common import PanelAnalysis
-from panelsmith.results.multiclass import ClassPanel
-from panelsmith.results.regression import Regression
+from panelsmith.results.markers import MarkerPoints, PointsTable
+
+_MOST_TABLES = 5  # of points, one for each class
+_DIGITS = range(3, 10)  # tried in turn for the values of a points table
 
 
-def scoring(record: PanelAnalysis) -> Iterator[Block]:
+def has_curves(record: PanelAnalysis) -> bool:
+    """Tell whether the shipped model gives each marker a curve in place of a weight."""
+    return record.procedure.chosen_model == "auto"
+
+
+def building(record: PanelAnalysis) -> Iterator[Block]:
+    """Show what it takes to measure the markers and to score a patient."""
+    presenter = presenter_of(record)
+    if not record.bench:  # with a bench, this table stands beside the loci
+        yield from bench.assay_table(record.panel, None)
     if not (record.panel or record.covariate_coefficients):
         return
     if record.formula or record.points:
         if record.formula:
             yield Text(record.formula, "code")
-        yield from points_tables(record)
+        yield from _points_tables(record)
         if notes := " ".join(_notes(record)):
             yield Text(notes, "note")
-    elif not isinstance(record, ClassPanel):
+    elif not presenter.score_per_class:
         linear = verdict.by_weight(record)
         why = "too large to print; panel.tsv has its weights" if linear else "not linear"
-        if record.procedure.chosen_model == "auto":
+        if has_curves(record):
             why = "too large to print; supplement.xlsx has each feature's curve"
         yield Text(f"There is no formula: this model is {why}.")
     where = assays.of(record.data).elsewhere
-    yield Text(f"{_call(record)} The model needs recalibrating {where}.")
-
-
-def _call(record: PanelAnalysis) -> str:
-    if isinstance(record, Classification):
-        shifted = ", allowing for --prevalence" * (record.utility.population is not None)
-        link = ""
-        if record.formula or record.points:
-            link = " The probability is 1 / (1 + exp(\N{MINUS SIGN}log-odds))."
-        return (
-            f"A sample is called {words.short(record.positive)} when its probability is above "
-            f"{record.threshold:.4g} (rule: {record.threshold_rule}{shifted}).{link}"
-        )
-    if isinstance(record, ClassPanel):
-        return (
-            "Each class has its own score, so there is no single formula: model.json holds them "
-            "all. A softmax turns them into probabilities, and the likeliest class is called."
-        )
-    if isinstance(record, Regression):
-        limits = {"below": record.floor, "above": record.ceiling}
-        cut = [f"{side} {limit:g}" for side, limit in limits.items() if limit is not None]
-        kept = f" No prediction goes {' or '.join(cut)}." if cut else ""
-        return f"predict gives each sample's {words.short(record.target)} with its interval.{kept}"
-    return "Risk is a log hazard ratio against the median patient here; above 0 is high risk."
+    yield Text(f"{presenter.call(record)} The model needs recalibrating {where}.")
 
 
 def _notes(record: PanelAnalysis) -> Iterator[str]:
+    """Say which values the formula or the points take."""
     if unit := scale(record.data, record.final_scale.harmonize):
         what = "points table" if record.points else "formula"
         yield f"The {what} takes {unit}, not raw values; predict applies that."
@@ -68,3 +57,59 @@ def _notes(record: PanelAnalysis) -> Iterator[str]:
         )
     if record.procedure.knots:
         yield "A term such as [age above 60] is the excess over 60, and 0 for anything less."
+
+
+def _points_tables(record: PanelAnalysis) -> Iterator[Block]:
+    """Show each score's sum and its table of points."""
+    shown = record.points[:_MOST_TABLES]
+    for table in shown:
+        yield Text(_sum(record, table), "code")
+        if table.markers:
+            yield _table(table, last=table is shown[-1])
+    if len(shown) < len(record.points):
+        yield Text("points.tsv has the tables of the other classes too.", "note")
+
+
+def _sum(record: PanelAnalysis, table: PointsTable) -> str:
+    """Write the sum that a table of points is part of."""
+    total = presenter_of(record).total
+    if table.name is not None:
+        total = f"score of {words.short(table.name)}"
+    parts = [f"{total} = {table.base:.4g}"]
+    if table.markers:
+        parts.append("+ the points of each marker")
+    for term, weight in table.covariates.items():
+        parts.append(f"{'-' if weight < 0 else '+'} {abs(weight):.4g} * [{term}]")
+    return " ".join(parts)
+
+
+def _table(table: PointsTable, *, last: bool) -> Table:
+    width = max(len(marker.values) for marker in table.markers)
+    largest = max(abs(points) for marker in table.markers for points in marker.points)
+    form = "+.2f" if largest >= 0.5 else f"+{words.form_for(largest)}"
+    rows = [_row(marker, width, form) for marker in table.markers]
+    heads = ["Marker", "Lowest", *(f"Step {step}" for step in range(2, width)), "Highest"]
+    title = "Points" if table.name is None else f"Points for {words.short(table.name)}"
+    note = (
+        "Each cell gives the points, and under them the marker's value that earns them. Between "
+        "two values, go proportionally; beyond the lowest or the highest, keep its points. "
+        "points.tsv has every digit."
+    )
+    return Table(title, heads, rows, note if last else "", Basis.DESCRIPTIVE, ["Marker"])
+
+
+def _row(marker: MarkerPoints, width: int, form: str) -> Row:
+    """Give a marker's points at each of its values, the highest in the last column."""
+    pairs = zip(marker.points, _distinct(marker.values), strict=True)
+    cells = [Cell(words.number(points, form), f"at {value}") for points, value in pairs]
+    gap = [""] * (width - len(cells))
+    return [words.short(marker.feature, 40), *cells[:-1], *gap, cells[-1]]
+
+
+def _distinct(values: list[float]) -> list[str]:
+    """Format values with the fewest digits that tell them apart."""
+    for digits in _DIGITS:
+        texts = [f"{float(f'{value:.{digits}g}'):.{_DIGITS[-1]}g}" for value in values]
+        if len(set(texts)) == len(texts):
+            break
+    return texts

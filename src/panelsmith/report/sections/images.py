@@ -12,14 +12,15 @@ _MOST_GROUPS = 500
 
 
 def looks(record: PanelAnalysis) -> Iterator[Block]:
+    """Show where the model looked in its surest calls and its worst errors."""
     if not (found := record.images):
         return
     maps = {
         "cnn": "the pixels that moved the network's score most",
-        "pretrained": "what it took for the lesion, having been shown no mask of this image"
-        if found.backbone and found.backbone.finds_lesions
-        else "the regions that moved its score most",
+        "pretrained": "the regions that moved its score most",
     }
+    if found.backbone and found.backbone.finds_lesions:
+        maps["pretrained"] = "what it took for the lesion, having been shown no mask of this image"
     chosen = dict.fromkeys(fold.model for fold in record.folds)
     amber = f"Amber marks {', or '.join(maps[name] for name in chosen)}."
     if found.surest:
@@ -55,6 +56,7 @@ def looks(record: PanelAnalysis) -> Iterator[Block]:
 
 
 def twins(record: PanelAnalysis) -> Iterator[Block]:
+    """Show the images that repeat one view."""
     if not (found := record.images):
         return
     if not found.twins:
@@ -76,14 +78,15 @@ def twins(record: PanelAnalysis) -> Iterator[Block]:
         figures.twins(found.twin_pictures),
     )
     names = (
-        " = ".join(map(words.short, group.samples)) + " (labels conflict)" * group.conflicting
+        " = ".join(map(words.short, group.samples))
+        + (" (labels conflict)" if group.conflicting else "")
         for group in found.twins
     )
     yield Folded("The near-duplicates by name", words.series(names, _MOST_GROUPS))
 
 
-def recipes(found: ImageFindings) -> Iterator[str]:
-    """Sentences of the methods paragraph."""
+def methods(found: ImageFindings) -> Iterator[str]:
+    """Say how the images were read and modelled."""
     yield (
         "Images were converted to grey. Near-duplicates were found by correlating band-pass "
         "filtered 48 x 48 thumbnails."

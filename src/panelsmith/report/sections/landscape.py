@@ -9,32 +9,30 @@ from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart
 from panelsmith.report.figures import bars, values
 from panelsmith.report.figures import samples as drawn
-from panelsmith.report.kinds import wording
-from panelsmith.results.classification import Classification
-from panelsmith.results.multiclass import ClassPanel
-from panelsmith.results.regression import Regression
+from panelsmith.report.presenters.registry import presenter_of
+from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.scan import Scan
-from panelsmith.results.survival import Survival
 
-_MOST_STRIPS = 8
-_MOST_LANES = 60
-Described = Classification | ClassPanel | Regression | Survival | Scan
+_MOST_MARKERS = 8  # with a panel of their own values
+_MOST_STRIPS = 60  # in all those panels; each has one for every class
 
 
-def samples(record: Described) -> Iterator[Block]:
+def samples(record: PanelAnalysis | Scan) -> Iterator[Block]:
+    """Draw the samples by their top features: heatmap, values by class, and components."""
     found = record.landscape
     beta = assays.of(record.data).fractions
     if found is None:
         return
-    # The negative class comes first and the positive last, which fixes their colours.
-    positive = record.positive if isinstance(record, Classification | Scan) else None
-    classes = sorted(set(found.labels), key=lambda name: (name == positive, name))
+    presenter = presenter_of(record)
+    classes = presenter.class_order(found.labels)
     codes = np.array([classes.index(label) for label in found.labels])
-    some = f" A random {len(codes):,} samples stand for all." * (len(codes) < record.data.n_samples)
+    some = ""
+    if len(codes) < record.data.n_samples:
+        some = f" A random {len(codes):,} samples stand for all."
     pairs = np.array(found.pairs, int).reshape(-1, 2)
     joined = " Lines join the samples of one patient." if len(pairs) else ""
     if heatmap := found.heatmap:
-        bold = " The panel's markers are in bold." * (len(set(heatmap.in_panel)) > 1)
+        bold = " The panel's markers are in bold." if len(set(heatmap.in_panel)) > 1 else ""
         strips = "the strip on top shows their outcomes"
         if found.tracks:
             strips = "the clusters should follow the strip of outcomes, and not those of batches"
@@ -47,7 +45,7 @@ def samples(record: Described) -> Iterator[Block]:
             Basis.DESCRIPTIVE,
             drawn.heatmap(heatmap, codes, classes, beta, found.tracks),
         )
-        chosen = min(sum(heatmap.in_panel), _MOST_STRIPS, max(_MOST_LANES // len(classes), 1))
+        chosen = min(sum(heatmap.in_panel), _MOST_MARKERS, max(_MOST_STRIPS // len(classes), 1))
         if chosen and record.data.classes:
             yield Chart(
                 "marker-values",
@@ -72,24 +70,17 @@ def samples(record: Described) -> Iterator[Block]:
             "regions",
             "Top features by region",
             "Where the heatmap's features lie in relation to genes, and which way they differ in "
-            f"{_reference(record)}. Counts are not corrected for how many probes a region has.",
+            f"{presenter.higher}. Counts are not corrected for how many probes a region has.",
             Basis.DESCRIPTIVE,
             bars.regions(found.regions),
         )
 
 
-def _unit(record: Described) -> str:
+def _unit(record: PanelAnalysis | Scan) -> str:
+    """Name the scale of the features' values."""
     assay = assays.of(record.data)
     if not isinstance(record, Scan) and record.final_scale.harmonize:
         return "Harmonised value"
     if record.data.reference:
         return "Value relative to the reference genes"
     return assay.scale or words.capital(assay.unit)
-
-
-def _reference(record: Described) -> str:
-    if isinstance(record, Regression | Survival) or not record.data.classes:
-        return wording(record).higher
-    if isinstance(record, ClassPanel) or record.positive is None:
-        return "the class that each marks most"
-    return words.short(record.positive)

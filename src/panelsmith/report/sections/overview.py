@@ -9,9 +9,9 @@ from panelsmith.report.figures import estimates
 from panelsmith.report.figures.canvas import AMBER, BLUE, GREEN, QUIET, WIDE, Key
 from panelsmith.report.sections import account
 from panelsmith.report.sections.answer import cautions
+from panelsmith.results.common import LEAST_PERMUTATIONS, SIGNIFICANT
 from panelsmith.results.survival import Entry, Overview
 
-_LEVEL = 0.05
 _SERIES = {
     "c_index": Key("Panel alone", BLUE, "o"),
     "c_index_clinical": Key("Covariates alone", QUIET, "s"),
@@ -20,15 +20,16 @@ _SERIES = {
 
 
 def answer(record: Overview) -> Iterator[Block]:
+    """Say in which analyses the markers were shown to work."""
     done = [entry for entry in record.analyses if entry.folder]
     tested = [entry for entry in done if entry.p is not None]
-    passing = [verdict.outcome(e) for e in tested if e.features and (e.p or 1) <= _LEVEL]
+    passing = [verdict.analysis_name(e) for e in tested if e.features and (e.p or 1) <= SIGNIFICANT]
     claim = "added to the covariates" if _adjusted(record) else "did better than chance"
     lead = f"Of {words.count(len(record.analyses), 'analysis', 'analyses')}, "
     lead += f"{len(done):,} could be estimated. "
     if not tested:
         lead += "No permutation test was run, so judge each by its interval."
-    elif 0 < (record.run.options.get("permutations") or 0) < verdict.LEAST_PERMUTATIONS:
+    elif 0 < (record.run.options.get("permutations") or 0) < LEAST_PERMUTATIONS:
         lead += "With so few permutations p cannot reach 0.05, so judge each by its interval."
     elif passing:
         lead += f"The markers {claim} (permutation p ≤ 0.05) for {words.series(passing)}."
@@ -47,10 +48,12 @@ def answer(record: Overview) -> Iterator[Block]:
 
 
 def _adjusted(record: Overview) -> bool:
+    """Tell whether the analyses had covariates."""
     return any("c_index_clinical" in entry.metrics for entry in record.analyses)
 
 
 def analyses(record: Overview) -> Iterator[Block]:
+    """Draw and tabulate every analysis's C-index."""
     entries = record.analyses
     shown = _SERIES if _adjusted(record) else {"c_index": Key("Held-out", BLUE, "o")}
     series = {key: [e.metrics.get(name) for e in entries] for name, key in shown.items()}
@@ -58,7 +61,7 @@ def analyses(record: Overview) -> Iterator[Block]:
         leaky = Key("Optimistic (not a result)", AMBER, "o", hollow=True)
         series[leaky] = [entry.optimistic.get("c_index") for entry in entries]
     notes = [f"{e.data.n_events or 0:,} / {e.data.n_samples:,}" for e in entries]
-    labels = [verdict.outcome(entry) for entry in entries]
+    labels = [verdict.analysis_name(entry) for entry in entries]
     yield Chart(
         "overview",
         "C-index across the analyses",
@@ -76,7 +79,7 @@ def analyses(record: Overview) -> Iterator[Block]:
 
 def _row(entry: Entry, metrics: list[str]) -> Row:
     link = entry.folder and f"{quote(entry.folder, safe='')}/report.html"
-    row: Row = [Cell(verdict.outcome(entry), link=link), f"{entry.data.n_samples:,}"]
+    row: Row = [Cell(verdict.analysis_name(entry), link=link), f"{entry.data.n_samples:,}"]
     row.append(words.number(entry.data.n_events, ","))
     if entry.folder is None:
         return [*row, Cell("Not estimable.", entry.reason or "", span=len(metrics) + 3)]
@@ -86,9 +89,10 @@ def _row(entry: Entry, metrics: list[str]) -> Row:
 
 
 def exclusions(record: Overview) -> Iterator[Block]:
+    """Tabulate the samples that each analysis left out."""
     rows = [
         [
-            verdict.outcome(entry),
+            verdict.analysis_name(entry),
             f"{entry.data.n_samples + len(entry.data.excluded):,}",
             "; ".join(
                 f"{why} ({len(who):,})" for why, who in account.by_reason(entry.data).items()

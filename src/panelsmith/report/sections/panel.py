@@ -5,24 +5,21 @@ from collections.abc import Iterator, Sequence
 from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text, filled
+from panelsmith.report.extras.bench import section as bench
 from panelsmith.report.figures import bars
-from panelsmith.report.kinds import wording
-from panelsmith.report.sections import bench
-from panelsmith.report.sections.formula import scoring
+from panelsmith.report.presenters.registry import presenter_of
+from panelsmith.report.sections.formula import has_curves
 from panelsmith.report.sections.scales import scale
-from panelsmith.results.classification import Classification
 from panelsmith.results.common import PanelAnalysis
-from panelsmith.results.markers import Located, Marker
-from panelsmith.results.multiclass import ClassPanel
-from panelsmith.results.survival import Survival
+from panelsmith.results.markers import Composition, Located, Marker
 
 _MOST_ROWS = 50
-_MOST_BARS = 20
-_MOST_MEANS = 5
+_MOST_SHARES = 8  # columns of purity or cell fractions that fit a page
 PLACE_HEADS = ["Feature", "Gene", "Region", "Island"]
 
 
 def markers(record: PanelAnalysis) -> Iterator[Block]:
+    """Show the panel: its table, its loci, its weights and its stability."""
     if record.images:
         return
     shown = record.panel[:_MOST_ROWS]
@@ -31,48 +28,38 @@ def markers(record: PanelAnalysis) -> Iterator[Block]:
     elif not shown:
         yield Text("There is no panel: the model fitted to all samples holds no marker.")
     else:
-        doubt = " It showed no reliable signal, so the list may be noise."
-        cut = f" The tables show the {_leading(record, len(shown))}; panel.tsv has all."
         origin = "The same procedure, run on all samples,"
         if record.procedure.chosen_on == "these":
             origin = "The given list, fitted to all samples,"
-        yield Text(
-            f"{origin} gave this panel of "
-            f"{words.count(len(record.panel), 'marker')}."
-            + doubt * (not verdict.supported(record))
-            + cut * (len(shown) < len(record.panel))
-        )
+        text = f"{origin} gave this panel of {words.count(len(record.panel), 'marker')}."
+        if not presenter_of(record).supported(record):
+            text += " It showed no reliable signal, so the list may be noise."
+        if len(shown) < len(record.panel):
+            text += f" The tables show the {_leading(record, len(shown))}; panel.tsv has all."
+        yield Text(text)
         yield _marker_table(record, shown)
         yield from bench.loci(record)
-        yield from bench.composition_table(shown)
+        yield from _composition_table(shown)
     yield from _charts(record)
 
 
-def building(record: PanelAnalysis) -> Iterator[Block]:
-    """What it takes to measure the markers and to score a patient."""
-    if not record.images:
-        if not record.bench:  # or it stands with the loci
-            yield from bench.assay_table(record.panel[:_MOST_ROWS], None)
-        yield from scoring(record)
-
-
 def _leading(record: PanelAnalysis, n: int) -> str:
+    """Name the first ``n`` markers by their order: "heaviest 20"."""
     return f"{'heaviest' if verdict.by_weight(record) else 'first'} {n}"
 
 
 def place_cells(place: Located) -> Row:
-    """A feature's cells under ``PLACE_HEADS``."""
+    """Give a feature's cells under ``PLACE_HEADS``."""
     name = Cell(words.short(place.feature, 40), ", ".join(f"⚠ {flag}" for flag in place.flags))
     return [name, *(words.short(at or "", 30) for at in (place.gene, place.region, place.island))]
 
 
 def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
-    classes, higher = [], wording(record).higher
-    if isinstance(record, Classification):
-        classes, higher = [record.positive, record.negative], words.short(record.positive)
-    elif isinstance(record, ClassPanel):
+    presenter = presenter_of(record)
+    classes = presenter.mean_classes(record)
+    higher = presenter.higher
+    if presenter.score_per_class:
         higher = "the first class under Used by, against the rest"
-        classes = [one.name for one in record.classes] * (len(record.classes) <= _MOST_MEANS)
     rows = [
         [
             *place_cells(marker),
@@ -90,7 +77,7 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
     note = f"Direction is that in {higher}, from the values"
     if any(marker.coefficient is not None for marker in shown):
         note += "; a weight's sign can disagree."
-        if record.procedure.chosen_model == "auto":
+        if has_curves(record):
             note += " A weight is the SD of the marker's points, before calibration."
     else:
         note += ". This model has no weights."
@@ -107,58 +94,63 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
 
 
 def _users(marker: Marker, n_classes: int) -> str:
+    """Name the classes whose scores use a marker."""
     names = [words.short(name, 20) for name in marker.classes]
     return f"{names[0]} and all others" if len(names) == n_classes > 2 else words.series(names, 2)
 
 
 def _charts(record: PanelAnalysis) -> Iterator[Chart]:
-    weighed = [m for m in record.panel[:_MOST_BARS] if m.standardized_coefficient is not None]
-    if weighed:
-        towards = "risk" if isinstance(record, Survival) else "the score"
-        yield Chart(
-            "coefficients",
-            "Weights",
+    """Draw the leading markers' weights, and how often the folds chose each feature."""
+    presenter = presenter_of(record)
+    leading = record.panel[: bars.MOST_BARS]
+    if weighed := [m for m in leading if m.standardized_coefficient is not None]:
+        reading = (
             "What one standard deviation of each marker adds to the score, before calibration. "
             "Penalised weights are shrunk, and correlated markers share theirs."
-            + " Each is from the score of the class named, which relies on it most."
-            * isinstance(record, ClassPanel)
-            + f" The {_leading(record, len(weighed))} are shown."
-            * (len(weighed) < len(record.panel)),
-            Basis.DESCRIPTIVE,
-            bars.coefficients(
-                [": ".join([*m.classes[:1], words.named(m)]) for m in weighed],
-                [marker.standardized_coefficient or 0.0 for marker in weighed],
-                towards,
-            ),
         )
+        if presenter.score_per_class:
+            reading += " Each is from the score of the class named, which relies on it most."
+        if len(weighed) < len(record.panel):
+            reading += f" The {_leading(record, len(weighed))} are shown."
+        labels = [": ".join([*marker.classes[:1], words.named(marker)]) for marker in weighed]
+        weights = [marker.standardized_coefficient or 0.0 for marker in weighed]
+        axes = bars.coefficients(labels, weights, presenter.raised)
+        yield Chart("coefficients", "Weights", reading, Basis.DESCRIPTIVE, axes)
     if record.selection_frequency and len(record.folds) > 1:
-        own = {marker.feature: marker.selection_frequency for marker in record.panel[:_MOST_BARS]}
-        yield frequency_chart(
-            record,
-            record.selection_frequency | own,
+        own = {marker.feature: marker.selection_frequency for marker in leading}
+        yield Chart(
             "selection-frequency",
             "Selection frequency",
             f"How often the {len(record.folds)} outer folds chose each feature. A long bar is a "
             "marker that does not depend on a few samples.",
-            "Folds",
+            Basis.TRAINING,
+            bars.frequencies(record.selection_frequency | own, record.panel, "Folds"),
         )
 
 
-def frequency_chart(
-    record: PanelAnalysis,
-    shares: dict[str, float],
-    stem: str,
-    title: str,
-    reading: str,
-    x: str,
-    cut: float | None = None,
-) -> Chart:
-    """The features most often chosen. A panel that fits is shown whole, its rarest markers too."""
-    panel = {marker.feature: words.named(marker) for marker in record.panel}
-    ranked = sorted(shares, key=lambda name: (-shares[name], name not in panel))
-    first = panel if len(panel) <= _MOST_BARS else {}
-    kept = sorted(ranked, key=lambda name: name not in first)[:_MOST_BARS]
-    top = [name for name in ranked if name in kept]
-    labels, inside = [panel.get(name, name) for name in top], [name in panel for name in top]
-    axes = bars.frequencies(labels, [shares[name] for name in top], inside, x, cut)
-    return Chart(stem, title, reading, Basis.TRAINING, axes)
+def _composition_table(shown: Sequence[Marker]) -> Iterator[Table]:
+    """Tabulate each marker's correlation with purity and cell fractions."""
+    strength: dict[str, float] = {}
+    for each in (each for marker in shown for each in marker.composition):
+        strength[each.column] = max(strength.get(each.column, 0), abs(each.correlation))
+    if not strength:
+        return
+    columns = sorted(strength, key=lambda name: -strength[name])[:_MOST_SHARES]
+    rows = []
+    for marker in shown:
+        own = {each.column: _correlation(each) for each in marker.composition}
+        rows.append([words.short(words.named(marker), 40), *(own.get(c, "") for c in columns)])
+    note = (
+        "Pearson's r over the samples that have the column, and below it r among samples of the "
+        "same outcome. A marker that follows purity weakens in samples with little tumour; one "
+        "that follows a cell type may tell the mix of cells, and not the disease."
+    )
+    if len(columns) < len(strength):
+        note += f" These are the {len(columns)} strongest columns; panel.tsv has all."
+    heads = ["Feature", *(words.short(name, 20) for name in columns)]
+    yield Table("Purity and cell fractions", heads, rows, note, Basis.DESCRIPTIVE)
+
+
+def _correlation(found: Composition) -> Cell:
+    within = "" if found.within is None else f"{found.within:+.2f} within"
+    return Cell(f"{found.correlation:+.2f}", within)

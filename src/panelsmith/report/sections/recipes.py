@@ -1,9 +1,8 @@
 """Each model in a sentence of the methods paragraph."""
 
 from panelsmith.report import words
-from panelsmith.results.classification import Classification
+from panelsmith.results.classification import Classification, ClassPanel
 from panelsmith.results.common import PanelAnalysis
-from panelsmith.results.multiclass import ClassPanel
 from panelsmith.results.regression import Regression
 from panelsmith.results.survival import Survival
 

@@ -24,7 +24,7 @@ _DETAILS = {
 
 
 def scale(data: Data | TypeAccount, harmonize: str | None) -> str | None:
-    """What values are to the model, in words; None if they are as measured."""
+    """Name the scale that a model takes values on; None if they are as measured."""
     assay = assays.of(data)
     own = assay.scale
     if data.reference and assay.relative_scale:
@@ -35,6 +35,7 @@ def scale(data: Data | TypeAccount, harmonize: str | None) -> str | None:
 
 
 def _pooled(pooling: Pooling) -> str:
+    """Say how sites became regions."""
     what = "the intervals of a BED file"
     if pooling.amplicon:
         what = f"runs of two or more neighbouring CpGs within {pooling.amplicon:,} bases"
@@ -46,11 +47,12 @@ def _pooled(pooling: Pooling) -> str:
 
 
 def adapts(harmonize: str | None) -> bool:
+    """Tell whether this harmonisation looks at the unlabelled samples of a new study."""
     return harmonize is not None and METHODS[harmonize][1] == ADAPTED
 
 
 def preparation(record: PanelAnalysis) -> Iterator[str]:
-    """For the methods paragraph. It names which of the three kinds of harmonisation was used."""
+    """Say how values were transformed and harmonised, for the methods paragraph."""
     procedure = record.procedure
     if pooling := record.data.pooling:
         yield _pooled(pooling)
@@ -71,3 +73,40 @@ def preparation(record: PanelAnalysis) -> Iterator[str]:
         across = f" across {procedure.batch}" if batched else ""
         detail = _DETAILS.get(procedure.harmonize, "")
         yield f"Values were harmonised{across} by {name}, which {kind}{detail}."
+
+
+def assay_name(account: TypeAccount) -> str:
+    """Name a data type's assay, with its platform."""
+    described = assays.of(account).described
+    return f"{account.platform} {described}" if account.platform else described
+
+
+def preparation_by_type(record: PanelAnalysis) -> Iterator[str]:
+    """Say how each of several data types was prepared and screened."""
+    yield "Each data type kept its own scale and quality control, learned in each training set."
+    for each in record.data.types:
+        yield f"In {each.name}, {words.series(_steps(each))}."
+    procedure = record.procedure
+    yield (
+        f"Features were ranked within their type by {procedure.screen}, and the types took turns "
+        f"to fill a shortlist of at most {procedure.top:,}. A wide type that showed no association "
+        "in a training set (Simes's test) sat out there, provided that another showed one."
+    )
+    if procedure.fdr is not None:
+        yield f"Within its type a feature had to pass an FDR of {100 * procedure.fdr:g}%."
+    if procedure.min_delta is not None or procedure.background:
+        yield f"--min-delta and --background limited only {record.data.types[0].name}."
+    yield "The procedure was repeated on the same folds with each type alone, and without each."
+
+
+def _steps(account: TypeAccount) -> Iterator[str]:
+    """List what was done to one data type."""
+    if assays.of(account).pictured:
+        yield "the features were leading principal components of the training images' encodings"
+        return
+    if unit := scale(account, account.harmonize):
+        yield f"values were taken as {unit}"
+    if account.min_mean is not None:
+        yield f"features needed a mean above {account.min_mean:g}"
+    flat = f"had an SD below {account.min_sd:g}" if account.min_sd else "were constant"
+    yield f"features were dropped that were over {account.max_missing:.0%} missing or {flat}"

@@ -5,33 +5,33 @@ from collections.abc import Iterator
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text, filled
 from panelsmith.report.figures import genome
-from panelsmith.report.sections import regions
+from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.report.sections.answer import cautions
 from panelsmith.report.sections.panel import PLACE_HEADS, place_cells
-from panelsmith.results.classification import Classification
-from panelsmith.results.common import Analysis
-from panelsmith.results.multiclass import ClassPanel
-from panelsmith.results.regression import Regression
-from panelsmith.results.scan import Scan, ScanSummary
-from panelsmith.results.survival import Survival
+from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.markers import ScanSummary
+from panelsmith.results.scan import Scan
 
 _LEAST_TESTS = 20  # fewer make no distribution worth drawing
 
 
 def answer(record: Scan) -> Iterator[Block]:
+    """Open a scan's report."""
     scan = record.scan
     yield Text(verdict.discoveries(record), "lead")
     if record.regions:
-        yield Text(regions.discoveries(record.regions), "lead")
+        yield Text(verdict.region_discoveries(record.regions), "lead")
     facts = [
-        Fact("Features tested", f"{verdict.n_tested(scan):,}", f"{scan.test} test"),
+        Fact("Features tested", f"{scan.n_tested:,}", f"{scan.test} test"),
         Fact("Significant", f"{scan.n_significant:,}", f"at FDR {100 * scan.fdr:g}%"),
     ]
-    facts += [Fact("Smallest p", words.p_value(h.p), words.short(h.feature)) for h in scan.hits[:1]]
+    if scan.hits:
+        best = scan.hits[0]
+        facts.append(Fact("Smallest p", words.p_value(best.p), words.short(best.feature)))
     yield Facts(facts)
     if scan.n_significant:
-        names = (words.short(words.named(hit)) for hit in scan.hits[: min(5, scan.n_significant)])
-        yield Text(f"The strongest evidence is for {words.series(names)}.")
+        strongest = scan.hits[: min(5, scan.n_significant)]
+        yield Text(f"The strongest evidence is for {words.names(strongest)}.")
     else:
         yield Text("The features with the smallest p, listed below, may all be chance.")
     caution = (
@@ -42,6 +42,7 @@ def answer(record: Scan) -> Iterator[Block]:
 
 
 def findings(record: Scan) -> Iterator[Block]:
+    """Show the top hits, and all tests at once."""
     scan = record.scan
     if scan.hits:
         rows = [
@@ -56,25 +57,57 @@ def findings(record: Scan) -> Iterator[Block]:
         ]
         builds = words.series(sorted({hit.build for hit in scan.hits if hit.build}))
         note = f"The effect is the {_effect(record, scan)}. scan.tsv has every feature."
-        note += f" Positions are on {builds}." * bool(builds)
+        if builds:
+            note += f" Positions are on {builds}."
         heads = [*PLACE_HEADS, "Position", "Effect", "SE", "p", "FDR"]
         yield filled(Table("The top hits", heads, rows, note, Basis.DESCRIPTIVE, heads[:5]))
     genes = {hit.feature: hit.gene for hit in scan.hits if hit.gene}
     yield from _charts(scan, _effect(record, scan), "Top hit", genes)
 
 
-def region_findings(record: Scan) -> Iterator[Block]:
-    if record.regions:
-        yield from regions.findings(record.regions, _effect(record, record.scan))
+def regions(record: Scan) -> Iterator[Block]:
+    """Show the strongest differentially methylated found."""
+    if (found := record.regions) is None:
+        return
+    yield Text(
+        f"{verdict.region_discoveries(found)} The family-wise p says how often shuffled outcomes "
+        f"gave a region as strong anywhere among the {found.n_sites:,} sites. The plain p only "
+        "ranks a region among the candidates of those shuffles, and is not corrected for their "
+        "number."
+    )
+    if not found.top:
+        return
+    rows = [
+        [
+            verdict.region_name(region),
+            words.short(region.gene or ""),
+            f"{region.end - region.start + 1:,}",
+            f"{region.n_sites:,}",
+            "" if region.effect is None else words.number(region.effect, "+#.3g"),
+            words.p_value(region.p),
+            words.p_value(region.fwer),
+        ]
+        for region in found.top
+    ]
+    note = (
+        f"The effect is the {_effect(record, record.scan)}, of the region's mean; having been "
+        "picked as the strongest overstates it. A region runs from its first site to its "
+        "last, counted from 1"
+    )
+    note += f" on {found.build}." if found.build else "."
+    heads = ["Region", "Genes", "Bases", "Sites", "Effect", "p", "Family-wise p"]
+    note += " regions.tsv has the full list."
+    yield filled(Table("The strongest regions", heads, rows, note, Basis.DESCRIPTIVE, heads[:2]))
 
 
-def beside_panel(record: Classification | ClassPanel | Regression | Survival) -> Iterator[Block]:
-    if record.scan is None or verdict.n_tested(record.scan) < _LEAST_TESTS:
+def beside_panel(record: PanelAnalysis) -> Iterator[Block]:
+    """Show where a panel's markers stand among the tests of all features."""
+    if record.scan is None or record.scan.n_tested < _LEAST_TESTS:
         return
     scan = record.scan
     yield Text(
         f"For context, each feature was also tested alone on all samples ({scan.test} test, "
-        f"unadjusted): {scan.n_significant:,} of {verdict.n_tested(scan):,} pass a false "
+        f"unadjusted): {scan.n_significant:,} of {scan.n_tested:,} pass a false "
         f"discovery rate of {100 * scan.fdr:g}%. A panel favours markers that complement each "
         "other, so its markers need not have the smallest p."
     )
@@ -83,18 +116,13 @@ def beside_panel(record: Classification | ClassPanel | Regression | Survival) ->
 
 
 def _effect(record: Analysis, scan: ScanSummary) -> str:
-    if isinstance(record, Regression | Scan) and record.target:
-        return f"{scan.effect} for one unit of {words.short(record.target)}"
-    if not record.data.classes:
-        return f"{scan.effect} for one unit of the feature"
-    first, *others = map(words.short, record.data.classes)
-    if len(others) == 1:
-        return f"{scan.effect}, {first} less {others[0]}"
-    return f"{scan.effect}, the largest of any class against {first}"
+    """Name the effect, with what it compares."""
+    return presenter_of(record).effect(scan.effect, record.data)
 
 
 def _charts(scan: ScanSummary, effect: str, marked: str, genes: dict[str, str]) -> Iterator[Chart]:
-    if verdict.n_tested(scan) < _LEAST_TESTS:
+    """Draw the volcano, p and Manhattan plots; ``marked`` names the ringed features."""
+    if scan.n_tested < _LEAST_TESTS:
         return
     line = "No feature passes the FDR."
     if scan.p_cutoff is not None:

@@ -1,31 +1,34 @@
 """Whether a frozen model's markers behave in a new cohort as they did in training."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text, filled
-from panelsmith.report.figures import transfer
+from panelsmith.report.figures import bars
+from panelsmith.report.figures.canvas import BLUE, QUIET, RED, Axes, Key, guide
+from panelsmith.report.figures.estimates import intervals
+from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.report.sections.panel import place_cells
 from panelsmith.report.sections.scales import scale
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.external import External, Transfer
 
-_MOST_ROWS, _MOST_BARS = 50, 20
+_MOST_ROWS = 50
 
 
 def markers(record: External) -> Iterator[Block]:
+    """Show each marker's mean and effect in both cohorts."""
     if not record.panel:
         return
+    presenter = presenter_of(record)
     panel = sorted(record.panel, key=lambda marker: -marker.weight)
     heads = ["Feature", "Gene", "Class", "Weight", "Measured", "Mean in training", "Mean here"]
     heads += ["Shift", "Effect in training", "Effect here", "Beside the others"]
-    rows = [_row(marker, bool(record.several_classes)) for marker in panel[:_MOST_ROWS]]
-    outcome = "the hazard" if record.prognosis else "the class"
-    if record.agreement:
-        outcome = words.short(record.outcome)
-    if record.two_classes:
-        outcome = words.short(record.two_classes.positive)
-    note = f"The shift is in training SDs. An effect is the marker's correlation with {outcome}."
+    rows = [_row(marker, presenter.score_per_class) for marker in panel[:_MOST_ROWS]]
+    note = "The shift is in training SDs."
+    note += f" An effect is the marker's correlation with {presenter.correlate}."
     if any(marker.contribution for marker in panel):
         note += (
             " Beside the others is that of its part of the score, given the rest: above 0 it helps "
@@ -33,7 +36,8 @@ def markers(record: External) -> Iterator[Block]:
         )
     if unit := scale(record.data, record.harmonize):
         note += f" Means are of {unit}."
-    note += f" These are the heaviest {_MOST_ROWS}; panel.tsv has all." * (len(rows) < len(panel))
+    if len(rows) < len(panel):
+        note += f" These are the heaviest {_MOST_ROWS}; panel.tsv has all."
     yield filled(Table("Each marker in both cohorts", heads, rows, note, Basis.EXTERNAL, heads[:3]))
     yield Chart(
         "effects",
@@ -42,23 +46,23 @@ def markers(record: External) -> Iterator[Block]:
         "the line, the side says nothing. Expect smaller effects here: those of training were "
         "picked for being large.",
         Basis.EXTERNAL,
-        transfer.effects(panel[:_MOST_BARS]),
+        _effects(panel[: bars.MOST_BARS]),
     )
-    if shifted := [marker for marker in panel if marker.shift is not None][:_MOST_BARS]:
+    if shifted := [marker for marker in panel if marker.shift is not None][: bars.MOST_BARS]:
         yield Chart(
             "shift",
             "Shift from training",
             "How far each marker's mean has moved. Bars past the dashed lines point to another "
             "laboratory's scale, or to a different mix of outcomes.",
             Basis.EXTERNAL,
-            transfer.shifts(shifted),
+            _shifts(shifted),
         )
 
 
 def _row(marker: Transfer, several: bool) -> Row:
     return [
         *place_cells(marker)[:2],
-        words.short(marker.of_class or "", 20) * several,
+        words.short(marker.of_class or "", 20) if several else "",
         *map(words.percent, (marker.weight, marker.coverage)),
         *(words.number(mean, "#.3g") for mean in (marker.training_mean, marker.mean)),
         *(words.number(value, "+.2f") for value in (marker.shift, marker.training_effect)),
@@ -72,14 +76,16 @@ def _signed(found: Estimate) -> Cell:
 
 
 def rediscovery(record: External) -> Iterator[Block]:
+    """Show how a panel that was chosen afresh in the new cohort overlaps with the model's."""
     if (found := record.rediscovery) is None:
         return
     size = words.count(len(found.features), "marker")
     how = f"Run afresh on this cohort, {found.model} chose {size}"
     if found.model is None:
         how = f"There are too few cases to tune a model, so the screen's top {size} stand in"
-    names = words.series(map(words.short, found.features), 12)
-    yield Text(f"{how}{': ' * bool(names)}{names}. {verdict.overlap(found)}")
+    if found.features:
+        how += f": {words.series(map(words.short, found.features), words.MOST_NAMES)}"
+    yield Text(f"{how}. {verdict.overlap(found)}")
     yield Text(
         "A small overlap is usual even for a sound panel, since correlated features replace each "
         "other. The ranks tell more. The new panel has not been validated. To compete only "
@@ -98,3 +104,32 @@ def rediscovery(record: External) -> Iterator[Block]:
             f"{found.median_rank:,g}; chance would give {(found.n_candidates + 1) / 2:,g}."
         )
         yield Table("The model's markers among all", heads, rows, note, Basis.DESCRIPTIVE)
+
+
+def _effects(panel: Sequence[Transfer]) -> Axes:
+    """Draw each marker's correlation with the outcome in both cohorts."""
+    series: dict[Key, Sequence[Estimate | None]] = {
+        Key("Training", QUIET, "s", hollow=True): [
+            Estimate(*[m.training_effect] * 3) for m in panel
+        ],
+        Key("Here, 95% interval", BLUE, "o"): [m.effect for m in panel],
+    }
+    ax = intervals([words.named(m) for m in panel], series, "Correlation with the outcome")
+    ax.set_xlim(-1.03, 1.03)
+    guide(ax, x=0)
+    return ax
+
+
+def _shifts(panel: Sequence[Transfer]) -> Axes:
+    """Draw how far each marker's mean has moved."""
+    shift = np.array([m.shift or 0.0 for m in panel])
+    series: dict[Key, Sequence[float]] = {
+        Key("Higher here", RED, "s"): shift.clip(min=0).tolist(),
+        Key("Lower here", BLUE, "s"): shift.clip(max=0).tolist(),
+    }
+    ax = bars.stacked([words.named(m) for m in panel], series, "Shift, in training SDs")
+    reach = 1.1 * max(1.0, np.abs(shift).max())
+    ax.set_xlim(-reach, reach)
+    for edge in (-1, 1):
+        guide(ax, x=edge)
+    return ax

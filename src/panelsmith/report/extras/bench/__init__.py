@@ -1,0 +1,1 @@
+"""What it takes to order an assay: amplicons, locus plots, panel.bed and panel.fasta."""

@@ -1,0 +1,98 @@
+"""One marker's locus: each sample's values along the genome, over tracks of what lies there."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from panelsmith.arrays import Floats, Ints
+from panelsmith.report.figures import ticks
+from panelsmith.report.figures.canvas import (
+    AMBER,
+    GREEN,
+    GREY,
+    INK,
+    QUIET,
+    SMALL,
+    Axes,
+    Key,
+    blank,
+    class_keys,
+    dots,
+    fitted,
+    locator,
+    strokes,
+    write,
+)
+from panelsmith.results.bench import Locus, Span
+
+_TRACK = 0.1  # of the values' range
+_MOST_GENES = 2
+_DENSE = 600  # points, above which the samples are one embedded image
+_GOLDEN = 0.6180339887
+
+
+def locus_plot(locus: Locus, codes: Ints, classes: Sequence[str], unit: str, beta: bool) -> Axes:
+    """Draw the samples along a locus; ``codes`` index ``classes``, and ``beta`` fixes the scale."""
+    keys = class_keys(classes)
+    legend = [*keys, Key("Amplicon", AMBER, "s")]
+    ax = blank(locus.chromosome, unit, legend, height=125, right=26)  # positions are long labels
+    values = np.ma.masked_invalid(np.array(locus.values, float).reshape(-1, len(codes)))
+    low, high = (0, 1) if beta or not values.count() else (values.min(), values.max())
+    step = _TRACK * ((high - low) or 1)
+    view = locus.view
+    ax.axvspan(locus.window.start, locus.window.end, color=AMBER, alpha=0.25, lw=0, zorder=0)
+    for k, key in enumerate(keys):
+        _samples(ax, locus, values[:, codes == k], key, values.size > _DENSE)
+
+    level = low - 1.2 * step
+    for places, colour in [(locus.unmeasured, GREY), (locus.positions, INK)]:
+        ends = np.tile([level - step / 3, level + step / 3], (len(places), 1))
+        strokes(ax, np.repeat(places, 2).reshape(-1, 2), ends, color=colour, lw=0.6)
+    _name(ax, level, "Sites")
+    islands = [each for each in locus.islands if each.end >= view.start and each.start <= view.end]
+    if islands:
+        level -= step
+        _bars(ax, islands, view, level, GREEN)
+        _name(ax, level, "Island")
+    for gene in locus.genes[:_MOST_GENES]:
+        level -= step
+        _bars(ax, [gene], view, level, QUIET)
+        _name(ax, level, gene.name)
+
+    margin = 0.015 * (view.end - view.start)
+    ax.set(xlim=(view.start - margin, view.end + margin), ylim=(level - step, high + step / 3))
+    marks = locator(3, integer=True).tick_values(view.start, view.end)
+    marks = [round(mark) for mark in marks if view.start <= mark <= view.end]
+    ticks.place(ax.xaxis, marks, [f"{mark:,}" for mark in marks])
+    heights = [low, (low + high) / 2, high]
+    ticks.place(ax.yaxis, heights, [f"{height:.2g}" for height in heights])
+    return ax
+
+
+def _samples(ax: Axes, locus: Locus, values: np.ma.MaskedArray, key: Key, dense: bool) -> None:
+    """Draw a thin line for each sample and a thick one for their mean; a lone site has points."""
+    if not values.size:
+        return
+    own: Floats = values.filled(np.nan).T
+    x = np.tile(np.array(locus.positions, float), (len(own), 1))
+    if len(locus.positions) > 1:
+        strokes(ax, x, own, color=key.colour, lw=0.3, alpha=0.3, rasterized=dense)
+    else:
+        width = (locus.window.end - locus.window.start) * 0.8
+        x += width * (np.arange(len(own))[:, None] * _GOLDEN % 1 - 0.5)
+    dots(ax, x.ravel(), own.ravel(), key, 1.8, alpha=0.5, rasterized=dense)
+    means = values.mean(axis=1).filled(np.nan)
+    dots(ax, locus.positions, means, key, 3.5, ls="-", lw=1.3, mec="white", mew=0.4, zorder=3)
+
+
+def _bars(ax: Axes, spans: Sequence[Span], view: Span, level: float, colour: str) -> None:
+    """Draw genes or islands as bars on one track."""
+    least = 0.004 * (view.end - view.start)  # so that a single probe shows
+    ends = np.clip([(each.start - least, each.end + least) for each in spans], view.start, view.end)
+    strokes(ax, ends, np.full(ends.shape, level), color=colour, lw=3, solid_capstyle="butt")
+
+
+def _name(ax: Axes, level: float, name: str) -> None:
+    """Label a track."""
+    frame = ax.get_yaxis_transform()
+    write(ax, -0.01, level, fitted(name, 38, SMALL - 1), frame, ha="right", size=SMALL - 1)

@@ -1,0 +1,32 @@
+"""Every extra, in the order of the page."""
+
+from panelsmith.describe.findings import Findings
+from panelsmith.report.extras import (
+    data_types,
+    other_columns,
+    participants,
+    sample_size,
+    studies,
+    subgroups,
+)
+from panelsmith.report.extras.base import Predicted, Trained
+
+EXTRAS = (
+    data_types.EXTRA,
+    subgroups.EXTRA,
+    participants.EXTRA,
+    sample_size.EXTRA,
+    other_columns.EXTRA,
+    studies.EXTRA,
+)
+
+
+def extras_of_panel(trained: Trained) -> Findings:
+    """Compute every extra of a panel."""
+    return sum((extra.of_panel(trained) for extra in EXTRAS), Findings())
+
+
+def extras_of_validation(predicted: Predicted) -> Findings:
+    """Compute the extras that a frozen model in a new cohort can have."""
+    each = (extra.of_validation(predicted) for extra in EXTRAS if extra.of_validation)
+    return sum(each, Findings())

@@ -1,0 +1,1 @@
+"""How two classes, or several, are shown."""

@@ -1,0 +1,66 @@
+"""What two classes and several have in common."""
+
+from collections.abc import Iterator, Sequence
+
+from panelsmith.report import words
+from panelsmith.report.blocks import Basis, Block, Chart
+from panelsmith.report.figures import curves
+from panelsmith.report.presenters.base import Panel, Presenter
+from panelsmith.report.presenters.calibration import slopes_table
+from panelsmith.results.external import External
+
+_MOST_PLOTS = 8  # of calibration, one for each class
+
+
+class ClassPresenter(Presenter[Panel]):
+    """The presenter of any classifier."""
+
+    product = "Diagnostic panel"
+    key = "auc"
+    family = "Logistic"
+    guideline = "STARD"
+
+    def regression(self, record: Panel) -> str:
+        return "logistic regression with balanced class weights"
+
+    def validation_methods(self, record: External) -> Iterator[str]:
+        yield "Calibration slopes came from logistic regression on the log-odds."
+
+
+def call_lines(record: Panel | External, qualifier: str = "") -> Iterator[str]:
+    """Give sensitivity and specificity; where batches go with the outcome, balanced in each."""
+    for key in ("sensitivity", "specificity"):
+        name = f"{key.capitalize()}{qualifier}"
+        if record.confounding and key in record.confounding.balanced:
+            yield f"{name}, batches balanced: {record.confounding.balanced[key]:.3f}"
+        elif key in record.metrics and not record.confounding:
+            yield f"{name}: {record.metrics[key]}"
+
+
+def confusion_chart(
+    names: Sequence[str],
+    counts: Sequence[Sequence[float]],
+    rule: str,
+    basis: Basis,
+    repeats: int = 1,
+) -> Chart:
+    """Draw observed against called classes; ``rule`` says how a call was made."""
+    reading = f"{rule} The diagonal is correct; shade is the share of each row."
+    if repeats > 1:
+        reading += f" Counts are means over {repeats} repeats, rounded to whole samples."
+    return Chart("confusion", "Confusion matrix", reading, basis, curves.confusion(names, counts))
+
+
+def external_calibration(record: External) -> Iterator[Block]:
+    """Show how far a frozen model's probability of each class holds in a new cohort."""
+    yield from slopes_table(
+        record.calibration,
+        "An intercept above 0 means that the class is commoner than predicted, as a different "
+        "mix of classes will cause. Perfectly separated classes have no finite slope.",
+    )
+    reading = "Points on the dashed diagonal mean that probabilities can be taken at face value."
+    for number, fit in enumerate(record.calibration[:_MOST_PLOTS], 1):
+        if fit.bins:
+            title = f"Calibration for {words.short(fit.name)}"
+            axes = curves.class_calibration(fit.bins, fit.smooth)
+            yield Chart(words.numbered("calibration", number), title, reading, Basis.EXTERNAL, axes)

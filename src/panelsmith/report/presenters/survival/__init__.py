@@ -1,0 +1,1 @@
+"""How the time to an event is shown."""

@@ -1,0 +1,150 @@
+"""Kaplan-Meier curves, hazard ratios and calibration."""
+
+from collections.abc import Sequence
+from itertools import cycle, islice
+
+import numpy as np
+
+from panelsmith.report import words
+from panelsmith.report.figures import curves
+from panelsmith.report.figures.canvas import (
+    AMBER,
+    BLUE,
+    GREEN,
+    INK,
+    QUIET,
+    RED,
+    SMALL,
+    WIDE,
+    Axes,
+    Key,
+    blank,
+    guide,
+    points,
+    strokes,
+    text_width,
+    write,
+)
+from panelsmith.report.figures.estimates import intervals
+from panelsmith.report.figures.ticks import place
+from panelsmith.resampling.estimate import Estimate
+from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, RiskGroup
+from panelsmith.results.utility import SmoothCurve
+
+_BETWEEN = (GREEN, AMBER, QUIET)
+_LINE = 0.06  # of text, as a share of the axes' height
+_MOST_MARKS = 400
+_WIDEST_RATIO = 1e3
+
+
+def kaplan_meier(
+    groups: Sequence[RiskGroup], ticks: Sequence[float], unit: str | None, test: str
+) -> Axes:
+    scale, x = _time_axis(ticks, unit)
+    keys = _group_keys(groups)
+    rising = any(group.competing for group in groups)
+    bottom = 54 + 11 * len(groups)
+    legend = [*keys, Key("Censored", INK, "|")]
+    left = max(62, 16 + max(text_width(_name(group), SMALL) for group in groups))
+    y_label = "Cumulative incidence" if rising else "Share free of the event"
+    ax = blank(x, y_label, legend, width=WIDE, height=180, left=left, bottom=bottom)
+    end = max(max(group.time + group.censored) for group in groups) / scale
+    frame = ax.get_xaxis_transform()
+    for k, (group, key) in enumerate(zip(groups, keys, strict=True)):
+        time = np.r_[group.time, max(group.time + group.censored)] / scale
+        share, low, high = (np.r_[v, v[-1]] for v in (group.survival, group.low, group.high))
+        if group.competing:
+            share, low, high = 1 - np.array([share, high, low])
+            other = np.r_[group.competing, group.competing[-1]]
+            ax.plot(time, other, drawstyle="steps-post", lw=0.4, **key.look)
+        ax.fill_between(time, low, high, step="post", color=key.colour, alpha=0.14, lw=0)
+        ax.plot(time, share, drawstyle="steps-post", **key.look)
+        marks = np.array(group.censored) / scale
+        if len(marks) > _MOST_MARKS:  # closer than this, marks merge anyway
+            marks = marks[np.unique((marks / end * _MOST_MARKS).round(), return_index=True)[1]]
+        level = share[np.searchsorted(time, marks, "right") - 1]
+        ends = np.c_[level - 0.012, level + 0.012]
+        strokes(ax, np.c_[marks, marks], ends, color=key.colour, lw=0.5)
+        y = -(47 + 11 * k) / 180
+        write(ax, 4, bottom + 180 * y, _name(group), points(ax), size=SMALL)
+        for tick, n in zip(ticks, group.at_risk, strict=True):
+            write(ax, tick / scale, y, f"{n:,}", frame, ha="center", size=SMALL)
+    write(ax, 4, bottom - 36, "Number at risk", points(ax), size=SMALL, weight="bold")
+    lines = [test] if text_width(test) < WIDE - left - 20 else test.split("; ")
+    first = 0.94 if rising else _LINE * len(lines)
+    for k, line in enumerate(lines):
+        write(ax, 0.02, first - _LINE * k, line, ax.transAxes)
+    ax.set(xlim=(0, 1.02 * end), ylim=(0, 1.03))
+    place(ax.xaxis, np.divide(ticks, scale), [f"{tick / scale:g}" for tick in ticks])
+    return ax
+
+
+def _name(group: RiskGroup) -> str:
+    name = group.name.capitalize()
+    return name if name[-1].isdigit() else f"{name} risk"
+
+
+def _group_keys(groups: Sequence[RiskGroup]) -> list[Key]:
+    """Blue for the lowest risk and red for the highest."""
+    between = islice(cycle(_BETWEEN), max(len(groups) - 2, 0))
+    colours = (
+        [BLUE, *between, RED] if len(groups) > 1 else [RED if groups[0].name == "high" else BLUE]
+    )
+    return [
+        Key(
+            f"{_name(group)} (n = {group.n:,}, {words.count(group.n_events, 'event')})",
+            colour,
+            line=line,
+        )
+        for group, colour, line in zip(groups, colours, cycle(curves.LINES))
+    ]
+
+
+def _time_axis(ticks: Sequence[float], unit: str | None) -> tuple[float, str]:
+    """Years, unless follow-up is so short that the numbers at risk were counted in the unit."""
+    if unit in YEAR and all("year" in words.duration(tick, unit) for tick in ticks):
+        return YEAR[unit], "Years"
+    return 1.0, (unit or "time").capitalize()
+
+
+def forest(terms: Sequence[CoxTerm]) -> Axes:
+    def logged(ratio: Estimate) -> Estimate:
+        ends = np.clip([ratio.value, ratio.low, ratio.high], 1 / _WIDEST_RATIO, _WIDEST_RATIO)
+        return Estimate(*np.log(ends))
+
+    ratios = [term.hazard_ratio and logged(term.hazard_ratio) for term in terms]
+    notes = [
+        f"{words.interval(term.hazard_ratio, '#.3g')}, {words.p_equals(term.p)}"
+        if term.hazard_ratio
+        else ""
+        for term in terms
+    ]
+    labels, x = [term.term for term in terms], "Hazard ratio, 95% interval (log scale)"
+    ax = intervals(labels, {Key("", BLUE, "s"): ratios}, x, notes, WIDE)
+    low = min([-0.3, *(ratio.low for ratio in ratios if ratio)]) - 0.1
+    high = max([0.5, *(ratio.high for ratio in ratios if ratio)]) + 0.1
+    steps = (1,) if high - low > 6 else (1, 2, 5) if high - low > 2 else (1, 1.5, 2, 3, 5, 7)
+    ticks = [step * 10.0**power for power in range(-3, 4) for step in steps]
+    ticks = [tick for tick in ticks if low <= np.log(tick) <= high]
+    place(ax.xaxis, np.log(ticks), [f"{tick:g}" for tick in ticks])
+    ax.set_xlim(low, high)
+    guide(ax, x=0)
+    return ax
+
+
+def calibration(
+    bands: Sequence[CalibrationPoint], when: str, estimator: str, smooth: SmoothCurve | None
+) -> Axes:
+    """The ``bands`` hold survival, and are drawn as risks."""
+    key = Key("Band of risk, 95% interval", BLUE, "o")
+    predicted = [1 - band.predicted for band in bands]
+    spared = (band.observed for band in bands)
+    observed = [Estimate(1 - each.value, 1 - each.high, 1 - each.low) for each in spared]
+    labels = f"Predicted risk by {when}", f"Observed risk ({estimator})"
+    ax = curves.calibration(*labels, key, predicted, observed, smooth)
+    highest = max(
+        *predicted, *(one.high for one in observed), *(smooth.predicted if smooth else ())
+    )
+    span = -0.01, min(highest + 0.05, 1) + 0.01
+    ax.set(xlim=span, ylim=span)
+    return ax
