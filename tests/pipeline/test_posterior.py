@@ -109,7 +109,7 @@ def test_the_report_shows_the_posterior_and_a_hypothetical_screening_table(run):
     assert screening.title == "Hypothetical screening of 100,000 people, 1% of them positive"
     assert screening.rows[1][3:7] == ["800", "200", "9,900", "10,700"]
     assert "regularised horseshoe" in " ".join(posterior_section.methods(run.posterior))
-    assert not list(posterior_section.beliefs(SimpleNamespace(posterior=None)))
+    assert not list(posterior_section.section(None))
 
 
 def wisconsin(data, prior, **options):
