@@ -20,6 +20,10 @@ def modkit(c, p, m, u, code="m", strand="."):
     return f"{bed} {m + u} {100 * m / (m + u):.2f} {m} {u} 0 0 0 0 0\n"
 
 
+def bed(c, p, name):
+    return f"{c} {p - 1} {p} {name} 1000 + {p - 1} {p} 0,0,0"
+
+
 def methylkit(c, p, m, u, strand):
     return f"{c}.{p} {c} {p} {strand} {m + u} {100 * m / (m + u):.2f} {100 * u / (m + u):.2f}\n"
 
@@ -44,7 +48,16 @@ WRITERS = {
         lambda c, p, m, u: methylkit(c, p + 1, 0, 1, "R") + (methylkit(c, p, m, u - 1, "F")),
     ),
     "s.bed": ("", lambda c, p, m, u: modkit(c, p, 1, m + u - 1, "h") + modkit(c, p, m, u)),
-    "s.bedmethyl": ("", lambda c, p, m, u: modkit(c, p + 1, m, u, strand="-")),
+    "s.bedmethyl": ("", lambda c, p, m, u: modkit(c, p + 1, m, u, "m,CG,0", "-")),
+    "s.cpg.bed": (
+        "",
+        lambda c, p, m, u: modkit(c, p, m, u - 1, strand="+") + modkit(c, p + 1, 0, 1, strand="-"),
+    ),
+    "s.modbam.bed": ("", lambda c, p, m, u: f"{bed(c, p, '5mC')} 99 0 {u - 1} {m} 3 0 1\n"),
+    "s.encode4.bed": (
+        'track name="s" description="gemBS"\n',
+        lambda c, p, m, u: f"{bed(c, p, '1')} {m + u} {100 * m // (m + u)} CG CG 30\n",
+    ),
 }
 
 
@@ -93,6 +106,72 @@ def test_methylkits_own_table_is_read_and_a_changed_one_is_no_clinical_table(tmp
     path.write_text("freqT,freqC,coverage,base,chr\n25,75,4,500,chr2\n")
     with pytest.raises(InputError, match=r"s.csv holds no methylation counts"):
         ps.read(path)
+
+
+@pytest.mark.parametrize("code", ["5mC", "5hmC"])
+def test_reads_of_the_other_modification_count_as_unmodified(tmp_path, code):
+    (tmp_path / "s.bed").write_text(f"{bed('chr1', 101, code)} 10 20.00 1 2 0 0 7\n")
+    assert ps.read(tmp_path / "s.bed", modification=code).values[0, 0] == np.float32(0.2)
+
+
+@pytest.mark.parametrize(
+    ("forward", "ids", "code"),
+    [([101], ["chr1:101", "chr1:300"], "context-assumed"), ([100, 101], ["chr1:101"], "not-cpg")],
+)
+def test_a_pileup_of_every_cytosine_is_not_taken_for_cpgs_in_silence(tmp_path, forward, ids, code):
+    rows = [modkit("chr1", p, 3, 1, strand="+") for p in forward]
+    rows += [modkit("chr1", p, 3, 1, strand="-") for p in (102, 301)]
+    (tmp_path / "s.bed").write_text("".join(rows))
+    cohort = ps.read(tmp_path / "s.bed")
+    assert list(cohort.features.index) == ids
+    assert [notice.code for notice in cohort.notices] == [code]
+
+
+COVERAGE, MERGED, REPORT = "s.bismark.cov", "s.merged_CpG_evidence.cov", "s.CpG_report.txt"
+
+
+@pytest.mark.parametrize(
+    ("others", "kind", "name"),
+    [
+        (["{}.bismark.cov"], MERGED, "{}.CpG_report.merged_CpG_evidence.cov"),
+        (["{}.deduplicated.bismark.cov"], REPORT, "stranded_CpG_report/{}.CpG_report.txt"),
+        ([], COVERAGE, "{}_trimmed_bismark_bt2.bismark.cov"),
+        ([], COVERAGE, "{}_R1_bismark_hisat2.deduplicated.bismark.cov"),
+        (
+            ["{}_1_val_1_bismark_bt2_pe.bismark.cov"],
+            COVERAGE,
+            "d/{}_1_val_1_bismark_bt2_pe.deduplicated.bismark.cov",
+        ),
+        (["{}/calls.bismark.cov"], REPORT, "{}/calls.CpG_report.txt"),
+    ],
+)
+def test_each_sample_is_read_once_under_its_own_name(tmp_path, others, kind, name):
+    samples = ["Tumor_1", "Tumor_2"]
+    for sample in samples:
+        for other in others:
+            path = tmp_path / other.format(sample)
+            write(path.parent, COVERAGE, [("chr2", 500, 1, 1)], path.name)
+        path = tmp_path / name.format(sample)
+        write(path.parent, kind, SITES, path.name)
+    cohort = ps.read(tmp_path)
+    assert list(cohort.samples.index) == samples
+    assert cohort.depths.tolist() == [[4, 4], [8, 8], [8, 8]]
+
+
+def test_nf_cores_results_give_the_coverage_files_and_not_the_bedgraphs(tmp_path):
+    for folder in ("alignments", "bedGraph"):
+        (tmp_path / folder).mkdir()
+    for i in range(50):
+        (tmp_path / f"alignments/{i}.bam").write_bytes(b"BAM\0")
+    for sample in ("P1", "P2"):
+        stem = f"{sample}_1_val_1_bismark_bt2_pe.deduplicated"
+        write(tmp_path / "methylation_coverage", name=f"{stem}.bismark.cov")
+        (tmp_path / f"bedGraph/{stem}.bedGraph").write_text(
+            "track type=bedGraph\n2\t499\t500\t75\n"
+        )
+    cohort = ps.read(tmp_path)
+    assert list(cohort.samples.index) == ["P1", "P2"]
+    assert cohort.depths[:, 0].tolist() == [4, 8, 8]
 
 
 def test_a_matrix_of_regions_is_not_taken_for_calls(tmp_path):

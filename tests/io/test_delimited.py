@@ -117,7 +117,7 @@ def test_a_wide_matrix_keeps_its_label_and_not_its_probes_as_sample_columns(writ
         (CLEAN.replace("0.5", '"0.5'), "quote that is not closed"),
         (CLEAN.replace("\t1\t", "\t87\t"), "not betas"),
         (CLEAN.split("\n", 1)[1], "has no header"),
-        (LONG.replace("probe", "id"), "long form.*Name its columns with --long"),
+        (LONG.replace("probe", "id"), "long form.*read with --long id,variable,value or"),
         (LONG + "cg00000001,S1,0.5\n", "long form, but repeats 'cg00000001' for 'S1'"),
         ("GSM1\tGSM2\n0.1\t0.2\n0.3\t0.4\n", "no column of feature identifiers"),
         ("gene\tS1\tS2\nTP53\t1,234\t5\nMYC\t7\t2,345\n", "thousands separators"),

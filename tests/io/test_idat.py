@@ -90,6 +90,25 @@ def test_background_and_dye_bias_are_removed(scans, manifest):
     assert not cohort.notices
 
 
+@pytest.mark.parametrize("inside", [False, True])
+def test_gdcs_download_is_joined_by_its_files_and_named_by_its_samples(tmp_path, manifest, inside):
+    folder = tmp_path / "download"
+    rows = ["File ID\tFile Name\tSample ID\tTissue Type"]
+    for array, code, tissue in [("aa11", "11A", "Normal"), ("bb22", "01A", "Tumor")]:
+        write_pair(folder, f"{array}_noid")
+        for path in sorted(folder.glob("*.idat"), reverse=True):
+            own = folder / f"id-{path.stem}"
+            own.mkdir()
+            path.rename(own / path.name)
+            rows.append(f"{own.name}\t{path.name}\tTCGA-ZZ-0001-{code}\t{tissue}")
+    sheet = (folder if inside else tmp_path) / "gdc_sample_sheet.2026-01-01.tsv"
+    sheet.write_text("\n".join(rows))
+    cohort = ps.read(folder, annotation=manifest, samples=None if inside else sheet)
+    tissues = cohort.samples["Tissue Type"].to_dict()
+    assert tissues == {"TCGA-ZZ-0001-11A": "Normal", "TCGA-ZZ-0001-01A": "Tumor"}
+    assert not cohort.notices
+
+
 def test_a_sample_reads_the_same_alone_and_packed(scans, manifest):
     together = ps.read(scans, annotation=manifest).values[:, 1]
     for path in scans.glob("*R02C01*"):

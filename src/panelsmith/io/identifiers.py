@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -89,3 +90,16 @@ def sample_table(ids: Sequence[str], columns: pd.DataFrame | None = None) -> pd.
 def file_stem(name: str) -> str:
     """A file's name without its extensions: ``S1.2`` from ``S1.2.htseq.counts.gz``."""
     return re.split(r"(?<=.)\.(?=[A-Za-z])", name)[0]
+
+
+def names_of_files(paths: Sequence[Path], stems: list[str]) -> list[str]:
+    """Name one sample for each file: by the ``stems``, unless something else tells more apart.
+
+    That is a folder above the files, or their names without the ending that all share.
+    """
+    parts = [re.sub(r"(?i)\.(gz|bz2|xz)$", "", path.name).split(".") for path in paths]
+    endings = zip(*(each[:0:-1] for each in parts), strict=False)
+    shared = len(list(takewhile(lambda ending: len(set(ending)) == 1, endings)))
+    dotted = [".".join(each[: len(each) - shared]) for each in parts]
+    folders = zip(*(path.absolute().parts[-2::-1] for path in paths), strict=False)
+    return max([stems, *map(list, folders), dotted], key=lambda names: len(set(names)))

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from panelsmith.arrays import Ints
 from panelsmith.clinical import cells
 from panelsmith.clinical.cells import Texts
 from panelsmith.cohort import column_key, value_key
@@ -165,6 +166,11 @@ def _positions(column: Texts, name: str) -> pa.Array:
     odd = pc.invert(plain.fill_null(True))
     mended = [whole_position(cell, name) for cell in texts.filter(odd).to_pylist()]
     return pc.replace_with_mask(texts, odd, cells.strings(mended)).cast(pa.int64())
+
+
+def whole_positions(column: pd.Series, name: str) -> Ints:
+    """A column of positions, none of which is missing, as numbers."""
+    return np.asarray(_positions(column.to_numpy(object), name))
 
 
 def whole_position(cell: str, name: str) -> str:

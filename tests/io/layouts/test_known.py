@@ -72,6 +72,36 @@ MATRICES = {
         PAIR,
     ),
     "GCT 1.3": (table("#1.3\n3|2|1|1\nid|rank|K1|K2\ndose|na|1|5", "{g}|4|{a}|{b}"), PAIR),
+    "GCT 1.3 of GTEx": (
+        "#1.3\n3\t2\t2\t0\nid\tName\tDescription\tK1\tK2\n"
+        + "".join(f"{i}\t{GENES[i]}\tna\t{a}\t{b}\n" for i, (a, b) in enumerate(VALUES)),
+        PAIR,
+    ),
+    "DIA-NN matrix": (
+        table(
+            r"Protein.Group|Genes|First.Protein.Description|N.Sequences|D:\raw\K1.d|/raw/K2.mzML",
+            "{g}|X|a protein|5|{a}|{b}",
+        ),
+        PAIR,
+    ),
+    "DIA-NN's genes": (
+        table("Genes|N.Sequences|N.Proteotypic.Sequences|K1|K2", "{g}|5|4|{a}|{b}"),
+        PAIR,
+    ),
+    "DIA-NN report": (
+        table(
+            "Run|Protein.Group|PG.MaxLFQ|Precursor.Id|Precursor.Quantity",
+            "K1|{g}|{a}|{g}AAK2|1\nK1|{g}|{a}|{g}CCR2|2\nK2|{g}|{b}|{g}AAK2|3",
+        ),
+        PAIR,
+    ),
+    "qPCR instrument": (
+        table(
+            "Well|Sample Name|Target Name|Task|C\u0442|C\u0442 Mean",
+            "A1|K1|{g}|UNKNOWN|{a}|0\nA2|K2|{g}|UNKNOWN|{b}|0\nA3||{g}|NTC|39|0",
+        ),
+        PAIR,
+    ),
     "GEO DataSet": (table(SOFT, "{g}|X|{a}|{b}|77", "!dataset_table_end\n"), GSM),
     "GenomeStudio or BeadStudio expression": (
         table(
@@ -198,7 +228,7 @@ def test_genomestudio_gives_betas_that_passed_detection(write):
     assert_array_equal(cohort.values, [[0.25, np.nan], [0.75, 1]])
 
 
-@pytest.mark.parametrize("header", ["chr,start,end", "#Chrom,chromStart,chromEnd"])
+@pytest.mark.parametrize("header", ["chr,start,end", "seqnames,Start,Stop"])
 def test_regions_are_named_by_their_coordinates(write, header):
     text = f"{header},K1,K2\nchr1,1e+05,100500,110,220\nchr1,7,9,330,440\nchr2,7,9,550,660\n"
     cohort = read(write("bins.csv", text))

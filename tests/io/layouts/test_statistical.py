@@ -23,6 +23,31 @@ def test_r_matrices_and_data_frames_keep_their_names_and_missing_values(name):
     assert_array_equal(cohort.values, [[5, 0], [7, 12], [np.nan, 30]])
 
 
+@pytest.mark.parametrize("table", ["odd", "wide"])
+def test_rs_whole_numbers_name_rows_and_its_repeated_columns_all_stay(table):
+    cohort = read(STORED / "odd.RData", sheet=table, orientation="features")
+    assert list(cohort.features.index) == ["7157", "4609", "1956"]
+    assert list(cohort.samples.index) == ["K1", "K2", "K2#2", "K3"]
+    assert_array_equal(cohort.values, np.arange(1, 13).reshape(4, 3).T)
+
+
+def test_whole_numbers_name_the_rows_of_a_dataframe_unless_they_count_them(tmp_path):
+    frame = pd.DataFrame({"GSM1": [5, 7, 9], "GSM2": [0, 12, 30]}, [7157, 4609, 1956])
+    frame.to_parquet(tmp_path / "counts.parquet")
+    for data in (frame, tmp_path / "counts.parquet"):
+        assert list(read(data).features.index) == ["7157", "4609", "1956"]
+    assert list(read_table(frame.set_axis([4, 0, 2]))) == ["GSM1", "GSM2"]
+
+
+def test_a_surv_column_is_split_and_times_keep_their_zone():
+    assert read_table(STORED / "odd.RData", sheet="visits").to_dict("list") == {
+        "id": ["K1", "K3"],
+        "outcome.time": ["400", "30"],
+        "outcome.status": ["0", "1"],
+        "drawn": ["2020-07-01 08:30:00", "2020-03-04"],
+    }
+
+
 def test_a_tibbles_columns_are_spelled_as_in_text():
     first, second = read_table(STORED / "tibble.rds").to_numpy().tolist()
     assert first == ["S2", "Tumor", "61.3", None, "True", "2020-03-01", "Zürich"]

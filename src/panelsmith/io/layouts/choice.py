@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Bools
+from panelsmith.arrays import Bools, Ints
 from panelsmith.clinical.cells import Texts
 from panelsmith.clinical.columns.names import ROW_NUMBER, names_samples
-from panelsmith.cohort import Assay, Cohort
+from panelsmith.cohort import Assay, Cohort, column_key
 from panelsmith.io.identifiers import file_stem, sample_table
 from panelsmith.io.layouts.known import KNOWN, PLAIN, FileLayout
 from panelsmith.io.layouts.patterns import chosen_values, first_of, implied_values, whole
-from panelsmith.io.manifest import whole_position
+from panelsmith.io.manifest import whole_positions
 from panelsmith.io.parsing.grid import Grid
 
 NO_PATIENT = "a control well or a row of totals"
@@ -44,15 +44,22 @@ def layout_of(grid: Grid) -> FileLayout:
     for layout in KNOWN:
         names = down if layout.turned else across
         if layout.opening:
-            fits = bool(re.fullmatch(layout.opening, grid.opening))
+            fits = bool(re.fullmatch(layout.opening, grid.titles[0]))
         elif layout.region:
             ends = (list(dropwhile(ROW_NUMBER.match, names))[:3], names[-3:])
             fits = any(_has_all(end, layout) for end in ends) and not any(map(names_samples, names))
         else:
             fits = _has_all(names, layout)
         if fits:
-            return layout
+            return _in_its_units(layout, grid)
     return PLAIN
+
+
+def _in_its_units(layout: FileLayout, grid: Grid) -> FileLayout:
+    """The layout with the assay that the table's titles or first cells state."""
+    cells = [*grid.titles, *filter(None, grid.preview[:10, :3].ravel())]
+    stated = (assay for pattern, assay in layout.units.items() if first_of(cells, [pattern]))
+    return replace(layout, assay=next(stated, layout.assay))
 
 
 def _has_all(names: list[str], layout: FileLayout) -> bool:
@@ -99,6 +106,9 @@ def controls_in(table: pd.DataFrame, layout: FileLayout) -> Bools:
     for columns, mark in layout.controls.items():
         for column in filter(whole(columns).fullmatch, table.columns):
             marked |= fitting(table[column], mark)
+    kind = first_of(table, [layout.well_type])
+    if kind and fitting(table[kind], "sample").any():
+        marked |= fitting(table[kind], "control")
     return marked
 
 
@@ -119,14 +129,38 @@ def qualified(ids: Texts, features: pd.DataFrame, layout: FileLayout) -> Texts:
     return np.asarray(names, object)
 
 
-def region_names(features: pd.DataFrame, layout: FileLayout, name: str) -> Texts:
-    """`chr1:101-200`, with the coordinates as the file counts them."""
-    columns = (features[first_of(features, [pattern])] for pattern in layout.region)
+def region_names(
+    features: pd.DataFrame, layout: FileLayout, grid: Grid, expected: Sequence[str]
+) -> Texts:
+    """Name each row as in `chr1:101-200`, where the first base counts from 1.
 
-    def digits(cell: str | None) -> str:
-        return (
-            cell if cell and cell.isdigit() and cell.isascii() else whole_position(cell or "", name)
-        )
+    A model of an earlier release may have ``expected`` a BED file's own starts, and gets those.
+    """
+    chromosome, start, end = (features[first_of(features, [part])] for part in layout.region)
+    rows = chromosome.notna().to_numpy()
+    starts, ends = (whole_positions(each[rows].fillna(""), grid.name) for each in (start, end))
 
-    rows = zip(*columns, strict=True)
-    return np.array([c and f"{c}:{digits(start)}-{digits(end)}" for c, start, end in rows], object)
+    def named(firsts: Ints) -> Texts:
+        names = np.full(len(rows), None, object)
+        names[rows] = [
+            f"{c}:{a}-{b}" for c, a, b in zip(chromosome[rows], firsts, ends, strict=True)
+        ]
+        return names
+
+    as_written = named(starts)
+    if not _counts_from_zero(grid, str(chromosome.name), str(start.name), starts, ends):
+        return as_written
+    from_one = named(starts + 1)
+    wanted = set(expected)
+    n_old, n_new = (len(wanted.intersection(names)) for names in (as_written, from_one))
+    return as_written if n_old > n_new else from_one
+
+
+def _counts_from_zero(grid: Grid, chromosome: str, start: str, starts: Ints, ends: Ints) -> bool:
+    """Whether the intervals are BED's: by the file's name, by its header, or by how they lie."""
+    if (ends <= starts).any():
+        return False
+    named = ".bed" in grid.name.lower() or grid.titles[-1].startswith("#")
+    as_ucsc = column_key(chromosome) == "chrom" or column_key(start) == "chromstart"
+    tiled = 2 * np.count_nonzero(starts[1:] == ends[:-1]) > len(starts)
+    return bool(named or as_ucsc or tiled or (starts == 0).any())

@@ -39,6 +39,8 @@ class FileLayout:
         layout tells. Without any, every column of numbers that is no annotation is a sample.
     assay
         What the values are, where ``values`` does not say.
+    units
+        Another assay, if a title or one of the first cells fits its pattern.
     may_be_logged
         Users often log the values and keep the header, so the assay is only evidence.
     detection
@@ -49,6 +51,13 @@ class FileLayout:
         For a column, the cells that mark a row as a control or a decoy.
     control_wells
         The names that the maker gives to samples that are no patients.
+    well_type
+        A column in which the maker marks patients as ``Sample``. Only where it does so is a plain
+        ``Control`` there a control well, and no healthy person.
+    per_panel
+        In long form, columns that have a value for each sample on each ``Panel``.
+    replicates
+        In long form, the rows of one sample and feature are technical replicates.
     """
 
     name: str = ""
@@ -63,11 +72,15 @@ class FileLayout:
     sample: tuple[str, ...] = ()
     values: Mapping[str, Assay | None] = field(default_factory=dict)
     assay: Assay | None = None
+    units: Mapping[str, Assay] = field(default_factory=dict)
     may_be_logged: bool = False
     detection: bool = False
     annotation: str = ""
     controls: Mapping[str, str] = field(default_factory=dict)
     control_wells: str = ""
+    well_type: str = ""
+    per_panel: str = ""
+    replicates: bool = False
 
     @property
     def describing(self) -> str:
@@ -85,9 +98,12 @@ _CODE_CLASS = "code class|class name"
 _NANOSTRING_CONTROLS = {_CODE_CLASS: "(positive|negative|ligation|spike in|binding|purification).*"}
 _OLINK_CONTROLS = {
     "Assay": r"(inc|det|ext|amp)\w* (ctrl|control).*",
-    "Sample Type": ".*control",
+    "Assay Type": r"(inc|det|ext|amp) ctrl",
+    "Sample Type": "(sample|negative|positive|plate) control|calibrator",
 }
 _OLINK_WELLS = r"CONTROL SAMPLE (US CS )?AS([\W_\d].*)?|(NEG|PLATE) CTRL.*"
+_PLATE_OR_QC = "(plate|batch|run) (id)?|QC Warning|Sample QC"
+_CYCLES = "C[tq\u0442]"  # Applied Biosystems writes its small capital with a Cyrillic letter
 
 LONG_FORM = FileLayout(
     "long form",
@@ -101,6 +117,7 @@ LONG_FORM = FileLayout(
         "value|expr(ession)?|beta( value)?|tpm|[rf]pkm|c[tq]|npx|intensity|abundance": None,
         "conc(entration)?|signal|level|measurement": None,
     },
+    per_panel=_PLATE_OR_QC,
 )
 """Only a guess from the header, which the rows must bear out."""
 
@@ -202,12 +219,41 @@ KNOWN = (
         },
     ),
     FileLayout(
+        "DIA-NN report",
+        signature=("Run", "Protein Group", "Precursor Id", "PG MaxLFQ"),
+        sample=("Run",),
+        feature=("Protein Group",),
+        values={"PG MaxLFQ": "intensity"},
+        replicates=True,  # a protein's value stands beside each of its precursors
+    ),
+    FileLayout(
+        "DIA-NN matrix",
+        signature=("Genes", "First Protein Description|N Proteotypic Sequences"),
+        feature=("Precursor Id", "Protein Group", "Genes"),
+        assay="intensity",
+        may_be_logged=True,
+        annotation="Protein (Ids|Names)|First Protein Description|N (Proteotypic )?Sequences"
+        "|Proteotypic|(Stripped|Modified) Sequence|Precursor Charge",
+    ),
+    FileLayout(
+        "qPCR instrument",
+        signature=("Well( Position)?", "Sample( Name)?", "(Target|Detector)( Name)?", _CYCLES),
+        sample=("Sample( Name)?",),
+        feature=("(Target|Detector)( Name)?",),
+        values={_CYCLES: "ct"},
+        controls={"Task|Content": r"(NTC|NRT|standard|std|(neg|pos) ctrl)\W*\d*", "Omit": "true"},
+        control_wells="NTC|H2O|water|blank",
+        replicates=True,
+    ),
+    FileLayout(
         "Olink, long",
-        signature=("Sample ID", "Olink ID", "Assay", "NPX"),
+        signature=("Sample ID", "Olink ID", "Assay", "NPX|Quantified value|Ct"),
         sample=("Sample ID",),
         feature=("Assay",),
         qualifier="Olink ID",
-        values={"NPX": "log"},
+        values={"NPX": "log", "Quantified value": "intensity", "Ct": "ct"},
+        well_type="Sample Type",
+        per_panel=_PLATE_OR_QC,
         controls=_OLINK_CONTROLS,
         control_wells=_OLINK_WELLS,
     ),
@@ -218,6 +264,7 @@ KNOWN = (
         feature=("Assay",),
         qualifier="Olink ID",
         assay="log",
+        units={"Quantified.*|[pnf]g mL": "intensity", "Ct( data)?": "ct"},
         annotation="Panel.*|Uniprot.*|Unit|(Max |Plate )?LOD|[LU]LOQ|Lowest quantifiable level"
         "|Missing Data freq|Normali[sz]ation|Assay warning",
         controls=_OLINK_CONTROLS,

@@ -1,13 +1,14 @@
 """Tables in long form: one row for each sample and feature."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Bools, Ints
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.clinical.columns.names import ROW_NUMBER, names_samples
 from panelsmith.clinical.columns.roles import CLINICAL_COLUMN
 from panelsmith.cohort import (
@@ -22,12 +23,13 @@ from panelsmith.cohort import (
 )
 from panelsmith.errors import InputError, Notice
 from panelsmith.io import limits
-from panelsmith.io.identifiers import ANNOTATION, sample_table, summaries_at_end
+from panelsmith.io.identifiers import ANNOTATION, distinct, sample_table, summaries_at_end
 from panelsmith.io.layouts.choice import NO_PATIENT, controls_in, fitting, qualified
 from panelsmith.io.layouts.known import LONG_FORM, FileLayout
 from panelsmith.io.layouts.patterns import chosen_values, first_of, whole
 from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.parsing.grid import Grid, gather
+from panelsmith.io.remedies import RemediableError
 from panelsmith.io.tables import text_frame
 
 _MELTED = "variable|name"  # as pandas and tidyr call former columns, be they samples or features
@@ -41,13 +43,16 @@ class NotLongError(Exception):
 
 @dataclass(frozen=True)
 class LongColumns:
-    """Several columns together may name the ``sample``. If not ``sure``, the user is asked."""
+    """The columns of a long table. Several together may name the ``sample``.
+
+    Where the header leaves it open, the user is asked to choose among the ``readings``.
+    """
 
     sample: list[str]
     feature: str
     value: str
     layout: FileLayout
-    sure: bool = True
+    readings: Sequence[str] = ()
 
 
 def typed_columns(header: Sequence[str], long: Names, layout: FileLayout) -> LongColumns:
@@ -87,9 +92,11 @@ def implied_columns(
         value = header[min(chosen_values(header, pattern, one_sample=True))]
     if not value and len(numbers) > _MOST_NUMBERS:
         return None
-    either_way = whole(_MELTED).fullmatch(feature) and not names_samples(sample)
-    sure = not either_way and (value is not None or len(numbers) == 1)
-    return LongColumns([sample], feature, value or numbers[0], layout, sure)
+    values = [value] if value else numbers
+    readings = [f"{sample},{feature},{each}" for each in values]
+    if whole(_MELTED).fullmatch(feature) and not names_samples(sample):
+        readings += [f"{feature},{sample},{each}" for each in values]
+    return LongColumns([sample], feature, values[0], layout, readings if len(readings) > 1 else ())
 
 
 def _describes(name: str) -> bool:
@@ -100,71 +107,159 @@ def _describes(name: str) -> bool:
     )
 
 
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """The rows that hold a patient's measurement, each with its place in the matrix.
+
+    ``table`` begins with the columns that name the sample, then the ``feature_column``. ``wells``
+    are the names of what was left out, and ``n_unnamed`` values lack a sample or a feature.
+    """
+
+    table: pd.DataFrame
+    values: Floats
+    feature_column: str
+    sample_names: pd.Index
+    sample: Ints
+    feature: Ints
+    wells: list[str]
+    n_unnamed: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return int(self.feature.max(initial=-1)) + 1, len(self.sample_names)
+
+    @cached_property
+    def cell(self) -> Ints:
+        return self.feature * len(self.sample_names) + self.sample
+
+    @cached_property
+    def repeated(self) -> Bools:
+        return np.asarray(pd.Index(self.cell).duplicated())
+
+    @property
+    def n_pairs(self) -> int:
+        return int(np.count_nonzero(~self.repeated))
+
+
 def read_long(grid: Grid, columns: LongColumns, assay: Assay | None) -> Cohort:
     """Pivot. Other columns stay with the samples or the features if each has one value of them."""
+    layout = columns.layout
+    rows = _read_rows(grid, columns)
+    if layout is LONG_FORM and not _bear_out_long_form(rows, columns.value):
+        raise NotLongError
+    _refuse_doubts(rows, columns, grid.name)
+    matrix = _pivoted(rows, grid.name)
+    about_samples = _constant(rows.table.drop(columns=rows.feature_column), rows.sample)
+    about_features = _constant(rows.table.drop(columns=about_samples.columns), rows.feature)
+    about_samples = about_samples.join(_by_panel(rows, layout, [*about_samples, *about_features]))
+    ids = qualified(
+        about_features.pop(rows.feature_column).to_numpy(object), about_features, layout
+    )
+    samples = sample_table(list(rows.sample_names), about_samples)
+    cohort = assemble(matrix, samples, ids, grid.name, assay, about_features, columns.value)
+    cohort = replace(cohort, excluded=tuple(Exclusion(name, NO_PATIENT) for name in rows.wells))
+    absent = matrix.size - rows.n_pairs
+    message = f"{absent:,} pairs of sample and feature have no row in {grid.name}, and are missing."
+    return cohort.noting([Notice("absent-rows", message)] if absent else [])
+
+
+def _read_rows(grid: Grid, columns: LongColumns) -> _Rows:
+    layout = columns.layout
     at = grid.header.index
     keys = [*map(at, columns.sample), at(columns.feature)]
     rest = [i for i in range(len(grid.header)) if i not in (*keys, at(columns.value))]
     text, values = gather(grid.blocks(keys + rest, [at(columns.value)]), grid.name)
     table = text_frame(text, [grid.header[i] for i in keys + rest], grid.decimal)
-    used = ~controls_in(table, columns.layout) & ~summaries_at_end(text[:, 0])
-    used &= ~fitting(text[:, 0], columns.layout.control_wells)
+    used = ~controls_in(table, layout) & ~summaries_at_end(text[:, 0])
+    used &= ~fitting(text[:, 0], layout.control_wells)
     unnamed = table.iloc[:, : len(keys)].isna().any(axis=1).to_numpy()
-    n_lost = np.count_nonzero(used & unnamed & ~np.isnan(values[:, 0]))
     kept = used & ~unnamed
     table = table[kept]
     first, *more, feature = (table.iloc[:, i] for i in range(len(keys)))
-    column, samples = pd.factorize(first.str.cat(more, sep="_") if more else first)
-    qualifier = first_of(table, [columns.layout.qualifier])
-    row, _ = pd.factorize(feature.str.cat(table[qualifier], "\t", "") if qualifier else feature)
-    n_features = int(row.max(initial=-1)) + 1
-    repeated = pd.Index(row * len(samples) + column).duplicated()
-    n_pairs = int((~repeated).sum())
-    if columns.layout is LONG_FORM:
-        crossed = _crossed(n_pairs, len(samples), n_features)
-        full = 2 * n_pairs > len(samples) * n_features
-        if not crossed or not (full or first_of([columns.value], LONG_FORM.values)):
-            raise NotLongError
-    if not columns.sure:
-        raise InputError(
-            f"{grid.name} seems to be in long form, with a row for each {first.name!r} and "
-            f"{feature.name!r}. Name its columns with --long SAMPLE,FEATURE,VALUE or, if each row "
-            "is a sample, give --orientation samples."
-        )
-    if n_lost:
-        raise InputError(
-            f"{n_lost:,} values of {grid.name} lack a {first.name!r} or a {feature.name!r}; fill "
-            "in both on every row."
-        )
-    if repeated.any():
-        where = repeated.argmax()
-        raise InputError(
-            f"{grid.name} is in long form, but repeats {feature.iloc[where]!r} for "
-            f"{samples[column[where]]!r} ({repeated.sum():,} repeats in all), so {first.name!r} "
-            "does not tell its samples apart. Name the column that does with --long "
-            "SAMPLE,FEATURE,VALUE, where SAMPLE may be A+B, or average the replicates first."
-        )
-    limits.require_memory(4 * n_features * len(samples), grid.name)
-    matrix = np.full((n_features, len(samples)), np.nan, np.float32)
-    matrix[row, column] = values[kept, 0]
-    about_samples = _constant(table.drop(columns=feature.name), column)
-    about_features = _constant(table.drop(columns=about_samples.columns), row)
-    ids = about_features.pop(feature.name).to_numpy(object)
-    ids = qualified(ids, about_features, columns.layout)
-    cohort = assemble(
-        matrix,
-        sample_table(list(samples), about_samples),
-        ids,
-        grid.name,
-        assay,
-        about_features,
-        columns.value,
+    sample, sample_names = pd.factorize(first.str.cat(more, sep="_") if more else first)
+    qualifier = first_of(table, [layout.qualifier])
+    in_full = feature.str.cat(table[qualifier], "\t", "") if qualifier else feature
+    return _Rows(
+        table=table,
+        values=values[kept, 0],
+        feature_column=str(feature.name),
+        sample_names=sample_names,
+        sample=sample,
+        feature=pd.factorize(in_full)[0],
+        wells=sorted(set(text[~used, 0]) - set(first) - {None}),
+        n_unnamed=int(np.sum(used & unnamed & ~np.isnan(values[:, 0]))),
     )
-    gone = sorted(set(text[~used, 0]) - set(first) - {None})
-    cohort = replace(cohort, excluded=tuple(Exclusion(name, NO_PATIENT) for name in gone))
-    absent = matrix.size - n_pairs
-    message = f"{absent:,} pairs of sample and feature have no row in {grid.name}, and are missing."
-    return cohort.noting([Notice("absent-rows", message)] if absent else [])
+
+
+def _bear_out_long_form(rows: _Rows, value: str) -> bool:
+    n_features, n_samples = rows.shape
+    full = 2 * rows.n_pairs > n_samples * n_features
+    named = first_of([value], LONG_FORM.values) is not None
+    return _crossed(rows.n_pairs, n_samples, n_features) and (full or named)
+
+
+def _refuse_doubts(rows: _Rows, columns: LongColumns, name: str) -> None:
+    """Ask where the columns, or a value's place, are not plain."""
+    sample = rows.table.columns[0]
+    feature = rows.feature_column
+    if columns.readings:
+        raise RemediableError(
+            f"{name} seems to be in long form, with a row for each {sample!r} and {feature!r}.",
+            [*({"long": reading} for reading in columns.readings), {"orientation": "samples"}],
+            "Name its columns with --long SAMPLE,FEATURE,VALUE.",
+        )
+    if rows.n_unnamed:
+        raise InputError(
+            f"{rows.n_unnamed:,} values of {name} lack a {sample!r} or a {feature!r}; fill in both "
+            "on every row."
+        )
+    if columns.layout.replicates or not rows.repeated.any():
+        return
+    where = rows.repeated.argmax()
+    raise RemediableError(
+        f"{name} is in long form, but repeats {rows.table[feature].iloc[where]!r} for "
+        f"{rows.sample_names[rows.sample[where]]!r} ({rows.repeated.sum():,} repeats in all), so "
+        f"{sample!r} does not tell its samples apart. Technical replicates must be averaged first.",
+        [
+            {"long": f"{'+'.join([*columns.sample, other])},{feature},{columns.value}"}
+            for other in _telling_apart(rows)
+        ],
+        "For others, add a column that does, and give --long SAMPLE+COLUMN,FEATURE,VALUE.",
+    )
+
+
+def _telling_apart(rows: _Rows) -> Iterator[str]:
+    """The columns, such as a visit or a plate, that split samples into ones without repeats."""
+    for name, cells in rows.table.items():
+        codes = pd.factorize(cells)[0]
+        if codes.min() >= 0 and pd.MultiIndex.from_arrays([rows.cell, codes]).is_unique:
+            n_split = pd.MultiIndex.from_arrays([rows.sample, codes]).nunique()
+            if 2 * len(codes) > n_split * rows.shape[0]:
+                yield name
+
+
+def _pivoted(rows: _Rows, name: str) -> Floats:
+    """The matrix. Replicates give the mean of their numbers or else the last one's mark."""
+    limits.require_memory(4 * np.prod(rows.shape, dtype=float), name)
+    matrix = np.full(rows.shape, np.nan, np.float32)
+    matrix[rows.feature, rows.sample] = rows.values
+    if rows.repeated.any():
+        means = pd.Series(rows.values, dtype=float).groupby(rows.cell).mean().dropna()
+        matrix.ravel()[means.index] = means
+    return matrix
+
+
+def _by_panel(rows: _Rows, layout: FileLayout, placed: list[str]) -> pd.DataFrame:
+    """The plates and flags that a sample has on each panel, numbered as repeated columns are."""
+    panel = first_of(rows.table, ["Panel"])
+    names = [n for n in rows.table if n not in placed and whole(layout.per_panel).fullmatch(n)]
+    made = []
+    for name in names if panel else ():
+        cells = rows.table[[panel, name]].assign(_sample=rows.sample).dropna().drop_duplicates()
+        joined = cells.sort_values(name).groupby(["_sample", panel])[name].agg("/".join)
+        made += [(name, column) for _, column in joined.unstack().items()]
+    columns = dict(zip(distinct(name for name, _ in made), (c for _, c in made), strict=True))
+    return pd.DataFrame(columns, range(len(rows.sample_names)), dtype=object)
 
 
 def _crossed(n_pairs: int, n_samples: int, n_features: int) -> bool:

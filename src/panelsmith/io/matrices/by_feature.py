@@ -97,7 +97,8 @@ def _identifier(
     numbers. A column of categories or of row numbers would name them by their position.
     """
     header, preview = grid.header, grid.preview
-    if own := first_of((header[i] for i in used), layout.feature):
+    own = first_of((header[i] for i in used), layout.feature)
+    if own and not (textual[used].any() and counts_rows(preview[:, header.index(own)])):
         return header.index(own), False
     words = [i for i in used if textual[i]]
     ids = [i for i in words if mostly(FEATURE, preview[:, i].tolist())]
@@ -170,7 +171,7 @@ def read_feature_rows(
     if not kept.all():
         values, ids, features = values.compress(kept, axis=0), ids[kept], features.loc[kept]
     if rows.by_region:
-        ids = region_names(features, choice.layout, grid.name)
+        ids = region_names(features, choice.layout, grid, expected)
     _refuse_long_form(grid.name, ids, features, values.shape[1])
     ids = qualified(ids, features, choice.layout)
     _refuse_repeats(grid.name, column, ids)

@@ -14,7 +14,7 @@ from panelsmith.assays.detection import LIMITS, with_limits_of
 from panelsmith.cohort import Assay, Cohort, Source, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import limits
-from panelsmith.io.identifiers import file_stem, sample_table
+from panelsmith.io.identifiers import file_stem, names_of_files, sample_table
 from panelsmith.io.images.files import is_image
 from panelsmith.io.images.folders import read_images
 from panelsmith.io.layouts.choice import choose, file_ending, layout_of
@@ -137,10 +137,9 @@ def _stack(paths: list[Path], folder: Path, hints: Hints) -> Cohort:
             sources += one.sources
             notices += (notice for notice in one.notices if notice.code == MAY_BE_CUT)
             advance(1)
-    if len(set(names)) == 1 < len(paths) and "TCGA" not in names[0]:
-        levels = zip(*(path.parts[-2::-1] for path in paths), strict=False)
-        options = [*map(list, levels), [file_stem(path.name) for path in paths]]
-        names = max(options, key=lambda option: len(set(option)))
+    if len(set(names)) < len(names) and not any(map(_BARCODE.match, names)):
+        stems = names if len(set(names)) > 1 else [file_stem(path.name) for path in paths]
+        names = names_of_files(paths, stems)
     samples = sample_table(names, pd.DataFrame({FILE_NAME: [p.name for p in paths]}, dtype=object))
     message = (
         f"The files in {folder.name} differ in their features, as different platforms or cut files "

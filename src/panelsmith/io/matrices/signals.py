@@ -22,6 +22,7 @@ _ROLE = re.compile(
     "(?i)(?:" + "|".join(f"(?P<{role}>{name})" for role, name in _ROLES.items()) + r")(?:\.\d+)?$"
 )
 _ALIGNMENT = re.compile(r"(?i)[._]?(Aligned\.\S*)?(\.sorted)?\.(bam|sam|cram)$")
+_SPECTRA = re.compile(r"(?i)\.(raw|d|mzml|wiff2?|dia)$")
 
 
 @dataclass(frozen=True)
@@ -83,11 +84,15 @@ def find_signals(header: list[str], name: str) -> Signals:
 
 
 def _short_names(names: list[str]) -> list[str]:
-    """featureCounts names samples by their alignments' paths."""
-    if not all(map(_ALIGNMENT.search, names)):
-        return names
+    """Shorten the paths by which featureCounts and DIA-NN name samples."""
     paths = [PureWindowsPath(name) for name in names]
-    options = [_ALIGNMENT.sub("", p.name) for p in paths], [p.parent.name for p in paths]
+    if all(map(_ALIGNMENT.search, names)):
+        stems = [_ALIGNMENT.sub("", path.name) for path in paths]
+    elif all(_SPECTRA.search(path.name) and path.parent.name for path in paths):
+        stems = [path.stem for path in paths]
+    else:
+        return names
+    options = stems, [path.parent.name for path in paths]
     return next((short for short in options if len(set(short) - {""}) == len(names)), names)
 
 

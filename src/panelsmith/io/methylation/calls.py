@@ -19,10 +19,14 @@ POSITION_BITS = 32
 """A site's key is its chromosome's number, shifted by this, plus its position."""
 
 _BLOCK_BYTES = 16 << 20
+_CC_SHARE = 0.05  # a quarter of a genome's cytosines follow another; those of CpGs never do
+_LONE_SHARE = 1 / 3  # so many CpGs lack one strand only below two reads a site
 _WORDS = pa.dictionary(pa.int32(), pa.string())
 _TYPES = {
     **dict.fromkeys(["chromosome", "strand", "context", "code"], _WORDS),
-    **dict.fromkeys(["position", "start", "methylated", "unmethylated", "depth"], pa.uint32()),
+    **dict.fromkeys(
+        ["position", "start", "methylated", "unmethylated", "other", "depth"], pa.uint32()
+    ),
     **dict.fromkeys(["percent", "fraction"], pa.float32()),
 }
 # modkit writes C where it has added 5mC and 5hmC together, as bisulfite does.
@@ -72,7 +76,7 @@ def read_calls(file: CallFile, modification: str) -> Calls:
 
 def _parse(file: CallFile) -> pa.Table:
     try:
-        table = pa.concat_tables(_covered(_filled(block)) for block in _blocks(file))
+        table = pa.concat_tables(_covered(_with_others(_filled(block))) for block in _blocks(file))
     except pa.ArrowInvalid as error:
         raise InputError(
             f"{file.path.name} begins as a {file.format.name} file, but is damaged or cut short "
@@ -116,6 +120,14 @@ def _filled(table: pa.Table) -> pa.Table:
     return filled
 
 
+def _with_others(table: pa.Table) -> pa.Table:
+    """Count the reads of another modification as unmodified, as modkit does."""
+    if "other" not in table.column_names:
+        return table
+    unmodified = pc.add(table["unmethylated"], table["other"])
+    return table.drop_columns(["other", "unmethylated"]).append_column("unmethylated", unmodified)
+
+
 def _covered(table: pa.Table) -> pa.Table:
     """A cytosine report lists every site of the genome, most of them without a read."""
     if "depth" in table.column_names:
@@ -151,10 +163,35 @@ def _wanted_rows(
         elif not cpg.all():
             table = table.filter(cpg)
             notices.append(Notice("not-cpg", "Cytosines outside CpGs (CHG, CHH) were left out."))
+    if coded and not _matching(table, "code", ",CG,").any():
+        table, doubts = _of_unstated_context(table)
+        notices += doubts
     if file.format.assumption:
         message = f"The files have no header; their columns were taken as {file.format.assumption}."
         notices.append(Notice("columns-assumed", message))
     return table, notices
+
+
+def _of_unstated_context(table: pa.Table) -> tuple[pa.Table, list[Notice]]:
+    """The CpGs of a pileup that may list every cytosine: a C on each strand, side by side."""
+    forward = _matching(table, "strand", r"^\+$")
+    reverse = _matching(table, "strand", "^-$")
+    if not reverse.any():
+        return table, []
+    keys = _keys(table)[1]
+    paired = np.isin(keys, np.intersect1d(keys[forward], keys[reverse]))
+    if np.count_nonzero(np.diff(keys[forward]) == 1) > _CC_SHARE * forward.sum():
+        message = (
+            "The files list cytosines outside CpGs too; only CpGs with reads on both strands were "
+            "kept. To keep every CpG, make the pileup with --cpg."
+        )
+        return table.filter(paired), [Notice("not-cpg", message)]
+    message = (
+        "Many rows of the reverse strand have none on the forward strand. They were taken as CpGs "
+        "and named one base earlier; if the pileup was made without --cpg, they may be none."
+    )
+    lone = 1 - paired[reverse].mean() > _LONE_SHARE
+    return table, [Notice("context-assumed", message)] if lone else []
 
 
 def _matching(table: pa.Table, column: str, pattern: str) -> Bools:

@@ -13,6 +13,7 @@ from panelsmith.arrays import Bools
 from panelsmith.cohort import Cohort, value_key
 from panelsmith.errors import InputError
 from panelsmith.io.disk import Stack, spans
+from panelsmith.io.matrices.folders import named_by_sheet
 from panelsmith.io.methylation import idat, scans
 from panelsmith.io.methylation.formats import call_files
 from panelsmith.io.methylation.sites import read_sites
@@ -49,7 +50,7 @@ def read_instrument_files(item: Any, options: Reading, preferred: str | None = N
         cohort = read_sites(calls, modification, build_named(options.build), jobs)
     else:
         return item
-    return join_sheets(cohort, [read_sheet(path) for path in sheets])
+    return named_by_sheet(join_sheets(cohort, [read_sheet(path) for path in sheets]))
 
 
 def checked(cohort: Cohort, options: Sites, name: str) -> Cohort:

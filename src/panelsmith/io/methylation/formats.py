@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,9 +26,16 @@ _LONGEST_ROW = 300
 _OTHER_CONTEXT = re.compile(r"(^|[_.])CH[GH][_.]")
 _TOP_BYTES = 8192
 _ROWS_TRIED = 30
-_MOST_FILES_TRIED = 40  # if none of these holds calls, the folder is of another kind
+_TRIED_OF_EACH_ENDING = 3  # files; if none of these holds calls, the folder is of another kind
+# Trim Galore's and Bismark's. The 1 before them numbers a read only in paired-end data.
 _PIPELINE_SUFFIX = re.compile(
-    r"(?i)(_R?1)?(_val_1|_trimmed)?_bismark_(bt2|hisat2|mm2)(_pe)?$|_CpG$"
+    r"(?i)((_R?1)?(_val_1_bismark_(bt2|hisat2|mm2)(_pe)?|(_trimmed)?_bismark_(bt2|hisat2|mm2)_pe)"
+    r"|(_R1)?(_trimmed)?_bismark_(bt2|hisat2|mm2)|_CpG)$"
+)
+# What a pipeline's steps add to a file's name, between dots.
+_STEP = re.compile(
+    r"(?i)bismark|deduplicated|sorted|markdup(_CpG)?|zero|cov|bed(graph|methyl)?|methylkit|meth"
+    r"|(CpG|CX)_report|merged_CpG_evidence|txt|tsv|gz|bz2|xz"
 )
 
 
@@ -69,6 +77,7 @@ class Format:
         Patterns of a data row with its cells joined by spaces, and of the lines above the first.
     columns
         Each column's role, or ``-``. A ``position`` counts from 1, and a ``start`` from 0.
+        ``other`` reads bear another modification, and so lack this one.
     holds
         A further test of the first rows and of the file's name in lower case.
     assumption
@@ -107,9 +116,19 @@ FORMATS = (  # of several files of one sample, the earliest kind here is read
         f"{_BED_METHYL_COLUMNS} depth - methylated",
     ),
     Format(
+        "modbam2bed bedMethyl with other modifications",
+        rf"{_BED_METHYL}( \d+){{5}}",
+        f"{_BED_METHYL_COLUMNS} - - unmethylated methylated - - other",
+    ),
+    Format(
         "modbam2bed bedMethyl",
-        rf"{_BED_METHYL}( \d+){{3,5}}",
+        rf"{_BED_METHYL}( \d+){{3,4}}",
         f"{_BED_METHYL_COLUMNS} - - unmethylated methylated",
+    ),
+    Format(
+        "ENCODE 4 bedMethyl",
+        rf"{_BED_METHYL} [A-Z]+ [A-Z]+ \d+",
+        "chromosome start - - - strand - - - depth percent context",
     ),
     Format("ENCODE bedMethyl", _BED_METHYL, f"{_BED_METHYL_COLUMNS} depth percent"),
     Format(
@@ -169,7 +188,7 @@ class CallFile:
 def call_files(paths: list[Path]) -> list[CallFile]:
     """One file for each sample; none if these are not sequencing calls."""
     candidates = [path for path in paths if not is_image(path)]
-    if not any(map(_recognised, candidates[:_MOST_FILES_TRIED])):
+    if not any(map(_recognised, _some_of_each_ending(candidates))):
         if candidates and all(map(_announces_calls, candidates)):
             raise _no_calls(candidates[0])
         return []
@@ -183,12 +202,35 @@ def call_files(paths: list[Path]) -> list[CallFile]:
             continue
         if _ending(path) not in _COMMON_ENDINGS or not _is_paperwork(path):
             raise _no_calls(path)
-    best: dict[tuple[Path, str], CallFile] = {}
-    for file in sorted(files, key=lambda file: FORMATS.index(file.format)):
-        # Files of one kind are different samples, even where their names begin alike.
-        first = best.setdefault((file.path.parent, file.sample), file)
-        if first.format == file.format and _ending(first.path) != _ending(file.path):
-            best[file.path, file.sample] = file
+    return _one_for_each_sample(files)
+
+
+def _some_of_each_ending(paths: list[Path]) -> list[Path]:
+    by_ending = defaultdict(list)
+    for path in paths:
+        by_ending[tuple(path.suffixes[-2:])].append(path)
+    return [path for some in by_ending.values() for path in some[:_TRIED_OF_EACH_ENDING]]
+
+
+def _one_for_each_sample(files: list[CallFile]) -> list[CallFile]:
+    """Of the files that a pipeline's steps made from one sample, the one that tells most.
+
+    They may lie in a folder for each step. Where names repeat, the folders are the samples.
+    """
+
+    def origin(file: CallFile) -> tuple[str, ...]:
+        added = _ending(file.path).split(".")
+        return file.sample, *(part for part in added if not _STEP.fullmatch(part))
+
+    def merit(file: CallFile) -> tuple[int, bool, bool]:
+        name = file.path.name.lower()
+        return FORMATS.index(file.format), "merged_cpg" not in name, "deduplicated" not in name
+
+    places = {(origin(file), _ending(file.path), file.path.parent) for file in files}
+    by_folder = len({place[:2] for place in places}) < len(places)
+    best = {}
+    for file in sorted(files, key=merit, reverse=True):
+        best[origin(file), file.path.parent if by_folder else None] = file
     return sorted(best.values(), key=lambda file: file.path)
 
 

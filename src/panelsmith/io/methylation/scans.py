@@ -21,6 +21,7 @@ from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.methylation import idat, noob
 from panelsmith.io.methylation.beads import Design, has_beads, read_design
 from panelsmith.io.parsing.files import opened, source_of
+from panelsmith.io.samples.sheets import FILE_NAME
 from panelsmith.parallel import workers
 
 PREDICTED_SEX = "predicted_sex"
@@ -141,6 +142,7 @@ def _process(pair: idat.Pair, design: Design, manifest: str, array: str) -> _Sam
     betas[found] = np.where(detected, noob.betas(green, red, on_array), np.nan)
     place = _SENTRIX.search(pair.name)
     columns = {
+        FILE_NAME: None if place else pair.green.name,
         "slide": place[1] if place else green_scan.slide or None,
         "position": place[2].upper() if place else None,
         PREDICTED_SEX: _sex(green, red, on_array, design.on_x[found], design.on_y[found]),

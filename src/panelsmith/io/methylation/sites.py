@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from os.path import commonpath
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from panelsmith.cohort import Calling, Cohort
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import limits
 from panelsmith.io.disk import Stack
-from panelsmith.io.identifiers import sample_table
+from panelsmith.io.identifiers import names_of_files, sample_table
 from panelsmith.io.methylation.calls import POSITION_BITS, Calls, read_calls
 from panelsmith.io.methylation.formats import CallFile
 from panelsmith.io.positions import (
@@ -166,17 +165,9 @@ def _matrices(columns: list[_Column], slots: Ints) -> tuple[Floats, Ints]:
 
 
 def _samples(files: list[CallFile]) -> pd.DataFrame:
-    """Samples go by their files, or by their folders where those tell them apart better."""
-    file_names = [file.path.name for file in files]
-    ending = commonpath([name[::-1] for name in file_names])[::-1]
-    ending = ending[ending.find(".") :] if "." in ending else ""
-    choices = (
-        [file.sample for file in files],
-        [file.path.parent.name for file in files],
-        [name.removesuffix(ending) for name in file_names],
-    )
-    names = max(choices, key=lambda choice: len(set(choice)))
-    return sample_table(names, pd.DataFrame({FILE_NAME: file_names}, dtype=object))
+    paths = [file.path for file in files]
+    names = names_of_files(paths, [file.sample for file in files])
+    return sample_table(names, pd.DataFrame({FILE_NAME: [p.name for p in paths]}, dtype=object))
 
 
 def _unlike(strangers: list[str], files: list[CallFile]) -> str:

@@ -60,7 +60,7 @@ class TextGrid:
         except csv.Error as error:
             raise self._bad_quote(self._line + 1, error) from None
         self.separator, self.decimal = layout.separator, layout.decimal
-        self.opening = layout.opening
+        self.titles = layout.titles
         self.notes = layout.notes
         header = layout.header or self._name_lone_sample(layout.preview)
         self.header = [

@@ -59,12 +59,14 @@ def decode(data: bytes, name: str) -> str:
     """Text from the bytes of the file ``name``; refused if they are in none of the encodings."""
     from charset_normalizer import from_bytes
 
-    text = from_bytes(data, cp_isolation=_ENCODINGS, threshold=_MOST_MESS).best()
-    if text is None:
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=_MOST_MESS)
+    if not readings:
         raise InputError(
             f"{name} is not text in UTF-8, UTF-16 or a Western European encoding. Save it as "
             "UTF-8 (in Excel, 'CSV UTF-8') or as xlsx."
         )
+    # In our order, not the library's: it ranks by prose, and would garble a lone foreign letter.
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding))
     return str(text).lstrip("\ufeff")
 
 

@@ -20,6 +20,7 @@ from panelsmith.io.disk import Stack
 
 CELLS_AT_ONCE = 2_000_000
 _BYTES_A_TEXT_CELL = 40
+_SPARSEST_ROW_NUMBERS = 20  # whole numbers spread more thinly are ids, such as Entrez's
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,11 @@ class Block:
 class Grid(Protocol):
     """``preview`` holds the first rows; ``decimal`` is the mark used in text cells.
 
-    ``opening`` is a text's first cell, even if that is a title. ``n_rows`` is an estimate.
+    ``titles`` are the first cells of a text's rows, down to its header. ``n_rows`` is an estimate.
     """
 
     name: str
-    opening: str
+    titles: list[str]
     header: list[str]
     preview: Texts
     decimal: str
@@ -99,26 +100,34 @@ def parts_of(frame: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, float]]:
         yield frame.iloc[start : start + step], min(1.0, (start + step) / len(frame))
 
 
-def _flattened(frame: pd.DataFrame) -> pd.DataFrame:
-    index = frame.index
-    if not any(index.names) and pd.api.types.is_integer_dtype(index):
-        return frame
-    return frame.reset_index(names=[label or "" for label in index.names], allow_duplicates=True)
+def _numbers_rows(index: pd.Index, n_rows: float) -> bool:
+    """Whether an index only counts the rows, some of which may since have been dropped."""
+    if any(index.names) or not pd.api.types.is_integer_dtype(index):
+        return False
+    return isinstance(index, pd.RangeIndex) or not index.max() > _SPARSEST_ROW_NUMBERS * n_rows
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    names = [label or "" for label in frame.index.names]
+    return frame.reset_index(names=names, allow_duplicates=True)
 
 
 class FrameGrid:
     """A DataFrame that comes in parts. An index that says anything becomes the first column."""
 
     decimal = "."
-    opening = ""
 
     def __init__(self, parts: Iterator[tuple[pd.DataFrame, float]], name: str) -> None:
-        parts = ((_flattened(part), done) for part, done in parts)
         frame, done = next(parts, (pd.DataFrame(), 1.0))
+        self.name = name
+        self.n_rows = len(frame) / done
+        self._parts: Iterator[tuple[pd.DataFrame, float]] = chain([(frame, done)], parts)
+        if not _numbers_rows(frame.index, self.n_rows):
+            self._parts = ((_with_index(part), share) for part, share in self._parts)
+            frame = _with_index(frame)
         if frame.empty:
             raise InputError(f"{name} is empty; give a table with rows and columns.")
-        self.name, self._parts = name, chain([(frame, done)], parts)
-        self.n_rows = len(frame) / done
+        self.titles = [""]
         self.header = [(cells.text_of(column) or "").strip() for column in frame.columns]
         first = frame.head(max(8, min(200, 100_000 // frame.shape[1]))).to_numpy(object)
         flat = cells.strings([cells.text_of(cell) for cell in first.ravel()])

@@ -31,7 +31,8 @@ class NoHeaderError(InputError):
 class Layout:
     """``header`` is None where the file has none; ``skip`` lines precede the first data row.
 
-    ``opening`` is the file's first cell. ``notes`` are rows under the header that describe columns.
+    ``titles`` are the first cells of the rows down to the header. ``notes`` are rows under the
+    header that describe columns.
     """
 
     separator: str
@@ -39,7 +40,7 @@ class Layout:
     header: Row | None
     skip: int
     preview: list[Row]
-    opening: str
+    titles: list[str]
     notes: list[Row]
 
 
@@ -117,7 +118,8 @@ def find_layout(text: str, name: str, columns: Sequence[str], separator: str | N
     decimal = cells.decimal_mark(
         cells.strings([c for row in preview for c in row[:2000]]), separator
     )
-    return Layout(separator, decimal, names, starts[first], preview, rows[0][0], notes)
+    titles = [row[0] for row in rows[: top + 1]]
+    return Layout(separator, decimal, names, starts[first], preview, titles, notes)
 
 
 def _gct_header(rows: list[Row]) -> tuple[Row, list[Row]] | None:

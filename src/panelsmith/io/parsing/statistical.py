@@ -2,7 +2,9 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from panelsmith.io.parsing.files import Contents
 _R_DATA = re.compile(rb"RD[XA]\d\n|X\n\0\0\0|A\n[23]\n")
 _STATA = re.compile(rb"<stata_dta>|[\x6e-\x73][\x01\x02]\x01\0")  # since version 13, and before
 _SPSS = re.compile(rb"\$FL[23]")
+_REPEAT = "\x1f"  # ends a name that came before, once for each time
 _COPIES = 4  # of a file's bytes, while its library parses and converts them
 
 
@@ -67,9 +70,11 @@ def _r_tables(file: Any) -> dict[str, Any]:
     classes: dict[Any, Any] = {
         **rdata.conversion.DEFAULT_CLASS_MAP,
         "Date": lambda days, _: _dates(days, "D"),
-        "POSIXct": lambda seconds, _: _dates(seconds, "s"),
+        "POSIXct": _times,
+        "data.frame": _data_frame,
     }
     parsed = rdata.parser.parse_data(file.read())
+    _mark_repeated_names(parsed.object)
     stored = rdata.conversion.convert(parsed, classes, default_encoding="utf-8")
     tables = {}
     for name, item in stored.items() if isinstance(stored, Mapping) else [("", stored)]:
@@ -79,6 +84,53 @@ def _r_tables(file: Any) -> dict[str, Any]:
         if named_matrix or isinstance(item, pd.DataFrame):
             tables[str(name)] = item
     return tables
+
+
+def _mark_repeated_names(node: Any) -> None:
+    """Make the names within each list differ, or rdata would keep only the last of each."""
+    kind = node.info.type.name
+    if kind in ("LIST", "VEC"):  # a workspace's or an object's pairs; a list or a data frame
+        for item in node.value:
+            _mark_repeated_names(item)
+    pair = node.attributes if kind == "VEC" else None
+    while pair is not None and pair.info.type.name == "LIST":
+        names, rest = pair.value
+        if (pair.tag.referenced_object or pair.tag).value.value == b"names":
+            seen = Counter[bytes]()
+            for name in names.value:
+                text = name.value or b""
+                name.value = text + _REPEAT.encode() * seen[text]
+                seen[text] += 1
+        pair = rest
+
+
+def _data_frame(columns: Mapping[str, Any], attributes: Mapping[str, Any]) -> pd.DataFrame:
+    """As R would write it: with its row names, and a matrix such as ``Surv`` split into columns."""
+    from rdata.conversion import dataframe_constructor
+
+    flat = {}
+    for name, column in columns.items():
+        if getattr(column, "ndim", 1) == 2:
+            for part, cells in pd.DataFrame(_as_pandas(column)).items():
+                flat[f"{name}.{part}"] = cells.to_numpy()
+        elif not isinstance(column, list | Mapping):
+            flat[name] = column
+    frame = dataframe_constructor(flat, attributes).rename(columns=lambda n: n.rstrip(_REPEAT))
+    numbered = frame.index.sort_values().equals(pd.RangeIndex(1, len(frame) + 1))
+    return frame if numbered else frame.set_axis(frame.index.astype(str))
+
+
+def _as_pandas(table: Any) -> Any:
+    return table.to_pandas() if hasattr(table, "to_pandas") else table
+
+
+def _times(seconds: Any, attributes: Mapping[str, Any]) -> Any:
+    """The clock times in the zone that the column states, and else in UTC."""
+    zone = next(iter(attributes.get("tzone", ())), "") or "UTC"
+    times = pd.DatetimeIndex(_dates(seconds, "s"), tz="UTC")
+    with suppress(KeyError):  # a zone that only R knows
+        times = times.tz_convert(str(zone))
+    return times.tz_localize(None).to_numpy()
 
 
 def _dates(numbers: Any, unit: str) -> Any:

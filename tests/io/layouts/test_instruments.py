@@ -1,0 +1,123 @@
+"""What instruments' exports say beside their values: units, plates, wells and coordinates."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import panelsmith as ps
+from panelsmith.errors import InputError
+from panelsmith.io import read
+
+
+@pytest.mark.parametrize(
+    ("title", "unit", "assay"),
+    [
+        ("NPX data", "", "log"),
+        ("Ct data", "", "ct"),
+        ("Quantified data", "", "intensity"),
+        ("", "Unit,pg/mL,pg/mL\n", "intensity"),
+    ],
+)
+def test_olinks_title_or_unit_row_tells_the_assay(write, title, unit, assay):
+    head = f"study,NPX Signature\n{title}\nPanel,P,P\nAssay,IL6,TNF\nOlinkID,OID1,OID2\n{unit}"
+    cohort = read(write("wide.csv", head + "\nK1,17.5,20.25\nK2,18.5,21\n"))
+    assert cohort.assay == assay
+    assert_array_equal(cohort.values, [[17.5, 18.5], [20.25, 21]])
+
+
+def olink(n=4, value="NPX", panels=("INF",), **columns):
+    rows = pd.MultiIndex.from_product([range(n), panels, range(3)], names=["k", "Panel", "j"])
+    table = rows.to_frame(index=False)
+    table["SampleID"] = "K" + table["k"].astype(str)
+    table["Assay"] = table["Panel"] + table["j"].astype(str)
+    table["OlinkID"] = "OID" + table["Assay"]
+    table[value] = np.random.default_rng(0).uniform(1, 9, len(table))
+    return table.assign(**columns).drop(columns=["k", "j"])
+
+
+@pytest.mark.parametrize(("value", "assay"), [("Quantified_value", "intensity"), ("Ct", "ct")])
+def test_olinks_long_form_may_hold_other_units(value, assay):
+    table = olink(value=value, LLOQ=0.1, ULOQ=9000)
+    cohort = read(table)
+    assert cohort.assay == assay
+    assert cohort.values.T.ravel() == pytest.approx(table[value].to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("types", "kept"),
+    [
+        (["Healthy control", "Cancer"] * 2, 4),
+        (["CONTROL", "CASE"] * 2, 4),
+        (["SAMPLE", "SAMPLE", "CONTROL", "NEGATIVE_CONTROL"], 2),
+        (["Healthy control", "Cancer", "Cancer", "SAMPLE_CONTROL"], 3),
+    ],
+)
+def test_a_healthy_control_is_no_control_well(types, kept):
+    cohort = read(olink(SampleType=np.repeat(types, 3)))
+    assert (len(cohort.samples), len(cohort.excluded)) == (kept, 4 - kept)
+
+
+@pytest.mark.parametrize("confounded", ["INF", "ONC"])
+def test_each_panels_plates_are_kept_and_held_against_the_outcome(confounded):
+    def plate(table):
+        which = np.where(table["Panel"] == confounded, table["k"] % 2, table["k"] // 20)
+        return table["Panel"] + "_plate" + which.astype(str)
+
+    def flag(table):
+        return np.where((table["k"] == 0) & (table["Assay"] == "ONC1"), "WARN", "PASS")
+
+    table = olink(40, panels=("INF", "ONC"), PlateID=plate, QC_Warning=flag)
+    samples = read(table).samples
+    assert list(samples.loc["K0", ["PlateID", "PlateID#2"]]) == ["INF_plate0", "ONC_plate0"]
+    assert list(samples.loc["K0", ["QC_Warning", "QC_Warning#2"]]) == ["PASS", "PASS/WARN"]
+    sheet = pd.DataFrame({"id": samples.index, "status": ["Normal", "Tumor"] * 20})
+    with pytest.raises(InputError, match="PlateID"):
+        ps.classify(table, samples=sheet, label="status", permutations=0, repeats=1)
+
+
+def test_a_sample_that_bridges_plates_is_refused_with_the_columns_that_work():
+    table = pd.concat([olink(PlateID="p1"), olink(1, PlateID="p2")], ignore_index=True)
+    with pytest.raises(InputError, match=r"read with --long SampleID\+PlateID,Assay,NPX,"):
+        read(table)
+
+
+def test_a_cyclers_replicate_wells_are_averaged(write):
+    wells = ["K1,A,24", "K1,A,25", "K1,B,Undetermined", "K1,B,38", "K2,A,26"]
+    wells += ["K2,B,Undetermined"] * 2 + ["water,A,39"]
+    text = "Well,Sample,Target,Cq\n" + "".join(f"A{i},{row}\n" for i, row in enumerate(wells))
+    cohort = read(write("plate.csv", text))
+    assert cohort.assay == "ct"
+    assert cohort.values.ravel() == pytest.approx([24.5, 26, 38, 38], abs=1e-3)
+    assert cohort.features["detection_limits"]["B"].startswith(">~")
+    assert [each.sample for each in cohort.excluded] == ["water"]
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "rows", "first"),
+    [
+        ("a.tsv", "#chrom,chromStart,chromEnd", [(500, 501), (900, 901)], "chr1:501-501"),
+        ("a.bed.gz", "chr,start,end", [(500, 502), (900, 902)], "chr1:501-502"),
+        ("a.tsv", "chr,start,end", [(500, 600), (600, 700), (700, 800)], "chr1:501-600"),
+        ("a.tsv", "chr,start,end", [(501, 600), (601, 700)], "chr1:501-600"),
+        ("a.bed", "chrom,start,end", [(500, 500), (900, 900)], "chr1:500-500"),
+    ],
+)
+def test_a_bed_matrix_counts_its_starts_from_zero(write, name, header, rows, first):
+    text = f"{header},K1,K2\n" + "".join(f"chr1,{a},{b},0.25,0.5\n" for a, b in rows)
+    path = write(name, text)
+    assert read(path).features.index[0] == first
+    as_written = "chr1:{}-{}".format(*rows[0])
+    assert read(path, named_as=[as_written]).features.index[0] == as_written  # an earlier model's
+
+
+@pytest.mark.parametrize("ending", ["genes.results", "htseq.counts.txt"])
+def test_files_whose_names_differ_after_a_dot_are_different_samples(write, tmp_path, ending):
+    head = "gene_id\teffective_length\texpected_count\n" if "genes" in ending else ""
+    names = ["P1.N", "P1.T", "P2.N", "P2.T"]
+    for i, name in enumerate(names):
+        rows = (f"{gene}\t{'9' * bool(head)}\t{i}\n".replace("\t\t", "\t") for gene in "AB")
+        write(f"run/{name}.{ending}", head + "".join(rows))
+    cohort = read(tmp_path / "run")
+    assert list(cohort.samples.index) == names
+    assert_array_equal(cohort.values[0], range(4))
