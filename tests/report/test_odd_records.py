@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from panelsmith import report
-from panelsmith.report.figures.samples import _tree
+from panelsmith.report.extras.landscape.figures import _tree
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.survival import CoxTerm, LogRank
 

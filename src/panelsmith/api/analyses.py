@@ -27,12 +27,12 @@ from panelsmith.options.keywords import keywords
 from panelsmith.options.types import Data, Location
 from panelsmith.outcomes.classes.outcome import check_options
 from panelsmith.outcomes.registry import kind_named
-from panelsmith.pipeline.classify import classify as classify_cohort
 from panelsmith.pipeline.external.validate import validate as validate_model
 from panelsmith.pipeline.recalibrate import recalibrate as recalibrate_model
-from panelsmith.pipeline.regress import regress as regress_cohort
 from panelsmith.pipeline.scan import scan as scan_cohort
 from panelsmith.pipeline.survival import survival as survival_of_cohort
+from panelsmith.pipeline.training import classify as classify_cohort
+from panelsmith.pipeline.training import regress as regress_cohort
 
 
 @keywords(ClassifyOptions)

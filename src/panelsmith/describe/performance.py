@@ -1,16 +1,24 @@
 """How a validated procedure did: in all, by fold, by size, and beside its covariates."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 from panelsmith.arrays import Floats
 from panelsmith.describe.validated import Validated
 from panelsmith.learners.base import Learner
+from panelsmith.learners.classes import used_features
 from panelsmith.learners.registry import COVARIATES_ALONE
 from panelsmith.resampling import intervals
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.resampling.stopping import p_value
 from panelsmith.resampling.task import merit
-from panelsmith.results.common import FoldScore, Permutation, SizePoint
+from panelsmith.results.common import (
+    FoldScore,
+    PairedDifference,
+    Permutation,
+    SizePoint,
+    WithoutLimit,
+)
 
 
 def gain(validated: Validated) -> Estimate | None:
@@ -65,3 +73,28 @@ def _alone(validated: Validated, learner: Learner) -> Estimate:
     return intervals.corrected(
         validated.problem.task.headline, validated.headline([learner])[1], held
     )
+
+
+def without_limit(validated: Validated) -> WithoutLimit | None:
+    """The price of a small panel; None for images, or if the result has no limit to lift."""
+    unlimited = validated.unlimited
+    if not unlimited:
+        return None
+    score, measured = validated.headline(unlimited)
+    shipped = validated.validation.shipped(unlimited)
+    return WithoutLimit(
+        score=score,
+        difference=intervals.difference(measured, validated.headline(validated.learners)[1]),
+        n_features=len(used_features(shipped.candidates, shipped.setting)),
+    )
+
+
+def between_models(validated: Validated) -> list[PairedDifference]:
+    """Each of several models against each that was named before it."""
+    if len(validated.learners) == 1:
+        return []
+    measured = {one.name: validated.headline([one])[1] for one in validated.learners}
+    return [
+        PairedDifference(later, earlier, intervals.difference(measured[later], measured[earlier]))
+        for earlier, later in combinations(measured, 2)
+    ]

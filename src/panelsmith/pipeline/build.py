@@ -26,11 +26,11 @@ from panelsmith.parallel import Pool
 from panelsmith.pipeline import fixed_list, regions
 from panelsmith.pipeline.clinical import clinical_model
 from panelsmith.pipeline.evaluation import evaluate
-from panelsmith.pipeline.fusion import Fused
-from panelsmith.pipeline.images import Images
-from panelsmith.pipeline.markers import Markers
+from panelsmith.pipeline.fused_panel import FusedSource
+from panelsmith.pipeline.images import ImageSource
+from panelsmith.pipeline.markers import MarkerSource
 from panelsmith.pipeline.outputs import Output, predictions_table
-from panelsmith.pipeline.source import Source
+from panelsmith.pipeline.source import PanelSource
 from panelsmith.prepare.fusion import unusable_by_type
 from panelsmith.prepare.scopes import scopes_by_type
 from panelsmith.report.extras.studies import require_umap
@@ -51,13 +51,13 @@ class SecondStep:
     predictions: pd.DataFrame
 
 
-def prepare_source(cohort: Cohort, outcome: Outcome, options: PanelOptions) -> Source:
+def prepare_source(cohort: Cohort, outcome: Outcome, options: PanelOptions) -> PanelSource:
     """Prepare the analysis as the kind of source that the cohort holds."""
     if cohort.blocks:
-        return Fused.prepare(cohort, outcome, options)
+        return FusedSource.prepare(cohort, outcome, options)
     if cohort.images:
-        return Images.prepare(cohort, outcome, options)
-    return Markers.prepare(cohort, outcome, options)
+        return ImageSource.prepare(cohort, outcome, options)
+    return MarkerSource.prepare(cohort, outcome, options)
 
 
 def build_panel(
@@ -68,8 +68,8 @@ def build_panel(
     pool: Pool,
     *,
     n_analyses: int = 1,
-    prepare: Callable[[Cohort, Outcome, PanelOptions], Source] = prepare_source,
-    second_step: Callable[[Source, Validated, FinalFit], SecondStep] | None = None,
+    prepare: Callable[[Cohort, Outcome, PanelOptions], PanelSource] = prepare_source,
+    second_step: Callable[[PanelSource, Validated, FinalFit], SecondStep] | None = None,
 ) -> Output:
     """Prepare, validate and fit a panel; return its record, tables and model.
 
@@ -121,7 +121,7 @@ def _checked_input(cohort: Cohort, options: PanelOptions) -> tuple[Cohort, Panel
     return cohort, options
 
 
-def _validate(source: Source, pool: Pool) -> Validated:
+def _validate(source: PanelSource, pool: Pool) -> Validated:
     """Fit the learners in the nested folds, with those that the report compares them with."""
     prepared = source.prepared
     problem = prepared.problem
@@ -173,7 +173,7 @@ def _validate(source: Source, pool: Pool) -> Validated:
     return validated
 
 
-def _fit_final(source: Source, validated: Validated, pool: Pool) -> FinalFit:
+def _fit_final(source: PanelSource, validated: Validated, pool: Pool) -> FinalFit:
     """Apply the procedure to all samples."""
 
     def fit_best(among: Sequence[Learner]) -> Tuned:
@@ -191,7 +191,7 @@ def _fit_final(source: Source, validated: Validated, pool: Pool) -> FinalFit:
 
 
 def _ship(
-    source: Source, final: FinalFit, frequencies: dict[int, float]
+    source: PanelSource, final: FinalFit, frequencies: dict[int, float]
 ) -> tuple[PanelModel, Findings]:
     """Freeze the final fit, and describe it. ``frequencies`` are from the evaluation's folds."""
     prepared = final.prepared

@@ -12,14 +12,14 @@ from panelsmith.model.measurement import Profile
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.options.declaration import flag
 from panelsmith.pipeline.outputs import panel_table
-from panelsmith.pipeline.source import Source, training_ids
+from panelsmith.pipeline.source import PanelSource, training_ids
 from panelsmith.resampling.task import Problem
 
 _OF_MARKERS = ("model", "max_panel", "top", "fdr", "min_delta", "background", "harmonize", "c")
 
 
 @dataclass(frozen=True, eq=False)
-class Clinical(Source):
+class ClinicalSource(PanelSource):
     """The source of an analysis in which ``--covariates`` left no feature."""
 
     no_signal = "The covariates were not shown to do better than {than}; do not rely on them."

@@ -7,14 +7,14 @@ import numpy as np
 
 from panelsmith.arrays import Floats
 from panelsmith.cohort import as_list
-from panelsmith.describe import differences, performance
+from panelsmith.describe import performance
 from panelsmith.describe.findings import Findings
 from panelsmith.describe.procedure import describe_procedure, failed_fits
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
-from panelsmith.pipeline.source import Source
+from panelsmith.pipeline.source import PanelSource
 from panelsmith.prepare.fusion import unusable_by_type
 from panelsmith.report.extras.base import Trained
 from panelsmith.report.extras.registry import extras_of_panel
@@ -23,7 +23,7 @@ from panelsmith.results.common import Permutation, shown_to_work
 
 
 def evaluate(
-    source: Source, validated: Validated, final: FinalFit, n_analyses: int, pool: Pool
+    source: PanelSource, validated: Validated, final: FinalFit, n_analyses: int, pool: Pool
 ) -> Findings:
     """Test the procedure against chance, and estimate how well it does.
 
@@ -42,8 +42,8 @@ def evaluate(
         "folds": outcome.fold_scores(validated),
         "comparison": performance.comparison(validated),
         "size_curve": performance.size_curve(validated),
-        "without_limit": differences.without_limit(validated),
-        "paired_differences": differences.between_models(validated),
+        "without_limit": performance.without_limit(validated),
+        "paired_differences": performance.between_models(validated),
     }
     notices = [
         *validated.plan.notices,
@@ -119,7 +119,7 @@ def _permutation_test(
 
 
 def _cautions(
-    source: Source, validated: Validated, final: FinalFit, *, has_panel: bool, no_signal: bool
+    source: PanelSource, validated: Validated, final: FinalFit, *, has_panel: bool, no_signal: bool
 ) -> Iterator[Notice]:
     """Warn of fits that failed, of a model that is empty or no better than chance."""
     failed = list(failed_fits(validated, final))

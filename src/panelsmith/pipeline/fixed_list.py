@@ -7,7 +7,7 @@ from panelsmith.describe.findings import Findings
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import InputError, Notice
 from panelsmith.options.commands import PanelOptions
-from panelsmith.pipeline.source import Source
+from panelsmith.pipeline.source import PanelSource
 from panelsmith.prepare.features import filter_features, is_wide, source_columns
 
 
@@ -30,7 +30,7 @@ def require_chosen_on(cohort: Cohort, options: PanelOptions) -> None:
         )
 
 
-def search_options(listed: Source) -> PanelOptions:
+def search_options(listed: PanelSource) -> PanelOptions:
     """Return the options of a search among all features for a panel as large as the list."""
     size = listed.prepared.data.n_features
     size = min(size, listed.max_panel or size)
@@ -38,7 +38,7 @@ def search_options(listed: Source) -> PanelOptions:
 
 
 def optimistic_findings(
-    listed: Source, validated: Validated, final: FinalFit, search: Source
+    listed: PanelSource, validated: Validated, final: FinalFit, search: PanelSource
 ) -> Findings:
     """Keep the list's own cross-validation only as the figure that is labelled optimistic."""
     outcome = listed.outcome

@@ -26,7 +26,7 @@ from panelsmith.options.commands import PanelOptions
 from panelsmith.options.images import Backbone, Network
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
-from panelsmith.pipeline.source import Source, prepare_and_plan, training_ids
+from panelsmith.pipeline.source import PanelSource, prepare_and_plan, training_ids
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.task import Problem
 from panelsmith.results.images import BackboneRun, ImageFindings, NetworkRun
@@ -36,7 +36,7 @@ _NETWORKS = {"default": cnn.DEFAULT, "published": cnn.PUBLISHED}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Images(Source):
+class ImageSource(PanelSource):
     """The source of a model of images.
 
     ``encoders`` turn an image into each model's input, and ``spans`` say where that input lies

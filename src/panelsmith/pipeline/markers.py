@@ -11,7 +11,6 @@ from panelsmith.cohort import Cohort
 from panelsmith.describe import feature_tests, markers, surroundings
 from panelsmith.describe.composition import with_composition
 from panelsmith.describe.findings import Findings
-from panelsmith.describe.landscape import describe_landscape
 from panelsmith.describe.loci import Loci, loci_of
 from panelsmith.describe.sex import flag_sex_linked
 from panelsmith.describe.validated import FinalFit, Validated
@@ -29,13 +28,14 @@ from panelsmith.options.features import Contrast
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
 from panelsmith.pipeline import regions
-from panelsmith.pipeline.clinical import Clinical
+from panelsmith.pipeline.clinical import ClinicalSource
 from panelsmith.pipeline.outputs import panel_table
-from panelsmith.pipeline.source import Source, prepare_and_plan, training_ids
+from panelsmith.pipeline.source import PanelSource, prepare_and_plan, training_ids
 from panelsmith.prepare.background import allowed_signs, background_means
 from panelsmith.prepare.features import category_levels
 from panelsmith.prepare.stages import Prepared
 from panelsmith.report.extras.bench.amplicons import check_places, describe_bench
+from panelsmith.report.extras.landscape.compute import describe_landscape
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
 from panelsmith.results.bench import Bench
@@ -54,7 +54,7 @@ class Placed:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Markers(Source):
+class MarkerSource(PanelSource):
     """The source of a panel of markers. ``background`` is each feature's mean in that cohort."""
 
     loci: Loci
@@ -62,7 +62,7 @@ class Markers(Source):
     no_signal = "The markers were not shown to do better than {than}; do not rely on them."
 
     @classmethod
-    def prepare(cls, cohort: Cohort, outcome: Outcome, options: PanelOptions) -> Source:
+    def prepare(cls, cohort: Cohort, outcome: Outcome, options: PanelOptions) -> PanelSource:
         """Prepare the features and read their annotation, refusing faults before any fit."""
         if not any(each.images for each in cohort.types.values()):
             options.refuse("images", "is for images, and the data is not a folder of them.")
@@ -74,7 +74,7 @@ class Markers(Source):
             unwanted["not quiet in the background"] = allowed_signs(background) == 0
         prepared, plan = prepare_and_plan(cohort, outcome, options, unwanted)
         if prepared.clinical:
-            return Clinical(outcome, options, prepared, plan)
+            return ClinicalSource(outcome, options, prepared, plan)
         loci = loci_of(prepared.cohort, options.annotation, prepared.data.platform)
         check_places(cls._loci_for_bench(loci), options)
         prepared = regions.accounted(prepared)

@@ -30,7 +30,7 @@ from panelsmith.outcomes.classes.outcome import TwoClasses
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.build import SecondStep
 from panelsmith.pipeline.outputs import panel_table
-from panelsmith.pipeline.source import Source
+from panelsmith.pipeline.source import PanelSource
 from panelsmith.prepare.batches import Batches
 from panelsmith.prepare.outcome import Modelled
 from panelsmith.prepare.planning import LEAST_OF_A_CLASS
@@ -145,7 +145,9 @@ class _Fold:
     null: list[float]
 
 
-def fit_origin(source: Source, detection: Validated, final: FinalFit, pool: Pool) -> SecondStep:
+def fit_origin(
+    source: PanelSource, detection: Validated, final: FinalFit, pool: Pool
+) -> SecondStep:
     """Validate and fit the model that names the origin of each detected cancer."""
     options = source.options
     label = source.outcome.name

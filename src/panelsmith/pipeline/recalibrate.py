@@ -24,10 +24,10 @@ from panelsmith.pipeline.build import build_panel
 from panelsmith.pipeline.external.origin import with_types_as_cases
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
 from panelsmith.pipeline.external.refit import refit_data, with_every_type
-from panelsmith.pipeline.markers import Markers, profile
+from panelsmith.pipeline.markers import MarkerSource, profile
 from panelsmith.pipeline.outputs import Output
 from panelsmith.pipeline.scoring import aligned, score
-from panelsmith.pipeline.source import Source, training_ids
+from panelsmith.pipeline.source import PanelSource, training_ids
 from panelsmith.resampling.task import Problem
 from panelsmith.results.common import Run
 
@@ -141,9 +141,9 @@ def _of_new_patients(
 
 def _keeping_weights(
     cohort: Cohort, outcome: Outcome, options: PanelOptions, *, model: PanelModel
-) -> Source:
+) -> PanelSource:
     """Prepare the panel's values, with the covariates encoded as the saved model has them."""
-    source = Markers.prepare(cohort, outcome, options)
+    source = MarkerSource.prepare(cohort, outcome, options)
     terms = covariate_terms(model, source.prepared.samples)
     problem = replace(source.prepared.problem, covariates=terms)
     prepared = replace(source.prepared, problem=problem, covariates=model.covariates)
@@ -151,7 +151,7 @@ def _keeping_weights(
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Unchanged(Markers):
+class _Unchanged(MarkerSource):
     """The saved model's score, with a decision learned from the new cohort."""
 
     model: PanelModel

@@ -7,7 +7,6 @@ import pandas as pd
 
 from panelsmith.cohort import Cohort
 from panelsmith.describe import feature_tests
-from panelsmith.describe.landscape import describe_landscape
 from panelsmith.describe.loci import Loci, loci_of
 from panelsmith.describe.markers import Correlations
 from panelsmith.errors import InputError
@@ -18,6 +17,7 @@ from panelsmith.pipeline.outputs import Output
 from panelsmith.pipeline.region_scan import find_regions, require_positions
 from panelsmith.prepare.fusion import prepare_types
 from panelsmith.prepare.stages import Prepared
+from panelsmith.report.extras.landscape.compute import describe_landscape
 from panelsmith.report.extras.participants import describe_participants
 from panelsmith.results.common import Run
 from panelsmith.results.scan import Scan

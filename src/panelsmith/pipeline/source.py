@@ -25,7 +25,7 @@ from panelsmith.resampling.task import Problem
 
 
 @dataclass(frozen=True, eq=False)
-class Source(ABC):
+class PanelSource(ABC):
     """A prepared analysis that knows its learners, and how to describe and freeze their model.
 
     ``options`` has the defaults that this kind of source changes. Only markers have ``loci``.

@@ -1,6 +1,9 @@
 """``survival``: one signature, or one for each endpoint and each value of ``--by``."""
 
+import re
 from dataclasses import replace
+
+import pandas as pd
 
 from panelsmith import progress
 from panelsmith.clinical import canonical, known
@@ -10,13 +13,13 @@ from panelsmith.errors import InputError, NotEstimableError
 from panelsmith.options.commands import SurvivalOptions
 from panelsmith.outcomes.survival.outcome import SurvivalOutcome
 from panelsmith.parallel import Pool
-from panelsmith.pipeline import overview
 from panelsmith.pipeline.build import build_panel
 from panelsmith.pipeline.outputs import Output
+from panelsmith.resampling.estimate import as_columns
 from panelsmith.resampling.splits import MIN_CASES
 from panelsmith.results.common import Run
 from panelsmith.results.data import Data
-from panelsmith.results.survival import Entry, Overview
+from panelsmith.results.survival import Entry, Overview, Survival
 
 MAX_STRATA = 50  # more is an identifier or a measurement, not a subtype
 
@@ -44,9 +47,9 @@ def survival(cohort: Cohort, options: SurvivalOptions, run: Run, pool: Pool) -> 
                     Entry(endpoint=each.name, stratum=each.stratum, reason=str(error), data=data)
                 )
             else:
-                folder = overview.folder_name([each.name, each.stratum], list(parts))
+                folder = _folder_name([each.name, each.stratum], list(parts))
                 parts[folder] = part
-                entries.append(overview.entry_of(part, folder))
+                entries.append(_entry(part, folder))
             advance(1)
     if not parts:
         raise NotEstimableError(f"No analysis is estimable. {entries[0].reason}")
@@ -57,7 +60,7 @@ def survival(cohort: Cohort, options: SurvivalOptions, run: Run, pool: Pool) -> 
         by=options.by,
         analyses=entries,
     )
-    return Output(record, {"overview": overview.table(entries)}, parts=parts)
+    return Output(record, {"overview": pd.DataFrame(map(_row, entries))}, parts=parts)
 
 
 def _plan(cohort: Cohort, options: SurvivalOptions) -> list[SurvivalOutcome | Entry]:
@@ -97,3 +100,40 @@ def _strata(sheet: Cohort, by: str | None) -> dict[str | None, Cohort]:
     sheet = sheet.without(column.isna(), f"no value in {column.name!r}")
     column, reason = column.dropna(), f"another value of {column.name!r}"
     return {str(value): sheet.without(column != value, reason) for value in values}
+
+
+def _folder_name(words: list[str | None], taken: list[str]) -> str:
+    """Safe on every file system, whatever the sheet says, and distinct even without case."""
+    stem = re.sub(r"[^\w+-]+", "_", "_".join(filter(None, words))).strip("_").lstrip("-")[:60]
+    if re.fullmatch(r"(?i)|figures|con|prn|aux|nul|(com|lpt)\d", stem):
+        stem = f"analysis_{stem}"
+    names = (stem if k == 1 else f"{stem}_{k}" for k in range(1, len(taken) + 2))
+    return next(name for name in names if name.lower() not in map(str.lower, taken))
+
+
+def _entry(part: Output, folder: str) -> Entry:
+    found = part.record
+    assert isinstance(found, Survival)
+    return Entry(
+        endpoint=found.endpoint,
+        stratum=found.stratum,
+        folder=folder,
+        data=found.data,
+        metrics=found.metrics,
+        optimistic=found.optimistic,
+        gain=found.gain,
+        p=found.permutation.p,
+        log_rank_p=found.log_rank.p,
+        features=[marker.feature for marker in found.panel],
+    )
+
+
+def _row(entry: Entry) -> dict[str, object]:
+    row: dict[str, object] = {"endpoint": entry.endpoint, "stratum": entry.stratum}
+    row |= {"n_samples": entry.data.n_samples, "n_events": entry.data.n_events}
+    row |= as_columns("c_index", entry.metrics.get("c_index"))
+    row |= {"p": entry.p, "log_rank_p": entry.log_rank_p, "features": "; ".join(entry.features)}
+    row |= {"folder": entry.folder, "not_estimable": entry.reason}
+    for name in ("c_index_clinical", "c_index_combined"):
+        row |= as_columns(name, entry.metrics.get(name))
+    return row | as_columns("gain", entry.gain)

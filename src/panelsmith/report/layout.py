@@ -8,6 +8,7 @@ from itertools import chain
 
 from panelsmith.report.blocks import Block
 from panelsmith.report.extras import participants
+from panelsmith.report.extras.landscape import section as landscape
 from panelsmith.report.extras.registry import EXTRAS
 from panelsmith.report.presenters.base import Sections
 from panelsmith.report.presenters.registry import presenter_of
@@ -18,7 +19,6 @@ from panelsmith.report.sections import (
     comparisons,
     formula,
     images,
-    landscape,
     methods,
     overview,
     panel,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Span:
+class Stretch:
     """A stretch of one chromosome; both ends count, from 1."""
 
     start: int
@@ -13,7 +13,7 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Sequence:
+class GenomeSequence:
     """The forward strand from ``start``, and the base on either side, which may complete a CpG."""
 
     start: int
@@ -33,14 +33,14 @@ class Locus:
 
     feature: str
     chromosome: str
-    window: Span  # an amplicon, centred on the marker; a wider marker is its own
-    view: Span
+    window: Stretch  # an amplicon, centred on the marker; a wider marker is its own
+    view: Stretch
     positions: list[int]
     values: list[list[float | None]]
     unmeasured: list[int]
-    genes: list[Span]
-    islands: list[Span]
-    sequence: Sequence | None = None
+    genes: list[Stretch]
+    islands: list[Stretch]
+    sequence: GenomeSequence | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from panelsmith.resampling.estimate import Estimate
-from panelsmith.results.markers import Components
+from panelsmith.results.markers import PrincipalComponents
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,7 +110,7 @@ class View:
 
     edges: list[float]
     histograms: list[list[float]]  # for each study, the share of its values in each bin
-    pca: Components | None
+    pca: PrincipalComponents | None
     class_agreement: float
     study_agreement: float | None
 

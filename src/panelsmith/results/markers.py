@@ -107,7 +107,7 @@ class Heatmap:
 
 
 @dataclass(frozen=True)
-class Components:
+class PrincipalComponents:
     """The samples on the first two principal components of the most variable features."""
 
     x: list[float]
@@ -122,7 +122,7 @@ class Landscape:
     samples: list[str]
     labels: list[str]  # the class; for survival "event" or "censored"
     heatmap: Heatmap | None
-    pca: Components | None
+    pca: PrincipalComponents | None
     regions: dict[str, dict[str, int]]  # the heatmap's markers by region, then by direction
     tracks: dict[str, list[str | None]] = field(default_factory=dict)  # each sample's batches
     pairs: list[tuple[int, int]] = field(default_factory=list)  # places of one patient's samples

@@ -12,8 +12,8 @@ from panelsmith.describe.findings import Findings
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text
 from panelsmith.report.extras.base import Extra, Trained
-from panelsmith.report.figures import estimates
-from panelsmith.report.figures.canvas import BLUE, Key, guide
+from panelsmith.report.figures import canvas, estimates
+from panelsmith.report.figures.canvas import BLUE, Key
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.report.sections.scales import assay_name
 from panelsmith.resampling import intervals
@@ -104,7 +104,7 @@ def section(record: PanelAnalysis) -> Iterator[Block]:
     added = [each.added for each in record.fusion]
     key = Key("Paired difference", BLUE, "o")
     axes = estimates.intervals(names, {key: added}, f"Change in {measure}, 95% interval")
-    guide(axes, x=0.0)
+    canvas.guide(axes, x=0.0)
     reading = (
         "The fused panel less the same procedure without that type. An interval right of 0 shows "
         "that the type adds to the others; one that ends near 0 shows that it adds little."

@@ -16,8 +16,8 @@ from panelsmith.errors import InputError
 from panelsmith.parallel import Pool
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Chart, Text
-from panelsmith.report.figures import estimates, ticks
-from panelsmith.report.figures.canvas import BLUE, Axes, Key, blank, whiskers
+from panelsmith.report.figures import canvas, estimates, ticks
+from panelsmith.report.figures.canvas import BLUE, Axes, Key
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.resampling.fits import fit_set
@@ -140,12 +140,12 @@ def _figure(
     curve: Sequence[LearningPoint], last: Estimate | None, measure: str, chance: float
 ) -> Axes:
     key = Key("Held-out", BLUE, "o", "-")
-    ax = blank("Training samples", measure, [key])
+    ax = canvas.blank("Training samples", measure, [key])
     sizes = [point.n for point in curve]
     scores = [point.score for point in curve]
     ax.plot(sizes, scores, **key.look)
     if last:
-        whiskers(ax, sizes[-1:], [last], key)
+        canvas.whiskers(ax, sizes[-1:], [last], key)
         scores.append(last.low)
     ax.set_xlim(0, 1.08 * sizes[-1])
     ticks.whole_numbers(ax.xaxis)

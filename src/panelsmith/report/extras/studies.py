@@ -10,15 +10,16 @@ import pandas as pd
 from panelsmith import assays, progress
 from panelsmith.arrays import Floats, Ints
 from panelsmith.describe.findings import Findings
-from panelsmith.describe.landscape import components
 from panelsmith.errors import InputError
 from panelsmith.learners.matrix import Matrix
 from panelsmith.prepare.duplicates import profiles
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Table, filled
 from panelsmith.report.extras.base import Extra, Trained
-from panelsmith.report.figures import samples
-from panelsmith.report.figures.canvas import Axes, Key, blank, class_keys
+from panelsmith.report.extras.landscape import figures
+from panelsmith.report.extras.landscape.compute import components
+from panelsmith.report.figures import canvas
+from panelsmith.report.figures.canvas import Axes, Key
 from panelsmith.report.figures.curves import LINES
 from panelsmith.report.sections.scales import METHODS
 from panelsmith.results.common import PanelAnalysis
@@ -155,7 +156,7 @@ def section(record: PanelAnalysis) -> Iterator[Block]:
                 "Samples with like values, as the model sees them, lie together. No label was "
                 "used. The sizes of clusters and the gaps between them mean little.",
                 _BASIS,
-                samples.scatter(found.umap, codes, keys, "UMAP 1", "UMAP 2"),
+                figures.scatter(found.umap, codes, keys, "UMAP 1", "UMAP 2"),
             )
     rows = [
         [
@@ -218,7 +219,7 @@ def _charts(
                 "Colours that keep apart mean that the main variation follows them, and that a "
                 "model may not carry from one to another.",
                 _BASIS,
-                samples.components(view.pca, np.minimum(found.study, last), names),
+                figures.components(view.pca, np.minimum(found.study, last), names),
             )
 
 
@@ -226,9 +227,9 @@ def _histograms(edges: Sequence[float], shares: Floats, names: Sequence[str], x:
     """Draw each study's values as an outline, so that no study hides another."""
     keys = [
         Key(key.label, key.colour, line=LINES[k % len(LINES)])
-        for k, key in enumerate(class_keys(names))
+        for k, key in enumerate(canvas.class_keys(names))
     ]
-    ax = blank(x, "Values in the bin, %", keys, height=130)
+    ax = canvas.blank(x, "Values in the bin, %", keys, height=130)
     for key, share in zip(keys, shares, strict=True):
         ax.plot(np.repeat(edges, 2)[1:-1], np.repeat(100 * share, 2), lw=1, **key.look)
     ax.set(xlim=(edges[0], edges[-1]), ylim=(0, 105 * shares.max() or 1))

@@ -5,18 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from panelsmith.report import words
-from panelsmith.report.figures import ticks
-from panelsmith.report.figures.canvas import (
-    BLUE,
-    GREY,
-    INK,
-    RED,
-    ROUND_STEPS,
-    Axes,
-    Key,
-    guide,
-    rows,
-)
+from panelsmith.report.figures import canvas, ticks
+from panelsmith.report.figures.canvas import BLUE, GREY, INK, RED, ROUND_STEPS, Axes, Key
 from panelsmith.results.markers import Located
 
 MOST_BARS = 20  # that stay legible in a journal's column
@@ -28,7 +18,7 @@ def stacked(labels: Sequence[str], series: dict[Key, Sequence[float]], x: str) -
     from matplotlib.path import Path
 
     series = {key: values for key, values in series.items() if any(values)}
-    ax = rows(labels, x, list(series))
+    ax = canvas.rows(labels, x, list(series))
     start, y = np.zeros(len(labels)), np.arange(len(labels))[:, None] + [-0.33, -0.33, 0.33, 0.33]
     for key, values in series.items():
         end = start + values
@@ -67,7 +57,7 @@ def frequencies(
     ax = stacked([labels.get(name, name) for name in top], series, x)
     ax.set_xlim(0, 1.02)
     ticks.place(ax.xaxis, [0, 0.5, 1], ["0%", "50%", "100%"])
-    guide(ax, x=cut)
+    canvas.guide(ax, x=cut)
     return ax
 
 

@@ -7,26 +7,8 @@ import numpy as np
 
 from panelsmith.arrays import Floats
 from panelsmith.report import words
-from panelsmith.report.figures.canvas import (
-    BLUE,
-    COLOURS,
-    HALF,
-    INK,
-    RED,
-    SMALL,
-    WIDE,
-    Axes,
-    Key,
-    beside,
-    blank,
-    diagonal,
-    fitted,
-    guide,
-    points,
-    text_width,
-    whiskers,
-    write,
-)
+from panelsmith.report.figures import canvas
+from panelsmith.report.figures.canvas import BLUE, COLOURS, HALF, INK, RED, SMALL, WIDE, Axes, Key
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.common import Curve
 from panelsmith.results.utility import CalibrationBin, SmoothCurve
@@ -43,7 +25,7 @@ def roc(curves: dict[str, Curve], operating: tuple[float, float] | None = None) 
         sensitivity, specificity = operating
         marks = [Key(f"{sensitivity:.1%} at {specificity:.1%} specificity", RED, "o")]
     ax = _square("1 \N{MINUS SIGN} specificity", "Sensitivity", curves, marks)
-    diagonal(ax)
+    canvas.diagonal(ax)
     for mark in marks:
         ax.plot([1 - specificity], [sensitivity], ms=5, clip_on=False, zorder=5, **mark.look)
     return ax
@@ -51,7 +33,7 @@ def roc(curves: dict[str, Curve], operating: tuple[float, float] | None = None) 
 
 def precision_recall(curves: dict[str, Curve], prevalence: float) -> Axes:
     ax = _square("Recall (sensitivity)", "Precision", curves)
-    guide(ax, y=prevalence)
+    canvas.guide(ax, y=prevalence)
     return ax
 
 
@@ -63,11 +45,11 @@ def calibration(
     observed: Sequence[Estimate],
     smooth: SmoothCurve | None = None,
 ) -> Axes:
-    ax = blank(x, y, [key, SMOOTH] if smooth else [key], height=180, right=32)
-    diagonal(ax)
+    ax = canvas.blank(x, y, [key, SMOOTH] if smooth else [key], height=180, right=32)
+    canvas.diagonal(ax)
     if smooth:
         band(ax, smooth)
-    whiskers(ax, predicted, observed, key)
+    canvas.whiskers(ax, predicted, observed, key)
     return ax
 
 
@@ -84,7 +66,7 @@ def class_calibration(bins: Sequence[CalibrationBin], smooth: SmoothCurve | None
 def smooth_calibrations(by_class: dict[str, SmoothCurve]) -> Axes:
     lines = {name: Curve(one.predicted, one.observed) for name, one in by_class.items()}
     ax = _square("Predicted probability", "Share in that class", lines)
-    diagonal(ax)
+    canvas.diagonal(ax)
     return ax
 
 
@@ -98,7 +80,7 @@ def _square(x: str, y: str, curves: dict[str, Curve], marks: Sequence[Key] = ())
         Key(name, COLOURS[k % len(COLOURS)], line=LINES[k % len(LINES)])
         for k, name in enumerate(curves)
     ]
-    ax = blank(x, y, [*keys, *marks], height=180, right=32)
+    ax = canvas.blank(x, y, [*keys, *marks], height=180, right=32)
     for key, curve in zip(keys, curves.values(), strict=True):
         ax.plot(curve.x, curve.y, **key.look)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
@@ -118,14 +100,14 @@ def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> Axes:
     table, n = np.array(counts, float), len(names)
     shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1e-12)
     whole = _whole(table)
-    labels = [fitted(name, 62, SMALL) for name in names]
-    reach = 14 + max(text_width(label, SMALL) for label in labels)
+    labels = [canvas.fitted(name, 62, SMALL) for name in names]
+    reach = 14 + max(canvas.text_width(label, SMALL) for label in labels)
     width, side = (HALF, 150) if n <= _MOST_NARROW else (WIDE, min(48 * n, 400))
-    slanted = max(text_width(label, SMALL) for label in labels) > side / n - 4 and n > 2
+    slanted = max(canvas.text_width(label, SMALL) for label in labels) > side / n - 4 and n > 2
     left, bottom = (width - side + 66) / 2, 36 + 0.75 * (reach - 20) * slanted
     frame: dict[str, Any] = {"left": left, "right": width - left - side, "bottom": bottom}
-    ax = blank("", "Observed", width=width, height=side, top=22, reach=reach, **frame)
-    write(ax, left + side / 2, 14, "Called", points(ax), ha="center")
+    ax = canvas.blank("", "Observed", width=width, height=side, top=22, reach=reach, **frame)
+    canvas.write(ax, left + side / 2, 14, "Called", canvas.points(ax), ha="center")
     ax.pcolormesh(np.arange(n), np.arange(n), shares, cmap="Blues", clim=(-0.05, 1.1))
     ax.set_ylim(n - 0.5, -0.5)
     ax.set_axis_off()
@@ -133,8 +115,8 @@ def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> Axes:
     for (row, column), share in np.ndenumerate(shares if n <= _MOST_WRITTEN else shares[:0]):
         look: dict[str, Any] = {"ha": "center", "color": "white" if share > 0.6 else INK}
         cell = f"{whole[row, column]:,.0f}"
-        write(ax, column, row - 0.45 * size * point, cell, size=size, weight="bold", **look)
-        write(
+        canvas.write(ax, column, row - 0.45 * size * point, cell, size=size, weight="bold", **look)
+        canvas.write(
             ax,
             column,
             row + 0.85 * size * point,
@@ -142,10 +124,10 @@ def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> Axes:
             size=min(size, SMALL),
             **look,
         )
-    beside(ax, labels, -5)
+    canvas.beside(ax, labels, -5)
     style = {"ha": "right", "rotation": 45}
     for k, name in enumerate(names):
-        label = labels[k] if slanted else fitted(name, side / n - 4, SMALL)
+        label = labels[k] if slanted else canvas.fitted(name, side / n - 4, SMALL)
         look = style if slanted else {"ha": "center"}
-        write(ax, k, -8 / side, label, ax.get_xaxis_transform(), size=SMALL, **look)
+        canvas.write(ax, k, -8 / side, label, ax.get_xaxis_transform(), size=SMALL, **look)
     return ax

@@ -5,26 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from panelsmith.report import words
-from panelsmith.report.figures import ticks
-from panelsmith.report.figures.canvas import (
-    BLUE,
-    HALF,
-    INK,
-    PALE,
-    QUIET,
-    RED,
-    SMALL,
-    Axes,
-    Key,
-    blank,
-    dots,
-    fitted,
-    guide,
-    rows,
-    strokes,
-    whiskers,
-    write,
-)
+from panelsmith.report.figures import canvas, ticks
+from panelsmith.report.figures.canvas import BLUE, HALF, INK, PALE, QUIET, RED, SMALL, Axes, Key
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.common import FoldScore, Permutation, SizePoint
 
@@ -38,18 +20,18 @@ def intervals(
 ) -> Axes:
     """A row for each label, holding a point and a whisker of each series."""
     keys = list(series) if len(series) > 1 else []
-    ax = rows(labels, x, keys, notes=notes, width=width, step=8 + 6 * len(series))
+    ax = canvas.rows(labels, x, keys, notes=notes, width=width, step=8 + 6 * len(series))
     for k, (key, estimates) in enumerate(series.items()):
         shift = (k - (len(series) - 1) / 2) * 0.75 / len(series)
         known = [(row + shift, e.value, e.low, e.high) for row, e in enumerate(estimates) if e]
         if known:
             y, value, low, high = np.array(known).T
-            strokes(ax, np.c_[low, high], np.c_[y, y], color=key.colour, lw=1)
+            canvas.strokes(ax, np.c_[low, high], np.c_[y, y], color=key.colour, lw=1)
             ax.plot(value, y, **key.look)
     for row in range(len(labels)):
         if not any(estimates[row] for estimates in series.values()):
             frame = ax.get_yaxis_transform()
-            write(ax, 0.02, row, "not estimable", frame, size=SMALL, color=QUIET)
+            canvas.write(ax, 0.02, row, "not estimable", frame, size=SMALL, color=QUIET)
     return ax
 
 
@@ -62,7 +44,7 @@ def concordances(
     ax = intervals(labels, series, "C-index, 95% interval", notes, width)
     lows = (estimate.low for each in series.values() for estimate in each if estimate)
     ax.set_xlim(min([0.35, *lows]) - 0.03, 1.01)
-    guide(ax, x=0.5)
+    canvas.guide(ax, x=0.5)
     return ax
 
 
@@ -70,25 +52,25 @@ def fold_scores(folds: Sequence[FoldScore], overall: Estimate, measure: str, cha
     """Repeats of a fold stand side by side."""
     each, pooled = Key("One fold", BLUE, "o"), Key("Pooled, 95% interval", INK, line="-")
     names = {fold.fold: fold.name for fold in folds}
-    ax = blank("Study left out" if any(names.values()) else "Fold", measure, [each, pooled])
+    ax = canvas.blank("Study left out" if any(names.values()) else "Fold", measure, [each, pooled])
     scored, repeats = [f for f in folds if f.score is not None], max(f.repeat for f in folds)
     x = [f.fold + 0.5 * (f.repeat - (repeats + 1) / 2) / repeats for f in scored]
     ax.axhspan(overall.low, overall.high, color=PALE, alpha=0.45, lw=0)
     ax.axhline(overall.value, color=INK, lw=1)
-    dots(ax, x, [f.score or 0.0 for f in scored], each, 4.5)
+    canvas.dots(ax, x, [f.score or 0.0 for f in scored], each, 4.5)
     against_chance(ax, [overall.low, *(f.score or 0.0 for f in scored)], chance)
     ax.set_xlim(min(names) - 0.5, max(names) + 0.5)
     if len(names) <= 12:
-        labels = [fitted(name or str(k), 196 / len(names)) for k, name in names.items()]
+        labels = [canvas.fitted(name or str(k), 196 / len(names)) for k, name in names.items()]
         ticks.place(ax.xaxis, list(names), labels)
     return ax
 
 
 def size_curve(curve: Sequence[SizePoint], measure: str, chance: float) -> Axes:
     key = Key("Held-out, 95% interval", BLUE, "o", "-")
-    ax = blank("Most markers allowed", measure, [key])
+    ax = canvas.blank("Most markers allowed", measure, [key])
     x = np.log([point.size for point in curve])
-    whiskers(ax, x, [point.score for point in curve], key)
+    canvas.whiskers(ax, x, [point.score for point in curve], key)
     crowded = np.diff(x, append=np.inf) < 0.06 * np.ptp(x)
     ticks.place(
         ax.xaxis, x, ["" if c else f"{p.size:,}" for p, c in zip(curve, crowded, strict=True)]
@@ -98,13 +80,13 @@ def size_curve(curve: Sequence[SizePoint], measure: str, chance: float) -> Axes:
 
 
 def against_chance(ax: Axes, lows: Sequence[float], chance: float) -> None:
-    guide(ax, y=chance)
+    canvas.guide(ax, y=chance)
     ax.set_ylim(min(chance, *lows) - 0.04, 1.02)
 
 
 def null_distribution(test: Permutation, measure: str) -> Axes:
     observed = Key(f"Observed, {words.p_equals(test.p)}", RED, line="-")
-    ax = blank(f"Held-out {measure}", "Permutations", [Key("Shuffled", PALE, "s"), observed])
+    ax = canvas.blank(f"Held-out {measure}", "Permutations", [Key("Shuffled", PALE, "s"), observed])
     low, high = min(*test.null, test.observed), max(*test.null, test.observed)
     margin = max(0.06 * (high - low), 0.01)
     bins = int(np.clip(2 * len(test.null) ** 0.5, 20, 50))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from panelsmith.report import words
-from panelsmith.report.figures import ticks
+from panelsmith.report.figures import canvas, ticks
 from panelsmith.report.figures.canvas import (
     BLUE,
     GREY,
@@ -15,14 +15,6 @@ from panelsmith.report.figures.canvas import (
     WIDE,
     Axes,
     Key,
-    blank,
-    dots,
-    fitted,
-    guide,
-    points,
-    strokes,
-    text_width,
-    write,
 )
 from panelsmith.report.figures.estimates import histogram
 from panelsmith.results.markers import Points, ScanSummary
@@ -43,11 +35,11 @@ def volcano(scan: ScanSummary, marked: str, labels: dict[str, str]) -> Axes:
         Key("Higher", RED, "o"): passing & (x >= 0),
     }
     keys = [key for key, which in series.items() if which.any()]
-    ax = blank(
+    ax = canvas.blank(
         words.capital(scan.effect), _HEIGHT, keys + _marked(scan.volcano, marked), height=170
     )
     for key in keys:
-        dots(ax, x[series[key]], y[series[key]], key, 2, rasterized=len(x) > 500)
+        canvas.dots(ax, x[series[key]], y[series[key]], key, 2, rasterized=len(x) > 500)
     reach = 1.12 * np.abs(x).max() or 1
     ax.set_xlim(-reach, reach)
     _finish(ax, scan, scan.volcano, labels)
@@ -55,31 +47,33 @@ def volcano(scan: ScanSummary, marked: str, labels: dict[str, str]) -> Axes:
 
 
 def manhattan(scan: ScanSummary, found: Points, marked: str, labels: dict[str, str]) -> Axes:
-    ax = blank("Chromosome", _HEIGHT, _marked(found, marked), width=WIDE, height=130)
+    ax = canvas.blank("Chromosome", _HEIGHT, _marked(found, marked), width=WIDE, height=130)
     x, y = np.array(found.x), np.array(found.minus_log10_p)
     edges = np.array([0, *scan.chromosomes.values()])
     odd = np.searchsorted(edges[1:], x) % 2 == 1
     for which, colour in [(~odd, BLUE), (odd, GREY)]:
-        dots(ax, x[which], y[which], Key("", colour, "o"), 2.2, rasterized=len(x) > 500)
+        canvas.dots(ax, x[which], y[which], Key("", colour, "o"), 2.2, rasterized=len(x) > 500)
     span = edges[-1] or 1
     ax.set_xlim(-0.01 * span, 1.01 * span)
     ticks.place(ax.xaxis, [])
     taken = -np.inf
     for name, middle in zip(scan.chromosomes, (edges[:-1] + edges[1:]) / 2, strict=True):
-        label = fitted(name, 30, SMALL)
-        at, half = middle / span * ax.bbox.width, text_width(label, SMALL) / 2
+        label = canvas.fitted(name, 30, SMALL)
+        at, half = middle / span * ax.bbox.width, canvas.text_width(label, SMALL) / 2
         if at - half > taken + 3:
-            write(ax, middle, -0.055, label, ax.get_xaxis_transform(), ha="center", size=SMALL)
+            canvas.write(
+                ax, middle, -0.055, label, ax.get_xaxis_transform(), ha="center", size=SMALL
+            )
             taken = at + half
     _finish(ax, scan, found, labels)
     return ax
 
 
 def p_histogram(counts: list[int]) -> Axes:
-    reach = 14 + text_width(f"{max(counts):,}")
-    ax = blank("p", "Features", height=170, left=reach + 8, top=22, reach=reach)
+    reach = 14 + canvas.text_width(f"{max(counts):,}")
+    ax = canvas.blank("p", "Features", height=170, left=reach + 8, top=22, reach=reach)
     histogram(ax, counts, np.linspace(0, 1, len(counts) + 1).tolist())
-    guide(ax, y=sum(counts) / len(counts))
+    canvas.guide(ax, y=sum(counts) / len(counts))
     return ax
 
 
@@ -94,7 +88,7 @@ def _marked(found: Points, name: str) -> list[Key]:
 def _finish(ax: Axes, scan: ScanSummary, found: Points, labels: dict[str, str]) -> None:
     """The FDR's line, rings on the named features, and as many labels as fit without touching."""
     ax.set_ylim(0, 1.12 * max(*found.minus_log10_p, _cut(scan) or 0, 1))
-    guide(ax, y=_cut(scan))
+    canvas.guide(ax, y=_cut(scan))
     if not found.names:
         return
     marks = np.array([(found.x[k], found.minus_log10_p[k]) for k in found.names.values()])
@@ -103,17 +97,26 @@ def _finish(ax: Axes, scan: ScanSummary, found: Points, labels: dict[str, str]) 
     boxes = [(x - 2, x + 2, y - 2, y + 2) for x, y in places]
     leaders = []
     for feature, (x, y) in list(zip(found.names, places, strict=True))[:_MOST_LABELS]:
-        label = fitted(labels.get(feature, feature), 90, SMALL)
+        label = canvas.fitted(labels.get(feature, feature), 90, SMALL)
         for dx, dy in _OFFSETS:
-            x0, x1 = sorted([x + dx, x + dx + np.sign(dx) * text_width(label, SMALL)])
+            x0, x1 = sorted([x + dx, x + dx + np.sign(dx) * canvas.text_width(label, SMALL)])
             y0, y1 = y + dy - 4, y + dy + 4
             clear = not any(x0 < b and a < x1 and y0 < d and c < y1 for a, b, c, d in boxes)
             if clear and ax.bbox.contains(x0, y0) and ax.bbox.contains(x1, y1):
                 boxes.append((x0, x1, y0, y1))
                 leaders.append([(x, y), (x + dx - np.sign(dx), y + dy)])
                 align = "left" if dx > 0 else "right"
-                write(ax, x + dx, y + dy, label, points(ax), size=SMALL, ha=align, plate=x1 - x0)
+                canvas.write(
+                    ax,
+                    x + dx,
+                    y + dy,
+                    label,
+                    canvas.points(ax),
+                    size=SMALL,
+                    ha=align,
+                    plate=x1 - x0,
+                )
                 break
     if leaders:
         xs, ys = np.moveaxis(np.array(leaders), 2, 0)
-        strokes(ax, xs, ys, color=QUIET, lw=0.4, transform=points(ax), zorder=1.9)
+        canvas.strokes(ax, xs, ys, color=QUIET, lw=0.4, transform=canvas.points(ax), zorder=1.9)

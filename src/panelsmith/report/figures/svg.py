@@ -14,8 +14,8 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from panelsmith.report.blocks import Chart
-from panelsmith.report.figures import ticks
-from panelsmith.report.figures.canvas import INK, QUIET, SMALL, points, write
+from panelsmith.report.figures import canvas, ticks
+from panelsmith.report.figures.canvas import INK, QUIET, SMALL
 from panelsmith.report.figures.labels import Label
 from panelsmith.report.words import printable
 
@@ -48,7 +48,7 @@ def house_style() -> Iterator[None]:
 
 def mark_simulated(ax: Axes) -> None:
     """A figure travels without its page."""
-    write(ax, 1.5, 4, "Simulated data", points(ax), size=SMALL - 1, color=QUIET)
+    canvas.write(ax, 1.5, 4, "Simulated data", canvas.points(ax), size=SMALL - 1, color=QUIET)
 
 
 def export(chart: Chart, simulated: bool) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from panelsmith.report.figures.canvas import BLUE, GREEN, INK, QUIET, RED, Axes, Key, blank
+from panelsmith.report.figures import canvas
+from panelsmith.report.figures.canvas import BLUE, GREEN, INK, QUIET, RED, Axes, Key
 from panelsmith.results.utility import Consequences
 
 _MODEL = Key("The model", BLUE, line="-")
@@ -58,7 +59,7 @@ def _by_threshold(
     """Make axes over the thresholds, with a line at the ``chosen`` one."""
     if chosen is not None:
         keys = [*keys, Key(f"Threshold {chosen:.3g}", RED, line=":")]
-    ax = blank("Threshold probability", y, keys, height=180, left=44, reach=36)
+    ax = canvas.blank("Threshold probability", y, keys, height=180, left=44, reach=36)
     if chosen is not None:
         ax.axvline(chosen, color=RED, ls=":", lw=1)
     end = thresholds[-1] + thresholds[0]

@@ -9,16 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from panelsmith.report.figures.canvas import (
-    INK,
-    ROUND_STEPS,
-    Axes,
-    Axis,
-    locator,
-    points,
-    strokes,
-    write,
-)
+from panelsmith.report.figures import canvas
+from panelsmith.report.figures.canvas import INK, ROUND_STEPS, Axes, Axis
 
 _LENGTH = 2.5
 
@@ -33,13 +25,13 @@ def place(axis: Axis, at: ArrayLike, labels: Sequence[str] | None = None) -> Non
 
 
 def whole_numbers(axis: Axis) -> None:
-    axis.set_major_locator(locator(5, steps=ROUND_STEPS, integer=True))
+    axis.set_major_locator(canvas.locator(5, steps=ROUND_STEPS, integer=True))
     axis.set_major_formatter("{x:,.0f}")
 
 
 def draw(ax: Axes) -> None:
     """Stand in for both axes. Call it last, when the limits are settled."""
-    frame, marks = points(ax), []
+    frame, marks = canvas.points(ax), []
     limits = ax.get_xlim(), ax.get_ylim()
     for k, axis in enumerate([ax.xaxis, ax.yaxis]):
         if not (ax.axison and axis.get_visible()):
@@ -53,7 +45,7 @@ def draw(ax: Axes) -> None:
                 start = ax.transAxes.transform(share * (1 - outward))
                 marks.append([start, start - _LENGTH * outward])
                 x, y = start - [(0, 11.5), (4.5, 2.8)][k]
-                write(ax, x, y, label, frame, ha=("center", "right")[k], va="baseline")
+                canvas.write(ax, x, y, label, frame, ha=("center", "right")[k], va="baseline")
     if marks:
         xs, ys = np.moveaxis(np.array(marks), 2, 0)
-        strokes(ax, xs, ys, color=INK, lw=0.6, transform=frame, clip_on=False)
+        canvas.strokes(ax, xs, ys, color=INK, lw=0.6, transform=frame, clip_on=False)

@@ -8,8 +8,8 @@ import numpy as np
 from panelsmith.arrays import Floats
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, estimate_fact, metrics_table
-from panelsmith.report.figures import curves
-from panelsmith.report.figures.canvas import AMBER, BLUE, Axes, Key, blank, diagonal, dots, guide
+from panelsmith.report.figures import canvas, curves
+from panelsmith.report.figures.canvas import AMBER, BLUE, Axes, Key
 from panelsmith.report.presenters.base import Presenter, Sections
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.results.common import Analysis
@@ -160,11 +160,11 @@ def _meanings(target: str, found: Agreement) -> dict[str, tuple[str, str]]:
 def _observed_against_predicted(found: Agreement, target: str) -> Axes:
     smooth = [curves.SMOOTH] if found.smooth else []
     keys = [*_keys(found), *smooth]
-    ax = blank(f"Predicted {target}", f"Observed {target}", keys, **_FRAME)
+    ax = canvas.blank(f"Predicted {target}", f"Observed {target}", keys, **_FRAME)
     both = [*found.observed, *found.predicted]
     margin = _MARGIN * np.ptp(both)
     ends = min(both) - margin, max(both) + margin
-    diagonal(ax, *ends)
+    canvas.diagonal(ax, *ends)
     _samples(ax, found, np.array(found.observed))
     if found.smooth:
         curves.band(ax, found.smooth)
@@ -173,8 +173,8 @@ def _observed_against_predicted(found: Agreement, target: str) -> Axes:
 
 
 def _errors(found: Agreement, target: str) -> Axes:
-    ax = blank(f"Predicted {target}", "Observed less predicted", _keys(found), **_FRAME)
-    guide(ax, y=0)
+    ax = canvas.blank(f"Predicted {target}", "Observed less predicted", _keys(found), **_FRAME)
+    canvas.guide(ax, y=0)
     _samples(ax, found, np.subtract(found.observed, found.predicted))
     return ax
 
@@ -188,4 +188,4 @@ def _samples(ax: Axes, found: Agreement, heights: Floats) -> None:
     """Draw each sample at its prediction, marked by whether its interval covered it."""
     covered = np.array(found.covered)
     for key, which in zip(_keys(found), (covered, ~covered), strict=True):
-        dots(ax, np.array(found.predicted)[which], heights[which], key, alpha=0.7)
+        canvas.dots(ax, np.array(found.predicted)[which], heights[which], key, alpha=0.7)

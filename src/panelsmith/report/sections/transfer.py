@@ -6,8 +6,8 @@ import numpy as np
 
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text, filled
-from panelsmith.report.figures import bars
-from panelsmith.report.figures.canvas import BLUE, QUIET, RED, Axes, Key, guide
+from panelsmith.report.figures import bars, canvas
+from panelsmith.report.figures.canvas import BLUE, QUIET, RED, Axes, Key
 from panelsmith.report.figures.estimates import intervals
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.report.sections.panel import place_cells
@@ -116,7 +116,7 @@ def _effects(panel: Sequence[Transfer]) -> Axes:
     }
     ax = intervals([words.named(m) for m in panel], series, "Correlation with the outcome")
     ax.set_xlim(-1.03, 1.03)
-    guide(ax, x=0)
+    canvas.guide(ax, x=0)
     return ax
 
 
@@ -131,5 +131,5 @@ def _shifts(panel: Sequence[Transfer]) -> Axes:
     reach = 1.1 * max(1.0, np.abs(shift).max())
     ax.set_xlim(-reach, reach)
     for edge in (-1, 1):
-        guide(ax, x=edge)
+        canvas.guide(ax, x=edge)
     return ax

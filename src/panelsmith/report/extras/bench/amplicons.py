@@ -15,7 +15,7 @@ from panelsmith.errors import Notice, listing
 from panelsmith.io.fasta import check_genome, read_stretches
 from panelsmith.options.methylation import AMPLICON, Amplicons
 from panelsmith.prepare.stages import Prepared
-from panelsmith.results.bench import Bench, Locus, Sequence, Span
+from panelsmith.results.bench import Bench, GenomeSequence, Locus, Stretch
 from panelsmith.results.markers import Marker
 
 _MOST_LOCI = 50
@@ -67,19 +67,19 @@ def _locus(marker: Marker, near: Near, rows: Ints, amplicon: int) -> Locus:
     start, end = marker.interval
     spare = max(amplicon - (end - start + 1), 0)
     first = max(start - spare // 2, 1)
-    window = Span(first, first + end - start + spare)
-    view = Span(max(start - NEIGHBOURHOOD, 1), end + NEIGHBOURHOOD)
+    window = Stretch(first, first + end - start + spare)
+    view = Stretch(max(start - NEIGHBOURHOOD, 1), end + NEIGHBOURHOOD)
     distances = np.abs(near.positions - (start + end) / 2)
     shown = np.sort(np.argsort(distances, stable=True)[:_MOST_SITES])
     if len(shown) < len(near.positions):  # the view ends where the sites that are shown do
         lowest, highest = near.positions[shown[[0, -1]]].tolist()
-        view = Span(min(lowest, window.start), max(highest, window.end))
+        view = Stretch(min(lowest, window.start), max(highest, window.end))
     values = near.values[shown][:, rows].astype(float).round(3)
     return Locus(
         feature=marker.feature,
         chromosome=str(marker.chromosome),
         window=window,
-        view=Span(min(view.start, window.start), max(view.end, window.end)),
+        view=Stretch(min(view.start, window.start), max(view.end, window.end)),
         positions=near.positions[shown].tolist(),
         values=np.ma.masked_invalid(values).tolist(),
         unmeasured=near.unmeasured.tolist(),
@@ -88,22 +88,22 @@ def _locus(marker: Marker, near: Near, rows: Ints, amplicon: int) -> Locus:
     )
 
 
-def _genes(probes: pd.DataFrame) -> list[Span]:
+def _genes(probes: pd.DataFrame) -> list[Stretch]:
     """Give each gene the stretch of its annotated probes."""
     positions: dict[str, list[int]] = {}
     for genes, position in zip(probes["gene"], probes["position"], strict=True):
         for gene in genes.split(";") if isinstance(genes, str) else ():
             positions.setdefault(gene, []).append(int(position))
-    return [Span(min(own), max(own), gene) for gene, own in positions.items()]
+    return [Stretch(min(own), max(own), gene) for gene, own in positions.items()]
 
 
-def _islands(probes: pd.DataFrame) -> list[Span]:
+def _islands(probes: pd.DataFrame) -> list[Stretch]:
     """Give the CpG islands' stated bounds, or else the stretch of the probes inside one."""
     named = (_ISLAND.search(name) for name in probes["island_name"].dropna().unique())
-    if stated := [Span(int(found[1]), int(found[2])) for found in named if found]:
+    if stated := [Stretch(int(found[1]), int(found[2])) for found in named if found]:
         return stated
     inside = probes["position"][probes["island"] == "island"]
-    return [Span(int(inside.min()), int(inside.max()))] if len(inside) else []
+    return [Stretch(int(inside.min()), int(inside.max()))] if len(inside) else []
 
 
 def _with_sequences(bench: Bench, genome: Path) -> tuple[Bench, list[Notice]]:
@@ -122,7 +122,7 @@ def _with_sequences(bench: Bench, genome: Path) -> tuple[Bench, list[Notice]]:
             continue
         inside = [p for p in locus.positions if locus.window.start <= p <= locus.window.end]
         cpgs += ["CG" in text[p - stretch[1] - 1 : p - stretch[1] + 2] for p in inside]
-        sequence = Sequence(stretch[1] + 1, text[1:-1], text[0], text[-1])
+        sequence = GenomeSequence(stretch[1] + 1, text[1:-1], text[0], text[-1])
         loci.append(replace(locus, sequence=sequence))
     if cpgs and np.mean(cpgs) < _LEAST_CPGS:
         message = (

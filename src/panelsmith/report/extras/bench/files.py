@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from panelsmith.report import words
-from panelsmith.results.bench import Locus, Sequence
+from panelsmith.results.bench import GenomeSequence, Locus
 from panelsmith.results.common import Analysis, PanelAnalysis
 
 _COMPLEMENT = str.maketrans("ACGTRYKMBDHV", "TGCAYRMKVHDB")
@@ -27,7 +27,7 @@ def bench_files(record: Analysis) -> dict[str, str]:
     return {"panel.bed": "".join(lines)} | ({"panel.fasta": sequences} if sequences else {})
 
 
-def forms(sequence: Sequence) -> dict[str, str]:
+def forms(sequence: GenomeSequence) -> dict[str, str]:
     """Give the sequence and its four converted forms, each from 5' to 3'.
 
     Bisulfite turns every C to T, but for that of a methylated CpG.

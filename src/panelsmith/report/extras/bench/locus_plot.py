@@ -5,25 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.report.figures import ticks
-from panelsmith.report.figures.canvas import (
-    AMBER,
-    GREEN,
-    GREY,
-    INK,
-    QUIET,
-    SMALL,
-    Axes,
-    Key,
-    blank,
-    class_keys,
-    dots,
-    fitted,
-    locator,
-    strokes,
-    write,
-)
-from panelsmith.results.bench import Locus, Span
+from panelsmith.report.figures import canvas, ticks
+from panelsmith.report.figures.canvas import AMBER, GREEN, GREY, INK, QUIET, SMALL, Axes, Key
+from panelsmith.results.bench import Locus, Stretch
 
 _TRACK = 0.1  # of the values' range
 _MOST_GENES = 2
@@ -33,9 +17,11 @@ _GOLDEN = 0.6180339887
 
 def locus_plot(locus: Locus, codes: Ints, classes: Sequence[str], unit: str, beta: bool) -> Axes:
     """Draw the samples along a locus; ``codes`` index ``classes``, and ``beta`` fixes the scale."""
-    keys = class_keys(classes)
+    keys = canvas.class_keys(classes)
     legend = [*keys, Key("Amplicon", AMBER, "s")]
-    ax = blank(locus.chromosome, unit, legend, height=125, right=26)  # positions are long labels
+    ax = canvas.blank(
+        locus.chromosome, unit, legend, height=125, right=26
+    )  # positions are long labels
     values = np.ma.masked_invalid(np.array(locus.values, float).reshape(-1, len(codes)))
     low, high = (0, 1) if beta or not values.count() else (values.min(), values.max())
     step = _TRACK * ((high - low) or 1)
@@ -47,7 +33,7 @@ def locus_plot(locus: Locus, codes: Ints, classes: Sequence[str], unit: str, bet
     level = low - 1.2 * step
     for places, colour in [(locus.unmeasured, GREY), (locus.positions, INK)]:
         ends = np.tile([level - step / 3, level + step / 3], (len(places), 1))
-        strokes(ax, np.repeat(places, 2).reshape(-1, 2), ends, color=colour, lw=0.6)
+        canvas.strokes(ax, np.repeat(places, 2).reshape(-1, 2), ends, color=colour, lw=0.6)
     _name(ax, level, "Sites")
     islands = [each for each in locus.islands if each.end >= view.start and each.start <= view.end]
     if islands:
@@ -61,7 +47,7 @@ def locus_plot(locus: Locus, codes: Ints, classes: Sequence[str], unit: str, bet
 
     margin = 0.015 * (view.end - view.start)
     ax.set(xlim=(view.start - margin, view.end + margin), ylim=(level - step, high + step / 3))
-    marks = locator(3, integer=True).tick_values(view.start, view.end)
+    marks = canvas.locator(3, integer=True).tick_values(view.start, view.end)
     marks = [round(mark) for mark in marks if view.start <= mark <= view.end]
     ticks.place(ax.xaxis, marks, [f"{mark:,}" for mark in marks])
     heights = [low, (low + high) / 2, high]
@@ -76,23 +62,27 @@ def _samples(ax: Axes, locus: Locus, values: np.ma.MaskedArray, key: Key, dense:
     own: Floats = values.filled(np.nan).T
     x = np.tile(np.array(locus.positions, float), (len(own), 1))
     if len(locus.positions) > 1:
-        strokes(ax, x, own, color=key.colour, lw=0.3, alpha=0.3, rasterized=dense)
+        canvas.strokes(ax, x, own, color=key.colour, lw=0.3, alpha=0.3, rasterized=dense)
     else:
         width = (locus.window.end - locus.window.start) * 0.8
         x += width * (np.arange(len(own))[:, None] * _GOLDEN % 1 - 0.5)
-    dots(ax, x.ravel(), own.ravel(), key, 1.8, alpha=0.5, rasterized=dense)
+    canvas.dots(ax, x.ravel(), own.ravel(), key, 1.8, alpha=0.5, rasterized=dense)
     means = values.mean(axis=1).filled(np.nan)
-    dots(ax, locus.positions, means, key, 3.5, ls="-", lw=1.3, mec="white", mew=0.4, zorder=3)
+    canvas.dots(
+        ax, locus.positions, means, key, 3.5, ls="-", lw=1.3, mec="white", mew=0.4, zorder=3
+    )
 
 
-def _bars(ax: Axes, spans: Sequence[Span], view: Span, level: float, colour: str) -> None:
+def _bars(ax: Axes, spans: Sequence[Stretch], view: Stretch, level: float, colour: str) -> None:
     """Draw genes or islands as bars on one track."""
     least = 0.004 * (view.end - view.start)  # so that a single probe shows
     ends = np.clip([(each.start - least, each.end + least) for each in spans], view.start, view.end)
-    strokes(ax, ends, np.full(ends.shape, level), color=colour, lw=3, solid_capstyle="butt")
+    canvas.strokes(ax, ends, np.full(ends.shape, level), color=colour, lw=3, solid_capstyle="butt")
 
 
 def _name(ax: Axes, level: float, name: str) -> None:
     """Label a track."""
     frame = ax.get_yaxis_transform()
-    write(ax, -0.01, level, fitted(name, 38, SMALL - 1), frame, ha="right", size=SMALL - 1)
+    canvas.write(
+        ax, -0.01, level, canvas.fitted(name, 38, SMALL - 1), frame, ha="right", size=SMALL - 1
+    )

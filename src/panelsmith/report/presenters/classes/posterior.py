@@ -7,8 +7,8 @@ import numpy as np
 
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text, filled
-from panelsmith.report.figures import estimates, ticks
-from panelsmith.report.figures.canvas import BLUE, COLOURS, SKY, WIDE, Axes, Key, guide, rows
+from panelsmith.report.figures import canvas, estimates, ticks
+from panelsmith.report.figures.canvas import BLUE, COLOURS, SKY, WIDE, Axes, Key
 from panelsmith.results.posterior import Parameter, Posterior
 
 _MOST_DRAWN = 20  # features
@@ -150,7 +150,7 @@ def methods(found: Posterior | None) -> Iterator[str]:
 def _intervals(parameters: Sequence[Parameter]) -> Axes:
     series = {Key("", BLUE, "o"): [one.estimate for one in parameters]}
     ax = estimates.intervals([one.name for one in parameters], series, _UNIT)
-    guide(ax, x=0)
+    canvas.guide(ax, x=0)
     return ax
 
 
@@ -164,7 +164,7 @@ def _shrinkage(features: Sequence[Parameter]) -> Axes:
 
 def _densities(features: Sequence[Parameter]) -> Axes:
     """Draw one ridge a row, each at its own height, and shaded over its credible interval."""
-    ax = rows([one.name for one in features], _UNIT, step=20)
+    ax = canvas.rows([one.name for one in features], _UNIT, step=20)
     for row, one in enumerate(features):
         assert one.density
         x, floor = np.array(one.density.x), row + 0.4
@@ -172,7 +172,7 @@ def _densities(features: Sequence[Parameter]) -> Axes:
         inside = (x >= one.estimate.low) & (x <= one.estimate.high)
         ax.fill_between(x[inside], top[inside], floor, color=SKY, alpha=0.45, lw=0)
         ax.plot(x, top, color=BLUE, lw=0.9)
-    guide(ax, x=0)
+    canvas.guide(ax, x=0)
     return ax
 
 
@@ -180,7 +180,9 @@ def _traces(parameters: Sequence[Parameter], draws: int) -> Axes:
     """Draw one band a parameter, each on its own scale, with the chains laid over each other."""
     keys = [Key(f"Chain {k + 1}", COLOURS[k], line="-") for k in range(len(parameters[0].traces))]
     notes = [f"R-hat {words.number(one.rhat)}" for one in parameters]
-    ax = rows([one.name for one in parameters], "Draw", keys, notes=notes, width=WIDE, step=42)
+    ax = canvas.rows(
+        [one.name for one in parameters], "Draw", keys, notes=notes, width=WIDE, step=42
+    )
     for row, one in enumerate(parameters):
         values = np.array(one.traces)
         values = np.log(np.maximum(values, 1e-4)) if one.role == "scale" else values

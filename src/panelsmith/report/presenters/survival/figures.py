@@ -6,7 +6,7 @@ from itertools import cycle, islice
 import numpy as np
 
 from panelsmith.report import words
-from panelsmith.report.figures import curves
+from panelsmith.report.figures import canvas, curves
 from panelsmith.report.figures.canvas import (
     AMBER,
     BLUE,
@@ -18,12 +18,6 @@ from panelsmith.report.figures.canvas import (
     WIDE,
     Axes,
     Key,
-    blank,
-    guide,
-    points,
-    strokes,
-    text_width,
-    write,
 )
 from panelsmith.report.figures.estimates import intervals
 from panelsmith.report.figures.ticks import place
@@ -45,9 +39,9 @@ def kaplan_meier(
     rising = any(group.competing for group in groups)
     bottom = 54 + 11 * len(groups)
     legend = [*keys, Key("Censored", INK, "|")]
-    left = max(62, 16 + max(text_width(_name(group), SMALL) for group in groups))
+    left = max(62, 16 + max(canvas.text_width(_name(group), SMALL) for group in groups))
     y_label = "Cumulative incidence" if rising else "Share free of the event"
-    ax = blank(x, y_label, legend, width=WIDE, height=180, left=left, bottom=bottom)
+    ax = canvas.blank(x, y_label, legend, width=WIDE, height=180, left=left, bottom=bottom)
     end = max(max(group.time + group.censored) for group in groups) / scale
     frame = ax.get_xaxis_transform()
     for k, (group, key) in enumerate(zip(groups, keys, strict=True)):
@@ -64,16 +58,16 @@ def kaplan_meier(
             marks = marks[np.unique((marks / end * _MOST_MARKS).round(), return_index=True)[1]]
         level = share[np.searchsorted(time, marks, "right") - 1]
         ends = np.c_[level - 0.012, level + 0.012]
-        strokes(ax, np.c_[marks, marks], ends, color=key.colour, lw=0.5)
+        canvas.strokes(ax, np.c_[marks, marks], ends, color=key.colour, lw=0.5)
         y = -(47 + 11 * k) / 180
-        write(ax, 4, bottom + 180 * y, _name(group), points(ax), size=SMALL)
+        canvas.write(ax, 4, bottom + 180 * y, _name(group), canvas.points(ax), size=SMALL)
         for tick, n in zip(ticks, group.at_risk, strict=True):
-            write(ax, tick / scale, y, f"{n:,}", frame, ha="center", size=SMALL)
-    write(ax, 4, bottom - 36, "Number at risk", points(ax), size=SMALL, weight="bold")
-    lines = [test] if text_width(test) < WIDE - left - 20 else test.split("; ")
+            canvas.write(ax, tick / scale, y, f"{n:,}", frame, ha="center", size=SMALL)
+    canvas.write(ax, 4, bottom - 36, "Number at risk", canvas.points(ax), size=SMALL, weight="bold")
+    lines = [test] if canvas.text_width(test) < WIDE - left - 20 else test.split("; ")
     first = 0.94 if rising else _LINE * len(lines)
     for k, line in enumerate(lines):
-        write(ax, 0.02, first - _LINE * k, line, ax.transAxes)
+        canvas.write(ax, 0.02, first - _LINE * k, line, ax.transAxes)
     ax.set(xlim=(0, 1.02 * end), ylim=(0, 1.03))
     place(ax.xaxis, np.divide(ticks, scale), [f"{tick / scale:g}" for tick in ticks])
     return ax
@@ -128,7 +122,7 @@ def forest(terms: Sequence[CoxTerm]) -> Axes:
     ticks = [tick for tick in ticks if low <= np.log(tick) <= high]
     place(ax.xaxis, np.log(ticks), [f"{tick:g}" for tick in ticks])
     ax.set_xlim(low, high)
-    guide(ax, x=0)
+    canvas.guide(ax, x=0)
     return ax
 
 

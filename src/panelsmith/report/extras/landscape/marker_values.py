@@ -6,24 +6,8 @@ import numpy as np
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.report import words
-from panelsmith.report.figures import ticks
-from panelsmith.report.figures.canvas import (
-    INK,
-    PAIR,
-    ROUND_STEPS,
-    SMALL,
-    WIDE,
-    Axes,
-    Key,
-    blank,
-    class_keys,
-    dots,
-    fitted,
-    locator,
-    points,
-    strokes,
-    write,
-)
+from panelsmith.report.figures import canvas, ticks
+from panelsmith.report.figures.canvas import INK, PAIR, ROUND_STEPS, SMALL, WIDE, Axes, Key
 from panelsmith.results.markers import Heatmap
 
 _GOLDEN = 0.6180339887  # spreads points evenly, and needs no random numbers
@@ -39,18 +23,18 @@ def marker_values(
 ) -> Axes:
     """A strip of points for each class, with its median. ``pairs`` of samples are joined."""
     values = np.array(found.values[:most], float)
-    keys = class_keys(classes)
+    keys = canvas.class_keys(classes)
     across = min(max(_LANES_A_ROW // len(classes), 1), 4, max(most, 2))
     down = -(-most // across)
     height = down * (_HEIGHT + _TITLE) - _TITLE
     legend = [*keys, Key("Median", INK, line="-"), *[PAIR] * bool(len(pairs))]
-    first = blank(
+    first = canvas.blank(
         keys=legend, width=WIDE, height=height, left=_LEFT + _GUTTER, top=_TITLE, bottom=14
     )
     figure = first.figure
-    frame = points(first)
-    upright = fitted(unit, height + 2 * _TITLE)
-    write(first, 7, 14 + height / 2, upright, frame, ha="center", rotation=90)
+    frame = canvas.points(first)
+    upright = canvas.fitted(unit, height + 2 * _TITLE)
+    canvas.write(first, 7, 14 + height / 2, upright, frame, ha="center", rotation=90)
     step = (WIDE - _LEFT - 4) / across
     x = codes + 0.55 * (np.arange(len(codes)) * _GOLDEN % 1 - 0.5)
     for k, (place, own) in enumerate(zip(found.features, values, strict=False)):
@@ -59,9 +43,9 @@ def marker_values(
         box = np.array([[left, bottom], [step - _GUTTER, _HEIGHT]]) / figure.bbox.size
         ax = figure.add_axes(tuple(box.ravel())) if k else first
         ax.set_position(tuple(box.ravel()))
-        title = fitted(words.named(place), step - 6, SMALL)
+        title = canvas.fitted(words.named(place), step - 6, SMALL)
         middle = left + step / 2 - 0.8 * _GUTTER
-        write(ax, middle, bottom + _HEIGHT + 7, title, frame, ha="center", size=SMALL)
+        canvas.write(ax, middle, bottom + _HEIGHT + 7, title, frame, ha="center", size=SMALL)
         _strips(ax, x, _on_axis(ax, own), codes, keys, pairs, dense=values.size > _DENSE)
         if k + across < most:  # the title of the panel below needs the room
             ticks.place(ax.xaxis, range(len(keys)), [""] * len(keys))
@@ -73,7 +57,7 @@ def _on_axis(ax: Axes, values: Floats) -> Floats:
     known = values[~np.isnan(values)]
     positive = known[known > 0]
     if len(positive) < 2 or known.min() < 0 or known.max() < _SKEWED * np.median(positive):
-        ax.yaxis.set_major_locator(locator(4, steps=ROUND_STEPS))
+        ax.yaxis.set_major_locator(canvas.locator(4, steps=ROUND_STEPS))
         return values
     floor = 0.0 if known.min() > 0 else positive.min()  # gives zero a place
     powers = np.arange(np.ceil(np.log10(positive.min())), np.log10(known.max()))
@@ -86,14 +70,14 @@ def _strips(
     ax: Axes, x: Floats, y: Floats, codes: Ints, keys: Sequence[Key], pairs: Ints, *, dense: bool
 ) -> None:
     if len(pairs):
-        strokes(ax, x[pairs], y[pairs], color=PAIR.colour, lw=0.4, zorder=1)
+        canvas.strokes(ax, x[pairs], y[pairs], color=PAIR.colour, lw=0.4, zorder=1)
     for k, key in enumerate(keys):
         own = (codes == k) & ~np.isnan(y)
-        dots(ax, x[own], y[own], key, 2.6, alpha=0.65, rasterized=dense)
+        canvas.dots(ax, x[own], y[own], key, 2.6, alpha=0.65, rasterized=dense)
         if own.any():
             ax.plot([k - 0.38, k + 0.38], [np.median(y[own])] * 2, color=INK, zorder=3)
     ax.set_xlim(-0.55, len(keys) - 0.45)
     room = ax.get_position().width * WIDE / len(keys) - 2
-    names = [fitted(key.label, room) for key in keys]
+    names = [canvas.fitted(key.label, room) for key in keys]
     whole = all(name == key.label for name, key in zip(names, keys, strict=True))
     ticks.place(ax.xaxis, range(len(keys)), names if whole else [""] * len(keys))

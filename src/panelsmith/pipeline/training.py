@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from panelsmith.cohort import Cohort
-from panelsmith.options.commands import ClassifyOptions
+from panelsmith.options.commands import ClassifyOptions, RegressOptions
+from panelsmith.outcomes.amounts.outcome import AmountOutcome
 from panelsmith.outcomes.classes.outcome import ClassOutcome
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.build import build_panel
@@ -21,3 +22,8 @@ def classify(cohort: Cohort, options: ClassifyOptions, run: Run, pool: Pool) -> 
     second_step = partial(fit_origin, pool=pool)
     outcome = pooled_as_cancer(outcome)
     return build_panel(cohort, outcome, options, run, pool, second_step=second_step)
+
+
+def regress(cohort: Cohort, options: RegressOptions, run: Run, pool: Pool) -> Output:
+    outcome = AmountOutcome.read(cohort.sheet_only(), options)
+    return build_panel(cohort, outcome, options, run, pool)

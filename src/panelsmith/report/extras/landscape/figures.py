@@ -8,26 +8,9 @@ import numpy as np
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.report import words
-from panelsmith.report.figures.canvas import (
-    GREY,
-    PAIR,
-    QUIET,
-    ROW,
-    SMALL,
-    WIDE,
-    Axes,
-    Key,
-    beside,
-    blank,
-    class_keys,
-    dots,
-    fitted,
-    points,
-    strokes,
-    text_width,
-    write,
-)
-from panelsmith.results.markers import Components, Heatmap
+from panelsmith.report.figures import canvas
+from panelsmith.report.figures.canvas import GREY, PAIR, QUIET, ROW, SMALL, WIDE, Axes, Key
+from panelsmith.results.markers import Heatmap, PrincipalComponents
 
 _SDS = 2.5
 _TRACK = 10.0  # the height of a strip above the heatmap, with its gap
@@ -55,15 +38,15 @@ def heatmap(
     colours = colormaps["viridis" if beta else "PRGn"].with_extremes(bad=GREY)  # unlike the strip
     down, row_x, row_y = _tree(found.feature_linkage, n_rows)
     across, column_x, column_y = _tree(found.sample_linkage, n_columns)
-    labels = [fitted(words.named(found.features[k]), 140, SMALL) for k in down]
-    keys = [Key(key.label, key.colour, "s") for key in class_keys(classes)]
-    names = [fitted(name, 100, SMALL) for name in ["Outcome", *tracks]]
+    labels = [canvas.fitted(words.named(found.features[k]), 140, SMALL) for k in down]
+    keys = [Key(key.label, key.colour, "s") for key in canvas.class_keys(classes)]
+    names = [canvas.fitted(name, 100, SMALL) for name in ["Outcome", *tracks]]
     height = max(10.0 * n_rows, 30)
-    right = 10 + 1.1 * max(text_width(label, SMALL) for label in [*labels, *names])
+    right = 10 + 1.1 * max(canvas.text_width(label, SMALL) for label in [*labels, *names])
     above = _TRACK * len(tracks)
     floor = ROW * len(tracks)
     margins: dict[str, Any] = {"left": 40, "right": right, "top": 52 + above, "bottom": 40 + floor}
-    ax = blank(keys=keys, width=WIDE, height=height, **margins)
+    ax = canvas.blank(keys=keys, width=WIDE, height=height, **margins)
     ax.set_axis_off()
     wide, tall = n_columns / ax.bbox.width, n_rows / height  # a point, in cells
     edges = -0.5, n_columns - 0.5
@@ -78,23 +61,39 @@ def heatmap(
     for k, (name, strip) in enumerate(zip(names, strips, strict=True)):
         base = -0.5 - tall * (2 + _TRACK * k)
         image(strip[across][None], *edges, base, base - 8 * tall)
-        write(ax, edges[1] + 4 * wide, base - 4 * tall, name, size=SMALL, color=QUIET)
+        canvas.write(ax, edges[1] + 4 * wide, base - 4 * tall, name, size=SMALL, color=QUIET)
     scale = n_rows - 0.5 + tall * np.array([17, 11])
     image(colours(np.linspace(0, 1, 64))[None], -0.5, 90 * wide - 0.5, *scale)
     for k, tick in enumerate(["0", "0.5", "1"] if beta else [f"\u2212{_SDS}", "0", f"{_SDS}"]):
-        write(ax, 40 + 45 * k, 16 + floor, tick, points(ax), ha="center", size=SMALL)
-    write(ax, 136, 26 + floor, "Beta" if beta else "SD from the row's mean", points(ax), size=SMALL)
+        canvas.write(ax, 40 + 45 * k, 16 + floor, tick, canvas.points(ax), ha="center", size=SMALL)
+    canvas.write(
+        ax,
+        136,
+        26 + floor,
+        "Beta" if beta else "SD from the row's mean",
+        canvas.points(ax),
+        size=SMALL,
+    )
     samples = words.count(n_columns, "sample")
-    write(ax, WIDE - right, 30 + floor, samples, points(ax), size=SMALL, ha="right", color=QUIET)
+    canvas.write(
+        ax,
+        WIDE - right,
+        30 + floor,
+        samples,
+        canvas.points(ax),
+        size=SMALL,
+        ha="right",
+        color=QUIET,
+    )
     branch = {"color": QUIET, "lw": 0.45, "clip_on": False}
-    strokes(ax, column_x, -0.5 - tall * (12 + above + 36 * column_y), **branch)
-    strokes(ax, -0.5 - wide * (2 + 34 * row_y), row_x, **branch)
+    canvas.strokes(ax, column_x, -0.5 - tall * (12 + above + 36 * column_y), **branch)
+    canvas.strokes(ax, -0.5 - wide * (2 + 34 * row_y), row_x, **branch)
     ax.set(xlim=edges, ylim=(n_rows - 0.5, -0.5))
     for chosen, weight in [(True, "normal" if all(found.in_panel) else "bold"), (False, "normal")]:
         shown = [
             label * (found.in_panel[k] == chosen) for k, label in zip(down, labels, strict=True)
         ]
-        beside(ax, shown, 4, weight=weight)
+        canvas.beside(ax, shown, 4, weight=weight)
     return ax
 
 
@@ -102,17 +101,17 @@ def _track(ax: Axes, name: str, cells: Sequence[str | None], level: float) -> li
     """Each sample's colour, with a key at the height ``level`` that goes on while there is room."""
     values = sorted({cell for cell in cells if cell is not None})
     colours = dict(zip(values, cycle(_BATCH_COLOURS)))
-    frame = points(ax)
-    write(ax, 40, level, f"{name}:", frame, size=SMALL, color=QUIET)
-    at = 52 + text_width(name, SMALL)
+    frame = canvas.points(ax)
+    canvas.write(ax, 40, level, f"{name}:", frame, size=SMALL, color=QUIET)
+    at = 52 + canvas.text_width(name, SMALL)
     for k, value in enumerate(values):
-        label = fitted(value, 70, SMALL)
-        if at + text_width(label, SMALL) > WIDE - 70 or k == len(_BATCH_COLOURS):
-            write(ax, at, level, f"and {len(values) - k:,} more", frame, size=SMALL)
+        label = canvas.fitted(value, 70, SMALL)
+        if at + canvas.text_width(label, SMALL) > WIDE - 70 or k == len(_BATCH_COLOURS):
+            canvas.write(ax, at, level, f"and {len(values) - k:,} more", frame, size=SMALL)
             break
         ax.plot([at], [level], "s", color=colours[value], transform=frame, clip_on=False)
-        write(ax, at + 5, level, label, frame, size=SMALL)
-        at += 13 + text_width(label, SMALL)
+        canvas.write(ax, at + 5, level, label, frame, size=SMALL)
+        at += 13 + canvas.text_width(label, SMALL)
     return [colours.get(cell or "", "white") for cell in cells]
 
 
@@ -135,7 +134,7 @@ def _tree(linkage: list[list[float]], n: int) -> tuple[Ints, Floats, Floats]:
 
 
 def components(
-    pca: Components, codes: Ints, classes: Sequence[str], pairs: Ints | None = None
+    pca: PrincipalComponents, codes: Ints, classes: Sequence[str], pairs: Ints | None = None
 ) -> Axes:
     first, second = (f"PC{k} ({v:.1%} of variance)" for k, v in enumerate(pca.explained[:2], 1))
     return scatter([pca.x, pca.y], codes, classes, first, second, pairs)
@@ -149,13 +148,13 @@ def scatter(
     up: str,
     pairs: Ints | None = None,
 ) -> Axes:
-    keys = class_keys(classes)
+    keys = canvas.class_keys(classes)
     x, y = np.array(places)
     if pairs is None or not len(pairs):
-        ax = blank(across, up, keys, height=170)
+        ax = canvas.blank(across, up, keys, height=170)
     else:
-        ax = blank(across, up, [*keys, PAIR], height=170)
-        strokes(ax, x[pairs], y[pairs], color=PAIR.colour, lw=0.4, zorder=1)
+        ax = canvas.blank(across, up, [*keys, PAIR], height=170)
+        canvas.strokes(ax, x[pairs], y[pairs], color=PAIR.colour, lw=0.4, zorder=1)
     for k in np.argsort(-np.bincount(codes), stable=True):  # rare classes on top
-        dots(ax, x[codes == k], y[codes == k], keys[k], 3 if len(x) > 300 else 4, alpha=0.75)
+        canvas.dots(ax, x[codes == k], y[codes == k], keys[k], 3 if len(x) > 300 else 4, alpha=0.75)
     return ax

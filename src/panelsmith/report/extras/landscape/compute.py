@@ -3,17 +3,21 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import eigh
 
 from panelsmith.arrays import Floats, Ints
+from panelsmith.clinical.columns.batches import batchings, is_technical
 from panelsmith.describe.loci import Loci
 from panelsmith.describe.markers import Correlations
-from panelsmith.describe.tracks import batch_tracks, paired_samples
 from panelsmith.prepare.stages import Prepared
-from panelsmith.results.markers import Components, Heatmap, Landscape, Located
+from panelsmith.results.markers import Heatmap, Landscape, Located, PrincipalComponents
 
-TOP_MARKERS = 20
+_TOP_MARKERS = 20
 _MOST_SAMPLES = 1_000
+_MOST_TRACKS = 3
+_MOST_BATCHES = 12  # as many as colours can tell apart
+_MOST_SPECIMENS = 4  # a larger group is a family or a hospital, and no patient
 
 
 def describe_landscape(
@@ -22,8 +26,8 @@ def describe_landscape(
     """``leading`` features come first among the top markers."""
     rng = np.random.default_rng(0)
     rows = np.sort(rng.permutation(len(prepared.samples))[:_MOST_SAMPLES])
-    chosen = dict.fromkeys([*leading[:TOP_MARKERS], *correlations.strongest(TOP_MARKERS)])
-    top = np.array(list(chosen)[:TOP_MARKERS], np.uint32)
+    chosen = dict.fromkeys([*leading[:_TOP_MARKERS], *correlations.strongest(_TOP_MARKERS)])
+    top = np.array(list(chosen)[:_TOP_MARKERS], np.uint32)
     located = [Located(**fields) for fields in loci.located(top)]
     counts = Counter(
         (place.region, loci.direction(correlations.association[j]))
@@ -49,12 +53,12 @@ def describe_landscape(
         heatmap=heatmap,
         pca=components(prepared.profile[rows]),
         regions=regions,
-        tracks=batch_tracks(prepared, rows),
-        pairs=paired_samples(prepared, rows),
+        tracks=_batch_tracks(prepared, rows),
+        pairs=_paired_samples(prepared, rows),
     )
 
 
-def components(profile: Floats) -> Components | None:
+def components(profile: Floats) -> PrincipalComponents | None:
     """The first two principal components of samples (rows)."""
     n = len(profile)
     if min(profile.shape) < 2:
@@ -65,10 +69,44 @@ def components(profile: Floats) -> Components | None:
     variances, vectors = np.maximum(variances[::-1], 0), vectors[:, ::-1]
     vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), [0, 1]])  # the sign is arbitrary
     x, y = (vectors * np.sqrt(variances)).round(3).T.tolist()
-    return Components(x, y, (variances / np.trace(gram)).round(4).tolist())
+    return PrincipalComponents(x, y, (variances / np.trace(gram)).round(4).tolist())
 
 
 def _linkage(points: Floats) -> list[list[float]]:
     from scipy.cluster.hierarchy import linkage
 
     return linkage(points.astype(float), "ward").round(4).tolist() if len(points) > 1 else []
+
+
+def _batch_tracks(prepared: Prepared, rows: Ints) -> dict[str, list[str | None]]:
+    """Each technical column's value for these rows. Those that the analysis heeded come first."""
+    samples = prepared.samples.iloc[rows]
+    heeded = [*prepared.batches.columns, *filter(None, [prepared.batch, prepared.study])]
+    recognised = [name for name in samples if is_technical(samples[name])]
+    tracks = {}
+    for name in dict.fromkeys([*heeded, *recognised]):
+        cells = _batches(samples[name])
+        if 1 < cells.nunique() <= (len(rows) if name in heeded else _MOST_BATCHES):
+            tracks[name] = [None if pd.isna(cell) else str(cell) for cell in cells]
+    return dict(list(tracks.items())[:_MOST_TRACKS])
+
+
+def _batches(column: pd.Series) -> pd.Series:
+    """Dates by the shortest period that leaves few batches; anything else as it is written."""
+    for period, cells in batchings(column):
+        if period is None:
+            return column.where(cells.notna())
+        if cells.nunique() <= _MOST_BATCHES:
+            break
+    return cells
+
+
+def _paired_samples(prepared: Prepared, rows: Ints) -> list[tuple[int, int]]:
+    """Places among ``rows`` of one patient's samples that differ in outcome."""
+    groups = prepared.problem.groups[rows]
+    strata = prepared.strata[rows]
+    order = np.lexsort((strata, groups))
+    small = np.bincount(prepared.problem.groups)[groups] <= _MOST_SPECIMENS
+    first, second = order[:-1], order[1:]
+    paired = (groups[first] == groups[second]) & (strata[first] != strata[second]) & small[first]
+    return list(zip(first[paired].tolist(), second[paired].tolist(), strict=True))

@@ -7,8 +7,9 @@ import numpy as np
 from panelsmith import assays
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart
-from panelsmith.report.figures import bars, values
-from panelsmith.report.figures import samples as drawn
+from panelsmith.report.extras.landscape import figures
+from panelsmith.report.extras.landscape.marker_values import marker_values
+from panelsmith.report.figures import bars
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.scan import Scan
@@ -43,7 +44,7 @@ def samples(record: PanelAnalysis | Scan) -> Iterator[Block]:
             f"Grey cells are missing.{bold} These features were chosen for separating these very "
             f"samples, so such a heatmap shows separation even on noise.{some}",
             Basis.DESCRIPTIVE,
-            drawn.heatmap(heatmap, codes, classes, beta, found.tracks),
+            figures.heatmap(heatmap, codes, classes, beta, found.tracks),
         )
         chosen = min(sum(heatmap.in_panel), _MOST_MARKERS, max(_MOST_STRIPS // len(classes), 1))
         if chosen and record.data.classes:
@@ -54,7 +55,7 @@ def samples(record: PanelAnalysis | Scan) -> Iterator[Block]:
                 "simple assay when the classes barely overlap. These were chosen for their gap, "
                 f"so it is somewhat overstated.{some}",
                 Basis.DESCRIPTIVE,
-                values.marker_values(heatmap, chosen, codes, classes, _unit(record), pairs),
+                marker_values(heatmap, chosen, codes, classes, _unit(record), pairs),
             )
     if found.pca:
         yield Chart(
@@ -63,7 +64,7 @@ def samples(record: PanelAnalysis | Scan) -> Iterator[Block]:
             "The main variation among the most variable features, found without the labels. "
             f"Clusters that ignore the colours may be batches or other biology.{joined}{some}",
             Basis.DESCRIPTIVE,
-            drawn.components(found.pca, codes, classes, pairs),
+            figures.components(found.pca, codes, classes, pairs),
         )
     if found.regions:
         yield Chart(

@@ -15,18 +15,18 @@ from panelsmith.learners.transforms.components import Projected
 from panelsmith.model.panel_model import DataType, Measurement, PanelModel, hashed
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Outcome
-from panelsmith.pipeline.markers import Markers, Placed, measurement, profile
-from panelsmith.pipeline.source import Source
+from panelsmith.pipeline.markers import MarkerSource, Placed, measurement, profile
+from panelsmith.pipeline.source import PanelSource
 from panelsmith.prepare.stages import Prepared
 from panelsmith.results.markers import Marker
 
 
 @dataclass(frozen=True, eq=False)
-class Fused(Markers):
+class FusedSource(MarkerSource):
     """The source of a panel that draws on several data types."""
 
     @classmethod
-    def prepare(cls, cohort: Cohort, outcome: Outcome, options: PanelOptions) -> Source:
+    def prepare(cls, cohort: Cohort, outcome: Outcome, options: PanelOptions) -> PanelSource:
         options.refuse("cnn", "does not apply with --with; leave it out.")
         return super().prepare(cohort, outcome, options)
 

@@ -1,0 +1,1 @@
+"""The samples by their top features. These pictures describe, and validate nothing."""
