@@ -50,6 +50,8 @@ def test_a_stored_result_opens_and_its_model_scores_the_stored_cohort_as_before(
     scored = result.model.predict(**inputs(folder.parent, folder.name))
     if "flag" not in expected:  # as in version 1
         assert scored.pop("flag").isna().all()
+    assert set(scored) - set(expected) <= {"depth", "conversion"}  # which version 3 added
+    scored = scored[expected.columns]
     pd.testing.assert_frame_equal(scored, expected, check_dtype=False, check_index_type=False)
 
 

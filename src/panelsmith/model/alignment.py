@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import assays
-from panelsmith.arrays import Bools, Floats
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
 from panelsmith.cohort import Cohort, by_key, column_key, find_features, value_key
 from panelsmith.cohort.blocks import about_type, notices_of
@@ -48,19 +48,25 @@ def _panel_values(model: Measurement, cohort: Cohort) -> tuple[Floats, list[Noti
         return np.empty((0, len(cohort.samples))), []
     needed, *outputs = stages(model.transforms, model.features)
     at = find_features(cohort.features.index, needed)
-    values = np.full((len(at), len(cohort.samples)), np.nan)
-    measured = cohort.values[at[at >= 0]]
-    as_they_stand = assays.of(model).tabular
-    values[at >= 0] = measured if as_they_stand else assays.of(cohort).scaled(measured, cohort)
+    values = scaled_rows(model, cohort, at)
     notices = _forget_new_levels(model, cohort, needed, values)
     # In sequencing, a site without enough reads is a fault of the sample and not of the file.
-    present = at >= 0 if cohort.depths is not None else ~np.isnan(values).all(axis=1)
+    present = at >= 0 if cohort.depths is not None else np.asarray(~np.isnan(values).all(axis=1))
     _require_panel(model, needed, present)
     notices += _forget_failed_libraries(model, cohort, values)
     for step, wanted in zip(model.transforms, outputs, strict=True):
         values, said = step.apply(values, wanted, replace(cohort, assay=model.assay))
         notices += said
     return values, notices
+
+
+def scaled_rows(model: Measurement, cohort: Cohort, at: Ints) -> Floats:
+    """The cohort's features ``at`` these rows, on the model's scale; NaN for a row of -1."""
+    values = np.full((len(at), len(cohort.samples)), np.nan)
+    measured = cohort.values[at[at >= 0]]
+    as_they_stand = assays.of(model).tabular
+    values[at >= 0] = measured if as_they_stand else assays.of(cohort).scaled(measured, cohort)
+    return values
 
 
 def _require_panel(model: Measurement, needed: list[str], present: Bools) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Bools, Floats
 from panelsmith.model.scorers import Stored
 
 PREDICTED, LOW, HIGH = "predicted", "predicted_low", "predicted_high"
@@ -47,6 +47,14 @@ class AmountDecision(Stored, frozen=True, tag="amount"):
                 "call": PREDICTED,
             }
         )
+
+    def agree(self, scores: Floats, others: Floats) -> Bools:
+        """Whether the other prediction lies within the first one's interval."""
+        predicted = self.predict(scores)
+        change = self.predict(others) - predicted
+        below = np.minimum(np.interp(predicted, self.at, self.below), 0)
+        above = np.maximum(np.interp(predicted, self.at, self.above), 0)
+        return np.asarray((below <= change) & (change <= above))
 
     def _bounded(self, values: Floats) -> Floats:
         floor = -np.inf if self.floor is None else self.floor

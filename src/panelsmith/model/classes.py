@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Bools, Floats
 from panelsmith.model.curves import CurveScorer
 from panelsmith.model.ensembles import StandardizedScorer
 from panelsmith.model.lesion import LesionScorer
@@ -63,6 +63,10 @@ class ClassDecision(Stored, frozen=True, tag="classes"):
     def __post_init__(self) -> None:
         if not 3 <= len(set(self.classes)) == len(self.classes) == len(self.intercepts):
             raise ValueError("the classes and their intercepts do not match")
+
+    def agree(self, scores: Floats, others: Floats) -> Bools:
+        first, second = (np.argmax(self.slope * s + self.intercepts, 1) for s in (scores, others))
+        return np.asarray(first == second)
 
     def apply(self, scores: Floats) -> pd.DataFrame:
         probability = softmax(self.slope * scores + self.intercepts, axis=1)

@@ -32,6 +32,9 @@ class Decision(Protocol):
     def apply(self, scores: Floats) -> pd.DataFrame:
         """The columns of ``predictions.tsv``; the last one is the call."""
 
+    def agree(self, scores: Floats, others: Floats) -> Bools:
+        """Whether each pair of scores leads to the same statement."""
+
 
 @dataclass(frozen=True)
 class LabelValues:
@@ -86,6 +89,9 @@ class BinaryDecision(Stored, frozen=True, tag="binary"):
         edge = np.finfo(float).eps  # a threshold of 0 or 1 has no log-odds
         cut = logit(np.clip(self.threshold, edge, 1 - edge))
         return np.asarray(self.slope * scores + self.intercept - cut)
+
+    def agree(self, scores: Floats, others: Floats) -> Bools:
+        return (self.margin(scores) > 0) == (self.margin(others) > 0)
 
     def apply(self, scores: Floats) -> pd.DataFrame:
         probability = self.probability(scores)
@@ -153,6 +159,9 @@ class SurvivalDecision(Stored, frozen=True, tag="survival"):
                 "risk_group": np.array(self.group_names)[self.groups(scores)],
             }
         )
+
+    def agree(self, scores: Floats, others: Floats) -> Bools:
+        return np.asarray(self.groups(scores) == self.groups(others))
 
     def groups(self, scores: Floats) -> Ints:
         """Each score's place in ``group_names``."""

@@ -69,6 +69,10 @@ class Level(Stored, frozen=True, tag="level"):
         return cls(features, *([None if np.isnan(v) else float(v) for v in c] for c in columns))
 
     @property
+    def bounds(self) -> Bounds:
+        return Bounds(*np.array(self._columns, float))
+
+    @property
     def _columns(self) -> list[list[float | None]]:
         return [self.floor, self.ceiling, self.lowest, self.highest]
 
@@ -82,5 +86,4 @@ class Level(Stored, frozen=True, tag="level"):
     ) -> tuple[Floats, list[Notice]]:
         # A feature that the cohort lacks is NaN, and stays so whatever row stands in for it.
         at = find_features(cohort.features.index, wanted).clip(min=0)
-        bounds = Bounds(*np.array(self._columns, float))
-        return bounds.apply(values, assays.of(cohort).censoring(cohort, at)), []
+        return self.bounds.apply(values, assays.of(cohort).censoring(cohort, at)), []

@@ -20,6 +20,17 @@ class Library:
 
 
 @dataclass(frozen=True)
+class TrainingReads:
+    """The shallowest and the least converted of the training samples, apart from a few odd ones.
+
+    ``least`` is the harmonic mean of the reads behind a sample's markers.
+    """
+
+    least: float
+    most_unconverted: float | None
+
+
+@dataclass(frozen=True)
 class Profile:
     """The panel's features in training, for comparison with a new cohort.
 
@@ -44,8 +55,8 @@ class Measurement:
         The values that training saw in each category of a table.
     regions, build
         What the features that it needs stand for, if those pool sites, and their genome.
-    calling
-        How training's sequencing calls were read. Formats 1 and 2 do not tell.
+    calling, reads
+        How training's sequencing calls were read, and how deep they were. Both are new in format 3.
     usual_value
         The median of the markers and reference genes as measured, before any transform.
     """
@@ -61,6 +72,7 @@ class Measurement:
     build: str | None = None
     regions: list[Region] = field(default_factory=list)
     calling: Calling | None = None
+    reads: TrainingReads | None = None
     usual_value: float | None = None
 
     @property

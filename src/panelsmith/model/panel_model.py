@@ -25,6 +25,7 @@ from panelsmith.model.posterior import PosteriorScorer
 from panelsmith.model.regions import Region
 from panelsmith.model.scorers import Scorer
 from panelsmith.model.storage import ArrayReader, ArrayWriter, refuse_huge_numbers
+from panelsmith.model.value_hashes import ValueHashes
 
 FORMAT = 3
 """Each format only adds to the last, and an addition's default scores as the older model did."""
@@ -41,6 +42,8 @@ class PanelModel(Measurement):
     trained_on
         Hashes of the training samples' and patients' ids, so that a later validation can leave
         them out without the file naming anyone.
+    value_hashes
+        By these a training sample is known under another id.
     encoder
         A model of images names no features: its scorer takes all that this gives.
     origin
@@ -58,6 +61,7 @@ class PanelModel(Measurement):
     scorer: Scorer
     decision: Decision
     trained_on: list[str]
+    value_hashes: list[ValueHashes] = field(default_factory=list)
     encoder: Encoder | None = None
     origin: "PanelModel | None" = None
     clinical: "PanelModel | None" = None

@@ -1,13 +1,14 @@
 """Scoring a cohort with a frozen model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from panelsmith import assays
-from panelsmith.arrays import Bools, Floats
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.clinical import Covariate
 from panelsmith.clinical.cells import known
 from panelsmith.cohort import Cohort, by_key, column_key, find_column
@@ -19,6 +20,7 @@ from panelsmith.model.fusion import lacking_types
 from panelsmith.model.origin import FIRST, origin_columns, origins_of
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.posterior import credible_bounds
+from panelsmith.model.reads import Reads, check_reads
 from panelsmith.model.screening import screen
 
 MIN_COVERAGE = 0.8
@@ -43,15 +45,28 @@ class Prediction:
 
 
 def predict(
-    model: PanelModel, cohort: Cohort, encoded: Floats | None = None, *, allow_shift: bool = False
+    model: PanelModel,
+    cohort: Cohort,
+    encoded: Floats | None = None,
+    reads: Mapping[int, Reads] = {},
+    *,
+    allow_shift: bool = False,
 ) -> Prediction:
-    """Give each sample its call or, in ``flag``, why it has none. Images come ``encoded``."""
+    """Give each sample its call or, in ``flag``, why it has none.
+
+    Images come ``encoded``. ``reads`` has those of the model's data types that were sequenced, by
+    their places among its ``measurements``.
+    """
     ids = cohort.samples.index
     values, notices = panel_values(model, cohort) if encoded is None else (encoded, [])
     covariates = covariate_terms(model, cohort.samples)
     flags = Flags(len(ids))
     for lacking, why in lacking_types(model, cohort):
         flags.withhold(lacking, why)
+    for k, own in reads.items():
+        measured, places = model.measurements[k]
+        same_call = partial(_same_call, model, values, np.nan_to_num(covariates), places)
+        check_reads(measured, own, values[places], same_call, flags)
     if encoded is None:
         notices += screen(model, values, covariates, flags, allow_shift=allow_shift)
     else:
@@ -72,16 +87,34 @@ def predict(
     bounds = credible_bounds(model.scorer, model.decision, values, covariates)
     table = _calls(model, scores, bounds, flags.withheld)
     table.insert(0, "sample", ids)
-    table = table.assign(coverage=coverage, flag=flags.column())
+    table = table.assign(coverage=coverage, flag=flags.column(), **_read_columns(reads))
     notices += _absent_features(model, values)
     notices += flags.notices(ids)
     notices += _often_missing(model, values[:, is_too_little(coverage)])
     if model.simulated:
         notices.append(Notice("simulated", "The model was trained on simulated data."))
-    found = Prediction(table, scores, values, notices)
-    if model.origin is None:
-        return found
-    return with_origin(found, model, predict(model.origin, cohort, allow_shift=allow_shift))
+    return Prediction(table, scores, values, notices)
+
+
+def _same_call(
+    model: PanelModel, values: Floats, covariates: Floats, places: Ints, rows: Ints, others: Floats
+) -> Bools:
+    """Whether the samples ``rows`` keep their calls if the markers at ``places`` are ``others``."""
+    changed = values[:, rows]
+    changed[places] = others
+    scores = model.scorer.score(values[:, rows], covariates[rows])
+    return model.decision.agree(scores, model.scorer.score(changed, covariates[rows]))
+
+
+def _read_columns(reads: Mapping[int, Reads]) -> dict[str, Floats]:
+    """The columns ``depth`` and, where it can be judged, ``conversion``: the worst of any type."""
+    if not reads:
+        return {}
+    columns = {"depth": np.min([each.depth for each in reads.values()], axis=0)}
+    unconverted = np.fmax.reduce([each.unconverted for each in reads.values()])
+    if not np.isnan(unconverted).all():
+        columns["conversion"] = 1 - unconverted
+    return columns
 
 
 def _calls(
@@ -156,7 +189,9 @@ def with_origin(found: Prediction, model: PanelModel, second: Prediction) -> Pre
     named.loc[unnamed, FIRST] = NO_CALL
     flags = found.table["flag"].astype(object)
     flags = flags.mask(unnamed | (detected & flags.isna()), second.table["flag"])
-    table = found.table.drop(columns="flag").join(named).assign(flag=flags)
+    table = found.table.assign(flag=flags)
+    at = list(table.columns).index("flag")
+    table = pd.concat([table.iloc[:, :at], named, table.iloc[:, at:]], axis=1)
     notices = [
         Notice(each.code, f"For the origin: {each.message}")
         for each in second.notices

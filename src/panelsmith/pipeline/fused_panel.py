@@ -1,5 +1,6 @@
 """A panel of several data types. Each type's markers are placed and frozen as they are alone."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -13,9 +14,10 @@ from panelsmith.describe.loci import Loci, StackedLoci
 from panelsmith.describe.validated import FinalFit
 from panelsmith.learners.transforms.components import Projected
 from panelsmith.model.panel_model import DataType, Measurement, PanelModel, hashed
+from panelsmith.model.value_hashes import ValueHashes
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Outcome
-from panelsmith.pipeline.markers import MarkerSource, Placed, measurement, profile
+from panelsmith.pipeline.markers import MarkerSource, Placed, measurement, profile, value_hashes
 from panelsmith.pipeline.source import PanelSource
 from panelsmith.prepare.stages import Prepared
 from panelsmith.results.markers import Marker
@@ -36,7 +38,7 @@ class FusedSource(MarkerSource):
         images = (each for part in prepared.types.values() for each in _checksums(part))
         return replace(
             model,
-            types=self._types(prepared, final.frozen.features),
+            types=self._types(final.frozen.features),
             trained_on=sorted({*model.trained_on, *hashed(images)}),
         )
 
@@ -45,13 +47,20 @@ class FusedSource(MarkerSource):
         whole = profile(self.prepared, panel)
         return Measurement(assay="table", platform=None, features=features, profile=whole)
 
-    def _types(self, prepared: Prepared, panel: Ints) -> list[DataType]:
+    def _value_hashes(self, panel: Ints) -> list[ValueHashes]:
+        return [each for _, part, own in self._by_type(panel) for each in value_hashes(part, own)]
+
+    def _by_type(self, panel: Ints) -> Iterator[tuple[str, Prepared, Ints]]:
+        """Each type's name and preparation, with its markers by their numbers within it."""
+        owner = owners(self.prepared.cohort, panel)
+        starts = feature_starts(self.prepared.cohort)
+        for k, (name, part) in enumerate(self.prepared.types.items()):
+            yield name, part, panel[owner == k] - np.uint32(starts[k])
+
+    def _types(self, panel: Ints) -> list[DataType]:
         assert isinstance(self.loci, StackedLoci)
-        owner = owners(prepared.cohort, panel)
-        starts = feature_starts(prepared.cohort)
         types = []
-        for k, (name, part) in enumerate(prepared.types.items()):
-            own = panel[owner == k] - np.uint32(starts[k])
+        for name, part, own in self._by_type(panel):
             found = measurement(_with_own_columns(part), own, self.loci.types[name].build)
             learned = (one for one in part.transformed.learned if isinstance(one, Projected))
             projection = next((one.projection for one in learned), None)

@@ -23,12 +23,14 @@ from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.ranges import learn_ranges
 from panelsmith.model.scales import usual_value
 from panelsmith.model.steps import stages
+from panelsmith.model.value_hashes import ValueHashes
 from panelsmith.options.commands import PanelOptions
 from panelsmith.options.features import Contrast
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
 from panelsmith.pipeline import regions
 from panelsmith.pipeline.clinical import ClinicalSource
+from panelsmith.pipeline.external.depths import training_reads
 from panelsmith.pipeline.outputs import panel_table
 from panelsmith.pipeline.source import PanelSource, prepare_and_plan, training_ids
 from panelsmith.prepare.background import allowed_signs, background_means
@@ -42,6 +44,7 @@ from panelsmith.results.bench import Bench
 from panelsmith.results.markers import Marker
 
 _MOST_FREQUENCIES = 50  # features whose selection frequency the record keeps
+_LOOKED_AT_FOR_HASHES = 500  # features, of which the most variable are hashed
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,6 +148,7 @@ class MarkerSource(PanelSource):
             scorer=final.frozen.scorer,
             decision=final.tuned.decision,
             trained_on=sorted(training_ids(prepared) | _training_rows(prepared, panel)),
+            value_hashes=self._value_hashes(panel),
         )
 
     @staticmethod
@@ -165,6 +169,9 @@ class MarkerSource(PanelSource):
     def _measurement(self, panel: Ints) -> Measurement:
         return measurement(self.prepared, panel, self.loci.build)
 
+    def _value_hashes(self, panel: Ints) -> list[ValueHashes]:
+        return value_hashes(self.prepared, panel)
+
 
 def measurement(prepared: Prepared, panel: Ints, build: str | None) -> Measurement:
     """What a model must know of one data type, whose features ``panel`` are its markers."""
@@ -182,8 +189,28 @@ def measurement(prepared: Prepared, panel: Ints, build: str | None) -> Measureme
         build=build,
         regions=regions.frozen_regions(cohort, stages(transforms, features)[0]),
         calling=cohort.calling,
+        reads=training_reads(cohort, features, prepared.samples.index),
     )
     return replace(found, usual_value=usual_value(found, cohort, prepared.samples.index))
+
+
+def value_hashes(prepared: Prepared, panel: Ints) -> list[ValueHashes]:
+    """Hash one data type's samples on the panel, for a file of that alone, and on other features.
+
+    The others serve where the panel is too small, or was rounded too coarsely, to tell.
+    """
+    cohort = prepared.cohort
+    if assays.of(cohort).pictured:
+        return []
+    x = prepared.problem.x
+    offered = x.in_id_order(x.features)
+    some = np.ascontiguousarray(offered[:: len(offered) // _LOOKED_AT_FOR_HASHES + 1])
+    widest = some[np.argsort(-x.standardized(some)[2], stable=True)]
+    samples = prepared.samples.index
+    return [
+        *ValueHashes.learn(cohort, samples, list(prepared.ids[panel])),
+        *ValueHashes.learn(cohort, samples, list(prepared.ids[widest])),
+    ]
 
 
 def _training_rows(prepared: Prepared, panel: Ints) -> set[str]:

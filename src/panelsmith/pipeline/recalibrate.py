@@ -1,7 +1,9 @@
 """``recalibrate``: a saved panel's markers on another instrument, or in another laboratory."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +14,10 @@ from panelsmith.describe.validated import FinalFit
 from panelsmith.errors import InputError, NotEstimableError, Notice
 from panelsmith.learners.base import Learner
 from panelsmith.learners.fixed import Fixed
+from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import NO_CALL, covariate_terms
+from panelsmith.model.value_hashes import ValueHashes
 from panelsmith.options.classes import Decisions
 from panelsmith.options.commands import PanelOptions, RecalibrateOptions
 from panelsmith.options.new_data import NewData
@@ -21,12 +25,14 @@ from panelsmith.outcomes.base import Outcome
 from panelsmith.outcomes.registry import outcome_for_model
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.build import build_panel
+from panelsmith.pipeline.external.depths import training_reads
+from panelsmith.pipeline.external.limits import with_limits_of
 from panelsmith.pipeline.external.origin import with_types_as_cases
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
 from panelsmith.pipeline.external.refit import refit_data, with_every_type
 from panelsmith.pipeline.markers import MarkerSource, profile
 from panelsmith.pipeline.outputs import Output
-from panelsmith.pipeline.scoring import aligned, score
+from panelsmith.pipeline.scoring import adjusted, aligned, score
 from panelsmith.pipeline.source import PanelSource, training_ids
 from panelsmith.resampling.task import Problem
 from panelsmith.results.common import Run
@@ -56,7 +62,8 @@ def recalibrate(
     assert output.model is not None
     # The first cohort chose the markers, so no later validation may count its patients either.
     trained_on = sorted({*model.trained_on, *output.model.trained_on})
-    return replace(output, model=replace(output.model, trained_on=trained_on))
+    hashes = [*model.value_hashes, *output.model.value_hashes]
+    return replace(output, model=replace(output.model, trained_on=trained_on, value_hashes=hashes))
 
 
 def _refit(
@@ -75,7 +82,7 @@ def _refit(
         )
     asked.part(NewData).refuse("markers", "goes with --keep-weights; a refit takes any scale.")
     data = refit_data(model, cohort, asked)
-    outcome = _of_new_patients(model, data.cohort, data.values, asked).learnable()
+    outcome = _of_new_patients(model, cohort, data.cohort, data.values, asked).learnable()
     options = replace(
         options, features=data.features, reference=data.reference or None, model="ridge"
     )
@@ -86,7 +93,7 @@ def _refit(
 
 def _keep_weights(
     model: PanelModel,
-    cohort: Cohort,
+    as_read: Cohort,
     asked: RecalibrateOptions,
     options: PanelOptions,
     run: Run,
@@ -95,7 +102,8 @@ def _keep_weights(
     """Score the cohort as ``predict`` does, and learn the calibration and cut-off from that."""
     if asked.reference:
         raise InputError("--reference changes the scale, so it needs a refit; omit --keep-weights.")
-    cohort = aligned(model, cohort, asked)
+    cohort = aligned(model, as_read, asked)
+    model, levelled = with_limits_of(adjusted(model, cohort, _sequenced_as), cohort)
     scored = score(model, cohort, asked)
     panel = Cohort(
         scored.values.astype(np.float32),
@@ -103,10 +111,11 @@ def _keep_weights(
         pd.DataFrame(index=pd.Index(model.features, dtype=object)),
         "table",
         cohort.excluded,
-        (*cohort.notices, *(each for each in scored.notices if each.code != "simulated")),
+        cohort.notices,
         cohort.sources,
     )
-    outcome = _of_new_patients(model, panel, scored.values, asked)
+    notices = [*levelled, *(each for each in scored.notices if each.code != "simulated")]
+    outcome = _of_new_patients(model, as_read, cohort.noting(notices), scored.values, asked)
     outcome = outcome.without(cohort.samples.index[scored.table["call"] == NO_CALL], NO_CALL)
     options = replace(
         options,
@@ -116,15 +125,16 @@ def _keep_weights(
         with_=None,
         annotation=None,
     )
-    prepare = partial(_keeping_weights, model=model)
+    hashes = _rehashed(model, cohort, outcome.sheet.samples.index)
+    prepare = partial(_keeping_weights, model=replace(model, value_hashes=list(hashes)))
     return build_panel(panel, outcome, options, run, pool, prepare=prepare)
 
 
 def _of_new_patients(
-    model: PanelModel, cohort: Cohort, values: Floats, asked: RecalibrateOptions
+    model: PanelModel, as_read: Cohort, cohort: Cohort, values: Floats, asked: RecalibrateOptions
 ) -> Outcome:
     """Read the outcome of the patients who had no part in choosing the markers."""
-    seen, notices = seen_in_training(model, cohort, values, asked.shared_ids)
+    seen, notices = seen_in_training(model, as_read, cohort, values, asked.shared_ids)
     outcome = outcome_for_model(model.decision, cohort.sheet_only().noting(notices), asked)
     new = outcome.without(cohort.samples.index[seen], TRAINED_ON)
     if not len(new.y):
@@ -137,6 +147,22 @@ def _of_new_patients(
         message = f"{n_seen:,} samples were left out, since the markers were chosen on them."
         return replace(new, sheet=new.sheet.noting([Notice("trained-on", message)]))
     return new
+
+
+def _sequenced_as(measured: Measurement, data: Cohort) -> dict[str, Any]:
+    """The fields that make this cohort's reads the ones that later samples are held against."""
+    reads = training_reads(data, measured.features, data.samples.index)
+    calling = data.calling if data.calling.modification or reads else measured.calling
+    return {"calling": calling, "reads": reads}
+
+
+def _rehashed(model: PanelModel, cohort: Cohort, samples: pd.Index) -> Iterator[ValueHashes]:
+    """Hash the new ``samples`` on the features that the model's training samples were hashed on."""
+    every = [measured.features for measured, _ in model.measurements]
+    every += [each.features for each in model.value_hashes]
+    for data in cohort.types.values():
+        for features in dict.fromkeys(map(tuple, every)):
+            yield from ValueHashes.learn(data, samples.intersection(data.samples.index), features)
 
 
 def _keeping_weights(

@@ -1,7 +1,8 @@
 """A frozen model on a cohort of any kind: images are first encoded as they were in training."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,9 @@ from panelsmith.model.encoders import Embedding, Encoder
 from panelsmith.model.fusion import paired
 from panelsmith.model.measurement import DataType, Measurement
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.model.prediction import Prediction, predict
+from panelsmith.model.prediction import Prediction, predict, with_origin
 from panelsmith.model.projection import component_ids
+from panelsmith.model.reads import Reads
 from panelsmith.model.scales import refuse_other_assay
 from panelsmith.options.declaration import Options
 from panelsmith.options.design import Vouching
@@ -26,6 +28,7 @@ from panelsmith.options.images import Backbone
 from panelsmith.options.new_data import NewData
 from panelsmith.options.reading import Reading
 from panelsmith.options.run import Threads
+from panelsmith.pipeline.external.depths import reads_behind
 from panelsmith.pipeline.external.placing import placed
 from panelsmith.pipeline.external.recipe import (
     TypeFlags,
@@ -75,10 +78,42 @@ def score(model: PanelModel, cohort: Cohort, options: Options) -> Prediction:
         options.part(Backbone).refuse("pretrained", why)
     if not model.types:
         _require_same_kind(model, cohort)
-    if model.encoder is None:
-        return predict(model, cohort, allow_shift=options.part(NewData).allow_shift)
-    options.part(NewData).refuse("markers", "is for markers, and this is a model of images.")
-    return predict(model, cohort, _encoded(model.encoder, cohort, options))
+    if model.encoder:
+        options.part(NewData).refuse("markers", "is for markers, and this is a model of images.")
+        return predict(model, cohort, _encoded(model.encoder, cohort, options))
+    allow_shift = options.part(NewData).allow_shift
+    found = predict(model, cohort, reads=_reads(model, cohort), allow_shift=allow_shift)
+    if model.origin:
+        return with_origin(found, model, score(model.origin, cohort, options))
+    return found
+
+
+def adjusted(
+    model: PanelModel, cohort: Cohort, adjust: Callable[[Measurement, Cohort], dict[str, Any]]
+) -> PanelModel:
+    """Replace fields of each data type that has markers, also in the origin model.
+
+    ``adjust`` gets the type and its data, from ``aligned``, and gives the new fields.
+    """
+    if model.origin:
+        model = replace(model, origin=adjusted(model.origin, cohort, adjust))
+    if not model.types:
+        return replace(model, **adjust(model, cohort)) if model.features else model
+    types = [
+        replace(each, **adjust(each, cohort.blocks[each.name])) if each.features else each
+        for each in model.types
+    ]
+    return replace(model, types=types)
+
+
+def _reads(model: PanelModel, cohort: Cohort) -> dict[int, Reads]:
+    """The reads of each sequenced data type, by its place among the model's ``measurements``."""
+    blocks = [cohort.blocks.get(each.name) for each in model.types] or [cohort]
+    found = {}
+    for k, ((measured, _), data) in enumerate(zip(model.measurements, blocks, strict=True)):
+        if data is not None and (reads := reads_behind(data, measured.features)):
+            found[k] = reads.of_samples(data.samples.index.get_indexer(cohort.samples.index))
+    return found
 
 
 def _as_measured(

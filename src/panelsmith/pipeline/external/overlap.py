@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
-from scipy.special import bdtrc
+from scipy.special import bdtrc, pdtrc
 
 from panelsmith.arrays import Bools, Floats
 from panelsmith.cohort import Cohort
@@ -28,10 +28,11 @@ _SAME_MEAN = 1e-3  # in SDs; independent cohorts differ by about 1 / sqrt(n)
 
 
 def seen_in_training(
-    model: PanelModel, cohort: Cohort, values: Floats, shared_ids: str | None
+    model: PanelModel, as_read: Cohort, cohort: Cohort, values: Floats, shared_ids: str | None
 ) -> tuple[Bools, list[Notice]]:
-    """Samples whose id or TCGA patient the model knows; ``values`` is their panel.
+    """Find the samples of ``cohort`` whose values, id or TCGA patient the model knows.
 
+    ``cohort`` is ``as_read`` in the model's terms, and ``values`` is its panel.
     An id counts if the user says that the patients are the ``same``, if it is distinctive, or if
     the samples also have the values of training. Any two files share row numbers, so those do not.
 
@@ -54,10 +55,16 @@ def seen_in_training(
     if cohort.images:  # the very file, whatever it is called now
         checksums = hashed(cohort.images[sample].sha256 for sample in cohort.samples.index)
         patient |= np.isin(checksums, model.trained_on)
+    by_values = _with_training_values(model, as_read, cohort)
+    patient |= by_values
     if not (named & ~patient).any():
         return patient, []
-    if shared_ids == "same" or (shared_ids is None and _are_same(model, cohort, values, named)):
+    if shared_ids == "same":
         return patient | named, []
+    if shared_ids is None:
+        mostly_known = by_values[named].mean() >= _NEARLY_ALL
+        if mostly_known or _are_same(model, cohort, values, named):
+            return patient | named, []
     kept = cohort.samples.index[named & ~patient]
     why = "as --shared-ids says" if shared_ids else "since the ids look like row numbers"
     message = (
@@ -66,6 +73,21 @@ def seen_in_training(
         "--shared-ids same."
     )
     return patient, [Notice("shared-ids", message)]
+
+
+def _with_training_values(model: PanelModel, as_read: Cohort, cohort: Cohort) -> Bools:
+    """The samples that have a training sample's values, if chance cannot explain so many."""
+    ids = cohort.samples.index
+    found = np.zeros(len(ids), bool)
+    by_chance = 0.0
+    for data in [*as_read.types.values(), *cohort.types.values()]:
+        for hashes in model.value_hashes:
+            matched, expected = hashes.match(data)
+            found |= ids.isin(data.samples.index[matched])
+            by_chance += expected
+    if found.any() and pdtrc(found.sum() - 1, by_chance) < _BEYOND_CHANCE:
+        return found
+    return np.zeros(len(ids), bool)
 
 
 def _own_ids(cohort: Cohort) -> list[str]:

@@ -16,6 +16,7 @@ from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction, is_to
 from panelsmith.options.commands import ValidateOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.outcomes.registry import outcome_for_model
+from panelsmith.pipeline.external.limits import with_limits_of
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
 from panelsmith.pipeline.scoring import aligned, score
 from panelsmith.prepare.doubts import settled_by
@@ -86,15 +87,17 @@ class Performance:
         return self.metrics[self.problem.task.headline].value
 
 
-def score_cohort(model: PanelModel, cohort: Cohort, options: ValidateOptions) -> ScoredCohort:
+def score_cohort(model: PanelModel, as_read: Cohort, options: ValidateOptions) -> ScoredCohort:
     """Score every sample, and set aside those that training saw or that got no call."""
-    columns = outcome_for_model(model.decision, cohort.sheet_only(), options).columns
-    cohort = aligned(model, cohort, options, columns)
+    columns = outcome_for_model(model.decision, as_read.sheet_only(), options).columns
+    cohort = aligned(model, as_read, options, columns)
     labelled = outcome_for_model(model.decision, cohort.sheet_only(), options)
+    model, levelled = with_limits_of(model, cohort)
     prediction = score(model, cohort, options)
+    prediction = replace(prediction, notices=[*levelled, *prediction.notices])
     coverage = _require_coverage(model, prediction)
     ids = cohort.samples.index
-    seen, notices = seen_in_training(model, cohort, prediction.values, options.shared_ids)
+    seen, notices = seen_in_training(model, as_read, cohort, prediction.values, options.shared_ids)
     unseen = labelled.without(ids[seen], TRAINED_ON)
     scored = ScoredCohort(
         model=model,

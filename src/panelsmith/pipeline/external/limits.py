@@ -1,0 +1,70 @@
+"""Levelling a new cohort by its own detection limits, as training levels its samples.
+
+A value such as ``<15`` is scored as 15. Where plates have different limits and go with the
+outcome, a model would otherwise be credited for the plates. No outcome is looked at.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from panelsmith import assays
+from panelsmith.assays.detection import Censoring
+from panelsmith.cohort import Cohort, find_features
+from panelsmith.errors import Notice, listing
+from panelsmith.model.alignment import scaled_rows
+from panelsmith.model.leveling import Bounds, Level
+from panelsmith.model.measurement import Measurement
+from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.steps import stages
+from panelsmith.pipeline.scoring import adjusted
+
+
+def with_limits_of(model: PanelModel, cohort: Cohort) -> tuple[PanelModel, list[Notice]]:
+    """Give the model the narrowest of its own and the cohort's limits; say what that changes."""
+    levelled: list[str] = []
+
+    def narrow(measured: Measurement, data: Cohort) -> dict[str, Any]:
+        level, changed = _narrowed(measured, data)
+        levelled.extend(changed)
+        if not changed:
+            return {}
+        later = [step for step in measured.transforms if not isinstance(step, Level)]
+        return {"transforms": [level, *later]}
+
+    model = adjusted(model, cohort, narrow)
+    if not levelled:
+        return model, []
+    message = (
+        f"Detection limits differ between these samples for {listing(dict.fromkeys(levelled))}. "
+        "All were levelled to the narrowest limits before scoring, so that no plate passes for "
+        "disease; predict does not do that. If a few samples have unusual limits, such as diluted "
+        "ones, make those cells NA."
+    )
+    return model, [Notice("levelled", message)]
+
+
+def _narrowed(model: Measurement, cohort: Cohort) -> tuple[Level, list[str]]:
+    """Make the step that also clips to the cohort's stated limits; name what it changes."""
+    needed = stages(model.transforms, model.features)[0]
+    at = find_features(cohort.features.index, needed)
+    values = scaled_rows(model, cohort, at)
+    censoring = assays.of(cohort).censoring(cohort, at.clip(min=0))
+    own = Bounds.learn(values, _stated(censoring), margin=0.0)
+    trained = next((step.bounds for step in model.transforms if isinstance(step, Level)), None)
+    if trained is None:  # a model of format 1, or of an assay without limits
+        trained = replace(own, floor=own.floor * np.nan, ceiling=own.ceiling * np.nan)
+    both = replace(
+        trained,
+        floor=np.fmax(trained.floor, own.floor),
+        ceiling=np.fmin(trained.ceiling, own.ceiling),
+    )
+    change = np.abs(both.apply(values, censoring) - trained.apply(values, censoring))
+    return Level.of(needed, both), [needed[k] for k in np.flatnonzero((change > 0).any(axis=1))]
+
+
+def _stated(censoring: Censoring) -> Censoring:
+    """Without the cells such as ``<LOD``, whose limits cannot be compared."""
+    stated = ~censoring.unstated
+    return replace(censoring, below=censoring.below & stated, above=censoring.above & stated)
