@@ -24,7 +24,8 @@ def deep(n, seed, depth=500, unconverted=0.0):
 
 @pytest.fixture(scope="module", params=["regions", "sites"])
 def trained(request):
-    return classify(deep(40, 0), regions=request.param == "regions", model="lasso", folds=3).model
+    """A fixed penalty keeps several sites: one alone errs even at the depth of training."""
+    return classify(deep(40, 0), regions=request.param == "regions", c=1, folds=3).model
 
 
 @pytest.fixture(params=["format 3", "format 2"])
@@ -55,7 +56,8 @@ def test_between_those_a_call_is_made_only_where_it_would_hold(model):
     made = calls != "no call"
     assert made[:100].mean() < 0.2
     assert made[200:].mean() > 0.5
-    assert np.mean(calls[made] == np.tile(["Normal", "Tumor"], 150)[made]) > 0.95
+    # The rule lets a call change in one draw of twenty, and the model errs a little at any depth.
+    assert np.mean(calls[made] == np.tile(["Normal", "Tumor"], 150)[made]) > 0.9
 
 
 def test_unconverted_dna_is_not_called_a_tumour(trained):

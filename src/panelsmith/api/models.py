@@ -1,5 +1,7 @@
 """Using a fitted model."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -10,7 +12,8 @@ import pandas as pd
 
 from panelsmith import atomic, io
 from panelsmith.api.inputs import input_paths
-from panelsmith.errors import InputError
+from panelsmith.cohort import Cohort
+from panelsmith.errors import InputError, Notice
 from panelsmith.io.writing import write_table
 from panelsmith.model import panel_model
 from panelsmith.model.decisions import SurvivalDecision
@@ -59,7 +62,7 @@ class Model:
         cohort = io.load(data, options, self.needs, self.frozen.modifications)
         cohort = aligned(self.frozen, cohort, options)
         found = score(self.at_horizon(options.horizon, options.risk_groups), cohort, options)
-        found.table.attrs["warnings"] = [*cohort.notices, *found.notices]
+        found.table.attrs["warnings"] = [*cohort.notices, *_left_out(cohort), *found.notices]
         return found.table
 
     def save(self, path: Location, *, force: bool = False) -> None:
@@ -73,6 +76,18 @@ class Model:
         if horizon is None and risk_groups is None:
             return self.frozen
         return _read_at(self.frozen, horizon, grouping_of(risk_groups))
+
+
+def _left_out(cohort: Cohort) -> Iterator[Notice]:
+    """Name the samples that reading left out, which have no row in the table."""
+    if cohort.excluded:
+        reasons = Counter(each.reason for each in cohort.excluded)
+        why = "; ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common())
+        n_rows = len(cohort.samples)
+        message = (
+            f"{n_rows:,} of {n_rows + reasons.total():,} samples were scored. Left out: {why}."
+        )
+        yield Notice("left-out", message)
 
 
 def _read_at(model: PanelModel, horizon: float | None, grouping: Grouping | None) -> PanelModel:

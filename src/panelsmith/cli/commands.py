@@ -121,9 +121,8 @@ def predict(model: ModelPath, data: Data, **options: Any) -> None:
         loaded = ps.load_model(model)
         table = ps.predict(loaded, data, out=out, **options)
     if not quiet:
-        counts = ", ".join(f"{n:,} {call}" for call, n in table["call"].value_counts().items())
         terminal.say(
-            f"{len(table):,} samples: {counts}",
+            terminal.call_counts(table),
             *terminal.horizon_lines(loaded.at_horizon(options["horizon"])),
             *terminal.warning_lines(table.attrs["warnings"]),
             f"Table: {predictions_path(out)}",

@@ -14,6 +14,8 @@ from panelsmith import progress
 from panelsmith.errors import InputError, Notice, listing
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from panelsmith.describe.inspection import Inspection
     from panelsmith.model.panel_model import PanelModel
 
@@ -30,6 +32,17 @@ def say(*lines: str, err: bool = False) -> None:
 
 def warning_lines(notices: Iterable[Notice]) -> list[str]:
     return [f"Warning: {notice.message}" for notice in notices]
+
+
+def call_counts(table: "pd.DataFrame") -> str:
+    """How many samples of a table of ``predict`` got each call."""
+    from panelsmith.model.prediction import NO_CALL
+
+    counts = table["call"].value_counts()
+    each = ", ".join(f"{n:,} {call}" for call, n in counts.items())
+    if NO_CALL in counts:
+        return f"{len(table) - counts[NO_CALL]:,} of {len(table):,} samples got a call: {each}"
+    return f"{len(table):,} samples: {each}"
 
 
 def horizon_lines(model: "PanelModel") -> list[str]:

@@ -12,7 +12,7 @@ import pandas as pd
 from panelsmith import assays, atomic
 from panelsmith.arrays import Floats, Ints
 from panelsmith.clinical import Covariate
-from panelsmith.cohort import MAIN
+from panelsmith.cohort import MAIN, Cohort
 from panelsmith.cohort.blocks import prefixes
 from panelsmith.errors import InputError, listing
 from panelsmith.model.amounts import AmountDecision
@@ -96,6 +96,15 @@ class PanelModel(Measurement):
     def modifications(self) -> dict[str, str | None]:
         """What to read from bedMethyl files, for each data type."""
         return {each.name: each.modification for each in self.types} or {MAIN: self.modification}
+
+    def with_data(self, cohort: Cohort) -> list[tuple[Measurement, Cohort]]:
+        """Pair each data type that has markers with its part of an aligned cohort."""
+        if not self.types:
+            return [(self, cohort)] if self.features else []
+        given = cohort.types
+        return [
+            (each, given[each.name]) for each in self.types if each.features and each.name in given
+        ]
 
     def _prefixed(self) -> list[tuple[str, DataType]]:
         starts = prefixes(each.name for each in self.types)

@@ -100,22 +100,22 @@ def _least(model: Measurement) -> float:
         return model.reads.least
     if (ranges := model.profile.ranges) is None:
         return _USUAL_READS
-    # The lowest quarter of a marker's values is mostly of one class, and spans about two SDs.
-    # Where it reaches zero, the spread is cut off and tells nothing.
     level = np.array(ranges.quartile)
-    variance = ((level - ranges.low) / 2) ** 2
-    telling = (variance > 0) & (np.array(ranges.low) > 0)
-    if not telling.any():
-        return _USUAL_READS
-    implied = np.median((level * (1 - level))[telling] / variance[telling])
-    return max(float(implied) / _IMPLIED_ERROR, _USUAL_READS)
+    low = np.array(ranges.low)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # The lowest quarter of a marker's values is mostly of one class, and spans about two SDs.
+        by_spread = level * (1 - level) / ((level - low) / 2) ** 2 / _IMPLIED_ERROR
+        # Where it reaches zero its spread is cut off, but a share of 1 in n takes n reads.
+        implied = np.where(low > 0, by_spread, 1 / level)
+    implied = implied[np.isfinite(implied)]
+    return max(float(np.median(implied)), _USUAL_READS) if len(implied) else _USUAL_READS
 
 
 def _may_change(rows: Ints, values: Floats, counts: Floats, same_call: SameCall) -> Bools:
     """Whether sequencing these samples again, as deeply, could well give another call."""
-    # Agresti and Coull's error, which is not zero where no read, or every read, was methylated.
-    share = (values * counts + 2) / (counts + 4)
-    error = np.sqrt(share * (1 - share) / (counts + 4))
+    # Jeffreys' error, which is not zero where no read, or every read, was methylated.
+    share = (values * counts + 0.5) / (counts + 1)
+    error = np.sqrt(share * (1 - share) / (counts + 2))
     changed = np.zeros(len(rows))
     # All samples get the same draws, so that none depends on the others in its file.
     for draw in np.random.default_rng(0).standard_normal((_DRAWS, len(values), 1)):

@@ -186,7 +186,9 @@ def fit_origin(
     second = source.freeze(replace(final, tuned=shipped))
     effects = markers.associations(problem, problem.x, shipped.freeze().features)
     profile = replace(second.profile, effects=np.round(effects, 6).tolist())
-    return SecondStep(replace(second, profile=profile, trained_on=[]), findings, named)
+    return SecondStep(
+        replace(second, profile=profile, trained_on=[], value_hashes=[]), findings, named
+    )
 
 
 def _folds(step: _Step, learners: list[Learner], count: int | None, pool: Pool) -> Iterator[_Fold]:

@@ -16,7 +16,7 @@ from panelsmith.learners.base import Learner
 from panelsmith.learners.fixed import Fixed
 from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.model.prediction import NO_CALL, covariate_terms
+from panelsmith.model.prediction import covariate_terms
 from panelsmith.model.value_hashes import ValueHashes
 from panelsmith.options.classes import Decisions
 from panelsmith.options.commands import PanelOptions, RecalibrateOptions
@@ -26,14 +26,17 @@ from panelsmith.outcomes.registry import outcome_for_model
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.build import build_panel
 from panelsmith.pipeline.external.depths import training_reads
-from panelsmith.pipeline.external.limits import with_limits_of
+from panelsmith.pipeline.external.limits import levelled_if_needed
 from panelsmith.pipeline.external.origin import with_types_as_cases
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
 from panelsmith.pipeline.external.refit import refit_data, with_every_type
+from panelsmith.pipeline.external.scored_cohort import without_no_calls
 from panelsmith.pipeline.markers import MarkerSource, profile
 from panelsmith.pipeline.outputs import Output
 from panelsmith.pipeline.scoring import adjusted, aligned, score
 from panelsmith.pipeline.source import PanelSource, training_ids
+from panelsmith.prepare.doubts import settled_by
+from panelsmith.prepare.new_cohort import ask_about_copies
 from panelsmith.resampling.task import Problem
 from panelsmith.results.common import Run
 
@@ -103,8 +106,12 @@ def _keep_weights(
     if asked.reference:
         raise InputError("--reference changes the scale, so it needs a refit; omit --keep-weights.")
     cohort = aligned(model, as_read, asked)
-    model, levelled = with_limits_of(adjusted(model, cohort, _sequenced_as), cohort)
+    model = adjusted(model, cohort, _sequenced_as)
     scored = score(model, cohort, asked)
+    outcome = _of_new_patients(model, as_read, cohort, scored.values, asked)
+    model, scored = levelled_if_needed(model, cohort, scored, outcome, asked)
+    notices = (each for each in scored.notices if each.code != "simulated")
+    outcome = without_no_calls(replace(outcome, sheet=outcome.sheet.noting(notices)), scored)
     panel = Cohort(
         scored.values.astype(np.float32),
         cohort.samples,
@@ -114,9 +121,6 @@ def _keep_weights(
         cohort.notices,
         cohort.sources,
     )
-    notices = [*levelled, *(each for each in scored.notices if each.code != "simulated")]
-    outcome = _of_new_patients(model, as_read, cohort.noting(notices), scored.values, asked)
-    outcome = outcome.without(cohort.samples.index[scored.table["call"] == NO_CALL], NO_CALL)
     options = replace(
         options,
         features=model.features,
@@ -133,7 +137,10 @@ def _keep_weights(
 def _of_new_patients(
     model: PanelModel, as_read: Cohort, cohort: Cohort, values: Floats, asked: RecalibrateOptions
 ) -> Outcome:
-    """Read the outcome of the patients who had no part in choosing the markers."""
+    """Read the outcome of the patients who had no part in choosing the markers.
+
+    Training takes a given list of markers on trust, so copies of the outcome are asked about here.
+    """
     seen, notices = seen_in_training(model, as_read, cohort, values, asked.shared_ids)
     outcome = outcome_for_model(model.decision, cohort.sheet_only().noting(notices), asked)
     new = outcome.without(cohort.samples.index[seen], TRAINED_ON)
@@ -143,6 +150,7 @@ def _of_new_patients(
             "whatever the instrument. Measure the panel in other patients. If these merely bear "
             "the same ids, give --shared-ids different."
         )
+    ask_about_copies(model, cohort, new, settled_by(asked.keep, as_read))
     if n_seen := len(outcome.y) - len(new.y):
         message = f"{n_seen:,} samples were left out, since the markers were chosen on them."
         return replace(new, sheet=new.sheet.noting([Notice("trained-on", message)]))

@@ -5,14 +5,12 @@ Batches are found by `samples.check_independence`, and lost samples are counted 
 """
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.assays.detection import Censoring, has_limits
 from panelsmith.cohort import Cohort, by_key, column_key, find_features
-from panelsmith.errors import Notice, listing
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
@@ -28,34 +26,40 @@ _STRONG_IN_TRAINING = 0.5  # a correlation with the outcome; such a marker may w
 _LIMITS_P = 0.05  # for all limits together
 
 
-def guard_new_cohort(
+def ask_about_copies(
     model: PanelModel, cohort: Cohort, outcome: Observed, settled: Collection[str]
-) -> Cohort:
-    """Ask about markers and covariates that copy the outcome here, and level the detection limits.
+) -> None:
+    """Stop and ask about markers and covariates that copy anything that is modelled here.
 
-    ``cohort`` has the model's features, in a block for each data type if the model is fused. The
-    user has vouched for the ``settled`` names. Score the cohort that is returned.
+    The user has vouched for the ``settled`` names.
     """
     doubts = list(_copying_covariates(model, outcome, settled))
-    types: dict[str, Measurement] = {each.name: each for each in model.types if each.features}
-    blocks = dict(cohort.blocks)
-    notices = []
-    for name, measured in types.items() if model.types else [(None, model)]:
-        own = cohort if name is None else blocks[name]
-        ids = outcome.sheet.samples.index.intersection(own.samples.index)
-        if ids.empty:
+    for measured, data, rows, modelled in _data_types(model, cohort, outcome):
+        doubts += _copying_markers(measured, data, rows, modelled, settled)
+    ask(dict.fromkeys(doubts))
+
+
+def limits_go_with_outcome(model: PanelModel, cohort: Cohort, outcome: Observed) -> bool:
+    """Whether the markers' detection limits differ between samples of different outcomes."""
+    p_values = []
+    for measured, data, rows, modelled in _data_types(model, cohort, outcome):
+        if not (plates := _plates(measured, data, rows)):
             continue
-        rows = own.samples.index.get_indexer(ids)
-        modelled = outcome.modelled(ids)
-        doubts += _copying_markers(measured, own, rows, modelled, settled)
-        own, said = _levelled(measured, own, rows, modelled)
-        notices += said
-        if name is None:
-            cohort = own
-        else:
-            blocks[name] = own
-    ask(doubts)
-    return replace(cohort, blocks=blocks).noting(notices)
+        for each in modelled:
+            residuals = Residuals.of(each, each.y, np.arange(len(each.y)))
+            p_values += [residuals.association(levels[each.rows]).p for levels in plates]
+    return bool(p_values) and min(p_values) * len(p_values) < _LIMITS_P
+
+
+def _data_types(
+    model: PanelModel, cohort: Cohort, outcome: Observed
+) -> Iterator[tuple[Measurement, Cohort, Ints, list[Modelled]]]:
+    """Each type with markers, in either step: its data, its rows with an outcome, and those."""
+    for step in filter(None, [model, model.origin]):
+        for measured, data in step.with_data(cohort):
+            ids = outcome.sheet.samples.index.intersection(data.samples.index)
+            if len(ids):
+                yield measured, data, data.samples.index.get_indexer(ids), outcome.modelled(ids)
 
 
 def _copying_markers(
@@ -99,37 +103,16 @@ def _recorded_later(columns: tuple[str, ...], finding: str) -> Doubt:
     return Doubt(columns, finding, remedy)
 
 
-def _levelled(
-    measured: Measurement, cohort: Cohort, rows: Ints, modelled: list[Modelled]
-) -> tuple[Cohort, list[Notice]]:
-    """Clip the markers to this cohort's strictest limits, if its limits go with the outcome.
-
-    Otherwise nothing changes, so that a sample scores as it would alone.
-    """
+def _plates(measured: Measurement, cohort: Cohort, rows: Ints) -> list[Ints]:
+    """What each stated limit of the model's features tells of the plates of these ``rows``."""
     at = find_features(cohort.features.index, measured.needs)
-    features = at[(at >= 0) & has_limits(cohort)[at]] if len(cohort.features) else at[:0]
-    if not len(features):
-        return cohort, []
-    values = cohort.values[features]
-    censoring = Censoring.listed(cohort, features)
-    below = censoring.below & ~censoring.unstated
-    above = censoring.above & ~censoring.unstated
-    plates = [
-        *_plates_by_limit(values[:, rows], below[:, rows]),
-        *_plates_by_limit(-values[:, rows], above[:, rows]),
+    features = at[(at >= 0) & has_limits(cohort)[at]]
+    values = cohort.values[features][:, rows]
+    censoring = Censoring.listed(cohort, features).of_samples(rows)
+    return [
+        *_plates_by_limit(values, censoring.below & ~censoring.unstated),
+        *_plates_by_limit(-values, censoring.above & ~censoring.unstated),
     ]
-    if not _go_with_outcome(plates, modelled):
-        return cohort, []
-    floors = np.where(below, values, -np.inf).max(axis=1, keepdims=True)
-    ceilings = np.where(above, values, np.inf).min(axis=1, keepdims=True)
-    levelled = np.array(cohort.values[:])
-    levelled[features] = np.clip(values, floors, ceilings)
-    message = (
-        f"The detection limits of this cohort go with {modelled[0].words}, so "
-        f"{listing(cohort.features.index[features], 12)} were levelled to its strictest limits. "
-        "predict scores each sample alone, and does not do that."
-    )
-    return replace(cohort, values=levelled), [Notice("levelled", message)]
 
 
 def _plates_by_limit(values: Floats, censored: Bools) -> Iterator[Ints]:
@@ -141,11 +124,3 @@ def _plates_by_limit(values: Floats, censored: Bools) -> Iterator[Ints]:
         for limit in np.unique(own[at_limit]):
             if (own < limit).any():
                 yield np.select([at_limit & (own == limit), own < limit], [1, 0], -1)
-
-
-def _go_with_outcome(plates: list[Ints], modelled: list[Modelled]) -> bool:
-    p_values = []
-    for each in modelled:
-        residuals = Residuals.of(each, each.y, np.arange(len(each.y)))
-        p_values += [residuals.association(levels[each.rows]).p for levels in plates]
-    return bool(p_values) and min(p_values) * len(p_values) < _LIMITS_P

@@ -1,7 +1,7 @@
 """Levelling a new cohort by its own detection limits, as training levels its samples.
 
 A value such as ``<15`` is scored as 15. Where plates have different limits and go with the
-outcome, a model would otherwise be credited for the plates. No outcome is looked at.
+outcome, a model would otherwise be credited for the plates.
 """
 
 from dataclasses import replace
@@ -17,12 +17,23 @@ from panelsmith.model.alignment import scaled_rows
 from panelsmith.model.leveling import Bounds, Level
 from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.prediction import Prediction
 from panelsmith.model.steps import stages
-from panelsmith.pipeline.scoring import adjusted
+from panelsmith.options.declaration import Options
+from panelsmith.outcomes.base import Outcome
+from panelsmith.pipeline.scoring import adjusted, score
+from panelsmith.prepare.new_cohort import limits_go_with_outcome
 
 
-def with_limits_of(model: PanelModel, cohort: Cohort) -> tuple[PanelModel, list[Notice]]:
-    """Give the model the narrowest of its own and the cohort's limits; say what that changes."""
+def levelled_if_needed(
+    model: PanelModel, cohort: Cohort, prediction: Prediction, outcome: Outcome, options: Options
+) -> tuple[PanelModel, Prediction]:
+    """Give the model the cohort's narrowest limits and score again, if those go with the outcome.
+
+    Otherwise nothing changes, so that a sample scores as it would alone.
+    """
+    if not limits_go_with_outcome(model, cohort, outcome):
+        return model, prediction
     levelled: list[str] = []
 
     def narrow(measured: Measurement, data: Cohort) -> dict[str, Any]:
@@ -35,14 +46,14 @@ def with_limits_of(model: PanelModel, cohort: Cohort) -> tuple[PanelModel, list[
 
     model = adjusted(model, cohort, narrow)
     if not levelled:
-        return model, []
+        return model, prediction
     message = (
-        f"Detection limits differ between these samples for {listing(dict.fromkeys(levelled))}. "
-        "All were levelled to the narrowest limits before scoring, so that no plate passes for "
-        "disease; predict does not do that. If a few samples have unusual limits, such as diluted "
-        "ones, make those cells NA."
+        f"The detection limits of this cohort go with the outcome, so "
+        f"{listing(dict.fromkeys(levelled))} were levelled to its narrowest limits before scoring. "
+        "The model as it was saved does not do that, and would take the plates for disease."
     )
-    return model, [Notice("levelled", message)]
+    again = score(model, cohort, options)
+    return model, replace(again, notices=[Notice("levelled", message), *again.notices])
 
 
 def _narrowed(model: Measurement, cohort: Cohort) -> tuple[Level, list[str]]:

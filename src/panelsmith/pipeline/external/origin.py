@@ -11,8 +11,11 @@ from panelsmith.model.decisions import BinaryDecision
 from panelsmith.model.origin import FIRST, SECOND, origins_of
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.options.classes import Classes
+from panelsmith.outcomes.base import Outcome
 from panelsmith.outcomes.classes import matching, origin
+from panelsmith.outcomes.classes.outcome import TwoClasses
 from panelsmith.pipeline.outputs import Output
+from panelsmith.prepare.batches import Batches
 from panelsmith.resampling import intervals
 from panelsmith.resampling.task import Problem
 from panelsmith.results.external import External
@@ -36,10 +39,25 @@ def with_types_as_cases(model: PanelModel, cohort: Cohort, options: Given) -> Gi
     return replace(options, positive=cases, negative=controls)
 
 
+def with_origins(model: PanelModel, outcome: Outcome) -> Outcome:
+    """Have the guards look at the cancers' types too, if the model names those."""
+    if model.origin and isinstance(outcome, TwoClasses):
+        return replace(outcome, names_origin=True)
+    return outcome
+
+
 def add_origin(
-    output: Output, model: PanelModel, problem: Problem, held: pd.DataFrame, samples: pd.DataFrame
+    output: Output,
+    model: PanelModel,
+    problem: Problem,
+    held: pd.DataFrame,
+    samples: pd.DataFrame,
+    batches: Batches,
 ) -> Output:
-    """``held`` follows ``samples``, which are those of ``output`` that have a call."""
+    """Add how well the origins were named to a validation's record and predictions.
+
+    ``held`` follows ``samples``, which are those of ``output`` that have a call.
+    """
     record = output.record
     assert isinstance(record, External)
     assert model.origin is not None
@@ -62,7 +80,9 @@ def add_origin(
     predictions = output.tables["predictions"]
     said = predictions.set_index("sample").loc[samples.index, [FIRST, SECOND]]
     held = held.join(said.assign(**{origin.OBSERVED: types}).reset_index(drop=True))
-    found = origin.summarise(problem, held, samples, origins, intervals.of_frozen)
+    found = origin.summarise(
+        problem, held, samples, origins, intervals.of_frozen, batches.second_step
+    )
     metrics = record.metrics | origin.headline_metrics(found)
     record = replace(record, metrics=metrics, warnings=warnings, origin=found)
     predictions = predictions.assign(**{origin.OBSERVED: predictions["sample"].map(types)})

@@ -16,11 +16,14 @@ from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction, is_to
 from panelsmith.options.commands import ValidateOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.outcomes.registry import outcome_for_model
-from panelsmith.pipeline.external.limits import with_limits_of
+from panelsmith.pipeline.external import origin
+from panelsmith.pipeline.external.limits import levelled_if_needed
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
 from panelsmith.pipeline.scoring import aligned, score
 from panelsmith.prepare.doubts import settled_by
 from panelsmith.prepare.features import whole_matrix
+from panelsmith.prepare.losses import require_most_samples
+from panelsmith.prepare.new_cohort import ask_about_copies
 from panelsmith.prepare.samples import Independence, check_independence, design_columns
 from panelsmith.resampling import intervals
 from panelsmith.resampling.estimate import Metrics
@@ -92,13 +95,14 @@ def score_cohort(model: PanelModel, as_read: Cohort, options: ValidateOptions) -
     columns = outcome_for_model(model.decision, as_read.sheet_only(), options).columns
     cohort = aligned(model, as_read, options, columns)
     labelled = outcome_for_model(model.decision, cohort.sheet_only(), options)
-    model, levelled = with_limits_of(model, cohort)
+    labelled = origin.with_origins(model, labelled)
     prediction = score(model, cohort, options)
-    prediction = replace(prediction, notices=[*levelled, *prediction.notices])
     coverage = _require_coverage(model, prediction)
     ids = cohort.samples.index
     seen, notices = seen_in_training(model, as_read, cohort, prediction.values, options.shared_ids)
     unseen = labelled.without(ids[seen], TRAINED_ON)
+    ask_about_copies(model, cohort, unseen, settled_by(options.keep, cohort))
+    model, prediction = levelled_if_needed(model, cohort, prediction, unseen, options)
     scored = ScoredCohort(
         model=model,
         cohort=cohort,
@@ -106,12 +110,20 @@ def score_cohort(model: PanelModel, as_read: Cohort, options: ValidateOptions) -
         coverage=coverage,
         labelled=labelled,
         unseen=unseen,
-        called=unseen.without(ids[prediction.table["call"] == NO_CALL], NO_CALL),
+        called=without_no_calls(unseen, prediction),
         overlap_notices=notices,
     )
     if scored.samples.empty:
         raise _nothing_to_compare(scored)
+    require_most_samples(scored.called, options)
     return scored
+
+
+def without_no_calls(outcome: Outcome, prediction: Prediction) -> Outcome:
+    """Leave out the samples without a call, as losses whose causes the notices name."""
+    table = prediction.table
+    causes = " ".join(each.message for each in prediction.notices if each.code == "no-call")
+    return outcome.losing(pd.Index(table["sample"][table["call"] == NO_CALL]), NO_CALL, causes)
 
 
 def measure_performance(scored: ScoredCohort, options: ValidateOptions) -> Performance:

@@ -67,7 +67,8 @@ def validate(
         tables["panel"] = transfer.panel_table(markers.panel)
     output = Output(record, tables | extras.tables)
     if model.origin:
-        return origin.add_origin(output, model, problem, held, scored.samples)
+        batches = performance.independence.batches
+        return origin.add_origin(output, model, problem, held, scored.samples, batches)
     return output
 
 
