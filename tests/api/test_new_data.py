@@ -101,7 +101,7 @@ def patients(n, seed, first_id, years):
 
 @pytest.fixture(scope="module")
 def signature():
-    options = {"time": "t", "event": "dead", "covariates": "age", "c": 10}
+    options = {"time": "t", "event": "dead", "covariates": "age", "c": 10, "keep": "treated"}
     return ps.survival(patients(300, 0, 10_000, 20), **options, **QUICK).model
 
 
