@@ -45,6 +45,9 @@ def test_prediction_intervals_cover_nine_in_ten_new_patients(skewed):
     model = ps.regress(simulate.amounts(400, skewed=skewed, **DESIGN), **QUICK).model
     found = ps.validate(model, others(3_000, skewed=skewed), target="response")
     assert 0.87 < found.metrics["interval_coverage"].value < 0.94
+    table = found.predictions.sort_values("predicted")
+    covered = table["observed"].between(table["predicted_low"], table["predicted_high"])
+    assert min(map(np.mean, np.split(covered.to_numpy(), 3))) > 0.85
 
 
 def test_the_unit_of_the_target_changes_nothing_else(cohort, result):
