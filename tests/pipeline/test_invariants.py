@@ -10,16 +10,31 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from plasma import plasma
 from support import with_columns
 
 import panelsmith as ps
 from panelsmith import simulate
 from panelsmith.learners.families import Cox, Gaussian, Logistic
+from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.registry import MENUS
+from panelsmith.learners.transforms.components import N_COMPONENTS, Components
+from panelsmith.learners.transforms.coverage import Coverage
+from panelsmith.learners.transforms.fusing import Fusing
+from panelsmith.learners.transforms.harmonizing import Harmonizing
+from panelsmith.learners.transforms.leveling import Leveling
 from panelsmith.learners.transforms.registry import TRANSFORMS
+from panelsmith.model.encoders import Pixels
 from panelsmith.outcomes.registry import OUTCOMES
+from panelsmith.prepare.batches import BatchFinder
+from panelsmith.prepare.in_fold import ConfoundedBatches, InformativeGaps
 
 N = 84
+PLACE = np.arange(N)
+TESTED = PLACE % 3 == 0
+WATCHED = PLACE % 12 == 0
+ALTERED = TESTED & ~WATCHED
+"""Tested rows that the first invariant replaces. A case gives them what would sway a leaky fit."""
 OUTCOME_COLUMNS = ["status", "OS", "OS.time", "entry", "response"]
 
 
@@ -46,10 +61,11 @@ class Case:
 
 
 def at_limits(n, width, effect, seed):
-    """Concentrations, of which each of two plates has its own detection limit."""
+    """Concentrations, of which each of three plates has its own detection limit."""
     cohort = simulate.methylation(n, width, n_markers=3, effect=effect, seed=seed)
     values = pd.DataFrame(cohort.values / (1 - cohort.values), cohort.features.index)
     limits = np.where(np.arange(n) % 4 < 2, 0.05, 0.08)
+    limits[np.flatnonzero(ALTERED)] = 0.15
     text = values.astype(str).mask(values < limits, [[f"<{each}" for each in limits]] * width)
     matrix = text.set_axis(cohort.samples.index, axis=1)
     return ps.read(matrix, samples=cohort.samples, assay="intensity")
@@ -62,6 +78,40 @@ def fused(n, width, effect, seed):
     values[:, 0] += effect * (cohort.samples["status"] == "Tumor")
     proteins = pd.DataFrame(values, cohort.samples.index, [f"protein{k}" for k in range(6)])
     return ps.read(cohort, with_={"protein": proteins})
+
+
+def weakly_covered(n, width, effect, seed):
+    """Counts, of which some genes are silent in most rows, but not in the altered ones."""
+    cohort = simulate.counts(n, width, n_markers=4, effect=effect, seed=seed)
+    silent = ~np.isin(np.arange(n), np.flatnonzero(ALTERED)) & (np.arange(n) % 10 > 0)
+    cohort.values[np.ix_(np.flatnonzero(~cohort.features["planted"])[:20], silent)] = 0
+    return cohort
+
+
+def on_plates(n, width, effect, seed):
+    """The altered rows are on a plate for each class, which confounds the cohort as a whole."""
+    cohort = simulate.methylation(n, width, n_markers=3, effect=effect, seed=seed)
+    status = cohort.samples["status"]
+    even = status.groupby([status, ALTERED, WATCHED]).cumcount() % 2
+    plate = np.where(ALTERED, 2 + (status == "Tumor"), even)
+    cohort.values[5:15] = (cohort.values[5:15] + plate) / 4
+    return with_columns(cohort, plate=plate)
+
+
+def narrow(n, width, effect, seed):
+    """A clinical table with the plate, and a marker whose gaps tell only in the altered rows."""
+    cohort = on_plates(n, 20, effect, seed)
+    sick = (cohort.samples["status"] == "Tumor").to_numpy()
+    table = pd.DataFrame(cohort.values[::3].T, cohort.samples.index).add_prefix("m")
+    gaps = ALTERED & sick
+    gaps[np.flatnonzero(~TESTED & sick)[:9]] = True
+    gaps[np.flatnonzero(~TESTED & ~sick)[:5]] = True
+    table["nodes"] = (table["m0"] + sick).mask(gaps)
+    return ps.read(table.join(cohort.samples[["status", "plate"]]))
+
+
+def of_regions(n, width, effect, seed):
+    return plasma(n, 42, seed=seed)
 
 
 LABEL = {"label": "status"}
@@ -77,7 +127,7 @@ OF_FAMILY = {Logistic: CLASSES, Cox: SURVIVAL, Gaussian: AMOUNT}
 OF_OUTCOME = {"classes": CLASSES, "survival": SURVIVAL, "amounts": AMOUNT}
 OF_TRANSFORM = {
     "leveling": replace(CLASSES, make=at_limits),
-    "coverage": Case(ps.classify, COUNTS, 1.0, LABEL | {"harmonize": "log"}, width=120),
+    "coverage": Case(ps.classify, weakly_covered, 1.0, LABEL | {"harmonize": "log"}, width=120),
     "reference": Case(ps.classify, COUNTS, 1.0, LABEL | {"reference": "SIMGENE000001"}, width=120),
     "harmonization": CLASSES.using(harmonize="minmax"),
 }
@@ -95,6 +145,29 @@ CASES = {
 }
 EVERY = pytest.mark.parametrize("case", CASES.values(), ids=list(CASES))
 
+EVERY_FEATURE = {"model": "ridge", "max_panel": 0}  # so that any feature's change shows
+HELD_OUT = CASES | {name: case.using(**EVERY_FEATURE) for name, case in OF_TRANSFORM.items()}
+HELD_OUT |= {
+    "combat": replace(CLASSES, make=on_plates).using(harmonize="combat", batch="plate"),
+    "batches": replace(CLASSES, make=on_plates).using(model="lasso", max_panel=0),
+    "narrow-table": replace(CLASSES, make=narrow).using(**EVERY_FEATURE),
+    "fusion": CASES["fusion"].using(harmonize="minmax"),
+    "regions": replace(CLASSES, make=of_regions).using(regions=True),
+    "origin": CASES["several-classes"].using(origin=True, negative="type1", harmonize="minmax"),
+    "covariates": SURVIVAL.using(covariates="age"),
+}
+FAULTS = {
+    "leveling": (Leveling, "leveling"),
+    "coverage": (Coverage, "coverage"),
+    "harmonization": (Harmonizing, "harmonization"),
+    "combat": (Harmonizing, "combat"),
+    "origin": (Harmonizing, "origin"),
+    "fusion": (Fusing, "fusion"),
+    "gaps": (InformativeGaps, "narrow-table"),
+    "technical-columns": (ConfoundedBatches, "narrow-table"),
+}
+"""A transform, and the case that must show it leaking. Reference genes learn nothing."""
+
 
 def each_type(cohort, change):
     blocks = {name: change(block) for name, block in cohort.blocks.items()}
@@ -103,36 +176,72 @@ def each_type(cohort, change):
 
 def test_every_transform_and_outcome_has_a_case():
     assert set(OF_TRANSFORM) == set(TRANSFORMS)
+    assert set(TRANSFORMS) - set(FAULTS) == {"reference"}
     assert set(OF_OUTCOME) == {kind.kind for kind in OUTCOMES}
 
 
-@EVERY
-def test_held_out_rows_cannot_change_what_a_fold_fitted(case):
-    """Half of the tested study changes. What is said of its other half must not."""
+def watched_before_and_after(case):
+    """What is said of some tested rows, before and after the others get new values and outcomes."""
     cohort = case.cohort()
-    place = np.arange(len(cohort.samples))
-    cohort = with_columns(cohort, cohort_name=np.where(place % 7 < 2, "tested", "trained"))
-    altered = np.flatnonzero(place % 7 == 0)
+    tested, watched, altered = (rows[: len(cohort.samples)] for rows in (TESTED, WATCHED, ALTERED))
+    cohort = with_columns(cohort, cohort_name=np.where(tested, "tested", "trained"))
     rng = np.random.default_rng(1)
+    donors = rng.choice(np.flatnonzero(~tested), altered.sum(), replace=False)
 
     def scrambled(one):
-        values = one.values.copy()
-        values[:, altered] = rng.permuted(values[:, altered], axis=0)
-        return replace(one, values=values)
+        order = rng.random((len(one.values), len(donors))).argsort(axis=0)
+        arrays = {name: vars(one)[name] for name in ("values", "depths")}
+        arrays = {name: array.copy() for name, array in arrays.items() if array is not None}
+        for array in arrays.values():
+            array[:, altered] = array[order, donors]
+        return replace(one, **arrays)
 
-    changed = each_type(cohort, scrambled)
-    sheet = changed.samples.copy()
-    columns = sheet.columns.get_indexer(sheet.columns.intersection(OUTCOME_COLUMNS))
-    sheet.iloc[altered, columns] = sheet.iloc[altered[::-1], columns].to_numpy()
+    sheet = cohort.samples.copy()
+    columns = sheet.columns.intersection(OUTCOME_COLUMNS)
+    sheet.loc[altered, columns] = sheet[columns].iloc[donors].to_numpy()
     assert not sheet.equals(cohort.samples)
-    options = {"study": "cohort_name", "test_study": "tested", "batch": "none"}
-    first, second = (
-        case.run(each, **options).predictions.set_index("sample")
-        for each in (cohort, replace(changed, samples=sheet))
-    )
-    kept = cohort.samples.index[place % 7 == 1]
-    pd.testing.assert_frame_equal(first.loc[kept], second.loc[kept], check_exact=True)
-    assert not first.equals(second)
+    changed = replace(each_type(cohort, scrambled), samples=sheet)
+    options = {"study": "cohort_name", "test_study": "tested"}
+    tables = (case.run(each, **options).predictions for each in (cohort, changed))
+    return [table.set_index("sample").loc[cohort.samples.index[watched]] for table in tables]
+
+
+@pytest.mark.parametrize("case", HELD_OUT.values(), ids=list(HELD_OUT))
+def test_held_out_rows_cannot_change_what_a_fold_fitted(case):
+    pd.testing.assert_frame_equal(*watched_before_and_after(case), check_exact=True)
+
+
+@pytest.mark.parametrize(("transform", "name"), FAULTS.values(), ids=list(FAULTS))
+def test_that_check_fails_where_a_transform_learns_from_all_rows(transform, name, monkeypatch):
+    learn = transform.learn
+
+    def leaking(self, x, training, held=()):
+        return learn(self, x, np.arange(x.n_rows), ())
+
+    monkeypatch.setattr(transform, "learn", leaking)
+    before, after = watched_before_and_after(HELD_OUT[name])
+    assert not before.equals(after)
+
+
+def test_that_check_fails_where_all_labels_choose_the_batches_to_tune_within(monkeypatch):
+    monkeypatch.setattr(BatchFinder, "among", lambda self, rows: self)
+    before, after = watched_before_and_after(HELD_OUT["batches"])
+    assert not before.equals(after)
+
+
+def test_held_out_images_cannot_change_the_components_that_stand_for_images():
+    """Beside other data types; tests/images has the same for a model of images alone."""
+    pixels = np.random.default_rng(0).random((32 * 32, N), np.float32)
+    changed = np.where(ALTERED, pixels**4, pixels)
+
+    def watched(pixels, training):
+        x = Matrix.of(np.zeros((N_COMPONENTS, N)))
+        seen = Components(Pixels(32), Matrix.of(pixels), 0).learn(x, training).x
+        return seen.raw(seen.features)[:, WATCHED]
+
+    training = np.flatnonzero(~TESTED)
+    assert np.array_equal(watched(pixels, training), watched(changed, training))
+    assert not np.allclose(watched(pixels, PLACE), watched(changed, PLACE))
 
 
 @EVERY
