@@ -122,6 +122,10 @@ class Outcome(Observed):
         """The metrics under the keys that ``results.json`` gives them."""
         return metrics
 
+    def failed_calls(self, scored: Scored, metrics: Metrics) -> str | None:
+        """Say how a frozen model's calls failed in a new cohort, as in "its cut-off failed"."""
+        return None
+
     def external_cautions(self, problem: Problem, metrics: Metrics) -> Iterator[Notice]:
         return iter(())
 

@@ -69,6 +69,8 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
 def _validation(record: External) -> Iterator[str]:
     presenter = presenter_of(record)
     score = f"{verdict.headline(record)}{verdict.within(record)}"
+    if record.failed_calls:
+        score += f", but {record.failed_calls}"
     yield f"{words.capital(presenter.measure)} of the frozen model: {score}"
     yield from verdict.external_gain(record)
     yield from verdict.comparable(record)

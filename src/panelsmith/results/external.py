@@ -127,6 +127,7 @@ class External(Analysis):
     grouped_by: list[str]
     n_trained_on: int  # samples left out because the model had seen their patients
     no_call: list[str]
+    failed_calls: str | None = None  # how the cut-off or the calls failed, as a clause
     coverage: float  # the share of the panel, by weight, that the cohort measures
     panel: list[Transfer]
     calibration: list[Calibration] = field(default_factory=list)

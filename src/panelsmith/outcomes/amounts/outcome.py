@@ -150,6 +150,15 @@ class AmountOutcome(Outcome):
     ) -> dict[str, float]:
         return development_size.for_amounts(parameters, headline and max(headline, _LEAST_R2))
 
+    def failed_calls(self, scored: Scored, metrics: Metrics) -> str | None:
+        coverage = metrics["interval_coverage"]
+        if coverage.high >= self.task.coverage or coverage.value >= self.task.coverage / 2:
+            return None
+        return (
+            f"its {self.task.coverage:.0%} prediction intervals failed: they cover only "
+            f"{coverage.value:.0%} of the patients"
+        )
+
     def external_cautions(self, problem: Problem, metrics: Metrics) -> Iterator[Notice]:
         correlation = metrics["correlation"]
         if correlation.low > 0 and correlation.value**2 - metrics["r2"].value > _LOST_TO_SCALE:

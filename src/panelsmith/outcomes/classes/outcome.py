@@ -24,6 +24,7 @@ from panelsmith.outcomes.base import Outcome, Scored
 from panelsmith.outcomes.classes import (
     calibration,
     curves,
+    failed_calls,
     matching,
     origin,
     screening,
@@ -254,6 +255,10 @@ class TwoClasses(ClassOutcome):
         metrics = record.metrics | strict | ({calibration.SLOPE: fit.slope} if fit.slope else {})
         return replace(record, metrics=metrics, two_classes=two, calibration=[fit])
 
+    def failed_calls(self, scored: Scored, metrics: Metrics) -> str | None:
+        assert isinstance(scored.decision, BinaryDecision)
+        return failed_calls.of_two(scored.decision, metrics)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SeveralClasses(ClassOutcome):
@@ -288,6 +293,10 @@ class SeveralClasses(ClassOutcome):
         present = np.unique(self.task.strata(problem.y))
         fits = [self._calibration(k, problem, held) for k in present]
         return replace(record, several_classes=several, calibration=fits)
+
+    def failed_calls(self, scored: Scored, metrics: Metrics) -> str | None:
+        observed = self.task.strata(scored.problem.y)
+        return failed_calls.of_several(self.classes, observed, scored.held["call"])
 
     def external_cautions(self, problem: Problem, metrics: Metrics) -> Iterator[Notice]:
         if absent := [name for k, name in enumerate(self.classes) if k not in problem.y]:

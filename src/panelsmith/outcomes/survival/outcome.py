@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort, as_list
@@ -37,6 +38,10 @@ from panelsmith.results.survival import Survival
 from panelsmith.stats.survival import as_recorded
 
 _LEAST_AT_RISK = 5  # with fewer, one event takes a quarter or more off the whole curve
+# Risk groups have failed if nearly all patients are in one that did not hold most in training.
+_NEARLY_ALL = 0.9
+_MOST = 0.75
+_BY_CHANCE = 0.01
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -154,6 +159,22 @@ class SurvivalOutcome(Outcome):
         self, y: Floats, parameters: int, headline: float | None
     ) -> dict[str, float]:
         return size.to_develop(y, self.task.horizon, parameters, headline)
+
+    def failed_calls(self, scored: Scored, metrics: Metrics) -> str | None:
+        decision = scored.decision
+        assert isinstance(decision, SurvivalDecision)
+        groups = decision.groups(scored.held["score"].to_numpy())
+        largest = int(np.bincount(groups).argmax())
+        n_there = int(np.sum(groups == largest))
+        trained = np.array(decision.centiles or [-1.0, 1.0])  # format 1 parted at the median
+        expected = np.mean(decision.groups(trained) == largest)
+        beyond_chance = bdtrc(n_there - 1, len(groups), expected) < _BY_CHANCE
+        if n_there < _NEARLY_ALL * len(groups) or expected > _MOST or not beyond_chance:
+            return None
+        return (
+            f"its risk groups failed: {n_there:,} of {len(groups):,} patients fall in the group "
+            f"{decision.group_names[largest]!r}, against {expected:.0%} in training"
+        )
 
     def external_cautions(self, problem: Problem, metrics: Metrics) -> Iterator[Notice]:
         if "auc" not in metrics:

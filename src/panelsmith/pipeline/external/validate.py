@@ -1,7 +1,7 @@
 """The stages of ``validate``: score the new cohort, measure, describe, and assemble the result."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from panelsmith.errors import InputError, Notice
 from panelsmith.io import masks
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.options.commands import ValidateOptions
-from panelsmith.outcomes.base import Scored
+from panelsmith.outcomes.base import Outcome, Scored
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.external import origin, transfer
 from panelsmith.pipeline.external.baseline import Baseline, against_covariates
@@ -60,8 +60,9 @@ def validate(
 
     extras = extras_of_validation(_for_extras(scored, performance, options))
     record = _record(scored, performance, markers, baseline, extras, run)
-    outcome = scored.called
-    record = outcome.report_external(record, Scored(model.decision, problem, held, baseline.held))
+    record = _with_calls(
+        record, scored.called, Scored(model.decision, problem, held, baseline.held)
+    )
     tables = {"predictions": _predictions_table(scored, performance)}
     if not model.encoder:
         tables["panel"] = transfer.panel_table(markers.panel)
@@ -168,6 +169,19 @@ def _record(
         rediscovery=markers.rediscovery,
         **extras.fields,
     )
+
+
+def _with_calls(record: External, outcome: Outcome, scored: Scored) -> External:
+    """Add the calibration and the curves of this kind of outcome, and whether the calls failed."""
+    record = outcome.report_external(record, scored)
+    if (failure := outcome.failed_calls(scored, record.metrics)) is None:
+        return record
+    message = (
+        f"Do not use the model as it is on such data, since {failure}. recalibrate learns the "
+        "calls anew; --keep-weights does so with few patients."
+    )
+    warnings = [Notice("calls-failed", message), *record.warnings]
+    return replace(record, failed_calls=failure, warnings=warnings)
 
 
 def _data(scored: ScoredCohort, performance: Performance) -> Data:

@@ -42,14 +42,18 @@ def _lead(record: External) -> str:
     model = f"In this cohort the frozen {verdict.subject(record)}"
     if record.covariates and record.panel:
         model += " with its covariates"
+    failure = record.failed_calls
     if score.low <= presenter.chance:
         return (
             f"{model} was not shown to do better than chance: its {presenter.measure} "
-            f"may lie anywhere from {words.bounds(score, '.2f')}."
+            f"may lie anywhere from {words.bounds(score, '.2f')}"
+            + (f", and {failure}." if failure else ".")
         )
     reached = (
         f"{words.with_article(presenter.measure)} of {score.value:.3f}{verdict.within(record)}"
     )
+    if failure:
+        reached += f", but {failure}"
     return " ".join([f"{model} reached {reached}.", *presenter.weakness(record)])
 
 
