@@ -11,8 +11,8 @@ from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
 from panelsmith.errors import SIMULATED
 
-_FACTORS = 8
-_CHUNK = 20_000
+_FACTORS = 8  # hidden causes that make features correlate
+_CHUNK = 20_000  # features drawn at a time, to bound memory
 
 
 def methylation(
@@ -28,7 +28,7 @@ def methylation(
     population: int = 0,
     seed: int = 0,
 ) -> Cohort:
-    """Beta values of tumours and normals; the sample column ``status`` tells which.
+    """Simulate beta values of tumours and normals; the sample column ``status`` tells which.
 
     Parameters
     ----------
@@ -70,7 +70,7 @@ def survival(
     population: int = 0,
     seed: int = 0,
 ) -> Cohort:
-    """Beta values with ``OS``, ``OS.time`` (days) and an ``age`` that also raises the hazard.
+    """Simulate beta values, ``OS``, ``OS.time`` (days) and an ``age`` that also raises the hazard.
 
     Each of ``n_markers`` planted features has the log hazard ratio ``effect`` per standard
     deviation, with alternating sign. ``event_rate`` is the share of events, roughly.
@@ -80,7 +80,8 @@ def survival(
     day in ``entry``; those whose follow-up ends before then are never seen, and so not returned.
     """
     rng = np.random.default_rng([seed, 2])
-    samples, shift = _sheet(n_samples), np.zeros(n_samples)
+    samples = _sheet(n_samples)
+    shift = np.zeros(n_samples)
     cohort = _betas(samples, n_features, n_markers, shift, correlation, False, population, rng)
     markers = cohort.values[cohort.features["planted"].to_numpy()]
     z = (markers - markers.mean(axis=1, keepdims=True)) / markers.std(axis=1, keepdims=True)
@@ -115,7 +116,7 @@ def amounts(
     population: int = 0,
     seed: int = 0,
 ) -> Cohort:
-    """Beta values with a ``response`` that is normal or, like a concentration, ``skewed``.
+    """Simulate beta values with a ``response`` that is normal or, like a concentration, ``skewed``.
 
     Each planted marker's logit moves by ``effect`` of its own noise for one standard deviation of
     the response, or of its logarithm.
@@ -138,29 +139,29 @@ def counts(
     population: int = 0,
     seed: int = 0,
 ) -> Cohort:
-    """Read counts of tumours and normals (``status``), from one study for each of ``prevalences``.
+    """Simulate read counts of tumours and normals (``status``), a study for each prevalence.
 
     Markers differ by the log fold change ``effect``. Each ``study`` has its own depth, dynamic
     range and gene-by-gene bias, all in proportion to ``laboratory``.
     """
-    truth, rng = np.random.default_rng([population, 3]), np.random.default_rng([seed, 4])
-    level, sign = truth.normal(3, 1.8, n_features), np.zeros(n_features)
+    truth = np.random.default_rng([population, 3])
+    rng = np.random.default_rng([seed, 4])
+    level = truth.normal(3, 1.8, n_features)
+    sign = np.zeros(n_features)
     planted = truth.choice(np.flatnonzero(level > 3), n_markers, replace=False)
     sign[planted] = (-1.0) ** np.arange(n_markers)
     study = np.arange(n_samples) % len(prevalences)
     place = (np.arange(n_samples) // len(prevalences) + 0.5) * len(prevalences) / n_samples
     tumour = place < np.array(prevalences)[study]
     bias = rng.normal(0, laboratory, (n_features, len(prevalences)))[:, study]
-    power, depth = (
-        np.exp(
-            size
-            * (
-                laboratory * rng.normal(size=len(prevalences))[study]
-                + rng.normal(0, 0.3, n_samples)
-            )
-        )
-        for size in (0.2, 1.0)
-    )
+
+    def technical(size: float) -> Floats:
+        """Draw a factor for each sample: its laboratory's, times its own."""
+        of_laboratory = laboratory * rng.normal(size=len(prevalences))[study]
+        return np.asarray(np.exp(size * (of_laboratory + rng.normal(0, 0.3, n_samples))))
+
+    power = technical(0.2)
+    depth = technical(1.0)
     biology = effect * np.outer(sign, tumour) + rng.normal(0, 0.5, (n_features, n_samples))
     share = softmax(power * (level[:, None] + biology + bias), axis=0)
     values = rng.poisson(share * depth * 200 * n_features).astype(np.float32)
@@ -184,8 +185,9 @@ def subtypes(
     population: int = 0,
     seed: int = 0,
 ) -> Cohort:
-    """Beta values of equally common classes (``status``); each planted marker marks one of them."""
-    rng, samples = np.random.default_rng([seed, 5]), _sheet(n_samples)
+    """Simulate beta values of equally common classes (``status``); each marker marks one."""
+    rng = np.random.default_rng([seed, 5])
+    samples = _sheet(n_samples)
     kind = rng.permutation(n_samples) % n_classes
     samples["status"] = [f"type{k + 1}" for k in kind]
     shift = effect * (kind == np.arange(n_markers)[:, None] % n_classes)
@@ -206,15 +208,18 @@ def _betas(
     population: int,
     rng: np.random.Generator,
 ) -> Cohort:
+    """Draw correlated beta values, and move each planted marker's logit by ``shift``.
+
+    ``shift`` has a value for each sample, or a row of them for each marker. Signs alternate.
+    """
     truth = np.random.default_rng([population, 0])
     planted = truth.choice(n_features, n_markers, replace=False)
     centre = truth.choice([-2.2, 0.0, 2.0], n_features) + truth.normal(0, 0.4, n_features)
     centre[planted] = truth.normal(0, 0.5, n_markers)
     spread = truth.uniform(0.25, 0.7, n_features)
     spread[planted] = 0.7
-    shifts = (-1.0) ** np.arange(n_markers)[
-        :, None
-    ] * shift  # a row for each marker, or one for all
+    signs = (-1.0) ** np.arange(n_markers)
+    shifts = signs[:, None] * shift
     factor = truth.integers(_FACTORS, size=n_features)
 
     n_samples = len(samples)
@@ -224,9 +229,8 @@ def _betas(
         part = slice(start, start + _CHUNK)
         z = rng.standard_normal(values[part].shape, np.float32)
         if paired:
-            z = (
-                z + rng.standard_normal(z.shape, np.float32)[:, np.arange(n_samples) // 2]
-            ) / 2**0.5
+            of_patient = rng.standard_normal(z.shape, np.float32)[:, np.arange(n_samples) // 2]
+            z = (z + of_patient) / 2**0.5
         z = (1 - correlation) ** 0.5 * z + correlation**0.5 * factors[factor[part]]
         here = np.flatnonzero((start <= planted) & (planted < start + _CHUNK))
         z[planted[here] - start] += shifts[here]

@@ -12,14 +12,14 @@ from panelsmith.stats.splines import natural_spline, spline_knots
 _EDGE = 1e-6  # nearer to 0 or 1, log-odds would only stretch the spline's tails
 _LEAST_OF_EACH = 5  # patients with and without the outcome
 _DRAWN = (0.01, 0.99)  # quantiles of the predictions; beyond them a few samples bend the curve
-_POINTS = 60
+_POINTS = 60  # of the drawn curve
 _MOST_STEPS = 40  # of up to 1 in log-odds a standard deviation; a curve that needs more runs away
 
 
 def smooth_calibration(
     probability: Floats, y: Floats, groups: Ints, weights: Floats | None = None
 ) -> SmoothCurve | None:
-    """A logistic fit of ``y`` (0 or 1) to a restricted cubic spline of the predicted log-odds.
+    """Regress ``y`` (0 or 1) on a restricted cubic spline of the predicted log-odds.
 
     Rows of one group count as one patient, as a patient's predictions in several repeats must.
     ``weights`` are for censoring. None where the outcomes are too few, or do not overlap.
@@ -27,7 +27,9 @@ def smooth_calibration(
     if weights is None:
         weights = np.ones(len(y))
     used = weights > 0
-    y, groups, weights = 1.0 * y[used], groups[used], weights[used]
+    y = 1.0 * y[used]
+    groups = groups[used]
+    weights = weights[used]
     odds = logit(np.clip(probability[used], _EDGE, 1 - _EDGE))
     rarer = min(len(np.unique(groups[y == value])) for value in (0, 1))
     if rarer < _LEAST_OF_EACH or not classes_overlap(odds, y):
@@ -53,7 +55,7 @@ def smooth_calibration(
 
 
 def classes_overlap(scores: Floats, y: Floats) -> bool:
-    """Unless they do, the likeliest slope of a logistic fit is infinite."""
+    """Tell whether the classes' scores overlap; if not, a logistic fit has no finite slope."""
     cases = scores[y > 0]
     others = scores[y == 0]
     return bool(cases.min() < others.max() and others.min() < cases.max())
@@ -66,11 +68,13 @@ def _terms(x: Floats, knots: Floats) -> Floats:
 def _variances(
     fit: LogisticFit, terms: Floats, y: Floats, groups: Ints, weights: Floats, drawn: Floats
 ) -> Floats:
-    """The larger of the sandwich and the model's own: where errors are rare the first collapses."""
+    """Return the curve's variance at each drawn point.
+
+    It is the larger of the sandwich and the model's own, since rare errors collapse the first.
+    """
     residuals = weights * (y - expit(terms @ fit.weights))
     by_group = np.array([np.bincount(groups, residuals * term) for term in terms.T])
     sandwich = fit.covariance @ by_group @ by_group.T @ fit.covariance
     own = fit.covariance * len(groups) / len(np.unique(groups))
-    return np.asarray(
-        np.maximum(*(((drawn @ each) * drawn).sum(axis=1) for each in (sandwich, own)))
-    )
+    variances = [((drawn @ covariance) * drawn).sum(axis=1) for covariance in (sandwich, own)]
+    return np.asarray(np.maximum(*variances))

@@ -25,7 +25,7 @@ _NAMED = re.compile(
     r"cpe|absolute|estimate|lump"
 )
 _CELL_TYPE = re.compile(rf"({_CELLS})( t)?( cells?)?")
-_LEAST_SAMPLES = 10
+_LEAST_SAMPLES = 10  # for a correlation
 _LEAST_VALUES = 3  # fewer are a category
 _SLACK = 0.05  # deconvolution without constraints strays a little past 0 and 1
 
@@ -33,26 +33,21 @@ _SLACK = 0.05  # deconvolution without constraints strays a little past 0 and 1
 def with_composition(
     markers: list[Marker], prepared: Prepared, panel: Ints, outcome_columns: Sequence[str]
 ) -> list[Marker]:
+    """Add each marker's correlation with the sheet's columns of purity and cell fractions."""
     own_columns = [*prepared.ids[panel], *outcome_columns]
     shares = _shares(prepared.samples.drop(columns=own_columns, errors="ignore"))
     if not shares:
         return markers
     values = prepared.x.raw(panel).astype(float)
-    return [
-        replace(
-            marker,
-            composition=[
-                found
-                for name, share in shares.items()
-                if (found := _correlated(name, own, share, prepared.strata))
-            ],
-        )
-        for marker, own in zip(markers, values, strict=True)
-    ]
+    described = []
+    for marker, own in zip(markers, values, strict=True):
+        found = (_correlated(name, own, share, prepared.strata) for name, share in shares.items())
+        described.append(replace(marker, composition=[each for each in found if each]))
+    return described
 
 
 def _shares(samples: pd.DataFrame) -> dict[str, Floats]:
-    """A bare cell type must hold fractions, since under that name it may as well be a count."""
+    """Find the columns of fractions. A bare cell type may name a count, so its values must fit."""
     found = {}
     for name in samples:
         named = _NAMED.fullmatch(words_of(name))
@@ -67,6 +62,7 @@ def _shares(samples: pd.DataFrame) -> dict[str, Floats]:
 
 
 def _correlated(name: str, values: Floats, share: Floats, strata: Ints) -> Composition | None:
+    """Correlate a marker with a fraction: over all samples, and within their outcomes."""
     known = ~(np.isnan(values) | np.isnan(share))
     pairs = np.column_stack([values[known], share[known]])
     if len(pairs) < _LEAST_SAMPLES or (overall := _pearson(pairs - pairs.mean(axis=0))) is None:

@@ -20,6 +20,7 @@ def describe_confounding(
     held: pd.DataFrame,
     estimates: Callable[[Problem, pd.DataFrame], Metrics],
 ) -> Confounding | None:
+    """Give the pooled headline and the balanced calls, if batches go with the outcome."""
     if batches.within is None:
         return None
     pooled = held.drop(columns=ranking.WITHIN)
@@ -42,6 +43,7 @@ def describe_confounding(
 
 
 def pooled_notices(found: Confounding | None) -> Iterator[Notice]:
+    """Warn against quoting the headline that pools the batches."""
     if found and found.pooled:
         message = (
             f"Pooled across {listing(found.columns)}, the score would read {found.pooled}. That "

@@ -12,35 +12,41 @@ from panelsmith.model.lesion import LesionScorer
 from panelsmith.model.network import NetworkScorer
 from panelsmith.results.images import Look, Picture, TwinGroup
 
-_SHOWN, _TWINS_SHOWN, _SIDE = 9, 12, 144
+_SHOWN = 9  # images in a figure
+_TWINS_SHOWN = 12  # pairs
+_SIDE = 144  # pixels of a thumbnail
 
 
 class Gallery:
-    """Maps come from the first repeat, each from the model that had not seen that image."""
+    """Picks held-out images of the first repeat, each with the map of the model that scored it."""
 
-    def __init__(self, run: Validated, classes: list[str]) -> None:
-        self.run, self.classes = run, classes
-        self.ids, self.codes = run.prepared.samples.index, run.prepared.strata
+    def __init__(self, validated: Validated, classes: list[str]) -> None:
+        self.validated = validated
+        self.classes = classes
+        self.ids = validated.prepared.samples.index
+        self.codes = validated.prepared.strata
         self.observed = np.array(classes, object)[self.codes]
-        held = run.held[run.held["repeat"] == 0]
-        given = held[[f"probability_{name}" for name in classes]].to_numpy()
+        held = validated.held[validated.held["repeat"] == 0]
+        probabilities = held[[f"probability_{name}" for name in classes]].to_numpy()
         held = held.assign(
             observed=self.observed[held["row"]],
-            given=given[np.arange(len(held)), self.codes[held["row"]]],
-            view=run.problem.replicates[held["row"]],
+            p_true=probabilities[np.arange(len(held)), self.codes[held["row"]]],
+            view=validated.problem.replicates[held["row"]],
         )
-        self.held = held.sort_values(["given", "row"])
+        self.held = held.sort_values(["p_true", "row"])
 
     def worst(self) -> list[Look]:
+        """Pick the wrong calls that gave the true class the lowest probability."""
         wrong = self.held[self.held["call"] != self.held["observed"]]
         return self._looks(wrong)
 
     def surest(self) -> list[Look]:
+        """Pick the right calls that gave it the highest."""
         return self._looks(self.held[self.held["call"] == self.held["observed"]][::-1])
 
     def twins(self) -> tuple[list[TwinGroup], list[tuple[Picture, Picture]]]:
-        """Every group, and a pair from each of the first; conflicts come first."""
-        views = pd.Series(range(len(self.ids))).groupby(self.run.problem.replicates)
+        """List the groups of near-duplicates, conflicts first, and a pair from the first few."""
+        views = pd.Series(range(len(self.ids))).groupby(self.validated.problem.replicates)
         groups = [rows.to_numpy() for _, rows in views if len(rows) > 1]
         groups.sort(key=lambda rows: np.ptp(self.codes[rows]) == 0)
         ends = [rows[np.argsort(self.codes[rows], stable=True)] for rows in groups[:_TWINS_SHOWN]]
@@ -50,24 +56,25 @@ class Gallery:
         )
 
     def _looks(self, ranked: pd.DataFrame) -> list[Look]:
-        """The first few, with the classes taking turns and no view shown twice."""
+        """Map the first few images, with the classes taking turns and no view shown twice."""
         ranked = ranked.drop_duplicates("view")
         turns = np.argsort(ranked.groupby("observed").cumcount().to_numpy(), stable=True)
         shown = ranked.iloc[turns[:_SHOWN]]
-        frozen = {fold: self.run.fold_models[0, fold].freeze() for fold in set(shown["fold"])}
+        frozen = {fold: self.validated.fold_models[0, fold].freeze() for fold in set(shown["fold"])}
         looks = []
-        for row, fold, call, given in shown[["row", "fold", "call", "given"]].to_numpy():
+        for row, fold, call, p_true in shown[["row", "fold", "call", "p_true"]].to_numpy():
             scorer = frozen[fold].scorer
             if isinstance(scorer, ClassScorers):
                 scorer = scorer.scorers[self.classes.index(call)]
             assert isinstance(scorer, LesionScorer | NetworkScorer)
-            values = self.run.problem.x.rows(np.array([row])).raw(frozen[fold].features)
+            values = self.validated.problem.x.rows(np.array([row])).raw(frozen[fold].features)
             heat = scorer.maps(values)[0].astype(float).round(3)
-            looks.append(Look(self._picture(row), str(call), float(given), heat.tolist()))
+            looks.append(Look(self._picture(row), str(call), float(p_true), heat.tolist()))
         return looks
 
     def _picture(self, row: int) -> Picture:
-        image, jpeg = open_image(self.run.prepared.cohort.images[self.ids[row]].path), io.BytesIO()
+        image = open_image(self.validated.prepared.cohort.images[self.ids[row]].path)
+        jpeg = io.BytesIO()
         image.thumbnail((_SIDE, _SIDE))
         image.save(jpeg, "JPEG", quality=85)
         return Picture(self.ids[row], self.observed[row], jpeg.getvalue())

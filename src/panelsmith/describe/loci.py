@@ -28,19 +28,22 @@ class Loci:
         self.ids = cohort.features.index
         self.assay = assays.of(cohort)
         self.methylation = self.assay.methylation
-        self.platform, self.build = platform, None
+        self.platform = platform
+        self.build = None
         self.notices: list[Notice] = []
         symbols = [name for name in cohort.features if column_key(name) in _SYMBOLS]
         self.table = cohort.features[symbols[:1]].rename(columns=lambda _: "gene")
         self.annotation: Annotation | None = None  # of the sites, also where features are regions
         if isinstance(cohort, Pooled):
             self.annotation = cohort.sites.annotation
-            self.build, self.notices = cohort.build, list(self.annotation.notices)
+            self.build = cohort.build
+            self.notices = list(self.annotation.notices)
             self.table = cohort.features
         elif self.methylation or annotation is not None or are_positions(self.ids):
             found = annotate(self.ids, annotation, platform=platform, build=cohort.build)
             self.annotation = found
-            self.build, self.notices = found.build, list(found.notices)
+            self.build = found.build
+            self.notices = list(found.notices)
             if cohort.simulated and annotation is None:  # no manifest knows these probes
                 self.notices = []
             if annotation is not None or not symbols:
@@ -53,7 +56,7 @@ class Loci:
         return "position" in self.table and bool(self.table["position"].notna().any())
 
     def located(self, features: Ints) -> list[dict[str, Any]]:
-        """The fields of ``Located`` for each feature."""
+        """Give the fields of ``Located`` for each feature."""
         rows = self.table.iloc[features].astype(object)
         flags = masks.Probes(self.ids[features]).flags(self.platform) if self.methylation else {}
         fields = []
@@ -68,11 +71,12 @@ class Loci:
         return fields
 
     def direction(self, change: float) -> str:
+        """Name the direction of a change, in the words of the assay."""
         return self.assay.directions[bool(change > 0)]
 
 
 class StackedLoci(Loci):
-    """Of several data types end to end. ``prefixes`` start the ids of each type's features."""
+    """The annotation of several data types end to end. ``prefixes`` start each type's ids."""
 
     def __init__(
         self, types: Mapping[str, Cohort], prefixes: Mapping[str, str], annotation: Any
@@ -113,7 +117,7 @@ class StackedLoci(Loci):
 
 
 def loci_of(cohort: Cohort, annotation: Any, platform: str | None) -> Loci:
-    """Of all the cohort's data types."""
+    """Annotate the features of all the cohort's data types."""
     if cohort.blocks:
         return StackedLoci(cohort.types, prefixes(cohort.types), annotation)
     return Loci(cohort, annotation, platform)

@@ -1,5 +1,6 @@
 """A panel's markers as an assay designer needs them. Nothing here feeds back into the model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,13 +19,13 @@ from panelsmith.resampling.fits import training_set
 from panelsmith.resampling.task import Problem
 from panelsmith.results.markers import Marker, Substitute
 
-MIN_CORRELATION = 0.7
-_DETAILED = 50
-_SUBSTITUTES = 3
+_LEAST_CORRELATION = 0.7  # of a substitute, which then shares half of the marker's variance
+_MOST_DETAILED = 50  # markers that get substitutes, or a printed formula
+_MOST_SUBSTITUTES = 3
 
 
 def contrasts(problem: Problem) -> Floats:
-    """Weights (outputs, rows) that give a standardised feature's correlation with the outcome."""
+    """Return weights (outputs, rows) that correlate a standardised feature with the outcome."""
     rows = np.arange(len(problem.y))
     plain = replace(problem, covariates=problem.covariates[:, :0])
     residuals = np.array(
@@ -35,7 +36,7 @@ def contrasts(problem: Problem) -> Floats:
 
 
 def associations(problem: Problem, x: Matrix, features: Ints) -> Floats:
-    """Shape (outputs, features)."""
+    """Correlate features with the outcome; the shape is (outputs, features)."""
     return np.asarray(contrasts(problem) @ x.standardized(features)[0].T)
 
 
@@ -46,27 +47,31 @@ class Correlations:
     """
 
     def __init__(self, prepared: Prepared, panel: Ints) -> None:
-        x, outputs = prepared.x, prepared.problem.outputs
-        markers = x.standardized(panel[:_DETAILED])[0] / x.n_rows
-        probes = np.vstack([contrasts(prepared.problem), markers]).astype(np.float32)
+        x = prepared.x
+        outputs = prepared.problem.outputs
+        markers = x.standardized(panel[:_MOST_DETAILED])[0] / x.n_rows
+        targets = np.vstack([contrasts(prepared.problem), markers]).astype(np.float32)
         self.associations = np.zeros((outputs, len(prepared.ids)), np.float32)
         outside = ~np.isin(np.arange(len(prepared.ids)), panel)
         self._alike: list[list[tuple[float, int]]] = [[] for _ in panel]
         for features in x.blocks():
-            correlation = probes @ x.standardized(features)[0].T
+            correlation = targets @ x.standardized(features)[0].T
             self.associations[:, features] = correlation[:outputs]
-            alike = (correlation[outputs:] >= MIN_CORRELATION) & outside[features]
+            alike = (correlation[outputs:] >= _LEAST_CORRELATION) & outside[features]
             for k in np.flatnonzero(alike.any(axis=1)):
-                row, at = correlation[outputs + k], np.flatnonzero(alike[k])
-                at = at[np.argsort(-row[at])[:_SUBSTITUTES]]
+                row = correlation[outputs + k]
+                at = np.flatnonzero(alike[k])
+                at = at[np.argsort(-row[at])[:_MOST_SUBSTITUTES]]
                 self._alike[k] += zip(row[at].tolist(), features[at].tolist(), strict=True)
         strongest = np.abs(self.associations).argmax(axis=0)
         self.association = np.take_along_axis(self.associations, strongest[None], axis=0)[0]
 
     def substitutes(self, k: int) -> list[tuple[float, int]]:
-        return sorted(self._alike[k], reverse=True)[:_SUBSTITUTES]
+        """Return the features most like marker ``k``, each as (correlation, feature)."""
+        return sorted(self._alike[k], reverse=True)[:_MOST_SUBSTITUTES]
 
     def strongest(self, count: int) -> Ints:
+        """Return the features that go most strongly with the outcome."""
         strength = np.abs(self.association)
         top = np.argpartition(-strength, min(count, len(strength) - 1))[:count]
         top = top[np.argsort(-strength[top])]
@@ -82,7 +87,7 @@ def describe_markers(
     classes: list[str],
     background: Floats | None = None,
 ) -> list[Marker]:
-    """A record for each feature of the panel; ``classes`` name the strata, if they are classes."""
+    """Describe each feature of the panel; ``classes`` name the strata, if they are classes."""
     panel = frozen.features
     values = np.ma.masked_invalid(prepared.x.raw(panel).astype(float))
     means = [values[:, prepared.strata == k].mean(axis=1).tolist() for k in range(len(classes))]
@@ -92,15 +97,15 @@ def describe_markers(
         known = {name: of[k] for name, of in zip(classes, means, strict=True) if of[k] is not None}
         delta = known[classes[1]] - known[classes[0]] if len(known) == len(classes) == 2 else None
         users = np.argsort(-shares[:, k], stable=True)[: max(np.count_nonzero(shares[:, k]), 1)]
-        association = correlations.associations[users[0]]
-        own, weight = association[j], coefficients.get((users[0], k), (None, None))
+        association = correlations.associations[users[0], j]
+        raw, per_sd = coefficients.get((users[0], k), (None, None))
         markers.append(
             Marker(
                 **place,
-                coefficient=weight[0],
-                standardized_coefficient=weight[1],
+                coefficient=raw,
+                standardized_coefficient=per_sd,
                 selection_frequency=frequencies.get(int(j), 0.0),
-                direction=loci.direction(own if delta is None else delta),
+                direction=loci.direction(association if delta is None else delta),
                 classes=[classes[user] for user in users] if len(classes) > 2 else [],
                 class_means=known,
                 delta=delta,
@@ -114,24 +119,19 @@ def describe_markers(
 def _substitutes(alike: list[tuple[float, int]], loci: Loci) -> list[Substitute]:
     places = loci.located(np.array([other for _, other in alike])) if alike else []
     return [
-        Substitute(
-            place["feature"],
-            round(r, 3),
-            place.get("gene"),
-            place.get("chromosome"),
-            place.get("position"),
-        )
-        for (r, _), place in zip(alike, places, strict=True)
+        Substitute(at["feature"], round(r, 3), *map(at.get, ("gene", "chromosome", "position")))
+        for (r, _), at in zip(alike, places, strict=True)
     ]
 
 
 def _weights(frozen: Frozen) -> tuple[Floats, dict[tuple[int, int], tuple[float, float]]]:
-    """Each output's reliance on each marker, and by (output, marker) the raw and scaled weights."""
+    """Return each output's reliance on each marker, and its raw and standardised weights."""
     scorer = frozen.scorer
+    shares: Floats = np.ones((1, len(frozen.features)))
+    parts: list[tuple[object, Sequence[int]]] = [(scorer, range(len(frozen.features)))]
     if isinstance(scorer, ClassScorers):
-        shares, parts = scorer.shares(), list(zip(scorer.scorers, scorer.columns, strict=True))
-    else:
-        shares, parts = np.ones((1, len(frozen.features))), [(scorer, range(len(frozen.features)))]  # type: ignore[list-item]
+        shares = scorer.shares()
+        parts = list(zip(scorer.scorers, scorer.columns, strict=True))
     return shares, {
         (output, k): (weight, weight * sd)
         for output, (part, places) in enumerate(parts)
@@ -141,6 +141,7 @@ def _weights(frozen: Frozen) -> tuple[Floats, dict[tuple[int, int], tuple[float,
 
 
 def marker_notices(markers: list[Marker], loci: Loci) -> list[Notice]:
+    """Pass on the annotation's cautions, and warn of markers that are flagged probes."""
     notices = list(loci.notices)
     if flagged := [f"{m.feature} ({', '.join(m.flags)})" for m in markers if m.flags]:
         message = f"The panel holds probes that may mislead: {listing(flagged)}."
@@ -156,7 +157,7 @@ def formula(name: str, final: FinalFit, slope: float, shift: float) -> str | Non
     prepared = final.prepared
     frozen = final.frozen
     scorer = frozen.scorer
-    if not isinstance(scorer, LinearScorer) or len(frozen.features) > _DETAILED:
+    if not isinstance(scorer, LinearScorer) or len(frozen.features) > _MOST_DETAILED:
         return None
     weights = dict(zip(prepared.ids[frozen.features], scorer.weights, strict=True))
     terms = (
@@ -168,6 +169,7 @@ def formula(name: str, final: FinalFit, slope: float, shift: float) -> str | Non
 
 
 def covariate_weights(prepared: Prepared, frozen: Frozen) -> dict[str, float]:
+    """Give each covariate term's weight, if the model adds its terms up."""
     if not isinstance(frozen.scorer, Additive):
         return {}
     terms = [term for covariate in prepared.covariates for term in covariate.terms]

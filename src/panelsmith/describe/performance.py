@@ -1,4 +1,4 @@
-"""How a validated procedure did: in all, by fold, by size, and beside its covariates."""
+"""How a validated procedure did by fold, by size, and beside its covariates and other models."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -22,7 +22,7 @@ from panelsmith.results.common import (
 
 
 def gain(validated: Validated) -> Estimate | None:
-    """What the markers add to the covariates, if there are any."""
+    """Estimate what the markers add to the covariates, if there are any."""
     if not validated.prepared.adjusted:
         return None
     whole = validated.headline(validated.learners)[1]
@@ -30,18 +30,19 @@ def gain(validated: Validated) -> Estimate | None:
 
 
 def comparison(validated: Validated) -> dict[str, Estimate]:
-    """Each of several models alone."""
+    """Estimate the headline of each of several models alone."""
     if len(validated.learners) == 1:
         return {}
     return {one.name: _alone(validated, one) for one in validated.learners}
 
 
 def size_curve(validated: Validated) -> list[SizePoint]:
+    """Estimate the headline under each limit on the panel's size."""
     return [SizePoint(k, validated.headline(among)[0]) for k, among in validated.sized.items()]
 
 
 def against_null(observed: float, null: Floats, planned: int | None = None) -> Permutation:
-    """The record of a permutation test."""
+    """Record a permutation test, from the observed statistic and the shuffled ones."""
     return Permutation(
         n=len(null),
         p=p_value(observed, null, planned),
@@ -53,6 +54,7 @@ def against_null(observed: float, null: Floats, planned: int | None = None) -> P
 
 
 def fold_scores(validated: Validated) -> Iterator[FoldScore]:
+    """Score each outer fold on its own."""
     for (repeat, fold), tuned in validated.fold_models.items():
         scores, tally = validated.validation.nests[repeat].held_out(fold, validated.learners)
         yield FoldScore(
@@ -68,7 +70,7 @@ def fold_scores(validated: Validated) -> Iterator[FoldScore]:
 
 
 def _alone(validated: Validated, learner: Learner) -> Estimate:
-    """With the corrections that it would have in an analysis of its own."""
+    """Estimate one model's headline, with the corrections of an analysis of its own."""
     held = validated.validation.predictions([learner])
     return intervals.corrected(
         validated.problem.task.headline, validated.headline([learner])[1], held
@@ -76,7 +78,7 @@ def _alone(validated: Validated, learner: Learner) -> Estimate:
 
 
 def without_limit(validated: Validated) -> WithoutLimit | None:
-    """The price of a small panel; None for images, or if the result has no limit to lift."""
+    """Compare the panel with a model of any size; None if there is no limit to lift."""
     unlimited = validated.unlimited
     if not unlimited:
         return None
@@ -90,7 +92,7 @@ def without_limit(validated: Validated) -> WithoutLimit | None:
 
 
 def between_models(validated: Validated) -> list[PairedDifference]:
-    """Each of several models against each that was named before it."""
+    """Compare each of several models with each that was named before it."""
     if len(validated.learners) == 1:
         return []
     measured = {one.name: validated.headline([one])[1] for one in validated.learners}

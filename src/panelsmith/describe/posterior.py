@@ -24,12 +24,14 @@ from panelsmith.resampling.validator import Validation
 from panelsmith.results.common import Curve
 from panelsmith.results.posterior import Loo, Parameter, Posterior
 
-K_LIMIT = 0.7
-_DENSITIES, _TRACES, _TRACE_POINTS = 12, 4, 200
+K_LIMIT = 0.7  # the Pareto k above which PSIS is unreliable (Vehtari and others)
+_DENSITIES = 12  # the heaviest features, whose density is kept
+_TRACES = 4  # the parameters that mixed worst, whose chains are kept
+_TRACE_POINTS = 200  # of each chain, at least
 
 
 def in_full(tuned: Tuned, pool: Executor) -> Tuned:
-    """A Bayesian model again, from chains that have mixed; any other model as it is."""
+    """Sample a Bayesian model again until its chains have mixed; return any other as it is."""
     if not isinstance(tuned.candidates, BayesCandidates):
         return tuned
     return replace(tuned, candidates=tuned.candidates.in_full(pool))
@@ -38,8 +40,9 @@ def in_full(tuned: Tuned, pool: Executor) -> Tuned:
 def with_bounds(
     held: pd.DataFrame, validation: Validation, fold_models: Mapping[tuple[int, int], Tuned]
 ) -> pd.DataFrame:
-    """Held-out predictions, with the credible interval from each one's own fold."""
-    problem, parts = validation.problem, []
+    """Add to Bayesian held-out predictions the credible interval from each one's own fold."""
+    problem = validation.problem
+    parts = []
     for (repeat, fold), part in held.groupby(["repeat", "fold"]):
         if isinstance((tuned := fold_models[repeat, fold]).learner, Bayes):
             frozen = tuned.freeze()
@@ -94,7 +97,7 @@ def describe(final: FinalFit) -> Findings:
 
 
 def compare(fits: Mapping[str, BayesCandidates]) -> list[Loo]:
-    """PSIS-LOO of fits to the same rows, the best first."""
+    """Compare fits to the same rows by PSIS-LOO, the best first."""
     pointwise = {prior: pointwise_loo(fit) for prior, fit in fits.items()}
     best = max((each[0] for each in pointwise.values()), key=np.sum)
     found = [
@@ -114,10 +117,11 @@ def compare(fits: Mapping[str, BayesCandidates]) -> list[Loo]:
 
 
 def pointwise_loo(fit: BayesCandidates) -> Floats:
-    """Rows of each sample's log predictive density, Pareto k and effective parameters."""
+    """Compute each sample's log predictive density, Pareto k and effective parameters, as rows."""
     from arviz_stats.base import array_stats
 
-    model, coefficients = fit.regression, fit.draws.coefficients
+    model = fit.regression
+    coefficients = fit.draws.coefficients
     efficiency = min(1.0, np.median(fit.draws.diagnostics[1]) / coefficients[..., 0].size)
     found = np.empty((3, len(model.y)))
     for i, signed in enumerate((model.x * (2 * model.y - 1)).T):
@@ -135,7 +139,10 @@ def pointwise_loo(fit: BayesCandidates) -> Floats:
 def _parameters(
     fit: BayesCandidates, terms: Sequence[str], features: Sequence[str]
 ) -> Iterator[Parameter]:
-    model, draws, free = fit.regression, fit.draws, len(terms) + 1
+    """Summarise each parameter's draws: covariates, intercept, features, then the scales."""
+    model = fit.regression
+    draws = fit.draws
+    n_unpenalised = len(terms) + 1
     names = [*terms, "intercept", *features, "global scale", "slab scale"]
     roles: list[Any] = ["covariate"] * len(terms) + ["intercept"] + ["feature"] * len(features)
     roles += ["scale"] * 2
@@ -143,13 +150,16 @@ def _parameters(
     slab += f"{Horseshoe.slab_df * Horseshoe.slab_scale**2 / 2:g})"
     priors = [*map(str, model.priors), f"half-Cauchy(0,{model.global_scale:.3g})", slab]
     mean = draws.coefficients.mean(axis=(0, 1))
-    chance = expit(draws.coefficients[:, ::20] @ model.x)
-    information = model.x**2 @ (chance * (1 - chance)).mean(axis=(0, 1))
-    heaviest = free + np.argsort(-np.abs(mean[free:]), stable=True)[:_DENSITIES]
+    probability = expit(draws.coefficients[:, ::20] @ model.x)
+    information = model.x**2 @ (probability * (1 - probability)).mean(axis=(0, 1))
+    heaviest = np.argsort(-np.abs(mean[n_unpenalised:]), stable=True)[:_DENSITIES] + n_unpenalised
     slowest = np.argsort(draws.diagnostics[1], stable=True)[:_TRACES]
     for k, values in enumerate(draws.parameters):
         rhat, bulk, tail = draws.diagnostics[:, k].tolist()
         thinned = values[:, :: max(values.shape[1] // _TRACE_POINTS, 1)]
+        shrinkage = None
+        if roles[k] == "feature":
+            shrinkage = _estimate(1 / (1 + information[k] * draws.sds[..., k] ** 2))
         yield Parameter(
             name=names[k],
             role=roles[k],
@@ -160,17 +170,16 @@ def _parameters(
             rhat=rhat,
             ess_bulk=bulk,
             ess_tail=tail,
-            shrinkage=_estimate(1 / (1 + information[k] * draws.sds[..., k] ** 2))
-            if roles[k] == "feature"
-            else None,
+            shrinkage=shrinkage,
             density=_density(values.ravel()) if k in heaviest else None,
             traces=thinned.round(4).tolist() if k in slowest else [],
         )
 
 
 def _order(one: Parameter) -> tuple[int, float]:
+    """Sort by role, and features by their weight."""
     rank = ["feature", "covariate", "intercept", "scale"].index(one.role)
-    return rank, -abs(one.estimate.value) * (one.role == "feature")
+    return rank, -abs(one.estimate.value) if one.role == "feature" else 0.0
 
 
 def _estimate(values: Floats) -> Estimate:
@@ -178,7 +187,7 @@ def _estimate(values: Floats) -> Estimate:
 
 
 def _density(values: Floats) -> Curve:
-    """Over the central 99%, since a horseshoe's tails would leave no room for its peak."""
+    """Estimate a density over the central 99%, since a horseshoe's tails would dwarf its peak."""
     from scipy.ndimage import gaussian_filter1d
 
     counts, edges = np.histogram(values, 100, tuple(np.quantile(values, [0.005, 0.995])))
@@ -187,6 +196,7 @@ def _density(values: Floats) -> Curve:
 
 
 def _cautions(posterior: Posterior, unused: Sequence[str]) -> Iterator[Notice]:
+    """Warn of priors that were not used, and of an unreliable PSIS-LOO."""
     if unused:
         message = (
             f"The prior for {listing(unused)} was not used, since the feature is not in the "

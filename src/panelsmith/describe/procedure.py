@@ -52,7 +52,7 @@ def describe_procedure(validated: Validated, final: FinalFit, max_panel: int | N
 
 
 def failed_fits(validated: Validated, final: FinalFit) -> Iterator[Notice]:
-    """A caution if a model that was scored or shipped did not converge at its setting."""
+    """Warn if a model that was scored or shipped did not converge at its setting."""
     folds = [tuned for tuned in validated.fold_models.values() if _failed(tuned)]
     shipped = [final.tuned] if _failed(final.tuned) else []
     if not (folds or shipped):
@@ -69,6 +69,7 @@ def failed_fits(validated: Validated, final: FinalFit) -> Iterator[Notice]:
 
 
 def _failed(tuned: Tuned) -> bool:
+    """Tell whether the chosen setting lies beyond the last one that converged."""
     candidates = tuned.candidates
     fits = candidates.classes if isinstance(candidates, Together) else [candidates]
     return any(

@@ -23,7 +23,7 @@ from panelsmith.results.markers import Located
 
 Place = TypeVar("Place", bound=Located)
 
-_DIFFERS_P = 0.05
+_DIFFERS_P = 0.05  # of sex against the outcome; lenient, since it only leads to a warning
 _ON_X_OR_Y = re.compile(r"(?i)(chr)?[XY]$|23$|24$")
 _REGION = re.compile(r"(?i)(^|[^a-z])chr[XY]([^a-z]|$)|^[XY][:_~.-]\d{4}")
 _CHROMOSOME_COLUMN = re.compile(r"(?i)#?(chr|chrom|chromosome(.?name)?|seqnames?)")
@@ -33,7 +33,7 @@ _GENOME_WIDE = 1_000  # among fewer features, plain numbers are more likely no E
 def flag_sex_linked(
     panel: list[Place], cohort: Cohort, samples: pd.DataFrame, outcome: Observed, problem: Problem
 ) -> tuple[list[Place], list[Notice]]:
-    """The panel with such markers flagged, and a caution if there are any."""
+    """Flag the markers on X or Y, and warn of them, if sex goes with the outcome."""
     column = _unbalanced_sex(samples, outcome, problem) if panel else None
     linked = _sex_linked(panel, cohort) if column else []
     if not linked:
@@ -53,6 +53,7 @@ def flag_sex_linked(
 
 
 def _unbalanced_sex(samples: pd.DataFrame, outcome: Observed, problem: Problem) -> str | None:
+    """Name the column of sex that goes with the outcome, if there is one."""
     for name in samples.columns.difference(outcome.columns):
         if names_sex(name):
             levels = pd.factorize(pd.Series(spellings(samples[name]), dtype=object))[0]
@@ -62,7 +63,7 @@ def _unbalanced_sex(samples: pd.DataFrame, outcome: Observed, problem: Problem) 
 
 
 def _sex_linked(panel: list[Place], cohort: Cohort) -> list[str]:
-    """By the annotation, the coordinates in an id, or a human gene's symbol or id."""
+    """Find markers on X or Y by the annotation, an id's coordinates, or a gene's symbol or id."""
     ids = pd.Index([marker.feature for marker in panel], dtype=object)
     about = cohort.features.reindex(ids)
     genes = catalogue(ids, about, "the data", lengths=False)

@@ -16,13 +16,13 @@ from panelsmith.learners.matrix import Matrix
 from panelsmith.prepare.stages import Prepared
 from panelsmith.results.markers import Marker
 
-NEIGHBOURHOOD = 1_000
+NEIGHBOURHOOD = 1_000  # bases on either side, within which CpGs tend to be methylated alike
 _AGREEING = 0.5  # of the marker's own association with the outcome
 _LEAST_MEASURED = 0.25  # of the samples, since sparse reads are the usual case
 
 
 @dataclass(frozen=True, eq=False)
-class Near:
+class Neighbourhood:
     """One marker's neighbourhood, itself included. ``values`` is of shape (sites, samples)."""
 
     positions: Ints
@@ -31,8 +31,8 @@ class Near:
     probes: pd.DataFrame
 
 
-def around(markers: list[Marker], prepared: Prepared, loci: Loci) -> dict[str, Near]:
-    """For the markers that have a place. A region's neighbours are sites too."""
+def around(markers: list[Marker], prepared: Prepared, loci: Loci) -> dict[str, Neighbourhood]:
+    """Gather the sites near each marker that has a place. A region's neighbours are sites too."""
     views = {
         marker.feature: (
             marker.chromosome,
@@ -56,7 +56,7 @@ def around(markers: list[Marker], prepared: Prepared, loci: Loci) -> dict[str, N
         listed = annotated.within(*views[feature])
         every = np.append(measured.positions(span), annotated.positions(listed))
         positions = measured.positions(span)[usable[at]]
-        found[feature] = Near(
+        found[feature] = Neighbourhood(
             positions,
             values[at[usable[at]]],
             np.setdiff1d(every, positions),
@@ -66,7 +66,7 @@ def around(markers: list[Marker], prepared: Prepared, loci: Loci) -> dict[str, N
 
 
 def _values(prepared: Prepared, rows: Ints, own: list[str]) -> tuple[Floats, Bools]:
-    """The values of these sites, and which of them can be trusted."""
+    """Return the values of these sites, and which of them can be trusted."""
     cohort = prepared.cohort
     if isinstance(cohort, Pooled):
         cohort = cohort.sites.cohort
@@ -82,9 +82,9 @@ def _values(prepared: Prepared, rows: Ints, own: list[str]) -> tuple[Floats, Boo
 
 
 def with_neighbours(
-    markers: list[Marker], near: dict[str, Near], prepared: Prepared, classes: list[str]
+    markers: list[Marker], near: dict[str, Neighbourhood], prepared: Prepared, classes: list[str]
 ) -> list[Marker]:
-    """A neighbour agrees if it goes with the outcome as the marker does, and half as strongly."""
+    """Count each marker's neighbours, and those that go its way at least half as strongly."""
     placed = [marker for marker in markers if marker.feature in near]
     if not placed:
         return markers
@@ -109,5 +109,6 @@ def with_neighbours(
 
 
 def _outside(marker: Marker, positions: Ints) -> Bools:
+    """Tell which positions lie outside the marker itself."""
     start, end = marker.interval
     return (positions < start) | (positions > end)

@@ -170,6 +170,7 @@ def _files(prepared: Prepared) -> list[ImageFile]:
 
 
 def _network_run(validated: Validated, learner: cnn.Cnn) -> NetworkRun:
+    """Record the network's settings, and its mean loss curves over the first repeat's folds."""
     problem = validated.problem
     nest = validated.validation.nests[0]
     curves = []

@@ -36,6 +36,7 @@ class Output:
 
 
 def panel_table(markers: list[Marker], classes: list[str]) -> pd.DataFrame:
+    """Make ``panel.tsv``. Optional columns appear only where some marker has a value."""
     rows = [_row(marker) for marker in markers]
     shares = (f"correlation_{each.column}" for marker in markers for each in marker.composition)
     columns = [
@@ -51,6 +52,7 @@ def panel_table(markers: list[Marker], classes: list[str]) -> pd.DataFrame:
 
 
 def _row(marker: Marker) -> dict[str, Any]:
+    """Flatten a marker's fields into cells."""
     others = marker.substitutes
     return {
         **vars(marker),
@@ -65,12 +67,12 @@ def _row(marker: Marker) -> dict[str, Any]:
 
 
 def _in_step(cells: list[str | None]) -> str | None:
-    """An entry for each substitute, unless none has one."""
+    """Join an entry for each substitute, unless none has one."""
     return "; ".join((cell or ".").replace(";", ",") for cell in cells) if any(cells) else None
 
 
 def predictions_table(validated: "Validated", observed: dict[str, Any]) -> pd.DataFrame:
-    """``predictions.tsv``; ``observed`` holds the outcome's columns, for all rows."""
+    """Make ``predictions.tsv``; ``observed`` holds the outcome's columns, for all rows."""
     held = validated.held.sort_values(["repeat", "row"], ignore_index=True)
     rows = held["row"].to_numpy()
     ids = validated.prepared.samples.index

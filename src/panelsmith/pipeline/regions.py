@@ -31,7 +31,7 @@ _PICKED = 100  # so few intervals were probably picked for their signal, and not
 
 
 def in_regions(cohort: Cohort, options: PanelOptions) -> tuple[Pooled, PanelOptions]:
-    """The cohort in regions, and the options with their other cohorts in the same regions."""
+    """Pool the cohort into regions, and the other cohorts of the options into the same ones."""
     sites = sites_of(cohort, options.annotation, keep_masked=options.keep_masked)
     unwanted = as_list(options.exclude)
     at = find_features(cohort.features.index, unwanted)
@@ -50,6 +50,7 @@ def in_regions(cohort: Cohort, options: PanelOptions) -> tuple[Pooled, PanelOpti
 
 
 def sites_of(cohort: Cohort, annotation: Any, *, keep_masked: bool) -> Sites:
+    """Annotate and mask the cohort's sites, refusing data that has no methylation or no places."""
     assay = assays.of(cohort)
     if not assay.methylation:
         raise InputError(
@@ -70,6 +71,7 @@ def sites_of(cohort: Cohort, annotation: Any, *, keep_masked: bool) -> Sites:
 
 
 def without_sites(sites: Sites, rows: np.ndarray, reason: str) -> Sites:
+    """Mask further sites, counting them under ``reason``."""
     if not len(rows):
         return sites
     keep = sites.mask.keep.copy()
@@ -79,6 +81,7 @@ def without_sites(sites: Sites, rows: np.ndarray, reason: str) -> Sites:
 
 
 def _in_runs(sites: Sites, amplicon: int) -> Pooled:
+    """Pool the runs of neighbouring sites that fit an amplicon."""
     runs = sites.places.runs(amplicon)
     if runs.empty:
         raise InputError(
@@ -89,6 +92,7 @@ def _in_runs(sites: Sites, amplicon: int) -> Pooled:
 
 
 def _in_bed(sites: Sites, path: Path) -> Pooled:
+    """Pool the sites within each interval of a BED file."""
     bed = read_bed(path)
     build = one_build({"the data": sites.annotation.build, path.name: bed.build})
     if bed.build and not sites.annotation.build:
@@ -119,7 +123,7 @@ def _in_bed(sites: Sites, path: Path) -> Pooled:
 
 
 def _alike(regions: Pooled, data: Any, options: PanelOptions, name: str) -> Pooled:
-    """Another cohort in the same intervals."""
+    """Pool the cohort of the option ``name`` into the same intervals."""
     other = io.load(data)
     flag = f"--{name.replace('_', '-')}"
     one_build({"the data": regions.build, flag: other.build})
@@ -134,7 +138,7 @@ def intervals_of(cohort: Pooled) -> pd.DataFrame:
 
 
 def accounted(prepared: Prepared) -> Prepared:
-    """With the account of the sites and its cautions, if the features are regions."""
+    """Add the sites' counts and cautions to the analysis, if its features are regions."""
     cohort = prepared.cohort
     if not isinstance(cohort, Pooled):
         return prepared
@@ -151,7 +155,7 @@ def accounted(prepared: Prepared) -> Prepared:
 
 
 def frozen_regions(cohort: Cohort, features: list[str]) -> list[Region]:
-    """What a model must know of the ``features`` that it needs, if those are regions."""
+    """Give what a model must know of the ``features`` that it needs, if those are regions."""
     if not isinstance(cohort, Pooled):
         return []
     sites = cohort.sites

@@ -25,6 +25,7 @@ MAX_STRATA = 50  # more is an identifier or a measurement, not a subtype
 
 
 def survival(cohort: Cohort, options: SurvivalOptions, run: Run, pool: Pool) -> Output:
+    """Build one signature or, for several endpoints or strata, each of them and an overview."""
     if options.by is None and len(as_list(options.endpoint)) <= 1:
         outcome = SurvivalOutcome.read(cohort.sheet_only(), options)
         return build_panel(cohort, outcome, options, run, pool)
@@ -64,7 +65,7 @@ def survival(cohort: Cohort, options: SurvivalOptions, run: Run, pool: Pool) -> 
 
 
 def _plan(cohort: Cohort, options: SurvivalOptions) -> list[SurvivalOutcome | Entry]:
-    """Each endpoint in each stratum, or the entry that says why it cannot be analysed."""
+    """Read each endpoint in each stratum, or give the entry that says why it cannot be analysed."""
     whole = cohort.sheet_only()
     strata = _strata(whole, options.by)
     planned: list[SurvivalOutcome | Entry] = []
@@ -83,10 +84,12 @@ def _plan(cohort: Cohort, options: SurvivalOptions) -> list[SurvivalOutcome | En
 
 
 def _account(cohort: Cohort, sheet: Cohort) -> Data:
+    """Count the samples of an analysis that could not be run."""
     return replace(summary(sheet), n_features=len(cohort.features), n_events=0)
 
 
 def _strata(sheet: Cohort, by: str | None) -> dict[str | None, Cohort]:
+    """Split the sheet by the values of ``--by``."""
     if by is None:
         return {None: sheet}
     column = canonical(sheet.column(by, "--by"))
@@ -98,12 +101,13 @@ def _strata(sheet: Cohort, by: str | None) -> dict[str | None, Cohort]:
             "choose another column, or pool values with --merge."
         )
     sheet = sheet.without(column.isna(), f"no value in {column.name!r}")
-    column, reason = column.dropna(), f"another value of {column.name!r}"
+    column = column.dropna()
+    reason = f"another value of {column.name!r}"
     return {str(value): sheet.without(column != value, reason) for value in values}
 
 
 def _folder_name(words: list[str | None], taken: list[str]) -> str:
-    """Safe on every file system, whatever the sheet says, and distinct even without case."""
+    """Name a folder that is safe on every file system, and distinct even without case."""
     stem = re.sub(r"[^\w+-]+", "_", "_".join(filter(None, words))).strip("_").lstrip("-")[:60]
     if re.fullmatch(r"(?i)|figures|con|prn|aux|nul|(com|lpt)\d", stem):
         stem = f"analysis_{stem}"
@@ -112,6 +116,7 @@ def _folder_name(words: list[str | None], taken: list[str]) -> str:
 
 
 def _entry(part: Output, folder: str) -> Entry:
+    """Summarise a finished analysis for the overview."""
     found = part.record
     assert isinstance(found, Survival)
     return Entry(
@@ -129,6 +134,7 @@ def _entry(part: Output, folder: str) -> Entry:
 
 
 def _row(entry: Entry) -> dict[str, object]:
+    """Give an analysis's row of ``overview.tsv``."""
     row: dict[str, object] = {"endpoint": entry.endpoint, "stratum": entry.stratum}
     row |= {"n_samples": entry.data.n_samples, "n_events": entry.data.n_events}
     row |= as_columns("c_index", entry.metrics.get("c_index"))

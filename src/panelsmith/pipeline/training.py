@@ -1,4 +1,4 @@
-"""``classify``: a diagnostic panel."""
+"""``classify`` and ``regress``: read the outcome, and build a panel for it."""
 
 from dataclasses import replace
 from functools import partial
@@ -15,6 +15,7 @@ from panelsmith.results.common import Run
 
 
 def classify(cohort: Cohort, options: ClassifyOptions, run: Run, pool: Pool) -> Output:
+    """Build a diagnostic panel; with ``--origin``, also one that names the cancer."""
     outcome = ClassOutcome.read(cohort.sheet_only(), options)
     if not options.origin:
         return build_panel(cohort, outcome, options, run, pool)
@@ -25,5 +26,6 @@ def classify(cohort: Cohort, options: ClassifyOptions, run: Run, pool: Pool) -> 
 
 
 def regress(cohort: Cohort, options: RegressOptions, run: Run, pool: Pool) -> Output:
+    """Build a panel that predicts an amount."""
     outcome = AmountOutcome.read(cohort.sheet_only(), options)
     return build_panel(cohort, outcome, options, run, pool)

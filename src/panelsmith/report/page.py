@@ -39,6 +39,7 @@ def build(record: Analysis) -> Report:
 
 @cache
 def _template() -> Template:
+    """Load the page's template, which escapes every string."""
     environment = Environment(
         loader=PackageLoader("panelsmith.report"),
         autoescape=True,

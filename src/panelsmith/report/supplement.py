@@ -35,7 +35,7 @@ def write_supplement(
     others: Mapping[str, pd.DataFrame],
     simulated: bool,
 ) -> None:
-    """``shown`` are the report's tables, ``files`` those with a TSV, and ``others`` the rest."""
+    """Write the workbook: the report's tables (``shown``), the TSV ``files`` and ``others``."""
     sheets = [_of_frame(name, frame, len(frame)) for name, frame in others.items()]
     for name, frame in files.items():
         sheets.append(_of_frame(name, frame, _MOST_CELLS // max(frame.shape[1], 1)))
@@ -67,7 +67,7 @@ def _of_report(number: int, table: Table) -> _Sheet:
 
 
 def _row(table: Table, cells: Iterable[str | Cell]) -> list[Any]:
-    """Numbers become numbers, except in the columns that hold names."""
+    """Convert a row of the report: numbers become numbers, except in columns that hold names."""
     row: list[Any] = []
     for each in cells:
         cell = each if isinstance(each, Cell) else Cell(each)
@@ -82,6 +82,7 @@ def _row(table: Table, cells: Iterable[str | Cell]) -> list[Any]:
 
 
 def _write(worksheet: Any, sheet: _Sheet, bold: Any) -> None:
+    """Fill one worksheet, writing each value as its own type."""
     worksheet.freeze_panes(1, 0)
     for column, head in enumerate(sheet.heads):
         worksheet.write_string(0, column, head, bold)

@@ -1,4 +1,4 @@
-"""What ``classify`` finds."""
+"""What ``classify`` finds, for two classes and for several."""
 
 from dataclasses import dataclass
 from typing import Literal

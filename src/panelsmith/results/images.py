@@ -59,6 +59,8 @@ class BackboneRun:
 
 @dataclass(frozen=True, kw_only=True)
 class ImageFindings:
+    """The near-duplicates, the held-out images that are shown, and how each model was trained."""
+
     twins: list[TwinGroup]  # all of them, those with conflicting labels first
     twin_pictures: list[tuple[Picture, Picture]]
     surest: list[Look]

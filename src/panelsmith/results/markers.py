@@ -1,4 +1,4 @@
-"""Descriptions of single features. They use every sample, so they are no estimate of anything."""
+"""Descriptions of features, and of the points that they score. None of it is an estimate."""
 
 import re
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ _OPAQUE = re.compile(r"\d+|ENS[A-Z]*\d+(\.\d+)?|(?i:chr)?[\dXYM]{1,2}[:_]\d+.*")
 
 
 def label_of(feature: str, gene: str | None) -> str:
-    """A feature for a reader: the symbol first if the id says nothing, and the symbol only once."""
+    """Label a feature for a reader, with its symbol first if the id says nothing."""
     if not gene or gene == feature:
         return feature
     if gene in feature.split("|"):

@@ -25,6 +25,7 @@ class _Header(msgspec.Struct):
 
 
 def read_record(path: Path) -> Analysis:
+    """Decode a ``results.json`` of any format up to this one, checking every type."""
     if not path.is_file():
         raise InputError(f"There is no {path}; give the folder that an analysis wrote.")
     text = path.read_bytes()

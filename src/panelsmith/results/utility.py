@@ -5,7 +5,7 @@ from typing import Literal
 
 from panelsmith.resampling.estimate import Estimate
 
-PEOPLE = 100_000
+PEOPLE = 100_000  # in the hypothetical screening table
 
 
 @dataclass(frozen=True)

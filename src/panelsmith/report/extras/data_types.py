@@ -115,6 +115,7 @@ def section(record: PanelAnalysis) -> Iterator[Block]:
 
 
 def _alone(record: PanelAnalysis, measure: str) -> Table:
+    """Tabulate each type alone, beside the fused panel."""
     rows: list[Row] = [
         [
             Cell(words.short(each.name, 30), assay_name(account)),
@@ -141,6 +142,7 @@ def _alone(record: PanelAnalysis, measure: str) -> Table:
 
 
 def _without(record: PanelAnalysis, measure: str) -> Table:
+    """Tabulate the panel without each type."""
     rows = [
         [
             words.short(each.name, 30),

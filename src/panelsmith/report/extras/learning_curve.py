@@ -139,6 +139,7 @@ def _trend(curve: list[LearningPoint], measure: str) -> str:
 def _figure(
     curve: Sequence[LearningPoint], last: Estimate | None, measure: str, chance: float
 ) -> Axes:
+    """Draw the curve, with the interval of its ``last`` point if that is the headline."""
     key = Key("Held-out", BLUE, "o", "-")
     ax = canvas.blank("Training samples", measure, [key])
     sizes = [point.n for point in curve]

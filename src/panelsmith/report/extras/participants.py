@@ -182,6 +182,7 @@ def _table_rows(found: Participants) -> Iterator[Row]:
 
 
 def _characteristic_rows(found: Characteristic, sizes: list[int]) -> Iterator[Row]:
+    """Give one column's rows: its median or its values, then what is missing."""
     name = Cell(words.short(found.name, 48), strong=True)
     if found.quartiles:
         yield [name, *map(_median, found.quartiles)]

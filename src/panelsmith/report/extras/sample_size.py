@@ -101,6 +101,7 @@ def _verdict(size: SampleSize, subject: str) -> str:
 
 
 def _table(size: SampleSize, note: str) -> Table:
+    """Tabulate each criterion, the patients that it needs, and whether it is met."""
     rows: list[Row] = [
         [
             Cell(*_CRITERIA[criterion]),
@@ -114,6 +115,7 @@ def _table(size: SampleSize, note: str) -> Table:
 
 
 def _development_note(record: PanelAnalysis, size: SampleSize) -> str:
+    """Say what Riley's criteria assumed here."""
     strength = f"the held-out {presenter_of(record).measure}"
     if size.assumed:
         strength = "a weak signal (15% of the largest possible R²), since none was shown"

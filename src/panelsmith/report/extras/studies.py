@@ -27,7 +27,7 @@ from panelsmith.results.extras import Studies, View
 
 _MOST_SAMPLES = 1_000  # and features: enough for a picture, and quick to cluster
 _MOST_FEATURES = 4_000
-_BINS = 40
+_BINS = 40  # of each study's histogram
 _MOST_ROWS = 50
 _MOST_COLOURS = 7  # further studies share the last
 _BASIS = Basis.DESCRIPTIVE
@@ -52,7 +52,8 @@ def compute(trained: Trained) -> Findings:
         return Findings()
     cells = samples[column].fillna("(missing)") if column else pd.Series(dtype=object)
     names = cells.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    study, counts = names.get_indexer(cells), np.zeros((len(names), len(classes)), int)
+    study = names.get_indexer(cells)
+    counts = np.zeros((len(names), len(classes)), int)
     rows = np.sort(np.random.default_rng(0).permutation(len(samples))[:_MOST_SAMPLES])
     if column:
         np.add.at(counts, (study, strata), 1)
@@ -87,7 +88,8 @@ def adjusted_rand(first: Ints, second: Ints) -> float:
     both, one, other, every = (
         np.sum(n * (n - 1)) / 2 for n in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
     )
-    chance, most = one * other / every, (one + other) / 2
+    chance = one * other / every
+    most = (one + other) / 2
     return float((both - chance) / (most - chance)) if most > chance else 1.0
 
 
@@ -134,7 +136,8 @@ def section(record: PanelAnalysis) -> Iterator[Block]:
     """Show whether the samples cluster by study or by class."""
     if (found := record.studies) is None:
         return
-    column, stages = words.short(found.column or "", 30), {"": found.before}
+    column = words.short(found.column or "", 30)
+    stages = {"": found.before}
     if found.after and record.procedure.harmonize:
         method = METHODS[record.procedure.harmonize][0]
         stages = {"before harmonisation": found.before, f"after {method}": found.after}
@@ -194,7 +197,9 @@ def _charts(
     record: PanelAnalysis, found: Studies, stages: dict[str, View], names: list[str]
 ) -> Iterator[Chart]:
     """Draw values and components before and after. The last of ``names`` pools small studies."""
-    column, assay, last = words.short(found.column or "", 30), record.data.assay, len(names) - 1
+    column = words.short(found.column or "", 30)
+    assay = record.data.assay
+    last = len(names) - 1
     sizes = np.bincount(found.study, minlength=len(found.names))[last:] + 1e-9
     named = list(zip(("", "-harmonized"), stages.items(), strict=False))
     for stem, (when, view) in named:

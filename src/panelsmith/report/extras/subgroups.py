@@ -147,6 +147,7 @@ def _z(worse: Estimate, better: Estimate) -> float:
 
 
 def _gap_notices(gaps: list[Gap]) -> Iterator[Notice]:
+    """Warn of each clear gap."""
     for gap in gaps:
         if gap.clear:
             message = (
@@ -172,6 +173,7 @@ def section(record: PanelAnalysis | External) -> Iterator[Block]:
 
 
 def _table(record: PanelAnalysis | External, column: str, groups: list[Subgroup]) -> Table:
+    """Tabulate the metrics within each of a column's values."""
     presenter = presenter_of(record)
     shown = presenter.subgroup_metrics
     forms = presenter.forms([group.metrics for group in record.subgroups])

@@ -13,13 +13,14 @@ MOST_BARS = 20  # that stay legible in a journal's column
 
 
 def stacked(labels: Sequence[str], series: dict[Key, Sequence[float]], x: str) -> Axes:
-    """Each row's values laid end to end from zero."""
+    """Draw each row's values end to end from zero."""
     from matplotlib.patches import PathPatch
     from matplotlib.path import Path
 
     series = {key: values for key, values in series.items() if any(values)}
     ax = canvas.rows(labels, x, list(series))
-    start, y = np.zeros(len(labels)), np.arange(len(labels))[:, None] + [-0.33, -0.33, 0.33, 0.33]
+    start = np.zeros(len(labels))
+    y = np.arange(len(labels))[:, None] + [-0.33, -0.33, 0.33, 0.33]
     for key, values in series.items():
         end = start + values
         corners = np.dstack([np.c_[start, end, end, start], y])
@@ -32,6 +33,7 @@ def stacked(labels: Sequence[str], series: dict[Key, Sequence[float]], x: str) -
 
 
 def coefficients(labels: Sequence[str], values: Sequence[float], towards: str) -> Axes:
+    """Draw each marker's weight, coloured by its sign."""
     series: dict[Key, Sequence[float]] = {
         Key(f"Raises {towards}", RED, "s"): [max(value, 0) for value in values],
         Key(f"Lowers {towards}", BLUE, "s"): [min(value, 0) for value in values],
@@ -72,14 +74,13 @@ def marker_use(classes: Sequence[str], specific: Sequence[int], shared: Sequence
 
 
 def regions(counts: dict[str, dict[str, int]]) -> Axes:
+    """Draw how many features lie in each part of a gene, by direction."""
     names = sorted(counts, key=lambda name: (-sum(counts[name].values()), name))
     directions = sorted({direction for each in counts.values() for direction in each})
-    series: dict[Key, Sequence[float]] = {
-        Key(way.capitalize(), RED if way in ("hypermethylated", "higher") else BLUE, "s"): [
-            counts[name].get(way, 0) for name in names
-        ]
-        for way in directions
-    }
+    series: dict[Key, Sequence[float]] = {}
+    for way in directions:
+        colour = RED if way in ("hypermethylated", "higher") else BLUE
+        series[Key(way.capitalize(), colour, "s")] = [counts[name].get(way, 0) for name in names]
     ax = stacked(names, series, "Markers")
     ticks.whole_numbers(ax.xaxis)
     return ax

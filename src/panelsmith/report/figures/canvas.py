@@ -12,6 +12,7 @@ from unicodedata import east_asian_width
 import numpy as np
 from numpy.typing import ArrayLike
 
+from panelsmith.arrays import Floats
 from panelsmith.report import words
 from panelsmith.resampling.estimate import Estimate
 
@@ -22,11 +23,21 @@ if TYPE_CHECKING:
 else:
     Axes = Axis = Transform = object
 
-HALF, WIDE = 252.0, 518.0  # a journal's one and two columns
-FONT, SMALL, ROW = 8.0, 7.0, 12.0
-INK, QUIET, GREY, PALE = "#1b1f24", "#535c66", "#9aa3ad", "#c9cfd6"
+HALF = 252.0  # the width of a journal's column
+WIDE = 518.0  # and of two
+FONT = 8.0
+SMALL = 7.0  # the font of rows' labels and of notes
+ROW = 12.0  # the height of a line of text
+INK = "#1b1f24"  # this and the three greys go from dark to light
+QUIET = "#535c66"
+GREY = "#9aa3ad"
+PALE = "#c9cfd6"
 # Okabe and Ito's colours, which stay distinct under every common colour blindness.
-BLUE, RED, GREEN, AMBER, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#56b4e9"
+BLUE = "#0072b2"
+RED = "#d55e00"
+GREEN = "#009e73"
+AMBER = "#e69f00"
+SKY = "#56b4e9"
 COLOURS = (BLUE, RED, GREEN, "#cc79a7", AMBER, SKY, "#000000", "#f0e442")
 SHAPES = "o^sDvPX"
 ROUND_STEPS = [1, 2, 5, 10]  # between ticks, times a power of ten
@@ -54,7 +65,7 @@ PAIR = Key("One patient", GREY, line="-")
 
 
 def class_keys(names: Sequence[str]) -> list[Key]:
-    """Colour and shape both differ, so that classes survive a grey printer."""
+    """Give each class a colour and a shape, so that classes survive a grey printer."""
     return [
         Key(name, COLOURS[k % len(COLOURS)], SHAPES[k % len(SHAPES)])
         for k, name in enumerate(names)
@@ -62,17 +73,20 @@ def class_keys(names: Sequence[str]) -> list[Key]:
 
 
 def text_width(text: str, size: float = FONT) -> float:
-    """Roughly, and for the widest of the fonts that a reader may have."""
+    """Estimate the width of text, in the widest of the fonts that a reader may have."""
 
     def ems(letter: str) -> float:
         if letter in "WMmw@%…" or east_asian_width(letter) in "WF":
             return 1.0
-        return 0.35 if letter in " .,:;iljtfrI()-" else 0.71 if letter.isupper() else 0.635
+        if letter in " .,:;iljtfrI()-":
+            return 0.35
+        return 0.71 if letter.isupper() else 0.635
 
     return size * sum(map(ems, text))
 
 
 def fitted(text: str, width: float, size: float = FONT) -> str:
+    """Shorten text until it fits ``width``."""
     text = words.printable(text)
     cuts = (words.short(text, most) for most in range(min(len(text), int(width)), 2, -1))
     return next((cut for cut in cuts if text_width(cut, size) <= width), text[:2])
@@ -91,7 +105,7 @@ def blank(
     bottom: float = 36,
     reach: float = 32,
 ) -> Axes:
-    """Axes ``height`` high, labelled ``x`` and ``y``, with ``keys`` in rows above them.
+    """Make axes ``height`` high, labelled ``x`` and ``y``, with ``keys`` in rows above them.
 
     ``reach`` is the distance from the axes to the ``y`` label.
     """
@@ -99,14 +113,9 @@ def blank(
     from matplotlib.lines import Line2D
 
     labels = [fitted(key.label, width - 60) for key in keys]
-    spans = [24 + text_width(label) for label in labels]
-    start = max(min(left, width - sum(spans)), min(left, 40))
-    places, at, row = [], start, 0
-    for span in spans:
-        at, row = (start, row + 1) if at > start and at + span > width + 6 else (at, row)
-        places.append((at, row))
-        at += span
-    total = bottom + height + top + (ROW * (row + 1) + 2 if keys else 0)
+    places = _key_places(labels, left, width)
+    key_height = ROW * (places[-1][1] + 1) + 2 if keys else 0
+    total = bottom + height + top + key_height
     figure = Figure((width / 72, total / 72), dpi=72)
     ax = figure.add_axes((left / width, bottom / total, 1 - (left + right) / width, height / total))
     frame = points(ax)
@@ -128,6 +137,22 @@ def blank(
     return ax
 
 
+def _key_places(labels: Sequence[str], left: float, width: float) -> list[tuple[float, int]]:
+    """Flow the entries of a key into rows; return each one's left edge and row."""
+    spans = [24 + text_width(label) for label in labels]
+    start = max(min(left, width - sum(spans)), min(left, 40))
+    places = []
+    at = start
+    row = 0
+    for span in spans:
+        if at > start and at + span > width + 6:
+            at = start
+            row += 1
+        places.append((at, row))
+        at += span
+    return places
+
+
 def locator(most: int, **settings: Any) -> Any:
     """Make a locator of at most so many round ticks."""
     from matplotlib.ticker import MaxNLocator
@@ -145,7 +170,7 @@ def rows(
     step: float = ROW,
     right: float = 12,
 ) -> Axes:
-    """Axes with a labelled row at y = 0, 1, ... downwards, and ``notes`` to their right."""
+    """Make axes with a labelled row at y = 0, 1, ... downwards, and ``notes`` to their right."""
     labels = [fitted(label, min(0.47 * width, 170), SMALL) for label in labels]
     left = 10 + max(text_width(label, SMALL) for label in labels)
     right += max((text_width(note, SMALL) for note in notes), default=0)
@@ -160,14 +185,15 @@ def rows(
 
 
 def beside(ax: Axes, labels: Sequence[str], gap: float, **style: Any) -> None:
-    """Text for rows 0, 1, ...: left of the axes if ``gap`` is negative, else right of them."""
-    x, align = (gap / ax.bbox.width, "right") if gap < 0 else (1 + gap / ax.bbox.width, "left")
+    """Label rows 0, 1, ...: left of the axes if ``gap`` is negative, else right of them."""
+    x = gap / ax.bbox.width + (0 if gap < 0 else 1)
+    align = "right" if gap < 0 else "left"
     for k, label in enumerate(labels):
         write(ax, x, k, label, ax.get_yaxis_transform(), size=SMALL, ha=align, **style)
 
 
 def points(ax: Axes) -> Transform:
-    """Points from the figure's lower left corner."""
+    """Return the frame whose coordinates are points from the figure's lower left corner."""
     from matplotlib.transforms import Affine2D
 
     return Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans
@@ -176,6 +202,7 @@ def points(ax: Axes) -> Transform:
 def write(
     ax: Axes, x: float, y: float, text: str, frame: Transform | None = None, **style: Any
 ) -> None:
+    """Put text on a figure, in ``frame`` or else in the axes' own coordinates."""
     from panelsmith.report.figures.labels import Label, Style
 
     if text:
@@ -184,7 +211,7 @@ def write(
 
 
 def guide(ax: Axes, *, x: float | None = None, y: float | None = None) -> None:
-    """A dashed line of reference, such as chance."""
+    """Draw a dashed line of reference, such as chance."""
     if x is not None:
         ax.axvline(x, **_DASHED)
     if y is not None:
@@ -197,18 +224,23 @@ def diagonal(ax: Axes, low: float = 0, high: float = 1) -> None:
 
 
 def dots(ax: Axes, x: ArrayLike, y: ArrayLike, key: Key, size: float = 3, **style: Any) -> None:
-    """Thousands of points become one embedded image, which keeps files small and quick."""
+    """Draw points. Thousands become one embedded image, which keeps files small and quick."""
     style = key.look | {"ms": size, "mew": 0, "rasterized": np.size(x) > _DENSE} | style
     ax.plot(x, y, **style)
 
 
 def strokes(ax: Axes, xs: ArrayLike, ys: ArrayLike, **style: Any) -> None:
-    """Many separate lines, a row of ``xs`` and ``ys`` each, as one path."""
+    """Draw many separate lines, a row of ``xs`` and ``ys`` each, as one path."""
     xs, ys = (np.insert(v, v.shape[1], np.nan, axis=1) for v in np.array([xs, ys], float))
     ax.plot(xs.ravel(), ys.ravel(), **style)
 
 
+def jitter(n: int) -> Floats:
+    """Spread ``n`` points evenly from -0.5 to 0.5 by the golden ratio, with no random numbers."""
+    return np.arange(n) * 0.6180339887 % 1 - 0.5
+
+
 def whiskers(ax: Axes, x: ArrayLike, estimates: Sequence[Estimate], key: Key) -> None:
-    """A point at each ``x``, on an upright line that spans its interval."""
+    """Draw a point at each ``x``, on an upright line that spans its interval."""
     strokes(ax, np.c_[x, x], [(e.low, e.high) for e in estimates], color=key.colour, lw=0.8)
     ax.plot(x, [e.value for e in estimates], **key.look)

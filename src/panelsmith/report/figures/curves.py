@@ -15,11 +15,12 @@ from panelsmith.results.utility import CalibrationBin, SmoothCurve
 
 LINES = ("-", "--", "-.", ":")
 SMOOTH = Key("Smoothed, 95% band", RED, line="-")
-_MOST_NARROW, _MOST_WRITTEN = 4, 16  # classes
+_MOST_NARROW = 4  # classes whose confusion matrix fits one column
+_MOST_WRITTEN = 16  # classes whose cells are large enough for their counts
 
 
 def roc(curves: dict[str, Curve], operating: tuple[float, float] | None = None) -> Axes:
-    """``operating`` is the sensitivity and the specificity at the threshold."""
+    """Draw ROC curves; ``operating`` is the sensitivity and the specificity at the threshold."""
     marks = []
     if operating:
         sensitivity, specificity = operating
@@ -45,6 +46,7 @@ def calibration(
     observed: Sequence[Estimate],
     smooth: SmoothCurve | None = None,
 ) -> Axes:
+    """Draw observed against predicted risks, with their intervals and a smooth curve."""
     ax = canvas.blank(x, y, [key, SMOOTH] if smooth else [key], height=180, right=32)
     canvas.diagonal(ax)
     if smooth:
@@ -71,11 +73,13 @@ def smooth_calibrations(by_class: dict[str, SmoothCurve]) -> Axes:
 
 
 def band(ax: Axes, smooth: SmoothCurve) -> None:
+    """Draw a smooth curve within its 95% band."""
     ax.fill_between(smooth.predicted, smooth.low, smooth.high, color=RED, alpha=0.15, lw=0)
     ax.plot(smooth.predicted, smooth.observed, **SMOOTH.look)
 
 
 def _square(x: str, y: str, curves: dict[str, Curve], marks: Sequence[Key] = ()) -> Axes:
+    """Draw named curves in the unit square; ``marks`` are further entries of the key."""
     keys = [
         Key(name, COLOURS[k % len(COLOURS)], line=LINES[k % len(LINES)])
         for k, name in enumerate(curves)
@@ -87,8 +91,20 @@ def _square(x: str, y: str, curves: dict[str, Curve], marks: Sequence[Key] = ())
     return ax
 
 
-def _whole(table: Floats) -> Floats:
-    """Rounded so that each row keeps its total: the largest remainders go up."""
+def _write_cells(ax: Axes, counts: Floats, shares: Floats, cell: float) -> None:
+    """Write each cell's count over its share of the row; a cell is ``cell`` points wide."""
+    size = float(np.clip(cell / 4.2, 5, 12))
+    line = size / cell
+    for (row, column), share in np.ndenumerate(shares):
+        look: dict[str, Any] = {"ha": "center", "color": "white" if share > 0.6 else INK}
+        count = f"{counts[row, column]:,.0f}"
+        canvas.write(ax, column, row - 0.45 * line, count, size=size, weight="bold", **look)
+        look["size"] = min(size, SMALL)
+        canvas.write(ax, column, row + 0.85 * line, words.percent(float(share)), **look)
+
+
+def _rounded(table: Floats) -> Floats:
+    """Round counts so that each row keeps its total: the largest remainders go up."""
     floors = np.floor(table + 1e-9)
     spare = (table - floors).sum(axis=1, keepdims=True).round()
     places = np.argsort(np.argsort(floors - table, axis=1, stable=True), axis=1)
@@ -96,34 +112,25 @@ def _whole(table: Floats) -> Floats:
 
 
 def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> Axes:
-    """Rows are observed classes and columns calls; shade is the share of the row."""
-    table, n = np.array(counts, float), len(names)
+    """Draw observed classes (rows) against calls (columns), shaded by the share of the row."""
+    table = np.array(counts, float)
+    n = len(names)
     shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1e-12)
-    whole = _whole(table)
     labels = [canvas.fitted(name, 62, SMALL) for name in names]
-    reach = 14 + max(canvas.text_width(label, SMALL) for label in labels)
+    widest = max(canvas.text_width(label, SMALL) for label in labels)
+    reach = 14 + widest
     width, side = (HALF, 150) if n <= _MOST_NARROW else (WIDE, min(48 * n, 400))
-    slanted = max(canvas.text_width(label, SMALL) for label in labels) > side / n - 4 and n > 2
-    left, bottom = (width - side + 66) / 2, 36 + 0.75 * (reach - 20) * slanted
+    slanted = widest > side / n - 4 and n > 2
+    left = (width - side + 66) / 2
+    bottom = 36 + (0.75 * (reach - 20) if slanted else 0)
     frame: dict[str, Any] = {"left": left, "right": width - left - side, "bottom": bottom}
     ax = canvas.blank("", "Observed", width=width, height=side, top=22, reach=reach, **frame)
     canvas.write(ax, left + side / 2, 14, "Called", canvas.points(ax), ha="center")
     ax.pcolormesh(np.arange(n), np.arange(n), shares, cmap="Blues", clim=(-0.05, 1.1))
     ax.set_ylim(n - 0.5, -0.5)
     ax.set_axis_off()
-    point, size = n / side, float(np.clip(side / n / 4.2, 5, 12))
-    for (row, column), share in np.ndenumerate(shares if n <= _MOST_WRITTEN else shares[:0]):
-        look: dict[str, Any] = {"ha": "center", "color": "white" if share > 0.6 else INK}
-        cell = f"{whole[row, column]:,.0f}"
-        canvas.write(ax, column, row - 0.45 * size * point, cell, size=size, weight="bold", **look)
-        canvas.write(
-            ax,
-            column,
-            row + 0.85 * size * point,
-            words.percent(share),
-            size=min(size, SMALL),
-            **look,
-        )
+    if n <= _MOST_WRITTEN:
+        _write_cells(ax, _rounded(table), shares, side / n)
     canvas.beside(ax, labels, -5)
     style = {"ha": "right", "rotation": 45}
     for k, name in enumerate(names):

@@ -43,6 +43,7 @@ class Figures(Mapping[str, Figure]):
 
 
 def _with_real_text(chart: Chart, simulated: bool) -> Figure:
+    """Replace a figure's SVG labels by matplotlib's own text, so that it saves in any format."""
     ax = chart.axes
     figure = ax.figure
     assert isinstance(figure, Figure)

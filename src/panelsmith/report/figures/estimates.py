@@ -18,7 +18,7 @@ def intervals(
     notes: Sequence[str] = (),
     width: float = HALF,
 ) -> Axes:
-    """A row for each label, holding a point and a whisker of each series."""
+    """Draw a row for each label, holding a point and a whisker of each series."""
     keys = list(series) if len(series) > 1 else []
     ax = canvas.rows(labels, x, keys, notes=notes, width=width, step=8 + 6 * len(series))
     for k, (key, estimates) in enumerate(series.items()):
@@ -41,6 +41,7 @@ def concordances(
     notes: Sequence[str],
     width: float,
 ) -> Axes:
+    """Draw C-indexes with their intervals, against chance."""
     ax = intervals(labels, series, "C-index, 95% interval", notes, width)
     lows = (estimate.low for each in series.values() for estimate in each if estimate)
     ax.set_xlim(min([0.35, *lows]) - 0.03, 1.01)
@@ -49,11 +50,13 @@ def concordances(
 
 
 def fold_scores(folds: Sequence[FoldScore], overall: Estimate, measure: str, chance: float) -> Axes:
-    """Repeats of a fold stand side by side."""
-    each, pooled = Key("One fold", BLUE, "o"), Key("Pooled, 95% interval", INK, line="-")
+    """Draw each fold's score around the pooled one. Repeats of a fold stand side by side."""
+    each = Key("One fold", BLUE, "o")
+    pooled = Key("Pooled, 95% interval", INK, line="-")
     names = {fold.fold: fold.name for fold in folds}
     ax = canvas.blank("Study left out" if any(names.values()) else "Fold", measure, [each, pooled])
-    scored, repeats = [f for f in folds if f.score is not None], max(f.repeat for f in folds)
+    scored = [f for f in folds if f.score is not None]
+    repeats = max(f.repeat for f in folds)
     x = [f.fold + 0.5 * (f.repeat - (repeats + 1) / 2) / repeats for f in scored]
     ax.axhspan(overall.low, overall.high, color=PALE, alpha=0.45, lw=0)
     ax.axhline(overall.value, color=INK, lw=1)
@@ -67,6 +70,7 @@ def fold_scores(folds: Sequence[FoldScore], overall: Estimate, measure: str, cha
 
 
 def size_curve(curve: Sequence[SizePoint], measure: str, chance: float) -> Axes:
+    """Draw the held-out score under each limit on the panel's size."""
     key = Key("Held-out, 95% interval", BLUE, "o", "-")
     ax = canvas.blank("Most markers allowed", measure, [key])
     x = np.log([point.size for point in curve])
@@ -80,11 +84,13 @@ def size_curve(curve: Sequence[SizePoint], measure: str, chance: float) -> Axes:
 
 
 def against_chance(ax: Axes, lows: Sequence[float], chance: float) -> None:
+    """Mark chance, and span the axis from below it to a perfect score."""
     canvas.guide(ax, y=chance)
     ax.set_ylim(min(chance, *lows) - 0.04, 1.02)
 
 
 def null_distribution(test: Permutation, measure: str) -> Axes:
+    """Draw the scores of the shuffled outcomes, and the observed one."""
     observed = Key(f"Observed, {words.p_equals(test.p)}", RED, line="-")
     ax = canvas.blank(f"Held-out {measure}", "Permutations", [Key("Shuffled", PALE, "s"), observed])
     low, high = min(*test.null, test.observed), max(*test.null, test.observed)

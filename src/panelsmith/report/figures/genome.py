@@ -19,15 +19,19 @@ from panelsmith.report.figures.canvas import (
 from panelsmith.report.figures.estimates import histogram
 from panelsmith.results.markers import Points, ScanSummary
 
-_HEIGHT = "\N{MINUS SIGN}log₁₀ p"
+_Y_LABEL = "\N{MINUS SIGN}log₁₀ p"
 _MOST_LABELS = 8
+# Where a label is tried, in points from its feature, the nearest first.
 _OFFSETS = [
     (side * run, rise) for run in (7, 30) for rise in (6, -6, 15, -15, -24) for side in (1, -1)
 ]
 
 
 def volcano(scan: ScanSummary, marked: str, labels: dict[str, str]) -> Axes:
-    x, y, cut = np.array(scan.volcano.x), np.array(scan.volcano.minus_log10_p), _cut(scan)
+    """Draw each feature's effect against its p; ``marked`` names the ringed features."""
+    x = np.array(scan.volcano.x)
+    y = np.array(scan.volcano.minus_log10_p)
+    cut = _fdr_height(scan)
     passing = y >= (np.inf if cut is None else cut - 1e-3)  # heights are rounded
     series = {
         Key("Neither", PALE, "o"): ~passing,
@@ -36,18 +40,19 @@ def volcano(scan: ScanSummary, marked: str, labels: dict[str, str]) -> Axes:
     }
     keys = [key for key, which in series.items() if which.any()]
     ax = canvas.blank(
-        words.capital(scan.effect), _HEIGHT, keys + _marked(scan.volcano, marked), height=170
+        words.capital(scan.effect), _Y_LABEL, keys + _marked(scan.volcano, marked), height=170
     )
     for key in keys:
         canvas.dots(ax, x[series[key]], y[series[key]], key, 2, rasterized=len(x) > 500)
     reach = 1.12 * np.abs(x).max() or 1
     ax.set_xlim(-reach, reach)
-    _finish(ax, scan, scan.volcano, labels)
+    _mark_features(ax, scan, scan.volcano, labels)
     return ax
 
 
 def manhattan(scan: ScanSummary, found: Points, marked: str, labels: dict[str, str]) -> Axes:
-    ax = canvas.blank("Chromosome", _HEIGHT, _marked(found, marked), width=WIDE, height=130)
+    """Draw each feature's p along the genome."""
+    ax = canvas.blank("Chromosome", _Y_LABEL, _marked(found, marked), width=WIDE, height=130)
     x, y = np.array(found.x), np.array(found.minus_log10_p)
     edges = np.array([0, *scan.chromosomes.values()])
     odd = np.searchsorted(edges[1:], x) % 2 == 1
@@ -59,13 +64,14 @@ def manhattan(scan: ScanSummary, found: Points, marked: str, labels: dict[str, s
     taken = -np.inf
     for name, middle in zip(scan.chromosomes, (edges[:-1] + edges[1:]) / 2, strict=True):
         label = canvas.fitted(name, 30, SMALL)
-        at, half = middle / span * ax.bbox.width, canvas.text_width(label, SMALL) / 2
+        at = middle / span * ax.bbox.width
+        half = canvas.text_width(label, SMALL) / 2
         if at - half > taken + 3:
             canvas.write(
                 ax, middle, -0.055, label, ax.get_xaxis_transform(), ha="center", size=SMALL
             )
             taken = at + half
-    _finish(ax, scan, found, labels)
+    _mark_features(ax, scan, found, labels)
     return ax
 
 
@@ -77,7 +83,8 @@ def p_histogram(counts: list[int]) -> Axes:
     return ax
 
 
-def _cut(scan: ScanSummary) -> float | None:
+def _fdr_height(scan: ScanSummary) -> float | None:
+    """Return the height above which features pass the FDR, if any do."""
     return None if scan.p_cutoff is None else float(-np.log10(max(scan.p_cutoff, 1e-300)))
 
 
@@ -85,10 +92,10 @@ def _marked(found: Points, name: str) -> list[Key]:
     return [Key(name, INK, "o", hollow=True)] if found.names else []
 
 
-def _finish(ax: Axes, scan: ScanSummary, found: Points, labels: dict[str, str]) -> None:
-    """The FDR's line, rings on the named features, and as many labels as fit without touching."""
-    ax.set_ylim(0, 1.12 * max(*found.minus_log10_p, _cut(scan) or 0, 1))
-    canvas.guide(ax, y=_cut(scan))
+def _mark_features(ax: Axes, scan: ScanSummary, found: Points, labels: dict[str, str]) -> None:
+    """Draw the FDR's line, rings on the named features, and as many labels as fit apart."""
+    ax.set_ylim(0, 1.12 * max(*found.minus_log10_p, _fdr_height(scan) or 0, 1))
+    canvas.guide(ax, y=_fdr_height(scan))
     if not found.names:
         return
     marks = np.array([(found.x[k], found.minus_log10_p[k]) for k in found.names.values()])

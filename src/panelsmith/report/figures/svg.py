@@ -19,7 +19,7 @@ from panelsmith.report.figures.canvas import INK, QUIET, SMALL
 from panelsmith.report.figures.labels import Label
 from panelsmith.report.words import printable
 
-_RASTER_DPI = 300
+_RASTER_DPI = 300  # of embedded images, as journals ask
 _FAMILY = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', sans-serif"
 _STYLE: dict[Any, Any] = {
     "axes.edgecolor": INK,
@@ -39,7 +39,7 @@ _LOCK = threading.Lock()
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    """Our settings instead of the user's, which come back afterwards."""
+    """Use our matplotlib settings in place of the user's, which come back afterwards."""
     with _LOCK, matplotlib.rc_context():
         defaults = matplotlib.rcParamsDefault
         matplotlib.rcParams.update({k: defaults[k] for k in defaults if k != "backend"} | _STYLE)
@@ -47,11 +47,12 @@ def house_style() -> Iterator[None]:
 
 
 def mark_simulated(ax: Axes) -> None:
-    """A figure travels without its page."""
+    """Write "Simulated data" on a figure, since it may travel without its page."""
     canvas.write(ax, 1.5, 4, "Simulated data", canvas.points(ax), size=SMALL - 1, color=QUIET)
 
 
 def export(chart: Chart, simulated: bool) -> str:
+    """Finish a figure, and return it as SVG."""
     figure = chart.axes.figure
     assert isinstance(figure, Figure)
     for ax in figure.axes:
@@ -80,6 +81,6 @@ _DECIMALS = re.compile(r"(?<=\d\.\d\d)\d+")
 
 
 def _tidy(shapes: str) -> str:
-    """Shorter, and without the ids that would repeat between the figures of one page."""
+    """Shorten the SVG, and drop the ids that would repeat between the figures of one page."""
     shapes = _GROUP_ID.sub("", re.sub(r"\s*\n\s*", " ", shapes))
     return _PATH.sub(lambda tag: _DECIMALS.sub("", tag[0]), shapes)

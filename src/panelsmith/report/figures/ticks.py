@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 from panelsmith.report.figures import canvas
 from panelsmith.report.figures.canvas import INK, ROUND_STEPS, Axes, Axis
 
-_LENGTH = 2.5
+_LENGTH = 2.5  # points
 
 
 def place(axis: Axis, at: ArrayLike, labels: Sequence[str] | None = None) -> None:
-    """``Axis.set_ticks`` without its artists."""
+    """Set ticks and their labels, as ``Axis.set_ticks`` does but without its artists."""
     from matplotlib.ticker import FixedFormatter, FixedLocator
 
     axis.set_major_locator(FixedLocator(np.asarray(at, float).tolist()))
@@ -30,14 +30,16 @@ def whole_numbers(axis: Axis) -> None:
 
 
 def draw(ax: Axes) -> None:
-    """Stand in for both axes. Call it last, when the limits are settled."""
-    frame, marks = canvas.points(ax), []
+    """Draw both axes' ticks and labels. Call it last, when the limits are settled."""
+    frame = canvas.points(ax)
+    marks = []
     limits = ax.get_xlim(), ax.get_ylim()
     for k, axis in enumerate([ax.xaxis, ax.yaxis]):
         if not (ax.axison and axis.get_visible()):
             continue
         axis.set_visible(False)
-        values, outward = list(axis.get_majorticklocs()), np.eye(2)[1 - k]
+        values = list(axis.get_majorticklocs())
+        outward = np.eye(2)[1 - k]
         labels = axis.get_major_formatter().format_ticks(values)
         for value, label in zip(values, labels, strict=True):
             share = (value - limits[k][0]) / (limits[k][1] - limits[k][0])

@@ -10,12 +10,13 @@ from panelsmith.results.data import Data
 from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
 
-_MOST_NAMES = 1_000
+_MOST_NAMES = 1_000  # listed for each reason
 
 
 def exclusions(record: Analysis) -> Iterator[Block]:
     """Show what was left out, in tables whose counts add up."""
-    data, reasons = record.data, by_reason(record.data)
+    data = record.data
+    reasons = by_reason(record.data)
     counts = {reason: len(samples) for reason, samples in reasons.items()}
     yield _flow("Samples", counts, data.n_samples, f"Analysed: {words.cohort(data)}")
     for reason, samples in reasons.items():

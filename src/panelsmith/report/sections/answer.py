@@ -57,6 +57,7 @@ def further_facts(record: PanelAnalysis | External, *, with_calls: bool) -> Iter
 
 
 def _facts(record: PanelAnalysis) -> Iterator[Fact]:
+    """Give the numbers at the top of the page."""
     presenter = presenter_of(record)
     adjusted = bool(record.procedure.covariates)
     for name, score in presenter.headlines(record).items():

@@ -39,6 +39,7 @@ def for_authors(record: Analysis, page: Mapping[str, Sequence[Block]]) -> Iterat
 
 
 def _applying(record: Analysis) -> Iterator[Guideline]:
+    """Pick the guidelines for this kind of study."""
     if isinstance(record, PanelAnalysis | External):
         yield TRIPOD_AI
         if name := presenter_of(record).guideline:
@@ -59,6 +60,7 @@ def _places(page: Mapping[str, Sequence[Block]]) -> dict[str, Cell]:
 
 
 def _row(item: Item, places: Mapping[str, Cell]) -> Row:
+    """Point an item to the sections and figures of this page that answer it."""
     found = [places[name] for name in item.places if name in places]
     if not found:
         return [item.number, item.topic, "", "All of it"]

@@ -84,6 +84,7 @@ def _sum(record: PanelAnalysis, table: PointsTable) -> str:
 
 
 def _table(table: PointsTable, *, last: bool) -> Table:
+    """Tabulate each marker's points; only the ``last`` table carries the note."""
     width = max(len(marker.values) for marker in table.markers)
     largest = max(abs(points) for marker in table.markers for points in marker.points)
     form = "+.2f" if largest >= 0.5 else f"+{words.form_for(largest)}"

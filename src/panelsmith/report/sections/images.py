@@ -15,8 +15,11 @@ from panelsmith.report.figures.canvas import AMBER, BLUE, INK, QUIET, RED, SMALL
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.images import BackboneRun, ImageFindings, Look, NetworkRun, Picture
 
-_MOST_GROUPS = 500
-_ACROSS, _TILE, _GAP, _CAPTION = 3, 80.0, 2.0, 27.0
+_MOST_GROUPS = 500  # of near-duplicates that are listed by name
+_ACROSS = 3  # pairs of tiles in a row
+_TILE = 80.0  # the side of one, in points
+_GAP = 2.0  # within a pair
+_CAPTION = 27.0  # the height of the text below
 
 
 def looks(record: PanelAnalysis) -> Iterator[Block]:
@@ -106,6 +109,7 @@ def methods(found: ImageFindings) -> Iterator[str]:
 
 
 def _pretrained(backbone: BackboneRun) -> Iterator[str]:
+    """Say how the pretrained backbone was used."""
     yield (
         f"Each image was embedded in its own aspect ratio by the frozen backbone {backbone.name} "
         f"(checksum {backbone.sha256[:12]}), and each training image also as a mirrored copy with "
@@ -122,6 +126,7 @@ def _pretrained(backbone: BackboneRun) -> Iterator[str]:
 
 
 def _network(network: NetworkRun) -> str:
+    """Say how the network was trained."""
     how = "stochastic gradient descent"
     if not network.published:
         how = "AdamW under a cosine schedule, with balanced classes and mirrored and shifted images"
@@ -134,10 +139,11 @@ def _network(network: NetworkRun) -> str:
 
 
 def _draw_looks(shown: Sequence[Look]) -> Axes:
-    """Each image beside itself under its map."""
+    """Draw each image beside itself under its map."""
     ax, corners = _gallery(len(shown))
     for look, (x, y) in zip(shown, corners, strict=True):
-        grey, observed = _grey(look.picture), look.picture.observed
+        grey = _grey(look.picture)
+        observed = look.picture.observed
         _tile(ax, x, y, grey)
         _tile(ax, x + _TILE + _GAP, y, _tinted(grey, look.heat))
         _caption(ax, x, y, 0, look.picture.sample, 2 * _TILE, INK)
@@ -149,13 +155,14 @@ def _draw_looks(shown: Sequence[Look]) -> Axes:
 
 
 def _draw_twins(pairs: Sequence[tuple[Picture, Picture]]) -> Axes:
+    """Draw pairs of near-duplicates, framing those whose labels conflict."""
     ax, corners = _gallery(len(pairs))
     for pair, (x, y) in zip(pairs, corners, strict=True):
         conflict = pair[0].observed != pair[1].observed
         for picture, left in zip(pair, (x, x + _TILE + _GAP), strict=True):
             _tile(ax, left, y, _grey(picture))
             _caption(ax, left, y, 0, picture.sample, _TILE, INK)
-            label = "Conflict: " * conflict + picture.observed
+            label = f"Conflict: {picture.observed}" if conflict else picture.observed
             _caption(ax, left, y, 1, label, _TILE, RED if conflict else QUIET)
         if conflict:
             frame = np.array([[0, 1, 1, 0, 0], [0, 0, 1, 1, 0]])
@@ -178,7 +185,7 @@ def _draw_learning_curves(network: NetworkRun) -> Axes:
 
 
 def _gallery(n: int) -> tuple[Axes, list[tuple[float, float]]]:
-    """Axes in points, and the upper left corner of each pair of tiles."""
+    """Make axes in points; also return the upper left corner of each pair of tiles."""
     height = -(-n // _ACROSS) * (_TILE + _CAPTION)
     ax = canvas.blank(width=WIDE, height=height, left=3, right=3, top=3, bottom=8)
     ax.set(xlim=(0, WIDE - 6), ylim=(height, 0))
@@ -188,15 +195,16 @@ def _gallery(n: int) -> tuple[Axes, list[tuple[float, float]]]:
 
 
 def _tile(ax: Axes, x: float, y: float, colours: Floats) -> None:
+    """Draw an image within the tile at ``x`` and ``y``."""
     height, width = np.array(colours.shape[:2]) * _TILE / max(colours.shape[:2])
     left, top = x + (_TILE - width) / 2, y + _TILE - height
     extent = (left, left + width, top + height, top)
     ax.imshow(colours, extent=extent, aspect="auto", interpolation="none")
 
 
-def _caption(ax: Axes, x: float, y: float, line: int, text: str, room: float, ink: str) -> None:
+def _caption(ax: Axes, x: float, y: float, line: int, text: str, width: float, ink: str) -> None:
     canvas.write(
-        ax, x, y + _TILE + 7 + 9 * line, canvas.fitted(text, room, SMALL), size=SMALL, color=ink
+        ax, x, y + _TILE + 7 + 9 * line, canvas.fitted(text, width, SMALL), size=SMALL, color=ink
     )
 
 
@@ -206,6 +214,7 @@ def _grey(picture: Picture) -> Floats:
 
 
 def _tinted(grey: Floats, heat: list[list[float]]) -> Floats:
+    """Lay a heat map over a grey image, in amber."""
     smooth = Image.fromarray(np.array(heat, np.float32)).resize(
         (grey.shape[1], grey.shape[0]), Image.Resampling.BICUBIC
     )

@@ -188,7 +188,8 @@ def _uncertainty(record: PanelAnalysis) -> Iterator[str]:
         "from more samples than any that was tested. Both corrections were sized by simulation, "
         "and for metrics without a threshold they follow how much the folds' models disagreed."
     )
-    test, procedure = record.permutation, record.procedure
+    test = record.permutation
+    procedure = record.procedure
     if test.n:
         moved = "outcome, together with the covariates," if procedure.covariates else "outcome"
         folds = "folds of the first repeat" if procedure.repeats > 1 else "folds"

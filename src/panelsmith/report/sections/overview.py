@@ -78,6 +78,7 @@ def analyses(record: Overview) -> Iterator[Block]:
 
 
 def _row(entry: Entry, metrics: list[str]) -> Row:
+    """Give one analysis its row, or the reason why it is not estimable."""
     link = entry.folder and f"{quote(entry.folder, safe='')}/report.html"
     row: Row = [Cell(verdict.analysis_name(entry), link=link), f"{entry.data.n_samples:,}"]
     row.append(words.number(entry.data.n_events, ","))

@@ -10,7 +10,7 @@ import pandas as pd
 from panelsmith import assays
 from panelsmith.arrays import Ints
 from panelsmith.describe.loci import Loci
-from panelsmith.describe.surroundings import NEIGHBOURHOOD, Near
+from panelsmith.describe.surroundings import NEIGHBOURHOOD, Neighbourhood
 from panelsmith.errors import Notice, listing
 from panelsmith.io.fasta import check_genome, read_stretches
 from panelsmith.options.methylation import AMPLICON, Amplicons
@@ -18,10 +18,10 @@ from panelsmith.prepare.stages import Prepared
 from panelsmith.results.bench import Bench, GenomeSequence, Locus, Stretch
 from panelsmith.results.markers import Marker
 
-_MOST_LOCI = 50
+_MOST_LOCI = 50  # and samples and sites: these three keep results.json small
 _MOST_SAMPLES = 200
 _MOST_SITES = 60
-_FLANK = 50  # bases on either side of the window: room for a primer to be moved about
+_FLANK = 50  # bases on either side of the window: enough for a primer to be moved about
 # Of the sites in the windows. A few are lost to errors of mapping, while another build keeps one
 # in fifty.
 _LEAST_CPGS = 0.5
@@ -41,7 +41,7 @@ def check_places(loci: Loci, options: Amplicons) -> None:
 
 
 def describe_bench(
-    markers: list[Marker], near: dict[str, Near], prepared: Prepared, options: Amplicons
+    markers: list[Marker], near: dict[str, Neighbourhood], prepared: Prepared, options: Amplicons
 ) -> tuple[Bench | None, list[Notice]]:
     """Give each placed marker's amplicon and locus and, with ``--genome``, its sequence."""
     placed = [marker for marker in markers if marker.feature in near][:_MOST_LOCI]
@@ -62,7 +62,7 @@ def describe_bench(
     return _with_sequences(bench, Path(options.genome).expanduser())
 
 
-def _locus(marker: Marker, near: Near, rows: Ints, amplicon: int) -> Locus:
+def _locus(marker: Marker, near: Neighbourhood, rows: Ints, amplicon: int) -> Locus:
     """Centre an amplicon on a marker, and keep the nearest sites for its plot."""
     start, end = marker.interval
     spare = max(amplicon - (end - start + 1), 0)

@@ -9,7 +9,7 @@ from panelsmith.results.bench import GenomeSequence, Locus
 from panelsmith.results.common import Analysis, PanelAnalysis
 
 _COMPLEMENT = str.maketrans("ACGTRYKMBDHV", "TGCAYRMKVHDB")
-_LINE = 60
+_LINE = 60  # bases, as is usual in FASTA
 
 
 def bench_files(record: Analysis) -> dict[str, str]:

@@ -10,9 +10,8 @@ from panelsmith.report.figures.canvas import AMBER, GREEN, GREY, INK, QUIET, SMA
 from panelsmith.results.bench import Locus, Stretch
 
 _TRACK = 0.1  # of the values' range
-_MOST_GENES = 2
+_MOST_GENES = 2  # with a track of their own
 _DENSE = 600  # points, above which the samples are one embedded image
-_GOLDEN = 0.6180339887
 
 
 def locus_plot(locus: Locus, codes: Ints, classes: Sequence[str], unit: str, beta: bool) -> Axes:
@@ -65,7 +64,7 @@ def _samples(ax: Axes, locus: Locus, values: np.ma.MaskedArray, key: Key, dense:
         canvas.strokes(ax, x, own, color=key.colour, lw=0.3, alpha=0.3, rasterized=dense)
     else:
         width = (locus.window.end - locus.window.start) * 0.8
-        x += width * (np.arange(len(own))[:, None] * _GOLDEN % 1 - 0.5)
+        x += width * canvas.jitter(len(own))[:, None]
     canvas.dots(ax, x.ravel(), own.ravel(), key, 1.8, alpha=0.5, rasterized=dense)
     means = values.mean(axis=1).filled(np.nan)
     canvas.dots(

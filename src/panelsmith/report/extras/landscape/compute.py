@@ -13,9 +13,9 @@ from panelsmith.describe.markers import Correlations
 from panelsmith.prepare.stages import Prepared
 from panelsmith.results.markers import Heatmap, Landscape, Located, PrincipalComponents
 
-_TOP_MARKERS = 20
-_MOST_SAMPLES = 1_000
-_MOST_TRACKS = 3
+_TOP_MARKERS = 20  # rows of the heatmap
+_MOST_SAMPLES = 1_000  # drawn at random to stand for a larger cohort
+_MOST_TRACKS = 3  # strips of batches above the heatmap
 _MOST_BATCHES = 12  # as many as colours can tell apart
 _MOST_SPECIMENS = 4  # a larger group is a family or a hospital, and no patient
 
@@ -23,7 +23,7 @@ _MOST_SPECIMENS = 4  # a larger group is a family or a hospital, and no patient
 def describe_landscape(
     prepared: Prepared, loci: Loci, correlations: Correlations, leading: Ints
 ) -> Landscape:
-    """``leading`` features come first among the top markers."""
+    """Cluster the samples by the top features, of which the ``leading`` ones come first."""
     rng = np.random.default_rng(0)
     rows = np.sort(rng.permutation(len(prepared.samples))[:_MOST_SAMPLES])
     chosen = dict.fromkeys([*leading[:_TOP_MARKERS], *correlations.strongest(_TOP_MARKERS)])
@@ -37,7 +37,9 @@ def describe_landscape(
     if any(region for region, _ in counts):
         for (region, direction), count in counts.items():
             regions.setdefault(region or "not annotated", {})[direction] = count
-    x, names, heatmap = prepared.x, prepared.problem.task.strata_names, None
+    x = prepared.x
+    names = prepared.problem.task.strata_names
+    heatmap = None
     if len(top):
         z = x.standardized(top)[0][:, rows]
         heatmap = Heatmap(
@@ -59,27 +61,29 @@ def describe_landscape(
 
 
 def components(profile: Floats) -> PrincipalComponents | None:
-    """The first two principal components of samples (rows)."""
+    """Compute the first two principal components of samples (rows)."""
     n = len(profile)
     if min(profile.shape) < 2:
         return None
     centred = (profile - profile.mean(axis=0)).astype(float)
     gram = centred @ centred.T
     variances, vectors = eigh(gram, subset_by_index=(n - 2, n - 1))
-    variances, vectors = np.maximum(variances[::-1], 0), vectors[:, ::-1]
+    variances = np.maximum(variances[::-1], 0)
+    vectors = vectors[:, ::-1]
     vectors *= np.sign(vectors[np.abs(vectors).argmax(axis=0), [0, 1]])  # the sign is arbitrary
     x, y = (vectors * np.sqrt(variances)).round(3).T.tolist()
     return PrincipalComponents(x, y, (variances / np.trace(gram)).round(4).tolist())
 
 
 def _linkage(points: Floats) -> list[list[float]]:
+    """Cluster the rows by Ward's method."""
     from scipy.cluster.hierarchy import linkage
 
     return linkage(points.astype(float), "ward").round(4).tolist() if len(points) > 1 else []
 
 
 def _batch_tracks(prepared: Prepared, rows: Ints) -> dict[str, list[str | None]]:
-    """Each technical column's value for these rows. Those that the analysis heeded come first."""
+    """Give each technical column's value in these rows, those that the analysis heeded first."""
     samples = prepared.samples.iloc[rows]
     heeded = [*prepared.batches.columns, *filter(None, [prepared.batch, prepared.study])]
     recognised = [name for name in samples if is_technical(samples[name])]
@@ -92,7 +96,7 @@ def _batch_tracks(prepared: Prepared, rows: Ints) -> dict[str, list[str | None]]
 
 
 def _batches(column: pd.Series) -> pd.Series:
-    """Dates by the shortest period that leaves few batches; anything else as it is written."""
+    """Group dates by the shortest period that leaves few batches; keep anything else as written."""
     for period, cells in batchings(column):
         if period is None:
             return column.where(cells.notna())
@@ -102,7 +106,7 @@ def _batches(column: pd.Series) -> pd.Series:
 
 
 def _paired_samples(prepared: Prepared, rows: Ints) -> list[tuple[int, int]]:
-    """Places among ``rows`` of one patient's samples that differ in outcome."""
+    """Find the places among ``rows`` of one patient's samples that differ in outcome."""
     groups = prepared.problem.groups[rows]
     strata = prepared.strata[rows]
     order = np.lexsort((strata, groups))

@@ -12,7 +12,7 @@ from panelsmith.report.figures import canvas
 from panelsmith.report.figures.canvas import GREY, PAIR, QUIET, ROW, SMALL, WIDE, Axes, Key
 from panelsmith.results.markers import Heatmap, PrincipalComponents
 
-_SDS = 2.5
+_SDS = 2.5  # from the row's mean, at which the colours end
 _TRACK = 10.0  # the height of a strip above the heatmap, with its gap
 # Paul Tol's muted and light colours, so that batches are not taken for classes.
 _BATCH_COLOURS = (
@@ -25,7 +25,7 @@ Tracks = Mapping[str, Sequence[str | None]]
 def heatmap(
     found: Heatmap, codes: Ints, classes: Sequence[str], beta: bool, tracks: Tracks
 ) -> Axes:
-    """Beta values keep their own scale; anything else is coloured within its row."""
+    """Draw the clustered values: betas on their own scale, anything else within its row."""
     from matplotlib import colormaps
     from matplotlib.colors import to_rgba_array
 
@@ -48,13 +48,15 @@ def heatmap(
     margins: dict[str, Any] = {"left": 40, "right": right, "top": 52 + above, "bottom": 40 + floor}
     ax = canvas.blank(keys=keys, width=WIDE, height=height, **margins)
     ax.set_axis_off()
-    wide, tall = n_columns / ax.bbox.width, n_rows / height  # a point, in cells
+    wide = n_columns / ax.bbox.width  # the size of a point, in cells
+    tall = n_rows / height
     edges = -0.5, n_columns - 0.5
 
     def image(pixels: Floats, *extent: float) -> None:
         ax.imshow(pixels, extent=extent, aspect="auto", interpolation="none", clip_on=False)  # type: ignore[arg-type]
 
     image(colours(values[np.ix_(down, across)]), *edges, n_rows - 0.5, -0.5)
+    # The strips of outcomes and batches above the values, then the colour bar below.
     strips = [to_rgba_array([key.colour for key in keys])[codes]]
     for k, cells in enumerate(tracks.values()):
         strips.append(to_rgba_array(_track(ax, names[k + 1], cells, floor + 2 - ROW * k)))
@@ -85,20 +87,20 @@ def heatmap(
         ha="right",
         color=QUIET,
     )
+    # The two dendrograms, and the names of the rows.
     branch = {"color": QUIET, "lw": 0.45, "clip_on": False}
     canvas.strokes(ax, column_x, -0.5 - tall * (12 + above + 36 * column_y), **branch)
     canvas.strokes(ax, -0.5 - wide * (2 + 34 * row_y), row_x, **branch)
     ax.set(xlim=edges, ylim=(n_rows - 0.5, -0.5))
-    for chosen, weight in [(True, "normal" if all(found.in_panel) else "bold"), (False, "normal")]:
-        shown = [
-            label * (found.in_panel[k] == chosen) for k, label in zip(down, labels, strict=True)
-        ]
-        canvas.beside(ax, shown, 4, weight=weight)
+    in_panel = np.array(found.in_panel)[down]
+    weight = "normal" if in_panel.all() else "bold"
+    canvas.beside(ax, np.where(in_panel, labels, "").tolist(), 4, weight=weight)
+    canvas.beside(ax, np.where(in_panel, "", labels).tolist(), 4)
     return ax
 
 
 def _track(ax: Axes, name: str, cells: Sequence[str | None], level: float) -> list[str]:
-    """Each sample's colour, with a key at the height ``level`` that goes on while there is room."""
+    """Write a batch column's key at the height ``level``, and return each sample's colour."""
     values = sorted({cell for cell in cells if cell is not None})
     colours = dict(zip(values, cycle(_BATCH_COLOURS)))
     frame = canvas.points(ax)
@@ -116,18 +118,21 @@ def _track(ax: Axes, name: str, cells: Sequence[str | None], level: float) -> li
 
 
 def _tree(linkage: list[list[float]], n: int) -> tuple[Ints, Floats, Floats]:
-    """The leaves in order, and each join's four corners: along the leaves, and 0 to 1 in height."""
+    """Lay out a dendrogram: the leaves in order, and each join's four corners along and up."""
     joins = [(int(a), int(b), height) for a, b, height, _ in linkage]
-    order, waiting = [], [n + len(joins) - 1] if joins else list(range(n))[::-1]
+    order = []
+    waiting = [n + len(joins) - 1] if joins else list(range(n))[::-1]
     while waiting:
         if (node := waiting.pop()) < n:
             order.append(node)
         else:
             waiting += joins[node - n][1::-1]
-    at, level = np.argsort(order).tolist(), [0.0] * n
+    at = np.argsort(order).tolist()
+    level = [0.0] * n
     along, up = np.empty((2, len(joins), 4))
     for k, (a, b, height) in enumerate(joins):
-        along[k], up[k] = (at[a], at[a], at[b], at[b]), (level[a], height, height, level[b])
+        along[k] = (at[a], at[a], at[b], at[b])
+        up[k] = (level[a], height, height, level[b])
         at.append((at[a] + at[b]) / 2)
         level.append(height)
     return np.array(order), along, up / (max(level) or 1)
@@ -148,6 +153,7 @@ def scatter(
     up: str,
     pairs: Ints | None = None,
 ) -> Axes:
+    """Draw samples in two dimensions by class, joining the ``pairs`` of one patient."""
     keys = canvas.class_keys(classes)
     x, y = np.array(places)
     if pairs is None or not len(pairs):

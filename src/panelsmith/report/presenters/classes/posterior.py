@@ -167,7 +167,8 @@ def _densities(features: Sequence[Parameter]) -> Axes:
     ax = canvas.rows([one.name for one in features], _UNIT, step=20)
     for row, one in enumerate(features):
         assert one.density
-        x, floor = np.array(one.density.x), row + 0.4
+        x = np.array(one.density.x)
+        floor = row + 0.4
         top = floor - 0.85 * np.array(one.density.y) / max(one.density.y)
         inside = (x >= one.estimate.low) & (x <= one.estimate.high)
         ax.fill_between(x[inside], top[inside], floor, color=SKY, alpha=0.45, lw=0)

@@ -25,15 +25,16 @@ from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, RiskGroup
 from panelsmith.results.utility import SmoothCurve
 
-_BETWEEN = (GREEN, AMBER, QUIET)
+_BETWEEN = (GREEN, AMBER, QUIET)  # for the groups between the lowest and the highest
 _LINE = 0.06  # of text, as a share of the axes' height
-_MOST_MARKS = 400
-_WIDEST_RATIO = 1e3
+_MOST_MARKS = 400  # of censoring, on one curve
+_WIDEST_RATIO = 1e3  # at which a forest plot's axis ends
 
 
 def kaplan_meier(
     groups: Sequence[RiskGroup], ticks: Sequence[float], unit: str | None, test: str
 ) -> Axes:
+    """Draw each risk group's curve over its numbers at risk; ``test`` is written on it."""
     scale, x = _time_axis(ticks, unit)
     keys = _group_keys(groups)
     rising = any(group.competing for group in groups)
@@ -79,29 +80,28 @@ def _name(group: RiskGroup) -> str:
 
 
 def _group_keys(groups: Sequence[RiskGroup]) -> list[Key]:
-    """Blue for the lowest risk and red for the highest."""
+    """Colour the groups from blue for the lowest risk to red for the highest."""
     between = islice(cycle(_BETWEEN), max(len(groups) - 2, 0))
-    colours = (
-        [BLUE, *between, RED] if len(groups) > 1 else [RED if groups[0].name == "high" else BLUE]
-    )
-    return [
-        Key(
-            f"{_name(group)} (n = {group.n:,}, {words.count(group.n_events, 'event')})",
-            colour,
-            line=line,
-        )
-        for group, colour, line in zip(groups, colours, cycle(curves.LINES))
-    ]
+    colours = [BLUE, *between, RED]
+    if len(groups) == 1 and groups[0].name == "high":
+        colours = [RED]
+    keys = []
+    for group, colour, line in zip(groups, colours, cycle(curves.LINES)):
+        label = f"{_name(group)} (n = {group.n:,}, {words.count(group.n_events, 'event')})"
+        keys.append(Key(label, colour, line=line))
+    return keys
 
 
 def _time_axis(ticks: Sequence[float], unit: str | None) -> tuple[float, str]:
-    """Years, unless follow-up is so short that the numbers at risk were counted in the unit."""
+    """Return the axis's divisor and label: years, unless the ticks are too close for that."""
     if unit in YEAR and all("year" in words.duration(tick, unit) for tick in ticks):
         return YEAR[unit], "Years"
     return 1.0, (unit or "time").capitalize()
 
 
 def forest(terms: Sequence[CoxTerm]) -> Axes:
+    """Draw hazard ratios with their intervals on a log scale."""
+
     def logged(ratio: Estimate) -> Estimate:
         ends = np.clip([ratio.value, ratio.low, ratio.high], 1 / _WIDEST_RATIO, _WIDEST_RATIO)
         return Estimate(*np.log(ends))
@@ -113,11 +113,16 @@ def forest(terms: Sequence[CoxTerm]) -> Axes:
         else ""
         for term in terms
     ]
-    labels, x = [term.term for term in terms], "Hazard ratio, 95% interval (log scale)"
+    labels = [term.term for term in terms]
+    x = "Hazard ratio, 95% interval (log scale)"
     ax = intervals(labels, {Key("", BLUE, "s"): ratios}, x, notes, WIDE)
     low = min([-0.3, *(ratio.low for ratio in ratios if ratio)]) - 0.1
     high = max([0.5, *(ratio.high for ratio in ratios if ratio)]) + 0.1
-    steps = (1,) if high - low > 6 else (1, 2, 5) if high - low > 2 else (1, 1.5, 2, 3, 5, 7)
+    steps: tuple[float, ...] = (1, 1.5, 2, 3, 5, 7)  # the wider the axis, the fewer in each decade
+    if high - low > 6:
+        steps = (1,)
+    elif high - low > 2:
+        steps = (1, 2, 5)
     ticks = [step * 10.0**power for power in range(-3, 4) for step in steps]
     ticks = [tick for tick in ticks if low <= np.log(tick) <= high]
     place(ax.xaxis, np.log(ticks), [f"{tick:g}" for tick in ticks])
@@ -129,7 +134,7 @@ def forest(terms: Sequence[CoxTerm]) -> Axes:
 def calibration(
     bands: Sequence[CalibrationPoint], when: str, estimator: str, smooth: SmoothCurve | None
 ) -> Axes:
-    """The ``bands`` hold survival, and are drawn as risks."""
+    """Draw observed against predicted risks, from ``bands`` that hold survival."""
     key = Key("Band of risk, 95% interval", BLUE, "o")
     predicted = [1 - band.predicted for band in bands]
     spared = (band.observed for band in bands)
