@@ -1,21 +1,30 @@
 """Clean cohorts of mixed shapes, all simulated, are neither stopped nor grouped.
 
-``python tests/prepare/test_clean_cohorts.py 200`` counts the failures among that many.
+benchmarks/stops.py runs 200 of them.
 """
-
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from panelsmith import InputError, io
-from panelsmith.options.commands import ScanOptions
+from panelsmith.options.commands import ClassifyOptions, RegressOptions, SurvivalOptions
 from panelsmith.outcomes.registry import kind_named
 from panelsmith.prepare.stages import prepare
 
+COMMANDS = {"label": ClassifyOptions, "time": SurvivalOptions, "target": RegressOptions}
 ORGANS = ["lung", "colon", "breast", "liver", "ovary", "skin", "kidney", "brain", "bone"]
 ORGANS += ["stomach", "thyroid", "bladder", "pancreas", "prostate"]
+
+STRONG = [
+    ("stage", ["I", "II", "III", "IV"]),
+    ("ECOG", [0, 1]),
+    ("Smoking history", ["never", "former", "current"]),
+    ("pN", ["N0", "N1", "N2"]),
+    ("histology", ["adeno", "squamous", "small cell"]),
+    ("ER status", ["Positive", "Negative"]),
+    ("TP53", [0, 1]),
+]
 
 
 def clean_cohort(seed):
@@ -45,7 +54,13 @@ def clean_cohort(seed):
             "enrolled": (np.datetime64("2020-01-01") + rng.integers(90, size=n)).astype(str),
         }
     )
-    options = _outcome(rng, sheet, risk)
+    # One strong baseline category, and two weak or idle ones under names that say nothing.
+    name, levels = STRONG[seed % len(STRONG)]
+    cuts = np.linspace(-1, 1, len(levels) + 1)[1:-1]
+    sheet[name] = np.array(levels)[np.digitize(risk + rng.normal(0, 0.7, n), cuts)]
+    sheet["v1"] = 1 * (0.15 * risk + rng.normal(size=n) > 0)
+    sheet["v2"] = rng.choice(["a", "b", "c", "d"], n, p=[0.8, 0.12, 0.05, 0.03])
+    options = _outcome(rng, sheet, risk, rare=n >= 400 and seed % 2 == 0)
     kind = str(rng.choice(["table", "table", "counts", "beta", "rpkm"]))
     width = int(rng.choice([3, 20, 120] if kind == "table" else [60, 400]))
     signal = np.column_stack([risk, (age - 60) / 10]) @ rng.normal(0, 0.5, (2, width))
@@ -60,25 +75,33 @@ def clean_cohort(seed):
     return matrix, options | {"samples": sheet, "assay": kind, "orientation": "features"}
 
 
-def _outcome(rng, sheet, risk):
+def _outcome(rng, sheet, risk, rare):
+    """Classes, an amount or survival. Of a ``rare`` outcome, a twentieth are cases."""
     n = len(risk)
-    if rng.random() < 0.5:
-        cuts = [[0], [0.7], [-0.5, 0.5]][rng.integers(3)]
+    kind = rng.random()
+    if kind < 0.4:
+        cuts = [1.85] if rare else [[0], [0.7], [-0.5, 0.5]][rng.integers(3)]
         classes = np.digitize(risk + rng.normal(0, 0.5, n), cuts)
         sheet["status"] = np.array(["Normal", "Tumor", "Benign"])[classes]
         return {"label": "status"}
-    death = rng.exponential(2_000 * np.exp(-risk))
+    if kind < 0.55:
+        sheet["purity"] = np.exp(risk + rng.normal(0, 0.5, n)).round(3)
+        return {"target": "purity"}
+    death = rng.exponential((60_000 if rare else 2_000) * np.exp(-risk))
     close = [np.full(n, 1_826), rng.uniform(1_800, 1_860, n), rng.uniform(200, 4_000, n)]
     last = close[rng.integers(3)]
     sheet["time"] = np.ceil(np.minimum(death, last) / rng.choice([1, 30.4]))
     sheet["event"] = 1 * (death < last)
-    return {"time": "time", "event": "event"}
+    if kind < 0.85:
+        return {"time": "time", "event": "event"}
+    sheet["event"] *= rng.choice([1, 2], n, p=[0.7, 0.3])
+    return {"time": "time", "event": "event", "competing": 2}
 
 
 def fault(seed):
     """What preparation did wrong, if anything."""
     data, keywords = clean_cohort(seed)
-    options = ScanOptions(**keywords)
+    options = COMMANDS[next(iter(keywords))](**keywords)
     try:
         cohort = io.load(data, options)
         prepared = prepare(cohort, kind_named(options).read(cohort.sheet_only(), options), options)
@@ -92,11 +115,6 @@ def fault(seed):
     return None
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(14))
 def test_a_clean_cohort_is_neither_stopped_nor_grouped(seed):
     assert fault(seed) is None
-
-
-if __name__ == "__main__":
-    faults = {seed: found for seed in range(int(sys.argv[1])) if (found := fault(seed))}
-    print(f"{len(faults)} of {sys.argv[1]} cohorts: {faults}")

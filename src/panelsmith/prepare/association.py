@@ -8,6 +8,7 @@ from scipy.special import chdtrc
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.prepare.outcome import Modelled, Observed
+from panelsmith.resampling.ranking import count_groups
 
 _NEGLIGIBLE = 1e-6  # of the largest residual; a smaller singular value is rounding
 
@@ -47,11 +48,11 @@ class Residuals:
         test. A patient counts once in each level.
         """
         coarse = np.zeros_like(levels) if given is None else given
-        fine = crossed(coarse, levels)
+        fine = levels + 1 if given is None else crossed(given, levels)
         rows = self.once_a_patient(fine)
         rows = rows[levels[rows] >= 0]
-        n_coarse = len(np.unique(coarse[rows]))
-        added = len(np.unique(fine[rows])) - n_coarse
+        n_coarse = count_groups(coarse[rows])
+        added = count_groups(fine[rows]) - n_coarse
         if added < 1:
             return Association(1.0, 0.0)
         left = self.values[rows] - level_means(self.values[rows], coarse[rows])
@@ -66,6 +67,8 @@ class Residuals:
 
     def once_a_patient(self, levels: Ints) -> Ints:
         """The first row of each patient in each level and stratum."""
+        if count_groups(self.groups) == len(levels):
+            return np.arange(len(levels))
         cells = crossed(self.groups, crossed(self.strata, levels))
         return np.sort(np.unique(cells, return_index=True)[1])
 
@@ -76,7 +79,6 @@ def crossed(first: Ints, second: Ints) -> Ints:
 
 
 def level_means(values: Floats, levels: Ints) -> Floats:
-    """For each row of ``values`` (rows, columns), the mean of the rows of its level."""
-    _, places, sizes = np.unique(levels, return_inverse=True, return_counts=True)
-    sums = np.column_stack([np.bincount(places, column) for column in values.T])
-    return np.asarray((sums / sizes[:, None])[places])
+    """For each row of ``values`` (rows, columns), the mean of its level, a number from 0."""
+    sums = np.column_stack([np.bincount(levels, column) for column in values.T])
+    return np.asarray(sums[levels] / np.bincount(levels)[levels, None])

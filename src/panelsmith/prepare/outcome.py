@@ -51,7 +51,7 @@ class Modelled:
 
     def among(self, rows: Ints) -> Self:
         """The same, as far as these rows of the analysis know it."""
-        inside = np.isin(self.rows, rows)
+        inside = np.isin(self.rows, rows, kind="table")
         return replace(self, rows=self.rows[inside], y=self.y[inside])
 
     def count_patients(self, groups: Ints) -> dict[str, int]:
