@@ -12,11 +12,11 @@ from support import classify, outcome, planted, small, survival, train_on, with_
 
 import panelsmith as ps
 from panelsmith import simulate
+from panelsmith.kernels import selection
 from panelsmith.learners.auto import Auto
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.normal_scores import NormalScores
 from panelsmith.learners.screen import TopScreen
-from panelsmith.learners.selection import Terms
 
 
 def scores_of(values):
@@ -41,21 +41,29 @@ def test_a_missing_value_scores_as_the_median():
 def test_forward_selection_is_that_of_refitting_ridge_with_every_candidate(known):
     rng = np.random.default_rng(1)
     z = scores_of(rng.normal(size=(15, 60)) + rng.normal(size=60)).z
-    pull = z @ (z[3] - z[8] + rng.normal(size=60)) / 60
+    covariance = z @ (z[3] - z[8] + rng.normal(size=60)) / 60
     ridge = rng.uniform(0.1, 1, 15)
     system = z @ z.T / 60 + np.diag(ridge)
 
     def explained(features):
-        return pull[features] @ np.linalg.solve(system[np.ix_(features, features)], pull[features])
+        return covariance[features] @ np.linalg.solve(
+            system[np.ix_(features, features)], covariance[features]
+        )
 
     chosen = []
     for _ in range(6):
         chosen.append(max(set(range(15)) - set(chosen), key=lambda j: explained([*chosen, j])))
-    terms = Terms(z, z[:known] @ z[:known].T)
-    every = np.arange(15, dtype=np.uint32)[None]
-    (entered,), (gains,) = terms.forward(every, pull[None], ridge[None], 6)
-    assert entered.tolist() == chosen
-    assert gains.sum() == pytest.approx(explained(chosen), rel=1e-5)
+    penalised, plain = (
+        selection.Regression(covariance.copy(), 1 + penalty, np.empty((6, 15)))
+        for penalty in (ridge, 0 * ridge)
+    )
+    anyone = np.ones(15, bool)
+    rules = selection.Rules(anyone, anyone, np.full(15, np.inf), 1, -1.0, 0.0)
+    entries = selection.Entries(np.empty(6, np.int64), np.empty(6), np.empty(6))
+    every = np.arange(15, dtype=np.uint32)
+    selection.forward(z, z[:known] @ z[:known].T, every, penalised, plain, rules, True, entries)
+    assert entries.term.tolist() == chosen
+    assert entries.gain.sum() == pytest.approx(explained(chosen), rel=1e-5)
 
 
 @pytest.mark.parametrize("shape", [(400, 60), (12, 400)])

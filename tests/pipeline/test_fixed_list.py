@@ -50,7 +50,8 @@ def test_a_list_chosen_here_gets_the_searchs_figure_and_its_own_model(noise, tmp
     assert these.metrics == classify(cohort, model="lasso", max_panel=5).metrics
     assert these.record.optimistic == other.metrics
     assert "chosen-on-these" in codes(these)
-    same = these.panel.columns.drop("selection_frequency")
+    assert (these.panel["q"] > 10 * other.panel["q"]).all()  # it was one of many tests
+    same = these.panel.columns.drop(["selection_frequency", "q", "false_probability", "evidence"])
     assert these.panel[same].equals(other.panel[same])
     assert these.model.predict(cohort).equals(other.model.predict(cohort))
     these.save(tmp_path / "out")

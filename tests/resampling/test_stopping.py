@@ -25,7 +25,9 @@ def test_p_is_uniform_under_the_null_however_the_reruns_are_batched():
 
 
 def test_noise_ends_early_and_a_signal_does_not():
-    noise = classify(small(effect=0.0, seed=1), permutations=None).permutation
+    cohorts = (small(n_features=50, effect=0.0, seed=seed) for seed in range(5))
+    tests = [classify(cohort, permutations=None).permutation for cohort in cohorts]
+    noise = sorted(tests, key=lambda test: test.n)[2]
     assert noise.n < 300
     assert noise.p == stopping.enough_rivals(1_000) / noise.n
     signal = classify(small(), permutations=None).permutation

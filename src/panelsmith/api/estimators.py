@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Bools, Floats
 from panelsmith.describe import posterior
 from panelsmith.learners import registry
 from panelsmith.learners.matrix import Matrix
@@ -33,7 +34,7 @@ from panelsmith.resampling.task import Problem, Task, merit
 _INPUT = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
 
-class _Panel(BaseEstimator):
+class _Panel(SelectorMixin, BaseEstimator):
     """Fitted attributes: ``features_`` (column numbers), ``setting_``, and for additive models
     ``coef_`` (per unit of each column, 0 outside the panel). For ``auto`` that only sums up a
     marker's curve, which is in ``scorer_``."""
@@ -68,6 +69,11 @@ class _Panel(BaseEstimator):
             self.coef_ = np.zeros(x.shape[1])
             self.coef_[self.features_] = self.decision_.slope * np.array(frozen.scorer.weights)
 
+    def _get_support_mask(self) -> Bools:
+        """Mark the panel's columns, for ``get_support``, ``transform`` and their names."""
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.features_)
+
     def _scores(self, x: Any) -> Floats:
         check_is_fitted(self)
         x = validate_data(self, x, reset=False, **_INPUT)
@@ -75,7 +81,11 @@ class _Panel(BaseEstimator):
 
     def _options(self) -> PanelOptions:
         return PanelOptions(
-            model=self.model, top=self.top, max_panel=self.max_panel, folds=self.folds
+            model=self.model,
+            top=self.top,
+            max_panel=None if self.panel_size else self.max_panel,
+            panel_size=self.panel_size,
+            folds=self.folds,
         )
 
     def __sklearn_tags__(self) -> Any:
@@ -100,6 +110,7 @@ class PanelClassifier(ClassifierMixin, _Panel):
         model: Any = "auto",
         top: int | None = None,
         max_panel: int | None = None,
+        panel_size: int | None = None,
         folds: int = 5,
         threshold: str | float = 0.5,
         n_jobs: int | None = None,
@@ -108,6 +119,7 @@ class PanelClassifier(ClassifierMixin, _Panel):
         self.model = model
         self.top = top
         self.max_panel = max_panel
+        self.panel_size = panel_size
         self.folds = folds
         self.threshold = threshold
         self.n_jobs = n_jobs
@@ -155,6 +167,7 @@ class PanelRegressor(RegressorMixin, _Panel):
         model: Any = "auto",
         top: int | None = None,
         max_panel: int | None = None,
+        panel_size: int | None = None,
         folds: int = 5,
         interval: float = 0.9,
         n_jobs: int | None = None,
@@ -163,6 +176,7 @@ class PanelRegressor(RegressorMixin, _Panel):
         self.model = model
         self.top = top
         self.max_panel = max_panel
+        self.panel_size = panel_size
         self.folds = folds
         self.interval = interval
         self.n_jobs = n_jobs
@@ -205,6 +219,7 @@ class PanelCox(_Panel):
         model: Any = "auto",
         top: int | None = None,
         max_panel: int | None = 12,
+        panel_size: int | None = None,
         competing: int | None = None,
         folds: int = 5,
         n_jobs: int | None = None,
@@ -213,6 +228,7 @@ class PanelCox(_Panel):
         self.model = model
         self.top = top
         self.max_panel = max_panel
+        self.panel_size = panel_size
         self.competing = competing
         self.folds = folds
         self.n_jobs = n_jobs

@@ -30,11 +30,15 @@ def helpers_of(command: str) -> list[Signatures]:
     target = typeof(losses.squared_target(np.zeros(1)))
     uncompiled = inspect.unwrap(newton.new_problem)
     problem = typeof(uncompiled(np.zeros(1), np.zeros(1), PLAIN, 1, False))
-    forward = values, values, uint32[:, ::1], matrix, matrix, matrix, int64[:, ::1], matrix
+    empty = np.empty(0)
+    flags = np.empty(0, bool)
+    regression = typeof(selection.Regression(empty, empty, np.empty((0, 0))))
+    rules = typeof(selection.Rules(flags, flags, empty, 1, 0.0, 0.0))
+    entries = typeof(selection.Entries(empty.astype(np.int64), empty, empty))
+    forward = values, values, places, regression, regression, rules, bool_, entries
     loss = losses.evaluate, (target, vector, vector, matrix)
     fits: Signatures = [
         (selection.forward, forward),
-        (selection.descend, (float32[:, :, ::1], matrix, matrix, matrix, vector, matrix)),
         (concordance._count, (int64[:, :, ::1], int64[:, ::1], cube, matrix, matrix)),
     ]
     sweep = concordance.sweep, (terms, terms, vector, bool_[::1], matrix)

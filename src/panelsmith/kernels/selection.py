@@ -1,46 +1,72 @@
-"""Choosing and weighing markers for a batch of outcomes.
+"""Forward selection of markers, and the tests of their bends.
 
-``z`` (features, rows) is standardised and shared. Outcome b sees only its rows ``places[b]``, so
-nothing is copied. Callers bring the arrays to be written, since numba compiles an allocator for
+``z`` (features, rows) is standardised and shared. An outcome sees only the rows at its ``places``,
+so nothing is copied. Callers bring the arrays to be written, since numba compiles an allocator for
 every kind of array that a kernel makes.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from panelsmith.arrays import Floats, Ints
-from panelsmith.kernels.jit import kernel
+from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.kernels.jit import inner, kernel
 
-_MAX_SWEEPS = 2_000
-_DAMPING = 1e-6  # above float32's error in the Hessian, which under separation is all there is
+_COLLINEAR = 1e-3  # the share of a term's variance below which the others have explained it all
 
 
 @kernel
-def project(z: Floats, places: Ints, vectors: Floats, products: Floats, images: Floats) -> None:
-    """Write each outcome's ``products = z @ vector``, and add ``products @ z`` to any ``images``.
-
-    Four features go at once, so that their sums overlap, and the second product finds them still
-    in the fastest cache.
-    """
-    last = places.shape[1] - 1
-    zero = np.float32(0)
+def project(z: Floats, places: Ints, vectors: Floats, products: Floats) -> None:
+    """Write each outcome's ``products = z[places] @ vector``."""
     for b in range(len(places)):
-        for j in range(0, last + 1, 4):
-            k, m, n = min(j + 1, last), min(j + 2, last), min(j + 3, last)
-            first, second, third, fourth = places[b, j], places[b, k], places[b, m], places[b, n]
-            p = q = r = s = zero
+        for j in range(places.shape[1]):
+            row = places[b, j]
+            total = np.float32(0)
             for i in range(z.shape[1]):
-                p += z[first, i] * vectors[b, i]
-                q += z[second, i] * vectors[b, i]
-                r += z[third, i] * vectors[b, i]
-                s += z[fourth, i] * vectors[b, i]
-            products[b, n], products[b, m], products[b, k], products[b, j] = s, r, q, p
-            q, r, s = q if k > j else zero, r if m > k else zero, s if n > m else zero
-            for i in range(images.shape[1]):
-                images[b, i] += (
-                    p * z[first, i] + q * z[second, i] + r * z[third, i] + s * z[fourth, i]
-                )
+                total += z[row, i] * vectors[b, i]
+            products[b, j] = total
+
+
+class Regression(NamedTuple):
+    """A regression that grows one term at a time, by a Cholesky factor (steps, terms).
+
+    ``covariance`` (with the outcome) and ``variance`` (with any ridge penalty) are what is left of
+    each term's, given the terms that have entered.
+    """
+
+    covariance: Floats
+    variance: Floats
+    factor: Floats
+
+
+class Entries(NamedTuple):
+    """What forward selection writes at each step.
+
+    ``gain`` is the share of the outcome's variance that the term added. ``partial_chi2`` is its
+    test given the earlier terms if it entered on that evidence, and otherwise 0.
+    """
+
+    term: Ints
+    gain: Floats
+    partial_chi2: Floats
+
+
+class Rules(NamedTuple):
+    """When a term has earned its place.
+
+    An ``admitted`` term must add ``least_gain`` of concordance. Unless it is one of the ``peers``,
+    its test beside the earlier terms must also beat what the luckiest of ``n_rivals`` useless ones
+    would give at that step. Failing that, any term may enter whose test passes its
+    ``critical_chi2``, if it adds more than is ``negligible``.
+    """
+
+    admitted: Bools
+    peers: Bools
+    critical_chi2: Floats
+    n_rivals: int
+    least_gain: float
+    negligible: float
 
 
 @kernel
@@ -48,87 +74,129 @@ def forward(
     z: Floats,
     gram: Floats,
     places: Ints,
-    left: Floats,
-    variance: Floats,
-    factor: Floats,
-    chosen: Ints,
-    gains: Floats,
-) -> None:
-    """Forward selection for ridge regression, by a Cholesky factor that grows a row a step.
+    ridge: Regression,
+    plain: Regression,
+    rules: Rules,
+    fill: bool,
+    entries: Entries,
+) -> int:
+    """Select terms for one outcome, and return how many earned their place.
 
-    Parameters
-    ----------
-    gram
-        ``z @ z.T``, or empty if its rows are to be worked out as they are needed.
-    left, variance : arrays of shape (outcomes, shortlist)
-        Each feature's covariance with the target, and 1 plus its penalty. Both are used up.
-    factor : array of shape (steps, shortlist)
-        Room to work in.
-    chosen, gains : arrays of shape (outcomes, steps)
-        Get the features in their order of entry, and the penalised variance that each explained.
+    With ``fill`` the best of the rest follow, until ``entries`` is full. ``gram`` is ``z @ z.T``,
+    or empty if its rows are to be worked out as they are needed. ``ridge`` chooses the terms, and
+    ``plain``, which has no penalty, tests them.
     """
-    steps, p = factor.shape
-    n = z.shape[1]
-    for b in range(len(places)):
-        for step in range(steps):
-            best = 0
-            gain = -1.0
-            for j in range(p):
-                if left[b, j] * left[b, j] > gain * variance[b, j] and variance[b, j] > 0.0:
-                    best = j
-                    gain = left[b, j] * left[b, j] / variance[b, j]
-            chosen[b, step] = best
-            gains[b, step] = gain
-            entering = places[b, best]
-            for j in range(p):
-                row = places[b, j]
-                total = np.float32(0)
-                if len(gram):
-                    total = gram[entering, row]
-                else:
-                    for i in range(n):
-                        total += z[row, i] * z[entering, i]
-                factor[step, j] = total / n
-            for earlier in range(step):
-                shared = factor[earlier, best]
-                for j in range(p):
-                    factor[step, j] -= shared * factor[earlier, j]
-            scale = 1.0 / math.sqrt(variance[b, best])
-            explained = left[b, best] * scale
-            for j in range(p):
-                entry = factor[step, j] * scale
-                factor[step, j] = entry
-                left[b, j] -= explained * entry
-                variance[b, j] -= entry * entry
-            variance[b, best] = -1.0
+    n_rows = z.shape[1]
+    steps = len(entries.term)
+    earned = steps
+    explained = 0.0
+    plainly_explained = 0.0
+    for step in range(steps):
+        best = -1
+        chi2 = 0.0
+        if step < earned:
+            luck = 1 + 2 * math.log(max(rules.n_rivals / (step + 1), 1.0))
+            least = luck * (1 - plainly_explained) / (n_rows - step) if step else 0.0
+            best = _strongest(ridge, plain, rules, least)
+            if best >= 0 and step > 0:
+                gain = ridge.covariance[best] ** 2 / ridge.variance[best]
+                if _concordance(explained + gain) - _concordance(explained) < rules.least_gain:
+                    best = -1
+            if best < 0:
+                best, chi2 = _best_beside(plain, rules, plainly_explained, n_rows - step)
+            if best < 0:
+                earned = step
+                if not fill:
+                    break
+                for j in range(len(places)):
+                    rules.admitted[j] = True
+        if best < 0:
+            best = _strongest(ridge, plain, rules, 0.0)
+
+        entries.term[step] = best
+        entries.partial_chi2[step] = chi2
+        _correlate(z, gram, places, best, ridge.factor[step])
+        if step < earned:
+            for j in range(len(places)):
+                plain.factor[step, j] = ridge.factor[step, j]
+            plainly_explained += _enter(plain, step, best)
+        entries.gain[step] = _enter(ridge, step, best)
+        explained += entries.gain[step]
+    return earned
 
 
-@kernel
-def descend(
-    hessian: Floats, slope: Floats, l1: Floats, l2: Floats, accuracy: Floats, point: Floats
-) -> None:
-    """Move each ``point`` to the least of its penalised quadratic, by coordinate descent.
+@inner
+def _concordance(explained: float) -> float:
+    """Return the AUC that a normal score has if it explains this share of the variance."""
+    return 0.5 + 0.5 * math.erf(math.sqrt(explained / max(1 - explained, 1e-9)))
 
-    All but ``hessian`` and ``accuracy`` have the shape (outcomes, terms). ``slope`` is the
-    quadratic's at the point, and is used up.
+
+@inner
+def _strongest(ridge: Regression, plain: Regression, rules: Rules, least: float) -> int:
+    """Return the admitted term that would add most, or -1 if there is none.
+
+    One that is no peer must explain the ``least`` share of the variance without a penalty.
     """
-    m = point.shape[1]
-    for b in range(len(point)):
-        for _ in range(_MAX_SWEEPS):
-            settled = True
-            for j in range(m):
-                bend = hessian[b, j, j] + l2[b, j] + _DAMPING
-                aim = bend * point[b, j] - slope[b, j] - l2[b, j] * point[b, j]
-                beyond = abs(aim) - l1[b, j]
-                new = math.copysign(beyond, aim) / bend if beyond > 0.0 else 0.0
-                change = new - point[b, j]
-                if change != 0.0:
-                    settled &= abs(change) * bend <= accuracy[b]
-                    point[b, j] = new
-                    for k in range(m):
-                        slope[b, k] += change * hessian[b, j, k]
-            if settled:
-                break
+    best = -1
+    gain = -1.0
+    for j in range(len(rules.admitted)):
+        square = ridge.covariance[j] ** 2
+        if rules.admitted[j] and ridge.variance[j] > 0.0 and square > gain * ridge.variance[j]:
+            beside = plain.covariance[j] ** 2 >= least * max(plain.variance[j], _COLLINEAR)
+            if beside or rules.peers[j]:
+                best = j
+                gain = square / ridge.variance[j]
+    return best
+
+
+@inner
+def _best_beside(plain: Regression, rules: Rules, explained: float, free: int) -> tuple[int, float]:
+    """Return the term with the strongest partial correlation and its test, or -1 if that fails."""
+    best = -1
+    gain = 0.0
+    for j in range(len(plain.variance)):
+        square = plain.covariance[j] ** 2
+        if plain.variance[j] > _COLLINEAR and square > gain * plain.variance[j]:
+            best = j
+            gain = square / plain.variance[j]
+    if best < 0 or _concordance(explained + gain) - _concordance(explained) < rules.negligible:
+        return -1, 0.0
+    chi2 = -(free - 2.5) * math.log(max(1 - gain / max(1 - explained, 1e-9), 1e-12))
+    return (best, chi2) if chi2 > rules.critical_chi2[best] else (-1, 0.0)
+
+
+@inner
+def _correlate(z: Floats, gram: Floats, places: Ints, entering: int, out: Floats) -> None:
+    """Write every term's correlation with the ``entering`` one."""
+    own = places[entering]
+    for j in range(len(places)):
+        row = places[j]
+        total = np.float32(0)
+        if len(gram):
+            total = gram[own, row]
+        else:
+            for i in range(z.shape[1]):
+                total += z[row, i] * z[own, i]
+        out[j] = total / z.shape[1]
+
+
+@inner
+def _enter(model: Regression, step: int, term: int) -> float:
+    """Add a term whose correlations are in ``factor[step]``; return the variance that it adds."""
+    covariance, variance, factor = model
+    for earlier in range(step):
+        shared = factor[earlier, term]
+        for j in range(len(variance)):
+            factor[step, j] -= shared * factor[earlier, j]
+    scale = 1.0 / math.sqrt(variance[term]) if variance[term] > _COLLINEAR else 0.0
+    effect = covariance[term] * scale
+    for j in range(len(variance)):
+        entry = factor[step, j] * scale
+        factor[step, j] = entry
+        covariance[j] -= effect * entry
+        variance[j] -= entry * entry
+    variance[term] = -1.0
+    return effect * effect
 
 
 @kernel

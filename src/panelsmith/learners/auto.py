@@ -1,47 +1,46 @@
 """The default small panel, for any family of outcomes.
 
-Markers enter one at a time, as normal scores, each for what it adds to those before it. A weight
-is expected to be about as large as the marker's own association with the outcome, so one dominant
-marker stands nearly alone, while many weak ones are averaged. The penalties follow from the
-strength of the best marker and the number of rows. Nothing is tuned, because inner folds of a small
-cohort choose little better than chance, and a permutation then needs none.
+Features that pass a gate on their own association enter one at a time, as normal scores, each for
+what it adds to those before it. A weight is expected to be about as large as that association, so
+one dominant marker stands nearly alone, while many weak ones are averaged. Nothing is tuned,
+because inner folds of a small cohort choose little better than chance, and a permutation then
+needs none.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from panelsmith.arrays import Ints
 from panelsmith.learners.base import Candidates, Screen, Shortlist, Train
 from panelsmith.learners.curves import CurveCandidates, marker_weights
 from panelsmith.learners.normal_scores import Shortlists
-from panelsmith.learners.panels import Panel, detached, fit_panels
-from panelsmith.learners.paths import RidgePath
-from panelsmith.learners.selection import LONGEST, rank
+from panelsmith.learners.panels import fit_panels, reranked_by_curves
+from panelsmith.learners.selection import LONGEST, Ranking, detached, rank
 
 _LONGEST_A_CLASS = 11  # what each class asks of the default panel
 
 
 @dataclass(frozen=True)
 class Auto:
-    """At most ``max_panel`` markers.
+    """A panel of the markers that earn their place, and at most ``max_panel`` of them.
 
     Attributes
     ----------
     adjusted
         There are covariates, so the weight of the markers beside them is tuned.
-    borrows
-        The outcome says little about any one feature, as survival times do. Where features are
-        many for the events and none stands out, the panel is fitted to a ridge score over all.
+    filled
+        The best of the other features fill the panel to its limit.
+    gated
+        A marker needs an association beyond chance. Not so among markers that have shown one.
     """
 
     name: str
     screen: Screen
     max_panel: int
     adjusted: bool = False
-    borrows: bool = False
+    filled: bool = False
+    gated: bool = True
 
     @property
     def settings(self) -> list[str]:
@@ -49,41 +48,46 @@ class Auto:
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         weights = marker_weights(self.adjusted).values()
-        for panel, baseline in zip(self._panels(train, kept), train.baselines, strict=True):
-            models = [panel.curves.shrunk(weight, baseline) for weight in weights]
-            yield CurveCandidates.of(train.x, baseline, models)
-
-    def markers(self, train: Train, kept: Shortlist) -> Iterator[Ints]:
-        """Each outcome's panel, the heaviest marker first, without the work of a whole model."""
-        return (panel.markers for panel in self._panels(train, kept))
-
-    def _panels(self, train: Train, kept: Shortlist) -> Iterator[Panel]:
         for shortlists in Shortlists.in_runs(train, kept):
-            yield from panels(train, shortlists, self.max_panel, self.borrows)
+            baselines = train.baselines[shortlists.outcomes]
+            rankings = self.rank(shortlists)
+            panels = fit_panels(rankings, baselines, list(map(self.size, rankings)))
+            for panel, baseline in zip(panels, baselines, strict=True):
+                models = [panel.shrunk(weight, baseline) for weight in weights]
+                yield CurveCandidates.of(train.x, baseline, models)
+
+    def rankings(self, train: Train, kept: Shortlist) -> Iterator[Ranking]:
+        """Rank each outcome's markers, without fitting their weights."""
+        for shortlists in Shortlists.in_runs(train, kept):
+            yield from self.rank(shortlists)
+
+    def rank(self, shortlists: Shortlists) -> list[Ranking]:
+        """Rank a run of outcomes. One ranking of the real outcome serves every size of panel."""
+        train = shortlists.train
+        if len(train.outcomes) > train.outputs:
+            return self._rank(shortlists, self.max_panel, self.filled)
+        depth = max(self.max_panel, longest(train.outputs))
+        return train.once(
+            (Auto, depth, self.gated, *map(len, shortlists.kept)),
+            np.concatenate(shortlists.kept),
+            shortlists.outcomes.start,
+            lambda: detached(self._rank(shortlists, depth, fill=True)),
+        )
+
+    def _rank(self, shortlists: Shortlists, depth: int, fill: bool) -> list[Ranking]:
+        rankings = rank(shortlists, depth, gated=self.gated, fill=fill)
+        baselines = shortlists.train.baselines[shortlists.outcomes]
+        return list(map(reranked_by_curves, rankings, baselines))
+
+    def size(self, ranking: Ranking) -> int:
+        """Return how many of the ranked markers the panel takes."""
+        return min(self.max_panel, len(ranking.places) if self.filled else ranking.earned)
 
     def cost(self, n_rows: int, n_features: int) -> float:
-        broad = RidgePath.cost(n_rows, n_features, 1) if self.borrows else 0.0
         selection = (2e-9 + 1.5e-10 * self.max_panel) * n_rows * n_features
-        return 4e-4 + selection + 6e-8 * n_rows * min(self.max_panel, n_features) + broad
-
-
-def panels(train: Train, shortlists: Shortlists, limit: int, borrows: bool) -> list[Panel]:
-    """Each outcome's panel. One ranking of the real outcome serves every ``limit``."""
-    baselines = train.baselines[shortlists.outcomes]
-    ranked = partial(rank, shortlists, baselines, borrows=borrows, memory=train.spare_memory // 2)
-    if len(train.outcomes) > train.outputs:
-        return fit_panels(ranked(limit), baselines, limit)
-
-    depth = max(limit, longest(train.outputs))
-    rankings = train.once(
-        (Auto, depth, borrows, *map(len, shortlists.kept)),
-        np.concatenate(shortlists.kept),
-        shortlists.outcomes.start,
-        lambda: detached(ranked(depth)),
-    )
-    return fit_panels(rankings, baselines, limit)
+        return 4e-4 + selection + 6e-8 * n_rows * min(self.max_panel, n_features)
 
 
 def longest(outputs: int) -> int:
-    """The most markers that one score needs, unless more are asked for."""
+    """Return the most markers that one score needs, unless more are asked for."""
     return LONGEST if outputs == 1 else max(LONGEST // outputs + 2, _LONGEST_A_CLASS)

@@ -11,7 +11,9 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.auto import Auto
 from panelsmith.learners.base import Candidates, Frozen, Learner, Screen, Shortlist, Train
 from panelsmith.learners.curves import CurveCandidates
+from panelsmith.learners.evidence import BEST_GUESSES
 from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.selection import Ranking
 from panelsmith.model.classes import ClassScorers
 
 
@@ -86,22 +88,48 @@ class SharedPanel:
         return self.final.settings
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
-        chosen = self._wishes(train, kept)
         panels = []
-        while wishes := [each.tolist() for each in islice(chosen, train.outputs)]:
-            panel = np.array(_in_turn(wishes)[: self.max_panel], np.uint32)
-            panels += [train.x.in_id_order(panel)] * train.outputs
+        for panel in self._panels(train, kept):
+            features = np.array(panel[: self.max_panel], np.uint32)
+            panels += [train.x.in_id_order(features)] * train.outputs
         return self.final.fit(train, panels)
 
-    def _wishes(self, train: Train, kept: Shortlist) -> Iterator[Ints]:
+    def _panels(self, train: Train, kept: Shortlist) -> Iterator[list[int]]:
+        """Yield each labelling's markers, in the order in which its classes name them."""
         if isinstance(self.chooser, Auto):
-            return self.chooser.markers(train, kept)
+            rankings = self.chooser.rankings(train, kept)
+            while classes := list(islice(rankings, train.outputs)):
+                yield _shared_markers(classes, self.chooser)
+            return
         fullest = len(self.chooser.settings) - 1
-        return (each.freeze(fullest).features for each in self.chooser.fit(train, kept))
+        chosen = (each.freeze(fullest).features for each in self.chooser.fit(train, kept))
+        while wishes := [each.tolist() for each in islice(chosen, train.outputs)]:
+            yield _in_turn(wishes)
 
     def cost(self, n_rows: int, n_features: int) -> float:
         return self.chooser.cost(n_rows, n_features) + self.final.cost(n_rows, self.max_panel)
 
 
+def _shared_markers(classes: list[Ranking], chooser: Auto) -> list[int]:
+    """Merge the classes' earned markers, and for a filled panel their others after those.
+
+    A class without an established marker names none, unless no class has one. The best guesses are
+    then the first choices of the classes that came nearest.
+    """
+
+    def wishes(ranking: Ranking, count: int) -> list[int]:
+        return list(ranking.features[: min(count, chooser.max_panel)].tolist())
+
+    earned = _in_turn([wishes(one, one.earned) for one in classes if one.established])
+    if not earned:
+        nearest = sorted(classes, key=lambda one: one.q[:1].tolist())
+        earned = _in_turn([wishes(one, one.earned) for one in nearest])[:BEST_GUESSES]
+    if not chooser.filled:
+        return earned
+    others = _in_turn([wishes(one, len(one.places)) for one in classes])
+    return list(dict.fromkeys(earned + others))
+
+
 def _in_turn(lists: list[list[int]]) -> list[int]:
+    """Merge lists by taking the first of each, then the second of each; repeats are dropped."""
     return list(dict.fromkeys(j for turn in zip_longest(*lists) for j in turn if j is not None))

@@ -67,6 +67,10 @@ class Family(Protocol):
     def statistic(self) -> str:
         """What the screen ranks by, in words."""
 
+    @property
+    def noisy(self) -> bool:
+        """Whether an outcome says little about any one feature, as censored times do."""
+
     def baseline(self, y: Floats, covariates: Floats) -> Baseline: ...
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
@@ -79,6 +83,7 @@ class Logistic:
 
     control_weight: float = 1.0
     statistic = "the ANOVA F statistic"
+    noisy = False
 
     def baseline(self, y: Floats, covariates: Floats) -> Baseline:
         balanced = logistic_target(y)
@@ -95,6 +100,7 @@ class Gaussian:
     """Amounts, by least squares. A score is a distance from the training mean."""
 
     statistic = "the correlation with the target"
+    noisy = False
 
     def baseline(self, y: Floats, covariates: Floats) -> Baseline:
         scale = float(y.std()) if np.ptp(y) > 0 else 1.0
@@ -109,6 +115,7 @@ class Cox:
     """Outcomes of `stats.survival`, with Efron's ties; Fine and Gray's model if events compete."""
 
     statistic = "the correlation with the Cox model's martingale residuals (a log-rank score)"
+    noisy = True
 
     def baseline(self, y: Floats, covariates: Floats) -> Baseline:
         return Baseline.fit(cox_target(*follow_up(y)), covariates, intercept=False)

@@ -44,7 +44,7 @@ class Recipe:
     """What a model is built from.
 
     ``outputs`` is 1, or the number of classes; ``ids`` name the features; ``adjusted`` says
-    whether there are covariates; ``borrows`` is as in ``Auto``.
+    whether there are covariates.
     """
 
     name: str
@@ -54,7 +54,6 @@ class Recipe:
     ids: pd.Index
     adjusted: bool
     options: PanelOptions
-    borrows: bool
 
     @property
     def c(self) -> tuple[float, ...] | None:
@@ -86,14 +85,13 @@ class Model:
 class Menu:
     """The models of one family of outcomes, and the defaults among them.
 
-    ``with_c`` is the default where ``--c`` is given; ``borrows`` is as in ``Auto``;
-    ``estimators`` is the kind of scikit-learn estimator that may stand for a model, if any.
+    ``with_c`` is the default where ``--c`` is given, and ``estimators`` the kind of scikit-learn
+    estimator that may stand for a model, if any.
     """
 
     models: Mapping[str, Model]
     default: str = "auto"
     with_c: str | None = None
-    borrows: bool = False
     max_panel: int | None = None
     estimators: str | None = None
 
@@ -108,8 +106,10 @@ class Menu:
 
 def _auto(r: Recipe) -> list[Learner]:
     if r.max_panel:
-        return [Auto(r.name, r.screen, r.max_panel, r.adjusted, r.borrows)]
-    return [Unlimited(r.name, _widened(r.screen, r.options), r.adjusted, r.borrows)]
+        # A list that was picked beforehand is the panel, whatever these samples say of each marker.
+        filled = bool(r.options.panel_size or r.options.chosen_on)
+        return [Auto(r.name, r.screen, r.max_panel, r.adjusted, filled)]
+    return [Unlimited(r.name, _widened(r.screen, r.options), r.adjusted)]
 
 
 def _widened(screen: TopScreen, options: PanelOptions) -> TopScreen:
@@ -138,7 +138,7 @@ def _subsets(r: Recipe) -> list[Learner]:
     return [Subsets(r.name, r.screen, r.max_panel or _SIGNATURE_SIZE, rank_by, r.adjusted)]
 
 
-_AUTO = Model(_auto, _AUTO_SCREEN, small=True)
+_AUTO = Model(_auto, _AUTO_SCREEN, uses=("panel_size",), small=True)
 
 MENUS: dict[type[Family], Menu] = {
     Logistic: Menu(
@@ -176,7 +176,6 @@ MENUS: dict[type[Family], Menu] = {
             "distilled": Model(lambda r: [Distilled(r.name, r.screen, r.max_panel, r.adjusted)]),
             "subsets": Model(_subsets, _SPARSE_COX_SCREEN, uses=("rank_by",)),
         },
-        borrows=True,
         max_panel=_SIGNATURE_SIZE,
     ),
 }
@@ -207,10 +206,10 @@ def build_learners(
                 f"--model {name} takes at most {model.most_samples:,} samples, since its time "
                 f"grows with their square; there are {n_samples:,}. Use auto or boosting."
             )
-        top = options.top or model.top
+        top = options.top or max(model.top, options.panel_size or 0)
         screen = screens.setdefault(top, TopScreen(top, options.fdr, min_delta, signs))
-        limit = menu.limit(model, options.max_panel, outputs)
-        recipe = Recipe(name, screen, limit, outputs, ids, adjusted, options, menu.borrows)
+        limit = menu.limit(model, options.asked_panel, outputs)
+        recipe = Recipe(name, screen, limit, outputs, ids, adjusted, options)
         for one in model.build(recipe):
             learners.append(_shared(one, limit, outputs) if limit and outputs > 1 else one)
     return list(dict.fromkeys(learners))
@@ -220,7 +219,7 @@ def largest_panel(family: Family, options: PanelOptions, outputs: int) -> int | 
     """The most markers that any of the chosen models may have, if all have a limit."""
     menu = menu_of(family)
     limits = [
-        menu.limit(one, options.max_panel, outputs) for one in _chosen(menu, options).values()
+        menu.limit(one, options.asked_panel, outputs) for one in _chosen(menu, options).values()
     ]
     return None if None in limits else max(filter(None, limits))
 
@@ -232,12 +231,14 @@ def without_limit(
     screen = learners[0].screen
     if not isinstance(screen, TopScreen) or all(isinstance(one, Unlimited) for one in learners):
         return []
-    return [Unlimited("auto", _widened(screen, options), adjusted, menu_of(family).borrows)]
+    return [Unlimited("auto", _widened(screen, options), adjusted)]
 
 
 def check_model(family: Family, options: PanelOptions) -> None:
     """Refuse a wrong ``--model``, or an option that it would not use, before any work."""
     _chosen(menu_of(family), options)
+    if options.panel_size and options.max_panel and options.panel_size > options.max_panel:
+        raise InputError("--panel-size is over the limit of --max-panel; give one of the two.")
     strengths(options.c)
 
 
@@ -270,9 +271,13 @@ def _chosen(menu: Menu, options: PanelOptions) -> dict[str, Model]:
 
 
 def by_size(learners: list[Learner], n_features: int, outputs: int) -> dict[int, list[Learner]]:
-    """The penalised learners again under each limit of the panel-size curve."""
+    """Return the penalised learners again for each point of the panel-size curve.
+
+    The default panel is filled to each size, so that the curve shows what more markers would give.
+    """
     own = [one.chooser if isinstance(one, SharedPanel) else one for one in learners]
     own = [_limited(one) if isinstance(one, Unlimited) else one for one in own]
+    own = [replace(one, filled=True) if isinstance(one, Auto) else one for one in own]
     penalised = [one for one in own if isinstance(one, Auto | Sparse | Ridge | Distilled)]
     if not penalised:
         return {}
@@ -289,7 +294,7 @@ def by_size(learners: list[Learner], n_features: int, outputs: int) -> dict[int,
 
 
 def _limited(learner: Unlimited) -> Auto:
-    return Auto(learner.name, learner.screen, _SMALL_PANEL, learner.adjusted, learner.borrows)
+    return Auto(learner.name, learner.screen, _SMALL_PANEL, learner.adjusted)
 
 
 def strengths(c: Any) -> tuple[float, ...] | None:
@@ -322,10 +327,9 @@ def _shared(learner: Learner, size: int, outputs: int) -> SharedPanel:
     """Each class asks for a little over its share, since some will ask for the same markers."""
     wishes = -(-size // outputs) + 1
     if isinstance(learner, Auto):
-        each = replace(learner, max_panel=min(size, max(wishes, _SMALL_PANEL)))
-        return SharedPanel(
-            learner.name, learner.screen, replace(learner, max_panel=wishes), each, size
-        )
+        asking = replace(learner, max_panel=min(size, 2 * wishes))
+        each = replace(learner, max_panel=min(size, max(2 * wishes, _SMALL_PANEL)), gated=False)
+        return SharedPanel(learner.name, learner.screen, asking, each, size)
     if isinstance(learner, Sparse | Ridge):
         final = Ridge(learner.name, KEEP_ALL, c=_SMALL_PANEL_C)
         return SharedPanel(

@@ -2,194 +2,360 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.kernels import selection
 from panelsmith.learners import bends
+from panelsmith.learners.base import Train
 from panelsmith.learners.batches import by_shape, in_parts
+from panelsmith.learners.evidence import LEVEL, CorrelationTest, Gate, count_tests
 from panelsmith.learners.families import Baseline
-from panelsmith.learners.losses import Losses
 from panelsmith.learners.normal_scores import NormalScores, Shortlists
-from panelsmith.learners.panels import Ranking, earned, fit_panels
-from panelsmith.learners.solvers import covariances, ridge_scores
+from panelsmith.learners.ridge import least_squares_ridge
 
-LONGEST = 50  # markers are ranked this far at once, for all points of the size curve
+LONGEST = 50
+"""Markers are ranked this far at once, for all points of the size curve."""
 
-# These lie on broad plateaus of held-out performance, in real and in simulated cohorts.
-_PRIOR = 20.0  # the best marker's ridge penalty in selection is this over its squared z statistic
-_LEAST_PROMISE = 0.6  # a marker that helps only beside others must still be able to enter
-_BROAD_RIDGE = 1e-3  # a feature
-_BROAD_PRIOR = 0.5  # the best marker's ridge penalty when the target is the broad score
+NEGLIGIBLE = 2e-4
+"""A gain in concordance that is worth no marker, however certain it is."""
+
+# These lie on broad plateaus of held-out performance, in simulations and in half of the league.
+_PRIOR = 20.0  # the best marker's ridge penalty is this over its squared z statistic
+_LEAST_PRIOR_SCALE = 0.4  # of the best marker's, so that a weak one can still get a weight
+_DOUBT = 4.0  # a marker's prior scale is divided by 1 plus this times its q
+_LEAST_GAIN = 0.15  # of concordance, over the number of samples: 0.001 in a cohort of 150
+_PEER = 0.7  # of the best correlation; a weaker marker must not be a mere proxy of earlier ones
+_SMOOTHING = 0.01  # the ridge penalty a feature, with which a noisy outcome is smoothed
+_STANDING_OUT = 1.6  # noise and diffuse signals give about 1, and a few true markers 2 or more
+_LEADERS = 20  # the rank that the strongest features must stand out from
+_CURVES_Z = 10.0  # a z statistic that leaves enough to learn every marker's curve from
 
 _SAMPLES_A_FEATURE = 5  # with fewer, a regression on all features is unstable
-_PLAIN_SIGNAL = 10.0  # a z statistic that leaves enough to learn every marker's curve from
-_STANDING_OUT = 1.6  # noise and diffuse signals give about 1, and a few true markers 2 or more
-_LEADERS = 20
+_AKAIKE = 2.0  # the squared z that a marker must bring to repay the estimate of its weight
 _GRAM_SPEED = 10  # a whole Gram matrix gives its entries so much faster than a row at a time
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
-    """Standardised rows ``z``, or their Gram matrix where that saves time; the other is empty."""
+class Ranking:
+    """One outcome's markers in their order of entry, at ``places`` in the shared ``scores``.
 
-    z: Floats
-    gram: Floats
-
-    @classmethod
-    def of(cls, lines: Floats, hinges: Floats, entries: int, memory: float) -> Self:
-        """For selections that will need so many ``entries`` of the Gram matrix."""
-        if (len(lines) + len(hinges)) ** 2 > min(_GRAM_SPEED * entries, memory / lines.itemsize):
-            z = np.vstack([lines, hinges]) if len(hinges) else lines
-            return cls(z, np.empty((0, 0), np.float32))
-        gram = lines @ lines.T
-        if len(hinges):  # by blocks, since stacking a tall cohort's rows would double its memory
-            across = lines @ hinges.T
-            gram = np.block([[gram, across], [across.T, hinges @ hinges.T]])
-        return cls(lines[:0], gram)
-
-    def forward(self, places: Ints, pull: Floats, ridge: Floats, steps: int) -> tuple[Ints, Floats]:
-        """Each outcome's order of entry among its ``places``, and the variance that each explained.
-
-        ``pull`` holds their covariances with the outcome, and ``ridge`` their penalties.
-        """
-        batch, width = places.shape
-        factor = np.empty((min(steps, width), width))
-        chosen = np.empty((batch, len(factor)), np.int64)
-        gains = np.empty(chosen.shape)
-        selection.forward(self.z, self.gram, places, pull.copy(), 1 + ridge, factor, chosen, gains)
-        return chosen, gains
-
-
-def rank(
-    shortlists: Shortlists, baselines: Sequence[Baseline], depth: int, *, borrows: bool, memory: int
-) -> list[Ranking]:
-    """At least each outcome's first ``depth`` markers, if there are so many.
-
-    ``borrows`` is as in ``Auto``, and a Gram matrix may take ``memory`` bytes.
+    Attributes
+    ----------
+    earned
+        How many of the first markers the default panel takes.
+    established
+        Whether those passed the gate. Otherwise they are the best guesses.
+    q
+        Each marker's false discovery rate.
+    conditional
+        The markers that entered only on their evidence beside the earlier ones.
+    prior_scale
+        The size that each one's weight is expected to have, as a share of the best marker's.
+    explained
+        The share of the outcome's variance that each marker and those before it explain, net of
+        what estimating their weights costs.
+    penalty
+        The best marker's ridge penalty, against a variance of 1.
+    tallness
+        0 where features are many for the samples, rising to 1 where they are few. Then choosing
+        among them flatters no marker, and little need be shrunk.
+    smoothed
+        Each marker's covariance with the smoothed outcome, if its weight is to follow that.
+    shows_curves
+        Whether the cohort is tall enough, and the signal strong enough, to learn each one's curve.
     """
-    scores = shortlists.scores
-    residuals = np.array([baseline.residual for baseline in baselines])
+
+    scores: NormalScores
+    places: Ints
+    earned: int
+    established: bool
+    q: Floats
+    conditional: Bools
+    prior_scale: Floats
+    explained: Floats
+    penalty: float = 0.0
+    tallness: float = 0.0
+    smoothed: Floats | None = None
+    shows_curves: bool = False
+
+    @property
+    def features(self) -> Ints:
+        return self.scores.features[self.places]
+
+    def reordered(self, order: Ints) -> "Ranking":
+        """Return the markers in another order. What the first few explain stays as it was."""
+        return replace(
+            self,
+            places=self.places[order],
+            q=self.q[order],
+            conditional=self.conditional[order],
+            prior_scale=self.prior_scale[order],
+        )
+
+    @property
+    def saturated(self) -> int:
+        """How many markers come within a negligible concordance of all of them."""
+        if not len(self.places):
+            return 0
+        concordance = ndtr(np.sqrt(2 * self.explained / np.maximum(1 - self.explained, 1e-9)))
+        return max(int((concordance >= concordance[-1] - NEGLIGIBLE).argmax()) + 1, self.earned)
+
+
+def detached(rankings: Sequence[Ranking]) -> list[Ranking]:
+    """Keep only their markers' scores in rankings that share them, so that the rest is freed."""
+    used = np.unique(np.concatenate([one.places for one in rankings]))
+    scores = rankings[0].scores.take(used)
+    return [
+        replace(one, scores=scores, places=used.searchsorted(one.places).astype(np.uint32))
+        for one in rankings
+    ]
+
+
+def rank(shortlists: Shortlists, depth: int, *, gated: bool, fill: bool) -> list[Ranking]:
+    """Rank each outcome's markers, at most ``depth`` of them.
+
+    Those that earn their place come first, and with ``fill`` the best of the others follow.
+    Unless ``gated``, a marker needs no association of its own.
+    """
+    train = shortlists.train
+    residuals = standardized_residuals(train.baselines[shortlists.outcomes])
     widths = np.array([len(features) for features in shortlists.kept])
-    samples = np.maximum(bends.effective_samples(residuals), 1)
-    room = np.maximum(1 - _SAMPLES_A_FEATURE * widths / samples, 0.0)
-    bending = (widths > 0) & (room > 0) & bends.can_bend(residuals)
+    tallness, bending = shape_of(residuals, widths)
 
-    found: dict[int, Ranking] = {}
-    for bent, outcomes in by_shape(bending.tolist()).items():
-        hinges = scores.z[:0]
-        steps = depth
-        if bent:  # each feature has a second term, so that a U shape can be found
-            hinges = bends.Hinges.of(scores, bends.MIDDLE).z[:, 0]
-            steps = 2 * max(depth, LONGEST)
-        entries = steps * (1 + bent) * int(widths[outcomes].sum())
-        terms = Terms.of(scores.z, hinges, entries, memory)
+    found = dict.fromkeys(np.flatnonzero(widths == 0).tolist(), _no_markers(shortlists.scores))
+    for bent in np.unique(bending[widths > 0]).tolist():
+        outcomes = np.flatnonzero((bending == bent) & (widths > 0))
+        terms = Terms(train, shortlists.scores, bent)
         for width, alike in by_shape(widths[outcomes].tolist()).items():
-            for part in in_parts(outcomes[alike], 4 * (width + scores.z.shape[1])):
+            for part in in_parts(outcomes[alike], 4 * (width + train.x.n_rows)):
                 places = shortlists.places(part)
-                own = [baselines[b] for b in part]
-                rankings = _rank(scores, hinges, terms, places, own, room[part], steps, borrows)
+                rankings = terms.rank(places, residuals[part], tallness[part], depth, gated, fill)
                 found.update(zip(part, rankings, strict=True))
-    return [found[b] for b in range(len(baselines))]
+    return [found[b] for b in range(len(widths))]
 
 
-def _rank(
-    scores: NormalScores,
-    hinges: Floats,
-    terms: Terms,
-    places: Ints,
-    baselines: Sequence[Baseline],
-    room: Floats,
-    steps: int,
-    borrows: bool,
-) -> Iterator[Ranking]:
-    """For outcomes whose shortlists, at ``places`` in ``scores``, are equally long."""
-    width = places.shape[1]
-    if not width:
-        yield from (Ranking(scores, none, np.empty(0), np.empty(0)) for none in places)
-        return
-    n_features, n_rows = scores.z.shape
-    bending = len(hinges) > 0
-    offered = np.hstack([places, places + n_features]) if bending else places
+def standardized_residuals(baselines: Sequence[Baseline]) -> Floats:
     residuals = np.array([baseline.residual for baseline in baselines])
     sds = residuals.std(axis=1, keepdims=True)
-    scaled = residuals / np.where(sds > 0, sds, 1.0)
-    pull = covariances(scores.z, places, scaled)
-    if bending:
-        pull = np.hstack([pull, covariances(hinges, places, scaled)])
-    best = np.maximum(np.abs(pull).max(axis=1), 1e-6)
-    promise = np.maximum(np.abs(pull) / best[:, None], np.maximum(_LEAST_PROMISE, room)[:, None])
-    ridge = _PRIOR / (n_rows * best**2)
-
-    broad: dict[int, Floats] = {}
-    if borrows and len(diffuse := np.flatnonzero((room == 0) & ~_few_stand_out(pull))):
-        own = [baselines[b] for b in diffuse.tolist()]
-        targets = ridge_scores(scores.z, places[diffuse], own, _BROAD_RIDGE * width)
-        pull[diffuse] = covariances(scores.z, places[diffuse], targets)
-        ridge[diffuse] = _BROAD_PRIOR
-        broad.update(zip(diffuse, targets, strict=True))
-    penalties = ridge[:, None] / promise**2
-    entered, gains = terms.forward(offered, pull, penalties, steps)
-
-    # Where there is room, the k-th marker's squared z must pass that of the k-th best of so many
-    # useless terms, and by 1 to repay the estimate of its weight. Gains are shrunk, so luck is too.
-    lucky = 1 + 2 * np.log(offered.shape[1] / np.arange(1, entered.shape[1] + 1))
-    shrunk = lucky / (1 + np.take_along_axis(penalties, entered, axis=1))
-    luck = room[:, None] * shrunk * (1 - gains.cumsum(axis=1)) / n_rows
-    every_explained = (gains - np.minimum(luck, gains)).cumsum(axis=1)
-    for b, order in enumerate(entered):
-        markers, explained = order, every_explained[b]
-        if bending:
-            markers, explained = _owners(order % width, explained, steps // 2)
-        ranked = places[b, markers], promise[b, markers], explained
-        ranking = Ranking(scores, *ranked, ridge[b], room[b], broad.get(b))
-        if bending and best[b] * np.sqrt(n_rows) >= _PLAIN_SIGNAL:
-            ranking = _by_curves(ranking, baselines[b])
-        yield ranking
+    return np.asarray(residuals / np.where(sds > 0, sds, 1.0))
 
 
-def _owners(owners: Ints, explained: Floats, depth: int) -> tuple[Ints, Floats]:
-    """The first markers to own a term, and all that is explained before the next one enters."""
-    entries = np.sort(np.unique(owners, return_index=True)[1])[:depth]
-    return owners[entries], explained[np.append(entries[1:] - 1, entries[-1])]
+def shape_of(residuals: Floats, widths: Ints) -> tuple[Floats, Bools]:
+    """Return each outcome's ``Ranking.tallness``, and whether its features get hinges."""
+    samples = np.maximum(bends.effective_samples(residuals), 1)
+    tallness = np.maximum(1 - _SAMPLES_A_FEATURE * widths / samples, 0.0)
+    return tallness, (tallness > 0) & bends.can_bend(residuals)
 
 
-def _by_curves(ranking: Ranking, baseline: Baseline) -> Ranking:
-    """Rank again, by how much of the model of all markers each one's own curve reproduces.
+def _no_markers(scores: NormalScores) -> Ranking:
+    none = np.empty(0)
+    return Ranking(scores, none.astype(np.uint32), 0, False, none, none.astype(bool), none, none)
 
-    Rows count as they do in that model's loss, so the doubtful samples decide.
+
+@dataclass(frozen=True, eq=False)
+class _Outcome:
+    """One outcome's standardised ``residuals``, and the ``terms`` on its shortlist.
+
+    Each term has its correlation with the residuals, and the ``inflation`` of that one's variance.
     """
-    whole = fit_panels([ranking], [baseline], len(ranking.places), tolerance=0.0)[0].curves
-    points = earned(ranking.scores.take(ranking.places[: len(whole.points)]), whole.points)
-    predictor = points.sum(axis=0) + whole.free @ baseline.free
-    (curvature,) = Losses([baseline.target]).at(predictor[None]).curvature
-    centres = points @ curvature / curvature.sum()
-    parts = (points - centres[:, None]) * np.sqrt(
-        np.maximum(curvature, 0)
-    )  # rounding may leave less
-    sizes = np.sqrt((parts**2).mean(axis=1))
-    used = np.flatnonzero(sizes > 0)
-    if not len(used):
-        return ranking
-    z = (parts[used] / sizes[used, None]).astype(np.float32)
-    pull = (z @ parts.sum(axis=0) / len(curvature))[None]
-    every = np.arange(len(used), dtype=np.uint32)[None]
-    (order,), (gains,) = Terms(z, z @ z.T).forward(every, pull, np.full(pull.shape, 1e-3), len(z))
-    explained = ranking.explained[-1] * gains.cumsum() / gains.sum()
-    return replace(ranking.take(used[order]), explained=explained)
+
+    terms: Ints
+    residuals: Floats
+    correlations: Floats
+    inflation: Floats
+    tallness: float
 
 
-def _few_stand_out(pull: Floats) -> Bools:
-    """Whether the strongest features are further ahead than the bulk's own spread explains.
+class Terms:
+    """What selection chooses among: each feature's normal scores.
+
+    Where the features are ``bent``, each has a hinge as its second term, so that a U shape can be
+    found. The hinges are numbered after all the straight terms.
+    """
+
+    def __init__(self, train: Train, scores: NormalScores, bent: bool) -> None:
+        self._train = train
+        self._scores = scores
+        self._blocks = [scores.z]
+        if bent:
+            self._blocks.append(bends.Hinges.of(scores, bends.MIDDLE).z[:, 0])
+        self._test = CorrelationTest(self._blocks, train)
+        self._tests = np.tile(count_tests(train.x, scores.features), len(self._blocks))
+        self._tests *= len(self._blocks)
+        self._n_entries = 0  # of the Gram matrix, that selections have needed so far
+
+    def rank(
+        self, places: Ints, residuals: Floats, tallness: Floats, depth: int, gated: bool, fill: bool
+    ) -> Iterator[Ranking]:
+        """Rank the markers of outcomes whose shortlists, at ``places``, are equally long."""
+        terms, correlations = self._correlate(places, residuals)
+        gate = Gate.open(terms.shape)
+        if gated:
+            z = self._test.z(terms, correlations, residuals)
+            gate = Gate.of(z, self._tests[terms], self._train.outputs)
+        inflation = self._test.design_effect(terms, residuals)
+        for b, own in enumerate(terms):
+            outcome = _Outcome(own, residuals[b], correlations[b], inflation[b], tallness[b])
+            yield self._select(outcome, gate.of_outcome(b), depth, fill)
+
+    def tests(self, residuals: Floats) -> tuple[Floats, Floats]:
+        """Return every term's z under each outcome, and how many tests each term is one of."""
+        every = np.arange(len(self._scores.z), dtype=np.uint32)
+        terms, correlations = self._correlate(np.tile(every, (len(residuals), 1)), residuals)
+        return self._test.z(terms, correlations, residuals), self._tests
+
+    def _correlate(self, places: Ints, residuals: Floats) -> tuple[Ints, Floats]:
+        """Return the terms of the features at ``places``, and their correlations."""
+        n_features = len(self._scores.z)
+        terms = np.hstack([places + k * n_features for k in range(len(self._blocks))])
+        return terms, np.hstack([_correlations(z, places, residuals) for z in self._blocks])
+
+    def _select(self, outcome: _Outcome, gate: Gate, depth: int, fill: bool) -> Ranking:
+        """Rank one outcome's terms, and then the markers that own them."""
+        n_features, n_rows = self._scores.z.shape
+        strongest_z = max(np.abs(outcome.correlations).max(), 1e-6) * np.sqrt(n_rows)
+        shows_curves = len(self._blocks) > 1 and strongest_z >= _CURVES_Z
+        if shows_curves:  # its markers will be ordered again, so all that earn a place are needed
+            depth = max(depth, LONGEST)
+
+        relevance = outcome.correlations
+        smoothed = self._train.family.noisy and gate.established and not outcome.tallness
+        smoothed = smoothed and not _few_stand_out(relevance)
+        if smoothed:
+            relevance = _smooth(self._scores.z[outcome.terms], outcome.residuals)
+        best = max(np.abs(relevance).max(), 1e-6)
+        scales = np.maximum(np.abs(relevance) / best, max(_LEAST_PRIOR_SCALE, outcome.tallness))
+        penalty = _PRIOR / strongest_z**2
+        penalties = penalty / scales**2
+        entries, earned = self._forward(outcome, relevance, penalties, gate, depth, fill)
+
+        entered = outcome.terms[entries.term]
+        partial_z = np.sqrt(entries.partial_chi2 / outcome.inflation[entries.term])
+        q = np.minimum(gate.q[entries.term], 2 * ndtr(-partial_z) * self._tests[entered])
+        scales = np.maximum(scales[entries.term], np.minimum(partial_z / strongest_z, 1))
+        owners = entered % n_features
+        first = np.sort(np.unique(owners, return_index=True)[1])
+        last = np.append(first[1:], len(owners))[:depth] - 1
+        first = first[:depth]
+        return Ranking(
+            scores=self._scores,
+            places=owners[first],
+            earned=int(np.count_nonzero(first < earned)),
+            established=bool(gate.established),
+            q=q[first],
+            conditional=((partial_z > 0) & ~gate.admitted[entries.term])[first],
+            prior_scale=(scales / (1 + _DOUBT * (q - q.min())))[first],
+            explained=np.maximum(entries.gain - _AKAIKE / n_rows, 0).cumsum()[last],
+            penalty=float(_PRIOR / max(strongest_z, partial_z.max()) ** 2),
+            tallness=float(outcome.tallness),
+            smoothed=relevance[entries.term[first]] if smoothed else None,
+            shows_curves=shows_curves,
+        )
+
+    def _rules(self, outcome: _Outcome, gate: Gate) -> selection.Rules:
+        """Return an outcome's rules of entry. Its best guesses need add nothing.
+
+        Where samples are few, markers nearly as strong as the best may enter to be averaged with
+        it. Any other must show that it is no mere proxy of the earlier ones.
+        """
+        admitted = gate.admitted.copy()
+        if not gate.established:
+            never = np.full(len(admitted), np.inf)
+            return selection.Rules(admitted, admitted, never, 1, -1.0, NEGLIGIBLE)
+        strength = np.abs(outcome.correlations)
+        n_features = len(admitted) // len(self._blocks)
+        return selection.Rules(
+            admitted=admitted,
+            peers=(strength >= _PEER * strength.max()) & (outcome.tallness == 0),
+            critical_chi2=self._critical_chi2[outcome.terms] * outcome.inflation,
+            n_rivals=n_features if outcome.tallness else int(admitted.sum()),
+            least_gain=max(_LEAST_GAIN / len(outcome.residuals), NEGLIGIBLE),
+            negligible=NEGLIGIBLE,
+        )
+
+    @cached_property
+    def _critical_chi2(self) -> Floats:
+        """Bonferroni's bound, for a term that is to enter without an association of its own."""
+        tests, of_term = np.unique(self._tests, return_inverse=True)
+        return np.asarray(ndtri(LEVEL / 2 / tests) ** 2)[of_term]
+
+    def _forward(
+        self,
+        outcome: _Outcome,
+        relevance: Floats,
+        penalties: Floats,
+        gate: Gate,
+        depth: int,
+        fill: bool,
+    ) -> tuple[selection.Entries, int]:
+        """Select among an outcome's terms; return the entries, and how many were earned."""
+        terms = outcome.terms
+        rules = self._rules(outcome, gate)
+        steps = min(depth * len(self._blocks), len(terms))
+        factors = np.empty((2, steps, len(terms)))
+        ridge = selection.Regression(relevance.copy(), 1 + penalties, factors[0])
+        plain = selection.Regression(outcome.correlations.copy(), np.ones(len(terms)), factors[1])
+        entries = selection.Entries(np.empty(steps, np.int64), np.empty(steps), np.empty(steps))
+        z, gram = self._products(steps * len(terms) if fill else 0)
+        earned = selection.forward(z, gram, terms, ridge, plain, rules, fill, entries)
+        length = steps if fill else earned
+        self._n_entries += length * len(terms)
+        term, gain, chi2 = entries
+        return selection.Entries(term[:length], gain[:length], chi2[:length]), earned
+
+    def _products(self, n_wanted: int) -> tuple[Floats, Floats]:
+        """Return the terms' rows, or their Gram matrix once that pays; the other is empty."""
+        size = sum(map(len, self._blocks)) ** 2
+        pays = size <= _GRAM_SPEED * (self._n_entries + n_wanted) or len(self._blocks) > 1
+        if pays and 4 * size <= self._train.spare_memory // 2:
+            return self._blocks[0][:0], self._gram
+        return self._stacked, np.empty((0, 0), np.float32)
+
+    @cached_property
+    def _stacked(self) -> Floats:
+        return np.vstack(self._blocks) if len(self._blocks) > 1 else self._blocks[0]
+
+    @cached_property
+    def _gram(self) -> Floats:
+        """Made by blocks, since stacking a tall cohort's rows would double its memory."""
+        lines = self._blocks[0]
+        if len(self._blocks) == 1:
+            return np.asarray(lines @ lines.T)
+        hinges = self._blocks[1]
+        across = lines @ hinges.T
+        return np.block([[lines @ lines.T, across], [across.T, hinges @ hinges.T]])
+
+
+def _smooth(z: Floats, residuals: Floats) -> Floats:
+    """Return each feature's covariance with the residuals as ridge on all of ``z`` fits them.
+
+    Features that move together then share their evidence, which steadies the choice among them.
+    """
+    fitted = least_squares_ridge(z, residuals[None], _SMOOTHING)[0] @ z
+    fitted *= (fitted @ residuals) / (fitted @ fitted)
+    return np.asarray(z @ fitted / len(fitted), float)
+
+
+def _few_stand_out(correlations: Floats) -> bool:
+    """Tell whether the strongest features are further ahead than the bulk's own spread explains.
 
     Squared normal statistics have nearly exponential tails, so the gap from the top to rank k is
     about that from rank k to rank k squared, however many features there were to screen.
     """
-    k = min(_LEADERS, int(np.sqrt(pull.shape[1] / 2)))
+    k = min(_LEADERS, int(np.sqrt(len(correlations) / 2)))
     if k < 3:
-        return np.zeros(len(pull), bool)
-    squares = np.sort(pull**2, axis=1).T[::-1]
-    lead = squares[:2].mean(axis=0) - squares[k]
-    return np.asarray(lead > _STANDING_OUT * (squares[k] - squares[k * k]))
+        return True
+    squares = np.sort(correlations**2)[::-1]
+    lead = squares[:2].mean() - squares[k]
+    return bool(lead > _STANDING_OUT * (squares[k] - squares[k * k]))
+
+
+def _correlations(z: Floats, places: Ints, residuals: Floats) -> Floats:
+    """Correlate the rows ``z[places[b]]`` with each of the standardised ``residuals``."""
+    products = np.empty(places.shape)
+    selection.project(z, places, residuals.astype(np.float32), products)
+    return products / z.shape[1]

@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from panelsmith.arrays import Floats
-from panelsmith.learners.auto import longest, panels
+from panelsmith.learners.auto import Auto, longest
 from panelsmith.learners.base import Candidates, Screen, Shortlist, Train
 from panelsmith.learners.curves import CurveCandidates, Curves, marker_weights
 from panelsmith.learners.families import Baseline
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.normal_scores import NormalScale, NormalScores, Shortlists
+from panelsmith.learners.panels import fit_panels
+from panelsmith.learners.ridge import least_squares_ridge
 
 _RIDGE = 3e-3  # a feature, against a variance of 1
 
@@ -28,12 +29,11 @@ _BLENDS = {
 
 @dataclass(frozen=True)
 class Unlimited:
-    """``adjusted`` and ``borrows`` are as in ``Auto``."""
+    """Blends of a long panel, filled without a gate, and ridge; ``adjusted`` is as in ``Auto``."""
 
     name: str
     screen: Screen
     adjusted: bool = False
-    borrows: bool = False
 
     @property
     def settings(self) -> list[str]:
@@ -48,7 +48,8 @@ class Unlimited:
         outcomes = zip(self._long(train, kept), train.baselines, strict=True)
         for scores, sharing in groupby(outcomes, lambda each: each[0][1]):
             fitted = [(panel, baseline) for (panel, _), baseline in sharing]
-            every = _ridge(scores, np.array([baseline.residual for _, baseline in fitted]))
+            residuals = np.array([baseline.residual for _, baseline in fitted])
+            every = least_squares_ridge(scores.z, residuals, _RIDGE)
             scale = NormalScale(scores.features, scores.knots, scores.heights)
             spreads = (every @ scores.z).std(axis=1)
             for (panel, baseline), slopes, spread in zip(fitted, every, spreads, strict=True):
@@ -59,26 +60,16 @@ class Unlimited:
                 yield CurveCandidates.of(train.x, baseline, models)
 
     def _long(self, train: Train, kept: Shortlist) -> Iterator[tuple[Curves, NormalScores]]:
-        """Each outcome's long panel, and its whole shortlist."""
+        """Fit each outcome's long panel, and give it with the scores of its whole shortlist."""
+        long = Auto(self.name, self.screen, longest(train.outputs), filled=True)
         for shortlists in Shortlists.in_runs(train, kept):
-            found = panels(train, shortlists, longest(train.outputs), self.borrows)
-            yield from zip((panel.curves for panel in found), shortlists, strict=True)
+            rankings = long.rank(shortlists)
+            baselines = train.baselines[shortlists.outcomes]
+            panels = fit_panels(rankings, baselines, [one.saturated for one in rankings])
+            yield from zip(panels, shortlists, strict=True)
 
     def cost(self, n_rows: int, n_features: int) -> float:
         return 1e-3 + (8e-9 + 2e-11 * min(n_rows, n_features)) * n_rows * n_features
-
-
-def _ridge(scores: NormalScores, residuals: Floats) -> Floats:
-    """The slopes (outcomes, features) of ridge on each of ``residuals``, in closed form."""
-    z = scores.z
-    wide = len(z) > z.shape[1]
-    gram = z.T @ z if wide else z @ z.T
-    gram[np.diag_indices_from(gram)] += _RIDGE * z.size
-    factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
-    right = residuals.T.astype(np.float32)
-    if wide:
-        return np.asarray((z @ cho_solve(factor, right, check_finite=False)).T)
-    return np.asarray(cho_solve(factor, z @ right, check_finite=False).T)
 
 
 @dataclass(frozen=True, eq=False)

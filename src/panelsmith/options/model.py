@@ -39,6 +39,12 @@ class Modelling(Options):
         applies=("markers",),
         first=True,
     )
+    panel_size: int | None = option(
+        "N",
+        "For auto: exactly N markers, filled up with those that have not earned their place.",
+        check=whole(1),
+        applies=("markers", "some models"),
+    )
     top: int | None = option(
         "K",
         "How many features the screen keeps (2,000; auto 1,000; sparse Cox 200).",
@@ -54,6 +60,11 @@ class Modelling(Options):
         "Keep numeric covariates straight; by default they bend in large cohorts.",
         applies=("markers",),
     )
+
+    @property
+    def asked_panel(self) -> int | None:
+        """The limit on the panel that was asked for, if any; 0 is none."""
+        return self.panel_size or self.max_panel
 
 
 @dataclass(frozen=True, kw_only=True)

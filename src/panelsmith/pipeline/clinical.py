@@ -15,7 +15,17 @@ from panelsmith.pipeline.outputs import panel_table
 from panelsmith.pipeline.source import PanelSource, training_ids
 from panelsmith.resampling.task import Problem
 
-_OF_MARKERS = ("model", "max_panel", "top", "fdr", "min_delta", "background", "harmonize", "c")
+_OF_MARKERS = (
+    "model",
+    "max_panel",
+    "panel_size",
+    "top",
+    "fdr",
+    "min_delta",
+    "background",
+    "harmonize",
+    "c",
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,7 @@ def search_options(listed: PanelSource) -> PanelOptions:
     """Return the options of a search among all features for a panel as large as the list."""
     size = listed.prepared.data.n_features
     size = min(size, listed.max_panel or size)
-    return replace(listed.options, features=None, chosen_on=None, max_panel=size)
+    return replace(listed.options, features=None, max_panel=size, panel_size=None)
 
 
 def optimistic_findings(

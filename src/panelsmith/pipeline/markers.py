@@ -10,6 +10,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort
 from panelsmith.describe import feature_tests, markers, surroundings
 from panelsmith.describe.composition import with_composition
+from panelsmith.describe.evidence import with_evidence
 from panelsmith.describe.findings import Findings
 from panelsmith.describe.loci import Loci, loci_of
 from panelsmith.describe.sex import flag_sex_linked
@@ -125,6 +126,7 @@ class MarkerSource(PanelSource):
             self.outcome.classes,
             self.background,
         )
+        panel = with_evidence(panel, final)
         notices = markers.marker_notices(panel, self.loci)
         panel = with_composition(panel, prepared, frozen.features, self.outcome.columns)
         placed = self._placed(panel, prepared, self.loci)

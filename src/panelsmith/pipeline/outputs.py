@@ -21,6 +21,7 @@ _ASSAY_COLUMNS = ["delta", "background_mean", "neighbours", "neighbours_agreeing
 _WHERE_KNOWN = [
     *("substitute_genes", "substitute_positions", "neighbours_measured"),
     *("end", "n_sites", "name", "data_type"),
+    *("q", "false_probability", "evidence"),
 ]
 _WHOLE = ["position", "end", "n_sites", "neighbours", "neighbours_measured", "neighbours_agreeing"]
 

@@ -2,6 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Literal
+
+Evidence = Literal["its own", "beside others", "best guess", "none"]
+"""What a marker's place in the panel rests on."""
 
 # Ids that tell a reader nothing: Entrez's, Ensembl's, and coordinates.
 _OPAQUE = re.compile(r"\d+|ENS[A-Z]*\d+(\.\d+)?|(?i:chr)?[\dXYM]{1,2}[:_]\d+.*")
@@ -89,6 +93,9 @@ class Marker(Located):
     substitutes: list[Substitute]  # sought for the first 50 markers
     composition: list[Composition] = field(default_factory=list)
     data_type: str | None = None  # where the panel has several
+    q: float | None = None  # the false discovery rate, among all features that were searched
+    false_probability: float | None = None  # that it has no association with the outcome
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,14 @@
 """Control of the false discovery rate."""
 
 import numpy as np
+from scipy.special import ndtr
 
 from panelsmith.arrays import Floats
+
+_CERTAIN_Z = 12.0
+_EFFECTS = np.r_[0, np.arange(2, _CERTAIN_Z + 1)]  # means of z; smaller ones look just like 0
+_FEW = 100  # statistics, of which none can be spared
+_EM_STEPS = 100
 
 
 def benjamini_hochberg(p: Floats, tests: int | None = None) -> Floats:
@@ -16,3 +22,31 @@ def benjamini_hochberg(p: Floats, tests: int | None = None) -> Floats:
     adjusted = np.full(len(p), np.nan)
     adjusted[rising] = np.minimum.accumulate(scaled[::-1])[::-1]
     return adjusted
+
+
+def local_fdr(z: Floats, tests: float) -> Floats:
+    """Return the chance that each z statistic is that of a feature without any effect.
+
+    ``z`` may hold only the largest of so many ``tests``. The effects' distribution is fitted as a
+    mixture on a grid, by EM. Each statistic is judged by the fit to the others, since a lone lucky
+    one would otherwise vouch for itself.
+    """
+    z = np.minimum(np.abs(z), _CERTAIN_Z)
+    cut = float(np.median(z)) if tests > len(z) > _FEW else 0.0  # a shortlist's lower end is ragged
+    n_below = tests - np.count_nonzero(z >= cut)
+    edge = cut or float(z.min(initial=_CERTAIN_Z))
+    below = ndtr(edge - _EFFECTS) - ndtr(-edge - _EFFECTS) + np.finfo(float).tiny
+    density = np.exp(-0.5 * (z[:, None] - _EFFECTS) ** 2) + np.exp(
+        -0.5 * (z[:, None] + _EFFECTS) ** 2
+    )
+    prior = np.r_[1.0, np.full(len(_EFFECTS) - 1, 1 / (len(_EFFECTS) - 1))]
+
+    counts = prior + tests * (_EFFECTS == 0)
+    for _ in range(_EM_STEPS):
+        shares = _normalized(density * counts) * (z >= cut)[:, None]
+        counts = prior + shares.sum(axis=0) + n_below * _normalized(below * counts)
+    return _normalized(density * np.maximum(counts - shares, prior))[:, 0]
+
+
+def _normalized(weights: Floats) -> Floats:
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))

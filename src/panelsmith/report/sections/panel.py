@@ -69,11 +69,13 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
             "" if marker.delta is None else words.number(marker.delta, "+#.3g"),
             "" if (weight := marker.standardized_coefficient) is None else f"{weight:+#.3g}",
             words.percent(marker.selection_frequency) if len(record.folds) > 1 else "",
+            _q(marker),
         ]
         for marker in shown
     ]
     means = [f"Mean, {words.short(name, 20)}" for name in classes]
-    heads = [*PLACE_HEADS, "Used by", "Direction", *means, "Difference", "Weight per SD", "Folds"]
+    figures = [*means, "Difference", "Weight per SD", "Folds", "q"]
+    heads = [*PLACE_HEADS, "Used by", "Direction", *figures]
     note = f"Direction is that in {higher}, from the values"
     if any(marker.coefficient is not None for marker in shown):
         note += "; a weight's sign can disagree."
@@ -87,10 +89,20 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
         note += " Folds is the share of outer folds whose own panel held the marker."
         if record.procedure.chosen_on == "these":
             note += " Those folds searched all features."
+    if any(marker.q is not None for marker in shown):
+        note += " q is the false discovery rate at which the marker is found among all features."
     if assays.of(record.data).methylation and not any(m.gene or m.region for m in shown):
         note += " No gene or region is known for these probes."
     wordy = [*PLACE_HEADS, "Used by", "Direction"]
     return filled(Table("The markers", heads, rows, note, Basis.DESCRIPTIVE, wordy))
+
+
+def _q(marker: Marker) -> Cell | str:
+    """Give a marker's q, and what its place rests on unless that is its own association."""
+    if marker.q is None:
+        return ""
+    notes = {"its own": "", "none": "not established"}
+    return Cell(words.p_value(marker.q), notes.get(str(marker.evidence), str(marker.evidence)))
 
 
 def _users(marker: Marker, n_classes: int) -> str:

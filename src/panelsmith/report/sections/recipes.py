@@ -72,12 +72,20 @@ def _auto(record: PanelAnalysis, family: str, target: str) -> str:
         "Each screened feature was mapped to normal scores by its training quantiles.",
         f"{markers} entered by forward selection under a ridge penalty that was lighter for "
         f"features with a stronger association of their own, and we fitted {family} to them under "
-        f"an elastic-net penalty{target}, with linear splines where a score test showed a bend.",
+        f"that penalty{target}, with linear splines where a score test showed a bend.",
     ]
+    if record.run.options.get("panel_size") or record.procedure.chosen_on:
+        sentences.append("The panel was filled to its size, with doubtful markers shrunk more.")
+    elif limit and any(marker.evidence for marker in record.panel):
+        sentences.append(
+            "A marker needed a local false discovery rate under 0.5, or an association beside the "
+            "earlier markers that passed Bonferroni's bound; where none passed, the three "
+            "strongest features were kept."
+        )
     if isinstance(record, Survival):
         sentences.append(
             "Where there were too few events for the number of features, the markers were instead "
-            "selected and weighted to reproduce a ridge Cox score of all screened features."
+            "selected and weighted to reproduce a ridge score of all screened features."
         )
     if record.run.options.get("max_panel") == 0:
         sentences.append(

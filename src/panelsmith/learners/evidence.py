@@ -1,0 +1,138 @@
+"""Which features are associated with an outcome beyond chance: the gate of the default panel.
+
+Each feature's normal scores are tested against the outcome's residuals. A p-value times the number
+of tests is the number of useless features that would look as good, and all rules work on that.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import ndtr
+
+from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.learners.base import Train
+from panelsmith.learners.matrix import Matrix
+from panelsmith.learners.stack import Stack
+
+BEST_GUESSES = 3
+"""The markers of a panel where no feature passes."""
+
+LEVEL = 0.05
+"""The false discovery rate at which one feature is enough to show that there is a signal."""
+
+# Under half of a panel should be false. In simulated sparse cohorts these leave a fifth, and open
+# the gate on about one cohort of pure noise in ten.
+_LOCAL_FDR = 0.5
+_LEVEL_OF_MANY = 0.25  # the rate that is enough where more than the best guesses pass
+_LEAST_SKEWNESS = 1e-3  # below this the correction for skewness is only rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Gate:
+    """The tests of a shortlist under several outcomes, as arrays of shape (outcomes, features).
+
+    Attributes
+    ----------
+    q
+        Benjamini and Hochberg's adjusted p-value, among all features on offer.
+    admitted
+        The features whose local false discovery rate passes; the best guesses if none does.
+    established
+        For each outcome, whether its admitted features passed and are no guesses.
+    """
+
+    q: Floats
+    admitted: Bools
+    established: Bools
+
+    @classmethod
+    def of(cls, z: Floats, tests: Floats, n_classes: int = 1) -> Self:
+        """Apply the gate to z statistics, each of which is one of so many ``tests``.
+
+        The admitted features are the best k, where k makes half their number exceed the expected
+        false ones by most (the support line of Soloff, Xiang and Fithian 2024). Each of several
+        classes is a further chance to see a signal in noise, so each must show it more clearly.
+        """
+        by_chance = 2 * ndtr(-np.abs(z)) * tests
+        order = np.argsort(by_chance, axis=1)
+        rising = np.take_along_axis(by_chance, order, axis=1)
+        counts = np.arange(1, z.shape[1] + 1)
+        adjusted = np.minimum.accumulate((rising / counts)[:, ::-1], axis=1)[:, ::-1]
+        n_passing = (_LOCAL_FDR * counts - rising).argmax(axis=1) + 1
+        level = np.where(n_passing > BEST_GUESSES, _LEVEL_OF_MANY, LEVEL)
+        established = n_classes * adjusted[:, 0] <= level
+
+        n_admitted = np.where(established, n_passing, min(BEST_GUESSES, z.shape[1]))
+        edge = np.take_along_axis(rising, n_admitted[:, None] - 1, axis=1)
+        q = np.empty(z.shape)
+        np.put_along_axis(q, order, np.minimum(adjusted, 1), axis=1)
+        return cls(q, by_chance <= edge, established)
+
+    @classmethod
+    def open(cls, shape: tuple[int, ...]) -> Self:
+        """Admit every feature, as for markers that have passed a gate before."""
+        return cls(np.zeros(shape), np.ones(shape, bool), np.ones(shape[0], bool))
+
+    def of_outcome(self, b: int) -> "Gate":
+        return Gate(self.q[b], self.admitted[b], self.established[b])
+
+
+def count_tests(x: Matrix, features: Ints) -> Floats:
+    """Return how many tests each of ``features`` is one of.
+
+    Several data types share the error rate equally, so that a wide one cannot bury a narrow one.
+    """
+    if not isinstance(x, Stack):
+        return np.full(len(features), float(len(x)))
+    starts, widths = np.array([(start, len(own)) for start, own in x.types()]).T
+    of_type = np.searchsorted(starts, features, side="right") - 1
+    return np.asarray(widths[of_type] * np.count_nonzero(widths), float)
+
+
+class CorrelationTest:
+    """Turns the correlations of standardised ``terms`` with residuals into z statistics.
+
+    Two corrections keep the tails honest. A patient's repeated samples count by Kish's design
+    effect. And a skewed term, such as a rare mutation, meets a skewed residual by chance far more
+    often than a normal one would, so there the tail is that of a Poisson count.
+    """
+
+    def __init__(self, terms: list[Floats], train: Train) -> None:
+        self._n_rows = train.x.n_rows
+        self._skewness = np.concatenate([_skewness(each) for each in terms])
+        groups = np.unique(train.groups, return_inverse=True)[1]
+        sizes = np.bincount(groups)
+        self._pairs = int((sizes * (sizes - 1)).sum())
+        if self._pairs:
+            self._members = csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))
+            self._likeness = np.concatenate([self._intraclass(each) for each in terms])
+
+    def design_effect(self, places: Ints, residuals: Floats) -> Floats:
+        """Return how much repeated samples inflate the variance of each correlation."""
+        if not self._pairs:
+            return np.ones(places.shape)
+        shared = self._likeness[places] * self._intraclass(residuals)[:, None]
+        return np.asarray(1 + np.maximum(shared, 0) * self._pairs / self._n_rows)
+
+    def z(self, places: Ints, correlations: Floats, residuals: Floats) -> Floats:
+        """Return the z statistics (outcomes, terms) of the terms at ``places``, without signs."""
+        n_effective = self._n_rows / self.design_effect(places, residuals)
+        unexplained = np.maximum(1 - correlations**2, 1e-12)
+        z = np.sqrt(np.maximum(n_effective - 2.5, 0) * -np.log(unexplained))  # Student's, as normal
+        skewness = self._skewness[places] * _skewness(residuals)[:, None] / np.sqrt(n_effective)
+        excess = skewness * np.sign(correlations) * z
+        skewed = excess > _LEAST_SKEWNESS
+        excess = excess[skewed]
+        z[skewed] *= np.sqrt(2 * ((1 + excess) * np.log1p(excess) - excess)) / excess
+        return np.asarray(z)
+
+    def _intraclass(self, rows: Floats) -> Floats:
+        """Return the correlation between two samples of one patient, for each standardised row."""
+        sums = rows @ self._members
+        return np.asarray(((sums**2).sum(axis=1) - self._n_rows) / self._pairs)
+
+
+def _skewness(rows: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij,ij->i", rows, rows, rows) / rows.shape[1], float)
