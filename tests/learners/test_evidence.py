@@ -96,6 +96,9 @@ def test_without_evidence_three_markers_are_labelled_as_guesses(tmp_path):
     guessed = [one for one in results if set(one.panel["evidence"]) == {"best guess"}]
     assert len(guessed) >= 3
     assert {len(one.panel) for one in guessed} == {3}
+    page = guessed[0].save(tmp_path / "out").read_text()
+    assert "No marker is established" in page
+    assert "can be expected to be false" in page
 
 
 @pytest.mark.parametrize("size", [1, 7, 60])

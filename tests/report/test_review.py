@@ -87,9 +87,9 @@ def test_the_learning_curve_rises_for_weak_markers_and_stays_at_chance_on_noise(
 
 
 def test_a_validation_gets_the_same_sections(result, read):
-    new = with_a_gap(0)
+    new = with_a_gap(1)
     new = replace(new, samples=new.samples.rename(index=lambda name: f"new {name}"))
-    found = ps.validate(result.model, replace(new, values=new.values * 0.99), label="status")
+    found = ps.validate(result.model, new, label="status")
     assert "performance-gap" in codes(found)
     assert found.participants.n_samples == result.participants.n_samples
     assert found.sample_size.needed["each_outcome"] >= 200

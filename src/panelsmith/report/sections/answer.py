@@ -7,6 +7,7 @@ from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Cautions, Fact, Facts, Text, estimate_fact
 from panelsmith.report.extras.registry import EXTRAS
 from panelsmith.report.presenters.registry import presenter_of
+from panelsmith.report.sections.evidence import doubt
 from panelsmith.report.sections.scales import adapts
 from panelsmith.results.common import LEAST_PERMUTATIONS, Analysis, PanelAnalysis
 from panelsmith.results.external import External
@@ -28,7 +29,7 @@ def of_panel(record: PanelAnalysis) -> Iterator[Block]:
             opening = "The markers, heaviest first, are"
         else:
             opening = "The markers are"
-        yield Text(f"{opening} {words.names(record.panel)}.")
+        yield Text(" ".join([f"{opening} {words.names(record.panel)}.", *doubt(record.panel)]))
     yield from cautions(record, list(_distrust(record)))
 
 

@@ -19,11 +19,8 @@ def doubt(panel: Sequence[Marker]) -> Iterator[str]:
     elif all(marker.evidence == "none" for marker in judged):
         yield "No marker is established: none stands out from what chance gives."
     expected = sum(marker.false_probability or 0.0 for marker in judged)
-    about = f"about {expected:.1f}" if expected < 10 else f"about {expected:,.0f}"
-    yield (
-        f"Of the {words.count(len(judged), 'marker')}, {about} can be expected to be false, "
-        "with no real link to the outcome."
-    )
+    about = f"about {expected:,.{1 if expected < 10 else 0}f}" if expected >= 0.05 else "none"
+    yield f"Of the {words.count(len(judged), 'marker')}, {about} can be expected to be false."
     if helpers := [marker for marker in judged if marker.evidence == "beside others"]:
         verb = "helps" if len(helpers) == 1 else "help"
         yield f"{words.names(helpers)} {verb} only beside other markers."
