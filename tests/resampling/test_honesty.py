@@ -10,7 +10,7 @@ from support import classify, codes, small
 
 from panelsmith.assays.duplicates import duplicate_pairs
 from panelsmith.learners.matrix import Matrix
-from panelsmith.prepare.duplicates import profiles
+from panelsmith.prepare.audits import profiles
 
 
 @pytest.fixture(scope="module")

@@ -78,7 +78,7 @@ def tidy(cells: pa.Array) -> Texts:
 
 
 def tidy_table(cells: pa.Array, positions: Ints) -> Texts:
-    """The tidy cells at ``positions``, which has the table's shape.
+    """Tidy the cells at ``positions``, which has the table's shape.
 
     They are made column by column, as they are used: otherwise each step down a long column
     would miss the processor's cache.
@@ -87,7 +87,7 @@ def tidy_table(cells: pa.Array, positions: Ints) -> Texts:
 
 
 def decimal_mark(cells: pa.Array, separator: str) -> str:
-    """The mark that most numbers prove. ``1,234`` proves nothing; semicolons suggest commas."""
+    """Tell the decimal mark from the numbers. ``1,234`` proves nothing; semicolons hint commas."""
     cells = pc.utf8_trim(cells, _PADDING)
     decimal = r"^[+-]?\d*[%s]\d+([eE][+-]?\d+)?$"
     points, commas = (

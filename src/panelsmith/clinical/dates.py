@@ -30,17 +30,17 @@ _COMPACT = re.compile(r"(19\d\d|20\d\d)(\d\d)(\d\d)(?:\.0)?")
 
 def is_date(cell: str) -> bool:
     """Whether a cell is a date in some order."""
-    return any(_day(cell, order) is not None for order in _ORDERS)
+    return any(_day_number(cell, order) is not None for order in _ORDERS)
 
 
 def holds_dates(column: pd.Series) -> bool:
     """Whether most of a column's first cells are dates."""
-    cells = _cells(column.dropna().iloc[:50])
+    cells = _distinct_cells(column.dropna().iloc[:50])
     return 2 * sum(map(is_date, cells)) > len(cells)
 
 
 def read_dates(columns: list[pd.Series], order: Order | None = None) -> list[Floats]:
-    """Day numbers, NaN where missing. A column that cannot tell its order takes the others'.
+    """Read dates as day numbers, NaN where missing. A column may take its order from the rest.
 
     Raises
     ------
@@ -57,10 +57,10 @@ def read_dates(columns: list[pd.Series], order: Order | None = None) -> list[Flo
 
 
 def _readings(column: pd.Series, asked: Order | None) -> dict[Order, Days]:
-    """Each order in which every cell is a date."""
-    cells = _cells(column)
+    """Read a column in each order in which every cell is a date."""
+    cells = _distinct_cells(column)
     orders = [asked] if asked else _ORDERS
-    days = {order: {cell: _day(cell, order) for cell in cells} for order in orders}
+    days = {order: {cell: _day_number(cell, order) for cell in cells} for order in orders}
     unread = {order: [cell for cell in cells if days[order][cell] is None] for order in orders}
     if possible := [order for order in orders if not unread[order]]:
         return {order: {cell: days[order][cell] or 0.0 for cell in cells} for order in possible}
@@ -82,10 +82,12 @@ def _readings(column: pd.Series, asked: Order | None) -> dict[Order, Days]:
 
 
 def _only_reading(name: str, own: dict[Order, Days], shared: set[Order]) -> Days:
+    """Choose among a column's readings, or ask if they differ. All columns allow ``shared``."""
     orders = [order for order in own if order in shared] or list(own)
     if len(orders) > 1 and "ymd" in orders:  # a leading year of two digits is too rare to ask about
         orders.remove("ymd")
-    first, last = own[orders[0]], own[orders[-1]]
+    first = own[orders[0]]
+    last = own[orders[-1]]
     if unsure := [cell for cell in first if first[cell] != last[cell]]:
         day_first, month_first = (_in_words(days[unsure[0]]) for days in (first, last))
         raise InputError(
@@ -95,12 +97,12 @@ def _only_reading(name: str, own: dict[Order, Days], shared: set[Order]) -> Days
     return first
 
 
-def _cells(column: pd.Series) -> list[str]:
+def _distinct_cells(column: pd.Series) -> list[str]:
     return sorted({str(cell).strip() for cell in column[known(column)]})
 
 
-def _day(cell: str, order: Order) -> float | None:
-    """A year of four digits or a month's name overrules ``order``."""
+def _day_number(cell: str, order: Order) -> float | None:
+    """Read one date, if it is one. A year of four digits or a month's name overrules ``order``."""
     text = _TIME_OF_DAY.sub("", cell.upper())
     if not (match := _COMPACT.fullmatch(text) or _DATE.fullmatch(text)):
         return None
@@ -122,7 +124,7 @@ def _day(cell: str, order: Order) -> float | None:
 
 
 def _year(text: str) -> int:
-    """Two digits mean the latest such year that has begun."""
+    """Read a year. Two digits mean the latest such year that has begun."""
     if len(text) == 4:
         return int(text)
     now = datetime.date.today().year

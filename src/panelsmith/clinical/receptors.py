@@ -28,13 +28,14 @@ _SCORES = {"0": 0.0, "1": 0.0, "1+": 0.0, "3": 1.0, "3+": 1.0}
 
 
 def receptor_subtype(samples: pd.DataFrame) -> pd.Series | None:
-    """``HER2-positive``, ``HR-positive`` or ``triple-negative``; None without all three receptors.
+    """Call each sample HER2-positive, HR-positive or triple-negative, given all 3 receptors.
 
     HER2-positive holds whatever the hormone receptors say, so the other two subtypes need a
     negative HER2. In situ hybridisation settles a HER2 stain that is equivocal or absent. A sample
     whose receptors leave the subtype open is missing.
     """
-    er, pr = _status(samples, _ER), _status(samples, _PR)
+    er = _status(samples, _ER)
+    pr = _status(samples, _PR)
     her2 = _status(samples, _HER2_STAIN, _HER2_FISH, _HER2_SCORE)
     if any(np.isnan(status).all() for status in (er, pr, her2)):
         return None
@@ -57,6 +58,7 @@ def _status(samples: pd.DataFrame, *patterns: str) -> Floats:
 
 
 def _calls(column: pd.Series, pattern: str) -> Floats:
+    """Read one receptor's column as 1, 0 or NaN; ``pattern`` is what its name matched."""
     cells = [_RECEPTOR.sub("", key or "") for key in spellings(column)]
     # Beside other numbers, "1" is an amount or a staining score, and no longer means "positive".
     graded = {cell for cell in cells if cell[:1].isdigit()} - {"0", "1"}

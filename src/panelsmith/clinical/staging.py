@@ -30,7 +30,7 @@ _PATTERNS = {
     for scale, levels in _SCALES.items()
 }
 _TNM_NAME = re.compile(r"(?<![a-z])[cp]?([tnm])[ _.-]*stage|stage[ _.-]+[cp]?([tnm])$")
-_MOSTLY = 0.8
+_MOSTLY = 0.8  # of the known cells; the rest are then named as strays
 
 
 def _matches(column: pd.Series, scale: Scale) -> list[re.Match[str] | None]:

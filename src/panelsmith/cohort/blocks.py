@@ -21,7 +21,7 @@ def prefixes(names: Iterable[str]) -> dict[str, str]:
 
 
 def feature_ids(cohort: Cohort) -> pd.Index:
-    """Of every type, end to end."""
+    """The ids of every type's features, end to end."""
     own = cohort.features.index
     if not cohort.blocks:
         return own
@@ -50,7 +50,7 @@ def lacks(name: str) -> str:
 
 
 def beyond_main(cohort: Cohort) -> pd.Index:
-    """Samples that only further types have. Those that were left out on purpose are not."""
+    """The samples that only further types have, but for those left out on purpose."""
     known = {*cohort.samples.index, *(each.sample for each in cohort.excluded)}
     every = (sample for block in cohort.blocks.values() for sample in block.samples.index)
     return pd.Index(sorted(set(every) - known), dtype=object, name=cohort.samples.index.name)
@@ -68,13 +68,13 @@ def sheet_of_all(cohort: Cohort) -> Cohort:
 
 
 def notices_of(name: str, notices: Iterable[Notice]) -> list[Notice]:
-    """Cautions that say which type they are about."""
+    """Prefix cautions with the type that they are about."""
     return [Notice(each.code, f"In {name!r}: {each.message}") for each in notices]
 
 
 @contextmanager
 def about_type(name: str, advice: str = "") -> Iterator[None]:
-    """A refusal within this block says which type it is about."""
+    """Prefix any refusal within this block with the type that it is about."""
     try:
         yield
     except InputError as error:

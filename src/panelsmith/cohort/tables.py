@@ -52,7 +52,7 @@ def stored_names(columns: Iterable[str]) -> dict[str, str]:
 
 
 def storable(table: pd.DataFrame) -> pd.DataFrame:
-    """Text as categories of plain objects, which every version of anndata writes, gaps and all."""
+    """Make a table that every version of anndata writes, gaps and all: text as categories."""
     columns = {}
     for name, stored in stored_names(table.columns).items():
         column = table[name]

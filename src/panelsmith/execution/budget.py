@@ -6,7 +6,7 @@ import numpy as np
 
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError
-from panelsmith.prepare.duplicates import PROFILE_FEATURES
+from panelsmith.prepare.audits import PROFILE_FEATURES
 
 PROGRAM = 380_000_000  # the libraries, the compiler and the report
 _A_FEATURE = 450  # its id, and its row in the scan

@@ -62,9 +62,9 @@ class RidgePath:
 
     def fit(self, baseline: Baseline, l2: Floats) -> tuple[Floats, Floats]:
         """As ``fit_path`` without an L1 term."""
-        return self.counted(baseline, l2)[:2]
+        return self.with_counts(baseline, l2)[:2]
 
-    def counted(self, baseline: Baseline, l2: Floats) -> tuple[Floats, Floats, int]:
+    def with_counts(self, baseline: Baseline, l2: Floats) -> tuple[Floats, Floats, int]:
         """As ``counted_path`` without an L1 term."""
         path, predictors, converged = counted_path(self._variables, baseline, 0 * l2, l2, None)
         if self._variables is not self._z:

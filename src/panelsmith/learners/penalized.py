@@ -79,7 +79,7 @@ class Ridge:
         def solve(design: Design, baseline: Baseline) -> tuple[Floats, Floats, int]:
             relative = np.array(_RIDGES) * max(len(design.z), 1)
             l2 = _c_strengths(self.c, train.x.n_rows) if self.c else relative
-            return rotated(design).counted(baseline, l2)
+            return rotated(design).with_counts(baseline, l2)
 
         for b, design in enumerate(designs(train.x, kept)):
             z, baseline, free = design.z, train.baselines[b], len(train.baselines[b].free)

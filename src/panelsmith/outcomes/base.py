@@ -55,12 +55,12 @@ class Outcome(Observed):
     @classmethod
     @abstractmethod
     def read(cls, sheet: Cohort, options: Options) -> "Outcome":
-        """From the sample columns that ``options`` name. Samples without it are left out."""
+        """Read it from the sample columns that ``options`` name, leaving out those without it."""
 
     @classmethod
     @abstractmethod
     def for_model(cls, decision: Any, sheet: Cohort, options: Options) -> "Outcome":
-        """As ``read``, but in the classes or the units of a frozen model."""
+        """Read it as ``read`` does, but in the classes or the units of a frozen model."""
 
     @property
     def classes(self) -> list[str]:
@@ -73,11 +73,11 @@ class Outcome(Observed):
 
     @abstractmethod
     def scan(self, prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> Tests:
-        """One test a feature, ``adjusted`` for covariates and groups or plain."""
+        """Test each feature, plainly or ``adjusted`` for covariates and groups."""
 
     @abstractmethod
     def named_in(self, record: Scan) -> Scan:
-        """A scan's record, with the fields that name this outcome."""
+        """Fill in the fields of a scan's record that name this outcome."""
 
     @abstractmethod
     def evaluate(
@@ -96,8 +96,8 @@ class Outcome(Observed):
     def report_external(self, record: External, scored: Scored) -> External:
         """Add the calibration and the curves of a frozen model in a new cohort."""
 
-    def settled(self, prepared: Prepared) -> Prepared:
-        """With whatever its task must know of the final rows and groups, before any fit."""
+    def with_final_task(self, prepared: Prepared) -> Prepared:
+        """Tell the task what it must know of the final rows and groups, before any fit."""
         return prepared
 
     def size_to_develop(
@@ -119,7 +119,7 @@ class Outcome(Observed):
         return list(performance.fold_scores(validated))
 
     def named_metrics(self, metrics: Metrics) -> Metrics:
-        """The metrics under the keys that ``results.json`` gives them."""
+        """Rename the metrics to their keys in ``results.json``."""
         return metrics
 
     def failed_calls(self, scored: Scored, metrics: Metrics) -> str | None:
@@ -127,8 +127,9 @@ class Outcome(Observed):
         return None
 
     def external_cautions(self, problem: Problem, metrics: Metrics) -> Iterator[Notice]:
+        """The cautions that only this kind of outcome has, for a frozen model in a new cohort."""
         return iter(())
 
     def learnable(self) -> "Outcome":
-        """Without what a model knows and these samples lack, so that a new one can be fitted."""
+        """Drop what a model knows and these samples lack, so that a new one can be fitted."""
         return self

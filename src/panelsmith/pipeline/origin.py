@@ -45,7 +45,7 @@ CANCER = "cancer"
 
 
 def pooled_as_cancer(outcome: Outcome) -> Outcome:
-    """The outcome of the first step. Its cases must be of several types, each large enough."""
+    """Make the first step's outcome. Its cases must be of several types, each large enough."""
     assert isinstance(outcome, TwoClasses)
     outcome = replace(outcome, names_origin=True)
     task = outcome.task
@@ -56,6 +56,7 @@ def pooled_as_cancer(outcome: Outcome) -> Outcome:
 
 
 def _count_types(types: pd.Series, label: str) -> list[str]:
+    """List the cancer types, and stop if they are too few or too small."""
     counts = types.value_counts().sort_index()
     if len(counts) < 2:
         raise InputError(
@@ -71,7 +72,7 @@ def _count_types(types: pd.Series, label: str) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Step:
+class _OriginStep:
     """The second step, whose rows are the cancers among those of the first.
 
     Under ``--max-panel`` it is ``confined`` to the first step's markers, so that the limit holds
@@ -98,7 +99,7 @@ class _Step:
         return self.detection.prepared.batches.second_step or Batches()
 
     def problem(self, x: Matrix) -> Problem:
-        """``x`` has every row, already transformed."""
+        """The cancers' problem, from an ``x`` of every row that is already transformed."""
         whole = self.detection.problem
         rows = self.cancers
         return replace(
@@ -152,10 +153,10 @@ def fit_origin(
     options = source.options
     label = source.outcome.name
     prepared = detection.prepared
-    step = _Step.of(detection, label, confined=bool(options.max_panel))
+    step = _OriginStep.of(detection, label, confined=bool(options.max_panel))
     problem = step.problem(step.features(prepared.x, final.frozen.features))
     learners = source.learners(step.problem(prepared.x))
-    folds = list(_folds(step, learners, options.permutations, pool))
+    folds = list(_validate_folds(step, learners, options.permutations, pool))
     shipped = in_full(
         ship(problem, step.split(detection.plan.splits[0], None), learners, pool), pool
     )
@@ -174,8 +175,8 @@ def fit_origin(
         intervals.estimates,
         step.batches,
     )
-    panel = _markers(step, shipped, folds, source.loci)
-    test = _permutation(folds[: len(detection.plan.splits[0].tested)])
+    panel = _describe_panel(step, shipped, folds, source.loci)
+    test = _pooled_permutation(folds[: len(detection.plan.splits[0].tested)])
     findings = Findings(
         {"origin": replace(found, panel=panel, permutation=test)},
         origin.headline_metrics(found),
@@ -191,8 +192,10 @@ def fit_origin(
     )
 
 
-def _folds(step: _Step, learners: list[Learner], count: int | None, pool: Pool) -> Iterator[_Fold]:
-    """Every test fold of every repeat. Those of the first repeat are also permuted."""
+def _validate_folds(
+    step: _OriginStep, learners: list[Learner], count: int | None, pool: Pool
+) -> Iterator[_Fold]:
+    """Fit and score each test fold of each repeat; permute those of the first repeat too."""
     whole = step.detection.problem
     for repeat, outer in enumerate(step.detection.plan.splits):
         for (fold,) in outer.tested:
@@ -218,8 +221,8 @@ def _folds(step: _Step, learners: list[Learner], count: int | None, pool: Pool) 
             yield _Fold(table, tuned.freeze().features, n_cancers, merit, null)
 
 
-def _permutation(folds: list[_Fold]) -> Permutation:
-    """Types are shuffled among the cancers only, which leaves detection as it was."""
+def _pooled_permutation(folds: list[_Fold]) -> Permutation:
+    """Pool the folds' tests. Types are shuffled among cancers only, so detection stays."""
     folds = [fold for fold in folds if fold.n_cancers]
     sizes = [fold.n_cancers for fold in folds]
     observed = float(np.average([fold.merit for fold in folds], weights=sizes))
@@ -227,7 +230,9 @@ def _permutation(folds: list[_Fold]) -> Permutation:
     return against_null(observed, null)
 
 
-def _markers(step: _Step, shipped: Tuned, folds: list[_Fold], loci: Loci | None) -> list[Marker]:
+def _describe_panel(
+    step: _OriginStep, shipped: Tuned, folds: list[_Fold], loci: Loci | None
+) -> list[Marker]:
     if loci is None:
         return []
     prepared = step.detection.prepared

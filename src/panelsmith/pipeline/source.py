@@ -10,15 +10,15 @@ from panelsmith.cohort import Cohort, as_list, find_column
 from panelsmith.describe.findings import Findings
 from panelsmith.describe.loci import Loci
 from panelsmith.describe.validated import FinalFit, Validated
+from panelsmith.io.tcga import patient_of
 from panelsmith.learners.base import Learner
 from panelsmith.model.panel_model import PanelModel, hashed
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
-from panelsmith.prepare.bends import with_bends
 from panelsmith.prepare.fusion import prepare_types
-from panelsmith.prepare.groups import patient_columns
 from panelsmith.prepare.planning import Plan, plan_splits
+from panelsmith.prepare.splines import add_linear_splines
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
@@ -70,9 +70,9 @@ def prepare_and_plan(
     cohort: Cohort, outcome: Outcome, options: PanelOptions, unwanted: Mapping[str, Bools] = {}
 ) -> tuple[Prepared, Plan]:
     """Settle the samples, features and folds. ``unwanted`` sets features aside, by reason."""
-    prepared = outcome.settled(prepare_types(cohort, outcome, options, unwanted))
+    prepared = outcome.with_final_task(prepare_types(cohort, outcome, options, unwanted))
     if not options.linear_covariates:
-        prepared = with_bends(prepared)
+        prepared = add_linear_splines(prepared)
     plan = plan_splits(prepared, options)
     for name in as_list(options.subgroup):  # a wrong name is refused before any fit
         find_column(prepared.samples, name, "--subgroup")
@@ -81,5 +81,5 @@ def prepare_and_plan(
 
 def training_ids(prepared: Prepared) -> set[str]:
     """Hash the ids of the samples and of their patients."""
-    patients = patient_columns(prepared.samples, None)["TCGA patient"].dropna()
+    patients = prepared.samples.index.map(patient_of).dropna()
     return set(hashed([*prepared.samples.index, *patients]))

@@ -43,7 +43,7 @@ def survival(cohort: Cohort, options: SurvivalOptions, run: Run, pool: Pool) -> 
             try:
                 part = build_panel(cohort, each, options, run, pool, n_analyses=analyses)
             except NotEstimableError as error:
-                data = each.counted(_account(cohort, each.sheet), each.y)
+                data = each.with_counts(_account(cohort, each.sheet), each.y)
                 entries.append(
                     Entry(endpoint=each.name, stratum=each.stratum, reason=str(error), data=data)
                 )

@@ -1,4 +1,4 @@
-"""Checks on every run for what makes a good score mean nothing."""
+"""Checks of the samples' values on every run: their gaps, and their duplicates."""
 
 from dataclasses import dataclass
 
@@ -9,11 +9,18 @@ from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.errors import Notice, listing
 from panelsmith.learners.matrix import MAX_MISSING, Matrix
 
+FAILED_SAMPLE = "failed sample: too many missing values"
+PROFILE_FEATURES = 2_000  # the most variable, by which samples are compared
+_LOOKED_AT = 20_000  # evenly spaced features among which those are sought, to bound the time
+_NARROW = 100  # features; among fewer, a sample fails only if it lacks far more
+_MOST_MISSING_IF_NARROW = 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Census:
-    """``missing`` is each sample's share among the ``measured`` features: those that any has.
+    """The gaps and the codes among some features.
 
+    ``missing`` is each sample's share of the ``measured`` features: those that any sample has.
     ``coded`` features hold whole numbers only, so they may be codes and not measurements.
     """
 
@@ -23,7 +30,10 @@ class Census:
 
 
 def take_census(x: Matrix) -> Census:
-    missing, measured, coded = np.zeros(x.n_rows), 0, [x.features[:0]]
+    """Count the gaps and find the whole numbers, in one pass over the values."""
+    missing = np.zeros(x.n_rows)
+    measured = 0
+    coded = [x.features[:0]]
     for features in x.blocks():
         values = x.raw(features)
         absent = np.isnan(values)
@@ -37,9 +47,22 @@ def take_census(x: Matrix) -> Census:
 
 
 def failed_samples(shares: Floats, n_features: int) -> Bools:
-    """Those that lack far more than the median sample. In a narrow table a few gaps are usual."""
-    allowed = MAX_MISSING if n_features >= 100 else 0.5
+    """Find the samples whose missing ``shares`` are far above the median sample's."""
+    allowed = MAX_MISSING if n_features >= _NARROW else _MOST_MISSING_IF_NARROW
     return np.asarray((shares > np.median(shares) + allowed) | (shares == 1))
+
+
+def profiles(x: Matrix, *, scaled: bool) -> Floats:
+    """Give each sample (row) its most variable features, centred; ``scaled`` evens out units."""
+    features = x.in_id_order(x.features)
+    features = np.ascontiguousarray(features[:: -(-len(features) // _LOOKED_AT) or 1])
+    parts = np.split(features, range(PROFILE_FEATURES, len(features), PROFILE_FEATURES))
+    sds = np.concatenate([x.standardized(part)[2] for part in parts])
+    kept = np.argsort(-sds, stable=True)[: min(PROFILE_FEATURES, np.count_nonzero(sds))]
+    z = x.standardized(features[kept])[0]
+    if not scaled:
+        z *= sds[kept, None].astype(np.float32)
+    return z.T
 
 
 def duplicate_notices(ids: pd.Index, pairs: list[tuple[int, int]], y: Floats) -> list[Notice]:

@@ -9,7 +9,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError
 
-QUIET = 0.2
+QUIET = 0.2  # a mean beta so near to 0 or 1 leaves room for a tumour's signal
 
 
 def background_means(cohort: Cohort, background: Any) -> Floats:
@@ -33,5 +33,5 @@ def background_means(cohort: Cohort, background: Any) -> Floats:
 
 
 def allowed_signs(means: Floats) -> Ints:
-    """A signal must stand out: up from an unmethylated background, or down from a full one."""
+    """The direction in which each feature can stand out from its background; 0 if in neither."""
     return (means <= QUIET).astype(np.int8) - (means >= 1 - QUIET)

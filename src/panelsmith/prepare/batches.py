@@ -73,7 +73,7 @@ class _Candidate:
 
     name: str
     readings: dict[str | None, Ints]
-    bar: Association
+    required: Association
     sure: bool
 
 
@@ -145,7 +145,7 @@ class BatchFinder:
                 rows = each.modelled.rows
                 residuals = self._residuals(each.modelled)
                 added = residuals.association(each.levels[rows], _crossing(used)[rows])
-                if not _passes(added, each.column.bar):
+                if not _passes(added, each.column.required):
                     continue
             if _enough(self._comparable_cases([*used, each])):
                 used.append(each)
@@ -163,7 +163,7 @@ class BatchFinder:
                     if column.name in found:
                         break
                     test = residuals.association(levels[modelled.rows])
-                    if _passes(test, column.bar):
+                    if _passes(test, column.required):
                         found[column.name] = _Confounder(column, period, levels, modelled, test)
         return sorted(found.values(), key=lambda each: (each.found.p, each.column.name))
 
@@ -207,17 +207,17 @@ def find_batches(
 def _candidates(samples: pd.DataFrame, given: list[str]) -> Iterator[_Candidate]:
     for name in sorted(samples):
         if name in given:
-            bar = _GIVEN
+            required = _GIVEN
         elif is_technical(samples[name]):
-            bar = _RECOGNISED
+            required = _RECOGNISED
         elif may_be_technical(samples[name]):
-            bar = _DOUBTFUL
+            required = _DOUBTFUL
         else:
             continue
         readings = {
             period: pd.factorize(cells, sort=True)[0] for period, cells in batchings(samples[name])
         }
-        yield _Candidate(name, readings, bar, sure=bar is not _DOUBTFUL)
+        yield _Candidate(name, readings, required, sure=required is not _DOUBTFUL)
 
 
 def _crossing(confounders: Sequence[_Confounder]) -> Ints:
@@ -228,8 +228,8 @@ def _crossing(confounders: Sequence[_Confounder]) -> Ints:
     return within
 
 
-def _passes(found: Association, bar: Association) -> bool:
-    return found.p < bar.p and found.strength >= bar.strength
+def _passes(found: Association, required: Association) -> bool:
+    return found.p < required.p and found.strength >= required.strength
 
 
 def _enough(cases: dict[str, int]) -> bool:

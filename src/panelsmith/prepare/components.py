@@ -20,7 +20,7 @@ _SIDE = 32  # pixels; leading components hold only an image's coarse layout
 
 
 def as_components(part: Prepared, scope: Scope) -> Prepared:
-    """Those of a backbone's features or, without the extra ``vision``, of the pixels."""
+    """Replace images by principal components, of a backbone's features or else of the pixels."""
     if not isinstance(scope, PanelOptions):
         raise InputError("Images have no features to test one by one; classify takes them.")
     images = [part.cohort.images[sample] for sample in part.samples.index]

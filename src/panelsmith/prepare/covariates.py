@@ -15,8 +15,9 @@ from panelsmith.prepare.outcome import Modelled, Observed
 def varying_covariates(
     cohort: Cohort, sheet: Cohort, names: list[str]
 ) -> tuple[list[Covariate], list[str]]:
-    """Those that vary in ``sheet``, and the names of those that vary only in the whole cohort."""
-    covariates, constant = [], []
+    """Describe the covariates that vary in ``sheet``, and name those that are constant there."""
+    covariates = []
+    constant = []
     for column in (sheet.column(name, "--covariates") for name in names):
         terms = describe_covariate(cohort.samples[column.name]).encode(column)
         if len(np.unique(terms[~np.isnan(terms).any(axis=1)], axis=0)) > 1:

@@ -23,7 +23,7 @@ class Doubt:
 
 
 def typed(flag: str, values: Iterable[str]) -> str:
-    """A flag with its list of values, ready to paste into a shell."""
+    """Write a flag with its list of values, ready to paste into a shell."""
     return f"{flag} {quote(','.join(values))}"
 
 

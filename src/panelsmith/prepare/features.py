@@ -17,7 +17,7 @@ from panelsmith.io.matrices.categories import COLUMN
 from panelsmith.learners.matrix import Matrix
 from panelsmith.options.commands import PanelOptions, Scope
 
-_NARROW = 100
+_NARROW = 100  # columns; up to so many were each measured for a reason
 
 
 @dataclass(eq=False)
@@ -32,7 +32,7 @@ class FeatureFilter:
     notices: list[Notice]
     platform: str | None
     optional: bool = False
-    withdrawn: dict[str, Ints] = field(default_factory=dict)
+    by_reason: dict[str, Ints] = field(default_factory=dict)
 
     @property
     def kept(self) -> Ints:
@@ -42,10 +42,11 @@ class FeatureFilter:
         """A mask over all features that is true of these."""
         return np.isin(np.arange(len(self.keep)), features, kind="table")
 
-    def withdraw(self, unwanted: Bools, reason: str) -> None:
+    def set_aside(self, unwanted: Bools, reason: str) -> None:
+        """Take features out of use, and record why. Stop if none is left."""
         if count := int(np.count_nonzero(self.keep & unwanted)):
             self.masked[reason] = count
-            self.withdrawn[reason] = np.flatnonzero(self.keep & unwanted)
+            self.by_reason[reason] = np.flatnonzero(self.keep & unwanted)
             self.keep = self.keep & ~unwanted
         if not (self.keep.any() or self.optional):
             raise InputError(
@@ -55,7 +56,7 @@ class FeatureFilter:
 
 
 def whole_matrix(cohort: Cohort, *, named: bool = False) -> Matrix:
-    """A window on every value. Features that are ``named`` need not vary by the assay's least."""
+    """Make a window on every value. Features that are ``named`` are usable if they vary at all."""
     order = np.asarray(pc.sort_indices(pa.array(cohort.features.index)))
     rank = np.empty(len(order), np.uint32)
     rank[order] = np.arange(len(order))
@@ -70,42 +71,43 @@ def filter_features(
 
     The ``reserved`` sample columns are never features. ``unwanted`` marks more, by reason.
     """
-    ids, names = cohort.features.index, as_list(scope.features)
+    ids = cohort.features.index
+    names = as_list(scope.features)
     if scope.keep_masked and not assays.of(cohort).methylation:
         raise InputError("--keep-masked is for methylation arrays; nothing else is masked.")
     if names or scope.keep_masked:
-        offer = FeatureFilter(np.ones(len(ids), bool), {}, [], masks.platform_of(ids))
+        candidates = FeatureFilter(np.ones(len(ids), bool), {}, [], masks.platform_of(ids))
     else:
         mask = masks.mask(cohort)
-        offer = FeatureFilter(mask.keep, dict(mask.counts), list(mask.notices), mask.platform)
-        if not offer.keep.any():
+        candidates = FeatureFilter(mask.keep, dict(mask.counts), list(mask.notices), mask.platform)
+        if not candidates.keep.any():
             raise InputError("Every probe is masked as unreliable; --keep-masked keeps them.")
     modelled = isinstance(scope, PanelOptions) and bool(scope.covariates)
-    offer.optional = modelled and assays.of(cohort).tabular
+    candidates.optional = modelled and assays.of(cohort).tabular
     if asks_for_none(cohort, names):
         if not modelled:
             raise InputError("--features none is for a model of --covariates alone; name some.")
-        offer.optional = True
-        offer.withdraw(offer.keep, "not wanted (--features none)")
+        candidates.optional = True
+        candidates.set_aside(candidates.keep, "not wanted (--features none)")
     elif names:
-        offer.withdraw(~_named(cohort, names, "--features"), "not named in --features")
+        candidates.set_aside(~_named(cohort, names, "--features"), "not named in --features")
     if reference := as_list(scope.reference):
-        offer.withdraw(_named(cohort, reference, "--reference"), "named in --reference")
+        candidates.set_aside(_named(cohort, reference, "--reference"), "named in --reference")
     if excluded := as_list(scope.exclude):
-        offer.withdraw(_named(cohort, excluded, "--exclude"), "named in --exclude")
+        candidates.set_aside(_named(cohort, excluded, "--exclude"), "named in --exclude")
     if scope.features_in is not None:
         expected = list(ids) if assays.of(cohort).tabular else []
         other = io.load(scope.features_in, named_as=expected)
         x = Matrix.of(other.values)
         empty = np.concatenate([np.isnan(x.raw(block)).all(axis=1) for block in x.blocks()])
         measured = other.features.index[~empty]
-        offer.withdraw(~ids.isin(measured), "not measured in --features-in")
+        candidates.set_aside(~ids.isin(measured), "not measured in --features-in")
     if assays.of(cohort).tabular:
         taken = source_columns(cohort).isin(list(reserved))
-        offer.withdraw(taken, "used as the outcome, a covariate or a grouping")
+        candidates.set_aside(taken, "used as the outcome, a covariate or a grouping")
     for reason, marked in unwanted.items():
-        offer.withdraw(marked, reason)
-    return offer
+        candidates.set_aside(marked, reason)
+    return candidates
 
 
 def asks_for_none(cohort: Cohort, names: list[str]) -> bool:
@@ -125,11 +127,11 @@ def is_wide(cohort: Cohort) -> bool:
     return len(source_columns(cohort).unique()) > _NARROW
 
 
-def withdrawn_names(cohort: Cohort, offer: FeatureFilter) -> dict[str, list[str]]:
+def set_aside_names(cohort: Cohort, candidates: FeatureFilter) -> dict[str, list[str]]:
     """A table's features that were set aside, by reason. A matrix has too many to name."""
     if not assays.of(cohort).tabular:
         return {}
-    return {reason: list(cohort.features.index[at]) for reason, at in offer.withdrawn.items()}
+    return {reason: list(cohort.features.index[at]) for reason, at in candidates.by_reason.items()}
 
 
 def category_levels(cohort: Cohort, samples: pd.DataFrame, panel: Ints) -> dict[str, list[str]]:
@@ -141,9 +143,11 @@ def category_levels(cohort: Cohort, samples: pd.DataFrame, panel: Ints) -> dict[
 
 def _named(cohort: Cohort, names: list[str], option: str) -> Bools:
     """The features with these ids, and every level of the categories with these names."""
-    ids, columns = cohort.features.index, source_columns(cohort)
+    ids = cohort.features.index
+    columns = source_columns(cohort)
     distinct = columns.unique() if assays.of(cohort).tabular else ids[:0]
-    own, whole = find_features(ids, names), find_features(distinct, names)
+    own = find_features(ids, names)
+    whole = find_features(distinct, names)
     if absent := [name for name, a, b in zip(names, own, whole, strict=True) if max(a, b) < 0]:
         raise InputError(
             f"{option} names {listing(absent)}, which the data lacks; its features are "

@@ -8,6 +8,7 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.assays.counts import FAILED_LIBRARY
 from panelsmith.cohort import LIBRARY_SIZE, Cohort
 from panelsmith.cohort.blocks import excluded_beyond_main, lacks, notices_of, prefixes
 from panelsmith.errors import InputError, NotEstimableError, Notice
@@ -17,6 +18,7 @@ from panelsmith.learners.transforms.base import Transformed
 from panelsmith.learners.transforms.coverage import Coverage
 from panelsmith.learners.transforms.fusing import Fusing
 from panelsmith.options.commands import Scope
+from panelsmith.prepare.audits import FAILED_SAMPLE
 from panelsmith.prepare.components import as_components
 from panelsmith.prepare.gaps import Unusable, unusable_features
 from panelsmith.prepare.groups import joined
@@ -29,7 +31,7 @@ from panelsmith.results.data import Data, TypeAccount
 def prepare_types(
     cohort: Cohort, outcome: Observed, scope: Scope, unwanted: Mapping[str, Bools] = {}
 ) -> Prepared:
-    """``prepare``, for any number of types. ``unwanted`` marks features of the first.
+    """Prepare each data type, and stack them. ``unwanted`` marks features of the first.
 
     Only patients who have every type take part. Filling in a whole assay would let the model learn
     who was measured, and the types are compared on the same patients.
@@ -61,7 +63,7 @@ def prepare_types(
 
 
 def unusable_by_type(prepared: Prepared, usable: Ints, named: bool) -> Unusable:
-    """``unusable_features``, for any number of types."""
+    """Say why features are unusable, type by type."""
     if not prepared.types:
         return unusable_features(prepared.cohort, prepared.x, usable, named)
     found = Unusable({}, {}, [])
@@ -80,6 +82,7 @@ def _with_sheet(block: Cohort, cohort: Cohort) -> Cohort:
 
 
 def _with_every_type(outcome: Observed, cohort: Cohort) -> Observed:
+    """Leave out the samples that lack a type, and stop if that is a whole class."""
     excluded = (*outcome.sheet.excluded, *excluded_beyond_main(cohort))
     outcome = replace(outcome, sheet=replace(outcome.sheet, excluded=excluded))
     strata = set(outcome.task.strata(outcome.y))
@@ -105,16 +108,17 @@ def _is_current(part: Prepared | None, outcome: Observed) -> bool:
 
 
 def _without_failed(outcome: Observed, part: Prepared, name: str) -> Observed:
+    """Leave out of every type the samples that one type could not use."""
     new = part.data.excluded[len(outcome.sheet.excluded) :]
     for reason in dict.fromkeys(each.reason for each in new):
         ids = pd.Index([each.sample for each in new if each.reason == reason])
-        said = f"{name}: {reason}" if reason.startswith("failed") else reason
+        said = f"{name}: {reason}" if reason in (FAILED_LIBRARY, FAILED_SAMPLE) else reason
         outcome = outcome.losing(ids, said)
     return outcome
 
 
 def _refuse(refusals: dict[str, InputError], n_asked: int) -> None:
-    """One message for all types. What every type says alike is about none of them."""
+    """Raise the types' refusals as one. If all say the same, no type is named."""
     if not refusals:
         return
     first = next(iter(refusals.values()))
@@ -125,6 +129,7 @@ def _refuse(refusals: dict[str, InputError], n_asked: int) -> None:
 
 
 def _stacked(parts: dict[str, Prepared], outcome: Observed) -> Prepared:
+    """Join the prepared types into one problem, with the groups that any of them found."""
     first, *further = parts.values()
     rank = _rank(parts)
     problem = replace(
@@ -135,7 +140,7 @@ def _stacked(parts: dict[str, Prepared], outcome: Observed) -> Prepared:
         transforms=(Fusing(tuple(part.problem.transforms for part in parts.values())),),
     )
     data = replace(
-        _data(parts),
+        _joint_account(parts),
         n_groups=int(problem.groups.max()) + 1,
         excluded=list(outcome.sheet.excluded),
     )
@@ -154,7 +159,7 @@ def _stacked(parts: dict[str, Prepared], outcome: Observed) -> Prepared:
 
 
 def _rank(parts: dict[str, Prepared]) -> Ints:
-    """By the type's name and then by id, so that the order of ``--with`` changes nothing."""
+    """Order all features by type and id, so that the order of ``--with`` changes nothing."""
     ranks = {}
     before = 0
     for name in sorted(parts):
@@ -167,8 +172,8 @@ def _of_unit_variance(profile: Floats) -> Floats:
     return np.asarray(profile / (np.sqrt(profile.var(axis=0).sum()) or 1.0), np.float32)
 
 
-def _data(parts: dict[str, Prepared]) -> Data:
-    """Side by side the features are a table: each has its own unit."""
+def _joint_account(parts: dict[str, Prepared]) -> Data:
+    """Add up the types' accounts. Side by side they are a table: each has its own unit."""
     every = {name: part.data for name, part in parts.items()}
     starts = prefixes(every)
     widths = [data.n_features for data in every.values()]
@@ -192,11 +197,11 @@ def _data(parts: dict[str, Prepared]) -> Data:
             for name, data in every.items()
             for why, features in data.left_out.items()
         },
-        types=[_account(name, part) for name, part in parts.items()],
+        types=[_type_account(name, part) for name, part in parts.items()],
     )
 
 
-def _account(name: str, part: Prepared) -> TypeAccount:
+def _type_account(name: str, part: Prepared) -> TypeAccount:
     coverage = (each.min_mean for each in part.problem.transforms if isinstance(each, Coverage))
     return TypeAccount(
         name=name,
@@ -212,7 +217,7 @@ def _account(name: str, part: Prepared) -> TypeAccount:
 
 
 def _notices(parts: dict[str, Prepared], outcome: Observed) -> list[Notice]:
-    """What all types say is of the samples, and is said once."""
+    """Gather the types' cautions. What all of them say is about the samples, and is said once."""
     first, *further = parts.values()
     shared = [each for each in first.notices if all(each in part.notices for part in further)]
     notices = list(shared)

@@ -37,11 +37,11 @@ def missing_limit(cohort: Cohort, scope: Scope) -> float:
     return _IN_A_NARROW_TABLE if _is_narrow_table(cohort) else MAX_MISSING
 
 
-def apply_max_missing(offer: FeatureFilter, x: Matrix, scope: Scope) -> None:
+def apply_max_missing(candidates: FeatureFilter, x: Matrix, scope: Scope) -> None:
     """Apply ``--max-missing`` to a scan, which has no training sets and no limit unasked."""
     if scope.max_missing is not None and not isinstance(scope, PanelOptions):
-        over = offer.kept[_missing_shares(x.only(offer.kept)) > scope.max_missing]
-        offer.withdraw(offer.marking(over), "missing past --max-missing")
+        over = candidates.kept[_missing_shares(x.only(candidates.kept)) > scope.max_missing]
+        candidates.set_aside(candidates.marking(over), "missing past --max-missing")
 
 
 def check_gaps(
@@ -79,7 +79,7 @@ def check_gaps(
 
 
 def unusable_features(cohort: Cohort, x: Matrix, usable: Ints, named: bool) -> Unusable:
-    """Why each feature of ``x`` is not ``usable``; by name in a table, or if the user named it."""
+    """Count the features of ``x`` that are not ``usable``, by reason; name those of a table."""
     failed = x.only(x.features[~np.isin(x.features, usable, kind="table")])
     shares = _missing_shares(failed)
     patchy = shares > x.max_missing

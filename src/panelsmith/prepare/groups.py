@@ -13,10 +13,13 @@ from panelsmith.errors import Notice, listing
 from panelsmith.io.tcga import patient_of
 from panelsmith.prepare.subjects import placeholders, subject_columns, subjects_in_ids
 
+_MOST_ROWS_A_PATIENT = 20  # on average
+_FEW_VALUES = 8  # fewer make a category, unless the cohort is tiny
+
 
 @dataclass(frozen=True, eq=False)
-class Grouping:
-    """Numbers that samples of one group, and of one specimen, share; and what joined them.
+class SampleGroups:
+    """Each sample's group and specimen as numbers, and the ``reasons`` that joined any.
 
     ``columns`` are the sample columns that name patients.
     """
@@ -29,7 +32,7 @@ class Grouping:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class SubjectEvidence:
     """Each sample's measurements and outcome, which show subjects in a column of any name.
 
     The ``settled`` columns are known to be something else.
@@ -41,7 +44,7 @@ class Evidence:
 
 
 def named_patients(samples: pd.DataFrame, group: str | None = None) -> dict[str, pd.Series]:
-    """``group`` and the columns that are named like patients, without their placeholders."""
+    """Find the columns that name patients, ``group`` among them, and blank their placeholders."""
     asked = [find_column(samples.columns, group, "--group")] if group else []
     found = {}
     for name in samples:
@@ -49,45 +52,43 @@ def named_patients(samples: pd.DataFrame, group: str | None = None) -> dict[str,
             continue
         column = samples[name].mask(samples[name].isin(placeholders(samples[name])))
         # "patient: yes" and "subject: control" name no one.
-        many = column.nunique() >= max(column.count() / 20, min(column.count() / 2, 8))
-        if many:
+        fewest = max(column.count() / _MOST_ROWS_A_PATIENT, min(column.count() / 2, _FEW_VALUES))
+        if column.nunique() >= fewest:
             found[name] = column
         elif name in asked:  # coarser than patients, as hospitals are, so one may well be large
             found[name] = samples[name]
     return found
 
 
-def patient_columns(samples: pd.DataFrame, group: str | None) -> dict[str, pd.Series]:
-    """Whatever names a sample's patient, keyed by a description of it."""
-    return _described(samples, named_patients(samples, group))
-
-
 def group_samples(
     samples: pd.DataFrame,
     group: str | None,
     duplicates: list[tuple[int, int]],
-    evidence: Evidence | None = None,
-) -> Grouping:
-    """Join by ``group``, by anything else that names patients, and by duplicate profiles."""
+    evidence: SubjectEvidence | None = None,
+) -> SampleGroups:
+    """Group the samples by ``group``, by anything else that names patients, and by duplicates."""
     columns = named_patients(samples, group)
-    notices = [notice for column in columns.values() for notice in _placeholders(samples, column)]
-    sources = {why: _same(column) for why, column in _described(samples, columns).items()}
+    notices = [
+        notice for column in columns.values() for notice in _placeholder_notices(samples, column)
+    ]
+    sources = {"TCGA patient": _links(pd.Series(samples.index.map(patient_of)))}
+    sources |= {f"the column {name!r}": _links(column) for name, column in columns.items()}
     if evidence:
         known = _components(len(samples), [pair for pairs in sources.values() for pair in pairs])
         others = samples.drop(columns=[*columns, *evidence.settled], errors="ignore")
         for name, column in subject_columns(others, evidence.profile, evidence.y):
             columns[name] = column
-            pairs = _same(column)
+            pairs = _links(column)
             if any(known[a] != known[b] for a, b in pairs):
                 sources[f"the column {name!r}"] = pairs
                 notices.append(_found_by_content(column))
         stems = None if columns else subjects_in_ids(samples.index, evidence.profile)
         if stems is not None:
-            sources["the start of the samples' names"] = _same(stems)
+            sources["the start of the samples' names"] = _links(stems)
             notices.append(_found_in_ids(stems))
     sources["duplicate profiles"] = duplicates
     links = [pair for pairs in sources.values() for pair in pairs]
-    return Grouping(
+    return SampleGroups(
         groups=_components(len(samples), links),
         replicates=_components(len(samples), duplicates),
         reasons=[reason for reason, pairs in sources.items() if pairs],
@@ -97,17 +98,12 @@ def group_samples(
 
 
 def joined(numberings: Sequence[Ints]) -> Ints:
-    """Samples share a number if they share one in any of the ``numberings``."""
-    links = [pair for numbers in numberings for pair in _same(pd.Series(numbers))]
+    """Merge several groupings: samples are together if any of the ``numberings`` has them so."""
+    links = [pair for numbers in numberings for pair in _links(pd.Series(numbers))]
     return _components(len(numberings[0]), links)
 
 
-def _described(samples: pd.DataFrame, columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
-    found = {"TCGA patient": pd.Series(samples.index.map(patient_of), samples.index)}
-    return found | {f"the column {name!r}": column for name, column in columns.items()}
-
-
-def _placeholders(samples: pd.DataFrame, column: pd.Series) -> list[Notice]:
+def _placeholder_notices(samples: pd.DataFrame, column: pd.Series) -> list[Notice]:
     ignored = samples[column.name][column.isna()].dropna()
     if ignored.empty:
         return []
@@ -137,14 +133,15 @@ def _found_in_ids(stems: pd.Series) -> Notice:
     return Notice("repeated-subjects", message)
 
 
-def _same(column: pd.Series) -> list[tuple[int, int]]:
+def _links(column: pd.Series) -> list[tuple[int, int]]:
+    """Pair each row with the first row that has its value."""
     first: dict[int, int] = {}
     codes = pd.factorize(column)[0].tolist()
     return [(first[c], i) for i, c in enumerate(codes) if c >= 0 and first.setdefault(c, i) != i]
 
 
 def _components(n: int, links: list[tuple[int, int]]) -> Ints:
-    """Numbered in the order of their first samples."""
+    """Number the connected components of linked rows, in the order of their first rows."""
     if not links:
         return np.arange(n)
     from scipy.sparse import coo_array, csgraph

@@ -22,14 +22,15 @@ from panelsmith.prepare.doubts import settled_by
 from panelsmith.prepare.features import FeatureFilter, source_columns
 
 _SAME_TIME = 0.25  # the share of patients in whom two endpoints end at the same visit
-_LEAST_ROWS = 10
-_NEARLY_ALL = 0.98
+_LEAST_ROWS = 10  # a pattern among fewer is chance
+_NEARLY_ALL = 0.98  # a few rows may be mistyped
+_MOSTLY_DISTINCT = 0.8  # of an identifier's values; a patient may have two rows
 _ROUNDING = 0.03  # on the log scale; whole months against days differ by this at three years
 _OTHER_TIME = 0.2  # on the log scale; further apart than the window of a closing visit
 
 
 def vouched_features(cohort: Cohort, scope: Scope, outcome: Iterable[str]) -> Bools:
-    """Those named in ``--features`` or ``--keep``, which are neither dropped nor asked about."""
+    """Mark the features of ``--features`` or ``--keep``: none is dropped or asked about."""
     named = {column_key(name) for name in as_list(scope.features)}
     if own := [name for name in outcome if column_key(name) in named]:
         raise InputError(f"--features names {listing(own)}, the outcome itself; leave it out.")
@@ -43,7 +44,7 @@ def vouched_features(cohort: Cohort, scope: Scope, outcome: Iterable[str]) -> Bo
 
 
 def exclude_leaks(
-    offer: FeatureFilter,
+    candidates: FeatureFilter,
     vouched: Bools,
     cohort: Cohort,
     x: Matrix,
@@ -64,19 +65,21 @@ def exclude_leaks(
     if assay.tabular:
         identifiers = columns.isin(patients)
         for features in x.only(coded).blocks():
-            identifiers[features] |= _identify(cohort.features.index[features], x.raw(features))
+            identifiers[features] |= _are_identifiers(
+                cohort.features.index[features], x.raw(features)
+            )
         later = _named_as_follow_up(columns)
         if time is not None:
             later |= _repeats_time(x, time)
         kinds.append((identifiers, "identifier", "an identifier"))
         kinds.append((later, "follow-up", "known only after follow-up"))
     for found, code, what in kinds:
-        unwanted = found & offer.keep & ~vouched
+        unwanted = found & candidates.keep & ~vouched
         if unwanted.any():
             names = listing(columns[unwanted].unique(), 20)
             message = f"Left out as {what}: {names}. --keep COL uses such a column."
-            offer.notices.append(Notice(code, message))
-            offer.withdraw(unwanted, what)
+            candidates.notices.append(Notice(code, message))
+            candidates.set_aside(unwanted, what)
 
 
 def _named_as_follow_up(columns: pd.Index) -> Bools:
@@ -89,18 +92,21 @@ def _named_as_follow_up(columns: pd.Index) -> Bools:
     return later
 
 
-def _identify(names: pd.Index, values: Floats) -> Bools:
+def _are_identifiers(names: pd.Index, values: Floats) -> Bools:
     """Which rows of whole numbers count the samples, or are named like an identifier."""
     n = values.shape[1]
     ordered = np.sort(values, axis=1)
     distinct = 1 + (np.diff(ordered, axis=1) > 0).sum(axis=1)
     counts_rows = (distinct == n) & (ordered[:, -1] - ordered[:, 0] == n - 1)
     named = np.array([may_name_identifiers(name) for name in names], bool)
-    return np.asarray((distinct >= max(0.8 * n, _LEAST_ROWS)) & (named | counts_rows))
+    return np.asarray((distinct >= max(_MOSTLY_DISTINCT * n, _LEAST_ROWS)) & (named | counts_rows))
 
 
 def _repeats_time(x: Matrix, time: Floats) -> Bools:
-    """Another endpoint's time is this one's, in some unit, where both end at the last visit."""
+    """Find the features that are another endpoint's time, in any unit.
+
+    Both end at the last visit in many patients, who then have one ratio of the two.
+    """
     found = np.zeros(len(x.rank), bool)
     run = max(int(_SAME_TIME * len(time)), _LEAST_ROWS)
     if len(np.unique(time)) < 2 * _LEAST_ROWS:  # so coarse that equal ratios arise by chance
@@ -115,11 +121,11 @@ def _repeats_time(x: Matrix, time: Floats) -> Bools:
             first = np.nanargmin(widths[k])
             usual = ordered[k, first + run // 2]
             same = np.abs(ratios[k] - usual) < _ROUNDING / 2
-            found[features[k]] = _follows(values[k], log_time, same)
+            found[features[k]] = _is_another_time(values[k], log_time, same)
     return found
 
 
-def _follows(values: Floats, log_time: Floats, same: Bools) -> bool:
+def _is_another_time(values: Floats, log_time: Floats, same: Bools) -> bool:
     """Whether a column is a time, given the rows in which its ratio to the time is the ``same``.
 
     Where follow-up was closed on one day, a baseline column has one ratio in many rows too. But

@@ -19,9 +19,9 @@ from panelsmith.prepare.doubts import MOST_NAMED, Doubt, typed
 _NEAR = 10  # values on either side of a code, with whose counts its own is compared
 _SPIKE = 5  # times their mean count
 _LONE_GAP = 5  # ranges of the other values; a skewed count can reach 99 or 999 once
-_FEW_COLUMNS = 3
+_FEW_COLUMNS = 3  # for so many, the message spells out a flag each
 
-Found = dict[float, list[str]]
+ColumnsByCode = dict[float, list[str]]
 """The columns in which each code stands out."""
 
 
@@ -32,16 +32,16 @@ def code_doubts(
     settled: Container[str],
     known: Floats | None = None,
 ) -> Iterator[Doubt]:
-    """The codes that stand out in some of a cohort's ``features``, or in sample ``columns``.
+    """Ask about the codes that stand out in a cohort's ``features``, or in sample ``columns``.
 
     ``known`` has a row of ordinary values for each of the features, as training saw them. With it
     a file of one patient can be judged. The user has vouched for the ``settled`` names.
     """
-    found: Found = defaultdict(list)
+    found: ColumnsByCode = defaultdict(list)
     if COLUMN in cohort.features or known is not None:
-        _in_table(cohort, features, known, found)
+        _find_in_table(cohort, features, known, found)
     elif not cohort.images and len(features):
-        _in_matrix(cohort, features, found)
+        _find_in_matrix(cohort, features, found)
     for name, cells in columns.items():
         for code in _standing_out(numbers(cells)):
             found[code].append(str(name))
@@ -53,7 +53,7 @@ def code_doubts(
 def new_code_doubts(
     model: Measurement, cohort: Cohort, columns: Iterable[str], settled: Container[str]
 ) -> Iterator[Doubt]:
-    """The codes in what a frozen model reads of a new cohort, and in further sample ``columns``."""
+    """Ask about the codes in what a frozen model reads of a new cohort, and in ``columns``."""
     at = find_features(cohort.features.index, list(model.needs))
     known = None
     if assays.of(model).tabular and not model.harmonizer:
@@ -74,16 +74,18 @@ def _doubt(code: str, names: tuple[str, ...]) -> Doubt:
     return Doubt(names, f"{code} stands apart from the other values", remedy)
 
 
-def _in_table(cohort: Cohort, features: Ints, known: Floats | None, found: Found) -> None:
-    """Each column has a scale of its own."""
+def _find_in_table(
+    cohort: Cohort, features: Ints, known: Floats | None, found: ColumnsByCode
+) -> None:
+    """Add the codes of a table to ``found``. Each column has a scale of its own."""
     values = cohort.values[features]
     for k in np.flatnonzero(np.isin(values, CODES).any(axis=1)):
         for code in _standing_out(values[k], () if known is None else known[k]):
             found[code].append(cohort.features.index[features[k]])
 
 
-def _in_matrix(cohort: Cohort, features: Ints, found: Found) -> None:
-    """All features share a scale. Among so many values, only a code beyond them all stands out."""
+def _find_in_matrix(cohort: Cohort, features: Ints, found: ColumnsByCode) -> None:
+    """Add the codes of a matrix to ``found``: those beyond all of its other values."""
     few = len(features) * len(cohort.samples) <= CELLS_AT_ONCE
     if few and not np.isin(cohort.values[features], CODES).any():  # spares a pass over the disk
         return
@@ -107,6 +109,7 @@ def _in_matrix(cohort: Cohort, features: Ints, found: Found) -> None:
 
 
 def _standing_out(values: Floats, known: Iterable[float] = ()) -> Iterator[float]:
+    """The codes among a column's values that do not fit the others, or those ``known``."""
     values = values[~np.isnan(values)].astype(np.float32)
     coded = np.isin(values, CODES)
     others = values[~coded]

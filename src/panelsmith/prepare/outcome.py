@@ -61,7 +61,7 @@ class Modelled:
 
 
 @dataclass(frozen=True, eq=False)
-class Loss:
+class LostSamples:
     """Samples with an outcome that one of our own rules left out: the stratum of each.
 
     ``remedy`` is a sentence that says how to keep them, if there is a way.
@@ -94,7 +94,7 @@ class Observed(ABC):
     y: Floats
     task: Task
     columns: tuple[str, ...]
-    losses: tuple[Loss, ...] = ()
+    losses: tuple[LostSamples, ...] = ()
 
     @property
     def outputs(self) -> int:
@@ -107,7 +107,7 @@ class Observed(ABC):
         """The strata that every training set needs, each as words: "OS events"."""
 
     @abstractmethod
-    def counted(self, data: Data, y: Floats) -> Data:
+    def with_counts(self, data: Data, y: Floats) -> Data:
         """Add the counts of these outcomes to ``data``."""
 
     def modelled(self, ids: pd.Index) -> list[Modelled]:
@@ -139,5 +139,5 @@ class Observed(ABC):
     def losing(self, ids: pd.Index, reason: str, remedy: str = "") -> Self:
         """Leave out samples that belong in the analysis but cannot be used, and count the loss."""
         lost = self.sheet.samples.index.isin(ids)
-        loss = Loss(reason, self.task.strata(self.y[lost]), remedy)
+        loss = LostSamples(reason, self.task.strata(self.y[lost]), remedy)
         return replace(self.without(ids, reason), losses=(*self.losses, loss))

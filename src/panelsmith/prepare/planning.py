@@ -16,16 +16,16 @@ from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling import splits
 from panelsmith.resampling.splits import Split
 
-TEST_SIZE = 0.25
-_REPEATED_UP_TO = 300
-LEAST_OF_A_CLASS = 6
+TEST_SIZE = 0.25  # of a holdout, unless --test-size is given
+_REPEATED_UP_TO = 300  # samples; in larger cohorts one split is steady enough
+LEAST_OF_A_CLASS = 6  # patients, so that every inner training set has some
 _ROWS_OF_A_SITE = 10  # a group with more samples than this, on average, is no patient
 _STREAM = 0  # of random numbers
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """One split for each repeat; ``names`` are those of the studies that test folds stand for."""
+    """The splits of an analysis, one for each repeat. ``names`` has each tested study's name."""
 
     kind: str
     splits: list[Split]
@@ -54,7 +54,7 @@ def plan_splits(prepared: Prepared, options: PanelOptions) -> Plan:
             deal = partial(splits.cross_validation, balanced, whole, folds)
     made = [deal(np.random.default_rng([options.seed, _STREAM, k])) for k in range(repeats)]
     for split in made:
-        _check(split, prepared.strata, prepared.modelled[0].scarce, names)
+        _require_trainable(split, prepared.strata, prepared.modelled[0].scarce, names)
     return Plan(kind, made, names, notices)
 
 
@@ -138,7 +138,9 @@ def _folds(asked: int, prepared: Prepared) -> tuple[int, list[Notice]]:
 
 
 def _study_parts(prepared: Prepared, test_study: str | None) -> Ints:
-    study, groups = prepared.problem.blocks, prepared.problem.groups
+    """Number each row's study where it is tested, and give -1 where it only trains."""
+    study = prepared.problem.blocks
+    groups = prepared.problem.groups
     if len(prepared.studies) < 2:
         raise InputError("--split study needs several DATA, or a --study column with two values.")
     spanning = pd.Series(study).groupby(groups).transform("nunique").to_numpy() > 1
@@ -156,7 +158,9 @@ def _study_parts(prepared: Prepared, test_study: str | None) -> Ints:
     return np.where(study == keys.index(value_key(test_study)), study, -1)
 
 
-def _check(split: Split, strata: Ints, scarce: dict[int, str], names: dict[int, str]) -> None:
+def _require_trainable(
+    split: Split, strata: Ints, scarce: dict[int, str], names: dict[int, str]
+) -> None:
     """Refuse a split that leaves some model nothing to learn from, or nothing to be tested on."""
     for left_out in split.needed(split.tested):
         counts = np.bincount(strata[split.training(left_out)], minlength=max(scarce) + 1)

@@ -18,8 +18,7 @@ from panelsmith.model.measurement import Library
 from panelsmith.options.design import Design
 from panelsmith.prepare import audits
 from panelsmith.prepare.batches import Batches, find_batches
-from panelsmith.prepare.duplicates import profiles
-from panelsmith.prepare.groups import Evidence, Grouping, group_samples
+from panelsmith.prepare.groups import SampleGroups, SubjectEvidence, group_samples
 from panelsmith.prepare.outcome import Observed
 
 
@@ -41,7 +40,7 @@ class DesignColumns:
         return [name for name in (self.batch, self.study) if name]
 
     def study_in(self, sheet: Cohort) -> str | None:
-        """The column named, or the one that reading several studies made."""
+        """The column of studies: the one named, or the one that reading several made."""
         return self.study or (STUDY if STUDY in sheet.samples else None)
 
 
@@ -49,13 +48,15 @@ class DesignColumns:
 class Independence:
     """One analysis's groups and batches, the profiles that showed duplicates, and the cautions."""
 
-    grouping: Grouping
+    grouping: SampleGroups
     batches: Batches
     profile: Floats
     notices: list[Notice]
 
 
 def design_columns(outcome: Observed, options: Design) -> DesignColumns:
+    """Find the columns that the options of the design name; none may be the outcome."""
+
     def column(option: str) -> str | None:
         if not (asked := getattr(options, option)):
             return None
@@ -112,9 +113,9 @@ def check_independence(
     covered = x
     if assay.min_mean is not None:
         covered = Coverage(assay.min_mean).learn(x, np.arange(len(y))).x
-    profile = profiles(covered, scaled=assay.tabular)
+    profile = audits.profiles(covered, scaled=assay.tabular)
     duplicates = assay.duplicates(profile, lambda: x.raw(x.features))
-    evidence = Evidence(profile, y, [*settled, *outcome.columns, *design.technical])
+    evidence = SubjectEvidence(profile, y, [*settled, *outcome.columns, *design.technical])
     grouping = group_samples(samples, design.group, duplicates, evidence)
     given = [*design.technical, *filter(None, [design.study_in(outcome.sheet)])]
     batches = find_batches(

@@ -14,7 +14,7 @@ Given = TypeVar("Given", bound=Scope)
 
 
 def scopes_by_type(cohort: Cohort, scope: Given) -> dict[str, Given]:
-    """The options as each type would be given them alone."""
+    """Give each data type the options that it would get alone."""
     if not cohort.blocks:
         return {cohort.name: scope}
     features = names_by_type(cohort, scope.features)
@@ -47,7 +47,7 @@ def scopes_by_type(cohort: Cohort, scope: Given) -> dict[str, Given]:
 def names_by_type(
     cohort: Cohort, names: Names | None, *, or_columns: bool = False
 ) -> dict[str, list[str]]:
-    """``NAME:ID`` is of that type, and a bare id of the first type that has it.
+    """Sort feature names by type: ``NAME:ID`` is of that type, a bare id of the first with it.
 
     With ``or_columns``, a sample column is of every type. What none has goes to the first, whose
     own check refuses it.

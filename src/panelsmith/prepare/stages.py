@@ -31,13 +31,13 @@ from panelsmith.prepare.covariates import (
     refuse_copies,
     varying_covariates,
 )
-from panelsmith.prepare.doubts import Doubt, ask, settled_by
+from panelsmith.prepare.doubts import ask, settled_by
 from panelsmith.prepare.features import (
     FeatureFilter,
     filter_features,
+    set_aside_names,
     source_columns,
     whole_matrix,
-    withdrawn_names,
 )
 from panelsmith.prepare.gaps import apply_max_missing, check_gaps, missing_limit
 from panelsmith.prepare.in_fold import ConfoundedBatches, SetAside
@@ -149,8 +149,8 @@ def prepare(
     adjusted_for = [covariate.name for covariate in covariates]
     vouched = vouched_features(cohort, scope, outcome.columns)
     reserved = [*outcome.columns, *design.named, *constant, *adjusted_for]
-    offer = filter_features(cohort, scope, reserved, unwanted)
-    rows = _usable_rows(cohort, outcome, covariates, design, offer, scope)
+    candidates = filter_features(cohort, scope, reserved, unwanted)
+    rows = _usable_rows(cohort, outcome, covariates, design, candidates, scope)
 
     settled = settled_by(scope.keep, cohort)
     independence = check_independence(
@@ -159,25 +159,24 @@ def prepare(
     if isinstance(scope, PanelOptions):  # a scan still gives its table, with a caution
         independence.batches.require_comparable()
     time = outcome.follow_up(rows.modelled[0].y)
-    exclude_leaks(offer, vouched, cohort, rows.x, rows.coded, time, independence.grouping.columns)
-    apply_max_missing(offer, rows.x, scope)
+    exclude_leaks(
+        candidates, vouched, cohort, rows.x, rows.coded, time, independence.grouping.columns
+    )
+    apply_max_missing(candidates, rows.x, scope)
 
     study = design.study_in(outcome.sheet)
     blocks, studies = _studies(rows.samples, study)
     setting = Setting(cohort, rows.samples, scope, design.batch or study, len(studies) > 1)
-    rules = _in_fold_rules(cohort, rows, offer, vouched, independence, scope)
+    rules = _in_fold_rules(cohort, rows, candidates, vouched, independence, scope)
     transforms = (*rules, *choose_transforms(setting))
-    problem = _problem(rows, offer, covariates, independence, blocks, transforms, scope.seed)
-    seen = _as_shipped(problem, offer)
+    problem = _problem(rows, candidates, covariates, independence, blocks, transforms, scope.seed)
+    seen = _as_shipped(problem, candidates)
 
-    doubts = _feature_doubts(cohort, rows, offer, vouched, problem.groups)
-    sheet_columns = rows.samples[[*outcome.columns, *adjusted_for]]
-    ask([*doubts, *code_doubts(cohort, offer.kept, sheet_columns, settled)])
-    refuse_copies(covariates, rows.samples, rows.outcome)
+    _ask_about_doubts(cohort, rows, candidates, vouched, problem.groups, covariates, settled)
     return Prepared(
         cohort=cohort,
         samples=rows.samples,
-        problem=problem if offer.keep.any() else replace(problem, x=seen.x, transforms=()),
+        problem=problem if candidates.keep.any() else replace(problem, x=seen.x, transforms=()),
         transformed=seen,
         library=None if scope.reference else rows.library,
         covariates=covariates,
@@ -189,11 +188,11 @@ def prepare(
         grouped_by=independence.grouping.reasons,
         profile=independence.profile,
         modelled=rows.modelled,
-        data=_account(cohort, rows, offer, seen, problem, scope),
+        data=_account(cohort, rows, candidates, seen, problem, scope),
         notices=[
             *rows.outcome.sheet.notices,
             *constant_covariate_notices(constant),
-            *offer.notices,
+            *candidates.notices,
             *seen.notices(cohort.features.index),
             *independence.notices,
         ],
@@ -205,7 +204,7 @@ def _usable_rows(
     outcome: Observed,
     covariates: list[Covariate],
     design: DesignColumns,
-    offer: FeatureFilter,
+    candidates: FeatureFilter,
     scope: Scope,
 ) -> _Rows:
     """Leave out failed and incomplete samples, and stop if those are too many."""
@@ -214,9 +213,11 @@ def _usable_rows(
     require_every_stratum(outcome)
     whole = whole_matrix(assays.of(cohort).on_scale(cohort), named=bool(scope.features))
     ids = outcome.sheet.samples.index
-    census = audits.take_census(whole.only(offer.kept).rows(cohort.samples.index.get_indexer(ids)))
+    census = audits.take_census(
+        whole.only(candidates.kept).rows(cohort.samples.index.get_indexer(ids))
+    )
     failed = audits.failed_samples(census.missing, census.measured)
-    outcome = outcome.losing(ids[failed], "failed sample: too many missing values")
+    outcome = outcome.losing(ids[failed], audits.FAILED_SAMPLE)
     require_every_stratum(outcome)
     require_most_samples(outcome, scope)
     samples = outcome.sheet.samples.sort_index()
@@ -235,18 +236,18 @@ def _studies(samples: pd.DataFrame, study: str | None) -> tuple[Ints, list[str]]
 def _in_fold_rules(
     cohort: Cohort,
     rows: _Rows,
-    offer: FeatureFilter,
+    candidates: FeatureFilter,
     vouched: Bools,
     independence: Independence,
     scope: Scope,
 ) -> list[Transform]:
-    """The transforms that set features aside by their training labels. Cautions go to ``offer``."""
+    """Make the transforms that set features aside by training labels, and add their cautions."""
     groups = independence.grouping.groups
-    rules, notices = check_gaps(cohort, rows.x.only(offer.kept), rows.modelled, groups, scope)
-    offer.notices += notices
+    rules, notices = check_gaps(cohort, rows.x.only(candidates.kept), rows.modelled, groups, scope)
+    candidates.notices += notices
     finders = independence.batches.finders
     if finders and assays.of(cohort).tabular:
-        columns = source_columns(cohort).where(offer.keep & ~vouched)
+        columns = source_columns(cohort).where(candidates.keep & ~vouched)
         names = [each.name for each in finders[0].candidates if each.name in columns]
         if technical := {name: np.flatnonzero(columns == name) for name in names}:
             rules.insert(0, ConfoundedBatches(technical, finders))
@@ -255,7 +256,7 @@ def _in_fold_rules(
 
 def _problem(
     rows: _Rows,
-    offer: FeatureFilter,
+    candidates: FeatureFilter,
     covariates: list[Covariate],
     independence: Independence,
     blocks: Ints,
@@ -264,7 +265,7 @@ def _problem(
 ) -> Problem:
     """Put together what the validator needs."""
     return Problem(
-        x=rows.x.only(offer.kept),
+        x=rows.x.only(candidates.kept),
         y=rows.modelled[0].y,
         covariates=covariate_terms(covariates, rows.samples),
         task=rows.outcome.task,
@@ -279,35 +280,44 @@ def _problem(
     )
 
 
-def _as_shipped(problem: Problem, offer: FeatureFilter) -> Transformed:
-    """Learn the transforms on all rows, and take the features that they drop off the ``offer``."""
+def _as_shipped(problem: Problem, candidates: FeatureFilter) -> Transformed:
+    """Learn the transforms on all rows, and take the features that they drop out of the filter."""
     seen = transformed(problem.transforms, problem.x)
     for learned in seen.learned:
         if isinstance(learned, SetAside):
-            offer.withdraw(offer.marking(learned.features), learned.reason)
-    offer.withdraw(~offer.marking(seen.x.features), "weakly covered")
+            candidates.set_aside(candidates.marking(learned.features), learned.reason)
+    candidates.set_aside(~candidates.marking(seen.x.features), "weakly covered")
     return seen
 
 
-def _feature_doubts(
-    cohort: Cohort, rows: _Rows, offer: FeatureFilter, vouched: Bools, groups: Ints
-) -> list[Doubt]:
-    """The features that may follow from the outcome, each under the first doubt that it raises."""
-    unsettled = np.flatnonzero(offer.keep & ~vouched)
+def _ask_about_doubts(
+    cohort: Cohort,
+    rows: _Rows,
+    candidates: FeatureFilter,
+    vouched: Bools,
+    groups: Ints,
+    covariates: list[Covariate],
+    settled: set[str],
+) -> None:
+    """Stop, with one message, at copies of the outcome, later columns and codes for missing."""
+    unsettled = np.flatnonzero(candidates.keep & ~vouched)
     copies = list(copy_doubts(cohort, rows.x.only(unsettled), rows.coded, rows.modelled))
     if copies:
         asked = [name for doubt in copies for name in doubt.columns]
         unsettled = unsettled[~source_columns(cohort)[unsettled].isin(asked)]
         x = rows.x.only(unsettled)  # beside a copy, no other column would seem to matter
     else:
-        x = rows.x.only(offer.kept)
-    return [*copies, *later_doubts(cohort, x, unsettled, rows.coded, rows.modelled, groups)]
+        x = rows.x.only(candidates.kept)
+    later = later_doubts(cohort, x, unsettled, rows.coded, rows.modelled, groups)
+    sheet_columns = rows.samples[[*rows.outcome.columns, *(each.name for each in covariates)]]
+    ask([*copies, *later, *code_doubts(cohort, candidates.kept, sheet_columns, settled)])
+    refuse_copies(covariates, rows.samples, rows.outcome)
 
 
 def _account(
     cohort: Cohort,
     rows: _Rows,
-    offer: FeatureFilter,
+    candidates: FeatureFilter,
     seen: Transformed,
     problem: Problem,
     scope: Scope,
@@ -321,10 +331,10 @@ def _account(
         n_features=len(seen.x.features),
         n_groups=int(problem.groups.max()) + 1,
         missing_fraction=rows.missing_fraction,
-        platform=offer.platform,
+        platform=candidates.platform,
         simulated=rows.outcome.sheet.simulated,
         excluded=list(rows.outcome.sheet.excluded),
-        masked=offer.masked,
-        left_out=withdrawn_names(cohort, offer),
+        masked=candidates.masked,
+        left_out=set_aside_names(cohort, candidates),
     )
-    return rows.outcome.counted(data, problem.y)
+    return rows.outcome.with_counts(data, problem.y)

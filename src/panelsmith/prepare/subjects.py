@@ -39,15 +39,15 @@ _VISIT_SUFFIX = r"^(.*\d.*?)[-_. ]([A-Za-z]*\d{0,2}[A-Za-z]?)$"
 
 _LEAST_SUBJECTS = 12  # a column of fewer values is a category
 _LEAST_BY_DESIGN = 8  # unless, as in an animal study, each has as many rows and one outcome
-_LEAST_REPEATED = 5
+_LEAST_REPEATED = 5  # subjects with several rows, for a test of their likeness
 _MOST_USUAL_ROWS = 25  # the median subject's; more is a site or a batch
 _MOST_VISITS = 6  # likewise, where the values are words or parts of the samples' names
 _UNEVEN = 4  # times the median; diagnoses and other categories have a few far commoner values
 _LEAST_SHARE = 0.1  # of the variation, which is then the subject's own
 _BY_CHANCE = 1e-5  # for one column, so that a sheet of a hundred rarely gives a false one
-_TOP_ROWS = 20
+_TOP_ROWS = 20  # enough to see that a column holds fractions or words
 _EDGE = 25  # columns; plain numbers deeper inside a wide table are its measurements
-_MOST_FEATURES = 500
+_MOST_FEATURES = 500  # this and the next bound the time of the test
 _MOST_GROUPS = 2_000
 _CLIP = 4  # SDs, so that one wild value does not decide
 
@@ -88,25 +88,29 @@ def subject_columns(
             continue
         numeric = not cells.parse_numbers(texts)[1].any()
         serial = cells.matching(texts, r"\d").mean() > 0.9
-        codes = _in_order(column, numeric=numeric)
-        usual = _even(column, _MOST_USUAL_ROWS if serial else _MOST_VISITS)
+        codes = _sorted_codes(column, numeric=numeric)
+        usual = _recurs_evenly(column, _MOST_USUAL_ROWS if serial else _MOST_VISITS)
         if not (usual or (serial and _by_design(codes, outcomes))):
             continue
         # A plain number may be a measurement that the outcome follows, such as another time.
         is_code = names_identifiers(name) or (serial and not numeric)
-        if _alike(codes, profile) or (is_code and _share_outcomes(codes, outcomes)):
+        if _rows_alike(codes, profile) or (is_code and _share_outcomes(codes, outcomes)):
             yield name, column
 
 
 def subjects_in_ids(ids: pd.Index, profile: Floats) -> pd.Series | None:
-    """``P07`` of ``P07_visit2``, where the samples that share such a stem are alike."""
+    """Find subjects in the ids, such as ``P07`` of ``P07_visit2``, if their samples are alike."""
     if len(ids) < _LEAST_SUBJECTS or SAMPLE.match(ids[0]):
         return None
     parts = ids.to_series().str.extract(_VISIT_SUFFIX)
     stems = parts[0]
-    if parts[1].nunique() > _MOST_VISITS or not _recurs(stems) or not _even(stems, _MOST_VISITS):
+    if (
+        parts[1].nunique() > _MOST_VISITS
+        or not _recurs(stems)
+        or not _recurs_evenly(stems, _MOST_VISITS)
+    ):
         return None
-    return stems if _alike(_in_order(stems, numeric=False), profile) else None
+    return stems if _rows_alike(_sorted_codes(stems, numeric=False), profile) else None
 
 
 def _candidates(samples: pd.DataFrame) -> Iterator[str]:
@@ -126,11 +130,12 @@ def _candidates(samples: pd.DataFrame) -> Iterator[str]:
 
 
 def _recurs(column: pd.Series) -> bool:
+    """Whether there are enough values, and enough repeated ones, for them to be subjects."""
     counts = np.bincount(pd.factorize(column)[0] + 1)[1:]
     return len(counts) >= _LEAST_BY_DESIGN and (counts > 1).sum() >= _LEAST_REPEATED
 
 
-def _even(column: pd.Series, most: int) -> bool:
+def _recurs_evenly(column: pd.Series, most: int) -> bool:
     """Whether values recur about equally often, and the usual one at ``most`` so many times."""
     counts = column.value_counts().to_numpy()
     repeated = counts[counts > 1]
@@ -154,13 +159,13 @@ def _pairs(codes: Ints, outcomes: Ints) -> Ints:
     return np.unique(np.column_stack([codes, outcomes])[codes >= 0], axis=0)
 
 
-def _in_order(column: pd.Series, *, numeric: bool) -> Ints:
+def _sorted_codes(column: pd.Series, *, numeric: bool) -> Ints:
     """Each row's place among the sorted values; -1 without one."""
     keys = cells.parse_numbers(cells.strings(column), kind="float64")[0] if numeric else column
     return np.asarray(pd.factorize(keys, sort=True)[0])
 
 
-def _alike(codes: Ints, profile: Floats) -> bool:
+def _rows_alike(codes: Ints, profile: Floats) -> bool:
     """Whether rows of one value are closer to each other than to rows of the next value.
 
     The comparison is with the next value, since patients of one age are alike too, but hardly more

@@ -55,13 +55,13 @@ _PERIODS = {"D": "day", "M": "month", "Q": "quarter", "Y": "year"}
 
 def is_technical(column: pd.Series) -> bool:
     """Whether its name is that of a batch, centre, run, slide or processing date."""
-    name = _gist(column)
+    name = _telling_words(column)
     return bool(_TECHNICAL.search(name) or _DATE.search(name)) and _could_be_batches(column)
 
 
 def may_be_technical(column: pd.Series) -> bool:
     """Whether its name, such as ``cohort``, is often a batch's but not always."""
-    name = _gist(column)
+    name = _telling_words(column)
     return bool(_PERHAPS.search(name) or _DRAW_DATE.search(name)) and _could_be_batches(column)
 
 
@@ -80,15 +80,15 @@ def batchings(column: pd.Series) -> Iterator[tuple[str | None, pd.Series]]:
         yield period, dates.dt.to_period(code)
 
 
-def _gist(column: pd.Series) -> str:
+def _telling_words(column: pd.Series) -> str:
     """The words of a column's name, without numbers and such endings as ``id``."""
     words = words_of(str(column.name)).split()
     return " ".join(word for word in words if not (word in _SUFFIXES or word.isdigit()))
 
 
 def _could_be_batches(column: pd.Series) -> bool:
-    """Not if it tells of the patient's course, answers a question, or names parts of the body."""
-    name = _gist(column)
+    """Whether it is none of these: the patient's course, an answer, or parts of the body."""
+    name = _telling_words(column)
     values = [key for key in spellings(column.drop_duplicates()) if key]
     if _OF_THE_PATIENT.search(name) or set(values) <= _ANSWERS:
         return False

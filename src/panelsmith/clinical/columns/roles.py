@@ -39,7 +39,7 @@ _TOP_ROWS = 200  # enough to see what a long column holds
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class SampleColumn:
     """A sample column, read.
 
     Attributes
@@ -106,7 +106,7 @@ def has_few_levels(column: pd.Series) -> bool:
     return len(set(keys)) <= min(MOST_LEVELS, max(2, len(keys) // 2))
 
 
-def read_column(column: pd.Series) -> Column:
+def read_column(column: pd.Series) -> SampleColumn:
     """Read a column as categories and as numbers. Each distinct cell is read only once."""
     places, cells = pd.factorize(column)
     distinct = canonical(pd.Series(cells, dtype=object, name=column.name).map(str))
@@ -114,10 +114,10 @@ def read_column(column: pd.Series) -> Column:
     codes, values = pd.factorize(one_spelling(distinct), sort=True)
     by_row = np.append(codes, -1)[places]
     if (found := _mostly_numbers(distinct)) is None:
-        return Column(by_row, list(values), None, None)
+        return SampleColumn(by_row, list(values), None, None)
     found = np.append(found, np.nan)[places]
     coded = distinct.count() <= _MOST_CODES or is_technical(distinct)
-    return Column(by_row, list(values), found, None if coded else found)
+    return SampleColumn(by_row, list(values), found, None if coded else found)
 
 
 def _mostly_numbers(distinct: pd.Series) -> Floats | None:

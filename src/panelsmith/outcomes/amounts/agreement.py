@@ -13,13 +13,13 @@ from panelsmith.stats.splines import natural_spline, spline_knots
 
 _MOST_POINTS = 2_000  # more would only ink the figure in
 _DRAWN = (0.01, 0.99)  # quantiles of the predictions
-_POINTS = 60
-_LEAST_FOR_LINE = 5
-_LEAST_FOR_CURVE = 30
+_POINTS = 60  # at which the curve is drawn
+_LEAST_FOR_LINE = 5  # patients
+_LEAST_FOR_CURVE = 30  # patients: ten for each of a spline's terms
 
 
 def agreement(y: Floats, held: pd.DataFrame, groups: Ints, decision: AmountDecision) -> Agreement:
-    """``y`` and ``groups`` follow the rows of ``held``. The points are of its first repeat."""
+    """Set observed against predicted amounts. ``y`` and ``groups`` follow the rows of ``held``."""
     first = np.flatnonzero(held["repeat"] == held["repeat"].min())
     shown = np.sort(np.random.default_rng(0).permutation(first)[:_MOST_POINTS])
     predicted, low, high = held[[PREDICTED, LOW, HIGH]].to_numpy(float).T
@@ -29,7 +29,7 @@ def agreement(y: Floats, held: pd.DataFrame, groups: Ints, decision: AmountDecis
         predicted=predicted[shown].tolist(),
         covered=((low <= y) & (y <= high))[shown].tolist(),
         width=float(np.median(high - low)),
-        smooth=_smooth(y, predicted, groups),
+        smooth=_smooth_calibration(y, predicted, groups),
     )
 
 
@@ -39,14 +39,14 @@ def calibration_metrics(y: Floats, held: pd.DataFrame, groups: Ints) -> Metrics:
     if len(np.unique(groups)) < _LEAST_FOR_LINE:
         return {}
     ones = np.ones((len(y), 1))
-    found = {"bias": _last(*_least_squares(ones, predicted - y, groups))}
+    found = {"bias": _last_coefficient(*_least_squares(ones, predicted - y, groups))}
     if np.ptp(predicted):
         terms = np.column_stack([ones, predicted - predicted.mean()])
-        found["calibration_slope"] = _last(*_least_squares(terms, y, groups))
+        found["calibration_slope"] = _last_coefficient(*_least_squares(terms, y, groups))
     return found
 
 
-def _smooth(y: Floats, predicted: Floats, groups: Ints) -> SmoothCurve | None:
+def _smooth_calibration(y: Floats, predicted: Floats, groups: Ints) -> SmoothCurve | None:
     patients = len(np.unique(groups))
     if patients < _LEAST_FOR_CURVE or not np.ptp(predicted):
         return None
@@ -78,7 +78,7 @@ def _least_squares(terms: Floats, y: Floats, groups: Ints) -> tuple[Floats, Floa
     return weights, by_group @ by_group.T * patients / (patients - len(weights))
 
 
-def _last(weights: Floats, covariance: Floats) -> Estimate:
+def _last_coefficient(weights: Floats, covariance: Floats) -> Estimate:
     value = float(weights[-1])
     half = Z_95 * float(np.sqrt(covariance[-1, -1]))
     return Estimate(value, value - half, value + half)

@@ -15,7 +15,7 @@ _SMALL_ERROR = 0.05  # of the mean error; an error of exactly 0 has no logarithm
 
 
 def learn_decision(name: str, y: Floats, scores: Floats, coverage: float) -> AmountDecision:
-    """From the amounts ``y`` of the training rows and their inner held-out ``scores``."""
+    """Learn the calibration line and the intervals from amounts and inner held-out ``scores``."""
     slope = _slope(y, scores)
     intercept = float(y.mean() - slope * scores.mean())
     # A dose or an age is never negative, and a share never above 1.
@@ -52,7 +52,7 @@ def _local_quantiles(predicted: Floats, errors: Floats, at: Floats, coverage: fl
 
 
 def _slope(y: Floats, scores: Floats) -> float:
-    """As in Platt's scaling, a score that did worse than chance is flattened, not turned round."""
+    """The calibration slope. A score worse than chance is flattened, not turned round."""
     if not (np.ptp(scores) and np.ptp(y)):
         return _FLATTEST
     correlation = np.corrcoef(y, scores)[0, 1]

@@ -52,7 +52,7 @@ class _ModelledAmount(Modelled):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AmountOutcome(Outcome):
-    """``y`` holds the numbers of ``--target``, in the sheet's own unit."""
+    """An amount as the outcome. ``y`` holds the numbers of ``--target``, in the sheet's unit."""
 
     kind = "amounts"
     named_with = "--target"
@@ -88,7 +88,7 @@ class AmountOutcome(Outcome):
     def scarce(self) -> dict[int, str]:
         return {k: f"samples with {half}" for k, half in enumerate(self.task.strata_names)}
 
-    def counted(self, data: Data, y: Floats) -> Data:
+    def with_counts(self, data: Data, y: Floats) -> Data:
         return data
 
     def modelled(self, ids: pd.Index) -> list[Modelled]:
@@ -97,7 +97,7 @@ class AmountOutcome(Outcome):
     def observed_columns(self, y: Floats) -> dict[str, Any]:
         return {"observed": y}
 
-    def settled(self, prepared: Prepared) -> Prepared:
+    def with_final_task(self, prepared: Prepared) -> Prepared:
         coverage = self.task.coverage
         needed = int(np.ceil(2 / (1 - coverage) - 1e-9)) - 1  # for one error beyond each end
         if prepared.data.n_groups >= needed:
@@ -178,13 +178,12 @@ class AmountOutcome(Outcome):
 
 
 def _with_own_r2(folds: list[FoldScore], validated: Validated) -> Iterator[FoldScore]:
-    """In place of the merit, which does not charge a fold for its calibration."""
+    """Score each fold by its R squared, which unlike the merit charges for its calibration."""
     problem = validated.problem
     parts: dict[Any, pd.DataFrame] = dict(iter(validated.held.groupby(["repeat", "fold"])))
     for fold, key in zip(folds, validated.fold_models, strict=True):
         rows = parts[key]["row"].to_numpy()
         weights = np.ones((1, len(rows)))
-        r2 = problem.task.measure(problem.y[rows], parts[key], problem.groups[rows], weights).get(
-            "r2"
-        )
+        measured = problem.task.measure(problem.y[rows], parts[key], problem.groups[rows], weights)
+        r2 = measured.get("r2")
         yield replace(fold, score=None if r2 is None else float(r2.values[0]))

@@ -18,7 +18,7 @@ _LEAST_TO_JUDGE = 20
 
 
 def with_target(sheet: Cohort, target: str) -> tuple[Cohort, str, Floats]:
-    """The samples that have an amount, the column's own name, and the amounts."""
+    """Read the target: the samples that have an amount, the column's name, and the amounts."""
     column = _without_unit(sheet.column(target, "--target"))
     name = str(column.name)
     values = numbers(column)
@@ -46,7 +46,7 @@ def with_target(sheet: Cohort, target: str) -> tuple[Cohort, str, Floats]:
 
 
 def _without_unit(column: pd.Series) -> pd.Series:
-    """``54 years`` and ``63%`` are numbers, if every cell has the same unit."""
+    """Strip the unit from ``54 years`` or ``63%``, if every cell has the same one."""
     cells = column.dropna().astype(str)
     if cells.empty or cells.iloc[0][-1:].isdigit():
         return column
@@ -57,6 +57,7 @@ def _without_unit(column: pd.Series) -> pd.Series:
 
 
 def _dominated(name: str, y: Floats, ids: pd.Index) -> Iterator[Notice]:
+    """Caution where a few samples hold most of the target's variance."""
     squares = (y - y.mean()) ** 2
     extreme = np.lexsort((ids, -squares))[: int(np.ceil(_FEW * len(y)))]
     share = squares[extreme].sum() / squares.sum()

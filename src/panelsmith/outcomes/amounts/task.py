@@ -20,7 +20,7 @@ _TINY = 1e-300
 
 @dataclass(frozen=True)
 class Amount:
-    """``y`` holds numbers. Folds are balanced in those up to ``cut`` and those above it.
+    """The task of an amount. Folds are balanced in the values up to ``cut`` and those above it.
 
     ``coverage`` is that of the prediction intervals.
     """
@@ -34,7 +34,7 @@ class Amount:
 
     @classmethod
     def of(cls, name: str, y: Floats, coverage: float = 0.9) -> Self:
-        """Cut as nearly in half as ties allow: many a target is 0, or a highest dose, in most."""
+        """Make the task, cut as nearly in half as ties allow: many a target is 0 in most."""
         values, counts = np.unique(y, return_counts=True)
         imbalance = np.abs(counts.cumsum() - len(y) / 2)
         return cls(name, float(values[imbalance.argmin()]), coverage)

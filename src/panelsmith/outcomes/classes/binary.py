@@ -21,7 +21,7 @@ _LEAST_TUNING_CONTROLS = 4  # of a fold; a choice that rests on fewer follows si
 
 @dataclass(frozen=True)
 class Binary:
-    """``y`` is 1 for the positive class and 0 for the negative one.
+    """The task of two classes: ``y`` is 1 for the positive class and 0 for the negative one.
 
     ``prevalence`` is that of the population in which the threshold is to be used.
     """
@@ -39,7 +39,7 @@ class Binary:
 
     @property
     def family(self) -> Logistic:
-        """For a screening test the controls weigh more, so that the fit heeds the highest of them.
+        """The logistic loss. For a screening test the controls weigh more in it.
 
         The weight is the root of the odds of the specificity, and at most 3. With much more, a
         handful of controls would decide the fit.
@@ -61,7 +61,7 @@ class Binary:
 
     @property
     def tuner(self) -> "Binary | None":
-        """A screening test is tuned on the end of the ROC curve that its threshold lies in."""
+        """The task to tune by: for a screening test, the end of the ROC curve that it uses."""
         if self.threshold.rule != "specificity":
             return None
         return _HighSpecificity(self.positive, self.negative, self.threshold)
@@ -92,12 +92,13 @@ class Binary:
             return _areas(y, scores, folds, groups, weights)
         call = (held["call"] == self.positive).to_numpy()
         probability = held[f"probability_{self.positive}"].to_numpy()
-        return measure_two(y, scores, probability, call, folds, groups, weights)
+        return measure_against_rest(y, scores, probability, call, folds, groups, weights)
 
 
 def _areas(
     y: Floats, scores: Floats, folds: list[Ints], groups: Ints, weights: Floats
 ) -> dict[str, Measured]:
+    """The areas under the ROC and the precision-recall curve, if there are both classes."""
     if not (areas := ranking.two_class_areas(folds, scores, y, weights)):
         return {}
     cases, controls = (ranking.count_groups(groups[which]) for which in (y > 0, y == 0))
@@ -107,7 +108,7 @@ def _areas(
     }
 
 
-def measure_two(
+def measure_against_rest(
     y: Floats,
     scores: Floats,
     probability: Floats,
@@ -116,37 +117,44 @@ def measure_two(
     groups: Ints,
     weights: Floats,
 ) -> dict[str, Measured]:
-    """``Task.measure`` of one class against the rest."""
+    """Measure one class against the rest, as ``Task.measure`` does."""
     case = y > 0
     cases, controls, calls = (ranking.count_groups(groups[which]) for which in (case, ~case, call))
     everyone = ranking.count_groups(groups)
-    cells = [case & call, case & ~call, ~case & call, ~case & ~call]
-    hits, misses, alarms, cleared, errors = np.array([*cells, (probability - y) ** 2]) @ weights.T
-    total = hits + misses + alarms + cleared
+    cells = np.array(
+        [case & call, case & ~call, ~case & call, ~case & ~call, (probability - y) ** 2]
+    )
+    true_positives, false_negatives, false_positives, true_negatives, errors = cells @ weights.T
+    total = true_positives + false_negatives + false_positives + true_negatives
     found = _areas(y, scores, folds, groups, weights)
-    found["accuracy"] = Measured((hits + cleared) / total, everyone)
+    found["accuracy"] = Measured((true_positives + true_negatives) / total, everyone)
     if cases:
-        found["sensitivity"] = Measured(hits / (hits + misses), cases)
+        found["sensitivity"] = Measured(true_positives / (true_positives + false_negatives), cases)
     if controls:
-        found["specificity"] = Measured(cleared / (cleared + alarms), controls)
+        found["specificity"] = Measured(
+            true_negatives / (true_negatives + false_positives), controls
+        )
     if cases and controls:
         balanced = (found["sensitivity"].values + found["specificity"].values) / 2
         found["balanced_accuracy"] = Measured(balanced, 4 * cases * controls / (cases + controls))
         if calls:
-            found["precision"] = Measured(hits / (hits + alarms), calls)
-        found["f1"] = Measured(2 * hits / (2 * hits + alarms + misses), cases)
+            found["precision"] = Measured(
+                true_positives / (true_positives + false_positives), calls
+            )
+        doubled = 2 * true_positives
+        found["f1"] = Measured(doubled / (doubled + false_positives + false_negatives), cases)
     found["brier"] = Measured(errors / total, everyone)
     return found
 
 
 class _HighSpecificity(Binary):
     def tally(self, y: Floats, scores: Floats) -> Floats:
-        """Up to twice the tolerated false alarms, so that the threshold lies mid-range."""
+        """Tally the partial AUC to twice the tolerated false positives: the cut lies mid-range."""
         return partial_auc_tally(y, scores, 2 * (1 - self.threshold.value))
 
 
-def partial_auc_tally(y: Floats, scores: Floats, false_alarms: float) -> Floats:
-    """As ``Task.tally``, but of the ROC curve up to a rate of ``false_alarms``.
+def partial_auc_tally(y: Floats, scores: Floats, false_positive_rate: float) -> Floats:
+    """Tally the ROC curve up to a ``false_positive_rate``, as ``Task.tally`` does the whole.
 
     Only the controls with the highest scores are compared with the cases. The area is on McClish's
     scale, where chance is 0.5 and perfect is 1, so that it reads as an AUC does.
@@ -155,7 +163,7 @@ def partial_auc_tally(y: Floats, scores: Floats, false_alarms: float) -> Floats:
     case = np.repeat(y, settings, axis=0)
     scores = scores.reshape(batch * settings, n)
     n_controls = np.maximum(n - case.sum(axis=1), 1)
-    reach = np.minimum(np.maximum(false_alarms, _LEAST_TUNING_CONTROLS / n_controls), 1.0)
+    reach = np.minimum(np.maximum(false_positive_rate, _LEAST_TUNING_CONTROLS / n_controls), 1.0)
     falling = np.argsort(np.where(case > 0, np.inf, -scores), axis=1)
     counted = np.clip((reach * n_controls)[:, None] - np.arange(n), 0, 1)
     control = np.empty(scores.shape)
@@ -173,9 +181,11 @@ def platt(y: Floats, scores: Floats) -> tuple[float, float]:
     Softening keeps the fit finite on separable scores. The slope stays above zero, so a score
     that did worse than chance gives the prevalence, and is not turned round.
     """
-    cases, controls = y.sum(), (1 - y).sum()
+    cases = y.sum()
+    controls = (1 - y).sum()
     soft = np.where(y > 0, (cases + 1) / (cases + 2), 1 / (controls + 2))
-    centre, spread = scores.mean(), scores.std() if np.ptp(scores) > 0 else 1.0
+    centre = scores.mean()
+    spread = scores.std() if np.ptp(scores) > 0 else 1.0
     x = np.column_stack([(scores - centre) / spread, np.ones(len(y))])
     flat = np.array([1e-3, np.log(soft.mean() / (1 - soft.mean()))])
     fit = logistic_fit(x, soft, flat).weights

@@ -12,15 +12,15 @@ from panelsmith.results.external import Calibration
 from panelsmith.stats.logistic import logistic_fit
 
 SLOPE = "calibration_slope"
-_EDGE = 1e-12
+_EDGE = 1e-12  # keeps the log-odds finite
 
 
 def of_class(name: str, y: Floats, probability: Floats, groups: Ints) -> Calibration:
-    """Of a frozen model in a new cohort."""
+    """The calibration of one class's probabilities, for a frozen model in a new cohort."""
     return Calibration(
         name=name,
         slope=slope_metric(y, probability, groups).get(SLOPE),
-        intercept=_logistic(np.ones((len(y), 1)), y, _log_odds(probability), groups),
+        intercept=_first_coefficient(np.ones((len(y), 1)), y, _log_odds(probability), groups),
         bins=list(utility.calibration(y, probability, groups, 1)),
         smooth=smooth_calibration(probability, y, groups),
     )
@@ -31,7 +31,7 @@ def slope_metric(y: Floats, probability: Floats, groups: Ints) -> Metrics:
     odds = _log_odds(probability)
     if not (np.ptp(y) and classes_overlap(odds, y)):
         return {}
-    slope = _logistic(np.column_stack([odds, np.ones(len(y))]), y, 0 * odds, groups)
+    slope = _first_coefficient(np.column_stack([odds, np.ones(len(y))]), y, 0 * odds, groups)
     return {SLOPE: slope} if slope else {}
 
 
@@ -39,7 +39,7 @@ def _log_odds(probability: Floats) -> Floats:
     return np.asarray(logit(np.clip(probability, _EDGE, 1 - _EDGE)))
 
 
-def _logistic(x: Floats, y: Floats, offset: Floats, groups: Ints) -> Estimate | None:
-    """The first coefficient by maximum likelihood: Platt's fit would soften it and bar its sign."""
+def _first_coefficient(x: Floats, y: Floats, offset: Floats, groups: Ints) -> Estimate | None:
+    """Fit a logistic model by maximum likelihood. Platt's fit would shrink it and bar a sign."""
     fit = logistic_fit(x, y, np.zeros(x.shape[1]), offset)
     return wald(fit.weights[0], fit.covariance[0, 0], groups) if fit.converged else None

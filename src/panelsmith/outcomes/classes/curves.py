@@ -22,7 +22,7 @@ from panelsmith.results.common import Curve
 
 
 def confusion(held: pd.DataFrame, y: Floats, classes: list[str]) -> list[list[float]]:
-    """Observed by called, averaged over repeats."""
+    """The confusion matrix, observed by called, averaged over repeats."""
     called = [(held["call"] == name).to_numpy() for name in classes]
     repeats = held["repeat"].nunique()
     return [[float(call[y == k].sum() / repeats) for call in called] for k in range(len(classes))]
@@ -42,10 +42,10 @@ def with_margins(validated: Validated) -> pd.DataFrame:
 
 def two_class_curves(held: pd.DataFrame, y: Floats, classes: list[str]) -> dict[str, Any]:
     """The ``confusion``, ``roc`` and ``pr`` of predictions with margins, given their outcomes."""
-    (cleared, alarms), (missed, found) = confusion(held, y, classes)
+    of_controls, of_cases = confusion(held, y, classes)
     curves = ranking.mean_curves(ranking.fold_rows(held), held["score"].to_numpy(), y, 1 - y)
     assert curves is not None
-    counts = Confusion(found, missed, alarms, cleared)
+    counts = Confusion(*of_cases[::-1], *of_controls[::-1])  # the positive calls first
     if ranking.WITHIN in held:  # pooling the batches would bring their confounding back
         roc: Curve | None = Curve.roc(curves[0])
     else:
@@ -56,13 +56,14 @@ def two_class_curves(held: pd.DataFrame, y: Floats, classes: list[str]) -> dict[
 def class_results(
     problem: Problem, held: pd.DataFrame, estimates: Callable[[Problem, pd.DataFrame], Metrics]
 ) -> list[ClassResult]:
-    """Each of several classes against the rest."""
+    """Measure each of several classes against the rest."""
     task = problem.task
     each = []
     assert isinstance(task, Multiclass)
     for k, name in enumerate(task.classes):
         binary, own, table = task.against_rest(k, problem.y, held)
-        metrics, y = estimates(replace(problem, task=binary, y=own), table), own[held["row"]]
+        metrics = estimates(replace(problem, task=binary, y=own), table)
+        y = own[held["row"]]
         roc = pooled_roc(y, table["score"].to_numpy())
         probability = held[f"probability_{name}"].to_numpy()
         groups = problem.groups[held["row"]]

@@ -11,7 +11,7 @@ from panelsmith.model.decisions import LabelValues
 from panelsmith.model.prediction import NO_CALL
 from panelsmith.options.types import Values
 
-MAX_CLASSES = 100
+MAX_CLASSES = 100  # more values are an identifier or a measurement
 _MOST_NAMED = 3  # pooled values in the name of their class
 _DISEASED = {
     *("tumor", "tumour", "primary tumor", "primary tumour", "cancer", "carcinoma", "malignant"),
@@ -36,7 +36,7 @@ class Labels:
 def with_labels(
     cohort: Cohort, label: str, positive: Values | None, negative: Values | None
 ) -> tuple[Cohort, Labels]:
-    """The samples of the classes asked for. The rest are excluded by name."""
+    """Read the label as classes, and leave out the samples of none of them."""
     name = str(cohort.column(label, "--label").name)
     # A phrase such as "Unknown" is a class only if the user names it.
     asked = {value_key(value) for value in [*as_list(positive), *as_list(negative)]}
@@ -99,6 +99,7 @@ def all_but(name: str) -> str:
 
 
 def _class_names(members: list[list[str]]) -> list[str]:
+    """Name each class by the values that it pools, or after the other class if they are many."""
     names = ["+".join(pooled) for pooled in members]
     many = [len(pooled) > _MOST_NAMED for pooled in members]
     if not any(many):
@@ -109,7 +110,7 @@ def _class_names(members: list[list[str]]) -> list[str]:
 
 
 def _spelled(asked: Values | None, values: list[str], option: str, seen: str) -> list[str]:
-    """The values as the sheet spells them. One that holds a comma may be given as it is."""
+    """Respell the values asked for as the sheet does. One with a comma may be given as it is."""
     spelling = {value_key(value): value for value in values}
     if isinstance(asked, str) and value_key(asked) in spelling:
         return [spelling[value_key(asked)]]

@@ -12,7 +12,7 @@ from panelsmith.outcomes.classes.labels import Labels, all_but, with_labels
 
 
 def class_names(decision: BinaryDecision | ClassDecision) -> list[str]:
-    """In the order of their codes."""
+    """A model's classes, in the order of their codes."""
     if isinstance(decision, BinaryDecision):
         return [decision.negative, decision.positive]
     return decision.classes
@@ -21,7 +21,7 @@ def class_names(decision: BinaryDecision | ClassDecision) -> list[str]:
 def two(
     decision: BinaryDecision, sheet: Cohort, column: str, options: Classes
 ) -> tuple[Cohort, Labels]:
-    """Keep the samples of either class: those that the flags name, or else as in training."""
+    """Match a column to a model's positive and negative class; leave other samples out."""
     cells = sheet.samples[column]
     values = sorted(cells[known(cells)].unique())
     positive = options.positive
@@ -29,7 +29,8 @@ def two(
     if positive is None and negative is None and len(values) > 1:
         positive, negative = _as_in_training(decision, values, column)
     sheet, labels = with_labels(sheet, column, positive, negative)
-    own, theirs = labels.classes, class_names(decision)
+    own = labels.classes
+    theirs = class_names(decision)
     if any(value_key(a) == value_key(b) for a, b in zip(own, theirs[::-1], strict=True)):
         raise InputError(
             f"The model's positive class is {theirs[1]!r} and its negative {theirs[0]!r}; "
@@ -84,7 +85,7 @@ def spellings(name: str, values: list[str]) -> list[str]:
 
 
 def several(classes: list[str], sheet: Cohort, column: str) -> tuple[Cohort, Floats]:
-    """The samples of the model's ``classes``, and each one's place among them."""
+    """Match a column to a model's ``classes``: the samples, and each one's place among them."""
     keys = {value_key(name): k for k, name in enumerate(classes)}
     cells = sheet.samples[column]
     labelled = known(cells) | cells.map(value_key, na_action="ignore").isin(list(keys))

@@ -11,7 +11,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.concordance import count_pairs
 from panelsmith.learners.families import Logistic
 from panelsmith.model.classes import ClassDecision
-from panelsmith.outcomes.classes.binary import Binary, measure_two
+from panelsmith.outcomes.classes.binary import Binary, measure_against_rest
 from panelsmith.resampling import ranking
 from panelsmith.resampling.task import Measured
 from panelsmith.stats.newton import damped_newton
@@ -21,7 +21,7 @@ _AVERAGED = ("auc", "pr_auc", "sensitivity", "specificity", "precision", "f1")
 
 @dataclass(frozen=True)
 class Multiclass:
-    """``y`` holds places in ``classes``; scores have a last axis of classes."""
+    """The task of several classes. ``y`` holds places in ``classes``; scores have one a class."""
 
     classes: tuple[str, ...]
     family = Logistic()
@@ -36,13 +36,13 @@ class Multiclass:
         return y.astype(np.int64)
 
     def tally(self, y: Floats, scores: Floats) -> Floats:
-        """Each class against the rest, side by side on the last axis."""
+        """Tally each class against the rest, side by side on the last axis."""
         odds = log_softmax(scores.astype(float), axis=-1)
         each = [count_pairs(odds[..., k], y != k, y == k, y != k) for k in range(odds.shape[-1])]
         return np.concatenate(each, axis=2)
 
     def decide(self, y: Floats, inner_scores: Floats) -> ClassDecision:
-        """One slope and an intercept for each class, fitted to softened labels as Platt's are."""
+        """Fit one slope, and an intercept for each class, to labels softened as Platt's are."""
         size = inner_scores.shape[1]
         own = np.eye(size)[self.strata(y)]
         doubt = 1 / (own @ own.sum(axis=0) + 2)[:, None]
@@ -67,12 +67,12 @@ class Multiclass:
     def measure(
         self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
     ) -> dict[str, Measured]:
-        """Each two-class metric is the plain mean over the classes that support it."""
+        """Average each two-class metric over the classes that support it, and add accuracies."""
         probability = held[[f"probability_{name}" for name in self.classes]].to_numpy()
         call = pd.Index(self.classes).get_indexer(held["call"])
         folds = ranking.fold_rows(held)
         classes = [
-            measure_two(1.0 * (y == k), own, own, call == k, folds, groups, weights)
+            measure_against_rest(1.0 * (y == k), own, own, call == k, folds, groups, weights)
             for k, own in enumerate(np.ascontiguousarray(probability.T))
             if k in y
         ]
@@ -80,8 +80,8 @@ class Multiclass:
         for name in _AVERAGED:
             if each := [metrics[name] for metrics in classes if name in metrics]:
                 # A class's errors are partly the others' too, so the mean gains less than 1 / k.
-                worth = len(each) ** 1.5 / sum(1 / one.effective_n for one in each)
-                found[name] = Measured(np.mean([one.values for one in each], axis=0), worth)
+                effective_n = len(each) ** 1.5 / sum(1 / one.effective_n for one in each)
+                found[name] = Measured(np.mean([one.values for one in each], axis=0), effective_n)
         found["balanced_accuracy"] = found["sensitivity"]
         own = np.eye(len(self.classes))[self.strata(y)]
         ahead = (probability > (probability * own).sum(axis=1, keepdims=True)).sum(axis=1)

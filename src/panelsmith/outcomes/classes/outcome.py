@@ -85,7 +85,7 @@ def _unknown_rule(asked: Decisions) -> Iterator[Notice]:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ClassOutcome(Outcome):
-    """``y`` holds places in ``classes``. Of two, the negative comes first."""
+    """Classes as the outcome. ``y`` holds places in ``classes``; of two, the negative is first."""
 
     kind = "classes"
     named_with = "--label"
@@ -103,7 +103,9 @@ class ClassOutcome(Outcome):
                 "two classes", "needs two classes; name them with --positive and --negative."
             )
         y = labels.codes.to_numpy(float)
-        return _of(labels.column, sheet, y, labels.classes, options.part(Decisions), labels.values)
+        return _class_outcome(
+            labels.column, sheet, y, labels.classes, options.part(Decisions), labels.values
+        )
 
     @classmethod
     def for_model(
@@ -120,12 +122,14 @@ class ClassOutcome(Outcome):
             if isinstance(options, Decisions):  # the command learns a new threshold
                 rule = _inherited(options.part(Decisions), decision)
                 sheet = sheet.noting(_unknown_rule(rule))
-            return _of(column, sheet, labels.codes.to_numpy(float), classes, rule, labels.values)
+            return _class_outcome(
+                column, sheet, labels.codes.to_numpy(float), classes, rule, labels.values
+            )
         options.refuse(
             "two classes", "does not apply to several classes, whose spellings --merge aligns."
         )
         sheet, y = matching.several(classes, sheet, column)
-        return _of(column, sheet, y, classes, Decisions(), LabelValues())
+        return _class_outcome(column, sheet, y, classes, Decisions(), LabelValues())
 
     @property
     def classes(self) -> list[str]:
@@ -135,7 +139,7 @@ class ClassOutcome(Outcome):
     def scarce(self) -> dict[int, str]:
         return {k: f"{name!r} samples" for k, name in enumerate(self.classes)}
 
-    def counted(self, data: Data, y: Floats) -> Data:
+    def with_counts(self, data: Data, y: Floats) -> Data:
         counts = np.bincount(self.task.strata(y), minlength=len(self.classes)).tolist()
         pairs = list(zip(self.classes, counts, strict=True))
         return replace(data, classes=dict(pairs[::-1] if len(pairs) == 2 else pairs))
@@ -164,9 +168,9 @@ class ClassOutcome(Outcome):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TwoClasses(ClassOutcome):
-    record_type = Classification
-
     """Cases and controls. With ``names_origin``, a second step tells the cases' labels apart."""
+
+    record_type = Classification
 
     task: Binary
     names_origin: bool = False
@@ -185,7 +189,7 @@ class TwoClasses(ClassOutcome):
     def size_to_validate(self, y: Floats, headline: float) -> dict[str, float]:
         return size.to_validate(y, headline)
 
-    def settled(self, prepared: Prepared) -> Prepared:
+    def with_final_task(self, prepared: Prepared) -> Prepared:
         problem = prepared.problem
         threshold = self.task.threshold.for_cohort(problem.y, problem.groups)
         task = replace(self.task, threshold=threshold)
@@ -305,7 +309,7 @@ class SeveralClasses(ClassOutcome):
 
     def learnable(self) -> Outcome:
         present, y = np.unique(self.task.strata(self.y), return_inverse=True)
-        return _of(
+        return _class_outcome(
             self.name,
             self.sheet,
             1.0 * y,
@@ -315,7 +319,7 @@ class SeveralClasses(ClassOutcome):
         )
 
 
-def _of(
+def _class_outcome(
     column: str, sheet: Cohort, y: Floats, classes: list[str], rule: Decisions, values: LabelValues
 ) -> Outcome:
     if len(classes) > 2:

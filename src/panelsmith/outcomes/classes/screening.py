@@ -34,16 +34,20 @@ class _AtSpecificities(Binary):
         n_controls = ranking.count_groups(groups[y == 0])
         if not n_cases or ranking.WITHIN in held:  # one cut for all batches is confounded
             return {}
-        hits, alarms = ranking.called(held[MARGIN].to_numpy(), weights * y, weights * (1 - y))
+        true_positives, false_positives = ranking.called(
+            held[MARGIN].to_numpy(), weights * y, weights * (1 - y)
+        )
         found = {}
         for name, specificity in SPECIFICITIES.items():
             if n_controls >= samples_needed(specificity):
-                allowed = alarms <= (1 - specificity + 1e-9) * alarms[:, -1:]
-                found[name] = Measured((hits * allowed).max(axis=1) / hits[:, -1], n_cases)
+                allowed = false_positives <= (1 - specificity + 1e-9) * false_positives[:, -1:]
+                found[name] = Measured(
+                    (true_positives * allowed).max(axis=1) / true_positives[:, -1], n_cases
+                )
         return found
 
     def tiers(self, y: Floats, held: pd.DataFrame) -> Ints:
-        """A few controls place the cut, so a bag is dealt more of them the higher they rank."""
+        """Band the controls by rank, for the bootstrap: the few highest place the cut."""
         controls = np.flatnonzero(y == 0)
         falling = controls[np.argsort(-held[MARGIN].to_numpy()[controls], stable=True)]
         tiers = np.zeros(len(y), np.int64)
@@ -61,15 +65,19 @@ def at_specificities(problem: Problem) -> Problem:
 
 def pooled_roc(y: Floats, margins: Floats) -> Curve | None:
     """The curve's corners, thinned where there are many, and its point at a margin of 0."""
-    hits, alarms = (np.r_[0, total] for total in ranking.called(margins, y, 1 - y))
-    if not (hits[-1] and alarms[-1]):
+    true_positives, false_positives = (
+        np.r_[0, total] for total in ranking.called(margins, y, 1 - y)
+    )
+    if not (true_positives[-1] and false_positives[-1]):
         return None
-    sensitivity = hits / hits[-1]
-    false_alarms = alarms / alarms[-1]
+    sensitivity = true_positives / true_positives[-1]
+    false_positive_rate = false_positives / false_positives[-1]
     operating = len(np.unique(margins[margins > 0]))
-    kept = [0, operating, len(hits) - 1]
-    for rate in (false_alarms, sensitivity):
+    kept = [0, operating, len(true_positives) - 1]
+    for rate in (false_positive_rate, sensitivity):
         last_within = np.searchsorted(rate, ranking.GRID + 1e-9) - 1
         kept += [*last_within, *np.minimum(last_within + 1, len(rate) - 1)]
     points = np.unique(kept)
-    return Curve(false_alarms[points].round(6).tolist(), sensitivity[points].round(6).tolist())
+    return Curve(
+        false_positive_rate[points].round(6).tolist(), sensitivity[points].round(6).tolist()
+    )

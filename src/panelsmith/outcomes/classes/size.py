@@ -11,7 +11,7 @@ _CALIBRATION_WIDTH = 0.2
 
 
 def to_develop(y: Floats, parameters: int, auc: float | None) -> dict[str, float]:
-    """Each class is fitted against the rest, so by each criterion the hardest class decides."""
+    """The patients needed to develop a classifier; by each criterion the hardest class decides."""
     shares = np.unique(y, return_counts=True)[1] / len(y)
     each = [
         development_size.for_classes(
@@ -23,7 +23,7 @@ def to_develop(y: Floats, parameters: int, auc: float | None) -> dict[str, float
 
 
 def to_validate(y: Floats, auc: float) -> dict[str, float]:
-    """For two classes. An AUC of 1, or none above chance, tells nothing of the scores' spread."""
+    """The patients needed to validate two classes. An AUC of 1 or of chance sizes only O/E."""
     share = float(y.mean())
     ratio = sample_size.for_observed_over_expected(share, _CALIBRATION_WIDTH)
     if not 0.5 < auc < 1:

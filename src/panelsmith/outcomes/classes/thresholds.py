@@ -16,7 +16,7 @@ TARGETS = {"specificity": (0, "controls"), "sensitivity": (1, "cases")}
 
 @dataclass(frozen=True)
 class Threshold:
-    """``youden``, a ``fixed`` probability, a ``cost``, a ``sensitivity`` or a ``specificity``.
+    """A rule for the cut-off: Youden's, a probability, a cost, a sensitivity or a specificity.
 
     Attributes
     ----------
@@ -86,15 +86,17 @@ class Threshold:
             return float(expit(logit(cut) - shift)) if shift else cut
         falling = np.unique(probability)[::-1]
         cuts = (np.r_[1.0, falling] + np.r_[falling, 0.0]) / 2
-        sensitivity, alarms = (np.r_[0, c / c[-1]] for c in called(probability, y, 1 - y))
+        sensitivity, false_positive_rate = (
+            np.r_[0, c / c[-1]] for c in called(probability, y, 1 - y)
+        )
         if self.rule == "youden":
-            gain = sensitivity - alarms
+            gain = sensitivity - false_positive_rate
             best = np.flatnonzero(gain >= gain.max() - 1e-12)
             return float(cuts[best[len(best) // 2]])
         target = self._target(y) - 1e-12
         if self.rule == "sensitivity":
             return float(cuts[sensitivity >= target][0])
-        return float(cuts[1 - alarms >= target][-1])
+        return float(cuts[1 - false_positive_rate >= target][-1])
 
     def _target(self, y: Floats) -> float:
         """The rate that these samples must show, for new ones to reach ``value``.
@@ -112,7 +114,7 @@ class Threshold:
 
 
 def samples_needed(rate: float, confidence: float = 0.95) -> int:
-    """Even no error in n people shows a rate above r only if r^n is below 1 - confidence."""
+    """The fewest patients n among whom no error shows ``rate``: rate^n < 1 - confidence."""
     return math.ceil(math.log(1 - confidence) / math.log(rate))
 
 

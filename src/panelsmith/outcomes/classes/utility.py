@@ -61,20 +61,23 @@ def assess(
     comparators: Names | None = None,
     clinical: pd.DataFrame | None = None,
 ) -> tuple[Utility, list[Notice]]:
-    """Everything rests on ``held``; ``shipped`` only says where its threshold lies.
+    """Compute calibration, decision curves and the screening table from held-out predictions.
 
-    ``clinical`` holds the predictions of the covariates alone for the same rows.
+    ``shipped`` only says where its threshold lies. ``clinical`` holds the predictions of the
+    covariates alone for the same rows.
     """
-    task, rows = problem.task, held["row"].to_numpy()
+    task = problem.task
+    rows = held["row"].to_numpy()
     assert isinstance(task, Binary)
-    y, probability = problem.y[rows], held[f"probability_{task.positive}"].to_numpy(float)
+    y = problem.y[rows]
+    probability = held[f"probability_{task.positive}"].to_numpy(float)
     cost = task.threshold.value if task.threshold.rule == "cost" else 1.0
     cohort, population = decision_curves(y, held, shipped, cost, clinical)
     screening = []
     if task.prevalence is not None:
-        rivals = parse_comparators(comparators, task.prevalence)
+        tests = parse_comparators(comparators, task.prevalence)
         screening = list(
-            strategies(metrics["sensitivity"], metrics["specificity"], task.prevalence, rivals)
+            strategies(metrics["sensitivity"], metrics["specificity"], task.prevalence, tests)
         )
     utility = Utility(
         calibration=list(
@@ -86,7 +89,7 @@ def assess(
         population=population,
         screening=screening,
     )
-    return utility, list(_too_few(problem, task))
+    return utility, list(_too_few_for_target(problem, task))
 
 
 def decision_curves(
@@ -96,7 +99,7 @@ def decision_curves(
     miss_cost: float = 1.0,
     clinical: pd.DataFrame | None = None,
 ) -> tuple[Consequences, Consequences | None]:
-    """For these samples' mix of classes, and at the decision's prevalence if it has one."""
+    """Compute costs and net benefit in this cohort, and at the decision's prevalence if any."""
 
     def curve(column: str, prevalence: float, threshold: float, grid: Floats) -> Consequences:
         def of(table: pd.DataFrame) -> Consequences:
@@ -119,13 +122,15 @@ def decision_curves(
 def calibration(
     y: Floats, probability: Floats, groups: Ints, repeats: int
 ) -> Iterator[CalibrationBin]:
-    """Bins of equal width, with Clopper-Pearson intervals that count each group once."""
+    """Bin the probabilities evenly, with Clopper-Pearson intervals that count each group once."""
     bins = 10 if len(y) >= 200 * repeats else 5
     place = np.minimum((probability * bins).astype(int), bins - 1)
     for inside in (place == k for k in np.unique(place)):
-        share, n = float(y[inside].mean()), float(inside.sum() / repeats)
+        share = float(y[inside].mean())
+        n = float(inside.sum() / repeats)
         trials = len(np.unique(groups[inside]))
-        cases, others = share * trials, (1 - share) * trials
+        cases = share * trials
+        others = (1 - share) * trials
         low = float(betaincinv(cases, others + 1, 0.025)) if cases else 0.0
         high = float(betaincinv(cases + 1, others, 0.975)) if others else 1.0
         yield CalibrationBin(float(probability[inside].mean()), Estimate(share, low, high), n)
@@ -139,8 +144,8 @@ def consequences(
     threshold: float,
     grid: Floats = THRESHOLDS,
 ) -> Consequences:
-    """Net benefit is Vickers and Elkin's, in which a probability at the threshold is positive."""
-    found, alarms = (
+    """Compute cost and net benefit (Vickers and Elkin) at each threshold of the ``grid``."""
+    found, false_positives = (
         share * (1 - np.searchsorted(np.sort(probability[which]), grid) / which.sum())
         for which, share in [(y == 1, prevalence), (y == 0, 1 - prevalence)]
     )
@@ -149,57 +154,62 @@ def consequences(
         prevalence=prevalence,
         threshold=threshold,
         thresholds=grid.tolist(),
-        cost=(miss_cost * (prevalence - found) + alarms).tolist(),
-        net_benefit=(found - alarms * odds).tolist(),
+        cost=(miss_cost * (prevalence - found) + false_positives).tolist(),
+        net_benefit=(found - false_positives * odds).tolist(),
         net_benefit_all=(prevalence - (1 - prevalence) * odds).tolist(),
     )
 
 
 def strategies(
-    sensitivity: Estimate, specificity: Estimate, prevalence: float, rivals: Sequence[Comparator]
+    sensitivity: Estimate, specificity: Estimate, prevalence: float, tests: Sequence[Comparator]
 ) -> Iterator[Strategy]:
-    """A filter's figures assume that the two tests err independently, given the truth."""
-    hit, clear = (np.array([one.value, one.low, one.high]) for one in (sensitivity, specificity))
-    yield _strategy("panel", None, hit, clear, prevalence)
-    for rival in rivals:
-        first, spared = np.full(3, rival.sensitivity), np.full(3, rival.specificity)
-        yield _strategy("comparator", rival.name, first, spared, prevalence)
-        yield _strategy(
-            "filter", rival.name, first * hit, spared + (1 - spared) * clear, prevalence
-        )
-    if not rivals:
-        yield _strategy("everyone", None, np.ones(3), np.zeros(3), prevalence)
+    """Ways to screen: the panel, each other test, and the panel as a filter after that test.
+
+    A filter's figures assume that the two tests err independently, given the truth.
+    """
+    panel = np.array([[one.value, one.low, one.high] for one in (sensitivity, specificity)])
+    yield _strategy("panel", None, panel, prevalence)
+    for test in tests:
+        alone = np.repeat([[test.sensitivity], [test.specificity]], 3, axis=1)
+        filtered = np.array([alone[0] * panel[0], alone[1] + (1 - alone[1]) * panel[1]])
+        yield _strategy("comparator", test.name, alone, prevalence)
+        yield _strategy("filter", test.name, filtered, prevalence)
+    if not tests:
+        yield _strategy("everyone", None, np.array([np.ones(3), np.zeros(3)]), prevalence)
 
 
-def _strategy(
-    kind: Any, name: str | None, hit: Floats, clear: Floats, prevalence: float
-) -> Strategy:
-    """``hit`` and ``clear`` hold a value, a low and a high; predictive values rise with both."""
-    cases, others = PEOPLE * prevalence, PEOPLE * (1 - prevalence)
-    found, missed, alarms = cases * hit, cases * (1 - hit), others * (1 - clear)
+def _strategy(kind: Any, name: str | None, rates: Floats, prevalence: float) -> Strategy:
+    """Count a strategy's results. ``rates`` has a value, low and high for each of its two rates."""
+    sensitivity, specificity = rates
+    cases = PEOPLE * prevalence
+    others = PEOPLE * (1 - prevalence)
+    found = cases * sensitivity
+    missed = cases * (1 - sensitivity)
+    false_positives = others * (1 - specificity)
     return Strategy(
         kind=kind,
         name=name,
-        sensitivity=float(hit[0]),
-        specificity=float(clear[0]),
+        sensitivity=float(sensitivity[0]),
+        specificity=float(specificity[0]),
         found=float(found[0]),
         missed=float(missed[0]),
-        false_alarms=float(alarms[0]),
-        biopsies=float(found[0] + alarms[0]),
-        ppv=_share(found, alarms),
-        npv=_share(others * clear, missed),
+        false_alarms=float(false_positives[0]),
+        biopsies=float(found[0] + false_positives[0]),
+        ppv=_predictive_value(found, false_positives),
+        npv=_predictive_value(others * specificity, missed),
     )
 
 
-def _share(right: Floats, wrong: Floats) -> Estimate | None:
+def _predictive_value(right: Floats, wrong: Floats) -> Estimate | None:
     total = right + wrong
     if not total[0]:
         return None
     return Estimate(*np.divide(right, total, out=np.array([0, 0, 1.0]), where=total > 0).tolist())
 
 
-def _too_few(problem: Problem, task: Binary) -> Iterator[Notice]:
-    rule, asked = task.threshold.rule, task.threshold.value
+def _too_few_for_target(problem: Problem, task: Binary) -> Iterator[Notice]:
+    rule = task.threshold.rule
+    asked = task.threshold.value
     if rule not in TARGETS or task.threshold.confidence:
         return
     code, who = TARGETS[rule]

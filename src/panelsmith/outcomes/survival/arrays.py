@@ -12,16 +12,16 @@ _PLACES = {"event": 1, "status": 1, "entry": 2}
 
 
 def outcome_of_array(y: Any, competing: int | None) -> Floats:
-    """As `stats.survival` takes it; ``competing`` is the code of a competing event in ``y``."""
+    """Turn a user's ``y`` into an outcome of `stats.survival`; ``competing`` is a code in it."""
     y = _in_order(y).astype(float)
     if y.ndim != 2 or y.shape[1] not in (2, 3):
         raise ValueError(f"y needs rows of (time, event) or (time, event, entry); got {y.shape}.")
     if competing == CENSORED:
         raise ValueError("competing cannot be 0, which means censoring.")
-    rival = y[:, 1] == competing
+    competes = y[:, 1] == competing
     # Of the codes 1 and 2, the one that does not compete is the event.
     event = y[:, 1] == (COMPETING if competing == EVENT else EVENT)
-    if len(unknown := np.unique(y[~(rival | event | (y[:, 1] == CENSORED)), 1])):
+    if len(unknown := np.unique(y[~(competes | event | (y[:, 1] == CENSORED)), 1])):
         raise ValueError(
             f"y needs rows of (time, event), the event 0 or 1; got {unknown[0]:g}. If that is a "
             "competing event, name it with competing=."
@@ -30,12 +30,12 @@ def outcome_of_array(y: Any, competing: int | None) -> Floats:
         raise ValueError("Every time must be a number above 0.")
     if y.shape[1] == 3 and not ((y[:, 2] >= 0) & (y[:, 2] < y[:, 0])).all():
         raise ValueError("Every entry must be 0 or more, and before its time.")
-    y[:, 1] = np.where(rival, COMPETING, event)
+    y[:, 1] = np.where(competes, COMPETING, event)
     return np.asarray(y)
 
 
 def _in_order(y: Any) -> Any:
-    """Named columns as (time, event, entry); a boolean one is the event."""
+    """Order named columns as (time, event, entry); a boolean one is the event."""
     if isinstance(y, pd.DataFrame):
         y = y.to_records(index=False)
     y = np.asarray(y)

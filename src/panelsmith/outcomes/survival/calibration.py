@@ -20,7 +20,7 @@ _LEAST = 1e-300  # keeps a logarithm finite
 
 
 def metrics(y: Floats, held: pd.DataFrame, groups: Ints, found: AtHorizon | None) -> Metrics:
-    """Those that can be estimated, from one prediction a sample. Both are ideally 1."""
+    """The calibration slope and observed over expected risk, if estimable. Both are ideally 1."""
     fit = cox_fit(held[["risk"]].to_numpy(), *as_recorded(y))
     estimates = {
         _SLOPE: wald(fit.effect[0], fit.se[0] ** 2, groups),
@@ -32,7 +32,7 @@ def metrics(y: Floats, held: pd.DataFrame, groups: Ints, found: AtHorizon | None
 def of_frozen(
     name: str, y: Floats, held: pd.DataFrame, decision: SurvivalDecision, measured: Metrics
 ) -> Calibration:
-    """In a new cohort; ``measured`` is from `metrics`."""
+    """The calibration of a frozen model in a new cohort; ``measured`` is from `metrics`."""
     if (y[:, 1] == COMPETING).any():  # the time at risk of a subdistribution cannot be counted
         ratio = measured.get("observed_to_expected")
         counted = [ratio.value, ratio.low, ratio.high] if ratio else None
@@ -49,7 +49,7 @@ def of_frozen(
 def _events_over_expected(
     y: Floats, scores: Floats, decision: SurvivalDecision
 ) -> list[float] | None:
-    """By the horizon, with Garwood's interval for a Poisson count."""
+    """Observed over expected events by the horizon, with Garwood's Poisson interval."""
 
     def hazard_by(times: Floats) -> float:
         survival = decision.survival(scores, np.minimum(times, decision.horizon))

@@ -31,7 +31,7 @@ class Spans:
 def since_start(
     start: pd.Series, end: pd.Series, entry: pd.Series | None, order: Order | None
 ) -> Spans:
-    """All the columns are dates, or all are readings of one clock, such as ages."""
+    """Count the times from ``start``. All columns are dates, or all are on one clock, as ages."""
     columns = [start, end] if entry is None else [start, end, entry]
     dated = [holds_dates(column) for column in columns]
     if all(dated):
@@ -65,7 +65,7 @@ def require_order(first: pd.Series, last: pd.Series, span: Floats, flag: str) ->
 
 
 def read_lengths(samples: pd.DataFrame, name: str, flag: str = "--time") -> Floats:
-    """Lengths of time, NaN where missing. Dates are refused, however they are stored."""
+    """Read lengths of time, NaN where missing. Dates are refused, however they are stored."""
     column = samples[name]
     what: str | None = "dates"
     if not holds_dates(column):
@@ -87,6 +87,7 @@ def _unit_in_name(name: str) -> str | None:
 
 
 def _unit_of_numbers(columns: list[pd.Series], moments: list[Floats]) -> str | None:
+    """The unit of numbers on one clock: that of a calendar, or that in the columns' names."""
     names = [str(column.name) for column in columns]
     kinds = [calendar_of(name, moment) for name, moment in zip(names, moments, strict=True)]
     if kind := next(filter(None, kinds), None):

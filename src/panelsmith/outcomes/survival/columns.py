@@ -28,7 +28,7 @@ _AGE = re.compile(r"\b(age|birth|hours?|minutes?)\b")  # which can be tens of th
 def read_status(
     column: pd.Series, *, censored: bool = False, competing: Sequence[str] = ()
 ) -> Floats:
-    """A status of `kernels.risk_sets`, or NaN where missing.
+    """Read a column as statuses of `kernels.risk_sets`, NaN where missing.
 
     Words such as Dead speak for themselves. A yes or a 1 is an event, unless it is in a column of
     who was ``censored``. The values ``competing`` are competing events.
@@ -36,27 +36,28 @@ def read_status(
     name = str(column.name)
     cells = spellings(column)
     states = {cell: statuses.state_of(cell) for cell in sorted({cell for cell in cells if cell})}
-    rivals = _competing_cells(name, states, competing, censored=censored)
-    states = {cell: state for cell, state in states.items() if cell not in rivals}
+    competing_cells = _competing_cells(name, states, competing, censored=censored)
+    states = {cell: state for cell, state in states.items() if cell not in competing_cells}
     if censored and letters_of(name).endswith("cnsr") and "0" in states:
         # CDISC numbers the reasons for censoring from 1.
         states |= {cell: "yes" for cell in states if cell.isdigit() and cell != "0"}
     events = (*statuses.EVENTS, "no" if censored else "yes")
     unknown = [cell for cell, state in states.items() if state is None]
     only_censored = len(states) > 1 and not set(states.values()) & set(events)
-    if rivals and len(unknown) == 1 and only_censored:  # what is neither must be the event
+    if competing_cells and len(unknown) == 1 and only_censored:  # what is neither must be the event
         states[unknown[0]] = "event"
-    _require_two_states(name, states, named_competing=bool(rivals))
+    _require_two_states(name, states, named_competing=bool(competing_cells))
     if any(state in ("yes", "no") and ":" not in cell for cell, state in states.items()):
         _require_plain_name(name, censored=censored)
     meaning = {cell: EVENT if state in events else CENSORED for cell, state in states.items()}
-    meaning |= dict.fromkeys(rivals, COMPETING)
+    meaning |= dict.fromkeys(competing_cells, COMPETING)
     return np.array([meaning.get(cell or "", np.nan) for cell in cells], dtype=np.float64)
 
 
 def _competing_cells(
     name: str, states: dict[str, statuses.State | None], competing: Sequence[str], *, censored: bool
 ) -> set[str]:
+    """The cells that ``--competing`` names. Each must occur, and must not mean censoring."""
     for value in competing:
         if value_key(value) not in states:
             raise InputError(
@@ -102,6 +103,8 @@ def calendar_of(name: str, times: Floats) -> str | None:
 def _require_two_states(
     name: str, states: dict[str, statuses.State | None], *, named_competing: bool
 ) -> None:
+    """Stop unless each cell is plainly an event or censoring, naming the flags that settle it."""
+
     def merge(rule: str) -> str:
         return f"--merge {quote(f'{name}:{rule}')}"
 
@@ -132,6 +135,7 @@ def _require_two_states(
 
 
 def _require_plain_name(name: str, *, censored: bool) -> None:
+    """Stop if a column's name says that a yes means the opposite of what its flag says."""
     if censored and names_event(name):
         raise InputError(
             f"--censored names {name!r}, whose name says that 1 or yes is an event. If so, give "

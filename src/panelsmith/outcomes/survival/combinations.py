@@ -17,11 +17,14 @@ from panelsmith.stats.survival import follow_up, had_event
 def describe_search(
     prepared: Prepared, loci: Loci, found: SubsetCandidates, rank_by: str
 ) -> SubsetSearch:
-    problem, folds = prepared.problem, found.folds
+    """Score the search's best combinations on all patients, and list the stable features."""
+    problem = prepared.problem
+    folds = found.folds
     time, status, entry = follow_up(problem.y)
     event = had_event(problem.y)
     parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-    best, curves = [], []
+    best = []
+    curves = []
     for subset in found.search.best:
         features = found.stable[list(subset.features)]
         z = prepared.x.standardized(features)[0]
@@ -34,9 +37,11 @@ def describe_search(
         held = pd.DataFrame({"score": odds, "fold": folds, "repeat": 0})
         auc, curve = risk.roc(held, 1.0 * event, 1.0 * ~event) or (0.5, None)
         tallies = [problem.task.tally(problem.y[None, at], hazard[None, None, at]) for at in parts]
-        hits, alarms = ranking.called(odds, 1.0 * event, 1.0 * ~event)
-        cases, controls = hits[-1], max(alarms[-1], 1)
-        youden = np.argmax(hits / cases - alarms / controls)
+        true_positives, false_positives = ranking.called(odds, 1.0 * event, 1.0 * ~event)
+        cases = true_positives[-1]
+        controls = max(false_positives[-1], 1)
+        youden = np.argmax(true_positives / cases - false_positives / controls)
+        n_right = true_positives[youden] + false_positives[-1] - false_positives[youden]
         curves.append(curve)
         best.append(
             Combination(
@@ -44,9 +49,9 @@ def describe_search(
                 genes=[place["gene"] for place in loci.located(features) if "gene" in place],
                 c_index=merit(np.sum(tallies, axis=0)).item(),
                 auc=auc,
-                sensitivity=float(hits[youden] / cases),
-                specificity=float(1 - alarms[youden] / controls),
-                accuracy=float((hits[youden] + alarms[-1] - alarms[youden]) / len(event)),
+                sensitivity=float(true_positives[youden] / cases),
+                specificity=float(1 - false_positives[youden] / controls),
+                accuracy=float(n_right / len(event)),
                 independence_p=independence_p(z, problem.y, problem.covariates),
             )
         )

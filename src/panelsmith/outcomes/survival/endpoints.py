@@ -33,7 +33,7 @@ from panelsmith.outcomes.survival.clocks import (
     since_start,
 )
 from panelsmith.outcomes.survival.columns import read_status, says_alive
-from panelsmith.prepare.outcome import Loss
+from panelsmith.prepare.outcome import LostSamples
 
 _CURATED = ("OS", "DSS", "DFI", "PFI", "PFS")  # TCGA's, whose "<name>.time" is in days
 _DATE_OF_DEATH = re.compile(
@@ -57,7 +57,7 @@ class Endpoint:
         ``days``, ``months`` or ``years``, where the sheet tells.
     columns : tuple of str
         The sample columns used, the event's first.
-    losses : tuple of Loss
+    losses : tuple of LostSamples
         The patients with a status whose follow-up could not be used.
     """
 
@@ -67,7 +67,7 @@ class Endpoint:
     entry: Floats | None
     unit: str | None
     columns: tuple[str, ...]
-    losses: tuple[Loss, ...] = ()
+    losses: tuple[LostSamples, ...] = ()
 
     @property
     def event(self) -> Bools:
@@ -83,7 +83,7 @@ class Endpoint:
 def with_endpoint(
     cohort: Cohort, asked: FollowUp, whole: Cohort | None = None
 ) -> tuple[Cohort, Endpoint]:
-    """The samples that have a usable outcome, and that outcome. The rest are excluded by name.
+    """Read the endpoint, and leave out by name the samples whose follow-up cannot be used.
 
     If ``cohort`` is a part of ``whole``, what the columns mean is read from that: one stratum may
     lack a kind of event, or a date that tells the order of day and month.
@@ -96,39 +96,37 @@ def with_endpoint(
         If no usable sample has an event.
     """
     samples = cohort.samples
-    recorded, notices = _read((whole or cohort).samples, asked)
+    recorded, notices = _read_follow_up((whole or cohort).samples, asked)
     rows = (whole or cohort).samples.index.get_indexer(samples.index)
-    name, status_column = recorded.name, recorded.columns[0]
-    times, status = recorded.time[rows], recorded.status[rows]
+    name = recorded.name
+    status_column = recorded.columns[0]
+    times = recorded.time[rows]
+    status = recorded.status[rows]
     entry = np.zeros(len(rows)) if recorded.entry is None else recorded.entry[rows]
 
     fatal = _is_death(samples[status_column])
     patients = visits.patient_codes(samples)
-    times, status, spare, outlived = visits.merge_visits(patients, times, status, fatal=fatal)
-    if spare.any():
+    times, status, later_rows, outlived = visits.merge_visits(patients, times, status, fatal=fatal)
+    if later_rows.any():
         message = (
             "Some patients have several rows of follow-up. Each counts once, with the markers of "
             "the earliest row, and the first event or else the latest time."
         )
         notices.append(Notice("follow-up-rows", message))
     cohort = cohort.noting(notices)
+    contradicted = _alive_with_death(samples, status_column, status)
+    faults = {
+        "alive after the time of death": outlived,
+        "a later row of the same patient, whose follow-up went to the earliest": later_rows,
+        "alive, yet with a date of death": contradicted,
+        **_unusable_follow_up(name, times, status, entry),
+    }
     kept = np.ones(len(samples), dtype=bool)
     losses = []
-    for unusable, reason in [
-        (outlived, "alive after the time of death"),
-        (spare, "a later row of the same patient, whose follow-up went to the earliest"),
-        (_alive_with_death(samples, status_column, status), "alive, yet with a date of death"),
-        (np.isnan(status), f"no {name} status"),
-        (np.isnan(times) & (status == EVENT), f"{name} event without a date"),
-        (np.isnan(times), f"no {name} follow-up time"),
-        (times == 0, f"{name} time is zero"),
-        (times < 0, f"{name} time is negative"),
-        (np.isnan(entry), "no time of entry"),
-        (entry >= times, "follow-up ended at entry"),
-    ]:
+    for reason, unusable in faults.items():
         cohort = cohort.without(unusable[kept], reason)
-        lost = unusable & kept & ~spare & ~np.isnan(status)
-        losses.append(Loss(reason, (status[lost] == EVENT).astype(np.int64)))
+        lost = unusable & kept & ~later_rows & ~np.isnan(status)
+        losses.append(LostSamples(reason, (status[lost] == EVENT).astype(np.int64)))
         kept &= ~unusable
     if not (status[kept] == EVENT).any():
         raise NotEstimableError(
@@ -140,44 +138,61 @@ def with_endpoint(
     return cohort, replace(usable, losses=tuple(losses))
 
 
-def _read(samples: pd.DataFrame, asked: FollowUp) -> tuple[Endpoint, list[Notice]]:
-    """The outcome of every row, with NaN where a part of it is missing."""
+def _unusable_follow_up(name: str, time: Floats, status: Floats, entry: Floats) -> dict[str, Bools]:
+    """The rows that cannot be used, by reason. A row counts under the first that applies."""
+    return {
+        f"no {name} status": np.isnan(status),
+        f"{name} event without a date": np.isnan(time) & (status == EVENT),
+        f"no {name} follow-up time": np.isnan(time),
+        f"{name} time is zero": time == 0,
+        f"{name} time is negative": time < 0,
+        "no time of entry": np.isnan(entry),
+        "follow-up ended at entry": entry >= time,
+    }
+
+
+def _read_follow_up(samples: pd.DataFrame, asked: FollowUp) -> tuple[Endpoint, list[Notice]]:
+    """Read the outcome of every row, with NaN where a part of it is missing."""
     endpoints = as_list(asked.endpoint)
     if len(endpoints) > 1:
         raise InputError("This command takes one --endpoint; only survival takes several.")
     endpoint = endpoints[0] if endpoints else None
-    name, states, clocks = _find(list(samples), endpoint, asked.time, asked.event, asked.censored)
-    start, entry = _further_columns(samples, asked, [*states, *clocks])
+    name, status_columns, time_columns = _find_columns(
+        list(samples), endpoint, asked.time, asked.event, asked.censored
+    )
+    start, entry = _further_columns(samples, asked, [*status_columns, *time_columns])
     read = partial(read_status, censored=bool(asked.censored), competing=as_list(asked.competing))
     # Of several sheets' vital statuses, one that knows of the death is the latest.
-    status = np.fmax.reduce([read(samples[column]) for column in states])
+    status = np.fmax.reduce([read(samples[column]) for column in status_columns])
     notices: list[Notice] = []
     if start:
-        clocks = clocks[-1:]
+        time_columns = time_columns[-1:]
         entered = samples[entry] if entry else None
-        spans = since_start(samples[start], samples[clocks[0]], entered, asked.date_order)
-        require_order(samples[start], samples[clocks[0]], spans.end, "--start")
-        visits.refuse_continued(samples, start, clocks[0], spans.start, spans.start + spans.end)
+        spans = since_start(samples[start], samples[time_columns[0]], entered, asked.date_order)
+        require_order(samples[start], samples[time_columns[0]], spans.end, "--start")
+        visits.refuse_continued(
+            samples, start, time_columns[0], spans.start, spans.start + spans.end
+        )
     else:
-        times, notices = _lengths(samples, clocks, status, asked, entry)
+        times, notices = _read_durations(samples, time_columns, status, asked, entry)
         late = read_lengths(samples, entry, "--entry") if entry else None
-        named = one_unit([clocks[0], entry or ""])
-        spans = Spans(times, late, "days" if _is_curated(clocks[0], times) else named)
-    _require_censored_times(spans.end, status, clocks)
+        named = one_unit([time_columns[0], entry or ""])
+        spans = Spans(times, late, "days" if _is_curated(time_columns[0], times) else named)
+    _require_censored_times(spans.end, status, time_columns)
     late = spans.entry
     if entry and late is not None:
         left = np.where(spans.end > 0, spans.end - late, np.nan)
-        require_order(samples[entry], samples[clocks[-1]], left, "--entry")
-        visits.refuse_continued(samples, entry, clocks[-1], late, spans.end)
+        require_order(samples[entry], samples[time_columns[-1]], left, "--entry")
+        visits.refuse_continued(samples, entry, time_columns[-1], late, spans.end)
         late = np.maximum(late, 0.0)  # whoever entered before the start is observed from it
-    columns = (*states, *clocks, *filter(None, (start, entry)))
+    columns = (*status_columns, *time_columns, *filter(None, (start, entry)))
     return Endpoint(name, spans.end, status, late, spans.unit, columns), notices
 
 
 def _further_columns(
     samples: pd.DataFrame, asked: FollowUp, taken: list[str]
 ) -> tuple[str | None, str | None]:
-    """Those of ``--start`` and ``--entry``."""
+    """Find the columns of ``--start`` and ``--entry``; none may be ``taken`` already."""
     if asked.date_order and not asked.start:
         raise InputError("--date-order is for the dates of --start and --time; give --start too.")
     if asked.start and not asked.time:
@@ -194,27 +209,33 @@ def _further_columns(
     return found[0], found[1]
 
 
-def _lengths(
-    samples: pd.DataFrame, clocks: list[str], status: Floats, asked: FollowUp, entry: str | None
+def _read_durations(
+    samples: pd.DataFrame,
+    time_columns: list[str],
+    status: Floats,
+    asked: FollowUp,
+    entry: str | None,
 ) -> tuple[Floats, list[Notice]]:
     """Follow-up that is recorded as lengths of time, in one column or in a registry's several."""
-    if len(clocks) == 1:
-        times = read_lengths(samples, clocks[0])
+    if len(time_columns) == 1:
+        times = read_lengths(samples, time_columns[0])
         others = samples.drop(columns=[entry] if entry else [])
-        visits.refuse_intervals(others, clocks[0], times, status, visits.patient_codes(samples))
+        visits.refuse_intervals(
+            others, time_columns[0], times, status, visits.patient_codes(samples)
+        )
         return times, [] if entry else list(visits.unused_entry(samples, times))
-    times = _registry(samples, clocks, status)
+    times = _registry_times(samples, time_columns, status)
     if not asked.time:
         return times, []
-    given = read_lengths(samples, clocks[-1])
+    given = read_lengths(samples, time_columns[-1])
     times = np.where(np.isnan(times), given, times)
     if np.array_equal(times, given, equal_nan=True):
         return times, []
-    message = f"The time of those who died is from {clocks[0]!r}, not from {asked.time!r}."
+    message = f"The time of those who died is from {time_columns[0]!r}, not from {asked.time!r}."
     return times, [Notice("day-of-death", message)]
 
 
-def _find(
+def _find_columns(
     columns: list[str],
     endpoint: str | None,
     time: str | None,
@@ -234,17 +255,18 @@ def _find(
         )
     flag = "--censored" if censored else "--event"
     status = find_column(columns, given, flag)
-    clock = find_column(columns, time, "--time")
-    if clock == status:
+    time_column = find_column(columns, time, "--time")
+    if time_column == status:
         raise InputError(f"--time and {flag} both name {status!r}; they need a column each.")
-    clocks = [clock]
+    time_columns = [time_column]
     # A registry's last follow-up is blank, or too early, for those who died.
-    if registry_fields(VITAL_STATUS, [status]) and registry_fields(LAST_SEEN, [clock]):
-        clocks = [*registry_fields(DAY_OF_DEATH, columns), clock]
-    return "outcome" if censored else status, [status], clocks
+    if registry_fields(VITAL_STATUS, [status]) and registry_fields(LAST_SEEN, [time_column]):
+        time_columns = [*registry_fields(DAY_OF_DEATH, columns), time_column]
+    return "outcome" if censored else status, [status], time_columns
 
 
 def _columns_of(endpoint: str, columns: list[str]) -> tuple[list[str], list[str]]:
+    """Find the status and time columns of an ``--endpoint``."""
     if pair := endpoint_pair(endpoint, columns):
         return pair[:1], pair[1:]
     if column_key(endpoint) == "os":
@@ -262,21 +284,24 @@ def _columns_of(endpoint: str, columns: list[str]) -> tuple[list[str], list[str]
     )
 
 
-def _registry(samples: pd.DataFrame, clocks: list[str], status: Floats) -> Floats:
+def _registry_times(samples: pd.DataFrame, time_columns: list[str], status: Floats) -> Floats:
     """The day of death for the dead, and the latest follow-up for the living."""
     death, seen = (
-        np.fmax.reduce([read_lengths(samples, name) for name in registry_fields(pattern, clocks)])
+        np.fmax.reduce(
+            [read_lengths(samples, name) for name in registry_fields(pattern, time_columns)]
+        )
         for pattern in (DAY_OF_DEATH, LAST_SEEN)
     )
     return np.where(status > CENSORED, death, seen)
 
 
-def _require_censored_times(times: Floats, status: Floats, clocks: list[str]) -> None:
+def _require_censored_times(times: Floats, status: Floats, time_columns: list[str]) -> None:
+    """Stop if only the patients with an event have a time."""
     undated = np.isnan(times)
     censored = status == 0
     if censored.sum() > 1 and undated[censored].all() and not undated.all():
         raise InputError(
-            f"No sample without an event has a time in {listing(clocks)}, so only those with "
+            f"No sample without an event has a time in {listing(time_columns)}, so only those with "
             "events would be analysed. Give a column that holds the last follow-up too."
         )
 
@@ -306,5 +331,6 @@ def _alive_with_death(samples: pd.DataFrame, column: str, status: Floats) -> Boo
 
 
 def _is_curated(column: str, times: Floats) -> bool:
+    """Whether a column is one of TCGA's curated times, which are in days."""
     usable = times[times > 0]
     return column in [f"{name}.time" for name in _CURATED] and bool((usable % 1 == 0).all())

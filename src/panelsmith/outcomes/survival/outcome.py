@@ -22,7 +22,7 @@ from panelsmith.options.declaration import Options
 from panelsmith.options.new_data import TimeUnits
 from panelsmith.options.survival import FollowUp, Horizon, grouping_of
 from panelsmith.outcomes.base import Outcome, Scored
-from panelsmith.outcomes.survival import risk, signature, size
+from panelsmith.outcomes.survival import risk, signature
 from panelsmith.outcomes.survival.endpoints import with_endpoint
 from panelsmith.outcomes.survival.task import TimeToEvent
 from panelsmith.outcomes.survival.time_units import in_unit_of
@@ -35,7 +35,8 @@ from panelsmith.results.data import Data
 from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Survival
-from panelsmith.stats.survival import as_recorded
+from panelsmith.stats import development_size
+from panelsmith.stats.survival import as_recorded, had_event
 
 _LEAST_AT_RISK = 5  # with fewer, one event takes a quarter or more off the whole curve
 # Risk groups have failed if nearly all patients are in one that did not hold most in training.
@@ -46,7 +47,7 @@ _BY_CHANCE = 0.01
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SurvivalOutcome(Outcome):
-    """``y`` is as in `stats.survival`; ``stratum`` is the value of ``--by``, if there is one."""
+    """Survival as the outcome. ``y`` is as in `stats.survival`; ``stratum`` is of ``--by``."""
 
     kind = "survival"
     named_with = "--endpoint (or --time and --event)"
@@ -104,11 +105,11 @@ class SurvivalOutcome(Outcome):
     def scarce(self) -> dict[int, str]:
         return {1: f"{self.name} events"}
 
-    def counted(self, data: Data, y: Floats) -> Data:
+    def with_counts(self, data: Data, y: Floats) -> Data:
         return replace(data, n_events=int(self.task.strata(y).sum()))
 
     def modelled(self, ids: pd.Index) -> list[Modelled]:
-        """A competing event lowers the incidence, so whatever predicts it earns credit too."""
+        """Add a competing event: it lowers the incidence, so what predicts it earns credit too."""
         [own] = super().modelled(ids)
         if not (own.y[:, 1] == COMPETING).any():
             return [own]
@@ -136,7 +137,7 @@ class SurvivalOutcome(Outcome):
         return {"log_rank": risk.log_ranks(reruns)}
 
     def named_metrics(self, metrics: Metrics) -> Metrics:
-        """``c_index`` is the panel's alone, also where the model has covariates."""
+        """Rename so that ``c_index`` is the panel's alone, also beside covariates."""
         if "c_index_panel" not in metrics:
             return metrics
         renamed = metrics | {"c_index_combined": metrics["c_index"]}
@@ -158,7 +159,11 @@ class SurvivalOutcome(Outcome):
     def size_to_develop(
         self, y: Floats, parameters: int, headline: float | None
     ) -> dict[str, float]:
-        return size.to_develop(y, self.task.horizon, parameters, headline)
+        event_share = float(had_event(y).mean())
+        mean_time = float(y[:, 0].mean())
+        r2 = None if headline is None else development_size.r2_of_c_index(headline, event_share)
+        rate = event_share / mean_time
+        return development_size.for_survival(parameters, rate, mean_time, self.task.horizon, r2)
 
     def failed_calls(self, scored: Scored, metrics: Metrics) -> str | None:
         decision = scored.decision
@@ -186,6 +191,7 @@ class SurvivalOutcome(Outcome):
 
 
 def _few_at_first(y: Floats) -> Iterator[Notice]:
+    """Caution where an early event came while few patients had entered."""
     time, status, entry = as_recorded(y)
     if entry is None:
         return
@@ -200,6 +206,7 @@ def _few_at_first(y: Floats) -> Iterator[Notice]:
 
 
 def _other_competing(decision: SurvivalDecision, task: TimeToEvent) -> Iterator[Notice]:
+    """Caution where only one of the model and the new cohort has a competing event."""
     if decision.competing and not task.competing:
         message = (
             f"The model predicts a cumulative incidence beside a competing event "

@@ -27,12 +27,12 @@ from panelsmith.stats.survival import (
     log_rank_statistics,
 )
 
-_LEAST_EVENTS = 5
+_LEAST_EVENTS = 5  # before a time, for a figure at that time to mean anything
 _JUST_AFTER_0 = np.finfo(float).tiny  # those who enter at time 0 are at risk from then
 
 
 def choose_horizon(asked: float | None, y: Floats, unit: str | None) -> float:
-    """Five, three, two or one years, if a tenth are followed that long; else the median time."""
+    """Choose five, three, two or one years, if a tenth are followed so long; else the median."""
     if asked is not None:
         if not 0 < asked < math.inf:
             raise InputError(f"--horizon must be a time above 0; got {asked!r}.")
@@ -53,22 +53,22 @@ def axis_ticks(y: Floats, unit: str | None) -> list[float]:
 
 
 def log_ranks(reruns: Reruns) -> Floats:
-    """High against low held-out risk, for each outcome."""
+    """The log-rank statistic of high against low held-out risk, for each rerun."""
     high = is_high_risk(reruns.scores)
-    if _is_plain(reruns.y):
+    if _only_censored(reruns.y):
         return log_rank_statistics(reruns.y[..., 0], had_event(reruns.y), high)
     return np.array([compare_groups(*each).statistic for each in zip(reruns.y, high, strict=True)])
 
 
 def compare_groups(y: Floats, group: Ints | Bools) -> ChiSquared:
     """The log-rank test, which with late entry or competing events is the model's score test."""
-    if _is_plain(y):
+    if _only_censored(y):
         test = log_rank(y[:, 0], had_event(y), group)
         return ChiSquared(test.statistic, test.df)
     return cox_fit(1.0 * (group[:, None] == np.unique(group)), *follow_up(y)).score
 
 
-def _is_plain(y: Floats) -> bool:
+def _only_censored(y: Floats) -> bool:
     _, status, entry = follow_up(y)
     return entry is None and not (status == COMPETING).any()
 
@@ -76,7 +76,7 @@ def _is_plain(y: Floats) -> bool:
 def risk_groups(
     y: Floats, held: pd.DataFrame, decision: SurvivalDecision, ticks: list[float]
 ) -> Iterator[RiskGroup]:
-    """Those that have any patient, from the lowest risk to the highest."""
+    """Estimate the curve of each risk group that has a patient, from the lowest risk up."""
     predicted = risk_by_horizon(held)
     for name in decision.group_names:
         inside = (held["risk_group"] == name).to_numpy()
@@ -116,7 +116,7 @@ def _mean_risk(predicted: Floats, y: Floats, horizon: float) -> float:
 
 
 def _known_risk(y: Floats, horizon: float) -> Estimate | None:
-    """None if follow-up ends before the horizon with some patient's fate unknown."""
+    """The observed risk by the horizon; None if follow-up ends before it with a censoring."""
     last = y[:, 0] == y[:, 0].max()
     if y[:, 0].max() < horizon and (y[last, 1] == CENSORED).any():
         return None
@@ -124,7 +124,7 @@ def _known_risk(y: Floats, horizon: float) -> Estimate | None:
 
 
 def cox_terms(terms: dict[str, Floats], y: Floats) -> list[CoxTerm]:
-    """All terms in one model."""
+    """Fit all terms in one Cox model, and check each for proportional hazards."""
     x = np.column_stack(list(terms.values())).astype(float)
     fit = cox_fit(x, *follow_up(y))
     checks = proportional_hazards(fit, x, *follow_up(y)).terms
@@ -145,7 +145,9 @@ def panel_score(held: pd.DataFrame) -> Floats:
 
 
 def roc(held: pd.DataFrame, case: Floats, control: Floats) -> tuple[float, Curve] | None:
-    folds, scores = ranking.fold_rows(held), held["score"].to_numpy()
+    """The area under the ROC curve and the curve, within folds, for weighted cases and controls."""
+    folds = ranking.fold_rows(held)
+    scores = held["score"].to_numpy()
     curves = ranking.mean_curves(folds, scores, case, control)
     level = (control > 0).astype(np.int64)
     auc = ranking.pooled_concordance(folds, scores, level, case[None], control[None])
@@ -153,6 +155,7 @@ def roc(held: pd.DataFrame, case: Floats, control: Floats) -> tuple[float, Curve
 
 
 def time_rocs(held: pd.DataFrame, y: Floats, horizon: float, unit: str | None) -> Iterator[TimeRoc]:
+    """The ROC curves at the horizon, and at one and three years if those come before it."""
     earlier = [years * YEAR[unit] for years in (1, 3)] if unit else [float(f"{horizon / 2:.2g}")]
     for time in [*(t for t in earlier if t < 0.95 * horizon), horizon]:
         case, control = at_horizon(y, time)
@@ -162,9 +165,11 @@ def time_rocs(held: pd.DataFrame, y: Floats, horizon: float, unit: str | None) -
 
 
 def calibration(risk: Floats, y: Floats, horizon: float) -> Iterator[CalibrationPoint]:
-    """Up to five bands of predicted survival, with ten events or more for each."""
+    """Compare predicted with observed survival in up to five bands, of ten events or more."""
     bands = int(np.clip(had_event(y)[y[:, 0] <= horizon].sum() // 10, 2, 5))
     for rows in np.array_split(np.argsort(-risk, stable=True), bands):
         if len(rows) and (seen := _known_risk(y[rows], horizon)):
-            spared = Estimate(1 - seen.value, 1 - seen.high, 1 - seen.low)
-            yield CalibrationPoint(len(rows), 1 - _mean_risk(risk[rows], y[rows], horizon), spared)
+            event_free = Estimate(1 - seen.value, 1 - seen.high, 1 - seen.low)
+            yield CalibrationPoint(
+                len(rows), 1 - _mean_risk(risk[rows], y[rows], horizon), event_free
+            )

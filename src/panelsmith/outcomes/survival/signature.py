@@ -72,7 +72,7 @@ def describe_model(final: FinalFit) -> Findings:
 
 
 def report_frozen(record: External, scored: Scored, competing: str | None) -> External:
-    """Of a frozen model in a new cohort, which may have its own name for a ``competing`` event."""
+    """Add a frozen model's curves in a new cohort, which has its own name for ``competing``."""
     decision = scored.decision
     assert isinstance(decision, SurvivalDecision)
     problem = scored.problem

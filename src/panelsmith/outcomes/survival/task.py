@@ -21,7 +21,7 @@ _NO_PAIR = 1e-6  # what rounding leaves where every pair is taken back
 
 @dataclass(frozen=True)
 class TimeToEvent:
-    """``y`` is an outcome of `stats.survival`; ``competing`` names any competing event."""
+    """The task of survival. ``y`` is as in `stats.survival`; ``competing`` names such an event."""
 
     horizon: float
     unit: str | None = None
@@ -63,13 +63,14 @@ class TimeToEvent:
     def measure(
         self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
     ) -> dict[str, Measured]:
-        folds, scores = ranking.fold_rows(held), held["score"].to_numpy()
+        folds = ranking.fold_rows(held)
+        scores = held["score"].to_numpy()
         case, control = at_horizon(y, self.horizon)
         compared = {"c_index": pairs.harrell_pairs(*follow_up(y[None]))}
         if decided := "risk" in held:
-            spared = (control > 0).astype(np.int64)
+            event_free = (control > 0).astype(np.int64)
             compared["c_index_uno"] = pairs.uno_pairs(*follow_up(y))
-            compared["auc"] = [pairs.Pairs(spared[None], case[None], control[None])]
+            compared["auc"] = [pairs.Pairs(event_free[None], case[None], control[None])]
         found = {}
         for name, kinds in compared.items():
             tally = np.sum([each.pooled(folds, scores, weights) for each in kinds], axis=0)
@@ -94,5 +95,5 @@ def at_horizon(y: Floats, horizon: float) -> tuple[Floats, Floats]:
     time, status, entry = as_recorded(y)
     weight = censoring_weights(time, status, horizon, entry)
     beyond = time > horizon
-    spared = (beyond | (status == COMPETING)) & weight[beyond].any()
-    return weight * (had_event(y) & ~beyond), weight * spared
+    event_free = (beyond | (status == COMPETING)) & weight[beyond].any()
+    return weight * (had_event(y) & ~beyond), weight * event_free

@@ -41,6 +41,7 @@ def in_unit_of(
 
 
 def _sign_of_another_unit(decision: SurvivalDecision, y: Floats) -> str | None:
+    """Say why these times seem to be in another unit than the model's, if they do."""
     time, _, entry = as_recorded(y)
     spans = f"follow-up ends at {time.max():g} here and at {decision.last:g} in training"
     if not 1 / _MOST_SPAN_RATIO < time.max() / decision.last < _MOST_SPAN_RATIO:

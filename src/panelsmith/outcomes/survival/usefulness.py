@@ -24,9 +24,10 @@ def assess(
     horizon: float,
     clinical: pd.DataFrame | None = None,
 ) -> AtHorizon | None:
-    """Of one prediction a sample; None unless an event precedes the horizon and someone passes it.
+    """Compute calibration and net benefit at the horizon, from one prediction a sample.
 
-    ``clinical`` holds the predictions of the covariates alone, for the same rows.
+    None unless an event precedes the horizon and someone passes it. ``clinical`` holds the
+    predictions of the covariates alone, for the same rows.
     """
     case, control = at_horizon(y, horizon)
     if not (case.any() and control.any()):
@@ -41,7 +42,7 @@ def assess(
     return AtHorizon(
         observed=observed,
         expected=expected,
-        observed_to_expected=_over(observed, expected),
+        observed_to_expected=_observed_over(observed, expected),
         null_brier=observed.value * (1 - observed.value),
         smooth_calibration=smooth_calibration(risk, 1.0 * (case > 0), groups, case + control),
         thresholds=thresholds.tolist(),
@@ -68,7 +69,7 @@ def population_mix(y: Floats, horizon: float) -> Floats:
 
 
 def net_benefit(risk: Floats, y: Floats, horizon: float, thresholds: Floats) -> list[float | None]:
-    """Vickers and others (2008): acting on those whose risk reaches each threshold.
+    """The net benefit of acting on those whose risk reaches each threshold (Vickers, 2008).
 
     None where none of them is followed to the horizon, so that their fate is unknown.
     """
@@ -111,7 +112,7 @@ def _from_the_top(by_band: np.ndarray) -> np.ndarray:
     return np.cumsum(by_band[::-1], axis=0)[::-1][1:]
 
 
-def _over(observed: Estimate, expected: float) -> Estimate | None:
+def _observed_over(observed: Estimate, expected: float) -> Estimate | None:
     if not expected > 0:
         return None
     return Estimate(observed.value / expected, observed.low / expected, observed.high / expected)

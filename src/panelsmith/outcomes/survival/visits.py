@@ -17,10 +17,10 @@ from panelsmith.prepare.groups import named_patients
 _START = re.compile(r"(t|time|interval)?(start|begin|from)(time|days?|months?|years?)?|t0|time[01]")
 _STOP = re.compile(r"(t|time|interval)?(stop|end|to)(time|days?|months?|years?)?")
 _ENTRY = re.compile(r".*(entry|enter|enrol+ment|truncation)(time|days?|months?|years?)?")
-_LEAST_LINKS = 5
+_LEAST_LINKS = 5  # rows that start where another of the patient's stopped
 _UNMISTAKABLE = 20  # distinct times at which one row stops and another starts
 _NEARLY_ALL = 0.9
-_TOP_ROWS = 50
+_TOP_ROWS = 50  # enough to rule most columns out
 
 
 def patient_codes(samples: pd.DataFrame) -> Ints:
@@ -45,7 +45,7 @@ def refuse_intervals(
         named = bool(_START.fullmatch(letters_of(name)))
         paired = named and _STOP.fullmatch(letters_of(clock))
         if _continues(start, time, status, patients, named=named):
-            raise _intervals(name, clock)
+            raise _intervals_error(name, clock)
         if paired:
             raise InputError(
                 f"The rows are intervals from {name!r} to {clock!r}, not patients followed from "
@@ -63,11 +63,11 @@ def refuse_continued(
     stops = pd.MultiIndex.from_arrays([patients[named], stop[named]])
     starts = pd.MultiIndex.from_arrays([patients[named], np.broadcast_to(start, len(stop))[named]])
     if starts.isin(stops).sum() >= _LEAST_LINKS:
-        raise _intervals(first, last)
+        raise _intervals_error(first, last)
 
 
 def unused_entry(samples: pd.DataFrame, time: Floats) -> Iterator[Notice]:
-    """Ignoring a late entry credits patients with time in which they could not have been lost."""
+    """Caution about a column that seems to hold entry times, which ``--entry`` did not name."""
     for name in (name for name in samples if _ENTRY.fullmatch(letters_of(name))):
         entry = _numbers(samples[name])
         if (entry > 0).any() and not (entry > time).any():
@@ -78,7 +78,7 @@ def unused_entry(samples: pd.DataFrame, time: Floats) -> Iterator[Notice]:
             yield Notice("unused-entry", message)
 
 
-def _intervals(first: str, last: str) -> InputError:
+def _intervals_error(first: str, last: str) -> InputError:
     return InputError(
         f"The rows are intervals from {first!r} to {last!r}, not patients followed from "
         "time 0. Give one row a patient: the markers at the start, with the last time and "
@@ -125,18 +125,18 @@ def merge_visits(
     Returns
     -------
     time, status
-    spare
+    later_rows
         The later rows of a patient. Their markers were measured during follow-up.
     contradictory
         The rows of patients who are alive after their death.
     """
-    spare = np.zeros(len(time), bool)
+    later_rows = np.zeros(len(time), bool)
     contradictory = np.zeros(len(time), bool)
     rows = pd.DataFrame({"patient": patients, "time": time, "status": status}).dropna()
     rows = rows[rows["patient"] >= 0]
     rows = rows[rows.groupby("patient")["time"].transform("nunique") > 1]
     if rows.empty:
-        return time, status, spare, contradictory
+        return time, status, later_rows, contradictory
     events = rows["time"].where(rows["status"] == 1).groupby(rows["patient"])
     first_event = events.min()
     last_seen = rows["time"].where(rows["status"] == 0).groupby(rows["patient"]).max()
@@ -144,16 +144,16 @@ def merge_visits(
     own_outcomes = (events.max() > first_event) | (outlived & (not fatal))
     with_event = first_event.notna()
     if own_outcomes.sum() > (1 - _NEARLY_ALL) * with_event.sum():
-        return time, status, spare, contradictory
+        return time, status, later_rows, contradictory
     earliest = rows.groupby("patient")["time"].idxmin().to_numpy()
     time = time.copy()
     status = status.copy()
-    rival = rows["time"].where(rows["status"] == COMPETING).groupby(rows["patient"]).min()
-    forestalled = rival < first_event.fillna(np.inf)
-    time[earliest] = first_event.fillna(last_seen).mask(forestalled, rival)
+    competing = rows["time"].where(rows["status"] == COMPETING).groupby(rows["patient"]).min()
+    forestalled = competing < first_event.fillna(np.inf)
+    time[earliest] = first_event.fillna(last_seen).mask(forestalled, competing)
     status[earliest] = np.where(forestalled, COMPETING, with_event)
-    spare = np.isin(patients, first_event.index)
-    spare[earliest] = False
+    later_rows = np.isin(patients, first_event.index)
+    later_rows[earliest] = False
     if fatal:
         contradictory = np.isin(patients, outlived.index[outlived])
-    return time, status, spare, contradictory
+    return time, status, later_rows, contradictory

@@ -141,7 +141,7 @@ def _record(
     problem = performance.problem
     independence = performance.independence
     return External(
-        data=outcome.counted(_data(scored, performance), problem.y),
+        data=outcome.with_counts(_data(scored, performance), problem.y),
         warnings=[
             *outcome.sheet.notices,
             *scored.prediction.notices,

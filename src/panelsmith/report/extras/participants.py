@@ -8,7 +8,7 @@ import pandas as pd
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.clinical.columns.roles import (
-    Column,
+    SampleColumn,
     describes_baseline,
     is_demographic,
     read_column,
@@ -127,7 +127,7 @@ def _of_amounts(name: str, values: Floats, parts: list[Bools]) -> Characteristic
     return Characteristic(name=name, missing=_counts(~known, parts), quartiles=quartiles)
 
 
-def _of_categories(name: str, column: Column, parts: list[Bools]) -> Characteristic:
+def _of_categories(name: str, column: SampleColumn, parts: list[Bools]) -> Characteristic:
     """Count the commonest values, and the rarer ones together."""
     known = column.codes >= 0
     sizes = np.bincount(column.codes[known], minlength=len(column.values))

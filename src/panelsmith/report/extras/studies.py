@@ -12,7 +12,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.describe.findings import Findings
 from panelsmith.errors import InputError
 from panelsmith.learners.matrix import Matrix
-from panelsmith.prepare.duplicates import profiles
+from panelsmith.prepare.audits import profiles
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Table, filled
 from panelsmith.report.extras.base import Extra, Trained

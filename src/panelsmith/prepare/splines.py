@@ -18,7 +18,7 @@ _LEAST_VALUES = 10  # fewer make a grade or a score, not a measurement
 _LEAST_BEYOND = 20  # samples on either side of a knot, so that both slopes can be estimated
 
 
-def with_bends(prepared: Prepared) -> Prepared:
+def add_linear_splines(prepared: Prepared) -> Prepared:
     """Give each measured covariate as many knots as the rarest class or the events can carry."""
     problem = prepared.problem
     samples = prepared.samples
@@ -45,7 +45,7 @@ def with_bends(prepared: Prepared) -> Prepared:
 
 
 def _knots(values: Floats, count: int) -> tuple[float, ...]:
-    """Among the inner values, since half of a count of nodes may be 0."""
+    """Place knots at quantiles of the values between the extremes: half of a count may be 0."""
     inner = values[(values > values.min()) & (values < values.max())]
     quantiles = np.quantile(inner, _QUANTILES[count], method="nearest")
     rounded = sorted({float(f"{each:.4g}") for each in quantiles})  # as the formula prints them
