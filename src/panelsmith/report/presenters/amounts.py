@@ -101,9 +101,8 @@ class AmountPresenter(Presenter[Regression]):
         yield (
             f"Scores were calibrated to {record.target} by a least-squares line through the inner "
             f"held-out scores. The {100 * record.agreement.coverage:g}% prediction intervals are "
-            "quantiles of that line's errors (cross-conformal), scaled with the prediction where "
-            "the errors' size followed it. Folds were balanced in the lower and upper half of the "
-            "target."
+            "quantiles of that line's errors (cross-conformal), allowing for how they changed "
+            "with the prediction. Folds were balanced in the lower and upper half of the target."
         )
 
     def headline_method(self, record: Regression) -> Iterator[str]:
