@@ -13,13 +13,21 @@ from panelsmith.cohort.blocks import about_type, notices_of
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.model.scales import settle_assay
+from panelsmith.model.scales import is_on_training_scale, settle_assay
 from panelsmith.model.steps import stages
 
 
 def as_trained(model: Measurement, cohort: Cohort) -> Cohort:
     """The cohort under the assay that the model reads it as. Another unit is refused."""
     return settle_assay(model, cohort, lambda reading: _panel_values(model, reading)[0])
+
+
+def reads_as_trained(model: Measurement, cohort: Cohort) -> bool:
+    """Whether the model could score this cohort as data of its own assay and scale."""
+    try:
+        return is_on_training_scale(model, cohort, lambda data: _panel_values(model, data)[0])
+    except InputError:
+        return False
 
 
 def panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice]]:

@@ -21,6 +21,7 @@ from panelsmith.errors import InputError
 from panelsmith.model.measurement import Measurement
 
 _CLEARLY_CLOSER = 0.25  # training SDs, by which the other reading must also halve the distance
+_SAME_SCALE = 2.0  # training SDs, by which laboratories differ at most
 _OTHER_LEVEL = 5.0  # doublings; more or less input shifts a whole PCR run by up to about four
 _TYPICAL_CYCLE = 26.0  # of an expressed gene
 
@@ -103,6 +104,26 @@ def settle_assay(
                 return relabelled
     inference.require_clear(cohort)
     raise _other_unit(model, found.noun)
+
+
+def as_own_sites(model: Measurement, cohort: Cohort) -> Cohort:
+    """Read the sites of a model's regions in its assay, if they only seemed to be of another.
+
+    Percentages and M-values that are named by position pass for expression.
+    """
+    if model.needed_regions and not assays.of(cohort).methylation and _can_be(model, cohort):
+        return replace(inference.settled(cohort), assay=model.assay)
+    return cohort
+
+
+def is_on_training_scale(
+    model: Measurement, cohort: Cohort, panel_of: Callable[[Cohort], Floats]
+) -> bool:
+    """Whether the cohort, read in the model's assay, has the panel about where training had it."""
+    if not _can_be(model, cohort):
+        return False
+    with np.errstate(all="ignore"):  # the reading may be wrong, and overflow
+        return _distance(model, panel_of(replace(cohort, assay=model.assay))) < _SAME_SCALE
 
 
 def _measurements(model: Measurement, cohort: Cohort) -> Cohort:

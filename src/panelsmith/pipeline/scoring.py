@@ -21,7 +21,7 @@ from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import Prediction, predict, with_origin
 from panelsmith.model.projection import component_ids
 from panelsmith.model.reads import Reads
-from panelsmith.model.scales import refuse_other_assay
+from panelsmith.model.scales import as_own_sites, refuse_other_assay
 from panelsmith.options.declaration import Options
 from panelsmith.options.design import Vouching
 from panelsmith.options.images import Backbone
@@ -127,11 +127,11 @@ def _as_measured(
 ) -> Cohort:
     """One data type in the model's terms; data of another kind is refused."""
     refuse_other_modification(measured, cohort)
-    cohort = called_as_trained(measured, cohort, flags)
+    refuse_other_assay(measured, cohort, declared=flags.assay)
+    cohort = as_own_sites(measured, called_as_trained(measured, cohort, flags))
     cohort = placed(measured, cohort, options.part(Reading).annotation, whole=whole)
     settled = settled_by(options.part(Vouching).keep, cohort)
     ask(new_code_doubts(measured, cohort, columns, settled))
-    refuse_other_assay(measured, cohort, declared=flags.assay)
     return as_trained(measured, cohort)
 
 

@@ -11,10 +11,11 @@ from panelsmith.assays.base import LARGEST_LOG
 from panelsmith.assays.detection import USUAL_CYCLE
 from panelsmith.cohort import Cohort, as_list, find_features
 from panelsmith.errors import InputError, Notice, listing
+from panelsmith.model.alignment import reads_as_trained
 from panelsmith.model.fusion import paired
 from panelsmith.model.measurement import DataType, Measurement, Profile
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.model.scales import usual_value
+from panelsmith.model.scales import as_own_sites, usual_value
 from panelsmith.options.commands import RecalibrateOptions
 from panelsmith.options.fusion import SEPARATOR
 from panelsmith.pipeline.external.placing import placed
@@ -105,7 +106,10 @@ def _types_with_markers(
     found = {}
     for name, (measured, own) in (given or {cohort.name: (model, cohort)}).items():
         flags = TypeFlags.of(name, cohort, asked)
-        own = placed(measured, called_as_trained(measured, own, flags), asked.annotation)
+        own = called_as_trained(measured, own, flags)
+        own = placed(
+            measured, own if flags.assay else as_own_sites(measured, own), asked.annotation
+        )
         if (find_features(own.features.index, measured.features) >= 0).any():
             own = own if flags.assay else _in_own_assay(measured, own)
             found[name] = (measured, replace(own, name=name))
@@ -118,7 +122,7 @@ def _types_with_markers(
 
 
 def _in_own_assay(model: Measurement, cohort: Cohort) -> Cohort:
-    """Settle an assay that was inferred. Cycles often pass for logs, unless a model says so."""
+    """Settle an assay that was inferred: it is the model's, if the values bear that out."""
     trained = assays.of(model)
     found = assays.of(cohort)
     if trained is found:
@@ -129,6 +133,8 @@ def _in_own_assay(model: Measurement, cohort: Cohort) -> Cohort:
         unnamed = trained.cycles and found.scale is None and not found.methylation
     usual = usual_value(model, cohort, cohort.samples.index) or 0
     if unnamed and usual < LARGEST_LOG and trained.cycles == (usual >= USUAL_CYCLE):
+        return replace(inference.settled(cohort), assay=model.assay)
+    if not (found.tabular or trained.tabular) and reads_as_trained(model, cohort):
         return replace(inference.settled(cohort), assay=model.assay)
     inference.require_clear(cohort)
     return cohort
