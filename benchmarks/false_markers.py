@@ -3,11 +3,13 @@
 python benchmarks/false_markers.py [COHORTS]
 
 Features are normal, and the first few carry the effect. In the correlated rows they fall into 50
-blocks that share half of their variance. A marker is false if it has no effect and did not enter
-for what it adds beside the others. Each panel is scored on 1,000 new patients.
+blocks that share half of their variance. A marker is false if it is not associated with the
+outcome, and did not enter for what it adds beside the others. A proxy has no effect, but is in the
+block of a feature that causes the outcome. Each panel is scored on 1,000 new patients.
 """
 
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -61,17 +63,24 @@ def figures(row, correlated, seed):
         ps.Cohort(np.ascontiguousarray(x[part].T), sheet[part], features, "log")
         for part in (slice(-NEW), slice(-NEW, None))
     )
-    analyse = {"classes": ps.classify, "survival": ps.survival, "amount": ps.regress}[row[0]]
+    analyse = {
+        "classes": partial(ps.classify, positive="1"),
+        "survival": ps.survival,
+        "amount": ps.regress,
+    }[row[0]]
     result = analyse(old, **{name: name for name in outcome}, permutations=0, repeats=1, jobs=1)
     panel = result.panel
     predicted = result.model.predict(new, allow_shift=True)
     scores = predicted.filter(regex="^(probability_1|risk|predicted)$").iloc[:, 0].to_numpy(float)
     y = np.column_stack(list(outcome.values()))[-NEW:].squeeze()
     score = np.corrcoef(y, scores)[0, 1] ** 2 if "target" in outcome else concordance(y, scores)
-    no_effect = panel["feature"].str[1:].astype(int) >= row[3]
+    number = panel["feature"].str[1:].astype(int)
+    no_effect = (number >= row[3]) & (panel["evidence"] != "beside others")
+    proxy = no_effect & (number % 50 < row[3]) & (correlated and row[0] != "classes")
     return {
         "size": len(panel),
-        "false": (no_effect & (panel["evidence"] != "beside others")).sum(),
+        "false": (no_effect & ~proxy).sum(),
+        "proxies": proxy.sum(),
         "expected": panel["false_probability"].sum(),
         "beside others": (panel["evidence"] == "beside others").sum(),
         "guessed": (panel["evidence"] == "best guess").any(),

@@ -56,8 +56,8 @@ class Rules(NamedTuple):
     """When a term has earned its place.
 
     An ``admitted`` term must add ``least_gain`` of concordance. Unless it is one of the ``peers``,
-    its test beside the earlier terms must also beat what the luckiest of ``n_rivals`` useless ones
-    would give at that step. Failing that, any term may enter whose test passes its
+    its test beside the earlier terms must also beat what the next luckiest of ``n_rivals`` useless
+    ones would give. Failing that, any term may enter whose test passes its
     ``critical_chi2``, if it adds more than is ``negligible``.
     """
 
@@ -91,11 +91,12 @@ def forward(
     earned = steps
     explained = 0.0
     plainly_explained = 0.0
+    n_doubtful = 0  # entries that fell short of the critical value, as useless ones would
     for step in range(steps):
         best = -1
         chi2 = 0.0
         if step < earned:
-            luck = 1 + 2 * math.log(max(rules.n_rivals / (step + 1), 1.0))
+            luck = 1 + 2 * math.log(max(rules.n_rivals / (n_doubtful + 1), 1.0))
             least = luck * (1 - plainly_explained) / (n_rows - step) if step else 0.0
             best = _strongest(ridge, plain, rules, least)
             if best >= 0 and step > 0:
@@ -119,7 +120,10 @@ def forward(
         if step < earned:
             for j in range(len(places)):
                 plain.factor[step, j] = ridge.factor[step, j]
-            plainly_explained += _enter(plain, step, best)
+            gain = _enter(plain, step, best)
+            tested = (n_rows - step) * gain / max(1 - plainly_explained, 1e-9)
+            n_doubtful += tested < rules.critical_chi2[best]
+            plainly_explained += gain
         entries.gain[step] = _enter(ridge, step, best)
         explained += entries.gain[step]
     return earned

@@ -6,9 +6,10 @@ from scipy.special import ndtr
 from panelsmith.arrays import Floats
 
 _CERTAIN_Z = 12.0
-_EFFECTS = np.r_[0, np.arange(2, _CERTAIN_Z + 1)]  # means of z; smaller ones look just like 0
+_EFFECTS = np.r_[0, np.arange(3, _CERTAIN_Z + 1)]  # means of z; smaller ones blend with 0
 _FEW = 100  # statistics, of which none can be spared
 _EM_STEPS = 100
+_CAUTION = 0.5  # standard errors off each effect's count; without it a fifth too few seem false
 
 
 def benjamini_hochberg(p: Floats, tests: int | None = None) -> Floats:
@@ -45,7 +46,8 @@ def local_fdr(z: Floats, tests: float) -> Floats:
     for _ in range(_EM_STEPS):
         shares = _normalized(density * counts) * (z >= cut)[:, None]
         counts = prior + shares.sum(axis=0) + n_below * _normalized(below * counts)
-    return _normalized(density * np.maximum(counts - shares, prior))[:, 0]
+    cautious = counts - shares - _CAUTION * np.sqrt(counts) * (_EFFECTS > 0)
+    return _normalized(density * np.maximum(cautious, prior / 2))[:, 0]
 
 
 def _normalized(weights: Floats) -> Floats:
