@@ -134,7 +134,7 @@ def test_a_gene_with_the_name_of_an_endpoint_is_a_marker_among_genes():
     assert "EFS" not in used(table(EFS=fractions(1)))
 
 
-@pytest.mark.parametrize("name", ["diagnostics_Image-original_Mean", "T2_diagnostics_Mask.Size"])
+@pytest.mark.parametrize("name", ["diagnostics_Image-original_Mean", "T2 Diagnostics Mask Size"])
 def test_the_provenance_of_radiomics_is_no_marker(name):
     data = table(**{name: fractions(1)})
     assert used(data) == {"m1"}

@@ -87,7 +87,7 @@ def test_new_patients_are_asked_about_too():
     assert ps.validate(model, new, label="status", missing=-999).data.n_samples == N - 6
 
 
-@pytest.mark.parametrize("phrase", ["Not Collected", "not_done", "[Not Recorded]", "No data"])
+@pytest.mark.parametrize("phrase", ["Not Collected", "not_done", "[Not Recorded]", "No\u00a0data"])
 def test_a_phrase_for_a_missing_value_is_one_in_numbers_categories_and_labels(phrase):
     place = np.arange(60)
     table = pd.DataFrame(

@@ -106,6 +106,7 @@ def parse_numbers(cells: pa.Array, mark: str = ".", kind: str = "float32") -> tu
     try:
         return pc.cast(cells, kind).to_numpy(zero_copy_only=False), np.zeros(len(cells), bool)
     except pa.ArrowInvalid:
+        cells = _blank(replaced(cells, r"\pZ+", " "), _MISSING_NUMBER)  # a phrase, oddly spaced
         # Detection p-values are written as bounds, such as <1E-16.
         cells = replaced(cells, r"^< ?([\d.]+[eE]-\d+)$", r"\1")
         cells = pc.replace_substring(cells, "\u2212", "-")

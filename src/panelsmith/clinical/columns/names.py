@@ -29,7 +29,9 @@ _ID_NAME = re.compile(
 _ID_ENDING = re.compile(
     r"((?<!ac|ip|lu|ro|lo|no)id|(row|sample|patient|record)(index|number)|barcode|accession)$"
 )
-PROVENANCE = r"(?i)^diagnostics_|diagnostics[_.](versions|configuration|image|mask)|general_info_"
+PROVENANCE = (
+    r"(?i)^diagnostics_|diagnostics[\W_](versions|configuration|image|mask)|general.info[\W_]"
+)
 """The columns in which pyradiomics records its version, its settings and the whole image."""
 ROW_NUMBER = re.compile(r"(?i)(unnamed: \d+|index|row(\.?names)?|no\.?|nr\.?|#|\.\.\.1|)$")
 
