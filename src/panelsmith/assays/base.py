@@ -51,6 +51,10 @@ class AssayType:
         Features are genes or regions whose reads were counted.
     by_totals
         Values are scaled by each sample's total, which must be kept when features are dropped.
+    binary
+        Values are calls, 0 or 1.
+    omits_zeros
+        A file lists only what was found, so a feature that it lacks is 0, and not missing.
     tabular
         Features are the columns of a sheet: each has its own unit, and may be a category or the
         outcome in another form.
@@ -80,6 +84,8 @@ class AssayType:
     fractions = False
     sequenced = False
     by_totals = False
+    binary = False
+    omits_zeros = False
     tabular = False
     pictured = False
 
@@ -100,6 +106,10 @@ class AssayType:
 
     def library_sizes(self, cohort: Cohort) -> Floats | None:
         """Each sample's total over all of its features, if values are scaled by that."""
+        return None
+
+    def one_read(self, depth: float) -> float | None:
+        """One read among so many on the model's scale, if features that rare are analysed."""
         return None
 
     def censored_features(self, cohort: Cohort) -> Ints:

@@ -20,7 +20,7 @@ class Evidence:
     """``name`` is the file's, and ``description`` is its own account of how it was processed.
 
     ``probes`` and ``genes`` say that the features have the ids of a methylation array, or those
-    that sequencing gives: Ensembl's, or coordinates.
+    that sequencing gives: Ensembl's, or coordinates. ``taxa`` says that they are microbes.
     """
 
     cohort: Cohort
@@ -28,6 +28,7 @@ class Evidence:
     description: str = ""
     probes: bool = False
     genes: bool = False
+    taxa: bool = False
 
     @cached_property
     def _range(self) -> tuple[float, float]:

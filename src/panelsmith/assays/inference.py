@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from panelsmith.assays import registry
+from panelsmith.assays.abundance import ROUNDING, whole_of
 from panelsmith.assays.base import LARGEST_LOG
 from panelsmith.assays.counts import LEAST_WHOLE_SHARE, MOST_BELOW_ONE
 from panelsmith.assays.detection import has_limits, look_like_cycles
@@ -28,6 +29,8 @@ _MOST_RPKM = 3e6  # RPKM sum to 1e9 over the mean length of a transcript, which 
 _ENOUGH_FOR_A_TOTAL = 50  # features; the sum of fewer follows its largest marker, not depth
 _UNEVEN_DEPTH = 1.5  # the ratio of a deep sample's total to a shallow one's
 _UNEVEN_RPKM = 5.0  # a few short transcripts move the total of RPKM too, but not so far
+_ENOUGH_FOR_SHARES = 10  # features; fewer betas or amounts may sum to 1 or to 100 by chance
+_ABSENT_TAXA = 0.3  # of a microbiome's cells, at least this share is 0
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,10 @@ def _infer(evidence: Evidence) -> Reading:
         return _of_probes(evidence)
     if evidence.low < 0:
         return _signed(evidence)
+    if evidence.whole and evidence.high == 1 and not evidence.taxa:
+        return Reading("mutations", doubt=not _named(evidence, "mutations"))
+    if _are_abundances(evidence):
+        return Reading("abundance")
     if 1 < evidence.high <= 100 and _named(evidence, "percent"):
         return Reading("percent")
     if evidence.whole:
@@ -119,6 +126,25 @@ def _infer(evidence: Evidence) -> Reading:
 
 def _named(evidence: Evidence, assay: Assay) -> bool:
     return evidence.says(registry.named(assay).words)
+
+
+def _are_abundances(evidence: Evidence) -> bool:
+    """Whether the values are counts of taxa, or shares of one whole in every sample."""
+    taxa = evidence.taxa or _named(evidence, "abundance")
+    if evidence.whole:
+        return taxa
+    if evidence.high > 100 or not (taxa or len(evidence.cohort.features) >= _ENOUGH_FOR_SHARES):
+        return False
+    totals = evidence.totals
+    if taxa and isinstance(evidence.cohort.values, np.ndarray):
+        totals = whole_of(evidence.cohort.values, evidence.cohort.features.index)
+    whole = 1 if totals.max() <= ROUNDING else 100
+    if totals.max() > whole * ROUNDING:
+        return False
+    if taxa:  # of which the file may hold a few
+        return whole == 1 or evidence.share_below_one > 0
+    sparse = evidence.zero_share >= _ABSENT_TAXA and np.median(totals) > whole / 2
+    return bool(sparse or (len(totals) > 1 and totals.min() >= whole / ROUNDING))
 
 
 def _of_probes(evidence: Evidence) -> Reading:

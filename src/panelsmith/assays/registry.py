@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from panelsmith.assays.abundance import Abundance
 from panelsmith.assays.base import AssayType
 from panelsmith.assays.beta import Beta
 from panelsmith.assays.counts import Counts
@@ -10,6 +11,7 @@ from panelsmith.assays.images import Images
 from panelsmith.assays.intensity import Intensity
 from panelsmith.assays.logged import Logged
 from panelsmith.assays.m_value import MValue
+from panelsmith.assays.mutations import Mutations
 from panelsmith.assays.percent import Percent
 from panelsmith.assays.rpkm import Rpkm
 from panelsmith.assays.table import Table
@@ -29,6 +31,8 @@ ASSAY_TYPES: dict[str, AssayType] = {
         Logged,
         Intensity,
         Ct,
+        Abundance,
+        Mutations,
         Table,
         Images,
     )

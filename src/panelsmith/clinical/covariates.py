@@ -1,5 +1,6 @@
 """Sample columns as terms of a regression."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
@@ -15,6 +16,9 @@ from panelsmith.errors import InputError, listing
 
 _FEW_LEVELS = 5
 _MOST_LEVELS = 50
+_BELOW = "\\s*(?:<=?|\u2264)"
+_ABOVE = "\\s*(?:>=?|\u2265)"
+_SIGN = re.compile(f"^{_BELOW}|^{_ABOVE}")
 
 
 @dataclass(frozen=True)
@@ -32,12 +36,17 @@ class Covariate:
         A category's values, the reference first. Empty for the other kinds.
     knots : tuple of float
         Where a number's line bends, in rising order. Each adds a term: the excess over the knot.
+    floor, ceiling : float or None
+        A number's highest lower detection limit (``<4.0``) and its lowest upper one. Values are
+        clipped to them, so that a laboratory's own limit tells nothing.
     """
 
     name: str
     kind: Literal["number", "category", "stage", "T", "N", "M"]
     levels: tuple[str, ...] = ()
     knots: tuple[float, ...] = ()
+    floor: float | None = None
+    ceiling: float | None = None
 
     def __post_init__(self) -> None:
         distinct = len({value_key(level) for level in self.levels})
@@ -58,7 +67,11 @@ class Covariate:
     def encode(self, column: pd.Series) -> Floats:
         """A float64 array (samples, terms); NaN where a cell is missing or was never seen."""
         if self.kind == "number":
-            values = numbers(column)[:, None]
+            values = numbers(_without_signs(column))[:, None]
+            if self.floor is not None:
+                values = np.maximum(values, self.floor)
+            if self.ceiling is not None:
+                values = np.minimum(values, self.ceiling)
             return np.hstack([values, np.maximum(values - np.array(self.knots), 0)])
         if self.kind != "category":
             return staging_levels(column, self.kind)[:, None]
@@ -85,13 +98,19 @@ def describe_covariate(column: pd.Series) -> Covariate:
 
     values = numbers(cells)
     numeric = values[~np.isnan(values)]
-    # A few numbers beside a word ("0", "1", "2", "3+") are still a category.
-    if len(numeric) == len(cells) or (
-        len(np.unique(numeric)) > _FEW_LEVELS and 2 * len(numeric) > len(cells)
-    ):
-        _refuse_strays(name, strays(cells, values), "numbers")
+    if len(numeric) == len(cells):
         _refuse_constant(name, values)
         return Covariate(name, "number")
+    bounded = numbers(_without_signs(cells))
+    # A few numbers beside a word ("0", "1", "2", "3+") are still a category.
+    if len(np.unique(numeric)) > _FEW_LEVELS and 2 * np.isfinite(bounded).sum() > len(cells):
+        _refuse_strays(name, strays(cells, bounded), "numbers")
+        below, above = (cells.astype(str).str.match(sign).to_numpy() for sign in (_BELOW, _ABOVE))
+        floor = float(bounded[below].max()) if below.any() else None
+        ceiling = float(bounded[above].min()) if above.any() else None
+        covariate = Covariate(name, "number", floor=floor, ceiling=ceiling)
+        _refuse_constant(name, covariate.encode(cells))
+        return covariate
 
     levels = _levels(cells)
     _refuse_constant(name, np.arange(len(levels), dtype=float))
@@ -107,6 +126,11 @@ def describe_covariate(column: pd.Series) -> Covariate:
             "give it to --group if it names patients."
         )
     return Covariate(name, "category", levels)
+
+
+def _without_signs(column: pd.Series) -> pd.Series:
+    """Write a detection limit, such as ``<4.0``, as its number."""
+    return column.map(lambda cell: _SIGN.sub("", str(cell)))
 
 
 def _levels(cells: pd.Series) -> tuple[str, ...]:

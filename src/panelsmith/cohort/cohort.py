@@ -215,7 +215,7 @@ class Cohort:
             self,
             values=_taken(self.values, at, axis=0),
             depths=None if self.depths is None else _taken(self.depths, at, axis=0),
-            samples=self._with_totals() if self.assay == "counts" else self.samples,
+            samples=self._with_totals() if self.assay in ("counts", "abundance") else self.samples,
             features=self.features.iloc[at],
         )
 

@@ -17,6 +17,8 @@ Assay = Literal[
     "log",
     "intensity",
     "ct",
+    "abundance",
+    "mutations",
     "table",
     "images",
 ]

@@ -11,6 +11,7 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Floats, Ints
+from panelsmith.cohort import Cohort
 from panelsmith.describe.loci import Loci
 from panelsmith.errors import Notice, listing
 from panelsmith.kernels.risk_sets import COMPETING
@@ -56,12 +57,12 @@ class _Reads:
 
     @classmethod
     def of(cls, prepared: Prepared, rows: Ints, classes: Ints | None = None) -> Self | None:
-        """Those of one data type; None unless it is sequenced methylation."""
+        """Those of one data type; None unless its values are shares of reads, or calls."""
         cohort = prepared.cohort
-        if cohort.depths is None:
+        if (depths := _depths(cohort)) is None:
             return None
         columns = cohort.samples.index.get_indexer(prepared.samples.index[rows])
-        return cls(cohort.depths, prepared.x.features, columns, classes)
+        return cls(depths, prepared.x.features, columns, classes)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -74,6 +75,13 @@ class _Reads:
             covered = (reads > 0) @ members
             reads[(covered < np.minimum(members.sum(axis=0), _LEAST_IN_CLASS)).any(axis=1)] = 0
         return reads
+
+
+def _depths(cohort: Cohort) -> Ints | None:
+    """The reads behind each value. A call of 0 or 1 counts as one read."""
+    if assays.of(cohort).binary:
+        return np.broadcast_to(np.uint8(1), cohort.values.shape)
+    return cohort.depths
 
 
 def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> Tests:
@@ -121,7 +129,7 @@ def scan_amounts(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
 
 def _are_read_shares(prepared: Prepared) -> bool:
     """Whether every value to be tested is still a share of known reads."""
-    return prepared.cohort.depths is not None and not (prepared.types or prepared.harmonizer)
+    return _depths(prepared.cohort) is not None and not (prepared.types or prepared.harmonizer)
 
 
 def _linear_name(prepared: Prepared, statistic: str) -> str:

@@ -7,10 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from panelsmith.assays.mutations import ALL_SEQUENCED, BURDEN
 from panelsmith.clinical.columns.names import names_identifiers
 from panelsmith.cohort import LIBRARY_SIZE, STUDY, Cohort, Names, as_list, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.identifiers import UNNAMED_ROW
+from panelsmith.io.layouts.mutations import with_unmutated
 from panelsmith.io.samples.keys import find_key
 from panelsmith.io.samples.matching import Matches, match
 from panelsmith.io.samples.sheets import FILE_NAME, Sheet
@@ -86,6 +88,22 @@ def with_block(cohort: Cohort, name: str, block: Cohort, id: str | None = None) 
         sources=tuple(dict.fromkeys((*cohort.sources, *block.sources))),
         blocks={**cohort.blocks, name: block},
     )
+
+
+def with_unlisted_samples(cohort: Cohort, name: str, *, sequenced: bool) -> Cohort:
+    """The samples that a mutation list lacks: unmutated if all were ``sequenced``, else noted."""
+    block = cohort.blocks[name]
+    absent = cohort.samples.index.difference(block.samples.index, sort=False)
+    if absent.empty:
+        return cohort
+    if not sequenced:
+        message = f"{len(absent):,} samples are not in {name!r}: {listing(absent)}. {ALL_SEQUENCED}"
+        return cohort.noting([Notice("unlisted-samples", message)])
+    block = with_unmutated(block, list(absent))
+    samples = cohort.samples
+    if BURDEN in samples:
+        samples = samples.fillna({BURDEN: block.samples[BURDEN]})
+    return replace(cohort, samples=samples, blocks={**cohort.blocks, name: block})
 
 
 def _rows(cohort: Cohort, name: str, block: Cohort, id: str | None) -> dict[str, list[int]]:

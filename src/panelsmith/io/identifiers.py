@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools
+from panelsmith.assays.abundance import TAXON
 from panelsmith.clinical.cells import Texts
 from panelsmith.clinical.columns.names import names_samples
 from panelsmith.cohort import PATIENT, column_key
@@ -29,6 +30,7 @@ ANNOTATION = re.compile(
     r"|genomiccoordinate|entrez(gene)?(id)?|name|description|gene(bio)?type|cpgbeg|cpgend"
     rf"|{GENE_LENGTH.pattern}|{FEATURE_COLUMN.pattern}"
 )
+_KNOWN_TAXA = 0.25
 UNNAMED_ROW = re.compile(r"row\d+")  # what the readers call the samples of a table without ids
 SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|median):?$")
 _SPREAD = re.compile(
@@ -48,10 +50,15 @@ def heads_identifiers(cell: str) -> bool:
     return key in ("id", "name") or names_samples(key) or bool(FEATURE_COLUMN.fullmatch(key))
 
 
-def mostly(pattern: re.Pattern[str], cells: Sequence[str | None]) -> bool:
-    """Whether more than half of the cells match, judged on an even sample of them."""
+def mostly(pattern: re.Pattern[str], cells: Sequence[str | None], share: float = 0.5) -> bool:
+    """Whether more than a ``share`` of the cells match, judged on an even sample of them."""
     some = [cell for cell in cells[:: len(cells) // 500 + 1] if cell]
-    return 2 * sum(bool(pattern.match(cell)) for cell in some) > len(some)
+    return sum(bool(pattern.match(cell)) for cell in some) > share * len(some)
+
+
+def are_taxa(names: Sequence[str | None]) -> bool:
+    """Whether these are the names of microbes. The pattern knows only a part of the genera."""
+    return mostly(TAXON, names, _KNOWN_TAXA)
 
 
 def summaries_at_end(names: Sequence[str | None] | Texts) -> Bools:

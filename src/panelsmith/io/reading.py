@@ -11,6 +11,7 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.assays.columns import with_columns
+from panelsmith.assays.mutations import with_burden
 from panelsmith.clinical import receptor_subtype
 from panelsmith.clinical.cells import one_spelling
 from panelsmith.cohort import MAIN, Assay, Cohort, as_list, by_key, column_key
@@ -22,11 +23,13 @@ from panelsmith.io.h5ad import from_anndata
 from panelsmith.io.identifiers import distinct, file_stem
 from panelsmith.io.images.files import is_image
 from panelsmith.io.images.folders import read_images
+from panelsmith.io.layouts.mutations import with_sheets_samples
 from panelsmith.io.lengths import read_lengths
 from panelsmith.io.matrices.assays import assay_named, with_assay
 from panelsmith.io.matrices.categories import reencoded, with_identifiers
 from panelsmith.io.matrices.folders import named_by_sheet, read_folder
-from panelsmith.io.matrices.matrix import Hints, read_matrix
+from panelsmith.io.matrices.hints import Hints
+from panelsmith.io.matrices.matrix import read_matrix
 from panelsmith.io.parsing.formats import is_workbook
 from panelsmith.io.parsing.layout import NoHeaderError
 from panelsmith.io.remedies import remedied
@@ -105,6 +108,12 @@ def load(
                 block = _measured(studies, own, expected[other], modifications.get(other), known)
             block = reencoded(_spelled_alike(block), expected[other])
             cohort = blocks.with_block(cohort, other, block, options.id)
+            if assays.of(block).binary:
+                cohort = blocks.with_unlisted_samples(
+                    cohort, other, sequenced=options.all_sequenced
+                )
+    if options.all_sequenced and not any(assays.of(each).binary for each in cohort.types.values()):
+        raise InputError("--all-sequenced is for mutation lists, and none was given; leave it out.")
     cohort = missing.accounted(cohort, codes)
     cohort = _with_subtype(_spelled_alike(derived(cohort, options.derive)))
     cohort = selected(cohort, options.merge, options.where)
@@ -147,7 +156,7 @@ def _measured(
         methylation.checked(cohort, options, name)
         for cohort, name in zip(cohorts, names, strict=True)
     ]
-    cohorts = harmonized(cohorts, names, genes, unit, named_as)
+    cohorts = harmonized(list(map(with_burden, cohorts)), names, genes, unit, named_as)
     cohort = _pooled(cohorts, names) if len(cohorts) > 1 else cohorts[0]
     if not len(cohort.samples):
         reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in cohort.excluded))
@@ -216,6 +225,8 @@ def _with_sheets(
 
     def read_all(hints: Hints) -> list[Cohort]:
         cohorts = [_load(item, assay, hints) for item in items]
+        if options.all_sequenced:
+            cohorts = [with_sheets_samples(cohort, sheets, hints.id) for cohort in cohorts]
         if sheets:
             rules = JoinRules(hints.id, hints.described, options.part(FollowUp))
             joined = join_to_studies(list(map(Study, cohorts, names, folders)), sheets, rules)

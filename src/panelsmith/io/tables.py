@@ -1,5 +1,7 @@
 """Sample sheets and other tables of text."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,7 @@ from panelsmith.io.missing import blank_cells
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.formats import Table, open_grid
 from panelsmith.io.parsing.grid import Grid, gather
+from panelsmith.io.parsing.layout import FACTORS
 from panelsmith.io.parsing.series import series_samples
 
 
@@ -42,7 +45,7 @@ def table_of(grid: Grid) -> pd.DataFrame:
     # Files pasted one below another repeat their header.
     maybe = np.flatnonzero(text[:, -1] == grid.header[-1])
     repeats = [i for i in maybe if [cell or "" for cell in text[i]] == grid.header]
-    return text_frame(np.delete(text, repeats, axis=0), grid.header, grid.decimal)
+    return with_factors(text_frame(np.delete(text, repeats, axis=0), grid.header, grid.decimal))
 
 
 def text_frame(text: Texts, header: list[str], decimal: str) -> pd.DataFrame:
@@ -59,3 +62,15 @@ def text_frame(text: Texts, header: list[str], decimal: str) -> pd.DataFrame:
             # Marked so that no later reader takes a point that may group thousands for a decimal.
             column[doubtful] = [f"{cell} (point or thousands?)" for cell in column[doubtful]]
     return blank_cells(pd.DataFrame(text, columns=pd.Index(names, dtype=object), dtype=object))
+
+
+def with_factors(table: pd.DataFrame) -> pd.DataFrame:
+    """Split the Metabolomics Workbench's cells, ``Status:Cancer | Sex:F``, into a column each."""
+    for name in table.columns.intersection([FACTORS, "Class"]):
+        given = table[name].dropna()
+        if len(given) and given.str.fullmatch(r"[^:|]+:[^|]*(\|[^:|]+:[^|]*)*").all():
+            pairs = (re.findall(r" *([^:|]+?) *:([^|]*)", cell) for cell in table[name].fillna(""))
+            factors = pd.DataFrame(map(dict, pairs), table.index)
+            tidy = pd.DataFrame(cells.texts_of(factors), table.index, factors.columns, object)
+            table = table.drop(columns=name).join(tidy, rsuffix=" (factor)")
+    return table

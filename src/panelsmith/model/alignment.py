@@ -8,6 +8,7 @@ import pandas as pd
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
+from panelsmith.assays.unlisted import with_unlisted
 from panelsmith.cohort import Cohort, by_key, column_key, find_features, value_key
 from panelsmith.cohort.blocks import about_type, notices_of
 from panelsmith.errors import InputError, Notice, listing
@@ -19,7 +20,13 @@ from panelsmith.model.steps import stages
 
 def as_trained(model: Measurement, cohort: Cohort) -> Cohort:
     """The cohort under the assay that the model reads it as. Another unit is refused."""
-    return settle_assay(model, cohort, lambda reading: _panel_values(model, reading)[0])
+
+    def completed(reading: Cohort) -> Cohort:
+        return with_unlisted(reading, model.needs) if assays.of(model).omits_zeros else reading
+
+    return completed(
+        settle_assay(model, cohort, lambda reading: _panel_values(model, completed(reading))[0])
+    )
 
 
 def reads_as_trained(model: Measurement, cohort: Cohort) -> bool:
@@ -91,10 +98,13 @@ def _require_panel(model: Measurement, needed: list[str], present: Bools) -> Non
 def _forget_failed_libraries(model: Measurement, cohort: Cohort, values: Floats) -> list[Notice]:
     if not model.library or (sizes := assays.of(cohort).library_sizes(cohort)) is None:
         return []
-    if len(cohort.features) < model.library.genes / 4:
+    fewest = model.library.genes / 4
+    if assays.of(model).omits_zeros:  # one sample lists few taxa, but more than the panel's
+        fewest = min(fewest, 2 * len(model.needs))
+    if len(cohort.features) < fewest:
         raise InputError(
             f"Counts are scaled by each sample's total, which in training was over "
-            f"{model.library.genes:,} genes; the data has {len(cohort.features):,}. "
+            f"{model.library.genes:,} features; the data has {len(cohort.features):,}. "
             "Give the whole count matrix."
         )
     failed = failed_libraries(sizes, model.library.reads)

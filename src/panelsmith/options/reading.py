@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from panelsmith.options.declaration import (
     Options,
     option,
+    switch,
 )
 from panelsmith.options.fusion import Fusion
 from panelsmith.options.methylation import Sites
@@ -69,8 +70,9 @@ class Scale(Options):
 
     assay: Names | None = option(
         "KIND",
-        "What the values are: beta, m-value, percent, counts, rpkm, tpm, log, intensity, ct or "
-        "table. Inferred by default. NAME=KIND is for a data type of --with.",
+        "What the values are: beta, m-value, percent, counts, rpkm, tpm, log, intensity, ct, "
+        "abundance, mutations or table. Inferred by default. NAME=KIND is for a data type of "
+        "--with.",
     )
     lengths: Lengths | None = option(
         "FILE",
@@ -78,6 +80,9 @@ class Scale(Options):
         "or ensembl:grch37. Add :gene-body for spans in place of exonic lengths.",
     )
     to: str | None = option("UNIT", "Convert counts to rpkm or tpm.")
+    all_sequenced: bool = switch(
+        "Every sample was sequenced, so one that a mutation list lacks has no mutation."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

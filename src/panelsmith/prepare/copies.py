@@ -30,7 +30,7 @@ def copy_doubts(
 
     The ``coded`` features hold whole numbers. Outside a table only an exact copy counts.
     """
-    if assays.of(cohort).pictured:
+    if assays.of(cohort).pictured or assays.of(cohort).binary:  # a driver may define a class
         return
     unasked = np.isin(np.arange(len(x.rank)), x.features, kind="table")
     for each in modelled:

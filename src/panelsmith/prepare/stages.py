@@ -40,7 +40,7 @@ from panelsmith.prepare.features import (
     whole_matrix,
 )
 from panelsmith.prepare.gaps import apply_max_missing, check_gaps, missing_limit
-from panelsmith.prepare.in_fold import ConfoundedBatches, SetAside
+from panelsmith.prepare.in_fold import ConfoundedBatches, SetAside, UnevenDepth
 from panelsmith.prepare.later_columns import later_doubts
 from panelsmith.prepare.leaks import exclude_leaks, vouched_features
 from panelsmith.prepare.losses import require_every_stratum, require_most_samples
@@ -251,6 +251,10 @@ def _in_fold_rules(
         names = [each.name for each in finders[0].candidates if each.name in columns]
         if technical := {name: np.flatnonzero(columns == name) for name in names}:
             rules.insert(0, ConfoundedBatches(technical, finders))
+    assay = assays.of(cohort)
+    if assay.omits_zeros and (sizes := assay.library_sizes(cohort)) is not None:
+        depths = sizes[cohort.samples.index.get_indexer(rows.samples.index)]
+        rules.append(UnevenDepth(depths, assay, rows.modelled, groups))
     return rules
 
 

@@ -121,3 +121,31 @@ def test_files_whose_names_differ_after_a_dot_are_different_samples(write, tmp_p
     cohort = read(tmp_path / "run")
     assert list(cohort.samples.index) == names
     assert_array_equal(cohort.values[0], range(4))
+
+
+@pytest.mark.parametrize(
+    ("name", "classes"), [("Label", ["Control", "Cancer"]), ("Label", "01"), ("Tissue", "NT")]
+)
+def test_a_label_in_a_row_is_read_without_being_named(write, name, classes):
+    rows = [["Sample", *(f"S{i}" for i in range(6))], [name, *list(classes) * 3]]
+    rows += [[f"{100 + j}.5/30", *(f"{j}.{i}5" for i in range(6))] for j in range(12)]
+    path = write("peaks.csv", "".join(",".join(row) + "\n" for row in rows))
+    found = ps.inspect(path)
+    assert (found.n_samples, found.n_features) == (6, 12 if name == "Label" else 14)
+    assert found.columns[name].values == dict.fromkeys(classes, 3)
+
+
+def test_the_workbenchs_factors_are_split_in_a_row_and_in_a_column(write):
+    factors = ["Status:Cancer | Sex:F", "Status:Healthy | Sex:M"]
+    by_row = "Metabolite_name\tRefMet_name\tK1\tK2\nFactors\t-\t{}\t{}\nm1\tM\t12\t30\n"
+    by_column = "Samples\tClass\tm1\nK1\t{}\t12\nK2\t{}\t30\n"
+    for text in (by_row, by_column):
+        samples = read(write("study.txt", text.format(*factors))).samples
+        assert samples[["Status", "Sex"]].to_numpy().tolist() == [["Cancer", "F"], ["Healthy", "M"]]
+
+
+def test_numbered_samples_between_their_calls_have_a_header(write):
+    header = "Gene Description,Gene Accession Number," + ",".join(f"{i},call" for i in range(1, 39))
+    rows = (f"gene {j},X{j}_at," + ",".join(f"{i * j - 9},A" for i in range(38)) for j in range(9))
+    cohort = read(write("golub.csv", "\n".join([header, *rows])))
+    assert_array_equal(cohort.values, np.outer(range(9), range(38)) - 9)

@@ -47,6 +47,13 @@ OLINK_WIDE = (
     "CONTROL_SAMPLE_AS 1|1|1|1|1|p1\nCONTROL_SAMPLE_AS 1|2|2|2|2|p2\n\nLOD|1|1|1||\n"
     "Missing Data freq.|0%|5%|0%||\nNormalization|Intensity|Intensity|Intensity||\n"
 ).replace("|", "\t")
+ADAT = (
+    "!Checksum|0\n^HEADER\n!Version|1.2\n^COL_DATA\n!Name|SeqId|Target|Type\n^ROW_DATA\n"
+    "!Name|PlateId|SampleId|SampleType\n^TABLE_BEGIN\n|||SeqId|1000-1|1000-2|1000-3|2171-12\n"
+    "|||Target|GA|GB|GC|HCE\n|||Type|Protein|Protein|Protein|Hybridization Control Elution\n"
+    "|||CalReference|1|2|3|4\nPlateId|SampleId|SampleType|||||\np1|K1|Sample||110|330|550|9\n"
+    "p1|170261|Calibrator||1|1|1|9\np2|170261|Calibrator||1|1|1|9\np2|K2|Sample||220|440|660|9\n"
+).replace("|", "\t")
 MATRICES = {
     "Firehose, one kind": (
         table("Hybridization REF|{}|{}\ngene_id|normalized_count|normalized_count", "{g}|{a}|{b}"),
@@ -102,6 +109,42 @@ MATRICES = {
         ),
         PAIR,
     ),
+    "MetaPhlAn, merged": (
+        table("#mpa_v30\nclade_name|NCBI_tax_id|K1_profile|K2.metaphlan3_profile", "{g}|2|{a}|{b}"),
+        PAIR,
+    ),
+    "OTU table": (
+        table("# Constructed from biom file\n#OTU ID|K1|K2|taxonomy", "{g}|{a}|{b}|k__Bacteria"),
+        PAIR,
+    ),
+    "mothur": (
+        "label Group numOtus GA GB GC\n0.03 K1 3 110 330 550\n0.03 K2 3 220 440 660\n".replace(
+            " ", "\t"
+        ),
+        PAIR,
+    ),
+    "Metabolomics Workbench": (
+        table("Metabolite_name|RefMet_name|K1|K2\nFactors|-|Status:A|Status:B", "{g}|x|{a}|{b}"),
+        PAIR,
+    ),
+    "mwTab": (
+        table(
+            "#METABOLOMICS WORKBENCH ST1\nVERSION|1\nMS_METABOLITE_DATA_START\nSamples|K1|K2\n"
+            "Factors|Status:A|Status:B",
+            "{g}|{a}|{b}",
+            "MS_METABOLITE_DATA_END\n#METABOLITES\n",
+        ),
+        PAIR,
+    ),
+    "SomaScan ADAT": (ADAT, PAIR),
+    "Affymetrix values with calls": (
+        table(
+            "Gene Description|Gene Accession Number|1|call|2|call",
+            "a gene|{g}|{a}|P|{b}|A",
+            "a control|AFFX-BioB-5_at|-214|A|-139|A\n",
+        ),
+        ["1", "2"],
+    ),
     "GEO DataSet": (table(SOFT, "{g}|X|{a}|{b}|77", "!dataset_table_end\n"), GSM),
     "GenomeStudio or BeadStudio expression": (
         table(
@@ -156,7 +199,7 @@ PER_SAMPLE = {
 
 
 def assert_invented(cohort, samples=PAIR):
-    assert list(cohort.features.index) == GENES
+    assert list(cohort.features.get("Target", cohort.features.index)) == GENES
     assert list(cohort.samples.index) == samples
     assert_array_equal(cohort.values, VALUES)
 
@@ -172,6 +215,7 @@ def per_sample(write, layout):
 
 def test_every_layout_has_an_example():
     alone = {"regions", "GenomeStudio or BeadStudio methylation"}  # in tests of their own below
+    alone |= {"MAF", "mutation list", "MetaPhlAn profile"}  # and beside their assays
     assert {layout.name for layout in KNOWN} <= {*MATRICES, *PER_SAMPLE, *alone}
     assert all(layout.signature or layout.opening for layout in KNOWN if layout is not PLAIN)
 
@@ -207,6 +251,8 @@ def test_rows_that_describe_samples_become_sample_columns(write):
         return list(read(write("export.txt", MATRICES[layout][0])).samples[name].fillna(""))
 
     assert column("GCT 1.3", "dose") == ["1", "5"]
+    assert column("Metabolomics Workbench", "Status") == column("mwTab", "Status") == ["A", "B"]
+    assert column("SomaScan ADAT", "PlateId") == ["p1", "p2"]
     assert column("GEO DataSet", "disease state") == ["", "tumor"]
     assert column("Olink, wide", "Plate ID") == ["p1", "p2"]
 

@@ -15,7 +15,8 @@ from panelsmith.io.archives.addresses import Remote
 from panelsmith.io.archives.cache import entry
 from panelsmith.io.archives.cohorts import kept
 from panelsmith.io.archives.downloads import download, manifest_if_possible
-from panelsmith.io.matrices.matrix import PLATFORM, Hints, read_matrix
+from panelsmith.io.matrices.hints import Hints
+from panelsmith.io.matrices.matrix import PLATFORM, read_matrix
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.formats import open_grid
 from panelsmith.io.parsing.series import series_samples

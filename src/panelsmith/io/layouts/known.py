@@ -26,6 +26,10 @@ class FileLayout:
         A file holds one sample, which is named after the file or its folder.
     turned
         Features are columns under several header rows; all else is said of the transposed table.
+    by_sample
+        Rows are samples, which the column ``sample`` names, and ``values`` picks the features.
+    effect
+        With this, the table lists mutations, and this column may say what each does.
     feature
         The column that names the features: the first of these that the table has.
     qualifier
@@ -33,7 +37,7 @@ class FileLayout:
     region
         Chromosome, start and end, which name the features if no column does.
     sample
-        With this, the table is in long form, as for ``--long``.
+        With this alone, the table is in long form, as for ``--long``.
     values
         ``--values``: the first pattern that finds columns, with the assay that they hold if the
         layout tells. Without any, every column of numbers that is no annotation is a sample.
@@ -66,6 +70,8 @@ class FileLayout:
     file: str = ""
     one_sample: bool = False
     turned: bool = False
+    by_sample: bool = False
+    effect: str = ""
     feature: tuple[str, ...] = ()
     qualifier: str = ""
     region: tuple[str, ...] = ()
@@ -121,7 +127,103 @@ LONG_FORM = FileLayout(
 )
 """Only a guess from the header, which the rows must bear out."""
 
+_PROFILE_ENDING = r"(?:[._](?:metaphlan\d?[._])?(?:profile|bugs.list))?"
+_MUTATED_GENE = "Hugo Symbol|Gene( Symbol| Name)?|Symbol|Gene refGene"
+_EFFECT = (
+    "(Variant|Mutation) (Classification|Effect)|Mutation Type|Consequence|Exonic Func.*|Effect"
+)
+
 KNOWN = (
+    FileLayout(
+        "MAF",
+        signature=("Tumor Sample Barcode", "Hugo Symbol"),
+        file=r"maf",
+        sample=("Tumor Sample Barcode",),
+        feature=("Hugo Symbol",),
+        effect="Variant Classification",
+        assay="mutations",
+    ),
+    FileLayout(
+        "mutation list",
+        signature=(
+            "(Tumor )?Sample( Id| Name| Barcode)?",
+            _MUTATED_GENE,
+            _EFFECT,
+            "(Start )?Pos(ition)?|Start|.*Change|HGVS.*",
+        ),
+        sample=("(Tumor )?Sample( Id| Name| Barcode)?",),
+        feature=(_MUTATED_GENE,),
+        effect=_EFFECT,
+        assay="mutations",
+    ),
+    FileLayout(
+        "SomaScan ADAT",
+        signature=("Sample Id", r"(seq )?\d{4,5}[-.]\d{1,3}(_\d)?"),
+        by_sample=True,
+        sample=("Sample Id",),
+        values={r"(?:seq )?(\d{4,5}[-.]\d{1,3})(?:_\d)?": "intensity"},
+        may_be_logged=True,
+        controls={
+            "Sample Type": "calibrator|buffer|QC|blank",
+            "Type": "(?!protein).+",
+            "Organism": "spuriomer",
+        },
+    ),
+    FileLayout(
+        "mothur",
+        signature=("label", "Group", "num (Otu|ASV|Phylo)s?"),
+        by_sample=True,
+        sample=("Group",),
+        values={r"(?!label$|Group$|num (?:Otu|ASV|Phylo))(\w+)": "abundance"},
+        annotation="label|Group|num (Otu|ASV|Phylo)s?",
+    ),
+    FileLayout(
+        "MetaPhlAn profile",
+        signature=("clade name", "relative abundance"),
+        file=r"profiled?(_metagenome)?\.txt|profile\.tsv|metaphlan_bugs_list\.tsv",
+        one_sample=True,
+        feature=("clade name",),
+        values={"relative abundance": "abundance"},
+    ),
+    FileLayout(
+        "MetaPhlAn, merged",
+        signature=("clade name",),
+        feature=("clade name",),
+        values={r"(?!clade.(?:name|tax)|NCBI.tax)(.+?)" + _PROFILE_ENDING: None},
+        assay="abundance",
+        annotation="(NCBI|clade) tax id",
+    ),
+    FileLayout(
+        "OTU table",
+        signature=("(OTU|ASV) ID",),
+        feature=("(OTU|ASV) ID",),
+        assay="abundance",
+        may_be_logged=True,
+        annotation="taxonomy|Consensus Lineage",
+    ),
+    FileLayout(
+        "Metabolomics Workbench",
+        signature=("Metabolite name", "RefMet name"),
+        feature=("Metabolite name",),
+        assay="intensity",
+        may_be_logged=True,
+        annotation="RefMet name",
+    ),
+    FileLayout(
+        "mwTab",
+        opening=r"\W*#METABOLOMICS WORKBENCH.*",
+        feature=("Samples",),
+        assay="intensity",
+        may_be_logged=True,
+    ),
+    FileLayout(
+        "Affymetrix values with calls",
+        signature=("(Gene )?Accession( Number)?", r"call(\.\d+)?"),
+        feature=("(Gene )?Accession( Number)?",),
+        values={r"(?!call|(?:Gene )?(?:Accession|Description))(.+)": None},
+        annotation="(Gene )?Description",
+        controls={"(Gene )?Accession( Number)?": _AFFYMETRIX_CONTROL},
+    ),
     FileLayout(
         "Salmon",
         signature=("Name", "Effective Length", "Num Reads"),

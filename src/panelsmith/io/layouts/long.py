@@ -74,7 +74,7 @@ def implied_columns(
 ) -> LongColumns | None:
     """Those of a layout in long form; None if the table cannot be in it."""
     header = grid.header
-    if not layout.sample or len(header) > _WIDEST:
+    if not layout.sample or layout.by_sample or len(header) > _WIDEST:
         return None
     words = list(compress(header, textual))
     feature = first_of(header, layout.feature[:1]) or first_of(words, (*layout.feature, _MELTED))
@@ -149,8 +149,8 @@ def read_long(grid: Grid, columns: LongColumns, assay: Assay | None) -> Cohort:
         raise NotLongError
     _refuse_doubts(rows, columns, grid.name)
     matrix = _pivoted(rows, grid.name)
-    about_samples = _constant(rows.table.drop(columns=rows.feature_column), rows.sample)
-    about_features = _constant(rows.table.drop(columns=about_samples.columns), rows.feature)
+    about_samples = constant_within(rows.table.drop(columns=rows.feature_column), rows.sample)
+    about_features = constant_within(rows.table.drop(columns=about_samples.columns), rows.feature)
     about_samples = about_samples.join(_by_panel(rows, layout, [*about_samples, *about_features]))
     ids = qualified(
         about_features.pop(rows.feature_column).to_numpy(object), about_features, layout
@@ -270,7 +270,7 @@ def _crossed(n_pairs: int, n_samples: int, n_features: int) -> bool:
     return 2 * n_pairs >= 3 * n_samples > 0 and (n_samples == 1 or 2 * n_pairs >= 3 * n_features)
 
 
-def _constant(table: pd.DataFrame, groups: Ints) -> pd.DataFrame:
+def constant_within(table: pd.DataFrame, groups: Ints) -> pd.DataFrame:
     """One row a group, with the columns that have at most one value in each."""
     grouped = table.groupby(groups)
     single = table.columns[(grouped.nunique() <= 1).all().to_numpy(bool)]

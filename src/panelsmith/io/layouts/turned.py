@@ -13,7 +13,7 @@ from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.files import Contents
 from panelsmith.io.parsing.grid import Grid, gather
 from panelsmith.io.samples.sheets import Sheet
-from panelsmith.io.tables import text_frame
+from panelsmith.io.tables import text_frame, with_factors
 
 
 def turned(grid: Grid, layout: FileLayout) -> tuple[Grid, list[Sheet]]:
@@ -39,7 +39,8 @@ def turned(grid: Grid, layout: FileLayout) -> tuple[Grid, list[Sheet]]:
 def sheet_from(grid: Grid, rows: Sequence[Sequence[str]], layout: FileLayout) -> Sheet:
     """A sheet from rows that start with a name and have a cell under each sample."""
     others = whole("|".join(filter(None, (layout.describing, layout.control_wells))))
-    samples = [i for i, name in enumerate(grid.header) if name and not others.fullmatch(name)]
+    samples = [i for i, name in enumerate(grid.header) if i and name and not others.fullmatch(name)]
     flat = [row[i] if i < len(row) else "" for i in samples for row in (grid.header, *rows)]
     text = cells.tidy(cells.strings(flat)).reshape(len(samples), len(rows) + 1)
-    return Sheet(grid.name, text_frame(text, ["sample", *(row[0] for row in rows)], grid.decimal))
+    table = text_frame(text, ["sample", *(row[0] for row in rows)], grid.decimal)
+    return Sheet(grid.name, with_factors(table))

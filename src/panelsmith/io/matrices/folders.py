@@ -9,25 +9,28 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from panelsmith import progress
+from panelsmith import assays, progress
 from panelsmith.assays.detection import LIMITS, with_limits_of
+from panelsmith.assays.unlisted import over_features
 from panelsmith.cohort import Assay, Cohort, Source, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import limits
-from panelsmith.io.identifiers import file_stem, names_of_files, sample_table
+from panelsmith.io.identifiers import are_taxa, file_stem, names_of_files, sample_table
 from panelsmith.io.images.files import is_image
 from panelsmith.io.images.folders import read_images
 from panelsmith.io.layouts.choice import choose, file_ending, layout_of
 from panelsmith.io.layouts.known import KNOWN
+from panelsmith.io.layouts.mutations import with_unmutated
 from panelsmith.io.matrices.assays import with_assay
-from panelsmith.io.matrices.matrix import MAY_BE_CUT, Hints, read_matrix
+from panelsmith.io.matrices.hints import Hints
+from panelsmith.io.matrices.matrix import MAY_BE_CUT, read_matrix
 from panelsmith.io.parsing.formats import open_grid
 from panelsmith.io.parsing.layout import NoHeaderError
 from panelsmith.io.samples.join import join_sheets
 from panelsmith.io.samples.sheets import FILE_NAME, read_sheet
 
 _PACKED = (".gz", ".bz2", ".xz")
-_TABLE = re.compile(r"(?i).*\.(txt|tsv|csv|tab|counts?|sf|results|rcc)(\.(gz|bz2|xz))?$")
+_TABLE = re.compile(r"(?i).*\.(txt|tsv|csv|tab|counts?|sf|results|rcc|maf)(\.(gz|bz2|xz))?$")
 _SHEET = re.compile(r"(?i).*sample[\W_]?sheet|samples\.")
 _PAPERWORK = re.compile(
     r"(?i)(gdc_)?manifest|readme|md5|changes"
@@ -66,9 +69,13 @@ def read_folder(folder: Path, assay: Assay | None, hints: Hints) -> Cohort:
             "give the data file itself."
         )
     paths, notices = _of_one_layout(paths, folder)
-    cohort = _stack(paths, folder, hints).noting(notices)
     implied, description = _implied_assay(paths[0], hints)
-    cohort = with_assay(cohort, assay or implied, folder.name, description)
+    assay = assay or implied
+    if implied == "mutations":
+        cohort = _mutation_lists(paths, hints)
+    else:
+        cohort = _stack(paths, folder, hints, lists=bool(assay and assays.named(assay).omits_zeros))
+    cohort = with_assay(cohort.noting(notices), assay, folder.name, description)
     return named_by_sheet(join_sheets(cohort, [read_sheet(path) for path in sheets]))
 
 
@@ -78,7 +85,7 @@ def named_by_sheet(cohort: Cohort) -> Cohort:
     if FILE_NAME not in cohort.samples or not {"fileid", "sampleid"} <= columns.keys():
         return cohort
     names = cohort.samples[columns["sampleid"]].items()
-    ids = [new if isinstance(new, str) else old for old, new in names]
+    ids = [new if isinstance(new, str) and ", " not in new else old for old, new in names]
     return replace(cohort, samples=sample_table(ids, cohort.samples))
 
 
@@ -109,47 +116,93 @@ def _implied_assay(path: Path, hints: Hints) -> tuple[Assay | None, str]:
     return None, hints.values or ""
 
 
-def _stack(paths: list[Path], folder: Path, hints: Hints) -> Cohort:
+def _stack(paths: list[Path], folder: Path, hints: Hints, *, lists: bool) -> Cohort:
+    """Put the files' samples side by side, on the features that all have.
+
+    ``lists`` of taxa leave out what is absent, and are joined on the features that any has.
+    """
     names: list[str] = []
+    columns: list[pd.Series] = []
     sources: list[Source] = []
     notices: list[Notice] = []
-    limited: list[pd.DataFrame] = []
+    tables: list[pd.DataFrame] = []
     with progress.step(f"Reading {folder.name}", len(paths)) as advance:
-        for position, path in enumerate(paths):
+        for path in paths:
             one = _read_one(path, hints)
             name, column = _only_sample(one, path)
-            if position == 0:
-                features, shared = one.features, np.ones(len(column), bool)
-                limits.require_memory(4 * len(features) * len(paths), str(folder))
-                values, uneven = np.empty((len(features), len(paths)), np.float32), False
-            if not one.features.index.equals(features.index):
-                rows = one.features.index.get_indexer(features.index)
-                uneven |= len(column) != len(rows) or (rows < 0).any()
-                column, shared = column[rows], shared & (rows >= 0)
-            if not shared.any():
-                raise InputError(
-                    f"{path.name} shares no feature with {paths[0].name}; "
-                    "keep one kind of file in the folder."
-                )
-            values[:, position] = column
+            if not tables:
+                limits.require_memory(8 * len(column) * len(paths), str(folder))
+            same = bool(tables) and one.features.index.equals(tables[0].index)
+            columns.append(pd.Series(column, tables[0].index if same else one.features.index))
+            if not tables or LIMITS in one.features:
+                tables.append(one.features)
             names.append(name)
-            limited += [one.features] if LIMITS in one.features else []
             sources += one.sources
             notices += (notice for notice in one.notices if notice.code == MAY_BE_CUT)
             advance(1)
+    if lists or are_taxa(list(tables[0].index)):
+        ids = pd.Index(dict.fromkeys(name for each in columns for name in each.index), dtype=object)
+    else:
+        ids = _shared_features(columns, paths)
+    if any(len(column) > len(ids) for column in columns):
+        message = (
+            f"The files in {folder.name} differ in their features, as different platforms or cut "
+            f"files do; the {len(ids):,} that all have are kept."
+        )
+        notices.append(Notice("shared-features", message))
+    values = np.empty((len(ids), len(paths)), np.float32)
+    for position, each in enumerate(columns):
+        values[:, position] = each.reindex(ids, fill_value=0)
+    features = tables[0].reindex(ids.rename("feature"))
+    samples = _samples(names, paths)
+    cohort = Cohort(values, samples, features, "table", (), tuple(notices), tuple(sources))
+    return with_limits_of(cohort, tables)
+
+
+def _shared_features(columns: list[pd.Series], paths: list[Path]) -> pd.Index:
+    shared = columns[0].index
+    for column, path in zip(columns, paths, strict=True):
+        if column.index is not shared:
+            shared = shared.intersection(column.index, sort=False)
+        if shared.empty:
+            raise InputError(
+                f"{path.name} shares no feature with {paths[0].name}; "
+                "keep one kind of file in the folder."
+            )
+    return shared
+
+
+def _samples(names: list[str], paths: list[Path]) -> pd.DataFrame:
+    """The table of samples. Where their ``names`` repeat, the files' paths may tell them apart."""
     if len(set(names)) < len(names) and not any(map(_BARCODE.match, names)):
         stems = names if len(set(names)) > 1 else [file_stem(path.name) for path in paths]
         names = names_of_files(paths, stems)
-    samples = sample_table(names, pd.DataFrame({FILE_NAME: [p.name for p in paths]}, dtype=object))
-    message = (
-        f"The files in {folder.name} differ in their features, as different platforms or cut files "
-        f"do; the {shared.sum():,} that all have are kept."
+    return sample_table(names, pd.DataFrame({FILE_NAME: [p.name for p in paths]}, dtype=object))
+
+
+def _mutation_lists(paths: list[Path], hints: Hints) -> Cohort:
+    """One cohort from a folder of MAF files. An empty one is a sample without a mutation."""
+    lists = []
+    for path in paths:
+        one = read_matrix(path, Hints(described=hints.own_columns()))
+        if not assays.of(one).binary:
+            raise InputError(
+                f"{path.name} is no mutation list; keep one kind of file in the folder."
+            )
+        one = with_unmutated(one, [] if len(one.samples) else [file_stem(path.name)])
+        lists.append(replace(one, samples=one.samples.assign(**{FILE_NAME: path.name})))
+    genes = pd.Index(
+        dict.fromkeys(gene for one in lists for gene in one.features.index), dtype=object
     )
-    if not shared.all():
-        values, features = values[shared], features[shared]
-    notices += [Notice("shared-features", message)] if uneven else []
-    cohort = Cohort(values, samples, features, "table", (), tuple(notices), tuple(sources))
-    return with_limits_of(cohort, limited)
+    samples = pd.concat([one.samples for one in lists]).astype(object)
+    return Cohort(
+        np.hstack([over_features(one, genes).values for one in lists]),
+        sample_table(list(samples.index), samples),
+        pd.DataFrame(index=genes.rename("feature")),
+        "mutations",
+        notices=tuple(notice for one in lists for notice in one.notices),
+        sources=tuple(source for one in lists for source in one.sources),
+    )
 
 
 def _read_one(path: Path, hints: Hints) -> Cohort:

@@ -1,33 +1,45 @@
 """Reading one file of measurements, whatever its format and orientation."""
 
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from panelsmith import assays
+from panelsmith.arrays import Bools
 from panelsmith.assays import marks
+from panelsmith.assays.columns import COLUMN
 from panelsmith.assays.inference import settled
-from panelsmith.cohort import Assay, Cohort, Names, column_key
+from panelsmith.cohort import Assay, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.disk import spans
 from panelsmith.io.h5ad import SIGNATURE, read_h5ad
 from panelsmith.io.layouts.choice import choose, layout_of, sample_of
 from panelsmith.io.layouts.known import LONG_FORM, PLAIN
-from panelsmith.io.layouts.long import NotLongError, implied_columns, read_long, typed_columns
+from panelsmith.io.layouts.long import (
+    LongColumns,
+    NotLongError,
+    implied_columns,
+    read_long,
+    typed_columns,
+)
+from panelsmith.io.layouts.mutations import read_mutations
 from panelsmith.io.layouts.turned import sheet_from, turned
 from panelsmith.io.matrices.assays import with_assay
 from panelsmith.io.matrices.bulk import AsTextError
 from panelsmith.io.matrices.by_feature import read_feature_rows
 from panelsmith.io.matrices.by_sample import read_sample_rows
+from panelsmith.io.matrices.hints import NO_HINTS, Hints
 from panelsmith.io.matrices.orientation import (
     declared_rows,
     has_any,
     rows_are_features,
     text_columns,
+    words_in,
 )
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.files import opened, source_of
@@ -42,45 +54,9 @@ from panelsmith.io.samples.sheets import Sheet
 PLATFORM = "platform_id"
 MAY_BE_CUT = "may-be-cut"
 _MOST_IDS = 0.8  # a row of measurements is all but never so many different ids of the sheet
-
-
-@dataclass(frozen=True)
-class Hints:
-    """What the options and the sheets say of a table; the first six are the options of that name.
-
-    Attributes
-    ----------
-    sheets
-        They only help to tell rows from columns.
-    expected
-        Features that the table should have, such as a model's.
-    described
-        The sample columns that options name, such as the label.
-    one_sample
-        The table is a file of a folder.
-    as_text
-        Columns in which an earlier reading met something else than numbers.
-    """
-
-    orientation: str | None = None
-    id: str | None = None
-    sheet: str | None = None
-    columns: Names | None = None
-    values: str | None = None
-    long: Names | None = None
-    sheets: Sequence[Sheet] = ()
-    expected: Sequence[str] = ()
-    described: Sequence[str] = ()
-    one_sample: bool = False
-    as_text: frozenset[str] = frozenset()
-
-    def own_columns(self) -> list[str]:
-        """The keys of the ``described`` columns that no sheet has."""
-        elsewhere = {column_key(name) for sheet in self.sheets for name in sheet.table}
-        return [key for key in map(column_key, self.described) if key not in elsewhere]
-
-
-NO_HINTS = Hints()
+_FEWEST_SAMPLES = 4  # in which classes can be seen to recur
+_MOST_LABEL_ROWS = 10
+_LABEL = re.compile(r"label|class|group|status|diagnosis|condition|outcome|phenotype")
 
 
 @marks.collecting()
@@ -121,50 +97,87 @@ def _if_cut(grid: Grid) -> list[Notice]:
 
 
 def _read(grid: Grid, path: Path, assay: Assay | None, hints: Hints, *, guess_long: bool) -> Cohort:
-    series = grid if isinstance(grid, TextGrid) and grid.series is not None else None
-    if not len(grid.preview):
-        if series is None:
-            raise InputError(f"{grid.name} has a header but no rows; export it again.")
-        series.skip()  # a cut file is the truer cause
-        raise empty_series(series)
+    """Read an open table by the reader that its layout and orientation call for."""
+    if isinstance(grid, TextGrid) and grid.series is not None:
+        return _read_series(grid, path, assay, hints)
     rows = declared_rows(hints.orientation)
     layout = layout_of(grid)
-    described = hints.own_columns()
-    sheets = [] if series is None else [Sheet(grid.name, series_samples(series))]
+    if rows == "samples" and not (layout.turned or layout.by_sample):
+        layout = PLAIN
+    if layout.effect and not hints.long:
+        return read_mutations(grid, layout, hints.own_columns())
+    if not len(grid.preview):
+        raise InputError(f"{grid.name} has a header but no rows; export it again.")
+    sheets: list[Sheet] = []
     if layout.turned:
         grid, sheets = turned(grid, layout)
-    elif layout is PLAIN and not (series or hints.sheets) and _label_is_a_row(grid, described):
-        grid, _ = turned(grid, layout)
-        rows = "samples"
     elif isinstance(grid, TextGrid) and grid.notes:
         sheets = [sheet_from(grid, grid.notes, layout)]
-    elif rows == "samples" and not series:
-        layout = PLAIN
+    elif layout is PLAIN and _describes_samples_in_rows(grid, hints):
+        return _read_turned(turned(grid, layout)[0], assay, hints)
     textual = text_columns(grid)
-    shape = LONG_FORM if guess_long and layout is PLAIN and not (series or rows) else layout
-    long = typed_columns(grid.header, hints.long, layout) if hints.long else None
-    long = long or implied_columns(grid, textual, shape, hints.values)
+
+    long: LongColumns | None
+    if hints.long:
+        long = typed_columns(grid.header, hints.long, layout)
+    else:
+        guessed = guess_long and layout is PLAIN and not rows
+        long = implied_columns(grid, textual, LONG_FORM if guessed else layout, hints.values)
     if long:
         return read_long(grid, long, assay or choose([long.value], layout, None, "").assay)
-    if series or layout is not PLAIN:
-        by_feature = True
-    elif rows or hints.values:
-        by_feature = rows == "features" if rows else not has_any(grid.header, described)
+
+    if layout is PLAIN and not sheets:
+        by_feature = _rows_are_features(grid, textual, assay, hints, rows)
     else:
-        tables = [each.table for each in hints.sheets]
-        by_feature = rows_are_features(grid, textual, assay, tables, hints.expected, described)
+        by_feature = not layout.by_sample
     layout = replace(layout, one_sample=True) if hints.one_sample else layout
     choice = choose(grid.header, layout, hints.values, sample_of(path, layout))
     if not by_feature:
-        return read_sample_rows(
-            grid, textual, assay, hints.id, choice.values, described, hints.expected, hints.as_text
-        )
+        return read_sample_rows(grid, textual, assay or choice.assay, choice, hints)
     cohort = read_feature_rows(grid, textual, assay or choice.assay, choice, hints.expected)
-    if series and not (assay or choice.assay or assays.of(cohort).evident):
-        cohort = with_assay(settled(cohort), None, grid.name, series_processing(series))
-    if sheets:  # the file's own, which are no join to speak of
-        cohort = replace(join_sheets(cohort, sheets), joins=())
-    return _on_shared_probes(cohort) if series else cohort
+    return _with_own_sheets(cohort, sheets)
+
+
+def _rows_are_features(
+    grid: Grid, textual: Bools, assay: Assay | None, hints: Hints, declared: str | None
+) -> bool:
+    if declared:
+        return declared == "features"
+    if hints.values:
+        return not has_any(grid.header, hints.own_columns())
+    tables = [each.table for each in hints.sheets]
+    return rows_are_features(grid, textual, assay, tables, hints.expected, hints.own_columns())
+
+
+def _read_turned(grid: Grid, assay: Assay | None, hints: Hints) -> Cohort:
+    """Read a table whose label was a row. That is no feature, whether or not an option names it."""
+    choice = choose(grid.header, PLAIN, hints.values, "")
+    cohort = read_sample_rows(grid, text_columns(grid), assay, choice, hints)
+    labels = [name for name in cohort.samples if _LABEL.fullmatch(column_key(name))]
+    if hints.expected or len(labels) != 1 or COLUMN not in cohort.features:
+        return cohort
+    return cohort.subset(features=cohort.features[COLUMN] != labels[0])
+
+
+def _read_series(grid: TextGrid, path: Path, assay: Assay | None, hints: Hints) -> Cohort:
+    """Read a GEO series matrix or DataSet, with the samples' metadata as their sheet."""
+    if not len(grid.preview):
+        grid.skip()  # a cut file is the truer cause
+        raise empty_series(grid)
+    declared_rows(hints.orientation)
+    sheet = Sheet(grid.name, series_samples(grid))
+    layout = layout_of(grid)
+    choice = choose(grid.header, layout, hints.values, sample_of(path, layout))
+    assay = assay or choice.assay
+    cohort = read_feature_rows(grid, text_columns(grid), assay, choice, hints.expected)
+    if not (assay or assays.of(cohort).evident):
+        cohort = with_assay(settled(cohort), None, grid.name, series_processing(grid))
+    return _on_shared_probes(_with_own_sheets(cohort, [sheet]))
+
+
+def _with_own_sheets(cohort: Cohort, sheets: list[Sheet]) -> Cohort:
+    """Join what the file itself says of its samples, which is no join for `inspect` to name."""
+    return replace(join_sheets(cohort, sheets), joins=())
 
 
 def _is_known_header(row: Sequence[str], hints: Hints) -> bool:
@@ -177,11 +190,25 @@ def _is_known_header(row: Sequence[str], hints: Hints) -> bool:
     return has_any(row, hints.own_columns()) or max(in_sheet, default=0) >= _MOST_IDS * len(names)
 
 
-def _label_is_a_row(grid: Grid, described: Sequence[str]) -> bool:
-    """Whether this is a clinical table with a column for each sample."""
-    return has_any(filter(None, grid.preview[:, 0]), described) and not has_any(
-        grid.header, described
-    )
+def _describes_samples_in_rows(grid: Grid, hints: Hints) -> bool:
+    """Whether this is a clinical table with a column for each sample, and its label as a row.
+
+    An option may name that row. Else one of the first holds a few classes, as words or under a
+    name such as ``Label``, and the rows after them are numbers.
+    """
+    described = hints.own_columns()
+    names = grid.preview[:, 0]
+    if has_any(grid.header, described) or hints.one_sample:
+        return False
+    if has_any(filter(None, names), described):
+        return True
+    if grid.preview.shape[1] <= _FEWEST_SAMPLES or len(set(names)) < len(names):
+        return False
+    cells = grid.preview[:_MOST_LABEL_ROWS, 1:]
+    worded = 2 * words_in(cells, grid.decimal).sum(axis=1) > cells.shape[1]
+    named = [bool(_LABEL.fullmatch(column_key(name or ""))) for name in names[: len(cells)]]
+    few = [2 * len(set(row)) <= len(row) for row in cells]
+    return bool(((worded | named) & few).any() and not worded[-1])
 
 
 def _on_shared_probes(cohort: Cohort) -> Cohort:

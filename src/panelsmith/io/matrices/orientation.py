@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Bools
+from panelsmith.arrays import Bools, Floats
 from panelsmith.assays import marks
 from panelsmith.clinical import cells
 from panelsmith.clinical.columns.names import names_samples
 from panelsmith.clinical.columns.roles import CLINICAL_COLUMN
 from panelsmith.cohort import column_key
 from panelsmith.errors import InputError
-from panelsmith.io.identifiers import FEATURE, FEATURE_COLUMN, SAMPLE, mostly
+from panelsmith.io.identifiers import FEATURE, FEATURE_COLUMN, SAMPLE, are_taxa, mostly
 from panelsmith.io.parsing.grid import Grid
 from panelsmith.io.samples.matching import loose_key
 
@@ -22,10 +23,23 @@ _FIRST_GENES = re.compile(r"A1BG|A1CF|A2M|AAAS|DDX11L1|WASH7P|OR4F5|SAMD11|NOC2L
 
 def text_columns(grid: Grid) -> Bools:
     """Columns that begin with words. Ill-written numbers count as numbers, and so get refused."""
-    flat = cells.strings(grid.preview.ravel())
-    values, bad = marks.parse_measurements(flat, grid.decimal)
-    words = (bad & cells.matching(flat, r"\pL|^\+$")).reshape(grid.preview.shape)
-    return words.sum(axis=0) > (values == values).reshape(grid.preview.shape).sum(axis=0)
+    values, words = _numbers_and_words(grid.preview, grid.decimal)
+    return np.asarray(words.sum(axis=0) > (~np.isnan(values)).sum(axis=0))
+
+
+def words_in(table: cells.Texts, decimal: str) -> Bools:
+    return _numbers_and_words(table, decimal)[1]
+
+
+def numbers_in(table: cells.Texts, decimal: str) -> Floats:
+    return _numbers_and_words(table, decimal)[0]
+
+
+def _numbers_and_words(table: cells.Texts, decimal: str) -> tuple[Floats, Bools]:
+    flat = cells.strings(table.ravel())
+    values, bad = marks.parse_measurements(flat, decimal)
+    words = bad & cells.matching(flat, r"\pL|^\+$")
+    return values.reshape(table.shape), words.reshape(table.shape)
 
 
 def declared_rows(orientation: str | None) -> str | None:
@@ -60,7 +74,7 @@ def rows_are_features(
     names = grid.header[1:]
     leading = [grid.preview[:, 0].tolist(), *grid.preview.T[textual][:20].tolist()]
     keys = [column_key(name) for name in grid.header[:200] + grid.header[200:][-200:]]
-    if mostly(FEATURE, names) or has_any(grid.header, described):
+    if mostly(FEATURE, names) or are_taxa(names) or has_any(grid.header, described):
         return False
     if mostly(SAMPLE, names) or any(mostly(FEATURE, column) for column in leading):
         return True
@@ -79,8 +93,10 @@ def rows_are_features(
     # Where rows and columns are both numbered, the sheet has a row for each of the samples.
     if across > 0.5 and len(names) != len(grid.preview) and len(names) in map(len, sheets):
         return True
-    if FEATURE_COLUMN.fullmatch(keys[0]) or any(
-        _FIRST_GENES.fullmatch(c or "") for c in leading[0]
+    if (
+        FEATURE_COLUMN.fullmatch(keys[0])
+        or are_taxa(leading[0])
+        or any(_FIRST_GENES.fullmatch(c or "") for c in leading[0])
     ):
         return True
     labelled = any(

@@ -18,6 +18,7 @@ from panelsmith.assays import marks
 from panelsmith.clinical import cells
 from panelsmith.errors import InputError
 from panelsmith.io.identifiers import file_stem
+from panelsmith.io.parsing.adat import under_one_header
 from panelsmith.io.parsing.files import Contents, count_byte
 from panelsmith.io.parsing.grid import Block, ShortRowError, not_a_number
 from panelsmith.io.parsing.layout import (
@@ -28,30 +29,34 @@ from panelsmith.io.parsing.layout import (
     is_comment,
     rows_of,
 )
+from panelsmith.io.parsing.sections import ADAT, GEO, GEO_DATASET, cut_short, find_section
 
 BLOCK_BYTES = 4 << 20
 SMALL_BYTES = 256 << 10
 _MOST_THREADS = 4  # more would only wait for decompression
 _HEAD_LINES = 200
-_SERIES = re.compile(rb"(?im)^\W*!(series|sample|dataset)_")
-_SERIES_BEGIN = re.compile(rb"(?i)(!(?:series_matrix|dataset)_table_)begin.*\n?")
-_SOFT_FAMILY = re.compile(rb"(?m)^\^(PLATFORM|SAMPLE) = ")
-_SECTION_BEGIN = re.compile(rb'(?im)^"?(\[data\]|\[assay\]|<(code_summary)>)"?[,;\s]*\n')
-_SECTION_END = b"[controls]"
 _EXCEL_HINT = re.compile(rb'"?sep=(.)"?\r?\n')
 
 
 class TextGrid:
-    """A `Grid` over text. ``series`` holds GEO's metadata lines."""
+    """A `Grid` over text. ``series`` holds GEO's metadata lines.
+
+    ``notes`` are rows that describe columns of samples, and ``feature_notes`` those of features.
+    """
 
     def __init__(
         self, contents: Contents, columns: Sequence[str] = (), separator: str | None = None
     ) -> None:
         self.name, self._contents = contents.name, contents
-        self.series: str | None = None
-        self._end = b""
-        self._line = 0
-        head = self._pass_preamble(self._more(b""))
+        section, above, head = find_section(contents, self._more(b""))
+        self.series = above.decode() if section in (GEO, GEO_DATASET) else None
+        self._end = section.end if section else b""
+        self._line = above.count(b"\n")
+        self.feature_notes: list[Row] = []
+        if section is ADAT:
+            head, self.feature_notes, n_passed = under_one_header(contents, head)
+            self._line += n_passed
+        head = self._more(head) if section else head
         if hint := _EXCEL_HINT.match(head):
             separator = separator or hint[1].decode()
         text = head[: self._end_in(head)].decode()
@@ -60,7 +65,7 @@ class TextGrid:
         except csv.Error as error:
             raise self._bad_quote(self._line + 1, error) from None
         self.separator, self.decimal = layout.separator, layout.decimal
-        self.titles = layout.titles
+        self.titles = [*above[:200].decode(errors="ignore").splitlines()[:1], *layout.titles]
         self.notes = layout.notes
         header = layout.header or self._name_lone_sample(layout.preview)
         self.header = [
@@ -121,29 +126,6 @@ class TextGrid:
                 head += self._contents.lines(BLOCK_BYTES // 8)
         return head
 
-    def _pass_preamble(self, head: bytes) -> bytes:
-        if _SERIES.search(head, 0, 4096):
-            passed = bytearray()
-            while not (begin := _SERIES_BEGIN.search(head)):
-                if _SOFT_FAMILY.search(head):
-                    raise InputError(
-                        f"{self.name} is a SOFT file with a table for each sample; give the "
-                        "series' accession, or its series matrix."
-                    )
-                passed += head
-                self._contents.check_whole(len(passed))
-                if not (head := self._contents.lines(BLOCK_BYTES)):
-                    raise self._cut("!series_matrix_table_begin or !dataset_table_begin")
-            self.series = (passed + head[: begin.start()]).decode()
-            self._end = begin[1].lower() + b"end"
-            self._line = passed.count(b"\n")
-        elif begin := _SECTION_BEGIN.search(head, 0, 65536):
-            self._end = b"</code_summary>" if begin[2] else _SECTION_END  # NanoString's RCC
-        else:
-            return head
-        self._line += head.count(b"\n", 0, begin.end())
-        return self._more(head[begin.end() :])
-
     def _end_in(self, data: bytes) -> int | None:
         """Where the line that closes the table starts. One byte rules most blocks out at once."""
         found = data.lower().find(self._end) if self._end and self._end[:1] in data else -1
@@ -175,7 +157,7 @@ class TextGrid:
             yield data, line, fraction
             line += count_byte(data, b"\n")
         if self.series is not None:
-            raise self._cut(self._end.decode())
+            raise cut_short(self.name, self._end.decode())
 
     def _irregular(
         self, data: bytes, line: int, text: Ints, numeric: Ints
@@ -217,9 +199,6 @@ class TextGrid:
         raise (ShortRowError if len(row) < width else InputError)(
             f"{self.name}, line {line:,}: {len(row):,} cells, but the header has {width:,}. {cause}"
         )
-
-    def _cut(self, marker: str) -> InputError:
-        return InputError(f"{self.name} is cut short: it lacks {marker}. Download it again.")
 
     def _bad_quote(self, line: int, error: csv.Error) -> InputError:
         return InputError(

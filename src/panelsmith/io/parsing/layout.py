@@ -16,6 +16,8 @@ from panelsmith.io import limits
 from panelsmith.io.identifiers import FEATURE, heads_identifiers
 
 Row = list[str]
+FACTORS = "Factors"
+"""The row in which the Metabolomics Workbench describes the samples."""
 _SEPARATORS = "\t;,|"
 _NUMBER = re.compile(cells.NUMBER.replace(r"\.", "[.,]"))
 _PREVIEW_ROWS, _PREVIEW_CELLS = 200, 100_000
@@ -98,6 +100,9 @@ def find_layout(text: str, name: str, columns: Sequence[str], separator: str | N
         first = top + 1 + len(notes)
     elif not _is_header(header, rows[first:], columns):
         first = top
+    elif rows[first : first + 1] and rows[first][0] == FACTORS:
+        notes = [rows[first]]
+        first += 1
     elif rows[first : first + 1] and _names_kinds(header, rows[first]):
         header = _with_kinds(header, rows[first])
         first += 1
@@ -230,7 +235,11 @@ def _is_header(row: Row, below: list[Row], columns: Sequence[str]) -> bool:
     # Columns may be named by whole numbers, but then after a corner cell, or beside many words.
     cornered = not row[0] or (names_identifiers(row[0]) and not row[0][-1].isdigit())
     lacks_corner = bool(below) and all(len(other) == len(row) + 1 for other in below)
-    wordy = 4 * len(numbers) <= len(present) and _only_names(
+    # Or they take turns with one word, as a sample's values do with their calls.
+    following = {after for cell, after in pairwise([*present, ""]) if _NUMBER.fullmatch(cell)}
+    in_turn = len(set(numbers)) == len(numbers) > 1 and len(following - {""}) == 1
+    in_turn = in_turn and following.isdisjoint(numbers) and present.count(max(following)) > 1
+    wordy = (in_turn or 4 * len(numbers) <= len(present)) and _only_names(
         [c * (c not in numbers) for c in row], below
     )
     whole = all(cell.isdigit() for cell in numbers)

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.arrays import Bools
 from panelsmith.assays.columns import COLUMN
+from panelsmith.assays.mutations import ALL_SEQUENCED
 from panelsmith.clinical.cells import Texts
 from panelsmith.clinical.columns.names import names_patients, names_samples
 from panelsmith.cohort import PATIENT, Cohort, by_key, column_key, find_column, value_key
@@ -147,7 +149,7 @@ def _attach(
     cells, overruled = _overlaid(earlier, merged.cells, names, asked)
     columns |= dict(zip(names, cells.T, strict=True))
 
-    notices = _unmatched(index, sheet, key, used)
+    notices = _unmatched(cohort, sheet, key, used)
     if key.guess:
         message = f"No sample's name matches the {key.column!r} of {sheet.name}; {key.guess}."
         notices.append(Notice("remedy-taken", message))
@@ -198,8 +200,9 @@ def _overlaid(
     return cells, [names[j] for j in sorted(overruled)]
 
 
-def _unmatched(samples: pd.Index, sheet: Sheet, key: Key, used: set[int]) -> list[Notice]:
+def _unmatched(cohort: Cohort, sheet: Sheet, key: Key, used: set[int]) -> list[Notice]:
     """The notice of who is on one side only."""
+    samples = cohort.samples.index
     parts = []
     if absent := [sample for sample, rows in zip(samples, key.matches, strict=True) if not rows]:
         parts.append(f"{len(absent):,} of the samples are not in {sheet.name}: {listing(absent)}.")
@@ -208,4 +211,6 @@ def _unmatched(samples: pd.Index, sheet: Sheet, key: Key, used: set[int]) -> lis
         parts.append(
             f"{len(spare):,} of the rows of {sheet.name} match no sample: {listing(spare)}."
         )
+        if assays.of(cohort).binary:
+            parts.append(ALL_SEQUENCED)
     return [Notice("unmatched-ids", " ".join(parts))] if parts else []

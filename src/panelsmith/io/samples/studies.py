@@ -10,6 +10,7 @@ from panelsmith import assays
 from panelsmith.arrays import Ints
 from panelsmith.assays.detection import with_limits_of
 from panelsmith.assays.joining import in_one_assay
+from panelsmith.assays.unlisted import on_all_features
 from panelsmith.cohort import STUDY, Calling, Cohort, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.disk import Stack, spans
@@ -39,6 +40,9 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
                 "genome builds are mixed. Bring all to one build, and say which with --build."
             )
         shared = shared[found]
+    if assays.of(cohorts[0]).omits_zeros:
+        cohorts = on_all_features(cohorts)
+        shared = cohorts[0].features.index
     uneven = any(len(cohort.features) > len(shared) for cohort in cohorts)
     if uneven and assays.of(cohorts[0]).by_totals:
         cohorts = [with_library_sizes(cohort) for cohort in cohorts]

@@ -9,6 +9,7 @@ from panelsmith.arrays import Floats
 from panelsmith.assays import inference
 from panelsmith.assays.base import LARGEST_LOG
 from panelsmith.assays.detection import USUAL_CYCLE
+from panelsmith.assays.unlisted import with_unlisted
 from panelsmith.cohort import Cohort, as_list, find_features
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.alignment import reads_as_trained
@@ -110,6 +111,8 @@ def _types_with_markers(
         own = placed(
             measured, own if flags.assay else as_own_sites(measured, own), asked.annotation
         )
+        if assays.of(measured).omits_zeros:
+            own = with_unlisted(own, measured.features)
         if (find_features(own.features.index, measured.features) >= 0).any():
             own = own if flags.assay else _in_own_assay(measured, own)
             found[name] = (measured, replace(own, name=name))
