@@ -174,6 +174,19 @@ def test_nf_cores_results_give_the_coverage_files_and_not_the_bedgraphs(tmp_path
     assert cohort.depths[:, 0].tolist() == [4, 8, 8]
 
 
+@pytest.mark.parametrize(
+    ("header", "counts"),
+    [("", "{m} {u}"), ("", "{n} {m}"), ("", "{m} {n}"), ("chr pos N X\n", "{n} {m}")],
+)
+def test_two_columns_of_reads_are_told_apart_by_their_values(tmp_path, header, counts):
+    methylated = np.arange(60) % 9
+    rows = (
+        f"chr1 {900 + i} {counts.format(m=m, u=8 - m, n=8)}\n" for i, m in enumerate(methylated)
+    )
+    (tmp_path / "s.txt").write_text(header + "".join(rows))
+    assert ps.read(tmp_path / "s.txt").values[:, 0].tolist() == list(methylated / 8)
+
+
 def test_a_matrix_of_regions_is_not_taken_for_calls(tmp_path):
     rows = [f"chr1,{100 * i},{100 * i + 50},peak{i},0,+,{i},7,30,9,{2 * i}\n" for i in range(1, 9)]
     path = tmp_path / "peaks.csv"

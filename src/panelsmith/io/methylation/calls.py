@@ -21,6 +21,8 @@ POSITION_BITS = 32
 _BLOCK_BYTES = 16 << 20
 _CC_SHARE = 0.05  # a quarter of a genome's cytosines follow another; those of CpGs never do
 _LONE_SHARE = 1 / 3  # so many CpGs lack one strand only below two reads a site
+_ENOUGH_SITES = 50  # among which one count would not stay below another by chance
+_FULLY_METHYLATED = 0.05  # of the sites, at the least
 _WORDS = pa.dictionary(pa.int32(), pa.string())
 _TYPES = {
     **dict.fromkeys(["chromosome", "strand", "context", "code"], _WORDS),
@@ -166,10 +168,30 @@ def _wanted_rows(
     if coded and not _matching(table, "code", ",CG,").any():
         table, doubts = _of_unstated_context(table)
         notices += doubts
-    if file.format.assumption:
-        message = f"The files have no header; their columns were taken as {file.format.assumption}."
+    if file.format.unlabelled:
+        table, counted = _with_counts_named(table)
+        message = (
+            "The files have no header; their columns were taken as the chromosome, the position "
+            f"from 1, and {counted}."
+        )
         notices.append(Notice("columns-assumed", message))
     return table, notices
+
+
+def _with_counts_named(table: pa.Table) -> tuple[pa.Table, str]:
+    """Tell two columns of reads apart, and say how. One that is never less counts all the reads.
+
+    It must often equal the other too, as it does at fully methylated sites.
+    """
+    first, second = (table[name].to_numpy() for name in ("methylated", "unmethylated"))
+    if len(table) >= _ENOUGH_SITES and np.mean(first == second) >= _FULLY_METHYLATED:
+        if (first >= second).all():
+            names = ["chromosome", "position", "depth", "methylated"]
+            return table.rename_columns(names), "all reads and the methylated ones"
+        if (first <= second).all():
+            names = ["chromosome", "position", "methylated", "depth"]
+            return table.rename_columns(names), "methylated reads and all reads"
+    return table, "methylated and unmethylated reads"
 
 
 def _of_unstated_context(table: pa.Table) -> tuple[pa.Table, list[Notice]]:

@@ -80,8 +80,8 @@ class Format:
         ``other`` reads bear another modification, and so lack this one.
     holds
         A further test of the first rows and of the file's name in lower case.
-    assumption
-        What the file leaves unsaid, for a notice.
+    unlabelled
+        Nothing but their values tells what the two columns of reads count.
     """
 
     name: str
@@ -89,7 +89,7 @@ class Format:
     columns: str
     above: str = ""
     holds: Callable[[Rows, str], bool] = _always
-    assumption: str = ""
+    unlabelled: bool = False
 
 
 FORMATS = (  # of several files of one sample, the earliest kind here is read
@@ -158,12 +158,18 @@ FORMATS = (  # of several files of one sample, the earliest kind here is read
         holds=_single_sites,
     ),
     Format(
+        "DSS",
+        rf"{_PLACE} \d+ \d+",
+        "chromosome position depth methylated",
+        above=r"\Achr\W+pos\W+N\W+X\W*\Z",
+    ),
+    Format(
         "counts by position",
         r"chr\w+ \d+ \d+ \d+",
         "chromosome position methylated unmethylated",
         above=r"\A\Z",
         holds=_no_interval,
-        assumption="the chromosome, the position from 1, and methylated and unmethylated reads",
+        unlabelled=True,
     ),
 )
 
