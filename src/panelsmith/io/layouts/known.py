@@ -203,11 +203,11 @@ KNOWN = (
     ),
     FileLayout(
         "Metabolomics Workbench",
-        signature=("Metabolite name", "RefMet name"),
+        signature=("Metabolite name", "Ref Met name"),
         feature=("Metabolite name",),
         assay="intensity",
         may_be_logged=True,
-        annotation="RefMet name",
+        annotation="Ref Met name",
     ),
     FileLayout(
         "mwTab",

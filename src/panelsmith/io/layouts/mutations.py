@@ -57,6 +57,8 @@ def read_mutations(grid: Grid, layout: FileLayout, described: Collection[str]) -
             f"{np.count_nonzero(sample < 0):,} mutations of {grid.name} lack a {keys[0]!r}; fill "
             "it in on every row."
         )
+    if len(text) and pd.isna(text[:, 1]).all():
+        raise InputError(f"The column {keys[1]!r} of {grid.name} names no gene; annotate the list.")
     altering, notices = np.ones(len(text), bool), list[Notice]()
     if keys[2]:
         altering, notices = _altering(text[:, 2], grid.name)

@@ -98,7 +98,7 @@ def _identifier(
     """
     header, preview = grid.header, grid.preview
     own = first_of((header[i] for i in used), layout.feature)
-    if own and not (textual[used].any() and counts_rows(preview[:, header.index(own)])):
+    if own and not (textual[used].any() and _numbers_rows(preview[:, header.index(own)])):
         return header.index(own), False
     words = [i for i in used if textual[i]]
     ids = [i for i in words if mostly(FEATURE, preview[:, i].tolist())]
@@ -121,6 +121,12 @@ def _identifier(
             f"{grid.name} has no column of feature identifiers; save it again with its row names."
         )
     return identifier, False
+
+
+def _numbers_rows(column: Texts) -> bool:
+    """Whether the cells count up from 0 or 1, but for a stray one such as ``Total``."""
+    numbers = pd.to_numeric(pd.Series(column), errors="coerce").dropna()
+    return 2 * len(numbers) > len(column) and counts_rows(f"{number:g}" for number in numbers)
 
 
 def _holds_numeric_ids(name: str, column: Texts) -> bool:

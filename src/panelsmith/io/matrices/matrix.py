@@ -132,6 +132,8 @@ def _read(grid: Grid, path: Path, assay: Assay | None, hints: Hints, *, guess_lo
         by_feature = not layout.by_sample
     layout = replace(layout, one_sample=True) if hints.one_sample else layout
     choice = choose(grid.header, layout, hints.values, sample_of(path, layout))
+    if hints.values is None:  # a layout's pattern may also fit a column of remarks
+        choice = replace(choice, values={i: n for i, n in choice.values.items() if not textual[i]})
     if not by_feature:
         return read_sample_rows(grid, textual, assay or choice.assay, choice, hints)
     cohort = read_feature_rows(grid, textual, assay or choice.assay, choice, hints.expected)

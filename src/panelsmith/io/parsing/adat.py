@@ -8,12 +8,12 @@ from panelsmith.errors import InputError
 from panelsmith.io.parsing.files import Contents
 from panelsmith.io.parsing.layout import Row, rows_of
 
-_INDENT = re.compile(rb'(?:"")?([\t,;])')
+_INDENT = re.compile(rb'[" ]*([\t,;])')
 _HEADER = re.compile(rb'(?m)^"?\w.*\n')
 _BLOCK_BYTES = 1 << 20
 # The rows that are kept; the other twenty or more hold calibrations, plate by plate.
 _DESCRIBING = re.compile(
-    rb'[\t,;"]+(SeqId|Target|TargetFullName|UniProt|EntrezGeneSymbol|Organism|Type)"?[\t,;]'
+    rb'(?i)[\t,;" ]+(SeqId|Target|TargetFullName|UniProt|EntrezGeneSymbol|Organism|Type)[" ]*[\t,;]'
 )
 
 
@@ -32,11 +32,11 @@ def under_one_header(contents: Contents, head: bytes) -> tuple[bytes, list[Row],
     kept = list(filter(_DESCRIBING.match, lines))
     indent = _INDENT.match(kept[0]) if kept else None
     separator = indent[1].decode() if indent else "\t"
-    rows = [next(rows_of(line.decode(), separator)) for line in kept]
-    ids = next((row for row in rows if "SeqId" in row), None)
+    rows = [[cell.strip() for cell in next(rows_of(line.decode(), separator))] for line in kept]
+    ids = next((row for row in rows if "seqid" in map(str.lower, row)), None)
     if header is None or ids is None:
         raise InputError(f"{contents.name} is a damaged or cut ADAT file; get or save it again.")
-    corner = ids.index("SeqId")
+    corner = next(place for place, cell in enumerate(ids) if cell)
     names = next(rows_of(header[0].decode(), separator))[:corner]
     merged = io.StringIO()
     csv.writer(merged, delimiter=separator).writerow([*names, "", *ids[corner + 1 :]])
