@@ -14,7 +14,7 @@ from scipy.stats import kstest
 
 from panelsmith import assays, simulate
 from panelsmith.learners import registry
-from panelsmith.options.amounts import Target
+from panelsmith.options.amounts import TargetOptions
 from panelsmith.options.commands import ClassifyOptions, PanelOptions
 from panelsmith.options.survival import FollowUp
 from panelsmith.outcomes.amounts.outcome import AmountOutcome
@@ -56,7 +56,7 @@ class Scenario:
             asked = FollowUp(endpoint="OS", competing=competing, entry=entry)
             return SurvivalOutcome.read(cohort.sheet_only(), asked)
         if self.kind == "amounts":
-            return AmountOutcome.read(cohort.sheet_only(), Target(target="response"))
+            return AmountOutcome.read(cohort.sheet_only(), TargetOptions(target="response"))
         asked = ClassifyOptions(label="status", **self.decisions)
         return ClassOutcome.read(cohort.sheet_only(), asked)
 

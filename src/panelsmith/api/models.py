@@ -2,12 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-import msgspec
 import pandas as pd
 
 from panelsmith import atomic, io
@@ -16,17 +14,13 @@ from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError, Notice
 from panelsmith.io.writing import write_table
 from panelsmith.model import panel_model
-from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.storage import arrays_path
 from panelsmith.options.commands import PredictOptions, ScoringOptions
 from panelsmith.options.keywords import keywords
-from panelsmith.options.survival import Grouping, grouping_of
+from panelsmith.options.survival import grouping_of
 from panelsmith.options.types import Data, Location
 from panelsmith.pipeline.scoring import aligned, score
-
-if TYPE_CHECKING:
-    from panelsmith.api.result import Result
 
 
 class Model:
@@ -75,7 +69,14 @@ class Model:
         """The frozen model, with its risks at another time or in other groups if asked."""
         if horizon is None and risk_groups is None:
             return self.frozen
-        return _read_at(self.frozen, horizon, grouping_of(risk_groups))
+        return self.frozen.read_at(horizon, grouping_of(risk_groups))
+
+
+class HoldsModel(Protocol):
+    """The result of an analysis that made a model."""
+
+    @property
+    def model(self) -> Model: ...
 
 
 def _left_out(cohort: Cohort) -> Iterator[Notice]:
@@ -90,37 +91,19 @@ def _left_out(cohort: Cohort) -> Iterator[Notice]:
         yield Notice("left-out", message)
 
 
-def _read_at(model: PanelModel, horizon: float | None, grouping: Grouping | None) -> PanelModel:
-    decision = model.decision
-    if not isinstance(decision, SurvivalDecision):
-        flag = "--risk-groups" if horizon is None else "--horizon"
-        raise InputError(f"{flag} is for survival models, and this is not one.")
-    if horizon is not None:
-        if not 0 < horizon <= decision.last:
-            raise InputError(
-                f"--horizon must be above 0 and at most {decision.last:g}, where the training "
-                f"follow-up ends; got {horizon:g}."
-            )
-        decision = msgspec.structs.replace(decision, horizon=horizon)
-    if grouping:
-        decision = decision.grouped(grouping)
-    clinical = model.clinical and _read_at(model.clinical, horizon, grouping)
-    return replace(model, decision=decision, clinical=clinical)
-
-
 def load_model(path: Location) -> Model:
     """Open ``model.json``, or the folder that holds it. The file is data, and runs no code."""
     source = Path(path).expanduser()
     return Model(panel_model.read_model(source), source.absolute())
 
 
-def as_model(model: "Model | Result | Location") -> Model:
+def as_model(model: Model | HoldsModel | Location) -> Model:
     if isinstance(model, str | PathLike):
         return load_model(Path(model))
     return model if isinstance(model, Model) else model.model
 
 
-def stored_at(model: "Model | Result | Location | None") -> Path | None:
+def stored_at(model: Model | HoldsModel | Location | None) -> Path | None:
     """Where on disk a model that is already in memory came from."""
     if model is None or isinstance(model, str | PathLike):
         return None
@@ -129,7 +112,7 @@ def stored_at(model: "Model | Result | Location | None") -> Path | None:
 
 @keywords(PredictOptions)
 def predict(
-    model: "Model | Result | Location", data: Data, options: PredictOptions
+    model: Model | HoldsModel | Location, data: Data, options: PredictOptions
 ) -> pd.DataFrame:
     """``Model.predict``; with ``out`` (a folder, or a name ending in .tsv) also written to disk."""
     model = as_model(model)

@@ -14,7 +14,7 @@ import numpy as np
 from panelsmith.cohort import Cohort, Source
 from panelsmith.model.panel_model import FILE_NAME
 from panelsmith.options.commands import AnalysisOptions
-from panelsmith.options.declaration import Declared, flag
+from panelsmith.options.declaration import DeclaredOption, flag
 from panelsmith.options.run import Writing
 from panelsmith.results.common import Run
 from panelsmith.version import __version__
@@ -48,7 +48,7 @@ def describe_run(
     )
 
 
-def _words(each: Declared, value: Any) -> list[str]:
+def _words(each: DeclaredOption, value: Any) -> list[str]:
     if value is True:
         return [flag(each.name)]
     uses = _each(value) if each.option.repeatable else [",".join(_each(value))]

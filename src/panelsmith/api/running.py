@@ -24,7 +24,7 @@ from panelsmith.io.archives.addresses import cache_folder
 from panelsmith.kernels.ahead import compiling_ahead
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.options.commands import AnalysisOptions
-from panelsmith.options.images import Backbone
+from panelsmith.options.images import BackboneOptions
 from panelsmith.options.model import Modelling
 from panelsmith.options.types import Data
 from panelsmith.parallel import Pool, worker_count, workers
@@ -65,7 +65,7 @@ def analyse(
             cohort = io.load(data, options)
         else:
             cohort = io.load(data, options, frozen.needs, frozen.modifications)
-        if cohort.images and not isinstance(options, Backbone):
+        if cohort.images and not isinstance(options, BackboneOptions):
             raise InputError(f"{command} does not take images; classify does.")
         if any(each.images for each in cohort.types.values()):  # their features are made later
             stack.enter_context(limits.budget(memory))

@@ -34,7 +34,7 @@ _ABSENT_TAXA = 0.3  # of a microbiome's cells, at least this share is 0
 
 
 @dataclass(frozen=True)
-class Reading:
+class InferredAssay:
     """An assay, with ``doubt`` if it is only the likeliest, or a ``question`` if not even that."""
 
     assay: Assay
@@ -100,17 +100,17 @@ def settled(cohort: Cohort) -> Cohort:
     return replace(cohort, notices=tuple(notices))
 
 
-def _infer(evidence: Evidence) -> Reading:
+def _infer(evidence: Evidence) -> InferredAssay:
     if evidence.probes:
         return _of_probes(evidence)
     if evidence.low < 0:
         return _signed(evidence)
     if evidence.whole and evidence.high == 1 and not evidence.taxa:
-        return Reading("mutations", doubt=not _named(evidence, "mutations"))
+        return InferredAssay("mutations", doubt=not _named(evidence, "mutations"))
     if _are_abundances(evidence):
-        return Reading("abundance")
+        return InferredAssay("abundance")
     if 1 < evidence.high <= 100 and _named(evidence, "percent"):
-        return Reading("percent")
+        return InferredAssay("percent")
     if evidence.whole:
         return _whole(evidence)
     if evidence.high < 1000 and _grouped_thousands(evidence):
@@ -120,7 +120,7 @@ def _infer(evidence: Evidence) -> Reading:
             "are decimals."
         )
     if evidence.high <= 1:
-        return Reading("beta", doubt=not _named(evidence, "beta"))
+        return InferredAssay("beta", doubt=not _named(evidence, "beta"))
     return _small(evidence) if evidence.high < LARGEST_LOG else _unlogged(evidence)
 
 
@@ -147,95 +147,95 @@ def _are_abundances(evidence: Evidence) -> bool:
     return bool(sparse or (len(totals) > 1 and totals.min() >= whole / ROUNDING))
 
 
-def _of_probes(evidence: Evidence) -> Reading:
+def _of_probes(evidence: Evidence) -> InferredAssay:
     if evidence.low >= 0 and evidence.high <= 1:
-        return Reading("beta")
+        return InferredAssay("beta")
     if evidence.low < -1 and evidence.high < LARGEST_LOG:
-        return Reading("m-value")
+        return InferredAssay("m-value")
     # One stray value among betas is a fault of the file, not a percentage.
     spread = evidence.share_below_one < 0.5
     if evidence.low >= 0 and _LEAST_PERCENT < evidence.high <= 100 and spread:
-        return Reading("percent")
+        return InferredAssay("percent")
     question = (
         f"{evidence.stated_range}, so they are not betas, which lie in [0, 1], nor plainly "
         "M-values or percentages. Say what they are with --assay m-value, percent or table."
     )
-    return Reading("table", question=question)
+    return InferredAssay("table", question=question)
 
 
-def _signed(evidence: Evidence) -> Reading:
+def _signed(evidence: Evidence) -> InferredAssay:
     """Values below 0 cannot be logged, so they stand as they are under any reading but counts."""
     large = evidence.high > LARGEST_LOG
     if large and evidence.whole:
         negative = evidence.cells < 0
         codes = len(np.unique(evidence.cells[negative])) < 3  # such as -1 or -999 for missing
         if codes or negative.mean() < _BACKGROUND_SHARE:
-            return Reading("table", question=registry.named("counts").fault(evidence))
+            return InferredAssay("table", question=registry.named("counts").fault(evidence))
     small = not large and evidence.low > -LARGEST_LOG
     seen = len(evidence.cells) >= _ENOUGH_TO_SEE_A_SHAPE
     bell = seen and abs(evidence.skew) < _SKEWED and not evidence.whole
     if small and (bell or _named(evidence, "log")):
-        return Reading("log")
-    return Reading("table", doubt=True)
+        return InferredAssay("log")
+    return InferredAssay("table", doubt=True)
 
 
-def _whole(evidence: Evidence) -> Reading:
+def _whole(evidence: Evidence) -> InferredAssay:
     if _named(evidence, "counts"):
-        return Reading("counts")
+        return InferredAssay("counts")
     if evidence.high < LARGEST_LOG and _named(evidence, "ct"):
-        return Reading("ct")
+        return InferredAssay("ct")
     if _named(evidence, "intensity") or np.median(evidence.positive) > _ION_COUNT:
-        return Reading("intensity")
-    return Reading("counts")
+        return InferredAssay("intensity")
+    return InferredAssay("counts")
 
 
-def _small(evidence: Evidence) -> Reading:
+def _small(evidence: Evidence) -> InferredAssay:
     """Fractions up to about 50: logs, cycles, or amounts that happen to be small."""
     if _named(evidence, "log") and not _named(evidence, "ct"):
-        return Reading("log")
+        return InferredAssay("log")
     if look_like_cycles(evidence.cells):  # as log2 ion counts do too, which stand as they are
         cycles = _named(evidence, "ct") or has_limits(evidence.cohort).any()
-        return Reading("ct" if cycles else "log")
+        return InferredAssay("ct" if cycles else "log")
     trend = evidence.spread_trend
     skewed = evidence.skew > _SKEWED
     grows = trend is not None and trend > _UNLOGGED_TREND
     logged = not grows and (trend is not None or not skewed)
     if logged and len(evidence.cells) >= _ENOUGH_TO_SEE_A_SHAPE:
         # Xena and others keep `counts` or `fpkm` in the name of a logged file.
-        return Reading("log", doubt=trend is None and evidence.skew > 1)
+        return InferredAssay("log", doubt=trend is None and evidence.skew > 1)
     if unit := _named_unit(evidence):
-        return Reading(unit)
+        return InferredAssay(unit)
     if grows and (evidence.genes or _has_unexpressed(evidence)):
-        return Reading("rpkm", doubt=True)
-    return Reading("table", doubt=True)
+        return InferredAssay("rpkm", doubt=True)
+    return InferredAssay("table", doubt=True)
 
 
-def _unlogged(evidence: Evidence) -> Reading:
+def _unlogged(evidence: Evidence) -> InferredAssay:
     """Fractions, some of them too large to be logs."""
     if evidence.sums_to_a_million:
-        return Reading("tpm")
+        return InferredAssay("tpm")
     if unit := _named_unit(evidence):
-        return Reading(unit)
+        return InferredAssay(unit)
     if np.median(evidence.positive) > _ION_COUNT:
-        return Reading("intensity", doubt=True)
+        return InferredAssay("intensity", doubt=True)
     if evidence.high <= 100 and evidence.genes and abs(evidence.skew) < 1 and _piled(evidence):
-        return Reading("percent", doubt=True)
+        return InferredAssay("percent", doubt=True)
     if evidence.genes or _has_unexpressed(evidence):
         return _sequenced(evidence)
     if evidence.whole_share > LEAST_WHOLE_SHARE and evidence.share_below_one < MOST_BELOW_ONE:
         return _depth_or_amount(evidence, "intensity")
     if evidence.skew < 1:  # a bell: logging would only bend it
-        return Reading("table", doubt=True)
-    return Reading("intensity", doubt=True)
+        return InferredAssay("table", doubt=True)
+    return InferredAssay("intensity", doubt=True)
 
 
-def _sequenced(evidence: Evidence) -> Reading:
+def _sequenced(evidence: Evidence) -> InferredAssay:
     """Estimated counts are whole where no read is shared, and seldom between 0 and 1."""
     if np.quantile(evidence.totals, 0.9) > _MOST_RPKM:
         gap = np.quantile(evidence.positive, 0.01) > 100  # between 0 and the least that is detected
-        return Reading("intensity" if gap and not evidence.genes else "counts", doubt=True)
+        return InferredAssay("intensity" if gap and not evidence.genes else "counts", doubt=True)
     if evidence.whole_share > LEAST_WHOLE_SHARE:
-        return Reading("counts")
+        return InferredAssay("counts")
     if evidence.share_below_one >= MOST_BELOW_ONE:
         return _depth_or_amount(evidence, "rpkm", _UNEVEN_RPKM)
     return _depth_or_amount(evidence, "rpkm")
@@ -243,17 +243,17 @@ def _sequenced(evidence: Evidence) -> Reading:
 
 def _depth_or_amount(
     evidence: Evidence, otherwise: Assay, uneven: float = _UNEVEN_DEPTH
-) -> Reading:
+) -> InferredAssay:
     """Scaling by each sample's total matters only where the totals differ."""
     shallow, deep = np.quantile(evidence.totals, [0.1, 0.9])
     if deep <= uneven * shallow or len(evidence.cohort.features) < _ENOUGH_FOR_A_TOTAL:
-        return Reading(otherwise, doubt=True)
+        return InferredAssay(otherwise, doubt=True)
     question = (
         f"{evidence.stated_range}, with decimals, and its samples' totals run from {shallow:.3g} "
         f"to {deep:.3g}. If they are estimated read counts, that is depth and must be scaled away: "
         "give --assay counts. If they are normalised already, give --assay rpkm, tpm or intensity."
     )
-    return Reading(otherwise, question=question)
+    return InferredAssay(otherwise, question=question)
 
 
 def _named_unit(evidence: Evidence) -> Assay | None:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from panelsmith.options.declaration import Declared, Options, flag, switch
+from panelsmith.options.declaration import DeclaredOption, Options, flag, switch
 
 Command = Callable[..., None]
 _FIRST = "Start here"
@@ -81,7 +81,7 @@ def takes(*groups: type[Options]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _parameter(each: Declared, required: bool) -> Parameter:
+def _parameter(each: DeclaredOption, required: bool) -> Parameter:
     """Every flag with a value is taken as a list, so that no second use is lost in silence."""
     option = typer.Option(
         flag(each.name),
@@ -100,7 +100,7 @@ def _parameter(each: Declared, required: bool) -> Parameter:
     return Parameter(each.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def _value(each: Declared, uses: Any) -> Any:
+def _value(each: DeclaredOption, uses: Any) -> Any:
     if not each.option.placeholder:
         return uses
     if not uses:

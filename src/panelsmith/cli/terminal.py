@@ -47,12 +47,12 @@ def call_counts(table: "pd.DataFrame") -> str:
 
 def horizon_lines(model: "PanelModel") -> list[str]:
     """No column holds the time, and ``--horizon 5`` is five days to a model trained in days."""
-    from panelsmith.model.decisions import SurvivalDecision
     from panelsmith.report.words import duration
 
-    if not isinstance(decision := model.decision, SurvivalDecision):
+    if (timed := model.decision.timed_column()) is None:
         return []
-    return [f"{decision.column} is at {duration(decision.horizon, decision.unit)}."]
+    column, horizon, unit = timed
+    return [f"{column} is at {duration(horizon, unit)}."]
 
 
 @contextmanager

@@ -43,8 +43,8 @@ from panelsmith.io.unused import refuse_unused
 from panelsmith.options.design import Vouching
 from panelsmith.options.fusion import Fusion
 from panelsmith.options.keywords import keywords
-from panelsmith.options.methylation import Sites
-from panelsmith.options.reading import Layout, Reading, ReadOptions, Scale
+from panelsmith.options.methylation import SiteOptions
+from panelsmith.options.reading import LayoutOptions, Reading, ReadOptions, Scale
 from panelsmith.options.survival import FollowUp
 from panelsmith.options.types import Data
 
@@ -178,7 +178,7 @@ def _type_name(data: Data) -> str:
 
 def _of_further_type(options: Reading, assay: str | None) -> Reading:
     """The options that describe DATA's files do not apply to those of another type."""
-    defaults = vars(Layout()) | vars(Scale()) | vars(Sites())
+    defaults = vars(LayoutOptions()) | vars(Scale()) | vars(SiteOptions())
     defaults |= {"assay": assay, "annotation": options.annotation}
     return replace(options, samples=None, id=None, rename=None, **defaults)
 

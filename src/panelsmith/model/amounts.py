@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools, Floats
-from panelsmith.model.scorers import Stored
+from panelsmith.model.decisions import Decision
 
 PREDICTED, LOW, HIGH = "predicted", "predicted_low", "predicted_high"
 
 
-class AmountDecision(Stored, frozen=True, tag="amount"):
+class AmountDecision(Decision, frozen=True, tag="amount"):
     """The prediction is ``slope * score + intercept``, kept from ``floor`` to ``ceiling``.
 
     For a share ``coverage`` of patients, the truth less the prediction lies from ``below`` to

@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from panelsmith.arrays import Bools, Floats
 from panelsmith.model.curves import CurveScorer
+from panelsmith.model.decisions import Decision
 from panelsmith.model.ensembles import StandardizedScorer
 from panelsmith.model.lesion import LesionScorer
 from panelsmith.model.network import NetworkScorer
@@ -53,7 +54,7 @@ class ClassScorers(Stored, frozen=True, tag="classes"):
         return list(zip(self.scorers, self.columns, strict=True))
 
 
-class ClassDecision(Stored, frozen=True, tag="classes"):
+class ClassDecision(Decision, frozen=True, tag="classes"):
     """Probabilities are ``softmax(slope * scores + intercepts)``; the likeliest class is called."""
 
     classes: list[str]
@@ -63,6 +64,12 @@ class ClassDecision(Stored, frozen=True, tag="classes"):
     def __post_init__(self) -> None:
         if not 3 <= len(set(self.classes)) == len(self.classes) == len(self.intercepts):
             raise ValueError("the classes and their intercepts do not match")
+
+    def class_names(self) -> list[str]:
+        return self.classes
+
+    def calibrations(self) -> list[dict[str, float]]:
+        return [{"slope": self.slope, "intercept": each} for each in self.intercepts]
 
     def agree(self, scores: Floats, others: Floats) -> Bools:
         first, second = (np.argmax(self.slope * s + self.intercepts, 1) for s in (scores, others))

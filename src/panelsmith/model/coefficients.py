@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from panelsmith.model.classes import ClassDecision, ClassScorers
+from panelsmith.model.classes import ClassScorers
 from panelsmith.model.curves import Additive, CurveScorer
 from panelsmith.model.panel_model import PanelModel
 
@@ -21,20 +21,16 @@ def coefficients_table(model: PanelModel) -> pd.DataFrame:
     """
     if model.encoder:  # its weights are of a network's features, which have no names
         return pd.DataFrame()
-    scorer = model.scorer
-    decision = model.decision
     terms = [term for covariate in model.covariates for term in covariate.terms]
-    if isinstance(scorer, ClassScorers) and isinstance(decision, ClassDecision):
-        rows = []
-        parts = zip(decision.classes, scorer.scorers, scorer.columns, strict=True)
-        for (name, own, places), shift in zip(parts, decision.intercepts, strict=True):
-            features = [model.features[place] for place in places]
-            found = _rows(own, features, terms, {"slope": decision.slope, "intercept": shift})
-            rows += [{"class": name} | row for row in found]
-        return pd.DataFrame(rows)
-    known = (name for name in ("slope", "intercept") if hasattr(decision, name))
-    calibration = {name: getattr(decision, name) for name in known}
-    return pd.DataFrame(_rows(scorer, model.features, terms, calibration))
+    calibrations = model.decision.calibrations()
+    if not isinstance(scorer := model.scorer, ClassScorers):
+        return pd.DataFrame(_rows(scorer, model.features, terms, calibrations[0]))
+    rows = []
+    for k, name in enumerate(model.decision.class_names()):
+        features = [model.features[place] for place in scorer.columns[k]]
+        found = _rows(scorer.scorers[k], features, terms, calibrations[k])
+        rows += [{"class": name} | row for row in found]
+    return pd.DataFrame(rows)
 
 
 def _rows(

@@ -1,7 +1,7 @@
 """From a score to a statement about a patient."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -26,14 +26,39 @@ _GROUP_NAMES = {
 }
 
 
-class Decision(Protocol):
-    """Calibration and cut-off."""
+class Decision(Stored, frozen=True):
+    """What turns a score into a statement about a patient: its calibration and its cut-off."""
 
     def apply(self, scores: Floats) -> pd.DataFrame:
-        """The columns of ``predictions.tsv``; the last one is the call."""
+        """Give the columns of ``predictions.tsv``; the last one is the call."""
+        raise NotImplementedError
 
     def agree(self, scores: Floats, others: Floats) -> Bools:
         """Whether each pair of scores leads to the same statement."""
+        raise NotImplementedError
+
+    def class_names(self) -> list[str]:
+        """The classes that it calls, if any, in the order of their codes."""
+        return []
+
+    def calibrations(self) -> list[dict[str, float]]:
+        """For each score that it takes, the coefficients that calibrate it, by name."""
+        return [
+            {name: getattr(self, name) for name in ("slope", "intercept") if hasattr(self, name)}
+        ]
+
+    def credible_columns(self, low: Floats, high: Floats) -> dict[str, Floats]:
+        """Turn the bounds of each score's credible interval into columns, if it has any."""
+        return {}
+
+    def timed_column(self) -> tuple[str, float, str | None] | None:
+        """The column that holds a risk at some time, with that time and its unit."""
+        return None
+
+    def read_at(self, horizon: float | None, grouping: Grouping | None) -> "Decision":
+        """Give the risks at another time, or in other groups."""
+        flag = "--risk-groups" if horizon is None else "--horizon"
+        raise InputError(f"{flag} is for survival models, and this is not one.")
 
 
 @dataclass(frozen=True)
@@ -48,7 +73,7 @@ class LabelValues:
     rest: Literal["cases", "controls"] | None = None
 
 
-class BinaryDecision(Stored, frozen=True, tag="binary"):
+class BinaryDecision(Decision, frozen=True, tag="binary"):
     """The probability is ``expit(slope * score + intercept)``; above ``threshold`` is positive.
 
     Both are for the training samples' mix of classes. Adding ``shift`` to the log-odds carries
@@ -90,6 +115,14 @@ class BinaryDecision(Stored, frozen=True, tag="binary"):
         cut = logit(np.clip(self.threshold, edge, 1 - edge))
         return np.asarray(self.slope * scores + self.intercept - cut)
 
+    def class_names(self) -> list[str]:
+        return [self.negative, self.positive]
+
+    def credible_columns(self, low: Floats, high: Floats) -> dict[str, Floats]:
+        # Classes called low and high already have columns of the usual names.
+        stem = "credible" if {"low", "high"} & set(self.class_names()) else "probability"
+        return {f"{stem}_low": self.probability(low), f"{stem}_high": self.probability(high)}
+
     def agree(self, scores: Floats, others: Floats) -> Bools:
         return (self.margin(scores) > 0) == (self.margin(others) > 0)
 
@@ -106,7 +139,7 @@ class BinaryDecision(Stored, frozen=True, tag="binary"):
         )
 
 
-class SurvivalDecision(Stored, frozen=True, tag="survival"):
+class SurvivalDecision(Decision, frozen=True, tag="survival"):
     """Risk is ``slope * score``, a log hazard ratio against the median training patient.
 
     ``hazard`` is that patient's cumulative hazard at each of ``times``; ``last`` is the end of
@@ -171,6 +204,18 @@ class SurvivalDecision(Stored, frozen=True, tag="survival"):
         """The probability of not having had the event by ``time``."""
         relative = np.exp(np.minimum(self.slope * scores, 500))
         return np.asarray(np.exp(-self._hazard_at(time) * relative))
+
+    def timed_column(self) -> tuple[str, float, str | None]:
+        return self.column, self.horizon, self.unit
+
+    def read_at(self, horizon: float | None, grouping: Grouping | None) -> "SurvivalDecision":
+        if horizon is not None and not 0 < horizon <= self.last:
+            raise InputError(
+                f"--horizon must be above 0 and at most {self.last:g}, where the training "
+                f"follow-up ends; got {horizon:g}."
+            )
+        moved = msgspec.structs.replace(self, horizon=horizon or self.horizon)
+        return moved.grouped(grouping) if grouping else moved
 
     def grouped(self, asked: Grouping) -> "SurvivalDecision":
         """With other risk groups. Cut-offs are of the risk by the horizon that it has now."""

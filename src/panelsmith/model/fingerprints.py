@@ -10,7 +10,6 @@ from collections.abc import Iterable
 import numpy as np
 
 from panelsmith.arrays import Floats
-from panelsmith.model.panel_model import hashed
 
 READINGS = 8
 """How many of the panel's first markers a fingerprint covers."""
@@ -19,6 +18,11 @@ BY_CHANCE = 0.1
 """How often another patient's fingerprint matches: one in 16, and a little for equal values."""
 
 _DROPPED_BITS = 10  # of 23, which leaves four digits: the last ones depend on the order of sums
+
+
+def hashed(ids: Iterable[str]) -> list[str]:
+    """Hash ids, in any letter case, so that a model can know them without listing them."""
+    return [hashlib.sha256(f"panelsmith:{id.casefold()}".encode()).hexdigest()[:16] for id in ids]
 
 
 def readings_of(values: Floats) -> list[str]:

@@ -44,13 +44,16 @@ class Flags:
                     texts[row] = f"{texts[row]}; {text}" if texts[row] else text
         return np.where(texts == "", np.nan, texts)
 
-    def notices(self, ids: pd.Index) -> Iterator[Notice]:
-        """One caution for each reason and each kind of note, which names the first samples."""
+    def causes(self, ids: pd.Index) -> Iterator[Notice]:
+        """One notice for each reason to withhold a call, which names the first samples."""
         for reason in dict.fromkeys(self._reasons[self.withheld]):
             rows = np.flatnonzero(self._reasons == reason)
             detail = self._details[rows[0]]
             example = f" (for {ids[rows[0]]!r}, {detail})" if detail else ""
             yield Notice("no-call", f"No call for {listing(ids[rows], 3)}: {reason}{example}.")
+
+    def cautions(self, ids: pd.Index) -> Iterator[Notice]:
+        """One notice for each kind of note beside a call."""
         for caution, notes in self._notes.items():
             if called := [ids[row] for row in notes if not self._reasons[row]]:
                 yield Notice(caution.code, f"{listing(called, 3)}: {caution.message}")

@@ -1,14 +1,55 @@
 """What a model knows of one data type: its markers, their scale, and the way to them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+import msgspec
 
 from panelsmith.cohort import Assay, Calling
 from panelsmith.model.harmonizer import Harmonize, Harmonizer
+from panelsmith.model.leveling import Level
 from panelsmith.model.projection import Projection
 from panelsmith.model.ranges import Ranges
 from panelsmith.model.reference import Relate
-from panelsmith.model.regions import Region
-from panelsmith.model.steps import Step, stages
+
+Step = Level | Relate | Harmonize
+"""The closed set of in-fold transforms that a model file may hold.
+
+A step has two methods. ``inputs(wanted)`` names the features that it needs in order to give the
+features ``wanted``. ``apply(values, wanted, cohort)`` takes those inputs (features, samples), NaN
+where missing, and returns the values of ``wanted`` and any notices.
+"""
+
+
+def stages(steps: Sequence[Step], panel: list[str]) -> list[list[str]]:
+    """The features that go into each step, and last the ``panel``."""
+    names = [panel]
+    for step in reversed(steps):
+        names.insert(0, step.inputs(names[0]))
+    return names
+
+
+class Region(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """An interval; both ends count, from 1.
+
+    ``sites`` gives the position of each feature that was pooled in training, so that the same
+    array needs no annotation. ``left_out`` names those inside that were masked or excluded.
+    """
+
+    chromosome: str
+    start: int
+    end: int
+    sites: dict[str, int]
+    left_out: list[str] = []
+
+    def __post_init__(self) -> None:
+        inside = all(self.start <= position <= self.end for position in self.sites.values())
+        if not (self.sites and inside and 0 < self.start <= self.end < 10**10):
+            raise ValueError("a region does not hold its sites")
+
+    @property
+    def id(self) -> str:
+        return f"{self.chromosome}:{self.start}-{self.end}"
 
 
 @dataclass(frozen=True)

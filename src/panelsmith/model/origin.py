@@ -4,18 +4,8 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools
-from panelsmith.model.classes import ClassDecision
-from panelsmith.model.decisions import BinaryDecision, Decision
 
 FIRST, SECOND = "origin", "second_origin"
-
-
-def origins_of(decision: Decision) -> list[str]:
-    """The cancer types that an origin model tells apart."""
-    if isinstance(decision, BinaryDecision):
-        return [decision.negative, decision.positive]
-    assert isinstance(decision, ClassDecision)
-    return decision.classes
 
 
 def origin_columns(table: pd.DataFrame, origins: list[str], detected: Bools) -> pd.DataFrame:

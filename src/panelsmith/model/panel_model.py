@@ -1,7 +1,5 @@
 """A frozen model with the names of what it needs, and its file."""
 
-import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
@@ -17,15 +15,15 @@ from panelsmith.cohort.blocks import prefixes
 from panelsmith.errors import InputError, listing
 from panelsmith.model.amounts import AmountDecision
 from panelsmith.model.classes import ClassDecision, ClassScorers, SingleScorer
-from panelsmith.model.decisions import BinaryDecision, Decision, SurvivalDecision
+from panelsmith.model.decisions import BinaryDecision, Decision, LabelValues, SurvivalDecision
 from panelsmith.model.encoders import Encoder
 from panelsmith.model.harmonizer import Harmonize, Harmonizer
-from panelsmith.model.measurement import DataType, Measurement
+from panelsmith.model.measurement import DataType, Measurement, Region
 from panelsmith.model.posterior import PosteriorScorer
-from panelsmith.model.regions import Region
 from panelsmith.model.scorers import Scorer
 from panelsmith.model.storage import ArrayReader, ArrayWriter, refuse_huge_numbers
 from panelsmith.model.value_hashes import ValueHashes
+from panelsmith.options.survival import Grouping
 
 FORMAT = 3
 """Each format only adds to the last, and an addition's default scores as the older model did."""
@@ -116,6 +114,11 @@ class PanelModel(Measurement):
         importance = self.scorer.importance()
         return np.asarray(importance / (importance.sum() or 1.0))
 
+    def read_at(self, horizon: float | None, grouping: Grouping | None) -> "PanelModel":
+        """Give the model with its risks at another time, or in other groups."""
+        clinical = self.clinical and self.clinical.read_at(horizon, grouping)
+        return replace(self, decision=self.decision.read_at(horizon, grouping), clinical=clinical)
+
     @property
     def storable(self) -> bool:
         """False for a user's own estimator, which only a pickle could hold."""
@@ -137,8 +140,8 @@ class _File(PanelModel):
     def __post_init__(self) -> None:
         terms = sum(len(covariate.terms) for covariate in self.covariates)
         if self.origin and not (
-            isinstance(self.decision, BinaryDecision)
-            and isinstance(self.origin.decision, BinaryDecision | ClassDecision)
+            len(self.decision.class_names()) == 2
+            and self.origin.decision.class_names()
             and not (self.origin.origin or self.origin.encoder)
         ):
             raise ValueError("the origin model does not follow a two-class model")
@@ -156,9 +159,7 @@ class _File(PanelModel):
         if self.scorer.shape != (n_features, terms):
             raise ValueError("the scorer does not match the features and covariates")
         outputs = len(self.scorer.scorers) if isinstance(self.scorer, ClassScorers) else 1
-        if outputs != (
-            len(self.decision.classes) if isinstance(self.decision, ClassDecision) else 1
-        ):
+        if outputs != len(self.decision.calibrations()):
             raise ValueError("the scorer does not match the classes")
         if len(self.profile.effects) != outputs:
             raise ValueError("the profile does not match the scorer")
@@ -188,10 +189,6 @@ class _LoneHarmonizer(msgspec.Struct):
     batch: str | None = None
 
 
-def hashed(ids: Iterable[str]) -> list[str]:
-    return [hashlib.sha256(f"panelsmith:{id.casefold()}".encode()).hexdigest()[:16] for id in ids]
-
-
 def write_model(model: PanelModel, path: Path) -> None:
     if not model.storable:
         raise InputError("A model built on your own estimator cannot be saved; use a built-in one.")
@@ -207,9 +204,14 @@ def _decoded(text: str, arrays: ArrayReader) -> PanelModel:
     model = msgspec.json.decode(text, type=_File, dec_hook=arrays)
     lone = msgspec.json.decode(text, type=_LoneHarmonizer, dec_hook=arrays)
     refuse_huge_numbers([model, lone])
-    if lone.harmonizer is None:
-        return model
-    return replace(model, transforms=[Harmonize(lone.harmonizer, lone.harmonized, lone.batch)])
+    if lone.harmonizer:
+        model = replace(model, transforms=[Harmonize(lone.harmonizer, lone.harmonized, lone.batch)])
+    decision = model.decision
+    if model.origin and isinstance(decision, BinaryDecision) and not decision.label_values.cases:
+        # Format 2 has no label values, but a multi-cancer test's cases were its origins.
+        values = LabelValues(cases=tuple(model.origin.decision.class_names()))
+        model = replace(model, decision=msgspec.structs.replace(decision, label_values=values))
+    return model
 
 
 def read_model(path: Path) -> PanelModel:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats
-from panelsmith.model.decisions import BinaryDecision, Decision
+from panelsmith.model.decisions import Decision
 from panelsmith.model.scorers import LinearScorer, Scorer
 
 _BLOCK = 1_000  # samples at a time, each of which takes a score from every draw
@@ -40,13 +40,10 @@ def credible_bounds(
     scorer: Scorer, decision: Decision, values: Floats, covariates: Floats
 ) -> dict[str, Floats]:
     """The columns that bound the positive class's probability; none for other kinds of model."""
-    if not (isinstance(scorer, PosteriorScorer) and isinstance(decision, BinaryDecision)):
+    if not isinstance(scorer, PosteriorScorer):
         return {}
-    # Classes called low and high already have columns of the usual names.
-    stem = "credible" if {"low", "high"} & {decision.positive, decision.negative} else "probability"
     with np.errstate(over="ignore", invalid="ignore"):
-        low, high = map(decision.probability, scorer.interval(values, covariates))
-    return {f"{stem}_low": low, f"{stem}_high": high}
+        return decision.credible_columns(*scorer.interval(values, covariates))
 
 
 def arviz_dict(draws: pd.DataFrame) -> dict[str, dict[str, Floats]]:

@@ -13,11 +13,9 @@ from panelsmith.clinical import Covariate
 from panelsmith.clinical.cells import known
 from panelsmith.cohort import Cohort, by_key, column_key, find_column
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.model.alignment import panel_values
-from panelsmith.model.decisions import BinaryDecision
+from panelsmith.model.alignment import lacking_types, panel_values
 from panelsmith.model.flags import Flags
-from panelsmith.model.fusion import lacking_types
-from panelsmith.model.origin import FIRST, origin_columns, origins_of
+from panelsmith.model.origin import FIRST, origin_columns
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.posterior import credible_bounds
 from panelsmith.model.reads import Reads, check_reads
@@ -27,6 +25,7 @@ MIN_COVERAGE = 0.8
 """The share of the panel, by weight, that a sample must have for a call."""
 
 NO_CALL = "no call"
+SIMULATED_MODEL = Notice("simulated", "The model was trained on simulated data.")
 
 
 def is_too_little(coverage: Floats | float) -> Bools:
@@ -42,6 +41,7 @@ class Prediction:
     scores: Floats
     values: Floats
     notices: list[Notice]
+    no_call_causes: str  # those of the notices that explain the no-calls, as one text
 
 
 def predict(
@@ -89,11 +89,11 @@ def predict(
     table.insert(0, "sample", ids)
     table = table.assign(coverage=coverage, flag=flags.column(), **_read_columns(reads))
     notices += _absent_features(model, values)
-    notices += flags.notices(ids)
-    notices += _often_missing(model, values[:, is_too_little(coverage)])
+    causes = [*flags.causes(ids), *_often_missing(model, values[:, is_too_little(coverage)])]
+    notices += [*causes, *flags.cautions(ids)]
     if model.simulated:
-        notices.append(Notice("simulated", "The model was trained on simulated data."))
-    return Prediction(table, scores, values, notices)
+        notices.append(SIMULATED_MODEL)
+    return Prediction(table, scores, values, notices, " ".join(each.message for each in causes))
 
 
 def _same_call(
@@ -181,10 +181,9 @@ def with_origin(found: Prediction, model: PanelModel, second: Prediction) -> Pre
 
     A detected sample whose origin cannot be named keeps its call, and ``flag`` says why.
     """
-    assert isinstance(model.decision, BinaryDecision)
     assert model.origin is not None
-    detected = (found.table["call"] == model.decision.positive).to_numpy()
-    named = origin_columns(second.table, origins_of(model.origin.decision), detected)
+    detected = (found.table["call"] == model.decision.class_names()[1]).to_numpy()
+    named = origin_columns(second.table, model.origin.decision.class_names(), detected)
     unnamed = detected & named[FIRST].isna().to_numpy()
     named.loc[unnamed, FIRST] = NO_CALL
     flags = found.table["flag"].astype(object)

@@ -8,7 +8,7 @@ from panelsmith.options.declaration import Options, number, option
 
 
 @dataclass(frozen=True, kw_only=True)
-class Target(Options):
+class TargetOptions(Options):
     heading = "Outcome"
 
     target: str | None = option(

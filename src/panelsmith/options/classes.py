@@ -5,18 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from panelsmith.options.declaration import (
-    Options,
-    number,
-    option,
-    switch,
-)
+from panelsmith.options.declaration import Options, number, option, switch
 
 if TYPE_CHECKING:
-    from panelsmith.options.types import (
-        Rules,
-        Values,
-    )
+    from panelsmith.options.types import Rules, Values
 
 
 @dataclass(frozen=True, kw_only=True)

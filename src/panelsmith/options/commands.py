@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from panelsmith.options.amounts import Intervals, Target
+from panelsmith.options.amounts import Intervals, TargetOptions
 from panelsmith.options.classes import Classes, Decisions, Origins
-from panelsmith.options.design import Design, Vouching
-from panelsmith.options.features import Contrast, Features, Probes, ReferenceGenes
+from panelsmith.options.design import DesignOptions, Vouching
+from panelsmith.options.features import Contrast, Features, ProbeOptions, ReferenceGenes
 from panelsmith.options.fusion import Fusion
-from panelsmith.options.images import Backbone, Network
+from panelsmith.options.images import BackboneOptions, NetworkOptions
 from panelsmith.options.methylation import RegionMarkers, RegionScan
 from panelsmith.options.model import Modelling, Priors, SubsetRanking, Updating
 from panelsmith.options.new_data import NewData, TimeUnits
@@ -25,7 +25,7 @@ from panelsmith.options.validation import (
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnalysisOptions(Design, Vouching, Probes, Fusion, Reading, Writing, Running):
+class AnalysisOptions(DesignOptions, Vouching, ProbeOptions, Fusion, Reading, Writing, Running):
     """What every command takes that ends in a report."""
 
 
@@ -41,7 +41,7 @@ class PanelOptions(Modelling, Resampling, FixedList, Subgroups, Views, RegionMar
 
 @dataclass(frozen=True, kw_only=True)
 class ClassifyOptions(
-    Classes, Origins, Decisions, Priors, Contrast, PanelOptions, Backbone, Network
+    Classes, Origins, Decisions, Priors, Contrast, PanelOptions, BackboneOptions, NetworkOptions
 ):
     required = ("label",)
 
@@ -52,12 +52,12 @@ class SurvivalOptions(FollowUp, Strata, Horizon, SubsetRanking, PanelOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RegressOptions(Target, Intervals, PanelOptions):
+class RegressOptions(TargetOptions, Intervals, PanelOptions):
     required = ("target",)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScanOptions(RegionScan, Classes, FollowUp, Target, Scope):
+class ScanOptions(RegionScan, Classes, FollowUp, TargetOptions, Scope):
     pass
 
 
@@ -65,7 +65,7 @@ class ScanOptions(RegionScan, Classes, FollowUp, Target, Scope):
 class ValidateOptions(
     Classes,
     FollowUp,
-    Target,
+    TargetOptions,
     Horizon,
     Rediscovering,
     OtherCohort,
@@ -73,7 +73,7 @@ class ValidateOptions(
     TimeUnits,
     Subgroups,
     AnalysisOptions,
-    Backbone,
+    BackboneOptions,
 ):
     pass
 
@@ -84,7 +84,7 @@ class RecalibrateOptions(
     Classes,
     Decisions,
     FollowUp,
-    Target,
+    TargetOptions,
     Horizon,
     Resampling,
     OtherCohort,
@@ -98,7 +98,7 @@ class RecalibrateOptions(
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoringOptions(Horizon, Vouching, NewData, Fusion, Reading, Backbone):
+class ScoringOptions(Horizon, Vouching, NewData, Fusion, Reading, BackboneOptions):
     pass
 
 

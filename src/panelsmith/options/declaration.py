@@ -52,7 +52,7 @@ class Option:
 
 
 @dataclass(frozen=True)
-class Declared:
+class DeclaredOption:
     """An option of some group: ``type`` is its annotation, as text."""
 
     name: str
@@ -90,14 +90,14 @@ class Options:
                 raise InputError(f"{flag(each.name)} must {rule}; got {value!r}.")
 
     @classmethod
-    def declared(cls) -> Iterator[Declared]:
+    def declared(cls) -> Iterator[DeclaredOption]:
         """Group by group, in the order in which the class names its groups."""
         known = {each.name: each for each in fields(cls)}
         for group in cls.__mro__:
             for name in vars(group).get("__annotations__", {}):
                 if each := known.pop(name, None):
                     heading = getattr(group, "heading", "")
-                    yield Declared(
+                    yield DeclaredOption(
                         name, str(each.type), each.default, heading, each.metadata["option"]
                     )
 
@@ -121,7 +121,7 @@ class Options:
         shared = (each.name for each in fields(group) if hasattr(self, each.name))
         return group(**{name: getattr(self, name) for name in shared})
 
-    def given(self, applying_to: str | None = None) -> list[Declared]:
+    def given(self, applying_to: str | None = None) -> list[DeclaredOption]:
         """The options that differ from their defaults; all, or those for one thing."""
         return [
             each

@@ -5,18 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from panelsmith.options.declaration import (
-    Options,
-    option,
-    switch,
-)
+from panelsmith.options.declaration import Options, option, switch
 
 if TYPE_CHECKING:
     from panelsmith.options.types import Names
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design(Options):
+class DesignOptions(Options):
     heading = "Study design"
 
     group: str | None = option(

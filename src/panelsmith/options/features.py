@@ -5,20 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, get_args
 
-from panelsmith.options.declaration import (
-    Options,
-    number,
-    one_of,
-    option,
-    share,
-    switch,
-)
+from panelsmith.options.declaration import Options, number, one_of, option, share, switch
 
 if TYPE_CHECKING:
-    from panelsmith.options.types import (
-        Data,
-        Names,
-    )
+    from panelsmith.options.types import Data, Names
 
 Harmonization = Literal["rank", "minmax", "combat", "reference-combat", "per-study"]
 _DONE_ANYWAY = ("log", "standard")
@@ -26,7 +16,7 @@ _MARKERS = ("markers",)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Probes(Options):
+class ProbeOptions(Options):
     heading = "Features"
 
     keep_masked: bool = switch(

@@ -5,25 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from panelsmith.options.declaration import (
-    Options,
-    number,
-    one_of,
-    option,
-    whole,
-)
+from panelsmith.options.declaration import Options, number, one_of, option, whole
 
 if TYPE_CHECKING:
-    from panelsmith.options.types import (
-        Location,
-    )
+    from panelsmith.options.types import Location
 
 MIN_SIZE, MAX_SIZE = 16, 512
 _CNN = ("images", "cnn")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Backbone(Options):
+class BackboneOptions(Options):
     heading = "Images"
 
     backbone: Location | None = option(
@@ -41,7 +33,7 @@ class Backbone(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Network(Options):
+class NetworkOptions(Options):
     heading = "Images"
 
     network: Literal["default", "published"] | None = option(

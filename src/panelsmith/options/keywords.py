@@ -7,7 +7,7 @@ from collections.abc import Callable
 from inspect import Parameter
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
 
-from panelsmith.options.declaration import Declared, Options
+from panelsmith.options.declaration import DeclaredOption, Options
 
 Keywords = ParamSpec("Keywords")
 Group = TypeVar("Group", bound=Options, covariant=True)
@@ -79,11 +79,11 @@ def keywords(group: Callable[Keywords, Group]) -> _Decorator[Keywords, Group]:
     return cast(_Decorator[Keywords, Group], decorate)
 
 
-def _parameter(each: Declared, required: bool) -> Parameter:
+def _parameter(each: DeclaredOption, required: bool) -> Parameter:
     default = Parameter.empty if required else each.default
     annotation = _AsWritten(each.type)
     return Parameter(each.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def _documented(each: Declared) -> str:
+def _documented(each: DeclaredOption) -> str:
     return f"{each.name} : {each.type}\n" + textwrap.indent(textwrap.fill(each.option.help), "    ")

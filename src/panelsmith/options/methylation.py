@@ -21,7 +21,7 @@ def _switch_or_file(value: object) -> str | None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sites(Options):
+class SiteOptions(Options):
     heading = "Methylation"
 
     annotation: Table | None = option(

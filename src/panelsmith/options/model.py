@@ -6,19 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from panelsmith.options.declaration import (
-    Options,
-    one_of,
-    option,
-    switch,
-    whole,
-)
+from panelsmith.options.declaration import Options, one_of, option, switch, whole
 
 if TYPE_CHECKING:
-    from panelsmith.options.types import (
-        Estimator,
-        Rules,
-    )
+    from panelsmith.options.types import Estimator, Rules
 
 
 @dataclass(frozen=True, kw_only=True)

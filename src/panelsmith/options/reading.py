@@ -6,22 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from panelsmith.options.declaration import (
-    Options,
-    option,
-    switch,
-)
+from panelsmith.options.declaration import Options, option, switch
 from panelsmith.options.fusion import Fusion
-from panelsmith.options.methylation import Sites
+from panelsmith.options.methylation import SiteOptions
 
 if TYPE_CHECKING:
-    from panelsmith.options.types import (
-        Codes,
-        Lengths,
-        Names,
-        Rules,
-        Table,
-    )
+    from panelsmith.options.types import Codes, Lengths, Names, Rules, Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +31,7 @@ class Selection(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout(Options):
+class LayoutOptions(Options):
     heading = "File layout"
 
     sheet: str | None = option(
@@ -86,7 +76,7 @@ class Scale(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading(Selection, Layout, Scale, Sites):
+class Reading(Selection, LayoutOptions, Scale, SiteOptions):
     heading = "Run"
 
     memory: str | int | None = option(

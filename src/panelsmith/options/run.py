@@ -5,17 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from panelsmith.options.declaration import (
-    Options,
-    option,
-    switch,
-    whole,
-)
+from panelsmith.options.declaration import Options, option, switch, whole
 
 if TYPE_CHECKING:
-    from panelsmith.options.types import (
-        Location,
-    )
+    from panelsmith.options.types import Location
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,17 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from panelsmith.options.declaration import (
-    Options,
-    one_of,
-    option,
-)
+from panelsmith.options.declaration import Options, one_of, option
 
 if TYPE_CHECKING:
-    from panelsmith.options.types import (
-        Names,
-        Values,
-    )
+    from panelsmith.options.types import Names, Values
 
 _SURVIVAL = ("survival",)
 MOST_RISK_GROUPS = 10

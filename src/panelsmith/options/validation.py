@@ -6,20 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from panelsmith.errors import InputError
-from panelsmith.options.declaration import (
-    Options,
-    flag,
-    one_of,
-    option,
-    share,
-    switch,
-    whole,
-)
+from panelsmith.options.declaration import Options, flag, one_of, option, share, switch, whole
 
 if TYPE_CHECKING:
-    from panelsmith.options.types import (
-        Names,
-    )
+    from panelsmith.options.types import Names
 
 MAX_PERMUTATIONS = 1_000_000
 

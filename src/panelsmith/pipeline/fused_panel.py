@@ -13,7 +13,8 @@ from panelsmith.cohort.blocks import feature_starts, owners, prefixes
 from panelsmith.describe.loci import Loci, StackedLoci
 from panelsmith.describe.validated import FinalFit
 from panelsmith.learners.transforms.components import Projected
-from panelsmith.model.panel_model import DataType, Measurement, PanelModel, hashed
+from panelsmith.model.fingerprints import hashed
+from panelsmith.model.panel_model import DataType, Measurement, PanelModel
 from panelsmith.model.value_hashes import ValueHashes
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Outcome

@@ -20,10 +20,11 @@ from panelsmith.learners.lesion import Pretrained
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.screen import Span
 from panelsmith.model.encoders import Embedding, Encoder, Pixels
+from panelsmith.model.fingerprints import hashed
 from panelsmith.model.measurement import Profile
-from panelsmith.model.panel_model import PanelModel, hashed
+from panelsmith.model.panel_model import PanelModel
 from panelsmith.options.commands import PanelOptions
-from panelsmith.options.images import Backbone, Network
+from panelsmith.options.images import BackboneOptions, NetworkOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.source import PanelSource, prepare_and_plan, training_ids
@@ -144,7 +145,7 @@ def model_names(options: PanelOptions) -> list[str]:
 
 def _training(options: PanelOptions) -> cnn.Training:
     """Return the network's training settings, with those that the options override."""
-    asked = options.part(Network)
+    asked = options.part(NetworkOptions)
     usual = _NETWORKS[asked.network or "default"]
     return replace(
         usual,
@@ -160,7 +161,7 @@ def _encode(name: str, images: list[ImageFile], options: PanelOptions) -> tuple[
     if name == "cnn":
         pixels = Pixels(_training(options).network.size)
         return pixels, encoding.encode(pixels, images)
-    asked = options.part(Backbone)
+    asked = options.part(BackboneOptions)
     found = backbone.find(asked.backbone or backbone.DEFAULT)
     return found.encoder, encoding.training_views(found, images, options.jobs, asked.device)
 

@@ -19,11 +19,10 @@ from panelsmith.errors import Notice
 from panelsmith.learners import registry
 from panelsmith.learners.base import Learner
 from panelsmith.model.fingerprints import READINGS, fingerprints, readings_of
-from panelsmith.model.measurement import Measurement, Profile
+from panelsmith.model.measurement import Measurement, Profile, stages
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.ranges import learn_ranges
 from panelsmith.model.scales import usual_value
-from panelsmith.model.steps import stages
 from panelsmith.model.value_hashes import ValueHashes
 from panelsmith.options.commands import PanelOptions
 from panelsmith.options.features import Contrast

@@ -16,7 +16,7 @@ from panelsmith.learners.base import Learner
 from panelsmith.learners.fixed import Fixed
 from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.model.prediction import covariate_terms
+from panelsmith.model.prediction import SIMULATED_MODEL, covariate_terms
 from panelsmith.model.value_hashes import ValueHashes
 from panelsmith.options.classes import Decisions
 from panelsmith.options.commands import PanelOptions, RecalibrateOptions
@@ -27,7 +27,6 @@ from panelsmith.parallel import Pool
 from panelsmith.pipeline.build import build_panel
 from panelsmith.pipeline.external.depths import training_reads
 from panelsmith.pipeline.external.limits import levelled_if_needed
-from panelsmith.pipeline.external.origin import with_types_as_cases
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
 from panelsmith.pipeline.external.refit import refit_data, with_every_type
 from panelsmith.pipeline.external.scored_cohort import without_no_calls
@@ -52,7 +51,6 @@ def recalibrate(
     """Learn a model's weights, or only its decision, again; return a result as training does."""
     if not model.features:
         raise InputError("The model has no markers to carry over; build a new one on this data.")
-    asked = with_types_as_cases(model, cohort, asked)
     options = replace(
         asked.part(_Options),
         covariates=[covariate.name for covariate in model.covariates] or None,
@@ -110,7 +108,7 @@ def _keep_weights(
     scored = score(model, cohort, asked)
     outcome = _of_new_patients(model, as_read, cohort, scored.values, asked)
     model, scored = levelled_if_needed(model, cohort, scored, outcome, asked)
-    notices = (each for each in scored.notices if each.code != "simulated")
+    notices = (each for each in scored.notices if each != SIMULATED_MODEL)
     outcome = without_no_calls(replace(outcome, sheet=outcome.sheet.noting(notices)), scored)
     panel = Cohort(
         scored.values.astype(np.float32),

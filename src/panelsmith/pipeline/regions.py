@@ -21,7 +21,7 @@ from panelsmith.io.bed import read_bed
 from panelsmith.io.methylation.pooling import Pooled, Sites, interval_ids, pooled
 from panelsmith.io.places import Places
 from panelsmith.io.positions import one_build
-from panelsmith.model.regions import Region
+from panelsmith.model.measurement import Region
 from panelsmith.options.commands import PanelOptions
 from panelsmith.options.methylation import AMPLICON
 from panelsmith.prepare.stages import Prepared

@@ -13,9 +13,8 @@ from panelsmith.assays.columns import with_columns
 from panelsmith.cohort import Cohort
 from panelsmith.cohort.blocks import about_type, notices_of, sheet_of_all
 from panelsmith.errors import InputError
-from panelsmith.model.alignment import as_trained
+from panelsmith.model.alignment import as_trained, paired
 from panelsmith.model.encoders import Embedding, Encoder
-from panelsmith.model.fusion import paired
 from panelsmith.model.measurement import DataType, Measurement
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import Prediction, predict, with_origin
@@ -24,7 +23,7 @@ from panelsmith.model.reads import Reads
 from panelsmith.model.scales import as_own_sites, refuse_other_assay
 from panelsmith.options.declaration import Options
 from panelsmith.options.design import Vouching
-from panelsmith.options.images import Backbone
+from panelsmith.options.images import BackboneOptions
 from panelsmith.options.new_data import NewData
 from panelsmith.options.reading import Reading
 from panelsmith.options.run import Threads
@@ -75,7 +74,7 @@ def score(model: PanelModel, cohort: Cohort, options: Options) -> Prediction:
     ]
     if not any(isinstance(encoder, Embedding) for encoder in encoders):
         why = "is for models made with --model pretrained; leave it out."
-        options.part(Backbone).refuse("pretrained", why)
+        options.part(BackboneOptions).refuse("pretrained", why)
     if not model.types:
         _require_same_kind(model, cohort)
     if model.encoder:
@@ -146,7 +145,7 @@ def _encoded(encoder: Encoder, cohort: Cohort, options: Options) -> Floats:
     from panelsmith.io.images.encoding import encode
 
     images = [cohort.images[sample] for sample in cohort.samples.index]
-    return encode(encoder, images, options.part(Backbone), options.part(Threads).jobs)
+    return encode(encoder, images, options.part(BackboneOptions), options.part(Threads).jobs)
 
 
 def _as_components(each: DataType, cohort: Cohort, options: Options) -> Cohort:

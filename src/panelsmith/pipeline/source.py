@@ -12,7 +12,8 @@ from panelsmith.describe.loci import Loci
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.io.tcga import patient_of
 from panelsmith.learners.base import Learner
-from panelsmith.model.panel_model import PanelModel, hashed
+from panelsmith.model.fingerprints import hashed
+from panelsmith.model.panel_model import PanelModel
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool

@@ -13,7 +13,7 @@ from panelsmith.learners.transforms.components import N_COMPONENTS, Components
 from panelsmith.model.encoders import Encoder, Pixels
 from panelsmith.model.projection import component_ids
 from panelsmith.options.commands import PanelOptions, Scope
-from panelsmith.options.images import Backbone
+from panelsmith.options.images import BackboneOptions
 from panelsmith.prepare.stages import Prepared
 
 _SIDE = 32  # pixels; leading components hold only an image's coarse layout
@@ -24,7 +24,7 @@ def as_components(part: Prepared, scope: Scope) -> Prepared:
     if not isinstance(scope, PanelOptions):
         raise InputError("Images have no features to test one by one; classify takes them.")
     images = [part.cohort.images[sample] for sample in part.samples.index]
-    asked = scope.part(Backbone)
+    asked = scope.part(BackboneOptions)
     encoder: Encoder
     if asked.given() or backbone.installed():
         found = backbone.find(asked.backbone or backbone.DEFAULT)

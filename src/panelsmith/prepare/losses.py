@@ -9,7 +9,7 @@ from panelsmith.errors import NotEstimableError
 from panelsmith.io.genes.units import NO_READS
 from panelsmith.io.methylation.scans import FAILED_ARRAY
 from panelsmith.io.tcga import FFPE, NO_TUMOUR
-from panelsmith.options.design import Design
+from panelsmith.options.design import DesignOptions
 from panelsmith.prepare.outcome import Observed
 
 _MOST_LOST = 0.25  # of the samples that have an outcome
@@ -18,7 +18,7 @@ _BEFORE_THE_OUTCOME = (FAILED_ARRAY, FFPE, NO_READS, NO_TUMOUR)
 """The reasons for which samples are lost before their outcome is read."""
 
 
-def require_most_samples(outcome: Observed, options: Design) -> None:
+def require_most_samples(outcome: Observed, options: DesignOptions) -> None:
     """Stop if over a quarter of the samples, or most of a class, are lost."""
     if options.allow_exclusions:
         return

@@ -15,7 +15,7 @@ from panelsmith.errors import InputError, Notice
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.transforms.coverage import Coverage
 from panelsmith.model.measurement import Library
-from panelsmith.options.design import Design
+from panelsmith.options.design import DesignOptions
 from panelsmith.prepare import audits
 from panelsmith.prepare.batches import Batches, find_batches
 from panelsmith.prepare.groups import SampleGroups, SubjectEvidence, group_samples
@@ -54,7 +54,7 @@ class Independence:
     notices: list[Notice]
 
 
-def design_columns(outcome: Observed, options: Design) -> DesignColumns:
+def design_columns(outcome: Observed, options: DesignOptions) -> DesignColumns:
     """Find the columns that the options of the design name; none may be the outcome."""
 
     def column(option: str) -> str | None:

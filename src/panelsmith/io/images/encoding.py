@@ -16,7 +16,7 @@ from panelsmith.io.images.backbone import Backbone, find_again
 from panelsmith.io.images.distortion import distorted, reframed
 from panelsmith.io.images.files import open_image, open_mask, pixels
 from panelsmith.model.encoders import CELLS, GRID, Encoder, Pixels
-from panelsmith.options.images import Backbone as BackboneOptions
+from panelsmith.options.images import BackboneOptions
 from panelsmith.parallel import worker_count
 
 LAYOUT = 1

@@ -20,7 +20,7 @@ from panelsmith.io.methylation.sites import read_sites
 from panelsmith.io.positions import are_positions, build_named, one_build
 from panelsmith.io.samples.join import join_sheets
 from panelsmith.io.samples.sheets import read_sheet
-from panelsmith.options.methylation import Sites
+from panelsmith.options.methylation import SiteOptions
 from panelsmith.options.reading import Reading
 from panelsmith.options.run import Threads
 
@@ -53,7 +53,7 @@ def read_instrument_files(item: Any, options: Reading, preferred: str | None = N
     return named_by_sheet(join_sheets(cohort, [read_sheet(path) for path in sheets]))
 
 
-def checked(cohort: Cohort, options: Sites, name: str) -> Cohort:
+def checked(cohort: Cohort, options: SiteOptions, name: str) -> Cohort:
     """One study with its sheets joined, held to the options and to what its arrays showed."""
     placed = assays.of(cohort).methylation or options.annotation is not None
     if options.build and not (placed or are_positions(cohort.features.index)):
@@ -84,7 +84,7 @@ def _files(item: Any) -> list[Path]:
     )
 
 
-def _modification(options: Sites) -> str | None:
+def _modification(options: SiteOptions) -> str | None:
     if not options.modification:
         return None
     key = value_key(options.modification).replace("-", "")

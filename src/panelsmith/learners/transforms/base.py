@@ -11,7 +11,7 @@ from panelsmith.arrays import Ints
 from panelsmith.cohort import Cohort
 from panelsmith.errors import Notice
 from panelsmith.learners.matrix import Matrix
-from panelsmith.model.steps import Step
+from panelsmith.model.measurement import Step
 from panelsmith.options.commands import Scope
 
 

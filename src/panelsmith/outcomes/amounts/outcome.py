@@ -15,7 +15,7 @@ from panelsmith.describe.findings import Findings
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import InputError, Notice
 from panelsmith.model.amounts import AmountDecision
-from panelsmith.options.amounts import Intervals, Target
+from panelsmith.options.amounts import Intervals, TargetOptions
 from panelsmith.options.declaration import Options
 from panelsmith.outcomes.amounts.agreement import agreement, calibration_metrics
 from panelsmith.outcomes.amounts.targets import with_target
@@ -79,7 +79,7 @@ class AmountOutcome(Outcome):
 
     @classmethod
     def _of(cls, sheet: Cohort, options: Options, coverage: float) -> Self:
-        if (target := options.part(Target).target) is None:
+        if (target := options.part(TargetOptions).target) is None:
             raise InputError("Give --target: the column that holds the measured amounts.")
         sheet, name, y = with_target(sheet, target)
         return cls(name=name, sheet=sheet, y=y, task=Amount.of(name, y, coverage), columns=(name,))

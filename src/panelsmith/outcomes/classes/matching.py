@@ -4,18 +4,10 @@ from panelsmith.arrays import Floats
 from panelsmith.clinical import known
 from panelsmith.cohort import Cohort, value_key
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.model.classes import ClassDecision
 from panelsmith.model.decisions import BinaryDecision
 from panelsmith.options.classes import Classes
 from panelsmith.options.types import Values
 from panelsmith.outcomes.classes.labels import Labels, all_but, with_labels
-
-
-def class_names(decision: BinaryDecision | ClassDecision) -> list[str]:
-    """A model's classes, in the order of their codes."""
-    if isinstance(decision, BinaryDecision):
-        return [decision.negative, decision.positive]
-    return decision.classes
 
 
 def two(
@@ -30,7 +22,7 @@ def two(
         positive, negative = _as_in_training(decision, values, column)
     sheet, labels = with_labels(sheet, column, positive, negative)
     own = labels.classes
-    theirs = class_names(decision)
+    theirs = decision.class_names()
     if any(value_key(a) == value_key(b) for a, b in zip(own, theirs[::-1], strict=True)):
         raise InputError(
             f"The model's positive class is {theirs[1]!r} and its negative {theirs[0]!r}; "
@@ -74,7 +66,7 @@ def _as_in_training(
 def _of_class(decision: BinaryDecision, code: int, values: list[str]) -> list[str]:
     """The ``values`` that training had among its controls (0) or its cases (1)."""
     recorded = (decision.label_values.controls, decision.label_values.cases)[code]
-    names = [class_names(decision)[code], *recorded]
+    names = [decision.class_names()[code], *recorded]
     return [value for value in values if any(spellings(name, [value]) for name in names)]
 
 

@@ -111,7 +111,7 @@ class ClassOutcome(Outcome):
     def for_model(
         cls, decision: BinaryDecision | ClassDecision, sheet: Cohort, options: Options
     ) -> Outcome:
-        classes = matching.class_names(decision)
+        classes = decision.class_names()
         asked = options.part(Classes)
         if asked.label is None:
             raise InputError(f"Give --label: the column that holds {listing(classes)}.")

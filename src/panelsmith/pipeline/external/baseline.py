@@ -15,7 +15,7 @@ from panelsmith.resampling.task import Problem
 
 
 @dataclass(frozen=True, eq=False)
-class Baseline:
+class CovariateComparison:
     """The headline of the panel and of the covariates alone. ``held`` is the latter's."""
 
     metrics: Metrics = field(default_factory=dict)
@@ -26,13 +26,13 @@ class Baseline:
 
 def against_covariates(
     model: PanelModel, problem: Problem, samples: pd.DataFrame, held: pd.DataFrame
-) -> Baseline:
+) -> CovariateComparison:
     """Measure the panel alone, the covariates alone, and what the panel adds to them.
 
     ``problem.x`` holds the model's markers, and ``held`` its predictions.
     """
     if not (model.covariates and model.features):
-        return Baseline()
+        return CovariateComparison()
     key = problem.task.headline
     terms = covariate_terms(model, samples)
     values = problem.x.raw(problem.x.features)
@@ -44,8 +44,8 @@ def against_covariates(
             "This model was saved without the model of its covariates alone, so what the markers "
             "add here is unknown. Train it again to get that."
         )
-        return Baseline(metrics, notices=[Notice("no-clinical-model", message)])
+        return CovariateComparison(metrics, notices=[Notice("no-clinical-model", message)])
     alone = as_held_out(model.clinical, problem, model.clinical.scorer.score(values[:0], terms))
     metrics[f"{key}_clinical"] = intervals.of_frozen(problem, alone)[key]
     first, second = (intervals.measure(problem, each)[key] for each in (held, alone))
-    return Baseline(metrics, intervals.difference(first, second, inflation=1.0), alone)
+    return CovariateComparison(metrics, intervals.difference(first, second, inflation=1.0), alone)

@@ -15,10 +15,9 @@ from panelsmith.cohort import Cohort, find_features
 from panelsmith.errors import Notice, listing
 from panelsmith.model.alignment import scaled_rows
 from panelsmith.model.leveling import Bounds, Level
-from panelsmith.model.measurement import Measurement
+from panelsmith.model.measurement import Measurement, stages
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import Prediction
-from panelsmith.model.steps import stages
 from panelsmith.options.declaration import Options
 from panelsmith.outcomes.base import Outcome
 from panelsmith.pipeline.scoring import adjusted, score

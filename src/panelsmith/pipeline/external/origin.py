@@ -1,42 +1,21 @@
 """``validate`` of a multi-cancer test, whose cases are of several types."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import pandas as pd
 
-from panelsmith.cohort import Cohort, value_key
+from panelsmith.cohort import value_key
 from panelsmith.errors import Notice, listing
-from panelsmith.model.decisions import BinaryDecision
-from panelsmith.model.origin import FIRST, SECOND, origins_of
+from panelsmith.model.origin import FIRST, SECOND
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.options.classes import Classes
 from panelsmith.outcomes.base import Outcome
-from panelsmith.outcomes.classes import matching, origin
+from panelsmith.outcomes.classes import origin
 from panelsmith.outcomes.classes.outcome import TwoClasses
 from panelsmith.pipeline.outputs import Output
 from panelsmith.prepare.batches import Batches
 from panelsmith.resampling import intervals
 from panelsmith.resampling.task import Problem
 from panelsmith.results.external import External
-
-Given = TypeVar("Given", bound=Classes)
-
-
-def with_types_as_cases(model: PanelModel, cohort: Cohort, options: Given) -> Given:
-    """Name the cases as the types that the model knows, if neither flags nor its file tell."""
-    if model.origin is None or options.label is None or options.positive or options.negative:
-        return options
-    assert isinstance(model.decision, BinaryDecision)
-    if model.decision.label_values.controls:
-        return options
-    values = sorted(cohort.column(options.label, "--label").dropna().unique())
-    known = set(map(value_key, origins_of(model.origin.decision)))
-    cases = [value for value in values if value_key(value) in known]
-    controls = matching.spellings(model.decision.negative, values)
-    if not (cases and controls):
-        return options
-    return replace(options, positive=cases, negative=controls)
 
 
 def with_origins(model: PanelModel, outcome: Outcome) -> Outcome:
@@ -61,7 +40,7 @@ def add_origin(
     record = output.record
     assert isinstance(record, External)
     assert model.origin is not None
-    origins = origins_of(model.origin.decision)
+    origins = model.origin.decision.class_names()
     spelling = {value_key(name): name for name in origins}
     labels = samples[record.outcome].where(problem.y == 1)
     types = labels.map(lambda value: spelling.get(value_key(value)), na_action="ignore")
@@ -72,8 +51,6 @@ def add_origin(
             "detection only. If only the spelling differs, align it with --merge."
         )
         warnings.append(Notice("unseen-origin", message))
-    else:  # that the model's own types are its cancers needs no saying
-        warnings = [notice for notice in warnings if notice.code != "respelled"]
     if types.isna().all():
         return replace(output, record=replace(record, warnings=warnings))
 

@@ -12,8 +12,8 @@ from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.tcga import patient_of
 from panelsmith.learners.matrix import Matrix
-from panelsmith.model.fingerprints import BY_CHANCE, fingerprints, readings_of
-from panelsmith.model.panel_model import PanelModel, hashed
+from panelsmith.model.fingerprints import BY_CHANCE, fingerprints, hashed, readings_of
+from panelsmith.model.panel_model import PanelModel
 
 TRAINED_ON = "the model was trained on this patient"
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")

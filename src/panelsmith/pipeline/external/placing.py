@@ -14,8 +14,7 @@ from panelsmith.io.annotation import Annotation, annotate
 from panelsmith.io.methylation.pooling import Sites, pooled
 from panelsmith.io.places import Places, members
 from panelsmith.io.positions import are_positions, one_build
-from panelsmith.model.measurement import Measurement
-from panelsmith.model.regions import Region
+from panelsmith.model.measurement import Measurement, Region
 from panelsmith.options.methylation import AMPLICON
 
 # Even in an island only one base in ten begins a CpG, so another build's sites seldom agree.

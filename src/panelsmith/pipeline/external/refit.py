@@ -12,8 +12,7 @@ from panelsmith.assays.detection import USUAL_CYCLE
 from panelsmith.assays.unlisted import with_unlisted
 from panelsmith.cohort import Cohort, as_list, find_features
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.model.alignment import reads_as_trained
-from panelsmith.model.fusion import paired
+from panelsmith.model.alignment import paired, reads_as_trained
 from panelsmith.model.measurement import DataType, Measurement, Profile
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.scales import as_own_sites, usual_value

@@ -122,8 +122,8 @@ def score_cohort(model: PanelModel, as_read: Cohort, options: ValidateOptions) -
 def without_no_calls(outcome: Outcome, prediction: Prediction) -> Outcome:
     """Leave out the samples without a call, as losses whose causes the notices name."""
     table = prediction.table
-    causes = " ".join(each.message for each in prediction.notices if each.code == "no-call")
-    return outcome.losing(pd.Index(table["sample"][table["call"] == NO_CALL]), NO_CALL, causes)
+    uncalled = pd.Index(table["sample"][table["call"] == NO_CALL])
+    return outcome.losing(uncalled, NO_CALL, prediction.no_call_causes)
 
 
 def measure_performance(scored: ScoredCohort, options: ValidateOptions) -> Performance:
@@ -186,7 +186,7 @@ def _nothing_to_compare(scored: ScoredCohort) -> NotEstimableError:
     reasons = pd.Series([each.reason for each in sheet.excluded], dtype=object).value_counts()
     parts = [f"{len(sheet.samples):,} samples remain, with no two outcomes to compare."]
     parts += [f"{n:,} left out: {reason}." for reason, n in reasons.items()]
-    parts += [notice.message for notice in scored.prediction.notices if notice.code == "no-call"]
+    parts += filter(None, [scored.prediction.no_call_causes])
     if TRAINED_ON in reasons:
         parts.append("If other patients merely bear the same ids, give --shared-ids different.")
     return NotEstimableError(" ".join(parts))

@@ -6,22 +6,26 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import find_features
 from panelsmith.describe.loci import Loci
-from panelsmith.describe.markers import associations
+from panelsmith.describe.markers import associations, contrasts
 from panelsmith.errors import Notice, listing
 from panelsmith.model.classes import ClassScorers
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import covariate_terms
-from panelsmith.pipeline.external.contributions import partial_correlations
+from panelsmith.model.scorers import Scorer
+from panelsmith.prepare.association import level_means
 from panelsmith.resampling.estimate import Estimate, as_columns
 from panelsmith.resampling.task import Problem
 from panelsmith.results.external import Transfer
 from panelsmith.results.markers import label_of
 from panelsmith.stats.shared import Z_95
 
-_LARGE_SHIFT, _HEAVY = 1.0, 0.25  # in SDs; of the panel's weight
+_LARGE_SHIFT = 1.0  # training SDs; a change in the mix of classes seldom moves a mean further
+_HEAVY = 0.25  # of the panel's weight
+_MOST_JUDGED = 50  # the heaviest markers; each costs a scoring of the cohort
+_NOTHING = 1e-9  # of a spread, left over by rounding
 
 
 def compare(
@@ -111,3 +115,41 @@ def panel_table(panel: list[Transfer]) -> pd.DataFrame:
         *("contribution", "contribution_low", "contribution_high"),
     ]
     return pd.DataFrame(rows, columns=columns).astype({"rank": "Int64"})
+
+
+def partial_correlations(
+    scorer: Scorer, problem: Problem, covariates: Floats, outputs: Ints
+) -> dict[int, float]:
+    """Each marker's part of the score against the outcome, given the rest of the score.
+
+    A marker's own correlation cannot tell whether it helps: a model may use it against that, to
+    correct another marker, or along a curve. This is above 0 where the marker works as the model
+    expects. ``outputs`` names the score that each is judged in, where there is one for each class.
+    """
+    values = problem.x.raw(problem.x.features).astype(float)
+    batches = np.zeros(len(problem.y), int) if problem.within is None else problem.within
+    whole = scorer.score(values, covariates).reshape(len(batches), -1)
+    outcomes = contrasts(problem)
+    found = {}
+    for k in np.argsort(-scorer.importance(), stable=True)[:_MOST_JUDGED]:
+        lacking = values.copy()
+        lacking[k] = np.nan
+        output = outputs[k]
+        rest = scorer.score(lacking, covariates).reshape(whole.shape)[:, output]
+        trio = np.column_stack([rest, whole[:, output] - rest, outcomes[output]])
+        if (r := _partial(trio - level_means(trio, batches))) is not None:
+            found[int(k)] = r
+    return found
+
+
+def _partial(centred: Floats) -> float | None:
+    """Of the last two columns given the first; None if either has nothing left to correlate."""
+    if not np.isfinite(centred).all():
+        return None
+    given = centred[:, :1]
+    pair = centred[:, 1:]
+    left = pair - given @ (given.T @ pair) / max(float(np.sum(given**2)), _NOTHING)
+    lengths = np.linalg.norm(left, axis=0)
+    if (lengths <= _NOTHING * np.maximum(np.linalg.norm(pair, axis=0), 1e-3)).any():
+        return None
+    return float(left[:, 0] @ left[:, 1] / lengths.prod())

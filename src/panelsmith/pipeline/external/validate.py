@@ -18,7 +18,7 @@ from panelsmith.options.commands import ValidateOptions
 from panelsmith.outcomes.base import Outcome, Scored
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.external import origin, transfer
-from panelsmith.pipeline.external.baseline import Baseline, against_covariates
+from panelsmith.pipeline.external.baseline import CovariateComparison, against_covariates
 from panelsmith.pipeline.external.rediscovery import rediscover
 from panelsmith.pipeline.external.scored_cohort import (
     Performance,
@@ -50,7 +50,6 @@ def validate(
 ) -> Output:
     """Test a frozen model on an independent cohort; return the record and its tables."""
     _check_options(model, options)
-    options = origin.with_types_as_cases(model, cohort, options)
     scored = score_cohort(model, cohort, options)
     performance = measure_performance(scored, options)
     problem = performance.problem
@@ -130,7 +129,7 @@ def _record(
     scored: ScoredCohort,
     performance: Performance,
     markers: _MarkerFindings,
-    baseline: Baseline,
+    baseline: CovariateComparison,
     extras: Findings,
     run: Run,
 ) -> External:
