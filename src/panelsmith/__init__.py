@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from panelsmith.api.examples import examples
     from panelsmith.api.models import Model, load_model, predict
     from panelsmith.api.planning import plan
+    from panelsmith.api.primers import primers
     from panelsmith.api.result import (
         ClassifyResult,
         RegressResult,
@@ -34,6 +35,7 @@ _HOMES = {
     "api.examples": ("examples",),
     "api.models": ("Model", "load_model", "predict"),
     "api.planning": ("plan",),
+    "api.primers": ("primers",),
     "api.result": (
         "ClassifyResult",
         "RegressResult",
@@ -50,8 +52,8 @@ __all__ = [
     "ClassifyResult", "Cohort", "InputError", "Model", "NotEstimableError", "PanelClassifier",
     "PanelCox", "PanelRegressor", "RegressResult", "Result", "ScanResult", "SurvivalResult",
     "ValidationResult", "__version__", "classify", "convert", "demo", "examples", "fetch",
-    "inspect", "load_model", "load_result", "plan", "predict", "read", "recalibrate", "regress",
-    "scan", "survival", "validate",
+    "inspect", "load_model", "load_result", "plan", "predict", "primers", "read", "recalibrate",
+    "regress", "scan", "survival", "validate",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

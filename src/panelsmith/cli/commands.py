@@ -12,6 +12,7 @@ from panelsmith.cli import terminal
 from panelsmith.cli.flags import Json, PlainCommand, PlainGroup, Quiet, takes
 from panelsmith.options import commands
 from panelsmith.options.planning import PlanOptions
+from panelsmith.options.primers import PrimerOptions
 from panelsmith.options.reading import Reading
 from panelsmith.options.run import Writing
 
@@ -26,6 +27,7 @@ Data = Annotated[
     list[str], typer.Argument(metavar="DATA", help="One or more files, folders or accessions.")
 ]
 ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="The model.json of an analysis.")]
+RunPath = Annotated[str, typer.Argument(metavar="RUN", help="The folder of an analysis.")]
 ResultPath = Annotated[
     str | None, typer.Argument(metavar="RESULT", help="The folder of an analysis of two classes.")
 ]
@@ -152,6 +154,27 @@ def plan(result: ResultPath = None, **options: Any) -> None:
         found = ps.plan(result, **options)
     totals = {"cases": found.cases, "controls": found.controls}
     terminal.say(json.dumps(totals | asdict(found), indent=2) if as_json else repr(found))
+
+
+@app.command(cls=PlainCommand)
+@takes(PrimerOptions, Quiet)
+def primers(run: RunPath, **options: Any) -> None:
+    """Design methylation-specific PCR. --out is a folder or a .tsv or .csv file (primers.tsv)."""
+    quiet = options.pop("quiet")
+    with terminal.running(quiet=quiet):
+        from panelsmith.api.primers import FILE_NAME
+        from panelsmith.io.writing import table_path
+
+        out = options.pop("out") or FILE_NAME
+        table = ps.primers(run, out=out, **options)
+    if not quiet:
+        terminal.say(
+            f"{table['forward'].count():,} of {len(table):,} markers have primers and a probe, "
+            f"checked against {table.attrs['bases_searched']:,} bases of genome. "
+            "None has met a bench: try each on methylated, unmethylated and unconverted DNA.",
+            *terminal.warning_lines(table.attrs["warnings"]),
+            f"Table: {table_path(out, FILE_NAME)}",
+        )
 
 
 @app.command(cls=PlainCommand)

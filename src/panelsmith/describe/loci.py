@@ -1,6 +1,5 @@
 """Where features lie, and which are not to be trusted."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,10 +14,9 @@ from panelsmith.errors import Notice
 from panelsmith.io import masks
 from panelsmith.io.annotation import Annotation, annotate
 from panelsmith.io.methylation.pooling import Pooled
-from panelsmith.io.positions import are_positions
+from panelsmith.io.positions import are_positions, interval_end
 
 _SYMBOLS = ("symbol", "gene", "genesymbol", "genename", "hugosymbol")
-_INTERVAL = re.compile(r"(\d+)-(\d+)$")
 
 
 class Loci:
@@ -64,8 +62,8 @@ class Loci:
             row = {name: cell for name, cell in rows.iloc[k].items() if pd.notna(cell)}
             if "position" in row:
                 row |= {"position": int(row["position"]), "build": self.build}
-                if (span := _INTERVAL.search(feature)) and int(span[1]) == row["position"]:
-                    row["end"] = max(int(span[2]), row["position"])
+                if end := interval_end(feature, row["position"]):
+                    row["end"] = end
             reasons = [reason for reason, flagged in flags.items() if flagged[k]]
             fields.append({"feature": feature, "flags": reasons, **row})
         return fields

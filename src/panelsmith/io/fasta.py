@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from panelsmith import progress
 from panelsmith.errors import InputError
 from panelsmith.io.parsing.files import opened
 from panelsmith.io.positions import build_in, chromosome_named, one_build
@@ -10,8 +11,11 @@ from panelsmith.io.positions import build_in, chromosome_named, one_build
 Stretch = tuple[str, int, int]
 """A chromosome, and its first and last base counted from 1."""
 
+LEAST_CPGS = 0.5
+"""Of measured sites: errors of mapping lose a few, while another build keeps one in fifty."""
+
 _BLOCK_BYTES = 1 << 22
-_BLANKS = b" \t\r\n"
+_BLANKS = (b"\n", b"\r", b" ", b"\t")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
@@ -33,42 +37,47 @@ def read_stretches(path: Path, wanted: Sequence[Stretch]) -> dict[Stretch, str]:
     """
     found: dict[Stretch, bytearray] = {}
     waiting = set(wanted)
-    seen = 0
     current = None
-    for chromosome, text in _pieces(path):
+    for chromosome, first, bases in read_bases(path, "Reading the genome"):
         if chromosome != current:
             waiting = {each for each in waiting if each[0] != current}
             current = chromosome
-            seen = 0
-        if not (here := [each for each in waiting if each[0] == chromosome]):
-            if not waiting:
-                break
-            continue
-        bases = text.translate(None, _BLANKS)
-        for each in here:
+        for each in [each for each in waiting if each[0] == chromosome]:
             _, start, end = each
             own = found.setdefault(each, bytearray(b"N" * max(1 - start, 0)))
-            own += bases[max(start - 1 - seen, 0) : max(end - seen, 0)]
-            if end <= seen + len(bases):
+            own += bases[max(start - first, 0) : max(end - first + 1, 0)]
+            if end < first + len(bases):
                 waiting.remove(each)
-        seen += len(bases)
+        if not waiting:
+            break
     return {
         each: bases.decode("ascii", "replace").upper().ljust(each[2] - each[1] + 1, "N")
         for each, bases in found.items()
     }
 
 
-def _pieces(path: Path) -> Iterator[tuple[str | None, bytes]]:
-    """Blocks of lines, each with the chromosome that it is of."""
-    chromosome = None
-    with opened(path) as contents:
+def read_bases(path: Path, step: str) -> Iterator[tuple[str, int, bytes]]:
+    """Give the genome in blocks, each with its chromosome and the position of its first base.
+
+    Letters keep their case. ``step`` says, for the display of progress, what they are read for.
+    """
+    chromosome = ""
+    position = 1
+    with opened(path) as contents, progress.step(step, 1) as advance:
+        done = 0.0
         while block := contents.read(_BLOCK_BYTES):
             if block.rfind(b">") > block.rfind(b"\n"):  # it ends within a heading
                 block += contents.stream.readline()
-            rest, *records = block.split(b">")
-            yield chromosome, rest
-            for record in records:
-                heading, _, text = record.partition(b"\n")
-                name = heading.decode("ascii", "replace").split()
-                chromosome = chromosome_named(name[0]) if name else None
-                yield chromosome, text
+            for k, text in enumerate(block.split(b">") if b">" in block else [block]):
+                if k:
+                    heading, _, text = text.partition(b"\n")
+                    name = heading.decode("ascii", "replace").split()
+                    chromosome = chromosome_named(name[0]) if name else ""
+                    position = 1
+                for blank in _BLANKS:  # several times faster than bytes.translate
+                    text = text.replace(blank, b"") if blank in text else text
+                if chromosome and text:
+                    yield chromosome, position, text
+                position += len(text)
+            advance(contents.fraction - done)
+            done = contents.fraction

@@ -16,6 +16,8 @@ _PLACE = (
     r"(?i)^(?P<chromosome>chr[\w.]+?:|chr[a-z0-9]+[_.-]|(?:\d{1,2}|[XY]|MT):)"
     r"(?P<position>\d{1,10})(?:[-_:.]\d{1,10})?(?:[_:.][-+*])?$"
 )
+_INTERVAL = re.compile(r"(\d+)-(\d+)$")
+_HUMAN_ACCESSION = re.compile(r"NC_0000(0[1-9]|1\d|2[0-4])(\.\d+)?")  # as NCBI and dbSNP name them
 _BUILDS = {
     "hg19": r"hg19|grch37|hs37d5|\bb37\b|^37(\.\d+)?$",
     "hg38": r"hg38|grch38|^38(\.\d+)?$",
@@ -48,8 +50,16 @@ def positions_in(ids: pd.Index) -> pa.Table:
     )
 
 
+def interval_end(feature: str, start: int | None) -> int | None:
+    """The last base of a feature that is named as an interval from ``start``."""
+    span = _INTERVAL.search(feature)
+    return max(int(span[2]), int(span[1])) if span and int(span[1]) == start else None
+
+
 def chromosome_named(name: str) -> str:
-    """UCSC's spelling: ``chr1`` for ``1`` or ``Chr1``, and ``chrM`` for ``MT``."""
+    """UCSC's spelling: ``chr1`` for ``1``, ``Chr1`` or ``NC_000001.11``; ``chrM`` for ``MT``."""
+    if accession := _HUMAN_ACCESSION.fullmatch(name.strip()):
+        name = {"23": "X", "24": "Y"}.get(accession[1], accession[1].lstrip("0"))
     bare = re.sub(r"(?i)^chr", "", name.strip())
     if bare.upper() in ("X", "Y", "M", "MT"):
         return f"chr{bare[0].upper()}"

@@ -1,6 +1,7 @@
 """Tables for people, who will open them in a spreadsheet."""
 
 import csv
+import os
 import re
 from pathlib import Path
 
@@ -33,6 +34,12 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
             include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
         )
         write_csv(pa.table(columns, names=[""] * len(columns)), file.buffer, options)
+
+
+def table_path(out: str | os.PathLike[str], name: str) -> Path:
+    """Where ``--out`` puts a lone table: it names the file, or a folder for one called ``name``."""
+    path = Path(out).expanduser()
+    return path if path.suffix.lower() in (".tsv", ".txt", ".csv") else path / name
 
 
 def read_back(path: Path, text_columns: list[str]) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.results.common import Curve, PanelAnalysis
+from panelsmith.results.markers import Marker
 from panelsmith.results.origin import Origin
 from panelsmith.results.posterior import Posterior
 from panelsmith.results.utility import SmoothCurve, Utility
@@ -71,3 +72,11 @@ class ClassPanel(PanelAnalysis):
     label: str
     classes: list[ClassResult]
     confusion: list[list[float]]  # observed by called, averaged over repeats
+
+
+def markers_to_measure(record: PanelAnalysis) -> list[Marker]:
+    """List every marker that the test needs: the panel's, then those that only name the origin."""
+    origin = record.origin if isinstance(record, Classification) else None
+    in_panel = {marker.feature for marker in record.panel}
+    further = [each for each in origin.panel if each.feature not in in_panel] if origin else []
+    return [*record.panel, *further]

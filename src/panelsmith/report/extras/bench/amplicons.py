@@ -12,7 +12,7 @@ from panelsmith.arrays import Ints
 from panelsmith.describe.loci import Loci
 from panelsmith.describe.surroundings import NEIGHBOURHOOD, Neighbourhood
 from panelsmith.errors import Notice, listing
-from panelsmith.io.fasta import check_genome, read_stretches
+from panelsmith.io.fasta import LEAST_CPGS, check_genome, read_stretches
 from panelsmith.options.methylation import AMPLICON, Amplicons
 from panelsmith.prepare.stages import Prepared
 from panelsmith.results.bench import Bench, GenomeSequence, Locus, Stretch
@@ -22,9 +22,6 @@ _MOST_LOCI = 50  # and samples and sites: these three keep results.json small
 _MOST_SAMPLES = 200
 _MOST_SITES = 60
 _FLANK = 50  # bases on either side of the window: enough for a primer to be moved about
-# Of the sites in the windows. A few are lost to errors of mapping, while another build keeps one
-# in fifty.
-_LEAST_CPGS = 0.5
 _ISLAND = re.compile(r":(\d{1,10})-(\d{1,10})")
 
 
@@ -124,7 +121,7 @@ def _with_sequences(bench: Bench, genome: Path) -> tuple[Bench, list[Notice]]:
         cpgs += ["CG" in text[p - stretch[1] - 1 : p - stretch[1] + 2] for p in inside]
         sequence = GenomeSequence(stretch[1] + 1, text[1:-1], text[0], text[-1])
         loci.append(replace(locus, sequence=sequence))
-    if cpgs and np.mean(cpgs) < _LEAST_CPGS:
+    if cpgs and np.mean(cpgs) < LEAST_CPGS:
         message = (
             f"Only {sum(cpgs):,} of the {len(cpgs):,} sites in the amplicons are CpGs in "
             f"{genome.name}, so it is another genome or build, and no sequence is given."

@@ -1,14 +1,13 @@
 """``panel.bed`` and ``panel.fasta``: the panel as genome browsers and primer tools take it."""
 
-import re
 import textwrap
 from collections.abc import Iterator
 
+from panelsmith.msp.bisulfite import converted, reverse_complement
 from panelsmith.report import words
 from panelsmith.results.bench import GenomeSequence, Locus
 from panelsmith.results.common import Analysis, PanelAnalysis
 
-_COMPLEMENT = str.maketrans("ACGTRYKMBDHV", "TGCAYRMKVHDB")
 _LINE = 60  # bases, as is usual in FASTA
 
 
@@ -28,15 +27,12 @@ def bench_files(record: Analysis) -> dict[str, str]:
 
 
 def forms(sequence: GenomeSequence) -> dict[str, str]:
-    """Give the sequence and its four converted forms, each from 5' to 3'.
-
-    Bisulfite turns every C to T, but for that of a methylated CpG.
-    """
+    """Give the sequence and its four converted forms, each from 5' to 3'."""
     forward = sequence.before + sequence.bases + sequence.after
     found = {"genomic": sequence.bases}
-    for strand, text in [("top", forward), ("bottom", forward.translate(_COMPLEMENT)[::-1])]:
-        found[f"{strand}_methylated"] = re.sub("C(?!G)", "T", text)[1:-1]
-        found[f"{strand}_unmethylated"] = text.replace("C", "T")[1:-1]
+    for strand, text in [("top", forward), ("bottom", reverse_complement(forward))]:
+        found[f"{strand}_methylated"] = converted(text, methylated=True)[1:-1]
+        found[f"{strand}_unmethylated"] = converted(text, methylated=False)[1:-1]
     return found
 
 
