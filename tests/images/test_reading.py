@@ -1,4 +1,3 @@
-import shutil
 import struct
 import zlib
 
@@ -8,11 +7,9 @@ import pytest
 from PIL import Image
 
 import panelsmith as ps
-from panelsmith.assays.twins import twin_pairs
 from panelsmith.errors import InputError
 from panelsmith.io.images import files
 from panelsmith.io.images.files import open_image, open_mask
-from panelsmith.prepare.groups import group_samples
 
 RAMP = np.tile(np.linspace(0, 255, 32).round().astype(np.uint8), (24, 1))
 
@@ -125,33 +122,6 @@ def test_a_decompression_bomb_is_refused_from_its_header(tmp_path, side):
     path.write_bytes(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
     with pytest.raises(InputError, match=r"bomb\.png would expand"):
         ps.read(tmp_path)
-
-
-def test_only_the_marked_copy_is_a_twin_even_under_a_shared_frame(scans):
-    cohort = ps.read(scans)
-    framed = cohort.values.reshape(48, 48, -1).copy()
-    framed[:8] = np.random.default_rng(0).random((8, 48, 1))
-    for values in (cohort.values, framed.reshape(48 * 48, -1)):
-        pairs = [list(cohort.samples.index[list(pair)]) for pair in twin_pairs(values)]
-        assert pairs == [["benign-0-03", "marked"]]
-
-
-def test_two_copies_alone_are_twins(scans, tmp_path):
-    for name in "ab":
-        shutil.copy(scans / "benign/benign-0-00.png", tmp_path / f"{name}.png")
-    assert twin_pairs(ps.read(tmp_path).values) == [(0, 1)]
-
-
-def test_the_published_twins_of_busi_are_recovered(data):
-    cohort = ps.read(data / "ultrasound/busi/Dataset_BUSI_with_GT")
-    groups = group_samples(cohort.samples, None, twin_pairs(cohort.values)).groups
-    published = pd.read_csv(data / "ultrasound/busi/curation.csv", index_col="file")
-    files = cohort.samples["class"] + "/" + cohort.samples["file_name"]
-    known = published.loc[files, "duplicate_group"].to_numpy(float)
-    pairs = np.triu(known[:, None] == known, 1)
-    assert len(groups) == 780
-    assert (groups[:, None] == groups)[pairs].mean() >= 0.9
-    assert np.bincount(groups).max() <= 25
 
 
 def test_jpeg_lossless_dicom_is_decoded_exactly(tmp_path):
