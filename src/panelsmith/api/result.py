@@ -200,9 +200,9 @@ class ValidationResult(Result, _External):
 
 
 def result_of(output: Output) -> Result:
-    """The result of the kind that ``output`` is."""
-    kind = vars(output.record)["kind"]
-    return next(each for each in Result.__subclasses__() if kind in each.kinds)(output)
+    """Wrap an output as the result of its kind, or of the kind that its record extends."""
+    kinds = {getattr(each, "kind", None) for each in type(output.record).__mro__}
+    return next(each for each in Result.__subclasses__() if kinds & {*each.kinds})(output)
 
 
 def load_result(folder: Location) -> Result:

@@ -13,8 +13,9 @@ OUTCOMES: tuple[type[Outcome], ...] = (ClassOutcome, SurvivalOutcome, AmountOutc
 
 
 def kind_named(options: Options) -> type[Outcome]:
-    """The one kind whose options were given."""
+    """Return the one kind whose options were given. A subclass also takes those of its base."""
     named = [kind for kind in OUTCOMES if options.given(kind.kind)]
+    named = [kind for kind in named if not any(kind in other.__bases__ for other in named)]
     if len(named) != 1:
         raise InputError(f"Give either {', or '.join(kind.named_with for kind in OUTCOMES)}.")
     return named[0]
@@ -25,6 +26,6 @@ def outcome_for_model(decision: Decision, sheet: Cohort, options: Options) -> Ou
     own = next(kind for kind in OUTCOMES if isinstance(decision, kind.decisions))
     why = f"does not apply to {own.model_words}, which needs {own.named_with}; leave it out."
     for other in OUTCOMES:
-        if other is not own:
+        if not issubclass(own, other):
             options.refuse(other.kind, why)
     return own.for_model(decision, sheet, options)

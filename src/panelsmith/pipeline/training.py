@@ -5,8 +5,8 @@ from functools import partial
 
 from panelsmith.cohort import Cohort
 from panelsmith.options.commands import ClassifyOptions, RegressOptions
-from panelsmith.outcomes.amounts.outcome import AmountOutcome
 from panelsmith.outcomes.classes.outcome import ClassOutcome
+from panelsmith.outcomes.registry import kind_named
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.build import build_panel
 from panelsmith.pipeline.origin import fit_origin, pooled_as_cancer
@@ -27,5 +27,5 @@ def classify(cohort: Cohort, options: ClassifyOptions, run: Run, pool: Pool) -> 
 
 def regress(cohort: Cohort, options: RegressOptions, run: Run, pool: Pool) -> Output:
     """Build a panel that predicts an amount."""
-    outcome = AmountOutcome.read(cohort.sheet_only(), options)
+    outcome = kind_named(options).read(cohort.sheet_only(), options)
     return build_panel(cohort, outcome, options, run, pool)

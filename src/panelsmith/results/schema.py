@@ -1,27 +1,31 @@
 """Reading ``results.json`` back."""
 
+import pkgutil
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
 
+from panelsmith import results
 from panelsmith.errors import InputError
-from panelsmith.results.classification import Classification, ClassPanel
 from panelsmith.results.common import FORMAT, Analysis
-from panelsmith.results.external import External
-from panelsmith.results.regression import Regression
-from panelsmith.results.scan import Scan
-from panelsmith.results.survival import Overview, Survival
 
 FILE_NAME = "results.json"
-_KINDS: dict[str, type[Analysis]] = {
-    each.kind: each
-    for each in (Classification, ClassPanel, External, Overview, Regression, Scan, Survival)
-}
 
 
 class _Header(msgspec.Struct):
     format: int
     kind: str
+
+
+@cache
+def _kinds() -> dict[str, type[Analysis]]:
+    """Find every record of this package that has a ``kind``."""
+    modules = pkgutil.iter_modules(results.__path__, f"{results.__name__}.")
+    defined = [each for module in modules for each in vars(import_module(module.name)).values()]
+    records = [each for each in defined if isinstance(each, type) and issubclass(each, Analysis)]
+    return {each.kind: each for each in records if hasattr(each, "kind")}
 
 
 def read_record(path: Path) -> Analysis:
@@ -31,8 +35,8 @@ def read_record(path: Path) -> Analysis:
     text = path.read_bytes()
     try:
         header = msgspec.json.decode(text, type=_Header)
-        if 1 <= header.format <= FORMAT and header.kind in _KINDS:
-            return msgspec.json.decode(text, type=_KINDS[header.kind])
+        if 1 <= header.format <= FORMAT and header.kind in _kinds():
+            return msgspec.json.decode(text, type=_kinds()[header.kind])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is damaged ({error}); run the analysis again.") from None
     raise InputError(
