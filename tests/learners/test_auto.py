@@ -129,7 +129,7 @@ def test_the_default_is_small_and_shows_what_that_costs(diffuse, tmp_path):
     assert price.difference.value == pytest.approx(price.score.value - limited.metrics["auc"].value)
     assert price.difference.value > 0.02
     assert dense.without_limit is None
-    assert "The price of smallness" in limited.save(tmp_path / "out").read_text()
+    assert "What the limit on markers costs" in limited.save(tmp_path / "out").read_text()
 
 
 def test_named_models_keep_their_limits_and_get_paired_differences(diffuse):

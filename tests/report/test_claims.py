@@ -30,10 +30,10 @@ def ranked(labs):
 def test_markers_are_called_heaviest_first_only_where_they_are(diagnosis, classify, read):
     weights = [abs(marker.standardized_coefficient) for marker in diagnosis.panel]
     assert weights == sorted(weights, reverse=True)
-    assert "heaviest first" in opening(diagnosis)
-    assert "heaviest" not in opening(ps.classify(simulate.subtypes(75, 80), **QUICK).record)
+    assert "from the largest weight down" in opening(diagnosis)
+    assert "largest weight" not in opening(ps.classify(simulate.subtypes(75, 80), **QUICK).record)
     text = read(classify(model="svm", top=5)).text
-    assert "heaviest" not in text
+    assert "largest weight" not in text
     assert "reliance" not in text
     assert "this model is not linear" in text
 

@@ -63,7 +63,7 @@ def test_a_panel_of_thousands_is_cut_and_says_so(diagnosis, read):
     panel = [replace(diagnosis.panel[0], feature=f"f{k}") for k in range(2_000)]
     page = read(replace(diagnosis, panel=panel, formula=None))
     assert "panel of 2,000 markers" in page.text
-    assert "The tables show the heaviest 50" in page.text
+    assert "The tables show the 50 with the largest weights" in page.text
     assert len(page.report.html) < 1_500_000
 
 

@@ -88,9 +88,9 @@ def sentences(record: PanelAnalysis) -> Iterator[str]:
         f"fusing changed that by {words.interval(best.fused_less_alone, '+.3f')}."
     )
     if adding := [words.short(each.name) for each in record.fusion if each.added.low > 0]:
-        yield f"Shown to add to the other types: {words.series(adding)}."
+        yield f"These types were shown to add to the others: {words.series(adding)}."
     else:
-        yield "No one type was shown to add to the others."
+        yield "No single type was shown to add to the others."
 
 
 def section(record: PanelAnalysis) -> Iterator[Block]:
@@ -106,8 +106,9 @@ def section(record: PanelAnalysis) -> Iterator[Block]:
     axes = estimates.intervals(names, {key: added}, f"Change in {measure}, 95% interval")
     canvas.guide(axes, x=0.0)
     reading = (
-        "The fused panel less the same procedure without that type. An interval right of 0 shows "
-        "that the type adds to the others; one that ends near 0 shows that it adds little."
+        "Each point is the fused panel's score minus that of the same procedure without that "
+        "type. An interval right of 0 shows that the type adds to the others; one that ends near "
+        "0 shows that it adds little."
     )
     yield Chart("data_types", "What each data type adds", reading, Basis.HELD_OUT, axes)
     if len(record.fusion) > 2:  # of two types, the first table says it all

@@ -156,7 +156,7 @@ def section(record: PanelAnalysis) -> Iterator[Block]:
             yield Chart(
                 f"umap-{stem}",
                 f"UMAP by {by}",
-                "Samples with like values, as the model sees them, lie together. No label was "
+                "Samples with similar values, as the model sees them, lie together. No label was "
                 "used. The sizes of clusters and the gaps between them mean little.",
                 _BASIS,
                 figures.scatter(found.umap, codes, keys, "UMAP 1", "UMAP 2"),
@@ -184,7 +184,7 @@ def _mix(found: Studies, column: str) -> Table:
         [words.short(name, 40), *(f"{n:,}" for n in (*counts, sum(counts)))]
         for name, counts in list(zip(found.names, found.counts, strict=True))[:_MOST_ROWS]
     ]
-    note = "Where the rows differ in their mix, a model can score by recognising the row."
+    note = "Where the mix of outcomes differs, a model can score just by recognising the batch."
     if alone := sum(np.count_nonzero(counts) == 1 for counts in found.counts):
         note += f" Rows with only one outcome: {alone:,} of {len(found.names):,}."
     if len(rows) < len(found.names):
@@ -211,7 +211,7 @@ def _charts(
         yield Chart(
             f"study-values{stem}",
             f"Values by {column} {when}".strip(),
-            "Curves that part show a shift of the whole distribution. Curves that agree can "
+            "Curves that lie apart show a shift of the whole distribution. Curves that agree can "
             "still hide shifts of single features.",
             _BASIS,
             _histograms(view.edges, shares, names, unit),
@@ -221,8 +221,8 @@ def _charts(
             yield Chart(
                 f"study-pca{stem}",
                 f"Principal components by {column} {when}".strip(),
-                "Colours that keep apart mean that the main variation follows them, and that a "
-                "model may not carry from one to another.",
+                "If the colours form separate clusters, the main variation in the data is between "
+                "these groups, and a model of one may not work in another.",
                 _BASIS,
                 figures.components(view.pca, np.minimum(found.study, last), names),
             )

@@ -196,7 +196,7 @@ def _table(record: PanelAnalysis | External, column: str, groups: list[Subgroup]
             title = "Each study, left out"
             heads[0] = "Study"
             note = "Each study was scored by a model trained on the others, with 95% intervals."
-    note += " A dash marks what its samples cannot support. Few samples say little."
+    note += " A dash means too few samples for an estimate. Small subgroups are very uncertain."
     return filled(Table(title, heads, rows, note, basis))
 
 

@@ -33,7 +33,7 @@ class AmountPresenter(Presenter[Regression]):
     subgroup_metrics: ClassVar = {"r2": "R²", "rmse": "RMSE"}
     family = "Gaussian"
     chance = 0.0
-    intervals = "normal in the logarithm of the error, or of the share left unexplained"
+    intervals = "normal on the log scale of the error, or of the unexplained share of variance"
 
     @classmethod
     def of(cls, record: Analysis) -> Self | None:
@@ -107,8 +107,8 @@ class AmountPresenter(Presenter[Regression]):
 
     def headline_method(self, record: Regression) -> Iterator[str]:
         yield (
-            "R² is one less the held-out squared errors over the squares about the mean; tuning "
-            f"and permutations compared the {self.merit} within folds."
+            "R² is 1 minus the ratio of the held-out squared errors to the total sum of squares; "
+            f"tuning and permutations compared the {self.merit} within folds."
         )
 
     def validation_methods(self, record: External) -> Iterator[str]:
@@ -131,8 +131,8 @@ class AmountPresenter(Presenter[Regression]):
         yield Chart(
             "errors",
             "Errors",
-            "A funnel means that some predictions are surer than others; a slope or a bow, that "
-            "they are off in part of the range.",
+            "Points that fan out mean that some predictions are more precise than others. A slope "
+            "or a bend means that predictions are too high or too low in part of the range.",
             basis,
             _errors(found, self.topic),
         )
@@ -147,7 +147,7 @@ def _meanings(target: str, found: Agreement) -> dict[str, tuple[str, str]]:
         "rmse": ("RMSE", f"Root mean squared error, in the unit of {target}"),
         "mae": ("Mean absolute error", "In the same unit; less swayed by a few large errors"),
         "correlation": ("Correlation", "Of observed and predicted; blind to an offset or a scale"),
-        "bias": ("Bias", "Mean of predicted less observed; 0 is ideal"),
+        "bias": ("Bias", "Mean of predicted minus observed; 0 is ideal"),
         "calibration_slope": ("Calibration slope", "1 is ideal; below it, predictions overshoot"),
         "interval_coverage": (
             "Interval coverage",
@@ -172,7 +172,7 @@ def _observed_against_predicted(found: Agreement, target: str) -> Axes:
 
 
 def _errors(found: Agreement, target: str) -> Axes:
-    ax = canvas.blank(f"Predicted {target}", "Observed less predicted", _keys(found), **_FRAME)
+    ax = canvas.blank(f"Predicted {target}", "Observed minus predicted", _keys(found), **_FRAME)
     canvas.guide(ax, y=0)
     _samples(ax, found, np.subtract(found.observed, found.predicted))
     return ax

@@ -26,7 +26,7 @@ def of_panel(record: PanelAnalysis) -> Iterator[Block]:
         if len(record.panel) == 1:
             opening = "The marker is"
         elif verdict.by_weight(record):
-            opening = "The markers, heaviest first, are"
+            opening = "The markers, from the largest weight down, are"
         else:
             opening = "The markers are"
         yield Text(" ".join([f"{opening} {words.names(record.panel)}.", *doubt(record.panel)]))
@@ -122,7 +122,7 @@ def _how_sure(record: PanelAnalysis) -> Iterator[str]:
         if test.n < LEAST_PERMUTATIONS:
             yield "With so few permutations p cannot reach 0.05."
         elif round(test.p * (test.n + 1)) == 1:
-            yield "None did as well as the real outcome: p is the smallest that this many allow."
+            yield "No shuffle did as well as the real outcome, so p is as small as it can be."
     if not presenter.supported(record):
         return
     if record.gain and record.gain.low <= 0:

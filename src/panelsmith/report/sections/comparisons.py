@@ -30,7 +30,7 @@ def by_fold(record: PanelAnalysis) -> Iterator[Chart]:
         "that the estimate depends on which samples were drawn; the dashed line is chance."
     )
     if unscored := sum(fold.score is None for fold in record.folds):
-        reading += f" {unscored:,} of them had no pair to compare."
+        reading += f" {unscored:,} of them had no two outcomes to compare, and are not shown."
     measure = words.capital(presenter.measure)
     axes = estimates.fold_scores(record.folds, verdict.headline(record), measure, presenter.chance)
     yield Chart("folds", f"{unit.capitalize()} by {unit}", reading, Basis.HELD_OUT, axes)
@@ -58,17 +58,17 @@ def between_models(record: PanelAnalysis) -> Iterator[Block]:
         ]
         note = (
             "Picking the best row would be optimistic, so the result above repeats the choice "
-            f"inside each fold. On all samples it fell on {record.procedure.chosen_model}."
+            f"inside each fold. On all samples it chose {record.procedure.chosen_model}."
         )
         heads = [*heads, f"Folds that chose it, of {len(record.folds)}"]
         yield Table("Each model on the same folds", heads, rows, note, Basis.HELD_OUT)
     if record.paired_differences:
         rows = [
-            _row(f"{pair.model} less {pair.against}", pair.difference, "+.3f")
+            _row(f"{pair.model} minus {pair.against}", pair.difference, "+.3f")
             for pair in record.paired_differences
         ]
         heads = ["Models", f"Difference in {presenter.measure}", _INTERVAL]
-        note = "Where an interval holds 0, these samples do not tell the two models apart."
+        note = "Where an interval includes 0, these samples do not tell the two models apart."
         yield Table("Paired differences", heads, rows, note, Basis.HELD_OUT)
 
 
@@ -84,7 +84,9 @@ def chance_and_size(record: PanelAnalysis) -> Iterator[Block]:
         if test.n > 1 and len(set(test.null)) == 1:
             reading += " Every shuffle scored alike, as when none leaves a marker."
         if record.procedure.covariates:
-            reading += " Covariates move with the outcome, so the bars sit near their own score."
+            reading += (
+                " The covariates are shuffled with the outcome, so the bars sit near their score."
+            )
         if record.procedure.repeats > 1:
             reading += " Line and bars use the first repeat only."
         axes = estimates.null_distribution(test, presenter.merit)
@@ -122,7 +124,7 @@ def _without_limit(record: PanelAnalysis, unlimited: WithoutLimit, measure: str)
         f"features and their average. The gain is a paired difference on the same folds. {finding}"
     )
     heads = ["Model", measure, _INTERVAL]
-    return Table("The price of smallness", heads, rows, note, Basis.HELD_OUT)
+    return Table("What the limit on markers costs", heads, rows, note, Basis.HELD_OUT)
 
 
 def _row(name: str, score: Estimate, form: str = ".3f") -> list[str]:

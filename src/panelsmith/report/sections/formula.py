@@ -93,8 +93,8 @@ def _table(table: PointsTable, *, last: bool) -> Table:
     title = "Points" if table.name is None else f"Points for {words.short(table.name)}"
     note = (
         "Each cell gives the points, and under them the marker's value that earns them. Between "
-        "two values, go proportionally; beyond the lowest or the highest, keep its points. "
-        "points.tsv has every digit."
+        "two values, interpolate in a straight line. A value beyond the lowest or the highest "
+        "earns the points of that end. points.tsv has every digit."
     )
     return Table(title, heads, rows, note if last else "", Basis.DESCRIPTIVE, ["Marker"])
 

@@ -184,9 +184,10 @@ def _uncertainty(record: PanelAnalysis) -> Iterator[str]:
     yield (
         f"The 95% intervals are {presenter.intervals}, with the variance from a Bayesian "
         f"bootstrap of independent groups of samples, inflated up to {INFLATION:g}-fold for the "
-        "variability of training. Their favourable end was extended, since the final model learns "
-        "from more samples than any that was tested. Both corrections were sized by simulation, "
-        "and for metrics without a threshold they follow how much the folds' models disagreed."
+        "variability of training. The end of each interval that favours the model was extended, "
+        "since the final model learns from more samples than any that was tested. Both "
+        "corrections were sized by simulation, and for metrics without a threshold they follow "
+        "how much the folds' models disagreed."
     )
     test = record.permutation
     procedure = record.procedure

@@ -44,8 +44,8 @@ def markers(record: PanelAnalysis) -> Iterator[Block]:
 
 
 def _leading(record: PanelAnalysis, n: int) -> str:
-    """Name the first ``n`` markers by their order: "heaviest 20"."""
-    return f"{'heaviest' if verdict.by_weight(record) else 'first'} {n}"
+    """Name the first ``n`` markers by their order."""
+    return f"{n} with the largest weights" if verdict.by_weight(record) else f"first {n}"
 
 
 def place_cells(place: Located) -> Row:
@@ -78,7 +78,7 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
     heads = [*PLACE_HEADS, "Used by", "Direction", *figures]
     note = f"Direction is that in {higher}, from the values"
     if any(marker.coefficient is not None for marker in shown):
-        note += "; a weight's sign can disagree."
+        note += "; a weight can have the opposite sign, since it allows for the other markers."
         if has_curves(record):
             note += " A weight is the SD of the marker's points, before calibration."
     else:
@@ -118,7 +118,7 @@ def _charts(record: PanelAnalysis) -> Iterator[Chart]:
     if weighed := [m for m in leading if m.standardized_coefficient is not None]:
         reading = (
             "What one standard deviation of each marker adds to the score, before calibration. "
-            "Penalised weights are shrunk, and correlated markers share theirs."
+            "The penalty shrinks weights, and correlated markers split theirs between them."
         )
         if presenter.score_per_class:
             reading += " Each is from the score of the class named, which relies on it most."
@@ -153,9 +153,10 @@ def _composition_table(shown: Sequence[Marker]) -> Iterator[Table]:
         own = {each.column: _correlation(each) for each in marker.composition}
         rows.append([words.short(words.named(marker), 40), *(own.get(c, "") for c in columns)])
     note = (
-        "Pearson's r over the samples that have the column, and below it r among samples of the "
-        "same outcome. A marker that follows purity weakens in samples with little tumour; one "
-        "that follows a cell type may tell the mix of cells, and not the disease."
+        "Each cell gives Pearson's correlation over the samples that have the column, and below "
+        "it the correlation among samples of the same outcome. A marker that follows purity "
+        "weakens in samples with little tumour; one that follows a cell type may measure the mix "
+        "of cells, and not the disease."
     )
     if len(columns) < len(strength):
         note += f" These are the {len(columns)} strongest columns; panel.tsv has all."

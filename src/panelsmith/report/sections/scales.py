@@ -89,8 +89,9 @@ def preparation_by_type(record: PanelAnalysis) -> Iterator[str]:
     procedure = record.procedure
     yield (
         f"Features were ranked within their type by {procedure.screen}, and the types took turns "
-        f"to fill a shortlist of at most {procedure.top:,}. A wide type that showed no association "
-        "in a training set (Simes's test) sat out there, provided that another showed one."
+        f"to fill a shortlist of at most {procedure.top:,}. A type with many features was left "
+        "out of any training set in which it showed no association with the outcome (Simes's "
+        "test), provided that another type showed one."
     )
     if procedure.fdr is not None:
         yield f"Within its type a feature had to pass an FDR of {100 * procedure.fdr:g}%."

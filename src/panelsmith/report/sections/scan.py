@@ -36,7 +36,8 @@ def answer(record: Scan) -> Iterator[Block]:
         yield Text("The features with the smallest p, listed below, may all be chance.")
     caution = (
         "A scan finds associations in these samples; it does not say how well a feature would "
-        "predict in new ones. The largest effects are overstated by having been picked as such."
+        "predict in new ones. The largest effects are overstated, since they were picked for "
+        "being large."
     )
     yield from cautions(record, [caution])
 
@@ -90,9 +91,9 @@ def regions(record: Scan) -> Iterator[Block]:
         for region in found.top
     ]
     note = (
-        f"The effect is the {_effect(record, record.scan)}, of the region's mean; having been "
-        "picked as the strongest overstates it. A region runs from its first site to its "
-        "last, counted from 1"
+        f"The effect is the {_effect(record, record.scan)}, of the region's mean; it is "
+        "overstated, since these regions were picked for being strong. A region runs from its "
+        "first site to its last, counted from 1"
     )
     note += f" on {found.build}." if found.build else "."
     heads = ["Region", "Genes", "Bases", "Sites", "Effect", "p", "Family-wise p"]
@@ -147,7 +148,8 @@ def _charts(scan: ScanSummary, effect: str, marked: str, genes: dict[str, str]) 
         yield Chart(
             "manhattan",
             "Manhattan plot",
-            f"The same evidence along the genome; a tower is a region of agreeing features. {line}",
+            "The same evidence along the genome; a column of high points marks a region whose "
+            f"features agree. {line}",
             Basis.DESCRIPTIVE,
             genome.manhattan(scan, scan.manhattan, marked, genes),
         )

@@ -31,20 +31,21 @@ def markers(record: External) -> Iterator[Block]:
     note += f" An effect is the marker's correlation with {presenter.correlate}."
     if any(marker.contribution for marker in panel):
         note += (
-            " Beside the others is that of its part of the score, given the rest: above 0 it helps "
-            "the model, and clearly below 0 it works against it."
+            " Beside the others is the same for the marker's part of the score, after allowing "
+            "for the rest of the score. Above 0 the marker helps the model, and clearly below 0 "
+            "it works against it."
         )
     if unit := scale(record.data, record.harmonize):
         note += f" Means are of {unit}."
     if len(rows) < len(panel):
-        note += f" These are the heaviest {_MOST_ROWS}; panel.tsv has all."
+        note += f" These {_MOST_ROWS} have the largest weights; panel.tsv has all."
     yield filled(Table("Each marker in both cohorts", heads, rows, note, Basis.EXTERNAL, heads[:3]))
     yield Chart(
         "effects",
         "Effects in both cohorts",
-        "Each marker alone. It replicates if both points are on one side of the dashed line; near "
-        "the line, the side says nothing. Expect smaller effects here: those of training were "
-        "picked for being large.",
+        "Each marker alone. It replicates if both points are on one side of the dashed line; for "
+        "a point near the line, the side may be chance. Expect smaller effects here: those of "
+        "training were picked for being large.",
         Basis.EXTERNAL,
         _effects(panel[: bars.MOST_BARS]),
     )
@@ -52,7 +53,7 @@ def markers(record: External) -> Iterator[Block]:
         yield Chart(
             "shift",
             "Shift from training",
-            "How far each marker's mean has moved. Bars past the dashed lines point to another "
+            "How far each marker's mean has moved. Bars past the dashed lines suggest another "
             "laboratory's scale, or to a different mix of outcomes.",
             Basis.EXTERNAL,
             _shifts(shifted),
@@ -88,8 +89,9 @@ def rediscovery(record: External) -> Iterator[Block]:
     yield Text(f"{how}. {verdict.overlap(found)}")
     yield Text(
         "A small overlap is usual even for a sound panel, since correlated features replace each "
-        "other. The ranks tell more. The new panel has not been validated. To compete only "
-        "among the features that both cohorts measure, give --features-in the training data.",
+        "other. The markers' ranks below are the better guide. The new panel has not been "
+        "validated. To compete only among the features that both cohorts measure, give "
+        "--features-in the training data.",
         "note",
     )
     ranked = sorted((m for m in record.panel if m.rank), key=lambda marker: marker.rank or 0)

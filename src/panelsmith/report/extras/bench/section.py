@@ -20,8 +20,8 @@ _NOTES = {
     "itself if that is wider. Bases count from 1, on {build}; panel.bed has the markers.",
     "Sites": "Sites is the number that a region pools.",
     "Neighbours agreeing": "Neighbours are the other sites within 1 kb, with every annotated "
-    "probe. A measured one agrees if it goes the marker's way at least half as strongly, which "
-    "suggests a whole region to target.",
+    "probe. A measured one agrees if it changes in the same direction as the marker and at least "
+    "half as strongly, which suggests a whole region to target.",
     "Substitutes (r)": "Substitutes are features outside the panel that correlate with the "
     "marker. After a swap, refit with --features and --chosen-on these: a list that was "
     "picked on these samples cannot be tested on them.",

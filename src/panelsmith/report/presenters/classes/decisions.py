@@ -64,8 +64,9 @@ def _benefit(
     return Chart(
         stem,
         f"Decision curve{where}",
-        "Cases found, less false alarms weighed at the threshold's odds. The model helps at the "
-        "thresholds where it lies above both acting on all and acting on none.",
+        "Net benefit is the cases found minus the false alarms, each of which counts as t / (1 - "
+        "t) of a case at the threshold t. The model helps at the thresholds where it lies above "
+        "both acting on all and acting on none.",
         basis,
         thresholds.decision_curve(
             found.thresholds,

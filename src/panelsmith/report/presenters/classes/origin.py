@@ -11,7 +11,7 @@ from panelsmith.results.origin import Detection, Origin
 
 MEANINGS = {
     "origin_accuracy": ("Origin, first named", "Share of detected cancers named rightly"),
-    "origin_top_two_accuracy": ("Origin, first two", "Share with it among the two likeliest"),
+    "origin_top_two_accuracy": ("Origin, first two", "Share with the origin in the top two"),
 }
 
 

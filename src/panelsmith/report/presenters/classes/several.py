@@ -28,8 +28,8 @@ _MEANINGS = {
     "top_two_accuracy": ("Top-two accuracy", "Share whose class is among the two likeliest"),
     "balanced_accuracy": ("Balanced accuracy", "Accuracy, were the classes equally common"),
     "pr_auc": ("Macro PR AUC", "Precision over all levels of sensitivity, averaged over classes"),
-    "sensitivity": ("Macro sensitivity", "Share of a class that is called as it"),
-    "specificity": ("Macro specificity", "Share of the other samples that is not"),
+    "sensitivity": ("Macro sensitivity", "Share of a class's samples that are called correctly"),
+    "specificity": ("Macro specificity", "Share of the other samples not called as that class"),
     "precision": ("Macro precision", "Share of a class's calls that are right, in this cohort"),
     "f1": ("Macro F1", "Harmonic mean of precision and sensitivity"),
     "brier": ("Brier score", "Half the summed squared error of the probabilities; lower is better"),
@@ -184,7 +184,7 @@ def _class_by_class(
         ]
         for one in classes
     ]
-    note = "With 95% intervals. A dash marks what the samples cannot support."
+    note = "With 95% intervals. A dash means too few samples for an estimate."
     heads = ["Class", "Samples", *_COLUMNS.values()]
     yield Table("Each class against the rest", heads, rows, note, basis)
     lines = [

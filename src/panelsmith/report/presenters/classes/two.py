@@ -76,7 +76,7 @@ class TwoClassPresenter(ClassPresenter[Classification]):
         return text
 
     def effect(self, effect: str, data: Data) -> str:
-        return f"{effect}, {self.higher} less {words.short(self.negative)}"
+        return f"{effect}, {self.higher} minus {words.short(self.negative)}"
 
     def mean_classes(self, record: Classification) -> list[str]:
         return [self.positive, self.negative]

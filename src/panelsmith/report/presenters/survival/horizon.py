@@ -47,7 +47,7 @@ def grouping(found: Followed) -> str:
     if not (cut_offs := found.recording.cut_offs):
         return "High risk is above the median of the training patients."
     risks = words.series(f"{100 * each:.3g}%" for each in cut_offs)
-    return f"The model parts its risk groups at predicted risks of {risks} by {when(found)}."
+    return f"The model divides its risk groups at predicted risks of {risks} by {when(found)}."
 
 
 def curves(
@@ -79,8 +79,8 @@ def curves(
     if rows:
         heads = ["Risk group", "Patients", "Events", "Predicted", "Observed (95% interval)"]
         note = (
-            f"Observed risks are {estimator(found.recording)} estimates. A dash marks a group that "
-            "nobody was followed in for so long."
+            f"Observed risks are {estimator(found.recording)} estimates. A dash means that nobody "
+            "in the group was followed for so long."
         )
         yield Table(f"Risk by {when(found)}", heads, rows, note, basis)
 
@@ -114,8 +114,9 @@ def decisions(found: Followed, basis: Basis) -> Iterator[Chart]:
         return
     reading = (
         f"Acting on every patient whose predicted risk by {when(found)} reaches a threshold. Net "
-        "benefit counts those who would have the event, less the others at the threshold's odds. "
-        "The model is worth using at the thresholds where its curve is the highest."
+        "benefit counts those who would have the event, minus the others, each weighted by t / (1 "
+        "- t) at the threshold t. The model is worth using at the thresholds where its curve is "
+        "the highest."
     )
     if None in seen.net_benefit:
         reading += " It has a gap where nobody above the threshold was followed so long."

@@ -175,7 +175,9 @@ def _risk_groups(record: Survival) -> Iterator[Block]:
             "one is given, and the hazard ratio's interval is descriptive."
         )
         if record.procedure.covariates:
-            reading += " The covariates alone can part these curves; p asks what the markers add."
+            reading += (
+                " The covariates alone can separate the curves; p tests what the markers add."
+            )
     test = words.capital("; ".join(found))
     yield from horizon.curves(record, record.endpoint, reading, test, Basis.HELD_OUT)
 
