@@ -60,6 +60,7 @@ def test_a_region_is_found_in_sparse_reads_and_reported(tmp_path):
     page = (tmp_path / "out" / "report.html").read_text()
     assert "1 region passes a family-wise p of 0.05" in page
     assert "on hg38" in page
+    assert "highest sum (cluster mass)" in page
 
 
 def test_the_order_of_rows_and_columns_changes_nothing():

@@ -19,7 +19,7 @@ from panelsmith.report.sections.scales import (
 from panelsmith.resampling.intervals import INFLATION
 from panelsmith.results.common import Analysis, PanelAnalysis, Procedure
 from panelsmith.results.external import External
-from panelsmith.results.scan import Scan
+from panelsmith.results.scan import RegionSummary, Scan
 
 
 def of_panel(record: PanelAnalysis) -> Iterator[Block]:
@@ -49,7 +49,27 @@ def of_scan(record: Scan) -> Iterator[Block]:
     if scan.paired_by:
         test += f", within groups defined by {scan.paired_by}"
     control = f"The false discovery rate was held at {100 * scan.fdr:g}% (Benjamini and Hochberg)."
-    yield from paragraphs(record, [*cohort(record), f"{test}.", control])
+    steps = [*cohort(record), f"{test}.", control]
+    if record.regions:
+        steps.append(_region_search(record.regions))
+    yield from paragraphs(record, steps)
+
+
+def _region_search(regions: RegionSummary) -> str:
+    """Say how differentially methylated regions were found and tested."""
+    evidence = "partial correlation with the outcome"
+    if regions.weighted:
+        evidence += ", weighted by read depth"
+    if regions.stabilised:
+        evidence += ", as M-values"
+    return (
+        f"Regions were sought among sites at most {regions.max_gap:,} bases apart. Each site was "
+        f"scored by its {evidence}, less the value that is significant at {regions.site_p:g}, and "
+        "regions were the stretches of two sites or more, in one direction, with the highest sum "
+        "(cluster mass). The family-wise p compares that sum with the highest of each of "
+        f"{regions.permutations:,} permutations of the outcome, within any pairs, studies and "
+        "batches."
+    )
 
 
 def paragraphs(record: Analysis, *texts: list[str]) -> Iterator[Block]:
