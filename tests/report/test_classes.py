@@ -47,7 +47,8 @@ def test_the_terminal_gives_each_class_its_auc(several):
 def test_a_limit_on_several_classes_is_described_as_one_shared_panel(subtypes, read):
     text = read(ps.classify(subtypes, model="lasso", max_panel=4, **QUICK).record).text
     assert "until a shared panel held at most 4" in text
-    assert "stopping before" not in text
+    assert "Each class first chose its own markers" in text
+    assert "passed 4 features" not in text
     assert "Every class's score uses every marker" in text
 
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 import pytest
 
 from panelsmith import report
+from panelsmith.learners.penalized import Sparse
+from panelsmith.learners.screen import TopScreen
 from panelsmith.report import verdict, words
 from panelsmith.report.sections import methods
 from panelsmith.resampling.estimate import Estimate
@@ -194,3 +196,16 @@ def test_rounding_never_turns_some_into_none_or_all():
         "100%",
     ]
     assert [words.p_value(p) for p in (1 / 1001, 0.0504, 0.0)] == ["0.000999", "0.0504", "< 1e-300"]
+
+
+def test_a_learner_brings_its_own_sentence_and_an_older_result_names_its_model(classify):
+    class Own(Sparse):
+        def method(self, context):
+            return f"We tried our own {context.family.regression}."
+
+    record = classify(model=[Own("own", TopScreen(20)), "ridge"])
+    said = " ".join(block.text for block in methods.of_panel(record))
+    assert "We tried our own logistic regression" in said
+    assert "under an L2 (ridge) penalty" in said
+    older = replace(record, procedure=replace(record.procedure, methods=[]))
+    assert "own and ridge" in " ".join(block.text for block in methods.of_panel(older))

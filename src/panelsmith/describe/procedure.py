@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
+from panelsmith.learners.base import MethodContext
 from panelsmith.learners.classes import Together
 from panelsmith.learners.linear import LinearCandidates
 from panelsmith.learners.screen import TopScreen
@@ -22,8 +23,16 @@ def describe_procedure(validated: Validated, final: FinalFit, max_panel: int | N
     if not isinstance(screen, TopScreen):
         screen = TopScreen(screen.top)
     names = [covariate.name for covariate in prepared.covariates]
+    context = MethodContext(
+        problem.task.family, prepared.adjusted, validated.n_usable, problem.outputs
+    )
+    methods = [context.of(one) for one in validated.learners]
+    if prepared.clinical:
+        regression = problem.task.family.regression
+        methods = [f"We fitted {regression} to {', '.join(names)}, without a penalty."]
     return Procedure(
         models=[one.name for one in validated.learners],
+        methods=methods,
         chosen_model=learner.name,
         chosen_setting=learner.settings[final.tuned.setting],
         n_settings=sum(len(one.settings) for one in validated.learners),

@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 
 from panelsmith.arrays import Floats
-from panelsmith.learners.base import Candidates, Design, Frozen, Screen, Shortlist, Train, designs
+from panelsmith.learners.base import (
+    Candidates,
+    Design,
+    Frozen,
+    MethodContext,
+    Screen,
+    Shortlist,
+    Train,
+    designs,
+)
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.penalized import Sparse
 from panelsmith.model.ensembles import StandardizedScorer, log_odds
@@ -60,6 +69,7 @@ class Adapter:
     export: Callable[[Any], Any] = Unexported
     seconds: tuple[float, float] = (0.2, 1e-6)
     quadratic: bool = False
+    described: str = ""  # for the methods paragraph
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         for b, design in enumerate(designs(train.x, kept)):
@@ -89,6 +99,9 @@ class Adapter:
             function=self.export(estimator),
         )
         return Frozen(features, scorer)
+
+    def method(self, context: MethodContext) -> str:
+        return f"We fitted {self.described or self.name} (scikit-learn) to the screened features."
 
     def cost(self, n_rows: int, n_features: int) -> float:
         values: float = n_rows * n_features

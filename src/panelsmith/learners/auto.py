@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from panelsmith.learners.base import Candidates, Screen, Shortlist, Train
+from panelsmith.learners.base import Candidates, MethodContext, Screen, Shortlist, Train
 from panelsmith.learners.curves import CurveCandidates, marker_weights
 from panelsmith.learners.normal_scores import Shortlists
 from panelsmith.learners.panels import fit_panels, reranked_by_curves
@@ -82,6 +82,31 @@ class Auto:
     def size(self, ranking: Ranking) -> int:
         """Return how many of the ranked markers the panel takes."""
         return min(self.max_panel, len(ranking.places) if self.filled else ranking.earned)
+
+    def method(self, context: MethodContext) -> str:
+        sentences = [
+            "Each screened feature was mapped to normal scores by its training quantiles.",
+            f"Markers, at most {self.max_panel}, entered by forward selection under a ridge "
+            "penalty that was lighter for features with a stronger association of their own, and "
+            f"we fitted {context.penalised('that penalty')}, with linear splines where a score "
+            "test showed a bend.",
+        ]
+        if self.filled:
+            sentences.append("The panel was filled to its size, with doubtful markers shrunk more.")
+        else:
+            sentences.append(
+                "A marker needed a local false discovery rate under 0.5, or an association beside "
+                "the earlier markers that passed Bonferroni's bound; where none passed, the three "
+                "strongest features were kept."
+            )
+        if context.family.noisy:
+            sentences.append(
+                "Where there were too few events for the number of features, the markers were "
+                "instead selected and weighted to reproduce a ridge score of all screened features."
+            )
+        if self.adjusted:
+            sentences.append("A tuned weight shrank the fit towards the covariates-only model.")
+        return " ".join(sentences)
 
     def cost(self, n_rows: int, n_features: int) -> float:
         selection = (2e-9 + 1.5e-10 * self.max_panel) * n_rows * n_features

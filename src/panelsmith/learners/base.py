@@ -97,7 +97,8 @@ class Candidates(Protocol):
 class Learner(Protocol):
     """A frozen dataclass that fits every setting and chooses none: that is the validator's job.
 
-    It may have ``handicaps``: for each setting, what to take off its inner merit.
+    It may have ``handicaps``: for each setting, what to take off its inner merit. It may
+    have a ``method``, which takes a ``MethodContext`` and says for a paper how it fits.
     """
 
     @property
@@ -114,6 +115,27 @@ class Learner(Protocol):
 
     def cost(self, n_rows: int, n_features: int) -> float:
         """Rough core-seconds to fit one noise outcome, from the shape alone."""
+
+
+@dataclass(frozen=True)
+class MethodContext:
+    """What a learner's sentences in the methods paragraph depend on, beside its own fields."""
+
+    family: Family
+    adjusted: bool  # there are covariates
+    n_usable: int  # features
+    outputs: int  # as in ``Train``
+
+    def penalised(self, penalty: str) -> str:
+        """Write "logistic regression under ``penalty``", which leaves any covariates free."""
+        text = f"{self.family.regression} under {penalty}"
+        return f"{text} that did not apply to the covariates" if self.adjusted else text
+
+    def of(self, learner: Learner) -> str:
+        """Return the learner's sentences, or a plain one if it has none."""
+        if hasattr(learner, "method"):
+            return str(learner.method(self))
+        return f"We fitted {learner.name} to the screened features."
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from msgspec.structs import asdict
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Names
 from panelsmith.errors import InputError
-from panelsmith.learners.base import Frozen, Screen, Shortlist, Train, designs
+from panelsmith.learners.base import Frozen, MethodContext, Screen, Shortlist, Train, designs
 from panelsmith.learners.chains import (
     COVARIATE,
     INTERCEPT,
@@ -58,6 +58,9 @@ class Bayes:
             regression = Regression(np.vstack([baseline.free, design.z]), y, priors, train.seed)
             units = LinearCandidates.of(train, design, baseline, np.eye(len(priors)))
             yield BayesCandidates(units, regression, regression.quickly())
+
+    def method(self, context: MethodContext) -> str:
+        return f"We fitted Bayesian logistic regression with the prior {self.prior.common}."
 
     def cost(self, n_rows: int, n_features: int) -> float:
         p = n_features + 1

@@ -9,7 +9,15 @@ import numpy as np
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.auto import Auto
-from panelsmith.learners.base import Candidates, Frozen, Learner, Screen, Shortlist, Train
+from panelsmith.learners.base import (
+    Candidates,
+    Frozen,
+    Learner,
+    MethodContext,
+    Screen,
+    Shortlist,
+    Train,
+)
 from panelsmith.learners.curves import CurveCandidates
 from panelsmith.learners.evidence import BEST_GUESSES
 from panelsmith.learners.matrix import Matrix
@@ -105,6 +113,12 @@ class SharedPanel:
         chosen = (each.freeze(fullest).features for each in self.chooser.fit(train, kept))
         while wishes := [each.tolist() for each in islice(chosen, train.outputs)]:
             yield _in_turn(wishes)
+
+    def method(self, context: MethodContext) -> str:
+        text = f"Each class first chose its own markers, as follows. {context.of(self.chooser)}"
+        if type(self.final) is not type(self.chooser):
+            text += f" Their shared panel was then fitted as follows. {context.of(self.final)}"
+        return text
 
     def cost(self, n_rows: int, n_features: int) -> float:
         return self.chooser.cost(n_rows, n_features) + self.final.cost(n_rows, self.max_panel)

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from panelsmith.arrays import Floats
-from panelsmith.learners.base import Candidates, Screen, Shortlist, Train, designs
+from panelsmith.learners.base import Candidates, MethodContext, Screen, Shortlist, Train, designs
 from panelsmith.learners.families import Baseline
 from panelsmith.learners.linear import LinearCandidates
 from panelsmith.learners.paths import RidgePath, distil, fit_path, largest_penalty
@@ -55,6 +55,16 @@ class Distilled:
             markers = np.vstack([weight * panels for weight in weights])
             path = np.hstack([np.tile(baseline.coefficients, (len(markers), 1)), markers])
             yield LinearCandidates.of(train, design, baseline, path)
+
+    def method(self, context: MethodContext) -> str:
+        size = f" of at most {self.max_panel} features" if self.max_panel else ""
+        text = (
+            f"We fitted {context.penalised('a ridge and under a lasso penalty')}, then a lasso "
+            f"panel{size} to the ridge score or, where it did clearly better, the lasso score"
+        )
+        if self.adjusted:
+            text += ", and added it to the covariates-only model at a tuned weight"
+        return f"{text}."
 
     def cost(self, n_rows: int, n_features: int) -> float:
         return RidgePath.cost(n_rows, n_features, 1) + 6e-4 + 6e-9 * n_rows * n_features

@@ -10,20 +10,24 @@ from panelsmith.learners.base import Screen
 from panelsmith.model.ensembles import Kernel, TreeOutput, Trees
 
 _SVM_C = (0.3, 3.0, 30.0)
+_BOOSTING = "150 gradient-boosted trees of depth 3"
 
 
 def forest(name: str, screen: Screen) -> Adapter:
     from sklearn.ensemble import RandomForestClassifier
 
     estimator = RandomForestClassifier(200, class_weight="balanced")
-    return Adapter(name, screen, [estimator], ["200 trees"], export_forest)
+    words = "a random forest of 200 trees with balanced class weights"
+    return Adapter(name, screen, [estimator], ["200 trees"], export_forest, described=words)
 
 
 def boosting(name: str, screen: Screen) -> Adapter:
     from sklearn.ensemble import GradientBoostingClassifier
 
     estimator = GradientBoostingClassifier(n_estimators=150, max_features="sqrt", subsample=0.7)
-    return Adapter(name, screen, [estimator], ["150 trees of depth 3"], export_boosting)
+    return Adapter(
+        name, screen, [estimator], ["150 trees of depth 3"], export_boosting, described=_BOOSTING
+    )
 
 
 def regression_forest(name: str, screen: Screen) -> Adapter:
@@ -32,7 +36,8 @@ def regression_forest(name: str, screen: Screen) -> Adapter:
 
     estimator = RandomForestRegressor(200, max_features=1 / 3, min_samples_leaf=5)
     export = partial(export_forest, output="amount")
-    return Adapter(name, screen, [estimator], ["200 trees"], export, (0.2, 2e-5))
+    words = "a random forest of 200 trees"
+    return Adapter(name, screen, [estimator], ["200 trees"], export, (0.2, 2e-5), described=words)
 
 
 def regression_boosting(name: str, screen: Screen) -> Adapter:
@@ -40,7 +45,7 @@ def regression_boosting(name: str, screen: Screen) -> Adapter:
 
     estimator = GradientBoostingRegressor(n_estimators=150, max_features="sqrt", subsample=0.7)
     export = partial(export_boosting, output="amount")
-    return Adapter(name, screen, [estimator], ["150 trees of depth 3"], export)
+    return Adapter(name, screen, [estimator], ["150 trees of depth 3"], export, described=_BOOSTING)
 
 
 def svm(name: str, screen: Screen) -> Adapter:
@@ -48,7 +53,17 @@ def svm(name: str, screen: Screen) -> Adapter:
 
     estimators = [SVC(C=c, gamma="auto", class_weight="balanced") for c in _SVM_C]
     settings = [f"RBF kernel, C = {c:g}" for c in _SVM_C]
-    return Adapter(name, screen, estimators, settings, export_svm, (2e-3, 1e-7), quadratic=True)
+    words = "a support vector machine with a radial kernel and balanced class weights"
+    return Adapter(
+        name,
+        screen,
+        estimators,
+        settings,
+        export_svm,
+        (2e-3, 1e-7),
+        quadratic=True,
+        described=words,
+    )
 
 
 def export_forest(fitted: Any, output: TreeOutput = "probability") -> Trees:

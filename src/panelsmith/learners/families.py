@@ -68,6 +68,10 @@ class Family(Protocol):
         """What the screen ranks by, in words."""
 
     @property
+    def regression(self) -> str:
+        """What its linear models are called in a methods paragraph."""
+
+    @property
     def noisy(self) -> bool:
         """Whether an outcome says little about any one feature, as censored times do."""
 
@@ -85,6 +89,12 @@ class Logistic:
     statistic = "the ANOVA F statistic"
     noisy = False
 
+    @property
+    def regression(self) -> str:
+        if self.control_weight == 1:
+            return "logistic regression with balanced class weights"
+        return "logistic regression with controls weighted up for the target specificity"
+
     def baseline(self, y: Floats, covariates: Floats) -> Baseline:
         balanced = logistic_target(y)
         tilt = 2 * np.where(y > 0, 1.0, self.control_weight) / (1 + self.control_weight)
@@ -100,6 +110,7 @@ class Gaussian:
     """Amounts, by least squares. A score is a distance from the training mean."""
 
     statistic = "the correlation with the target"
+    regression = "linear regression"
     noisy = False
 
     def baseline(self, y: Floats, covariates: Floats) -> Baseline:
@@ -115,6 +126,7 @@ class Cox:
     """Outcomes of `stats.survival`, with Efron's ties; Fine and Gray's model if events compete."""
 
     statistic = "the correlation with the Cox model's martingale residuals (a log-rank score)"
+    regression = "Cox regression"
     noisy = True
 
     def baseline(self, y: Floats, covariates: Floats) -> Baseline:

@@ -7,7 +7,7 @@ from itertools import cycle, islice
 import numpy as np
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.learners.base import Candidates, Frozen, Screen, Shortlist, Train
+from panelsmith.learners.base import Candidates, Frozen, MethodContext, Screen, Shortlist, Train
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.screen import KEEP_ALL
 from panelsmith.model.classes import ClassScorers
@@ -30,6 +30,9 @@ class Fixed:
         else:
             each = [_Scores(np.arange(len(train.x.rank), dtype=np.uint32), self.scorer)]
         return islice(cycle(each), len(train.outcomes))
+
+    def method(self, context: MethodContext) -> str:
+        return "We kept the markers and weights of a saved model, and learned only its calibration."
 
     def cost(self, n_rows: int, n_features: int) -> float:
         return 1e-4 + 2e-8 * n_rows * n_features

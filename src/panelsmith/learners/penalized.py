@@ -7,7 +7,15 @@ from functools import lru_cache, partial
 import numpy as np
 
 from panelsmith.arrays import Floats
-from panelsmith.learners.base import Candidates, Design, Screen, Shortlist, Train, designs
+from panelsmith.learners.base import (
+    Candidates,
+    Design,
+    MethodContext,
+    Screen,
+    Shortlist,
+    Train,
+    designs,
+)
 from panelsmith.learners.families import Baseline
 from panelsmith.learners.linear import LinearCandidates
 from panelsmith.learners.paths import RidgePath, counted_path, distil, largest_penalty
@@ -48,6 +56,13 @@ class Sparse:
             l1, l2 = self.l1_ratio * strength, (1 - self.l1_ratio) * strength
             path, _, converged = counted_path(design.z, baseline, l1, l2, self.max_panel)
             yield replace(LinearCandidates.of(train, design, baseline, path), converged=converged)
+
+    def method(self, context: MethodContext) -> str:
+        mix = "an L1 (lasso)" if self.l1_ratio == 1 else "an equally mixed L1 and L2 (elastic net)"
+        text = f"We fitted {context.penalised(f'{mix} penalty')}"
+        if self.max_panel:
+            text += f", stopping before the panel passed {self.max_panel} features"
+        return f"{text}."
 
     def cost(self, n_rows: int, n_features: int) -> float:
         active = min(n_rows / self.l1_ratio, n_features, self.max_panel or n_features)
@@ -90,6 +105,12 @@ class Ridge:
                 panels = [distil(z, score, self.max_panel) for score in scores]
                 path = np.hstack([path[:, :free], panels])
             yield replace(LinearCandidates.of(train, design, baseline, path), converged=converged)
+
+    def method(self, context: MethodContext) -> str:
+        text = f"We fitted {context.penalised('an L2 (ridge) penalty')}"
+        if self.max_panel and self.max_panel < min(self.screen.top, context.n_usable):
+            text += f", then a lasso panel of at most {self.max_panel} features to the ridge score"
+        return f"{text}."
 
     def cost(self, n_rows: int, n_features: int) -> float:
         panels = len(self.settings) * (self.max_panel or 0) * 3e-10 * n_rows * n_features

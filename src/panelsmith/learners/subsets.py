@@ -6,7 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from panelsmith.arrays import Bools, Floats, Ints
-from panelsmith.learners.base import Candidates, Design, Frozen, Screen, Shortlist, Train, designs
+from panelsmith.learners.base import (
+    Candidates,
+    Design,
+    Frozen,
+    MethodContext,
+    Screen,
+    Shortlist,
+    Train,
+    designs,
+)
 from panelsmith.learners.linear import LinearCandidates
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.paths import PANEL_SHARES, fit_path, largest_penalty
@@ -110,6 +119,24 @@ class Subsets:
         subsets = [np.array(subset.features) for subset in search.best]
         passing = (s for s in subsets if (independence_p(z[s], y, covariates) or 0) < INDEPENDENCE)
         return search, next(passing, subsets[0])
+
+    def method(self, context: MethodContext) -> str:
+        merit = "C-index of a Cox model"
+        if self.rank_by == "auc":
+            merit = "AUC of a logistic model of event status"
+        text = (
+            "Lasso Cox models were fitted in up to ten folds of the training set, and the features "
+            f"chosen in more than half were kept; their combinations of at most {self.max_panel} "
+            "(all of them where feasible, by beam search otherwise) were ranked by the "
+            f"cross-validated {merit}, and "
+        )
+        if not self.adjusted:
+            return f"{text}the best was refitted by Cox regression."
+        return (
+            f"{text}the first of the best ten whose score was independent of the covariates (Wald "
+            "p < 0.05), or else the best, was refitted by Cox regression and shrunk towards the "
+            "covariates-only model."
+        )
 
     def cost(self, n_rows: int, n_features: int) -> float:
         tried = 2 ** min(0.6 * self.max_panel, n_features, 12)

@@ -8,7 +8,7 @@ import numpy as np
 
 from panelsmith.arrays import Floats
 from panelsmith.learners.auto import Auto, longest
-from panelsmith.learners.base import Candidates, Screen, Shortlist, Train
+from panelsmith.learners.base import Candidates, MethodContext, Screen, Shortlist, Train
 from panelsmith.learners.curves import CurveCandidates, Curves, marker_weights
 from panelsmith.learners.families import Baseline
 from panelsmith.learners.matrix import Matrix
@@ -67,6 +67,13 @@ class Unlimited:
             baselines = train.baselines[shortlists.outcomes]
             panels = fit_panels(rankings, baselines, [one.saturated for one in rankings])
             yield from zip(panels, shortlists, strict=True)
+
+    def method(self, context: MethodContext) -> str:
+        long = Auto(self.name, self.screen, longest(context.outputs), self.adjusted, filled=True)
+        blends = (
+            "The candidates were that model, ridge on all screened features, and their average."
+        )
+        return f"{long.method(context)} {blends}"
 
     def cost(self, n_rows: int, n_features: int) -> float:
         return 1e-3 + (8e-9 + 2e-11 * min(n_rows, n_features)) * n_rows * n_features

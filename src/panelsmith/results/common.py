@@ -46,6 +46,7 @@ class Procedure:
     """What was really done, defaults resolved: the source of the methods paragraph."""
 
     models: list[str]
+    methods: list[str] = field(default_factory=list)  # each model in its own words; since format 3
     chosen_model: str
     chosen_setting: str
     n_settings: int

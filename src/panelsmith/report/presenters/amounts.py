@@ -31,7 +31,6 @@ class AmountPresenter(Presenter[Regression]):
     merit = "signed squared correlation"
     key = "r2"
     subgroup_metrics: ClassVar = {"r2": "R²", "rmse": "RMSE"}
-    family = "Gaussian"
     chance = 0.0
     intervals = "normal on the log scale of the error, or of the unexplained share of variance"
 
@@ -93,9 +92,6 @@ class AmountPresenter(Presenter[Regression]):
 
     def validation(self, record: External) -> Sections:
         return {"Performance": self._agreement(record, Basis.EXTERNAL)}
-
-    def regression(self, record: Regression) -> str:
-        return "linear regression"
 
     def methods(self, record: Regression) -> Iterator[str]:
         yield (

@@ -34,8 +34,6 @@ class Presenter(ABC, Generic[Panel]):
     """That metric's key in ``metrics``."""
     subgroup_metrics: ClassVar[dict[str, str]]
     """The columns of the tables of subgroups: their heads by key."""
-    family: ClassVar[str]
-    """The name of the ``Family`` whose learners fit it."""
     chance: ClassVar[float] = 0.5
     """The headline of a model that knows nothing."""
     call_metrics: ClassVar[dict[str, str]] = {}
@@ -179,10 +177,6 @@ class Presenter(ABC, Generic[Panel]):
         """Show a frozen model's performance in an independent cohort."""
 
     # The methods paragraph
-
-    @abstractmethod
-    def regression(self, record: Panel) -> str:
-        """Name the regression that the linear learners fitted: "Cox regression"."""
 
     def tuned_by(self, record: Panel) -> str:
         """Name what the inner cross-validation maximised."""

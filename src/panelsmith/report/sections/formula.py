@@ -15,11 +15,6 @@ _MOST_TABLES = 5  # of points, one for each class
 _DIGITS = range(3, 10)  # tried in turn for the values of a points table
 
 
-def has_curves(record: PanelAnalysis) -> bool:
-    """Tell whether the shipped model gives each marker a curve in place of a weight."""
-    return record.procedure.chosen_model == "auto"
-
-
 def building(record: PanelAnalysis) -> Iterator[Block]:
     """Show what it takes to measure the markers and to score a patient."""
     presenter = presenter_of(record)
@@ -34,10 +29,9 @@ def building(record: PanelAnalysis) -> Iterator[Block]:
         if notes := " ".join(_notes(record)):
             yield Text(notes, "note")
     elif not presenter.score_per_class:
-        linear = verdict.by_weight(record)
-        why = "too large to print; panel.tsv has its weights" if linear else "not linear"
-        if has_curves(record):
-            why = "too large to print; supplement.xlsx has each feature's curve"
+        why = "not linear"
+        if verdict.by_weight(record):
+            why = "too large to print; supplement.xlsx has each feature's weight or curve"
         yield Text(f"There is no formula: this model is {why}.")
     where = assays.of(record.data).elsewhere
     yield Text(f"{presenter.call(record)} The model needs recalibrating {where}.")

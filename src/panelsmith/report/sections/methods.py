@@ -8,7 +8,6 @@ from panelsmith.report.blocks import Block, Text
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.report.sections import images
 from panelsmith.report.sections.account import by_reason
-from panelsmith.report.sections.recipes import recipe
 from panelsmith.report.sections.scales import (
     METHODS,
     assay_name,
@@ -144,8 +143,10 @@ def _models(record: PanelAnalysis) -> Iterator[str]:
     procedure = record.procedure
     if len(procedure.models) > 1:
         yield f"We compared {len(procedure.models)} models on the same folds."
-    if not record.images:
-        yield from (recipe(name, record) for name in procedure.models)
+    if not procedure.methods:  # older formats do not hold them, and the models have changed since
+        yield f"We fitted {words.series(procedure.models)}, as defined in the version named below."
+    elif not record.images:
+        yield from procedure.methods
     if procedure.covariates:
         yield f"The covariates ({words.series(procedure.covariates)}) were in every model."
     if procedure.knots:

@@ -8,7 +8,6 @@ from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text
 from panelsmith.report.extras.bench import section as bench
 from panelsmith.report.figures import bars
 from panelsmith.report.presenters.registry import presenter_of
-from panelsmith.report.sections.formula import has_curves
 from panelsmith.report.sections.scales import scale
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.markers import Composition, Located, Marker
@@ -79,7 +78,7 @@ def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
     note = f"Direction is that in {higher}, from the values"
     if any(marker.coefficient is not None for marker in shown):
         note += "; a weight can have the opposite sign, since it allows for the other markers."
-        if has_curves(record):
+        if record.points:
             note += " A weight is the SD of the marker's points, before calibration."
     else:
         note += ". This model has no weights."

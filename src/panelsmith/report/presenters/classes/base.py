@@ -17,11 +17,7 @@ class ClassPresenter(Presenter[Panel]):
 
     product = "Diagnostic panel"
     key = "auc"
-    family = "Logistic"
     guideline = "STARD"
-
-    def regression(self, record: Panel) -> str:
-        return "logistic regression with balanced class weights"
 
     def validation_methods(self, record: External) -> Iterator[str]:
         yield "Calibration slopes came from logistic regression on the log-odds."

@@ -133,12 +133,9 @@ class SeveralClassPresenter(ClassPresenter[ClassPanel]):
             "with one setting for all."
         )
         if limit := record.procedure.max_panel:
-            by_ridge = " (lasso, elastic net and ridge by ridge regression)"
-            if record.procedure.models == ["auto"]:
-                by_ridge = ""
             yield (
                 "The classes then took turns to name their markers until a shared panel held at "
-                f"most {limit}, on which every class was refitted{by_ridge}."
+                f"most {limit}, on which every class was refitted."
             )
         yield (
             "Scores were calibrated to probabilities by a softmax with one slope and an intercept "

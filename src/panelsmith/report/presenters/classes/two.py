@@ -129,11 +129,6 @@ class TwoClassPresenter(ClassPresenter[Classification]):
             "Clinical decisions": decisions.of_validation(two),
         }
 
-    def regression(self, record: Classification) -> str:
-        if _rule(record)[0] == "specificity":
-            return "logistic regression with controls weighted up for the target specificity"
-        return super().regression(record)
-
     def tuned_by(self, record: Classification) -> str:
         if _rule(record)[0] == "specificity":
             return "the partial ROC AUC at high specificity"

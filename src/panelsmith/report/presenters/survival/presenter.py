@@ -28,7 +28,6 @@ class SurvivalPresenter(Presenter[Survival]):
     measure = "C-index"
     key = "c_index"
     subgroup_metrics: ClassVar = {"c_index": "C-index"}
-    family = "Cox"
     guideline = "REMARK"
     higher = "patients at higher risk"
     correlate = "the hazard"
@@ -106,9 +105,6 @@ class SurvivalPresenter(Presenter[Survival]):
             ],
             "Clinical decisions": horizon.decisions(found, Basis.EXTERNAL),
         }
-
-    def regression(self, record: Survival) -> str:
-        return "Cox regression"
 
     def methods(self, record: Survival) -> Iterator[str]:
         yield (
