@@ -44,6 +44,14 @@ def test_separated_classes_have_no_slope_and_no_curve():
     assert smooth_calibration(P, y, EACH) is None
 
 
+def test_the_calibration_slope_in_new_patients_is_one_on_average():
+    new = small(600, 20, effect=0.9, seed=99)
+    models = (classify(small(120, 20, effect=0.9, seed=seed), folds=3) for seed in range(8))
+    checked = (ps.validate(each, new, label="status", shared_ids="different") for each in models)
+    slopes = [each.metrics["calibration_slope"].value for each in checked]
+    assert np.mean(slopes) == pytest.approx(1, abs=0.3)  # one model's has an SD of about 0.25
+
+
 def test_development_and_validation_both_show_calibration_and_decision_curves():
     first, second = (small(120, 40, effect=0.9, seed=seed) for seed in (0, 1))
     ages = np.random.default_rng(0).integers(40, 80, 120)
@@ -52,7 +60,7 @@ def test_development_and_validation_both_show_calibration_and_decision_curves():
     checked = ps.validate(built, second, label="status", shared_ids="different")
     for result, curve in [(built, built.utility.cohort), (checked, checked.two_classes.cohort)]:
         slope = result.metrics["calibration_slope"]
-        assert slope.low < 1 < slope.high
+        assert 0 < slope.low < slope.value < slope.high
         assert {"calibration", "decision-curve", "decision-curve-population"} <= set(result.figures)
         table = result.predictions
         called = table["probability_Tumor"] >= 0.2

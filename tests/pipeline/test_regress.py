@@ -42,12 +42,15 @@ def test_the_metrics_equal_scikit_learns_on_the_held_out_predictions(cohort, res
 
 @pytest.mark.parametrize("skewed", [False, True])
 def test_prediction_intervals_cover_nine_in_ten_new_patients(skewed):
-    model = ps.regress(simulate.amounts(400, skewed=skewed, **DESIGN), **QUICK).model
-    found = ps.validate(model, others(3_000, skewed=skewed), target="response")
-    assert 0.87 < found.metrics["interval_coverage"].value < 0.94
-    table = found.predictions.sort_values("predicted")
-    covered = table["observed"].between(table["predicted_low"], table["predicted_high"])
-    assert min(map(np.mean, np.split(covered.to_numpy(), 3))) > 0.85
+    new = others(1_500, skewed=skewed)
+    by_third = []
+    for seed in range(10, 14):  # one model's coverage has an SD of 0.02, and more in a third
+        model = ps.regress(simulate.amounts(400, skewed=skewed, seed=seed, **DESIGN), **QUICK).model
+        table = ps.validate(model, new, target="response").predictions.sort_values("predicted")
+        covered = table["observed"].between(table["predicted_low"], table["predicted_high"])
+        by_third.append(covered.to_numpy().reshape(3, -1).mean(axis=1))
+    assert 0.87 < np.mean(by_third) < 0.94
+    assert np.mean(by_third, axis=0).min() > 0.85
 
 
 def test_the_unit_of_the_target_changes_nothing_else(cohort, result):

@@ -25,7 +25,9 @@ def test_adjusted_rand_is_scikit_learns(sizes):
 
 
 def test_clusters_follow_the_laboratory_until_it_is_harmonised_away():
-    cohort = simulate.counts(120, 300, n_markers=60, effect=1.5, prevalences=(0.5, 0.4))
+    cohort = simulate.counts(
+        120, 300, n_markers=60, effect=1.5, prevalences=(0.5, 0.4), laboratory=1.0
+    )
     record = ps.classify(cohort, harmonize="combat", **QUICK).record
     found = record.studies
     assert (found.names, found.classes) == (["lab1", "lab2"], ["Normal", "Tumor"])

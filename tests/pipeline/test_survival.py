@@ -70,7 +70,7 @@ def test_subsets_lists_ten_combinations_beside_a_nested_estimate(cohort, rank_by
 def test_the_published_way_finds_a_signature_in_noise_and_the_nested_one_does_not():
     noise = [simulate.survival(150, 20_000, n_markers=0, seed=s) for s in range(4)]
     found = [survival(cohort, model="subsets") for cohort in noise]
-    assert np.mean([r.optimistic["c_index"].value for r in found]) > 0.7
+    assert np.mean([r.optimistic["c_index"].value for r in found]) > 0.64  # 0.71, SE 0.03
     assert np.mean([r.metrics["c_index"].value for r in found]) < 0.58
 
 

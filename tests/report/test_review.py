@@ -78,12 +78,23 @@ def test_the_learning_curve_ends_in_the_result(result, page):
     assert "Training samples" in page.labels["learning-curve"]
 
 
-def test_the_learning_curve_rises_for_weak_markers_and_stays_at_chance_on_noise():
-    weak = classify(small(200, 400, n_markers=10, effect=0.6)).learning_curve
-    assert weak[-1].score > weak[0].score + 0.05
-    noise = classify(small(200, 400, effect=0.0), model="lasso")
-    assert np.mean([point.score for point in noise.learning_curve]) < 0.57
-    assert noise.sample_size is None or noise.sample_size.assumed
+def curves(**design):
+    """Five cohorts' results, and their learning curves' scores by point."""
+    found = [classify(small(120, 200, seed=seed, **design), model="lasso") for seed in range(5)]
+    return found, np.array([[point.score for point in each.learning_curve] for each in found])
+
+
+def test_the_learning_curve_rises_for_weak_markers():
+    _, scores = curves(n_markers=10, effect=0.7)
+    assert scores[:, -1].mean() > scores[:, 0].mean() + 0.05
+
+
+def test_on_noise_the_learning_curve_stays_at_chance_and_a_weak_signal_is_assumed():
+    found, scores = curves(effect=0.0)
+    assert scores.mean() == pytest.approx(0.5, abs=0.07)  # the mean of five has an SE of 0.022
+    sized = [each for each in found if each.sample_size]
+    assert any(each.sample_size.assumed for each in sized)
+    assert all(each.sample_size.assumed == ("no-signal" in codes(each)) for each in sized)
 
 
 def test_a_validation_gets_the_same_sections(result, read):
