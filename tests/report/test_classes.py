@@ -32,10 +32,10 @@ def test_several_classes_are_reported_one_by_one(several, read):
     assert "against the rest" in page.text
     assert "softmax with one slope" in page.text
 
-    specific = next(marker for marker in several.panel if len(marker.classes) == 1)
-    listed = [row for row in page.rows if row[0] == specific.classes[0]][-1]
-    assert specific.feature in listed[1]
-    assert specific.feature not in listed[2]
+    for marker in several.panel:
+        _, specific, shared = [row for row in page.rows if row[0] == marker.classes[0]][-1]
+        assert (marker.feature in specific) == (len(marker.classes) == 1)
+        assert (marker.feature in shared) == (len(marker.classes) > 1)
 
 
 def test_the_terminal_gives_each_class_its_auc(several):

@@ -183,8 +183,9 @@ def test_the_summary_gives_result_classes_panel_and_warnings(diagnosis, overview
         "Permutation p = 0.05 (19 permutations)",
     ]
     assert re.findall(r"cg\d+", lines[5]) == [marker.feature for marker in diagnosis.panel]
-    assert lines[6].startswith("59 of 60 samples were analysed.")
-    assert lines[7:] == [f"Warning: {notice.message}" for notice in diagnosis.warnings]
+    assert lines[6].endswith("can be expected to be false.")
+    assert lines[7].startswith("59 of 60 samples were analysed.")
+    assert lines[8:] == [f"Warning: {notice.message}" for notice in diagnosis.warnings]
     assert report.summary(overview)[2].startswith("OS in small: not estimable.")
 
 
