@@ -139,7 +139,10 @@ def test_an_oligo_reads_the_marker_and_the_primers_melt_alike(sheet):
     assert (sheet["forward_tm"] - sheet["reverse_tm"]).abs().max() <= 3.1
 
 
-def test_dimers_are_absent_within_an_assay_and_named_across_the_panel(sheet):
+def test_dimers_are_absent_within_an_assay_and_named_across_the_panel(tmp_path):
+    bases = chromosome(12, seed=1)
+    sites = {f"chr1:{middle_cpg(bases, k)}": gain_or_loss(0) for k in range(12)}
+    sheet = ps.primers(panel_of(sites), genome=write_fasta(tmp_path / "g.fa", {"chr1": bases}))
     rows = sheet.set_index("marker")
     strong = set()
     for first, second in itertools.combinations_with_replacement(rows.index, 2):
@@ -149,19 +152,18 @@ def test_dimers_are_absent_within_an_assay_and_named_across_the_panel(sheet):
     named = {
         (m, other) for m, cell in rows["dimers"].dropna().items() for other in cell.split("; ")
     }
+    assert strong
     assert strong <= named
+    assert "primer-dimers" in {notice.code for notice in sheet.attrs["warnings"]}
     assert all(first != second for first, second in strong)
 
 
-def test_assays_that_must_bind_each_other_are_named(genome):
-    """Of neighbouring markers, one's forward primer faces another's probe or reverse primer."""
-    site = middle_cpg(BASES, 0)
-    sites = {f"chr1:{each}": gain_or_loss(0) for each in island_cpgs(BASES, 0)}
-    near = [name for name in sites if abs(int(name[5:]) - site) < 45]
-    found = ps.primers(panel_of(sites, near), genome=genome)
-    assert found["dimers"].count() >= 2
-    assert found["note"].str.contains("further products").any()
-    assert "primer-dimers" in {notice.code for notice in found.attrs["warnings"]}
+def test_neighbours_that_one_assay_reads_are_ordered_once(genome):
+    sites = {f"chr1:{each}": gain_or_loss(0) for each in island_cpgs(BASES, 0)[12:18]}
+    found = ps.primers(panel_of(sites), genome=genome)
+    shared = found.duplicated(OLIGOS, keep=False)
+    assert shared.any()
+    assert list(found["note"].fillna("").str.contains("order it once")) == list(shared)
 
 
 def test_regions_get_primers_within_the_amplicon_of_their_run(genome, tubes):

@@ -19,19 +19,34 @@ MOST_MISMATCHES = 4
 """Of both primers together."""
 LONGEST = 1_000
 """Bases of a product."""
+SEED_MISMATCHES = MOST_MISMATCHES // 2
+"""One primer of such a pair has no more."""
+KETO = 32
+"""A word has a seed's pyrimidine bits and, so many bits higher, those that mark G and T."""
+
+_CHUNK = 4_096  # bases whose seeds are listed before any is checked
 
 
 class Sites(NamedTuple):
     """Primers' sites as the top strand shows them. Rows 2k and 2k + 1 are a product's two ends.
 
-    ``refused[row, k, letter]`` is 1 where that ASCII letter, k bases from the 3' end, is a
-    mismatch. The 3' end of an even row is its highest position, and that of an odd row its lowest.
-    The rows that a word seeds are ``seeded[firsts[word] : firsts[word + 1]]``, and ``any_seeded``
-    has a bit for each word that has any, which unlike ``firsts`` stays in the cache.
+    The 3' end of an even row is its highest position, and that of an odd row its lowest.
+
+    Attributes
+    ----------
+    refused
+        ``refused[row, k, letter]`` is 1 where that letter, k bases from the 3' end, is a mismatch.
+    words, telling
+        Each row's word, and those of its bits that conversion keeps.
+    any_seeded, firsts, seeded
+        The rows that a seed may belong to are ``seeded[firsts[seed] : firsts[seed + 1]]``.
+        ``any_seeded`` has a bit for each seed that has any, and is small enough for the cache.
     """
 
     refused: Ints
     lengths: Ints
+    words: Ints
+    telling: Ints
     any_seeded: Ints
     firsts: Ints
     seeded: Ints
@@ -42,7 +57,7 @@ def _mismatches(text: Ints, sites: Sites, row: int, end: int, most: int) -> int:
     """Count mismatches of a site whose 3' end is at ``end``; more than ``most`` if it fails."""
     step = 1 if row & 1 else -1
     length = sites.lengths[row]
-    if not 0 <= end + step * (length - 1) < len(text):
+    if not (0 <= end < len(text) and 0 <= end + step * (length - 1) < len(text)):
         return most + 1
     count = 0
     for k in range(length):
@@ -55,16 +70,15 @@ def _mismatches(text: Ints, sites: Sites, row: int, end: int, most: int) -> int:
 @inner
 def _complete(text: Ints, sites: Sites, row: int, end: int, found: Ints, n_found: int) -> int:
     """Check a seeded site, and record each product that it forms with its partner."""
-    spare = MOST_MISMATCHES - _mismatches(text, sites, row, end, MOST_MISMATCHES // 2)
-    if spare < MOST_MISMATCHES - MOST_MISMATCHES // 2:
+    own = _mismatches(text, sites, row, end, SEED_MISMATCHES)
+    if own > SEED_MISMATCHES:
         return n_found
+    spare = MOST_MISMATCHES - own
     partner = row ^ 1
     step = -1 if row & 1 else 1
     outer = end - step * (sites.lengths[row] - 1)
     for gap in range(1, LONGEST - sites.lengths[row] - sites.lengths[partner] + 2):
         other = end + step * gap
-        if not 0 <= other < len(text):
-            break
         if _mismatches(text, sites, partner, other, spare) <= spare:
             other_outer = other + step * (sites.lengths[partner] - 1)
             if n_found < len(found):
@@ -76,22 +90,36 @@ def _complete(text: Ints, sites: Sites, row: int, end: int, found: Ints, n_found
 
 
 @ordered_kernel
-def find_products(text: Ints, pyrimidine: Ints, sites: Sites, found: Ints) -> int:
+def find_products(text: Ints, letter_bits: Ints, sites: Sites, found: Ints) -> int:
     """Fill ``found`` with (pair of rows, lowest index, highest index) of each product.
 
     Returns their number, which may be more than ``found`` holds. A product can be listed twice.
     """
-    n_found = 0
+    _, _, row_words, telling, any_seeded, firsts, seeded = sites
+    one = np.uint64(1)
+    seed_bits = np.uint64((1 << SEED) - 1)
+    word_bits = seed_bits | seed_bits << np.uint64(KETO)
+    words = np.empty(_CHUNK, np.uint64)
+    lasts = np.empty(_CHUNK, np.int64)
     word = np.uint64(0)
-    mask = np.uint64((1 << SEED) - 1)
-    for last in range(len(text)):
-        word = word + word + pyrimidine[text[last]]
-        seed = word & mask
-        if sites.any_seeded[seed >> np.uint64(6)] >> (seed & np.uint64(63)) & np.uint64(1):
-            if last < SEED - 1:
-                continue
-            for k in range(sites.firsts[seed], sites.firsts[seed + np.uint64(1)]):
-                row = sites.seeded[k]
-                end = last - (SEED - 1) if row & 1 else last
-                n_found = _complete(text, sites, row, end, found, n_found)
+    n_found = 0
+    for start in range(0, len(text), _CHUNK):
+        n_hits = np.uint64(0)
+        for offset, letter in enumerate(text[start : start + _CHUNK]):  # no branch to mispredict
+            word = (word + word + letter_bits[letter]) & word_bits
+            words[n_hits] = word
+            lasts[n_hits] = start + offset
+            seed = word & seed_bits
+            n_hits += any_seeded[seed >> np.uint64(6)] >> (seed & np.uint64(63)) & one
+        for hit in range(n_hits):
+            seed = words[hit] & seed_bits
+            for k in range(firsts[seed], firsts[seed + one]):
+                row = seeded[k]
+                wrong = (words[hit] ^ row_words[row]) & telling[row]
+                wrong = (wrong | wrong >> np.uint64(KETO)) & seed_bits
+                for _ in range(SEED_MISMATCHES):
+                    wrong &= wrong - one  # forgives one mismatch
+                if not wrong:
+                    end = lasts[hit] - (SEED - 1) if row & 1 else lasts[hit]
+                    n_found = _complete(text, sites, row, end, found, n_found)
     return n_found

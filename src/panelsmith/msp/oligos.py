@@ -26,8 +26,8 @@ _ENOUGH_CPGS = 3
 _ENOUGH_CONVERTED = 5
 _NEAR_END = 8  # bases from the 3' end, where a mismatch still hinders the polymerase
 _USUAL_LENGTH = 26
-_TOO_LONG_RUN = re.compile(r"A{9}|T{9}|G{5}|C{5}")  # on which a polymerase slips, or G stacks
-_LONG_RUN = re.compile(r"A{6,}|T{6,}|G{4}|C{4}")
+# Runs of one base, on which a polymerase slips or G stacks: the lengths that cost and that fail.
+_RUNS = {"[AT]": (6, 9), "[GC]": (4, 5)}
 _LENGTHS_KEPT = 3  # for each 3' end of a primer
 
 
@@ -137,6 +137,9 @@ def _oligos(
     tm_range: tuple[float, float, float],
 ) -> Oligos:
     """Spell the allowed spans, and keep those that melt within the range and have no long run."""
+    for base, (long, too_long) in _RUNS.items():
+        penalties = penalties + 0.75 * _count_runs(template, base, long, starts, stops)
+        allowed = allowed & (_count_runs(template, base, too_long, starts, stops) == 0)
     starts, stops, antisense, penalties = (
         column[allowed] for column in (starts, stops, antisense, penalties)
     )
@@ -151,9 +154,14 @@ def _oligos(
     penalties = penalties + 0.5 * np.abs(tms - aim)
     found = Oligos(starts, stops, np.array(sequences, object), tms, penalties)
     found = found.take((tms >= least) & (tms <= most))
-    found = found.take(np.array([not _TOO_LONG_RUN.search(each) for each in found.sequences], bool))
-    found.penalties[:] += [len(_LONG_RUN.findall(each)) for each in found.sequences]
     return found.take(np.argsort(found.penalties, stable=True))
+
+
+def _count_runs(template: Template, base: str, length: int, starts: Ints, stops: Ints) -> Ints:
+    """Count the places in each span from which one base is repeated to this length."""
+    runs = re.finditer(rf"(?=({base})\1{{{length - 1}}})", template.bases)
+    begins = np.isin(np.arange(len(template.bases)), [run.start() for run in runs])
+    return count_in(begins, starts, stops - length + 1)
 
 
 def _best_of_each(found: Oligos, ends: Ints) -> Oligos:

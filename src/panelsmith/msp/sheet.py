@@ -92,9 +92,16 @@ def _cautions(assay: MarkerAssay, design: Design, panel: PanelDesign) -> Iterato
         yield "An oligo covers a measured CpG that does not follow the marker."
     if assay.has_variant_at_marker:
         yield "A CpG of the marker itself has a variant."
-    for other in panel.assays:
-        if other is not assay and other.design and _cross_amplify(design, other.design):
-            yield f"In one tube with {other.target.name}, the primers give further products."
+    others = {
+        other.target.name: other.design
+        for other in panel.assays
+        if other is not assay and other.design and _cross_amplify(design, other.design)
+    }
+    same = [name for name, other in others.items() if other.sequences == design.sequences]
+    if same:
+        yield f"The same assay reads {', '.join(same)}; order it once."
+    if near := [name for name in others if name not in same]:
+        yield f"In one tube with {', '.join(near)}, the primers give further products."
 
 
 def _cross_amplify(first: Design, second: Design) -> bool:

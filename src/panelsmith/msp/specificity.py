@@ -17,7 +17,15 @@ import numpy as np
 from panelsmith.arrays import Ints
 from panelsmith.io.fasta import read_bases
 from panelsmith.kernels import priming
-from panelsmith.kernels.priming import EXACT_END, LONGEST, MOST_MISMATCHES, SEED, Sites
+from panelsmith.kernels.priming import (
+    EXACT_END,
+    KETO,
+    LONGEST,
+    MOST_MISMATCHES,
+    SEED,
+    SEED_MISMATCHES,
+    Sites,
+)
 from panelsmith.msp.bisulfite import reverse_complement
 from panelsmith.msp.designs import Design
 from panelsmith.parallel import Pool
@@ -26,11 +34,13 @@ from panelsmith.parallel import Pool
 _ALTERNATE = re.compile(r"(?i)_(alt|fix|hap\d*|patch)$|^chr_?(HSCHR|HG\d|HLA-)")
 _SLIP = 5  # bases by which a primer may slide along its own site
 _USUAL_PRODUCTS = 1_024  # in a block; room for more is made when a repeat needs it
-_PYRIMIDINE = np.isin(np.arange(256), list(b"CTct")).astype(np.uint64)
+_LETTER_BITS = np.array(
+    [(letter in b"CTct") | (letter in b"GTgt") << KETO for letter in range(256)], np.uint64
+)
 # The genomic letters that a site's base stands for, by the strand that is converted.
 _MATCHES = {
-    "+": {"A": b"Aa", "C": b"Cc", "G": b"Gg", "T": b"TtCc"},
-    "-": {"A": b"AaGg", "C": b"Cc", "G": b"Gg", "T": b"Tt"},
+    "+": {"A": b"A", "C": b"C", "G": b"G", "T": b"TC"},
+    "-": {"A": b"AG", "C": b"C", "G": b"G", "T": b"T"},
 }
 
 
@@ -84,10 +94,10 @@ def _overlapping_blocks(genome: Path) -> Iterator[tuple[str, int, bytes]]:
 def _products(bases: bytes, sites: Sites) -> Ints:
     text = np.frombuffer(bases, np.uint8)
     found = np.empty((_USUAL_PRODUCTS, 3), np.int64)
-    n_found = priming.find_products(text, _PYRIMIDINE, sites, found)
+    n_found = priming.find_products(text, _LETTER_BITS, sites, found)
     if n_found > len(found):
         found = np.empty((n_found, 3), np.int64)
-        priming.find_products(text, _PYRIMIDINE, sites, found)
+        priming.find_products(text, _LETTER_BITS, sites, found)
     return found[:n_found]
 
 
@@ -97,29 +107,37 @@ def _sites(designs: Sequence[Design]) -> Sites:
     If a pair has four mismatches at most, its forward primer has two at most or its reverse one
     has one at most. Seeds with so many changes therefore miss no product.
     """
-    half = MOST_MISMATCHES // 2
+    of_reverse = MOST_MISMATCHES - SEED_MISMATCHES - 1
     rows: list[tuple[str, str, int]] = []
     for design in designs:
         forward, reverse = design.primers
-        rows += [(forward, "+", half), (reverse, "+", MOST_MISMATCHES - half - 1)]
-        rows += [(reverse, "-", MOST_MISMATCHES - half - 1), (forward, "-", half)]
+        rows += [(forward, "+", SEED_MISMATCHES), (reverse, "+", of_reverse)]
+        rows += [(reverse, "-", of_reverse), (forward, "-", SEED_MISMATCHES)]
     lengths = np.array([len(primer) for primer, _, _ in rows])
     refused = np.ones((len(rows), lengths.max(), 256), np.uint8)
-    words = []
+    words = np.empty(len(rows), np.uint64)
+    telling = np.empty(len(rows), np.uint64)
+    seeds = []
     for row, (primer, strand, n_changes) in enumerate(rows):
         from_end = reverse_complement(primer) if row % 2 else primer[::-1]
-        for k, base in enumerate(from_end):
-            refused[row, k, list(_MATCHES[strand][base])] = 0
+        matches = [_MATCHES[strand][base] for base in from_end]
+        for k, letters in enumerate(matches):
+            refused[row, k, list(letters + letters.lower())] = 0
         # A word's lowest bit is its highest position in the genome.
         bits = 1 << np.arange(SEED)[:: -1 if row % 2 else 1]
-        word = bits[[base in "CT" for base in from_end[:SEED]]].sum()
-        words.append(word ^ (_changes(n_changes) @ bits))
-    every = np.concatenate(words)
-    seeded = np.repeat(np.arange(len(rows)), [len(each) for each in words])
+        word = int(bits @ _LETTER_BITS[list(from_end[:SEED].encode())].astype(np.int64))
+        kept = int(bits @ [len(letters) == 1 for letters in matches[:SEED]])
+        words[row] = word
+        telling[row] = int(bits.sum()) | kept << KETO
+        seeds.append((word & bits.sum()) ^ (_changes(n_changes) @ bits))
+    every = np.concatenate(seeds)
+    seeded = np.repeat(np.arange(len(rows)), [len(each) for each in seeds])
     counts = np.bincount(every, minlength=1 << SEED)
     return Sites(
         refused=refused,
         lengths=lengths,
+        words=words,
+        telling=telling,
         any_seeded=np.packbits(counts > 0, bitorder="little").view("<u8"),
         firsts=np.append(0, counts.cumsum()).astype(np.int32),
         seeded=seeded[np.argsort(every, stable=True)].astype(np.int32),
