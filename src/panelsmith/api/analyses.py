@@ -1,7 +1,6 @@
 """The functions that end in a report."""
 
 from functools import partial
-from typing import Any
 
 from panelsmith.api.models import Model, as_model
 from panelsmith.api.result import (
@@ -131,7 +130,7 @@ def validate(
     """
     loaded = as_model(model)
     pipeline = partial(validate_model, loaded.at_horizon(options.horizon, options.risk_groups))
-    return analyse(ValidationResult, pipeline, data, options, model=model, frozen=loaded.frozen)
+    return analyse(ValidationResult, pipeline, data, options, model, loaded.frozen)
 
 
 @keywords(RecalibrateOptions)
@@ -153,5 +152,6 @@ def recalibrate(
     """
     loaded = as_model(model)
     pipeline = partial(recalibrate_model, loaded.at_horizon(options.horizon))
-    named: dict[str, Any] = {"model": model, "frozen": loaded.frozen, "command": "recalibrate"}
-    return analyse(ClassifyResult, pipeline, data, options, **named)
+    return analyse(
+        ClassifyResult, pipeline, data, options, model, loaded.frozen, command="recalibrate"
+    )

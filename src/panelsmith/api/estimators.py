@@ -17,7 +17,7 @@ from panelsmith.describe import posterior
 from panelsmith.learners import registry
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.amounts import HIGH, LOW
-from panelsmith.model.curves import Additive
+from panelsmith.model.scorers import Additive
 from panelsmith.options.amounts import Intervals
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.amounts.task import Amount
@@ -35,11 +35,15 @@ _INPUT = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
 
 class _Panel(SelectorMixin, BaseEstimator):
-    """Fitted attributes: ``features_`` (column numbers), ``setting_``, and for additive models
+    """What the three estimators share: tuning a panel on arrays, and scoring with it.
+
+    Fitted attributes: ``features_`` (column numbers), ``setting_``, and for additive models
     ``coef_`` (per unit of each column, 0 outside the panel). For ``auto`` that only sums up a
-    marker's curve, which is in ``scorer_``."""
+    marker's curve, which is in ``scorer_``.
+    """
 
     def _fit(self, x: Floats, y: Floats, task: Task, groups: Any, outputs: int = 1) -> None:
+        """Tune the learners by cross-validation, and keep the best one fitted to all rows."""
         ids = pd.Index(getattr(self, "feature_names_in_", [f"x{j}" for j in range(x.shape[1])]))
         learners = registry.build_learners(
             task.family, self._options(), ids, outputs=outputs, n_samples=len(y)
@@ -62,7 +66,8 @@ class _Panel(SelectorMixin, BaseEstimator):
         with workers(None if self.n_jobs == -1 else self.n_jobs or 1) as pool:
             tuned = posterior.in_full(ship(problem, split, learners, pool), pool)
         frozen = tuned.freeze()
-        self.features_, self.scorer_ = frozen.features.astype(int), frozen.scorer
+        self.features_ = frozen.features.astype(int)
+        self.scorer_ = frozen.scorer
         self.decision_ = cast(Any, tuned.decision)
         self.setting_ = f"{tuned.learner.name}, {tuned.learner.settings[tuned.setting]}"
         if isinstance(frozen.scorer, Additive):
@@ -140,7 +145,8 @@ class PanelClassifier(ClassifierMixin, _Panel):
 
     def decision_function(self, X: Any) -> Floats:
         """Calibrated log-odds less the threshold's; for several classes, the softmax's inputs."""
-        scores, decision = self._scores(X), self.decision_
+        scores = self._scores(X)
+        decision = self.decision_
         if scores.ndim == 2:
             return np.asarray(decision.slope * scores + decision.intercepts)
         return np.asarray(decision.slope * scores + decision.intercept - logit(decision.threshold))
@@ -236,7 +242,8 @@ class PanelCox(_Panel):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Samples with one value of ``groups`` stay together in the tuning folds."""
-        X, y = validate_data(self, X, **_INPUT), outcome_of_array(y, self.competing)
+        X = validate_data(self, X, **_INPUT)
+        y = outcome_of_array(y, self.competing)
         check_consistent_length(X, y)
         competing = None if self.competing is None else str(self.competing)
         self._fit(X, y, TimeToEvent(float(np.median(y[:, 0])), competing=competing), groups)
@@ -261,6 +268,7 @@ class PanelCox(_Panel):
         return 1 - self._spared(X, times)
 
     def _spared(self, X: Any, times: Any) -> Floats:
+        """The probability of not having had the event by each time."""
         scores = self._scores(X)
         return np.column_stack([self.decision_.survival(scores, t) for t in np.atleast_1d(times)])
 

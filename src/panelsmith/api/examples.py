@@ -47,7 +47,7 @@ def examples(out: Location = "examples", *, force: bool = False) -> list[Path]:
 
 
 def _matrix_and_sheet(name: str, cohort: Cohort) -> dict[str, pd.DataFrame]:
-    """Ids differ between the cohorts, as different patients' do."""
+    """Lay a cohort out as two tables, under ids that no other cohort has."""
     ids = pd.Index([f"SIM-{name[:3].upper()}-{i + 1:03d}" for i in range(len(cohort.samples))])
     return {
         f"{name}_betas.csv": pd.DataFrame(

@@ -10,7 +10,7 @@ from panelsmith.options.fusion import Fusion
 
 
 def input_paths(options: Options, *arguments: Any) -> list[Path]:
-    """What the ``arguments`` name, and the files that any option names.
+    """List the paths that the ``arguments`` name, and the files that any option names.
 
     An option's folder does not count: ``--label status`` does not mean a result called so.
     """
@@ -20,6 +20,7 @@ def input_paths(options: Options, *arguments: Any) -> list[Path]:
 
 
 def _existing(given: Any) -> Iterator[Path]:
+    """Find the paths that exist in a value, or in any list or mapping of values."""
     if isinstance(given, Mapping):
         yield from _existing(list(given.values()))
     elif isinstance(given, list | tuple):

@@ -46,7 +46,7 @@ class Model:
 
     @keywords(ScoringOptions)
     def predict(self, data: Data, options: ScoringOptions) -> pd.DataFrame:
-        """One row a sample; ``attrs["warnings"]`` holds the cautions.
+        """Score new samples, one a row; ``attrs["warnings"]`` holds the cautions.
 
         Parameters
         ----------
@@ -60,6 +60,7 @@ class Model:
         return found.table
 
     def save(self, path: Location, *, force: bool = False) -> None:
+        """Write the model as JSON, with any large arrays in a file beside it."""
         target = Path(path).expanduser()
         atomic.check_file(target, force=force)
         atomic.check_file(arrays_path(target), force=force)
@@ -114,7 +115,7 @@ def stored_at(model: Model | HoldsModel | Location | None) -> Path | None:
 def predict(
     model: Model | HoldsModel | Location, data: Data, options: PredictOptions
 ) -> pd.DataFrame:
-    """``Model.predict``; with ``out`` (a folder, or a name ending in .tsv) also written to disk."""
+    """Score new samples; ``out`` (a folder, or a name ending in .tsv) also writes the table."""
     model = as_model(model)
     target = None if options.out is None else predictions_path(options.out)
     if target:

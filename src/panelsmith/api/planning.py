@@ -78,7 +78,13 @@ def plan(result: Result | Location | None = None, options: PlanOptions = _UNSTAT
         simulated = result.data.simulated
     prevalence = options.prevalence or _EVEN
     needs = [
-        Need(name, expected, width, _up(total * prevalence), _up(total * (1 - prevalence)))
+        Need(
+            name,
+            expected,
+            width,
+            _round_up(total * prevalence),
+            _round_up(total * (1 - prevalence)),
+        )
         for name, expected, width, total in _totals(options, prevalence)
     ]
     if not needs:
@@ -87,6 +93,7 @@ def plan(result: Result | Location | None = None, options: PlanOptions = _UNSTAT
 
 
 def _completed(options: PlanOptions, result: Result) -> PlanOptions:
+    """Take each expected value that was not stated from a result of two classes."""
     counts = list((result.data.classes or {}).values())
     found = result.metrics_table["value"]
     if len(counts) != 2 or "auc" not in found:
@@ -127,5 +134,5 @@ def _totals(options: PlanOptions, prevalence: float) -> Iterator[tuple[str, floa
         yield "calibration slope", 1.0, width, slope
 
 
-def _up(size: float) -> int:
+def _round_up(size: float) -> int:
     return math.ceil(round(size, 6))

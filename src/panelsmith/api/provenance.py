@@ -25,14 +25,14 @@ _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
 def describe_run(
     command: str, data: Any, options: AnalysisOptions, cohort: Cohort, model: Any
 ) -> Run:
-    """Objects in memory appear by their type."""
+    """Record the command, options, versions and inputs; objects in memory appear by their type."""
     further = options.further_types().items()
-    rules = [f"{name}={_plain(study)}" for name, studies in further for study in studies]
+    rules = [f"{name}={_as_json(study)}" for name, studies in further for study in studies]
     options = replace(options, with_=rules or None)
-    words = ["panelsmith", command, *_each(_plain(model or [])), *_each(_plain(data))]
+    words = ["panelsmith", command, *_as_words(_as_json(model or [])), *_as_words(_as_json(data))]
     for each in options.given():
         if each.option.changes_result:
-            words += _words(each, _plain(getattr(options, each.name)))
+            words += _flag_words(each, _as_json(getattr(options, each.name)))
     files = [getattr(options, each.name) for each in options.given() if each.option.file]
     paths = [Path(file).expanduser() for file in files if isinstance(file, str | os.PathLike)]
     if isinstance(model, str | os.PathLike):
@@ -41,17 +41,19 @@ def describe_run(
     where_written = vars(Writing())
     return Run(
         command=shlex.join(words),
-        options={k: _plain(value) for k, value in vars(options).items() if k not in where_written},
+        options={
+            k: _as_json(value) for k, value in vars(options).items() if k not in where_written
+        },
         seed=int(options.seed),
         versions=versions | {name: version(name) for name in _LIBRARIES},
         inputs=[*cohort.sources, *(_source(path) for path in paths if path.is_file())],
     )
 
 
-def _words(each: DeclaredOption, value: Any) -> list[str]:
+def _flag_words(each: DeclaredOption, value: Any) -> list[str]:
     if value is True:
         return [flag(each.name)]
-    uses = _each(value) if each.option.repeatable else [",".join(_each(value))]
+    uses = _as_words(value) if each.option.repeatable else [",".join(_as_words(value))]
     return [word for use in uses for word in (flag(each.name), use)]
 
 
@@ -60,7 +62,8 @@ def _source(path: Path) -> Source:
         return Source(path.name, hashlib.file_digest(file, "sha256").hexdigest())
 
 
-def _plain(value: Any) -> Any:
+def _as_json(value: Any) -> Any:
+    """Turn an option's value into plain data; any other object becomes the name of its type."""
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, str | int | float):
@@ -68,9 +71,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1:
-        return [_plain(item) for item in value]
+        return [_as_json(item) for item in value]
     return repr(value) if hasattr(value, "get_params") else f"<{type(value).__name__}>"
 
 
-def _each(value: Any) -> list[str]:
+def _as_words(value: Any) -> list[str]:
     return [str(item) for item in (value if isinstance(value, list) else [value])]

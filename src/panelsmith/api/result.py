@@ -43,7 +43,7 @@ else:
 
 
 class Result(_Common):
-    """Every key of ``results.json`` is an attribute: ``metrics``, ``permutation``, ``data``...
+    """The result of an analysis. Every key of ``results.json`` is an attribute, as ``metrics`` is.
 
     ``record`` holds them all as a frozen dataclass. ``panel``, ``predictions`` and ``table`` (of a
     scan or an overview) are DataFrames.
@@ -118,6 +118,7 @@ class Result(_Common):
         return target / "report.html"
 
     def _lies_in(self, folder: Path) -> None:
+        """Remember where this result and its parts are saved, so that nothing overwrites them."""
         self._folder = folder.absolute()
         for name, part in self.parts.items():
             part._lies_in(folder / name)
@@ -215,6 +216,7 @@ def load_result(folder: Location) -> Result:
 
 
 def _load(folder: Path) -> Output:
+    """Read a saved analysis: its record, its tables, its model and those of its parts."""
     record = schema.read_record(folder / schema.FILE_NAME)
     text = ["sample", "group", "feature", "call", "chromosome"]
     if record.data.classes:

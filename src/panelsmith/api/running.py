@@ -1,9 +1,9 @@
 """What every analysis does around its pipeline: read, budget, run and save."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -18,7 +18,7 @@ from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError
 from panelsmith.execution import budget
 from panelsmith.execution.checkpoints import resumable
-from panelsmith.execution.cluster import connected
+from panelsmith.execution.cluster import Cluster, connected
 from panelsmith.io import limits
 from panelsmith.io.archives.addresses import cache_folder
 from panelsmith.kernels.ahead import compiling_ahead
@@ -41,12 +41,12 @@ def analyse(
     pipeline: Callable[[Cohort, Given, Run, Pool], Output],
     data: Data,
     options: Given,
-    *,
     model: Any = None,
     frozen: PanelModel | None = None,
+    *,
     command: str | None = None,
 ) -> Kind:
-    """Check the output folder before reading anything, then run and save.
+    """Read the data, run a pipeline on it and save the result. The output is checked first.
 
     ``model`` is a saved one as the caller named it, and ``frozen`` is that model itself.
     ``command`` is by default that of the ``kind`` of result.
@@ -70,21 +70,36 @@ def analyse(
         if any(each.images for each in cohort.types.values()):  # their features are made later
             stack.enter_context(limits.budget(memory))
         run = describe_run(command, data, options, cohort, model)
-        top = options.part(Modelling).top or _USUAL_TOP
-        share = budget.divide(memory, cohort, top, worker_count(options.jobs))
-        threads = stack.enter_context(workers(share.jobs))
-        executor: Executor = cluster or threads
-        if _is_plain([data, model, *vars(options).values()]):  # so the checksums tell the inputs
-            checkpoints = resumable(executor, cache_folder() / "runs", _key(run, options))
-            executor = stack.enter_context(checkpoints)
-        pool = Pool(executor, cluster.slots if cluster else share.jobs, share.unit_memory)
+        # Only where every input is a file do the checksums tell that a run is the same one.
+        key = _run_key(run, options) if _is_plain([data, model, *vars(options).values()]) else None
+        pool = stack.enter_context(_work_pool(cohort, options, memory, cluster, key))
         result = cast(Kind, result_of(pipeline(cohort, options, run, pool)))
         if options.out is not None:
             result.save(options.out, force=options.force)
     return result
 
 
+@contextmanager
+def _work_pool(
+    cohort: Cohort,
+    options: AnalysisOptions,
+    memory: int,
+    cluster: Cluster | None,
+    key: bytes | None,
+) -> Iterator[Pool]:
+    """Start the threads that fit in ``memory``. With a ``key``, finished work can be resumed."""
+    top = options.part(Modelling).top or _USUAL_TOP
+    share = budget.divide(memory, cohort, top, worker_count(options.jobs))
+    with ExitStack() as stack:
+        threads = stack.enter_context(workers(share.jobs))
+        executor: Executor = cluster or threads
+        if key is not None:
+            executor = stack.enter_context(resumable(executor, cache_folder() / "runs", key))
+        yield Pool(executor, cluster.slots if cluster else share.jobs, share.unit_memory)
+
+
 def _is_plain(value: Any) -> bool:
+    """Whether a value holds only text, numbers and paths, and no data in memory."""
     if isinstance(value, Mapping):
         return _is_plain(list(value.values()))
     if isinstance(value, list | tuple):
@@ -92,7 +107,8 @@ def _is_plain(value: Any) -> bool:
     return value is None or isinstance(value, str | int | float | os.PathLike)
 
 
-def _key(run: Run, options: AnalysisOptions) -> bytes:
+def _run_key(run: Run, options: AnalysisOptions) -> bytes:
+    """Encode all that the results of a run depend on."""
     deciding = [each.name for each in options.declared() if each.option.changes_result]
     values = [run.options[name] for name in deciding]
     return msgspec.json.encode([run.command, values, run.versions, run.inputs])

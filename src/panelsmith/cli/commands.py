@@ -49,6 +49,7 @@ def _root(
 
 
 def _analysis(name: str, *arguments: Any, quiet: bool, out: str | None, **options: Any) -> None:
+    """Call the public function ``name``, and print its summary and the path of its report."""
     out = out or f"panelsmith-{name}"
     with terminal.running(quiet=quiet):
         result = getattr(ps, name)(*arguments, out=out, **options)
@@ -116,7 +117,8 @@ def scan(data: Data, **options: Any) -> None:
 @takes(commands.PredictOptions, Quiet)
 def predict(model: ModelPath, data: Data, **options: Any) -> None:
     """Score new samples. --out is a folder or a .tsv or .csv file (predictions.tsv)."""
-    quiet, out = options.pop("quiet"), options.pop("out") or "predictions.tsv"
+    quiet = options.pop("quiet")
+    out = options.pop("out") or "predictions.tsv"
     with terminal.running(quiet=quiet):
         from panelsmith.api.models import predictions_path
 

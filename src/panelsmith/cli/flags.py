@@ -32,7 +32,7 @@ class Json(Options):
 
 
 def _without_types(parameters: list[Any]) -> list[Any]:
-    """typer shows a Python type, such as ``<bool>``, for whatever has no placeholder."""
+    """Hide the Python type, such as ``<bool>``, that typer shows for want of a placeholder."""
     for each in parameters:
         if each.param_type_name == "argument" or not each.metavar:
             each.display_type_rich = lambda ctx: None
@@ -40,8 +40,10 @@ def _without_types(parameters: list[Any]) -> list[Any]:
 
 
 class PlainCommand(TyperCommand):
+    """A command whose help shows no Python types, and whose flags may stand without a value."""
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """A flag whose value is optional takes the next word, unless that is a flag or all DATA."""
+        """Mark each bare flag: one that is last, or is followed by a flag or by all of DATA."""
         for name in getattr(self.callback, "bare_flags", ()):
             if name in args:
                 after = args.index(name) + 1
@@ -82,7 +84,7 @@ def takes(*groups: type[Options]) -> Callable[[Command], Command]:
 
 
 def _parameter(each: DeclaredOption, required: bool) -> Parameter:
-    """Every flag with a value is taken as a list, so that no second use is lost in silence."""
+    """Declare a flag to typer. It is taken as a list, so that no second use is lost in silence."""
     option = typer.Option(
         flag(each.name),
         metavar=each.option.placeholder or None,
@@ -101,6 +103,7 @@ def _parameter(each: DeclaredOption, required: bool) -> Parameter:
 
 
 def _value(each: DeclaredOption, uses: Any) -> Any:
+    """Turn all the uses of a flag into its option's value."""
     if not each.option.placeholder:
         return uses
     if not uses:

@@ -46,7 +46,7 @@ def call_counts(table: "pd.DataFrame") -> str:
 
 
 def horizon_lines(model: "PanelModel") -> list[str]:
-    """No column holds the time, and ``--horizon 5`` is five days to a model trained in days."""
+    """Say what time the risks are at: ``--horizon 5`` is five days to a model trained in days."""
     from panelsmith.report.words import duration
 
     if (timed := model.decision.timed_column()) is None:
@@ -87,6 +87,7 @@ def running(*, quiet: bool) -> Iterator[None]:
 
 @contextmanager
 def _display() -> Iterator[progress.Display]:
+    """Show each step's progress as a bar or, where stderr is no terminal, as one line."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
@@ -130,9 +131,9 @@ def show_inspection(found: "Inspection", *, as_json: bool) -> None:
         shown = ", ".join(f"{value[:40]} ({n})" for value, n in column.values.items())
         if column.distinct > len(column.values):
             shown = f"{column.distinct:,} values, such as {listing(list(column.values)[:3])}"
-        lines.append(
-            f"  {name}: {shown}" + (f"; {column.missing:,} missing" * bool(column.missing))
-        )
+        if column.missing:
+            shown += f"; {column.missing:,} missing"
+        lines.append(f"  {name}: {shown}")
     for join in found.joins:
         side = f"the column {join.through!r}" if join.through else "the names"
         lines.append(f"{join.sheet}: its {join.key!r} matches {side} of {join.n_samples:,} samples")

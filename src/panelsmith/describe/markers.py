@@ -12,8 +12,7 @@ from panelsmith.errors import Notice, listing
 from panelsmith.learners.base import Frozen
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.classes import ClassScorers
-from panelsmith.model.curves import Additive
-from panelsmith.model.scorers import LinearScorer
+from panelsmith.model.scorers import Additive, LinearScorer
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.fits import training_set
 from panelsmith.resampling.task import Problem

@@ -7,8 +7,8 @@ import pandas as pd
 
 from panelsmith.describe.findings import Findings
 from panelsmith.model.classes import ClassScorers
-from panelsmith.model.curves import CurveScorer
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.scorers import CurveScorer
 from panelsmith.results.markers import MarkerPoints, PointsTable
 
 _MOST_MARKERS = 50  # in one score; nobody adds up more by hand

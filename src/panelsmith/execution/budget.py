@@ -1,5 +1,6 @@
 """Dividing ``--memory`` between the program, the data and the work units."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ PROGRAM = 380_000_000  # the libraries, the compiler and the report
 _A_FEATURE = 450  # its id, and its row in the scan
 _A_DESIGN_CELL = 14  # two float32 designs, and the solver's working copy
 _FLOAT = 4  # bytes
+_A_UNIT = 8_000_000  # the small arrays of any fit
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Budget:
 
 
 def divide(memory: int, cohort: Cohort, top: int, jobs: int) -> Budget:
+    """Share out ``memory`` for a screen of ``top`` features; refuse too little for one job."""
     every = [each.values for each in cohort.types.values()]
     n_features = sum(map(len, every))
     n_samples = len(cohort.samples)
@@ -31,11 +34,11 @@ def divide(memory: int, cohort: Cohort, top: int, jobs: int) -> Budget:
     fixed = PROGRAM + _A_FEATURE * n_features + resident + profiles
     screened = min(top, n_features)
     gram = _FLOAT * min(screened, n_samples) ** 2
-    unit = _A_DESIGN_CELL * screened * n_samples + gram + 8_000_000
+    unit = _A_DESIGN_CELL * screened * n_samples + gram + _A_UNIT
     if memory < fixed + unit:
         raise InputError(
             f"{memory / 1e6:,.0f}MB of memory is too small to work in: this analysis needs about "
-            f"{-(-(fixed + unit) // 10**7) * 10:,}MB. Give a larger --memory."
+            f"{math.ceil((fixed + unit) / 10**7) * 10:,}MB. Give a larger --memory."
         )
     jobs = int(np.clip((memory - fixed) // unit, 1, jobs))
     return Budget(jobs, max((memory - fixed) // jobs - unit, 1))

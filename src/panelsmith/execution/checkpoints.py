@@ -16,18 +16,20 @@ import numpy as np
 
 from panelsmith import atomic, progress
 
-WORTH_KEEPING = 0.5  # seconds
-_KEPT_FOR = 30 * 86_400
+WORTH_KEEPING = 0.5  # seconds; quicker units cost less to redo than to store
+_KEPT_FOR = 30 * 86_400  # seconds
 
 
 class Checkpoints(Executor):
-    """A run submits the same units in the same order, so a unit is known by its place and arrays.
+    """An executor that keeps slow results, and knows a unit by its turn and its arrays.
 
     The files are pickles, private to the user's own cache and gone when the run finishes.
     """
 
     def __init__(self, inner: Executor, folder: Path) -> None:
-        self._inner, self._folder, self._place = inner, folder, count()
+        self._inner = inner
+        self._folder = folder
+        self._place = count()
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         digest = hashlib.sha256(f"{next(self._place)} {function.__qualname__}".encode())
@@ -36,7 +38,8 @@ class Checkpoints(Executor):
                 digest.update(argument.tobytes())
             elif isinstance(argument, slice | tuple):
                 digest.update(repr(argument).encode())
-        path, future = self._folder / digest.hexdigest(), Future[Any]()
+        path = self._folder / digest.hexdigest()
+        future = Future[Any]()
         with suppress(OSError, pickle.UnpicklingError, EOFError):
             future.set_result(pickle.loads(path.read_bytes()))
             with progress.step("Resuming from finished work"):
@@ -46,6 +49,7 @@ class Checkpoints(Executor):
         return future
 
     def _finish(self, future: Future[Any], path: Path, running: Future[Any]) -> None:
+        """Pass on a unit's result, after saving it if it was slow."""
         try:
             result, seconds = running.result()
         except BaseException as error:
@@ -61,7 +65,7 @@ class Checkpoints(Executor):
 
 @contextmanager
 def resumable(inner: Executor, runs: Path, key: bytes) -> Iterator[Executor]:
-    """``key`` holds all that the results depend on. Runs abandoned for a month are cleared."""
+    """Keep finished units under ``key``, and clear the runs that were abandoned a month ago."""
     with suppress(OSError):
         for old in runs.iterdir():
             if time.time() - old.stat().st_mtime > _KEPT_FOR:

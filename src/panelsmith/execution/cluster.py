@@ -26,7 +26,7 @@ _RESUME = "Start it again and repeat the command, which takes up where it stoppe
 
 
 class Cluster(Executor):
-    """Large arrays become tasks, not scattered data, so a killed worker's can be made again."""
+    """An executor on Dask. Large arrays become tasks, so that those of a killed worker return."""
 
     def __init__(self, client: Any) -> None:
         self._client = client
@@ -72,6 +72,7 @@ class Cluster(Executor):
         return f"The scheduler at {self._address} was lost. {_RESUME}"
 
     def _finish(self, future: Future[Any], running: Future[Any]) -> None:
+        """Pass on a unit's result; a lost scheduler or dying workers fail every unit."""
         from distributed import KilledWorker
 
         if running.cancelled() or isinstance(running.exception(), CancelledError | ConnectionError):
@@ -91,6 +92,7 @@ class Cluster(Executor):
                 future.set_exception(InputError(message))
 
     def _share(self, array: Any) -> Any:
+        """Send an array to the cluster once, for as long as it lives here."""
         if id(array) not in self._shared:
             # Pickled apart, since a task would keep the array alive, and Dask would inspect it.
             self._shared[id(array)] = self._client.submit(
@@ -101,11 +103,12 @@ class Cluster(Executor):
 
 
 def pack(unit: Any) -> tuple[bytes, list[Any]]:
-    """A pickle, and the large arrays that it leaves out."""
+    """Pickle a unit without its large arrays; return the pickle and those arrays."""
     import cloudpickle
     from numba.extending import is_jitted
 
-    file, arrays = io.BytesIO(), []
+    file = io.BytesIO()
+    arrays = []
 
     class Packer(cloudpickle.Pickler):
         def persistent_id(self, value: Any) -> int | str | None:
@@ -133,6 +136,7 @@ def unpack(packed: bytes, arrays: Sequence[Any]) -> Any:
 
 @contextmanager
 def connected(address: str) -> Iterator[Cluster]:
+    """Connect to a scheduler whose workers have this version of panelsmith."""
     try:
         import dask
         from distributed import Client
@@ -175,6 +179,7 @@ def _check_workers(client: Any, address: str) -> None:
 
 
 def _run(version: str, unit: bytes, *arrays: Any) -> Any:
+    """Run a packed unit on a worker."""
     if version != __version__:  # a worker that joined later
         raise InputError(
             f"A worker has panelsmith {__version__}; install {version} on every worker."

@@ -11,7 +11,7 @@ from panelsmith.learners.base import Frozen
 from panelsmith.learners.families import Baseline
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.normal_scores import N_KNOTS, NormalScores
-from panelsmith.model.curves import CurveScorer
+from panelsmith.model.scorers import CurveScorer
 
 _WEIGHTS = (0.15, 0.4, 1.0)
 

@@ -13,13 +13,13 @@ from panelsmith.assays.unlisted import with_unlisted
 from panelsmith.cohort import Cohort, by_key, column_key, find_features, value_key
 from panelsmith.cohort.blocks import about_type, lacks, notices_of
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.model.measurement import DataType, Measurement, stages
+from panelsmith.model.measurement import DataType, Measurement, step_inputs
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.scales import is_on_training_scale, settle_assay
 
 
-def paired(model: PanelModel, cohort: Cohort) -> list[tuple[DataType, Cohort]]:
-    """The types that the model takes features from, each with its new data. It ignores the rest.
+def pair_types(model: PanelModel, cohort: Cohort) -> list[tuple[DataType, Cohort]]:
+    """Pair each data type that the model takes features from with its new data.
 
     DATA is the type that it is named after, and otherwise the model's first or the only one left.
     """
@@ -44,7 +44,7 @@ def paired(model: PanelModel, cohort: Cohort) -> list[tuple[DataType, Cohort]]:
 
 
 def _needed(model: PanelModel) -> list[DataType]:
-    """With the regions of the origin model too, since sites are pooled once for both."""
+    """List the types with markers in either step, each with both steps' regions to pool."""
     types = model.types
     if model.origin:
         types = [
@@ -63,7 +63,7 @@ def lacking_types(model: PanelModel, cohort: Cohort) -> Iterator[tuple[Ints, str
 
 
 def as_trained(model: Measurement, cohort: Cohort) -> Cohort:
-    """The cohort under the assay that the model reads it as. Another unit is refused."""
+    """Give the cohort the assay that the model reads it as; another unit is refused."""
 
     def completed(reading: Cohort) -> Cohort:
         return with_unlisted(reading, model.needs) if assays.of(model).omits_zeros else reading
@@ -103,9 +103,10 @@ def panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice
 
 
 def _panel_values(model: Measurement, cohort: Cohort) -> tuple[Floats, list[Notice]]:
+    """Take one data type's features through the model's steps to its panel."""
     if not model.features:  # covariates are read from the sheet, whatever the data holds
         return np.empty((0, len(cohort.samples))), []
-    needed, *outputs = stages(model.transforms, model.features)
+    needed, *outputs = step_inputs(model.transforms, model.features)
     at = find_features(cohort.features.index, needed)
     values = scaled_rows(model, cohort, at)
     notices = _forget_new_levels(model, cohort, needed, values)
@@ -129,6 +130,7 @@ def scaled_rows(model: Measurement, cohort: Cohort, at: Ints) -> Floats:
 
 
 def _require_panel(model: Measurement, needed: list[str], present: Bools) -> None:
+    """Refuse data in which none of the markers is ``present``."""
     own = pd.Index(needed).isin(model.features)
     if not own.any():  # the panel's features are made from others
         own[:] = True
@@ -140,6 +142,7 @@ def _require_panel(model: Measurement, needed: list[str], present: Bools) -> Non
 
 
 def _forget_failed_libraries(model: Measurement, cohort: Cohort, values: Floats) -> list[Notice]:
+    """Blank the ``values`` of samples with far too few reads; refuse a partial count matrix."""
     if not model.library or (sizes := assays.of(cohort).library_sizes(cohort)) is None:
         return []
     fewest = model.library.genes / 4
@@ -160,8 +163,9 @@ def _forget_failed_libraries(model: Measurement, cohort: Cohort, values: Floats)
 def _forget_new_levels(
     model: Measurement, cohort: Cohort, features: list[str], values: Floats
 ) -> list[Notice]:
-    """A value that training never saw is unknown, not the absence of every level that it did."""
-    columns, notices = by_key(cohort.samples), []
+    """Blank the ``values`` of a category wherever it has a level that training never saw."""
+    columns = by_key(cohort.samples)
+    notices = []
     for name, levels in model.levels.items():
         if column := columns.get(column_key(name)):
             cells = cohort.samples[column]

@@ -6,11 +6,13 @@ import pandas as pd
 from panelsmith.arrays import Bools, Floats
 from panelsmith.model.decisions import Decision
 
-PREDICTED, LOW, HIGH = "predicted", "predicted_low", "predicted_high"
+PREDICTED = "predicted"
+LOW = "predicted_low"
+HIGH = "predicted_high"
 
 
 class AmountDecision(Decision, frozen=True, tag="amount"):
-    """The prediction is ``slope * score + intercept``, kept from ``floor`` to ``ceiling``.
+    """Predicts the amount ``slope * score + intercept``, kept from ``floor`` to ``ceiling``.
 
     For a share ``coverage`` of patients, the truth less the prediction lies from ``below`` to
     ``above``. Those are given ``at`` some predictions, and are interpolated in between.

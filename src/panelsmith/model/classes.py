@@ -7,19 +7,18 @@ import pandas as pd
 from scipy.special import softmax
 
 from panelsmith.arrays import Bools, Floats
-from panelsmith.model.curves import CurveScorer
 from panelsmith.model.decisions import Decision
 from panelsmith.model.ensembles import StandardizedScorer
 from panelsmith.model.lesion import LesionScorer
 from panelsmith.model.network import NetworkScorer
-from panelsmith.model.scorers import LinearScorer, Stored
+from panelsmith.model.scorers import CurveScorer, LinearScorer, Stored
 
 SingleScorer = NetworkScorer | LesionScorer | LinearScorer | CurveScorer | StandardizedScorer
 """Every kind of scorer that a model file may hold."""
 
 
 class ClassScorers(Stored, frozen=True, tag="classes"):
-    """``columns[k]`` are the places in the panel of the features that ``scorers[k]`` takes."""
+    """A scorer for each class; ``scorers[k]`` takes the features at the places ``columns[k]``."""
 
     columns: list[list[int]]
     scorers: list[SingleScorer]
@@ -37,7 +36,7 @@ class ClassScorers(Stored, frozen=True, tag="classes"):
         return len(set().union(*self.columns)), self.scorers[0].shape[1]
 
     def score(self, values: Floats, covariates: Floats) -> Floats:
-        """Shape (samples, classes)."""
+        """Give each class's score, as (samples, classes)."""
         return np.column_stack([s.score(values[at], covariates) for s, at in self._pairs()])
 
     def importance(self) -> Floats:

@@ -6,14 +6,14 @@ from typing import Any
 import pandas as pd
 
 from panelsmith.model.classes import ClassScorers
-from panelsmith.model.curves import Additive, CurveScorer
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.scorers import Additive, CurveScorer
 
 Row = dict[str, Any]
 
 
 def coefficients_table(model: PanelModel) -> pd.DataFrame:
-    """Empty for a model that has none, such as a forest.
+    """List every coefficient; empty for a model that has none, such as a forest.
 
     A score is the sum of its terms. The rows of kind ``calibration`` turn it into log-odds, a log
     hazard ratio or, for several classes, the input of the softmax. A marker with a ``curve`` has a
@@ -36,6 +36,7 @@ def coefficients_table(model: PanelModel) -> pd.DataFrame:
 def _rows(
     scorer: object, features: Sequence[str], terms: Sequence[str], calibration: dict[str, float]
 ) -> Iterator[Row]:
+    """List the terms of one scorer, and then its calibration."""
     if not isinstance(scorer, Additive):
         return
     yield {"kind": "intercept", "term": "intercept", "coefficient": scorer.intercept}

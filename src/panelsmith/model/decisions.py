@@ -74,10 +74,10 @@ class LabelValues:
 
 
 class BinaryDecision(Decision, frozen=True, tag="binary"):
-    """The probability is ``expit(slope * score + intercept)``; above ``threshold`` is positive.
+    """Calls a sample positive if ``expit(slope * score + intercept)`` is above ``threshold``.
 
-    Both are for the training samples' mix of classes. Adding ``shift`` to the log-odds carries
-    them to a population with the given ``prevalence``, and changes no call.
+    That is for the training samples' mix of classes. Adding ``shift`` to the log-odds carries
+    it to a population with the given ``prevalence``, and changes no call.
 
     ``rule`` and ``confidence`` are the options that set the threshold. Formats 1 and 2 record
     neither them nor the ``label_values``.
@@ -104,6 +104,7 @@ class BinaryDecision(Decision, frozen=True, tag="binary"):
 
     @property
     def population_threshold(self) -> float:
+        """The threshold as a probability in the population of the given prevalence."""
         return float(expit(logit(self.threshold) + self.shift))
 
     def probability(self, scores: Floats, shift: float = 0.0) -> Floats:
@@ -140,7 +141,7 @@ class BinaryDecision(Decision, frozen=True, tag="binary"):
 
 
 class SurvivalDecision(Decision, frozen=True, tag="survival"):
-    """Risk is ``slope * score``, a log hazard ratio against the median training patient.
+    """Gives the risk ``slope * score``, a log hazard ratio against the median training patient.
 
     ``hazard`` is that patient's cumulative hazard at each of ``times``; ``last`` is the end of
     follow-up, past which nothing is known. Where ``competing`` names a competing event, the
@@ -174,12 +175,12 @@ class SurvivalDecision(Decision, frozen=True, tag="survival"):
 
     @property
     def column(self) -> str:
-        """Of the probability at the horizon."""
+        """The name of the column with the probability at the horizon."""
         return INCIDENCE if self.competing else SURVIVAL
 
     @property
     def group_names(self) -> list[str]:
-        """From the lowest risk to the highest."""
+        """The risk groups, from the lowest risk to the highest."""
         n = max(len(self.cuts), 1) + 1
         return _GROUP_NAMES.get(n, [f"group {k}" for k in range(1, n + 1)])
 
@@ -202,7 +203,7 @@ class SurvivalDecision(Decision, frozen=True, tag="survival"):
 
     def survival(self, scores: Floats, time: Floats | float) -> Floats:
         """The probability of not having had the event by ``time``."""
-        relative = np.exp(np.minimum(self.slope * scores, 500))
+        relative = np.exp(np.minimum(self.slope * scores, 500))  # exp overflows past 709
         return np.asarray(np.exp(-self._hazard_at(time) * relative))
 
     def timed_column(self) -> tuple[str, float, str | None]:
@@ -218,7 +219,7 @@ class SurvivalDecision(Decision, frozen=True, tag="survival"):
         return moved.grouped(grouping) if grouping else moved
 
     def grouped(self, asked: Grouping) -> "SurvivalDecision":
-        """With other risk groups. Cut-offs are of the risk by the horizon that it has now."""
+        """Part the scores into other risk groups; cut-offs are of the risk by the horizon."""
         if isinstance(asked, tuple):
             typical = max(float(self._hazard_at(self.horizon)), 1e-300)
             cuts = np.log(-np.log1p(-np.array(asked)) / typical) / self.slope
@@ -239,7 +240,7 @@ class SurvivalDecision(Decision, frozen=True, tag="survival"):
 
 
 def is_high_risk(scores: Floats) -> Bools:
-    """Above the training median."""
+    """Whether each score is above the training median."""
     return scores > _MEDIAN
 
 

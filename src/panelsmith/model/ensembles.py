@@ -44,18 +44,20 @@ class Trees(Stored, frozen=True, tag="trees"):
             raise ValueError("the trees' roots are not a list")
 
     def __call__(self, z: Floats) -> Floats:
-        z, sample = z.astype(np.float32), np.arange(len(z))[:, None]
+        z = z.astype(np.float32)
+        sample = np.arange(len(z))[:, None]
         node = np.tile(self.roots, (len(z), 1))
         while True:
             right = z[sample, self.variable[node]] > self.threshold[node]
-            node, before = self.children[node, right.astype(int)], node
+            before = node
+            node = self.children[node, right.astype(int)]
             if (node == before).all():
                 total = self.value[node].sum(axis=1)
                 return log_odds(total) if self.output == "probability" else np.asarray(total)
 
 
 class Kernel(Stored, frozen=True, tag="rbf"):
-    """``intercept + sum of weights * exp(-gamma |z - vector|^2)``."""
+    """An RBF support vector machine: ``intercept + sum of weights * exp(-gamma |z - v|^2)``."""
 
     vectors: np.ndarray
     weights: np.ndarray

@@ -33,5 +33,6 @@ def readings_of(values: Floats) -> list[str]:
 
 
 def fingerprints(ids: Iterable[str], readings: Iterable[str]) -> list[str]:
+    """Hash each id together with four bits of its sample's ``readings``."""
     digits = (hashlib.sha256(reading.encode()).hexdigest()[0] for reading in readings)
     return hashed(f"{id}:{digit}" for id, digit in zip(ids, digits, strict=True))

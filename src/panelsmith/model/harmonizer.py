@@ -16,21 +16,20 @@ from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.scorers import Stored
 from panelsmith.options.features import Harmonization
 
-Method = Harmonization
-METHODS: tuple[Method, ...] = get_args(Method)
+METHODS: tuple[Harmonization, ...] = get_args(Harmonization)
 ADAPTING = ("reference-combat", "per-study")
-LEAST_TO_ADAPT = 5
-_LEAST_FOR_RANKS = 0.9
+LEAST_TO_ADAPT = 5  # samples; fewer give no usable mean and SD
+_LEAST_FOR_RANKS = 0.9  # of the features; with fewer, the ranks of the others move
 
 
 class Harmonizer(Stored, frozen=True, tag="harmonizer"):
-    """A value of a known batch b becomes ``mean + sd * (value - centre[b]) / spread[b]``.
+    """Maps a value of a known batch b to ``mean + sd * (value - centre[b]) / spread[b]``.
 
     An unknown batch passes unchanged, unless the method adapts to it. For ``minmax``, ``mean``
     and ``sd`` are the middle and half of the training range; ``rank`` needs no numbers.
     """
 
-    method: Method
+    method: Harmonization
     batches: list[str]
     mean: np.ndarray
     sd: np.ndarray
@@ -45,13 +44,15 @@ class Harmonizer(Stored, frozen=True, tag="harmonizer"):
             raise ValueError("the harmonisation's spreads are not all positive")
 
     def apply(self, values: Floats, batches: Sequence[str]) -> Floats:
-        """``values`` has the shape (features, samples), NaN where missing."""
+        """Harmonise ``values`` (features, samples), which are NaN where missing."""
         if self.method == "rank":
             return _ranks(values)
-        mean, sd = self.mean[:, None], self.sd[:, None]
+        mean = self.mean[:, None]
+        sd = self.sd[:, None]
         if self.method == "minmax":
             return np.asarray(np.clip((values - mean) / sd, -1, 1))
-        out, names = values.astype(float), np.asarray(batches)
+        out = values.astype(float)
+        names = np.asarray(batches)
         for name in np.unique(names):
             own = out[:, names == name]
             if name in self.batches:
@@ -98,6 +99,7 @@ class Harmonize(Stored, frozen=True, tag="harmonize"):
 
 
 def _batch_notices(harmonizer: Harmonizer, batches: pd.Series, share: float) -> list[Notice]:
+    """Say how each batch is treated; refuse too few samples, or a ``share`` of too few features."""
     if harmonizer.method == "rank" and share < _LEAST_FOR_RANKS:
         raise InputError(
             f"The model ranks {len(harmonizer.mean):,} features within each sample, and the data "
@@ -106,7 +108,8 @@ def _batch_notices(harmonizer: Harmonizer, batches: pd.Series, share: float) -> 
     if not harmonizer.batches:
         return []
     sizes = batches.value_counts().sort_index()
-    new, adapting = sizes.drop(harmonizer.batches, errors="ignore"), harmonizer.method in ADAPTING
+    new = sizes.drop(harmonizer.batches, errors="ignore")
+    adapting = harmonizer.method in ADAPTING
     if adapting and (new < LEAST_TO_ADAPT).any():
         raise InputError(
             f"The model adapts to each new batch ({harmonizer.method}), which takes at least "
@@ -124,12 +127,13 @@ def _batch_notices(harmonizer: Harmonizer, batches: pd.Series, share: float) -> 
     ]
 
 
-def learn_harmonizer(method: Method, values: Floats, batches: Sequence[str]) -> Harmonizer:
-    """From training samples alone. The reference of ``reference-combat`` is the largest batch."""
-    values, nothing = values.astype(float), np.empty((0, len(values)))
+def learn_harmonizer(method: Harmonization, values: Floats, batches: Sequence[str]) -> Harmonizer:
+    """Fit a method to training samples. ``reference-combat`` refers to the largest batch."""
+    values = values.astype(float)
     if method in ("rank", "minmax"):
         low, high = (np.nan_to_num(edge.reduce(values, axis=1)) for edge in (np.fmin, np.fmax))
         half = np.where(high > low, (high - low) / 2, 1.0)
+        nothing = np.empty((0, len(values)))
         return Harmonizer(method, [], (low + high) / 2, half, nothing, nothing)
     names, batch = np.unique(batches, return_inverse=True)
     each = [_Moments(values[:, batch == b]) for b in range(len(names))]
@@ -162,11 +166,15 @@ class _Moments:
 
 
 def _batch(
-    method: Method, own: _Moments, mean: Floats, sd: Floats, adjusted: Bools
+    method: Harmonization, own: _Moments, mean: Floats, sd: Floats, adjusted: Bools
 ) -> tuple[Floats, Floats]:
     """One batch's centre and spread; features that are not ``adjusted`` get the common ones."""
-    centre, spread, at = mean.copy(), sd.copy(), adjusted & (own.n > 0)
-    n, shift, squares = own.n[at], (own.mean - mean)[at] / sd[at], own.squares[at] / sd[at] ** 2
+    centre = mean.copy()
+    spread = sd.copy()
+    at = adjusted & (own.n > 0)
+    n = own.n[at]
+    shift = (own.mean - mean)[at] / sd[at]
+    squares = own.squares[at] / sd[at] ** 2
     if method == "per-study":
         variance = np.where(n > 1, squares / n, 1.0)
         shift = np.where(n > 1, shift, 0.0)
@@ -181,14 +189,19 @@ def _empirical_bayes(n: Floats, shift: Floats, squares: Floats) -> tuple[Floats,
     """Shrink standardised batch means and variances towards those of the other features."""
     if len(shift) < 2:
         return shift, np.where(n > 1, squares / np.maximum(n - 1, 1), 1.0)
-    usual, tau2 = shift.mean(), shift.var(ddof=1)
+    prior_mean = shift.mean()
+    prior_variance = shift.var(ddof=1)
     if n.max() == 1:  # one sample has no variance, so only its level is adjusted
-        return (tau2 * shift + usual) / (tau2 + 1), np.ones(len(shift))
+        return (prior_variance * shift + prior_mean) / (prior_variance + 1), np.ones(len(shift))
     variance = squares / (n - 1)
-    m, s2 = variance.mean(), max(variance.var(ddof=1), 1e-12)
-    shape, scale = 2 + m**2 / s2, m + m**3 / s2
+    mean = variance.mean()
+    spread = max(variance.var(ddof=1), 1e-12)
+    shape = 2 + mean**2 / spread  # of the variances' inverse-gamma prior, by its moments
+    scale = mean + mean**3 / spread
     for _ in range(200):
-        level = (tau2 * n * shift + variance * usual) / (tau2 * n + variance)
+        level = (prior_variance * n * shift + variance * prior_mean) / (
+            prior_variance * n + variance
+        )
         before = variance
         variance = (scale + (squares + n * (shift - level) ** 2) / 2) / (n / 2 + shape - 1)
         if np.abs(variance / before - 1).max() < 1e-9:
@@ -197,7 +210,10 @@ def _empirical_bayes(n: Floats, shift: Floats, squares: Floats) -> tuple[Floats,
 
 
 def _ranks(values: Floats) -> Floats:
-    """Each value's mid-rank within its sample, from 0 to 1."""
+    """Rank the values within each sample, from 0 to 1; ties share their mid-rank.
+
+    On a transcriptome, ``scipy.stats.rankdata`` takes three times as long, in every fold.
+    """
     samples = np.ascontiguousarray(values.T)
     out = np.full(samples.shape, np.nan)
     for sample, ranks in zip(samples, out, strict=True):

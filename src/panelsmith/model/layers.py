@@ -18,7 +18,7 @@ _SMALL_PRODUCT = 900_000  # below a million terms, OpenBLAS skips the copying th
 
 @dataclass(frozen=True)
 class Dense:
-    """Its parameters are (inputs + 1, outputs); the last row is the bias."""
+    """A fully connected layer, with parameters (inputs + 1, outputs) whose last row is the bias."""
 
     inputs: int
     outputs: int
@@ -30,8 +30,9 @@ class Dense:
     def forward(
         self, x: Floats, parameters: Floats, *, first: bool = False
     ) -> tuple[Floats, Backward]:
-        """Nothing needs the gradient in the input of the ``first`` layer."""
-        rows, weights = x.reshape(-1, self.inputs), parameters[:-1]
+        """Apply the layer. Nothing needs the gradient in the input of the ``first`` one."""
+        rows = x.reshape(-1, self.inputs)
+        weights = parameters[:-1]
         step = max(_SMALL_PRODUCT // weights.size, 16)
         blocks = [slice(at, at + step) for at in range(0, len(rows), step)]
 
@@ -68,7 +69,8 @@ class Convolution:
         return Dense(SIDE**2 * self.inputs, self.outputs)
 
     def forward(self, x: Floats, parameters: Floats) -> tuple[Floats, Backward]:
-        (n, height, width, channels), edge = x.shape, SIDE // 2
+        n, height, width, channels = x.shape
+        edge = SIDE // 2
         padded = np.zeros((n, height + 2 * edge, width + 2 * edge, channels), x.dtype)
         inside = np.s_[:, edge : edge + height, edge : edge + width]
         padded[inside] = x
@@ -96,7 +98,7 @@ class ReLU:
 
 @dataclass(frozen=True)
 class MaxPool:
-    """Blocks do not overlap, and what is left at an edge is dropped."""
+    """The maximum of each block. Blocks do not overlap, and what is left at an edge is dropped."""
 
     tall: int
     wide: int

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from panelsmith.arrays import Floats
 from panelsmith.model.encoders import CELLS, GRID
-from panelsmith.model.network import relative
+from panelsmith.model.network import scaled_to_peak
 from panelsmith.model.scorers import Stored
 
 REGIONS = 3
@@ -25,11 +25,12 @@ class Tokens(Protocol):
 
 
 def cell(tokens: Tokens, index: int, channels: int) -> Floats:
+    """Read one grid cell's features (channels, samples)."""
     return np.asarray(tokens[index * channels : (index + 1) * channels], np.float32)
 
 
 def lesion_probability(tokens: Tokens, finder: Floats) -> Floats:
-    """For each cell and sample. The ``finder``'s last weight is its intercept."""
+    """Give the chance (cells, samples) of a lesion; the ``finder``'s last weight is its bias."""
     logits = [finder[:-1] @ cell(tokens, k, len(finder) - 1) for k in range(CELLS)]
     return np.asarray(expit(np.array(logits) + finder[-1]))
 
@@ -50,7 +51,7 @@ def pooled(tokens: Tokens, finder: Floats) -> Floats:
 
 
 class LesionScorer(Stored, frozen=True, tag="lesion"):
-    """A ``finder`` of zeros, from training without masks, makes each region the whole image."""
+    """A linear score of the pooled regions. A ``finder`` of zeros makes each the whole image."""
 
     finder: np.ndarray
     weights: np.ndarray
@@ -77,4 +78,4 @@ class LesionScorer(Stored, frozen=True, tag="lesion"):
             return lesion_probability(values, self.finder).T.reshape(-1, GRID, GRID)
         weights = self.weights.reshape(REGIONS, -1).sum(axis=0)
         parts = np.array([weights @ cell(values, k, len(weights)) for k in range(CELLS)])
-        return relative((parts - np.median(parts, axis=0)).T.reshape(-1, GRID, GRID))
+        return scaled_to_peak((parts - np.median(parts, axis=0)).T.reshape(-1, GRID, GRID))

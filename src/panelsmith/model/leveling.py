@@ -19,7 +19,7 @@ from panelsmith.model.scorers import Stored
 
 @dataclass(frozen=True, eq=False)
 class Bounds:
-    """For each feature, on the model's scale; NaN where it has none.
+    """Each feature's detection limits, on the model's scale; NaN where it has none.
 
     Values are clipped to ``floor`` and ``ceiling``. A cell past a limit that it does not state,
     such as ``<LOD``, first becomes ``lowest`` or ``highest``.
@@ -32,7 +32,7 @@ class Bounds:
 
     @classmethod
     def learn(cls, values: Floats, censoring: Censoring, margin: float) -> Self:
-        """From training samples. An unstated limit lies ``margin`` past the measured values."""
+        """Find these samples' narrowest limits; an unstated one lies ``margin`` past the values."""
         known = np.where(censoring.unstated, np.nan, values)
         lowest = np.fmin.reduce(known, axis=1) - margin
         highest = np.fmax.reduce(known, axis=1) + margin

@@ -21,7 +21,7 @@ where missing, and returns the values of ``wanted`` and any notices.
 """
 
 
-def stages(steps: Sequence[Step], panel: list[str]) -> list[list[str]]:
+def step_inputs(steps: Sequence[Step], panel: list[str]) -> list[list[str]]:
     """The features that go into each step, and last the ``panel``."""
     names = [panel]
     for step in reversed(steps):
@@ -88,7 +88,7 @@ class Profile:
 
 @dataclass(frozen=True, kw_only=True)
 class Measurement:
-    """``transforms`` lead from measured values to those of the ``features``, in order.
+    """How one data type is measured; ``transforms`` lead from its values to the ``features``.
 
     Attributes
     ----------
@@ -119,7 +119,7 @@ class Measurement:
     @property
     def needs(self) -> list[str]:
         """The features that new data must hold."""
-        return stages(self.transforms, self.features)[0]
+        return step_inputs(self.transforms, self.features)[0]
 
     @property
     def needed_regions(self) -> list[Region]:
@@ -147,7 +147,9 @@ class Measurement:
             raise ValueError("the profile does not match the features")
         if self.profile.ranges is not None and len(self.profile.ranges) != len(self.features):
             raise ValueError("the ranges do not match the features")
-        needed = stages(self.transforms, self.features)[0]  # each step checks what it is asked for
+        needed = step_inputs(self.transforms, self.features)[
+            0
+        ]  # each step checks what it is asked for
         if self.regions and [region.id for region in self.regions] != needed:
             raise ValueError("the regions do not match the features")
 

@@ -1,5 +1,6 @@
 """Three convolutions, one max-pool and two dense layers, with backpropagation."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -14,8 +15,8 @@ from panelsmith.model.layers import Backward, Convolution, Dense, Layer, MaxPool
 from panelsmith.model.scorers import Stored
 from panelsmith.options.images import MAX_SIZE, MIN_SIZE
 
-_MAX_WIDTH = 512
-_BATCH = 32
+_MAX_WIDTH = 512  # bounds the memory that a stranger's model can ask for
+_BATCH = 32  # images scored at once
 
 
 class Network(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -43,7 +44,7 @@ class Network(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         layers: list[Layer] = []
         for inputs, outputs in pairwise((1, *self.channels)):
             layers += [Convolution(inputs, outputs, first=not layers), ReLU()]
-        grid = -(-self.size // STRIDE**3)
+        grid = math.ceil(self.size / STRIDE**3)
         pool = MaxPool(max(grid // self.bands, 1), grid) if self.bands else MaxPool(2, 2)
         pooled = (grid // pool.tall) * (grid // pool.wide) * self.channels[-1]
         return [*layers, pool, Dense(pooled, self.hidden), ReLU(), Dense(self.hidden, 1)]
@@ -57,10 +58,11 @@ class Network(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         at = 0
         for layer in self.layers:
             rows, columns = layer.shape
-            yield layer, weights[at : (at := at + rows * columns)].reshape(rows, columns)
+            yield layer, weights[at : at + rows * columns].reshape(rows, columns)
+            at += rows * columns
 
     def initial(self, rng: np.random.Generator) -> Floats:
-        """He's initialisation, with biases of 0."""
+        """Draw the starting weights as He does, with biases of 0."""
         weights = np.zeros(self.n_weights, np.float32)
         for _, part in self.parts(weights):
             if part.size:
@@ -83,7 +85,8 @@ class Network(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ) -> tuple[float, Floats]:
         """The cross-entropy, summed with each image's share, and its gradient in the weights."""
         outputs, steps = self._forward(weights, images)
-        logits, gradient = outputs[-1][:, 0], np.empty_like(weights)
+        logits = outputs[-1][:, 0]
+        gradient = np.empty_like(weights)
         flowing = (shares * (expit(logits) - y)).astype(weights.dtype)[:, None]
         for backward, (_, out) in reversed(list(zip(steps, self.parts(gradient), strict=True))):
             flowing = backward(flowing, out)
@@ -93,14 +96,17 @@ class Network(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """How much each place adds to the score or takes from it: the first layer's activation
         times its gradient. Later units see too much of the image to point at a part of it."""
         outputs, steps = self._forward(weights, images)
-        flowing, unused = np.ones_like(outputs[-1]), self.parts(np.empty_like(weights))
+        flowing = np.ones_like(outputs[-1])
+        unused = self.parts(np.empty_like(weights))
         for backward, (_, out) in reversed(list(zip(steps, unused, strict=True))[2:]):
             flowing = backward(flowing, out)
         blur = self.size / 48
         return gaussian_filter(np.abs((outputs[1] * flowing).sum(axis=-1)), (0, blur, blur))
 
     def _forward(self, weights: Floats, x: Floats) -> tuple[list[Floats], list[Backward]]:
-        outputs, steps = [], []
+        """Run the layers; give each one's output, and the function that takes a gradient back."""
+        outputs = []
+        steps = []
         for layer, parameters in self.parts(weights):
             x, backward = layer.forward(x, parameters)
             outputs.append(x)
@@ -113,8 +119,8 @@ def cross_entropy(logits: Floats, y: Floats) -> Floats:
     return np.asarray(np.logaddexp(0, logits) - y * logits)
 
 
-def relative(evidence: Floats) -> Floats:
-    """Each sample's map (samples, rows, columns) against its own strongest place."""
+def scaled_to_peak(evidence: Floats) -> Floats:
+    """Scale each sample's map (samples, rows, columns) by its own strongest place."""
     size = np.abs(evidence)
     return np.asarray(size / np.maximum(size.max(axis=(1, 2), keepdims=True), 1e-30))
 
@@ -135,8 +141,9 @@ class NetworkScorer(Stored, frozen=True, tag="network"):
         return self.network.size**2, 0
 
     def score(self, values: Floats, covariates: Floats) -> Floats:
-        images, weights = self.network.images(values), self.weights.astype(np.float32)
-        views = [images, images[:, :, ::-1]][: 1 + self.mirrored]
+        images = self.network.images(values)
+        weights = self.weights.astype(np.float32)
+        views = [images, images[:, :, ::-1]] if self.mirrored else [images]
         return np.asarray(np.mean([self.network.logits(weights, x) for x in views], axis=0))
 
     def importance(self) -> Floats:
@@ -144,5 +151,6 @@ class NetworkScorer(Stored, frozen=True, tag="network"):
 
     def maps(self, values: Floats) -> Floats:
         """Where it looked (samples, rows, columns), from 0 to 1: evidence for or against."""
-        images, weights = self.network.images(values), self.weights.astype(np.float32)
-        return relative(self.network.evidence(weights, images))
+        images = self.network.images(values)
+        weights = self.weights.astype(np.float32)
+        return scaled_to_peak(self.network.evidence(weights, images))

@@ -5,7 +5,8 @@ import pandas as pd
 
 from panelsmith.arrays import Bools
 
-FIRST, SECOND = "origin", "second_origin"
+FIRST = "origin"
+SECOND = "second_origin"
 
 
 def origin_columns(table: pd.DataFrame, origins: list[str], detected: Bools) -> pd.DataFrame:

@@ -121,7 +121,7 @@ class PanelModel(Measurement):
 
     @property
     def storable(self) -> bool:
-        """False for a user's own estimator, which only a pickle could hold."""
+        """Whether it can be saved: a user's own estimator cannot, since only a pickle holds it."""
         scorers = getattr(self.scorer, "scorers", [self.scorer])
         return all(isinstance(getattr(one, "function", one), msgspec.Struct) for one in scorers)
 
@@ -138,7 +138,12 @@ class _File(PanelModel):
     decision: BinaryDecision | ClassDecision | SurvivalDecision | AmountDecision
 
     def __post_init__(self) -> None:
-        terms = sum(len(covariate.terms) for covariate in self.covariates)
+        self._check_companions()
+        self._check_scorer()
+        self._check_data_types()
+
+    def _check_companions(self) -> None:
+        """Check that the origin model, the clinical model and the encoder suit this model."""
         if self.origin and not (
             len(self.decision.class_names()) == 2
             and self.origin.decision.class_names()
@@ -155,6 +160,9 @@ class _File(PanelModel):
             raise ValueError("a model of images takes nothing else")
         if assays.of(self).pictured != bool(self.encoder):
             raise ValueError("the assay does not match the encoder")
+
+    def _check_scorer(self) -> None:
+        terms = sum(len(covariate.terms) for covariate in self.covariates)
         n_features = self.encoder.n_features if self.encoder else len(self.features)
         if self.scorer.shape != (n_features, terms):
             raise ValueError("the scorer does not match the features and covariates")
@@ -167,6 +175,8 @@ class _File(PanelModel):
         ranges = self.profile.covariate_ranges
         if ranges is not None and len(ranges) != numeric:
             raise ValueError("the ranges do not match the covariates")
+
+    def _check_data_types(self) -> None:
         for measured in (self, *self.types):
             measured.check()
         places = np.concatenate([places for _, places in self.measurements])
@@ -182,7 +192,7 @@ class _Header(msgspec.Struct):
 
 
 class _LoneHarmonizer(msgspec.Struct):
-    """Format 1 had one transform, in these keys."""
+    """The keys in which format 1 held its one transform."""
 
     harmonizer: Harmonizer | None = None
     harmonized: list[str] = []
@@ -201,6 +211,7 @@ def write_model(model: PanelModel, path: Path) -> None:
 
 
 def _decoded(text: str, arrays: ArrayReader) -> PanelModel:
+    """Decode and check a model, and bring what older formats stored into its present place."""
     model = msgspec.json.decode(text, type=_File, dec_hook=arrays)
     lone = msgspec.json.decode(text, type=_LoneHarmonizer, dec_hook=arrays)
     refuse_huge_numbers([model, lone])

@@ -11,7 +11,7 @@ _BLOCK = 1_000  # samples at a time, each of which takes a score from every draw
 
 
 class PosteriorScorer(LinearScorer, frozen=True, tag="posterior"):
-    """The weights are posterior means.
+    """A linear scorer whose weights are posterior means, with the draws behind them.
 
     A row of ``draws`` holds one draw's weights, covariate weights and intercept, in raw units.
     """
@@ -47,7 +47,7 @@ def credible_bounds(
 
 
 def arviz_dict(draws: pd.DataFrame) -> dict[str, dict[str, Floats]]:
-    """From the table of ``draws.tsv``, what ``arviz.from_dict`` takes."""
+    """Turn the table of ``draws.tsv`` into what ``arviz.from_dict`` takes."""
     table = draws.sort_values(["chain", "draw"]).set_index(["chain", "draw"])
     chains = draws["chain"].nunique()
     return {

@@ -17,9 +17,9 @@ from panelsmith.model.alignment import lacking_types, panel_values
 from panelsmith.model.flags import Flags
 from panelsmith.model.origin import FIRST, origin_columns
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.plausibility import check_plausibility
 from panelsmith.model.posterior import credible_bounds
 from panelsmith.model.reads import Reads, check_reads
-from panelsmith.model.screening import screen
 
 MIN_COVERAGE = 0.8
 """The share of the panel, by weight, that a sample must have for a call."""
@@ -68,7 +68,7 @@ def predict(
         same_call = partial(_same_call, model, values, np.nan_to_num(covariates), places)
         check_reads(measured, own, values[places], same_call, flags)
     if encoded is None:
-        notices += screen(model, values, covariates, flags, allow_shift=allow_shift)
+        notices += check_plausibility(model, values, covariates, flags, allow_shift=allow_shift)
     else:
         for row, sample in enumerate(ids):
             if emptiness := cohort.images[sample].emptiness:

@@ -30,7 +30,7 @@ class Projection(Stored, frozen=True, tag="projection"):
             raise ValueError("the components do not fit the encoder")
 
     def apply(self, encoded: Tokens) -> Floats:
-        """From what the encoder gives (features, images) to (components, images)."""
+        """Project the encoder's output (features, images) onto the components."""
         by_backbone = isinstance(self.encoder, Embedding)
         features = pooled(encoded, self.finder) if by_backbone else encoded[:]
         return np.asarray(self.loadings @ features + self.offsets[:, None], np.float32)

@@ -31,7 +31,7 @@ _NEAR_PERFECT = 0.85  # a correlation with the outcome at which a small class ma
 
 @dataclass(frozen=True)
 class Ranges:
-    """One entry for each marker.
+    """The spread of the training values, with one entry for each marker.
 
     An amount is a column of a table that was never negative. It is compared by ratios, so its
     ``least``, ``class_low``, ``class_high`` and ``fewest`` are of the values above zero.
@@ -74,7 +74,7 @@ class Ranges:
 
 
 def learn_ranges(values: Floats, classes: Ints, *, tabular: bool) -> Ranges:
-    """From training ``values`` (markers, samples) and each sample's outcome class."""
+    """Summarise training ``values`` (markers, samples), given each sample's outcome class."""
     values = values.astype(float)
     low, quartile, median, high = np.nan_to_num(_quantiles(values, [0, 0.25, 0.5, 1]))
     two_valued = ~((values > low[:, None]) & (values < high[:, None])).any(axis=1)
@@ -100,7 +100,7 @@ def learn_ranges(values: Floats, classes: Ints, *, tabular: bool) -> Ranges:
 
 
 def _quantiles(values: Floats, shares: list[float]) -> Floats:
-    """(shares, markers), by nearest rank; np.nanquantile would take the rows one at a time."""
+    """Give quantiles (shares, markers) by nearest rank; np.nanquantile goes row by row."""
     last = np.maximum((~np.isnan(values)).sum(axis=1) - 1, 0)
     places = np.rint(np.outer(last, shares)).astype(int)
     return np.take_along_axis(np.sort(values, axis=1), places, axis=1).T
@@ -130,7 +130,7 @@ class Interval:
 
 
 @dataclass(frozen=True, eq=False)
-class Limits:
+class PlausibleLimits:
     """What new values are held against.
 
     Attributes
@@ -160,7 +160,7 @@ class Limits:
 
     @classmethod
     def of_ranges(cls, ranges: Ranges, n_new: int, *, tabular: bool) -> Self:
-        """For a file of ``n_new`` samples."""
+        """Derive the limits for a file of ``n_new`` samples."""
         low = np.array(ranges.low)
         high = np.array(ranges.high)
         log_sd = np.array(ranges.log_sd)
@@ -177,7 +177,7 @@ class Limits:
 
     @classmethod
     def of_moments(cls, mean: Floats, sd: Floats, effect: Floats, *, tabular: bool) -> Self:
-        """For a model of format 1. Without the shape of the values, the limits must be wider."""
+        """Derive limits for a model of format 1, which are wider for want of the ranges."""
         sd = np.where(sd > 0, sd, np.inf)
         usual = _around(mean, sd, *_MOMENT_SHIFT, tabular=tabular)
         # Dividing a marker by ten brings it near zero, which may be only a few SDs away.
@@ -226,7 +226,7 @@ def _usual(ranges: Ranges, n_new: int) -> Interval:
 
 
 def _floor(ranges: Ranges) -> Floats:
-    """Of a marker that was never negative: zero, if its values show that zero bounds it."""
+    """Give the least possible value of markers that were never negative; often it is zero."""
     low = np.array(ranges.low)
     median = np.array(ranges.median)
     piled = np.array(ranges.quartile) == 0
@@ -236,6 +236,7 @@ def _floor(ranges: Ranges) -> Floats:
 
 
 def _around(mean: Floats, sd: Floats, sds: float, log_sds: float, *, tabular: bool) -> Interval:
+    """Span so many SDs around the mean, and a log-normal's upper tail for an amount."""
     high = mean + sds * sd
     skewable = tabular & (mean > 0) & np.isfinite(sd)
     sigma = np.sqrt(np.log1p((sd[skewable] / mean[skewable]) ** 2))

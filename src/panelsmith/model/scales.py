@@ -127,7 +127,7 @@ def is_on_training_scale(
 
 
 def _measurements(model: Measurement, cohort: Cohort) -> Cohort:
-    """Of a table, only the model's features: its other columns have other units."""
+    """Keep only the model's features of a table, whose other columns have other units."""
     if not assays.of(cohort).tabular:
         return cohort
     at = find_features(cohort.features.index, model.needs)
@@ -136,6 +136,7 @@ def _measurements(model: Measurement, cohort: Cohort) -> Cohort:
 
 
 def _can_be(model: Measurement, cohort: Cohort) -> bool:
+    """Whether values that were read as another assay could be of the model's."""
     found = assays.of(cohort)
     if model.library and found.tabular:  # a sample's total would be over a sheet's columns
         return False
@@ -147,6 +148,7 @@ def _can_be(model: Measurement, cohort: Cohort) -> bool:
 
 
 def _as_close(model: Measurement, as_trained: Floats, as_found: Floats) -> bool:
+    """Whether the panel, read in the model's assay, is not clearly further from training."""
     trained = _distance(model, as_trained)
     found = _distance(model, as_found)
     return not (2 * found < trained and found + _CLEARLY_CLOSER < trained)

@@ -21,7 +21,7 @@ _LARGEST_FLOAT32 = 1e19
 
 
 def arrays_path(model: Path) -> Path:
-    """The JSON never names this file, so a stranger's model cannot point anywhere."""
+    """Name a model's file of arrays. The JSON never does, so it cannot point anywhere else."""
     return model.with_suffix(".safetensors")
 
 
@@ -48,7 +48,8 @@ class ArrayReader:
     """msgspec's decoding hook. Its ``ValueError``s become validation errors."""
 
     def __init__(self, model: Path) -> None:
-        self._path, self._arrays = arrays_path(model), dict[str, Any]()
+        self._path = arrays_path(model)
+        self._arrays = dict[str, Any]()
 
     def __call__(self, _: type, name: Any) -> Any:
         if not self._arrays:

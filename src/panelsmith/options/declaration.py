@@ -63,7 +63,7 @@ class DeclaredOption:
 
 
 def option(placeholder: str, help: str, *, default: Any = None, **more: Any) -> Any:
-    """A field of a group of options; ``more`` is as in ``Option``."""
+    """Declare an option as a field of its group; ``more`` is as in ``Option``."""
     return field(default=default, metadata={"option": Option(placeholder, help, **more)})
 
 
@@ -72,7 +72,7 @@ def switch(help: str, **more: Any) -> Any:
 
 
 def flag(name: str) -> str:
-    """``max_panel`` is ``--max-panel``, and ``with_``, which avoids a keyword, ``--with``."""
+    """Spell an option's flag: ``max_panel`` is ``--max-panel``, and ``with_`` is ``--with``."""
     return "--" + name.rstrip("_").replace("_", "-")
 
 
@@ -91,7 +91,7 @@ class Options:
 
     @classmethod
     def declared(cls) -> Iterator[DeclaredOption]:
-        """Group by group, in the order in which the class names its groups."""
+        """List the options group by group, in the order in which the class names its groups."""
         known = {each.name: each for each in fields(cls)}
         for group in cls.__mro__:
             for name in vars(group).get("__annotations__", {}):
@@ -103,7 +103,7 @@ class Options:
 
     @classmethod
     def from_keywords(cls, function: str, keywords: Mapping[str, Any]) -> Self:
-        """A keyword that is None takes its default."""
+        """Check a function's keywords and build its options; None takes the default."""
         names = [each.name for each in fields(cls)]
         for name in keywords:
             if name not in names:
@@ -143,6 +143,8 @@ def _is_default(value: Any, default: Any) -> bool:
 
 
 def whole(least: int, most: int | None = None) -> Check:
+    """Make the check for a whole number in a range."""
+
     def check(value: Any) -> str | None:
         if isinstance(value, Integral) and least <= int(value) <= (most or 2**31):
             return None
@@ -153,7 +155,7 @@ def whole(least: int, most: int | None = None) -> Check:
 
 
 def number(rule: str, holds: Callable[[float], bool]) -> Check:
-    """A finite number of which something ``holds``; ``rule`` says what, as in "be above 0"."""
+    """Make the check for a finite number of which something ``holds``, as ``rule`` words it."""
 
     def check(value: Any) -> str | None:
         finite = isinstance(value, Real) and abs(float(value)) < float("inf")

@@ -39,6 +39,7 @@ class Fusion(Options):
         return found
 
     def _pairs(self) -> list[tuple[Any, Any]]:
+        """List the name and the data of each use of ``--with``."""
         if self.with_ is None:
             return []
         if isinstance(self.with_, Mapping):

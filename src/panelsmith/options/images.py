@@ -10,7 +10,8 @@ from panelsmith.options.declaration import Options, number, one_of, option, whol
 if TYPE_CHECKING:
     from panelsmith.options.types import Location
 
-MIN_SIZE, MAX_SIZE = 16, 512
+MIN_SIZE = 16
+MAX_SIZE = 512
 _CNN = ("images", "cnn")
 
 

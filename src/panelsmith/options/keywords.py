@@ -30,6 +30,8 @@ class _Optional(Protocol[Taken, Keywords, Made]):
 
 
 class _Decorator(Protocol[Keywords, Group]):
+    """The types of ``keywords``, for functions of one or two arguments before their options."""
+
     @overload
     def __call__(
         self, function: _WithDefault[First, Group, Returned]
@@ -53,7 +55,7 @@ class _AsWritten(str):
 
 
 def keywords(group: Callable[Keywords, Group]) -> _Decorator[Keywords, Group]:
-    """Callers pass keywords; the function gets them, checked, as its last argument."""
+    """Make a group's options a function's keywords; it gets them, checked, as its last argument."""
     kind = cast(type[Options], group)
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:

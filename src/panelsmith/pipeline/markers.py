@@ -19,7 +19,7 @@ from panelsmith.errors import Notice
 from panelsmith.learners import registry
 from panelsmith.learners.base import Learner
 from panelsmith.model.fingerprints import READINGS, fingerprints, readings_of
-from panelsmith.model.measurement import Measurement, Profile, stages
+from panelsmith.model.measurement import Measurement, Profile, step_inputs
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.ranges import learn_ranges
 from panelsmith.model.scales import usual_value
@@ -188,7 +188,7 @@ def measurement(prepared: Prepared, panel: Ints, build: str | None) -> Measureme
         transforms=transforms,
         levels=category_levels(cohort, prepared.samples, panel),
         build=build,
-        regions=regions.frozen_regions(cohort, stages(transforms, features)[0]),
+        regions=regions.frozen_regions(cohort, step_inputs(transforms, features)[0]),
         calling=cohort.calling,
         reads=training_reads(cohort, features, prepared.samples.index),
     )

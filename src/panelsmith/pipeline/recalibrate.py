@@ -32,7 +32,7 @@ from panelsmith.pipeline.external.refit import refit_data, with_every_type
 from panelsmith.pipeline.external.scored_cohort import without_no_calls
 from panelsmith.pipeline.markers import MarkerSource, profile
 from panelsmith.pipeline.outputs import Output
-from panelsmith.pipeline.scoring import adjusted, aligned, score
+from panelsmith.pipeline.scoring import aligned, replace_in_types, score
 from panelsmith.pipeline.source import PanelSource, training_ids
 from panelsmith.prepare.doubts import settled_by
 from panelsmith.prepare.new_cohort import ask_about_copies
@@ -104,7 +104,7 @@ def _keep_weights(
     if asked.reference:
         raise InputError("--reference changes the scale, so it needs a refit; omit --keep-weights.")
     cohort = aligned(model, as_read, asked)
-    model = adjusted(model, cohort, _sequenced_as)
+    model = replace_in_types(model, cohort, _sequenced_as)
     scored = score(model, cohort, asked)
     outcome = _of_new_patients(model, as_read, cohort, scored.values, asked)
     model, scored = levelled_if_needed(model, cohort, scored, outcome, asked)
@@ -128,7 +128,7 @@ def _keep_weights(
         annotation=None,
     )
     hashes = _rehashed(model, cohort, outcome.sheet.samples.index)
-    prepare = partial(_keeping_weights, model=replace(model, value_hashes=list(hashes)))
+    prepare = partial(_prepare_unchanged, model=replace(model, value_hashes=list(hashes)))
     return build_panel(panel, outcome, options, run, pool, prepare=prepare)
 
 
@@ -171,7 +171,7 @@ def _rehashed(model: PanelModel, cohort: Cohort, samples: pd.Index) -> Iterator[
             yield from ValueHashes.learn(data, samples.intersection(data.samples.index), features)
 
 
-def _keeping_weights(
+def _prepare_unchanged(
     cohort: Cohort, outcome: Outcome, options: PanelOptions, *, model: PanelModel
 ) -> PanelSource:
     """Prepare the panel's values, with the covariates encoded as the saved model has them."""
@@ -192,7 +192,7 @@ class _Unchanged(MarkerSource):
         return [Fixed(self.model.scorer)]
 
     def freeze(self, final: FinalFit) -> PanelModel:
-        """New samples are held against this cohort's values from now on."""
+        """Give the saved model its new decision, and this cohort's ranges."""
         prepared = self.prepared
         as_measured = replace(prepared, data=replace(prepared.data, assay=self.model.assay))
         every = np.arange(len(self.model.features), dtype=np.uint32)

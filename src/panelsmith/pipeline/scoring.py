@@ -1,8 +1,8 @@
-"""A frozen model on a cohort of any kind: images are first encoded as they were in training."""
+"""Reading a new cohort by a frozen model's recipe, and scoring it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,9 @@ from panelsmith.assays.columns import with_columns
 from panelsmith.cohort import Cohort
 from panelsmith.cohort.blocks import about_type, notices_of, sheet_of_all
 from panelsmith.errors import InputError
-from panelsmith.model.alignment import as_trained, paired
+from panelsmith.io.blocks import assays_by_type
+from panelsmith.io.methylation.entry import masked_below
+from panelsmith.model.alignment import as_trained, pair_types
 from panelsmith.model.encoders import Embedding, Encoder
 from panelsmith.model.measurement import DataType, Measurement
 from panelsmith.model.panel_model import PanelModel
@@ -28,25 +30,63 @@ from panelsmith.options.new_data import NewData
 from panelsmith.options.reading import Reading
 from panelsmith.options.run import Threads
 from panelsmith.pipeline.external.depths import reads_behind
-from panelsmith.pipeline.external.placing import placed
-from panelsmith.pipeline.external.recipe import (
-    TypeFlags,
-    called_as_trained,
-    refuse_other_modification,
-)
+from panelsmith.pipeline.external.placing import in_model_regions
 from panelsmith.prepare.doubts import ask, settled_by
 from panelsmith.prepare.missing_codes import new_code_doubts
+
+
+@dataclass(frozen=True)
+class TypeFlags:
+    """Whether ``--assay`` and ``--min-depth`` were given for one data type."""
+
+    assay: bool
+    min_depth: bool
+
+    @classmethod
+    def of(cls, name: str, cohort: Cohort, options: Options) -> Self:
+        """For the type ``name``, which is DATA unless it is one of the cohort's further types."""
+        reading = options.part(Reading)
+        declared = assays_by_type(reading.assay, cohort.blocks)
+        if name in cohort.blocks:
+            return cls(assay=name in declared, min_depth=False)
+        return cls(assay=None in declared, min_depth=reading.min_depth is not None)
+
+
+def called_as_trained(model: Measurement, cohort: Cohort, flags: TypeFlags) -> Cohort:
+    """Apply the model's depth limit. Ask if the files leave a choice that it did not record."""
+    if model.calling is None:
+        if cohort.calling.by_default and not model.platform:  # an array measures 5mC
+            raise InputError(
+                "The files hold both 5mC and 5hmC, and this model is from a release that did not "
+                "record which it was trained on. Give --modification 5mC or --modification 5hmC; "
+                "for a type of --with, give that to `panelsmith convert` first."
+            )
+        return cohort
+    least = model.calling.min_depth
+    if flags.min_depth or cohort.depths is None or least <= cohort.calling.min_depth:
+        return cohort
+    return masked_below(cohort, least)
+
+
+def refuse_other_modification(model: Measurement, cohort: Cohort) -> None:
+    found = cohort.calling.modification
+    if model.modification and found and found != model.modification:
+        raise InputError(
+            f"The model was trained on {model.modification}, and the data was read as {found}. "
+            f"Give calls of {model.modification}, without --modification. recalibrate weighs the "
+            "same markers anew in another modification."
+        )
 
 
 def aligned(
     model: PanelModel, cohort: Cohort, options: Options, outcome: Sequence[str] = ()
 ) -> Cohort:
-    """New data in the model's terms. For a fused model, a sheet with a block for each type.
+    """Put new data in the model's terms; for a fused model, a sheet with a block for each type.
 
     ``outcome`` names the columns that a validation reads; it also needs the features that the
     model does not, to tell samples apart.
     """
-    types = paired(model, cohort)
+    types = pair_types(model, cohort)
     covariates = [covariate.name for covariate in model.covariates]
     cohort = with_columns(cohort, covariates)
     columns = [*outcome, *covariates]
@@ -67,7 +107,7 @@ def aligned(
 
 
 def score(model: PanelModel, cohort: Cohort, options: Options) -> Prediction:
-    """``cohort`` is from ``aligned``."""
+    """Score a cohort from ``aligned``, and name the origins if the model does."""
     encoders = [
         model.encoder,
         *(each.projection.encoder for each in model.types if each.projection),
@@ -87,7 +127,7 @@ def score(model: PanelModel, cohort: Cohort, options: Options) -> Prediction:
     return found
 
 
-def adjusted(
+def replace_in_types(
     model: PanelModel, cohort: Cohort, adjust: Callable[[Measurement, Cohort], dict[str, Any]]
 ) -> PanelModel:
     """Replace fields of each data type that has markers, also in the origin model.
@@ -95,7 +135,7 @@ def adjusted(
     ``adjust`` gets the type and its data, from ``aligned``, and gives the new fields.
     """
     if model.origin:
-        model = replace(model, origin=adjusted(model.origin, cohort, adjust))
+        model = replace(model, origin=replace_in_types(model.origin, cohort, adjust))
     if not model.types:
         return replace(model, **adjust(model, cohort)) if model.features else model
     types = [
@@ -128,7 +168,7 @@ def _as_measured(
     refuse_other_modification(measured, cohort)
     refuse_other_assay(measured, cohort, declared=flags.assay)
     cohort = as_own_sites(measured, called_as_trained(measured, cohort, flags))
-    cohort = placed(measured, cohort, options.part(Reading).annotation, whole=whole)
+    cohort = in_model_regions(measured, cohort, options.part(Reading).annotation, whole=whole)
     settled = settled_by(options.part(Vouching).keep, cohort)
     ask(new_code_doubts(measured, cohort, columns, settled))
     return as_trained(measured, cohort)
@@ -149,7 +189,7 @@ def _encoded(encoder: Encoder, cohort: Cohort, options: Options) -> Floats:
 
 
 def _as_components(each: DataType, cohort: Cohort, options: Options) -> Cohort:
-    """A blank image has none."""
+    """Project images onto the stored components; a blank image gives NaN."""
     assert each.projection
     _require_same_kind(each, cohort)
     values = each.projection.apply(_encoded(each.projection.encoder, cohort, options))

@@ -17,17 +17,17 @@ from panelsmith.model.harmonizer import (
     METHODS,
     Harmonize,
     Harmonizer,
-    Method,
     learn_harmonizer,
 )
 from panelsmith.options.commands import PanelOptions
+from panelsmith.options.features import Harmonization
 
 
 @dataclass(frozen=True, eq=False)
 class Harmonizing:
     """``batches`` names each row's batch, from the sample column ``column``."""
 
-    method: Method
+    method: Harmonization
     batches: np.ndarray
     column: str | None = None
 

@@ -15,12 +15,12 @@ from panelsmith.cohort import Cohort, find_features
 from panelsmith.errors import Notice, listing
 from panelsmith.model.alignment import scaled_rows
 from panelsmith.model.leveling import Bounds, Level
-from panelsmith.model.measurement import Measurement, stages
+from panelsmith.model.measurement import Measurement, step_inputs
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import Prediction
 from panelsmith.options.declaration import Options
 from panelsmith.outcomes.base import Outcome
-from panelsmith.pipeline.scoring import adjusted, score
+from panelsmith.pipeline.scoring import replace_in_types, score
 from panelsmith.prepare.new_cohort import limits_go_with_outcome
 
 
@@ -43,7 +43,7 @@ def levelled_if_needed(
         later = [step for step in measured.transforms if not isinstance(step, Level)]
         return {"transforms": [level, *later]}
 
-    model = adjusted(model, cohort, narrow)
+    model = replace_in_types(model, cohort, narrow)
     if not levelled:
         return model, prediction
     message = (
@@ -57,7 +57,7 @@ def levelled_if_needed(
 
 def _narrowed(model: Measurement, cohort: Cohort) -> tuple[Level, list[str]]:
     """Make the step that also clips to the cohort's stated limits; name what it changes."""
-    needed = stages(model.transforms, model.features)[0]
+    needed = step_inputs(model.transforms, model.features)[0]
     at = find_features(cohort.features.index, needed)
     values = scaled_rows(model, cohort, at)
     censoring = assays.of(cohort).censoring(cohort, at.clip(min=0))

@@ -121,7 +121,7 @@ def _are_same(model: PanelModel, cohort: Cohort, values: Floats, named: Bools) -
 
 
 def _are_row_numbers(ids: Sequence[str]) -> bool:
-    """Short plain numbers, or one stem with a count from 0 or 1, like sample1 to sample90."""
+    """Whether ids are short numbers, or count from 0 or 1 as sample1 to sample90 do."""
     if all(map(_SHORT_NUMBER.fullmatch, ids)):
         return True
     parts = [found.groups() for found in map(_NUMBERED.fullmatch, ids) if found]
@@ -132,6 +132,7 @@ def _are_row_numbers(ids: Sequence[str]) -> bool:
 
 
 def _reproduce_training(model: PanelModel, values: Floats) -> bool:
+    """Whether these samples have the training means, as only the training set itself would."""
     if model.encoder:
         return False  # it keeps no means, and knows its images by their checksums
     if model.harmonizer and model.harmonizer.method == "per-study":

@@ -22,8 +22,10 @@ _LEAST_AGREEING = 0.5
 _MUCH_THE_SAME = 0.8  # of the sites of training and of the new data together
 
 
-def placed(model: Measurement, cohort: Cohort, annotation: Any, *, whole: bool = False) -> Cohort:
-    """The cohort with the model's regions as its features, if it has any. Refuses another build.
+def in_model_regions(
+    model: Measurement, cohort: Cohort, annotation: Any, *, whole: bool = False
+) -> Cohort:
+    """Pool the cohort's sites into the model's regions, if it has any; refuse another build.
 
     ``whole`` adds the cohort's other runs of sites, by which samples can be told apart.
     """
@@ -51,7 +53,7 @@ def placed(model: Measurement, cohort: Cohort, annotation: Any, *, whole: bool =
 
 
 def _sites(model: Measurement, regions: list[Region], cohort: Cohort, annotation: Any) -> Sites:
-    """The sites of training stay, whatever the masks say; other unreliable probes go."""
+    """Place the features on the genome, without unreliable probes unless training used them."""
     ids = cohort.features.index
     probes = masks.Probes(ids)
     platform = probes.platform()
@@ -73,7 +75,7 @@ def _sites(model: Measurement, regions: list[Region], cohort: Cohort, annotation
 
 
 def _by_probe(model: Measurement, regions: list[Region], found: Annotation) -> Annotation:
-    """The positions that the model itself knows."""
+    """Place probes by the positions that the model itself knows."""
     known = {
         name: (each.chromosome, position)
         for each in regions
@@ -97,7 +99,7 @@ def _compare_sites(
     *,
     by_position: bool,
 ) -> list[Notice]:
-    """Unless both builds are stated, the sites themselves must show that they are one."""
+    """Refuse sites of another build, and caution if they are not much those of training."""
     at, region = members(sites.bounds(intervals))
     here = set(zip(region.tolist(), sites.places.positions(at).tolist(), strict=True))
     trained = {(k, position) for k, each in enumerate(regions) for position in each.sites.values()}
@@ -127,6 +129,7 @@ def _compare_sites(
 
 
 def _other_runs(sites: Sites, intervals: pd.DataFrame) -> pd.DataFrame:
+    """Find the runs of sites that lie outside the model's ``intervals``."""
     places = sites.places
     outside = np.ones(len(places), bool)
     outside[members(sites.bounds(intervals))[0]] = False

@@ -29,36 +29,32 @@ def rediscover(
     asked: ValidateOptions,
     pool: Pool,
 ) -> tuple[Rediscovery, list[Transfer]]:
-    """The comparison, and ``panel`` with each marker's rank here. Nothing of it is validated."""
+    """Find a panel afresh; compare it with the model's, and rank each marker of ``panel`` here."""
     from scipy.stats import hypergeom
 
-    ids, size = cohort.features.index, len(model.features)
-    ranked = model.harmonizer and model.harmonizer.method == "rank"
-    options = replace(
-        asked.part(PanelOptions),
-        covariates=[covariate.name for covariate in model.covariates],
-        harmonize="rank" if ranked else None,
-        reference=model.reference or None,
-        max_panel=size,
-        split="cv",
-        repeats=1,
-    )
+    ids = cohort.features.index
+    size = len(model.features)
+    options = _options_like(model, asked)
     # Only a harmonising model's file lists the features that it had to choose from.
     offered = find_features(ids, model.needs) if model.harmonizer else np.arange(len(ids))
     unwanted = {"unknown to the model": ~np.isin(np.arange(len(ids)), offered)}
     outcome = outcome.learnable()
     prepared = prepare(cohort, outcome, options, unwanted)
-    problem, correlations = prepared.problem, Correlations(prepared, np.empty(0, np.uint32))
+    problem = prepared.problem
+    correlations = Correlations(prepared, np.empty(0, np.uint32))
     try:
         plan = plan_splits(prepared, options)
     except NotEstimableError:
-        name, found = None, correlations.strongest(size)
+        name = None
+        found = correlations.strongest(size)
     else:
         learner = _learner_like(model, prepared, options)
-        name, found = learner.name, ship(problem, plan.splits[0], [learner], pool).freeze().features
+        name = learner.name
+        found = ship(problem, plan.splits[0], [learner], pool).freeze().features
     candidates = usable_features(prepared.x)
     rank = _ranks(candidates, correlations)
-    old, new = find_features(ids, model.features).tolist(), set(found.tolist())
+    old = find_features(ids, model.features).tolist()
+    new = set(found.tolist())
     panel = [
         replace(marker, rank=rank[j], rediscovered=j in new) if j in rank else marker
         for marker, j in zip(panel, old, strict=True)
@@ -77,6 +73,20 @@ def rediscover(
         median_rank=float(np.median(shared)) if shared else None,
     )
     return comparison, panel
+
+
+def _options_like(model: PanelModel, asked: ValidateOptions) -> PanelOptions:
+    """Set up a search like the one that made the model, for a panel of at most its size."""
+    ranked = model.harmonizer and model.harmonizer.method == "rank"
+    return replace(
+        asked.part(PanelOptions),
+        covariates=[covariate.name for covariate in model.covariates],
+        harmonize="rank" if ranked else None,
+        reference=model.reference or None,
+        max_panel=len(model.features),
+        split="cv",
+        repeats=1,
+    )
 
 
 def _learner_like(model: PanelModel, prepared: Prepared, options: PanelOptions) -> Learner:

@@ -12,14 +12,14 @@ from panelsmith.assays.detection import USUAL_CYCLE
 from panelsmith.assays.unlisted import with_unlisted
 from panelsmith.cohort import Cohort, as_list, find_features
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.model.alignment import paired, reads_as_trained
+from panelsmith.model.alignment import pair_types, reads_as_trained
 from panelsmith.model.measurement import DataType, Measurement, Profile
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.scales import as_own_sites, usual_value
 from panelsmith.options.commands import RecalibrateOptions
 from panelsmith.options.fusion import SEPARATOR
-from panelsmith.pipeline.external.placing import placed
-from panelsmith.pipeline.external.recipe import TypeFlags, called_as_trained
+from panelsmith.pipeline.external.placing import in_model_regions
+from panelsmith.pipeline.scoring import TypeFlags, called_as_trained
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,13 +101,13 @@ def _types_with_markers(
 ) -> dict[str, tuple[Measurement, Cohort]]:
     """By name, each of the model's types of which the data has a marker, with that data."""
     given: dict[str, tuple[Measurement, Cohort]] = {
-        each.name: (each, own) for each, own in paired(model, cohort)
+        each.name: (each, own) for each, own in pair_types(model, cohort)
     }
     found = {}
     for name, (measured, own) in (given or {cohort.name: (model, cohort)}).items():
         flags = TypeFlags.of(name, cohort, asked)
         own = called_as_trained(measured, own, flags)
-        own = placed(
+        own = in_model_regions(
             measured, own if flags.assay else as_own_sites(measured, own), asked.annotation
         )
         if assays.of(measured).omits_zeros:

@@ -182,6 +182,7 @@ def _require_coverage(model: PanelModel, prediction: Prediction) -> float:
 
 
 def _nothing_to_compare(scored: ScoredCohort) -> NotEstimableError:
+    """Word the refusal for a cohort in which no two outcomes remain, with every reason."""
     sheet = scored.called.sheet
     reasons = pd.Series([each.reason for each in sheet.excluded], dtype=object).value_counts()
     parts = [f"{len(sheet.samples):,} samples remain, with no two outcomes to compare."]

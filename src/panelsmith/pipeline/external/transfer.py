@@ -31,28 +31,23 @@ _NOTHING = 1e-9  # of a spread, left over by rounding
 def compare(
     model: PanelModel, problem: Problem, samples: pd.DataFrame, loci: Loci, classes: list[str]
 ) -> Iterator[Transfer]:
-    """``problem.x`` holds the panel, in the model's order and on its scale."""
+    """Describe each marker here and in training. ``problem.x`` is the model's panel."""
     x = problem.x
     profile = model.profile
-    raw, (_, means, sds) = x.raw(x.features), x.standardized(x.features)
-    outputs, names = np.zeros(len(raw), int), classes[1:]
-    effects: list[Floats | None] = []
-    if isinstance(model.scorer, ClassScorers):
-        # Of the classes whose scores use a marker, the one that it marked most in training.
-        outputs = (np.abs(profile.effects) + (model.scorer.shares() > 0)).argmax(axis=0)
-        names = classes
-        for own in (1.0 * (problem.y == k) for k in range(len(classes))):
-            one = replace(problem, y=own, outputs=1)
-            effects.append(associations(one, x, x.features)[0] if own.any() else None)
-    else:
-        effects.append(associations(problem, x, x.features)[0])
+    raw = x.raw(x.features)
+    _, means, sds = x.standardized(x.features)
+    outputs, effects = _effects(model, problem)
+    names = classes[-len(effects) :]  # of two classes, the one score is that of the second
     at = find_features(loci.ids, model.features)
     places = dict(zip(np.flatnonzero(at >= 0), loci.located(at[at >= 0]), strict=True))
-    share, n_groups = model.weight_shares, len(np.unique(problem.groups))
+    share = model.weight_shares
+    n_groups = len(np.unique(problem.groups))
     covariates = covariate_terms(model, samples)
     partial = partial_correlations(model.scorer, problem, covariates, outputs)
     for k, (feature, output) in enumerate(zip(model.features, outputs, strict=True)):
-        present, spread, found = ~np.isnan(raw[k]), profile.sds[k], effects[output]
+        present = ~np.isnan(raw[k])
+        spread = profile.sds[k]
+        found = effects[output]
         mean = float(means[k] if sds[k] else raw[k, present].mean()) if present.any() else None
         before = profile.effects[output][k]
         effect = _correlation(found[k], n_groups) if found is not None and sds[k] else None
@@ -72,14 +67,29 @@ def compare(
         )
 
 
+def _effects(model: PanelModel, problem: Problem) -> tuple[Ints, list[Floats | None]]:
+    """Choose the score that each marker is judged in, and correlate all with each score's outcome.
+
+    A class that the cohort lacks has no correlations.
+    """
+    x = problem.x
+    if not isinstance(model.scorer, ClassScorers):
+        return np.zeros(len(model.features), int), [associations(problem, x, x.features)[0]]
+    # Of the classes whose scores use a marker, the one that it marked most in training.
+    outputs = (np.abs(model.profile.effects) + (model.scorer.shares() > 0)).argmax(axis=0)
+    each = (replace(problem, y=1.0 * (problem.y == k), outputs=1) for k in range(problem.outputs))
+    return outputs, [associations(one, x, x.features)[0] if one.y.any() else None for one in each]
+
+
 def _correlation(r: float, n: int) -> Estimate:
-    """With Fisher's interval."""
+    """Give a correlation of ``n`` patients its interval, by Fisher's transformation."""
     z = np.arctanh(np.clip(r, -0.999999, 0.999999))
     half = Z_95 / np.sqrt(n - 3) if n > 3 else np.inf
     return Estimate(*np.tanh([z, z - half, z + half]).astype(float).tolist())
 
 
 def cautions(panel: list[Transfer]) -> Iterator[Notice]:
+    """Warn of heavy markers that have shifted, and of markers that work against the model."""
     moved = [m for m in panel if abs(m.shift or 0) > _LARGE_SHIFT]
     if (share := sum(m.weight for m in moved)) >= _HEAVY:
         names = listing((label_of(m.feature, m.gene) for m in moved), 3)
@@ -100,7 +110,7 @@ def cautions(panel: list[Transfer]) -> Iterator[Notice]:
 
 
 def panel_table(panel: list[Transfer]) -> pd.DataFrame:
-    """``panel.tsv``."""
+    """Make ``panel.tsv``."""
     rows = [
         vars(m)
         | {"flags": "; ".join(m.flags)}
@@ -143,7 +153,7 @@ def partial_correlations(
 
 
 def _partial(centred: Floats) -> float | None:
-    """Of the last two columns given the first; None if either has nothing left to correlate."""
+    """Correlate the last two columns given the first; None if either has nothing left."""
     if not np.isfinite(centred).all():
         return None
     given = centred[:, :1]

@@ -85,6 +85,7 @@ def _check_options(model: PanelModel, options: ValidateOptions) -> None:
 def _describe_markers(
     scored: ScoredCohort, performance: Performance, options: ValidateOptions, pool: Pool
 ) -> _MarkerFindings:
+    """Compare each marker with training, and with ``--rediscover`` search for a panel afresh."""
     model = scored.model
     cohort = scored.cohort
     if not model.features:
@@ -200,6 +201,7 @@ def _data(scored: ScoredCohort, performance: Performance) -> Data:
 
 
 def _cautions(scored: ScoredCohort, performance: Performance) -> Iterator[Notice]:
+    """Warn of training patients, of a result within chance, and of too few cases."""
     problem = performance.problem
     outcome = scored.called
     if n_seen := scored.n_trained_on:

@@ -10,7 +10,7 @@ from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.flags import Flags
 from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.model.ranges import Limits
+from panelsmith.model.ranges import PlausibleLimits
 
 _FAR_OFF = "most of the panel lies far outside the range of training"
 _NEGATIVE = "a value is negative, which that marker cannot be"
@@ -39,12 +39,12 @@ class _Checked:
 
     names: list[str]
     values: Floats
-    limits: Limits
+    limits: PlausibleLimits
     weight: Floats
     own_units: bool
 
 
-def screen(
+def check_plausibility(
     model: PanelModel, values: Floats, covariates: Floats, flags: Flags, *, allow_shift: bool
 ) -> list[Notice]:
     """Check the panel's ``values`` (features, samples) and the ``covariates`` (samples, terms).
@@ -104,27 +104,29 @@ def _flag_samples(
             flags.note(sample, f"extreme: {described(extreme, sample)}", _EXTREME)
 
 
-def _limits(measured: Measurement, n_samples: int) -> Limits:
+def _limits(measured: Measurement, n_samples: int) -> PlausibleLimits:
     profile = measured.profile
     as_measured = assays.of(measured).tabular and not measured.harmonizer
     if profile.ranges is not None:
-        return Limits.of_ranges(profile.ranges, n_samples, tabular=as_measured)
+        return PlausibleLimits.of_ranges(profile.ranges, n_samples, tabular=as_measured)
     effect = np.abs(profile.effects).max(axis=0)
     moments = np.array(profile.means), np.array(profile.sds)
-    return Limits.of_moments(*moments, effect, tabular=as_measured)
+    return PlausibleLimits.of_moments(*moments, effect, tabular=as_measured)
 
 
 def _covariates(model: PanelModel, covariates: Floats) -> list[_Checked]:
+    """List the covariates that are numbers, with their limits; format 1 has none."""
     if not (ranges := model.profile.covariate_ranges):
         return []
     terms = [term for covariate in model.covariates for term in covariate.terms]
     numeric = [terms.index(each.name) for each in model.covariates if each.kind == "number"]
-    limits = Limits.of_ranges(ranges, len(covariates), tabular=True)
+    limits = PlausibleLimits.of_ranges(ranges, len(covariates), tabular=True)
     weight = np.full(len(numeric), 1 / len(numeric))
     return [_Checked([terms[k] for k in numeric], covariates.T[numeric], limits, weight, True)]
 
 
 def _changed_scales(parts: list[_Checked], *, allow_shift: bool) -> list[Notice]:
+    """Name the markers whose scale has changed across the file; refuse it if that matters."""
     found = []
     material = False
     for part in parts:
@@ -152,7 +154,8 @@ def _changed_scales(parts: list[_Checked], *, allow_shift: bool) -> list[Notice]
     return [Notice("changed-scale", finding)]
 
 
-def _has_changed(values: Floats, limits: Limits) -> Bools:
+def _has_changed(values: Floats, limits: PlausibleLimits) -> Bools:
+    """For each marker, whether much of the file lies beyond one end of its usual values."""
     values = np.where(limits.has_zeros[:, None] & (values == 0), np.nan, values)
     n = (~np.isnan(values)).sum(axis=1)
     enough_shifted = np.maximum(_SHIFTED_SHARE * n, np.minimum(n, _LEAST_SHIFTED))
