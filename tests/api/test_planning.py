@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from scipy.special import expit, logit, ndtri
-from scipy.stats import binomtest, mannwhitneyu
+from scipy.stats import beta, binom, binomtest, mannwhitneyu
 from sklearn.linear_model import LogisticRegression
 from support import classify, small, survival
 from typer.testing import CliRunner
@@ -64,6 +64,44 @@ def test_a_sensitivity_or_specificity_gets_wilsons_interval(share):
     assert high - low == pytest.approx(0.05, rel=0.01)
 
 
+def exact_power(n, share, goal):
+    """The chance that the Clopper-Pearson interval lies above the goal."""
+    right = np.arange(1, n + 1)
+    return binom.pmf(right, n, share)[beta.ppf(0.025, right, n - right + 1) > goal].sum()
+
+
+@pytest.mark.parametrize(
+    ("share", "goal", "power"),
+    [(0.99, 0.97, 0.8), (0.8, 0.65, 0.9), (1, 0.99, 0.8), (0.9, 0.3, 0.5)],
+)
+def test_a_goal_takes_the_fewest_samples_from_which_on_the_power_holds(share, goal, power):
+    plan = ps.plan(specificity=share, specificity_goal=goal, power=power)
+    n = plan.controls
+    assert plan.cases == 0
+    assert exact_power(n - 1, share, goal) < power
+    assert all(exact_power(more, share, goal) >= power for more in range(n, n + 120))
+
+
+def test_simulated_studies_meet_both_goals_as_often_as_planned():
+    goals = {"sensitivity_goal": 0.7, "specificity_goal": 0.97}
+    plan = ps.plan(sensitivity=0.8, specificity=0.99, **goals)
+    rng = np.random.default_rng(0)
+    met = np.ones(4_000, bool)
+    for n, share, goal in [(plan.cases, 0.8, 0.7), (plan.controls, 0.99, 0.97)]:
+        right = rng.binomial(n, share, len(met))
+        met &= beta.ppf(0.025, right, n - right + 1) > goal
+    assert 0.8 <= met.mean() <= 0.88  # the sawtooth's peaks lie above the power asked for
+    consecutive = ps.plan(sensitivity=0.8, specificity=0.99, prevalence=0.01, **goals)
+    assert (consecutive.cases, consecutive.controls) == (plan.cases, 99 * plan.cases)
+
+
+def test_a_high_specificity_gets_enough_controls_to_show_it():
+    plan = ps.plan(sensitivity=0.8, specificity=0.99)
+    assert exact_power(plan.controls, 0.99, 0.98) >= 0.8
+    assert plan.cases == plan.table.loc["sensitivity", "cases"]
+    assert f"above 0.98: {plan.controls:,} controls" in repr(plan)
+
+
 def test_a_saved_result_supplies_what_is_not_stated(tmp_path):
     result = classify(small(80, effect=0.9, prevalence=0.4), out=tmp_path / "out")
     done = CliRunner().invoke(
@@ -83,5 +121,9 @@ def test_what_cannot_be_planned_is_refused():
         ps.plan()
     with pytest.raises(ps.InputError, match=r"--auc must lie between 0\.5 and 1"):
         ps.plan(auc=85)
+    with pytest.raises(ps.InputError, match="Lower --specificity-goal"):
+        ps.plan(specificity=0.95, specificity_goal=0.95)
+    with pytest.raises(ps.InputError, match="needs the --sensitivity that you expect"):
+        ps.plan(specificity=0.95, sensitivity_goal=0.7)
     with pytest.raises(ps.InputError, match="two classes"):
         ps.plan(survival(simulate.survival(60, 20, event_rate=0.7)))

@@ -1,4 +1,4 @@
-"""Options of ``plan``: what a validation study expects, and how precisely it must measure."""
+"""Options of ``plan``: what a validation study expects, what it must show, and how precisely."""
 
 from __future__ import annotations
 
@@ -28,8 +28,8 @@ class Expected(Options):
 class Precision(Options):
     heading = "Precision: the width of a 95% interval, from end to end"
 
-    width: float = option(
-        "W", "For the AUC, sensitivity and specificity (0.1).", default=0.1, check=_WIDTH
+    width: float | None = option(
+        "W", "For the AUC, sensitivity and specificity (0.1).", check=_WIDTH
     )
     calibration_width: float = option(
         "W",
@@ -40,5 +40,19 @@ class Precision(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlanOptions(Expected, Precision):
+class Goals(Options):
+    heading = "Goals: what the whole 95% interval must lie above"
+
+    sensitivity_goal: float | None = option("S", "For the sensitivity.", check=share)
+    specificity_goal: float | None = option("S", "For the specificity.", check=share)
+    power: float = option(
+        "P",
+        "The chance that the study meets both goals (0.8).",
+        default=0.8,
+        check=number("lie between 0.5 and 0.999", lambda value: 0.5 <= value <= 0.999),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanOptions(Expected, Goals, Precision):
     pass

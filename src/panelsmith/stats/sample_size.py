@@ -1,4 +1,4 @@
-"""How many samples give a 95% interval of a stated width, for a model of two classes.
+"""How many samples give a 95% interval of a stated width, or one that lies above a goal.
 
 ``prevalence`` is the share of cases in the study, and a width is from one end of the interval to
 the other. The AUC and calibration follow Riley and others, Statistics in Medicine 2021, 40:4230
@@ -10,12 +10,14 @@ from functools import cache
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import expit, logit, ndtri
+from scipy.special import bdtr, expit, logit, ndtri
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, Ints
 from panelsmith.stats.shared import Z_95
 
 _SIZES = (1e-3, 1e15)  # bracket any study
+_TAIL = 0.025  # the chance that the truth lies below a 95% interval
+_REACH = 20  # Poisson SDs of errors searched around the normal approximation: far more than it errs
 _NODES = 200  # of Gauss-Hermite quadrature; near an AUC of 1 the integrand is a narrow bump
 
 
@@ -27,6 +29,29 @@ def for_proportion(share: float, width: float) -> float:
         return float(2 * np.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread))
 
     return _size_at(wilson, width)
+
+
+def for_goal(share: float, goal: float, power: float) -> int:
+    """The trials from which on the exact 95% interval lies above ``goal``, with this ``power``.
+
+    Exact power rises in a sawtooth. It peaks at each size that first tolerates one more error and
+    falls until the next, so the answer is the peak that follows the last trough below ``power``.
+    """
+    spread = Z_95 * np.sqrt(goal * (1 - goal)) + ndtri(power) * np.sqrt(share * (1 - share))
+    approximate = (spread / (share - goal)) ** 2 * (1 - goal)  # errors, by the normal curve
+    reach = _REACH * (1 + np.sqrt(approximate))
+    errors = np.arange(int(max(approximate - reach, 0)), int(approximate + reach))
+    peaks = _first_tolerating(errors, goal)
+    at_troughs = bdtr(errors[:-1], peaks[1:] - 1, 1 - share)
+    short = np.flatnonzero(at_troughs < power)
+    return int(peaks[short.max(initial=-1) + 1])
+
+
+def _first_tolerating(errors: Ints, goal: float) -> Ints:
+    """The fewest trials in which so many errors leave the Clopper-Pearson interval above a goal."""
+    from scipy.stats import nbinom  # slow to load, and the report needs this module
+
+    return errors + 1 + nbinom.ppf(1 - _TAIL, errors + 1, 1 - goal).astype(np.int64)
 
 
 def for_auc(auc: float, prevalence: float, width: float) -> float:
