@@ -16,7 +16,7 @@ from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.source import PanelSource
 from panelsmith.prepare.fusion import unusable_by_type
-from panelsmith.report.extras.base import Trained
+from panelsmith.report.extras.base import TrainingRun
 from panelsmith.report.extras.registry import extras_of_panel
 from panelsmith.resampling import intervals, permutation, stopping
 from panelsmith.results.common import Permutation, shown_to_work
@@ -68,14 +68,14 @@ def _account(validated: Validated) -> Findings:
 
 def _for_extras(
     outcome: Outcome, validated: Validated, final: FinalFit, no_signal: bool, pool: Pool
-) -> Trained:
+) -> TrainingRun:
     """Gather what the report's extras are computed from."""
     prepared = validated.prepared
     panel = final.frozen.features
     subgroups = as_list(validated.options.subgroup)
     if validated.plan.kind == "study":  # studies that are left out are also reported one by one
         subgroups = [*subgroups, str(prepared.study)]
-    return Trained(
+    return TrainingRun(
         cohort=prepared.cohort,
         samples=prepared.samples,
         outcome=outcome,

@@ -51,7 +51,7 @@ class Predicted:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Trained(Predicted):
+class TrainingRun(Predicted):
     """The same in the cohort of training, where the folds' fits and the final one are at hand."""
 
     validated: Validated
@@ -69,6 +69,6 @@ class Extra:
 
     heading: str
     section: Callable[[Any], Iterable[Block]]
-    of_panel: Callable[[Trained], Findings]
+    of_panel: Callable[[TrainingRun], Findings]
     of_validation: Callable[[Predicted], Findings] | None = None
     answer: Callable[[Any], Iterable[str]] | None = None

@@ -11,7 +11,7 @@ from panelsmith.cohort.blocks import owners
 from panelsmith.describe.findings import Findings
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text
-from panelsmith.report.extras.base import Extra, Trained
+from panelsmith.report.extras.base import Extra, TrainingRun
 from panelsmith.report.figures import canvas, estimates
 from panelsmith.report.figures.canvas import BLUE, Key
 from panelsmith.report.presenters.registry import presenter_of
@@ -23,7 +23,7 @@ from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.extras import DataTypeComparison
 
 
-def compute(trained: Trained) -> Findings:
+def compute(trained: TrainingRun) -> Findings:
     """Validate the procedure again with each data type alone, and without each."""
     validated = trained.validated
     prepared = validated.prepared

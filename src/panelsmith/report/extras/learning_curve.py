@@ -128,7 +128,7 @@ def _trend(curve: list[LearningPoint], measure: str) -> str:
     last = curve[-1]
     half = min(curve[:-1], key=lambda point: abs(point.n - last.n / 2))
     change = (
-        f"Trained on {half.n:,} samples the procedure reached {half.score:.3f}, and on "
+        f"TrainingRun on {half.n:,} samples the procedure reached {half.score:.3f}, and on "
         f"{last.n:,} its {measure} was {last.score:.3f}"
     )
     if last.score - half.score > _RISE:

@@ -9,7 +9,7 @@ from panelsmith.report.extras import (
     studies,
     subgroups,
 )
-from panelsmith.report.extras.base import Predicted, Trained
+from panelsmith.report.extras.base import Predicted, TrainingRun
 
 EXTRAS = (
     data_types.EXTRA,
@@ -21,7 +21,7 @@ EXTRAS = (
 )
 
 
-def extras_of_panel(trained: Trained) -> Findings:
+def extras_of_panel(trained: TrainingRun) -> Findings:
     """Compute every extra of a panel."""
     return sum((extra.of_panel(trained) for extra in EXTRAS), Findings())
 

@@ -11,7 +11,7 @@ from panelsmith.prepare.association import crossed
 from panelsmith.report import words
 from panelsmith.report.blocks import Block, Cell, Row, Table, Text
 from panelsmith.report.extras import learning_curve
-from panelsmith.report.extras.base import Extra, Predicted, Trained
+from panelsmith.report.extras.base import Extra, Predicted, TrainingRun
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.resampling.task import Problem
 from panelsmith.results.common import PanelAnalysis
@@ -31,7 +31,7 @@ _CRITERIA = {
 _LEAST_TO_VALIDATE = 100  # of each outcome: the usual floor, whatever the model
 
 
-def of_panel(trained: Trained) -> Findings:
+def of_panel(trained: TrainingRun) -> Findings:
     """Compute the cohort that a model of this size needs, and the learning curve."""
     problem = trained.problem
     parameters = len(trained.final.frozen.features) + problem.covariates.shape[1]

@@ -15,7 +15,7 @@ from panelsmith.learners.matrix import Matrix
 from panelsmith.prepare.audits import profiles
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Table, filled
-from panelsmith.report.extras.base import Extra, Trained
+from panelsmith.report.extras.base import Extra, TrainingRun
 from panelsmith.report.extras.landscape import figures
 from panelsmith.report.extras.landscape.compute import components
 from panelsmith.report.figures import canvas
@@ -39,7 +39,7 @@ def require_umap() -> None:
         raise InputError("--umap needs the package umap-learn: pip install '.[umap]'.")
 
 
-def compute(trained: Trained) -> Findings:
+def compute(trained: TrainingRun) -> Findings:
     """Describe the samples by the column that harmonisation works on: the batch, else the study."""
     prepared = trained.validated.prepared
     umap = trained.validated.options.umap
