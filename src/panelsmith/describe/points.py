@@ -1,7 +1,6 @@
 """The shipped model's curves as points tables, with its calibration worked in."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
@@ -26,45 +25,27 @@ def points_findings(model: PanelModel) -> Findings:
 
 def _points_tables(model: PanelModel) -> list[PointsTable]:
     """Make a table for each score; none if the model is not made of curves, or is too long."""
-    decision: Any = model.decision
-    if isinstance(model.scorer, ClassScorers):
-        features = [[model.features[at] for at in places] for places in model.scorer.columns]
-        scores = zip(
-            decision.classes, model.scorer.scorers, features, decision.intercepts, strict=True
-        )
-        tables = [
-            _table(model, name, decision.slope, scorer, own, shift)
-            for name, scorer, own, shift in scores
-        ]
-    else:
-        shift = getattr(decision, "intercept", 0.0)  # a hazard has none
-        tables = [_table(model, None, decision.slope, model.scorer, model.features, shift)]
-    return [] if None in tables else [table for table in tables if table]
-
-
-def _table(
-    model: PanelModel,
-    name: str | None,
-    slope: float,
-    scorer: object,
-    features: list[str],
-    shift: float,
-) -> PointsTable | None:
-    """Work the calibration's slope and ``shift`` into one score's curves."""
-    if not isinstance(scorer, CurveScorer) or len(features) > _MOST_MARKERS:
-        return None
-    curves = zip(features, scorer.knots, scorer.points, scorer.fill, strict=True)
-    markers = [
-        MarkerPoints(
-            feature=feature, values=knots, points=[slope * p for p in points], if_missing=fill
-        )
-        for feature, knots, points, fill in curves
-    ]
+    scorer = model.scorer
+    scores: list[tuple[str | None, object, list[str]]] = [(None, scorer, model.features)]
+    if isinstance(scorer, ClassScorers):
+        features = [[model.features[at] for at in places] for places in scorer.columns]
+        scores = list(zip(model.decision.class_names(), scorer.scorers, features, strict=True))
     terms = [term for covariate in model.covariates for term in covariate.terms]
-    weights = [slope * weight for weight in scorer.covariate_weights]
-    covariates = dict(zip(terms, weights, strict=True))
-    base = slope * scorer.intercept + shift
-    return PointsTable(name=name, base=base, markers=markers, covariates=covariates)
+    tables = []
+    for (name, own, used), calibration in zip(scores, model.decision.calibrations(), strict=True):
+        if not isinstance(own, CurveScorer) or len(used) > _MOST_MARKERS:
+            return []
+        slope = calibration["slope"]
+        markers = []
+        for feature, knots, points, fill in zip(used, own.knots, own.points, own.fill, strict=True):
+            earned = [slope * each for each in points]
+            markers.append(
+                MarkerPoints(feature=feature, values=knots, points=earned, if_missing=fill)
+            )
+        weights = dict(zip(terms, (slope * each for each in own.covariate_weights), strict=True))
+        base = slope * own.intercept + calibration.get("intercept", 0.0)  # a hazard has none
+        tables.append(PointsTable(name=name, base=base, markers=markers, covariates=weights))
+    return tables
 
 
 def _rows(table: PointsTable) -> Iterator[tuple[str | None, str, str, float | None, float]]:

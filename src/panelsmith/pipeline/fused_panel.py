@@ -52,13 +52,14 @@ class FusedSource(MarkerSource):
         return [each for _, part, own in self._by_type(panel) for each in value_hashes(part, own)]
 
     def _by_type(self, panel: Ints) -> Iterator[tuple[str, Prepared, Ints]]:
-        """Each type's name and preparation, with its markers by their numbers within it."""
+        """Yield each type's name and preparation, with its markers numbered within it."""
         owner = owners(self.prepared.cohort, panel)
         starts = feature_starts(self.prepared.cohort)
         for k, (name, part) in enumerate(self.prepared.types.items()):
             yield name, part, panel[owner == k] - np.uint32(starts[k])
 
     def _types(self, panel: Ints) -> list[DataType]:
+        """Freeze how each data type is measured."""
         assert isinstance(self.loci, StackedLoci)
         types = []
         for name, part, own in self._by_type(panel):
@@ -99,7 +100,7 @@ class FusedSource(MarkerSource):
 
 
 def _with_own_columns(part: Prepared) -> Prepared:
-    """A table's categories are its own cells, whatever the sheet says under the same names."""
+    """Give a type its own columns back, since a table's categories may share the sheet's names."""
     return replace(part, samples=part.cohort.samples.loc[part.samples.index], covariates=[])
 
 

@@ -175,7 +175,7 @@ class MarkerSource(PanelSource):
 
 
 def measurement(prepared: Prepared, panel: Ints, build: str | None) -> Measurement:
-    """What a model must know of one data type, whose features ``panel`` are its markers."""
+    """Gather what a model must know of one data type, whose features ``panel`` are its markers."""
     features = list(prepared.ids[panel])
     transforms = prepared.transformed.freeze(prepared.ids, panel)
     cohort = prepared.cohort
@@ -215,13 +215,14 @@ def value_hashes(prepared: Prepared, panel: Ints) -> list[ValueHashes]:
 
 
 def _training_rows(prepared: Prepared, panel: Ints) -> set[str]:
-    """Hashes of each sample's id with its values, where no other sample has those values."""
+    """Hash each sample's id with its values, where no other sample has those values."""
     readings = pd.Series(readings_of(prepared.x.raw(panel[:READINGS])), prepared.samples.index)
     distinct = readings.drop_duplicates(keep=False)
     return set(fingerprints(distinct.index, distinct))
 
 
 def profile(prepared: Prepared, panel: Ints) -> Profile:
+    """Record the markers' means, effects and ranges in training, to check new data against."""
     _, means, sds = prepared.x.standardized(panel)
     effects = markers.associations(prepared.problem, prepared.x, panel)
     classes = prepared.problem.task.strata(prepared.problem.y)

@@ -169,6 +169,3 @@ REMARK = Guideline(
         Item("20", "Implications"),
     ),
 )
-
-
-BY_NAME = {each.name: each for each in (STARD, REMARK)}

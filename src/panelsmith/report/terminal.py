@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.presenters.registry import presenter_of
-from panelsmith.report.sections.evidence import doubt
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
@@ -63,7 +62,7 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
         yield f"Model: {record.procedure.chosen_model}, {record.procedure.chosen_setting}"
     elif record.panel:
         yield f"Panel of {len(record.panel):,}: {words.names(record.panel)}"
-        yield from doubt(record.panel)
+        yield from verdict.doubt(record.panel)
     else:
         yield "Panel: none"
 

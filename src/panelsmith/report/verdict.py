@@ -1,6 +1,6 @@
 """What a result amounts to, in the words that the page and the terminal share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from panelsmith import assays
 from panelsmith.report import words
@@ -8,6 +8,7 @@ from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External, Rediscovery
+from panelsmith.results.markers import Marker
 from panelsmith.results.scan import DifferentialRegion, RegionSummary, Scan
 from panelsmith.results.survival import Entry, Overview
 
@@ -157,3 +158,23 @@ def region_name(region: DifferentialRegion) -> str:
 def analysis_name(entry: Entry) -> str:
     """Name one analysis of an overview: ``OS in stage II``."""
     return " in ".join(words.short(name) for name in (entry.endpoint, entry.stratum) if name)
+
+
+def doubt(panel: Sequence[Marker]) -> Iterator[str]:
+    """Say how many markers are expected to be false, and which have no evidence of their own."""
+    judged = [marker for marker in panel if marker.evidence]
+    if not judged:
+        return
+    if all(marker.evidence == "best guess" for marker in judged):
+        yield (
+            "No marker is established: none stands out from what chance gives among so many "
+            "features, so the panel holds only the best guesses."
+        )
+    elif all(marker.evidence == "none" for marker in judged):
+        yield "No marker is established: none stands out from what chance gives."
+    expected = sum(marker.false_probability or 0.0 for marker in judged)
+    about = f"about {expected:,.{1 if expected < 10 else 0}f}" if expected >= 0.05 else "none"
+    yield f"Of the {words.count(len(judged), 'marker')}, {about} can be expected to be false."
+    if helpers := [marker for marker in judged if marker.evidence == "beside others"]:
+        verb = "helps" if len(helpers) == 1 else "help"
+        yield f"{words.names(helpers)} {verb} only beside other markers."

@@ -11,12 +11,8 @@ from panelsmith.results.markers import Located
 from panelsmith.results.origin import Origin
 from panelsmith.results.regression import Agreement
 from panelsmith.results.survival import (
-    AtHorizon,
     CalibrationPoint,
-    LogRank,
-    Recording,
-    RiskGroup,
-    TimeRoc,
+    Prognosis,
 )
 from panelsmith.results.utility import CalibrationBin, Consequences, SmoothCurve
 
@@ -80,20 +76,6 @@ class SeveralClassValidation:
 
     classes: list[ClassResult]
     confusion: list[list[float]]  # observed by called
-
-
-@dataclass(frozen=True, kw_only=True)
-class Prognosis:
-    """Times are in the model's unit. The groups were fixed beforehand, so the usual p holds."""
-
-    time_unit: str | None
-    horizon: float
-    ticks: list[float]
-    risk_groups: list[RiskGroup]
-    log_rank: LogRank
-    time_roc: list[TimeRoc]
-    at_horizon: AtHorizon | None = None
-    recording: Recording = field(default_factory=Recording)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -130,7 +130,21 @@ class SubsetSearch:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Survival(PanelAnalysis):
+class Prognosis:
+    """Risk groups and curves over time, held out or in a new cohort, in the model's unit."""
+
+    time_unit: str | None  # "days", "months" or "years", where the sheet tells
+    horizon: float
+    ticks: list[float]
+    risk_groups: list[RiskGroup]
+    log_rank: LogRank
+    time_roc: list[TimeRoc]  # the horizon is among them, where it is estimable
+    at_horizon: AtHorizon | None = None
+    recording: Recording = field(default_factory=Recording)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survival(Prognosis, PanelAnalysis):
     """A prognostic signature.
 
     ``metrics["c_index"]`` is of the panel alone; with covariates, ``c_index_clinical`` is of those
@@ -142,18 +156,10 @@ class Survival(PanelAnalysis):
     kind: Literal["survival"] = "survival"
     endpoint: str
     stratum: str | None
-    time_unit: str | None  # "days", "months" or "years", where the sheet tells
-    horizon: float
-    ticks: list[float]
-    risk_groups: list[RiskGroup]
-    log_rank: LogRank
     forest: list[CoxTerm]  # the held-out panel score, per SD, beside the covariates
-    time_roc: list[TimeRoc]  # the horizon is among them, where it is estimable
     status_roc: Curve | None  # event status whatever the time, averaged over folds
     calibration: list[CalibrationPoint]
     subsets: SubsetSearch | None
-    at_horizon: AtHorizon | None = None
-    recording: Recording = field(default_factory=Recording)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,8 +18,8 @@ from panelsmith.options.model import SubsetRanking
 from panelsmith.outcomes.base import Scored
 from panelsmith.outcomes.survival import calibration, combinations, risk, usefulness
 from panelsmith.resampling.estimate import Estimate, Metrics
-from panelsmith.results.external import External, Prognosis
-from panelsmith.results.survival import CoxTerm, LogRank, Recording
+from panelsmith.results.external import External
+from panelsmith.results.survival import CoxTerm, LogRank, Prognosis, Recording
 from panelsmith.stats.survival import as_recorded, had_event
 
 _DRIFT_P = 0.01  # several terms are checked, so 0.05 would cry wolf

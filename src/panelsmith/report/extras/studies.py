@@ -1,5 +1,6 @@
 """How far studies or batches differ, before and after harmonisation."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
@@ -25,8 +26,8 @@ from panelsmith.report.sections.scales import METHODS
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.extras import Studies, View
 
-_MOST_SAMPLES = 1_000  # and features: enough for a picture, and quick to cluster
-_MOST_FEATURES = 4_000
+_MOST_SAMPLES = 1_000  # enough for a picture, and quick to cluster
+_MOST_FEATURES = 4_000  # likewise
 _BINS = 40  # of each study's histogram
 _MOST_ROWS = 50
 _MOST_COLOURS = 7  # further studies share the last
@@ -59,7 +60,7 @@ def compute(trained: TrainingRun) -> Findings:
         np.add.at(counts, (study, strata), 1)
         study = study[rows]
     features = prepared.x.in_id_order(prepared.x.features)
-    features = features[:: -(-len(features) // _MOST_FEATURES)]
+    features = features[:: math.ceil(len(features) / _MOST_FEATURES)]
     mixed_units = assays.of(prepared.data).tabular
     stages = [prepared.problem.x, prepared.x] if prepared.harmonizer else [prepared.problem.x]
     views = []
@@ -122,7 +123,6 @@ def _view(values: Floats, profile: Floats, strata: Ints, study: Ints, n_studies:
 
 def _embedding(profile: Floats) -> list[list[float]]:
     """Place the samples in two dimensions by UMAP."""
-    require_umap()
     with progress.step("Computing the UMAP"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # it warns of optional packages and of small graphs
         from umap import UMAP  # type: ignore[import-untyped, import-not-found, unused-ignore]

@@ -64,6 +64,7 @@ def frequencies(
 
 
 def marker_use(classes: Sequence[str], specific: Sequence[int], shared: Sequence[int]) -> Axes:
+    """Draw how many specific and shared markers each class uses."""
     series: dict[Key, Sequence[float]] = {
         Key("Specific", BLUE, "s"): specific,
         Key("Shared", GREY, "s"): shared,

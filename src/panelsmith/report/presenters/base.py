@@ -7,6 +7,7 @@ from typing import ClassVar, Generic, Self, TypeVar
 
 from panelsmith.report import words
 from panelsmith.report.blocks import Block, Fact
+from panelsmith.report.guidelines import Guideline
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.common import Analysis, PanelAnalysis, shown_to_work
 from panelsmith.results.data import Data
@@ -44,7 +45,7 @@ class Presenter(ABC, Generic[Panel]):
     """Completes "The 95% intervals are ..."."""
     raised: ClassVar[str] = "the score"
     """What a positive weight raises."""
-    guideline: ClassVar[str | None] = None
+    guideline: ClassVar[Guideline | None] = None
     """The reporting guideline for this kind of study, beside TRIPOD+AI."""
 
     @classmethod

@@ -7,7 +7,6 @@ from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Cautions, Fact, Facts, Text, estimate_fact
 from panelsmith.report.extras.registry import EXTRAS
 from panelsmith.report.presenters.registry import presenter_of
-from panelsmith.report.sections.evidence import doubt
 from panelsmith.report.sections.scales import adapts
 from panelsmith.results.common import LEAST_PERMUTATIONS, Analysis, PanelAnalysis
 from panelsmith.results.external import External
@@ -29,7 +28,9 @@ def of_panel(record: PanelAnalysis) -> Iterator[Block]:
             opening = "The markers, from the largest weight down, are"
         else:
             opening = "The markers are"
-        yield Text(" ".join([f"{opening} {words.names(record.panel)}.", *doubt(record.panel)]))
+        yield Text(
+            " ".join([f"{opening} {words.names(record.panel)}.", *verdict.doubt(record.panel)])
+        )
     yield from cautions(record, list(_distrust(record)))
 
 

@@ -2,35 +2,29 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from panelsmith.report import words
+from panelsmith.report import guidelines, words
 from panelsmith.report.blocks import Block, Cell, Chart, Row, Table, Text
-from panelsmith.report.guidelines import (
-    BY_NAME,
-    DEVELOPMENT,
-    TRIPOD_AI,
-    VALIDATION,
-    Guideline,
-    Item,
-)
+from panelsmith.report.guidelines import Guideline, Item
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External
+from panelsmith.results.scan import Scan
 
 _HEADS = ["Item", "Topic", "In this report", "Left to the authors"]
 
 
 def for_authors(record: Analysis, page: Mapping[str, Sequence[Block]]) -> Iterator[Block]:
     """Tabulate each guideline that applies. ``page`` holds the other sections, in order."""
-    if not (guidelines := list(_applying(record))):
+    if not (applying := list(_applying(record))):
         return
     places = _places(page)
-    stage = VALIDATION if isinstance(record, External) else DEVELOPMENT
+    stage = guidelines.VALIDATION if isinstance(record, External) else guidelines.DEVELOPMENT
     yield Text(
         "Journals ask for these lists with a submission. Each item points to what this report "
         "can supply; the rest only the authors know. The topics are abridged, so fill in the "
         "published form."
     )
-    for guideline in guidelines:
+    for guideline in applying:
         rows = [_row(item, places) for item in guideline.items if item.only in ("", stage)]
         note = f"{guideline.name} is {guideline.source}."
         if len(rows) < len(guideline.items):
@@ -41,11 +35,11 @@ def for_authors(record: Analysis, page: Mapping[str, Sequence[Block]]) -> Iterat
 def _applying(record: Analysis) -> Iterator[Guideline]:
     """Pick the guidelines for this kind of study."""
     if isinstance(record, PanelAnalysis | External):
-        yield TRIPOD_AI
-        if name := presenter_of(record).guideline:
-            yield BY_NAME[name]
-    elif record.data.n_events is not None and record.participants:  # a scan of survival
-        yield BY_NAME["REMARK"]
+        yield guidelines.TRIPOD_AI
+        if own := presenter_of(record).guideline:
+            yield own
+    elif isinstance(record, Scan) and presenter_of(record).guideline is guidelines.REMARK:
+        yield guidelines.REMARK  # the only one that covers single markers
 
 
 def _places(page: Mapping[str, Sequence[Block]]) -> dict[str, Cell]:

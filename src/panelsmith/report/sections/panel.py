@@ -54,6 +54,7 @@ def place_cells(place: Located) -> Row:
 
 
 def _marker_table(record: PanelAnalysis, shown: Sequence[Marker]) -> Table:
+    """Tabulate each marker's place, direction, means, weight and stability."""
     presenter = presenter_of(record)
     classes = presenter.mean_classes(record)
     higher = presenter.higher

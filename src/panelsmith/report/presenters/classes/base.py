@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart
 from panelsmith.report.figures import curves
+from panelsmith.report.guidelines import STARD
 from panelsmith.report.presenters.base import Panel, Presenter
 from panelsmith.report.presenters.calibration import slopes_table
 from panelsmith.results.external import External
@@ -17,7 +18,7 @@ class ClassPresenter(Presenter[Panel]):
 
     product = "Diagnostic panel"
     key = "auc"
-    guideline = "STARD"
+    guideline = STARD
 
     def validation_methods(self, record: External) -> Iterator[str]:
         yield "Calibration slopes came from logistic regression on the log-odds."

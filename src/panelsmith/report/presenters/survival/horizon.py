@@ -6,13 +6,10 @@ from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Row, Table
 from panelsmith.report.figures import thresholds
 from panelsmith.report.presenters.survival import figures
-from panelsmith.results.external import Prognosis
-from panelsmith.results.survival import CalibrationPoint, Recording, Survival
-
-Followed = Survival | Prognosis
+from panelsmith.results.survival import CalibrationPoint, Prognosis, Recording
 
 
-def when(found: Followed) -> str:
+def when(found: Prognosis) -> str:
     """Name the horizon: "5 years"."""
     return words.duration(found.horizon, found.time_unit)
 
@@ -35,14 +32,14 @@ def test_name(recording: Recording) -> str:
     return "Fine-Gray score test" if fine_gray else "log-rank"
 
 
-def ratio_in_words(found: Followed) -> str:
+def ratio_in_words(found: Prognosis) -> str:
     """State the hazard ratio between the risk groups, with its interval."""
     ends = ", highest against lowest," if len(found.risk_groups) > 2 else ""
     ratio = words.interval(found.log_rank.hazard_ratio, ".2f")
     return f"{hazard(found.recording)} ratio{ends} {ratio}"
 
 
-def grouping(found: Followed) -> str:
+def grouping(found: Prognosis) -> str:
     """Say how the shipped model groups its patients."""
     if not (cut_offs := found.recording.cut_offs):
         return "High risk is above the median of the training patients."
@@ -51,7 +48,7 @@ def grouping(found: Followed) -> str:
 
 
 def curves(
-    found: Followed, endpoint: str, reading: str, test: str, basis: Basis
+    found: Prognosis, endpoint: str, reading: str, test: str, basis: Basis
 ) -> Iterator[Block]:
     """Draw the curve of each risk group, and tabulate its risk at the horizon."""
     title = f"{words.short(endpoint)} by risk group"
@@ -86,7 +83,7 @@ def curves(
 
 
 def calibration(
-    found: Followed, bands: Sequence[CalibrationPoint], basis: Basis
+    found: Prognosis, bands: Sequence[CalibrationPoint], basis: Basis
 ) -> Iterator[Chart]:
     """Draw observed against predicted risk at the horizon."""
     if not bands:
@@ -108,7 +105,7 @@ def calibration(
     yield Chart("calibration", f"Calibration at {when(found)}", reading, basis, axes)
 
 
-def decisions(found: Followed, basis: Basis) -> Iterator[Chart]:
+def decisions(found: Prognosis, basis: Basis) -> Iterator[Chart]:
     """Draw the net benefit of acting on the predicted risk at the horizon."""
     if not (seen := found.at_horizon):
         return
@@ -126,7 +123,7 @@ def decisions(found: Followed, basis: Basis) -> Iterator[Chart]:
     yield Chart("decision-curve", f"Decision curve at {when(found)}", reading, basis, axes)
 
 
-def methods(found: Followed) -> Iterator[str]:
+def methods(found: Prognosis) -> Iterator[str]:
     """Give the sentences of the methods that hold in development and in validation alike."""
     recording = found.recording
     yield grouping(found)

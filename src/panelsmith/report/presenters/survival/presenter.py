@@ -7,15 +7,16 @@ from typing import ClassVar, Self
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Table, metrics_table
 from panelsmith.report.figures import curves
+from panelsmith.report.guidelines import REMARK
 from panelsmith.report.presenters.base import Presenter, Sections
 from panelsmith.report.presenters.calibration import RISK_SLOPE, slopes_table
 from panelsmith.report.presenters.survival import figures, horizon, subset_search
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.common import Analysis
 from panelsmith.results.data import Data
-from panelsmith.results.external import External, Prognosis
+from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
-from panelsmith.results.survival import Survival, TimeRoc
+from panelsmith.results.survival import Prognosis, Survival, TimeRoc
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class SurvivalPresenter(Presenter[Survival]):
     measure = "C-index"
     key = "c_index"
     subgroup_metrics: ClassVar = {"c_index": "C-index"}
-    guideline = "REMARK"
+    guideline = REMARK
     higher = "patients at higher risk"
     correlate = "the hazard"
     raised = total = "risk"
@@ -130,7 +131,7 @@ class SurvivalPresenter(Presenter[Survival]):
         return f"in its own model ({test} test, Efron's ties)"
 
 
-def _meanings(found: horizon.Followed, adjusted: bool) -> dict[str, tuple[str, str]]:
+def _meanings(found: Prognosis, adjusted: bool) -> dict[str, tuple[str, str]]:
     """Give each metric's name and meaning, in the order of the table."""
     when = horizon.when(found)
     errors = "Mean squared error of the predicted risks"
