@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools, Floats, Ints, spans
+from panelsmith.cohort.cells import CellReference
 from panelsmith.cohort.images import ImageFile
 from panelsmith.cohort.names import find_column
 from panelsmith.cohort.record import (
@@ -70,6 +71,8 @@ class Cohort:
         For sequencing calls, the modification that was read and the least depth.
     joins
         How each sample sheet was joined.
+    cell_reference
+        With ``cells``, what the sample columns of cell fractions were estimated from.
     """
 
     values: Floats
@@ -86,6 +89,7 @@ class Cohort:
     blocks: Mapping[str, "Cohort"] = field(default_factory=dict)
     calling: Calling = field(default_factory=Calling)
     joins: tuple[Join, ...] = ()
+    cell_reference: CellReference | None = None
 
     __iter__ = None  # or __getitem__ would make a cohort pass for a list of its samples
 

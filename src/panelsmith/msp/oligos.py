@@ -140,18 +140,18 @@ def _oligos(
     for base, (long, too_long) in _RUNS.items():
         penalties = penalties + 0.75 * _count_runs(template, base, long, starts, stops)
         allowed = allowed & (_count_runs(template, base, too_long, starts, stops) == 0)
-    starts, stops, antisense, penalties = (
-        column[allowed] for column in (starts, stops, antisense, penalties)
-    )
+    starts = starts[allowed]
+    stops = stops[allowed]
+    spans = zip(starts.tolist(), stops.tolist(), antisense[allowed], strict=True)
     size = len(template.bases)
     facing = reverse_complement(template.bases)
     sequences = [
         facing[size - stop : size - start] if turned else template.bases[start:stop]
-        for start, stop, turned in zip(starts.tolist(), stops.tolist(), antisense, strict=True)
+        for start, stop, turned in spans
     ]
     tms = np.array([melting_temperature(each) for each in sequences])
     least, aim, most = tm_range
-    penalties = penalties + 0.5 * np.abs(tms - aim)
+    penalties = penalties[allowed] + 0.5 * np.abs(tms - aim)
     found = Oligos(starts, stops, np.array(sequences, object), tms, penalties)
     found = found.take((tms >= least) & (tms <= most))
     return found.take(np.argsort(found.penalties, stable=True))

@@ -14,7 +14,7 @@ from panelsmith.io.annotation import annotate
 from panelsmith.io.positions import interval_end, one_build
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.results.bench import Locus
-from panelsmith.results.classification import markers_to_measure
+from panelsmith.results.classification import benches_of, markers_to_measure
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.markers import Located, Marker
 
@@ -66,7 +66,7 @@ def targets_of(record: PanelAnalysis, model: PanelModel | None, annotation: Any)
     starts = prefixes(types)
     modifications = model.modifications if model else {}
     regions = {region.id: region for region in model.needed_regions} if model else {}
-    loci = {locus.feature: locus for locus in record.bench.loci} if record.bench else {}
+    loci = {locus.feature: locus for bench in benches_of(record) for locus in bench.loci}
 
     def type_of(feature: str) -> str:
         fitting = (name for name in starts if feature.startswith(starts[name]))
@@ -167,7 +167,7 @@ def _with_neighbours(target: Target, locus: Locus) -> Target:
     """Add the measured sites around a marker, by the slope of each on the marker's own value."""
     values = pd.DataFrame(np.array(locus.values, float).T, columns=range(len(locus.positions)))
     positions = np.array(locus.positions, int)
-    inside = (positions >= target.start) & (positions <= target.end)
+    inside = (positions >= target.start - 1) & (positions <= target.end)
     own = values.loc[:, inside].mean(axis=1)
     if not own.var() > 0:
         return replace(target, neighbours=positions[~inside].tolist())

@@ -17,6 +17,7 @@ from panelsmith.report.sections import (
     answer,
     checklists,
     comparisons,
+    dilution,
     formula,
     images,
     methods,
@@ -27,6 +28,7 @@ from panelsmith.report.sections import (
     validation,
 )
 from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.dilution import DilutionSeries
 from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Overview
@@ -39,6 +41,8 @@ def sections_of(record: Analysis) -> dict[str, list[Block]]:
             sections = _of_panel(record)
         case External():
             sections = _of_validation(record)
+        case DilutionSeries():
+            sections = _of_dilution(record)
         case Scan():
             sections = _of_scan(record)
         case Overview():
@@ -75,10 +79,19 @@ def _of_validation(record: External) -> Sections:
         "Answer": validation.answer(record),
         "The markers in both cohorts": transfer.markers(record),
         **presenter_of(record).validation(record),
+        "Dilution series": dilution.section(record.dilution),
         **{extra.heading: extra.section(record) for extra in EXTRAS if extra.of_validation},
         "Rediscovery": transfer.rediscovery(record),
         "What was left out": account.exclusions(record),
         "Methods": validation.method(record),
+    }
+
+
+def _of_dilution(record: DilutionSeries) -> Sections:
+    return {
+        "Answer": dilution.answer(record),
+        "Dilution series": dilution.section(record.dilution),
+        "What was left out": account.exclusions(record),
     }
 
 

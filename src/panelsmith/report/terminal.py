@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.presenters.registry import presenter_of
+from panelsmith.report.sections import dilution
+from panelsmith.results.classification import markers_to_measure
 from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.dilution import DilutionSeries
 from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Overview
@@ -19,6 +22,8 @@ def summary(record: Analysis) -> list[str]:
             lines += _panel(record)
         case External():
             lines += _validation(record)
+        case DilutionSeries():
+            lines += [dilution.hit_counts(record.dilution), *dilution.sentences(record.dilution)]
         case Scan():
             lines += _scan(record)
         case Overview():
@@ -61,7 +66,9 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
     elif record.images:
         yield f"Model: {record.procedure.chosen_model}, {record.procedure.chosen_setting}"
     elif record.panel:
-        yield f"Panel of {len(record.panel):,}: {words.names(record.panel)}"
+        every = markers_to_measure(record)
+        yield f"Panel of {len(every):,}: {words.names(every)}"
+        yield from verdict.for_origin(record)
         yield from verdict.doubt(record.panel)
     else:
         yield "Panel: none"
@@ -82,6 +89,7 @@ def _validation(record: External) -> Iterator[str]:
             f"{len(record.no_call):,} of {verdict.n_offered(record):,}"
         )
     yield from verdict.replication(record)
+    yield from dilution.sentences(record.dilution)
 
 
 def _scan(record: Scan) -> Iterator[str]:

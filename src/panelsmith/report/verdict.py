@@ -6,7 +6,9 @@ from panelsmith import assays
 from panelsmith.report import words
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.resampling.estimate import Estimate
+from panelsmith.results.classification import markers_to_measure
 from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.dilution import DilutionSeries
 from panelsmith.results.external import External, Rediscovery
 from panelsmith.results.markers import Marker
 from panelsmith.results.scan import DifferentialRegion, RegionSummary, Scan
@@ -17,6 +19,8 @@ def title(record: Analysis) -> str:
     """Name the analysis and its outcome."""
     if isinstance(record, Overview):
         return f"Prognostic signatures by {words.short(record.by or 'endpoint')}"
+    if isinstance(record, DilutionSeries):
+        return f"Dilution series: {words.short(record.dilution.column)}"
     presenter = presenter_of(record)
     if not isinstance(record, PanelAnalysis):
         command = "Validation" if isinstance(record, External) else "Feature scan"
@@ -35,7 +39,29 @@ def subject(record: PanelAnalysis | External) -> str:
         return "model of the images"
     if names := predictors(record):
         return f"model of {words.series(map(words.short, names))}"
-    return f"panel of {words.count(len(record.panel), 'marker')}"
+    return f"panel of {words.count(n_markers(record), 'marker')}"
+
+
+def n_markers(record: PanelAnalysis | External) -> int:
+    """Count the markers that the whole test measures, with those that only name the origin."""
+    if isinstance(record, PanelAnalysis):
+        return len(markers_to_measure(record))
+    return (record.origin and record.origin.n_markers) or len(record.panel)
+
+
+def for_origin(record: PanelAnalysis) -> Iterator[str]:
+    """Name the markers that the test needs beyond those that detect."""
+    if further := markers_to_measure(record)[len(record.panel) :]:
+        yield (
+            f"Detection takes {words.count(len(record.panel), 'marker')}, and naming the origin "
+            f"{len(further):,} more: {words.names(further)}."
+        )
+
+
+def composition(record: PanelAnalysis | External) -> Iterator[str]:
+    """Say so if the panel mostly measures the mix of cell types."""
+    if record.cell_composition and record.cell_composition.explains:
+        yield "But cell composition explains most of that, so the markers may only count cells."
 
 
 def predictors(record: PanelAnalysis | External) -> list[str]:
@@ -95,7 +121,7 @@ def conclusion(record: PanelAnalysis) -> str:
     else:
         score = f"{presenter.measure} of {words.number(headline(record).value)}{within(record)}"
         claim = f"{presenter.claim(record)} with a held-out {score}"
-    return " ".join([f"A {panel} {claim}.", *presenter.weakness(record)])
+    return " ".join([f"A {panel} {claim}.", *composition(record), *presenter.weakness(record)])
 
 
 def external_gain(record: External) -> Iterator[str]:

@@ -29,6 +29,7 @@ class Locus:
     ``values`` has a row for each of the measured ``positions``, and in it a value for each of the
     bench's ``labels``. ``unmeasured`` are the annotated probes without usable values. A gene spans
     the probes that are annotated to it, and so does an island whose bounds are not given.
+    ``background`` has the mean of ``--background`` at each position, if it measures any.
     """
 
     feature: str
@@ -41,6 +42,7 @@ class Locus:
     genes: list[Stretch]
     islands: list[Stretch]
     sequence: GenomeSequence | None = None
+    background: list[float | None] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,3 +54,4 @@ class Bench:
     classes: list[str]  # for survival "censored" and "event"
     labels: list[int]  # each sample's place in those
     loci: list[Locus] = field(default_factory=list)
+    sequenced: bool = False  # every CpG is measured, so the views are close around the amplicons

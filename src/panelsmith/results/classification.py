@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from panelsmith.resampling.estimate import Metrics
+from panelsmith.results.bench import Bench
 from panelsmith.results.common import Curve, PanelAnalysis
 from panelsmith.results.markers import Marker
 from panelsmith.results.origin import Origin
@@ -80,3 +81,9 @@ def markers_to_measure(record: PanelAnalysis) -> list[Marker]:
     in_panel = {marker.feature for marker in record.panel}
     further = [each for each in origin.panel if each.feature not in in_panel] if origin else []
     return [*record.panel, *further]
+
+
+def benches_of(record: PanelAnalysis) -> list[Bench]:
+    """List the loci of the panel, and then those of the markers that only name the origin."""
+    origin = record.origin if isinstance(record, Classification) else None
+    return [bench for bench in (record.bench, origin.bench if origin else None) if bench]

@@ -12,6 +12,7 @@ from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.bench import Bench
 from panelsmith.results.data import Data
 from panelsmith.results.extras import (
+    CellComposition,
     ColumnAlone,
     Confounding,
     DataTypeComparison,
@@ -230,6 +231,7 @@ class Evaluation:
     gaps: list[Gap] = field(default_factory=list)  # one for each column of sex or site
     confounding: Confounding | None = None
     columns_alone: list[ColumnAlone] = field(default_factory=list)
+    cell_composition: CellComposition | None = None
     fusion: list[DataTypeComparison] = field(default_factory=list)
     sample_size: SampleSize | None = None
     learning_curve: list[LearningPoint] = field(default_factory=list)

@@ -6,7 +6,8 @@ from typing import Literal
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.classification import ClassResult, Confusion
 from panelsmith.results.common import Analysis, Curve, Subgroup
-from panelsmith.results.extras import ColumnAlone, Confounding, Gap, SampleSize
+from panelsmith.results.dilution import Dilution
+from panelsmith.results.extras import CellComposition, ColumnAlone, Confounding, Gap, SampleSize
 from panelsmith.results.markers import Located
 from panelsmith.results.origin import Origin
 from panelsmith.results.regression import Agreement
@@ -124,3 +125,5 @@ class External(Analysis):
     columns_alone: list[ColumnAlone] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)  # one for each column of sex or site
     sample_size: SampleSize | None = None
+    cell_composition: CellComposition | None = None
+    dilution: Dilution | None = None

@@ -86,6 +86,27 @@ class ColumnAlone:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CellComposition:
+    """Cell fractions, ``estimated`` by ``--cells`` or else from the sheet.
+
+    ``means`` has, for each outcome, a value for each of the ``types``. ``explained`` is the share
+    of the score's link with the outcome that runs through them; None if there is no such link, or
+    if the model is ``adjusted_for`` some.
+    """
+
+    types: list[str]
+    estimated: bool
+    means: dict[str, list[float]]
+    adjusted_for: list[str]
+    explained: float | None
+
+    @property
+    def explains(self) -> bool:
+        """Whether most of the signal is composition."""
+        return self.explained is not None and self.explained >= 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
 class DataTypeComparison:
     """The same procedure with fewer types, nested on the same patients and folds.
 

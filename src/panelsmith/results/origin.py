@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from panelsmith.resampling.estimate import Estimate
+from panelsmith.results.bench import Bench
 from panelsmith.results.common import Permutation
 from panelsmith.results.markers import Marker
 
@@ -35,4 +36,6 @@ class Origin:
     confusion: list[list[float]]  # of the detected cancers: observed by named
     balanced_within: list[str] = field(default_factory=list)  # batches that go with the type
     panel: list[Marker] = field(default_factory=list)
+    n_markers: int | None = None  # of both steps together, in a validation
+    bench: Bench | None = None  # of the markers that detection does not use
     permutation: Permutation | None = None  # of the macro AUC among all held-out cancers

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Names
@@ -18,6 +17,7 @@ from panelsmith.outcomes.classes.thresholds import TARGETS, samples_needed
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.resampling.task import Problem
 from panelsmith.results.utility import PEOPLE, CalibrationBin, Consequences, Strategy, Utility
+from panelsmith.stats.proportions import clopper_pearson
 
 THRESHOLDS = np.arange(1, 100) / 100
 
@@ -129,10 +129,7 @@ def calibration(
         share = float(y[inside].mean())
         n = float(inside.sum() / repeats)
         trials = len(np.unique(groups[inside]))
-        cases = share * trials
-        others = (1 - share) * trials
-        low = float(betaincinv(cases, others + 1, 0.025)) if cases else 0.0
-        high = float(betaincinv(cases + 1, others, 0.975)) if others else 1.0
+        low, high = clopper_pearson(share, trials)
         yield CalibrationBin(float(probability[inside].mean()), Estimate(share, low, high), n)
 
 

@@ -60,6 +60,7 @@ def add_origin(
     found = origin.summarise(
         problem, held, samples, origins, intervals.of_frozen, batches.second_step
     )
+    found = replace(found, n_markers=len({*model.features, *model.origin.features}))
     metrics = record.metrics | origin.headline_metrics(found)
     record = replace(record, metrics=metrics, warnings=warnings, origin=found)
     predictions = predictions.assign(**{origin.OBSERVED: predictions["sample"].map(types)})

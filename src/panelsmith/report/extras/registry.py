@@ -2,6 +2,7 @@
 
 from panelsmith.describe.findings import Findings
 from panelsmith.report.extras import (
+    cells,
     data_types,
     other_columns,
     participants,
@@ -17,6 +18,7 @@ EXTRAS = (
     participants.EXTRA,
     sample_size.EXTRA,
     other_columns.EXTRA,
+    cells.EXTRA,
     studies.EXTRA,
 )
 

@@ -22,7 +22,9 @@ def of_panel(record: PanelAnalysis) -> Iterator[Block]:
     yield Text(" ".join(_how_well(record)))
     yield Text(" ".join(_how_sure(record)))
     if record.panel:
-        if len(record.panel) == 1:
+        if verdict.n_markers(record) > len(record.panel):
+            opening = "Cancer is detected by"
+        elif len(record.panel) == 1:
             opening = "The marker is"
         elif verdict.by_weight(record):
             opening = "The markers, from the largest weight down, are"
@@ -31,6 +33,7 @@ def of_panel(record: PanelAnalysis) -> Iterator[Block]:
         yield Text(
             " ".join([f"{opening} {words.names(record.panel)}.", *verdict.doubt(record.panel)])
         )
+    yield from map(Text, verdict.for_origin(record))
     yield from cautions(record, list(_distrust(record)))
 
 
@@ -70,7 +73,9 @@ def _facts(record: PanelAnalysis) -> Iterator[Fact]:
     runs = words.count(test.n, "permutation") if test.n else "not run"
     yield Fact("Permutation p", words.p_value(test.p), runs)
     if not (record.images or record.procedure.predictors):
-        yield Fact("Markers", f"{len(record.panel):,}", f"of {record.procedure.n_usable:,} usable")
+        yield Fact(
+            "Markers", f"{verdict.n_markers(record):,}", f"of {record.procedure.n_usable:,} usable"
+        )
 
 
 def _how_well(record: PanelAnalysis) -> Iterator[str]:

@@ -6,7 +6,7 @@ from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Fact, Facts, Text, estimate_fact
 from panelsmith.report.presenters.registry import presenter_of
-from panelsmith.report.sections import methods
+from panelsmith.report.sections import dilution, methods
 from panelsmith.report.sections.answer import cautions, further_facts
 from panelsmith.report.sections.scales import METHODS, scale
 from panelsmith.results.external import Calibration, External
@@ -30,6 +30,7 @@ def answer(record: External) -> Iterator[Block]:
         *verdict.comparable(record),
         *presenter.sentences(record),
         *verdict.replication(record),
+        *dilution.sentences(record.dilution),
     ]
     yield Text(" ".join(sentences))
     yield from cautions(record, list(_distrust(record)))
@@ -54,7 +55,9 @@ def _lead(record: External) -> str:
     )
     if failure:
         reached += f", but {failure}"
-    return " ".join([f"{model} reached {reached}.", *presenter.weakness(record)])
+    return " ".join(
+        [f"{model} reached {reached}.", *verdict.composition(record), *presenter.weakness(record)]
+    )
 
 
 def _distrust(record: External) -> Iterator[str]:

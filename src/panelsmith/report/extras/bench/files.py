@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from panelsmith.msp.bisulfite import converted, reverse_complement
 from panelsmith.report import words
 from panelsmith.results.bench import GenomeSequence, Locus
+from panelsmith.results.classification import benches_of, markers_to_measure
 from panelsmith.results.common import Analysis, PanelAnalysis
 
 _LINE = 60  # bases, as is usual in FASTA
@@ -13,16 +14,17 @@ _LINE = 60  # bases, as is usual in FASTA
 
 def bench_files(record: Analysis) -> dict[str, str]:
     """Return the text of each file, by its name."""
-    if not (isinstance(record, PanelAnalysis) and record.bench):
+    if not (isinstance(record, PanelAnalysis) and (benches := benches_of(record))):
         return {}
-    build = _word(record.bench.build or "unknown")
+    build = _word(benches[0].build or "unknown")
     lines = [f"# build: {build}\n"]
-    for marker in record.panel:
+    for marker in markers_to_measure(record):
         if marker.chromosome and marker.position:
             start, end = marker.interval
             name = _word(marker.name or marker.feature)
             lines.append(f"{_word(marker.chromosome)}\t{start - 1}\t{end}\t{name}\n")
-    sequences = "".join(entry for locus in record.bench.loci for entry in _entries(locus, build))
+    loci = (locus for bench in benches for locus in bench.loci)
+    sequences = "".join(entry for locus in loci for entry in _entries(locus, build))
     return {"panel.bed": "".join(lines)} | ({"panel.fasta": sequences} if sequences else {})
 
 

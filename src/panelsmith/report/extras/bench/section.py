@@ -1,8 +1,7 @@
 """For the bench: where each marker lies, and what is around it."""
 
 from collections.abc import Iterator, Sequence
-
-import numpy as np
+from dataclasses import replace
 
 from panelsmith import assays
 from panelsmith.report import words
@@ -10,15 +9,25 @@ from panelsmith.report.blocks import Basis, Block, Cell, Chart, Folded, Table, f
 from panelsmith.report.extras.bench.files import bench_files
 from panelsmith.report.extras.bench.locus_plot import locus_plot
 from panelsmith.results.bench import Bench, Locus
+from panelsmith.results.classification import benches_of, markers_to_measure
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.markers import Marker, Substitute
 
 _MOST_ROWS = 50
 _MOST_PLOTS = 20
+_OF_PROBES = (
+    "A thin line is a sample, a thick one a mean. Grey sites are annotated but not measured. "
+    "A gene's bar spans its annotated probes."
+)
+_OF_READS = (
+    "A line joins the means of the CpGs, with both strands pooled, and its band holds the middle "
+    "half of the samples. Grey CpGs have too few reads."
+)
 _NOTES = {
     "Amplicon": "An amplicon is a window of {amplicon} bases centred on the marker, or the marker "
-    "itself if that is wider. Bases count from 1, on {build}; panel.bed has the markers.",
-    "Sites": "Sites is the number that a region pools.",
+    "itself if that is wider. Bases count from 1, on {build}; panel.bed has the markers, and "
+    "panelsmith primers designs their oligos.",
+    "Sites": "Sites is the number of CpGs that a region pools.",
     "Neighbours agreeing": "Neighbours are the other sites within 1 kb, with every annotated "
     "probe. A measured one agrees if it changes in the same direction as the marker and at least "
     "half as strongly, which suggests a whole region to target.",
@@ -30,10 +39,11 @@ _NOTES = {
 
 def loci(record: PanelAnalysis) -> Iterator[Block]:
     """Show the amplicons, loci and sequences of methylation markers that have a place."""
-    if record.bench is None:
+    if not (benches := benches_of(record)):
         return
-    yield from assay_table(record.panel, record.bench)
-    yield from _plots(record, record.bench)
+    every = replace(benches[0], loci=[locus for bench in benches for locus in bench.loci])
+    yield from assay_table(markers_to_measure(record), every)
+    yield from _plots(record)
     if sequences := bench_files(record).get("panel.fasta"):
         yield Folded("Sequences, before and after bisulfite (panel.fasta)", sequences)
 
@@ -96,18 +106,20 @@ def _substitute(other: Substitute) -> str:
     return f"{words.short(other.feature, 30)}\N{NO-BREAK SPACE}({', '.join(facts)})"
 
 
-def _plots(record: PanelAnalysis, bench: Bench) -> Iterator[Chart]:
+def _plots(record: PanelAnalysis) -> Iterator[Chart]:
     """Draw each leading marker's locus."""
-    codes = np.array(bench.labels)
     assay = assays.of(record.data)
-    markers = {marker.feature: marker for marker in record.panel}
-    reading = (
-        "A thin line is a sample, a thick one a mean. Grey sites are annotated but not measured. "
-        "A gene's bar spans its annotated probes."
-    )
-    loci = [locus for locus in bench.loci if locus.feature in markers]
-    for number, locus in enumerate(loci[:_MOST_PLOTS], 1):
+    markers = {marker.feature: marker for marker in markers_to_measure(record)}
+    loci = [
+        (locus, bench)
+        for bench in benches_of(record)
+        for locus in bench.loci
+        if locus.feature in markers
+    ]
+    for number, (locus, bench) in enumerate(loci[:_MOST_PLOTS], 1):
         title = words.short(words.named(markers[locus.feature]))
-        axes = locus_plot(locus, codes, bench.classes, words.capital(assay.unit), assay.fractions)
+        reading = _OF_READS if bench.sequenced else _OF_PROBES
+        if number > 1:
+            reading = "The marker's locus, drawn as the first."
+        axes = locus_plot(locus, bench, words.capital(assay.unit), assay.fractions)
         yield Chart(f"locus-{number}", title, reading, Basis.DESCRIPTIVE, axes)
-        reading = "The marker's locus, drawn as the first."
