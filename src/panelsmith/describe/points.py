@@ -25,6 +25,8 @@ def points_findings(model: PanelModel) -> Findings:
 
 def _points_tables(model: PanelModel) -> list[PointsTable]:
     """Make a table for each score; none if the model is not made of curves, or is too long."""
+    if model.encoder:  # its features have no names
+        return []
     scorer = model.scorer
     scores: list[tuple[str | None, object, list[str]]] = [(None, scorer, model.features)]
     if isinstance(scorer, ClassScorers):
