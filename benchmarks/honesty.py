@@ -186,7 +186,7 @@ def coverage(scenario, seeds, pool):
             "covered": found.low <= truth <= found.high,
             "too high": truth < found.low,
             "width": found.high - found.low,
-            "unsettled": held["unsettled"].mean(),
+            "instability": held["instability"].mean(),
         }
 
 

@@ -110,7 +110,7 @@ def path():
         z = problem.x.standardized(problem.x.features)[0]
         baseline = Logistic().baseline(problem.y, problem.covariates)
         l1 = largest_penalty(z, baseline.residual) * np.geomspace(1, 0.01, 20)
-        theirs = in_r(PATH, z, problem.y, baseline.target.weight, np.resize(l1, 96))
+        theirs = in_r(PATH, z, problem.y, baseline.loss.weight, np.resize(l1, 96))
         ours = timed(partial(fit_path, z, baseline, l1, 0 * l1, None), 51)
         compare(f"L1 logistic path, 96 x 2,000, 20 penalties, {signal}", ours, "glmnet", theirs, 2)
 

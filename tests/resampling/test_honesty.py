@@ -72,8 +72,8 @@ def test_a_perfect_score_has_a_lower_bound_below_one_and_repeats_do_not_narrow_i
     cohort = small(effect=8)
     once, often = (classify(cohort, repeats=r).metrics["auc"] for r in (1, 5))
     assert once.value == 1 > once.low > 0.8
-    # How unsettled the model is, is averaged over the repeats' folds, so it moves a little.
+    # The instability is averaged over the repeats' folds, so it moves a little.
     assert often.low == pytest.approx(once.low, abs=1e-3)
-    monkeypatch.setattr("panelsmith.resampling.nesting.Nest._unsettled", lambda *_: 0.5)
+    monkeypatch.setattr("panelsmith.resampling.nesting.Nest._instability", lambda *_: 0.5)
     once, often = (classify(cohort, repeats=r).metrics["auc"] for r in (1, 5))
     assert often.low == pytest.approx(once.low)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from panelsmith.kernels.losses import cox_target
+from panelsmith.kernels.losses import cox_loss
 from panelsmith.kernels.solver import solve_path
 from panelsmith.stats.cox import baseline_survival, cox_fit, cox_scan, proportional_hazards
 from panelsmith.stats.pairs import harrell_pairs, tally, uno_pairs
@@ -42,7 +42,7 @@ def test_a_fit_with_competing_events_equals_crr(followed):
 def test_the_penalised_solver_without_a_penalty_equals_coxph(followed, kind):
     c, zero = getattr(followed, kind), np.zeros(1)
     x = np.ascontiguousarray(c.x.T, np.float32)
-    path = solve_path(x[:0], x, cox_target(*outcome(c)), zero, zero, 0, 0.0, np.zeros(3))[0]
+    path = solve_path(x[:0], x, cox_loss(*outcome(c)), zero, zero, 0, 0.0, np.zeros(3))[0]
     assert_allclose(path[0], c.table[:, 0], atol=1e-6)
 
 

@@ -124,7 +124,7 @@ class Validated:
             scored = self.validation.rankings if task.by_rank else self.validation.predictions
             held = scored(among)
             found = intervals.measure(self.problem, held)[task.headline]
-            if held["unsettled"].isna().any():
+            if held["instability"].isna().any():
                 held = self.held
             self._headlines[key] = intervals.corrected(task.headline, found, held), found
         return self._headlines[key]

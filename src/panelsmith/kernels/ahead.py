@@ -27,7 +27,7 @@ def helpers_of(command: str) -> list[Signatures]:
     """What each helper compiles for a command's default model, in the order of first use."""
     vector, matrix, cube = float64[::1], float64[:, ::1], float64[:, :, ::1]
     values, places, terms = float32[:, ::1], uint32[::1], int64[::1]
-    target = typeof(losses.squared_target(np.zeros(1)))
+    target = typeof(losses.squared_loss(np.zeros(1)))
     uncompiled = inspect.unwrap(newton.new_problem)
     problem = typeof(uncompiled(np.zeros(1), np.zeros(1), PLAIN, 1, False))
     empty = np.empty(0)

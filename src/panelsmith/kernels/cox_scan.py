@@ -7,7 +7,7 @@ import numpy as np
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.jit import kernel
 from panelsmith.kernels.newton import evaluate, maximise, new_problem, runs_away, solve
-from panelsmith.kernels.risk_sets import Amendments, among
+from panelsmith.kernels.risk_sets import Amendments, restrict
 from panelsmith.kernels.status import OK, REDUNDANT, SEPARATION, TOO_MISSING
 
 TOLERANCE = 1e-8
@@ -59,7 +59,7 @@ def scan_unsettled(
         for a in range(last + 1):
             terms[a], beta[a] = a, initial[a] if a < last else 0.0
 
-        own = among(amended, kept, event)
+        own = restrict(amended, kept, event)
         problem = new_problem(kept_time[:m], kept_event[:m], own, last + 1, cox)
         maximise(problem, x, terms, beta, TOLERANCE)
         evaluate(problem, x, terms, beta)

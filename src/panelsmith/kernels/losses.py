@@ -25,133 +25,149 @@ LOGISTIC, COX, SQUARED = range(3)
 _NO_INTS, _NO_FLOATS = np.empty(0, np.uint32), np.empty(0)
 
 
-class Target(NamedTuple):
-    """An outcome laid out for the kernels. Every loss is a mean over samples."""
+class Loss(NamedTuple):
+    """The loss of one outcome, laid out for the kernels. Every loss is a mean over samples.
 
-    loss: int
+    Only a Cox loss has the fields from ``order`` on: the samples in time order, and for each event
+    the ``start`` and ``stop`` of its ties and Efron's ``fraction`` l/d.
+    """
+
+    kind: int
     y: Floats
     weight: Floats
     order: Ints = _NO_INTS
     start: Ints = _NO_INTS
     stop: Ints = _NO_INTS
-    share: Floats = _NO_FLOATS
+    fraction: Floats = _NO_FLOATS
     amended: Amendments = PLAIN
 
 
-def logistic_target(label: Floats) -> Target:
-    """Log loss in which the two classes weigh the same."""
+def logistic_loss(label: Floats) -> Loss:
+    """Return the log loss of 0/1 labels, in which the two classes weigh the same."""
     cases = label.sum()
-    return Target(LOGISTIC, label, 0.5 / np.where(label > 0, cases, len(label) - cases))
+    return Loss(LOGISTIC, label, 0.5 / np.where(label > 0, cases, len(label) - cases))
 
 
-def squared_target(y: Floats) -> Target:
-    """Half the mean squared error."""
-    return Target(SQUARED, y, np.full(len(y), 1 / len(y)))
+def squared_loss(y: Floats) -> Loss:
+    """Return half the mean squared error as a loss."""
+    return Loss(SQUARED, y, np.full(len(y), 1 / len(y)))
 
 
-def cox_target(time: Floats, status: Floats, entry: Floats | None = None) -> Target:
-    """The negative partial log-likelihood, with Efron's ties; see `kernels.risk_sets`."""
+def cox_loss(time: Floats, status: Floats, entry: Floats | None = None) -> Loss:
+    """Return the negative partial log-likelihood, with Efron's ties; see `kernels.risk_sets`."""
     event = 1.0 * (status == EVENT)
     order = np.lexsort((-event, time))
-    at = np.flatnonzero(event[order])
-    times = time[order[at]]
-    first, past = np.searchsorted(times, times, "left"), np.searchsorted(times, times, "right")
-    share = (np.arange(len(at)) - first) / (past - first)
-    places = [v.astype(np.uint32) for v in (order, at[first], at[past - 1] + 1)]
-    weight = np.full(len(time), 1 / len(time))
-    amended = amendments(time, status, entry)
-    return Target(COX, event, weight, places[0], places[1], places[2], share, amended)
+    positions = np.flatnonzero(event[order])
+    event_times = time[order[positions]]
+    first = np.searchsorted(event_times, event_times, "left")
+    past = np.searchsorted(event_times, event_times, "right")
+    return Loss(
+        kind=COX,
+        y=event,
+        weight=np.full(len(time), 1 / len(time)),
+        order=order.astype(np.uint32),
+        start=positions[first].astype(np.uint32),
+        stop=(positions[past - 1] + 1).astype(np.uint32),
+        fraction=(np.arange(len(positions)) - first) / (past - first),
+        amended=amendments(time, status, entry),
+    )
 
 
 @kernel
 def new_state(n: int) -> Floats:
-    """Room for what ``evaluate`` leaves to ``curve``, and for their scratch values."""
+    """Allocate what ``evaluate`` leaves for ``hessian_product``, for ``n`` samples.
+
+    The rows are the Hessian's diagonal part, each sample's hazard, the inverse of each event's risk
+    sum, and two of scratch values.
+    """
     return np.zeros((5, n + 1))
 
 
 @kernel
-def evaluate(target: Target, eta: Floats, gradient: Floats, state: Floats) -> float:
-    """Return the loss, and write its gradient. ``state[0]`` gets the Hessian's diagonal part."""
-    y, weight, diagonal = target.y, target.weight, state[0]
-    loss = 0.0
-    if target.loss == LOGISTIC:
+def evaluate(loss: Loss, eta: Floats, gradient: Floats, state: Floats) -> float:
+    """Return the loss at the predictor ``eta``, and write its ``gradient`` and ``state``."""
+    y, weight = loss.y, loss.weight
+    diagonal = state[0]
+    value = 0.0
+    if loss.kind == LOGISTIC:
         for i in range(len(eta)):
             sign = 2.0 * y[i] - 1.0
             margin = sign * eta[i]
-            small = math.exp(-abs(margin))
-            likely = 1.0 / (1.0 + small)
-            loss += weight[i] * (max(-margin, 0.0) - math.log(likely))
-            gradient[i] = -sign * weight[i] * (small * likely if margin > 0 else likely)
-            diagonal[i] = weight[i] * small * likely * likely
-    elif target.loss == SQUARED:
+            odds = math.exp(-abs(margin))  # of the less likely class, which cannot overflow
+            larger = 1.0 / (1.0 + odds)  # of the two classes' probabilities
+            value += weight[i] * (max(-margin, 0.0) - math.log(larger))
+            gradient[i] = -sign * weight[i] * (odds * larger if margin > 0 else larger)
+            diagonal[i] = weight[i] * odds * larger * larger
+    elif loss.kind == SQUARED:
         for i in range(len(eta)):
             gradient[i] = weight[i] * (eta[i] - y[i])
-            loss += 0.5 * gradient[i] * (eta[i] - y[i])
+            value += 0.5 * gradient[i] * (eta[i] - y[i])
             diagonal[i] = weight[i]
     else:
-        hazard, inverse, sums, spread = state[1], state[2], state[3], state[4]
+        hazard, inverse, sums, scratch = state[1], state[2], state[3], state[4]
         peak = eta[0]
         for i in range(len(eta)):
             peak = max(peak, eta[i])
         for i in range(len(eta)):
             hazard[i] = math.exp(eta[i] - peak)
-            loss -= y[i] * (eta[i] - peak)
-        _risk_sums(target, hazard, sums, spread)
-        for k in range(len(target.start)):
-            loss += math.log(sums[k])
+            value -= y[i] * (eta[i] - peak)
+        _risk_sums(loss, hazard, sums, scratch)
+        for k in range(len(loss.start)):
+            value += math.log(sums[k])
             inverse[k] = 1.0 / sums[k]
-        _spread(target, inverse, diagonal, spread)
+        _risk_sums_transposed(loss, inverse, diagonal, scratch)
         for i in range(len(eta)):
             diagonal[i] *= weight[i] * hazard[i]
             gradient[i] = diagonal[i] - weight[i] * y[i]
-        loss *= weight[0]
-    return loss
+        value *= weight[0]
+    return value
 
 
 @kernel
-def curve(target: Target, state: Floats, vectors: Floats, out: Floats) -> None:
+def hessian_product(loss: Loss, state: Floats, vectors: Floats, out: Floats) -> None:
     """Multiply each row of ``vectors`` by the Hessian at the point last evaluated."""
     n = vectors.shape[1]
-    diagonal, hazard, inverse, sums, spread = state[0], state[1], state[2], state[3], state[4]
+    diagonal, hazard, inverse, sums, scratch = state[0], state[1], state[2], state[3], state[4]
     for j in range(len(vectors)):
         for i in range(n):
             out[j, i] = diagonal[i] * vectors[j, i]
-    if target.loss == COX:
+    if loss.kind == COX:
         work = np.empty(n + 1)
         for j in range(len(vectors)):
             for i in range(n):
                 work[i] = hazard[i] * vectors[j, i]
-            _risk_sums(target, work, sums, spread)
-            for k in range(len(target.start)):
+            _risk_sums(loss, work, sums, scratch)
+            for k in range(len(loss.start)):
                 sums[k] *= inverse[k] ** 2
-            _spread(target, sums, work, spread)
+            _risk_sums_transposed(loss, sums, work, scratch)
             for i in range(n):
-                out[j, i] -= target.weight[i] * hazard[i] * work[i]
+                out[j, i] -= loss.weight[i] * hazard[i] * work[i]
 
 
 @inner
-def _risk_sums(target: Target, v: Floats, sums: Floats, tail: Floats) -> None:
-    order, share = target.order, target.share
+def _risk_sums(loss: Loss, values: Floats, sums: Floats, tail: Floats) -> None:
+    """Write to ``sums`` Efron's sum of the samples' ``values`` over each event's risk set."""
+    order, fraction = loss.order, loss.fraction
     total = tail[len(order)] = 0.0
     for i in range(len(order) - 1, -1, -1):
-        total += v[order[i]]
+        total += values[order[i]]
         tail[i] = total
-    for k in range(len(share)):
-        sums[k] = (1.0 - share[k]) * tail[target.start[k]] + share[k] * tail[target.stop[k]]
-    amend(target.amended, v, sums, tail)
+    for k in range(len(fraction)):
+        sums[k] = (1.0 - fraction[k]) * tail[loss.start[k]] + fraction[k] * tail[loss.stop[k]]
+    amend(loss.amended, values, sums, tail)
 
 
 @inner
-def _spread(target: Target, per_event: Floats, out: Floats, steps: Floats) -> None:
-    """The transpose of ``_risk_sums``."""
-    order, share = target.order, target.share
+def _risk_sums_transposed(loss: Loss, per_event: Floats, out: Floats, steps: Floats) -> None:
+    """Write to ``out`` each sample's sum of ``per_event`` over the risk sets that hold it."""
+    order, fraction = loss.order, loss.fraction
     for i in range(len(steps)):
         steps[i] = 0.0
-    for k in range(len(share)):
-        steps[target.start[k]] += (1.0 - share[k]) * per_event[k]
-        steps[target.stop[k]] += share[k] * per_event[k]
+    for k in range(len(fraction)):
+        steps[loss.start[k]] += (1.0 - fraction[k]) * per_event[k]
+        steps[loss.stop[k]] += fraction[k] * per_event[k]
     total = 0.0
     for i in range(len(order)):
         total += steps[i]
         out[order[i]] = total
-    amend_transposed(target.amended, per_event, out, steps)
+    amend_transposed(loss.amended, per_event, out, steps)

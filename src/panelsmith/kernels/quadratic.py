@@ -4,7 +4,7 @@ import numpy as np
 
 from panelsmith.arrays import Floats
 from panelsmith.kernels.jit import kernel
-from panelsmith.kernels.losses import Target, curve
+from panelsmith.kernels.losses import Loss, hessian_product
 from panelsmith.kernels.simd import add_scaled16
 
 _MAX_SWEEPS = 200
@@ -31,7 +31,7 @@ def violation(
 @kernel
 def descent_step(
     rows: Floats,
-    target: Target,
+    loss: Loss,
     state: Floats,
     beta: Floats,
     slope: Floats,
@@ -45,7 +45,7 @@ def descent_step(
     m, n = rows.shape
     width = (m + 15) // 16 * 16  # whole SIMD vectors
     curved = np.zeros((width, n), np.float32)
-    curve(target, state, rows, curved)
+    hessian_product(loss, state, rows, curved)
     gram = np.dot(rows, curved.T)
     moved = np.zeros(width, np.float32)  # gram @ step
     point, pull, inverse = np.empty(m), np.empty(m), np.empty(m)
@@ -89,7 +89,7 @@ def descent_step(
 @kernel
 def conjugate_step(
     rows: Floats,
-    target: Target,
+    loss: Loss,
     state: Floats,
     beta: Floats,
     slope: Floats,
@@ -109,7 +109,7 @@ def conjugate_step(
         size += residual[j] ** 2
     for _ in range(_MAX_SWEEPS):
         np.dot(direction, rows, along[0])
-        curve(target, state, along, curved)
+        hessian_product(loss, state, along, curved)
         np.dot(rows, curved[0], image)
         bend = 0.0
         for j in range(m):

@@ -17,7 +17,7 @@ CENSORED, EVENT, COMPETING = range(3)
 
 
 class Amendments(NamedTuple):
-    """Each row is one kind of amendment, and plain survival has no rows.
+    """The changes to plain risk sets: a row for each kind of change, so none for plain survival.
 
     For each event k from ``first[a, i]`` up to ``past[a, i]``, sample i counts a further
     ``weight[a, i] * factor[a, k]`` times. Samples and events are in the order of the kernel.
@@ -29,27 +29,34 @@ class Amendments(NamedTuple):
     factor: Floats
 
 
-_NO_PLACES, _NO_WEIGHTS = np.empty((0, 0), np.uint32), np.empty((0, 0))
+_NO_PLACES = np.empty((0, 0), np.uint32)
+_NO_WEIGHTS = np.empty((0, 0))
 PLAIN = Amendments(_NO_PLACES, _NO_PLACES, _NO_WEIGHTS, _NO_WEIGHTS)
 
 
 def amendments(
     time: Floats, status: Floats, entry: Floats | None, *, falling: bool = False
 ) -> Amendments:
-    """For samples in the order given, and events in rising or ``falling`` time."""
+    """Lay out late entry and competing events as amendments.
+
+    Samples are in the order given, and events in rising or ``falling`` time.
+    """
     competing = status == COMPETING
     if entry is None and not competing.any():
         return PLAIN
     event_times = np.sort(time[status == EVENT])
-    n, events = len(time), len(event_times)
+    n = len(time)
+    events = len(event_times)
     rows: list[tuple[Ints, Ints, Floats, Floats]] = []
     if entry is not None:
         missed = np.searchsorted(event_times, entry, "right")
         rows.append((np.zeros(n, int), missed, np.full(n, -1.0), np.ones(events)))
     if competing.any():
-        seen = observable(time, status != CENSORED, entry, np.r_[time, event_times])
+        probability = observation_probability(
+            time, status != CENSORED, entry, np.r_[time, event_times]
+        )
         outlasted = np.where(competing, np.searchsorted(event_times, time, "right"), events)
-        rows.append((outlasted, np.full(n, events), competing / seen[:n], seen[n:]))
+        rows.append((outlasted, np.full(n, events), competing / probability[:n], probability[n:]))
     if falling:
         rows = [(events - past, events - first, w, f[::-1]) for first, past, w, f in rows]
     first, past, weight, factor = map(np.array, zip(*rows, strict=True))
@@ -57,38 +64,40 @@ def amendments(
 
 
 def n_at_risk(time: Floats, entry: Floats | None, at: Floats) -> Ints:
-    """How many entered before each of the times ``at``, and were followed at least until then."""
+    """Count who entered before each of the times ``at``, and was followed at least until then."""
     entered = len(time) if entry is None else np.searchsorted(np.sort(entry), at)
     return np.asarray(entered - np.searchsorted(np.sort(time), at))
 
 
-def share_spared(at_risk: Ints, events: Ints, times: Floats, entry: Floats | None) -> Floats:
-    """The factors of the product-limit estimate, at each of ``times``.
+def survival_factors(at_risk: Ints, events: Ints, times: Floats, entry: Floats | None) -> Floats:
+    """Return the factors of the product-limit estimate at each of ``times``.
 
     Early on, the one patient who has entered may have an event. That step would end the curve at 0
     for everybody still to enter, so it is left out (Lai and Ying, 1991).
     """
-    spared = 1 - events / np.maximum(at_risk, 1)
+    factors = 1 - events / np.maximum(at_risk, 1)
     if entry is not None:
-        spared[(spared == 0) & (times <= entry.max())] = 1.0
-    return np.asarray(spared)
+        factors[(factors == 0) & (times <= entry.max())] = 1.0
+    return np.asarray(factors)
 
 
-def observable(time: Floats, ended: Bools, entry: Floats | None, at: Floats) -> Floats:
-    """The chance that an event at each of the times ``at`` would be seen, up to a constant.
+def observation_probability(time: Floats, ended: Bools, entry: Floats | None, at: Floats) -> Floats:
+    """Return the chance, up to a constant, that an event at each time ``at`` would be seen.
 
-    It is the share at risk over the share event-free just before (Geskus, 2011). Without late
-    entry that is the Kaplan-Meier chance of being uncensored, in which events come first.
+    It is the share at risk over the share event-free just before (Geskus, 2011). Without late entry
+    that is the Kaplan-Meier chance of being uncensored, in which events come first.
     """
     times, events = np.unique(time[ended], return_counts=True)
-    spared = share_spared(n_at_risk(time, entry, times), events, times, entry)
-    free = np.r_[1.0, np.cumprod(spared)][np.searchsorted(times, at)]
-    return np.asarray(n_at_risk(time, entry, at) / len(time) / np.where(free > 0, free, 1.0))
+    factors = survival_factors(n_at_risk(time, entry, times), events, times, entry)
+    event_free = np.r_[1.0, np.cumprod(factors)][np.searchsorted(times, at)]
+    return np.asarray(
+        n_at_risk(time, entry, at) / len(time) / np.where(event_free > 0, event_free, 1.0)
+    )
 
 
 @kernel
 def amend(amended: Amendments, values: Floats, sums: Floats, steps: Floats) -> None:
-    """Amend each event's sum of the samples' ``values``. ``steps`` is room for events + 1."""
+    """Amend each event's sum of the samples' ``values``. ``steps`` is scratch for events + 1."""
     events = amended.factor.shape[1]
     for a in range(len(amended.factor)):
         for k in range(events + 1):
@@ -117,9 +126,11 @@ def amend_transposed(amended: Amendments, per_event: Floats, sums: Floats, steps
 
 
 @inner
-def among(amended: Amendments, kept: Bools, event: Floats) -> Amendments:
-    """For the ``kept`` samples alone, whose events are in the order of the samples."""
-    kinds, n, events = len(amended.factor), 0, 0
+def restrict(amended: Amendments, kept: Bools, event: Floats) -> Amendments:
+    """Return the amendments of the ``kept`` samples, whose events are in the samples' order."""
+    kinds = len(amended.factor)
+    n = 0
+    events = 0
     place = np.zeros(len(kept) + 1, np.uint32)  # the kept events before each event
     k = 0
     for i in range(len(kept)):
@@ -128,8 +139,10 @@ def among(amended: Amendments, kept: Bools, event: Floats) -> Amendments:
             events += kept[i]
             k += 1
             place[k] = events
-    first, past = np.empty((kinds, n), np.uint32), np.empty((kinds, n), np.uint32)
-    weight, factor = np.empty((kinds, n)), np.empty((kinds, events))
+    first = np.empty((kinds, n), np.uint32)
+    past = np.empty((kinds, n), np.uint32)
+    weight = np.empty((kinds, n))
+    factor = np.empty((kinds, events))
     for a in range(kinds):
         m = 0
         for i in range(len(kept)):

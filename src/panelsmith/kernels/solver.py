@@ -9,7 +9,7 @@ import numpy as np
 
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.kernels.jit import inner, kernel
-from panelsmith.kernels.losses import Target, evaluate, new_state
+from panelsmith.kernels.losses import Loss, evaluate, new_state
 from panelsmith.kernels.quadratic import conjugate_step, descent_step, violation
 
 _TREND = 0.7
@@ -21,7 +21,7 @@ _FLOOR = 1e-7  # no tolerance is tighter than this
 def solve_path(
     x: Floats,
     free: Floats,
-    target: Target,
+    loss: Loss,
     l1: Floats,
     l2: Floats,
     cap: int,
@@ -62,7 +62,7 @@ def solve_path(
         members[j], beta[j] = j - c, start[j]
     m = c
     _combine(rows, beta, m, eta)
-    loss = evaluate(target, eta, gradient, state)
+    value = evaluate(loss, eta, gradient, state)
 
     for k in range(len(l1)):
         if k >= 2 and l1[k] < l1[k - 1] < l1[k - 2] and l1[k] > 0.0:
@@ -71,7 +71,7 @@ def solve_path(
             for j in range(m):
                 new = beta[j] + ahead * (beta[j] - coefficients[k - 2, c + members[j]])
                 step[j] = (new if j < c or new * beta[j] > 0.0 else 0.0) - beta[j]
-            loss = _search(rows, target, state, beta, step, c, m, l1[k], l2[k], loss, eta, gradient)
+            value = _search(rows, loss, state, beta, step, c, m, l1[k], l2[k], value, eta, gradient)
         dense = l1[k] == 0.0 and cap >= p
         converged, admitting = False, cap >= p
         for turn in range(_MAX_ROUNDS):
@@ -103,11 +103,11 @@ def solve_path(
                 break
             accuracy = max(0.05 * worst, 0.3 * goal)
             if dense:
-                conjugate_step(rows[:m], target, state, beta, slope, c, l2[k], accuracy, step)
+                conjugate_step(rows[:m], loss, state, beta, slope, c, l2[k], accuracy, step)
             else:
-                descent_step(rows[:m], target, state, beta, slope, c, l1[k], l2[k], accuracy, step)
-            loss = _search(rows, target, state, beta, step, c, m, l1[k], l2[k], loss, eta, gradient)
-            if not np.isfinite(loss):
+                descent_step(rows[:m], loss, state, beta, slope, c, l1[k], l2[k], accuracy, step)
+            value = _search(rows, loss, state, beta, step, c, m, l1[k], l2[k], value, eta, gradient)
+            if not np.isfinite(value):
                 break
         if not converged:
             return coefficients[:k], predictors[:k], gradient
@@ -186,7 +186,7 @@ def _violators(pull: Floats, inside: Bools, above: float, most: int) -> Ints:
 @inner
 def _search(
     rows: Floats,
-    target: Target,
+    loss: Loss,
     state: Floats,
     beta: Floats,
     step: Floats,
@@ -194,7 +194,7 @@ def _search(
     m: int,
     l1: float,
     l2: float,
-    loss: float,
+    value: float,
     eta: Floats,
     gradient: Floats,
 ) -> float:
@@ -209,8 +209,8 @@ def _search(
                 rise += l1 * (abs(trial[j]) - abs(beta[j]))
                 rise += 0.5 * l2 * (trial[j] ** 2 - beta[j] ** 2)
         _combine(rows, trial, m, eta)
-        new = evaluate(target, eta, gradient, state)
-        if np.isfinite(new) and new + rise <= loss + 1e-13:
+        new = evaluate(loss, eta, gradient, state)
+        if np.isfinite(new) and new + rise <= value + 1e-13:
             _copy(trial, beta[:m])
             return new
         length *= 0.5

@@ -89,7 +89,7 @@ class Adapter:
         unseeded = (name for name, value in estimator.get_params().items() if value is None)
         estimator.set_params(**{k: train.seed for k in unseeded if k.endswith("random_state")})
         z = np.vstack([design.z, baseline.free[: len(baseline.means)]]).T
-        estimator.fit(z.astype(float), baseline.scale * baseline.target.y)
+        estimator.fit(z.astype(float), baseline.scale * baseline.loss.y)
         reliance = getattr(estimator, "feature_importances_", np.ones(len(features)))
         scorer = StandardizedScorer(
             fill=train.x.medians(features),

@@ -36,7 +36,7 @@ class Gate:
     Attributes
     ----------
     q
-        Benjamini and Hochberg's adjusted p-value, among all features on offer.
+        Benjamini and Hochberg's adjusted p-value, among all candidate features.
     admitted
         The features whose local false discovery rate passes; the best guesses if none does.
     established
@@ -55,20 +55,20 @@ class Gate:
         false ones by most (the support line of Soloff, Xiang and Fithian 2024). Each of several
         classes is a further chance to see a signal in noise, so each must show it more clearly.
         """
-        by_chance = 2 * ndtr(-np.abs(z)) * tests
-        order = np.argsort(by_chance, axis=1)
-        rising = np.take_along_axis(by_chance, order, axis=1)
+        expected_false = 2 * ndtr(-np.abs(z)) * tests
+        order = np.argsort(expected_false, axis=1)
+        ordered = np.take_along_axis(expected_false, order, axis=1)
         counts = np.arange(1, z.shape[1] + 1)
-        adjusted = np.minimum.accumulate((rising / counts)[:, ::-1], axis=1)[:, ::-1]
-        n_passing = (_LOCAL_FDR * counts - rising).argmax(axis=1) + 1
+        adjusted = np.minimum.accumulate((ordered / counts)[:, ::-1], axis=1)[:, ::-1]
+        n_passing = (_LOCAL_FDR * counts - ordered).argmax(axis=1) + 1
         level = np.where(n_passing > BEST_GUESSES, _LEVEL_OF_MANY, LEVEL)
         established = n_classes * adjusted[:, 0] <= level
 
         n_admitted = np.where(established, n_passing, min(BEST_GUESSES, z.shape[1]))
-        edge = np.take_along_axis(rising, n_admitted[:, None] - 1, axis=1)
+        edge = np.take_along_axis(ordered, n_admitted[:, None] - 1, axis=1)
         q = np.empty(z.shape)
         np.put_along_axis(q, order, np.minimum(adjusted, 1), axis=1)
-        return cls(q, by_chance <= edge, established)
+        return cls(q, expected_false <= edge, established)
 
     @classmethod
     def open(cls, shape: tuple[int, ...]) -> Self:
@@ -76,6 +76,7 @@ class Gate:
         return cls(np.zeros(shape), np.ones(shape, bool), np.ones(shape[0], bool))
 
     def of_outcome(self, b: int) -> "Gate":
+        """Return the gate of outcome ``b`` alone, whose arrays lack the first axis."""
         return Gate(self.q[b], self.admitted[b], self.established[b])
 
 
@@ -104,23 +105,26 @@ class CorrelationTest:
         self._skewness = np.concatenate([_skewness(each) for each in terms])
         groups = np.unique(train.groups, return_inverse=True)[1]
         sizes = np.bincount(groups)
-        self._pairs = int((sizes * (sizes - 1)).sum())
-        if self._pairs:
+        self._n_pairs = int((sizes * (sizes - 1)).sum())
+        if self._n_pairs:
             self._members = csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))
-            self._likeness = np.concatenate([self._intraclass(each) for each in terms])
+            self._intraclass_correlations = np.concatenate(
+                [self._intraclass(each) for each in terms]
+            )
 
     def design_effect(self, places: Ints, residuals: Floats) -> Floats:
         """Return how much repeated samples inflate the variance of each correlation."""
-        if not self._pairs:
+        if not self._n_pairs:
             return np.ones(places.shape)
-        shared = self._likeness[places] * self._intraclass(residuals)[:, None]
-        return np.asarray(1 + np.maximum(shared, 0) * self._pairs / self._n_rows)
+        shared = self._intraclass_correlations[places] * self._intraclass(residuals)[:, None]
+        return np.asarray(1 + np.maximum(shared, 0) * self._n_pairs / self._n_rows)
 
     def z(self, places: Ints, correlations: Floats, residuals: Floats) -> Floats:
         """Return the z statistics (outcomes, terms) of the terms at ``places``, without signs."""
         n_effective = self._n_rows / self.design_effect(places, residuals)
         unexplained = np.maximum(1 - correlations**2, 1e-12)
-        z = np.sqrt(np.maximum(n_effective - 2.5, 0) * -np.log(unexplained))  # Student's, as normal
+        # Wallace's (1959) normal deviate of Student's t, whose degrees of freedom are n - 2.
+        z = np.sqrt(np.maximum(n_effective - 2.5, 0) * -np.log(unexplained))
         skewness = self._skewness[places] * _skewness(residuals)[:, None] / np.sqrt(n_effective)
         excess = skewness * np.sign(correlations) * z
         skewed = excess > _LEAST_SKEWNESS
@@ -131,7 +135,7 @@ class CorrelationTest:
     def _intraclass(self, rows: Floats) -> Floats:
         """Return the correlation between two samples of one patient, for each standardised row."""
         sums = rows @ self._members
-        return np.asarray(((sums**2).sum(axis=1) - self._n_rows) / self._pairs)
+        return np.asarray(((sums**2).sum(axis=1) - self._n_rows) / self._n_pairs)
 
 
 def _skewness(rows: Floats) -> Floats:

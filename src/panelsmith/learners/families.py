@@ -9,12 +9,12 @@ from scipy.special import betainc
 from panelsmith.arrays import Floats
 from panelsmith.errors import NotEstimableError
 from panelsmith.kernels.losses import (
-    Target,
-    cox_target,
+    Loss,
+    cox_loss,
     evaluate,
-    logistic_target,
+    logistic_loss,
     new_state,
-    squared_target,
+    squared_loss,
 )
 from panelsmith.kernels.solver import solve_path
 from panelsmith.stats.survival import follow_up
@@ -29,7 +29,7 @@ class Baseline:
     the predictor, so that an outcome with a unit is fitted without it.
     """
 
-    target: Target
+    loss: Loss
     free: Floats
     means: Floats
     sds: Floats
@@ -39,27 +39,25 @@ class Baseline:
 
     @classmethod
     def fit(
-        cls, target: Target, covariates: Floats, *, intercept: bool, alone: float = 0.0
+        cls, loss: Loss, covariates: Floats, *, intercept: bool, alone: float = 0.0
     ) -> "Baseline":
         """``alone`` is the best predictor where there are no covariates."""
         n, terms = covariates.shape
         free = np.ones((terms + intercept, n), np.float32)
         if not terms:  # no solver need compile
             gradient: Floats = np.empty(n)
-            evaluate(target, np.full(n, alone), gradient, new_state(n))
-            return cls(target, free, np.empty(0), np.empty(0), np.full(len(free), alone), -gradient)
+            evaluate(loss, np.full(n, alone), gradient, new_state(n))
+            return cls(loss, free, np.empty(0), np.empty(0), np.full(len(free), alone), -gradient)
         means, sds = covariates.mean(axis=0), covariates.std(axis=0)
         sds[np.ptp(covariates, axis=0) == 0] = np.inf  # constant here: its weight stays 0
         free[:terms] = ((covariates - means) / sds).T
         nothing, zero = np.empty((0, n), np.float32), np.zeros(1)
-        path, _, gradient = solve_path(
-            nothing, free, target, zero, zero, 0, 0.0, np.zeros(len(free))
-        )
+        path, _, gradient = solve_path(nothing, free, loss, zero, zero, 0, 0.0, np.zeros(len(free)))
         if not len(path):
             raise NotEstimableError(
                 "The covariates alone could not be fitted in one fold; use fewer --covariates."
             )
-        return cls(target, free, means, sds, path[0], -gradient)
+        return cls(loss, free, means, sds, path[0], -gradient)
 
 
 class Family(Protocol):
@@ -96,11 +94,11 @@ class Logistic:
         return "logistic regression with controls weighted up for the target specificity"
 
     def baseline(self, y: Floats, covariates: Floats) -> Baseline:
-        balanced = logistic_target(y)
+        balanced = logistic_loss(y)
         tilt = 2 * np.where(y > 0, 1.0, self.control_weight) / (1 + self.control_weight)
-        target = balanced._replace(weight=balanced.weight * tilt)
+        loss = balanced._replace(weight=balanced.weight * tilt)
         odds = float(np.log(1 / self.control_weight))
-        return Baseline.fit(target, covariates, intercept=True, alone=odds)
+        return Baseline.fit(loss, covariates, intercept=True, alone=odds)
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
         return _partial_correlation_p(z, y, covariates)
@@ -115,7 +113,7 @@ class Gaussian:
 
     def baseline(self, y: Floats, covariates: Floats) -> Baseline:
         scale = float(y.std()) if np.ptp(y) > 0 else 1.0
-        unitless = Baseline.fit(squared_target((y - y.mean()) / scale), covariates, intercept=True)
+        unitless = Baseline.fit(squared_loss((y - y.mean()) / scale), covariates, intercept=True)
         return replace(unitless, scale=scale)
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
@@ -130,7 +128,7 @@ class Cox:
     noisy = True
 
     def baseline(self, y: Floats, covariates: Floats) -> Baseline:
-        return Baseline.fit(cox_target(*follow_up(y)), covariates, intercept=False)
+        return Baseline.fit(cox_loss(*follow_up(y)), covariates, intercept=False)
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
         from panelsmith.stats.cox import cox_scan

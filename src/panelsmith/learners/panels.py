@@ -107,7 +107,7 @@ def reranked_by_curves(ranking: Ranking, baseline: Baseline) -> Ranking:
         scores.z, scores.heights.astype(np.float32), whole.points.astype(np.float32)
     )
     predictor = points.sum(axis=0) + whole.free @ baseline.free
-    (curvature,) = Losses([baseline.target]).at(predictor[None]).curvature
+    (curvature,) = Losses([baseline.loss]).at(predictor[None]).curvature
     centred = points - (points @ curvature / curvature.sum())[:, None]
     covariance = (centred * curvature) @ centred.T
 

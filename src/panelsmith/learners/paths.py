@@ -5,7 +5,7 @@ from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import spstrf
 
 from panelsmith.arrays import Floats
-from panelsmith.kernels.losses import Target, squared_target
+from panelsmith.kernels.losses import Loss, squared_loss
 from panelsmith.kernels.solver import solve_path
 from panelsmith.learners.families import Baseline
 
@@ -30,7 +30,7 @@ def counted_path(
     z: Floats, baseline: Baseline, l1: Floats, l2: Floats, cap: int | None
 ) -> tuple[Floats, Floats, int]:
     """As ``fit_path``, and how many of the penalties converged."""
-    return _solve(z, baseline.free, baseline.target, l1, l2, cap, baseline.coefficients)
+    return _solve(z, baseline.free, baseline.loss, l1, l2, cap, baseline.coefficients)
 
 
 def largest_penalty(z: Floats, residual: Floats) -> float:
@@ -41,9 +41,9 @@ def largest_penalty(z: Floats, residual: Floats) -> float:
 def distil(z: Floats, score: Floats, cap: int | None) -> Floats:
     """The weights of at most ``cap`` features that reproduce a centred score, by lasso."""
     scale = score.std() or 1.0
-    target = squared_target(score / scale)
-    l1 = np.array(PANEL_SHARES) * largest_penalty(z, target.weight * target.y)
-    return np.asarray(_solve(z, z[:0], target, l1, 0 * l1, cap, np.empty(0))[0][-1] * scale)
+    loss = squared_loss(score / scale)
+    l1 = np.array(PANEL_SHARES) * largest_penalty(z, loss.weight * loss.y)
+    return np.asarray(_solve(z, z[:0], loss, l1, 0 * l1, cap, np.empty(0))[0][-1] * scale)
 
 
 class RidgePath:
@@ -87,10 +87,10 @@ class RidgePath:
 
 
 def _solve(
-    z: Floats, free: Floats, target: Target, l1: Floats, l2: Floats, cap: int | None, start: Floats
+    z: Floats, free: Floats, loss: Loss, l1: Floats, l2: Floats, cap: int | None, start: Floats
 ) -> tuple[Floats, Floats, int]:
     def solve(l1: Floats, l2: Floats) -> tuple[Floats, Floats]:
-        return solve_path(z, free, target, l1, l2, cap or len(z), TOLERANCE, start)[:2]
+        return solve_path(z, free, loss, l1, l2, cap or len(z), TOLERANCE, start)[:2]
 
     path, predictors = solve(l1, l2)
     if len(path) == len(l1):

@@ -37,7 +37,7 @@ def fit_ridge(terms: Floats, baselines: Sequence[Baseline], l2: Floats) -> tuple
     the coefficients (outcomes, free + terms), and the losses there. Each outcome stops moving once
     it has converged, so its fit does not depend on the others.
     """
-    losses = Losses([baseline.target for baseline in baselines])
+    losses = Losses([baseline.loss for baseline in baselines])
     free = np.array([baseline.free for baseline in baselines])
     start = np.array([baseline.coefficients for baseline in baselines])
     point = losses.at((start[:, None] @ free)[:, 0])
@@ -74,10 +74,10 @@ def _line_search(
     penalty: Callable[[Floats], Floats],
 ) -> tuple[Floats, Point]:
     """Halve each ``length`` of the predictor's step until the objective does not rise."""
-    before = point.loss + penalty(0 * length) + 1e-13
+    before = point.value + penalty(0 * length) + 1e-13
     for halvings in range(_MAX_HALVINGS + 2):
         trial = losses.at(point.predictor + length[:, None] * direction)
-        worse = ~(trial.loss + penalty(length) <= before)
+        worse = ~(trial.value + penalty(length) <= before)
         if not worse.any():
             break
         length = np.where(worse, length / 2 if halvings < _MAX_HALVINGS else 0.0, length)

@@ -86,5 +86,5 @@ def predictions_table(validated: "Validated", observed: dict[str, Any]) -> pd.Da
         "fold": held["fold"].map(validated.fold_numbers),
     }
     front |= {name: np.asarray(values)[rows] for name, values in observed.items()}
-    internal = ["row", "repeat", "fold", "trained", "unsettled", "score", "within"]
+    internal = ["row", "repeat", "fold", "trained", "instability", "score", "within"]
     return pd.DataFrame(front).join(held.drop(columns=internal, errors="ignore"))

@@ -14,7 +14,12 @@ from panelsmith.cohort import Cohort, as_list, value_key
 from panelsmith.cohort.blocks import feature_ids
 from panelsmith.errors import Notice
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.transforms.base import Setting, Transform, Transformed, transformed
+from panelsmith.learners.transforms.base import (
+    Transform,
+    TransformContext,
+    Transformed,
+    transformed,
+)
 from panelsmith.learners.transforms.harmonizing import Harmonized
 from panelsmith.learners.transforms.leveling import Leveled
 from panelsmith.learners.transforms.registry import choose_transforms
@@ -166,9 +171,9 @@ def prepare(
 
     study = design.study_in(outcome.sheet)
     blocks, studies = _studies(rows.samples, study)
-    setting = Setting(cohort, rows.samples, scope, design.batch or study, len(studies) > 1)
+    context = TransformContext(cohort, rows.samples, scope, design.batch or study, len(studies) > 1)
     rules = _in_fold_rules(cohort, rows, candidates, vouched, independence, scope)
-    transforms = (*rules, *choose_transforms(setting))
+    transforms = (*rules, *choose_transforms(context))
     problem = _problem(rows, candidates, covariates, independence, blocks, transforms, scope.seed)
     seen = _as_shipped(problem, candidates)
 
@@ -181,7 +186,7 @@ def prepare(
         library=None if scope.reference else rows.library,
         covariates=covariates,
         study=study,
-        batch=setting.batch,
+        batch=context.batch,
         batches=independence.batches,
         studies=studies,
         test_study=scope.part(Resampling).test_study,

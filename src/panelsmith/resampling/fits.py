@@ -15,7 +15,7 @@ from panelsmith.resampling.task import Problem
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class LearnerFit:
     """What one learner made of one training set.
 
     ``scores`` (batch, settings, rows, ...) and ``tallies`` are keyed by the folds left out, as is
@@ -32,27 +32,32 @@ class Fit:
     marker_scores: Floats | None
 
 
-def training_set(problem: Problem, rows: Ints, sources: Ints, seed: int) -> Train:
-    """``sources[b, i]`` is the row whose outcome and covariates row i has in outcome b."""
-    taken, outputs = sources.take(rows, axis=1), problem.outputs
+def training_set(problem: Problem, rows: Ints, permutations: Ints, seed: int) -> Train:
+    """Gather what learners see of ``rows``, under a batch of permutations.
+
+    ``permutations[b, i]`` is the row whose outcome and covariates row i has in outcome b.
+    """
+    taken = permutations.take(rows, axis=1)
+    outputs = problem.outputs
     y = problem.y[taken]
-    covariates = problem.covariates_under(sources, rows).repeat(outputs, axis=0)
+    covariates = problem.covariates_under(permutations, rows).repeat(outputs, axis=0)
     if outputs > 1:
         y = 1.0 * (y[:, None] == np.arange(outputs)[:, None]).reshape(-1, len(rows))
-    x, groups = problem.x.rows(rows), problem.groups[rows]
+    x = problem.x.rows(rows)
+    groups = problem.groups[rows]
     return Train(x, y, covariates, groups, problem.task.family, seed, outputs, problem.spare_memory)
 
 
-def as_seen(problem: Problem, split: Split, left_out: LeftOut) -> Problem:
-    """After the transforms that are learned without the folds ``left_out``."""
+def _after_transforms(problem: Problem, split: Split, left_out: LeftOut) -> Problem:
+    """Return the problem after the transforms that are learned without the folds ``left_out``."""
     folds = [split.rows(left_out, fold) for fold in left_out]
     seen = transformed(problem.transforms, problem.x, split.training(left_out), folds)
     return replace(problem, x=seen.x)
 
 
 def training_rows(problem: Problem, split: Split, left_out: LeftOut) -> Matrix:
-    """What the learners of that training set were given."""
-    return as_seen(problem, split, left_out).x.rows(split.training(left_out))
+    """Return the feature values that the learners of one training set were given."""
+    return _after_transforms(problem, split, left_out).x.rows(split.training(left_out))
 
 
 def fit_set(
@@ -60,50 +65,55 @@ def fit_set(
     split: Split,
     left_out: LeftOut,
     learners: Sequence[Learner],
-    sources: Ints,
+    permutations: Ints,
     keep: bool,
-) -> list[Fit]:
-    """Fit each learner without the folds ``left_out``, and score those folds."""
+) -> list[LearnerFit]:
+    """Fit each learner without the folds ``left_out``, and score those folds.
+
+    With ``keep`` the fitted models are returned too.
+    """
+    problem = _after_transforms(problem, split, left_out)
     rows = split.training(left_out)
-    folds = {fold: split.rows(left_out, fold) for fold in left_out}
-    problem = as_seen(problem, split, left_out)
     entropy = np.append(problem.seed, rows).astype(np.uint32)
     seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
-    train = training_set(problem, rows, sources, seed)
+    train = training_set(problem, rows, permutations, seed)
+    tuned_on = _as_tuned(problem, rows)
+
+    folds = {fold: split.rows(left_out, fold) for fold in left_out}
     held = np.concatenate([rows[:0], *folds.values()])
     ends = np.cumsum([len(fold_rows) for fold_rows in folds.values()], dtype=int)
     x = problem.x.rows(held)
-    covariates = problem.covariates_under(sources, held)
+    covariates = problem.covariates_under(permutations, held)
 
-    tuned_on = _as_tuned(problem, rows)
     shortlists: dict[Screen, Shortlist] = {}
     fits = []
     for learner in learners:
         if learner.screen not in shortlists:
             shortlists[learner.screen] = learner.screen(train)
-        every, marker_scores = [], None
         fitted = by_outcome(learner.fit(train, shortlists[learner.screen]), problem.outputs)
+        held_scores = []
         for b, candidates in enumerate(fitted):
             if len(held):
-                every.append(_rounded(candidates.scores(x, covariates[b])))
+                held_scores.append(_rounded(candidates.scores(x, covariates[b])))
+        scores = {}
+        if held_scores:
+            by_fold = np.split(np.array(held_scores), ends[:-1], axis=2)
+            scores = dict(zip(folds, by_fold, strict=True))
+        tallies = tuning = _tallies(problem, folds, permutations, scores)
+        if tuned_on is not problem:
+            tuning = _tallies(tuned_on, folds, permutations, scores)
+
+        marker_scores = None
         if keep and covariates.size:
             means = np.tile(problem.covariates[rows].mean(axis=0), (len(held), 1))
             marker_scores = _rounded(candidates.scores(x, means))
-        scores = (
-            dict(zip(folds, np.split(np.array(every), ends[:-1], axis=2), strict=True))
-            if every
-            else {}
-        )
-        tallies = tuning = _tallies(problem, folds, sources, scores)
-        if tuned_on is not problem:
-            tuning = _tallies(tuned_on, folds, sources, scores)
         kept = with_rows(candidates, lambda: None) if keep else None
-        fits.append(Fit(scores, tallies, tuning, kept, marker_scores))
+        fits.append(LearnerFit(scores, tallies, tuning, kept, marker_scores))
     return fits
 
 
 def _as_tuned(problem: Problem, training: Ints) -> Problem:
-    """The problem by whose tallies settings are chosen: no held-out label picks its batches."""
+    """Return the problem that settings are chosen on, whose batches no held-out label picked."""
     if tuner := getattr(problem.task, "tuner", None):
         problem = replace(problem, task=tuner)
     within = problem.find_batches(training) if problem.find_batches else problem.within
@@ -111,14 +121,14 @@ def _as_tuned(problem: Problem, training: Ints) -> Problem:
 
 
 def _tallies(
-    problem: Problem, folds: dict[int, Ints], sources: Ints, scores: dict[int, Floats]
+    problem: Problem, folds: dict[int, Ints], permutations: Ints, scores: dict[int, Floats]
 ) -> dict[int, Floats]:
     return {
-        fold: problem.tally(at, problem.y[sources[:, at]], scores[fold])
+        fold: problem.tally(at, problem.y[permutations[:, at]], scores[fold])
         for fold, at in folds.items()
     }
 
 
 def _rounded(scores: Floats) -> Floats:
-    """Equal inputs must tie, whichever SIMD lane of a matrix product rounded them."""
+    """Round to float32, so that equal inputs tie whichever SIMD lane multiplied them."""
     return scores.astype(np.float32)

@@ -88,11 +88,11 @@ def estimates(problem: Problem, held: pd.DataFrame) -> Metrics:
 
 
 def corrected(name: str, found: Resampled, held: pd.DataFrame) -> Estimate:
-    """``held`` has the columns ``trained`` and ``unsettled`` of ``Nest.predictions``.
+    """``held`` has the columns ``trained`` and ``instability`` of ``Nest.predictions``.
 
     A threshold is as uncertain however settled the score is, so its metrics keep both corrections.
     """
-    share = float(held["unsettled"].mean()) if name in _OF_THE_SCORE else 1.0
+    share = float(held["instability"].mean()) if name in _OF_THE_SCORE else 1.0
     stretch = float(held["trained"].mean()) ** (-LEARNING * share)
     return estimate(name, found, 1 + (INFLATION - 1) * share, stretch)
 

@@ -13,17 +13,22 @@ from panelsmith.learners.base import Candidates, Frozen, Learner
 from panelsmith.learners.classes import with_rows
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.decisions import Decision
-from panelsmith.resampling.fits import Fit, fit_set, training_rows
+from panelsmith.resampling.fits import LearnerFit, fit_set, training_rows
 from panelsmith.resampling.splits import LeftOut, Split
 from panelsmith.resampling.task import Problem, merit
 
 ALL_ROWS: LeftOut = ()
-_LOST_BY_CHANCE = 2.0  # on noise, panels lose about 2.5 times their share of rows, and ridge 1
+# The share of its score that a model of pure noise loses, over the share of rows taken from it. In
+# simulations that is about 2.5 for panels and 1 for ridge.
+_LOST_BY_CHANCE = 2.0
 
 
 @dataclass(frozen=True, eq=False)
 class Tuned:
-    """The procedure's product on one training set."""
+    """The learner and setting chosen on one training set, with its fits and its decision.
+
+    ``rows`` makes the training values again, for learners that need them to freeze a model.
+    """
 
     learner: Learner
     setting: int
@@ -39,8 +44,9 @@ class Nest:
     """The fits of one split under one batch of outcomes, each training set fitted once.
 
     Work starts at once on ``pool``. ``outers`` are the training sets whose models will be asked
-    for; ``sources`` is as in ``training_set``, by default the real outcome alone. Of the learners
-    ``ranked``, only the test folds' ``rankings`` will be asked for, and they have nothing to tune.
+    for; ``permutations`` is as in ``training_set``, by default the real outcome alone. Of the
+    learners ``ranked``, only the test folds' ``rankings`` will be asked for, and they have nothing
+    to tune.
     """
 
     def __init__(
@@ -50,21 +56,26 @@ class Nest:
         learners: Sequence[Learner],
         outers: Iterable[LeftOut],
         pool: Executor,
-        sources: Ints | None = None,
+        permutations: Ints | None = None,
         ranked: Sequence[Learner] = (),
     ) -> None:
-        self.problem, self.split, self.learners = problem, split, list(learners)
-        self.sources = np.arange(len(problem.y))[None] if sources is None else sources
+        self.problem = problem
+        self.split = split
+        self.learners = list(learners)
+        self.permutations = (
+            np.arange(len(problem.y))[None] if permutations is None else permutations
+        )
         self._tuned: dict[tuple[LeftOut, tuple[Learner, ...]], Tuned] = {}
-        real, outers = sources is None, list(outers)
-        tuning = real or has_choice(learners)  # reruns need no decision
+        is_real = permutations is None
+        outers = list(outers)
+        needs_tuning = is_real or has_choice(learners)  # reruns need no decision
         self._ranked = [one for one in ranked if one not in learners]
-        self._fits: dict[LeftOut, Future[list[Fit]]] = {}
-        for each in split.needed(outers) if tuning else outers:
+        self._fits: dict[LeftOut, Future[list[LearnerFit]]] = {}
+        for each in split.needed(outers) if needs_tuning else outers:
             fitted = self.learners + (self._ranked if each in split.tested else [])
-            keep = real and each in outers
+            keep = is_real and each in outers
             self._fits[each] = pool.submit(
-                fit_set, problem, split, each, fitted, self.sources, keep
+                fit_set, problem, split, each, fitted, self.permutations, keep
             )
 
     def wait(self, advance: Callable[[float], None]) -> None:
@@ -74,24 +85,28 @@ class Nest:
             advance(1 / len(self._fits))
 
     def choices(self, outer: LeftOut, among: Sequence[Learner]) -> Ints:
-        """For each outcome, the best of the learners' settings, laid end to end; first on a tie."""
+        """Choose each outcome's best setting on the inner folds; the first wins a tie.
+
+        Returns its number among all settings of the learners, laid end to end.
+        """
         if not has_choice(among):
-            return np.zeros(len(self.sources), np.int64)
+            return np.zeros(len(self.permutations), np.int64)
         inner = [self._tuning(left_out, fold, among) for left_out, fold in self.split.inner(outer)]
         handicaps = [getattr(one, "handicaps", [0.0] * len(one.settings)) for one in among]
         return np.asarray((merit(np.sum(inner, axis=0)) - np.concatenate(handicaps)).argmax(axis=1))
 
     def held_out(self, fold: int, among: Sequence[Learner]) -> tuple[Floats, Floats]:
-        """The tuned model's scores (batch, rows) and tally (batch, 2) on a test fold."""
-        chosen, outer = (np.arange(len(self.sources)), self.choices((fold,), among)), (fold,)
+        """Return the tuned model's scores (batch, rows) and tally (batch, 2) on a test fold."""
+        chosen = (np.arange(len(self.permutations)), self.choices((fold,), among))
+        outer = (fold,)
         return self._scores(outer, fold, among)[chosen], self._tallies(outer, fold, among)[chosen]
 
     def tally(self, left_out: LeftOut, fold: int, among: Sequence[Learner]) -> Floats:
-        """A test fold's tally under the model without ``left_out``, at that fold's setting."""
+        """Tally a test fold under the model without ``left_out``, at that fold's own setting."""
         return np.asarray(self._tallies(left_out, fold, among)[0, self.choices((fold,), among)[0]])
 
     def tuned(self, outer: LeftOut, among: Sequence[Learner]) -> Tuned:
-        """The model for the real outcome, with a decision learned from its inner scores."""
+        """Return the model of the real outcome, with a decision learned from its inner scores."""
         if (key := (outer, tuple(among))) not in self._tuned:
             self._tuned[key] = self._tune(outer, among)
         return self._tuned[key]
@@ -109,39 +124,46 @@ class Nest:
         return Tuned(learner, setting, candidates, decision, trained_on)
 
     def predictions(self, fold: int, among: Sequence[Learner], markers_only: bool) -> pd.DataFrame:
-        """A test fold's ``row``, ``fold``, ``score`` (if there is one) and the decision's columns.
+        """Tabulate a test fold's ``row``, ``fold``, ``score`` (if any) and the decision's columns.
 
-        ``trained`` is the share of all rows that the model learned from, and ``unsettled`` the
+        ``trained`` is the share of all rows that the model learned from, and ``instability`` the
         share of its score that is chance. With ``markers_only`` the covariates are held at their
         training means.
         """
         tuned = self.tuned((fold,), among)
         fit = self._fit((fold,), tuned.learner)
-        every = fit.marker_scores if markers_only else None
-        scores = (fit.scores[fold][0] if every is None else every)[tuned.setting].astype(float)
+        by_setting = fit.scores[fold][0]
+        if markers_only and fit.marker_scores is not None:
+            by_setting = fit.marker_scores
+        scores = by_setting[tuned.setting].astype(float)
         table = tuned.decision.apply(scores)
-        table = table.assign(score=scores) if scores.ndim == 1 else table
-        unsettled = 1.0 if markers_only else self._unsettled(fold, tuned.learner, tuned.setting)
-        return self._placed(table, fold, unsettled)
+        if scores.ndim == 1:
+            table = table.assign(score=scores)
+        instability = 1.0 if markers_only else self._instability(fold, tuned.learner, tuned.setting)
+        return self._with_context(table, fold, instability)
 
     def rankings(self, fold: int, among: Sequence[Learner]) -> pd.DataFrame:
-        """``predictions`` without a decision. Learners that are only ranked lack ``unsettled``."""
+        """Tabulate ``predictions`` without a decision. ``ranked`` learners get no instability."""
         choice = self.choices((fold,), among)[0]
         learner, setting = _settings(among)[choice]
         scores = self._scores((fold,), fold, among)[0, choice].astype(float)
-        unsettled = np.nan if learner in self._ranked else self._unsettled(fold, learner, setting)
-        return self._placed(pd.DataFrame({"score": scores}), fold, unsettled)
+        instability = (
+            np.nan if learner in self._ranked else self._instability(fold, learner, setting)
+        )
+        return self._with_context(pd.DataFrame({"score": scores}), fold, instability)
 
-    def _placed(self, table: pd.DataFrame, fold: int, unsettled: float) -> pd.DataFrame:
+    def _with_context(self, table: pd.DataFrame, fold: int, instability: float) -> pd.DataFrame:
+        """Add the columns that say which rows a test fold's predictions are of, and how made."""
         rows = self.split.rows((fold,), fold)
         trained = 1 - len(rows) / len(self.problem.y)
-        table = table.assign(row=rows, fold=fold, trained=trained, unsettled=unsettled)
+        table = table.assign(row=rows, fold=fold, trained=trained, instability=instability)
         return self.problem.with_batches(table)
 
-    def _unsettled(self, fold: int, learner: Learner, setting: int) -> float:
-        """From how a test fold's scores change when their model loses an inner fold too.
+    def _instability(self, fold: int, learner: Learner, setting: int) -> float:
+        """Estimate the share of a model's score that is chance, from 0 to 1.
 
-        A dense model of noise loses as much of its score as of its rows; a panel loses more.
+        It is judged by how a test fold's scores change when their model loses an inner fold too. A
+        dense model of noise loses as much of its score as of its rows; a panel loses more.
         """
 
         def centred(left_out: LeftOut) -> Floats:
@@ -150,11 +172,11 @@ class Nest:
 
         whole = centred((fold,))
         smaller = np.array([centred(left_out) for left_out, _ in self.split.inner((fold,))])
-        sizes = (smaller**2).sum(axis=1) * (whole @ whole)
-        kept = np.maximum(smaller @ whole, 0) ** 2 / np.where(sizes > 0, sizes, np.inf)
-        return float(min((1 - kept).sum() / _LOST_BY_CHANCE, 1.0))
+        norms = (smaller**2).sum(axis=1) * (whole @ whole)
+        r_squared = np.maximum(smaller @ whole, 0) ** 2 / np.where(norms > 0, norms, np.inf)
+        return float(min((1 - r_squared).sum() / _LOST_BY_CHANCE, 1.0))
 
-    def _fit(self, left_out: LeftOut, learner: Learner) -> Fit:
+    def _fit(self, left_out: LeftOut, learner: Learner) -> LearnerFit:
         return self._fits[left_out].result()[[*self.learners, *self._ranked].index(learner)]
 
     def _scores(self, left_out: LeftOut, fold: int, among: Sequence[Learner]) -> Floats:
@@ -168,14 +190,15 @@ class Nest:
 
 
 def has_choice(learners: Sequence[Learner]) -> bool:
+    """Tell whether there are several settings, so that inner folds must choose one."""
     return len(_settings(learners)) > 1
 
 
 def _settings(learners: Sequence[Learner]) -> list[tuple[Learner, int]]:
-    """Every setting of every learner, in the order of ``Nest.choices``."""
+    """List every setting of every learner, in the order of ``Nest.choices``."""
     return [(one, k) for one in learners for k in range(len(one.settings))]
 
 
 def ship(problem: Problem, split: Split, learners: Sequence[Learner], pool: Executor) -> Tuned:
-    """The procedure on all rows, without an estimate of how well it does."""
+    """Tune and fit the model of all rows, without estimating how well it does."""
     return Nest(problem, split, learners, [ALL_ROWS], pool).tuned(ALL_ROWS, learners)

@@ -41,7 +41,7 @@ class Reruns:
         folds = [fold for (fold,) in nest.split.tested]
         scores, tallies = zip(*(nest.held_out(fold, learners) for fold in folds), strict=True)
         rows = np.concatenate([nest.split.rows((fold,), fold) for fold in folds])
-        y = nest.problem.y[nest.sources[:, rows]]
+        y = nest.problem.y[nest.permutations[:, rows]]
         return cls(merit(np.sum(tallies, axis=0)), y, np.concatenate(scores, axis=1))
 
 
@@ -73,15 +73,15 @@ def permute(
             while started < wanted and len(running) < in_flight:
                 batches = -(-(wanted - started) // size)
                 numbers = started + np.arange((wanted - started) // batches)
-                sources = shuffles(problem, split, numbers)
-                running.append(Nest(problem, split, learners, split.tested, pool, sources))
+                permutations = shuffles(problem, split, numbers)
+                running.append(Nest(problem, split, learners, split.tested, pool, permutations))
                 started += len(numbers)
-            running[0].wait(lambda share: advance(share * len(running[0].sources)))
+            running[0].wait(lambda share: advance(share * len(running[0].permutations)))
             yield Reruns.of(running.popleft(), learners)
 
 
 def _count(nests: Iterable[Nest]) -> int:
-    return sum(len(nest.sources) for nest in nests)
+    return sum(len(nest.permutations) for nest in nests)
 
 
 def shuffles(problem: Problem, split: Split, numbers: Ints) -> Ints:
@@ -97,11 +97,11 @@ def shuffles(problem: Problem, split: Split, numbers: Ints) -> Ints:
     pool = _codes(split.fold, split.test, blocks, np.where(mixed, problem.groups, -1))
     first = np.unique(unit, return_index=True)[1]
     slots = np.argsort(pool[first], stable=True)
-    sources = np.empty((len(numbers), len(first)), np.int64)
+    permutations = np.empty((len(numbers), len(first)), np.int64)
     for b, number in enumerate(numbers):
         keys = np.random.default_rng([problem.seed, _STREAM, number]).random(len(first))
-        sources[b, slots] = first[np.lexsort((keys, pool[first]))]
-    return sources.take(unit, axis=1)
+        permutations[b, slots] = first[np.lexsort((keys, pool[first]))]
+    return permutations.take(unit, axis=1)
 
 
 def default_count(

@@ -1,4 +1,4 @@
-"""The seam between the validator and a kind of outcome."""
+"""The interface between the validator and a kind of outcome."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -31,8 +31,11 @@ class Measured:
 
 
 class Task(Protocol):
+    """How predictions of one kind of outcome are fitted, compared, called and measured."""
+
     @property
-    def family(self) -> Family: ...
+    def family(self) -> Family:
+        """The loss that learners fit."""
 
     @property
     def headline(self) -> str:
@@ -45,20 +48,26 @@ class Task(Protocol):
     @property
     def strata_names(self) -> list[str]: ...
 
-    def strata(self, y: Floats) -> Ints: ...
+    def strata(self, y: Floats) -> Ints:
+        """Number the kinds of rows that folds are balanced in, as ``strata_names`` names them."""
 
     def tally(self, y: Floats, scores: Floats) -> Floats:
-        """Concordant and comparable pairs in one fold: y (batch, n, ...) and scores (batch,
-        settings, n) give (batch, settings, 2). Tallies of folds add up, and any other merit will
-        do that is a ratio of two such sums."""
+        """Count the concordant and comparable pairs in one fold.
 
-    def decide(self, y: Floats, inner_scores: Floats) -> Decision: ...
+        y (batch, n, ...) and scores (batch, settings, n) give (batch, settings, 2). Tallies of
+        folds add up, and any other merit will do that is a ratio of two such sums.
+        """
+
+    def decide(self, y: Floats, inner_scores: Floats) -> Decision:
+        """Learn how scores become calls or estimates, from the held-out scores of inner folds."""
 
     def measure(
         self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
     ) -> dict[str, Measured]:
-        """Metrics of held-out predictions, with one row of ``y``, ``groups`` and one column of
-        ``weights`` for each. Those that the rows cannot support are left out."""
+        """Compute the metrics of held-out predictions, leaving out those that they cannot support.
+
+        ``y`` and ``groups`` have a row, and ``weights`` a column, for each prediction.
+        """
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +83,7 @@ class Problem:
     blocks
         Outcomes are permuted only among rows with one number, such as a study.
     outputs
-        The scores a row: 1, or the number of classes where there are more than two.
+        How many scores a row gets: 1, or the number of classes where there are more than two.
     transforms
         What each training set learns from ``x`` and does to it, in order, before any learner.
     within
@@ -102,37 +111,38 @@ class Problem:
 
     @classmethod
     def plain(cls, x: Matrix, y: Floats, task: Task, seed: int) -> Self:
-        """Independent rows without covariates."""
+        """Make a problem of independent rows without covariates."""
         each = np.arange(len(y))
         return cls(x, y, np.empty((len(y), 0)), task, each, each, np.zeros_like(each), seed)
 
     def tally(self, rows: Ints, y: Floats, scores: Floats) -> Floats:
-        """``Task.tally`` of these rows, over the pairs that may be compared."""
+        """Tally these rows as the task does, over the pairs that share a batch."""
         if self.within is None or not len(rows):
             return self.task.tally(y, scores)
         batches = self.within[rows]
         parts = (np.flatnonzero(batches == batch) for batch in np.unique(batches))
         return np.asarray(sum(self.task.tally(y[:, at], scores[:, :, at]) for at in parts))
 
-    def covariates_under(self, sources: Ints, rows: Ints) -> Floats:
-        """Of ``rows`` in each permutation: shape (batch, rows, terms).
+    def covariates_under(self, permutations: Ints, rows: Ints) -> Floats:
+        """Return the covariates of ``rows`` under each permutation: shape (batch, rows, terms).
 
         Beside markers they move with the outcome, so that the test is of what the markers add.
         Where they are the whole model, they are what is tested, and stay with their rows.
         """
         if len(self.x.features):
-            return self.covariates[sources[:, rows]]
-        return np.tile(self.covariates[rows], (len(sources), 1, 1))
+            return self.covariates[permutations[:, rows]]
+        return np.tile(self.covariates[rows], (len(permutations), 1, 1))
 
     def with_batches(self, held: pd.DataFrame) -> pd.DataFrame:
-        """Predictions with the column that keeps their rank metrics within batches, if any."""
+        """Add to predictions the column that keeps their rank metrics within batches, if any."""
         if self.within is None:
             return held
         return held.assign(**{WITHIN: self.within[held["row"]]})
 
 
 def merit(tally: Floats) -> Floats:
-    """The share of concordant pairs, averaged over the classes that have any; else a half."""
+    """Return the share of concordant pairs, averaged over the classes that have any; else 0.5."""
     wins, pairs = tally[..., 0::2], tally[..., 1::2]
-    total, counted = (wins / np.where(pairs > 0, pairs, 1)).sum(axis=-1), (pairs > 0).sum(axis=-1)
+    total = (wins / np.where(pairs > 0, pairs, 1)).sum(axis=-1)
+    counted = (pairs > 0).sum(axis=-1)
     return np.where(counted, total / np.maximum(counted, 1), 0.5)

@@ -9,7 +9,7 @@ import numpy as np
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.concordance import count_pairs
-from panelsmith.kernels.risk_sets import CENSORED, COMPETING, EVENT, observable
+from panelsmith.kernels.risk_sets import CENSORED, COMPETING, EVENT, observation_probability
 from panelsmith.stats.survival import censoring_weights
 
 _LEAST_OBSERVABLE = 0.1  # of its greatest; Uno's C ends where weights would pass 100
@@ -76,7 +76,7 @@ def uno_pairs(time: Floats, status: Floats, entry: Floats | None = None) -> list
 
     With competing events this is the concordance of Wolbers and others (2014).
     """
-    seen = observable(time, status != CENSORED, entry, time)
+    seen = observation_probability(time, status != CENSORED, entry, time)
     weight = censoring_weights(time, status, entry=entry)
     cases = weight * (status == EVENT) * (seen >= (_LEAST_OBSERVABLE - 1e-12) * seen.max())
     entered = None if entry is None else entry[None]

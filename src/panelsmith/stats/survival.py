@@ -10,7 +10,13 @@ import numpy as np
 from scipy import special
 
 from panelsmith.arrays import Bools, Floats, Ints
-from panelsmith.kernels.risk_sets import CENSORED, EVENT, n_at_risk, observable, share_spared
+from panelsmith.kernels.risk_sets import (
+    CENSORED,
+    EVENT,
+    n_at_risk,
+    observation_probability,
+    survival_factors,
+)
 from panelsmith.stats.shared import Z_95
 
 Ends = Floats | Bools
@@ -81,7 +87,7 @@ def kaplan_meier(time: Floats, event: Ends, entry: Floats | None = None) -> Kapl
     at_risk = n_at_risk(time, entry, times)
     events = np.bincount(slot[status == EVENT], minlength=len(times))
     ended = np.bincount(slot[status != CENSORED], minlength=len(times))
-    spared = share_spared(at_risk, ended, times, entry)
+    spared = survival_factors(at_risk, ended, times, entry)
     counted = spared < 1
     free: Floats = np.cumprod(spared, dtype=np.float64)
     greenwood = counted * ended / at_risk / np.maximum(at_risk - ended, 1)
@@ -134,7 +140,7 @@ def censoring_weights(
     time, ended = np.asarray(time, np.float64), np.asarray(event, bool)
     beyond = time > horizon
     just_after = np.nextafter(horizon, np.inf)
-    seen = observable(time, ended, entry, np.where(beyond, just_after, time))
+    seen = observation_probability(time, ended, entry, np.where(beyond, just_after, time))
     known = ended | beyond
     if entry is not None:
         known &= entry <= horizon

@@ -16,7 +16,7 @@ from panelsmith.options.commands import Scope
 
 
 @dataclass(frozen=True, eq=False)
-class Setting:
+class TransformContext:
     """What decides whether an analysis needs a transform.
 
     ``cohort`` is as measured, ``samples`` follows the problem's rows, and ``batch`` names one of
@@ -41,7 +41,7 @@ class Learned:
     x: Matrix
 
     def freeze(self, ids: pd.Index, wanted: list[str]) -> Step | None:
-        """The step that gives the features ``wanted``; None if they pass unchanged."""
+        """Return the step that gives the features ``wanted``; None if they pass unchanged."""
         return None
 
     def notices(self, ids: pd.Index) -> list[Notice]:
@@ -63,7 +63,7 @@ class Transformed:
     learned: list[Learned]
 
     def freeze(self, ids: pd.Index, panel: Ints) -> list[Step]:
-        """The steps from a new cohort's values to those of the ``panel``, in order."""
+        """Return the steps from a new cohort's values to those of the ``panel``, in order."""
         steps: list[Step] = []
         wanted = list(ids[panel])
         for learned in reversed(self.learned):
@@ -82,7 +82,7 @@ def transformed(
     training: Ints | None = None,
     held: Sequence[Ints] = (),
 ) -> Transformed:
-    """``x`` as the model of the rows ``training`` sees it; by default those are all rows."""
+    """Learn each transform in turn on the rows ``training``, by default all, and apply it."""
     rows = np.arange(x.n_rows) if training is None else training
     learned = []
     for transform in transforms:

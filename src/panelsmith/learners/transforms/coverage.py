@@ -9,7 +9,7 @@ import numpy as np
 from panelsmith import assays
 from panelsmith.arrays import Ints
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.transforms.base import Learned, Setting
+from panelsmith.learners.transforms.base import Learned, TransformContext
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,9 @@ class Coverage:
     min_mean: float
 
     @classmethod
-    def choose(cls, setting: Setting) -> Self | None:
-        min_mean = assays.of(setting.cohort).min_mean
-        return None if min_mean is None or setting.options.features else cls(min_mean)
+    def choose(cls, context: TransformContext) -> Self | None:
+        min_mean = assays.of(context.cohort).min_mean
+        return None if min_mean is None or context.options.features else cls(min_mean)
 
     def learn(self, x: Matrix, training: Ints, held: Sequence[Ints] = ()) -> Learned:
         seen = x.rows(training)

@@ -11,7 +11,7 @@ from panelsmith import assays
 from panelsmith.arrays import Ints
 from panelsmith.errors import InputError, Notice
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.transforms.base import Learned, Setting
+from panelsmith.learners.transforms.base import Learned, TransformContext
 from panelsmith.model.harmonizer import (
     ADAPTING,
     METHODS,
@@ -32,13 +32,13 @@ class Harmonizing:
     column: str | None = None
 
     @classmethod
-    def choose(cls, setting: Setting) -> Self | None:
+    def choose(cls, context: TransformContext) -> Self | None:
         """Across studies, ranks are the default for sequencing data: they carried over best."""
-        options = setting.options
-        assay = assays.of(setting.cohort)
+        options = context.options
+        assay = assays.of(context.cohort)
         asked = options.harmonize
         portable = options.features or options.reference  # ranks would need every gene
-        across = setting.several_studies and assay.sequenced and not portable
+        across = context.several_studies and assay.sequenced and not portable
         if asked is None and across and isinstance(options, PanelOptions):
             asked = "rank"
         if asked == "log" and not (assay.scale or "").startswith("log"):
@@ -46,15 +46,15 @@ class Harmonizing:
         method = next((known for known in METHODS if known == asked), None)
         if method is None:
             return None
-        if method == "combat" and setting.batch is None:
+        if method == "combat" and context.batch is None:
             raise InputError(
                 "--harmonize combat needs batches: give --batch, --study or several DATA."
             )
-        if not isinstance(setting.cohort.values, np.ndarray):
+        if not isinstance(context.cohort.values, np.ndarray):
             raise InputError(f"--harmonize {method} works in memory; give a larger --memory.")
-        if setting.batch is None:
-            return cls(method, np.full(len(setting.samples), "training"))
-        return cls(method, setting.samples[setting.batch].fillna("").to_numpy(str), setting.batch)
+        if context.batch is None:
+            return cls(method, np.full(len(context.samples), "training"))
+        return cls(method, context.samples[context.batch].fillna("").to_numpy(str), context.batch)
 
     def learn(self, x: Matrix, training: Ints, held: Sequence[Ints] = ()) -> Learned:
         if not len(x.features):

@@ -13,7 +13,7 @@ from panelsmith.assays.base import in_memory
 from panelsmith.assays.detection import Censoring
 from panelsmith.errors import Notice, listing
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.transforms.base import Learned, Setting
+from panelsmith.learners.transforms.base import Learned, TransformContext
 from panelsmith.model.leveling import Bounds, Level
 
 _MUCH_LOST = 0.5  # of a feature's measured values
@@ -31,15 +31,15 @@ class Leveling:
     margin: float
 
     @classmethod
-    def choose(cls, setting: Setting) -> Self | None:
-        cohort = setting.cohort
+    def choose(cls, context: TransformContext) -> Self | None:
+        cohort = context.cohort
         assay = assays.of(cohort)
         features = assay.censored_features(cohort)
         if len(features):
             in_memory(cohort)
         elif not assay.limited:
             return None
-        rows = cohort.samples.index.get_indexer(setting.samples.index)
+        rows = cohort.samples.index.get_indexer(context.samples.index)
         return cls(features, assay.censoring(cohort, features).of_samples(rows), assay.past_limit)
 
     def learn(self, x: Matrix, training: Ints, held: Sequence[Ints] = ()) -> Learned:

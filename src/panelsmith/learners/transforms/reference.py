@@ -13,7 +13,7 @@ from panelsmith.assays.base import in_memory
 from panelsmith.cohort import Assay, as_list, find_features
 from panelsmith.errors import InputError, listing
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.transforms.base import Learned, Setting
+from panelsmith.learners.transforms.base import Learned, TransformContext
 from panelsmith.model.reference import Relate
 
 
@@ -23,10 +23,10 @@ class Referencing:
     assay: Assay
 
     @classmethod
-    def choose(cls, setting: Setting) -> Self | None:
-        if not (names := as_list(setting.options.reference)):
+    def choose(cls, context: TransformContext) -> Self | None:
+        if not (names := as_list(context.options.reference)):
             return None
-        cohort = setting.cohort
+        cohort = context.cohort
         assay = assays.of(cohort)
         if assay.relative_scale is None:
             raise InputError(
@@ -36,7 +36,7 @@ class Referencing:
         ids = cohort.features.index
         genes = np.unique(find_features(ids, names))
         genes = genes[np.argsort(ids[genes])]  # so that the order of rows changes no sum
-        rows = cohort.samples.index.get_indexer(setting.samples.index)
+        rows = cohort.samples.index.get_indexer(context.samples.index)
         values = in_memory(cohort)[genes][:, rows]
         undetected = np.isnan(values) | assay.censoring(cohort, genes).unstated[:, rows]
         if not assay.signed:
@@ -44,7 +44,7 @@ class Referencing:
         if undetected.any():
             raise InputError(
                 f"--reference: {listing(ids[genes[undetected.any(axis=1)]])} was not detected in "
-                f"{listing(setting.samples.index[undetected.any(axis=0)])}. Choose genes that are "
+                f"{listing(context.samples.index[undetected.any(axis=0)])}. Choose genes that are "
                 "well expressed in every sample, or leave those samples out."
             )
         return cls(genes, cohort.assay)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from panelsmith.learners.transforms.base import Setting, Transform
+from panelsmith.learners.transforms.base import Transform, TransformContext
 from panelsmith.learners.transforms.coverage import Coverage
 from panelsmith.learners.transforms.harmonizing import Harmonizing
 from panelsmith.learners.transforms.leveling import Leveling
 from panelsmith.learners.transforms.reference import Referencing
 
-TRANSFORMS: dict[str, Callable[[Setting], Transform | None]] = {
+TRANSFORMS: dict[str, Callable[[TransformContext], Transform | None]] = {
     "leveling": Leveling.choose,
     "coverage": Coverage.choose,
     "reference": Referencing.choose,
@@ -16,7 +16,7 @@ TRANSFORMS: dict[str, Callable[[Setting], Transform | None]] = {
 }
 
 
-def choose_transforms(setting: Setting) -> tuple[Transform, ...]:
+def choose_transforms(context: TransformContext) -> tuple[Transform, ...]:
     """Those that this analysis needs."""
-    chosen = (choose(setting) for choose in TRANSFORMS.values())
+    chosen = (choose(context) for choose in TRANSFORMS.values())
     return tuple(transform for transform in chosen if transform is not None)

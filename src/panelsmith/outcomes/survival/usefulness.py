@@ -5,7 +5,7 @@ import pandas as pd
 
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.describe.calibration import smooth_calibration
-from panelsmith.kernels.risk_sets import CENSORED, EVENT, share_spared
+from panelsmith.kernels.risk_sets import CENSORED, EVENT, survival_factors
 from panelsmith.model.decisions import risk_by_horizon
 from panelsmith.outcomes.survival.task import at_horizon
 from panelsmith.resampling.estimate import Estimate
@@ -99,7 +99,7 @@ def _incidence_by_threshold(
     at_risk = np.cumsum(counts(missed) - counts(passed), axis=1)[:, :-1]
     ended = counts(passed, 1.0 * ending)[:, 1:]
     events = counts(passed, 1.0 * (ending & (status == EVENT)))[:, 1:]
-    free = np.cumprod(share_spared(at_risk, ended, times, entry), axis=1)
+    free = np.cumprod(survival_factors(at_risk, ended, times, entry), axis=1)
     before = np.column_stack([np.ones(n_thresholds), free[:, :-1]])
     hazard = np.where(free < before, events / np.maximum(at_risk, 1), 0.0)
     present = (time >= horizon) & (True if entry is None else entry < horizon)

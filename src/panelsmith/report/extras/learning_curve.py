@@ -68,7 +68,7 @@ def _refitted(validated: Validated, split: Split, n_kept: int, pool: Pool) -> li
     )
     if cost * problem.outputs > _BUDGET or not _enough(validated.prepared.strata, rows.values()):
         return []
-    real = validated.validation.nests[0].sources
+    real = validated.validation.nests[0].permutations
     fits = {
         fold: pool.submit(fit_set, problem, split, left_out, [tuned[fold].learner], real, False)
         for fold, left_out in sets.items()
