@@ -11,7 +11,7 @@ from support import write_files
 
 import panelsmith as ps
 from panelsmith import simulate
-from panelsmith.kernels.ahead import helpers_of
+from panelsmith.kernels.ahead import kernels_by_helper
 
 
 def test_the_run_that_compiles_equals_later_runs(tmp_path):
@@ -37,5 +37,5 @@ def test_the_run_that_compiles_equals_later_runs(tmp_path):
 )
 def test_helpers_compile_what_the_command_calls(command, cohort, outcome):
     getattr(ps, command)(cohort, permutations=0, repeats=1, **outcome)
-    for kernel, signature in chain(*helpers_of(command)):
+    for kernel, signature in chain(*kernels_by_helper(command)):
         assert signature in kernel.signatures, kernel

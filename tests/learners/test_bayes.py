@@ -11,8 +11,7 @@ from support import train_on
 
 from panelsmith.describe.posterior import compare
 from panelsmith.errors import InputError
-from panelsmith.kernels.gaussian import condition
-from panelsmith.kernels.polya_gamma import polya_gamma
+from panelsmith.kernels.conditionals import draw_coefficients, polya_gamma
 from panelsmith.learners import chains
 from panelsmith.learners.bayes import Bayes, BayesCandidates, with_priors
 from panelsmith.learners.chains import Horseshoe, Normal, Regression
@@ -62,13 +61,13 @@ def test_polya_gamma_draws_have_the_known_laplace_transform(tilt):
 @pytest.mark.parametrize(("p", "n"), [(3, 7), (7, 3)])
 def test_the_block_draw_is_the_gaussian_posterior_on_either_side_of_p_equals_n(p, n):
     rng = np.random.default_rng(2)
-    x, weight, pull = rng.normal(size=(p, n)), rng.random(n), rng.normal(size=n)
+    x, weight, linear = rng.normal(size=(p, n)), rng.random(n), rng.normal(size=n)
     out, offsets = np.empty((4_000, 2, p)), []
     for sd in rng.random((2, p)) + 0.5:
-        evidence = [condition(x, weight, pull, sd, rng, each) for each in out][-1]
+        evidence = [draw_coefficients(x, weight, linear, sd, rng, each) for each in out][-1]
         covariance = np.linalg.inv(x * weight @ x.T + np.diag(sd**-2))
-        mean = covariance @ x @ pull
-        exact = (np.linalg.slogdet(covariance)[1] + mean @ x @ pull) / 2 - np.log(sd).sum()
+        mean = covariance @ x @ linear
+        exact = (np.linalg.slogdet(covariance)[1] + mean @ x @ linear) / 2 - np.log(sd).sum()
         offsets.append(evidence - exact)
         np.testing.assert_allclose(out[0, 0], mean)
         np.testing.assert_allclose(np.cov(out[:, 1].T), covariance, atol=0.08 * covariance.max())

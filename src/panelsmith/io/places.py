@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from panelsmith.arrays import Bools, Ints
 from panelsmith.io.positions import in_genome_order
-from panelsmith.kernels.runs import join_closest
+from panelsmith.kernels.segments import join_closest
 
 _POSITION_BITS = 40  # positions have ten digits at most
 _POSITION = (1 << _POSITION_BITS) - 1

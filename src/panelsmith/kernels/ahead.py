@@ -17,26 +17,26 @@ from numba import typeof
 from numba.core import event
 from numba.types import bool_, float32, float64, int64, uint8, uint32
 
-from panelsmith.kernels import concordance, cox_lanes, least_squares, losses, newton, selection
+from panelsmith.kernels import concordance, cox_scan, least_squares, losses, newton, selection
 from panelsmith.kernels.risk_sets import PLAIN
 
 Signatures = list[tuple[Any, tuple[Any, ...]]]
 
 
-def helpers_of(command: str) -> list[Signatures]:
-    """What each helper compiles for a command's default model, in the order of first use."""
+def kernels_by_helper(command: str) -> list[Signatures]:
+    """List what each helper compiles for a command's default model, in the order of first use."""
     vector, matrix, cube = float64[::1], float64[:, ::1], float64[:, :, ::1]
     values, places, terms = float32[:, ::1], uint32[::1], int64[::1]
-    target = typeof(losses.squared_loss(np.zeros(1)))
-    uncompiled = inspect.unwrap(newton.new_problem)
-    problem = typeof(uncompiled(np.zeros(1), np.zeros(1), PLAIN, 1, False))
+    loss_type = typeof(losses.squared_loss(np.zeros(1)))
+    uncompiled = inspect.unwrap(newton.new_newton_state)
+    state = typeof(uncompiled(np.zeros(1), np.zeros(1), PLAIN, 1, False))
     empty = np.empty(0)
     flags = np.empty(0, bool)
     regression = typeof(selection.Regression(empty, empty, np.empty((0, 0))))
     rules = typeof(selection.Rules(flags, flags, empty, 1, 0.0, 0.0))
     entries = typeof(selection.Entries(empty.astype(np.int64), empty, empty))
     forward = values, values, places, regression, regression, rules, bool_, entries
-    loss = losses.evaluate, (target, vector, vector, matrix)
+    evaluation = losses.evaluate, (loss_type, vector, vector, matrix)
     fits: Signatures = [
         (selection.forward, forward),
         (concordance._count, (int64[:, :, ::1], int64[:, ::1], cube, matrix, matrix)),
@@ -44,14 +44,14 @@ def helpers_of(command: str) -> list[Signatures]:
     sweep = concordance.sweep, (terms, terms, vector, bool_[::1], matrix)
     linear_scan = least_squares.fit_features, (values, matrix, places, int64, cube, matrix)
     cox_fit: Signatures = [
-        (newton.maximise, (problem, matrix, terms, vector, float64)),
-        (newton.runs_away, (problem, int64)),
+        (newton.maximise, (state, matrix, terms, vector, float64)),
+        (newton.diverges, (state, int64)),
     ]
-    lanes = problem, values, places, matrix, vector, int64, vector, vector, uint8[::1]
+    lanes = state, values, places, matrix, vector, int64, vector, vector, uint8[::1]
     by_command: dict[str, list[Signatures]] = {
-        "classify": [[loss, *fits, sweep, linear_scan]],
-        "regress": [[loss, *fits, linear_scan]],
-        "survival": [[loss, (cox_lanes.scan_lanes, lanes)], cox_fit, fits],
+        "classify": [[evaluation, *fits, sweep, linear_scan]],
+        "regress": [[evaluation, *fits, linear_scan]],
+        "survival": [[evaluation, (cox_scan.scan_lanes, lanes)], cox_fit, fits],
     }
     return by_command.get(command, [])
 
@@ -68,6 +68,8 @@ def compiling_ahead(command: str, spare_cores: int) -> Iterator[None]:
 
 
 class _Starter(event.Listener):
+    """Starts the helper processes when numba first compiles anything."""
+
     def __init__(self, command: str, spare_cores: int, running: ExitStack) -> None:
         self._command = command
         self._spare_cores = spare_cores
@@ -78,7 +80,7 @@ class _Starter(event.Listener):
         if self._started:
             return
         self._started = True
-        for number in range(len(helpers_of(self._command)[: self._spare_cores])):
+        for number in range(len(kernels_by_helper(self._command)[: self._spare_cores])):
             words = [sys.executable, "-P", "-m", __name__, self._command, str(number)]
             quiet = subprocess.DEVNULL
             with suppress(OSError):  # only a help
@@ -91,5 +93,5 @@ class _Starter(event.Listener):
 
 
 if __name__ == "__main__":
-    for kernel, signature in helpers_of(sys.argv[1])[int(sys.argv[2])]:
+    for kernel, signature in kernels_by_helper(sys.argv[1])[int(sys.argv[2])]:
         kernel.compile(signature)

@@ -27,15 +27,20 @@ def count_pairs(scores: Floats, level: Ints, lead: Floats, trail: Floats) -> Flo
 
 @kernel
 def _count(order: Ints, level: Ints, scores: Floats, lead: Floats, trail: Floats) -> Floats:
-    batch, (_, settings, n) = max(len(scores), len(level), len(lead)), scores.shape
+    """Do the work of `count_pairs`, given the ``order`` of rising scores."""
+    batch = max(len(scores), len(level), len(lead))
+    _, settings, n = scores.shape
     out = np.zeros((batch, settings, 2))
     for b in range(batch):
-        levels, leads, trails = level[b % len(level)], lead[b % len(lead)], trail[b % len(trail)]
+        levels = level[b % len(level)]
+        leads = lead[b % len(lead)]
+        trails = trail[b % len(trail)]
         top = 0
         for i in range(n):
             top = max(top, levels[i] + 1)
         for s in range(settings):
-            score, rising = scores[b % len(scores), s], order[b % len(scores), s]
+            score = scores[b % len(scores), s]
+            rising = order[b % len(scores), s]
             tree = np.zeros(top + 1)  # Fenwick tree of the lower scores' weights, top level first
             start = 0
             while start < n:
@@ -43,17 +48,17 @@ def _count(order: Ints, level: Ints, scores: Floats, lead: Floats, trail: Floats
                 while stop < n and score[rising[stop]] == score[rising[start]]:
                     stop += 1
                 for i in rising[start:stop]:
-                    out[b, s, 0] += 0.5 * leads[i] * _sum(tree, top - levels[i] - 1)
+                    out[b, s, 0] += 0.5 * leads[i] * _prefix_sum(tree, top - levels[i] - 1)
                 for i in rising[start:stop]:
                     at = top - levels[i]
                     while at <= top:
                         tree[at] += trails[i]
                         at += at & -at
                 for i in rising[start:stop]:
-                    out[b, s, 0] += 0.5 * leads[i] * _sum(tree, top - levels[i] - 1)
+                    out[b, s, 0] += 0.5 * leads[i] * _prefix_sum(tree, top - levels[i] - 1)
                 start = stop
             for i in range(n):
-                out[b, s, 1] += leads[i] * _sum(tree, top - levels[i] - 1)
+                out[b, s, 1] += leads[i] * _prefix_sum(tree, top - levels[i] - 1)
     return out
 
 
@@ -104,7 +109,8 @@ def sweep(order: Ints, edges: Ints, falling: Floats, is_case: Bools, weights: Fl
 
 
 @inner
-def _sum(tree: Floats, at: int) -> float:
+def _prefix_sum(tree: Floats, at: int) -> float:
+    """Sum the first ``at`` entries of a Fenwick tree."""
     total = 0.0
     while at > 0:
         total += tree[at]

@@ -24,13 +24,13 @@ def deal(
         least = 0.0
         for k in range(len(shares)):
             filled = 0.0
-            own = 0.0
+            norm = 0.0
             for stratum in range(parts.shape[1]):
                 part = parts[group, stratum]
                 if part > 0:
                     filled += (held[k, stratum] + part / 2) * part
-                    own += part * part
-            fullness = filled / own / shares[k]
+                    norm += part * part
+            fullness = filled / norm / shares[k]
             tied = abs(fullness - least) < 1e-6
             smaller = total[k] / shares[k] < total[best] / shares[best]
             if k == 0 or (smaller if tied else fullness < least):

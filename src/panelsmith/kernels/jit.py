@@ -27,11 +27,12 @@ def ordered_kernel(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """For a kernel's private helper. It compiles sooner, but a call from Python would crash."""
+    """Compile a kernel's private helper. That is quicker, but a call from Python would crash."""
     return cast(Function, njit(fastmath=_REORDERED, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def _cached(function: Function, fastmath: set[str]) -> Function:
+    """Compile on first use, and keep the machine code on disk where that is possible."""
     compiled = njit(fastmath=fastmath, **_OPTIONS)(function)
     with suppress(RuntimeError):  # neither the package nor the home folder can be written to
         compiled.enable_caching()
@@ -42,7 +43,8 @@ class _Announcer(event.Listener):
     """Shows a step while numba compiles. Its lock lets one thread compile at a time."""
 
     def __init__(self) -> None:
-        self._depth, self._step = 0, ExitStack()
+        self._depth = 0
+        self._step = ExitStack()
 
     def on_start(self, _: Any) -> None:
         if not self._depth:

@@ -10,9 +10,9 @@ from panelsmith.kernels.jit import inner, kernel
 ALIASED = 1e-7  # of a term's length: the least that must be its own, as in R's lm
 _NO_VARIATION = 1e-18  # a sum of squares of shares that is only rounding
 _NEARLY_NORMAL = 2.0  # a chi-squared this small is no discovery, whatever the shape of its tail
-_NEWTON_STEPS = 20
+_NEWTON_STEPS = 20  # a limit only: each step's result is already a safe lower bound
 _LONGEST_STEP = 2.0  # in any sample's log odds; a longer one can overshoot for good
-_SETTLED = 1e-4  # what the next step would add to the deviance
+_CONVERGED = 1e-4  # what the next step would add to the deviance
 
 
 @kernel
@@ -34,12 +34,18 @@ def fit_features(
         and how many values differ from the first one present.
     """
     k, n = design.shape
-    y, present, counts, sums = np.empty((1, n)), np.empty(n), np.empty(n_blocks), np.empty(n_blocks)
+    y = np.empty((1, n))
+    present = np.empty(n)
+    counts = np.empty(n_blocks)
+    sums = np.empty(n_blocks)
     basis, triangle = np.empty((k, n)), np.empty((k, k))
     projection, inverse = np.empty(k), np.empty(k)
-    rank, complete = 0, False
+    rank = 0
+    complete = False
     for f in range(len(values)):
-        anchor, m, different = math.nan, 0, 0
+        anchor = math.nan
+        n_present = 0
+        different = 0
         for i in range(n):
             anchor = values[f, i]
             if not math.isnan(anchor):
@@ -48,16 +54,16 @@ def fit_features(
             seen = not math.isnan(values[f, i])
             present[i] = seen
             y[0, i] = np.float64(values[f, i]) - anchor if seen else 0.0
-            m += seen
+            n_present += seen
             different += y[0, i] != 0
         # A run of complete features shares one factorisation.
-        if m < n or not complete:
+        if n_present < n or not complete:
             rank = _factorise(design, present, block, counts, sums, basis, triangle)
-        complete = m == n
+        complete = n_present == n
 
         _centre(y, present, block, counts, sums)
         summary[0, f] = _project(y[0], basis, projection)
-        summary[1, f] = m - rank
+        summary[1, f] = n_present - rank
         summary[2, f] = _solve(triangle, projection, inverse, tested, f)
         summary[3, f] = different
 
@@ -73,35 +79,37 @@ def fit_shares(
     tested: Floats,
     summary: Floats,
 ) -> None:
-    """As `fit_features` for shares of ``reads``, each weighted as a beta-binomial count is.
+    """Regress shares of ``reads`` as `fit_features` does, with beta-binomial weights.
 
     Sums of squares are in units of the site's binomial variance, and unscaled variances are times
     that. ``summary`` has two more rows: the tested terms' sum of squares held to their deviance,
     and the part of the effect's variance that the draw of reads alone causes.
     """
-    (k, n), q = design.shape, tested.shape[2]
+    (k, n) = design.shape
+    q = tested.shape[2]
     y = np.empty((1, n))
-    roots, direction = np.empty(n), np.empty(n)
+    root_weights = np.empty(n)
+    direction = np.empty(n)
     counts, sums = np.empty(n_blocks), np.empty(n_blocks)
     basis, triangle = np.empty((k, n)), np.empty((k, k))
     projection, inverse = np.empty(k), np.empty(k)
     for f in range(len(shares)):
         total = mean = 0.0
-        m = 0
+        n_present = 0
         for i in range(n):
             seen = reads[f, i] > 0 and not math.isnan(shares[f, i])
             weight = reads[f, i] / (1 + dispersion * (reads[f, i] - 1)) if seen else 0.0
-            roots[i] = math.sqrt(weight)
+            root_weights[i] = math.sqrt(weight)
             y[0, i] = shares[f, i] if seen else 0.0
             total += weight
             mean += weight * y[0, i]
-            m += seen
+            n_present += seen
         mean /= total
         variance = mean * (1 - mean) * total / (total - 1)
         for i in range(n):
-            y[0, i] *= roots[i]
-        rank = _factorise(design, roots, block, counts, sums, basis, triangle)
-        _centre(y, roots, block, counts, sums)
+            y[0, i] *= root_weights[i]
+        rank = _factorise(design, root_weights, block, counts, sums, basis, triangle)
+        _centre(y, root_weights, block, counts, sums)
         residual = _project(y[0], basis, projection)
         explained = _solve(triangle, projection, inverse, tested, f)
         for a in range(q):
@@ -111,24 +119,26 @@ def fit_shares(
         of_reads = 0.0
         for i in range(n):
             direction[i] = 0.0
-            if roots[i] > 0 and length > 0:
+            if root_weights[i] > 0 and length > 0:
                 for a in range(k - q, k):
-                    direction[i] += projection[a] * basis[a, i] / (length * roots[i])
-                of_reads += (direction[i] * roots[i] ** 2) ** 2 / reads[f, i]
+                    direction[i] += projection[a] * basis[a, i] / (length * root_weights[i])
+                of_reads += (direction[i] * root_weights[i] ** 2) ** 2 / reads[f, i]
         score = explained / variance
         summary[0, f] = residual / variance
-        summary[1, f] = m - rank
+        summary[1, f] = n_present - rank
         summary[2, f] = score
         summary[3, f] = residual + explained > _NO_VARIATION
         summary[4, f] = score
         summary[5, f] = of_reads
         if score > _NEARLY_NORMAL:
-            summary[4, f] = _deviance(direction, roots, mean, length, score)
+            summary[4, f] = _deviance(direction, root_weights, mean, length, score)
 
 
 @inner
-def _deviance(direction: Floats, roots: Floats, mean: float, observed: float, most: float) -> float:
-    """The binomial likelihood-ratio statistic along ``direction``, or ``most`` if that is less.
+def _deviance(
+    direction: Floats, root_weights: Floats, mean: float, observed: float, most: float
+) -> float:
+    """Return the binomial likelihood-ratio statistic along ``direction``, capped at ``most``.
 
     Where one kind of read is rare, the score's tail is far longer than a normal one. This is twice
     the score's large-deviation rate, which Newton's method approaches from below.
@@ -138,18 +148,18 @@ def _deviance(direction: Floats, roots: Floats, mean: float, observed: float, mo
         rate = tilt * observed
         slope = observed
         curvature = 0.0
-        for i in range(len(roots)):
-            weight = roots[i] ** 2
+        for i in range(len(root_weights)):
+            weight = root_weights[i] ** 2
             tilted = mean * math.exp(tilt * direction[i])
             share = tilted / (1 - mean + tilted)
             rate -= weight * math.log(1 - mean + tilted)
             slope -= weight * direction[i] * share
             curvature += weight * direction[i] ** 2 * share * (1 - share)
         best = max(best, 2 * rate)
-        if best >= most or slope * slope < _SETTLED * curvature:
+        if best >= most or slope * slope < _CONVERGED * curvature:
             break
         widest = 0.0
-        for i in range(len(roots)):
+        for i in range(len(root_weights)):
             widest = max(widest, abs(direction[i]))
         tilt += max(min(slope / curvature, _LONGEST_STEP / widest), -_LONGEST_STEP / widest)
     return min(best, most)
@@ -174,7 +184,8 @@ def _project(y: Floats, basis: Floats, projection: Floats) -> float:
 @inner
 def _solve(triangle: Floats, projection: Floats, inverse: Floats, tested: Floats, f: int) -> float:
     """Fill ``tested`` for feature ``f``, and return the tested terms' sum of squares."""
-    k, q = len(projection), tested.shape[2]
+    k = len(projection)
+    q = tested.shape[2]
     explained = 0.0
     estimable = True
     for a in range(k - q, k):
@@ -197,29 +208,30 @@ def _solve(triangle: Floats, projection: Floats, inverse: Floats, tested: Floats
 @inner
 def _factorise(
     design: Floats,
-    present: Floats,
+    root_weights: Floats,
     block: Ints,
     counts: Floats,
     sums: Floats,
     basis: Floats,
     triangle: Floats,
 ) -> int:
-    """QR of the centred design by Gram-Schmidt, aliased terms zeroed. Returns the whole rank.
+    """Write the centred design's QR factors, by Gram-Schmidt, and return the whole rank.
 
-    ``present`` is the root of each sample's weight: 0 if it is absent, else 1 or more.
+    Aliased terms become zero. ``root_weights`` is the root of each sample's weight: 0 if it is
+    absent, else 1 or more.
     """
     k, n = design.shape
     rank = 0
     for b in range(len(counts)):
         counts[b] = 0.0
     for i in range(n):
-        counts[block[i]] += present[i] ** 2
+        counts[block[i]] += root_weights[i] ** 2
     for b in range(len(counts)):
         rank += counts[b] > 0
     for a in range(k):
         for i in range(n):
-            basis[a, i] = design[a, i] * present[i]
-    _centre(basis, present, block, counts, sums)
+            basis[a, i] = design[a, i] * root_weights[i]
+    _centre(basis, root_weights, block, counts, sums)
     for a in range(k):
         for b in range(a):
             along = 0.0
@@ -231,24 +243,24 @@ def _factorise(
         square = 0.0
         for i in range(n):
             square += basis[a, i] ** 2
-        own = square > ALIASED**2
-        triangle[a, a] = math.sqrt(square) if own else 0.0
-        scale = 1.0 / triangle[a, a] if own else 0.0
+        estimable = square > ALIASED**2
+        triangle[a, a] = math.sqrt(square) if estimable else 0.0
+        scale = 1.0 / triangle[a, a] if estimable else 0.0
         for i in range(n):
             basis[a, i] *= scale
-        rank += own
+        rank += estimable
     return rank
 
 
 @inner
-def _centre(rows: Floats, present: Floats, block: Ints, counts: Floats, sums: Floats) -> None:
-    """Subtract weighted block means from rows that were multiplied by ``present``."""
+def _centre(rows: Floats, root_weights: Floats, block: Ints, counts: Floats, sums: Floats) -> None:
+    """Subtract weighted block means from rows that were multiplied by ``root_weights``."""
     for a in range(len(rows)):
         for b in range(len(sums)):
             sums[b] = 0.0
         for i in range(len(block)):
-            sums[block[i]] += rows[a, i] * present[i]
+            sums[block[i]] += rows[a, i] * root_weights[i]
         for b in range(len(sums)):
             sums[b] /= max(counts[b], 1.0)
         for i in range(len(block)):
-            rows[a, i] -= present[i] * sums[block[i]]
+            rows[a, i] -= root_weights[i] * sums[block[i]]

@@ -15,25 +15,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from panelsmith.arrays import Floats, Ints
-from panelsmith.kernels.exponential import EXP_LIMIT, exp
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.kernels.jit import inner, kernel
 from panelsmith.kernels.risk_sets import Amendments, amend, amend_transposed
+from panelsmith.kernels.simd import EXP_LIMIT, exp
 
-MAX_STEPS = 40
+_MAX_STEPS = 40  # a limit, which only a fit without a maximum should reach
 _LEAST_INFORMATION = 1e-12  # for each sample; below it a term is rounding error
-_RUNAWAY_STEP = 1e-3
+_DIVERGING_STEP = 1e-3  # in SDs: far above a converged fit's next step, and below a separated one's
 _LEAST_LEFT = 1e-10  # of a risk sum, once those yet to enter are taken out; less is rounding error
+_SUBSET_TOLERANCE = 1e-6  # of Newton's decrement; a subset's scores are only ranked
+_ORDINARY_STEPS = 8  # a fit that takes more is suspected of separation
+
+# The rows of `NewtonState.work`. The predictor's row is used again once it has been read, and the
+# four from _RUNNING on also hold the running sums of `_risk_means`.
+_PREDICTOR, _RESIDUAL, _WEIGHT, _HAZARD, _RUNNING, _STEPS = range(6)
+_RISK = _PREDICTOR
 
 
-class Problem(NamedTuple):
-    """An outcome with room to fit it. ``gradient`` and ``information`` are the last point's."""
+class NewtonState(NamedTuple):
+    """An outcome, with the arrays that fitting it needs.
+
+    ``gradient`` and ``information`` are those of the last point evaluated; `newton_step` writes
+    ``factor`` and ``step``.
+    """
 
     cox: bool
     y: Floats
     start: Ints
     stop: Ints
-    share: Floats
+    fraction: Floats
     amended: Amendments
     gradient: Floats
     information: Floats
@@ -44,10 +55,12 @@ class Problem(NamedTuple):
 
 
 @kernel
-def new_problem(time: Floats, y: Floats, amended: Amendments, n_terms: int, cox: bool) -> Problem:
+def new_newton_state(
+    time: Floats, y: Floats, amended: Amendments, n_terms: int, cox: bool
+) -> NewtonState:
     """Lay out 0/1 outcomes ``y`` for models of up to ``n_terms``; logistic ones ignore ``time``."""
     n = len(y)
-    start, stop, share = np.empty(n, np.uint32), np.empty(n, np.uint32), np.empty(n)
+    start, stop, fraction = np.empty(n, np.uint32), np.empty(n, np.uint32), np.empty(n)
     first = events = 0
     while cox and first < n:
         past = first + 1
@@ -56,15 +69,15 @@ def new_problem(time: Floats, y: Floats, amended: Amendments, n_terms: int, cox:
                 past += 1
             for i in range(first, past):
                 start[events], stop[events] = first, past
-                share[events] = (i + 1 - first) / (past - first)
+                fraction[events] = (i + 1 - first) / (past - first)
                 events += 1
         first = past
-    return Problem(
+    return NewtonState(
         cox,
         y,
         start[:events],
         stop[:events],
-        share[:events],
+        fraction[:events],
         amended,
         np.empty(n_terms),
         np.empty((n_terms, n_terms)),
@@ -76,21 +89,22 @@ def new_problem(time: Floats, y: Floats, amended: Amendments, n_terms: int, cox:
 
 
 @kernel
-def maximise(problem: Problem, x: Floats, terms: Ints, beta: Floats, tolerance: float) -> int:
+def maximise(state: NewtonState, x: Floats, terms: Ints, beta: Floats, tolerance: float) -> int:
     """Improve ``beta``, the coefficients of the rows ``terms`` of ``x``, and count the steps.
 
     Newton's method with step halving. It ends after a step whose decrement ``g' I^-1 g`` is below
     ``tolerance``, which leaves an error in ``beta`` of about that size.
     """
-    p, step = len(terms), problem.step
+    p = len(terms)
+    step = state.step
     best = -math.inf
     for a in range(p):
         step[a] = beta[a]  # so that a start that overflows is halved towards zero
-    for count in range(1, MAX_STEPS):
-        value = evaluate(problem, x, terms, beta)
+    for count in range(1, _MAX_STEPS):
+        value = log_likelihood(state, x, terms, beta)
         if value > best - 1e-9:
             best = value
-            decrement = solve(problem, p)
+            decrement = newton_step(state, p)
             for a in range(p):
                 beta[a] += step[a]
             if decrement < tolerance:
@@ -101,29 +115,30 @@ def maximise(problem: Problem, x: Floats, terms: Ints, beta: Floats, tolerance: 
                 beta[a] -= step[a]
     for a in range(p):
         beta[a] -= step[a]
-    return MAX_STEPS
+    return _MAX_STEPS
 
 
 @kernel
-def solve(problem: Problem, p: int) -> float:
+def newton_step(state: NewtonState, p: int) -> float:
     """Write Newton's step and return its decrement, by factoring the information as L D L'.
 
     ``factor`` gets L, with 1/D on the diagonal: the variance of each term given those before it.
     A term that adds no information to those gets 0 there, and no step.
     """
-    factor, step = problem.factor, problem.step
+    factor, step = state.factor, state.step
     decrement = 0.0
     for a in range(p):
-        pivot, slope = problem.information[a, a], problem.gradient[a]
+        pivot = state.information[a, a]
+        slope = state.gradient[a]
         for b in range(a):
-            entry = problem.information[a, b]
+            entry = state.information[a, b]
             for c in range(b):
                 entry -= factor[c, a] * factor[b, c]
             factor[b, a] = entry  # the upper triangle keeps (L D)'
             factor[a, b] = entry * factor[b, b]
             pivot -= entry * factor[a, b]
             slope -= factor[a, b] * step[b]
-        factor[a, a] = 1 / pivot if pivot > _LEAST_INFORMATION * len(problem.y) else 0.0
+        factor[a, a] = 1 / pivot if pivot > _LEAST_INFORMATION * len(state.y) else 0.0
         step[a] = slope
         decrement += slope * slope * factor[a, a]
     for back in range(p):
@@ -135,127 +150,184 @@ def solve(problem: Problem, p: int) -> float:
 
 
 @kernel
-def runs_away(problem: Problem, term: int) -> bool:
-    """After `solve` at the end of a fit: whether the likelihood still rises with this term.
+def diverges(state: NewtonState, term: int) -> bool:
+    """Tell whether the likelihood still rises with a term, after a fit's last `newton_step`.
 
     At a maximum the next step vanishes; under separation it keeps its length for ever.
     """
-    return not (problem.factor[term, term] > 0 and abs(problem.step[term]) < _RUNAWAY_STEP)
+    return not (state.factor[term, term] > 0 and abs(state.step[term]) < _DIVERGING_STEP)
 
 
 @kernel
-def evaluate(problem: Problem, x: Floats, terms: Ints, beta: Floats) -> float:
-    """The log-likelihood, or -inf on overflow; writes its gradient and lower information."""
-    n, p, work, means = len(problem.y), len(terms), problem.work, problem.means
+def log_likelihood(state: NewtonState, x: Floats, terms: Ints, beta: Floats) -> float:
+    """Return the log-likelihood, or -inf on overflow; write its gradient and lower information."""
+    n, p = len(state.y), len(terms)
+    work, means = state.work, state.means
     for i in range(n):
-        work[0, i] = 0.0
+        work[_PREDICTOR, i] = 0.0
     for a in range(p):
-        row, coefficient = np.uint64(terms[a]), beta[a]
+        row = np.uint64(terms[a])
+        coefficient = beta[a]
         for i in range(n):
-            work[0, i] += coefficient * x[row, i]
+            work[_PREDICTOR, i] += coefficient * x[row, i]
     within = 0
     for i in range(n):
-        within += abs(work[0, i]) < EXP_LIMIT / 2
+        within += abs(work[_PREDICTOR, i]) < EXP_LIMIT / 2
     if within < n:
         return -math.inf
 
-    value = _cox(problem, x, terms) if problem.cox else _logistic(problem.y, work)
+    if state.cox:
+        value = _cox(state)
+        if value > -math.inf:
+            _risk_means(state, x, terms)
+    else:
+        value = _logistic(state.y, work)
     for a in range(p):
-        row, slope = np.uint64(terms[a]), 0.0
+        row = np.uint64(terms[a])
+        slope = 0.0
         for i in range(n):
-            slope += work[1, i] * x[row, i]
-            work[0, i] = work[2, i] * x[row, i]
-        problem.gradient[a] = slope
+            slope += work[_RESIDUAL, i] * x[row, i]
+            work[_PREDICTOR, i] = work[_WEIGHT, i] * x[row, i]
+        state.gradient[a] = slope
         for b in range(a + 1):
-            other, total = np.uint64(terms[b]), 0.0
+            other = np.uint64(terms[b])
+            total = 0.0
             for i in range(n):
-                total += work[0, i] * x[other, i]
+                total += work[_PREDICTOR, i] * x[other, i]
             for k in range(means.shape[1]):
                 total -= means[a, k] * means[b, k]
-            problem.information[a, b] = total
+            state.information[a, b] = total
     return value
 
 
 @inner
 def _logistic(y: Floats, work: Floats) -> float:
-    """From the linear predictor in ``work[0]``, write residuals to row 1 and weights to row 2."""
+    """Return the logistic log-likelihood of the predictor; write its residuals and weights."""
     value = 0.0
     for i in range(len(y)):
-        eta = work[0, i]
-        small = exp(-abs(eta))
-        likely = 1.0 / (1.0 + small)
+        eta = work[_PREDICTOR, i]
+        odds = exp(-abs(eta))  # of the less likely class
+        larger = 1.0 / (1.0 + odds)  # of the two classes' probabilities
         value += y[i] * eta - (eta if eta > 0 else 0.0)
-        work[1, i] = y[i] - (likely if eta > 0 else small * likely)
-        work[2, i] = small * likely * likely
-        work[3, i] = likely
+        work[_RESIDUAL, i] = y[i] - (larger if eta > 0 else odds * larger)
+        work[_WEIGHT, i] = odds * larger * larger
+        work[_RUNNING, i] = larger
     # Each factor is at least 1/2, so a thousand can share one logarithm without underflow.
     for first in range(0, len(y), 1000):
         product = 1.0
         for i in range(min(1000, len(y) - first)):
-            product *= work[3, np.uint64(first + i)]
+            product *= work[_RUNNING, np.uint64(first + i)]
         value += math.log(product)
     return value
 
 
 @inner
-def _cox(problem: Problem, x: Floats, terms: Ints) -> float:
-    """As `_logistic`; ``means`` gets each term's hazard-weighted mean in each event's risk set."""
-    y, start, stop, share = problem.y, problem.start, problem.stop, problem.share
-    n, work, means = len(y), problem.work, problem.means
+def _cox(state: NewtonState) -> float:
+    """Return the partial log-likelihood of the predictor; write its residuals and weights.
+
+    The row ``_RISK`` is left with the inverse of each event's risk sum.
+    """
+    start, stop, fraction = state.start, state.stop, state.fraction
+    y, work = state.y, state.work
+    n = len(y)
     value = 0.0
     for i in range(n):
-        value += y[i] * work[0, i]
-        work[3, i] = exp(work[0, i])
-    total = work[4, 0] = work[5, 0] = work[6, 0] = work[7, 0] = 0.0
+        value += y[i] * work[_PREDICTOR, i]
+        work[_HAZARD, i] = exp(work[_PREDICTOR, i])
+    total = work[_RUNNING, 0] = work[_STEPS, 0] = 0.0
     for i in range(n):
-        total += work[3, i]
-        work[4, i + 1] = total
-        work[5, i + 1] = 0.0
-    for k in range(len(share)):
-        work[0, k] = (1.0 - share[k]) * work[4, start[k]] + share[k] * work[4, stop[k]]
-    amend(problem.amended, work[3], work[0], work[1])
+        total += work[_HAZARD, i]
+        work[_RUNNING, i + 1] = total
+        work[_STEPS, i + 1] = 0.0
+    for k in range(len(fraction)):
+        before, after = work[_RUNNING, start[k]], work[_RUNNING, stop[k]]
+        work[_RISK, k] = (1.0 - fraction[k]) * before + fraction[k] * after
+    amend(state.amended, work[_HAZARD], work[_RISK], work[_RESIDUAL])
+
     product = 1.0
-    for k in range(len(share)):
-        risk = work[0, k]
-        if not risk > _LEAST_LEFT * work[4, stop[k]]:
+    for k in range(len(fraction)):
+        risk = work[_RISK, k]
+        if not risk > _LEAST_LEFT * work[_RUNNING, stop[k]]:
             return -math.inf
         product *= risk
         if not 1e-100 < product < 1e100:
             value -= math.log(product)
             product = 1.0
-        work[0, k] = 1.0 / risk
-        work[5, start[k]] += (1.0 - share[k]) * work[0, k]
-        work[5, stop[k]] += share[k] * work[0, k]
+        work[_RISK, k] = 1.0 / risk
+        work[_STEPS, start[k]] += (1.0 - fraction[k]) * work[_RISK, k]
+        work[_STEPS, stop[k]] += fraction[k] * work[_RISK, k]
     total = 0.0
     for back in range(n):
-        at = np.uint64(n - 1 - back)
-        total += work[5, np.uint64(n - back)]
-        work[2, at] = total
-    amend_transposed(problem.amended, work[0], work[2], work[1])
+        total += work[_STEPS, np.uint64(n - back)]
+        work[_WEIGHT, np.uint64(n - 1 - back)] = total
+    amend_transposed(state.amended, work[_RISK], work[_WEIGHT], work[_RESIDUAL])
     for i in range(n):
-        work[2, i] *= work[3, i]
-        work[1, i] = y[i] - work[2, i]
+        work[_WEIGHT, i] *= work[_HAZARD, i]
+        work[_RESIDUAL, i] = y[i] - work[_WEIGHT, i]
+    return value - math.log(product)
 
+
+@inner
+def _risk_means(state: NewtonState, x: Floats, terms: Ints) -> None:
+    """Write each term's hazard-weighted mean in each event's risk set, after `_cox`."""
+    start, stop, fraction = state.start, state.stop, state.fraction
+    work, means = state.work, state.means
+    n = len(state.y)
+    last = len(terms) - 1
+    for b in range(4):
+        work[_RUNNING + b, 0] = 0.0
     # A running sum waits on its last addition, so four terms take no longer than one.
-    work[5, 0], last = 0.0, len(terms) - 1
     for a in range(0, len(terms), 4):
         r0, r1 = np.uint64(terms[a]), np.uint64(terms[min(a + 1, last)])
         r2, r3 = np.uint64(terms[min(a + 2, last)]), np.uint64(terms[min(a + 3, last)])
         s0 = s1 = s2 = s3 = 0.0
         for i in range(n):
-            hazard = work[3, i]
+            hazard = work[_HAZARD, i]
             s0, s1 = s0 + hazard * x[r0, i], s1 + hazard * x[r1, i]
             s2, s3 = s2 + hazard * x[r2, i], s3 + hazard * x[r3, i]
-            work[4, i + 1], work[5, i + 1], work[6, i + 1], work[7, i + 1] = s0, s1, s2, s3
-        for k in range(len(share)):
-            before, after = (1.0 - share[k]) * work[0, k], share[k] * work[0, k]
+            work[_RUNNING, i + 1], work[_RUNNING + 1, i + 1] = s0, s1
+            work[_RUNNING + 2, i + 1], work[_RUNNING + 3, i + 1] = s2, s3
+        for k in range(len(fraction)):
+            before, after = (1.0 - fraction[k]) * work[_RISK, k], fraction[k] * work[_RISK, k]
             for b in range(4):
-                means[a + b, k] = before * work[4 + b, start[k]] + after * work[4 + b, stop[k]]
-    for a in range(len(terms) if len(problem.amended.factor) else 0):
-        for i in range(n):
-            work[4, i] = work[3, i] * x[np.uint64(terms[a]), i]
-            work[5, i] = 0.0
-        amend(problem.amended, work[4], work[5], work[6])
-        for k in range(len(share)):
-            means[a, k] += work[0, k] * work[5, k]
-    return value - math.log(product)
+                row = _RUNNING + b
+                means[a + b, k] = before * work[row, start[k]] + after * work[row, stop[k]]
+    if len(state.amended.factor):
+        for a in range(len(terms)):
+            for i in range(n):
+                work[_RUNNING, i] = work[_HAZARD, i] * x[np.uint64(terms[a]), i]
+                work[_RUNNING + 1, i] = 0.0
+            amend(state.amended, work[_RUNNING], work[_RUNNING + 1], work[_RUNNING + 2])
+            for k in range(len(fraction)):
+                means[a, k] += work[_RISK, k] * work[_RUNNING + 1, k]
+
+
+@kernel
+def fit_subsets(state: NewtonState, x: Floats, members: Bools, coefficients: Floats) -> None:
+    """Fit many subsets of the rows of ``x``, each starting from where the last one ended.
+
+    ``members`` marks each subset's rows. ``coefficients`` (subsets, terms) must come in as zeros.
+    The closer each subset is to the one before, the fewer the steps.
+    """
+    terms = np.empty(len(x), np.int64)
+    beta = np.empty(len(x))
+    warm = False
+    for s in range(len(members)):
+        p = 0
+        for j in range(len(x)):
+            if members[s, j]:
+                terms[p] = j
+                beta[p] = coefficients[s - 1, j] if warm else 0.0
+                p += 1
+        steps = maximise(state, x, terms[:p], beta, _SUBSET_TOLERANCE)
+        if warm and steps > _ORDINARY_STEPS:
+            # Under separation the answer depends on the start: make that the same for everyone.
+            for a in range(p):
+                beta[a] = 0.0
+            steps = maximise(state, x, terms[:p], beta, _SUBSET_TOLERANCE)
+        for a in range(p):
+            coefficients[s, terms[a]] = beta[a]
+        # A redundant term keeps its starting value, which must not leak into other subsets.
+        warm = steps <= _ORDINARY_STEPS
+        for a in range(p):
+            warm &= state.factor[a, a] > 0

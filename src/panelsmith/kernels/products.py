@@ -6,20 +6,21 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.jit import kernel
 from panelsmith.kernels.simd import LANES, store_sum
 
-_WORTH_IT = 32  # outcomes, to pay for transposing the features
+_LEAST_OUTCOMES = 32  # fewer do not repay transposing the features
 _MOST_ROWS = 400  # beyond, a tile falls out of the fastest caches
 
 
 class Product:
-    """``weights @ z.T`` in float32, for weights (batch, rows) and centred z (features, rows).
+    """Computes ``weights @ z.T`` in float32, for weights (batch, rows) and centred z.
 
     A constant added to the weights changes nothing, since z is centred. So where each row of
     weights has just two values, the product is a sum over the samples with the rarer one.
     """
 
     def __init__(self, weights: Floats) -> None:
-        self._weights, self._sparse = weights.astype(np.float32), None
-        if len(weights) < _WORTH_IT or weights.shape[1] > _MOST_ROWS:
+        self._weights = weights.astype(np.float32)
+        self._sparse = None
+        if len(weights) < _LEAST_OUTCOMES or weights.shape[1] > _MOST_ROWS:
             return
         low, high = weights.min(axis=1, keepdims=True), weights.max(axis=1, keepdims=True)
         upper = weights > (low + high) / 2
@@ -33,15 +34,16 @@ class Product:
     def __call__(self, z: Floats) -> Floats:
         if self._sparse is None or len(z) % LANES:
             return self._weights @ z.T
-        return _sums(z, *self._sparse)
+        return _sparse_product(z, *self._sparse)
 
 
 @kernel
-def _sums(z: Floats, starts: Ints, ends: Ints, scales: Floats) -> Floats:
+def _sparse_product(z: Floats, starts: Ints, ends: Ints, scales: Floats) -> Floats:
+    """Sum, for each outcome b, the samples at ``starts[ends[b]:ends[b + 1]]``, times its scale."""
     width, n = z.shape
     out = np.empty((len(scales), width), np.float32)
-    room = np.empty(n * LANES + 16, np.float32)
-    tile = room[(-np.int64(room.ctypes.data) % 64) // 4 :]  # on a cache line
+    buffer = np.empty(n * LANES + 16, np.float32)
+    tile = buffer[(-np.int64(buffer.ctypes.data) % 64) // 4 :]  # on a cache line
     for first in range(0, width, LANES):
         for i in range(n):
             for k in range(LANES):

@@ -12,5 +12,5 @@ _NAMES = np.array(["ok", "constant", "too-missing", "redundant", "separation"], 
 
 
 def status_names(codes: Ints) -> Statuses:
-    """The text for each code."""
+    """Return the text for each code."""
     return _NAMES[codes]

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.kernels.panels import interpolate
+from panelsmith.kernels.knots import interpolate
 from panelsmith.learners.base import Frozen
 from panelsmith.learners.families import Baseline
 from panelsmith.learners.matrix import Matrix

@@ -14,7 +14,7 @@ from scipy.special import ndtr, ndtri
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.columns import standardize
-from panelsmith.kernels.panels import interpolate, place_knots
+from panelsmith.kernels.knots import interpolate, place_knots
 from panelsmith.learners.base import Shortlist, Train
 from panelsmith.learners.matrix import BLOCK_CELLS, Matrix
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from panelsmith.arrays import Bools, Floats
-from panelsmith.kernels.panels import interpolate
+from panelsmith.kernels.knots import interpolate
 from panelsmith.learners import bends
 from panelsmith.learners.batches import by_shape, in_parts
 from panelsmith.learners.curves import Curves

@@ -14,8 +14,7 @@ from scipy import special
 from panelsmith.arrays import Floats, Ints
 from panelsmith.errors import NotEstimableError
 from panelsmith.kernels import newton
-from panelsmith.kernels.cox_lanes import scan_lanes
-from panelsmith.kernels.cox_scan import TOLERANCE, scan_unsettled
+from panelsmith.kernels.cox_scan import TOLERANCE, scan_lanes, scan_unconverged
 from panelsmith.kernels.risk_sets import EVENT, Amendments, amend, amendments
 from panelsmith.kernels.status import OK, REDUNDANT, SEPARATION, Statuses, status_names
 from panelsmith.stats.shared import Z_95, Blocks, feature_blocks, run, standardised_terms
@@ -118,31 +117,31 @@ def _require_events(events: Floats) -> None:
 
 def _lay_out(
     time: Floats, event: Ends, entry: Floats | None, n_terms: int
-) -> tuple[Ints, Floats, newton.Problem]:
+) -> tuple[Ints, Floats, newton.NewtonState]:
     order, times, events, amended = risk_order(time, event, entry)
     _require_events(events)
-    return order, times, newton.new_problem(times, events, amended, n_terms, True)
+    return order, times, newton.new_newton_state(times, events, amended, n_terms, True)
 
 
 def cox_fit(x: Floats, time: Floats, event: Ends, entry: Floats | None = None) -> CoxFit:
     """Fit the columns of ``x`` (samples, terms), which must be complete, together."""
     z, spread = standardised_terms(x, len(time))
     p = len(z)
-    order, _, problem = _lay_out(time, event, entry, p)
+    order, _, state = _lay_out(time, event, entry, p)
     z, beta = z.take(order, axis=1), np.zeros(p)
-    null = newton.evaluate(problem, z, np.arange(p), beta)
-    score = newton.solve(problem, p)
-    terms = np.flatnonzero(problem.factor.diagonal() > 0)
+    null = newton.log_likelihood(state, z, np.arange(p), beta)
+    score = newton.newton_step(state, p)
+    terms = np.flatnonzero(state.factor.diagonal() > 0)
 
     k = len(terms)
-    newton.maximise(problem, z, terms, beta, TOLERANCE)
-    value = newton.evaluate(problem, z, terms, beta)
-    newton.solve(problem, k)
+    newton.maximise(state, z, terms, beta, TOLERANCE)
+    value = newton.log_likelihood(state, z, terms, beta)
+    newton.newton_step(state, k)
     codes, weights, variance = np.full(p, REDUNDANT), np.zeros(p), np.full(p, np.nan)
-    codes[terms] = [SEPARATION if newton.runs_away(problem, a) else OK for a in range(k)]
+    codes[terms] = [SEPARATION if newton.diverges(state, a) else OK for a in range(k)]
     weights[terms] = beta[:k]
-    unwind = np.linalg.inv(np.tril(problem.factor[:k, :k], -1) + np.eye(k))
-    covariance = unwind.T * problem.factor.diagonal()[:k] @ unwind
+    unwind = np.linalg.inv(np.tril(state.factor[:k, :k], -1) + np.eye(k))
+    covariance = unwind.T * state.factor.diagonal()[:k] @ unwind
     variance[terms] = covariance.diagonal()
     ok, sound = codes == OK, codes[terms] == OK
     wald = weights[ok] @ np.linalg.solve(covariance[np.ix_(sound, sound)], weights[ok])
@@ -192,10 +191,10 @@ def cox_scan(
     def fit(rows: Floats) -> tuple[Floats, Floats, Ints]:
         rows = np.ascontiguousarray(rows, np.float32)
         (effect, se), codes = np.full((2, len(rows)), np.nan), np.empty(len(rows), np.uint8)
-        problem = newton.new_problem(times, events, amended, len(z) + 1, True)  # room of its own
-        scan_lanes(problem, rows, order, z, initial, fewest, effect, se, codes)
+        state = newton.new_newton_state(times, events, amended, len(z) + 1, True)  # room of its own
+        scan_lanes(state, rows, order, z, initial, fewest, effect, se, codes)
         if (codes == SEPARATION).any():
-            scan_unsettled(rows, order, times, events, amended, z, initial, effect, se, codes)
+            scan_unconverged(rows, order, times, events, amended, z, initial, effect, se, codes)
         return effect, se, codes
 
     parts = run(lambda part: fit(values[part]), feature_blocks(*values.shape), pool)
@@ -210,14 +209,14 @@ def proportional_hazards(
 
     The other arguments are those that ``fit`` came from.
     """
-    order, times, problem = _lay_out(time, event, entry, 0)
+    order, times, state = _lay_out(time, event, entry, 0)
     ok = np.flatnonzero(fit.status == "ok")
     x = np.asarray(x, np.float64)[order]
-    z, risk, died = standardised_terms(x[:, ok], len(x))[0].T, x @ fit.weights, problem.y > 0
+    z, risk, died = standardised_terms(x[:, ok], len(x))[0].T, x @ fit.weights, state.y > 0
     hazard = np.exp(risk - (risk.max() + risk.min()) / 2)[:, None]
-    total = _risk_sums(problem, hazard)
-    mean = _risk_sums(problem, hazard * z) / total
-    variance = _risk_sums(problem, (hazard * z)[:, :, None] * z[:, None]) / total[:, None]
+    total = _risk_sums(state, hazard)
+    mean = _risk_sums(state, hazard * z) / total
+    variance = _risk_sums(state, (hazard * z)[:, :, None] * z[:, None]) / total[:, None]
     variance -= mean[:, :, None] * mean[:, None]
 
     g = 1 - kaplan_meier(time, event, entry).at(np.nextafter(times[died], -np.inf))[0]
@@ -240,19 +239,19 @@ def baseline_survival(
     risk: Floats, time: Floats, event: Ends, entry: Floats | None = None
 ) -> Baseline:
     """Efron's estimate of the baseline, given each sample's log relative hazard ``risk``."""
-    order, times, problem = _lay_out(time, event, entry, 0)
+    order, times, state = _lay_out(time, event, entry, 0)
     hazard = np.exp(np.asarray(risk, np.float64)[order, None])
-    distinct, slot = np.unique(times[problem.y > 0], return_inverse=True)
-    return Baseline(distinct, np.cumsum(np.bincount(slot, 1 / _risk_sums(problem, hazard)[:, 0])))
+    distinct, slot = np.unique(times[state.y > 0], return_inverse=True)
+    return Baseline(distinct, np.cumsum(np.bincount(slot, 1 / _risk_sums(state, hazard)[:, 0])))
 
 
-def _risk_sums(problem: newton.Problem, values: Floats) -> Floats:
+def _risk_sums(state: newton.NewtonState, values: Floats) -> Floats:
     """Efron's sum of ``values`` (samples, ...) over each event's risk set."""
     running = np.cumsum(np.insert(values, 0, 0.0, axis=0), axis=0)
-    before, after = running[problem.start].T, running[problem.stop].T
-    sums = np.ascontiguousarray((1 - problem.share) * before + problem.share * after)
-    if len(problem.amended.factor):
+    before, after = running[state.start].T, running[state.stop].T
+    sums = np.ascontiguousarray((1 - state.fraction) * before + state.fraction * after)
+    if len(state.amended.factor):
         columns, room = np.ascontiguousarray(values.T), np.empty(len(values) + 1)
         for at in np.ndindex(sums.shape[:-1]):
-            amend(problem.amended, columns[at], sums[at], room)
+            amend(state.amended, columns[at], sums[at], room)
     return sums.T

@@ -1,12 +1,16 @@
 """Logistic regression on a few terms, for calibration."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
 from panelsmith.arrays import Floats
-from panelsmith.stats.newton import MOST_STEPS, damped_newton
+
+_LONGEST_STEP = 1.0  # in log-odds: further than that, the quadratic no longer fits the likelihood
+MOST_STEPS = 200
+_CONVERGED = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,3 +39,17 @@ def logistic_fit(
 
     best, converged = damped_newton(step, start, most_steps)
     return LogisticFit(best, covariance(expit(x @ best + offset)), converged)
+
+
+def damped_newton(
+    full_step: Callable[[Floats], Floats], start: Floats, most_steps: int = MOST_STEPS
+) -> tuple[Floats, bool]:
+    """The optimum, and whether it was reached. ``full_step`` gives Newton's step from a point."""
+    point = start
+    for _ in range(most_steps):
+        step = full_step(point)
+        length = np.abs(step).max()
+        point = point + step / max(1.0, length / _LONGEST_STEP)
+        if length < _CONVERGED:
+            return point, True
+    return point, False

@@ -80,13 +80,15 @@ def region_scan(
     if df < 2 or not contrasts.any():
         raise NotEstimableError("The samples are too few, or too alike, to look for regions.")
     t = special.stdtrit(df, 1 - SITE_P / 2)
-    toll = np.float32(t / np.sqrt(t**2 + df))
+    threshold = np.float32(t / np.sqrt(t**2 + df))
     shuffled = _unit_residuals(contrasts[:, _shuffles(strata, permutations, seed)], basis)
     # The columns are the contrasts themselves, then those of one shuffle after another.
     columns = np.vstack([contrasts, *shuffled.swapaxes(0, 1)]).T.astype(np.float32, order="C")
     n_contrasts = len(contrasts)
     n_kept = n_contrasts * (1 + int(np.clip(_POOLED_CELLS // len(firsts), 1, permutations)))
-    search = _Search(sites, firsts, basis.astype(np.float32), columns, toll, n_contrasts, n_kept)
+    search = _Search(
+        sites, firsts, basis.astype(np.float32), columns, threshold, n_contrasts, n_kept
+    )
 
     parts = []
     units = _units(firsts)
@@ -117,7 +119,7 @@ class _Search:
     firsts: Bools
     basis: Floats
     columns: Floats
-    toll: np.float32
+    threshold: np.float32
     n_contrasts: int
     n_kept: int
 
@@ -132,7 +134,7 @@ class _Search:
             evidence = (
                 self._scores(slice(unit.start + start, unit.start + part.stop)) @ self.columns
             )
-            advance_highest(evidence, firsts[part], self.toll, state)
+            advance_highest(evidence, firsts[part], self.threshold, state)
             kept[:, part] = evidence[:, : self.n_kept].T
         bounds, mass = self._stretches(kept[: self.n_contrasts], firsts)
         null = self._stretches(kept[self.n_contrasts :], firsts)[1]
@@ -147,10 +149,12 @@ class _Search:
     def _stretches(self, evidence: Floats, firsts: Bools) -> tuple[Ints, Floats]:
         """Those of every row, in either direction, as if the rows were laid end to end."""
         both = np.concatenate([evidence, -evidence]).ravel()
-        room = np.count_nonzero(both > self.toll)
+        room = np.count_nonzero(both > self.threshold)
         bounds = np.empty((room, 2), np.int64)
         sums = np.empty(room, np.float32)
-        count = find_stretches(both, np.tile(firsts, 2 * len(evidence)), self.toll, bounds, sums)
+        count = find_stretches(
+            both, np.tile(firsts, 2 * len(evidence)), self.threshold, bounds, sums
+        )
         bounds = bounds[:count]
         return bounds - bounds[:, :1] // len(firsts) * len(firsts), sums[:count]
 

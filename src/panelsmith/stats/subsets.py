@@ -11,9 +11,8 @@ import numpy as np
 
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.errors import InputError, NotEstimableError
-from panelsmith.kernels.newton import new_problem
+from panelsmith.kernels.newton import fit_subsets, new_newton_state
 from panelsmith.kernels.risk_sets import PLAIN, Amendments
-from panelsmith.kernels.subsets import fit_subsets
 from panelsmith.stats.cox import risk_order
 from panelsmith.stats.pairs import Pairs, harrell_pairs, status_pairs, tally
 from panelsmith.stats.shared import run, standardised_terms
@@ -144,8 +143,8 @@ class _Fold:
         terms = np.ones((len(members), n_terms), dtype=bool)
         terms[:, n_terms - members.shape[1] :] = members
         coefficients = np.zeros(terms.shape)
-        problem = new_problem(self.time, self.event, self.amended, n_terms, self.cox)
-        fit_subsets(problem, self.train, terms, coefficients)
+        state = new_newton_state(self.time, self.event, self.amended, n_terms, self.cox)
+        fit_subsets(state, self.train, terms, coefficients)
         # Not BLAS, which can round two identical samples differently and so break their tie.
         return np.einsum("st,ti->si", coefficients, self.test)
 

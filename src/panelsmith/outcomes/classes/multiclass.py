@@ -14,7 +14,7 @@ from panelsmith.model.classes import ClassDecision
 from panelsmith.outcomes.classes.binary import Binary, measure_against_rest
 from panelsmith.resampling import ranking
 from panelsmith.resampling.task import Measured
-from panelsmith.stats.newton import damped_newton
+from panelsmith.stats.logistic import damped_newton
 
 _AVERAGED = ("auc", "pr_auc", "sensitivity", "specificity", "precision", "f1")
 

@@ -7,10 +7,10 @@ from panelsmith.kernels.jit import ordered_kernel
 
 
 @ordered_kernel
-def place_knots(ordered: Floats, shares: Floats, scores: Floats) -> tuple[Floats, Floats]:
-    """Each feature's quantiles at ``shares`` and the heights there, both (features, knots).
+def place_knots(ordered: Floats, shares: Floats, score_sums: Floats) -> tuple[Floats, Floats]:
+    """Return each feature's quantiles at ``shares``, and the heights there: (features, knots).
 
-    ``ordered`` has each feature's sorted values, missing ones last, and ``scores`` the running
+    ``ordered`` has each feature's sorted values, missing ones last, and ``score_sums`` the running
     sum of the normal scores of all ranks. Equal values get the mean score of their ranks.
     """
     p, n = ordered.shape
@@ -34,7 +34,7 @@ def place_knots(ordered: Floats, shares: Floats, scores: Floats) -> tuple[Floats
                     past += 1
                 low = first * n // present
                 high = past * n // present
-                height = (scores[high] - scores[low]) / (high - low)
+                height = (score_sums[high] - score_sums[low]) / (high - low)
             knots[j, k] = value
             heights[j, k] = height
     return knots, heights
@@ -42,7 +42,7 @@ def place_knots(ordered: Floats, shares: Floats, scores: Floats) -> tuple[Floats
 
 @ordered_kernel
 def interpolate(values: Floats, knots: Floats, heights: Floats) -> Floats:
-    """``np.interp`` for each row; a missing value counts as the middle knot.
+    """Apply ``np.interp`` to each row; a missing value counts as the middle knot.
 
     The curve is a sum of ramps, which runs in SIMD lanes where a search would branch.
     """

@@ -1,0 +1,132 @@
+"""The conditional draws of the Gibbs sampler: Normal coefficients, and Polya-Gamma weights."""
+
+import math
+
+import numpy as np
+
+from panelsmith.arrays import Floats
+from panelsmith.kernels.jit import inner, kernel, ordered_kernel
+
+_MOST_WITHOUT_BLAS = 20  # coefficients; on so few, BLAS spends its time copying
+_JOIN = 0.64  # where the density's two series meet
+_SURE = 0.994  # the series' second term is under 0.6% of its first, on either side
+
+
+@kernel
+def draw_coefficients(
+    x: Floats, weight: Floats, linear: Floats, sd: Floats, rng: np.random.Generator, out: Floats
+) -> float:
+    """Write the posterior's mean to ``out[0]``, and a draw's departure from it to ``out[1]``.
+
+    Returns the log marginal likelihood, but for a term that does not depend on ``sd``.
+
+    The likelihood is ``exp(linear . eta - weight . eta^2 / 2)`` in ``eta = beta @ x``, and the
+    prior is ``Normal(0, sd)``. With ``B = diag(sd) x diag(sqrt(weight))``, everything follows from
+    the Cholesky factor of ``I + B B'``, or of ``I + B' B`` where there are more coefficients than
+    rows (Bhattacharya, Chakraborty and Mallick 2016).
+    """
+    p, n = x.shape
+    wide = p > n
+    m = min(p, n)
+    b = np.empty((p, n))
+    root = np.empty(n)
+    sides = np.empty((2, m))  # the right-hand sides that give the mean and the draw
+    for i in range(n):
+        root[i] = math.sqrt(weight[i])
+        if wide:
+            sides[0, i] = linear[i] / root[i]
+            sides[1, i] = rng.standard_normal()
+    for j in range(p):
+        noise = rng.standard_normal()
+        total = 0.0
+        for i in range(n):
+            b[j, i] = sd[j] * x[j, i] * root[i]
+            total += x[j, i] * linear[i]
+        if wide:
+            out[0, j] = 0.0
+            out[1, j] = noise
+            for i in range(n):
+                sides[1, i] -= noise * b[j, i]
+        else:
+            sides[0, j] = sd[j] * total
+            out[1, j] = noise
+
+    factor = np.dot(b.T, b) if wide else _gram(b)
+    log_marginal = 0.0
+    for j in range(m):
+        for k in range(j + 1):
+            total = factor[j, k]
+            for i in range(k):
+                total -= factor[j, i] * factor[k, i]
+            # A pivot is at least 1, whatever rounding says.
+            factor[j, k] = total / factor[k, k] if k < j else math.sqrt(1 + max(total, 0.0))
+        for side in range(1 + wide):
+            total = sides[side, j]
+            for i in range(j):
+                total -= factor[j, i] * sides[side, i]
+            sides[side, j] = total / factor[j, j]
+        log_marginal += (0.5 - wide) * sides[0, j] ** 2 - math.log(factor[j, j])
+        if not wide:
+            sides[1, j] = out[1, j]
+
+    for side in range(2):
+        for j in range(m - 1, -1, -1):
+            total = sides[side, j] = sides[side, j] / factor[j, j]
+            for i in range(j):
+                sides[side, i] -= factor[j, i] * total
+        for j in range(p):
+            if wide:
+                total = out[side, j]
+                for i in range(n):
+                    total += b[j, i] * sides[side, i]
+            else:
+                total = sides[side, j]
+            out[side, j] = sd[j] * total
+    return log_marginal
+
+
+@inner
+def _gram(b: Floats) -> Floats:
+    """Return at least the lower half of ``b @ b.T``."""
+    if len(b) > _MOST_WITHOUT_BLAS:
+        return np.dot(b, b.T)
+    gram = np.empty((len(b), len(b)))
+    for j in range(len(b)):
+        for k in range(j + 1):
+            total = 0.0
+            for i in range(b.shape[1]):
+                total += b[j, i] * b[k, i]
+            gram[j, k] = total
+    return gram
+
+
+@ordered_kernel
+def polya_gamma(tilt: float, rng: np.random.Generator) -> float:
+    """Draw exactly from PG(1, ``tilt``), by Devroye's series (Polson, Scott and Windle 2013).
+
+    The tilt must be finite. The envelope's inverse Gaussian piece is left whole, and its draws past
+    the join are rejected: that spares the two normal distribution functions which its truncated
+    mass would cost.
+    """
+    z = abs(tilt) / 2
+    rate = math.pi**2 / 8 + z * z / 2
+    odds = math.pi / (4 * rate) * math.exp(z - rate * _JOIN)
+    while True:
+        if rng.random() * (1 + odds) < odds:
+            x = _JOIN - math.log(1 - rng.random()) / rate
+            decay = math.pi**2 * x / 2
+        else:
+            half = rng.standard_normal() ** 2 / 2
+            x = 1 / (z + half + math.sqrt(half * (2 * z + half)))
+            if rng.random() * (1 + z * x) > 1:
+                x = 1 / (z * z * x)
+            if not x <= _JOIN:
+                continue
+            decay = 2 / x
+        height = rng.random()
+        series = 1.0
+        if height > _SURE:
+            for n in range(1, 4):  # the next term is below 1e-50
+                series += (1 - 2 * (n % 2)) * (2 * n + 1) * math.exp(-n * (n + 1) * decay)
+        if height <= series:
+            return x / 4
