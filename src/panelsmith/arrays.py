@@ -14,6 +14,6 @@ CELLS_AT_ONCE = 1 << 18  # small enough to stay in a core's cache
 
 
 def spans(values: Any) -> Iterator[slice]:
-    """The features of values (features, samples), in memory or on disk, a small block at a time."""
+    """Yield slices that go through values (features, samples) a small block at a time."""
     step = max(1, CELLS_AT_ONCE // max(values.shape[1], 1))
     return (slice(start, start + step) for start in range(0, len(values), step))

@@ -14,7 +14,7 @@ MANIFEST = ".panelsmith-files"
 _PARTIAL = ".panelsmith-partial-"
 # What a desktop leaves in a folder, and what a fresh volume comes with.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
-_LEAST_ROOM = 5_000_000  # bytes; a report with its figures and tables takes a few MB
+_LEAST_FREE = 5_000_000  # bytes; a report with its figures and tables takes a few MB
 
 
 def check_file(target: Path, *, force: bool) -> None:
@@ -88,7 +88,7 @@ def new_folder(target: Path, *, force: bool) -> Iterator[Path]:
 
 @contextmanager
 def scratch_in(folder: Path) -> Iterator[Path]:
-    """A temporary folder that inherits its permissions.
+    """Yield a temporary folder inside ``folder``, whose permissions it inherits.
 
     ``tempfile`` makes its folders private, and on Windows files stay so after they are moved out.
     """
@@ -101,6 +101,7 @@ def scratch_in(folder: Path) -> Iterator[Path]:
 
 
 def _check_replaceable(target: Path, *, force: bool) -> None:
+    """Refuse an existing folder unless it is empty, or holds our result and ``force`` is set."""
     if not target.is_dir():
         raise InputError(f"{target} is a file; give --out the name of a folder.")
     if target.samefile("."):
@@ -146,7 +147,7 @@ def _try_writing(folder: Path, name: str) -> None:
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise InputError(f"{nearest} is not a folder that you may write in; choose another --out.")
     usage = shutil.disk_usage(nearest)
-    if usage.total and usage.free < _LEAST_ROOM:  # some network drives report no size at all
+    if usage.total and usage.free < _LEAST_FREE:  # some network drives report no size at all
         raise InputError(f"The disk of {nearest} is full; make room, or choose another --out.")
     with scratch_in(nearest) as scratch:
         trial = scratch / folder.relative_to(nearest) / name
@@ -156,6 +157,7 @@ def _try_writing(folder: Path, name: str) -> None:
 
 @contextmanager
 def _refusing(target: Path) -> Iterator[None]:
+    """Turn an error of the file system into a message about ``--out``."""
     try:
         yield
     except OSError as error:
@@ -165,6 +167,7 @@ def _refusing(target: Path) -> Iterator[None]:
 
 
 def _entries(folder: Path) -> list[Path]:
+    """List what a folder holds, apart from litter and unfinished output."""
     return [
         entry
         for entry in folder.iterdir()
@@ -173,6 +176,7 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _files_in(folder: Path) -> set[str]:
+    """Return the relative paths of all files under a folder, apart from the manifest."""
     files = set()
     for entry in _entries(folder):
         if entry.is_dir() and not entry.is_symlink():

@@ -14,21 +14,23 @@ class Pool(Executor):
     """Runs pure functions, ``slots`` at a time; each may hold ``unit_memory`` bytes, if given."""
 
     def __init__(self, inner: Executor, slots: int, unit_memory: int | None = None) -> None:
-        self.inner, self.slots, self.unit_memory = inner, slots, unit_memory
+        self.inner = inner
+        self.slots = slots
+        self.unit_memory = unit_memory
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return self.inner.submit(function, *args, **kwargs)
 
 
 def worker_count(jobs: int | None) -> int:
-    """``jobs``, or every core that this process may use."""
+    """Return ``jobs``, or else the number of cores that this process may use."""
     from joblib import cpu_count  # knows about affinity and container quotas
 
     return jobs or int(cpu_count())
 
 
 def one_blas_thread() -> Any:
-    """Units run side by side, so BLAS must not start threads of its own. Also a context."""
+    """Stop BLAS from starting threads, since units run side by side; also usable as a context."""
     import scipy.linalg  # noqa: F401  # numba calls SciPy's BLAS; only loaded ones get limited
 
     return threadpool_limits(1)
@@ -36,7 +38,7 @@ def one_blas_thread() -> Any:
 
 @contextmanager
 def workers(jobs: int | None = None) -> Iterator[Pool]:
-    """Threads, for kernels that release the GIL. A run that fails does not wait for them."""
+    """Yield a pool of threads, for kernels that release the GIL. A failed run does not wait."""
     slots = worker_count(jobs)
     threads = ThreadPoolExecutor(slots, initializer=progress.inheriting())
     with one_blas_thread():

@@ -28,5 +28,5 @@ def shown_by(display: Display) -> Iterator[None]:
 
 
 def inheriting() -> Callable[[], object]:
-    """An initializer that gives a new thread the present display."""
+    """Return an initializer that gives a new thread the present display."""
     return partial(_display.set, _display.get())

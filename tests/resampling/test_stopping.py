@@ -9,7 +9,7 @@ from panelsmith.resampling import stopping
 
 
 def p_of(draws, planned, batch):
-    tests = stopping.Tests(draws[:1], planned)
+    tests = stopping.SequentialTests(draws[:1], planned)
     while (done := tests.nulls.shape[1]) < tests.expected():
         tests.add(draws[None, 1 + done : 1 + min(done + batch, planned)])
     return stopping.p_value(draws[0], tests.nulls[0], planned)
@@ -29,7 +29,7 @@ def test_noise_ends_early_and_a_signal_does_not():
     tests = [classify(cohort, permutations=None).permutation for cohort in cohorts]
     noise = sorted(tests, key=lambda test: test.n)[2]
     assert noise.n < 300
-    assert noise.p == stopping.enough_rivals(1_000) / noise.n
+    assert noise.p == stopping.enough_exceedances(1_000) / noise.n
     signal = classify(small(), permutations=None).permutation
     assert (signal.n, signal.p) == (1_000, 1 / 1_001)
 

@@ -108,7 +108,7 @@ def _permutation_test(
         return np.array([reruns.merit, *outcome.permuted(reruns).values()])
 
     observed = statistics(validated.observed)[:, 0]
-    tests = stopping.Tests(observed, count)
+    tests = stopping.SequentialTests(observed, count)
     for reruns in permutation.permute(*setup, count, pool, tests.expected):
         tests.add(statistics(reruns))
     further_p = {

@@ -19,6 +19,6 @@ Metrics = dict[str, Estimate]
 
 
 def as_columns(name: str, found: Estimate | None) -> dict[str, float]:
-    """For a table's row: ``name``, ``name_low`` and ``name_high``."""
+    """Spread an estimate over a table's columns ``name``, ``name_low`` and ``name_high``."""
     numbers = (found.value, found.low, found.high) if found else (float("nan"),) * 3
     return dict(zip((name, f"{name}_low", f"{name}_high"), numbers, strict=True))

@@ -3,7 +3,7 @@
 Reweighting fixed predictions shows only the noise of the test rows. Two corrections, sized by
 simulation (benchmarks/honesty.py), cover the rest. The variance is inflated, because an estimate
 also varies with its training rows, which the folds share. And the favourable end is stretched,
-because the shipped model learns from more rows than any fold's did. A model that has settled needs
+because the shipped model learns from more rows than any fold's did. A stable model needs
 neither, so for metrics of the score alone both follow the share of it that is still chance. The
 interval itself is Wilson's at the implied sample size, which keeps a perfect score's lower bound
 below 1.
@@ -23,9 +23,9 @@ from panelsmith.resampling.task import Problem, Task
 from panelsmith.stats.shared import Z_95
 
 INFLATION = 2.0  # on noise, each pair of folds tests the other, so counts twice
-LEARNING = 1.5
-_MOST_GAIN = 3.0  # on the probit scale, over the root of the sample size
-_LOSSES = ("brier",)
+LEARNING = 1.5  # the favourable end is stretched by (all rows / a fold's training rows) ** this
+_MOST_GAIN = 3.0  # from that stretch, on the probit scale, over the root of the sample size
+_LOSSES = ("brier",)  # metrics in [0, 1] that are better when lower
 _OF_THE_SCORE = ("auc", "pr_auc", "c_index", "c_index_uno", "r2", "correlation", "rmse", "mae")
 
 
@@ -40,14 +40,14 @@ class Resampled:
 
     @property
     def variance(self) -> float:
-        """Of a single repeat: repeats add no sample size."""
+        """The variance of a single repeat, since repeats add no sample size."""
         return float(np.var(self.draws, axis=1, ddof=1).mean())
 
 
 def resample(
     task: Task, y: Floats, groups: Ints, held: pd.DataFrame, seed: int
 ) -> dict[str, Resampled]:
-    """A Bayesian bootstrap of groups. ``held["row"]`` indexes ``y`` and ``groups``."""
+    """Measure predictions, and bootstrap their groups. ``held["row"]`` indexes y and groups."""
     rows = held["row"].to_numpy()
     overall = task.measure(y[rows], held, groups[rows], np.ones((1, len(rows))))
     if held["repeat"].nunique() == 1:
@@ -71,7 +71,7 @@ def resample(
 
 
 def _comparable_trials(task: Task, y: Floats, groups: Ints, held: pd.DataFrame) -> float:
-    """What the headline is worth within batches, where a batch of one outcome adds nothing."""
+    """Return the headline's effective size, in which a batch of one outcome counts for nothing."""
     rows = held["row"].to_numpy()
     part = held[comparable(held[WITHIN].to_numpy(), y[rows], task.strata(y[rows]))]
     rows = part["row"].to_numpy()
@@ -80,17 +80,20 @@ def _comparable_trials(task: Task, y: Floats, groups: Ints, held: pd.DataFrame) 
 
 
 def measure(problem: Problem, held: pd.DataFrame) -> dict[str, Resampled]:
+    """Measure and bootstrap the predictions of a problem's rows."""
     return resample(problem.task, problem.y, problem.groups, held, problem.seed)
 
 
 def estimates(problem: Problem, held: pd.DataFrame) -> Metrics:
+    """Return each metric of cross-validated predictions, with its corrected interval."""
     return {name: corrected(name, each, held) for name, each in measure(problem, held).items()}
 
 
 def corrected(name: str, found: Resampled, held: pd.DataFrame) -> Estimate:
-    """``held`` has the columns ``trained`` and ``instability`` of ``Nest.predictions``.
+    """Return a metric's interval with both corrections, as far as the model is unstable.
 
-    A threshold is as uncertain however settled the score is, so its metrics keep both corrections.
+    ``held`` has the columns ``trained`` and ``instability`` of ``Nest.predictions``. A threshold is
+    as uncertain however stable the score is, so its metrics keep both in full.
     """
     share = float(held["instability"].mean()) if name in _OF_THE_SCORE else 1.0
     stretch = float(held["trained"].mean()) ** (-LEARNING * share)
@@ -98,14 +101,16 @@ def corrected(name: str, found: Resampled, held: pd.DataFrame) -> Estimate:
 
 
 def of_frozen(problem: Problem, held: pd.DataFrame) -> Metrics:
-    """For a model that was fixed before these rows were seen, which needs neither correction."""
+    """Return the metrics of a model fixed before these rows were seen, which need no correction."""
     return {name: estimate(name, each) for name, each in measure(problem, held).items()}
 
 
 def estimate(name: str, found: Resampled, inflation: float = 1.0, stretch: float = 1.0) -> Estimate:
+    """Return a metric's interval, with its variance inflated and its favourable end stretched."""
     if found.ideal is not None:
         return _unbounded(found, found.ideal, inflation, stretch)
-    value, prior = 1 - found.value if name in _LOSSES else found.value, 1 / found.effective_n
+    value = 1 - found.value if name in _LOSSES else found.value
+    prior = 1 / found.effective_n
     trials = (value * (1 - value) + prior) / (found.variance + prior**2) / inflation
     spread = Z_95**2 / trials
     half = np.sqrt(spread * value * (1 - value) + spread**2 / 4)
@@ -118,7 +123,7 @@ def estimate(name: str, found: Resampled, inflation: float = 1.0, stretch: float
 
 
 def _unbounded(found: Resampled, ideal: float, inflation: float, stretch: float) -> Estimate:
-    """On the log of the distance from the ideal, where errors vary by a constant share.
+    """Make an interval on the log of the distance from the ideal, where errors vary by a share.
 
     Only the interval's half is stretched here, and not the estimate too, so that is done twice.
     """
@@ -131,13 +136,13 @@ def _unbounded(found: Resampled, ideal: float, inflation: float, stretch: float)
 
 
 def difference(first: Resampled, second: Resampled, inflation: float = INFLATION) -> Estimate:
-    """The paired difference of a metric between two models on the same rows."""
+    """Estimate the paired difference of a metric between two models on the same rows."""
     gap = Resampled(first.value - second.value, first.draws - second.draws, first.effective_n)
     half = Z_95 * float(np.sqrt(inflation * (gap.variance + gap.effective_n**-2)))
     return Estimate(gap.value, gap.value - half, gap.value + half)
 
 
 def wald(value: float, variance: float, groups: Ints) -> Estimate | None:
-    """A coefficient's interval, in which each group counts as one sample."""
+    """Return a coefficient's Wald interval, in which each group counts as one sample."""
     half = Z_95 * np.sqrt(variance * len(groups) / len(np.unique(groups)))
     return Estimate(*map(float, (value, value - half, value + half))) if half > 0 else None

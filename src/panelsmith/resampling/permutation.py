@@ -18,11 +18,11 @@ from panelsmith.resampling.task import Problem, merit
 
 LEAST_PERMUTATIONS = 19  # with fewer, p cannot reach 0.05
 _BUDGET = 150.0  # core-seconds, by the learners' cost formulas
-_CHOICES = (1000, 500, 200, 100, 50, 20)
+_DEFAULT_COUNTS = (1000, 500, 200, 100, 50, 20)
 _UNIT_SECONDS = 7.0  # keeps progress moving, while a unit's outcomes share their Gram matrix
-_MAX_BATCH = 1_000
+_MAX_BATCH = 1_000  # permutations in one unit; fewer with several classes
 _MOST_SPARE = 300_000_000  # bytes a unit; half holds the Gram matrix of 6,000 features
-_STREAM = 1
+_STREAM = 1  # keeps these random numbers apart from the others of the run's seed
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,7 @@ class Reruns:
 
     @classmethod
     def of(cls, nest: Nest, learners: Sequence[Learner]) -> "Reruns":
+        """Gather the tuned models' results over a nest's test folds."""
         folds = [fold for (fold,) in nest.split.tested]
         scores, tallies = zip(*(nest.held_out(fold, learners) for fold in folds), strict=True)
         rows = np.concatenate([nest.split.rows((fold,), fold) for fold in folds])
@@ -61,7 +62,7 @@ def permute(
         return
     memory = pool.unit_memory or math.inf
     problem = replace(problem, spare_memory=int(min(memory / 2, _MOST_SPARE)))
-    in_flight = 1 + -(-pool.slots // _training_sets(split, learners))
+    in_flight = 1 + -(-pool.slots // _n_training_sets(split, learners))
     by_time = _UNIT_SECONDS / _fit_cost(problem, learners)
     by_memory = (memory - problem.spare_memory) / _fit_bytes(problem, learners)
     by_slots = n / (in_flight - 1)
@@ -69,7 +70,7 @@ def permute(
     started = 0
     running: deque[Nest] = deque()
     with progress.step(f"Permuting the outcome up to {n:,} times", n) as advance:
-        while (wanted := expected() if expected else n) > started - _count(running):
+        while (wanted := expected() if expected else n) > started - _n_permutations(running):
             while started < wanted and len(running) < in_flight:
                 batches = -(-(wanted - started) // size)
                 numbers = started + np.arange((wanted - started) // batches)
@@ -80,59 +81,65 @@ def permute(
             yield Reruns.of(running.popleft(), learners)
 
 
-def _count(nests: Iterable[Nest]) -> int:
+def _n_permutations(nests: Iterable[Nest]) -> int:
     return sum(len(nest.permutations) for nest in nests)
 
 
 def shuffles(problem: Problem, split: Split, numbers: Ints) -> Ints:
-    """For each numbered permutation, the row whose outcome each row takes.
+    """Return, for each numbered permutation, the row whose outcome each row takes.
 
-    A group with one outcome swaps whole with others of its fold, block and batch. In a group
-    with several outcomes, the specimens swap among themselves.
+    A group with one outcome swaps whole with others of its fold, block and batch. In a group with
+    several outcomes, the specimens swap among themselves.
     """
     outcome = np.unique(problem.y, axis=0, return_inverse=True)[1].ravel()
     mixed = pd.Series(outcome).groupby(problem.groups).transform("nunique").to_numpy() > 1
-    blocks = problem.blocks if problem.within is None else _codes(problem.blocks, problem.within)
-    unit = _codes(problem.groups, blocks, mixed * problem.replicates, outcome)
-    pool = _codes(split.fold, split.test, blocks, np.where(mixed, problem.groups, -1))
+    blocks = (
+        problem.blocks
+        if problem.within is None
+        else _combination_codes(problem.blocks, problem.within)
+    )
+    unit = _combination_codes(problem.groups, blocks, mixed * problem.replicates, outcome)
+    exchangeable = _combination_codes(
+        split.fold, split.test, blocks, np.where(mixed, problem.groups, -1)
+    )
     first = np.unique(unit, return_index=True)[1]
-    slots = np.argsort(pool[first], stable=True)
+    slots = np.argsort(exchangeable[first], stable=True)
     permutations = np.empty((len(numbers), len(first)), np.int64)
     for b, number in enumerate(numbers):
         keys = np.random.default_rng([problem.seed, _STREAM, number]).random(len(first))
-        permutations[b, slots] = first[np.lexsort((keys, pool[first]))]
+        permutations[b, slots] = first[np.lexsort((keys, exchangeable[first]))]
     return permutations.take(unit, axis=1)
 
 
 def default_count(
     problem: Problem, split: Split, learners: Sequence[Learner], analyses: int
 ) -> int:
-    """1,000 permutations where that is quick for so many ``analyses``, and fewer where not."""
-    affordable = _BUDGET / (
-        analyses * _training_sets(split, learners) * _fit_cost(problem, learners)
-    )
-    return next((n for n in _CHOICES if n <= affordable), _CHOICES[-1])
+    """Choose how many permutations fit the time budget, which so many ``analyses`` share."""
+    n_fits = analyses * _n_training_sets(split, learners)
+    affordable = _BUDGET / (n_fits * _fit_cost(problem, learners))
+    return next((n for n in _DEFAULT_COUNTS if n <= affordable), _DEFAULT_COUNTS[-1])
 
 
-def _training_sets(split: Split, learners: Sequence[Learner]) -> int:
+def _n_training_sets(split: Split, learners: Sequence[Learner]) -> int:
     return len(split.needed(split.tested) if has_choice(learners) else split.tested)
 
 
 def _fit_cost(problem: Problem, learners: Sequence[Learner]) -> float:
-    rows, features = int(0.7 * len(problem.y)), len(problem.x.features)
+    """Estimate the core-seconds that one outcome takes in one training set."""
+    rows = int(0.7 * len(problem.y))
+    features = len(problem.x.features)
     screen = features * (4e-10 + 2e-11 * rows)
     fits = sum(one.cost(rows, min(one.screen.top, features)) for one in learners)
     return problem.outputs * (screen + fits)
 
 
 def _fit_bytes(problem: Problem, learners: Sequence[Learner]) -> int:
-    """What one outcome holds: nominees, its baseline, and its scores in two batches of folds."""
+    """Estimate one outcome's memory: its nominees, null model, and scores in two batches."""
     nominees = sum(min(2 * one.screen.top, len(problem.x.features)) for one in learners)
-    per_row = (
-        100 + 32 * problem.covariates.shape[1] + 40 * sum(len(one.settings) for one in learners)
-    )
+    n_settings = sum(len(one.settings) for one in learners)
+    per_row = 100 + 32 * problem.covariates.shape[1] + 40 * n_settings
     return problem.outputs * (40 * nominees + per_row * len(problem.y))
 
 
-def _codes(*keys: Ints) -> Ints:
+def _combination_codes(*keys: Ints) -> Ints:
     return np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel()

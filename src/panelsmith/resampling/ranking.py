@@ -14,13 +14,13 @@ WITHIN = "within"
 
 
 def fold_rows(held: pd.DataFrame) -> list[Ints]:
-    """Positions in ``held`` of each fold of each repeat, batch by batch if it has batches."""
+    """List the positions in ``held`` of each fold of each repeat, batch by batch if it has any."""
     keys = ["repeat", "fold", WITHIN] if WITHIN in held else ["repeat", "fold"]
     return list(held.groupby(keys).indices.values())
 
 
 def comparable(batches: Ints, y: Floats, strata: Ints) -> Bools:
-    """The rows whose batch holds two outcomes that can be ranked; of times, one is an event."""
+    """Mark the rows whose batch has two outcomes to rank; of times, one must be an event."""
     outcomes = pd.Series(np.unique(y, axis=0, return_inverse=True)[1].ravel())
     varied = outcomes.groupby(batches).transform("nunique") > 1
     if y.ndim == 1:
@@ -31,7 +31,7 @@ def comparable(batches: Ints, y: Floats, strata: Ints) -> Bools:
 def pooled_concordance(
     folds: Iterable[Ints], scores: Floats, level: Ints, lead: Floats, trail: Floats
 ) -> Floats | None:
-    """``count_pairs`` summed over folds, as a share, for each row of weights; None if no pairs."""
+    """Return the share of concordant pairs within folds, for each row of weights; None if none."""
     tally = np.sum(
         [
             count_pairs(scores[None, None, at], level[None, at], lead[:, at], trail[:, at])[:, 0]
@@ -43,7 +43,7 @@ def pooled_concordance(
 
 
 def called(scores: Floats, *weights: Floats) -> list[Floats]:
-    """Each weight's running total, on its last axis, as the threshold falls past each score."""
+    """Sum each weight (..., rows) over the rows called, as a threshold falls past each score."""
     order = np.argsort(-scores)
     last = np.flatnonzero(np.r_[np.diff(scores[order]) != 0, True])
     return [np.cumsum(weight[..., order], axis=-1)[..., last] for weight in weights]
@@ -52,7 +52,7 @@ def called(scores: Floats, *weights: Floats) -> list[Floats]:
 def two_class_areas(
     folds: list[Ints], scores: Floats, y: Floats, weights: Floats
 ) -> tuple[Floats, Floats] | None:
-    """For each row of weights, the AUC and the mean precision at the cases; None if no pairs."""
+    """Return the AUC and the average precision for each row of weights; None if no pairs."""
     order = np.concatenate([at[np.argsort(-scores[at])] for at in folds])
     edges = np.cumsum([0, *map(len, folds)])
     by_row = np.ascontiguousarray(weights.T, float)
@@ -63,7 +63,10 @@ def two_class_areas(
 def mean_curves(
     folds: Iterable[Ints], scores: Floats, case: Floats, other: Floats
 ) -> tuple[Floats, Floats] | None:
-    """Sensitivity at each false positive rate of ``GRID``, and precision at each recall of it."""
+    """Average the folds' sensitivity at each false positive rate, and precision at each recall.
+
+    Both are given at the points of ``GRID``.
+    """
     roc, pr, pairs, cases = [], [], [], []
     for at in folds:
         hits, alarms = called(scores[at], case[at], other[at])
@@ -78,10 +81,10 @@ def mean_curves(
 
 
 def effective_pairs(cases: int, others: int) -> float:
-    """The trials that an AUC is worth: a quarter over its variance under the null."""
+    """Return the trials that an AUC is worth: a quarter over its variance under the null."""
     return 3 * cases * others / (cases + others + 1)
 
 
 def count_groups(groups: Ints) -> int:
-    """How many different group numbers there are."""
+    """Count the different group numbers."""
     return int(np.count_nonzero(np.bincount(groups)))

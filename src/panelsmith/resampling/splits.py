@@ -11,9 +11,10 @@ from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.errors import InputError, NotEstimableError
 from panelsmith.kernels.dealing import deal
 
-MIN_CASES = 15
-CASES_PER_FOLD = 5
-_WORTH_COMPILING = 5_000  # groups times strata
+CASES_PER_FOLD = 5  # of the scarcest kind, so that each fold has pairs to compare
+MIN_CASES = 3 * CASES_PER_FOLD  # nesting needs three folds
+_WORTH_COMPILING = 5_000  # groups times strata; fewer are dealt sooner in Python
+_MOST_REPEATS = 10  # samples of one patient; a larger group is taken for a site or a study
 
 LeftOut = tuple[int, ...]
 """A training set, named by the folds that it leaves out, in rising order."""
@@ -41,27 +42,30 @@ class Split:
         return [(int(fold),) for fold in np.unique(self.test[self.test >= 0])]
 
     def rows(self, left_out: LeftOut, fold: int) -> Ints:
-        """The rows of one of the folds that a training set leaves out."""
+        """Return the rows of one of the folds that a training set leaves out."""
         return np.flatnonzero(self._labels(left_out) == fold)
 
     def training(self, left_out: LeftOut) -> Ints:
+        """Return the rows of a training set."""
         return np.flatnonzero(~self._among(left_out)[self._labels(left_out)])
 
     def inner(self, outer: LeftOut) -> list[tuple[LeftOut, int]]:
-        """The training sets that tune the model of ``outer``, each with its validation fold."""
+        """List the training sets that tune ``outer``'s model, each with its validation fold."""
         left = ~self._among(outer)
         folds = np.flatnonzero(self._meets[left].any(axis=0) & left[: self.n_folds]).tolist()
         return [(tuple(sorted((*outer, fold))), fold) for fold in folds]
 
     def needed(self, outers: Iterable[LeftOut]) -> list[LeftOut]:
-        """The distinct training sets behind the models of ``outers``, largest first."""
+        """List the distinct training sets behind the models of ``outers``, largest first."""
         sets = {each for outer in outers for each in (outer, *dict(self.inner(outer)))}
         return sorted(sets, key=lambda left_out: (len(left_out), left_out))
 
     def _labels(self, left_out: LeftOut) -> Ints:
+        """Return each row's test fold if that is left out, and otherwise its fold for tuning."""
         return np.where(self._among(left_out)[self.test], self.test, self.fold)
 
     def _among(self, left_out: LeftOut) -> Bools:
+        """Mark the folds ``left_out`` among all folds."""
         among = np.zeros(len(self._meets), bool)
         among[list(left_out)] = True
         return among
@@ -75,7 +79,7 @@ class Split:
 
 
 def supported_folds(asked: int, cases: int, what: str) -> int:
-    """At most one fold for every five of the scarcest ``cases``; ``what`` names them."""
+    """Limit the folds so that each has five of the scarcest ``cases``; ``what`` names those."""
     if asked < 3:
         raise InputError(f"--folds must be at least 3, so that inner folds remain; got {asked}.")
     if cases < MIN_CASES:
@@ -87,6 +91,7 @@ def supported_folds(asked: int, cases: int, what: str) -> int:
 
 
 def cross_validation(strata: Ints, groups: Ints, folds: int, rng: np.random.Generator) -> Split:
+    """Deal the groups into equal folds, each of which is tested in turn."""
     fold = _deal(strata, groups, np.full(folds, 1 / folds), rng)
     return Split(fold, fold)
 
@@ -94,6 +99,7 @@ def cross_validation(strata: Ints, groups: Ints, folds: int, rng: np.random.Gene
 def holdout(
     strata: Ints, groups: Ints, folds: int, test_size: float, rng: np.random.Generator
 ) -> Split:
+    """Set aside the share ``test_size`` for testing, and deal the rest into folds for tuning."""
     part = _deal(strata, groups, np.array([1 - test_size, test_size]), rng) - 1
     return leave_out(part, strata, groups, folds, rng)
 
@@ -120,10 +126,12 @@ def _deal(strata: Ints, groups: Ints, shares: Floats, rng: np.random.Generator) 
     np.add.at(counts, (groups, strata), 1)
     sizes = counts.sum(axis=1)
     # A patient measured twice is one case, so folds are balanced in groups and not in samples.
-    counts = np.minimum(counts, 1) if sizes.max() <= 10 else counts
+    if sizes.max() <= _MOST_REPEATS:
+        counts = np.minimum(counts, 1)
     parts = counts / np.maximum(counts.sum(axis=0), 1)
     shuffled = rng.permutation(len(counts))
-    held, total = np.zeros((len(shares), counts.shape[1])), np.zeros(len(shares))
+    held = np.zeros((len(shares), counts.shape[1]))
+    total = np.zeros(len(shares))
     fold = np.empty(len(counts), np.int64)
     order = shuffled[np.argsort(-counts.sum(axis=1)[shuffled], stable=True)]
     run = deal if parts.size > _WORTH_COMPILING else cast(Any, deal).py_func

@@ -30,8 +30,10 @@ class Validation:
         shipping: bool = True,
         ranked: Sequence[Learner] = (),
     ) -> None:
-        """``ranked`` is as in ``Nest``."""
-        self.problem, self.splits, self.pool = problem, splits, pool
+        """Fit all the nested folds, and with ``shipping`` all rows too; ``Nest`` has ``ranked``."""
+        self.problem = problem
+        self.splits = splits
+        self.pool = pool
         self.learners = learners = list(dict.fromkeys(learners))
         self.nests: list[Nest] = []
         for split in splits:
@@ -42,7 +44,7 @@ class Validation:
                 nest.wait(advance)
 
     def predictions(self, among: Sequence[Learner], markers_only: bool = False) -> pd.DataFrame:
-        """``Nest.predictions`` of every test fold, with its ``repeat``."""
+        """Gather ``Nest.predictions`` of every test fold, with its ``repeat``."""
         tables = [
             nest.predictions(fold, among, markers_only).assign(repeat=repeat)
             for repeat, nest in enumerate(self.nests)
@@ -51,7 +53,7 @@ class Validation:
         return pd.concat(tables, ignore_index=True)
 
     def rankings(self, among: Sequence[Learner]) -> pd.DataFrame:
-        """``Nest.rankings`` of every test fold, with its ``repeat``."""
+        """Gather ``Nest.rankings`` of every test fold, with its ``repeat``."""
         tables = [
             nest.rankings(fold, among).assign(repeat=repeat)
             for repeat, nest in enumerate(self.nests)
@@ -60,7 +62,7 @@ class Validation:
         return pd.concat(tables, ignore_index=True)
 
     def fold_models(self, among: Sequence[Learner]) -> dict[tuple[int, int], Tuned]:
-        """The model that each (repeat, fold) was scored by."""
+        """Return the model that each (repeat, fold) was scored by."""
         return {
             (repeat, outer[0]): nest.tuned(outer, among)
             for repeat, nest in enumerate(self.nests)
@@ -68,16 +70,17 @@ class Validation:
         }
 
     def shipped(self, among: Sequence[Learner]) -> Tuned:
+        """Return the model that is tuned and fitted on all rows."""
         return self.nests[0].tuned(ALL_ROWS, among)
 
     def leaky(self, among: Sequence[Learner], x: Matrix) -> "Validation":
-        """Had ``x`` been prepared, screened and made into a panel on all rows beforehand."""
-        problem, rows = replace(self.problem, x=x, transforms=()), np.arange(x.n_rows)
+        """Validate again, as if ``x`` had been prepared and its panel chosen on all rows first."""
+        problem = replace(self.problem, x=x, transforms=())
+        rows = np.arange(x.n_rows)
         learner = self.shipped(among).learner
         screened = learner.screen(training_set(problem, rows, rows[None], problem.seed))
         among = [replace(learner, screen=KEEP_ALL)]  # type: ignore[type-var]
         problem = replace(problem, x=x.only(np.unique(np.concatenate(screened))))
         panel = ship(problem, self.splits[0], among, self.pool).freeze().features
-        return Validation(
-            replace(problem, x=x.only(panel)), self.splits, among, self.pool, shipping=False
-        )
+        problem = replace(problem, x=x.only(panel))
+        return Validation(problem, self.splits, among, self.pool, shipping=False)

@@ -17,7 +17,7 @@ from panelsmith.kernels import newton
 from panelsmith.kernels.cox_scan import TOLERANCE, scan_lanes, scan_unconverged
 from panelsmith.kernels.risk_sets import EVENT, Amendments, amend, amendments
 from panelsmith.kernels.status import OK, REDUNDANT, SEPARATION, Statuses, status_names
-from panelsmith.stats.shared import Z_95, Blocks, feature_blocks, run, standardised_terms
+from panelsmith.stats.shared import Z_95, Blocks, feature_blocks, run, standardized_terms
 from panelsmith.stats.survival import Ends, kaplan_meier
 
 
@@ -89,7 +89,7 @@ class ProportionalHazards:
 
 
 @dataclass(frozen=True, eq=False)
-class Baseline:
+class BaselineHazard:
     """The cumulative hazard of a risk score of 0, at each distinct time of an event."""
 
     time: Floats
@@ -99,7 +99,7 @@ class Baseline:
 def risk_order(
     time: Floats, event: Ends, entry: Floats | None = None
 ) -> tuple[Ints, Floats, Floats, Amendments]:
-    """The order of samples that the kernels need; the times, 0/1 events and risk sets in it."""
+    """Sort samples as `kernels.newton` needs; return the order, times, 0/1 events and risk sets."""
     time, status = np.asarray(time, np.float64), np.asarray(event, np.float64)
     if time.shape != status.shape or not np.isfinite(time).all():
         raise ValueError("Expected a finite time and an event status for each sample.")
@@ -118,6 +118,7 @@ def _require_events(events: Floats) -> None:
 def _lay_out(
     time: Floats, event: Ends, entry: Floats | None, n_terms: int
 ) -> tuple[Ints, Floats, newton.NewtonState]:
+    """Return the samples' order, their times, and the state for a fit of ``n_terms``."""
     order, times, events, amended = risk_order(time, event, entry)
     _require_events(events)
     return order, times, newton.new_newton_state(times, events, amended, n_terms, True)
@@ -125,11 +126,12 @@ def _lay_out(
 
 def cox_fit(x: Floats, time: Floats, event: Ends, entry: Floats | None = None) -> CoxFit:
     """Fit the columns of ``x`` (samples, terms), which must be complete, together."""
-    z, spread = standardised_terms(x, len(time))
+    z, sds = standardized_terms(x, len(time))
     p = len(z)
     order, _, state = _lay_out(time, event, entry, p)
-    z, beta = z.take(order, axis=1), np.zeros(p)
-    null = newton.log_likelihood(state, z, np.arange(p), beta)
+    z = z.take(order, axis=1)
+    beta = np.zeros(p)
+    null_value = newton.log_likelihood(state, z, np.arange(p), beta)
     score = newton.newton_step(state, p)
     terms = np.flatnonzero(state.factor.diagonal() > 0)
 
@@ -137,23 +139,26 @@ def cox_fit(x: Floats, time: Floats, event: Ends, entry: Floats | None = None) -
     newton.maximise(state, z, terms, beta, TOLERANCE)
     value = newton.log_likelihood(state, z, terms, beta)
     newton.newton_step(state, k)
-    codes, weights, variance = np.full(p, REDUNDANT), np.zeros(p), np.full(p, np.nan)
+    codes = np.full(p, REDUNDANT)
+    weights = np.zeros(p)
+    variance = np.full(p, np.nan)
     codes[terms] = [SEPARATION if newton.diverges(state, a) else OK for a in range(k)]
     weights[terms] = beta[:k]
-    unwind = np.linalg.inv(np.tril(state.factor[:k, :k], -1) + np.eye(k))
-    covariance = unwind.T * state.factor.diagonal()[:k] @ unwind
+    inverse_factor = np.linalg.inv(np.tril(state.factor[:k, :k], -1) + np.eye(k))
+    covariance = inverse_factor.T * state.factor.diagonal()[:k] @ inverse_factor
     variance[terms] = covariance.diagonal()
-    ok, sound = codes == OK, codes[terms] == OK
-    wald = weights[ok] @ np.linalg.solve(covariance[np.ix_(sound, sound)], weights[ok])
+    ok = codes == OK
+    ok_terms = codes[terms] == OK
+    wald = weights[ok] @ np.linalg.solve(covariance[np.ix_(ok_terms, ok_terms)], weights[ok])
     return CoxFit(
-        effect=np.where(ok, weights / spread, np.nan),
-        se=np.where(ok, np.sqrt(variance) / spread, np.nan),
+        effect=np.where(ok, weights / sds, np.nan),
+        se=np.where(ok, np.sqrt(variance) / sds, np.nan),
         status=status_names(codes),
-        weights=weights / spread,
+        weights=weights / sds,
         log_likelihood=value,
         wald=ChiSquared(float(wald), int(ok.sum())),
         score=ChiSquared(score, k),
-        likelihood_ratio=ChiSquared(2 * (value - null), k),
+        likelihood_ratio=ChiSquared(2 * (value - null_value), k),
     )
 
 
@@ -167,7 +172,7 @@ def cox_scan(
     entry: Floats | None = None,
     max_missing: float = 0.5,
 ) -> Effects:
-    """One Cox model for each feature, on the samples that have it.
+    """Fit one Cox model for each feature, on the samples that have it.
 
     Parameters
     ----------
@@ -184,14 +189,16 @@ def cox_scan(
         raise ValueError(f"Expected values of shape (features, {n}), not {values.shape}.")
     order, times, events, amended = risk_order(time, event, entry)
     _require_events(events)
-    z = standardised_terms(covariates, n)[0]
+    z = standardized_terms(covariates, n)[0]
     initial = np.nan_to_num(cox_fit(z.T, time, event, entry).effect) if len(z) else np.zeros(0)
-    z, fewest = z.take(order, axis=1), max(n - int(max_missing * n + 1e-9), 1)
+    z = z.take(order, axis=1)
+    fewest = max(n - int(max_missing * n + 1e-9), 1)
 
     def fit(rows: Floats) -> tuple[Floats, Floats, Ints]:
         rows = np.ascontiguousarray(rows, np.float32)
-        (effect, se), codes = np.full((2, len(rows)), np.nan), np.empty(len(rows), np.uint8)
-        state = newton.new_newton_state(times, events, amended, len(z) + 1, True)  # room of its own
+        effect, se = np.full((2, len(rows)), np.nan)
+        codes = np.empty(len(rows), np.uint8)
+        state = newton.new_newton_state(times, events, amended, len(z) + 1, True)
         scan_lanes(state, rows, order, z, initial, fewest, effect, se, codes)
         if (codes == SEPARATION).any():
             scan_unconverged(rows, order, times, events, amended, z, initial, effect, se, codes)
@@ -205,14 +212,16 @@ def cox_scan(
 def proportional_hazards(
     fit: CoxFit, x: Floats, time: Floats, event: Ends, entry: Floats | None = None
 ) -> ProportionalHazards:
-    """Score tests for adding ``term * g(time)`` to a fit, where g is 1 - Kaplan-Meier survival.
+    """Test whether adding ``term * g(time)`` improves a fit, where g is 1 - Kaplan-Meier survival.
 
-    The other arguments are those that ``fit`` came from.
+    These are score tests. The other arguments are those that ``fit`` came from.
     """
     order, times, state = _lay_out(time, event, entry, 0)
     ok = np.flatnonzero(fit.status == "ok")
     x = np.asarray(x, np.float64)[order]
-    z, risk, died = standardised_terms(x[:, ok], len(x))[0].T, x @ fit.weights, state.y > 0
+    z = standardized_terms(x[:, ok], len(x))[0].T
+    risk = x @ fit.weights
+    died = state.y > 0
     hazard = np.exp(risk - (risk.max() + risk.min()) / 2)[:, None]
     total = _risk_sums(state, hazard)
     mean = _risk_sums(state, hazard * z) / total
@@ -222,8 +231,8 @@ def proportional_hazards(
     g = 1 - kaplan_meier(time, event, entry).at(np.nextafter(times[died], -np.inf))[0]
     g -= g.mean()
     slope = g @ (z[died] - mean)
-    plain, mixed, timed = (np.tensordot(g**power, variance, 1) for power in range(3))
-    information = timed - mixed @ np.linalg.solve(plain, mixed)
+    of_terms, mixed, of_interactions = (np.tensordot(g**power, variance, 1) for power in range(3))
+    information = of_interactions - mixed @ np.linalg.solve(of_terms, mixed)
 
     def test(terms: list[int]) -> ChiSquared | None:
         part = information[np.ix_(terms, terms)]
@@ -237,12 +246,14 @@ def proportional_hazards(
 
 def baseline_survival(
     risk: Floats, time: Floats, event: Ends, entry: Floats | None = None
-) -> Baseline:
-    """Efron's estimate of the baseline, given each sample's log relative hazard ``risk``."""
+) -> BaselineHazard:
+    """Estimate the baseline hazard by Efron's method, from the log relative hazards ``risk``."""
     order, times, state = _lay_out(time, event, entry, 0)
     hazard = np.exp(np.asarray(risk, np.float64)[order, None])
     distinct, slot = np.unique(times[state.y > 0], return_inverse=True)
-    return Baseline(distinct, np.cumsum(np.bincount(slot, 1 / _risk_sums(state, hazard)[:, 0])))
+    return BaselineHazard(
+        distinct, np.cumsum(np.bincount(slot, 1 / _risk_sums(state, hazard)[:, 0]))
+    )
 
 
 def _risk_sums(state: newton.NewtonState, values: Floats) -> Floats:
@@ -251,7 +262,8 @@ def _risk_sums(state: newton.NewtonState, values: Floats) -> Floats:
     before, after = running[state.start].T, running[state.stop].T
     sums = np.ascontiguousarray((1 - state.fraction) * before + state.fraction * after)
     if len(state.amended.factor):
-        columns, room = np.ascontiguousarray(values.T), np.empty(len(values) + 1)
+        columns = np.ascontiguousarray(values.T)
+        room = np.empty(len(values) + 1)
         for at in np.ndindex(sums.shape[:-1]):
             amend(state.amended, columns[at], sums[at], room)
     return sums.T

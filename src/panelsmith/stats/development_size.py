@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import xlogy
 
-from panelsmith.stats.sample_size import binormal_log_odds
+from panelsmith.stats.sample_size import STUDY_SIZES, binormal_log_odds
 from panelsmith.stats.shared import Z_95
 
 # The authors' own targets.
@@ -20,29 +20,29 @@ _UNKNOWN_STRENGTH = 0.15  # of the largest R-squared that the outcome allows
 _RESIDUAL_DEGREES = 234  # give the residual SD to within 10%
 
 _BEST = 1 - 1e-6  # a perfect AUC has infinite log-odds
-_SIZES = (1e-3, 1e15)  # bracket any study
 
 
 def for_classes(parameters: int, prevalence: float, r2: float | None) -> dict[str, float]:
-    most = 1 - np.exp(-2 * _entropy(prevalence))
+    """Size a model of two classes."""
+    max_r2 = 1 - np.exp(-2 * _entropy(prevalence))
     overall = (Z_95 / _RISK_MARGIN) ** 2 * prevalence * (1 - prevalence)
-    return _against_overfitting(parameters, r2, most) | {"overall_risk": overall}
+    return _against_overfitting(parameters, r2, max_r2) | {"overall_risk": overall}
 
 
 def for_survival(
     parameters: int, rate: float, follow_up: float, horizon: float, r2: float | None
 ) -> dict[str, float]:
-    """``rate`` is the events in a unit of time, and ``follow_up`` the mean time under watch."""
+    """Size a survival model, from the events per unit of time and the mean time under watch."""
     events = rate * follow_up
-    most = 1 - np.exp(2 * events * (np.log(events) - 1))
+    max_r2 = 1 - np.exp(2 * events * (np.log(events) - 1))
     # The risk's interval is that of the rate, and is wider on the side of the lower rate.
     margin = np.log1p(_RISK_MARGIN * np.exp(min(rate * horizon, 100))) / horizon
     overall = rate / follow_up * (Z_95 / margin) ** 2
-    return _against_overfitting(parameters, r2, most) | {"overall_risk": float(overall)}
+    return _against_overfitting(parameters, r2, max_r2) | {"overall_risk": float(overall)}
 
 
 def for_amounts(parameters: int, r2: float | None) -> dict[str, float]:
-    """For a continuous outcome, whose ``r2`` is the usual one."""
+    """Size a model of a continuous outcome, whose ``r2`` is the usual one."""
     unexplained = 1 - min(_UNKNOWN_STRENGTH if r2 is None else r2, _BEST)
 
     def short_of_target(n: float) -> float:
@@ -52,7 +52,7 @@ def for_amounts(parameters: int, r2: float | None) -> dict[str, float]:
     # Just above the parameters a model fits anything, which the formula takes for strength.
     least = parameters + 2
     dips = [n for n in least * 2.0 ** np.arange(40) if short_of_target(n) > 0]
-    shrinkage = brentq(short_of_target, dips[-1], _SIZES[1]) if dips else least
+    shrinkage = brentq(short_of_target, dips[-1], STUDY_SIZES[1]) if dips else least
     return {
         "shrinkage": float(shrinkage),
         "optimism": 1 + parameters * unexplained / _OPTIMISM,
@@ -61,7 +61,7 @@ def for_amounts(parameters: int, r2: float | None) -> dict[str, float]:
 
 
 def r2_of_auc(auc: float, prevalence: float) -> float:
-    """For a score that is normal in either class."""
+    """Convert an AUC to Cox and Snell's R-squared, for a score that is normal in either class."""
     odds, share = binormal_log_odds(min(auc, _BEST), prevalence)
     case = np.exp(-np.logaddexp(0, -odds))
     remaining = share @ (np.logaddexp(0, odds) - case * odds)
@@ -69,16 +69,17 @@ def r2_of_auc(auc: float, prevalence: float) -> float:
 
 
 def r2_of_c_index(c_index: float, share_of_events: float) -> float:
-    """By way of Royston's D, the variance of the log hazard, and O'Quigley's R-squared."""
+    """Convert a C index to Cox and Snell's R-squared, by way of Royston's D and O'Quigley's."""
     lead = c_index - 0.5
     separation = 5.5 * lead + 10.26 * lead**3  # Jinks, Royston and Parmar's fitted relation
     variance = np.pi / 8 * separation**2
     return float(1 - (1 + variance) ** -share_of_events)
 
 
-def _against_overfitting(parameters: int, r2: float | None, most: float) -> dict[str, float]:
-    expected = _UNKNOWN_STRENGTH * most if r2 is None else min(r2, most)
-    shrinkages = {"shrinkage": _SHRINKAGE, "optimism": expected / (expected + _OPTIMISM * most)}
+def _against_overfitting(parameters: int, r2: float | None, max_r2: float) -> dict[str, float]:
+    """Return the sizes that keep the shrinkage and the optimism within their targets."""
+    expected = _UNKNOWN_STRENGTH * max_r2 if r2 is None else min(r2, max_r2)
+    shrinkages = {"shrinkage": _SHRINKAGE, "optimism": expected / (expected + _OPTIMISM * max_r2)}
     return {
         name: float(parameters / ((kept - 1) * np.log1p(-expected / kept)))
         for name, kept in shrinkages.items()

@@ -5,15 +5,15 @@ from scipy.special import ndtr
 
 from panelsmith.arrays import Floats
 
-_CERTAIN_Z = 12.0
+_CERTAIN_Z = 12.0  # larger statistics count as this, whose p is under 1e-32
 _EFFECTS = np.r_[0, np.arange(3, _CERTAIN_Z + 1)]  # means of z; smaller ones blend with 0
-_FEW = 100  # statistics, of which none can be spared
+_FEW = 100  # statistics; of a longer shortlist only the upper half is fitted
 _EM_STEPS = 100
 _CAUTION = 0.5  # standard errors off each effect's count; without it a fifth too few seem false
 
 
 def benjamini_hochberg(p: Floats, tests: int | None = None) -> Floats:
-    """Adjusted p-values. A NaN stays NaN, and does not count as a test.
+    """Adjust p-values for the false discovery rate. A NaN stays NaN, and counts as no test.
 
     Where ``p`` holds only the smallest of all p-values, ``tests`` is the number of all.
     """
@@ -37,9 +37,8 @@ def local_fdr(z: Floats, tests: float) -> Floats:
     n_below = tests - np.count_nonzero(z >= cut)
     edge = cut or float(z.min(initial=_CERTAIN_Z))
     below = ndtr(edge - _EFFECTS) - ndtr(-edge - _EFFECTS) + np.finfo(float).tiny
-    density = np.exp(-0.5 * (z[:, None] - _EFFECTS) ** 2) + np.exp(
-        -0.5 * (z[:, None] + _EFFECTS) ** 2
-    )
+    density = np.exp(-0.5 * (z[:, None] - _EFFECTS) ** 2)
+    density += np.exp(-0.5 * (z[:, None] + _EFFECTS) ** 2)
     prior = np.r_[1.0, np.full(len(_EFFECTS) - 1, 1 / (len(_EFFECTS) - 1))]
 
     counts = prior + tests * (_EFFECTS == 0)

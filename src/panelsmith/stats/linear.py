@@ -15,7 +15,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.errors import NotEstimableError
 from panelsmith.kernels.least_squares import fit_features, fit_shares
 from panelsmith.kernels.status import CONSTANT, OK, TOO_MISSING, Statuses, status_names
-from panelsmith.stats.shared import Blocks, feature_blocks, run, standardised_terms
+from panelsmith.stats.shared import Blocks, feature_blocks, run, standardized_terms
 
 _SITES_FOR_DISPERSION = 8192  # enough to fix one number to a few percent
 _DISPERSIONS = (1e-4, 0.9)  # from reads of one molecule pool, to samples that are all or nothing
@@ -110,12 +110,11 @@ def terms_scan(
     reads: Blocks | None = None,
     pool: Executor | None = None,
 ) -> LinearScan:
-    """As ``linear_scan``, for any ``terms`` (samples, terms); an effect is for one unit of each."""
+    """Scan as ``linear_scan`` does, for any ``terms`` (samples, terms); effects are per unit."""
     design = _Design.of(terms, blocks, covariates, values.shape[1])
     if reads is None:
-        return _moderated(
-            design, _fit_all(lambda part: design.fit(values[part]), values, pool), pool
-        )
+        fits = _fit_all(lambda part: design.fit(values[part]), values, pool)
+        return _moderated(design, fits, pool)
     dispersion = _common_dispersion(design, values, reads)
     fits = _fit_all(
         lambda part: design.fit_shares(values[part], reads[part], dispersion), values, pool
@@ -138,8 +137,8 @@ class _Design:
     @classmethod
     def of(cls, terms: Floats, blocks: Ints | None, covariates: Floats | None, n: int) -> Self:
         """Standardise the terms, and refuse a design that no feature could be fitted to."""
-        contrasts, spread = standardised_terms(terms, n)
-        rows = np.vstack([standardised_terms(covariates, n)[0], contrasts]) / np.sqrt(n)
+        contrasts, spread = standardized_terms(terms, n)
+        rows = np.vstack([standardized_terms(covariates, n)[0], contrasts]) / np.sqrt(n)
         block = np.unique(np.zeros(n) if blocks is None else blocks, return_inverse=True)[1]
         if len(block) != n:
             raise ValueError(f"Expected a block for each of {n} samples, not {len(block)}.")
@@ -174,20 +173,21 @@ class _Design:
 
 
 def _fit_all(fit: Callable[[slice], _Fits], values: Blocks, pool: Executor | None) -> _Fits:
+    """Apply ``fit`` to each block of features, and join the results."""
     tested, summary = zip(*run(fit, feature_blocks(*values.shape), pool), strict=True)
     return np.concatenate(tested, axis=1), np.concatenate(summary, axis=1)
 
 
 def _moderated(design: _Design, fits: _Fits, pool: Executor | None) -> LinearScan:
-    """limma's moderated tests."""
+    """Test each feature with limma's moderated variance."""
     (_, unscaled), (residual, df, _, different) = fits
     codes = np.select([np.isnan(unscaled[:, 0]), different == 0], [TOO_MISSING, CONSTANT], OK)
     prior = _variance_prior(residual[df > 0] / df[df > 0], df[df > 0])
-    return _tests(design, fits, codes, _shrunk(residual, df, *prior), prior, pool)
+    return _tests(design, fits, codes, _posterior_variances(residual, df, *prior), prior, pool)
 
 
 def _moderated_shares(design: _Design, fits: _Fits, pool: Executor | None) -> LinearScan:
-    """Quasi-likelihood tests (Lund 2012), with the reads' own variance as a floor."""
+    """Test by quasi-likelihood (Lund 2012), with the reads' own variance as a floor."""
     (_, unscaled), (residual, df, explained, different, deviance, of_reads) = fits
     lacking = np.isnan(unscaled[:, 0]) | (df < 1)
     codes = np.select([lacking, different == 0], [TOO_MISSING, CONSTANT], OK)
@@ -195,9 +195,9 @@ def _moderated_shares(design: _Design, fits: _Fits, pool: Executor | None) -> Li
     variance = np.maximum(residual[ok] / df[ok], _LEAST_VARIANCE * of_reads[ok])
     prior_df, prior_variance = _variance_prior(variance, df[ok])
     prior = min(prior_df, _MOST_PRIOR_DF), prior_variance
-    moderated = np.maximum(_shrunk(residual, df, *prior), of_reads)
-    held = ok & (deviance < explained)
-    moderated[held] *= explained[held] / deviance[held]
+    moderated = np.maximum(_posterior_variances(residual, df, *prior), of_reads)
+    capped = ok & (deviance < explained)
+    moderated[capped] *= explained[capped] / deviance[capped]
     return _tests(design, fits, codes, moderated, prior, pool, exact_f=True)
 
 
@@ -211,7 +211,7 @@ def _tests(
     *,
     exact_f: bool = False,
 ) -> LinearScan:
-    """Each feature's effects and tests, given its ``moderated`` variance."""
+    """Work out each feature's effects and tests, given its ``moderated`` variance."""
     (coefficient, unscaled), (residual, df, explained, *_) = fits
     q = design.n_tested
     codes = np.where(np.isnan(moderated) & (codes == OK), TOO_MISSING, codes)
@@ -243,8 +243,10 @@ def _tests(
     )
 
 
-def _shrunk(residual: Floats, df: Floats, prior_df: float, prior_variance: float) -> Floats:
-    """The posterior variances; NaN where neither the feature nor the prior has any to give."""
+def _posterior_variances(
+    residual: Floats, df: Floats, prior_df: float, prior_variance: float
+) -> Floats:
+    """Shrink each variance to the prior; NaN where neither has any degrees of freedom."""
     if np.isinf(prior_df):
         return np.full(len(df), prior_variance)
     total = np.where(df + prior_df > 0, df + prior_df, np.nan)
@@ -252,7 +254,7 @@ def _shrunk(residual: Floats, df: Floats, prior_df: float, prior_variance: float
 
 
 def _common_dispersion(design: _Design, shares: Blocks, reads: Blocks) -> float:
-    """The dispersion at which Pearson's statistic equals its degrees of freedom (Williams 1982)."""
+    """Find the dispersion at which Pearson's statistic equals its df (Williams 1982)."""
     some = slice(None, None, shares.shape[0] // _SITES_FOR_DISPERSION + 1)
     some_shares = shares[some]
     some_reads = reads[some]
@@ -271,7 +273,7 @@ def _common_dispersion(design: _Design, shares: Blocks, reads: Blocks) -> float:
 
 
 def _precision(design: Floats, block: Ints, q: int) -> Floats:
-    """The inverse of the correlation matrix of the last ``q`` terms' coefficients."""
+    """Invert the correlation matrix of the last ``q`` terms' coefficients."""
     means = np.array([np.bincount(block, term) for term in design]) / np.bincount(block)
     centred = design - means[:, block]
     covariance = np.linalg.pinv(centred @ centred.T, rcond=1e-12, hermitian=True)[-q:, -q:]
@@ -280,11 +282,12 @@ def _precision(design: Floats, block: Ints, q: int) -> Floats:
 
 
 def _f_tail(f: Floats, q: int, df: Floats) -> Floats:
+    """Return the upper tail of F, which is chi-squared's where ``df`` is infinite."""
     return special.chdtrc(q, q * f) if np.isinf(df).any() else special.fdtrc(q, df, f)
 
 
 def _variance_prior(variance: Floats, df: Floats) -> tuple[float, float]:
-    """Degrees of freedom and scale of the prior, by the moments of log variances (Smyth 2004)."""
+    """Estimate the prior's df and scale, by the moments of log variances (Smyth 2004)."""
     if len(variance) < 2:
         return 0.0, 0.0
     floored = np.maximum(variance, 1e-5 * (np.median(variance) or 1.0))  # zero has no logarithm

@@ -1,4 +1,4 @@
-"""Logistic regression on a few terms, for calibration."""
+"""Logistic regression on a few terms, and the damped Newton's method that calibrations share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from scipy.special import expit
 from panelsmith.arrays import Floats
 
 _LONGEST_STEP = 1.0  # in log-odds: further than that, the quadratic no longer fits the likelihood
-MOST_STEPS = 200
-_CONVERGED = 1e-8
+MOST_STEPS = 200  # a limit, which only a fit without a maximum should reach
+_CONVERGED = 1e-8  # the longest change of any coefficient in a last step
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ def logistic_fit(
     weights: Floats | float = 1.0,
     most_steps: int = MOST_STEPS,
 ) -> LogisticFit:
-    """Maximum likelihood on ``x`` (samples, terms); y may be soft, and samples have ``weights``."""
+    """Maximise the likelihood of ``y``, which may be soft, on ``x`` (samples, terms)."""
 
     def covariance(p: Floats) -> Floats:
         return np.linalg.pinv((x.T * (weights * p * (1 - p))) @ x, hermitian=True)
@@ -44,7 +44,10 @@ def logistic_fit(
 def damped_newton(
     full_step: Callable[[Floats], Floats], start: Floats, most_steps: int = MOST_STEPS
 ) -> tuple[Floats, bool]:
-    """The optimum, and whether it was reached. ``full_step`` gives Newton's step from a point."""
+    """Find an optimum by steps of limited length; return it, and whether it was reached.
+
+    ``full_step`` gives Newton's step from a point.
+    """
     point = start
     for _ in range(most_steps):
         step = full_step(point)

@@ -28,7 +28,7 @@ class Pairs:
     trail_level: Ints | None = None
 
     def pooled(self, folds: list[Ints], scores: Floats, weights: Floats) -> Floats:
-        """The count (draws, 2) within folds, of one outcome under each row of sample weights."""
+        """Count one outcome's pairs within folds, under each row of sample weights: (draws, 2)."""
         total = np.zeros((len(weights), 2))
         for at in folds:
             own = weights[:, at]
@@ -40,6 +40,7 @@ class Pairs:
         return total
 
     def count(self, scores: Floats) -> Floats:
+        """Return the weight of the concordant pairs and of all pairs, as `count_pairs` does."""
         if self.trail_level is None:
             return count_pairs(scores, self.level, self.lead, self.trail)
         return count_pairs(  # each sample stands twice: once to lead, and once to trail
@@ -51,34 +52,38 @@ class Pairs:
 
 
 def tally(pairs: list[Pairs], scores: Floats) -> Floats:
-    """``count_pairs`` over all the kinds of pair."""
+    """Add up the counts of all the kinds of pair."""
     return np.asarray(sum(each.count(scores) for each in pairs))
 
 
 def status_pairs(status: Floats) -> list[Pairs]:
-    """An event against anything else, whenever it came."""
+    """Pair each event with everyone who had none, whenever it came."""
     event = status == EVENT
     return [Pairs((~event).astype(np.int64), 1.0 * event, np.ones(status.shape))]
 
 
 def harrell_pairs(time: Floats, status: Floats, entry: Floats | None = None) -> list[Pairs]:
-    """An event against all who were at risk then and outlasted it.
+    """Pair each event with all who were at risk then and outlasted it.
 
-    After a competing event a patient will never have the event, and outlasts every one (Wolbers
-    and others, 2009).
+    After a competing event a patient will never have the event, and outlasts every one (Wolbers and
+    others, 2009).
     """
     time = np.where(status == COMPETING, np.inf, time)
     return _at_risk(time, status, entry, 1.0 * (status == EVENT))
 
 
 def uno_pairs(time: Floats, status: Floats, entry: Floats | None = None) -> list[Pairs]:
-    """Harrell's pairs of one outcome, each weighted by the inverse chance of observing it.
+    """Weigh Harrell's pairs of one outcome by the inverse chance of observing each.
 
     With competing events this is the concordance of Wolbers and others (2014).
     """
-    seen = observation_probability(time, status != CENSORED, entry, time)
+    probability = observation_probability(time, status != CENSORED, entry, time)
     weight = censoring_weights(time, status, entry=entry)
-    cases = weight * (status == EVENT) * (seen >= (_LEAST_OBSERVABLE - 1e-12) * seen.max())
+    cases = (
+        weight
+        * (status == EVENT)
+        * (probability >= (_LEAST_OBSERVABLE - 1e-12) * probability.max())
+    )
     entered = None if entry is None else entry[None]
     # A competing event at the time of an event is counted below, and so not here.
     ended = np.where(status == COMPETING, EVENT, status)
@@ -90,10 +95,14 @@ def uno_pairs(time: Floats, status: Floats, entry: Floats | None = None) -> list
 
 
 def _at_risk(time: Floats, status: Floats, entry: Floats | None, lead: Floats) -> list[Pairs]:
-    """An event comes before every later time, and before a censoring or an entry at its own."""
+    """Pair each event with those at risk then, at the event's weight ``lead``.
+
+    An event comes before every later time, and before a censoring or an entry at its own.
+    """
     moments = time if entry is None else np.array([time, entry])
     rank = np.unique(moments, return_inverse=True)[1].reshape(-1, *time.shape)
-    level, everyone = 2 * rank[0] + (status != EVENT), np.ones(time.shape)
+    level = 2 * rank[0] + (status != EVENT)
+    everyone = np.ones(time.shape)
     pairs = [Pairs(level, lead, everyone)]
     if entry is not None:
         pairs.append(Pairs(level, lead, -everyone, trail_level=2 * rank[1] + 1))

@@ -22,14 +22,14 @@ from panelsmith.kernels.segments import advance_highest, find_stretches
 MAX_GAP = 1000
 """Bases between two sites of a region; methylation is seldom correlated over more."""
 
-SITE_P = 0.05
-_SITES_A_UNIT = 8192
+SITE_P = 0.05  # a site adds to a region's mass only what it has beyond this level
+_SITES_PER_UNIT = 8192  # of work on the pool
 _CELLS_AT_ONCE = 1 << 19  # of the evidence for all shuffles, which should stay in a core's cache
 _POOLED_CELLS = 10_000_000  # sites times shuffles whose every stretch is kept, for `p`
 _TIE = 1e-4  # relative; the same sum in single precision may be added up in two ways
-_FLAT = 1e-5
+_FLAT = 1e-5  # a residual this short is only rounding
 
-Sites = Callable[[slice], tuple[Floats, Floats]]
+SiteReader = Callable[[slice], tuple[Floats, Floats]]
 """Gives the values and the weights (sites, samples) of a run of sites; missing ones weigh 0."""
 
 
@@ -50,7 +50,7 @@ class Regions:
 
 
 def region_scan(
-    sites: Sites,
+    sites: SiteReader,
     firsts: Bools,
     outcome: Floats,
     terms: Floats,
@@ -115,7 +115,7 @@ def region_scan(
 class _Search:
     """The work on one run of sites. Of the first ``n_kept`` columns, every stretch is wanted."""
 
-    sites: Sites
+    sites: SiteReader
     firsts: Bools
     basis: Floats
     columns: Floats
@@ -124,7 +124,7 @@ class _Search:
     n_kept: int
 
     def run(self, unit: slice) -> tuple[Ints, Floats, Floats, Floats]:
-        """The candidates' bounds and masses, the shuffles' masses, and each column's highest."""
+        """Return the regions' bounds and masses, the shuffles' masses, and each column's peak."""
         firsts = self.firsts[unit]
         state = np.zeros((3, self.columns.shape[1]), np.float32)
         kept = np.empty((self.n_kept, len(firsts)), np.float32)
@@ -141,17 +141,17 @@ class _Search:
         return bounds + unit.start, mass, null, state[2:]
 
     def _scores(self, part: slice) -> Floats:
-        """Rows whose product with an outcome of length 1 is the site's weighted correlation."""
+        """Return rows whose product with an outcome of length 1 is a weighted correlation."""
         values, weights = self.sites(part)
         means = (weights * values).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
         return _unit_residuals(weights * (values - means), self.basis)
 
     def _stretches(self, evidence: Floats, firsts: Bools) -> tuple[Ints, Floats]:
-        """Those of every row, in either direction, as if the rows were laid end to end."""
+        """Return the bounds and masses of every row's stretches, in either direction."""
         both = np.concatenate([evidence, -evidence]).ravel()
-        room = np.count_nonzero(both > self.threshold)
-        bounds = np.empty((room, 2), np.int64)
-        sums = np.empty(room, np.float32)
+        most = np.count_nonzero(both > self.threshold)
+        bounds = np.empty((most, 2), np.int64)
+        sums = np.empty(most, np.float32)
         count = find_stretches(
             both, np.tile(firsts, 2 * len(evidence)), self.threshold, bounds, sums
         )
@@ -160,26 +160,28 @@ class _Search:
 
 
 def _unit_residuals(rows: Floats, basis: Floats) -> Floats:
-    """What the basis leaves of each row, at length 1; zeros if it leaves nothing."""
+    """Return what the basis leaves of each row, at length 1; zeros if it leaves nothing."""
     left = rows - rows @ basis @ basis.T
     length = np.linalg.norm(left, axis=-1, keepdims=True)
     return np.asarray(left / np.where(length > _FLAT, length, np.inf), rows.dtype)
 
 
 def _shuffles(strata: Ints, count: int, seed: int) -> Ints:
+    """Draw ``count`` permutations of the samples within their strata."""
     keys = strata + np.random.default_rng(seed).random((count, len(strata)))
-    sources = np.empty(keys.shape, np.int64)
-    sources[:, np.argsort(strata, kind="stable")] = np.argsort(keys, axis=1)
-    return sources
+    permutations = np.empty(keys.shape, np.int64)
+    permutations[:, np.argsort(strata, kind="stable")] = np.argsort(keys, axis=1)
+    return permutations
 
 
 def _units(firsts: Bools) -> list[slice]:
-    """Runs of sites that no region crosses. They never depend on the pool."""
+    """Divide the sites into runs that no region crosses. They never depend on the pool."""
     starts = np.flatnonzero(firsts)
-    starts = starts[np.unique(starts // _SITES_A_UNIT, return_index=True)[1]]
+    starts = starts[np.unique(starts // _SITES_PER_UNIT, return_index=True)[1]]
     return [slice(*ends) for ends in pairwise([*starts.tolist(), len(firsts)])]
 
 
 def _share_as_high(null: Floats, observed: Floats) -> Floats:
+    """Return the permutation p of each ``observed`` value against the ``null`` ones."""
     lower = np.searchsorted(np.sort(null), observed * (1 - _TIE))
     return np.asarray((len(null) - lower + 1) / (len(null) + 1))

@@ -15,14 +15,14 @@ from scipy.special import bdtr, expit, logit, ndtri
 from panelsmith.arrays import Floats, Ints
 from panelsmith.stats.shared import Z_95
 
-_SIZES = (1e-3, 1e15)  # bracket any study
+STUDY_SIZES = (1e-3, 1e15)  # bracket any study
 _TAIL = 0.025  # the chance that the truth lies below a 95% interval
 _REACH = 20  # Poisson SDs of errors searched around the normal approximation: far more than it errs
 _NODES = 200  # of Gauss-Hermite quadrature; near an AUC of 1 the integrand is a narrow bump
 
 
 def for_proportion(share: float, width: float) -> float:
-    """The trials for Wilson's interval, which unlike the normal one holds near 0 and 1."""
+    """Return the trials needed by Wilson's interval, which unlike Wald's holds near 0 and 1."""
 
     def wilson(n: float) -> float:
         spread = Z_95**2 / n
@@ -55,7 +55,7 @@ def _first_tolerating(errors: Ints, goal: float) -> Ints:
 
 
 def for_auc(auc: float, prevalence: float, width: float) -> float:
-    """All samples, by Newcombe's variance."""
+    """Return the samples needed for the AUC, by Newcombe's variance."""
 
     def newcombe(n: float) -> float:
         each = (1 - auc) / (2 - auc) + auc / (1 + auc)
@@ -66,13 +66,13 @@ def for_auc(auc: float, prevalence: float, width: float) -> float:
 
 
 def for_observed_over_expected(prevalence: float, width: float) -> float:
-    """All samples, for a ratio of 1. Its interval is symmetric on the log scale."""
+    """Return the samples needed for a ratio of 1, whose interval is symmetric on the log scale."""
     error = np.arcsinh(width / 2) / Z_95
     return float((1 - prevalence) / (prevalence * error**2))
 
 
 def for_calibration_slope(auc: float, prevalence: float, width: float) -> float:
-    """All samples, for a calibrated model whose log-odds are normal in either class."""
+    """Return the samples needed, for a calibrated model with normal log-odds in either class."""
     odds, share = binormal_log_odds(auc, prevalence)
     information = share * expit(odds) * expit(-odds)
     centre = information @ odds / information.sum()
@@ -80,7 +80,7 @@ def for_calibration_slope(auc: float, prevalence: float, width: float) -> float:
 
 
 def binormal_log_odds(auc: float, prevalence: float) -> tuple[Floats, Floats]:
-    """A grid of a calibrated model's log-odds, and the share of all samples at each."""
+    """Return a grid of a calibrated model's log-odds, and the share of all samples at each."""
     sd = np.sqrt(2) * ndtri(auc)
     nodes, weights = _quadrature()
     odds = logit(prevalence) + np.r_[sd * nodes + sd**2 / 2, sd * nodes - sd**2 / 2]
@@ -93,4 +93,5 @@ def _quadrature() -> tuple[Floats, Floats]:
 
 
 def _size_at(width_of: Callable[[float], float], width: float) -> float:
-    return float(brentq(lambda n: width_of(n) - width, *_SIZES, maxiter=500))
+    """Find the sample size at which an interval has this ``width``."""
+    return float(brentq(lambda n: width_of(n) - width, *STUDY_SIZES, maxiter=500))

@@ -12,7 +12,7 @@ from panelsmith.arrays import Floats
 Unit = TypeVar("Unit")
 Done = TypeVar("Done")
 Z_95 = NormalDist().inv_cdf(0.975)
-_BLOCK_CELLS = 1_000_000
+_BLOCK_CELLS = 1_000_000  # values in one unit of a scan: 4 MB
 
 
 class Blocks(Protocol):
@@ -30,13 +30,13 @@ def run(work: Callable[[Unit], Done], units: Iterable[Unit], pool: Executor | No
 
 
 def feature_blocks(n_features: int, n_samples: int) -> list[slice]:
-    """Units of a scan, at least one. They never depend on the pool, so neither do results."""
+    """Divide a scan into units, at least one. Neither they nor results depend on the pool."""
     size = 64 * max(_BLOCK_CELLS // max(n_samples, 1) // 64, 1)
     return [slice(at, at + size) for at in range(0, max(n_features, 1), size)]
 
 
-def standardised_terms(columns: Floats | None, n_samples: int) -> tuple[Floats, Floats]:
-    """Columns (samples, terms) as rows of mean 0 and variance 1, and their standard deviations.
+def standardized_terms(columns: Floats | None, n_samples: int) -> tuple[Floats, Floats]:
+    """Return columns (samples, terms) as rows of mean 0 and variance 1, and their SDs.
 
     A constant column becomes zeros, with a standard deviation of 1.
     """
@@ -46,6 +46,6 @@ def standardised_terms(columns: Floats | None, n_samples: int) -> tuple[Floats, 
     if not np.isfinite(columns).all():
         raise ValueError("Terms must be complete; leave out or impute the samples that lack one.")
     shifted = columns - columns[:1]  # so that a constant centres to exactly 0
-    spread = shifted.std(axis=0)
-    spread[spread == 0] = 1.0
-    return np.ascontiguousarray(((shifted - shifted.mean(axis=0)) / spread).T), spread
+    sds = shifted.std(axis=0)
+    sds[sds == 0] = 1.0
+    return np.ascontiguousarray(((shifted - shifted.mean(axis=0)) / sds).T), sds

@@ -15,7 +15,7 @@ from panelsmith.kernels.newton import fit_subsets, new_newton_state
 from panelsmith.kernels.risk_sets import PLAIN, Amendments
 from panelsmith.stats.cox import risk_order
 from panelsmith.stats.pairs import Pairs, harrell_pairs, status_pairs, tally
-from panelsmith.stats.shared import run, standardised_terms
+from panelsmith.stats.shared import run, standardized_terms
 from panelsmith.stats.survival import Ends
 
 RankBy = Literal["c-index", "auc"]
@@ -81,7 +81,8 @@ def search_subsets(
     if max_size < 1 or keep < 1:
         raise ValueError(f"max_size and keep must be at least 1, not {max_size} and {keep}.")
     splits = _split(x, time, event, entry, folds, rank_by, covariates)
-    n_features, largest = len(x), min(max_size, len(x))
+    n_features = len(x)
+    largest = min(max_size, len(x))
 
     def merits(members: Bools) -> Floats:
         concordant, pairs = np.sum(run(lambda fold: fold.pairs(members), splits, pool), axis=0).T
@@ -94,7 +95,8 @@ def search_subsets(
         members = _all_subsets(n_features, largest)
         return Search("exhaustive", count, _best(members, merits(members), keep))
 
-    tried, scored = [], []
+    tried = []
+    scored = []
     beam = np.zeros((1, n_features), dtype=bool)
     for _ in range(largest):
         grown = (beam[:, None] | np.eye(n_features, dtype=bool))[~beam]
@@ -115,9 +117,10 @@ def held_out_scores(
     rank_by: RankBy = "c-index",
     covariates: Floats | None = None,
 ) -> Floats:
-    """Each sample's log relative hazard or log-odds, from all of ``x`` fitted without its fold.
+    """Score each sample by the model of all of ``x`` that was fitted without its fold.
 
-    For one subset of a search, pass ``x[list(subset.features)]``.
+    A score is a log relative hazard or a log-odds. For one subset of a search, pass
+    ``x[list(subset.features)]``.
     """
     scores = np.empty(len(time))
     for fold in _split(x, time, event, entry, folds, rank_by, covariates):
@@ -139,6 +142,7 @@ class _Fold:
     comparable: list[Pairs]
 
     def scores(self, members: Bools) -> Floats:
+        """Fit each subset of ``members`` (subsets, features), and score the held-out samples."""
         n_terms = len(self.train)
         terms = np.ones((len(members), n_terms), dtype=bool)
         terms[:, n_terms - members.shape[1] :] = members
@@ -149,6 +153,7 @@ class _Fold:
         return np.einsum("st,ti->si", coefficients, self.test)
 
     def pairs(self, members: Bools) -> Floats:
+        """Count each subset's concordant and comparable held-out pairs."""
         return np.asarray(tally(self.comparable, self.scores(members)[None])[0])
 
 
@@ -161,19 +166,22 @@ def _split(
     rank_by: str,
     covariates: Floats | None,
 ) -> list[_Fold]:
+    """Lay out the training and held-out samples of each fold."""
     if rank_by not in ("c-index", "auc"):
         raise InputError(f"--rank-by must be 'c-index' or 'auc', not {rank_by!r}.")
-    cox, n = rank_by == "c-index", len(time)
+    cox = rank_by == "c-index"
+    n = len(time)
     labels = np.unique(folds)
     if len(folds) != n or len(labels) < 2:
         raise ValueError(f"Expected each of {n} samples to be in one of two folds or more.")
     intercept = np.ones((0 if cox else 1, n))
-    rows = [intercept, standardised_terms(covariates, n)[0], standardised_terms(x.T, n)[0]]
+    rows = [intercept, standardized_terms(covariates, n)[0], standardized_terms(x.T, n)[0]]
     terms = np.vstack(rows)
     outcome = [np.asarray(column, float) for column in (time, event, entry) if column is not None]
     splits = []
     for label in labels:
-        test, train = np.flatnonzero(folds == label), np.flatnonzero(folds != label)
+        test = np.flatnonzero(folds == label)
+        train = np.flatnonzero(folds != label)
         order, times, events, amended = risk_order(*(column[train] for column in outcome))
         held = [column[None, test] for column in outcome]
         splits.append(
@@ -193,7 +201,7 @@ def _split(
 
 @lru_cache(maxsize=32)
 def _all_subsets(n_features: int, largest: int) -> Bools:
-    """Membership (subsets, features) in Gray-code order: neighbours differ by a feature or two."""
+    """List the subsets (subsets, features) in Gray-code order, so that neighbours differ little."""
     sizes = range(1, largest + 1)
     subsets = [s for size in sizes for s in itertools.combinations(range(n_features), size)]
     members = np.zeros((len(subsets), n_features), dtype=bool)
@@ -205,6 +213,7 @@ def _all_subsets(n_features: int, largest: int) -> Bools:
 
 
 def _ranking(members: Bools, merit: Floats) -> Ints:
+    """Order subsets by falling merit, then by size, then by their earliest features."""
     return np.lexsort((*~members.T[::-1], members.sum(axis=1), -merit))
 
 

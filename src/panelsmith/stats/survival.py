@@ -24,12 +24,12 @@ Ends = Floats | Bools
 
 
 def as_recorded(y: Floats) -> tuple[Floats, Floats, Floats | None]:
-    """The times, the statuses and any entry times of an outcome, or of a batch of outcomes."""
+    """Split an outcome, or a batch of them, into times, statuses and any entry times."""
     return y[..., 0], y[..., 1], y[..., 2] if y.shape[-1] > 2 else None
 
 
 def follow_up(y: Floats) -> tuple[Floats, Floats, Floats | None]:
-    """`as_recorded`, for comparing patients: with late entry, a competing event censors.
+    """Split an outcome for comparing patients: with late entry, a competing event censors.
 
     Fine and Gray's risk sets keep those who had a competing event. Early entrants had more time to
     have one, so a marker of the entry time would seem to predict. It cannot predict the
@@ -40,7 +40,7 @@ def follow_up(y: Floats) -> tuple[Floats, Floats, Floats | None]:
 
 
 def had_event(y: Floats) -> Bools:
-    """The event of interest, and not a competing one."""
+    """Tell who had the event of interest, and not a competing one."""
     return np.asarray(y[..., 1] == EVENT)
 
 
@@ -63,7 +63,7 @@ class KaplanMeier:
     n_events: Ints
 
     def at(self, times: Floats | float) -> tuple[Floats, Floats, Floats]:
-        """Survival and its band at ``times``; past the last follow-up, the last values."""
+        """Return survival and its band at ``times``; past the last follow-up, the last values."""
         passed = np.searchsorted(self.time, times, side="right")
         survival, low, high = (np.r_[1.0, v][passed] for v in (self.survival, self.low, self.high))
         return survival, low, high
@@ -81,24 +81,24 @@ class LogRankTest:
 
 
 def kaplan_meier(time: Floats, event: Ends, entry: Floats | None = None) -> KaplanMeier:
-    """The product-limit estimate, which with competing events is Aalen and Johansen's."""
+    """Estimate survival by the product limit; with competing events, by Aalen and Johansen."""
     time, status = np.asarray(time, float), np.asarray(event, float)
     times, slot = np.unique(time, return_inverse=True)
     at_risk = n_at_risk(time, entry, times)
     events = np.bincount(slot[status == EVENT], minlength=len(times))
     ended = np.bincount(slot[status != CENSORED], minlength=len(times))
-    spared = survival_factors(at_risk, ended, times, entry)
-    counted = spared < 1
-    free: Floats = np.cumprod(spared, dtype=np.float64)
+    factors = survival_factors(at_risk, ended, times, entry)
+    counted = factors < 1
+    event_free: Floats = np.cumprod(factors, dtype=np.float64)
     greenwood = counted * ended / at_risk / np.maximum(at_risk - ended, 1)
     if (events == ended).all():
-        survival = free
+        survival = event_free
         margin = np.exp(Z_95 * np.sqrt(np.cumsum(greenwood)))
         low = survival / margin
         high = np.minimum(survival * margin, 1.0)
-        high = np.where(spared > 0, high, np.r_[1.0, high][:-1])
+        high = np.where(factors > 0, high, np.r_[1.0, high][:-1])
     else:
-        incidence, error = _incidence(free, counted * events / at_risk, at_risk, greenwood)
+        incidence, error = _incidence(event_free, counted * events / at_risk, at_risk, greenwood)
         margin = np.exp(Z_95 * error / np.where(incidence > 0, incidence, 1.0))
         survival = 1 - incidence
         low = np.maximum(1 - incidence * margin, 0.0)
@@ -109,15 +109,15 @@ def kaplan_meier(time: Floats, event: Ends, entry: Floats | None = None) -> Kapl
 
 
 def _incidence(
-    free: Floats, hazard: Floats, at_risk: Ints, greenwood: Floats
+    event_free: Floats, hazard: Floats, at_risk: Ints, greenwood: Floats
 ) -> tuple[Floats, Floats]:
-    """The cumulative incidence, and its standard error by the delta method."""
-    before = np.r_[1.0, free[:-1]]
+    """Return the cumulative incidence, and its standard error by the delta method."""
+    before = np.r_[1.0, event_free[:-1]]
     incidence = np.cumsum(before * hazard)
     shared = before * hazard / at_risk
 
     def gained(weights: Floats, power: int) -> Floats:
-        """At each time, the sum over earlier steps of the weight times the rise since, raised."""
+        """At each time, sum over earlier steps the weight times (the rise since) ** ``power``."""
         first = incidence * np.cumsum(weights) - np.cumsum(weights * incidence)
         if power == 1:
             return np.asarray(first)
@@ -131,7 +131,7 @@ def _incidence(
 def censoring_weights(
     time: Floats, event: Ends, horizon: float = np.inf, entry: Floats | None = None
 ) -> Floats:
-    """Inverse-probability-of-censoring weights for each sample's status at ``horizon``.
+    """Weigh each sample's status at ``horizon`` by the inverse chance of observing it.
 
     An event of either kind at ``t <= horizon`` weighs ``1 / G(t-)``, a sample followed beyond the
     horizon ``1 / G(horizon)``, and one censored by then 0. With ``entry``, G is the chance of being
@@ -140,11 +140,11 @@ def censoring_weights(
     time, ended = np.asarray(time, np.float64), np.asarray(event, bool)
     beyond = time > horizon
     just_after = np.nextafter(horizon, np.inf)
-    seen = observation_probability(time, ended, entry, np.where(beyond, just_after, time))
+    probability = observation_probability(time, ended, entry, np.where(beyond, just_after, time))
     known = ended | beyond
     if entry is not None:
         known &= entry <= horizon
-    return np.divide(1.0, seen, out=np.zeros(len(time)), where=known)
+    return np.divide(1.0, probability, out=np.zeros(len(time)), where=known)
 
 
 def log_rank(time: Floats, event: Bools, groups: Ints | Bools) -> LogRankTest:
@@ -164,7 +164,7 @@ def log_rank(time: Floats, event: Bools, groups: Ints | Bools) -> LogRankTest:
 
 
 def log_rank_statistics(time: Floats, event: Bools, high: Bools) -> Floats:
-    """The two-group statistic of each row of arrays (batch, samples); 0 without variance."""
+    """Return the two-group statistic of each row of arrays (batch, samples); 0 without variance."""
     observed, share, events, weight = _log_rank_terms(time, event, np.asarray(high, bool))
     excess = observed - (share * events).sum(axis=1)
     variance = (weight * share * (1 - share)).sum(axis=1)
@@ -172,8 +172,11 @@ def log_rank_statistics(time: Floats, event: Bools, high: Bools) -> Floats:
 
 
 def _log_rank_terms(time: Floats, event: Bools, member: Bools) -> tuple[Floats, ...]:
-    """The members' events; then, at each sample in time order, the members' share of those at
-    risk, whether it is an event, and that event's part of the hypergeometric variance factor."""
+    """Return the parts of a log-rank test, for each row of ``member``.
+
+    They are the members' events; and then, at each sample in time order, the members' share of
+    those at risk, whether it is an event, and that event's part of the hypergeometric variance.
+    """
     time, event, member = np.atleast_2d(time, np.asarray(event, bool), member)
     order = np.argsort(-time.astype(np.float64), axis=1)
     time, event, member = (np.take_along_axis(v, order, axis=1) for v in (time, event, member))
