@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 from panelsmith import progress
 
@@ -35,8 +36,19 @@ def _cached(function: Function, fastmath: set[str]) -> Function:
     """Compile on first use, and keep the machine code on disk where that is possible."""
     compiled = njit(fastmath=fastmath, **_OPTIONS)(function)
     with suppress(RuntimeError):  # neither the package nor the home folder can be written to
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)  # as `enable_caching` does with numba's own
     return cast(Function, compiled)
+
+
+class _Cache(FunctionCache):
+    """numba's cache, which survives an upgrade: its index may name a class that is gone."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (AttributeError, ImportError):
+            self.flush()
+            return None
 
 
 class _Announcer(event.Listener):
