@@ -108,10 +108,10 @@ def path():
     for signal, markers in [("signal", 10), ("noise", 0)]:
         problem, _ = set_up(simulate.methylation(96, 2_000, n_markers=markers, seed=12))
         z = problem.x.standardized(problem.x.features)[0]
-        baseline = Logistic().baseline(problem.y, problem.covariates)
-        l1 = largest_penalty(z, baseline.residual) * np.geomspace(1, 0.01, 20)
-        theirs = in_r(PATH, z, problem.y, baseline.loss.weight, np.resize(l1, 96))
-        ours = timed(partial(fit_path, z, baseline, l1, 0 * l1, None), 51)
+        null_model = Logistic().null_model(problem.y, problem.covariates)
+        l1 = largest_penalty(z, null_model.residual) * np.geomspace(1, 0.01, 20)
+        theirs = in_r(PATH, z, problem.y, null_model.loss.weight, np.resize(l1, 96))
+        ours = timed(partial(fit_path, z, null_model, l1, 0 * l1, None), 51)
         compare(f"L1 logistic path, 96 x 2,000, 20 penalties, {signal}", ours, "glmnet", theirs, 2)
 
 

@@ -49,12 +49,12 @@ def lasso_cox(cohort):
     y, fold = cohort.samples[["OS.time", "OS"]].to_numpy(float), np.arange(555) % 10
     x, none = Matrix.of(cohort.values), np.empty((555, 0))
     z = x.standardized(x.features)[0]
-    l1 = largest_penalty(z, Cox().baseline(y, none).residual) * np.geomspace(1, 0.1, PENALTIES)
+    l1 = largest_penalty(z, Cox().null_model(y, none).residual) * np.geomspace(1, 0.1, PENALTIES)
     trains = [fold != k for k in range(11)]
 
     def fit(train):
-        baseline = Cox().baseline(y[train], none[train])
-        return fit_path(z.compress(train, axis=1), baseline, l1, 0 * l1, None)
+        null_model = Cox().null_model(y[train], none[train])
+        return fit_path(z.compress(train, axis=1), null_model, l1, 0 * l1, None)
 
     theirs = {"glmnet": scans.in_r(GLMNET, z, [y, fold, np.resize(l1, 555)])[0]}
     if find_spec("sksurv"):

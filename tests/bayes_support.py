@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import chisquare
 
-from panelsmith.learners.chains import Horseshoe, Normal, Regression
+from panelsmith.learners.chains import BayesianLogistic, Horseshoe, Normal
 
 _DRAWS, _BINS = 19, 10
 
@@ -25,7 +25,7 @@ def calibration_p(n_rows, n_features, simulations, thin, seed=0):
         sd = np.r_[1, 0.5, slab * local / np.hypot(slab, local)]
         beta = rng.normal(np.r_[0, 1, np.zeros(n_features)], sd)
         y = 1.0 * (rng.logistic(size=n_rows) < beta @ x)
-        draws = Regression(x, y, priors, k).sample(1, 10 * thin, _DRAWS, thin)
+        draws = BayesianLogistic(x, y, priors, k).sample(1, 10 * thin, _DRAWS, thin)
         both = np.vstack([np.r_[beta, tau, slab], draws.parameters[:, 0].T])
         fit = np.logaddexp(0, both[:, :-2] @ x * (1 - 2 * y)).sum(axis=1)
         both = np.column_stack([both, fit])

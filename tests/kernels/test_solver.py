@@ -14,7 +14,7 @@ def problem(cohort, covariates=None):
     if y.ndim == 2:
         y[:, 0] = np.ceil(y[:, 0] / 300)  # many ties
     train = train_on(cohort.values, [y], covariates)
-    return train.x.standardized(train.x.features)[0], y, train.baselines[0]
+    return train.x.standardized(train.x.features)[0], y, train.null_models[0]
 
 
 def efron(eta, y):
@@ -22,7 +22,9 @@ def efron(eta, y):
     total = 0
     for time in np.unique(y[y[:, 1] > 0, 0]):
         tied = (y[:, 0] == time) & (y[:, 1] > 0)
-        risk, own, d = np.exp(eta[y[:, 0] >= time]).sum(), np.exp(eta[tied]).sum(), tied.sum()
+        risk = np.exp(eta[y[:, 0] >= time]).sum()
+        own = np.exp(eta[tied]).sum()
+        d = tied.sum()
         total += np.log(risk - np.arange(d) / d * own).sum() - eta[tied].sum()
     return total / len(y)
 
@@ -37,15 +39,15 @@ def gradient(loss, eta, y):
     return np.array([loss(eta + 1e-20j * unit, y).imag * 1e20 for unit in np.eye(len(eta))])
 
 
-def penalised_path(z, baseline, l1, l2):
+def penalised_path(z, null_model, l1, l2):
     if l1.any():
-        return fit_path(z, baseline, l1, l2, None)[0]
-    return RidgePath(z, len(l2)).fit(baseline, l2)[0]
+        return fit_path(z, null_model, l1, l2, None)[0]
+    return RidgePath(z, len(l2)).fit(null_model, l2)[0]
 
 
 def test_one_ridge_penalty_on_many_rows_gives_the_rotated_fit_without_rotating():
-    z, _, baseline = problem(simulate.survival(320, 400))
-    direct, rotated = (RidgePath(z, k).fit(baseline, np.array([0.4])) for k in (1, 2))
+    z, _, null_model = problem(simulate.survival(320, 400))
+    direct, rotated = (RidgePath(z, k).fit(null_model, np.array([0.4])) for k in (1, 2))
     assert not np.array_equal(direct[0], rotated[0])
     for ours, theirs in zip(direct, rotated, strict=True):
         assert np.abs(ours - theirs).max() < 2e-3 * np.abs(theirs).max()
@@ -53,20 +55,21 @@ def test_one_ridge_penalty_on_many_rows_gives_the_rotated_fit_without_rotating()
 
 @pytest.mark.parametrize("distinct", [1, 3, 200])
 def test_the_rotation_holds_where_features_and_samples_repeat(distinct):
-    z, _, baseline = problem(small(40, 200))
+    z, _, null_model = problem(small(40, 200))
     z = np.ascontiguousarray(z[np.arange(200) % distinct][:, np.arange(40) % 31])
     l2 = np.array([1.0, 0.02])
-    path, predictors = RidgePath(z, 2).fit(baseline, l2)
-    np.testing.assert_allclose(path @ np.vstack([baseline.free, z]), predictors, atol=1e-3)
-    np.testing.assert_allclose(predictors, fit_path(z, baseline, 0 * l2, l2, None)[1], atol=1e-2)
+    path, predictors, _ = RidgePath(z, 2).fit(null_model, l2)
+    np.testing.assert_allclose(path @ np.vstack([null_model.unpenalized, z]), predictors, atol=1e-3)
+    np.testing.assert_allclose(predictors, fit_path(z, null_model, 0 * l2, l2, None)[1], atol=1e-2)
 
 
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.5, 0.0])
 def test_logistic_objective_equals_scikit_learns(l1_ratio):
-    z, y, baseline = problem(small(50, 60, prevalence=0.3, effect=0.7))
+    z, y, null_model = problem(small(50, 60, prevalence=0.3, effect=0.7))
     strengths = 1 / (50 * np.array([0.1, 1.0]))
-    l1, l2 = l1_ratio * strengths, (1 - l1_ratio) * strengths
-    path = penalised_path(z, baseline, l1, l2)
+    l1 = l1_ratio * strengths
+    l2 = (1 - l1_ratio) * strengths
+    path = penalised_path(z, null_model, l1, l2)
     for k, c in enumerate([0.1, 1.0]):
         model = LogisticRegression(
             C=c, l1_ratio=l1_ratio, solver="saga", class_weight="balanced", tol=1e-6, max_iter=10**5
@@ -82,32 +85,36 @@ def test_logistic_objective_equals_scikit_learns(l1_ratio):
 @pytest.mark.parametrize("kind", ["logistic", "cox"])
 def test_paths_meet_their_optimality_conditions_with_covariates_unpenalised(kind, l1_ratio):
     cohort = small(60, 150) if kind == "logistic" else simulate.survival(60, 150)
-    z, y, baseline = problem(cohort, np.random.default_rng(1).normal(50, 9, (60, 2)))
-    strengths = largest_penalty(z, baseline.residual) * np.array([0.8, 0.3, 0.1])
-    l1, l2, free = l1_ratio * strengths, (1 - l1_ratio) * strengths, len(baseline.free)
-    path = penalised_path(z, baseline, l1, l2)
-    both = np.vstack([baseline.free, z])
+    z, y, null_model = problem(cohort, np.random.default_rng(1).normal(50, 9, (60, 2)))
+    strengths = largest_penalty(z, null_model.residual) * np.array([0.8, 0.3, 0.1])
+    l1 = l1_ratio * strengths
+    l2 = (1 - l1_ratio) * strengths
+    unpenalized = len(null_model.unpenalized)
+    path = penalised_path(z, null_model, l1, l2)
+    both = np.vstack([null_model.unpenalized, z])
     for k, coefficients in enumerate(path):
         slope = both @ gradient(log_loss if kind == "logistic" else efron, coefficients @ both, y)
-        beta, pull = coefficients[free:], slope[free:] + l2[k] * coefficients[free:]
-        breach = np.where(beta == 0, np.abs(pull) - l1[k], np.abs(pull + l1[k] * np.sign(beta)))
+        beta = coefficients[unpenalized:]
+        total = slope[unpenalized:] + l2[k] * coefficients[unpenalized:]
+        breach = np.where(beta == 0, np.abs(total) - l1[k], np.abs(total + l1[k] * np.sign(beta)))
         assert beta.any()
-        assert max(breach.max(), np.abs(slope[:free]).max()) < 2e-3 * strengths[k]
+        assert max(breach.max(), np.abs(slope[:unpenalized]).max()) < 2e-3 * strengths[k]
 
 
 def test_the_unpenalised_cox_fit_equals_the_one_checked_against_r():
     covariates = np.random.default_rng(2).normal(size=(80, 3))
-    _, y, baseline = problem(simulate.survival(80, 10), covariates)
+    _, y, null_model = problem(simulate.survival(80, 10), covariates)
     expected = cox_fit(covariates, y[:, 0], y[:, 1] > 0).effect
-    np.testing.assert_allclose(baseline.coefficients / baseline.sds, expected, atol=1e-6)
+    np.testing.assert_allclose(null_model.coefficients / null_model.sds, expected, atol=1e-6)
 
 
 def test_the_cox_hessian_is_the_gradients_derivative():
-    _, y, baseline = problem(simulate.survival(40, 10))
+    _, y, null_model = problem(simulate.survival(40, 10))
     eta, v = np.random.default_rng(3).normal(size=(2, 40)).astype(np.float32)
-    state, out = losses.new_state(40), np.empty((1, 40), np.float32)
-    value = losses.evaluate(baseline.loss, eta.astype(float), np.empty(40), state)
-    losses.hessian_product(baseline.loss, state, v[None], out)
+    state = losses.new_state(40)
+    out = np.empty((1, 40), np.float32)
+    value = losses.evaluate(null_model.loss, eta.astype(float), np.empty(40), state)
+    losses.hessian_product(null_model.loss, state, v[None], out)
     up, down = (gradient(efron, eta.astype(float) + h * v.astype(float), y) for h in (1e-5, -1e-5))
     assert value == pytest.approx(efron(eta.astype(float), y), rel=1e-12)
     np.testing.assert_allclose(out[0], (up - down) / 2e-5, atol=1e-7)
@@ -115,9 +122,9 @@ def test_the_cox_hessian_is_the_gradients_derivative():
 
 @pytest.mark.parametrize("cap", [1, 3, 10])
 def test_a_capped_path_fills_its_panel_and_never_passes_it(cap):
-    z, _, baseline = problem(small())
-    l1 = largest_penalty(z, baseline.residual) * np.array(PANEL_SHARES)
-    sizes = np.count_nonzero(fit_path(z, baseline, l1, 0 * l1, cap)[0][:, 1:], axis=1)
+    z, _, null_model = problem(small())
+    l1 = largest_penalty(z, null_model.residual) * np.array(PANEL_SHARES)
+    sizes = np.count_nonzero(fit_path(z, null_model, l1, 0 * l1, cap)[0][:, 1:], axis=1)
     assert sizes.max() == sizes[-1] == cap
 
 
@@ -130,9 +137,9 @@ def test_distilling_is_the_lasso_of_the_score():
 
 
 def test_a_vanishing_penalty_on_separable_data_stays_finite():
-    z, _, baseline = problem(small(30, 200))
+    z, _, null_model = problem(small(30, 200))
     l1 = np.array([0.1, 1e-6, 1e-30])
-    assert np.isfinite(fit_path(z, baseline, l1, 0 * l1, None)[0]).all()
+    assert np.isfinite(fit_path(z, null_model, l1, 0 * l1, None)[0]).all()
 
 
 def test_a_covariate_that_separates_four_events_does_not_stop_a_path():
@@ -142,13 +149,15 @@ def test_a_covariate_that_separates_four_events_does_not_stop_a_path():
         covariates = np.column_stack(
             [np.random.default_rng(seed).normal(size=27), np.arange(27) < 5]
         )
-        z, _, baseline = problem(cohort, covariates)
-        l1 = largest_penalty(z, baseline.residual) * np.array(PANEL_SHARES)
-        assert np.isfinite(fit_path(z, baseline, l1, 0 * l1, 12)[0]).all()
+        z, _, null_model = problem(cohort, covariates)
+        l1 = largest_penalty(z, null_model.residual) * np.array(PANEL_SHARES)
+        assert np.isfinite(fit_path(z, null_model, l1, 0 * l1, 12)[0]).all()
 
 
 def test_a_path_whose_first_penalty_fails_is_the_model_without_features():
-    z, _, baseline = problem(small(), np.random.default_rng(0).normal(size=(60, 1)))
-    path, predictors = fit_path(z * np.float32(1e25), baseline, np.full(2, 0.1), np.zeros(2), None)
-    assert path.tolist() == [[*baseline.coefficients, *np.zeros(len(z))]] * 2
-    np.testing.assert_allclose(predictors[1], baseline.coefficients @ baseline.free)
+    z, _, null_model = problem(small(), np.random.default_rng(0).normal(size=(60, 1)))
+    path, predictors, _ = fit_path(
+        z * np.float32(1e25), null_model, np.full(2, 0.1), np.zeros(2), None
+    )
+    assert path.tolist() == [[*null_model.coefficients, *np.zeros(len(z))]] * 2
+    np.testing.assert_allclose(predictors[1], null_model.coefficients @ null_model.unpenalized)

@@ -54,11 +54,11 @@ def test_forward_selection_is_that_of_refitting_ridge_with_every_candidate(known
     for _ in range(6):
         chosen.append(max(set(range(15)) - set(chosen), key=lambda j: explained([*chosen, j])))
     penalised, plain = (
-        selection.Regression(covariance.copy(), 1 + penalty, np.empty((6, 15)))
+        selection.PartialRegression(covariance.copy(), 1 + penalty, np.empty((6, 15)))
         for penalty in (ridge, 0 * ridge)
     )
     anyone = np.ones(15, bool)
-    rules = selection.Rules(anyone, anyone, np.full(15, np.inf), 1, -1.0, 0.0)
+    rules = selection.EntryRules(anyone, anyone, np.full(15, np.inf), 1, -1.0, 0.0)
     entries = selection.Entries(np.empty(6, np.int64), np.empty(6), np.empty(6))
     every = np.arange(15, dtype=np.uint32)
     selection.forward(z, z[:known] @ z[:known].T, every, penalised, plain, rules, True, entries)

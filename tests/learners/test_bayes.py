@@ -14,7 +14,7 @@ from panelsmith.errors import InputError
 from panelsmith.kernels.conditionals import draw_coefficients, polya_gamma
 from panelsmith.learners import chains
 from panelsmith.learners.bayes import Bayes, BayesCandidates, with_priors
-from panelsmith.learners.chains import Horseshoe, Normal, Regression
+from panelsmith.learners.chains import BayesianLogistic, Horseshoe, Normal
 from panelsmith.learners.priors import Prior, priors_for
 from panelsmith.learners.screen import KEEP_ALL, KEEP_NONE
 from panelsmith.model.decisions import BinaryDecision
@@ -30,7 +30,7 @@ def regression(name):
     priors = [
         Normal(m, s) if s else Horseshoe() for m, s in zip(case["mean"], case["sd"], strict=True)
     ]
-    return Regression(np.array(case["x"]), np.array(case["y"], float), priors, 1)
+    return BayesianLogistic(np.array(case["x"]), np.array(case["y"], float), priors, 1)
 
 
 def fitted(values, outcomes, covariates=None, prior="horseshoe", screen=KEEP_ALL):

@@ -12,7 +12,7 @@ from panelsmith.learners.classes import SharedPanel
 from panelsmith.learners.evidence import Gate
 from panelsmith.learners.normal_scores import NormalScores
 from panelsmith.learners.screen import TopScreen
-from panelsmith.learners.selection import Terms, shape_of, standardized_residuals
+from panelsmith.learners.selection import Terms, standardized_residuals, tallness_and_hinges
 from panelsmith.resampling.fits import training_set
 from panelsmith.results.markers import Evidence, Marker
 from panelsmith.stats.fdr import local_fdr
@@ -71,9 +71,9 @@ def _tested(
 
     A feature counts by the best of its terms and classes. ``width`` is that of a shortlist.
     """
-    residuals = standardized_residuals(train.baselines)
-    bent = bool(shape_of(residuals, np.array(width))[1].any())
-    z, tests = Terms(train, NormalScores.of(train.x, features), bent).tests(residuals)
+    residuals = standardized_residuals(train.null_models)
+    hinged = bool(tallness_and_hinges(residuals, np.array(width))[1].any())
+    z, tests = Terms(train, NormalScores.of(train.x, features), hinged).statistics(residuals)
     tests = np.maximum(tests, n_searched)
     gate = Gate.of(z, tests, train.outputs)
     false = np.ones(z.shape)

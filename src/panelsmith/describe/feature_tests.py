@@ -238,7 +238,7 @@ def scan_survival(prepared: Prepared, pool: Executor, *, adjusted: bool = False)
     found = cox_scan(prepared.x.rows(rows), time, status, covariates, pool, entry=entry)
 
     def test_of_reads(betas: Matrix, reads: _Reads) -> "LinearScan":
-        null = problem.task.family.baseline(problem.y[rows], np.empty((len(rows), 0)))
+        null = problem.task.family.null_model(problem.y[rows], np.empty((len(rows), 0)))
         martingale = null.residual[:, None]
         return terms_scan(betas, martingale, covariates=covariates, reads=reads, pool=pool)
 

@@ -28,7 +28,7 @@ def contrasts(problem: Problem) -> Floats:
     rows = np.arange(len(problem.y))
     plain = replace(problem, covariates=problem.covariates[:, :0])
     residuals = np.array(
-        [each.residual for each in training_set(plain, rows, rows[None], 0).baselines]
+        [each.residual for each in training_set(plain, rows, rows[None], 0).null_models]
     )
     spread = residuals.std(axis=1, keepdims=True)  # 0 for a class that a new cohort lacks
     return np.asarray(residuals / np.where(spread > 0, spread, np.nan) / len(rows))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
 from panelsmith.learners.base import MethodContext
-from panelsmith.learners.classes import Together
+from panelsmith.learners.classes import ClassCandidates
 from panelsmith.learners.linear import LinearCandidates
 from panelsmith.learners.screen import TopScreen
 from panelsmith.learners.transforms.coverage import Coverage
@@ -80,7 +80,7 @@ def failed_fits(validated: Validated, final: FinalFit) -> Iterator[Notice]:
 def _failed(tuned: Tuned) -> bool:
     """Tell whether the chosen setting lies beyond the last one that converged."""
     candidates = tuned.candidates
-    fits = candidates.classes if isinstance(candidates, Together) else [candidates]
+    fits = candidates.classes if isinstance(candidates, ClassCandidates) else [candidates]
     return any(
         isinstance(fit, LinearCandidates)
         and fit.converged is not None

@@ -32,8 +32,8 @@ def kernels_by_helper(command: str) -> list[Signatures]:
     state = typeof(uncompiled(np.zeros(1), np.zeros(1), PLAIN, 1, False))
     empty = np.empty(0)
     flags = np.empty(0, bool)
-    regression = typeof(selection.Regression(empty, empty, np.empty((0, 0))))
-    rules = typeof(selection.Rules(flags, flags, empty, 1, 0.0, 0.0))
+    regression = typeof(selection.PartialRegression(empty, empty, np.empty((0, 0))))
+    rules = typeof(selection.EntryRules(flags, flags, empty, 1, 0.0, 0.0))
     entries = typeof(selection.Entries(empty.astype(np.int64), empty, empty))
     forward = values, values, places, regression, regression, rules, bool_, entries
     evaluation = losses.evaluate, (loss_type, vector, vector, matrix)

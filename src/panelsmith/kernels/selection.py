@@ -1,4 +1,4 @@
-"""Forward selection of markers, and the tests of their bends.
+"""Forward selection of markers, and the tests of their hinges.
 
 ``z`` (features, rows) is standardised and shared. An outcome sees only the rows at its ``places``,
 so nothing is copied. Callers bring the arrays to be written, since numba compiles an allocator for
@@ -28,7 +28,7 @@ def project(z: Floats, places: Ints, vectors: Floats, products: Floats) -> None:
             products[b, j] = total
 
 
-class Regression(NamedTuple):
+class PartialRegression(NamedTuple):
     """A regression that grows one term at a time, by a Cholesky factor (steps, terms).
 
     ``covariance`` (with the outcome) and ``variance`` (with any ridge penalty) are what is left of
@@ -52,19 +52,19 @@ class Entries(NamedTuple):
     partial_chi2: Floats
 
 
-class Rules(NamedTuple):
+class EntryRules(NamedTuple):
     """When a term has earned its place.
 
     An ``admitted`` term must add ``least_gain`` of concordance. Unless it is one of the ``peers``,
-    its test beside the earlier terms must also beat what the next luckiest of ``n_rivals`` useless
-    ones would give. Failing that, any term may enter whose test passes its
+    its test beside the earlier terms must also beat what the next luckiest of ``n_candidates``
+    useless ones would give. Failing that, any term may enter whose test passes its
     ``critical_chi2``, if it adds more than is ``negligible``.
     """
 
     admitted: Bools
     peers: Bools
     critical_chi2: Floats
-    n_rivals: int
+    n_candidates: int
     least_gain: float
     negligible: float
 
@@ -74,9 +74,9 @@ def forward(
     z: Floats,
     gram: Floats,
     places: Ints,
-    ridge: Regression,
-    plain: Regression,
-    rules: Rules,
+    ridge: PartialRegression,
+    plain: PartialRegression,
+    rules: EntryRules,
     fill: bool,
     entries: Entries,
 ) -> int:
@@ -88,16 +88,17 @@ def forward(
     """
     n_rows = z.shape[1]
     steps = len(entries.term)
-    earned = steps
+    n_earned = steps
     explained = 0.0
     plainly_explained = 0.0
     n_doubtful = 0  # entries that fell short of the critical value, as useless ones would
     for step in range(steps):
         best = -1
         chi2 = 0.0
-        if step < earned:
-            luck = 1 + 2 * math.log(max(rules.n_rivals / (n_doubtful + 1), 1.0))
-            least = luck * (1 - plainly_explained) / (n_rows - step) if step else 0.0
+        if step < n_earned:
+            # About the largest chi-squared of so many useless terms, after the doubtful entries.
+            chance_chi2 = 1 + 2 * math.log(max(rules.n_candidates / (n_doubtful + 1), 1.0))
+            least = chance_chi2 * (1 - plainly_explained) / (n_rows - step) if step else 0.0
             best = _strongest(ridge, plain, rules, least)
             if best >= 0 and step > 0:
                 gain = ridge.covariance[best] ** 2 / ridge.variance[best]
@@ -106,7 +107,7 @@ def forward(
             if best < 0:
                 best, chi2 = _best_beside(plain, rules, plainly_explained, n_rows - step)
             if best < 0:
-                earned = step
+                n_earned = step
                 if not fill:
                     break
                 for j in range(len(places)):
@@ -117,7 +118,7 @@ def forward(
         entries.term[step] = best
         entries.partial_chi2[step] = chi2
         _correlate(z, gram, places, best, ridge.factor[step])
-        if step < earned:
+        if step < n_earned:
             for j in range(len(places)):
                 plain.factor[step, j] = ridge.factor[step, j]
             gain = _enter(plain, step, best)
@@ -126,7 +127,7 @@ def forward(
             plainly_explained += gain
         entries.gain[step] = _enter(ridge, step, best)
         explained += entries.gain[step]
-    return earned
+    return n_earned
 
 
 @inner
@@ -136,7 +137,9 @@ def _concordance(explained: float) -> float:
 
 
 @inner
-def _strongest(ridge: Regression, plain: Regression, rules: Rules, least: float) -> int:
+def _strongest(
+    ridge: PartialRegression, plain: PartialRegression, rules: EntryRules, least: float
+) -> int:
     """Return the admitted term that would add most, or -1 if there is none.
 
     One that is no peer must explain the ``least`` share of the variance without a penalty.
@@ -146,15 +149,17 @@ def _strongest(ridge: Regression, plain: Regression, rules: Rules, least: float)
     for j in range(len(rules.admitted)):
         square = ridge.covariance[j] ** 2
         if rules.admitted[j] and ridge.variance[j] > 0.0 and square > gain * ridge.variance[j]:
-            beside = plain.covariance[j] ** 2 >= least * max(plain.variance[j], _COLLINEAR)
-            if beside or rules.peers[j]:
+            adds_enough = plain.covariance[j] ** 2 >= least * max(plain.variance[j], _COLLINEAR)
+            if adds_enough or rules.peers[j]:
                 best = j
                 gain = square / ridge.variance[j]
     return best
 
 
 @inner
-def _best_beside(plain: Regression, rules: Rules, explained: float, free: int) -> tuple[int, float]:
+def _best_beside(
+    plain: PartialRegression, rules: EntryRules, explained: float, df: int
+) -> tuple[int, float]:
     """Return the term with the strongest partial correlation and its test, or -1 if that fails."""
     best = -1
     gain = 0.0
@@ -165,7 +170,8 @@ def _best_beside(plain: Regression, rules: Rules, explained: float, free: int) -
             gain = square / plain.variance[j]
     if best < 0 or _concordance(explained + gain) - _concordance(explained) < rules.negligible:
         return -1, 0.0
-    chi2 = -(free - 2.5) * math.log(max(1 - gain / max(1 - explained, 1e-9), 1e-12))
+    # Student's test as a chi-squared, by the approximation that `learners.evidence` uses.
+    chi2 = -(df - 2.5) * math.log(max(1 - gain / max(1 - explained, 1e-9), 1e-12))
     return (best, chi2) if chi2 > rules.critical_chi2[best] else (-1, 0.0)
 
 
@@ -185,7 +191,7 @@ def _correlate(z: Floats, gram: Floats, places: Ints, entering: int, out: Floats
 
 
 @inner
-def _enter(model: Regression, step: int, term: int) -> float:
+def _enter(model: PartialRegression, step: int, term: int) -> float:
     """Add a term whose correlations are in ``factor[step]``; return the variance that it adds."""
     covariance, variance, factor = model
     for earlier in range(step):

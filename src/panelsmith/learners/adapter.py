@@ -9,7 +9,7 @@ import numpy as np
 from panelsmith.arrays import Floats
 from panelsmith.learners.base import (
     Candidates,
-    Design,
+    DesignMatrix,
     Frozen,
     MethodContext,
     Screen,
@@ -21,7 +21,7 @@ from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.penalized import Sparse
 from panelsmith.model.ensembles import StandardizedScorer, log_odds
 
-_QUADRATIC_FROM = 200  # rows
+_QUADRATIC_FROM = 200  # rows, from which a kernel's entries are most of the cost
 _KERNEL_OVERHEAD = 50  # a kernel's entry costs as much as so many further features
 
 
@@ -74,7 +74,7 @@ class Adapter:
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         for b, design in enumerate(designs(train.x, kept)):
             if len(design.features):
-                yield _Fitted([self._one(train, b, design, each) for each in self.estimators])
+                yield _Fitted([self._fit_one(train, b, design, each) for each in self.estimators])
             else:  # estimators refuse an empty table
                 alone = replace(
                     train, outcomes=train.outcomes[[b]], covariates=train.covariates[[b]]
@@ -82,19 +82,22 @@ class Adapter:
                 blank = Sparse(self.name, self.screen, c=(1.0,) * len(self.settings))
                 yield from blank.fit(alone, [design.features])
 
-    def _one(self, train: Train, b: int, design: Design, template: Any) -> Frozen:
+    def _fit_one(self, train: Train, b: int, design: DesignMatrix, template: Any) -> Frozen:
+        """Fit a clone of ``template`` to outcome ``b``, and freeze it."""
         from sklearn.base import clone
 
-        estimator, baseline, features = clone(template), train.baselines[b], design.features
+        estimator = clone(template)
+        null_model = train.null_models[b]
+        features = design.features
         unseeded = (name for name, value in estimator.get_params().items() if value is None)
         estimator.set_params(**{k: train.seed for k in unseeded if k.endswith("random_state")})
-        z = np.vstack([design.z, baseline.free[: len(baseline.means)]]).T
-        estimator.fit(z.astype(float), baseline.scale * baseline.loss.y)
+        z = np.vstack([design.z, null_model.unpenalized[: len(null_model.means)]]).T
+        estimator.fit(z.astype(float), null_model.scale * null_model.loss.y)
         reliance = getattr(estimator, "feature_importances_", np.ones(len(features)))
         scorer = StandardizedScorer(
             fill=train.x.medians(features),
-            means=np.r_[design.means, baseline.means],
-            sds=np.r_[design.sds, np.minimum(baseline.sds, 1e300)],
+            means=np.r_[design.means, null_model.means],
+            sds=np.r_[design.sds, np.minimum(null_model.sds, 1e300)],
             reliance=reliance[: len(features)],
             function=self.export(estimator),
         )

@@ -16,9 +16,9 @@ from panelsmith.learners.base import Candidates, MethodContext, Screen, Shortlis
 from panelsmith.learners.curves import CurveCandidates, marker_weights
 from panelsmith.learners.normal_scores import Shortlists
 from panelsmith.learners.panels import fit_panels, reranked_by_curves
-from panelsmith.learners.selection import LONGEST, Ranking, detached, rank
+from panelsmith.learners.selection import RANKING_DEPTH, Ranking, detached, rank_markers
 
-_LONGEST_A_CLASS = 11  # what each class asks of the default panel
+_DEPTH_PER_CLASS = 11  # what each class asks of the default panel
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,12 @@ class Auto:
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         weights = marker_weights(self.adjusted).values()
         for shortlists in Shortlists.in_runs(train, kept):
-            baselines = train.baselines[shortlists.outcomes]
+            null_models = train.null_models[shortlists.outcomes]
             rankings = self.rank(shortlists)
-            panels = fit_panels(rankings, baselines, list(map(self.size, rankings)))
-            for panel, baseline in zip(panels, baselines, strict=True):
-                models = [panel.shrunk(weight, baseline) for weight in weights]
-                yield CurveCandidates.of(train.x, baseline, models)
+            panels = fit_panels(rankings, null_models, list(map(self.size, rankings)))
+            for panel, null_model in zip(panels, null_models, strict=True):
+                models = [panel.shrunk(weight, null_model) for weight in weights]
+                yield CurveCandidates.of(train.x, null_model, models)
 
     def rankings(self, train: Train, kept: Shortlist) -> Iterator[Ranking]:
         """Rank each outcome's markers, without fitting their weights."""
@@ -66,7 +66,7 @@ class Auto:
         train = shortlists.train
         if len(train.outcomes) > train.outputs:
             return self._rank(shortlists, self.max_panel, self.filled)
-        depth = max(self.max_panel, longest(train.outputs))
+        depth = max(self.max_panel, ranking_depth(train.outputs))
         return train.once(
             (Auto, depth, self.gated, *map(len, shortlists.kept)),
             np.concatenate(shortlists.kept),
@@ -75,13 +75,13 @@ class Auto:
         )
 
     def _rank(self, shortlists: Shortlists, depth: int, fill: bool) -> list[Ranking]:
-        rankings = rank(shortlists, depth, gated=self.gated, fill=fill)
-        baselines = shortlists.train.baselines[shortlists.outcomes]
-        return list(map(reranked_by_curves, rankings, baselines))
+        rankings = rank_markers(shortlists, depth, gated=self.gated, fill=fill)
+        null_models = shortlists.train.null_models[shortlists.outcomes]
+        return list(map(reranked_by_curves, rankings, null_models))
 
     def size(self, ranking: Ranking) -> int:
         """Return how many of the ranked markers the panel takes."""
-        return min(self.max_panel, len(ranking.places) if self.filled else ranking.earned)
+        return min(self.max_panel, len(ranking.places) if self.filled else ranking.n_earned)
 
     def method(self, context: MethodContext) -> str:
         sentences = [
@@ -113,6 +113,6 @@ class Auto:
         return 4e-4 + selection + 6e-8 * n_rows * min(self.max_panel, n_features)
 
 
-def longest(outputs: int) -> int:
+def ranking_depth(outputs: int) -> int:
     """Return the most markers that one score needs, unless more are asked for."""
-    return LONGEST if outputs == 1 else max(LONGEST // outputs + 2, _LONGEST_A_CLASS)
+    return RANKING_DEPTH if outputs == 1 else max(RANKING_DEPTH // outputs + 2, _DEPTH_PER_CLASS)

@@ -1,4 +1,4 @@
-"""The seam between the validator and any model."""
+"""The interface between the validator and any model."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,12 +8,12 @@ from typing import Protocol, TypeVar, cast, runtime_checkable
 import numpy as np
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.learners.families import Baseline, Family
+from panelsmith.learners.families import Family, NullModel
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.scorers import Scorer
 
 T = TypeVar("T")
-SPARE_MEMORY = 40_000_000  # enough for the real outcome, whose shortlists are few
+SPARE_MEMORY = 40_000_000  # bytes; enough for the real outcome, whose shortlists are few
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +36,17 @@ class Train:
     spare_memory: int = SPARE_MEMORY
 
     @cached_property
-    def baselines(self) -> list[Baseline]:
+    def null_models(self) -> list[NullModel]:
         """For each outcome, the model without any feature."""
         return [
-            self.family.baseline(*pair) for pair in zip(self.outcomes, self.covariates, strict=True)
+            self.family.null_model(*pair)
+            for pair in zip(self.outcomes, self.covariates, strict=True)
         ]
 
     def of_features(self, x: Matrix) -> "Train":
-        """The same rows and outcomes with other features. The baselines are not fitted again."""
+        """Return the same rows and outcomes with other features, keeping the null models."""
         other = replace(self, x=x)
-        vars(other)["baselines"] = self.baselines
+        vars(other)["baselines"] = self.null_models
         return other
 
     def once(self, key: Hashable, features: Ints, b: int, compute: Callable[[], T]) -> T:
@@ -67,7 +68,7 @@ Shortlist = list[Ints]
 
 
 class Screen(Protocol):
-    """Hashable: learners with equal screens share one shortlist."""
+    """Shortlists features for each outcome. Learners with equal screens share one shortlist."""
 
     @property
     def top(self) -> int:
@@ -88,9 +89,10 @@ class Candidates(Protocol):
     """The models fitted to one outcome, one for each setting."""
 
     def scores(self, x: Matrix, covariates: Floats) -> Floats:
-        """Shape (settings, rows); higher means more likely positive, or at higher risk."""
+        """Score rows under each setting: (settings, rows). Higher is more positive or at risk."""
 
-    def freeze(self, setting: int) -> Frozen: ...
+    def freeze(self, setting: int) -> Frozen:
+        """Return the model of one setting, as it can be saved."""
 
 
 @runtime_checkable
@@ -111,10 +113,15 @@ class Learner(Protocol):
     @property
     def screen(self) -> Screen: ...
 
-    def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]: ...
+    def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
+        """Fit every setting to each outcome in turn, on that outcome's shortlist."""
 
     def cost(self, n_rows: int, n_features: int) -> float:
-        """Rough core-seconds to fit one noise outcome, from the shape alone."""
+        """Estimate the core-seconds to fit one noise outcome, from the shape alone.
+
+        The formulas are fitted to timings. They size batches and the default number of
+        permutations, so they must not depend on the machine.
+        """
 
 
 @dataclass(frozen=True)
@@ -139,7 +146,7 @@ class MethodContext:
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class DesignMatrix:
     """Shortlisted features, standardised on the training rows."""
 
     features: Ints
@@ -148,10 +155,10 @@ class Design:
     sds: Floats
 
 
-def designs(x: Matrix, kept: Shortlist) -> Iterator[Design]:
-    """Each outcome's design; outcomes that share a shortlist get the very same object."""
-    design = Design(np.empty(0, np.uint32), np.empty((0, x.n_rows)), np.empty(0), np.empty(0))
+def designs(x: Matrix, kept: Shortlist) -> Iterator[DesignMatrix]:
+    """Yield each outcome's design; outcomes that share a shortlist get the very same object."""
+    design = DesignMatrix(np.empty(0, np.uint32), np.empty((0, x.n_rows)), np.empty(0), np.empty(0))
     for features in kept:
         if features is not design.features:
-            design = Design(features, *x.standardized(features))
+            design = DesignMatrix(features, *x.standardized(features))
         yield design

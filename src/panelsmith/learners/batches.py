@@ -13,7 +13,7 @@ _CELLS = 600_000  # enough to hide the interpreter's share, and few enough to st
 
 
 def by_shape(shapes: Iterable[Shape]) -> dict[Shape, Ints]:
-    """The outcomes that have each shape."""
+    """Group the outcomes' numbers by their shapes."""
     groups = defaultdict(list)
     for b, shape in enumerate(shapes):
         groups[shape].append(b)
@@ -21,6 +21,6 @@ def by_shape(shapes: Iterable[Shape]) -> dict[Shape, Ints]:
 
 
 def in_parts(outcomes: Ints, cells: int) -> Iterator[Ints]:
-    """A few outcomes at a time, where each needs arrays of so many ``cells``."""
+    """Yield a few outcomes at a time, where each needs arrays of so many ``cells``."""
     size = max(_CELLS // max(cells, 1), 1)
     return (outcomes[first : first + size] for first in range(0, len(outcomes), size))

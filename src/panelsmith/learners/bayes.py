@@ -19,9 +19,9 @@ from panelsmith.learners.chains import (
     INTERCEPT,
     SHORT_DRAWS,
     SHORT_WARMUP,
+    BayesianLogistic,
     Draws,
     Horseshoe,
-    Regression,
 )
 from panelsmith.learners.linear import LinearCandidates
 from panelsmith.learners.matrix import Matrix
@@ -30,12 +30,12 @@ from panelsmith.model.posterior import PosteriorScorer
 from panelsmith.model.scorers import LinearScorer
 
 TOP = 50  # the default screen: no coefficient is ever exactly 0, so all of these are the panel
-_STORED_DRAWS = 4_000
+_STORED_DRAWS = 4_000  # in a model file; with fewer, its credible intervals are unsteady
 
 
 @dataclass(frozen=True)
 class Bayes:
-    """The score is the posterior mean of the log-odds. Every row weighs the same."""
+    """Bayesian logistic regression, scored by the posterior mean log-odds. Rows weigh the same."""
 
     name: str
     screen: Screen
@@ -51,12 +51,14 @@ class Bayes:
                 "--model bayes needs two classes; name them with --positive and --negative."
             )
         own = dict(self.prior.own)
-        each = zip(designs(train.x, kept), train.baselines, train.outcomes, strict=True)
-        for design, baseline, y in each:
+        each = zip(designs(train.x, kept), train.null_models, train.outcomes, strict=True)
+        for design, null_model, y in each:
             priors = [own.get(int(j), self.prior.common) for j in design.features]
-            priors = [*[COVARIATE] * len(baseline.means), INTERCEPT, *priors]
-            regression = Regression(np.vstack([baseline.free, design.z]), y, priors, train.seed)
-            units = LinearCandidates.of(train, design, baseline, np.eye(len(priors)))
+            priors = [*[COVARIATE] * len(null_model.means), INTERCEPT, *priors]
+            regression = BayesianLogistic(
+                np.vstack([null_model.unpenalized, design.z]), y, priors, train.seed
+            )
+            units = LinearCandidates.of(train, design, null_model, np.eye(len(priors)))
             yield BayesCandidates(units, regression, regression.quickly())
 
     def method(self, context: MethodContext) -> str:
@@ -64,24 +66,25 @@ class Bayes:
 
     def cost(self, n_rows: int, n_features: int) -> float:
         p = n_features + 1
-        side, factors = min(n_rows, p), 3 if isinstance(self.prior.common, Horseshoe) else 2
+        side = min(n_rows, p)
+        factors = 3 if isinstance(self.prior.common, Horseshoe) else 2
         algebra = 2e-9 * n_rows * p + 4e-11 * n_rows * p * side + 6e-9 * side**2
         return 1e-3 + (SHORT_WARMUP + SHORT_DRAWS) * (9e-8 * n_rows + factors * algebra)
 
 
 @dataclass(frozen=True, eq=False)
 class BayesCandidates:
-    """Coefficients run over the covariates, the intercept and the features.
+    """The posterior of one outcome. Coefficients run over covariates, intercept and features.
 
     ``units`` holds the model in raw units of each coefficient alone, at 1.
     """
 
     units: LinearCandidates
-    regression: Regression
+    regression: BayesianLogistic
     draws: Draws
 
     def in_full(self, pool: Executor | None = None) -> Self:
-        """The same model from chains that are shown to have mixed: the one to ship."""
+        """Sample the model again, from chains that are shown to have mixed: the one to ship."""
         return replace(self, draws=self.regression.until_mixed(pool))
 
     def scores(self, x: Matrix, covariates: Floats) -> Floats:
@@ -103,6 +106,7 @@ class BayesCandidates:
         return self._in_raw_units(self.draws.coefficients.mean(axis=(0, 1))[None])
 
     def _in_raw_units(self, coefficients: Floats) -> LinearCandidates:
+        """Convert rows of standardised coefficients to linear models of raw values."""
         return replace(
             self.units,
             weights=coefficients @ self.units.weights,
@@ -112,6 +116,8 @@ class BayesCandidates:
 
 
 def with_priors(texts: Names | None, ids: pd.Index, screen: Screen) -> list[Bayes]:
-    """A learner for each prior of ``--prior``; ``ids`` are those of the cohort's features."""
+    """Make a learner for each prior of ``--prior``; ``ids`` are the cohort's features."""
     priors = priors_for(texts, ids)
-    return [Bayes("bayes" + f" {one.common}" * (len(priors) > 1), screen, one) for one in priors]
+    if len(priors) == 1:
+        return [Bayes("bayes", screen, priors[0])]
+    return [Bayes(f"bayes {one.common}", screen, one) for one in priors]

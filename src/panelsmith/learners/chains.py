@@ -13,11 +13,11 @@ from panelsmith.arrays import Floats
 from panelsmith.errors import InputError
 from panelsmith.kernels.gibbs import SLAB_DF, SLAB_SCALE, run_chain
 
-SHORT_WARMUP, SHORT_DRAWS = 150, 400
-CHAINS, WARMUP, DRAWS = 4, 200, 4_000
+SHORT_WARMUP, SHORT_DRAWS = 150, 400  # of the one chain in each fold
+CHAINS, WARMUP, DRAWS = 4, 200, 4_000  # of the shipped model
 THINNING = (2, 6, 18, 54)  # sweeps for each kept draw, in one attempt after another
-MAX_RHAT, MIN_ESS = 1.01, 400
-_EXPECTED_SIGNALS = 5
+MAX_RHAT, MIN_ESS = 1.01, 400  # the limits that Vehtari and others (2021) advise
+_EXPECTED_SIGNALS = 5  # features that the horseshoe expects to matter
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,14 @@ class Horseshoe:
 
     @staticmethod
     def global_scale(n_rows: int, n_features: int) -> float:
-        """Their rule, for five features that matter or half of them, whichever is fewer."""
+        """Apply their rule, for five features that matter or half of them, whichever is fewer."""
         signals = min(_EXPECTED_SIGNALS, n_features / 2)
         odds = signals / (n_features - signals) if n_features else 1.0
         return float(odds * 2 / np.sqrt(n_rows))
 
 
-INTERCEPT, COVARIATE = Normal(0, 5), Normal()
+INTERCEPT = Normal(0, 5)
+COVARIATE = Normal()
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +79,8 @@ class Draws:
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
-    """``y`` on the rows of ``x``, each of which has a prior. Nothing is added or scaled."""
+class BayesianLogistic:
+    """A logistic regression of ``y`` on the rows of ``x``, as they are, each with its prior."""
 
     x: Floats
     y: Floats
@@ -93,33 +94,40 @@ class Regression:
     def sample(
         self, chains: int, warmup: int, draws: int, thin: int = 1, pool: Executor | None = None
     ) -> Draws:
-        """Each chain has its own generator, so the pool changes nothing but the time."""
+        """Run the chains. Each has its own generator, so the pool changes nothing but the time."""
         normal = np.array([isinstance(prior, Normal) for prior in self.priors])
-        order, shrunk = np.argsort(normal, stable=True), int(np.sum(~normal))
+        order = np.argsort(normal, stable=True)
+        n_horseshoe = int(np.sum(~normal))
         known = [prior if isinstance(prior, Normal) else Normal() for prior in self.priors]
         mean, sd = np.array([(prior.mean, prior.sd) for prior in known], float)[order].T
         x, y = (np.require(each, float, ["C", "W"]) for each in (self.x[order], self.y))
 
         def chain(k: int) -> tuple[Floats, Floats, Floats]:
             rng = np.random.default_rng([self.seed, k])
-            return run_chain(x, y, mean, sd, shrunk, self.global_scale, warmup, draws, thin, rng)
+            return run_chain(
+                x, y, mean, sd, n_horseshoe, self.global_scale, warmup, draws, thin, rng
+            )
 
         runs = (pool.map if pool else map)(chain, range(chains))
         if chains > 1:  # they will be diagnosed, and that slow import can run beside them
             import_module("arviz_stats.base")
         coefficients, sds, scales = map(np.array, zip(*runs, strict=True))
         back = np.argsort(order)
-        return Draws(coefficients[..., back], sds[..., back], scales[..., : 2 * bool(shrunk)], thin)
+        if not n_horseshoe:
+            scales = scales[..., :0]
+        return Draws(coefficients[..., back], sds[..., back], scales, thin)
 
     def quickly(self) -> Draws:
-        """Enough to rank and calibrate held-out rows. Its noise counts against the estimate."""
+        """Run one short chain, which is enough to rank and calibrate held-out rows."""
         return self.sample(1, SHORT_WARMUP, SHORT_DRAWS)
 
     def until_mixed(self, pool: Executor | None = None) -> Draws:
+        """Run ever longer chains until they pass the diagnostics; refuse if they never do."""
         for thin in THINNING:
             with progress.step(f"Sampling {CHAINS} chains of {DRAWS * thin:,} sweeps"):
                 draws = self.sample(CHAINS, WARMUP * thin, DRAWS, thin, pool)
-                rhat, ess = draws.diagnostics[0].max(), draws.diagnostics[1:].min()
+                rhat = draws.diagnostics[0].max()
+                ess = draws.diagnostics[1:].min()
             if rhat < MAX_RHAT and ess >= MIN_ESS:
                 return draws
         raise InputError(

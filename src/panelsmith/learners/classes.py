@@ -26,7 +26,7 @@ from panelsmith.model.classes import ClassScorers
 
 
 @dataclass(frozen=True, eq=False)
-class Together:
+class ClassCandidates:
     """One outcome's candidates for every class. Scores gain a last axis, of classes."""
 
     classes: Sequence[Candidates]
@@ -39,7 +39,7 @@ class Together:
 
 
 def joined(frozen: list[Frozen]) -> Frozen:
-    """One panel for all classes: each one's heaviest marker first, then each one's second..."""
+    """Merge the classes' models into one panel, whose markers they give in turn."""
     panel = _in_turn([each.features.tolist() for each in frozen])
     place = {feature: k for k, feature in enumerate(panel)}
     columns = [[place[feature] for feature in each.features.tolist()] for each in frozen]
@@ -48,8 +48,8 @@ def joined(frozen: list[Frozen]) -> Frozen:
 
 
 def used_features(candidates: Candidates, setting: int) -> Ints:
-    """Those of ``freeze``, in any order, without the work of a scorer where that can be spared."""
-    if isinstance(candidates, Together):
+    """Return the features of one setting's model, in any order, if possible without freezing."""
+    if isinstance(candidates, ClassCandidates):
         each = [used_features(one, setting) for one in candidates.classes]
         return np.unique(np.concatenate(each))
     if isinstance(candidates, CurveCandidates):
@@ -59,13 +59,13 @@ def used_features(candidates: Candidates, setting: int) -> Ints:
 
 
 def with_rows(candidates: Candidates, rows: Callable[[], Matrix | None]) -> Candidates:
-    """With the training rows that ``freeze`` may need, or without them.
+    """Give candidates the training rows that ``freeze`` may need, or take them away.
 
     Rows are a window on the whole cohort, which must not travel with every fit from a worker or
     into a checkpoint.
     """
-    if isinstance(candidates, Together):
-        return Together([with_rows(each, rows) for each in candidates.classes])
+    if isinstance(candidates, ClassCandidates):
+        return ClassCandidates([with_rows(each, rows) for each in candidates.classes])
     if isinstance(candidates, CurveCandidates):
         return replace(candidates, x=rows())
     return candidates
@@ -74,7 +74,7 @@ def with_rows(candidates: Candidates, rows: Callable[[], Matrix | None]) -> Cand
 def by_outcome(candidates: Iterator[Candidates], outputs: int) -> Iterator[Candidates]:
     """Gather each run of ``outputs`` candidates into one."""
     while group := list(islice(candidates, outputs)):
-        yield Together(group) if outputs > 1 else group[0]
+        yield ClassCandidates(group) if outputs > 1 else group[0]
 
 
 @dataclass(frozen=True)
@@ -111,8 +111,8 @@ class SharedPanel:
             return
         fullest = len(self.chooser.settings) - 1
         chosen = (each.freeze(fullest).features for each in self.chooser.fit(train, kept))
-        while wishes := [each.tolist() for each in islice(chosen, train.outputs)]:
-            yield _in_turn(wishes)
+        while choices := [each.tolist() for each in islice(chosen, train.outputs)]:
+            yield _in_turn(choices)
 
     def method(self, context: MethodContext) -> str:
         text = f"Each class first chose its own markers, as follows. {context.of(self.chooser)}"
@@ -131,16 +131,16 @@ def _shared_markers(classes: list[Ranking], chooser: Auto) -> list[int]:
     then the first choices of the classes that came nearest.
     """
 
-    def wishes(ranking: Ranking, count: int) -> list[int]:
+    def choices(ranking: Ranking, count: int) -> list[int]:
         return list(ranking.features[: min(count, chooser.max_panel)].tolist())
 
-    earned = _in_turn([wishes(one, one.earned) for one in classes if one.established])
+    earned = _in_turn([choices(one, one.n_earned) for one in classes if one.established])
     if not earned:
         nearest = sorted(classes, key=lambda one: one.q[:1].tolist())
-        earned = _in_turn([wishes(one, one.earned) for one in nearest])[:BEST_GUESSES]
+        earned = _in_turn([choices(one, one.n_earned) for one in nearest])[:BEST_GUESSES]
     if not chooser.filled:
         return earned
-    others = _in_turn([wishes(one, len(one.places)) for one in classes])
+    others = _in_turn([choices(one, len(one.places)) for one in classes])
     return list(dict.fromkeys(earned + others))
 
 

@@ -9,7 +9,7 @@ from panelsmith.learners.adapter import Adapter
 from panelsmith.learners.base import Screen
 from panelsmith.model.ensembles import Kernel, TreeOutput, Trees
 
-_SVM_C = (0.3, 3.0, 30.0)
+_SVM_C = (0.3, 3.0, 30.0)  # the inverse penalties to choose from
 _BOOSTING = "150 gradient-boosted trees of depth 3"
 
 
@@ -31,7 +31,7 @@ def boosting(name: str, screen: Screen) -> Adapter:
 
 
 def regression_forest(name: str, screen: Screen) -> Adapter:
-    """With Breiman's defaults for regression: a third of the features a split, and leaves of 5."""
+    """Make a forest with Breiman's defaults: a third of the features a split, and leaves of 5."""
     from sklearn.ensemble import RandomForestRegressor
 
     estimator = RandomForestRegressor(200, max_features=1 / 3, min_samples_leaf=5)
@@ -71,21 +71,24 @@ def export_forest(fitted: Any, output: TreeOutput = "probability") -> Trees:
 
 
 def export_boosting(fitted: Any, output: TreeOutput = "log-odds") -> Trees:
-    """Without the starting value, a constant that calibration supplies."""
+    """Export boosted trees without their starting value, a constant that calibration supplies."""
     return _trees(fitted, fitted.estimators_[:, 0], fitted.learning_rate, output)
 
 
 def export_svm(fitted: Any) -> Kernel:
-    vectors, gamma = fitted.support_vectors_.astype(np.float32), 1 / fitted.n_features_in_
+    vectors = fitted.support_vectors_.astype(np.float32)
+    gamma = 1 / fitted.n_features_in_
     return Kernel(vectors, fitted.dual_coef_[0], gamma, float(fitted.intercept_[0]))
 
 
 def _trees(fitted: Any, estimators: Any, weight: float, output: TreeOutput) -> Trees:
+    """Lay scikit-learn's trees end to end in plain arrays; a leaf is its own child."""
     trees = [estimator.tree_ for estimator in estimators]
     sizes = [tree.node_count for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
     children = np.vstack([np.column_stack([t.children_left, t.children_right]) for t in trees])
-    own, root = np.arange(len(children))[:, None], np.repeat(roots, sizes)[:, None]
+    own = np.arange(len(children))[:, None]
+    root = np.repeat(roots, sizes)[:, None]
     return Trees(
         n_variables=int(fitted.n_features_in_),
         roots=roots,

@@ -14,7 +14,7 @@ from scipy.special import ndtr
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.learners.base import Train
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.stack import Stack
+from panelsmith.learners.stack import StackedMatrix
 
 BEST_GUESSES = 3
 """The markers of a panel where no feature passes."""
@@ -85,7 +85,7 @@ def count_tests(x: Matrix, features: Ints) -> Floats:
 
     Several data types share the error rate equally, so that a wide one cannot bury a narrow one.
     """
-    if not isinstance(x, Stack):
+    if not isinstance(x, StackedMatrix):
         return np.full(len(features), float(len(x)))
     starts, widths = np.array([(start, len(own)) for start, own in x.types()]).T
     of_type = np.searchsorted(starts, features, side="right") - 1

@@ -1,7 +1,7 @@
 """What a learner needs to know about a kind of outcome."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 from scipy.special import betainc
@@ -21,16 +21,17 @@ from panelsmith.stats.survival import follow_up
 
 
 @dataclass(frozen=True, eq=False)
-class Baseline:
-    """The model of the unpenalised variables alone, from which screens and paths start.
+class NullModel:
+    """The model without any feature, from which screens and paths start.
 
-    ``free`` holds the standardised covariates, then the intercept if the family has one.
-    ``residual`` is the loss's negative gradient in the predictor. A score is ``scale`` times
-    the predictor, so that an outcome with a unit is fitted without it.
+    ``unpenalized`` holds the standardised covariates, then the intercept if the family has one;
+    ``means`` and ``sds`` are the covariates'. ``residual`` is the loss's negative gradient in the
+    predictor. A score is ``scale`` times the predictor, so that an outcome with a unit is fitted
+    without it.
     """
 
     loss: Loss
-    free: Floats
+    unpenalized: Floats
     means: Floats
     sds: Floats
     coefficients: Floats
@@ -38,29 +39,32 @@ class Baseline:
     scale: float = 1.0
 
     @classmethod
-    def fit(
-        cls, loss: Loss, covariates: Floats, *, intercept: bool, alone: float = 0.0
-    ) -> "Baseline":
-        """``alone`` is the best predictor where there are no covariates."""
-        n, terms = covariates.shape
-        free = np.ones((terms + intercept, n), np.float32)
-        if not terms:  # no solver need compile
+    def fit(cls, loss: Loss, covariates: Floats, *, intercept: bool, constant: float = 0.0) -> Self:
+        """Fit the covariates. ``constant`` is the best predictor where there are none."""
+        n, n_covariates = covariates.shape
+        rows = np.ones((n_covariates + intercept, n), np.float32)
+        if not n_covariates:  # no solver need compile
             gradient: Floats = np.empty(n)
-            evaluate(loss, np.full(n, alone), gradient, new_state(n))
-            return cls(loss, free, np.empty(0), np.empty(0), np.full(len(free), alone), -gradient)
+            evaluate(loss, np.full(n, constant), gradient, new_state(n))
+            none = np.empty(0)
+            return cls(loss, rows, none, none, np.full(len(rows), constant), -gradient)
         means, sds = covariates.mean(axis=0), covariates.std(axis=0)
         sds[np.ptp(covariates, axis=0) == 0] = np.inf  # constant here: its weight stays 0
-        free[:terms] = ((covariates - means) / sds).T
-        nothing, zero = np.empty((0, n), np.float32), np.zeros(1)
-        path, _, gradient = solve_path(nothing, free, loss, zero, zero, 0, 0.0, np.zeros(len(free)))
+        rows[:n_covariates] = ((covariates - means) / sds).T
+        zero = np.zeros(1)
+        path, _, gradient = solve_path(
+            rows[:0], rows, loss, zero, zero, 0, 0.0, np.zeros(len(rows))
+        )
         if not len(path):
             raise NotEstimableError(
                 "The covariates alone could not be fitted in one fold; use fewer --covariates."
             )
-        return cls(loss, free, means, sds, path[0], -gradient)
+        return cls(loss, rows, means, sds, path[0], -gradient)
 
 
 class Family(Protocol):
+    """The loss of one kind of outcome, and the test of one feature against it."""
+
     @property
     def statistic(self) -> str:
         """What the screen ranks by, in words."""
@@ -73,10 +77,11 @@ class Family(Protocol):
     def noisy(self) -> bool:
         """Whether an outcome says little about any one feature, as censored times do."""
 
-    def baseline(self, y: Floats, covariates: Floats) -> Baseline: ...
+    def null_model(self, y: Floats, covariates: Floats) -> NullModel:
+        """Fit the model of the covariates alone."""
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
-        """One test for each row of ``z``, adjusted for the covariates."""
+        """Test each row of ``z`` against the outcome, adjusted for the covariates."""
 
 
 @dataclass(frozen=True)
@@ -93,12 +98,12 @@ class Logistic:
             return "logistic regression with balanced class weights"
         return "logistic regression with controls weighted up for the target specificity"
 
-    def baseline(self, y: Floats, covariates: Floats) -> Baseline:
+    def null_model(self, y: Floats, covariates: Floats) -> NullModel:
         balanced = logistic_loss(y)
-        tilt = 2 * np.where(y > 0, 1.0, self.control_weight) / (1 + self.control_weight)
-        loss = balanced._replace(weight=balanced.weight * tilt)
-        odds = float(np.log(1 / self.control_weight))
-        return Baseline.fit(loss, covariates, intercept=True, alone=odds)
+        class_weight = 2 * np.where(y > 0, 1.0, self.control_weight) / (1 + self.control_weight)
+        loss = balanced._replace(weight=balanced.weight * class_weight)
+        log_odds = float(np.log(1 / self.control_weight))
+        return NullModel.fit(loss, covariates, intercept=True, constant=log_odds)
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
         return _partial_correlation_p(z, y, covariates)
@@ -111,9 +116,9 @@ class Gaussian:
     regression = "linear regression"
     noisy = False
 
-    def baseline(self, y: Floats, covariates: Floats) -> Baseline:
+    def null_model(self, y: Floats, covariates: Floats) -> NullModel:
         scale = float(y.std()) if np.ptp(y) > 0 else 1.0
-        unitless = Baseline.fit(squared_loss((y - y.mean()) / scale), covariates, intercept=True)
+        unitless = NullModel.fit(squared_loss((y - y.mean()) / scale), covariates, intercept=True)
         return replace(unitless, scale=scale)
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
@@ -127,8 +132,8 @@ class Cox:
     regression = "Cox regression"
     noisy = True
 
-    def baseline(self, y: Floats, covariates: Floats) -> Baseline:
-        return Baseline.fit(cox_loss(*follow_up(y)), covariates, intercept=False)
+    def null_model(self, y: Floats, covariates: Floats) -> NullModel:
+        return NullModel.fit(cox_loss(*follow_up(y)), covariates, intercept=False)
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
         from panelsmith.stats.cox import cox_scan
@@ -138,6 +143,7 @@ class Cox:
 
 
 def _partial_correlation_p(z: Floats, y: Floats, covariates: Floats) -> Floats:
+    """Return the p of Student's test of each row's correlation with y, given the covariates."""
     known = np.column_stack([np.ones(len(y)), covariates])
     both = np.vstack([y, z]).T
     fitted, _, rank, _ = np.linalg.lstsq(known, both)

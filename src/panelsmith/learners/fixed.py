@@ -16,7 +16,7 @@ from panelsmith.model.scorers import Scorer
 
 @dataclass(frozen=True, eq=False)
 class Fixed:
-    """Feature k of the problem must be the scorer's k-th."""
+    """A learner that fits nothing. Feature k of the problem must be the scorer's k-th."""
 
     scorer: Scorer
     name: str = "unchanged"

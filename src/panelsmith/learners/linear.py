@@ -6,15 +6,15 @@ from typing import Self
 import numpy as np
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.learners.base import Design, Frozen, Train
-from panelsmith.learners.families import Baseline
+from panelsmith.learners.base import DesignMatrix, Frozen, Train
+from panelsmith.learners.families import NullModel
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.scorers import LinearScorer
 
 
 @dataclass(frozen=True, eq=False)
 class LinearCandidates:
-    """One row of weights, in the features' own units, for each setting.
+    """Linear models: one row of weights, in the features' own units, for each setting.
 
     ``converged`` counts the settings that did, where the later ones may fail to.
     """
@@ -28,19 +28,20 @@ class LinearCandidates:
     converged: int | None = None
 
     @classmethod
-    def of(cls, train: Train, design: Design, baseline: Baseline, path: Floats) -> Self:
-        """From coefficients of shape (settings, free + features)."""
-        terms, free = len(baseline.means), len(baseline.free)
-        path = baseline.scale * path
-        used = np.flatnonzero(path[:, free:].any(axis=0))
+    def of(cls, train: Train, design: DesignMatrix, null_model: NullModel, path: Floats) -> Self:
+        """Convert standardised coefficients (settings, unpenalised + features) to raw units."""
+        n_covariates = len(null_model.means)
+        unpenalized, slopes = np.hsplit(null_model.scale * path, [len(null_model.unpenalized)])
+        used = np.flatnonzero(slopes.any(axis=0))
         sds = design.sds[used]
-        weights, covariate_weights = path[:, free + used] / sds, path[:, :terms] / baseline.sds
-        if free > terms:
-            intercepts = path[:, terms].copy()
+        weights = slopes[:, used] / sds
+        covariate_weights = unpenalized[:, :n_covariates] / null_model.sds
+        if len(null_model.unpenalized) > n_covariates:
+            intercepts = unpenalized[:, n_covariates].copy()
         else:  # A model without an intercept may put its zero anywhere: at the training median.
-            predictors = path[:, :free] @ baseline.free + path[:, free + used] @ design.z[used]
+            predictors = unpenalized @ null_model.unpenalized + slopes[:, used] @ design.z[used]
             intercepts = -np.median(predictors, axis=1)
-        intercepts -= weights @ design.means[used] + covariate_weights @ baseline.means
+        intercepts -= weights @ design.means[used] + covariate_weights @ null_model.means
         features = design.features[used]
         return cls(features, train.x.medians(features), sds, weights, covariate_weights, intercepts)
 

@@ -10,7 +10,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels import columns
 from panelsmith.kernels.simd import LANES
 
-MAX_MISSING = 0.2
+MAX_MISSING = 0.2  # the default of --max-missing
 BLOCK_CELLS = 250_000  # stays in a core's own cache
 
 
@@ -24,7 +24,7 @@ class Matrix:
     Attributes
     ----------
     features
-        Those on offer, in storage order.
+        The candidates that the window shows, in storage order.
     rank
         Every feature's place in the order of ids, which breaks ties.
     min_sd
@@ -41,7 +41,7 @@ class Matrix:
 
     @classmethod
     def of(cls, values: Any, rank: Ints | None = None, min_sd: float = 0.0) -> Self:
-        """The whole of values of shape (features, samples)."""
+        """Make a window on the whole of values of shape (features, samples)."""
         features, rows = (np.arange(size, dtype=np.uint32) for size in values.shape)
         if isinstance(values, np.ndarray):
             values = np.require(values, np.float32, ["C", "W"])
@@ -59,7 +59,7 @@ class Matrix:
         return len(self.features)
 
     def __getitem__(self, part: slice) -> Floats:
-        """The raw values of a run of the features on offer."""
+        """Return the raw values of a run of the window's features."""
         return self.raw(self.features[part])
 
     def rows(self, rows: Ints) -> Self:
@@ -67,50 +67,51 @@ class Matrix:
         return replace(self, _rows=self._rows[rows])
 
     def only(self, features: Ints) -> Self:
-        """Offer only these features."""
+        """Narrow the window to these features."""
         return replace(self, features=np.sort(features).astype(np.uint32))
 
     def holding(self, features: Ints, values: Floats) -> Self:
-        """The same rows with new ``values`` for ``features``, and no others on offer."""
+        """Return the same rows with new ``values`` for ``features``, and no other features."""
         storage = np.zeros((len(self.rank), self.n_rows), np.float32)
         storage[features] = values
         return replace(self.of(storage, self.rank), max_missing=self.max_missing).only(features)
 
     def replacing(self, features: Ints, values: Floats) -> Self:
-        """The same window with new ``values`` for ``features``, in a copy of its rows."""
+        """Return the same window with new ``values`` for ``features``, in a copy of its rows."""
         storage = self.raw(np.arange(len(self.rank)))
         storage[features] = values
         return replace(self, _values=storage, _rows=np.arange(self.n_rows, dtype=np.uint32))
 
     def in_id_order(self, features: Ints) -> Ints:
+        """Sort features by their ids, so that their order in a file changes nothing."""
         ranks = self.rank.take(features)
         return features if (ranks[1:] > ranks[:-1]).all() else features.take(np.argsort(ranks))
 
     def blocks(self, width: int = 0) -> Iterator[Ints]:
-        """The features on offer, a few at a time; ``width`` is that of any wider work on them."""
+        """Yield the features a few at a time; ``width`` is that of any wider work on them."""
         size = LANES * max(BLOCK_CELLS // max(width, self.n_rows, 1) // LANES, 1)
         return (self.features[at : at + size] for at in range(0, len(self.features), size))
 
     def standardized(self, features: Ints) -> tuple[Floats, Floats, Floats]:
-        """Filled and scaled values (features, rows), their means, and SDs (0 where unusable)."""
+        """Return filled and scaled values (features, rows), means, and SDs (0 if unusable)."""
         return columns.standardize(
-            *self._at_hand(features), self._rows, self.max_missing, self.min_sd
+            *self._in_memory(features), self._rows, self.max_missing, self.min_sd
         )
 
     def medians(self, features: Ints) -> Floats:
-        return columns.medians(*self._at_hand(features), self._rows)
+        return columns.medians(*self._in_memory(features), self._rows)
 
     def raw(self, features: Ints) -> Floats:
-        """The values as measured, NaN where missing."""
-        return columns.gather(*self._at_hand(features), self._rows)
+        """Return the values as measured, NaN where missing."""
+        return columns.gather(*self._in_memory(features), self._rows)
 
-    def _at_hand(self, features: Ints) -> tuple[Floats, Ints]:
-        """An array in memory, and where the features are in it."""
+    def _in_memory(self, features: Ints) -> tuple[Floats, Ints]:
+        """Return an array in memory that holds the features, and where they are in it."""
         features = np.ascontiguousarray(features, np.uint32)
         if isinstance(self._values, np.ndarray):
             return self._values, features
-        if len(features) and int(features.max()) - (first := int(features.min())) < 2 * len(
-            features
-        ):
-            return self._values[first : int(features.max()) + 1], features - np.uint32(first)
+        if len(features):
+            first, last = int(features.min()), int(features.max())
+            if last - first < 2 * len(features):  # nearly a run, which is read at once
+                return self._values[first : last + 1], features - np.uint32(first)
         return self._values[features], np.arange(len(features), dtype=np.uint32)

@@ -18,14 +18,17 @@ from panelsmith.kernels.knots import interpolate, place_knots
 from panelsmith.learners.base import Shortlist, Train
 from panelsmith.learners.matrix import BLOCK_CELLS, Matrix
 
-N_KNOTS = 9
+N_KNOTS = 9  # the least and the greatest value, the median, and three quantiles on either side
 _WIDEST = 2.7  # puts the inner knots at the quartiles and at 2%, 9%, 91% and 98%
-_BYTES_A_FEATURE = 12 * N_KNOTS  # beside its scores
+_BYTES_PER_FEATURE = 12 * N_KNOTS  # beside its scores
 
 
 @dataclass(frozen=True, eq=False)
 class NormalScores:
-    """``z`` (features, rows) is standardised; it has ``heights`` at the raw values ``knots``."""
+    """Some features' normal scores, and the map from raw values to them.
+
+    ``z`` (features, rows) is standardised; it has ``heights`` at the raw values ``knots``.
+    """
 
     features: Ints
     z: Floats
@@ -34,13 +37,14 @@ class NormalScores:
 
     @classmethod
     def of(cls, x: Matrix, features: Ints) -> Self:
+        """Learn the map of these features from the rows of ``x``, and apply it to them."""
         z = np.empty((len(features), x.n_rows), np.float32)
         knots = np.empty((len(features), N_KNOTS), np.float32)
         heights = np.empty(knots.shape)
         size = max(BLOCK_CELLS // 2 // x.n_rows, 1)
         for first in range(0, len(features), size):
             part = slice(first, first + size)
-            z[part], knots[part], heights[part] = _scored(x.raw(features[part]))
+            z[part], knots[part], heights[part] = _learn_scores(x.raw(features[part]))
         return cls(features, z, knots, heights)
 
     def take(self, places: Ints | slice) -> "NormalScores":
@@ -59,7 +63,7 @@ class NormalScale:
         self._scored: WeakKeyDictionary[Matrix, Floats] = WeakKeyDictionary()
 
     def at(self, x: Matrix) -> Floats:
-        """The normal scores of ``x``, which are remembered for as long as it is in use."""
+        """Return the normal scores of ``x``, which are remembered for as long as it is in use."""
         if x not in self._scored:
             heights = self.heights.astype(np.float32)
             self._scored[x] = interpolate(x.raw(self.features), self.knots, heights).astype(float)
@@ -79,9 +83,9 @@ class Shortlists:
 
     @classmethod
     def in_runs(cls, train: Train, kept: Shortlist) -> Iterator[Self]:
-        """Each run is as long as its scores fit into half of the spare memory."""
+        """Divide the outcomes into runs whose scores fit into half of the spare memory."""
         x = train.x
-        most = train.spare_memory // 2 // (4 * x.n_rows + _BYTES_A_FEATURE)
+        most = train.spare_memory // 2 // (4 * x.n_rows + _BYTES_PER_FEATURE)
         first = 0
         if len(x.features) > most:
             run_of = np.full(len(x.rank), -1, np.int32)  # the last run to want each feature
@@ -99,7 +103,7 @@ class Shortlists:
 
     @cached_property
     def scores(self) -> NormalScores:
-        """Of every feature on any of the shortlists."""
+        """The normal scores of every feature on any of the shortlists."""
         if all(features is self.kept[0] for features in self.kept):
             work = partial(NormalScores.of, self.train.x, self.kept[0])
             return self.train.once(NormalScores, self.kept[0], 0, work)
@@ -109,11 +113,11 @@ class Shortlists:
         return NormalScores.of(self.train.x, np.flatnonzero(wanted).astype(np.uint32))
 
     def places(self, outcomes: Ints) -> Ints:
-        """Where these outcomes' shortlists, which must be equally long, lie in ``scores``."""
+        """Return where these outcomes' shortlists, which are equally long, lie in ``scores``."""
         return self._places.take([self.kept[b] for b in outcomes])
 
     def __iter__(self) -> Iterator[NormalScores]:
-        """Each outcome's own scores; consecutive ones with one shortlist get the same object."""
+        """Yield each outcome's own scores; neighbours with one shortlist get the same object."""
         for b, features in enumerate(self.kept):
             if features is self.scores.features:
                 own = self.scores
@@ -128,10 +132,10 @@ class Shortlists:
         return places
 
 
-def _scored(values: Floats) -> tuple[Floats, Floats, Floats]:
-    """``z``, ``knots`` and ``heights`` of raw values."""
+def _learn_scores(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the ``z``, ``knots`` and ``heights`` of raw values."""
     every_feature, every_row = (np.arange(size, dtype=np.uint32) for size in values.shape)
-    knots, heights = place_knots(np.sort(values, axis=1), *_ladder(len(every_row)))
+    knots, heights = place_knots(np.sort(values, axis=1), *_knot_ranks(len(every_row)))
     scores = interpolate(values, knots, heights)
     z, means, sds = standardize(scores, every_feature, every_row, 0.0, 0.0)
     sds[sds == 0] = np.inf
@@ -139,8 +143,8 @@ def _scored(values: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 @lru_cache(8)
-def _ladder(n_rows: int) -> tuple[Floats, Floats]:
-    """The knots as shares of the rows, and the running sum of the normal scores of all ranks."""
+def _knot_ranks(n_rows: int) -> tuple[Floats, Floats]:
+    """Return the knots as shares of the rows, and the running sum of all ranks' normal scores."""
     scores = ndtri((np.arange(n_rows) + 0.5) / n_rows)
     edge = min(scores[-1], _WIDEST)
     inner = ndtr(np.linspace(-edge, edge, N_KNOTS)[1:-1])

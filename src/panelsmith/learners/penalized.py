@@ -9,19 +9,25 @@ import numpy as np
 from panelsmith.arrays import Floats
 from panelsmith.learners.base import (
     Candidates,
-    Design,
+    DesignMatrix,
     MethodContext,
     Screen,
     Shortlist,
     Train,
     designs,
 )
-from panelsmith.learners.families import Baseline
+from panelsmith.learners.families import NullModel
 from panelsmith.learners.linear import LinearCandidates
-from panelsmith.learners.paths import RidgePath, counted_path, distil, largest_penalty
+from panelsmith.learners.paths import (
+    LASSO_SHARES,
+    PenaltyPath,
+    RidgePath,
+    distil,
+    fit_path,
+    largest_penalty,
+)
 
-_SHARES = (0.9, 0.7, 0.5, 0.35, 0.22, 0.13, 0.07, 0.03)
-_RIDGES = (0.1, 0.01, 3e-3, 1e-3, 3e-4, 1e-4)
+_RIDGES = (0.1, 0.01, 3e-3, 1e-3, 3e-4, 1e-4)  # the penalties to choose from, per feature
 
 
 @dataclass(frozen=True)
@@ -42,20 +48,19 @@ class Sparse:
     def settings(self) -> list[str]:
         return _c_settings(self.c) or [
             f"a penalty {share:.0%} as strong as one that excludes every marker"
-            for share in _SHARES
+            for share in LASSO_SHARES
         ]
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
-        for design, baseline in zip(designs(train.x, kept), train.baselines, strict=True):
+        for design, null_model in zip(designs(train.x, kept), train.null_models, strict=True):
             if self.c:
                 strength = _c_strengths(self.c, train.x.n_rows)
             else:
-                strength = (
-                    np.array(_SHARES) * largest_penalty(design.z, baseline.residual) / self.l1_ratio
-                )
+                largest = largest_penalty(design.z, null_model.residual)
+                strength = LASSO_SHARES * largest / self.l1_ratio
             l1, l2 = self.l1_ratio * strength, (1 - self.l1_ratio) * strength
-            path, _, converged = counted_path(design.z, baseline, l1, l2, self.max_panel)
-            yield replace(LinearCandidates.of(train, design, baseline, path), converged=converged)
+            path, _, converged = fit_path(design.z, null_model, l1, l2, self.max_panel)
+            yield replace(LinearCandidates.of(train, design, null_model, path), converged=converged)
 
     def method(self, context: MethodContext) -> str:
         mix = "an L1 (lasso)" if self.l1_ratio == 1 else "an equally mixed L1 and L2 (elastic net)"
@@ -91,20 +96,21 @@ class Ridge:
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         rotated = lru_cache(1)(lambda design: RidgePath(design.z, len(self.settings)))
 
-        def solve(design: Design, baseline: Baseline) -> tuple[Floats, Floats, int]:
+        def solve(design: DesignMatrix, null_model: NullModel) -> PenaltyPath:
             relative = np.array(_RIDGES) * max(len(design.z), 1)
             l2 = _c_strengths(self.c, train.x.n_rows) if self.c else relative
-            return rotated(design).with_counts(baseline, l2)
+            return rotated(design).fit(null_model, l2)
 
         for b, design in enumerate(designs(train.x, kept)):
-            z, baseline, free = design.z, train.baselines[b], len(train.baselines[b].free)
-            work = partial(solve, design, baseline)
+            null_model = train.null_models[b]
+            work = partial(solve, design, null_model)
             path, predictors, converged = train.once((Ridge, self.c), design.features, b, work)
-            if self.max_panel is not None and self.max_panel < len(z):
-                scores = predictors - path[:, :free] @ baseline.free
-                panels = [distil(z, score, self.max_panel) for score in scores]
-                path = np.hstack([path[:, :free], panels])
-            yield replace(LinearCandidates.of(train, design, baseline, path), converged=converged)
+            if self.max_panel is not None and self.max_panel < len(design.z):
+                unpenalized = path[:, : len(null_model.unpenalized)]
+                scores = predictors - unpenalized @ null_model.unpenalized
+                panels = [distil(design.z, score, self.max_panel) for score in scores]
+                path = np.hstack([unpenalized, panels])
+            yield replace(LinearCandidates.of(train, design, null_model, path), converged=converged)
 
     def method(self, context: MethodContext) -> str:
         text = f"We fitted {context.penalised('an L2 (ridge) penalty')}"
@@ -122,4 +128,5 @@ def _c_settings(c: tuple[float, ...] | None) -> list[str]:
 
 
 def _c_strengths(c: tuple[float, ...], n_rows: int) -> Floats:
+    """Convert scikit-learn's inverse strengths C to penalties on a mean loss, strongest first."""
     return 1 / (n_rows * np.sort(c))

@@ -10,7 +10,9 @@ from panelsmith.cohort import Names, find_features
 from panelsmith.errors import InputError, listing
 from panelsmith.learners.chains import Horseshoe, Normal
 
-_LARGEST, _LEAST_SD = 100.0, 1e-6
+_LARGEST = 100.0  # mean or SD, in log-odds for one SD of a feature; more must be a mistake
+_LEAST_SD = 1e-6
+# A comma between two priors, and not the one inside normal(MEAN,SD) or a feature's name.
 _SEPARATOR = re.compile(r"(?:(?<=\))|(?<=normal)|(?<=horseshoe))\s*,(?![^(]*\))", re.IGNORECASE)
 
 
@@ -23,7 +25,7 @@ class Prior:
 
 
 def priors_for(texts: Names | None, ids: pd.Index) -> list[Prior]:
-    """One prior for each that names no feature; those that name one are part of them all."""
+    """Return a prior for each text that names no feature; those that name one join them all."""
     common, named = parse_priors(texts)
     own: dict[int, Normal] = {}
     for (name, prior), at in zip(named, find_features(ids, [n for n, _ in named]), strict=True):
@@ -37,9 +39,10 @@ def priors_for(texts: Names | None, ids: pd.Index) -> list[Prior]:
 
 
 def parse_priors(texts: Names | None) -> tuple[list[Normal | Horseshoe], list[tuple[str, Normal]]]:
-    """The distinct priors for all features, and those for named ones. Needs no data."""
+    """Read the distinct priors for all features, and those for named ones. Needs no data."""
     given = [texts] if isinstance(texts, str) or not isinstance(texts, Iterable) else texts
-    common, named = [], []
+    common = []
+    named = []
     for text in (p for each in given if each is not None for p in _SEPARATOR.split(str(each))):
         name, equals, form = text.rpartition("=")
         prior = _distribution(form, text)
@@ -56,6 +59,7 @@ def parse_priors(texts: Names | None) -> tuple[list[Normal | Horseshoe], list[tu
 
 
 def _distribution(form: str, text: str) -> Normal | Horseshoe:
+    """Read one distribution's ``form``; ``text`` is the whole prior, for a message."""
     form = "".join(form.lower().split())
     if form in ("horseshoe", "normal"):
         return Horseshoe() if form == "horseshoe" else Normal()

@@ -33,14 +33,14 @@ _SPARSE_COX_SCREEN = 200  # events are few, and a sparse Cox model drowns in mor
 _SIGNATURE_SIZE = 12  # the largest of the published survival signatures
 _AUTO_SCREEN = 1_000  # a longer shortlist gives a small panel nothing but work
 _SMALL_PANEL = 20  # markers, which one multiplex assay can hold
-_SMALL_PANEL_A_CLASS = 10
-_MOST_CLASSES_A_MARKER = 7  # a smaller panel is not worth a point on the size curve
+_SMALL_PANEL_PER_CLASS = 10  # markers, where there are several classes
+_MOST_CLASSES_PER_MARKER = 7  # a smaller panel is not worth a point on the size curve
 _MOST_SVM = 10_000  # samples; its 48 fits take minutes there, and four times as long at twice that
-_SMALL_PANEL_C = (0.1, 1.0, 10.0)
+_SMALL_PANEL_C = (0.1, 1.0, 10.0)  # the ridge penalties, as C, of the classes' shared panel
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class LearnerSpec:
     """What a model is built from.
 
     ``outputs`` is 1, or the number of classes; ``ids`` name the features; ``adjusted`` says
@@ -67,14 +67,14 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Model:
+class MenuItem:
     """A row of the registry: ``top`` is its default screen, and ``uses`` its own options.
 
     A ``small`` model limits its panel by default, even where its menu does not. One whose time
     is not in line with the cohort's size has ``most_samples``.
     """
 
-    build: Callable[[Recipe], Sequence[Learner]]
+    build: Callable[[LearnerSpec], Sequence[Learner]]
     top: int = _WIDE_SCREEN
     uses: tuple[str, ...] = ()
     small: bool = False
@@ -89,68 +89,73 @@ class Menu:
     estimator that may stand for a model, if any.
     """
 
-    models: Mapping[str, Model]
+    models: Mapping[str, MenuItem]
     default: str = "auto"
     with_c: str | None = None
     max_panel: int | None = None
     estimators: str | None = None
 
-    def limit(self, model: Model, asked: int | None, outputs: int) -> int | None:
-        """The largest panel, if there is a limit."""
+    def limit(self, model: MenuItem, asked: int | None, outputs: int) -> int | None:
+        """Return the largest panel, if there is a limit."""
         if asked is not None:
             return asked or None
         if self.max_panel or not model.small:
             return self.max_panel
-        return _SMALL_PANEL if outputs == 1 else _SMALL_PANEL_A_CLASS * outputs
+        return _SMALL_PANEL if outputs == 1 else _SMALL_PANEL_PER_CLASS * outputs
 
 
-def _auto(r: Recipe) -> list[Learner]:
-    if r.max_panel:
+def _auto(spec: LearnerSpec) -> list[Learner]:
+    if spec.max_panel:
         # A list that was picked beforehand is the panel, whatever these samples say of each marker.
-        filled = bool(r.options.panel_size or r.options.chosen_on)
-        return [Auto(r.name, r.screen, r.max_panel, r.adjusted, filled)]
-    return [Unlimited(r.name, _widened(r.screen, r.options), r.adjusted)]
+        filled = bool(spec.options.panel_size or spec.options.chosen_on)
+        return [Auto(spec.name, spec.screen, spec.max_panel, spec.adjusted, filled)]
+    return [Unlimited(spec.name, _widened(spec.screen, spec.options), spec.adjusted)]
 
 
 def _widened(screen: TopScreen, options: PanelOptions) -> TopScreen:
+    """Return the screen of a model without a limit, which by default keeps more features."""
     top = options.top or _WIDE_SCREEN
     return screen if screen.top == top else replace(screen, top=top)
 
 
-def _lasso(r: Recipe) -> list[Learner]:
-    return [Sparse(r.name, r.screen, 1.0, r.max_panel, r.c)]
+def _lasso(spec: LearnerSpec) -> list[Learner]:
+    return [Sparse(spec.name, spec.screen, 1.0, spec.max_panel, spec.c)]
 
 
-def _elastic_net(r: Recipe) -> list[Learner]:
-    return [Sparse(r.name, r.screen, 0.5, r.max_panel, r.c)]
+def _elastic_net(spec: LearnerSpec) -> list[Learner]:
+    return [Sparse(spec.name, spec.screen, 0.5, spec.max_panel, spec.c)]
 
 
-def _ridge(r: Recipe) -> list[Learner]:
-    return [Ridge(r.name, r.screen, r.max_panel, r.c)]
+def _ridge(spec: LearnerSpec) -> list[Learner]:
+    return [Ridge(spec.name, spec.screen, spec.max_panel, spec.c)]
 
 
-def _bayes(r: Recipe) -> list[Learner]:
-    return [*bayes.with_priors(r.options.part(Priors).prior, r.ids, r.narrow)]
+def _bayes(spec: LearnerSpec) -> list[Learner]:
+    return [*bayes.with_priors(spec.options.part(Priors).prior, spec.ids, spec.narrow)]
 
 
-def _subsets(r: Recipe) -> list[Learner]:
-    rank_by = r.options.part(SubsetRanking).rank_by or "c-index"
-    return [Subsets(r.name, r.screen, r.max_panel or _SIGNATURE_SIZE, rank_by, r.adjusted)]
+def _subsets(spec: LearnerSpec) -> list[Learner]:
+    rank_by = spec.options.part(SubsetRanking).rank_by or "c-index"
+    return [
+        Subsets(spec.name, spec.screen, spec.max_panel or _SIGNATURE_SIZE, rank_by, spec.adjusted)
+    ]
 
 
-_AUTO = Model(_auto, _AUTO_SCREEN, uses=("panel_size",), small=True)
+_AUTO = MenuItem(_auto, _AUTO_SCREEN, uses=("panel_size",), small=True)
 
 MENUS: dict[type[Family], Menu] = {
     Logistic: Menu(
         {
             "auto": _AUTO,
-            "lasso": Model(_lasso, uses=("c",)),
-            "elastic-net": Model(_elastic_net, uses=("c",)),
-            "ridge": Model(_ridge, uses=("c",)),
-            "forest": Model(lambda r: [ensembles.forest(r.name, r.narrow)]),
-            "svm": Model(lambda r: [ensembles.svm(r.name, r.narrow)], most_samples=_MOST_SVM),
-            "boosting": Model(lambda r: [ensembles.boosting(r.name, r.narrow)]),
-            "bayes": Model(_bayes, bayes.TOP, uses=("prior",)),
+            "lasso": MenuItem(_lasso, uses=("c",)),
+            "elastic-net": MenuItem(_elastic_net, uses=("c",)),
+            "ridge": MenuItem(_ridge, uses=("c",)),
+            "forest": MenuItem(lambda spec: [ensembles.forest(spec.name, spec.narrow)]),
+            "svm": MenuItem(
+                lambda spec: [ensembles.svm(spec.name, spec.narrow)], most_samples=_MOST_SVM
+            ),
+            "boosting": MenuItem(lambda spec: [ensembles.boosting(spec.name, spec.narrow)]),
+            "bayes": MenuItem(_bayes, bayes.TOP, uses=("prior",)),
         },
         with_c="lasso",
         estimators="classifier",
@@ -158,11 +163,13 @@ MENUS: dict[type[Family], Menu] = {
     Gaussian: Menu(
         {
             "auto": _AUTO,
-            "lasso": Model(_lasso, uses=("c",)),
-            "elastic-net": Model(_elastic_net, uses=("c",)),
-            "ridge": Model(_ridge, uses=("c",)),
-            "forest": Model(lambda r: [ensembles.regression_forest(r.name, r.narrow)]),
-            "boosting": Model(lambda r: [ensembles.regression_boosting(r.name, r.narrow)]),
+            "lasso": MenuItem(_lasso, uses=("c",)),
+            "elastic-net": MenuItem(_elastic_net, uses=("c",)),
+            "ridge": MenuItem(_ridge, uses=("c",)),
+            "forest": MenuItem(lambda spec: [ensembles.regression_forest(spec.name, spec.narrow)]),
+            "boosting": MenuItem(
+                lambda spec: [ensembles.regression_boosting(spec.name, spec.narrow)]
+            ),
         },
         with_c="lasso",
         estimators="regressor",
@@ -170,11 +177,13 @@ MENUS: dict[type[Family], Menu] = {
     Cox: Menu(
         {
             "auto": _AUTO,
-            "lasso": Model(_lasso, _SPARSE_COX_SCREEN, uses=("c",)),
-            "elastic-net": Model(_elastic_net, _SPARSE_COX_SCREEN, uses=("c",)),
-            "ridge": Model(_ridge, uses=("c",)),
-            "distilled": Model(lambda r: [Distilled(r.name, r.screen, r.max_panel, r.adjusted)]),
-            "subsets": Model(_subsets, _SPARSE_COX_SCREEN, uses=("rank_by",)),
+            "lasso": MenuItem(_lasso, _SPARSE_COX_SCREEN, uses=("c",)),
+            "elastic-net": MenuItem(_elastic_net, _SPARSE_COX_SCREEN, uses=("c",)),
+            "ridge": MenuItem(_ridge, uses=("c",)),
+            "distilled": MenuItem(
+                lambda spec: [Distilled(spec.name, spec.screen, spec.max_panel, spec.adjusted)]
+            ),
+            "subsets": MenuItem(_subsets, _SPARSE_COX_SCREEN, uses=("rank_by",)),
         },
         max_panel=_SIGNATURE_SIZE,
     ),
@@ -195,7 +204,7 @@ def build_learners(
     signs: Ints | None = None,
     n_samples: int = 0,
 ) -> list[Learner]:
-    """The learners that ``options`` ask for; ``signs`` is as in ``TopScreen``."""
+    """Build the learners that ``options`` ask for; ``signs`` is as in ``TopScreen``."""
     menu = menu_of(family)
     min_delta = options.part(Contrast).min_delta
     screens: dict[int, TopScreen] = {}  # learners that share a screen share its work
@@ -209,14 +218,14 @@ def build_learners(
         top = options.top or max(model.top, options.panel_size or 0)
         screen = screens.setdefault(top, TopScreen(top, options.fdr, min_delta, signs))
         limit = menu.limit(model, options.asked_panel, outputs)
-        recipe = Recipe(name, screen, limit, outputs, ids, adjusted, options)
+        recipe = LearnerSpec(name, screen, limit, outputs, ids, adjusted, options)
         for one in model.build(recipe):
             learners.append(_shared(one, limit, outputs) if limit and outputs > 1 else one)
     return list(dict.fromkeys(learners))
 
 
 def largest_panel(family: Family, options: PanelOptions, outputs: int) -> int | None:
-    """The most markers that any of the chosen models may have, if all have a limit."""
+    """Return the most markers that any of the chosen models may have, if all have a limit."""
     menu = menu_of(family)
     limits = [
         menu.limit(one, options.asked_panel, outputs) for one in _chosen(menu, options).values()
@@ -227,7 +236,7 @@ def largest_panel(family: Family, options: PanelOptions, outputs: int) -> int | 
 def without_limit(
     family: Family, options: PanelOptions, learners: list[Learner], *, adjusted: bool
 ) -> list[Learner]:
-    """What ``--model auto --max-panel 0`` would fit, unless it is all that ``learners`` hold."""
+    """Build what ``--model auto --max-panel 0`` would fit, unless ``learners`` are just that."""
     screen = learners[0].screen
     if not isinstance(screen, TopScreen) or all(isinstance(one, Unlimited) for one in learners):
         return []
@@ -242,13 +251,13 @@ def check_model(family: Family, options: PanelOptions) -> None:
     strengths(options.c)
 
 
-def _chosen(menu: Menu, options: PanelOptions) -> dict[str, Model]:
-    """``options.model`` is names, a scikit-learn estimator, a ``Learner``, or a list of those."""
+def _chosen(menu: Menu, options: PanelOptions) -> dict[str, MenuItem]:
+    """Read ``options.model``: names, a scikit-learn estimator, a ``Learner``, or a list."""
     default = menu.with_c if menu.with_c and options.c is not None else menu.default
     asked: Any = default if options.model is None else options.model
     items = as_list(asked) if isinstance(asked, str) else asked
     choices = listing(menu.models, 20)
-    chosen: dict[str, Model] = {}
+    chosen: dict[str, MenuItem] = {}
     for item in items if isinstance(items, list | tuple) else [items]:
         if isinstance(item, str):
             name = item.strip().lower().replace("_", "-").replace("elasticnet", "elastic-net")
@@ -283,7 +292,7 @@ def by_size(learners: list[Learner], n_features: int, outputs: int) -> dict[int,
         return {}
     limits = [getattr(one, "max_panel", None) or 1 for one in learners]
     most = min(n_features, penalised[0].screen.top)
-    sizes = [size for size in CURVE_SIZES if size * _MOST_CLASSES_A_MARKER >= outputs]
+    sizes = [size for size in CURVE_SIZES if size * _MOST_CLASSES_PER_MARKER >= outputs]
     return {
         size: [
             _shared(one, size, outputs) if outputs > 1 else replace(one, max_panel=size)
@@ -298,7 +307,7 @@ def _limited(learner: Unlimited) -> Auto:
 
 
 def strengths(c: Any) -> tuple[float, ...] | None:
-    """The values of ``--c``."""
+    """Read the values of ``--c``, in rising order."""
     try:
         values = tuple(sorted(float(value) for value in as_list(c)))
         if all(1e-9 <= value <= 1e9 for value in values):
@@ -308,32 +317,38 @@ def strengths(c: Any) -> tuple[float, ...] | None:
     raise InputError(f"--c must be positive numbers, such as 0.1,1,10; got {c!r}.")
 
 
-def _users_own(estimator: Any, kind: str) -> Model:
+def _users_own(estimator: Any, kind: str) -> MenuItem:
+    """Wrap a user's own learner or estimator; ``kind`` is "classifier" or "regressor"."""
     if isinstance(estimator, Learner):
-        return Model(lambda _: [estimator])
+        return MenuItem(lambda _: [estimator])
     classifies = hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")
-    scores, needs = classifies, "decision_function or predict_proba"
+    scores = classifies
+    needs = "decision_function or predict_proba"
     if kind == "regressor":
-        scores, needs = hasattr(estimator, "predict") and not classifies, "predict"
+        scores = hasattr(estimator, "predict") and not classifies
+        needs = "predict"
     if isinstance(estimator, type) or not (scores and hasattr(estimator, "get_params")):
         raise InputError(
             f"model must be a name, or an instance of a scikit-learn {kind} that has {needs}; "
             f"got {estimator!r}."
         )
-    return Model(lambda r: [Adapter(r.name, r.narrow, [estimator])])
+    return MenuItem(lambda spec: [Adapter(spec.name, spec.narrow, [estimator])])
 
 
 def _shared(learner: Learner, size: int, outputs: int) -> SharedPanel:
-    """Each class asks for a little over its share, since some will ask for the same markers."""
-    wishes = -(-size // outputs) + 1
+    """Limit a learner to ``size`` markers for all classes together.
+
+    Each class asks for a little over its share, since some will ask for the same markers.
+    """
+    per_class = -(-size // outputs) + 1
     if isinstance(learner, Auto):
-        asking = replace(learner, max_panel=min(size, 2 * wishes))
-        each = replace(learner, max_panel=min(size, max(2 * wishes, _SMALL_PANEL)), gated=False)
+        asking = replace(learner, max_panel=min(size, 2 * per_class))
+        each = replace(learner, max_panel=min(size, max(2 * per_class, _SMALL_PANEL)), gated=False)
         return SharedPanel(learner.name, learner.screen, asking, each, size)
     if isinstance(learner, Sparse | Ridge):
         final = Ridge(learner.name, KEEP_ALL, c=_SMALL_PANEL_C)
         return SharedPanel(
-            learner.name, learner.screen, replace(learner, max_panel=wishes), final, size
+            learner.name, learner.screen, replace(learner, max_panel=per_class), final, size
         )
-    chooser = Sparse(learner.name, learner.screen, max_panel=wishes)
+    chooser = Sparse(learner.name, learner.screen, max_panel=per_class)
     return SharedPanel(learner.name, learner.screen, chooser, learner, size)

@@ -4,22 +4,84 @@ Unlike ``kernels.solver``, which follows a path of penalties, these compile noth
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from panelsmith.arrays import Floats
-from panelsmith.learners.families import Baseline
-from panelsmith.learners.losses import Losses, Point
+from panelsmith.kernels.losses import LOGISTIC, SQUARED, Loss, evaluate, hessian_product, new_state
+from panelsmith.learners.families import NullModel
 
 _TOLERANCE = 1e-8  # of the fall in the objective that a further step would give
 _DAMPING = 1e-6  # above float32's error in the Hessian, which under separation is all there is
-_MAX_STEPS = 100
-_MAX_HALVINGS = 40
+_MAX_STEPS = 100  # a limit only
+_MAX_HALVINGS = 40  # by then a step is lost in rounding
+
+
+@dataclass(frozen=True, eq=False)
+class LossValues:
+    """A batch of losses, evaluated at one predictor each.
+
+    ``value`` has the shape (outcomes,), and the next three have (outcomes, rows). ``curvature`` is
+    the Hessian's diagonal part; ``states`` hold the rest, if there is any.
+    """
+
+    value: Floats
+    predictor: Floats
+    gradient: Floats
+    curvature: Floats
+    states: list[Floats] | None = None
+
+
+class BatchLoss:
+    """The losses of a batch of outcomes, each as a function of its own predictor.
+
+    Where a loss is a plain sum over the rows, NumPy does all outcomes at once, which is quicker
+    than the kernel.
+    """
+
+    def __init__(self, losses: Sequence[Loss]) -> None:
+        self._losses = losses
+        self._y = np.array([loss.y for loss in losses])
+        self._weight = np.array([loss.weight for loss in losses])
+
+    def at(self, predictor: Floats) -> LossValues:
+        """Evaluate each outcome's loss at its row of ``predictor``."""
+        kind = self._losses[0].kind
+        if kind == LOGISTIC:
+            return self._logistic(predictor)
+        if kind == SQUARED:
+            gradient = self._weight * (predictor - self._y)
+            value = 0.5 * (gradient * (predictor - self._y)).sum(axis=1)
+            return LossValues(value, predictor, gradient, self._weight)
+        gradient = np.empty(predictor.shape)
+        states = [new_state(predictor.shape[1]) for _ in self._losses]
+        value = np.array(list(map(evaluate, self._losses, predictor, gradient, states)))
+        return LossValues(value, predictor, gradient, np.array([s[0, :-1] for s in states]), states)
+
+    def hessian_products(self, point: LossValues, vectors: Floats) -> Floats:
+        """Multiply each outcome's float32 ``vectors`` (outcomes, vectors, rows) by its Hessian."""
+        if point.states is None:
+            return vectors * point.curvature[:, None].astype(np.float32)
+        out = np.empty_like(vectors)
+        for arguments in zip(self._losses, point.states, vectors, out, strict=True):
+            hessian_product(*arguments)
+        return out
+
+    def _logistic(self, predictor: Floats) -> LossValues:
+        odds = np.exp(-np.abs(predictor))
+        larger = 1 / (1 + odds)
+        smaller = odds * larger
+        sign = 2 * self._y - 1
+        margin = sign * predictor
+        value = -(self._weight * (np.minimum(margin, 0) + np.log(larger))).sum(axis=1)
+        gradient = -sign * self._weight * np.where(margin > 0, smaller, larger)
+        return LossValues(value, predictor, gradient, self._weight * larger * smaller)
 
 
 def least_squares_ridge(z: Floats, targets: Floats, penalty: float) -> Floats:
-    """Return the slopes (targets, features) of standardised ``z``, at a ``penalty`` a feature."""
+    """Return the slopes (targets, features) of standardised ``z``; ``penalty`` is per feature."""
     wide = len(z) > z.shape[1]
     gram = z.T @ z if wide else z @ z.T
     gram[np.diag_indices_from(gram)] += penalty * z.size
@@ -30,18 +92,20 @@ def least_squares_ridge(z: Floats, targets: Floats, penalty: float) -> Floats:
     return np.asarray(cho_solve(factor, z @ right, check_finite=False).T)
 
 
-def fit_ridge(terms: Floats, baselines: Sequence[Baseline], l2: Floats) -> tuple[Floats, Point]:
+def fit_ridge(
+    terms: Floats, null_models: Sequence[NullModel], l2: Floats
+) -> tuple[Floats, LossValues]:
     """Minimise each outcome's ``loss + l2 |b|^2 / 2`` by Newton's method.
 
     ``terms`` (outcomes, terms, rows) is float32, and ``l2`` has a penalty for each outcome. Returns
-    the coefficients (outcomes, free + terms), and the losses there. Each outcome stops moving once
-    it has converged, so its fit does not depend on the others.
+    the coefficients (outcomes, unpenalised + terms), and the losses there. Each outcome stops
+    moving once it has converged, so its fit does not depend on the others.
     """
-    losses = Losses([baseline.loss for baseline in baselines])
-    free = np.array([baseline.free for baseline in baselines])
-    start = np.array([baseline.coefficients for baseline in baselines])
-    point = losses.at((start[:, None] @ free)[:, 0])
-    rows = np.concatenate([free, terms], axis=1)
+    losses = BatchLoss([null_model.loss for null_model in null_models])
+    unpenalized = np.array([null_model.unpenalized for null_model in null_models])
+    start = np.array([null_model.coefficients for null_model in null_models])
+    point = losses.at((start[:, None] @ unpenalized)[:, 0])
+    rows = np.concatenate([unpenalized, terms], axis=1)
     beta = np.hstack([start, np.zeros(terms.shape[:2])])
     penalties = l2[:, None] * (np.arange(beta.shape[1]) >= start.shape[1])
     diagonal = (penalties + _DAMPING)[:, None] * np.eye(beta.shape[1])
@@ -54,7 +118,7 @@ def fit_ridge(terms: Floats, baselines: Sequence[Baseline], l2: Floats) -> tuple
     for _ in range(_MAX_STEPS):
         gradient = (rows @ point.gradient[:, :, None].astype(np.float32))[:, :, 0]
         gradient = gradient + penalties * beta
-        hessian = losses.curved(point, rows) @ rows.transpose(0, 2, 1) + diagonal
+        hessian = losses.hessian_products(point, rows) @ rows.transpose(0, 2, 1) + diagonal
         step = -np.linalg.solve(hessian, gradient[:, :, None])[:, :, 0]
         moving &= -(step * gradient).sum(axis=1) > _TOLERANCE
         if not moving.any():
@@ -67,12 +131,12 @@ def fit_ridge(terms: Floats, baselines: Sequence[Baseline], l2: Floats) -> tuple
 
 
 def _line_search(
-    losses: Losses,
-    point: Point,
+    losses: BatchLoss,
+    point: LossValues,
     direction: Floats,
     length: Floats,
     penalty: Callable[[Floats], Floats],
-) -> tuple[Floats, Point]:
+) -> tuple[Floats, LossValues]:
     """Halve each ``length`` of the predictor's step until the objective does not rise."""
     before = point.value + penalty(0 * length) + 1e-13
     for halvings in range(_MAX_HALVINGS + 2):

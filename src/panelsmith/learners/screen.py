@@ -1,6 +1,6 @@
 """Ranking every feature against a whole batch of outcomes with one matrix product a block.
 
-A feature's strength is its absolute correlation with the baseline's residual, which for two
+A feature's strength is its absolute correlation with the null model's residual, which for two
 classes orders features exactly as ANOVA's F does. The float32 product only nominates, since its
 rounding depends on the batch's shape: features near the cut are scored again in float64.
 """
@@ -16,12 +16,12 @@ from panelsmith.kernels.products import Product
 from panelsmith.learners.base import Shortlist, Train
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.sharing import shared_shortlists
-from panelsmith.learners.stack import Stack
+from panelsmith.learners.stack import StackedMatrix
 from panelsmith.stats.fdr import benjamini_hochberg
 
 _ROUNDING = 1e-5  # well above float32's error in a correlation
 _TINY = np.float32(1e-30)  # unusable features score exactly 0
-_PILOT_HITS = 50
+_PILOT_HITS = 50  # about so many of the features to be kept lie in the pilot sample
 _NARROW = 8  # with so few features for each one kept, a pilot saves nothing
 _SHARED_TOP = 2_000  # the longest default screen
 
@@ -61,10 +61,11 @@ class TopScreen:
     signs: Ints | None = None
 
     def __call__(self, train: Train) -> Shortlist:
-        x, batch = train.x, len(train.outcomes)
+        x = train.x
+        batch = len(train.outcomes)
         if self.top == 0 or not len(x.features):
             return [x.features[:0]] * batch
-        if isinstance(x, Stack) and self.top < KEEP_ALL.top:
+        if isinstance(x, StackedMatrix) and self.top < KEEP_ALL.top:
             return shared_shortlists(x, _residuals(train), self.top, partial(self._of_type, train))
         if self.top >= len(x.features) and not self._restricts:
             kept = [x.in_id_order(usable_features(x))] * batch
@@ -76,7 +77,7 @@ class TopScreen:
         return [self._discoveries(train, b, features, tests) for b, features in enumerate(kept)]
 
     def _of_type(self, train: Train, start: int, x: Matrix) -> Shortlist:
-        """One of several data types alone. Only the first has the limits on its class means."""
+        """Screen one of several data types. Only the first has the limits on its class means."""
         screen = replace(self, min_delta=None, signs=None) if start else self
         return screen(train.of_features(x))
 
@@ -85,26 +86,28 @@ class TopScreen:
         return self.min_delta is not None or self.signs is not None
 
     def _from_shared_pass(self, train: Train) -> Shortlist | None:
-        """The real outcome has screens of several lengths, which read wide data only once."""
+        """Cut the real outcome's shortlist from a longer one, so that wide data is read once.
+
+        Returns None where that would save nothing.
+        """
         x = train.x
-        if (
-            len(train.outcomes) > train.outputs
-            or not self.top <= _SHARED_TOP < len(x.features) / 10
-        ):
+        permuted = len(train.outcomes) > train.outputs
+        if permuted or not self.top <= _SHARED_TOP < len(x.features) / 10:
             return None
         work = partial(replace(self, top=_SHARED_TOP)._strongest, train)
         longest = train.once((TopScreen, self.min_delta, id(self.signs)), x.features[:0], 0, work)
         return [
-            self._settle(x, features, np.abs(x.standardized(features)[0] @ residual), residual)
+            self._exact_top(x, features, np.abs(x.standardized(features)[0] @ residual), residual)
             for features, residual in zip(longest, _residuals(train), strict=True)
         ]
 
     def _strongest(self, train: Train) -> Shortlist:
+        """Return each outcome's ``top`` features, without holding every feature's strength."""
         x = train.x
         residuals = _residuals(train)
-        contrasts = (
-            np.array([_contrast(y) for y in train.outcomes]) if self._restricts else residuals
-        )
+        contrasts = residuals  # read only where features are restricted
+        if self._restricts:
+            contrasts = np.array([_contrast(y) for y in train.outcomes])
 
         if len(x.features) <= _NARROW * self.top:
             return self._of_all(x, residuals, contrasts)
@@ -123,22 +126,23 @@ class TopScreen:
             for b, (features, strength) in zip(waiting, nominees, strict=True):
                 sure = np.count_nonzero(strength > cuts[b] + 2 * _ROUNDING)
                 if sure >= self.top or cuts[b] == _TINY:
-                    kept[b] = self._settle(x, features, strength, residuals[b])
+                    kept[b] = self._exact_top(x, features, strength, residuals[b])
                 cuts[b] = max(0.9 * cuts[b] - 0.01, _TINY) if sure > self.top // 2 else _TINY
         return [kept[b] for b in range(len(residuals))]
 
     def _of_all(self, x: Matrix, residuals: Floats, contrasts: Floats) -> Shortlist:
-        """Where a good share of the features is kept, every one is a nominee."""
+        """Screen by every feature's strength, which is quicker where a good share is kept."""
         product = Product(residuals)
         blocks = [self._correlations(x, each, product, contrasts) for each in x.blocks()]
         return [
-            self._settle(x, x.features, strength, residual)
+            self._exact_top(x, x.features, strength, residual)
             for strength, residual in zip(np.abs(np.hstack(blocks)), residuals, strict=True)
         ]
 
     def _correlations(
         self, x: Matrix, features: Ints, product: Product, contrasts: Floats
     ) -> Floats:
+        """Correlate features with each outcome; one that its restrictions forbid gets 0."""
         z, _, sds = x.standardized(features)
         correlation = product(z)
         if self._restricts:
@@ -146,10 +150,12 @@ class TopScreen:
         return correlation
 
     def _allowed(self, features: Ints, deltas: Floats) -> Bools:
+        """Mark the features whose differences of class means meet ``min_delta`` and ``signs``."""
         deltas = np.abs(deltas) if self.signs is None else deltas * self.signs[features]
         return deltas >= (self.min_delta or 0.0)
 
     def _pilot_cuts(self, pilot: Matrix, residuals: Floats, contrasts: Floats, hits: int) -> Floats:
+        """Return, for each outcome, the strength that ``hits`` of the pilot's features reach."""
         product = Product(residuals)
         best = np.zeros((len(residuals), hits), np.float32)
         for features in pilot.blocks():
@@ -163,8 +169,9 @@ class TopScreen:
     def _nominate(
         self, x: Matrix, residuals: Floats, contrasts: Floats, cuts: Floats
     ) -> list[tuple[Ints, Floats]]:
-        """For each outcome, the features at or above its cut, and their strengths."""
-        product, batch = Product(residuals), len(residuals)
+        """Return, for each outcome, the features at or above its cut, and their strengths."""
+        product = Product(residuals)
+        batch = len(residuals)
         found = [
             reaching(self._correlations(x, features, product, contrasts), cuts, features)
             for features in x.blocks(batch)
@@ -176,39 +183,41 @@ class TopScreen:
             for at in np.split(np.argsort(outcome, stable=True), ends)
         ]
 
-    def _settle(self, x: Matrix, features: Ints, strength: Floats, residual: Floats) -> Ints:
-        """The exact top of the nominees."""
+    def _exact_top(self, x: Matrix, features: Ints, strength: Floats, residual: Floats) -> Ints:
+        """Return the top of the nominees, scoring those near the cut again in float64."""
         edge = np.partition(strength, -self.top)[-self.top] if len(features) > self.top else 0.0
         keep = strength >= max(edge - _ROUNDING, _TINY)
-        if (spare := np.count_nonzero(keep) - self.top) > 0:
+        if (excess := np.count_nonzero(keep) - self.top) > 0:
             close = np.flatnonzero(keep & (strength <= edge + _ROUNDING))
             exact = np.abs((x.standardized(features[close])[0] * residual).sum(axis=1))
-            keep[close[np.lexsort((x.rank[features[close]], -exact))[-spare:]]] = False
+            keep[close[np.lexsort((x.rank[features[close]], -exact))[-excess:]]] = False
         return x.in_id_order(features.compress(keep))
 
     def _discoveries(self, train: Train, b: int, features: Ints, tests: int) -> Ints:
+        """Keep the features that pass ``fdr`` for outcome ``b``, among so many ``tests``."""
         assert self.fdr is not None
         z = train.x.standardized(features)[0]
         p = train.family.p_values(z, train.outcomes[b], train.covariates[b])
         return features[benjamini_hochberg(p, tests) <= self.fdr]
 
 
-KEEP_ALL, KEEP_NONE = TopScreen(2**32), TopScreen(0)
+KEEP_ALL = TopScreen(2**32)
+KEEP_NONE = TopScreen(0)
 
 
 def usable_features(x: Matrix) -> Ints:
-    """The features that pass quality control on the rows of ``x``."""
+    """Return the features that pass quality control on the rows of ``x``."""
     parts = [features[x.standardized(features)[2] > 0] for features in x.blocks()]
     return np.concatenate([x.features[:0], *parts])
 
 
 def _residuals(train: Train) -> Floats:
-    """Scaled so that their products with standardised features are correlations."""
-    residuals = np.array([baseline.residual for baseline in train.baselines])
+    """Scale the null residuals so that their products with standardised rows are correlations."""
+    residuals = np.array([null_model.residual for null_model in train.null_models])
     norms = np.linalg.norm(residuals, axis=1, keepdims=True) * np.sqrt(train.x.n_rows)
     return np.asarray(residuals / np.maximum(norms, 1e-300))
 
 
 def _contrast(label: Floats) -> Floats:
-    """Weights that give the mean of cases less the mean of controls."""
+    """Return the weights that give the mean of cases less the mean of controls."""
     return label / label.sum() - (1 - label) / (1 - label).sum()

@@ -9,15 +9,15 @@ from scipy.special import ndtr, ndtri
 
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.kernels import selection
-from panelsmith.learners import bends
+from panelsmith.learners import hinges
 from panelsmith.learners.base import Train
 from panelsmith.learners.batches import by_shape, in_parts
 from panelsmith.learners.evidence import LEVEL, CorrelationTest, Gate, count_tests
-from panelsmith.learners.families import Baseline
+from panelsmith.learners.families import NullModel
 from panelsmith.learners.normal_scores import NormalScores, Shortlists
 from panelsmith.learners.ridge import least_squares_ridge
 
-LONGEST = 50
+RANKING_DEPTH = 50
 """Markers are ranked this far at once, for all points of the size curve."""
 
 NEGLIGIBLE = 2e-4
@@ -26,15 +26,15 @@ NEGLIGIBLE = 2e-4
 # These lie on broad plateaus of held-out performance, in simulations and in half of the league.
 _PRIOR = 20.0  # the best marker's ridge penalty is this over its squared z statistic
 _LEAST_PRIOR_SCALE = 0.4  # of the best marker's, so that a weak one can still get a weight
-_DOUBT = 4.0  # a marker's prior scale is divided by 1 plus this times its q
+_SHRINKAGE_BY_Q = 4.0  # a marker's prior scale is divided by 1 plus this times its q
 _LEAST_GAIN = 0.15  # of concordance, over the number of samples: 0.001 in a cohort of 150
 _PEER = 0.7  # of the best correlation; a weaker marker must not be a mere proxy of earlier ones
-_SMOOTHING = 0.01  # the ridge penalty a feature, with which a noisy outcome is smoothed
+_SMOOTHING = 0.01  # the ridge penalty per feature, with which a noisy outcome is smoothed
 _STANDING_OUT = 1.6  # noise and diffuse signals give about 1, and a few true markers 2 or more
 _LEADERS = 20  # the rank that the strongest features must stand out from
 _CURVES_Z = 10.0  # a z statistic that leaves enough to learn every marker's curve from
 
-_SAMPLES_A_FEATURE = 5  # with fewer, a regression on all features is unstable
+_SAMPLES_PER_FEATURE = 5  # with fewer, a regression on all features is unstable
 _AKAIKE = 2.0  # the squared z that a marker must bring to repay the estimate of its weight
 _GRAM_SPEED = 10  # a whole Gram matrix gives its entries so much faster than a row at a time
 
@@ -45,7 +45,7 @@ class Ranking:
 
     Attributes
     ----------
-    earned
+    n_earned
         How many of the first markers the default panel takes.
     established
         Whether those passed the gate. Otherwise they are the best guesses.
@@ -71,7 +71,7 @@ class Ranking:
 
     scores: NormalScores
     places: Ints
-    earned: int
+    n_earned: int
     established: bool
     q: Floats
     conditional: Bools
@@ -97,16 +97,16 @@ class Ranking:
         )
 
     @property
-    def saturated(self) -> int:
+    def n_sufficient(self) -> int:
         """How many markers come within a negligible concordance of all of them."""
         if not len(self.places):
             return 0
         concordance = ndtr(np.sqrt(2 * self.explained / np.maximum(1 - self.explained, 1e-9)))
-        return max(int((concordance >= concordance[-1] - NEGLIGIBLE).argmax()) + 1, self.earned)
+        return max(int((concordance >= concordance[-1] - NEGLIGIBLE).argmax()) + 1, self.n_earned)
 
 
 def detached(rankings: Sequence[Ranking]) -> list[Ranking]:
-    """Keep only their markers' scores in rankings that share them, so that the rest is freed."""
+    """Copy rankings with only their markers' scores, so that the others' memory is freed."""
     used = np.unique(np.concatenate([one.places for one in rankings]))
     scores = rankings[0].scores.take(used)
     return [
@@ -115,40 +115,43 @@ def detached(rankings: Sequence[Ranking]) -> list[Ranking]:
     ]
 
 
-def rank(shortlists: Shortlists, depth: int, *, gated: bool, fill: bool) -> list[Ranking]:
+def rank_markers(shortlists: Shortlists, depth: int, *, gated: bool, fill: bool) -> list[Ranking]:
     """Rank each outcome's markers, at most ``depth`` of them.
 
     Those that earn their place come first, and with ``fill`` the best of the others follow.
     Unless ``gated``, a marker needs no association of its own.
     """
     train = shortlists.train
-    residuals = standardized_residuals(train.baselines[shortlists.outcomes])
+    residuals = standardized_residuals(train.null_models[shortlists.outcomes])
     widths = np.array([len(features) for features in shortlists.kept])
-    tallness, bending = shape_of(residuals, widths)
+    tallness, with_hinges = tallness_and_hinges(residuals, widths)
 
-    found = dict.fromkeys(np.flatnonzero(widths == 0).tolist(), _no_markers(shortlists.scores))
-    for bent in np.unique(bending[widths > 0]).tolist():
-        outcomes = np.flatnonzero((bending == bent) & (widths > 0))
-        terms = Terms(train, shortlists.scores, bent)
+    rankings_of = dict.fromkeys(
+        np.flatnonzero(widths == 0).tolist(), _no_markers(shortlists.scores)
+    )
+    for hinged in np.unique(with_hinges[widths > 0]).tolist():
+        outcomes = np.flatnonzero((with_hinges == hinged) & (widths > 0))
+        terms = Terms(train, shortlists.scores, hinged)
         for width, alike in by_shape(widths[outcomes].tolist()).items():
             for part in in_parts(outcomes[alike], 4 * (width + train.x.n_rows)):
                 places = shortlists.places(part)
                 rankings = terms.rank(places, residuals[part], tallness[part], depth, gated, fill)
-                found.update(zip(part, rankings, strict=True))
-    return [found[b] for b in range(len(widths))]
+                rankings_of.update(zip(part, rankings, strict=True))
+    return [rankings_of[b] for b in range(len(widths))]
 
 
-def standardized_residuals(baselines: Sequence[Baseline]) -> Floats:
-    residuals = np.array([baseline.residual for baseline in baselines])
+def standardized_residuals(null_models: Sequence[NullModel]) -> Floats:
+    """Return each null model's residuals, scaled to an SD of 1: (outcomes, rows)."""
+    residuals = np.array([null_model.residual for null_model in null_models])
     sds = residuals.std(axis=1, keepdims=True)
     return np.asarray(residuals / np.where(sds > 0, sds, 1.0))
 
 
-def shape_of(residuals: Floats, widths: Ints) -> tuple[Floats, Bools]:
+def tallness_and_hinges(residuals: Floats, widths: Ints) -> tuple[Floats, Bools]:
     """Return each outcome's ``Ranking.tallness``, and whether its features get hinges."""
-    samples = np.maximum(bends.effective_samples(residuals), 1)
-    tallness = np.maximum(1 - _SAMPLES_A_FEATURE * widths / samples, 0.0)
-    return tallness, (tallness > 0) & bends.can_bend(residuals)
+    samples = np.maximum(hinges.effective_samples(residuals), 1)
+    tallness = np.maximum(1 - _SAMPLES_PER_FEATURE * widths / samples, 0.0)
+    return tallness, (tallness > 0) & hinges.enough_for_hinges(residuals)
 
 
 def _no_markers(scores: NormalScores) -> Ranking:
@@ -173,19 +176,19 @@ class _Outcome:
 class Terms:
     """What selection chooses among: each feature's normal scores.
 
-    Where the features are ``bent``, each has a hinge as its second term, so that a U shape can be
+    Where the features are ``hinged``, each has a hinge as its second term, so that a U shape can be
     found. The hinges are numbered after all the straight terms.
     """
 
-    def __init__(self, train: Train, scores: NormalScores, bent: bool) -> None:
+    def __init__(self, train: Train, scores: NormalScores, hinged: bool) -> None:
         self._train = train
         self._scores = scores
         self._blocks = [scores.z]
-        if bent:
-            self._blocks.append(bends.Hinges.of(scores, bends.MIDDLE).z[:, 0])
-        self._test = CorrelationTest(self._blocks, train)
-        self._tests = np.tile(count_tests(train.x, scores.features), len(self._blocks))
-        self._tests *= len(self._blocks)
+        if hinged:
+            self._blocks.append(hinges.Hinges.of(scores, hinges.MIDDLE_KNOT).z[:, 0])
+        self._correlation_test = CorrelationTest(self._blocks, train)
+        self._n_tests = np.tile(count_tests(train.x, scores.features), len(self._blocks))
+        self._n_tests *= len(self._blocks)
         self._n_entries = 0  # of the Gram matrix, that selections have needed so far
 
     def rank(
@@ -195,18 +198,18 @@ class Terms:
         terms, correlations = self._correlate(places, residuals)
         gate = Gate.open(terms.shape)
         if gated:
-            z = self._test.z(terms, correlations, residuals)
-            gate = Gate.of(z, self._tests[terms], self._train.outputs)
-        inflation = self._test.design_effect(terms, residuals)
+            z = self._correlation_test.z(terms, correlations, residuals)
+            gate = Gate.of(z, self._n_tests[terms], self._train.outputs)
+        inflation = self._correlation_test.design_effect(terms, residuals)
         for b, own in enumerate(terms):
             outcome = _Outcome(own, residuals[b], correlations[b], inflation[b], tallness[b])
             yield self._select(outcome, gate.of_outcome(b), depth, fill)
 
-    def tests(self, residuals: Floats) -> tuple[Floats, Floats]:
+    def statistics(self, residuals: Floats) -> tuple[Floats, Floats]:
         """Return every term's z under each outcome, and how many tests each term is one of."""
         every = np.arange(len(self._scores.z), dtype=np.uint32)
         terms, correlations = self._correlate(np.tile(every, (len(residuals), 1)), residuals)
-        return self._test.z(terms, correlations, residuals), self._tests
+        return self._correlation_test.z(terms, correlations, residuals), self._n_tests
 
     def _correlate(self, places: Ints, residuals: Floats) -> tuple[Ints, Floats]:
         """Return the terms of the features at ``places``, and their correlations."""
@@ -220,23 +223,25 @@ class Terms:
         strongest_z = max(np.abs(outcome.correlations).max(), 1e-6) * np.sqrt(n_rows)
         shows_curves = len(self._blocks) > 1 and strongest_z >= _CURVES_Z
         if shows_curves:  # its markers will be ordered again, so all that earn a place are needed
-            depth = max(depth, LONGEST)
+            depth = max(depth, RANKING_DEPTH)
 
         relevance = outcome.correlations
-        smoothed = self._train.family.noisy and gate.established and not outcome.tallness
-        smoothed = smoothed and not _few_stand_out(relevance)
+        may_smooth = self._train.family.noisy and gate.established and not outcome.tallness
+        smoothed = bool(may_smooth) and not _few_stand_out(relevance)
         if smoothed:
             relevance = _smooth(self._scores.z[outcome.terms], outcome.residuals)
         best = max(np.abs(relevance).max(), 1e-6)
         scales = np.maximum(np.abs(relevance) / best, max(_LEAST_PRIOR_SCALE, outcome.tallness))
         penalty = _PRIOR / strongest_z**2
         penalties = penalty / scales**2
-        entries, earned = self._forward(outcome, relevance, penalties, gate, depth, fill)
+        entries, n_earned = self._forward(outcome, relevance, penalties, gate, depth, fill)
 
         entered = outcome.terms[entries.term]
         partial_z = np.sqrt(entries.partial_chi2 / outcome.inflation[entries.term])
-        q = np.minimum(gate.q[entries.term], 2 * ndtr(-partial_z) * self._tests[entered])
+        q = np.minimum(gate.q[entries.term], 2 * ndtr(-partial_z) * self._n_tests[entered])
         scales = np.maximum(scales[entries.term], np.minimum(partial_z / strongest_z, 1))
+
+        # A marker enters with its first term, and explains what its entries up to the next one do.
         owners = entered % n_features
         first = np.sort(np.unique(owners, return_index=True)[1])
         last = np.append(first[1:], len(owners))[:depth] - 1
@@ -244,11 +249,11 @@ class Terms:
         return Ranking(
             scores=self._scores,
             places=owners[first],
-            earned=int(np.count_nonzero(first < earned)),
+            n_earned=int(np.count_nonzero(first < n_earned)),
             established=bool(gate.established),
             q=q[first],
             conditional=((partial_z > 0) & ~gate.admitted[entries.term])[first],
-            prior_scale=(scales / (1 + _DOUBT * (q - q.min())))[first],
+            prior_scale=(scales / (1 + _SHRINKAGE_BY_Q * (q - q.min())))[first],
             explained=np.maximum(entries.gain - _AKAIKE / n_rows, 0).cumsum()[last],
             penalty=float(_PRIOR / max(strongest_z, partial_z.max()) ** 2),
             tallness=float(outcome.tallness),
@@ -256,7 +261,7 @@ class Terms:
             shows_curves=shows_curves,
         )
 
-    def _rules(self, outcome: _Outcome, gate: Gate) -> selection.Rules:
+    def _rules(self, outcome: _Outcome, gate: Gate) -> selection.EntryRules:
         """Return an outcome's rules of entry. Its best guesses need add nothing.
 
         Where samples are few, markers nearly as strong as the best may enter to be averaged with
@@ -265,14 +270,14 @@ class Terms:
         admitted = gate.admitted.copy()
         if not gate.established:
             never = np.full(len(admitted), np.inf)
-            return selection.Rules(admitted, admitted, never, 1, -1.0, NEGLIGIBLE)
+            return selection.EntryRules(admitted, admitted, never, 1, -1.0, NEGLIGIBLE)
         strength = np.abs(outcome.correlations)
         n_features = len(admitted) // len(self._blocks)
-        return selection.Rules(
+        return selection.EntryRules(
             admitted=admitted,
             peers=(strength >= _PEER * strength.max()) & (outcome.tallness == 0),
             critical_chi2=self._critical_chi2[outcome.terms] * outcome.inflation,
-            n_rivals=n_features if outcome.tallness else int(admitted.sum()),
+            n_candidates=n_features if outcome.tallness else int(admitted.sum()),
             least_gain=max(_LEAST_GAIN / len(outcome.residuals), NEGLIGIBLE),
             negligible=NEGLIGIBLE,
         )
@@ -280,7 +285,7 @@ class Terms:
     @cached_property
     def _critical_chi2(self) -> Floats:
         """Bonferroni's bound, for a term that is to enter without an association of its own."""
-        tests, of_term = np.unique(self._tests, return_inverse=True)
+        tests, of_term = np.unique(self._n_tests, return_inverse=True)
         return np.asarray(ndtri(LEVEL / 2 / tests) ** 2)[of_term]
 
     def _forward(
@@ -297,17 +302,19 @@ class Terms:
         rules = self._rules(outcome, gate)
         steps = min(depth * len(self._blocks), len(terms))
         factors = np.empty((2, steps, len(terms)))
-        ridge = selection.Regression(relevance.copy(), 1 + penalties, factors[0])
-        plain = selection.Regression(outcome.correlations.copy(), np.ones(len(terms)), factors[1])
+        ridge = selection.PartialRegression(relevance.copy(), 1 + penalties, factors[0])
+        plain = selection.PartialRegression(
+            outcome.correlations.copy(), np.ones(len(terms)), factors[1]
+        )
         entries = selection.Entries(np.empty(steps, np.int64), np.empty(steps), np.empty(steps))
-        z, gram = self._products(steps * len(terms) if fill else 0)
-        earned = selection.forward(z, gram, terms, ridge, plain, rules, fill, entries)
-        length = steps if fill else earned
+        z, gram = self._rows_or_gram(steps * len(terms) if fill else 0)
+        n_earned = selection.forward(z, gram, terms, ridge, plain, rules, fill, entries)
+        length = steps if fill else n_earned
         self._n_entries += length * len(terms)
         term, gain, chi2 = entries
-        return selection.Entries(term[:length], gain[:length], chi2[:length]), earned
+        return selection.Entries(term[:length], gain[:length], chi2[:length]), n_earned
 
-    def _products(self, n_wanted: int) -> tuple[Floats, Floats]:
+    def _rows_or_gram(self, n_wanted: int) -> tuple[Floats, Floats]:
         """Return the terms' rows, or their Gram matrix once that pays; the other is empty."""
         size = sum(map(len, self._blocks)) ** 2
         pays = size <= _GRAM_SPEED * (self._n_entries + n_wanted) or len(self._blocks) > 1
@@ -321,13 +328,13 @@ class Terms:
 
     @cached_property
     def _gram(self) -> Floats:
-        """Made by blocks, since stacking a tall cohort's rows would double its memory."""
+        """The Gram matrix, made by blocks, since stacking a tall cohort doubles its memory."""
         lines = self._blocks[0]
         if len(self._blocks) == 1:
             return np.asarray(lines @ lines.T)
-        hinges = self._blocks[1]
-        across = lines @ hinges.T
-        return np.block([[lines @ lines.T, across], [across.T, hinges @ hinges.T]])
+        hinged = self._blocks[1]
+        across = lines @ hinged.T
+        return np.block([[lines @ lines.T, across], [across.T, hinged @ hinged.T]])
 
 
 def _smooth(z: Floats, residuals: Floats) -> Floats:

@@ -13,7 +13,7 @@ from scipy.special import ndtr
 from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.base import Shortlist
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.stack import Stack
+from panelsmith.learners.stack import StackedMatrix
 
 LEVEL = 0.05
 """Of the test that a type has any marker, and of the false discovery rate within a type."""
@@ -24,7 +24,7 @@ _DECIMALS = 9  # equal features must tie, whichever lane of a product rounded th
 
 
 @dataclass(frozen=True, eq=False)
-class _Offer:
+class _TypeShortlist:
     """One type's shortlist, the strongest first, out of ``width`` features.
 
     ``p`` is Simes's for the whole type, and the first ``n_found`` pass Benjamini and Hochberg.
@@ -37,25 +37,31 @@ class _Offer:
 
 
 def shared_shortlists(
-    x: Stack, residuals: Floats, top: int, screen: Callable[[int, Matrix], Shortlist]
+    x: StackedMatrix, residuals: Floats, top: int, screen: Callable[[int, Matrix], Shortlist]
 ) -> Shortlist:
-    """``screen`` gives the shortlists of the type that starts at a feature.
+    """Screen each data type alone, and merge their shortlists into one for each outcome.
 
-    ``residuals`` (outcomes, rows) give correlations with standardised features.
+    ``screen`` gives the shortlists of the type that starts at a feature. ``residuals`` (outcomes,
+    rows) give correlations with standardised features.
     """
     types = [(start, own) for start, own in x.types() if len(own.features)]
     if len(types) == 1:
         return [features + np.uint32(types[0][0]) for features in screen(*types[0])]
-    offers = [list(_offers(start, own, screen(start, own), residuals)) for start, own in types]
+    shortlists = [
+        list(_type_shortlists(start, own, screen(start, own), residuals)) for start, own in types
+    ]
     kept: Shortlist = []
-    for each in zip(*offers, strict=True):
-        features = x.in_id_order(_dealt(_taking_part(each), top, x.rank))
+    for each in zip(*shortlists, strict=True):
+        features = x.in_id_order(_interleaved(_taking_part(each), top, x.rank))
         same = bool(kept) and np.array_equal(features, kept[-1])
         kept.append(kept[-1] if same else features)  # learners share the work on one object
     return kept
 
 
-def _offers(start: int, x: Matrix, kept: Shortlist, residuals: Floats) -> Iterator[_Offer]:
+def _type_shortlists(
+    start: int, x: Matrix, kept: Shortlist, residuals: Floats
+) -> Iterator[_TypeShortlist]:
+    """Yield one type's shortlist for each outcome, in order of strength and with its tests."""
     width = len(x.features)
     for first in range(0, len(kept), _OUTCOMES_AT_ONCE):
         some = slice(first, first + _OUTCOMES_AT_ONCE)
@@ -71,26 +77,27 @@ def _offers(start: int, x: Matrix, kept: Shortlist, residuals: Floats) -> Iterat
             adjusted = p * width / np.arange(1, len(p) + 1)
             n_found = int(np.flatnonzero(adjusted <= LEVEL).max(initial=-1)) + 1
             ranked = features[order] + np.uint32(start)
-            yield _Offer(ranked, width, adjusted.min(initial=1), n_found)
+            yield _TypeShortlist(ranked, width, adjusted.min(initial=1), n_found)
 
 
-def _taking_part(offers: tuple[_Offer, ...]) -> list[_Offer]:
-    """Where some type has markers, the others need evidence by their share of all features.
+def _taking_part(shortlists: tuple[_TypeShortlist, ...]) -> list[_TypeShortlist]:
+    """Drop the types that show only chance, if some other type has markers.
 
-    A narrow type adds few lucky features, and may help only beside the others, so it needs none.
+    A type needs evidence by its share of all features. A narrow one adds few lucky features, and
+    may help only beside the others, so it needs none.
     """
-    if not any(each.n_found for each in offers):
-        return list(offers)
-    total = sum(each.width for each in offers)
+    if not any(each.n_found for each in shortlists):
+        return list(shortlists)
+    total = sum(each.width for each in shortlists)
     return [
-        each for each in offers if each.width <= _NARROW or each.p * each.width <= LEVEL * total
+        each for each in shortlists if each.width <= _NARROW or each.p * each.width <= LEVEL * total
     ]
 
 
-def _dealt(offers: list[_Offer], top: int, rank: Ints) -> Ints:
-    """The types' discoveries in turn, and then their other features in turn."""
-    features = np.concatenate([each.features for each in offers])
-    turn = np.concatenate([np.arange(len(each.features)) for each in offers])
-    n_found = np.concatenate([np.full(len(each.features), each.n_found) for each in offers])
-    p = np.concatenate([np.full(len(each.features), each.p) for each in offers])
+def _interleaved(shortlists: list[_TypeShortlist], top: int, rank: Ints) -> Ints:
+    """Take the types' discoveries in turn, and then their other features, up to ``top``."""
+    features = np.concatenate([each.features for each in shortlists])
+    turn = np.concatenate([np.arange(len(each.features)) for each in shortlists])
+    n_found = np.concatenate([np.full(len(each.features), each.n_found) for each in shortlists])
+    p = np.concatenate([np.full(len(each.features), each.p) for each in shortlists])
     return features[np.lexsort((rank[features], p, turn, turn >= n_found))[:top]]

@@ -25,7 +25,7 @@ class _Parts:
     def each(
         self, features: Ints, work: Callable[[Matrix, Ints], tuple[Floats, ...]]
     ) -> tuple[Floats, ...]:
-        """Arrays with a row for each of the ``features``, made by the matrix that holds it."""
+        """Do ``work`` on each matrix's own ``features``, and join the rows in the order asked."""
         owners = np.searchsorted(self.starts, features, side="right") - 1
         present = np.unique(owners) if len(features) else [0]
         results = [
@@ -39,8 +39,11 @@ class _Parts:
 
 
 @dataclass(frozen=True, eq=False)
-class Stack(Matrix):
-    """``min_sd`` and ``max_missing`` only describe the first type; each type applies its own."""
+class StackedMatrix(Matrix):
+    """A window on several data types, whose features are numbered end to end.
+
+    ``min_sd`` and ``max_missing`` only describe the first type; each type applies its own.
+    """
 
     @classmethod
     def of_types(cls, matrices: Sequence[Matrix], rank: Ints) -> Self:
@@ -57,7 +60,7 @@ class Stack(Matrix):
         )
 
     def types(self) -> Iterator[tuple[int, Matrix]]:
-        """Where each type's features start, and this window on that type alone."""
+        """Yield where each type's features start, and this window on that type alone."""
         for start, x in zip(self._values.starts.tolist(), self._values.matrices, strict=True):
             ends = np.searchsorted(self.features, [start, start + len(x.rank)])
             yield start, x.rows(self._rows).only(self.features[ends[0] : ends[1]] - start)

@@ -8,7 +8,7 @@ import numpy as np
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.learners.base import (
     Candidates,
-    Design,
+    DesignMatrix,
     Frozen,
     MethodContext,
     Screen,
@@ -18,15 +18,15 @@ from panelsmith.learners.base import (
 )
 from panelsmith.learners.linear import LinearCandidates
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.paths import PANEL_SHARES, fit_path, largest_penalty
+from panelsmith.learners.paths import PANEL_SHARES, fit_path, lasso_path
 from panelsmith.stats.cox import cox_fit
 from panelsmith.stats.subsets import RankBy, Search, search_subsets
 from panelsmith.stats.survival import follow_up, had_event
 
-FOLDS = 10
-INDEPENDENCE = 0.05
-_WEIGHTS = (0.02, 0.1, 0.25, 0.5, 1.0)
-_STEADYING = np.array([0.1, 0.01, 0.001])  # ridges: the last keeps the refit finite, and no more
+FOLDS = 10  # of the stability selection and of the search, as published
+INDEPENDENCE = 0.05  # the p that a score needs beside the covariates
+_WEIGHTS = (0.02, 0.1, 0.25, 0.5, 1.0)  # of the markers beside covariates, to choose from
+_REFIT_RIDGES = np.array([0.1, 0.01, 0.001])  # the last keeps the refit finite, and no more
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +53,11 @@ class SubsetCandidates:
 
 @dataclass(frozen=True)
 class Subsets:
-    """All of its resampling stays within the training rows.
+    """The best Cox model among all combinations of the features that the lasso chooses stably.
 
-    With covariates (``adjusted``), a full refit overrates markers chosen on the same rows, so the
-    settings are weights on the way from the covariates' own model to the refit.
+    All of its resampling stays within the training rows. With covariates (``adjusted``), a full
+    refit overrates markers chosen on the same rows, so the settings are weights on the way from the
+    covariates' own model to the refit.
     """
 
     name: str
@@ -72,37 +73,38 @@ class Subsets:
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         weights = np.array(_WEIGHTS if self.adjusted else [1.0])[:, None]
         for b, design in enumerate(designs(train.x, kept)):
-            y, covariates, baseline = train.outcomes[b], train.covariates[b], train.baselines[b]
+            y = train.outcomes[b]
             folds = _own_folds(had_event(y), train.groups, train.seed)
             stability = self._stability(train, b, design, folds)
             stable = np.flatnonzero(stability > 0.5)
-            search, best = self._search(design.z[stable], y, covariates, folds)
-            panel = stable[best]
-            small = Design(
-                design.features[panel], design.z[panel], design.means[panel], design.sds[panel]
+            search, best = self._search(design.z[stable], y, train.covariates[b], folds)
+
+            at = stable[best]
+            panel = DesignMatrix(
+                design.features[at], design.z[at], design.means[at], design.sds[at]
             )
-            refit = fit_path(small.z, baseline, 0 * _STEADYING, _STEADYING, None)[0][-1]
-            path = (
-                weights * refit + (1 - weights) * np.r_[baseline.coefficients, np.zeros(len(panel))]
-            )
-            linear = LinearCandidates.of(train, small, baseline, path)
+            null_model = train.null_models[b]
+            refits = fit_path(panel.z, null_model, 0 * _REFIT_RIDGES, _REFIT_RIDGES, None)
+            without_markers = np.r_[null_model.coefficients, np.zeros(len(at))]
+            path = weights * refits.coefficients[-1] + (1 - weights) * without_markers
+            linear = LinearCandidates.of(train, panel, null_model, path)
             yield SubsetCandidates(
                 linear, design.features, stability, design.features[stable], folds, search
             )
 
-    def _stability(self, train: Train, b: int, design: Design, folds: Ints) -> Floats:
+    def _stability(self, train: Train, b: int, design: DesignMatrix, folds: Ints) -> Floats:
+        """Return the share of the folds' lasso panels that hold each feature."""
         chosen = np.zeros(len(design.features))
         for fold in np.unique(folds):
             rows = np.flatnonzero(folds != fold)
-            baseline = train.family.baseline(train.outcomes[b, rows], train.covariates[b, rows])
+            null_model = train.family.null_model(train.outcomes[b, rows], train.covariates[b, rows])
             z = design.z.take(rows, axis=1)
-            l1 = np.array(PANEL_SHARES) * largest_penalty(z, baseline.residual)
-            path = fit_path(z, baseline, l1, 0 * l1, self.max_panel)[0]
-            chosen += path[-1, len(baseline.free) :] != 0
+            path = lasso_path(z, null_model, PANEL_SHARES, self.max_panel)
+            chosen += path.coefficients[-1, len(null_model.unpenalized) :] != 0
         return chosen / len(np.unique(folds))
 
     def _search(self, z: Floats, y: Floats, covariates: Floats, folds: Ints) -> tuple[Search, Ints]:
-        """The search, and the best of its ten whose score is independent of the covariates."""
+        """Search the subsets, and pick the best whose score is independent of the covariates."""
         if not len(z):
             return Search("exhaustive", 0, ()), np.empty(0, np.int64)
         time, status, entry = follow_up(y)
@@ -144,7 +146,7 @@ class Subsets:
 
 
 def independence_p(z: Floats, y: Floats, covariates: Floats) -> float | None:
-    """Wald's p for the features' Cox score beside the covariates; None without any."""
+    """Return Wald's p for the features' Cox score beside the covariates; None without any."""
     if not covariates.size:
         return None
     score = cox_fit(z.T, *follow_up(y)).weights @ z
@@ -153,7 +155,7 @@ def independence_p(z: Floats, y: Floats, covariates: Floats) -> float | None:
 
 
 def _own_folds(event: Bools, groups: Ints, seed: int) -> Ints:
-    """Groups dealt round in random order, those with events first."""
+    """Deal the groups into folds in random order, those with events first."""
     group = np.unique(groups, return_inverse=True)[1]
     events = np.bincount(group, event) > 0
     order = np.lexsort((np.random.default_rng(seed).random(len(events)), ~events))

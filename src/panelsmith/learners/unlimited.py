@@ -7,16 +7,16 @@ from itertools import groupby
 import numpy as np
 
 from panelsmith.arrays import Floats
-from panelsmith.learners.auto import Auto, longest
+from panelsmith.learners.auto import Auto, ranking_depth
 from panelsmith.learners.base import Candidates, MethodContext, Screen, Shortlist, Train
 from panelsmith.learners.curves import CurveCandidates, Curves, marker_weights
-from panelsmith.learners.families import Baseline
+from panelsmith.learners.families import NullModel
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.normal_scores import NormalScale, NormalScores, Shortlists
 from panelsmith.learners.panels import fit_panels
 from panelsmith.learners.ridge import least_squares_ridge
 
-_RIDGE = 3e-3  # a feature, against a variance of 1
+_RIDGE = 3e-3  # the penalty per feature, against a variance of 1
 
 # The ridge score's share of the model, and what that setting must win the inner folds by.
 # Those are noisy, so the average is kept unless one end is clearly better.
@@ -45,31 +45,35 @@ class Unlimited:
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         weights = marker_weights(self.adjusted).values()
-        outcomes = zip(self._long(train, kept), train.baselines, strict=True)
+        outcomes = zip(self._long_panels(train, kept), train.null_models, strict=True)
         for scores, sharing in groupby(outcomes, lambda each: each[0][1]):
-            fitted = [(panel, baseline) for (panel, _), baseline in sharing]
-            residuals = np.array([baseline.residual for _, baseline in fitted])
+            fitted = [(panel, null_model) for (panel, _), null_model in sharing]
+            residuals = np.array([null_model.residual for _, null_model in fitted])
             every = least_squares_ridge(scores.z, residuals, _RIDGE)
             scale = NormalScale(scores.features, scores.knots, scores.heights)
             spreads = (every @ scores.z).std(axis=1)
-            for (panel, baseline), slopes, spread in zip(fitted, every, spreads, strict=True):
+            for (panel, null_model), slopes, spread in zip(fitted, every, spreads, strict=True):
                 slopes = slopes * (panel.total(train.x).std() or 1.0) / (spread or 1.0)
                 shares = (share for share, _ in _BLENDS.values())
-                blends = [_blend(panel, scale, slopes, baseline, share) for share in shares]
-                models = [blend.shrunk(weight, baseline) for weight in weights for blend in blends]
-                yield CurveCandidates.of(train.x, baseline, models)
+                blends = [_blend(panel, scale, slopes, null_model, share) for share in shares]
+                models = [
+                    blend.shrunk(weight, null_model) for weight in weights for blend in blends
+                ]
+                yield CurveCandidates.of(train.x, null_model, models)
 
-    def _long(self, train: Train, kept: Shortlist) -> Iterator[tuple[Curves, NormalScores]]:
+    def _long_panels(self, train: Train, kept: Shortlist) -> Iterator[tuple[Curves, NormalScores]]:
         """Fit each outcome's long panel, and give it with the scores of its whole shortlist."""
-        long = Auto(self.name, self.screen, longest(train.outputs), filled=True)
+        long = Auto(self.name, self.screen, ranking_depth(train.outputs), filled=True)
         for shortlists in Shortlists.in_runs(train, kept):
             rankings = long.rank(shortlists)
-            baselines = train.baselines[shortlists.outcomes]
-            panels = fit_panels(rankings, baselines, [one.saturated for one in rankings])
+            null_models = train.null_models[shortlists.outcomes]
+            panels = fit_panels(rankings, null_models, [one.n_sufficient for one in rankings])
             yield from zip(panels, shortlists, strict=True)
 
     def method(self, context: MethodContext) -> str:
-        long = Auto(self.name, self.screen, longest(context.outputs), self.adjusted, filled=True)
+        long = Auto(
+            self.name, self.screen, ranking_depth(context.outputs), self.adjusted, filled=True
+        )
         blends = (
             "The candidates were that model, ridge on all screened features, and their average."
         )
@@ -98,9 +102,9 @@ class _Blend(Curves):
 
 
 def _blend(
-    panel: Curves, scale: NormalScale, slopes: Floats, baseline: Baseline, share: float
+    panel: Curves, scale: NormalScale, slopes: Floats, null_model: NullModel, share: float
 ) -> Curves:
-    """``share`` of the ``slopes``, whose features include those of ``panel``; the rest of it."""
+    """Mix the ridge ``slopes``, at this ``share``, with a panel whose features they include."""
     if not share:
         return panel
     by_number = np.argsort(scale.features)
@@ -108,7 +112,7 @@ def _blend(
     rest = panel.times(1 - share)
     points = share * slopes[:, None] * scale.heights
     points[places] += rest.points
-    free = share * baseline.coefficients + (1 - share) * panel.free
+    unpenalized = share * null_model.coefficients + (1 - share) * panel.unpenalized
     return _Blend(
-        scale.features, scale.knots, points, free, rest, scale, share * slopes.astype(float)
+        scale.features, scale.knots, points, unpenalized, rest, scale, share * slopes.astype(float)
     )

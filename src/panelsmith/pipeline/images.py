@@ -15,7 +15,7 @@ from panelsmith.errors import InputError, listing
 from panelsmith.io.images import backbone, encoding
 from panelsmith.learners import cnn
 from panelsmith.learners.base import Learner
-from panelsmith.learners.classes import Together
+from panelsmith.learners.classes import ClassCandidates
 from panelsmith.learners.lesion import Pretrained
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.screen import Span
@@ -178,7 +178,7 @@ def _network_run(validated: Validated, learner: cnn.Cnn) -> NetworkRun:
     for (fold,) in nest.split.tested:
         rows = nest.split.rows((fold,), fold)
         found = nest.tuned((fold,), [learner]).candidates
-        each = dict(enumerate(found.classes)) if isinstance(found, Together) else {1: found}
+        each = dict(enumerate(found.classes)) if isinstance(found, ClassCandidates) else {1: found}
         for code, trained in each.items():
             assert isinstance(trained, cnn.Trained)
             y = 1.0 * (problem.y[rows] == code)

@@ -38,7 +38,7 @@ class Residuals:
         elif (y == y[0]).all() or not strata.any():
             values = np.zeros((len(y), 1))
         else:
-            values = outcome.task.family.baseline(y, np.empty((len(y), 0))).residual[:, None]
+            values = outcome.task.family.null_model(y, np.empty((len(y), 0))).residual[:, None]
         return cls(values - values.mean(axis=0), strata, groups)
 
     def association(self, levels: Ints, given: Ints | None = None) -> Association:

@@ -13,7 +13,7 @@ from panelsmith.cohort import LIBRARY_SIZE, Cohort
 from panelsmith.cohort.blocks import excluded_beyond_main, lacks, notices_of, prefixes
 from panelsmith.errors import InputError, NotEstimableError, Notice
 from panelsmith.learners.screen import usable_features
-from panelsmith.learners.stack import Stack
+from panelsmith.learners.stack import StackedMatrix
 from panelsmith.learners.transforms.base import Transformed
 from panelsmith.learners.transforms.coverage import Coverage
 from panelsmith.learners.transforms.fusing import Fusing
@@ -134,7 +134,7 @@ def _stacked(parts: dict[str, Prepared], outcome: Observed) -> Prepared:
     rank = _rank(parts)
     problem = replace(
         first.problem,
-        x=Stack.of_types([part.problem.x for part in parts.values()], rank),
+        x=StackedMatrix.of_types([part.problem.x for part in parts.values()], rank),
         groups=joined([part.problem.groups for part in parts.values()]),
         replicates=joined([part.problem.replicates for part in parts.values()]),
         transforms=(Fusing(tuple(part.problem.transforms for part in parts.values())),),
@@ -148,7 +148,9 @@ def _stacked(parts: dict[str, Prepared], outcome: Observed) -> Prepared:
         first,
         cohort=replace(first.cohort, blocks={part.cohort.name: part.cohort for part in further}),
         problem=problem,
-        transformed=Transformed(Stack.of_types([part.x for part in parts.values()], rank), []),
+        transformed=Transformed(
+            StackedMatrix.of_types([part.x for part in parts.values()], rank), []
+        ),
         library=None,
         grouped_by=list(dict.fromkeys(why for part in parts.values() for why in part.grouped_by)),
         profile=np.hstack([_of_unit_variance(part.profile) for part in parts.values()]),

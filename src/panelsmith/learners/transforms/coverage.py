@@ -20,6 +20,7 @@ class Coverage:
 
     @classmethod
     def choose(cls, context: TransformContext) -> Self | None:
+        """Return the transform if the assay has a least mean, and no features were listed."""
         min_mean = assays.of(context.cohort).min_mean
         return None if min_mean is None or context.options.features else cls(min_mean)
 

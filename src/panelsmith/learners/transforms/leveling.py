@@ -21,9 +21,10 @@ _MUCH_LOST = 0.5  # of a feature's measured values
 
 @dataclass(frozen=True, eq=False)
 class Leveling:
-    """``censoring`` has a row for each of the ``features`` that have a value at a limit.
+    """Clips each feature to the detection limits that all its training samples share.
 
-    Where none has, the model still keeps its markers' range, for new samples that read ``<LOD``.
+    ``censoring`` has a row for each of the ``features`` that have a value at a limit. Where none
+    has, the model still keeps its markers' range, for new samples that read ``<LOD``.
     """
 
     features: Ints
@@ -32,6 +33,7 @@ class Leveling:
 
     @classmethod
     def choose(cls, context: TransformContext) -> Self | None:
+        """Return the transform if the assay has detection limits, or some value is at one."""
         cohort = context.cohort
         assay = assays.of(cohort)
         features = assay.censored_features(cohort)
@@ -51,7 +53,7 @@ class Leveling:
         return Leveled(leveled, self, x, training)
 
     def censoring_of(self, features: Ints) -> Censoring:
-        """Of any features, whether or not they have limits."""
+        """Return which values of any features are at a limit, whether or not they have limits."""
         at = pd.Index(self.features).get_indexer(features)  # -1 takes the empty row that is added
         cells = (self.censoring.below, self.censoring.above, self.censoring.unstated)
         return Censoring(*(np.pad(each, ((0, 1), (0, 0)))[at] for each in cells))
@@ -65,7 +67,7 @@ class Leveled(Learned):
 
     @property
     def features(self) -> Ints:
-        """Those on offer that have a value at a limit."""
+        """The candidate features that have a value at a limit."""
         censoring = self.leveling.censoring
         limited = self.leveling.features[(censoring.below | censoring.above).any(axis=1)]
         return limited[np.isin(limited, self.x.features)]

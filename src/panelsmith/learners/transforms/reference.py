@@ -19,11 +19,14 @@ from panelsmith.model.reference import Relate
 
 @dataclass(frozen=True, eq=False)
 class Referencing:
+    """Expresses every feature relative to the sample's reference ``genes``."""
+
     genes: Ints
     assay: Assay
 
     @classmethod
     def choose(cls, context: TransformContext) -> Self | None:
+        """Return the transform if ``--reference`` is given; refuse genes that cannot serve."""
         if not (names := as_list(context.options.reference)):
             return None
         cohort = context.cohort

@@ -17,6 +17,6 @@ TRANSFORMS: dict[str, Callable[[TransformContext], Transform | None]] = {
 
 
 def choose_transforms(context: TransformContext) -> tuple[Transform, ...]:
-    """Those that this analysis needs."""
+    """Return the transforms that this analysis needs, in order."""
     chosen = (choose(context) for choose in TRANSFORMS.values())
     return tuple(transform for transform in chosen if transform is not None)
