@@ -32,7 +32,7 @@ def for_proportion(share: float, width: float) -> float:
 
 
 def for_goal(share: float, goal: float, power: float) -> int:
-    """The trials from which on the exact 95% interval lies above ``goal``, with this ``power``.
+    """Return the trials from which on the exact interval lies above ``goal``, with this power.
 
     Exact power rises in a sawtooth. It peaks at each size that first tolerates one more error and
     falls until the next, so the answer is the peak that follows the last trough below ``power``.
@@ -48,7 +48,7 @@ def for_goal(share: float, goal: float, power: float) -> int:
 
 
 def _first_tolerating(errors: Ints, goal: float) -> Ints:
-    """The fewest trials in which so many errors leave the Clopper-Pearson interval above a goal."""
+    """Return the fewest trials whose exact interval stays above ``goal`` with so many errors."""
     from scipy.stats import nbinom  # slow to load, and the report needs this module
 
     return errors + 1 + nbinom.ppf(1 - _TAIL, errors + 1, 1 - goal).astype(np.int64)
