@@ -1,53 +1,108 @@
 """The loops of a convolutional network. Images are (batch, height, width, channels)."""
 
+from typing import Any
+
 import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.jit import kernel
+from panelsmith.kernels.simd import broadcast, vector_at
 
-SIDE, STRIDE = 5, 2
-"""Of every convolution. As constants, they let the compiler unroll the shortest loops."""
+_ROWS, _LANES = 6, 8  # of a tile; its sums, two vectors a row, fill 12 of AVX2's 16 registers
+_TERMS_AT_ONCE = 512  # what so many terms read stays in a core's fastest caches
+
+
+def gathered_product(values: Floats, rows: Ints, terms: Ints, matrix: Floats) -> Floats:
+    """Compute ``values.flat[rows[:, None] + terms] @ matrix`` without gathering the left factor.
+
+    With the windows' corners as rows and the places within a window as terms, this is a
+    convolution. With the two exchanged, it is the gradient in the convolution's weights.
+    """
+    width = matrix.shape[1]
+    if width % _LANES:
+        matrix = np.pad(matrix, ((0, 0), (0, -width % _LANES)))
+    values = np.ascontiguousarray(values, np.float32).reshape(-1)
+    product = _by_tiles(values, rows, terms, np.ascontiguousarray(matrix, np.float32))
+    return product[: len(rows), :width]
+
+
+def _tile_adder(lanes: int) -> Any:
+    """Make the instruction that adds one tile of a product, summed in registers.
+
+    For i below ``_ROWS``, j below ``lanes`` and every k, by flat indices, it does
+    ``out[at + i * width + j] += left[rows[i] + terms[k]] * right[start + k * width + j]``.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        at, start, width = args[1], args[6], args[7]
+        left, rows, terms = (
+            context.make_array(signature.args[k])(context, builder, args[k]) for k in (2, 3, 4)
+        )
+
+        def line_of(k: int, first: Any, number: Any) -> Any:
+            place = builder.add(first, builder.mul(number, width))
+            return vector_at(context, builder, signature.args[k], args[k], place, lanes)
+
+        numbers = [width.type(i) for i in range(_ROWS)]
+        targets = [line_of(0, at, i) for i in numbers]
+        totals = [cgutils.alloca_once_value(builder, builder.load(to, align=4)) for to in targets]
+        firsts = [builder.load(builder.gep(rows.data, [i])) for i in numbers]
+        sources = [builder.gep(left.data, [first]) for first in firsts]
+        with cgutils.for_range(builder, terms.nitems) as loop:
+            term = builder.load(builder.gep(terms.data, [loop.index]))
+            line = builder.load(line_of(5, start, loop.index), align=4)
+            for source, total in zip(sources, totals, strict=True):
+                value = broadcast(builder, builder.load(builder.gep(source, [term])), lanes)
+                product = builder.fmul(value, line, flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+        for target, total in zip(targets, totals, strict=True):
+            builder.store(builder.load(total), target, align=4)
+
+    def add_tile(
+        _: Any,
+        out: Any,
+        at: Any,
+        left: Any,
+        rows: Any,
+        terms: Any,
+        right: Any,
+        start: Any,
+        width: Any,
+    ) -> Any:
+        return types.void(
+            out, types.intp, left, rows, terms, right, types.intp, types.intp
+        ), generate
+
+    return intrinsic(add_tile)
+
+
+_add_narrow_tile = _tile_adder(_LANES)
+_add_wide_tile = _tile_adder(2 * _LANES)
 
 
 @kernel
-def unfold(padded: Floats) -> Floats:
-    """Every window as a row, so that a convolution is one matrix product."""
-    n, height, width, channels = padded.shape
-    rows, columns = (height - SIDE) // STRIDE + 1, (width - SIDE) // STRIDE + 1
-    run = np.uint64(SIDE * channels)  # a window's line is contiguous; unsigned indices vectorise
-    windows = np.empty((n, rows, columns, SIDE * SIDE * channels), padded.dtype)
-    source, target, to = padded.reshape(-1), windows.reshape(-1), np.uint64(0)
-    for image in range(n):
-        for row in range(rows):
-            for column in range(columns):
-                for line in range(SIDE):
-                    top = image * height + row * STRIDE + line
-                    start = np.uint64((top * width + column * STRIDE) * channels)
-                    if channels == 1:
-                        for k in range(np.uint64(SIDE)):
-                            target[to + k] = source[start + k]
-                    else:
-                        for k in range(run):
-                            target[to + k] = source[start + k]
-                    to += run
-    return windows
-
-
-@kernel
-def fold(windows: Floats, padded: Floats) -> None:
-    """The transpose of ``unfold``: add each window onto the pixels that it was taken from."""
-    n, height, width, channels = padded.shape
-    run = np.uint64(SIDE * channels)
-    source, target, at = windows.reshape(-1), padded.reshape(-1), np.uint64(0)
-    for image in range(n):
-        for row in range(windows.shape[1]):
-            for column in range(windows.shape[2]):
-                for line in range(SIDE):
-                    top = image * height + row * STRIDE + line
-                    start = np.uint64((top * width + column * STRIDE) * channels)
-                    for k in range(run):
-                        target[start + k] += source[at + k]
-                    at += run
+def _by_tiles(values: Floats, rows: Ints, terms: Ints, matrix: Floats) -> Floats:
+    width = matrix.shape[1]
+    whole = len(rows) // _ROWS * _ROWS
+    product = np.zeros((whole + _ROWS, width), np.float32)
+    last = np.zeros(_ROWS, rows.dtype)  # the rows beyond the last whole tile, filled up
+    for row in range(whole, len(rows)):
+        last[row - whole] = rows[row]
+    for first in range(0, len(terms), _TERMS_AT_ONCE):
+        some = terms[first : first + _TERMS_AT_ONCE]
+        for row in range(0, len(rows), _ROWS):
+            corners = rows[row : row + _ROWS] if row < whole else last
+            for column in range(0, width, 2 * _LANES):
+                at = row * width + column
+                start = first * width + column
+                if column + _LANES < width:
+                    _add_wide_tile(product, at, values, corners, some, matrix, start, width)
+                else:
+                    _add_narrow_tile(product, at, values, corners, some, matrix, start, width)
+    return product
 
 
 @kernel

@@ -41,8 +41,8 @@ def lanes_reaching(_: Any, array: Any, start: Any, cut: Any) -> Any:
     """Return a bit for each of ``LANES`` float32s from flat ``start``: is ``abs(it) >= cut``?"""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values = builder.load(_vector_at(context, builder, array, args[0], args[1], LANES), align=4)
-        cuts = _broadcast(builder, args[2], LANES)
+        values = builder.load(vector_at(context, builder, array, args[0], args[1], LANES), align=4)
+        cuts = broadcast(builder, args[2], LANES)
         above = builder.fcmp_ordered(">=", values, cuts)
         below = builder.fcmp_ordered("<=", values, builder.fneg(cuts))
         return builder.bitcast(builder.or_(above, below), ir.IntType(LANES))
@@ -55,9 +55,9 @@ def add_scaled16(_: Any, out: Any, at: Any, source: Any, start: Any, scale: Any)
     """Do ``out.flat[at:at + 16] += scale * source.flat[start:start + 16]`` in float32."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        target = _vector_at(context, builder, out, args[0], args[1], 16)
-        added = builder.load(_vector_at(context, builder, source, args[2], args[3], 16), align=4)
-        product = builder.fmul(added, _broadcast(builder, args[4], 16), flags=["contract"])
+        target = vector_at(context, builder, out, args[0], args[1], 16)
+        added = builder.load(vector_at(context, builder, source, args[2], args[3], 16), align=4)
+        product = builder.fmul(added, broadcast(builder, args[4], 16), flags=["contract"])
         total = builder.fadd(builder.load(target, align=4), product, flags=["contract"])
         builder.store(total, target, align=4)
 
@@ -75,19 +75,17 @@ def store_sum(
         offsets = context.make_array(starts)(context, builder, args[3]).data
         with cgutils.for_range(builder, args[5], start=args[4]) as loop:
             start = builder.load(builder.gep(offsets, [loop.index]))
-            part = builder.load(
-                _vector_at(context, builder, source, args[2], start, LANES), align=4
-            )
+            part = builder.load(vector_at(context, builder, source, args[2], start, LANES), align=4)
             builder.store(builder.fadd(builder.load(total), part), total)
-        scaled = builder.fmul(builder.load(total), _broadcast(builder, args[6], LANES))
-        builder.store(scaled, _vector_at(context, builder, out, args[0], args[1], LANES), align=4)
+        scaled = builder.fmul(builder.load(total), broadcast(builder, args[6], LANES))
+        builder.store(scaled, vector_at(context, builder, out, args[0], args[1], LANES), align=4)
 
     return types.void(
         out, types.intp, source, starts, types.intp, types.intp, types.float32
     ), generate
 
 
-def _vector_at(context: Any, builder: Any, kind: Any, array: Any, start: Any, lanes: int) -> Any:
+def vector_at(context: Any, builder: Any, kind: Any, array: Any, start: Any, lanes: int) -> Any:
     """Emit a pointer to the vector of ``lanes`` floats at an array's flat index ``start``."""
     if kind.dtype != types.float32 or kind.layout != "C":
         raise TypeError(f"expected a C-ordered float32 array, got {kind}")
@@ -96,7 +94,7 @@ def _vector_at(context: Any, builder: Any, kind: Any, array: Any, start: Any, la
     return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
 
 
-def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
+def broadcast(builder: Any, value: Any, lanes: int) -> Any:
     """Emit a vector that has ``value`` in every lane."""
     i32 = ir.IntType(32)
     first = builder.insert_element(ir.VectorType(ir.FloatType(), lanes)(None), value, i32(0))

@@ -6,14 +6,15 @@ fills in the gradient in the layer's parameters, and returns the gradient in its
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from panelsmith.arrays import Floats
-from panelsmith.kernels.convolution import SIDE, add_to_rows, fold, pool_maxima, unfold
+from panelsmith.arrays import Floats, Ints
+from panelsmith.kernels.convolution import add_to_rows, gathered_product, pool_maxima
 
 Backward = Callable[[Floats, Floats], Floats]
-_SMALL_PRODUCT = 900_000  # below a million terms, OpenBLAS skips the copying that dominates here
+STRIDE = 2
 
 
 @dataclass(frozen=True)
@@ -27,65 +28,107 @@ class Dense:
     def shape(self) -> tuple[int, int]:
         return self.inputs + 1, self.outputs
 
-    def forward(
-        self, x: Floats, parameters: Floats, *, first: bool = False
-    ) -> tuple[Floats, Backward]:
-        """Apply the layer. Nothing needs the gradient in the input of the ``first`` one."""
+    def forward(self, x: Floats, parameters: Floats) -> tuple[Floats, Backward]:
         rows = x.reshape(-1, self.inputs)
         weights = parameters[:-1]
-        step = max(_SMALL_PRODUCT // weights.size, 16)
-        blocks = [slice(at, at + step) for at in range(0, len(rows), step)]
 
         def backward(gradient: Floats, out: Floats) -> Floats:
-            out[:-1] = sum(rows[block].T @ gradient[block] for block in blocks)
-            out[-1] = np.ones(len(gradient), gradient.dtype) @ gradient
-            return gradient if first else times(gradient, weights.T.copy()).reshape(x.shape)
+            gradient = gradient.reshape(-1, self.outputs)
+            out[:-1] = rows.T @ gradient
+            out[-1] = _column_sums(gradient)
+            return np.reshape(gradient @ weights.T, x.shape)
 
-        def times(table: Floats, matrix: Floats) -> Floats:
-            product = np.empty((len(table), matrix.shape[1]), table.dtype)
-            for block in blocks:
-                np.matmul(table[block], matrix, out=product[block])
-            return product
-
-        y = times(rows, weights)
-        add_to_rows(y, parameters[-1])
-        return y, backward
+        return rows @ weights + parameters[-1], backward
 
 
 @dataclass(frozen=True)
 class Convolution:
-    """A dense layer on every window of the image, which is padded with zeros by half a window."""
+    """A dense layer on square windows of the image, which is padded with zeros by half a window.
+
+    Nothing needs the gradient in the input of the ``first`` layer.
+    """
 
     inputs: int
     outputs: int
+    side: int = 5
+    stride: int = STRIDE
     first: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self._dense.shape
-
-    @property
-    def _dense(self) -> Dense:
-        return Dense(SIDE**2 * self.inputs, self.outputs)
+        return self.side**2 * self.inputs + 1, self.outputs
 
     def forward(self, x: Floats, parameters: Floats) -> tuple[Floats, Backward]:
-        n, height, width, channels = x.shape
-        edge = SIDE // 2
-        padded = np.zeros((n, height + 2 * edge, width + 2 * edge, channels), x.dtype)
-        inside = np.s_[:, edge : edge + height, edge : edge + width]
-        padded[inside] = x
-        windows = unfold(padded)
-        y, through = self._dense.forward(windows, parameters, first=self.first)
+        padded = _padded(x, self.side // 2)
+        grid = self._grid(*x.shape[1:3])
+        corners, places = _windows(padded.shape, grid, self.stride, (self.side, self.side))
+        y = gathered_product(padded, corners, places, parameters[:-1])
+        add_to_rows(y, parameters[-1])
 
         def backward(gradient: Floats, out: Floats) -> Floats:
-            gradient = through(gradient.reshape(-1, self.outputs), out)
-            if self.first:
-                return gradient
-            total = np.zeros_like(padded)
-            fold(gradient, total)
-            return total[inside]
+            rows = gradient.reshape(-1, self.outputs)
+            out[:-1] = gathered_product(padded, places, corners, rows)
+            out[-1] = _column_sums(rows)
+            return gradient if self.first else self._input_gradient(gradient, parameters, x)
 
-        return y.reshape(*windows.shape[:3], self.outputs), backward
+        return y.reshape(len(x), *grid, self.outputs), backward
+
+    def _grid(self, height: int, width: int) -> tuple[int, int]:
+        """Count the windows down and across."""
+        return -(-height // self.stride), -(-width // self.stride)
+
+    def _input_gradient(self, gradient: Floats, parameters: Floats, x: Floats) -> Floats:
+        """Convolve the output's gradient with the reversed weights.
+
+        Rows a stride apart meet the same weights, so each such set is one convolution. Its
+        outputs are the channels of ``stride`` neighbouring pixels, which fills the SIMD lanes.
+        """
+        stride = self.stride
+        reach = -(-(self.side // 2) // stride)  # in windows, to either side of a pixel
+        n, down, across, _ = gradient.shape
+        padded = _padded(gradient, reach)
+        weights = parameters[:-1].reshape(self.side, self.side, self.inputs, self.outputs)
+        # The place of each of a stride's pixels in each of the windows around it.
+        steps = np.arange(reach, -reach - 1, -1)[:, None]
+        taps = stride * steps + np.arange(stride) + self.side // 2
+        inside = (taps >= 0) & (taps < self.side)
+        by_column = weights[:, taps.clip(0, self.side - 1)] * inside[:, :, None, None]
+        result = np.empty((n, down, stride, across * stride, self.inputs), np.float32)
+        for row in range(stride):
+            met = by_column[taps[inside[:, row], row]]
+            top = int(inside[:, row].argmax())
+            corners, places = _windows(padded.shape, (down, across), 1, met.shape[:2], top)
+            matrix = np.moveaxis(met, 4, 2).reshape(len(places), -1)
+            found = gathered_product(padded, corners, places, matrix)
+            result[:, :, row] = found.reshape(n, down, -1, self.inputs)
+        return result.reshape(n, down * stride, -1, self.inputs)[:, : x.shape[1], : x.shape[2]]
+
+
+def _padded(x: Floats, edge: int) -> Floats:
+    n, height, width, channels = x.shape
+    padded = np.zeros((n, height + 2 * edge, width + 2 * edge, channels), np.float32)
+    padded[:, edge : edge + height, edge : edge + width] = x
+    return padded
+
+
+@lru_cache(64)
+def _windows(
+    shape: tuple[int, ...],
+    grid: tuple[int, int],
+    stride: int,
+    window: tuple[int, int],
+    top: int = 0,
+) -> tuple[Ints, Ints]:
+    """Give the flat places of a ``grid`` of windows' corners, and of a window's own values."""
+    images, rows, columns = np.ogrid[: shape[0], : grid[0], : grid[1]]
+    corners = (images, top + stride * rows, stride * columns, np.array(0))
+    within = (np.array(0), *np.ogrid[: window[0], : window[1], : shape[3]])
+    return np.ravel_multi_index(corners, shape).ravel(), np.ravel_multi_index(within, shape).ravel()
+
+
+def _column_sums(table: Floats) -> Floats:
+    """As a product, since NumPy's sum is several times slower on rows this short."""
+    return np.ones(len(table), table.dtype) @ table
 
 
 @dataclass(frozen=True)

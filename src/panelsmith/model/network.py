@@ -10,8 +10,7 @@ from scipy.ndimage import gaussian_filter
 from scipy.special import expit
 
 from panelsmith.arrays import Floats
-from panelsmith.kernels.convolution import STRIDE
-from panelsmith.model.layers import Backward, Convolution, Dense, Layer, MaxPool, ReLU
+from panelsmith.model.layers import STRIDE, Backward, Convolution, Dense, Layer, MaxPool, ReLU
 from panelsmith.model.scorers import Stored
 from panelsmith.options.images import MAX_SIZE, MIN_SIZE
 
