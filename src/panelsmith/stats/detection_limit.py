@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, log_ndtr, ndtr, ndtri
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.stats.newton import damped_newton
+from panelsmith.stats.logistic import damped_newton
 from panelsmith.stats.shared import Z_95
 
 HIT_RATE = 0.95
