@@ -173,6 +173,12 @@ def test_regions_get_primers_within_the_amplicon_of_their_run(genome, tubes):
     assert_amplifies_only_its_target(sheet, directions_of(found.panel), tubes, amplicon=110)
 
 
+def test_a_recalibrated_panel_keeps_its_primers(lone, lone_row, genome):
+    quick = {"label": "status", "permutations": 0, "repeats": 1, "keep_weights": True}
+    again = ps.recalibrate(lone, cohort_of(SITES, LABELS, seed=1), **quick)
+    assert ps.primers(again, genome=genome).iloc[0].equals(lone_row)
+
+
 def test_a_shorter_amplicon_is_met_or_the_length_that_would_do_is_given(run, genome, tubes):
     sheet = ps.primers(run, genome=genome, amplicon=72)
     met = sheet.dropna(subset="forward")
@@ -290,7 +296,7 @@ def test_a_genome_as_the_archives_write_it_gives_the_same_sheet(lone, lone_row, 
 def write_vcf(path, positions, info=".", shift=0, header="##fileformat=VCFv4.2"):
     lines = [header, "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO"]
     lines += [f"1\t{p + shift}\t.\t{BASES[p - 1]}\tN\t.\tPASS\t{info}" for p in sorted(positions)]
-    path.write_text("\n".join(lines) + "\n")
+    path.write_text("\n".join(lines) + "\n  \n")
     return path
 
 

@@ -89,7 +89,11 @@ def _parsed(block: bytes, names: list[str], name: str) -> pa.Table:
         return pyarrow.csv.read_csv(
             pa.BufferReader(block),
             pyarrow.csv.ReadOptions(column_names=names, block_size=len(block) + 1),
-            pyarrow.csv.ParseOptions(delimiter="\t", quote_char=False),
+            pyarrow.csv.ParseOptions(
+                delimiter="\t",
+                quote_char=False,
+                invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
+            ),
             pyarrow.csv.ConvertOptions(
                 column_types=_COLUMNS, include_columns=list(_COLUMNS), null_values=[]
             ),

@@ -61,9 +61,15 @@ def targets_of(record: PanelAnalysis, model: PanelModel | None, annotation: Any)
     ``annotation`` places the probes of a run that was made without one.
     """
     markers = markers_to_measure(record)
-    types = {each.name: each.assay for each in record.data.types} or {MAIN: record.data.assay}
+    measured = model or record.data  # after --keep-weights, only the model knows the assay
+    types = {each.name: each.assay for each in measured.types} or {MAIN: measured.assay}
     _check_panel(markers, [assays.named(assay) for assay in types.values()])
+    if model and model.origin and set(model.origin.features) - {each.feature for each in markers}:
+        raise InputError(
+            "The run does not describe its markers of origin; give the run of classify."
+        )
     starts = prefixes(types)
+    build = model.build if model else None
     modifications = model.modifications if model else {}
     regions = {region.id: region for region in model.needed_regions} if model else {}
     loci = {locus.feature: locus for bench in benches_of(record) for locus in bench.loci}
@@ -84,6 +90,7 @@ def targets_of(record: PanelAnalysis, model: PanelModel | None, annotation: Any)
     annotated = _annotated(
         {feature: feature.removeprefix(starts[type_of(feature)]) for feature in features},
         annotation,
+        build,
     )
 
     def target(place: Located, methylated: bool) -> Target:
@@ -99,7 +106,12 @@ def targets_of(record: PanelAnalysis, model: PanelModel | None, annotation: Any)
         if place.feature in regions:
             sites = sorted(regions[place.feature].sites.values())
         found = replace(
-            found, chromosome=place.chromosome, start=start, end=end, build=place.build, sites=sites
+            found,
+            chromosome=place.chromosome,
+            start=start,
+            end=end,
+            build=place.build or build,
+            sites=sites,
         )
         return _with_neighbours(found, loci[place.feature]) if place.feature in loci else found
 
@@ -137,13 +149,17 @@ def _check_panel(markers: list[Marker], measured: list[assays.AssayType]) -> Non
         )
 
 
-def _annotated(ids: dict[str, str], annotation: Any) -> dict[str, Located]:
+def _annotated(ids: dict[str, str], annotation: Any, build: str | None) -> dict[str, Located]:
     """Place the features that the annotation lists; ``ids`` gives each one's id in that file."""
-    found = annotate(ids.values(), annotation)
+    found = annotate(ids.values(), annotation, build=build if annotation else None)
     places = found.table[["chromosome", "position"]].set_axis(list(ids)).dropna()
     return {
         feature: Located(
-            feature=feature, chromosome=chromosome, position=int(position), build=found.build
+            feature=feature,
+            chromosome=chromosome,
+            position=int(position),
+            end=interval_end(feature, position),
+            build=found.build,
         )
         for feature, chromosome, position in places.itertuples()
     }
