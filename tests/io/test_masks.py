@@ -4,14 +4,14 @@ import pytest
 
 from panelsmith import simulate
 from panelsmith.cohort import Cohort
-from panelsmith.io.masks import Probes, mask, platform_of
+from panelsmith.io.masks import ProbeIds, mask, platform_of
 
 CLEAN, SNP = "cg00000029", "cg00003818"
 CROSSING, EPIC_CROSSING = "cg25137968", "ch.6.949970F"
 
 
 def probe_flags(ids):
-    probes = Probes(pd.Index(ids))
+    probes = ProbeIds(pd.Index(ids))
     return pd.DataFrame(probes.flags(probes.platform()), index=pd.Index(ids))
 
 

@@ -52,11 +52,11 @@ def with_assay(evidence: Evidence, declared: Assay | None, advice: str = "") -> 
         if fault := registry.named(declared).fault(evidence):
             raise InputError(fault + advice)
         return replace(settled(evidence.cohort), assay=declared)
-    reading = _infer(evidence)
-    cohort = replace(evidence.cohort, assay=reading.assay)
-    if reading.question:
-        return cohort.noting([Notice(UNCLEAR, reading.question + advice)])
-    if not reading.doubt:
+    inferred = _infer(evidence)
+    cohort = replace(evidence.cohort, assay=inferred.assay)
+    if inferred.question:
+        return cohort.noting([Notice(UNCLEAR, inferred.question + advice)])
+    if not inferred.doubt:
         return cohort
     return _guessed(cohort, evidence.stated_range)
 

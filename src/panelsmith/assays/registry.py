@@ -14,7 +14,7 @@ from panelsmith.assays.m_value import MValue
 from panelsmith.assays.mutations import Mutations
 from panelsmith.assays.percent import Percent
 from panelsmith.assays.rpkm import Rpkm
-from panelsmith.assays.table import Table
+from panelsmith.assays.table import Tabulated
 from panelsmith.assays.tpm import Tpm
 from panelsmith.cohort import Assay, column_key
 from panelsmith.errors import InputError
@@ -33,7 +33,7 @@ ASSAY_TYPES: dict[str, AssayType] = {
         Ct,
         Abundance,
         Mutations,
-        Table,
+        Tabulated,
         Images,
     )
 }

@@ -3,7 +3,7 @@
 from panelsmith.assays.base import AssayType
 
 
-class Table(AssayType):
+class Tabulated(AssayType):
     name = "table"
     described = "tabulated measurements"
     limited = True

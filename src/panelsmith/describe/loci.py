@@ -56,7 +56,7 @@ class Loci:
     def located(self, features: Ints) -> list[dict[str, Any]]:
         """Give the fields of ``Located`` for each feature."""
         rows = self.table.iloc[features].astype(object)
-        flags = masks.Probes(self.ids[features]).flags(self.platform) if self.methylation else {}
+        flags = masks.ProbeIds(self.ids[features]).flags(self.platform) if self.methylation else {}
         fields = []
         for k, feature in enumerate(self.ids[features]):
             row = {name: cell for name, cell in rows.iloc[k].items() if pd.notna(cell)}

@@ -75,7 +75,7 @@ def _values(prepared: Prepared, rows: Ints, own: list[str]) -> tuple[Floats, Boo
     values = assay.scaled(cohort.values[rows], cohort)[:, columns]
     usable = np.mean(~np.isnan(values), axis=1) >= _LEAST_MEASURED
     ids = cohort.features.index[rows]
-    if assay.methylation and (probes := masks.Probes(ids)).count:
+    if assay.methylation and (probes := masks.ProbeIds(ids)).count:
         flags = probes.flags(prepared.data.platform)
         usable &= ~(flags[masks.CROSS_REACTIVE] | flags[masks.SNP])
     return values, usable | ids.isin(own)

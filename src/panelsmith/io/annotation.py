@@ -12,7 +12,7 @@ from panelsmith.errors import Notice, listing
 from panelsmith.io.archives.addresses import MANIFESTS, cache_folder
 from panelsmith.io.archives.cache import parsed_once
 from panelsmith.io.manifest import COLUMNS, build_of, read_manifest
-from panelsmith.io.masks import Probes
+from panelsmith.io.masks import ProbeIds
 from panelsmith.io.parsing.files import opened, source_of
 from panelsmith.io.positions import are_positions, one_build, positions_in
 
@@ -72,7 +72,7 @@ def annotate(
 
 
 def _by_name(index: pd.Index, annotation: str | Path | None, platform: str | None) -> Annotation:
-    probes = Probes(index)
+    probes = ProbeIds(index)
     if annotation is not None:
         path = Path(annotation).expanduser()
         return _aligned(index, probes, _known(path), path.name, platform)
@@ -98,7 +98,7 @@ def _by_position(index: pd.Index, annotation: str | Path | None, build: str | No
         return Annotation(_frame(table, index), build)
     path = Path(annotation).expanduser()
     known = _known(path)
-    rows = pc.index_in(Probes(index).ids, known["id"])
+    rows = pc.index_in(ProbeIds(index).ids, known["id"])
     if rows.null_count < len(rows):  # it names these very features
         build = one_build({"the data": build, path.name: build_of(known)})
     elif {"chromosome", "position"} <= set(known.column_names):
@@ -142,7 +142,7 @@ def _restore(path: Path) -> pa.Table:
 
 
 def _aligned(
-    index: pd.Index, probes: Probes, known: pa.Table, name: str, platform: str | None
+    index: pd.Index, probes: ProbeIds, known: pa.Table, name: str, platform: str | None
 ) -> Annotation:
     rows = pc.index_in(probes.ids, known["id"])
     n_found, notices = len(rows) - rows.null_count, []

@@ -138,7 +138,7 @@ def spilling(folder: Path) -> Iterator[None]:
         _scratch.reset(token)
 
 
-class Stack:
+class RowStack:
     """A matrix that is built from blocks of rows: in memory, or on disk while `spilling`."""
 
     def __init__(self, name: str) -> None:
@@ -179,7 +179,7 @@ def transposed(values: Any, name: str) -> Floats:
     """An array, sparse array, HDF5 dataset or `DiskValues`, turned a strip of columns at a time."""
     n_rows, n_columns = values.shape
     step = max(_STRIP_CELLS // max(n_rows, 1), (getattr(values, "chunks", None) or (1, 1))[1])
-    stack = Stack(name)
+    stack = RowStack(name)
     for start in range(0, n_columns, step):
         with np.errstate(over="ignore"):
             stack.add(_strip(values, start, min(start + step, n_columns)).T, n_columns)

@@ -15,7 +15,7 @@ from panelsmith.clinical import cells
 from panelsmith.clinical.cells import Texts
 from panelsmith.cohort import column_key, value_key
 from panelsmith.errors import InputError, listing
-from panelsmith.io.masks import Probes
+from panelsmith.io.masks import ProbeIds
 from panelsmith.io.parsing.formats import open_grid
 from panelsmith.io.parsing.grid import gather
 from panelsmith.io.positions import build_in
@@ -49,7 +49,7 @@ _WHOLE = re.compile(r"\d+[.,]0+|\d(\.\d+)?e\+0\d")
 
 
 def read_manifest(path: Path) -> pa.Table:
-    """The column ``id``, as `Probes` spells it, and the file's COLUMNS and ``island_name``."""
+    """The column ``id``, as `ProbeIds` spells it, and the file's COLUMNS and ``island_name``."""
     with open_grid(path) as grid:
         keys = [column_key(name) for name in grid.header]
         chosen = {
@@ -94,7 +94,7 @@ def read_manifest(path: Path) -> pa.Table:
     stated = Counter(filter(None, given.get("build", ())))
     hints = (max(stated, key=stated.__getitem__, default=""), key.get("position", ""), path.name)
     builds = filter(None, map(build_in, hints))
-    ids = Probes(pd.Index(given["id"], dtype=object).fillna("")).ids
+    ids = ProbeIds(pd.Index(given["id"], dtype=object).fillna("")).ids
     return pa.table({"id": ids, **columns}, metadata={"build": next(builds, "")})
 
 

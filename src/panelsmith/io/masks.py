@@ -48,7 +48,7 @@ class Mask:
 
 def platform_of(feature_ids: Iterable[str]) -> str | None:
     """One of 27K, 450K, EPIC and EPICv2; None for other features, or too few probes to tell."""
-    return Probes(feature_ids).platform()
+    return ProbeIds(feature_ids).platform()
 
 
 def mask(cohort: Cohort) -> Mask:
@@ -58,7 +58,7 @@ def mask(cohort: Cohort) -> Mask:
         return Mask(keep, {}, None)
     if are_positions(cohort.features.index):
         return _sequenced(cohort)
-    probes = Probes(cohort.features.index)
+    probes = ProbeIds(cohort.features.index)
     platform = probes.platform()
     # A filtered EPICv2 array has EPIC's size; once suffixes are gone only its replicates tell.
     if platform == "EPIC" and any(n.code == "replicates-averaged" for n in cohort.notices):
@@ -96,7 +96,7 @@ def _sequenced(cohort: Cohort) -> Mask:
     return Mask(keep, {} if keep.all() else {SEX: int(np.count_nonzero(~keep))}, None)
 
 
-class Probes:
+class ProbeIds:
     """Feature ids as the lists spell them: in lower case, without EPICv2's suffix."""
 
     def __init__(self, feature_ids: Iterable[str]) -> None:

@@ -24,7 +24,7 @@ CODES = np.array([*_SIZES, *(-size for size in _NEGATIVE)], np.float32)
 
 
 @dataclass(frozen=True)
-class Declared:
+class MissingCodes:
     """The codes of all columns and of single ones, and how many cells held one in each column."""
 
     everywhere: list[str] = field(default_factory=list)
@@ -43,12 +43,12 @@ class Declared:
         return [code for codes in (shared, *own) for code in codes]
 
 
-_declared: ContextVar[Declared | None] = ContextVar("missing", default=None)
+_declared: ContextVar[MissingCodes | None] = ContextVar("missing", default=None)
 
 
-def parse(rules: Codes | None) -> Declared:
+def parse(rules: Codes | None) -> MissingCodes:
     """From ``CODE``, ``CODE,CODE`` or ``COL=CODE``, or a list of these."""
-    declared = Declared()
+    declared = MissingCodes()
     listed = rules if isinstance(rules, list | tuple) else [] if rules is None else [rules]
     for rule in map(str, listed):
         column, _, text = rule.rpartition("=")
@@ -62,7 +62,7 @@ def parse(rules: Codes | None) -> Declared:
 
 
 @contextmanager
-def applying(declared: Declared | None) -> Iterator[None]:
+def applying(declared: MissingCodes | None) -> Iterator[None]:
     """Within this block readers blank the codes, before a code can mislead them about the assay."""
     token = _declared.set(declared)
     try:
@@ -132,7 +132,7 @@ def advice(*extremes: float) -> str:
     return f" If {codes[0]} marks missing values, give --missing {codes[0]}." if codes else ""
 
 
-def accounted(cohort: Cohort, declared: Declared) -> Cohort:
+def accounted(cohort: Cohort, declared: MissingCodes) -> Cohort:
     """Say what was blanked. A rule for a name that the cohort lacks is a mistake."""
     for name in declared.by_column:
         if name not in declared.blanked and find_features(cohort.features.index, [name])[0] < 0:

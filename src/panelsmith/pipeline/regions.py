@@ -18,7 +18,7 @@ from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import masks
 from panelsmith.io.annotation import annotate
 from panelsmith.io.bed import read_bed
-from panelsmith.io.methylation.pooling import Pooled, Sites, interval_ids, pooled
+from panelsmith.io.methylation.pooling import PlacedSites, Pooled, interval_ids, pooled
 from panelsmith.io.places import Places
 from panelsmith.io.positions import one_build
 from panelsmith.model.measurement import Region
@@ -49,7 +49,7 @@ def in_regions(cohort: Cohort, options: PanelOptions) -> tuple[Pooled, PanelOpti
     return found, replace(options, exclude=regions or None, **others)
 
 
-def sites_of(cohort: Cohort, annotation: Any, *, keep_masked: bool) -> Sites:
+def sites_of(cohort: Cohort, annotation: Any, *, keep_masked: bool) -> PlacedSites:
     """Annotate and mask the cohort's sites, refusing data that has no methylation or no places."""
     assay = assays.of(cohort)
     if not assay.methylation:
@@ -61,7 +61,7 @@ def sites_of(cohort: Cohort, annotation: Any, *, keep_masked: bool) -> Sites:
     if keep_masked:
         mask = masks.Mask(np.ones(len(cohort.features), bool), {}, mask.platform)
     found = annotate(cohort.features.index, annotation, platform=mask.platform, build=cohort.build)
-    sites = Sites(cohort, found, mask)
+    sites = PlacedSites(cohort, found, mask)
     if not len(sites.places):
         raise InputError(
             "--regions needs each feature's chromosome and position. Give --annotation a manifest "
@@ -70,7 +70,7 @@ def sites_of(cohort: Cohort, annotation: Any, *, keep_masked: bool) -> Sites:
     return sites
 
 
-def without_sites(sites: Sites, rows: np.ndarray, reason: str) -> Sites:
+def without_sites(sites: PlacedSites, rows: np.ndarray, reason: str) -> PlacedSites:
     """Mask further sites, counting them under ``reason``."""
     if not len(rows):
         return sites
@@ -80,7 +80,7 @@ def without_sites(sites: Sites, rows: np.ndarray, reason: str) -> Sites:
     return replace(sites, mask=replace(sites.mask, keep=keep, counts=counts))
 
 
-def _in_runs(sites: Sites, amplicon: int) -> Pooled:
+def _in_runs(sites: PlacedSites, amplicon: int) -> Pooled:
     """Pool the runs of neighbouring sites that fit an amplicon."""
     runs = sites.places.runs(amplicon)
     if runs.empty:
@@ -91,7 +91,7 @@ def _in_runs(sites: Sites, amplicon: int) -> Pooled:
     return pooled(sites, runs, amplicon).noting(sites.mask.notices)
 
 
-def _in_bed(sites: Sites, path: Path) -> Pooled:
+def _in_bed(sites: PlacedSites, path: Path) -> Pooled:
     """Pool the sites within each interval of a BED file."""
     bed = read_bed(path)
     build = one_build({"the data": sites.annotation.build, path.name: bed.build})

@@ -15,7 +15,7 @@ from panelsmith.assays.tpm import as_tpm
 from panelsmith.clinical import numbers
 from panelsmith.cohort import LIBRARY_SIZE, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.disk import Stack, spans
+from panelsmith.io.disk import RowStack, spans
 from panelsmith.io.genes.catalogue import LOCUS, GeneTable, catalogue, completed, find
 from panelsmith.io.identifiers import mostly
 
@@ -129,7 +129,7 @@ def _rpkm(
         )
     cohort = with_library_sizes(cohort)
     cohort = cohort.without(cohort.samples[LIBRARY_SIZE] == "0", NO_READS)
-    totals, stack = numbers(cohort.samples[LIBRARY_SIZE]), Stack(name)
+    totals, stack = numbers(cohort.samples[LIBRARY_SIZE]), RowStack(name)
     for span in spans(cohort.values):
         rpkm = cohort.values[span] * (1e9 / lengths[span])[:, None] / totals
         stack.add(rpkm[measured[span]], int(measured.sum()))

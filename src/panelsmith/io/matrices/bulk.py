@@ -33,7 +33,7 @@ _OF_THE_SHEET = re.compile(r"(?i)date|time|day|month|year|dur|size|cent(re|er)|s
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class BulkTable:
     """``text`` has the columns of the sheet, and ``numbers`` the others; ``names`` orders all."""
 
     names: list[str]
@@ -50,7 +50,7 @@ class AsTextError(Exception):
 
 def read_bulk(
     grid: Grid, id: str | None, described: Sequence[str], as_text: Collection[str]
-) -> Table:
+) -> BulkTable:
     """``described`` are the keys of the columns that options name."""
     header = grid.header
     numeric = []
@@ -59,7 +59,7 @@ def read_bulk(
         numeric = [i for i in plain if header[i] not in as_text]
     if not numeric:
         text = table_of(grid)
-        return Table(list(text.columns), text)
+        return BulkTable(list(text.columns), text)
     rest = sorted(set(range(len(header))) - set(numeric))
     try:
         words, values = gather(grid.blocks(rest, numeric), grid.name)
@@ -70,7 +70,7 @@ def read_bulk(
     names = distinct(" ".join(name.split()) or f"Unnamed: {i}" for i, name in enumerate(header))
     text = text_frame(words, [names[i] for i in rest], grid.decimal)
     columns = np.asarray(transposed(values, grid.name))
-    return Table(names, text, dict(zip((names[i] for i in numeric), columns, strict=True)))
+    return BulkTable(names, text, dict(zip((names[i] for i in numeric), columns, strict=True)))
 
 
 def _measurements(grid: Grid, id: str | None, described: Sequence[str]) -> Bools:

@@ -13,7 +13,7 @@ from panelsmith.clinical.columns.roles import MOST_LEVELS, has_few_levels
 from panelsmith.cohort import PATIENT, Cohort
 from panelsmith.errors import Notice, listing
 from panelsmith.io.matrices.assembly import assemble
-from panelsmith.io.matrices.bulk import AsTextError, Table
+from panelsmith.io.matrices.bulk import AsTextError, BulkTable
 from panelsmith.io.matrices.categories import COLUMN, indicators
 from panelsmith.io.matrices.rows import TOTALS, identifier_of, identifies_rows, indexed, sample_rows
 from panelsmith.io.parsing.grid import not_a_number
@@ -26,7 +26,7 @@ _FEW = 10  # among so few rows, a patient may well be exactly average
 _ROUNDING = 0.02  # of a column's SD
 
 
-def read_clinical_table(whole: Table, name: str, id: str | None, *, declared: bool) -> Cohort:
+def read_clinical_table(whole: BulkTable, name: str, id: str | None, *, declared: bool) -> Cohort:
     """Categories alone are features only if the assay was ``declared`` to be a table."""
     table = one_row_a_case(_without_units(whole.text))
     if whole.numbers and len(table) != len(whole.text):

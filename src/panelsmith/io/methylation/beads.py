@@ -30,7 +30,7 @@ _BLOCK_BYTES = 16 << 20
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class ArrayDesign:
     """The probes of one array. Beads go by their address.
 
     Attributes
@@ -60,7 +60,7 @@ def has_beads(path: Path) -> bool:
         return set(_COLUMNS) <= set(map(column_key, grid.header))
 
 
-def read_design(path: Path) -> Design:
+def read_design(path: Path) -> ArrayDesign:
     table = parsed_table(path, lambda: _read_beads(path), "beads")
     is_probe = table["control"].is_null()
     probes = table.filter(is_probe)
@@ -69,7 +69,7 @@ def read_design(path: Path) -> Design:
     def where(rows: pa.Table, column: str, value: str) -> Bools:
         return np.asarray(pc.equal(rows[column], value).fill_null(False))
 
-    return Design(
+    return ArrayDesign(
         ids=probes["id"].to_numpy(),
         a=probes["a"].to_numpy(),
         b=probes["b"].to_numpy(),

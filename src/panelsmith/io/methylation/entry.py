@@ -12,7 +12,7 @@ from panelsmith import assays
 from panelsmith.arrays import Bools
 from panelsmith.cohort import Cohort, value_key
 from panelsmith.errors import InputError
-from panelsmith.io.disk import Stack, spans
+from panelsmith.io.disk import RowStack, spans
 from panelsmith.io.matrices.folders import named_by_sheet
 from panelsmith.io.methylation import idat, scans
 from panelsmith.io.methylation.formats import call_files
@@ -115,7 +115,7 @@ def masked_below(cohort: Cohort, least: int, kept: Bools | None = None) -> Cohor
         kept = np.ones(len(cohort.features), bool)
     depths = cohort.depths[kept]
     depths[depths < least] = 0
-    stack = Stack("The calls")
+    stack = RowStack("The calls")
     for span in spans(cohort.values):
         deep = np.where(cohort.depths[span] >= least, cohort.values[span], np.nan)
         stack.add(deep[kept[span]], len(depths))

@@ -24,7 +24,7 @@ _BARCODE = 402
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
+class ChannelScan:
     """The mean intensity of each bead type, by its address; ``slide`` may be empty."""
 
     addresses: Ints
@@ -95,7 +95,7 @@ def count_beads(path: Path) -> int:
             raise _damaged(path) from None
 
 
-def read_scan(path: Path) -> Scan:
+def read_scan(path: Path) -> ChannelScan:
     with opened(path) as contents:
         data = contents.whole().read()
     try:
@@ -111,7 +111,7 @@ def read_scan(path: Path) -> Scan:
     addresses = addresses[order]
     if n_beads <= 0 or not whole or not np.diff(addresses).all():
         raise _damaged(path)
-    return Scan(addresses, means[order], slide)
+    return ChannelScan(addresses, means[order], slide)
 
 
 def _sections(data: bytes, path: Path) -> dict[int, int]:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.io.methylation.beads import Design
+from panelsmith.io.methylation.beads import ArrayDesign
 
 _LEVELS = np.arange(1 << 16, dtype=float)
 # These four are minfi's, and those of the Huber estimator in R's MASS that it calls.
@@ -32,7 +32,7 @@ class Channel:
     controls: dict[str, Ints]
 
 
-def betas(green: Channel, red: Channel, design: Design) -> Floats:
+def betas(green: Channel, red: Channel, design: ArrayDesign) -> Floats:
     """The methylated share of each probe's corrected signal, with no offset."""
     type_two = ~(design.green | design.red)
     green_signal = _without_background(
@@ -51,7 +51,7 @@ def betas(green: Channel, red: Channel, design: Design) -> Floats:
     return np.asarray(methylated / (methylated + unmethylated), np.float32)
 
 
-def detection_p(green: Channel, red: Channel, design: Design) -> Floats:
+def detection_p(green: Channel, red: Channel, design: ArrayDesign) -> Floats:
     """The share of background beads that outshine a probe, in the colour where it does best."""
     tails = []
     for channel, out_of_band in ((green, design.red), (red, design.green)):

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from panelsmith.arrays import CELLS_AT_ONCE, Bools, Floats, Ints
 from panelsmith.cohort import Cohort
 from panelsmith.io.annotation import Annotation
-from panelsmith.io.disk import Stack
+from panelsmith.io.disk import RowStack
 from panelsmith.io.masks import Mask
 from panelsmith.io.places import Places, members
 
@@ -20,7 +20,7 @@ _ANNOTATED = ("gene", "region", "island")
 
 
 @dataclass(frozen=True, eq=False)
-class Sites:
+class PlacedSites:
     """A cohort's features as places in the genome; only those that ``mask`` keeps are used."""
 
     cohort: Cohort
@@ -44,17 +44,17 @@ class Pooled(Cohort):
     ``amplicon`` is the widest that a run may be, or None if the intervals were given.
     """
 
-    sites: Sites = field(kw_only=True)
+    sites: PlacedSites = field(kw_only=True)
     amplicon: int | None = field(default=None, kw_only=True)
 
 
-def pooled(sites: Sites, intervals: pd.DataFrame, amplicon: int | None = None) -> Pooled:
+def pooled(sites: PlacedSites, intervals: pd.DataFrame, amplicon: int | None = None) -> Pooled:
     """The ``intervals`` that hold a site: methylated reads over all reads, or the sites' mean."""
     cohort = sites.cohort
     bounds = sites.bounds(intervals)
     filled: Bools = bounds[:, 1] > bounds[:, 0]
     bounds = bounds[filled]
-    stack = Stack("The regions")
+    stack = RowStack("The regions")
     sites_at_once = max(CELLS_AT_ONCE // len(cohort.samples), 1)
     block = np.cumsum(bounds[:, 1] - bounds[:, 0]) // sites_at_once
     for part in np.split(bounds, np.flatnonzero(np.diff(block)) + 1):
@@ -69,7 +69,7 @@ def pooled(sites: Sites, intervals: pd.DataFrame, amplicon: int | None = None) -
     return Pooled(**inherited | own, sites=sites, amplicon=amplicon)
 
 
-def _means(sites: Sites, bounds: Ints) -> Floats:
+def _means(sites: PlacedSites, bounds: Ints) -> Floats:
     at, interval = members(bounds)
     rows = sites.places.rows[at]
     values = sites.cohort.values[rows]
@@ -83,7 +83,7 @@ def _means(sites: Sites, bounds: Ints) -> Floats:
         return np.asarray((summing @ (values * weights)) / (summing @ weights), np.float32)
 
 
-def _table(sites: Sites, intervals: pd.DataFrame, bounds: Ints) -> pd.DataFrame:
+def _table(sites: PlacedSites, intervals: pd.DataFrame, bounds: Ints) -> pd.DataFrame:
     """A region has the gene, and so on, of the first of its sites that has one."""
     table = intervals.rename(columns={"start": "position"})
     table = table.astype({"position": "Int64", "end": "Int64"})

@@ -19,7 +19,7 @@ from panelsmith.io.archives.addresses import MANIFESTS
 from panelsmith.io.identifiers import sample_table
 from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.methylation import idat, noob
-from panelsmith.io.methylation.beads import Design, has_beads, read_design
+from panelsmith.io.methylation.beads import ArrayDesign, has_beads, read_design
 from panelsmith.io.parsing.files import opened, source_of
 from panelsmith.io.samples.sheets import FILE_NAME
 from panelsmith.parallel import workers
@@ -113,7 +113,7 @@ def _manifest(array: str, annotation: Any) -> Path:
     raise InputError(f"The IDAT files of this {array} array need its bead addresses. {fix}.")
 
 
-def _process(pair: idat.Pair, design: Design, manifest: str, array: str) -> _Sample:
+def _process(pair: idat.Pair, design: ArrayDesign, manifest: str, array: str) -> _Sample:
     green_scan = idat.read_scan(pair.green)
     red_scan = idat.read_scan(pair.red)
     _require_one_sample(pair, green_scan, red_scan)
@@ -151,7 +151,7 @@ def _process(pair: idat.Pair, design: Design, manifest: str, array: str) -> _Sam
     return _Sample(betas, columns, (source_of(pair.green), source_of(pair.red)))
 
 
-def _require_one_sample(pair: idat.Pair, green: idat.Scan, red: idat.Scan) -> None:
+def _require_one_sample(pair: idat.Pair, green: idat.ChannelScan, red: idat.ChannelScan) -> None:
     if green.slide != red.slide or not np.array_equal(green.addresses, red.addresses):
         cause = "are not scans of one array, or one is damaged"
     elif green.means.any() and np.array_equal(green.means, red.means):
@@ -167,7 +167,7 @@ def _channel(means: Ints, a: Ints, b: Ints, controls: dict[str, Ints]) -> noob.C
 
 
 def _sex(
-    green: noob.Channel, red: noob.Channel, design: Design, on_x: Bools, on_y: Bools
+    green: noob.Channel, red: noob.Channel, design: ArrayDesign, on_x: Bools, on_y: Bools
 ) -> str | None:
     """Without a Y chromosome, its probes show only background."""
     if on_y.sum() < _LEAST_Y_PROBES or not on_x.any():

@@ -14,7 +14,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Calling, Cohort
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import limits
-from panelsmith.io.disk import Stack
+from panelsmith.io.disk import RowStack
 from panelsmith.io.identifiers import names_of_files, sample_table
 from panelsmith.io.methylation.calls import POSITION_BITS, Calls, read_calls
 from panelsmith.io.methylation.formats import CallFile
@@ -153,7 +153,7 @@ def _each_read(files: list[CallFile], modification: str, jobs: int | None) -> It
 def _matrices(columns: list[_Column], slots: Ints) -> tuple[Floats, Ints]:
     kind = np.result_type(np.uint16, *{column.depths.dtype for column in columns})
     depths = np.empty((len(slots), len(columns)), kind)
-    stack = Stack("The calls")
+    stack = RowStack("The calls")
     for start in range(0, len(slots), _SITES_AT_ONCE):
         some = slots[start : start + _SITES_AT_ONCE]
         reads = np.array([column.depths.take(some, mode="clip") for column in columns])

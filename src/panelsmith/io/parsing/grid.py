@@ -16,7 +16,7 @@ from panelsmith.clinical import cells
 from panelsmith.clinical.cells import Texts
 from panelsmith.errors import InputError
 from panelsmith.io import limits
-from panelsmith.io.disk import Stack
+from panelsmith.io.disk import RowStack
 
 CELLS_AT_ONCE = 2_000_000
 _BYTES_A_TEXT_CELL = 40
@@ -51,7 +51,7 @@ class Grid(Protocol):
 
 def gather(blocks: Iterator[Block], name: str) -> tuple[Texts, Floats]:
     """Stack blocks, foreseeing from the first whether they will fit in memory."""
-    stack, texts, done = Stack(name), [], 0.0
+    stack, texts, done = RowStack(name), [], 0.0
     with progress.step(f"Reading {name}", 1.0) as advance:
         for block in blocks:
             n_rows, n_text = block.text.shape

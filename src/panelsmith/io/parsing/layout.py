@@ -30,7 +30,7 @@ class NoHeaderError(InputError):
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """``header`` is None where the file has none; ``skip`` lines precede the first data row.
 
     ``titles`` are the first cells of the rows down to the header. ``notes`` are rows under the
@@ -85,7 +85,7 @@ def find_separator(text: str) -> str:
     return min((each for each in runs if middle in each[1]), key=lambda each: each[1].start)[0]
 
 
-def find_layout(text: str, name: str, columns: Sequence[str], separator: str | None) -> Layout:
+def find_layout(text: str, name: str, columns: Sequence[str], separator: str | None) -> TextLayout:
     """Pass over titles, comments and empty rows to the header, or to the data if there is none."""
     if not text.strip():
         raise InputError(f"{name} is empty; download or export it again.")
@@ -124,7 +124,7 @@ def find_layout(text: str, name: str, columns: Sequence[str], separator: str | N
         cells.strings([c for row in preview for c in row[:2000]]), separator
     )
     titles = [row[0] for row in rows[: top + 1]]
-    return Layout(separator, decimal, names, starts[first], preview, titles, notes)
+    return TextLayout(separator, decimal, names, starts[first], preview, titles, notes)
 
 
 def _gct_header(rows: list[Row]) -> tuple[Row, list[Row]] | None:

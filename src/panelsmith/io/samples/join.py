@@ -17,7 +17,7 @@ from panelsmith.cohort.record import Join
 from panelsmith.errors import Notice, listing
 from panelsmith.io.identifiers import UNNAMED_ROW, sample_table
 from panelsmith.io.samples.follow_up import follow_up_columns
-from panelsmith.io.samples.keys import Key, find_key, guess_key, no_key, row_names
+from panelsmith.io.samples.keys import SheetKey, find_key, guess_key, no_key, row_names
 from panelsmith.io.samples.owners import Links, Study, rows_of_study, stray_links
 from panelsmith.io.samples.repeats import merge_rows
 from panelsmith.io.samples.sheets import FILE_NAME, Sheet
@@ -100,7 +100,7 @@ def _next_keys(
     cohorts: list[Cohort],
     rules: JoinRules,
     barred: Collection[tuple[int, int]],
-) -> tuple[int, dict[int, Key]]:
+) -> tuple[int, dict[int, SheetKey]]:
     """The first sheet that matches, with its key for each study. A guess is the last resort."""
     for find in (find_key, guess_key):
         for number, sheet in sheets.items():
@@ -135,7 +135,7 @@ def _names_subjects(column: str) -> bool:
 
 
 def _attach(
-    cohort: Cohort, sheet: Sheet, key: Key, used: set[int], asked: FollowUp | None
+    cohort: Cohort, sheet: Sheet, key: SheetKey, used: set[int], asked: FollowUp | None
 ) -> Cohort:
     """Add one sheet's columns. ``used`` are the rows that any study has matched."""
     cohort = _identified_by(cohort, key.through) if key.guess and key.through else cohort
@@ -200,7 +200,7 @@ def _overlaid(
     return cells, [names[j] for j in sorted(overruled)]
 
 
-def _unmatched(cohort: Cohort, sheet: Sheet, key: Key, used: set[int]) -> list[Notice]:
+def _unmatched(cohort: Cohort, sheet: Sheet, key: SheetKey, used: set[int]) -> list[Notice]:
     """The notice of who is on one side only."""
     samples = cohort.samples.index
     parts = []

@@ -68,7 +68,7 @@ class _Candidate:
 
 
 @dataclass(frozen=True, eq=False)
-class Key:
+class SheetKey:
     """A sheet's ``column`` and its matches with the samples' names, or their column ``through``.
 
     ``guess`` says what was assumed, where the usual ways of matching had failed.
@@ -90,7 +90,7 @@ class Key:
 
 def find_key(
     cohort: Cohort, sheet: Sheet, id: str | None, modelled: Collection[str] = ()
-) -> Key | None:
+) -> SheetKey | None:
     """Match by the samples' own names, or else through the patient that an earlier sheet gave each.
 
     Samples and patients may both be numbered from 1, so a sheet's column of patients is matched
@@ -112,7 +112,7 @@ def find_key(
 
 def guess_key(
     cohort: Cohort, sheet: Sheet, id: str | None, modelled: Collection[str] = ()
-) -> Key | None:
+) -> SheetKey | None:
     """Where `find_key` found none: another column of the data, or ids within longer names."""
     candidates = [c for c in _candidates(sheet.table, id, modelled) if not _counts_rows(c)]
     names = list(cohort.samples.index)
@@ -123,13 +123,13 @@ def guess_key(
             matches = match([cell or None for cell in own.cells.fillna("")], theirs.cells)
             if replace(theirs, trust=trust).believed(matches) and _one_to_one(matches):
                 guess = f"the data's column {own.name!r} does, and was used"
-                found.append(Key(theirs.name, own.name, matches, guess))
+                found.append(SheetKey(theirs.name, own.name, matches, guess))
     for theirs in candidates if not found else ():
         matches = match_within(names, theirs.cells)
         if replace(theirs, trust=_Trust.WORDS).believed(matches) and _one_to_one(matches):
             sample, rows = next(pair for pair in zip(names, matches, strict=True) if pair[1])
             guess = f"{sample!r} was taken for its {theirs.cells.iloc[rows[0]]!r}, and so on"
-            found.append(Key(theirs.name, None, matches, guess))
+            found.append(SheetKey(theirs.name, None, matches, guess))
     best = max(found, key=lambda key: key.n_samples, default=None)
     return best if best and not any(_contradict(best, key) for key in found) else None
 
@@ -215,7 +215,7 @@ def _counts_rows(candidate: _Candidate) -> bool:
     return bool(ROW_NUMBER.match(candidate.name)) and _are_numbers(candidate.cells)
 
 
-def _by_names(cohort: Cohort, sheet: Sheet, candidates: list[_Candidate]) -> Key | None:
+def _by_names(cohort: Cohort, sheet: Sheet, candidates: list[_Candidate]) -> SheetKey | None:
     """The column that names the samples best; a tie of two different answers is refused."""
     patients = (cohort.samples[name] for name in cohort.samples if names_patients(name))
     by_patient = any((column == column.index).all() for column in patients)
@@ -224,7 +224,7 @@ def _by_names(cohort: Cohort, sheet: Sheet, candidates: list[_Candidate]) -> Key
         names = cohort.samples.index if through is None else cohort.samples[through]
         samples = [name if isinstance(name, str) else None for name in names]
         for each in candidates:
-            key = Key(each.name, through, match(samples, each.cells))
+            key = SheetKey(each.name, through, match(samples, each.cells))
             if not each.believed(key.matches):
                 continue
             firsts = {rows[0] for rows in key.matches if rows}
@@ -258,10 +258,12 @@ def _names_the_samples(column: str, sheet: Sheet) -> bool:
     return is_id and not names_patients(column)
 
 
-def _by_patients(cohort: Cohort, candidates: list[_Candidate], named: str | None) -> Key | None:
+def _by_patients(
+    cohort: Cohort, candidates: list[_Candidate], named: str | None
+) -> SheetKey | None:
     """The best match of patients. If a column has ``named`` samples, both must be called alike."""
     keys = [
-        Key(each.name, own, match(list(map(_one_patient, cohort.samples[own])), each.cells))
+        SheetKey(each.name, own, match(list(map(_one_patient, cohort.samples[own])), each.cells))
         for own in filter(names_patients, cohort.samples)
         for each in candidates
         if names_patients(each.name) and (named is None or column_key(own) == column_key(each.name))
@@ -277,7 +279,7 @@ def _one_patient(cell: object) -> str | None:
     return parts.pop() if len(parts) == 1 else cell
 
 
-def _contradict(one: Key, other: Key) -> bool:
+def _contradict(one: SheetKey, other: SheetKey) -> bool:
     pairs = zip(one.matches, other.matches, strict=True)
     return any(a and b and set(a).isdisjoint(b) for a, b in pairs)
 

@@ -9,10 +9,10 @@ import numpy as np
 from panelsmith.clinical.columns.names import names_patients, names_rows
 from panelsmith.cohort import Cohort, by_key, column_key, value_key
 from panelsmith.io.identifiers import SAMPLE, mostly
-from panelsmith.io.samples.keys import Key
+from panelsmith.io.samples.keys import SheetKey
 from panelsmith.io.samples.sheets import FILE_NAME, Sheet
 
-Links = dict[tuple[int, int], Key]
+Links = dict[tuple[int, int], SheetKey]
 """The key between each sheet and each study that it matches, by their places in their lists."""
 
 _STRAY_SHARE = 0.25  # a sheet that names fewer of a study's samples may do so by chance
@@ -88,7 +88,7 @@ def _owners(links: Links, sheets: Sequence[Sheet], studies: Sequence[Study]) -> 
 
 
 def _fit(
-    key: Key, sheets: Sequence[Sheet], sheet: int, studies: Sequence[Study], study: int
+    key: SheetKey, sheets: Sequence[Sheet], sheet: int, studies: Sequence[Study], study: int
 ) -> float:
     """The samples that match. A tie goes by the folder, by a perfect match, then by the order."""
     folders = [each.folder for each in studies]
@@ -99,7 +99,7 @@ def _fit(
     return key.n_samples + 0.4 * beside + 0.1 * perfect + 0.01 * in_order
 
 
-def _facts(sheet: Sheet, key: Key) -> list[str]:
+def _facts(sheet: Sheet, key: SheetKey) -> list[str]:
     """The columns that say something of a sample, and do not only name it."""
     naming = (key.column, FILE_NAME)
     return [n for n in sheet.table if not (n in naming or names_rows(n) or names_patients(n))]

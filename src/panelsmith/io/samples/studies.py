@@ -13,7 +13,7 @@ from panelsmith.assays.joining import in_one_assay
 from panelsmith.assays.unlisted import on_all_features
 from panelsmith.cohort import STUDY, Calling, Cohort, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.disk import Stack, spans
+from panelsmith.io.disk import RowStack, spans
 from panelsmith.io.genes.units import with_library_sizes
 from panelsmith.io.positions import are_positions, hardly_overlap, one_build
 
@@ -48,7 +48,7 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
         cohorts = [with_library_sizes(cohort) for cohort in cohorts]
     samples, notices = _samples(cohorts, names, column)
     rows = [cohort.features.index.get_indexer(shared) for cohort in cohorts]
-    stack = Stack("Joining the studies")
+    stack = RowStack("Joining the studies")
     for span in spans(np.broadcast_to(0.0, (len(shared), len(samples)))):
         parts = [cohort.values[at[span]] for cohort, at in zip(cohorts, rows, strict=True)]
         stack.add(np.hstack(parts), len(shared))

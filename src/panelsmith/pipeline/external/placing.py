@@ -11,7 +11,7 @@ from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import masks
 from panelsmith.io.annotation import Annotation, annotate
-from panelsmith.io.methylation.pooling import Sites, pooled
+from panelsmith.io.methylation.pooling import PlacedSites, pooled
 from panelsmith.io.places import Places, members
 from panelsmith.io.positions import are_positions, one_build
 from panelsmith.model.measurement import Measurement, Region
@@ -52,10 +52,12 @@ def in_model_regions(
     return pooled(sites, intervals).noting(notices)
 
 
-def _sites(model: Measurement, regions: list[Region], cohort: Cohort, annotation: Any) -> Sites:
+def _sites(
+    model: Measurement, regions: list[Region], cohort: Cohort, annotation: Any
+) -> PlacedSites:
     """Place the features on the genome, without unreliable probes unless training used them."""
     ids = cohort.features.index
-    probes = masks.Probes(ids)
+    probes = masks.ProbeIds(ids)
     platform = probes.platform()
     found = annotate(ids, annotation, platform=platform, build=cohort.build)
     if not are_positions(ids) and annotation is None:
@@ -71,7 +73,7 @@ def _sites(model: Measurement, regions: list[Region], cohort: Cohort, annotation
     for reason, flagged in flags.items():
         if reason != masks.SEX:
             keep &= ~flagged | trained_on
-    return Sites(cohort, found, masks.Mask(keep, {}, platform))
+    return PlacedSites(cohort, found, masks.Mask(keep, {}, platform))
 
 
 def _by_probe(model: Measurement, regions: list[Region], found: Annotation) -> Annotation:
@@ -94,7 +96,7 @@ def _by_probe(model: Measurement, regions: list[Region], found: Annotation) -> A
 def _compare_sites(
     model: Measurement,
     regions: list[Region],
-    sites: Sites,
+    sites: PlacedSites,
     intervals: pd.DataFrame,
     *,
     by_position: bool,
@@ -128,7 +130,7 @@ def _compare_sites(
     return [Notice("other-sites", message)]
 
 
-def _other_runs(sites: Sites, intervals: pd.DataFrame) -> pd.DataFrame:
+def _other_runs(sites: PlacedSites, intervals: pd.DataFrame) -> pd.DataFrame:
     """Find the runs of sites that lie outside the model's ``intervals``."""
     places = sites.places
     outside = np.ones(len(places), bool)
