@@ -1,4 +1,4 @@
-"""What a cohort's numbers are. Each assay is one module, and a line in ``registry``."""
+"""What a cohort's numbers are. Each assay is one class, and a line in ``registry``."""
 
 from panelsmith.assays.base import AssayType
 from panelsmith.assays.registry import ASSAY_TYPES, named, of

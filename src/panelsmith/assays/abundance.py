@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools, Floats
-from panelsmith.assays.base import AssayType, in_memory
-from panelsmith.cohort import LIBRARY_SIZE, Cohort
+from panelsmith.assays.base import AssayType, at_least_recorded, in_memory
+from panelsmith.cohort import Cohort
 
 TAXON = re.compile(
     r"(?i)([dkpcofgst]|D_\d)__|(z?otu|asv|sv)[\W_]?\d+|[0-9a-f]{32}$|[ACGT]{100}"
@@ -40,10 +40,7 @@ class Abundance(AssayType):
         totals = whole_of(values, cohort.features.index)
         if totals.max(initial=0) <= 100 * ROUNDING and (values % 1 > 0).any():
             return None
-        if LIBRARY_SIZE not in cohort.samples:
-            return totals
-        recorded = pd.to_numeric(cohort.samples[LIBRARY_SIZE], errors="coerce").to_numpy(float)
-        return np.asarray(np.fmax(totals, recorded))
+        return at_least_recorded(totals, cohort)
 
     def one_read(self, depth: float) -> float | None:
         return float(np.log10(1 / depth + _PSEUDO_SHARE))

@@ -1,13 +1,12 @@
 """Read counts, whole or estimated. They rise with a sample's depth, so they are scaled by it."""
 
 import numpy as np
-import pandas as pd
 
 from panelsmith.arrays import Bools, Floats
-from panelsmith.assays.base import in_memory
+from panelsmith.assays.base import at_least_recorded, in_memory
 from panelsmith.assays.evidence import Evidence
 from panelsmith.assays.sequencing import Sequencing
-from panelsmith.cohort import LIBRARY_SIZE, Cohort
+from panelsmith.cohort import Cohort
 
 FAILED_LIBRARY = "failed library: far fewer reads than the other samples"
 LEAST_WHOLE_SHARE = 0.25
@@ -38,11 +37,7 @@ class Counts(Sequencing):
         return super().resembles(evidence) and (estimated or few_below_one)
 
     def library_sizes(self, cohort: Cohort) -> Floats:
-        totals = np.nansum(in_memory(cohort), axis=0, dtype=float)
-        if LIBRARY_SIZE not in cohort.samples:
-            return np.asarray(totals)
-        recorded = pd.to_numeric(cohort.samples[LIBRARY_SIZE], errors="coerce").to_numpy(float)
-        return np.asarray(np.fmax(totals, recorded))
+        return at_least_recorded(np.nansum(in_memory(cohort), axis=0, dtype=float), cohort)
 
 
 def failed_libraries(sizes: Floats, usual: float) -> Bools:

@@ -3,19 +3,13 @@
 from typing import Protocol
 
 from panelsmith.assays.abundance import Abundance
+from panelsmith.assays.amounts import Ct, Intensity, Logged, Tabulated
 from panelsmith.assays.base import AssayType
-from panelsmith.assays.beta import Beta
 from panelsmith.assays.counts import Counts
-from panelsmith.assays.ct import Ct
 from panelsmith.assays.images import Images
-from panelsmith.assays.intensity import Intensity
-from panelsmith.assays.logged import Logged
-from panelsmith.assays.m_value import MValue
+from panelsmith.assays.methylation import Beta, MValue, Percent
 from panelsmith.assays.mutations import Mutations
-from panelsmith.assays.percent import Percent
-from panelsmith.assays.rpkm import Rpkm
-from panelsmith.assays.table import Tabulated
-from panelsmith.assays.tpm import Tpm
+from panelsmith.assays.sequencing import Rpkm, Tpm
 from panelsmith.cohort import Assay, column_key
 from panelsmith.errors import InputError
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import feather
 
 from panelsmith.errors import Notice, listing
 from panelsmith.io.archives.addresses import MANIFESTS, cache_folder
@@ -129,16 +131,8 @@ def parsed_table(path: Path, parse: Callable[[], pa.Table], part: str) -> pa.Tab
     with opened(path):
         name = f"{source_of(path).sha256[:32]}{part}-{path.name[:60]}"
     key = cache_folder() / "manifests" / name
-    return parsed_once(key, "arrow", parse, _store, _restore)
-
-
-def _store(table: pa.Table, path: Path) -> None:
-    with pa.ipc.new_file(str(path), table.schema) as writer:
-        writer.write_table(table)
-
-
-def _restore(path: Path) -> pa.Table:
-    return pa.ipc.open_file(path.read_bytes()).read_all()
+    store = partial(feather.write_feather, compression="uncompressed")
+    return parsed_once(key, "arrow", parse, store, partial(feather.read_table, memory_map=False))
 
 
 def _aligned(

@@ -13,7 +13,6 @@ from typing import Any, Self, cast
 import numpy as np
 
 from panelsmith.arrays import CELLS_AT_ONCE, Bools, Floats, Ints
-from panelsmith.arrays import spans as spans
 from panelsmith.errors import InputError
 from panelsmith.io import limits
 

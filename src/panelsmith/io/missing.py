@@ -9,12 +9,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, spans
 from panelsmith.clinical import cells
 from panelsmith.clinical.columns.names import names_identifiers, names_patients
 from panelsmith.cohort import Cohort, as_list, column_key, find_column, find_features, text_key
+from panelsmith.cohort.names import as_items
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.disk import DiskValues, spans
+from panelsmith.io.disk import DiskValues
 from panelsmith.options.types import Codes
 
 _SIZES = (99, 888, 998, 999, 999.9, 999.99, 8888, 9998, 9999, 9999.9, 99_999, 999_999, 9_999_999)
@@ -49,8 +50,7 @@ _declared: ContextVar[MissingCodes | None] = ContextVar("missing", default=None)
 def parse(rules: Codes | None) -> MissingCodes:
     """From ``CODE``, ``CODE,CODE`` or ``COL=CODE``, or a list of these."""
     declared = MissingCodes()
-    listed = rules if isinstance(rules, list | tuple) else [] if rules is None else [rules]
-    for rule in map(str, listed):
+    for rule in map(str, as_items(rules)):
         column, _, text = rule.rpartition("=")
         if not (codes := as_list(text)):
             raise InputError(f"--missing {rule!r} is not understood; write CODE or COL=CODE.")

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from panelsmith.options.declaration import Options, number, option
+from panelsmith.options.declaration import Options, column, number, option
 
 
 @dataclass(frozen=True, kw_only=True)
 class TargetOptions(Options):
     heading = "Outcome"
 
-    target: str | None = option(
-        "COL", "The sample column that holds the amount.", applies=("amounts",), first=True
+    target: str | None = column(
+        "The sample column that holds the amount.", applies=("amounts",), first=True
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from panelsmith.options.declaration import Options, number, option, switch
+from panelsmith.options.declaration import Options, column, number, option, switch
 
 if TYPE_CHECKING:
     from panelsmith.options.types import Rules, Values
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 class Classes(Options):
     heading = "Outcome"
 
-    label: str | None = option(
-        "COL", "The sample column that holds the classes.", applies=("classes",), first=True
+    label: str | None = column(
+        "The sample column that holds the classes.", applies=("classes",), first=True
     )
     positive: Values | None = option(
         "A[,B]", "The value or values of cases.", applies=("classes", "two classes"), first=True

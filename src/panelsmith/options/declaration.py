@@ -34,6 +34,8 @@ class Option:
         Each use of the flag adds an item, and commas within an item do not split it.
     file
         It names an input file, whose checksum the result records.
+    column
+        It names a sample column, which readers then keep apart from the features.
     bare
         The flag may also stand without a value, and is then True.
     changes_result
@@ -47,6 +49,7 @@ class Option:
     first: bool = False
     repeatable: bool = False
     file: bool = False
+    column: bool = False
     bare: bool = False
     changes_result: bool = True
 
@@ -65,6 +68,10 @@ class DeclaredOption:
 def option(placeholder: str, help: str, *, default: Any = None, **more: Any) -> Any:
     """Declare an option as a field of its group; ``more`` is as in ``Option``."""
     return field(default=default, metadata={"option": Option(placeholder, help, **more)})
+
+
+def column(help: str, **more: Any) -> Any:
+    return option("COL", help, column=True, **more)
 
 
 def switch(help: str, **more: Any) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from panelsmith.options.declaration import Options, option, switch
+from panelsmith.options.declaration import Options, column, option, switch
 
 if TYPE_CHECKING:
     from panelsmith.options.types import Names
@@ -15,13 +15,11 @@ if TYPE_CHECKING:
 class DesignOptions(Options):
     heading = "Study design"
 
-    group: str | None = option(
-        "COL", "What stays together. Patients and duplicates are found unasked."
-    )
+    group: str | None = column("What stays together. Patients and duplicates are found unasked.")
     batch: str | None = option(
         "COL|none", "Batches to compare within, if they go with the outcome; none pools them."
     )
-    study: str | None = option("COL", "Studies within one file.")
+    study: str | None = column("Studies within one file.")
     allow_exclusions: bool = switch(
         "Go on though over a quarter of the samples, or most of a class, cannot be used."
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from panelsmith.options.declaration import Options, one_of, option
+from panelsmith.options.declaration import Options, column, one_of, option
 
 if TYPE_CHECKING:
     from panelsmith.options.types import Names, Values
@@ -48,28 +48,26 @@ class FollowUp(Options):
     endpoint: Names | None = option(
         "OS[,PFI]", "Survival endpoints, such as OS with OS.time.", applies=_SURVIVAL, first=True
     )
-    time: str | None = option(
-        "COL",
+    time: str | None = column(
         "The follow-up time, or with --start the date of its end.",
         applies=_SURVIVAL,
         first=True,
     )
-    event: str | None = option(
-        "COL", "1 for an event and 0 for censoring, with --time.", applies=_SURVIVAL, first=True
+    event: str | None = column(
+        "1 for an event and 0 for censoring, with --time.", applies=_SURVIVAL, first=True
     )
-    censored: str | None = option(
-        "COL", "1 for censoring and 0 for an event, in place of --event.", applies=_SURVIVAL
+    censored: str | None = column(
+        "1 for censoring and 0 for an event, in place of --event.", applies=_SURVIVAL
     )
     competing: Values | None = option(
         "VALUE",
         "The status of a competing event, such as 2. Risk is then a cumulative incidence.",
         applies=_SURVIVAL,
     )
-    start: str | None = option(
-        "COL", "The date from which follow-up counts, with dates in --time.", applies=_SURVIVAL
+    start: str | None = column(
+        "The date from which follow-up counts, with dates in --time.", applies=_SURVIVAL
     )
-    entry: str | None = option(
-        "COL",
+    entry: str | None = column(
         "When each patient came under observation, if after the start: as --time is written.",
         applies=_SURVIVAL,
     )
@@ -99,4 +97,4 @@ class Horizon(Options):
 class Strata(Options):
     heading = "Outcome"
 
-    by: str | None = option("COL", "One analysis for each value of this column.")
+    by: str | None = column("One analysis for each value of this column.")

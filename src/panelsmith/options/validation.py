@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from panelsmith.errors import InputError
-from panelsmith.options.declaration import Options, flag, one_of, option, share, switch, whole
+from panelsmith.options.declaration import (
+    Options,
+    column,
+    flag,
+    one_of,
+    option,
+    share,
+    switch,
+    whole,
+)
 
 if TYPE_CHECKING:
     from panelsmith.options.types import Names
@@ -29,7 +38,7 @@ class Resampling(Options):
         "F", "The share of samples in the holdout (0.25).", check=share
     )
     test_study: str | None = option("NAME", "The one study to test on.")
-    stratify: str | None = option("COL", "Balance the folds on this column too.")
+    stratify: str | None = column("Balance the folds on this column too.")
     permutations: int | None = option(
         "N",
         "0 turns the test off (1,000, or fewer where that is slow).",
@@ -61,8 +70,8 @@ class FixedList(Options):
 class Subgroups(Options):
     heading = "Report"
 
-    subgroup: Names | None = option(
-        "COL", "Also report performance within each value, or band of numbers, of this column."
+    subgroup: Names | None = column(
+        "Also report performance within each value, or band of numbers, of this column."
     )
 
 

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from panelsmith import assays, io
 from panelsmith.arrays import Bools, Ints
+from panelsmith.assays.columns import COLUMN
 from panelsmith.cohort import Cohort, as_list, find_features
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import masks
-from panelsmith.io.matrices.categories import COLUMN
 from panelsmith.learners.matrix import Matrix
 from panelsmith.options.commands import PanelOptions, Scope
 

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import assays
-from panelsmith.arrays import CELLS_AT_ONCE, Floats, Ints
+from panelsmith.arrays import CELLS_AT_ONCE, Floats, Ints, spans
+from panelsmith.assays.columns import COLUMN
 from panelsmith.clinical import numbers
 from panelsmith.cohort import Cohort, column_key, find_features
-from panelsmith.io.disk import spans
-from panelsmith.io.matrices.categories import COLUMN
 from panelsmith.io.missing import CODES, spelled
 from panelsmith.model.measurement import Measurement
 from panelsmith.prepare.doubts import MOST_NAMED, Doubt, typed

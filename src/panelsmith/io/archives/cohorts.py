@@ -12,12 +12,12 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, spans
 from panelsmith.cohort import Assay, Cohort, Exclusion, Source
 from panelsmith.errors import Notice
 from panelsmith.io import limits
 from panelsmith.io.archives.cache import parsed_once
-from panelsmith.io.disk import DiskValues, spans
+from panelsmith.io.disk import DiskValues
 
 
 class _Table(msgspec.Struct):

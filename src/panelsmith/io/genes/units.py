@@ -7,19 +7,22 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import assays
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, spans
+from panelsmith.assays.evidence import Evidence
 from panelsmith.assays.inference import require_clear
 from panelsmith.assays.joining import like_the_others
 from panelsmith.assays.registry import assay_named
-from panelsmith.assays.tpm import as_tpm
+from panelsmith.assays.sequencing import as_tpm
 from panelsmith.clinical import numbers
 from panelsmith.cohort import LIBRARY_SIZE, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.disk import RowStack, spans
+from panelsmith.io.disk import RowStack
 from panelsmith.io.genes.catalogue import LOCUS, GeneTable, catalogue, completed, find
 from panelsmith.io.identifiers import mostly
 
 SYMBOL = "symbol"
+SHARED_FEATURES = "shared-features"
+"""The code of the notice that a join has dropped features."""
 NO_READS = "no reads, and so no RPKM"
 
 
@@ -98,13 +101,11 @@ def _common_unit(cohorts: list[Cohort], names: Sequence[str], to: str | None) ->
 
 def with_library_sizes(cohort: Cohort) -> Cohort:
     """Keep each sample's total count, ahead of a step that drops genes."""
-    totals = sum(np.nansum(cohort.values[s], axis=0, dtype=float) for s in spans(cohort.values))
+    totals = Evidence(cohort).totals
     # Only a join that dropped genes has recorded the total; a sheet's column may mean all reads.
-    if LIBRARY_SIZE in cohort.samples and any(n.code == "shared-features" for n in cohort.notices):
+    if LIBRARY_SIZE in cohort.samples and any(n.code == SHARED_FEATURES for n in cohort.notices):
         totals = np.fmax(totals, numbers(cohort.samples[LIBRARY_SIZE]))
-    cells = pd.Series(
-        [f"{total:.15g}" for total in np.asarray(totals)], cohort.samples.index, object
-    )
+    cells = pd.Series([f"{total:.15g}" for total in totals], cohort.samples.index, object)
     return replace(cohort, samples=_assigned(cohort.samples, LIBRARY_SIZE, cells))
 
 

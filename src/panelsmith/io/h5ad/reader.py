@@ -20,8 +20,7 @@ from panelsmith.errors import InputError, listing
 from panelsmith.io import limits
 from panelsmith.io.disk import DiskValues, transposed
 from panelsmith.io.identifiers import FEATURE, mostly, sample_table
-from panelsmith.io.matrices.assays import with_assay
-from panelsmith.io.matrices.assembly import assemble
+from panelsmith.io.matrices.assembly import assemble, with_assay
 from panelsmith.io.parsing.files import Contents, source_of
 from panelsmith.io.tables import text_frame
 

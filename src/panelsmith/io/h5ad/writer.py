@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from panelsmith import atomic, progress
+from panelsmith.arrays import spans
 from panelsmith.cohort import Cohort
 from panelsmith.cohort.record import DEPTHS, KEY
 from panelsmith.cohort.tables import storable
-from panelsmith.io.disk import DiskValues, spans
+from panelsmith.io.disk import DiskValues
 
 
 def write_h5ad(cohort: Cohort, path: str | Path) -> DiskValues:

@@ -1,5 +1,6 @@
 """From a reader's arrays to a Cohort whose promises hold: unique ids, finite values, an assay."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,15 +8,17 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from panelsmith import assays
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, spans
+from panelsmith.assays import inference
 from panelsmith.assays.detection import with_limits
+from panelsmith.assays.evidence import Evidence
 from panelsmith.clinical import cells
 from panelsmith.cohort import Assay, Cohort
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.disk import spans
-from panelsmith.io.identifiers import PROBE, distinct
-from panelsmith.io.matrices.assays import with_assay
+from panelsmith.io.identifiers import FEATURE, PROBE, are_taxa, distinct, mostly
+from panelsmith.io.missing import advice, blank_values
 
+_PROBE = re.compile(f"{PROBE}$")
 _COUNTER_SUMMARY = r"^(__\w+|N_(unmapped|multimapping|noFeature|ambiguous))$"
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _DATE = rf"^(\d\d?-{_MONTH}|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d)$"
@@ -92,3 +95,13 @@ def _average(values: Floats, index: pd.Index, rows: np.ndarray) -> list[Notice]:
         values[rows[some]] = groups.transform("mean").to_numpy()
     message = f"{probes.max() + 1:,} probes have replicates, as on EPICv2; these were averaged."
     return [Notice("replicates-averaged", message)]
+
+
+def with_assay(cohort: Cohort, declared: Assay | None, name: str, description: str = "") -> Cohort:
+    """Check the declared assay against the values, or infer one from them."""
+    ids = cohort.features.index.to_numpy()
+    probes = not declared and mostly(_PROBE, ids)
+    genes = not (declared or probes) and mostly(FEATURE, ids)
+    taxa = not (declared or probes or genes) and are_taxa(ids)
+    evidence = Evidence(blank_values(cohort), name, description, probes, genes, taxa)
+    return inference.with_assay(evidence, declared, advice(evidence.low, evidence.high))

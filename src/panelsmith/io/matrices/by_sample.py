@@ -21,7 +21,7 @@ from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.matrices.bulk import read_bulk
 from panelsmith.io.matrices.clinical_tables import read_clinical_table
 from panelsmith.io.matrices.hints import Hints
-from panelsmith.io.matrices.orientation import numbers_in
+from panelsmith.io.matrices.orientation import numbers_and_words
 from panelsmith.io.matrices.rows import identifier_of, identifies_rows, indexed, sample_rows
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.grid import Grid, gather
@@ -112,7 +112,7 @@ def _matrix_columns(
 
 def _parts_of_a_whole(grid: Grid, measured: list[int], expected: Sequence[str]) -> list[int] | None:
     """The columns of read counts or of shares, if that is what the ``measured`` ones are."""
-    values = np.nan_to_num(numbers_in(grid.preview[:, measured], grid.decimal))
+    values = np.nan_to_num(numbers_and_words(grid.preview[:, measured], grid.decimal)[0])
     if len(measured) < _FEWEST_TAXA or (values < 0).any():
         return None
     taxa = are_taxa([grid.header[i] for i in measured])

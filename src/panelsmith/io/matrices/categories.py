@@ -8,7 +8,7 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats
-from panelsmith.assays.columns import COLUMN as COLUMN
+from panelsmith.assays.columns import COLUMN
 from panelsmith.clinical.cells import numbers, one_spelling, spellings, strays
 from panelsmith.clinical.columns.names import names_rows
 from panelsmith.clinical.columns.roles import has_few_levels

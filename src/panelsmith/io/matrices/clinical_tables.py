@@ -8,13 +8,14 @@ import pandas as pd
 
 from panelsmith.arrays import Floats, spans
 from panelsmith.assays import marks
+from panelsmith.assays.columns import COLUMN
 from panelsmith.clinical import cells
 from panelsmith.clinical.columns.roles import MOST_LEVELS, has_few_levels
 from panelsmith.cohort import PATIENT, Cohort
 from panelsmith.errors import Notice, listing
 from panelsmith.io.matrices.assembly import assemble
 from panelsmith.io.matrices.bulk import AsTextError, BulkTable
-from panelsmith.io.matrices.categories import COLUMN, indicators
+from panelsmith.io.matrices.categories import indicators
 from panelsmith.io.matrices.rows import TOTALS, identifier_of, identifies_rows, indexed, sample_rows
 from panelsmith.io.parsing.grid import not_a_number
 from panelsmith.io.samples.repeats import one_row_a_case

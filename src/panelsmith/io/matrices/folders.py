@@ -15,15 +15,17 @@ from panelsmith.assays.unlisted import over_features
 from panelsmith.cohort import Assay, Cohort, Source, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import limits
+from panelsmith.io.genes.units import SHARED_FEATURES
 from panelsmith.io.identifiers import are_taxa, file_stem, names_of_files, sample_table
 from panelsmith.io.images.files import is_image
 from panelsmith.io.images.folders import read_images
 from panelsmith.io.layouts.choice import choose, file_ending, layout_of
 from panelsmith.io.layouts.known import KNOWN
 from panelsmith.io.layouts.mutations import with_unmutated
-from panelsmith.io.matrices.assays import with_assay
+from panelsmith.io.matrices.assembly import with_assay
 from panelsmith.io.matrices.hints import Hints
 from panelsmith.io.matrices.matrix import MAY_BE_CUT, read_matrix
+from panelsmith.io.parsing.files import files_in
 from panelsmith.io.parsing.formats import open_grid
 from panelsmith.io.parsing.layout import NoHeaderError
 from panelsmith.io.samples.join import join_sheets
@@ -49,11 +51,7 @@ def read_folder(folder: Path, assay: Assay | None, hints: Hints) -> Cohort:
     """
     if hints.long:
         raise InputError(f"--long is for one file, and {folder} is a folder; give the file.")
-    files = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts)
-    )
+    files = files_in(folder)
     tables = [path for path in files if _TABLE.match(path.name) and not _PAPERWORK.match(path.name)]
     workbooks = [path for path in files if path.suffix.lower() == ".xlsx" and path.name[0] != "~"]
     sheets = [path for path in tables + workbooks if _SHEET.match(path.name)]
@@ -149,7 +147,7 @@ def _stack(paths: list[Path], folder: Path, hints: Hints, *, lists: bool) -> Coh
             f"The files in {folder.name} differ in their features, as different platforms or cut "
             f"files do; the {len(ids):,} that all have are kept."
         )
-        notices.append(Notice("shared-features", message))
+        notices.append(Notice(SHARED_FEATURES, message))
     values = np.empty((len(ids), len(paths)), np.float32)
     for position, each in enumerate(columns):
         values[:, position] = each.reindex(ids, fill_value=0)

@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import assays
-from panelsmith.arrays import Bools
+from panelsmith.arrays import Bools, spans
 from panelsmith.assays import marks
 from panelsmith.assays.columns import COLUMN
 from panelsmith.assays.inference import settled
 from panelsmith.cohort import Assay, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.disk import spans
 from panelsmith.io.h5ad import SIGNATURE, read_h5ad
 from panelsmith.io.layouts.choice import choose, layout_of, sample_of
 from panelsmith.io.layouts.known import LONG_FORM, PLAIN
@@ -29,7 +28,7 @@ from panelsmith.io.layouts.long import (
 )
 from panelsmith.io.layouts.mutations import read_mutations
 from panelsmith.io.layouts.turned import sheet_from, turned
-from panelsmith.io.matrices.assays import with_assay
+from panelsmith.io.matrices.assembly import with_assay
 from panelsmith.io.matrices.bulk import AsTextError
 from panelsmith.io.matrices.by_feature import read_feature_rows
 from panelsmith.io.matrices.by_sample import read_sample_rows
@@ -37,9 +36,9 @@ from panelsmith.io.matrices.hints import NO_HINTS, Hints
 from panelsmith.io.matrices.orientation import (
     declared_rows,
     has_any,
+    numbers_and_words,
     rows_are_features,
     text_columns,
-    words_in,
 )
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.files import opened, source_of
@@ -207,7 +206,7 @@ def _describes_samples_in_rows(grid: Grid, hints: Hints) -> bool:
     if grid.preview.shape[1] <= _FEWEST_SAMPLES or len(set(names)) < len(names):
         return False
     cells = grid.preview[:_MOST_LABEL_ROWS, 1:]
-    worded = 2 * words_in(cells, grid.decimal).sum(axis=1) > cells.shape[1]
+    worded = 2 * numbers_and_words(cells, grid.decimal)[1].sum(axis=1) > cells.shape[1]
     named = [bool(_LABEL.fullmatch(column_key(name or ""))) for name in names[: len(cells)]]
     few = [2 * len(set(row)) <= len(row) for row in cells]
     return bool(((worded | named) & few).any() and not worded[-1])

@@ -23,19 +23,11 @@ _FIRST_GENES = re.compile(r"A1BG|A1CF|A2M|AAAS|DDX11L1|WASH7P|OR4F5|SAMD11|NOC2L
 
 def text_columns(grid: Grid) -> Bools:
     """Columns that begin with words. Ill-written numbers count as numbers, and so get refused."""
-    values, words = _numbers_and_words(grid.preview, grid.decimal)
+    values, words = numbers_and_words(grid.preview, grid.decimal)
     return np.asarray(words.sum(axis=0) > (~np.isnan(values)).sum(axis=0))
 
 
-def words_in(table: cells.Texts, decimal: str) -> Bools:
-    return _numbers_and_words(table, decimal)[1]
-
-
-def numbers_in(table: cells.Texts, decimal: str) -> Floats:
-    return _numbers_and_words(table, decimal)[0]
-
-
-def _numbers_and_words(table: cells.Texts, decimal: str) -> tuple[Floats, Bools]:
+def numbers_and_words(table: cells.Texts, decimal: str) -> tuple[Floats, Bools]:
     flat = cells.strings(table.ravel())
     values, bad = marks.parse_measurements(flat, decimal)
     words = bad & cells.matching(flat, r"\pL|^\+$")

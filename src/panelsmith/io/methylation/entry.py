@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from panelsmith import assays
-from panelsmith.arrays import Bools
+from panelsmith.arrays import Bools, spans
 from panelsmith.cohort import Cohort, value_key
 from panelsmith.errors import InputError
-from panelsmith.io.disk import RowStack, spans
+from panelsmith.io.disk import RowStack
 from panelsmith.io.matrices.folders import named_by_sheet
 from panelsmith.io.methylation import idat, scans
 from panelsmith.io.methylation.formats import call_files
 from panelsmith.io.methylation.sites import read_sites
+from panelsmith.io.parsing.files import files_in
 from panelsmith.io.positions import are_positions, build_named, one_build
 from panelsmith.io.samples.join import join_sheets
 from panelsmith.io.samples.sheets import read_sheet
@@ -77,11 +78,7 @@ def _files(item: Any) -> list[Path]:
         return []
     if not os.path.isdir(item):  # noqa: PTH112
         return [Path(item)] if os.path.isfile(item) else []  # noqa: PTH113
-    return sorted(
-        path
-        for path in Path(item).rglob("*")
-        if path.is_file() and not any(part[0] == "." for part in path.relative_to(item).parts)
-    )
+    return files_in(Path(item))
 
 
 def _modification(options: SiteOptions) -> str | None:

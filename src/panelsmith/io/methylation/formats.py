@@ -39,10 +39,6 @@ _STEP = re.compile(
 )
 
 
-def _always(rows: Rows, name: str) -> bool:
-    return True
-
-
 def _percent_agrees(rows: Rows, name: str) -> bool:
     """What tells calls from a matrix of three samples. MethylDackel rounds the percentage down."""
     numbers = [[float(cell.replace(",", ".")) for cell in row[3:]] for row in rows]
@@ -88,7 +84,7 @@ class Format:
     row: str
     columns: str
     above: str = ""
-    holds: Callable[[Rows, str], bool] = _always
+    holds: Callable[[Rows, str], bool] | None = None
     unlabelled: bool = False
 
 
@@ -274,37 +270,23 @@ def _recognised(path: Path) -> CallFile | None:
     body = [line for line in lines[skip:] if line.strip(" \t,;")][:_ROWS_TRIED]
     if not body:
         return None
-    separator = next((mark for mark in "\t; ," if mark in body[0]), "\t")
-    padded = separator == "\t" and len(body[0].split()) > len(body[0].split("\t"))
     if len(body[0]) > _LONGEST_ROW:
         return None
-    rows = [_cells(line, separator) for line in body]
+    separator = next((mark for mark in "\t; ," if mark in body[0]), "\t")
+    padded = separator == "\t" and len(body[0].split()) > len(body[0].split("\t"))
+    split = [next(csv.reader([line], delimiter=separator)) for line in body]
+    rows = [" ".join(cells).split() for cells in split]
     above = "\n".join(lines[:skip]).strip()
     for kind in FORMATS:
-        fits = re.compile(kind.row, re.IGNORECASE).fullmatch
-        fitting = [row for row in rows if fits(" ".join(row))]
+        fitting = [row for row in rows if re.fullmatch(kind.row, " ".join(row), re.IGNORECASE)]
         # A fault in a few rows is left to the parser, which names it.
         if 2 * len(fitting) < len(rows) or not re.search(kind.above, above, re.IGNORECASE):
             continue
-        if kind.holds(fitting, path.name.lower()):
+        if kind.holds is None or kind.holds(fitting, path.name.lower()):
             commas = any(re.fullmatch(r"\d+,\d+", cell) for row in fitting for cell in row)
-            n_columns = (
-                len(fitting[0]) if padded else _width(body[rows.index(fitting[0])], separator)
-            )
+            n_columns = len(fitting[0] if padded else split[rows.index(fitting[0])])
             return CallFile(path, kind, separator, "," if commas else ".", n_columns, skip, padded)
     return None
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    return " ".join(_split(line, separator)).split()
-
-
-def _width(line: str, separator: str) -> int:
-    return len(_split(line, separator))
-
-
-def _split(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line], delimiter=separator))
 
 
 def _no_calls(path: Path) -> InputError:

@@ -55,6 +55,15 @@ def source_of(path: Path) -> Source:
         return Source(path.name, hashlib.file_digest(file, "sha256").hexdigest())
 
 
+def files_in(folder: Path) -> list[Path]:
+    """Every file below a folder, in order, but for hidden ones."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts)
+    )
+
+
 def decode(data: bytes, name: str) -> str:
     """Text from the bytes of the file ``name``; refused if they are in none of the encodings."""
     from charset_normalizer import from_bytes

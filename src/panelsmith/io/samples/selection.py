@@ -9,22 +9,21 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Bools
+from panelsmith.assays.columns import COLUMN
 from panelsmith.clinical import cells
 from panelsmith.cohort import STUDY, Cohort, as_list, by_key, column_key, find_column, value_key
+from panelsmith.cohort.names import as_items
 from panelsmith.errors import InputError, listing
-from panelsmith.io.matrices.categories import COLUMN
-
-Rules = str | Sequence[str] | None
-"""One rule, or several."""
+from panelsmith.options.types import Rules
 
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 _FILTER = r"(.+?)(!=|==?|[<>]=?)(.+)"
 _EQUALITY = r"(.*?[^<>!=])(!=|==?)(.+)"
 
 
-def renamed(cohorts: list[Cohort], rules: Rules) -> list[Cohort]:
+def renamed(cohorts: list[Cohort], rules: Rules | None) -> list[Cohort]:
     """Apply ``OLD=NEW`` in each study that has the column."""
-    for rule in _each(rules):
+    for rule in as_items(rules):
         old, new = _parse(rule, r"(.+?)=(.+)", "--rename", "OLD=NEW")
         having = [_has(cohort, old) for cohort in cohorts]
         if not any(having):
@@ -36,9 +35,9 @@ def renamed(cohorts: list[Cohort], rules: Rules) -> list[Cohort]:
     return cohorts
 
 
-def derived(cohort: Cohort, rules: Rules) -> Cohort:
+def derived(cohort: Cohort, rules: Rules | None) -> Cohort:
     """Apply ``[STUDY:]COL=REGEX``: the first group found in a sample's name, or the whole match."""
-    for rule in _each(rules):
+    for rule in as_items(rules):
         name, pattern = _parse(rule, r"(.+?)=(.+)", "--derive", "COL=REGEX")
         name, scope = _scoped(cohort, name, rule)
         try:
@@ -62,14 +61,14 @@ def derived(cohort: Cohort, rules: Rules) -> Cohort:
     return cohort
 
 
-def selected(cohort: Cohort, merge: Rules, where: Rules) -> Cohort:
+def selected(cohort: Cohort, merge: Rules | None, where: Rules | None) -> Cohort:
     """Pool values, then keep samples. A filter may name a value from before or after pooling."""
     before = cohort
-    for rule in _each(merge):
+    for rule in as_items(merge):
         name, new, values = _parse(rule, r"(.+?):(.+?)=(.+)", "--merge", "COL:NEW=A,B")
         column = cohort.column(name, "--merge")
         cohort = _with_column(cohort, column.name, column.mask(_among([column], values, rule), new))
-    unwanted = [(rule, _unwanted(cohort, before, rule)) for rule in _each(where)]
+    unwanted = [(rule, _unwanted(cohort, before, rule)) for rule in as_items(where)]
     index = cohort.samples.index
     for rule, samples in unwanted:
         cohort = cohort.without(cohort.samples.index.isin(index[samples]), f"--where {rule}")
@@ -154,10 +153,6 @@ def _with_column(cohort: Cohort, name: str, values: Sequence[object]) -> Cohort:
     samples = cohort.samples.copy()
     samples[name] = pd.Series(list(values), samples.index, dtype=object)
     return replace(cohort, samples=samples)
-
-
-def _each(rules: Rules) -> list[str]:
-    return [rules] if isinstance(rules, str) else list(rules or ())
 
 
 def _parse(rule: str, pattern: str, option: str, form: str) -> list[str]:

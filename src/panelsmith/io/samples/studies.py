@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import assays
-from panelsmith.arrays import Ints
+from panelsmith.arrays import Ints, spans
 from panelsmith.assays.detection import with_limits_of
 from panelsmith.assays.joining import in_one_assay
 from panelsmith.assays.unlisted import on_all_features
 from panelsmith.cohort import STUDY, Calling, Cohort, by_key, column_key
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.io.disk import RowStack, spans
-from panelsmith.io.genes.units import with_library_sizes
+from panelsmith.io.disk import RowStack
+from panelsmith.io.genes.units import SHARED_FEATURES, with_library_sizes
 from panelsmith.io.positions import are_positions, hardly_overlap, one_build
 
 
@@ -56,7 +56,7 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
         sizes = ", ".join(
             f"{n} has {len(c.features):,}" for n, c in zip(names, cohorts, strict=True)
         )
-        notices.append(Notice("shared-features", f"{len(shared):,} features are shared: {sizes}."))
+        notices.append(Notice(SHARED_FEATURES, f"{len(shared):,} features are shared: {sizes}."))
     files = [cohort.images.get(sample) for cohort in cohorts for sample in cohort.samples.index]
     pooled = Cohort(
         stack.values(),
