@@ -27,7 +27,7 @@ class Intensity(AssayType):
     signed = False
 
     def scaled(self, values: Floats, cohort: Cohort) -> Floats:
-        """A zero only needs to stay finite: levelling gives it its value."""
+        """Take logs. A zero only needs to stay finite: levelling gives it its value."""
         least = values.min(where=values > 0, initial=np.finfo(np.float32).max)
         return np.asarray(np.log2(np.maximum(values, least)))
 

@@ -114,7 +114,7 @@ class AssayType:
         return None
 
     def censored_features(self, cohort: Cohort) -> Ints:
-        """Those that may have a value at a detection limit."""
+        """The features that may have a value at a detection limit."""
         return np.flatnonzero(has_limits(cohort))
 
     def censoring(self, cohort: Cohort, features: Ints) -> Censoring:
@@ -150,6 +150,7 @@ class AssayType:
 
 
 def in_memory(cohort: Cohort) -> Floats:
+    """The cohort's values as an array; refused if they stayed on disk."""
     if not isinstance(cohort.values, np.ndarray):
         raise InputError(f"{cohort.assay} data is analysed in memory; give a larger --memory.")
     return cohort.values

@@ -41,4 +41,5 @@ class Counts(Sequencing):
 
 
 def failed_libraries(sizes: Floats, usual: float) -> Bools:
+    """Which samples have far fewer reads than the ``usual`` library."""
     return sizes < max(min(_LEAST_SHARE * usual, _ENOUGH_READS), 1)

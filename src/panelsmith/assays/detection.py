@@ -37,6 +37,7 @@ class Censoring:
 
     @classmethod
     def listed(cls, cohort: Cohort, features: Ints) -> Self:
+        """Find the cells of these features that equal a limit which the cohort lists."""
         shape = (len(features), len(cohort.samples))
         found = cls(np.zeros(shape, bool), np.zeros(shape, bool), np.zeros(shape, bool))
         for row in np.flatnonzero(has_limits(cohort)[features]):
@@ -56,7 +57,7 @@ class Censoring:
 
 
 def has_limits(cohort: Cohort) -> Bools:
-    """The features that list a limit."""
+    """Which features list a limit."""
     if LIMITS not in cohort.features:
         return np.zeros(len(cohort.features), bool)
     return np.array([isinstance(listed, str) for listed in cohort.features[LIMITS]], bool)
@@ -105,6 +106,7 @@ def look_like_cycles(values: Floats) -> bool:
 
 
 def _listing(cohort: Cohort, listed: np.ndarray) -> Cohort:
+    """Put each feature's ``listed`` limits into the cohort's table of features."""
     if not any(listed):
         return cohort
     column = pd.Series(listed, cohort.features.index, object)

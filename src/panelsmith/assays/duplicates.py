@@ -7,18 +7,18 @@ import numpy as np
 
 from panelsmith.arrays import Floats, Ints
 
-MIN_FEATURES = 100
+MIN_FEATURES = 100  # with fewer, different patients come close by chance
 _NEAR = 6  # up to six copies of a specimen are found
-_LEAST_STEPS = 5
-_FALSE_PAIRS = 0.01
-_MAX_RATIO = 0.55
+_LEAST_STEPS = 5  # between a feature's distinct values; with fewer it is a code
+_FALSE_PAIRS = 0.01  # that a cohort without duplicates is expected to give
+_MAX_RATIO = 0.55  # of the squared distance to the neighbours; beyond it a pair is only alike
 
 _TYPICAL = 1_000  # samples that show how far apart neighbours usually are
 _ALL_PAIRS = 25_000  # samples; comparing them all takes a second or two
-_LEAF = 512
+_LEAF = 512  # samples that are compared with each other
 _TREES = 12  # of 500,000 samples, two that correlate at 0.95 then meet with a chance of 99%
 _CELLS = 2_000_000  # distances at once
-_BLOCK = 1_024
+_BLOCK = 1_024  # samples a side of one product
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,7 @@ def duplicate_pairs(profile: Floats) -> list[tuple[int, int]]:
 
 
 def _rule(profile: Floats, typical: Ints) -> _Rule:
+    """Set the rule from how fast the ``typical`` samples' distances grow with their rank."""
     n = len(profile)
     near = min(_NEAR, (n - 1) // 2)
     distances = _nearest(profile, typical, 2 * near)[1]
@@ -73,6 +74,7 @@ def _rule(profile: Floats, typical: Ints) -> _Rule:
 
 
 def _pairs(profile: Floats, rule: _Rule) -> Ints:
+    """The pairs that meet the rule, among all of these samples."""
     suspects = _suspects(profile, rule)
     if not len(suspects):
         return np.empty((0, 2), np.int64)
@@ -85,7 +87,7 @@ def _pairs(profile: Floats, rule: _Rule) -> Ints:
 
 
 def _suspects(profile: Floats, rule: _Rule) -> Ints:
-    """Those whose nearest other is close enough, were the reference as far as it can be."""
+    """The samples whose nearest other is close enough, were the reference as far as it can be."""
     n = len(profile)
     squares = np.einsum("ij,ij->i", profile, profile)
     nearest = np.full(n, np.inf, np.float32)

@@ -17,7 +17,9 @@ _ROUNDING = 0.02  # of a million, which rounded values or a few dropped genes ma
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """``name`` is the file's, and ``description`` is its own account of how it was processed.
+    """A matrix with what is known of its file, from which its assay is told.
+
+    ``name`` is the file's, and ``description`` is its own account of how it was processed.
 
     ``probes`` and ``genes`` say that the features have the ids of a methylation array, or those
     that sequencing gives: Ensembl's, or coordinates. ``taxa`` says that they are microbes.
@@ -76,6 +78,7 @@ class Evidence:
 
     @cached_property
     def cells(self) -> Floats:
+        """The values of those ``rows``, without the missing ones."""
         some = self.rows[~np.isnan(self.rows)]
         return some if len(some) else np.array(self._range)
 
@@ -86,12 +89,12 @@ class Evidence:
 
     @property
     def whole_share(self) -> float:
-        """Of the positive values."""
+        """The share of the positive values that are whole numbers."""
         return float(np.mean(self.positive % 1 == 0))
 
     @property
     def share_below_one(self) -> float:
-        """Of the positive values."""
+        """The share of the positive values that are below 1."""
         return float(np.mean(self.positive < 1))
 
     @property
@@ -100,7 +103,7 @@ class Evidence:
 
     @cached_property
     def skew(self) -> float:
-        """Of the values other than 0, which logging leaves in a heap of their own."""
+        """The skewness of the values other than 0, which logging leaves in a heap of their own."""
         cells = self.positive if self.low >= 0 else self.cells
         deviations = cells - cells.mean()
         return float(np.mean(deviations**3) / (np.mean(deviations**2) ** 1.5 or 1.0))

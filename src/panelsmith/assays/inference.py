@@ -20,7 +20,7 @@ _TAKEN_AS = "; they were taken as "
 _LEAST_PERCENT = 15  # some site reaches this in any real sample, and M-values do not
 _ENOUGH_TO_SEE_A_SHAPE = 50  # values
 _SKEWED = 3.0  # logged expression stays under this even with weak genes; unlogged is 5 to 200
-_UNLOGGED_TREND = 0.6
+_UNLOGGED_TREND = 0.6  # of log SD on log mean: above Poisson's 0.5, and far above logs' 0
 _BACKGROUND_SHARE = 0.01  # so many negative values are a subtracted background, not a slip
 _UNEXPRESSED_SHARE = 0.02  # sequencing leaves at least this share of zeros
 _GENOME_WIDE = 1000  # features
@@ -70,6 +70,7 @@ def taken_as(cohort: Cohort, assay: Assay) -> Cohort:
 
 
 def _guessed(cohort: Cohort, stated_range: str) -> Cohort:
+    """Note which assay was only guessed, and what is done to its values."""
     scale = registry.of(cohort).scale
     treatment = f"analysed as {scale}" if scale else "analysed as they are"
     message = (
@@ -80,7 +81,7 @@ def _guessed(cohort: Cohort, stated_range: str) -> Cohort:
 
 
 def require_clear(cohort: Cohort) -> None:
-    """Put the question that reading left open. A model, which knows its assay, need not."""
+    """Raise the question that reading left open. A model, which knows its assay, need not."""
     for notice in cohort.notices:
         if notice.code == UNCLEAR:
             raise InputError(notice.message)
@@ -95,7 +96,7 @@ def in_doubt(cohort: Cohort) -> bool:
 
 
 def settled(cohort: Cohort) -> Cohort:
-    """Without the doubts about its assay."""
+    """The cohort without the doubts about its assay."""
     notices = (notice for notice in cohort.notices if notice.code not in (GUESSED, UNCLEAR))
     return replace(cohort, notices=tuple(notices))
 
@@ -164,7 +165,7 @@ def _of_probes(evidence: Evidence) -> InferredAssay:
 
 
 def _signed(evidence: Evidence) -> InferredAssay:
-    """Values below 0 cannot be logged, so they stand as they are under any reading but counts."""
+    """Infer the assay of values that go below 0: they cannot be logged, nor be counts."""
     large = evidence.high > LARGEST_LOG
     if large and evidence.whole:
         negative = evidence.cells < 0
@@ -180,6 +181,7 @@ def _signed(evidence: Evidence) -> InferredAssay:
 
 
 def _whole(evidence: Evidence) -> InferredAssay:
+    """Infer the assay of whole numbers: counts, unless their name or size says otherwise."""
     if _named(evidence, "counts"):
         return InferredAssay("counts")
     if evidence.high < LARGEST_LOG and _named(evidence, "ct"):
@@ -190,7 +192,7 @@ def _whole(evidence: Evidence) -> InferredAssay:
 
 
 def _small(evidence: Evidence) -> InferredAssay:
-    """Fractions up to about 50: logs, cycles, or amounts that happen to be small."""
+    """Infer the assay of fractions up to about 50: logs, cycles, or small amounts."""
     if _named(evidence, "log") and not _named(evidence, "ct"):
         return InferredAssay("log")
     if look_like_cycles(evidence.cells):  # as log2 ion counts do too, which stand as they are
@@ -211,7 +213,7 @@ def _small(evidence: Evidence) -> InferredAssay:
 
 
 def _unlogged(evidence: Evidence) -> InferredAssay:
-    """Fractions, some of them too large to be logs."""
+    """Infer the assay of fractions, some of which are too large to be logs."""
     if evidence.sums_to_a_million:
         return InferredAssay("tpm")
     if unit := _named_unit(evidence):
@@ -230,7 +232,7 @@ def _unlogged(evidence: Evidence) -> InferredAssay:
 
 
 def _sequenced(evidence: Evidence) -> InferredAssay:
-    """Estimated counts are whole where no read is shared, and seldom between 0 and 1."""
+    """Tell RPKM from estimated counts, which are often whole and seldom between 0 and 1."""
     if np.quantile(evidence.totals, 0.9) > _MOST_RPKM:
         gap = np.quantile(evidence.positive, 0.01) > 100  # between 0 and the least that is detected
         return InferredAssay("intensity" if gap and not evidence.genes else "counts", doubt=True)
@@ -244,7 +246,7 @@ def _sequenced(evidence: Evidence) -> InferredAssay:
 def _depth_or_amount(
     evidence: Evidence, otherwise: Assay, uneven: float = _UNEVEN_DEPTH
 ) -> InferredAssay:
-    """Scaling by each sample's total matters only where the totals differ."""
+    """Guess ``otherwise`` where the samples' totals agree; else ask whether that is depth."""
     shallow, deep = np.quantile(evidence.totals, [0.1, 0.9])
     if deep <= uneven * shallow or len(evidence.cohort.features) < _ENOUGH_FOR_A_TOTAL:
         return InferredAssay(otherwise, doubt=True)

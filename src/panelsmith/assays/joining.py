@@ -10,7 +10,7 @@ from panelsmith.errors import InputError
 
 
 def like_the_others(cohorts: list[Cohort], to: str | None) -> list[Cohort]:
-    """A study whose assay was a guess takes that of the others, where its values allow.
+    """Give a study whose assay was a guess that of the others, where its values allow.
 
     Beside counts, or under ``--to``, amounts that do not look like counts are normalised reads.
     """
@@ -31,7 +31,7 @@ def like_the_others(cohorts: list[Cohort], to: str | None) -> list[Cohort]:
 
 
 def in_one_assay(cohorts: Sequence[Cohort], names: Sequence[str]) -> Sequence[Cohort]:
-    """Percentages join betas, and values that all stand as they are join as those of the first."""
+    """Bring studies to one assay: percentages to betas, and unscaled values to the first's."""
     kinds = [registry.of(cohort) for cohort in cohorts]
     if len(set(kinds)) == 1:
         return cohorts

@@ -126,6 +126,7 @@ def are_classes(values: Floats) -> bool:
 
 
 def _marks_of(texts: list[str], decimal: str) -> list[Mark | None]:
+    """Each text's mark, from its sign and number or from its words; None if it is no mark."""
     signed = [_SIGNED.fullmatch(text.strip()) for text in texts]
     digits = cells.strings([match[2] if match else None for match in signed])
     limits = cells.parse_numbers(digits, decimal)[0].tolist()

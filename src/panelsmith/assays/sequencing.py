@@ -21,14 +21,14 @@ class Sequencing(AssayType):
     signed = False
 
     def relative(self, values: Floats, reference: Floats) -> Floats:
-        """The sample's total cancels in the ratio, so a file of the panel alone scores the same."""
+        """Relate to the reference genes. The total cancels, so the panel alone scores the same."""
         amounts = np.exp2(reference, dtype=float) - 1
         mean = np.exp(np.log(np.where(amounts > 0, amounts, np.nan)).mean(axis=0))
         return np.asarray(np.log2((np.exp2(values) - 1) * (_PER_REFERENCE / mean) + 1))
 
 
 class Normalized(Sequencing):
-    """Already scaled by each sample's depth."""
+    """A unit that is already scaled by each sample's depth."""
 
     min_mean = 1.0
     evident = True
@@ -65,7 +65,7 @@ class Tpm(Normalized):
 
 
 def as_tpm(cohort: Cohort) -> Cohort:
-    """From the RPKM of all genes, which differ from TPM by one factor a sample."""
+    """Convert the RPKM of all genes, which differ from TPM by one factor a sample."""
     values = in_memory(cohort)
     totals = np.nansum(values, axis=0, dtype=float)
     factors = 1e6 / np.where(totals > 0, totals, 1)

@@ -14,6 +14,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort
 from panelsmith.describe.loci import Loci
 from panelsmith.errors import Notice, listing
+from panelsmith.io.positions import in_genome_order
 from panelsmith.kernels.risk_sets import COMPETING
 from panelsmith.learners.matrix import Matrix
 from panelsmith.prepare.association import crossed
@@ -26,14 +27,14 @@ if TYPE_CHECKING:
 
 FDR = 0.05
 _PAIRED = 1 / 3  # with this share of the samples in groups of several classes, tests are paired
-_HITS = 20
+_HITS = 20  # that the report lists
 _CELLS = 220  # a side of the grid that thins the points
 _LEAST_IN_CLASS = 2  # samples with reads; one alone cannot tell a class from a person
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureTests:
-    """``table`` is indexed by the features' positions in the cohort, with scan.tsv's numbers."""
+    """Each feature's test. ``table`` has scan.tsv's numbers, by the features' places."""
 
     table: pd.DataFrame
     test: str
@@ -173,7 +174,8 @@ def _design(prepared: Prepared) -> tuple[Ints, Ints | None, list[Notice]]:
 
     A specimen counts once, and not at all if its copies disagree on the class.
     """
-    problem, classes = prepared.problem, pd.Series(prepared.strata)
+    problem = prepared.problem
+    classes = pd.Series(prepared.strata)
     agreed = classes.groupby(problem.replicates).transform("nunique").to_numpy() == 1
     rows, notices = _one_of_each(prepared, problem.replicates, np.flatnonzero(agreed))
     groups = problem.groups[rows]
@@ -185,7 +187,9 @@ def _design(prepared: Prepared) -> tuple[Ints, Ints | None, list[Notice]]:
         f"The test is within groups, so the {np.sum(~mixed):,} samples whose group has one class "
         "only say nothing about the difference between classes."
     )
-    return rows, groups, notices + [Notice("unpaired", message)] * (not mixed.all())
+    if not mixed.all():
+        notices.append(Notice("unpaired", message))
+    return rows, groups, notices
 
 
 def design_of(prepared: Prepared, tests: FeatureTests) -> tuple[Ints, Ints, Floats]:
@@ -213,7 +217,8 @@ def _one_of_each(prepared: Prepared, groups: Ints, rows: Ints) -> tuple[Ints, li
 
 def _adjustment(prepared: Prepared, rows: Ints) -> tuple[Floats, list[str]]:
     """The covariates' terms, then indicators of the studies and batches; and their names."""
-    names, terms = [each.name for each in prepared.covariates], [prepared.problem.covariates[rows]]
+    names = [each.name for each in prepared.covariates]
+    terms = [prepared.problem.covariates[rows]]
     if (within := prepared.batches.within) is not None:
         terms.append(pd.get_dummies(within[rows], drop_first=True).to_numpy(float))
         names += [name for name in prepared.batches.columns if name not in names]
@@ -265,7 +270,7 @@ def by_evidence(table: pd.DataFrame, ties: Ints) -> Ints:
 
 
 def summarize(tests: FeatureTests, loci: Loci, named: Ints | None, fdr: float = FDR) -> ScanSummary:
-    """``named`` features are marked in the figures; by default the top hits."""
+    """The counts, top hits and figures of a scan. ``named`` features are marked, else the hits."""
     tested = tests.table[tests.table["p"].notna()]
     strongest = tested.nsmallest(_HITS, "p", keep="all")
     hits = strongest.iloc[by_evidence(strongest, np.arange(len(strongest)))[:_HITS]]
@@ -297,23 +302,27 @@ def _along_genome(loci: Loci) -> tuple[Floats, dict[str, float]]:
         return np.empty(0), {}
     chromosome, names = pd.factorize(loci.table["chromosome"])
     position = loci.table["position"].to_numpy(float, na_value=np.nan) / 1e6
-    short = [name.removeprefix("chr") for name in names]
-    order = sorted(range(len(short)), key=lambda k: (not short[k].isdigit(), short[k].zfill(3)))
+    order = names.get_indexer(in_genome_order(names))
     lengths = pd.Series(position).groupby(chromosome).max().fillna(0)[order]
     starts = (lengths.cumsum() - lengths).reindex(chromosome).to_numpy()
-    return starts + position, {short[k]: round(end, 3) for k, end in lengths.cumsum().items()}
+    ends = {names[k].removeprefix("chr"): round(end, 3) for k, end in lengths.cumsum().items()}
+    return starts + position, ends
 
 
 def _thinned(x: Floats, height: pd.Series, named: Ints, loci: Loci) -> Points:
-    """One feature for each cell of a fine grid, and the named ones."""
+    """Thin the points to one for each cell of a fine grid, and the named ones."""
     known = np.flatnonzero(~np.isnan(x))
-    features, x, y = height.index.to_numpy()[known], x[known], height.to_numpy()[known]
+    features = height.index.to_numpy()[known]
+    x = x[known]
+    y = height.to_numpy()[known]
     if len(x):
         column, row = (((v - v.min()) / (np.ptp(v) or 1) * _CELLS).astype(int) for v in (x, y))
         owner = np.full((_CELLS + 1) ** 2, -1)
         owner[column * (_CELLS + 1) + row] = np.arange(len(x))
         kept = np.union1d(owner[owner >= 0], np.flatnonzero(np.isin(features, named)))
-        features, x, y = features[kept], x[kept], y[kept]
+        features = features[kept]
+        x = x[kept]
+        y = y[kept]
     at = pd.Index(features).get_indexer(named)
     return Points(
         x=[float(f"{value:.5g}") for value in x],

@@ -34,7 +34,9 @@ class Inspection(Data):
 
 
 def summary(cohort: Cohort) -> Data:
-    values, groups = cohort.values, group_samples(cohort.samples, None, []).groups
+    """The cohort's size, assay and missing share, as ``results.json`` has them."""
+    values = cohort.values
+    groups = group_samples(cohort.samples, None, []).groups
     missing = sum(
         np.count_nonzero(np.isnan(values[part])) for part in feature_blocks(*values.shape)
     )

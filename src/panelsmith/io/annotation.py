@@ -74,6 +74,7 @@ def annotate(
 
 
 def _by_name(index: pd.Index, annotation: str | Path | None, platform: str | None) -> Annotation:
+    """Annotate probes from the file or else from the cached manifest that knows most of them."""
     probes = ProbeIds(index)
     if annotation is not None:
         path = Path(annotation).expanduser()
@@ -94,7 +95,7 @@ def _by_name(index: pd.Index, annotation: str | Path | None, platform: str | Non
 
 
 def _by_position(index: pd.Index, annotation: str | Path | None, build: str | None) -> Annotation:
-    """Ids that are places. An annotation of their build adds genes at the sites that it lists."""
+    """Annotate ids that are places. A file of their build adds genes at the sites it lists."""
     table = positions_in(index)
     if annotation is None:
         return Annotation(_frame(table, index), build)
@@ -127,7 +128,7 @@ def _known(path: Path) -> pa.Table:
 
 
 def parsed_table(path: Path, parse: Callable[[], pa.Table], part: str) -> pa.Table:
-    """Parsing takes most of the time, so a copy of each ``part`` is kept under the checksum."""
+    """What ``parse`` gives, from a cached copy of this ``part`` of the file if there is one."""
     with opened(path):
         name = f"{source_of(path).sha256[:32]}{part}-{path.name[:60]}"
     key = cache_folder() / "manifests" / name
@@ -138,8 +139,10 @@ def parsed_table(path: Path, parse: Callable[[], pa.Table], part: str) -> pa.Tab
 def _aligned(
     index: pd.Index, probes: ProbeIds, known: pa.Table, name: str, platform: str | None
 ) -> Annotation:
+    """The ``known`` rows in the features' order, with notices of what they lack."""
     rows = pc.index_in(probes.ids, known["id"])
-    n_found, notices = len(rows) - rows.null_count, []
+    n_found = len(rows) - rows.null_count
+    notices = []
     if not n_found:
         message = (
             f"{name} has none of the data's features: it names {listing(known['id'][:3], 3)}, the "
@@ -170,6 +173,7 @@ def _frame(
 
 
 def _fix(platform: str | None) -> str:
+    """How to get an annotation, for a message."""
     own = platform in MANIFESTS
     command = f"`panelsmith fetch manifest:{platform.lower() if own and platform else '450k'}`"
     others = "" if platform else " (or manifest:epic, manifest:epicv2)"

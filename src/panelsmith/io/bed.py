@@ -26,7 +26,7 @@ class Bed:
 
 
 def read_bed(path: Path) -> Bed:
-    """The build is the one that the file's name, a comment or a track line mentions."""
+    """Read intervals, and the build that the file's name, a comment or a track line mentions."""
     with opened(path) as contents:
         text = decode(contents.as_text().whole().read(), path.name)
     stated = {f"the name of {path.name}": build_in(path.name)}

@@ -16,8 +16,8 @@ from panelsmith.arrays import CELLS_AT_ONCE, Bools, Floats, Ints
 from panelsmith.errors import InputError
 from panelsmith.io import limits
 
-_STRIP_CELLS = 1 << 22
-_HEADROOM = 1.3
+_STRIP_CELLS = 1 << 22  # turned at once: 16 MB
+_HEADROOM = 1.3  # the rows to come are only foreseen from the first
 _scratch: ContextVar[Path | None] = ContextVar("scratch", default=None)
 
 
@@ -90,13 +90,14 @@ class DiskValues:
         return np.asarray(self[:], dtype)
 
     def compress(self, mask: Bools, axis: int) -> Self:
-        """As an array's, but nothing is read."""
+        """Keep some features or samples as an array's method does, but read nothing."""
         kept = np.flatnonzero(mask)
         if axis == 0:
             return replace(self, rows=self._stored_rows(kept))
         return replace(self, columns=kept if self.columns is None else self.columns[kept])
 
     def _stored_rows(self, features: slice | Ints | Bools) -> Ints:
+        """The rows of the file that hold these features."""
         if isinstance(features, slice):
             rows = np.arange(*features.indices(len(self)))
         elif isinstance(features, tuple) or np.ndim(features) != 1:
@@ -111,8 +112,9 @@ class DiskValues:
         return rows if self.rows is None else self.rows[rows]
 
     def _read(self, file: FileIO, rows: Ints, out: Floats) -> None:
-        """One system call for each run of consecutive features, straight into ``out``."""
-        size, buffer = 4 * self.stored[1], out.reshape(-1).view(np.uint8).data
+        """Read ``rows`` into ``out``, with one system call for each run of consecutive ones."""
+        size = 4 * self.stored[1]
+        buffer = out.reshape(-1).view(np.uint8).data
         firsts = np.flatnonzero(np.diff(rows, prepend=-2) != 1)
         edges = (np.append(firsts, len(rows)) * size).tolist()
         places = (self.offset + rows[firsts] * size).tolist()
@@ -141,20 +143,25 @@ class RowStack:
     """A matrix that is built from blocks of rows: in memory, or on disk while `spilling`."""
 
     def __init__(self, name: str) -> None:
-        self._name, self.n_rows, self._width = name, 0, 0
+        self._name = name
+        self.n_rows = 0
+        self._width = 0
         self._values = np.empty((0, 0), np.float32)
         self._path: Path | None = None
 
     def add(self, block: Floats, expected: float, beside: int = 0) -> None:
-        """``expected`` rows are foreseen in all, and each holds ``beside`` more bytes elsewhere."""
-        start, self._width = self.n_rows, block.shape[1]
+        """Append a block. ``expected`` rows are foreseen, each with ``beside`` bytes elsewhere."""
+        start = self.n_rows
+        self._width = block.shape[1]
         self.n_rows += len(block)
-        folder, earlier = _scratch.get(), self._values[:start]
+        folder = _scratch.get()
+        earlier = self._values[:start]
         if folder and not self._path and not limits.fits(4 * expected * self._width):
             handle, path = tempfile.mkstemp(".values", dir=folder)
             with open(handle, "wb") as file:  # noqa: PTH123  # a descriptor
                 file.write(earlier.data)
-            self._path, self._values = Path(path), np.empty((0, 0), np.float32)
+            self._path = Path(path)
+            self._values = np.empty((0, 0), np.float32)
         row_bytes = beside + (0 if self._path else 4 * self._width)
         advice = limits.CONVERT if self._width and not folder else limits.MAKE_ROOM
         limits.require_memory(expected * row_bytes, self._name, start * row_bytes, advice)

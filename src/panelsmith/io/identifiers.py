@@ -74,7 +74,8 @@ def summaries_at_end(names: Sequence[str | None] | Texts) -> Bools:
 def distinct(names: Iterable[str]) -> list[str]:
     """Number the repeats: ``a``, ``a#2``, ``a#3``."""
     result = list(names)
-    taken, seen = set(result), Counter[str]()
+    taken = set(result)
+    seen = Counter[str]()
     if len(taken) < len(result):
         for position, name in enumerate(result):
             seen[name] += 1

@@ -55,6 +55,7 @@ def read_lengths(given: Lengths) -> GeneTable:
 
 
 def _of_table(table: pd.DataFrame, name: str, *sources: Source) -> GeneTable:
+    """Find a table's column of genes, and make a catalogue of it and the others."""
     if ROW_NUMBER.match(table.columns[0]) and counts_rows(table.iloc[:, 0]):
         table = table.iloc[:, 1:]
     keys = by_key(table)
@@ -77,11 +78,13 @@ def _of_table(table: pd.DataFrame, name: str, *sources: Source) -> GeneTable:
 
 
 def _of_models(build: str | None, file: str | None, kind: str | None) -> GeneTable:
+    """Make a catalogue from a GTF: the ``file``, or Ensembl's for the ``build``."""
     if (kind := _KINDS.get(column_key(kind or "exonic"))) is None:
         raise InputError("--lengths may end in :exonic, for RNA, or :gene-body, for 5hmC.")
     if file:
         path = Path(file).expanduser()
-        genes, source = _gene_models(path), source_of(path)
+        genes = _gene_models(path)
+        source = source_of(path)
     else:
         (path,) = archives.fetch(f"ensembl:{build}")
         genes, source = parsed_once(
@@ -102,7 +105,7 @@ def _store(parsed: tuple[_Genes, Source], copy: Path) -> None:
 
 
 def _gene_models(path: Path) -> _Genes:
-    """Exons that overlap count once. Of a gene on two chromosomes, the first copy is taken."""
+    """Measure a GTF's genes. Overlapping exons count once; a gene's second copy is ignored."""
     exons: dict[bytes, set[tuple[int, int]]] = defaultdict(set)
     about: dict[bytes, tuple[bytes, str | None]] = {}
     with opened(path) as contents, progress.step(f"Reading {path.name}"):

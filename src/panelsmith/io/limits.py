@@ -78,7 +78,7 @@ def available_memory() -> int:
 
 
 def _cgroup_quotas() -> Iterator[int]:
-    """Of this process's control group and of each one above it, in versions 1 and 2."""
+    """The memory limits of this process's control group and those above, in versions 1 and 2."""
     groups = [PurePosixPath("/")]
     with suppress(OSError):
         for line in _OWN_CGROUPS.read_text().splitlines():
@@ -92,7 +92,7 @@ def _cgroup_quotas() -> Iterator[int]:
 
 
 def _slurm_quotas() -> Iterator[int]:
-    """SLURM states a job's memory in MiB, even where it enforces it by polling. 0 is no limit."""
+    """The memory limit that SLURM states in MiB, even where it enforces it by polling."""
 
     def stated(name: str) -> int:
         value = os.environ.get(f"SLURM_{name}", "")
@@ -105,9 +105,11 @@ def _slurm_quotas() -> Iterator[int]:
 
 def require_memory(needed: float, name: str, held: int = 0, advice: str = MAKE_ROOM) -> None:
     """Refuse data that needs more bytes than may be taken; ``held`` of them are loaded already."""
-    room, why = available_memory() + held, "is free"
+    room = available_memory() + held
+    why = "is free"
     if (allowed := _budget.get()) is not None and allowed - MIN_MEMORY // 2 < room:
-        room, why = allowed - MIN_MEMORY // 2, "of --memory is left for data"
+        room = allowed - MIN_MEMORY // 2
+        why = "of --memory is left for data"
     if needed > room:
         raise InputError(
             f"{name} needs about {needed / 1e9:.3g} GB of memory, and {room / 1e9:.3g} GB {why}. "

@@ -41,7 +41,7 @@ _NAMES = {
 # Only these list a gene for each transcript, in step with the groups or the distances.
 _PARALLEL = ("ucscrefgenename", "genenames")
 _PROMOTER = re.compile(r"(?i)tss ?(200|1500)|5\W*utr|1st ?exon|exon_1\b|promoter")
-_PROMOTER_REACH = 1500
+_PROMOTER_REACH = 1500  # bases from the start of transcription, as in Illumina's TSS1500
 _ISLANDS = {"shore": "shore", "shelf": "shelf", "island": "island", "sea": "open sea"}
 _GROUPED = re.compile(r"\d{1,3}([.,'\s\u2019]\d{3})+")
 # R writes round numbers as 1e+05. A spreadsheet's 5.35E+07 has lost digits, and is refused.
@@ -49,25 +49,8 @@ _WHOLE = re.compile(r"\d+[.,]0+|\d(\.\d+)?e\+0\d")
 
 
 def read_manifest(path: Path) -> pa.Table:
-    """The column ``id``, as `ProbeIds` spells it, and the file's COLUMNS and ``island_name``."""
-    with open_grid(path) as grid:
-        keys = [column_key(name) for name in grid.header]
-        chosen = {
-            role: found[0]
-            for role, names in _NAMES.items()
-            if (found := [keys.index(name) for name in names.split() if name in keys])
-        }
-        if not chosen.keys() & {"gene", "island", "position"}:
-            raise InputError(
-                f"{grid.name} is not a probe annotation: its columns are {listing(grid.header)}. "
-                "Give --annotation an Illumina manifest, or a table with probe_id, gene, "
-                "gene_group, Relation_to_Island, chr and position."
-            )
-        chosen.setdefault("id", 0)
-        text = gather(grid.blocks(list(chosen.values()), []), grid.name)[0]
-    given = dict(zip(chosen, text.T, strict=True))
-    key = {role: keys[position] for role, position in chosen.items()}
-
+    """Read the column ``id``, as `ProbeIds` spells it, then COLUMNS and ``island_name``."""
+    given, key = _columns_by_role(path)
     if {"gene", "group", "gencode gene", "gencode group"} <= given.keys():
         # Illumina's EPICv2 manifest leaves most RefGene cells empty.
         empty = pd.isna(given["gene"])
@@ -98,13 +81,36 @@ def read_manifest(path: Path) -> pa.Table:
     return pa.table({"id": ids, **columns}, metadata={"build": next(builds, "")})
 
 
+def _columns_by_role(path: Path) -> tuple[dict[str, Texts], dict[str, str]]:
+    """The cells of each role that the file has, and the key of the column that holds them."""
+    with open_grid(path) as grid:
+        keys = [column_key(name) for name in grid.header]
+        chosen = {
+            role: found[0]
+            for role, names in _NAMES.items()
+            if (found := [keys.index(name) for name in names.split() if name in keys])
+        }
+        if not chosen.keys() & {"gene", "island", "position"}:
+            raise InputError(
+                f"{grid.name} is not a probe annotation: its columns are {listing(grid.header)}. "
+                "Give --annotation an Illumina manifest, or a table with probe_id, gene, "
+                "gene_group, Relation_to_Island, chr and position."
+            )
+        chosen.setdefault("id", 0)
+        text = gather(grid.blocks(list(chosen.values()), []), grid.name)[0]
+    names = {role: keys[position] for role, position in chosen.items()}
+    return dict(zip(chosen, text.T, strict=True)), names
+
+
 def build_of(manifest: pa.Table) -> str | None:
     """The genome build that `read_manifest` found."""
     return manifest.schema.metadata[b"build"].decode() or None
 
 
 def _genes(given: dict[str, Texts], *, parallel: bool) -> dict[str, pa.Array]:
-    genes, places = given["gene"], given.get("group", given.get("distance"))
+    """Each probe's gene and region. ``parallel`` lists give a group for each gene."""
+    genes = given["gene"]
+    places = given.get("group", given.get("distance"))
     if places is None:
         return {"gene": _each(_gene, genes)}
     names = _each(_gene, genes, places) if parallel else _each(_gene, genes)
@@ -129,7 +135,8 @@ def _each(function: Callable[..., str | None], *columns: Texts) -> pa.Array:
 
 def _gene(genes: str, places: str = "") -> str | None:
     """The distinct genes; only those whose promoter holds the probe, where the lists tell."""
-    names, each = [name.strip() for name in genes.split(";")], places.split(";")
+    names = [name.strip() for name in genes.split(";")]
+    each = places.split(";")
     if len(set(names)) > 1 and len(names) == len(each):
         names = [n for n, place in zip(names, each, strict=True) if _in_promoter(place)] or names
     symbols = [name for name in names if name and not name.startswith("ENSG")]
@@ -143,7 +150,7 @@ def _region(places: str) -> str:
 
 
 def _in_promoter(place: str) -> bool:
-    """``place`` is one of Illumina's groups, or a distance from the start of transcription."""
+    """Whether one of Illumina's groups, or a distance from the gene's start, is in a promoter."""
     distance = place.strip().removeprefix("-")
     return (
         int(distance) <= _PROMOTER_REACH if distance.isdecimal() else bool(_PROMOTER.search(place))

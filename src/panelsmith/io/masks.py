@@ -18,6 +18,9 @@ from panelsmith.cohort import Cohort
 from panelsmith.errors import Notice
 from panelsmith.io.positions import are_positions, positions_in
 
+REPLICATES_AVERAGED = "replicates-averaged"
+"""The code of the notice that a file had several rows for a probe, as EPICv2's have."""
+
 CROSS_REACTIVE = "cross-reactive"
 SNP = "SNP at the CpG"
 CONTROL = "SNP or control probe"
@@ -28,6 +31,8 @@ SEX = "sex chromosome"
 _BOTH = ("450k", "epic")
 _CROSS_REACTIVE_LISTS = {"27K": (), "450K": ("450k",), "EPIC": ("epic",), "EPICv2": ("epic",)}
 _SNP_LISTS = {"450K": ("450k",), "EPIC": ("epic",)}
+_MOST_PROBES = {"27K": 27_578, "450K": 486_000, "EPIC": 870_000}
+_FILTERED_450K = 300_000  # the usual filters leave more; fewer probes may be of any array
 _NO_LIST = {
     "27K": "There is no list of cross-reactive probes for the 27K array, so none is masked as "
     "such. Common SNPs and sex chromosomes are known only for sites shared with later arrays.",
@@ -61,7 +66,7 @@ def mask(cohort: Cohort) -> Mask:
     probes = ProbeIds(cohort.features.index)
     platform = probes.platform()
     # A filtered EPICv2 array has EPIC's size; once suffixes are gone only its replicates tell.
-    if platform == "EPIC" and any(n.code == "replicates-averaged" for n in cohort.notices):
+    if platform == "EPIC" and any(n.code == REPLICATES_AVERAGED for n in cohort.notices):
         platform = "EPICv2"
     flags = probes.flags(platform)
     if not has_both_sexes(cohort.samples):
@@ -88,7 +93,7 @@ def mask(cohort: Cohort) -> Mask:
 
 
 def _sequenced(cohort: Cohort) -> Mask:
-    """Reads have no probes that could mislead, so only X and Y may go."""
+    """Mask sequenced sites. Reads have no probes that could mislead, so only X and Y may go."""
     keep = np.ones(len(cohort.features), dtype=bool)
     if has_both_sexes(cohort.samples):
         chromosomes = positions_in(cohort.features.index)["chromosome"]
@@ -117,15 +122,16 @@ class ProbeIds:
     def platform(self) -> str | None:
         if not self.count:
             return None
-        if self.suffixed or self.count > 870_000:
+        if self.suffixed or self.count > _MOST_PROBES["EPIC"]:
             return "EPICv2"
-        if self.count > 486_000:
+        if self.count > _MOST_PROBES["450K"]:
             return "EPIC"
-        if self.count > 300_000:
+        if self.count > _FILTERED_450K:
             return None if self._listed(["not_on_450k"]).any() else "450K"
-        return "27K" if self.count == 27_578 else None
+        return "27K" if self.count == _MOST_PROBES["27K"] else None
 
     def flags(self, platform: str | None) -> dict[str, Bools]:
+        """For each reason to mask, the probes that it applies to."""
         crossing = _CROSS_REACTIVE_LISTS.get(platform or "", _BOTH)
         # Control probes go by their bead address, which means nothing outside an array.
         controls = self._like(r"^(rs\d+$|ctl_|nv-|\d{8}$)") & (self.count > 0)

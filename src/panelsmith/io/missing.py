@@ -36,7 +36,7 @@ class MissingCodes:
         return bool(self.everywhere or self.by_column)
 
     def in_column(self, name: str) -> list[str]:
-        """Patient 999 keeps that id, unless a rule names the column."""
+        """The codes that apply to a column. Patient 999 keeps that id, unless a rule names it."""
         own = [
             codes for key, codes in self.by_column.items() if column_key(key) == column_key(name)
         ]
@@ -48,7 +48,7 @@ _declared: ContextVar[MissingCodes | None] = ContextVar("missing", default=None)
 
 
 def parse(rules: Codes | None) -> MissingCodes:
-    """From ``CODE``, ``CODE,CODE`` or ``COL=CODE``, or a list of these."""
+    """Parse ``CODE``, ``CODE,CODE`` or ``COL=CODE``, or a list of these."""
     declared = MissingCodes()
     for rule in map(str, as_items(rules)):
         column, _, text = rule.rpartition("=")
@@ -115,7 +115,7 @@ def blank_values(cohort: Cohort) -> Cohort:
 
 
 def blank(cohort: Cohort) -> Cohort:
-    """For what no reader of text has seen: a stored cohort, or a column under its new name."""
+    """Blank the codes where no reader of text saw them: a stored cohort, a renamed column."""
     if not _declared.get():
         return cohort
     return replace(blank_values(cohort), samples=blank_cells(cohort.samples))

@@ -126,6 +126,7 @@ def _plate(sample: str) -> tuple[str, str]:
 def _first_of_each(
     cohort: Cohort, group: Callable[[str], Hashable], order: list[str], reason: str
 ) -> Cohort:
+    """Keep of each ``group`` the sample that comes first in ``order``; None is no group."""
     first: dict[Hashable, str] = {}
     spare = [s for s in order if (key := group(s)) is not None and first.setdefault(key, s) != s]
     return cohort.without(cohort.samples.index.isin(spare), reason)

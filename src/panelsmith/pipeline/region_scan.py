@@ -22,10 +22,10 @@ from panelsmith.results.scan import DifferentialRegion, RegionSummary
 from panelsmith.stats.regions import MAX_GAP, SITE_P, Regions, region_scan
 
 FWER = 0.05
-_SHOWN = 20
+_SHOWN = 20  # regions in the report, significant or not
 _LEAST_MEASURED = 0.5  # the share of samples that must have a site
 _PERMUTATIONS = (1_000, 10_000)  # the more, the fewer sites there are
-_SITE_PERMUTATIONS = 100_000_000
+_SITE_PERMUTATIONS = 100_000_000  # sites times shuffles: the work that is spent by default
 # Samples differ beyond the noise of their reads, so ever more reads add ever less weight. This is
 # a usual beta-binomial dispersion of tissue; it bears on power alone, not on the error rate.
 _DISPERSION = 0.1
@@ -82,7 +82,7 @@ def find_regions(
     options: ScanOptions,
     pool: Pool,
 ) -> RegionFindings:
-    """Regions on the samples of the sites' own ``tests``, and adjusted as those are."""
+    """Find regions on the samples of the sites' own ``tests``, adjusted as those are."""
     problem = prepared.problem
     cohort = prepared.cohort
     rows, strata, terms = feature_tests.design_of(prepared, tests)
@@ -92,9 +92,7 @@ def find_regions(
     # Arrays are tested as M-values, whose variance is level. Betas of reads stay as they are:
     # the mean of any transform would depend on the depth, which may differ between classes.
     stabilised = assays.of(cohort).fractions and cohort.depths is None and not prepared.harmonizer
-    permutations = options.permutations or int(
-        np.clip(round(_SITE_PERMUTATIONS / len(features), -3), *_PERMUTATIONS)
-    )
+    permutations = options.permutations or _default_permutations(len(features))
     found = region_scan(
         replace(sites, stabilised=stabilised).of_rows(rows),
         firsts,
@@ -107,10 +105,10 @@ def find_regions(
     )
     listed = _worth_listing(found, len(features))
     bounds = found.bounds[listed]
-    table = _places(loci, features, bounds)
-    table.insert(4, "effect", _effects(prepared, outcome, sites, bounds, pool))
-    table.insert(5, "p", found.p[listed])
-    table.insert(6, "fwer", found.fwer[listed])
+    effects = _effects(prepared, outcome, sites, bounds, pool)
+    table = _table(
+        loci, features, bounds, effect=effects, p=found.p[listed], fwer=found.fwer[listed]
+    )
     shown = table.head(_SHOWN).astype(object)
     summary = RegionSummary(
         n_sites=len(features),
@@ -128,6 +126,10 @@ def find_regions(
         ],
     )
     return RegionFindings(summary, table, _cautions(found, permutations))
+
+
+def _default_permutations(n_sites: int) -> int:
+    return int(np.clip(round(_SITE_PERMUTATIONS / n_sites, -3), *_PERMUTATIONS))
 
 
 def _along_genome(x: Matrix, loci: Loci) -> tuple[Ints, Bools]:
@@ -159,7 +161,8 @@ def _worth_listing(found: Regions, n_sites: int) -> Ints:
     return np.flatnonzero(notable)
 
 
-def _places(loci: Loci, features: Ints, bounds: Ints) -> pd.DataFrame:
+def _table(loci: Loci, features: Ints, bounds: Ints, **figures: Floats) -> pd.DataFrame:
+    """``regions.tsv``: each region's place, then its ``figures``, then its genes."""
     first = loci.table.iloc[features[bounds[:, 0]]]
     last = loci.table.iloc[features[bounds[:, 1] - 1]]
     table = pd.DataFrame(
@@ -168,6 +171,7 @@ def _places(loci: Loci, features: Ints, bounds: Ints) -> pd.DataFrame:
             "start": first["position"].to_numpy(np.int64),
             "end": last["position"].to_numpy(np.int64),
             "n_sites": bounds[:, 1] - bounds[:, 0],
+            **figures,
         }
     )
     sites, region = members(bounds)
@@ -202,6 +206,7 @@ def _effects(
 
 
 def _cautions(found: Regions, permutations: int) -> list[Notice]:
+    """A notice, if the shuffles are too few for any region to be significant."""
     if found.least_fwer > FWER:
         cause = f"with so few samples, {found.least_fwer:.0%} of shuffles repeat the outcome"
     elif 1 / (permutations + 1) > FWER:

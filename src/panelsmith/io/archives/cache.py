@@ -54,6 +54,7 @@ def entry(
 
 
 def _is_intact(target: Path, verify: Callable[[Path], None] | None) -> bool:
+    """Whether an entry is as it was sealed. One without a seal is verified, and then sealed."""
     if not target.exists():
         return False
     try:

@@ -30,7 +30,7 @@ def download(remote: Remote) -> Path:
 
 
 def manifest_if_possible(platform: str | None) -> list[Path]:
-    """An analysis can do without its array's manifest, and says so itself."""
+    """Download an array's manifest; an analysis can do without it, and says so itself."""
     if platform in MANIFESTS:
         with suppress(InputError):
             return [download(MANIFESTS[platform])]
@@ -38,7 +38,7 @@ def manifest_if_possible(platform: str | None) -> list[Path]:
 
 
 def _verify(path: Path) -> None:
-    """The archives publish no checksums for these files, but gzip and zip carry their own."""
+    """Refuse what is no whole file. The archives publish no checksums, but gzip and zip do."""
     with path.open("rb") as file:
         start = file.read(512)
     if not start or re.match(WEB_PAGE, start) or not start.startswith(_MAGIC.get(path.suffix, b"")):

@@ -59,7 +59,7 @@ def _one_method(methods: set[str]) -> str:
 
 
 def _arrayed_samples(project: str) -> list[_Sample]:
-    """Ask by file and not by case: most patients also have an FFPE slide that no array saw."""
+    """List the samples by their files: most cases also have an FFPE slide that no array saw."""
     wanted = {"cases.project.project_id": project, "data_type": "Methylation Beta Value"}
     tests = [{"op": "in", "content": {"field": f, "value": [v]}} for f, v in wanted.items()]
     query = {

@@ -68,6 +68,7 @@ class Series:
         return kept(matrices[0].with_name(stem), assay, parse)
 
     def _files(self) -> tuple[list[Path], Path | None]:
+        """Download the series matrices, and a supplementary table if one is asked for or needed."""
         matrices = [download(self._remote(f"matrix/{name}")) for name in self._matrix_names()]
         filled = [path for path in matrices if _has_rows(path)]
         if self.table or not filled:
@@ -95,7 +96,7 @@ class Series:
         return [wanted] if self.platform else names
 
     def _table_name(self) -> str:
-        """The one asked for, else the only one that can hold processed measurements."""
+        """The supplementary table asked for, else the only one that can hold measurements."""
         names = self._listed("suppl")
         tables = [name for name in names if _TABLE.search(name)]
         if not tables:
@@ -156,7 +157,7 @@ def _has_rows(matrix: Path) -> bool:
 
 
 def _manifest(matrices: list[Path]) -> list[Path]:
-    """Shared probes are on every platform, so the first one's manifest serves for all."""
+    """Fetch the first platform's manifest, which has every probe that the platforms share."""
     with open_grid(matrices[0]) as grid:
         platforms = series_samples(grid).get(PLATFORM, []) if isinstance(grid, TextGrid) else []
     return manifest_if_possible(next((_ARRAYS[p] for p in platforms if p in _ARRAYS), None))
@@ -177,6 +178,7 @@ def _pooled(parts: list[Cohort], matrices: list[Path]) -> Cohort:
 
 
 def _supplementary(table: Path, matrices: list[Path], assay: Assay | None) -> Cohort:
+    """Read a supplementary table, and join the series' samples to it where they match."""
     sheets = [read_sheet(path) for path in matrices]
     samples = pd.concat([sheet.table for sheet in sheets], ignore_index=True)
     sheet = Sheet("the series' sample list", samples, sum((s.sources for s in sheets), ()))

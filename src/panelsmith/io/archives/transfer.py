@@ -71,6 +71,7 @@ def resume(remote: Remote, part: Path) -> None:
 
 
 def _append(remote: Remote, part: Path) -> None:
+    """Download the rest of ``part`` in one request, or all of it if the file has changed."""
     url = remote.url
     stamp = part.with_name(f"{part.name}.version")
     part.touch()
@@ -104,7 +105,9 @@ def _append(remote: Remote, part: Path) -> None:
 
 
 def _body(response: requests.Response, url: str, limit: int, *, decode: bool) -> Iterator[bytes]:
-    size, declared = 0, response.raw.length_remaining or 0
+    """The answer's chunks, within a ``limit`` of bytes."""
+    size = 0
+    declared = response.raw.length_remaining or 0
     try:
         while max(size, declared) <= limit:
             if not (chunk := response.raw.read1(_CHUNK, decode_content=decode)):
@@ -122,6 +125,7 @@ def _body(response: requests.Response, url: str, limit: int, *, decode: bool) ->
 
 @contextmanager
 def _get(remote: Remote, headers: dict[str, str], query: str = "") -> Iterator[requests.Response]:
+    """Send a request with retries, and tell an absent file from a failed transfer."""
     url = remote.url
     patience = _timeout()
     retry = _Retry(

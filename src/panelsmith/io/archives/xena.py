@@ -49,7 +49,7 @@ class Project:
         return paths + manifest_if_possible(f"{self.array}K")
 
     def load(self, assay: Assay | None) -> Cohort:
-        """Only the matrix has a parsed copy, so an optional table that failed is tried again."""
+        """Read the betas and join the sheets. An optional table that failed is tried again."""
         *sheets, matrix = self._files()
         notices = self._better_array(sheets[0])
 
@@ -63,7 +63,7 @@ class Project:
         return self._with_preservation(_with_subtypes(cohort)).noting(notices)
 
     def _better_array(self, clinical: Path) -> list[Notice]:
-        """The earliest projects were mostly run on 27K. The clinical matrix tells who had which."""
+        """Say if more samples were run on 27K, as in the earliest projects."""
         if self.chosen:
             return []
         table = read_sheet(clinical).table
@@ -76,7 +76,7 @@ class Project:
         return [Notice("other-array", f"{counts}; {self.name}:27K gives those.")]
 
     def _files(self) -> list[Path]:
-        """The small ones first, so that a wrong name fails before gigabytes are downloaded."""
+        """Download the small files first, so that a wrong name fails before gigabytes come."""
         folder = f"TCGA.{self.code}.sampleMap"
         paths = [
             f"{folder}/{self.code}_clinicalMatrix",
@@ -92,6 +92,7 @@ class Project:
             ) from error
 
     def _with_preservation(self, cohort: Cohort) -> Cohort:
+        """Add how each sample was preserved, from GDC, and name those that are in doubt."""
         try:
             cohort = _joined(cohort, gdc.fetch_preservation(self.name))
         except InputError as error:
@@ -106,14 +107,14 @@ class Project:
 
 
 def _joined(cohort: Cohort, path: Path) -> Cohort:
-    """The sheets cover all of a project's assays, so their spare rows deserve no notice."""
+    """Join a sheet without its spare rows, which are of the project's other assays."""
     sheet = read_sheet(path)
     rows = sheet.table[sheet.table.iloc[:, 0].isin(cohort.samples.index)]
     return join_sheets(cohort, [replace(sheet, table=rows) if len(rows) else sheet])
 
 
 def _with_subtypes(cohort: Cohort) -> Cohort:
-    """The Pan-Cancer Atlas's selected subtype. Its ids are patients, samples or aliquots."""
+    """Add the Pan-Cancer Atlas's subtype, whose ids are patients, samples or aliquots."""
     samples = cohort.samples
     try:
         sheet = read_sheet(download(_SUBTYPES))

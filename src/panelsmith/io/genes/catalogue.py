@@ -45,7 +45,7 @@ class GeneTable:
 
 
 def catalogue(ids: pd.Index, columns: pd.DataFrame, name: str, *, lengths: bool) -> pd.DataFrame:
-    """From identifiers of any kind and the columns beside them, those of ``lengths`` or not."""
+    """Make a catalogue from ids of any kind and the columns beside them, ``lengths`` or not."""
     genes = _parsed(ids, numbered=True)
     for column, content in columns.items():
         if _ID_COLUMN.fullmatch(key := column_key(column)):
@@ -98,6 +98,7 @@ def _parsed(ids: pd.Index | pd.Series, *, numbered: bool) -> pd.DataFrame:
 
 
 def _parts(text: str, numbered: bool) -> tuple[str | None, str | None, str | None, int | None]:
+    """The Ensembl id, Entrez id, symbol and length that one identifier holds."""
     if found := _ENSEMBL.fullmatch(text):
         return found[1].upper(), None, found[2], None
     if found := LOCUS.fullmatch(text):
@@ -126,7 +127,7 @@ def _symbol_key(symbol: str) -> str:
 
 
 def _stated_lengths(columns: pd.DataFrame, name: str) -> Floats | None:
-    """From a column of lengths, else from the first and last base."""
+    """Genes' lengths from a column of them, else from their first and last base."""
     keys = {column_key(re.sub(r"[()\[\]]", "", column)): column for column in columns}
     named = ["length"] if "length" in keys else list(filter(GENE_LENGTH.fullmatch, keys))
     if len(named) > 1:

@@ -1,6 +1,6 @@
 """Studies of genes brought to one unit and one kind of identifier."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -42,42 +42,50 @@ def harmonized(
             require_clear(cohort)
     cohorts = like_the_others(cohorts, to)
     kinds = [assays.of(cohort) for cohort in cohorts]
-    only_named = table and not to and not any(kind.methylation or kind.pictured for kind in kinds)
-    if not (all(kind.sequenced for kind in kinds) or only_named):
-        if table or to:
-            name, other = next((n, k) for n, k in zip(names, kinds, strict=True) if not k.sequenced)
-            raise InputError(
-                f"{f'--to {to}' if to else '--lengths'} is for counts of genes, and {name} holds "
-                f"{other.noun}. If they are counts, give --assay counts."
-            )
+    sequenced = all(kind.sequenced for kind in kinds)
+    of_genes = not any(kind.methylation or kind.pictured for kind in kinds)
+    if not (sequenced or table or to):
         return cohorts
-    unit = _common_unit(cohorts, names, to) if all(kind.sequenced for kind in kinds) else None
-    known = table.genes if table else None
-    studies = []
-    for cohort, name in zip(cohorts, names, strict=True):
-        convert = cohort.assay == "counts" and unit is not None
-        own = catalogue(cohort.features.index, cohort.features, name, lengths=convert)
-        genes = completed(own, known)
-        cohort = _with_symbols(cohort, genes, table)
-        if convert:
-            stated = table and not genes["length"].equals(own["length"])
-            origin = table.name if table and stated else "its own columns or row ids"
-            cohort = _rpkm(
-                cohort, genes["length"].to_numpy(float), name, origin, table, asked=bool(to)
-            )
-            genes = genes[genes["length"].notna()].reset_index(drop=True)
-        if unit == "tpm" and cohort.assay == "rpkm":
-            message = f"{name} became TPM: each sample's RPKM were scaled to sum to a million."
-            cohort = as_tpm(cohort).noting([Notice("converted", message)])
-        studies.append((cohort, genes))
+    if not sequenced and (to or not of_genes):
+        name, other = next((n, k) for n, k in zip(names, kinds, strict=True) if not k.sequenced)
+        raise InputError(
+            f"{f'--to {to}' if to else '--lengths'} is for counts of genes, and {name} holds "
+            f"{other.noun}. If they are counts, give --assay counts."
+        )
+    unit = _common_unit(cohorts, names, to) if sequenced else None
+    pairs = zip(cohorts, names, strict=True)
+    studies = [_in_unit(cohort, name, table, unit, asked=bool(to)) for cohort, name in pairs]
     if len(studies) > 1:
         model = min((genes for _, genes in studies), key=lambda g: mostly(LOCUS, g["id"].tolist()))
         studies = [_named_as(cohort, genes, model) for cohort, genes in studies]
     if len(wanted):
         ids = pd.Index(wanted, dtype=object)
-        model = completed(catalogue(ids, pd.DataFrame(), "the model", lengths=False), known)
+        model = completed(
+            catalogue(ids, pd.DataFrame(), "the model", lengths=False),
+            table.genes if table else None,
+        )
         studies = [_named_as(cohort, genes, model) for cohort, genes in studies]
     return [cohort for cohort, _ in studies]
+
+
+def _in_unit(
+    cohort: Cohort, name: str, table: GeneTable | None, unit: str | None, *, asked: bool
+) -> tuple[Cohort, pd.DataFrame]:
+    """One study with its symbols and in the common ``unit``, and the catalogue of its genes."""
+    convert = cohort.assay == "counts" and unit is not None
+    own = catalogue(cohort.features.index, cohort.features, name, lengths=convert)
+    genes = completed(own, table.genes if table else None)
+    cohort = _with_symbols(cohort, genes, table)
+    if convert:
+        origin = "its own columns or row ids"
+        if table and not genes["length"].equals(own["length"]):
+            origin = table.name
+        cohort = _rpkm(cohort, genes["length"].to_numpy(float), name, origin, table, asked=asked)
+        genes = genes[genes["length"].notna()].reset_index(drop=True)
+    if unit == "tpm" and cohort.assay == "rpkm":
+        message = f"{name} became TPM: each sample's RPKM were scaled to sum to a million."
+        cohort = as_tpm(cohort).noting([Notice("converted", message)])
+    return cohort, genes
 
 
 def unit_named(to: str | None) -> str | None:
@@ -88,7 +96,7 @@ def unit_named(to: str | None) -> str | None:
 
 
 def _common_unit(cohorts: list[Cohort], names: Sequence[str], to: str | None) -> str | None:
-    """Counts can become RPKM, and RPKM can become TPM; there is no way back."""
+    """The unit that all studies can reach: counts can become RPKM, and RPKM can become TPM."""
     units: list[str] = [cohort.assay for cohort in cohorts]
     if to == "rpkm" and "tpm" in units:
         raise InputError(
@@ -105,32 +113,34 @@ def with_library_sizes(cohort: Cohort) -> Cohort:
     # Only a join that dropped genes has recorded the total; a sheet's column may mean all reads.
     if LIBRARY_SIZE in cohort.samples and any(n.code == SHARED_FEATURES for n in cohort.notices):
         totals = np.fmax(totals, numbers(cohort.samples[LIBRARY_SIZE]))
-    cells = pd.Series([f"{total:.15g}" for total in totals], cohort.samples.index, object)
+    cells = [f"{total:.15g}" for total in totals]
     return replace(cohort, samples=_assigned(cohort.samples, LIBRARY_SIZE, cells))
 
 
 def _rpkm(
     cohort: Cohort, lengths: Floats, name: str, origin: str, table: GeneTable | None, *, asked: bool
 ) -> Cohort:
-    """count / (length in kb) x 10^6 / (the sample's total over all genes)."""
-    ids, measured = cohort.features.index, ~np.isnan(lengths)
+    """Convert to count / (length in kb) x 10^6 / (the sample's total over all genes)."""
+    ids = cohort.features.index
+    measured = ~np.isnan(lengths)
     if not measured.any():
-        why = (
-            "RPKM needs" if asked else "The studies differ in unit, and joining them as RPKM needs"
+        why = "RPKM" if asked else "The studies differ in unit, and joining them as RPKM"
+        lack = (
+            "it gives none. Give --lengths a table of genes and lengths, or ensembl:grch38 "
+            "(exonic, for RNA) or ensembl:grch37:gene-body (for 5hmC)."
         )
-        raise InputError(
-            f"{why} the lengths of {name}'s genes ({listing(ids, 3)}), and "
-            + (
-                f"{table.name} gives none: it has {listing(table.genes['id'], 3)}. "
-                "Give --lengths a table with this kind of identifier and a column named length."
-                if table
-                else "it gives none. Give --lengths a table of genes and lengths, or "
-                "ensembl:grch38 (exonic, for RNA) or ensembl:grch37:gene-body (for 5hmC)."
+        if table:
+            lack = (
+                f"{table.name} gives none: it has {listing(table.genes['id'], 3)}. Give --lengths "
+                "a table with this kind of identifier and a column named length."
             )
+        raise InputError(
+            f"{why} needs the lengths of {name}'s genes ({listing(ids, 3)}), and {lack}"
         )
     cohort = with_library_sizes(cohort)
     cohort = cohort.without(cohort.samples[LIBRARY_SIZE] == "0", NO_READS)
-    totals, stack = numbers(cohort.samples[LIBRARY_SIZE]), RowStack(name)
+    totals = numbers(cohort.samples[LIBRARY_SIZE])
+    stack = RowStack(name)
     for span in spans(cohort.values):
         rpkm = cohort.values[span] * (1e9 / lengths[span])[:, None] / totals
         stack.add(rpkm[measured[span]], int(measured.sum()))
@@ -153,7 +163,7 @@ def _with_symbols(cohort: Cohort, genes: pd.DataFrame, table: GeneTable | None) 
     # Unless a table confirms it, a row name may be anything.
     if not (symbols.notna() & (bool(table) | (symbols != genes["id"]))).any():
         return cohort
-    column = pd.Series(symbols.to_numpy(object, na_value=None), cohort.features.index, object)
+    column = symbols.to_numpy(object, na_value=None)
     return replace(cohort, features=_assigned(cohort.features, SYMBOL, column))
 
 
@@ -161,7 +171,8 @@ def _named_as(
     cohort: Cohort, genes: pd.DataFrame, model: pd.DataFrame
 ) -> tuple[Cohort, pd.DataFrame]:
     """Rename the genes that ``model`` has under other ids. A gene that is listed twice is not."""
-    rows, ids = find(genes, model), genes["id"].to_numpy(object).copy()
+    rows = find(genes, model)
+    ids = genes["id"].to_numpy(object).copy()
     names = pd.Series(np.append(model["id"].to_numpy(object), np.array([None]))[rows], dtype=object)
     new = (rows >= 0) & ~names.isin(ids) & ~names.duplicated(keep=False)
     if not new.any():
@@ -177,7 +188,7 @@ def _named_as(
     return renamed, genes.assign(id=pd.Series(ids, dtype=object))
 
 
-def _assigned(frame: pd.DataFrame, name: str, column: pd.Series) -> pd.DataFrame:
-    """Set a column, in place of any other spelling of its name."""
+def _assigned(frame: pd.DataFrame, name: str, cells: Iterable[str | None]) -> pd.DataFrame:
+    """Set a column of text, in place of any other spelling of its name."""
     spellings = [other for other in frame if column_key(other) == column_key(name)]
-    return frame.drop(columns=spellings).assign(**{name: column})
+    return frame.drop(columns=spellings).assign(**{name: pd.Series(cells, frame.index, object)})

@@ -35,7 +35,8 @@ def read_h5ad(contents: Contents, path: Path, assay: Assay | None = None) -> Coh
     """
     import h5py
 
-    name, whole = contents.name, contents.whole()
+    name = contents.name
+    whole = contents.whole()
     with _refusing_damage(name), h5py.File(whole) as file, ThreadPoolExecutor(1) as pool:
         _refuse_links(file, name)
         if not all(slot in file for slot in ("X", "obs", "var")):
@@ -51,7 +52,8 @@ def read_h5ad(contents: Contents, path: Path, assay: Assay | None = None) -> Coh
             values = transposed(_matrix(file["X"], name), name)
         else:
             values = flat[:] if limits.fits(4 * flat.size) else cast(Floats, flat)
-        obs, var = _frame(file["obs"]), _frame(file["var"])
+        obs = _frame(file["obs"])
+        var = _frame(file["var"])
         cohort = _cohort(values, obs, var, record, name, assay, as_written=flat is not None)
         cohort = _with_depths(cohort, file.get("layers", {}), record)
     return replace(cohort, sources=(*cohort.sources, source.result()))
@@ -102,6 +104,7 @@ def _source_around(values: DiskValues) -> Source:
 
 
 def _matrix(x: Any, name: str) -> Any:
+    """``X`` as something that gives strips of columns: the dataset, or a sparse matrix."""
     if not hasattr(x, "keys"):
         return x
     from scipy import sparse
@@ -123,7 +126,7 @@ def _cohort(
     *,
     as_written: bool = False,
 ) -> Cohort:
-    """Values ``as_written`` were checked before they were stored, and need not be read here."""
+    """Make a cohort of AnnData's parts. Values ``as_written`` were checked when stored."""
     if values.shape != (len(var), len(obs)):
         raise ValueError("X does not have the shape of obs and var")
     if record is None and mostly(FEATURE, obs.index.astype(str).to_numpy(object)):
@@ -171,7 +174,7 @@ def _plain(column: pd.Series) -> pd.Series:
 
 
 def _refuse_links(file: Any, name: str) -> None:
-    """HDF5 can point at other files, which a stranger's data must not make us read."""
+    """Refuse links to other files, which a stranger's data must not make us read."""
     import h5py
 
     paths: list[str] = []

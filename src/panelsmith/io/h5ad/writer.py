@@ -26,7 +26,9 @@ def write_h5ad(cohort: Cohort, path: str | Path) -> DiskValues:
     """
     import h5py
 
-    target, draft, digest = Path(path).resolve(), _Draft(), hashlib.sha256()
+    target = Path(path).resolve()
+    draft = _Draft()
+    digest = hashlib.sha256()
     values = cohort.values
     with atomic.new_file(target) as partial, partial.open("wb") as out:
         with h5py.File(draft, "w", libver=("v110", "v110")) as file:
@@ -94,7 +96,8 @@ class _Draft(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         found = bytearray(len(buffer))
-        start, stop = self._at, self.seek(len(found), io.SEEK_CUR)
+        start = self._at
+        stop = self.seek(len(found), io.SEEK_CUR)
         for place, data in self.writes:
             if (low := max(start, place)) < (high := min(stop, place + len(data))):
                 found[low - start : high - start] = data[low - place : high - place]

@@ -94,7 +94,7 @@ def sample_of(path: Path, layout: FileLayout) -> str:
 
 
 def fitting(names: Iterable[str | None], pattern: str) -> Bools:
-    """Where a cell fits a layout's pattern."""
+    """Which cells fit a layout's pattern."""
     codes, distinct = pd.factorize(pd.Series(names, dtype=object))
     fits = [bool(whole(pattern).fullmatch(name)) for name in distinct]
     return np.asarray(np.array([*fits, False])[codes])  # a missing cell has the code -1

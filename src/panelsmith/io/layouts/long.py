@@ -56,7 +56,7 @@ class LongColumns:
 
 
 def typed_columns(header: Sequence[str], long: Names, layout: FileLayout) -> LongColumns:
-    """Those of ``--long SAMPLE,FEATURE,VALUE``."""
+    """The columns that ``--long SAMPLE,FEATURE,VALUE`` names."""
     names = as_list(long)
     single = bool(names) and column_key(names[0]) in by_key(header)
     if len(names) == 3:
@@ -72,7 +72,7 @@ def typed_columns(header: Sequence[str], long: Names, layout: FileLayout) -> Lon
 def implied_columns(
     grid: Grid, textual: Bools, layout: FileLayout, pattern: str | None
 ) -> LongColumns | None:
-    """Those of a layout in long form; None if the table cannot be in it."""
+    """The columns that a layout in long form implies; None if the table cannot be in it."""
     header = grid.header
     if not layout.sample or layout.by_sample or len(header) > _WIDEST:
         return None

@@ -59,12 +59,14 @@ def read_mutations(grid: Grid, layout: FileLayout, described: Collection[str]) -
         )
     if len(text) and pd.isna(text[:, 1]).all():
         raise InputError(f"The column {keys[1]!r} of {grid.name} names no gene; annotate the list.")
-    altering, notices = np.ones(len(text), bool), list[Notice]()
+    altering = np.ones(len(text), bool)
+    notices = list[Notice]()
     if keys[2]:
         altering, notices = _altering(text[:, 2], grid.name)
     gene, genes = pd.factorize(np.where(altering, text[:, 1], np.array(None)))
     counted = (gene >= 0) & ~np.isin(gene, np.flatnonzero(pd.Index(genes).isin(_NO_GENE)))
-    gene, genes = gene[counted], pd.Index(genes, dtype=object, name="feature")
+    gene = gene[counted]
+    genes = pd.Index(genes, dtype=object, name="feature")
 
     limits.require_memory(4 * len(genes) * len(names), grid.name)
     values = np.zeros((len(genes), len(names)), np.float32)

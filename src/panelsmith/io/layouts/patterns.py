@@ -75,12 +75,14 @@ def _typed(pattern: str) -> re.Pattern[str]:
 
 def _after(match: re.Match[str]) -> str:
     """What follows a prefix, if punctuation sets it off: `K` is no prefix of `K101`."""
-    name, end = match.string, match.end()
+    name = match.string
+    end = match.end()
     set_off = end > 0 and not name[end - 1 : end + 1].isalnum()
     return name[end:].lstrip(_PUNCTUATION) if match.start() == 0 and set_off else ""
 
 
 def _before(match: re.Match[str]) -> str:
-    name, start = match.string, match.start()
+    name = match.string
+    start = match.start()
     set_off = start > 0 and not name[start - 1 : start + 1].isalnum()
     return name[:start].rstrip(_PUNCTUATION) if match.end() == len(name) and set_off else ""

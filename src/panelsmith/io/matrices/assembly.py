@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from panelsmith import assays
@@ -16,6 +17,7 @@ from panelsmith.clinical import cells
 from panelsmith.cohort import Assay, Cohort
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.identifiers import FEATURE, PROBE, are_taxa, distinct, mostly
+from panelsmith.io.masks import REPLICATES_AVERAGED
 from panelsmith.io.missing import advice, blank_values
 
 _PROBE = re.compile(f"{PROBE}$")
@@ -35,26 +37,22 @@ def assemble(
     features: pd.DataFrame | None = None,
     description: str = "",
 ) -> Cohort:
-    """``values`` is features by samples, C-ordered, and may be changed in place."""
+    """Make a cohort of ``values`` (features, samples; C-ordered), which may change in place."""
     if not values.size:
         raise InputError(
             f"{name} holds no measurements; if it is a sample sheet, use --samples. "
             "A table of categories alone needs --assay table."
         )
     notices = _mask_infinite(values, name)
-    given = cells.strings(ids)
-    names = cells.replaced(given, _SUFFIX, r"\1\2\3")
-    if cells.matching(names, r"^C[Gg]\d{6,}$").all():
-        names = pc.ascii_lower(names)
-    index = pd.Index(ids if names is given else names.to_numpy(zero_copy_only=False), dtype=object)
-    unnamed = names.is_null().to_numpy(zero_copy_only=False)
+    names = _canonical(ids)
+    index = pd.Index(names.to_numpy(zero_copy_only=False), name="feature", dtype=object)
+    unnamed = index.isna()
     if unnamed.any():
         message = f"{unnamed.sum():,} rows of {name} have no identifier, and were left out."
         notices.append(Notice("unnamed-features", message))
     keep = ~unnamed & ~cells.matching(names, _COUNTER_SUMMARY)
     if repeats := len(pc.unique(names)) < len(names):
-        probes = cells.matching(names, f"^{PROBE}$")
-        replicates = index.duplicated(keep=False) & probes
+        replicates = index.duplicated(keep=False) & cells.matching(names, f"^{PROBE}$")
         notices += _average(values, index, np.flatnonzero(replicates))
         keep &= ~(replicates & index.duplicated())
         if len(repeated := index[keep][index[keep].duplicated()].unique()):
@@ -66,12 +64,20 @@ def assemble(
     if not keep.any():
         raise InputError(f"No row of {name} has an identifier; put them in the first column.")
     if not keep.all():
-        values, index = values.compress(keep, axis=0), index[keep]
-    index = pd.Index(distinct(index) if repeats else index, name="feature", dtype=object)
+        values = values.compress(keep, axis=0)
+        index = index[keep]
+    if repeats:
+        index = pd.Index(distinct(index), name="feature", dtype=object)
     features = pd.DataFrame(index=index) if features is None else features.loc[keep].set_axis(index)
     cohort = Cohort(values, samples, features, "table", (), tuple(notices))
     cycles = assay is not None and assays.named(assay).cycles
     return with_assay(with_limits(cohort, cycles=cycles), assay, name, description)
+
+
+def _canonical(ids: Sequence[str | None] | cells.Texts) -> pa.Array:
+    """The ids without a design suffix or a version, and probes in lower case."""
+    names = cells.replaced(cells.strings(ids), _SUFFIX, r"\1\2\3")
+    return pc.ascii_lower(names) if cells.matching(names, r"^C[Gg]\d{6,}$").all() else names
 
 
 def _mask_infinite(values: Floats, name: str) -> list[Notice]:
@@ -94,7 +100,7 @@ def _average(values: Floats, index: pd.Index, rows: np.ndarray) -> list[Notice]:
         groups = pd.DataFrame(values[rows[some]], dtype=float).groupby(probes[some])
         values[rows[some]] = groups.transform("mean").to_numpy()
     message = f"{probes.max() + 1:,} probes have replicates, as on EPICv2; these were averaged."
-    return [Notice("replicates-averaged", message)]
+    return [Notice(REPLICATES_AVERAGED, message)]
 
 
 def with_assay(cohort: Cohort, declared: Assay | None, name: str, description: str = "") -> Cohort:

@@ -34,7 +34,7 @@ _OF_THE_SHEET = re.compile(r"(?i)date|time|day|month|year|dur|size|cent(re|er)|s
 
 @dataclass(frozen=True, eq=False)
 class BulkTable:
-    """``text`` has the columns of the sheet, and ``numbers`` the others; ``names`` orders all."""
+    """A table as read: the sheet's columns as ``text``, the other ``numbers``, all ``names``."""
 
     names: list[str]
     text: pd.DataFrame
@@ -51,7 +51,7 @@ class AsTextError(Exception):
 def read_bulk(
     grid: Grid, id: str | None, described: Sequence[str], as_text: Collection[str]
 ) -> BulkTable:
-    """``described`` are the keys of the columns that options name."""
+    """Read a table, a large one's plain numbers as numbers. Options name the ``described``."""
     header = grid.header
     numeric = []
     if grid.n_rows * len(header) > LARGE and len(as_text) < _MOST_READINGS:

@@ -38,9 +38,11 @@ class FeatureRows:
     """Sorts a table's columns into identifier, annotation and samples, and streams its rows."""
 
     def __init__(self, grid: Grid, textual: Bools, choice: Choice) -> None:
-        self.grid, self.n_failed = grid, 0
+        self.grid = grid
+        self.n_failed = 0
         layout = choice.layout
-        header, keys = grid.header, [column_key(name) for name in grid.header]
+        header = grid.header
+        keys = [column_key(name) for name in grid.header]
         used = [i for i, name in enumerate(header) if name or grid.preview[:, i].any()]
         used = [i for i in used if i not in choice.values]
         described = whole(layout.describing)
@@ -59,22 +61,7 @@ class FeatureRows:
         self.annotation = sorted(set(rest) - set(self.numeric))
         self.text = [identifier, *self.annotation]
         names = [choice.values.get(i, header[i]) for i in self.numeric]
-        if not self.numeric:
-            raise InputError(
-                f"{grid.name} has no column of measurements; if it is a sample sheet, give it with "
-                "--samples."
-            )
-        if statistics := [header[i] for i in self.numeric if _STATISTIC.fullmatch(keys[i])]:
-            raise InputError(
-                f"{grid.name} holds the results of a test ({listing(statistics)}), not one column "
-                "a sample; give the matrix that they were computed from or, if it has the "
-                "samples too, pick their columns with --values PATTERN."
-            )
-        if unnamed := [i + 1 for i in self.numeric if not header[i]]:
-            raise InputError(
-                f"Column {unnamed[0]} of {grid.name} holds numbers but has no name; "
-                "name the sample, or remove the column."
-            )
+        _refuse_unless_samples(grid, self.numeric)
         self.passed_over = [
             header[i] for i in rest if textual[i] and i > self.numeric[0] and i not in known
         ]
@@ -88,6 +75,27 @@ class FeatureRows:
             yield replace(block, values=values)
 
 
+def _refuse_unless_samples(grid: Grid, numeric: list[int]) -> None:
+    """Refuse a table whose columns of numbers are none, are a test's results, or lack a name."""
+    names = [grid.header[i] for i in numeric]
+    if not names:
+        raise InputError(
+            f"{grid.name} has no column of measurements; if it is a sample sheet, give it with "
+            "--samples."
+        )
+    if statistics := [name for name in names if _STATISTIC.fullmatch(column_key(name))]:
+        raise InputError(
+            f"{grid.name} holds the results of a test ({listing(statistics)}), not one column a "
+            "sample; give the matrix that they were computed from or, if it has the samples too, "
+            "pick their columns with --values PATTERN."
+        )
+    if "" in names:
+        raise InputError(
+            f"Column {numeric[names.index('')] + 1} of {grid.name} holds numbers but has no name; "
+            "name the sample, or remove the column."
+        )
+
+
 def _identifier(
     grid: Grid, used: list[int], textual: Bools, layout: FileLayout
 ) -> tuple[int, bool]:
@@ -96,7 +104,8 @@ def _identifier(
     It is the layout's; else one of known ids, one so named, one of words, or a first of whole
     numbers. A column of categories or of row numbers would name them by their position.
     """
-    header, preview = grid.header, grid.preview
+    header = grid.header
+    preview = grid.preview
     own = first_of((header[i] for i in used), layout.feature)
     if own and not (textual[used].any() and _numbers_rows(preview[:, header.index(own)])):
         return header.index(own), False
@@ -136,7 +145,7 @@ def _holds_numeric_ids(name: str, column: Texts) -> bool:
 
 
 def _refuse_repeats(name: str, column: str, ids: Texts) -> None:
-    """Numbering so many repeats would name the features by their position."""
+    """Refuse ids that repeat so often that numbering them would name features by position."""
     if mostly(FEATURE, ids[:500].tolist()):
         return
     named = ids[pd.notna(ids)]
@@ -149,11 +158,12 @@ def _refuse_repeats(name: str, column: str, ids: Texts) -> None:
 
 
 def _refuse_long_form(name: str, ids: Texts, annotation: pd.DataFrame, n_samples: int) -> None:
-    """With one row for each feature and sample, the samples would pass for replicates."""
+    """Refuse a row for each feature and sample, where the samples would pass for replicates."""
     for column, levels in annotation.items():
         suspect = names_samples(column) or n_samples == 1
         if suspect and not ANNOTATION.fullmatch(column_key(column)):
-            n_ids, n_levels = len(pd.unique(ids)), levels.nunique()
+            n_ids = len(pd.unique(ids))
+            n_levels = levels.nunique()
             if n_levels > 1 and 3 * n_ids <= 2 * len(ids) and n_ids * n_levels <= 2 * len(ids):
                 raise InputError(
                     f"{name} is in long form: its features repeat for each value of {column!r}. "
@@ -175,7 +185,9 @@ def read_feature_rows(
         controls = controls_in(features.assign(**{column: ids}), choice.layout)
         kept &= ~controls | pd.Index(ids).isin(expected)
     if not kept.all():
-        values, ids, features = values.compress(kept, axis=0), ids[kept], features.loc[kept]
+        values = values.compress(kept, axis=0)
+        ids = ids[kept]
+        features = features.loc[kept]
     if rows.by_region:
         ids = region_names(features, choice.layout, grid, expected)
     _refuse_long_form(grid.name, ids, features, values.shape[1])

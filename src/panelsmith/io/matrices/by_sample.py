@@ -70,11 +70,9 @@ def read_sample_rows(
         samples = samples.drop(columns=list(filter(whole(layout.annotation).fullmatch, table)))
     ids = np.array([choice.values.get(i, header[i]) for i in numeric], object)
     if (controls := controls_in(features, layout) & ~np.isin(ids, hints.expected)).any():
-        values, ids, features = (
-            values.compress(~controls, axis=0),
-            ids[~controls],
-            features[~controls],
-        )
+        values = values.compress(~controls, axis=0)
+        ids = ids[~controls]
+        features = features[~controls]
     cohort = assemble(values, samples, ids, grid.name, assay, features, choice.description)
     return replace(cohort, excluded=excluded)
 

@@ -1,12 +1,13 @@
 """Clinical tables: every column describes the samples, and most give features too."""
 
 import re
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats, spans
+from panelsmith.arrays import Bools, Floats, spans
 from panelsmith.assays import marks
 from panelsmith.assays.columns import COLUMN
 from panelsmith.clinical import cells
@@ -27,76 +28,96 @@ _FEW = 10  # among so few rows, a patient may well be exactly average
 _ROUNDING = 0.02  # of a column's SD
 
 
-def read_clinical_table(whole: BulkTable, name: str, id: str | None, *, declared: bool) -> Cohort:
-    """Categories alone are features only if the assay was ``declared`` to be a table."""
-    table = one_row_a_case(_without_units(whole.text))
-    if whole.numbers and len(table) != len(whole.text):
-        raise AsTextError(whole.names)
+def read_clinical_table(bulk: BulkTable, name: str, id: str | None, *, declared: bool) -> Cohort:
+    """Make features of a table's numbers and categories.
+
+    Categories alone are features only if the assay was ``declared`` to be a table.
+    """
+    table = one_row_a_case(_without_units(bulk.text))
+    if bulk.numbers and len(table) != len(bulk.text):
+        raise AsTextError(bulk.names)
     identifier = identifier_of(table, id)
     kept, totals = sample_rows(table, identifier)
     table = table.loc[kept] if totals else table
-    features: dict[str, Floats] = {}
-    categories: list[str] = []
-    free_text, notices = [], []
-    for column in whole.names:
-        if column in whole.numbers:
-            features[column] = whole.numbers[column][kept] if totals else whole.numbers[column]
-            continue
-        if column == identifier or identifies_rows(column, table[column], id):
-            continue
-        content = table[column]
-        values, bad = marks.parse_measurements(cells.strings(content))
-        strays = content[bad]
-        n_numbers = np.count_nonzero(~np.isnan(values))
-        if not len(strays) and not marks.are_classes(values):
-            if n_numbers or marks.numbers_in(values).any():
-                features[column] = values
-        elif not len(strays):
-            categories.append(column)
-        elif all(map(_GROUPED.match, strays)):
-            raise not_a_number(name, column, strays.iloc[0])
-        elif n_numbers >= len(strays) or (
-            cells.are_amounts(strays) and not has_few_levels(content)
-        ):
-            message = (
-                f"Column {column!r} of {name} is no feature, because it holds {strays.iloc[0]!r} "
-                "among its numbers. To use it, make that a number, or NA."
-            )
-            notices.append(Notice("text-among-numbers", message))
-        elif has_few_levels(content):
-            categories.append(column)
-        else:
-            free_text.append(column)
-    if free_text:
-        message = (
-            f"Columns {listing(free_text, 12)} of {name} are no features: they hold identifiers, "
-            f"free text or more than {MOST_LEVELS} categories."
-        )
-        notices.append(Notice("text-columns", message))
-    origin = list(features)
-    # Without any number, this is far more likely a sample sheet.
-    for column in categories if features or declared else ():
-        features |= indicators(table[column])
-        origin += [column] * (len(features) - len(origin))
-    if lone := [
-        f for f, c in zip(features, origin, strict=True) if f != c and np.nansum(features[f]) == 1
-    ]:
-        message = f"Only one sample of {name} has {listing(lone)}; pool misspellings with --merge."
-        notices.append(Notice("rare-levels", message))
-    matrix, about = np.array(list(features.values()), np.float32), {COLUMN: origin}
-    samples = indexed(table, identifier)
-    cohort = assemble(
-        matrix, samples, list(features), name, "table", pd.DataFrame(about, dtype=object)
-    )
-    footnote = np.ones(len(table), bool)
-    for span in spans(matrix):
-        footnote &= np.isnan(matrix[span]).all(axis=0)
-    footnote[footnote] = table[footnote].notna().sum(axis=1) <= 1
-    cohort = replace(cohort, excluded=totals).noting(notices)
-    cohort = cohort.without(footnote, "a row without measurements")
+    columns = _Columns()
+    for column in bulk.names:
+        if column in bulk.numbers:
+            columns.numbers[column] = bulk.numbers[column][kept] if totals else bulk.numbers[column]
+        elif not (column == identifier or identifies_rows(column, table[column], id)):
+            columns.add(table[column], name)
+
+    features = dict(columns.numbers)
+    origins = list(features)
+    if features or declared:  # without any number, this is far more likely a sample sheet
+        for column in columns.categories:
+            features |= indicators(table[column])
+            origins += [column] * (len(features) - len(origins))
+    matrix = np.array(list(features.values()), np.float32)
+    about = pd.DataFrame({COLUMN: origins}, dtype=object)
+    cohort = assemble(matrix, indexed(table, identifier), list(features), name, "table", about)
+    lone = [
+        level for level in list(features)[len(columns.numbers) :] if np.nansum(features[level]) == 1
+    ]
+    cohort = replace(cohort, excluded=totals).noting(columns.notices(name, lone))
+    cohort = cohort.without(_footnotes(matrix, table), "a row without measurements")
     if len(cohort.samples) > _FEW and _ends_with_total(cohort, identifier):
         return cohort.without(cohort.samples.index == cohort.samples.index[-1], TOTALS)
     return cohort
+
+
+@dataclass
+class _Columns:
+    """A table's columns by what they hold. ``spoiled`` has the first stray text among numbers."""
+
+    numbers: dict[str, Floats] = field(default_factory=dict)
+    categories: list[str] = field(default_factory=list)
+    free_text: list[str] = field(default_factory=list)
+    spoiled: dict[str, str] = field(default_factory=dict)
+
+    def add(self, column: pd.Series, file: str) -> None:
+        name = str(column.name)
+        values, bad = marks.parse_measurements(cells.strings(column))
+        strays = column[bad]
+        n_numbers = np.count_nonzero(~np.isnan(values))
+        if strays.empty and marks.are_classes(values):
+            self.categories.append(name)
+        elif strays.empty:
+            if n_numbers or marks.numbers_in(values).any():
+                self.numbers[name] = values
+        elif all(map(_GROUPED.match, strays)):
+            raise not_a_number(file, name, strays.iloc[0])
+        elif n_numbers < len(strays) and has_few_levels(column):
+            self.categories.append(name)
+        elif n_numbers >= len(strays) or cells.are_amounts(strays):
+            self.spoiled[name] = strays.iloc[0]
+        else:
+            self.free_text.append(name)
+
+    def notices(self, file: str, lone_levels: list[str]) -> Iterator[Notice]:
+        for name, stray in self.spoiled.items():
+            yield Notice(
+                "text-among-numbers",
+                f"Column {name!r} of {file} is no feature, because it holds {stray!r} among its "
+                "numbers. To use it, make that a number, or NA.",
+            )
+        if self.free_text:
+            yield Notice(
+                "text-columns",
+                f"Columns {listing(self.free_text, 12)} of {file} are no features: they hold "
+                f"identifiers, free text or more than {MOST_LEVELS} categories.",
+            )
+        if lone_levels:
+            message = f"Only one sample of {file} has {listing(lone_levels)}"
+            yield Notice("rare-levels", f"{message}; pool misspellings with --merge.")
+
+
+def _footnotes(matrix: Floats, table: pd.DataFrame) -> Bools:
+    """The rows that have no measurement, and at most one cell."""
+    empty = np.ones(len(table), bool)
+    for span in spans(matrix):
+        empty &= np.isnan(matrix[span]).all(axis=0)
+    empty[empty] = table[empty].notna().sum(axis=1) <= 1
+    return empty
 
 
 def _ends_with_total(cohort: Cohort, identifier: str | None) -> bool:

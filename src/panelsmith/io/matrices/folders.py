@@ -57,7 +57,8 @@ def read_folder(folder: Path, assay: Assay | None, hints: Hints) -> Cohort:
     sheets = [path for path in tables + workbooks if _SHEET.match(path.name)]
     # `gunzip -k` and Finder leave the packed file beside the plain one.
     packed = (path.with_name(path.name + suffix) for path in tables for suffix in _PACKED)
-    aside, names = {*sheets, *packed}, {sheet.name for sheet in hints.sheets}
+    aside = {*sheets, *packed}
+    names = {sheet.name for sheet in hints.sheets}
     paths = [path for path in tables if path not in aside and path.name not in names]
     if sum(map(is_image, files)) > len(paths):  # a figure among tables is no sample
         return join_sheets(read_images(folder, files, assay), [read_sheet(p) for p in sheets])
@@ -78,7 +79,7 @@ def read_folder(folder: Path, assay: Assay | None, hints: Hints) -> Cohort:
 
 
 def named_by_sheet(cohort: Cohort) -> Cohort:
-    """GDC names files by UUID; once its sheet is joined, samples go by their `Sample ID`."""
+    """Name samples by GDC's `Sample ID` once its sheet is joined; its files go by UUID."""
     columns = by_key(cohort.samples)
     if FILE_NAME not in cohort.samples or not {"fileid", "sampleid"} <= columns.keys():
         return cohort
@@ -88,7 +89,7 @@ def named_by_sheet(cohort: Cohort) -> Cohort:
 
 
 def _of_one_layout(paths: list[Path], folder: Path) -> tuple[list[Path], list[Notice]]:
-    """Quantifiers leave other tables beside a sample's own: logs, or isoforms beside genes."""
+    """Keep the samples' own tables, and not the logs or isoforms that lie beside them."""
     endings = [file_ending(name) for layout in KNOWN for name in layout.file.split("|") if name]
     own = max(([path for path in paths if end.search(path.name)] for end in endings), key=len)
     if not own:
@@ -204,7 +205,7 @@ def _mutation_lists(paths: list[Path], hints: Hints) -> Cohort:
 
 
 def _read_one(path: Path, hints: Hints) -> Cohort:
-    """STAR's files have no header, nor have those of other counters, whose ids may be numbers."""
+    """Read one sample's file. STAR's have no header, nor have those of other counters."""
     own = Hints("features", values=hints.values, expected=hints.expected, one_sample=True)
     try:
         return read_matrix(path, own, assay="table")

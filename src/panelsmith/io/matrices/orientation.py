@@ -22,12 +22,13 @@ _FIRST_GENES = re.compile(r"A1BG|A1CF|A2M|AAAS|DDX11L1|WASH7P|OR4F5|SAMD11|NOC2L
 
 
 def text_columns(grid: Grid) -> Bools:
-    """Columns that begin with words. Ill-written numbers count as numbers, and so get refused."""
+    """Which columns begin with words. Ill-written numbers count as numbers, and get refused."""
     values, words = numbers_and_words(grid.preview, grid.decimal)
     return np.asarray(words.sum(axis=0) > (~np.isnan(values)).sum(axis=0))
 
 
 def numbers_and_words(table: cells.Texts, decimal: str) -> tuple[Floats, Bools]:
+    """The cells as numbers, and which of them are words."""
     flat = cells.strings(table.ravel())
     values, bad = marks.parse_measurements(flat, decimal)
     words = bad & cells.matching(flat, r"\pL|^\+$")
@@ -75,21 +76,14 @@ def rows_are_features(
     wanted = {column_key(name.partition("=")[0]) for name in expected}
     if wanted and wanted.intersection(map(column_key, grid.header)):
         return False
-    known = {loose_key(cell) for sheet in sheets for cell in set(sheet.to_numpy().ravel()) if cell}
-    across, down = (
-        sum(loose_key(cell) in known for cell in ids if cell) / max(len(ids), 1)
-        for ids in (names[:1000], leading[0])
-    )
+    across, down = _shares_in_sheets(sheets, names[:1000], leading[0])
     if (across > 0.5) != (down > 0.5):
         return across > down
     # Where rows and columns are both numbered, the sheet has a row for each of the samples.
     if across > 0.5 and len(names) != len(grid.preview) and len(names) in map(len, sheets):
         return True
-    if (
-        FEATURE_COLUMN.fullmatch(keys[0])
-        or are_taxa(leading[0])
-        or any(_FIRST_GENES.fullmatch(c or "") for c in leading[0])
-    ):
+    first_genes = any(_FIRST_GENES.fullmatch(cell or "") for cell in leading[0])
+    if FEATURE_COLUMN.fullmatch(keys[0]) or are_taxa(leading[0]) or first_genes:
         return True
     labelled = any(
         0 < 2 * len(set(column) - {None}) <= len(column) for column in grid.preview.T[textual]
@@ -105,3 +99,9 @@ def rows_are_features(
         f"Cannot tell whether the rows of {grid.name} are features or samples. Give "
         "--orientation features or --orientation samples, or a sample sheet with --samples."
     )
+
+
+def _shares_in_sheets(sheets: Sequence[pd.DataFrame], *lists: list[str]) -> list[float]:
+    """For each list of names, the share that stands anywhere in a sheet."""
+    known = {loose_key(cell) for sheet in sheets for cell in set(sheet.to_numpy().ravel()) if cell}
+    return [sum(loose_key(n) in known for n in names if n) / max(len(names), 1) for names in lists]

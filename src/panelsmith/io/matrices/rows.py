@@ -47,7 +47,7 @@ def identifier_of(table: pd.DataFrame, id: str | None) -> str | None:
 
 
 def _all_ids(column: pd.Series, first: bool) -> bool:
-    """Nearly all different: words or, in the first column, long serial numbers or row numbers."""
+    """Whether nearly all cells differ, and are words or, in the first column, serial numbers."""
     column = column.dropna()
     if column.nunique() <= 0.9 * len(column):
         return False

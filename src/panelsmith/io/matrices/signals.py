@@ -9,8 +9,8 @@ import numpy as np
 from panelsmith.arrays import Floats
 from panelsmith.errors import InputError
 
-MAX_DETECTION_P = 0.01
-_OFFSET = 100
+MAX_DETECTION_P = 0.01  # minfi's usual cut-off
+_OFFSET = 100  # Illumina's, which steadies the beta of a dim probe
 _ROLES = {
     "p": r"de(?:te)?ction[\W_]*p?[\W_]*(?:val(?:ue)?s?)?|p[\W_]*val(?:ue)?s?|det[\W_]*p",
     "u": r"un[\W_]*meth(?:ylated)?(?:[\W_]*(?:signal|intensity))?|signal[\W_]*a",
@@ -39,7 +39,8 @@ class Signals:
         if len(self.samples) == columns.shape[1]:
             return columns, 0
         values = columns[:, self.value]
-        unmethylated, p = np.array(self.unmethylated), np.array(self.p)
+        unmethylated = np.array(self.unmethylated)
+        p = np.array(self.p)
         methylated = values[:, unmethylated >= 0]
         with np.errstate(all="ignore"):
             total = methylated + columns[:, unmethylated[unmethylated >= 0]] + _OFFSET

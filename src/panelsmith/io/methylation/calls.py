@@ -49,6 +49,7 @@ class Calls:
 
 
 def read_calls(file: CallFile, modification: str) -> Calls:
+    """Read one file's calls of a modification, with the two strands of a CpG added up."""
     name = file.path.name
     table = _parse(file)
     both = "code" in table.column_names and all(
@@ -131,7 +132,7 @@ def _with_others(table: pa.Table) -> pa.Table:
 
 
 def _covered(table: pa.Table) -> pa.Table:
-    """A cytosine report lists every site of the genome, most of them without a read."""
+    """Drop the sites without a read, which are most of a cytosine report."""
     if "depth" in table.column_names:
         covered = pc.greater(table["depth"], 0)
     elif "unmethylated" in table.column_names:
@@ -242,6 +243,7 @@ def _reads(table: pa.Table, file: CallFile) -> tuple[Ints | Floats, Ints | None]
 
 
 def _keys(table: pa.Table) -> tuple[list[str], Ints]:
+    """The chromosomes' names, and each row's key: that of its CpG's forward C."""
     words = table["chromosome"].combine_chunks()
     spelled = [chromosome_named(name) for name in words.dictionary.to_pylist()]
     number = {name: i for i, name in enumerate(dict.fromkeys(spelled))}

@@ -55,7 +55,7 @@ def read_instrument_files(item: Any, options: Reading, preferred: str | None = N
 
 
 def checked(cohort: Cohort, options: SiteOptions, name: str) -> Cohort:
-    """One study with its sheets joined, held to the options and to what its arrays showed."""
+    """Hold one study, with its sheets joined, to the options and to what its arrays showed."""
     placed = assays.of(cohort).methylation or options.annotation is not None
     if options.build and not (placed or are_positions(cohort.features.index)):
         raise InputError(
@@ -91,7 +91,7 @@ def _modification(options: SiteOptions) -> str | None:
 
 
 def _deep_enough(cohort: Cohort, least: int, name: str) -> Cohort:
-    """Values on fewer reads become missing, and sites that are then missing everywhere go."""
+    """Make values on fewer reads missing, and drop the sites that are then missing everywhere."""
     if cohort.depths is None:
         if least == 1:
             return cohort

@@ -22,7 +22,7 @@ _BED_METHYL_COLUMNS = "chromosome start - code - strand - - -"
 _DATA_LINE = re.compile(r'(?!#|track|browser).*[\s,;]"?\d+"?[\s,;].*[\s,;]"?\d')
 _METHYLKIT = r"freq[\W_]?C[\W_]+freq[\W_]?T"
 _COMMON_ENDINGS = (".txt", ".tsv", ".csv", "")
-_LONGEST_ROW = 300
+_LONGEST_ROW = 300  # characters; a longer row is a matrix's
 _OTHER_CONTEXT = re.compile(r"(^|[_.])CH[GH][_.]")
 _TOP_BYTES = 8192
 _ROWS_TRIED = 30
@@ -40,14 +40,14 @@ _STEP = re.compile(
 
 
 def _percent_agrees(rows: Rows, name: str) -> bool:
-    """What tells calls from a matrix of three samples. MethylDackel rounds the percentage down."""
+    """Whether the percentage fits the counts, as it would not in a matrix of three samples."""
     numbers = [[float(cell.replace(",", ".")) for cell in row[3:]] for row in rows]
     covered = [(percent, 100 * m / (m + u)) for percent, m, u in numbers if m + u]
     return bool(covered) and all(abs(stated - counted) <= 1 for stated, counted in covered)
 
 
 def _one_based(rows: Rows, name: str) -> bool:
-    """Bismark gives a cytosine's position twice, or with --merge_CpG those of its C and its G."""
+    """Whether rows are Bismark's: a C's position twice, or with --merge_CpG its C and its G."""
     widths = {int(row[2]) - int(row[1]) for row in rows}
     starts = {(row[0], int(row[1])) for row in rows}
     overlap = any((chromosome, start + 1) in starts for chromosome, start in starts)
@@ -265,6 +265,7 @@ def _is_paperwork(path: Path) -> bool:
 
 
 def _recognised(path: Path) -> CallFile | None:
+    """The format that a file's first rows fit, and how they are written; None if none does."""
     lines = _top(path)
     skip = next((i for i, line in enumerate(lines) if _DATA_LINE.match(line)), len(lines))
     body = [line for line in lines[skip:] if line.strip(" \t,;")][:_ROWS_TRIED]

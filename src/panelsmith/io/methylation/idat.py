@@ -115,6 +115,7 @@ def read_scan(path: Path) -> ChannelScan:
 
 
 def _sections(data: bytes, path: Path) -> dict[int, int]:
+    """Where each section of the file begins, by its code."""
     signature, version, n_sections = _HEADER.unpack_from(data)
     if signature != b"IDAT":
         raise _damaged(path)

@@ -70,6 +70,7 @@ def pooled(sites: PlacedSites, intervals: pd.DataFrame, amplicon: int | None = N
 
 
 def _means(sites: PlacedSites, bounds: Ints) -> Floats:
+    """Each interval's mean over its measured sites, weighted by any read depths."""
     at, interval = members(bounds)
     rows = sites.places.rows[at]
     values = sites.cohort.values[rows]
@@ -84,7 +85,7 @@ def _means(sites: PlacedSites, bounds: Ints) -> Floats:
 
 
 def _table(sites: PlacedSites, intervals: pd.DataFrame, bounds: Ints) -> pd.DataFrame:
-    """A region has the gene, and so on, of the first of its sites that has one."""
+    """Annotate regions. Each has the gene, and so on, of the first of its sites that has one."""
     table = intervals.rename(columns={"start": "position"})
     table = table.astype({"position": "Int64", "end": "Int64"})
     table["n_sites"] = bounds[:, 1] - bounds[:, 0]

@@ -26,7 +26,7 @@ from panelsmith.parallel import workers
 
 PREDICTED_SEX = "predicted_sex"
 UNDETECTED = "undetected_share"
-MAX_DETECTION_P = 0.05
+MAX_DETECTION_P = 0.05  # sesame's cut-off
 MAX_UNDETECTED = 0.3
 """Good arrays lose a few percent of their probes and usable FFPE ones more; a blank loses most."""
 FAILED_ARRAY = f"failed array: over {MAX_UNDETECTED:.0%} of its probes were not detected"
@@ -87,6 +87,7 @@ def read_scans(paths: list[Path], annotation: Any, jobs: int | None) -> Cohort:
 
 
 def _one_array(pairs: list[idat.Pair]) -> str:
+    """The kind of array that all the scans are of; a mixture is refused."""
     by_array: dict[str, list[str]] = {}
     for path in (path for pair in pairs for path in (pair.green, pair.red)):
         n_beads = idat.count_beads(path)
@@ -102,6 +103,7 @@ def _one_array(pairs: list[idat.Pair]) -> str:
 
 
 def _manifest(array: str, annotation: Any) -> Path:
+    """The manifest with bead addresses: the annotation, or else the cached one."""
     candidates = [] if annotation is None else [Path(annotation).expanduser()]
     if array in MANIFESTS and MANIFESTS[array].cached.exists():
         candidates.append(MANIFESTS[array].cached)
@@ -114,6 +116,7 @@ def _manifest(array: str, annotation: Any) -> Path:
 
 
 def _process(pair: idat.Pair, design: ArrayDesign, manifest: str, array: str) -> _Sample:
+    """One sample's betas and quality columns, from its two scans."""
     green_scan = idat.read_scan(pair.green)
     red_scan = idat.read_scan(pair.red)
     _require_one_sample(pair, green_scan, red_scan)
@@ -169,7 +172,7 @@ def _channel(means: Ints, a: Ints, b: Ints, controls: dict[str, Ints]) -> noob.C
 def _sex(
     green: noob.Channel, red: noob.Channel, design: ArrayDesign, on_x: Bools, on_y: Bools
 ) -> str | None:
-    """Without a Y chromosome, its probes show only background."""
+    """Predict the sex: without a Y chromosome, its probes show only background."""
     if on_y.sum() < _LEAST_Y_PROBES or not on_x.any():
         return None
     methylated = np.where(design.red, red.b, green.b).astype(float)

@@ -151,6 +151,7 @@ def _each_read(files: list[CallFile], modification: str, jobs: int | None) -> It
 
 
 def _matrices(columns: list[_Column], slots: Ints) -> tuple[Floats, Ints]:
+    """The betas and the depths (sites, samples), in the order of ``slots``."""
     kind = np.result_type(np.uint16, *{column.depths.dtype for column in columns})
     depths = np.empty((len(slots), len(columns)), kind)
     stack = RowStack("The calls")
@@ -178,6 +179,7 @@ def _unlike(strangers: list[str], files: list[CallFile]) -> str:
 
 
 def _mixed_strands(files: list[CallFile]) -> list[Notice]:
+    """A notice, if only some of the files give the strand."""
     kinds = {file.format.name: "strand" in file.format.columns for file in files}
     if len(set(kinds.values())) == 1:
         return []

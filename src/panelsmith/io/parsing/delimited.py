@@ -47,7 +47,8 @@ class TextGrid:
     def __init__(
         self, contents: Contents, columns: Sequence[str] = (), separator: str | None = None
     ) -> None:
-        self.name, self._contents = contents.name, contents
+        self.name = contents.name
+        self._contents = contents
         section, above, head = find_section(contents, self._more(b""))
         self.series = above.decode() if section in (GEO, GEO_DATASET) else None
         self._end = section.end if section else b""
@@ -64,7 +65,8 @@ class TextGrid:
             layout = find_layout(text, self.name, columns, separator)
         except csv.Error as error:
             raise self._bad_quote(self._line + 1, error) from None
-        self.separator, self.decimal = layout.separator, layout.decimal
+        self.separator = layout.separator
+        self.decimal = layout.decimal
         self.titles = [*above[:200].decode(errors="ignore").splitlines()[:1], *layout.titles]
         self.notes = layout.notes
         header = layout.header or self._name_lone_sample(layout.preview)
@@ -80,7 +82,7 @@ class TextGrid:
         self.n_rows = count_byte(self._head, b"\n") / contents.fraction
 
     def blocks(self, text: Sequence[int], numeric: Sequence[int]) -> Iterator[Block]:
-        """See `Grid`."""
+        """Parse the rows a block at a time; see `Grid`."""
         wanted = np.asarray(text, int), np.asarray(numeric, int)
         regular = None
         # A small file is read row by row sooner than numba starts.
@@ -96,7 +98,8 @@ class TextGrid:
             words, values = quick or self._irregular(data, line, *wanted)
             if not words[:, :1].astype(bool).any(axis=1).all():  # only then can a row be empty
                 used = words.astype(bool).any(axis=1) | ~np.isnan(values).all(axis=1)
-                words, values = words[used], values[used]
+                words = words[used]
+                values = values[used]
             return Block(words, values, fraction)
 
         # Once it has freed a large array, glibc reuses the blocks' scratch memory and stops mapping
@@ -132,7 +135,7 @@ class TextGrid:
         return None if found < 0 else data.rfind(b"\n", 0, found) + 1
 
     def _name_lone_sample(self, rows: list[Row]) -> Row:
-        """GDC's and HTSeq's files of one sample are two bare columns."""
+        """A header for two bare columns, as GDC's and HTSeq's files of one sample have."""
         if rows and extent(rows[0]) == 2 and not rows[0][0].isdigit():
             return ["feature", file_stem(self.name)]
         error = NoHeaderError(
@@ -145,7 +148,9 @@ class TextGrid:
     def _chunks(self) -> Iterator[tuple[bytes, int, float]]:
         """Whole lines, with the number of lines before them and the share of the file read."""
         rest = iter(lambda: self._contents.lines(BLOCK_BYTES), b"")
-        head, self._head, line = self._head, b"", self._line
+        head = self._head
+        self._head = b""
+        line = self._line
         for data in chain([head], rest):
             if (end := self._end_in(data)) is not None:
                 deque(rest, 0)  # gzip's checksum lies at the very end
@@ -162,12 +167,14 @@ class TextGrid:
     def _irregular(
         self, data: bytes, line: int, text: Ints, numeric: Ints
     ) -> tuple[cells.Texts, Floats]:
-        """Row by row: for files as people edit them, and to name a fault."""
+        """Parse row by row: for files as people edit them, and to name a fault."""
         unclosed = count_byte(data, b'"') % 2 == 1
-        width, reader = len(self.header), rows_of(data.decode(), self.separator, strict=unclosed)
+        width = len(self.header)
+        reader = rows_of(data.decode(), self.separator, strict=unclosed)
         flat: list[str] = []
         lines: list[int] = []
-        start, complete = line + 1, count_byte(data, b"\n")
+        start = line + 1
+        complete = count_byte(data, b"\n")
         try:
             for row in reader:
                 if extent(row) and row != ["\x1a"] and not is_comment(row):
@@ -178,7 +185,8 @@ class TextGrid:
                 start = line + reader.line_num + 1
         except csv.Error as error:
             raise self._bad_quote(start, error) from None
-        every, firsts = cells.strings(flat), np.arange(len(lines))[:, None] * width
+        every = cells.strings(flat)
+        firsts = np.arange(len(lines))[:, None] * width
         positions = (firsts + numeric).ravel()
         values, bad = marks.parse_measurements(every.take(positions), self.decimal)
         if bad.any():
@@ -188,7 +196,7 @@ class TextGrid:
         return cells.tidy_table(every, firsts + text), values.reshape(len(lines), len(numeric))
 
     def _check_length(self, row: Row, line: int, *, exact: bool, last: bool) -> None:
-        """Editors drop the empty tail of a sheet's row; a matrix's short row has lost numbers."""
+        """Refuse a long row, and a matrix's short one. Editors drop a sheet's empty tail."""
         width = len(self.header)
         if extent(row) > width:
             cause = f"A cell may hold a {self.separator!r} without quotes; correct that line."

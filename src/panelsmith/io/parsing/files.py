@@ -42,7 +42,7 @@ _DAMAGE: tuple[type[Exception], ...] = (
 )
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_PROGRAM_MADE = 100_000
+_PROGRAM_MADE = 100_000  # bytes; nobody types a larger file
 # Latin-1 has the five bytes that Windows-1252 lacks, which stray into GEO's metadata.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _MOST_MESS = 0.8  # the library's 0.2 is for prose, and would refuse a few stray bytes or symbols
@@ -88,7 +88,10 @@ class Contents:
     """A file's bytes after decompression; ``start`` holds the first few hundred."""
 
     def __init__(self, name: str, stream: IO[bytes], packed: IO[bytes], size: int) -> None:
-        self.name, self.stream, self._packed, self._size = name, stream, packed, size
+        self.name = name
+        self.stream = stream
+        self._packed = packed
+        self._size = size
         self.start = stream.read(512)
         stream.seek(0)
 
@@ -206,6 +209,7 @@ def opened(path: Path) -> Iterator[Contents]:
 
 
 def _unpacked(file: IO[bytes], path: Path) -> IO[bytes]:
+    """The file's stream after decompression, told by its first bytes. A workbook stays packed."""
     magic = file.read(6)
     file.seek(0)
     if magic.startswith(b"\x1f\x8b"):

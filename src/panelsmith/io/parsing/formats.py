@@ -57,7 +57,8 @@ def _parquet(contents: Contents) -> Iterator[tuple[pd.DataFrame, float]]:
 
     try:
         file = pyarrow.parquet.ParquetFile(contents.whole(), pre_buffer=False, buffer_size=1 << 16)
-        about, done = file.metadata, 0
+        about = file.metadata
+        done = 0
         groups = (about.row_group(i).total_byte_size for i in range(about.num_row_groups))
         limits.require_memory(2 * max(groups, default=0), f"A row group of {contents.name}")
         for batch in file.iter_batches(max(200, CELLS_AT_ONCE // max(about.num_columns, 1))):

@@ -51,7 +51,9 @@ class Grid(Protocol):
 
 def gather(blocks: Iterator[Block], name: str) -> tuple[Texts, Floats]:
     """Stack blocks, foreseeing from the first whether they will fit in memory."""
-    stack, texts, done = RowStack(name), [], 0.0
+    stack = RowStack(name)
+    texts = []
+    done = 0.0
     with progress.step(f"Reading {name}", 1.0) as advance:
         for block in blocks:
             n_rows, n_text = block.text.shape

@@ -20,7 +20,9 @@ FACTORS = "Factors"
 """The row in which the Metabolomics Workbench describes the samples."""
 _SEPARATORS = "\t;,|"
 _NUMBER = re.compile(cells.NUMBER.replace(r"\.", "[.,]"))
-_PREVIEW_ROWS, _PREVIEW_CELLS = 200, 100_000
+_PREVIEW_ROWS = 200
+_PREVIEW_CELLS = 100_000  # which make fewer rows of a wide table
+_CELLS_TRIED = 200  # of a row, which may have a million
 
 
 class NoHeaderError(InputError):
@@ -31,7 +33,7 @@ class NoHeaderError(InputError):
 
 @dataclass(frozen=True)
 class TextLayout:
-    """``header`` is None where the file has none; ``skip`` lines precede the first data row.
+    """How a text holds its table. ``skip`` lines precede the data; ``header`` may be None.
 
     ``titles`` are the first cells of the rows down to the header. ``notes`` are rows under the
     header that describe columns.
@@ -92,7 +94,8 @@ def find_layout(text: str, name: str, columns: Sequence[str], separator: str | N
     separator = separator or find_separator(text)
     rows, starts = _first_rows(text, separator, name)
     top = _header_position(rows)
-    header, first = rows[top], top + 1
+    header = rows[top]
+    first = top + 1
     notes: list[Row] = []
     if gct := _gct_header(rows):
         header, notes = gct
@@ -109,7 +112,8 @@ def find_layout(text: str, name: str, columns: Sequence[str], separator: str | N
     elif rows[first + 1 : first + 2] and rows[first + 1][0].startswith("CDE_ID:"):
         first += 2
     elif first < len(rows) and _is_title(header, rows[first], rows[first + 1 :]):
-        header, first = rows[first], first + 1
+        header = rows[first]
+        first = first + 1
     preview = [row for row in rows[first:] if not is_comment(row)]
     names = None if first == top else _aligned(header, preview)
     if columns:
@@ -128,7 +132,7 @@ def find_layout(text: str, name: str, columns: Sequence[str], separator: str | N
 
 
 def _gct_header(rows: list[Row]) -> tuple[Row, list[Row]] | None:
-    """GCT's second line counts the columns that describe features, and the rows for samples."""
+    """GCT's header and its rows about samples, as its second line counts them; else None."""
     if len(rows) < 3 or rows[0][0] not in ("#1.2", "#1.3") or not rows[1][0].isdecimal():
         return None
     header = rows[2]
@@ -165,7 +169,9 @@ def _first_rows(text: str, separator: str, name: str) -> tuple[list[Row], list[i
     """The first rows that hold anything, and how many lines precede each and follow the last."""
     reader = rows_of(text, separator)
     rows: list[Row] = []
-    starts, size, line = [], 0, 0
+    starts = []
+    size = 0
+    line = 0
     for row in reader:
         if len(row) > limits.MAX_COLUMNS:
             raise InputError(
@@ -185,6 +191,7 @@ def _first_rows(text: str, separator: str, name: str) -> tuple[list[Row], list[i
 
 
 def _header_position(rows: list[Row]) -> int:
+    """The first row that is as full as the table's body, past titles and comments."""
     marked = [row[0].startswith("#") for row in rows]
     body = [row for row, mark in zip(rows, marked, strict=True) if not mark] or rows
     body = body[len(body) // 3 :]
@@ -210,7 +217,7 @@ def _only_names(row: Row, below: list[Row]) -> bool:
     """Whether a row has no number, no feature, and no cell that recurs in its column."""
     return not FEATURE.match(row[0]) and not any(
         _NUMBER.fullmatch(cell) or any(other[i : i + 1] == [cell] for other in below)
-        for i, cell in enumerate(row[:200])
+        for i, cell in enumerate(row[:_CELLS_TRIED])
         if cell
     )
 
@@ -224,26 +231,26 @@ def _is_title(row: Row, following: Row, below: list[Row]) -> bool:
 
 
 def _is_header(row: Row, below: list[Row], columns: Sequence[str]) -> bool:
-    present = [cell for cell in row[:200] if cell.lower() not in cells.MISSING]
+    """Whether a table's first row names its columns, and is no row of data."""
+    present = [cell for cell in row[:_CELLS_TRIED] if cell.lower() not in cells.MISSING]
     numbers = [cell for cell in present if _NUMBER.fullmatch(cell)]
     if columns:
         named = list(map(column_key, row[: len(columns)])) == list(map(column_key, columns))
-        above_numbers = any(_NUMBER.fullmatch(c) for other in below for c in other[:200])
+        above_numbers = any(_NUMBER.fullmatch(c) for other in below for c in other[:_CELLS_TRIED])
         return named or (above_numbers and not numbers and _only_names(row, below))
     if not numbers:
         return not (len(present) == 1 and FEATURE.match(row[0]))
-    # Columns may be named by whole numbers, but then after a corner cell, or beside many words.
+    if heads_identifiers(row[0]):
+        return True
+    # Columns may be named by whole numbers: after a corner cell, beside many words, or in turn with
+    # one word, as a sample's values are with their calls.
     cornered = not row[0] or (names_identifiers(row[0]) and not row[0][-1].isdigit())
     lacks_corner = bool(below) and all(len(other) == len(row) + 1 for other in below)
-    # Or they take turns with one word, as a sample's values do with their calls.
-    following = {after for cell, after in pairwise([*present, ""]) if _NUMBER.fullmatch(cell)}
-    in_turn = len(set(numbers)) == len(numbers) > 1 and len(following - {""}) == 1
-    in_turn = in_turn and following.isdisjoint(numbers) and present.count(max(following)) > 1
-    wordy = (in_turn or 4 * len(numbers) <= len(present)) and _only_names(
-        [c * (c not in numbers) for c in row], below
-    )
-    whole = all(cell.isdigit() for cell in numbers)
-    return heads_identifiers(row[0]) or (whole and (cornered or lacks_corner or wordy))
+    following = [after for cell, after in pairwise(present) if _NUMBER.fullmatch(cell)]
+    in_turn = len(set(following)) == 1 < len(following) and len(set(numbers)) == len(numbers)
+    words = ["" if cell in numbers else cell for cell in row]
+    wordy = (in_turn or 4 * len(numbers) <= len(present)) and _only_names(words, below)
+    return all(cell.isdigit() for cell in numbers) and (cornered or lacks_corner or wordy)
 
 
 def _aligned(header: Row, preview: list[Row]) -> Row:

@@ -16,9 +16,11 @@ from panelsmith.io.parsing.files import count_byte
 from panelsmith.kernels.jit import ordered_kernel
 
 _NEWLINE, _RETURN, _QUOTE, _HASH, _PLUS, _MINUS, _ZERO, _NINE, _E = b'\n\r"#+-09e'
-_TEXT, _UNUSED, _EMPTY = -1, -2, -3
+_TEXT = -1
+_UNUSED = -2
+_EMPTY = -3
 _EXACT_POWERS = np.array([float(10**power) for power in range(23)])
-_MOST_DIGITS = 18
+_MOST_DIGITS = 18  # that a 64-bit whole number always holds
 
 
 class RegularLines:
@@ -27,11 +29,14 @@ class RegularLines:
     def __init__(
         self, separator: str, decimal: str, width: int, n_cells: int, text: Ints, numeric: Ints
     ) -> None:
-        self._separator, self._decimal, self._n_numeric = ord(separator), decimal, len(numeric)
+        self._separator = ord(separator)
+        self._decimal = decimal
+        self._n_numeric = len(numeric)
         distinct, self._text_order = np.unique(text, return_inverse=True)
         self._n_text = len(distinct)
         self._roles = np.where(np.arange(n_cells) < width, _UNUSED, _EMPTY).astype(np.int64)
-        self._roles[text], self._roles[numeric] = _TEXT, np.arange(len(numeric))
+        self._roles[text] = _TEXT
+        self._roles[numeric] = np.arange(len(numeric))
 
     def parse(self, data: bytes) -> tuple[cells.Texts, Floats] | None:
         """The text and the numbers, or None if any line needs a closer look."""
@@ -40,14 +45,18 @@ class RegularLines:
             return None
         values = np.empty((n_lines, self._n_numeric), np.float32)
         room = n_lines * (self._n_text + self._n_numeric)
-        edges, places = np.empty(2 * room + 1, np.int64), np.empty(room, np.int64)
-        raw, marks = np.frombuffer(data, np.uint8), (self._separator, ord(self._decimal))
+        edges = np.empty(2 * room + 1, np.int64)
+        places = np.empty(room, np.int64)
+        raw = np.frombuffer(data, np.uint8)
+        marks = (self._separator, ord(self._decimal))
         if (n_left := _scan(raw, *marks, self._roles, values, edges, places)) < 0:
             return None
         # The cells that are left and what lies between them, alternately, without a copy.
-        edges[2 * n_left], places = len(data), places[:n_left]
+        edges[2 * n_left] = len(data)
+        places = places[:n_left]
         pieces = pa.LargeStringArray.from_buffers(2 * n_left, *map(pa.py_buffer, (edges, data)))
-        text, others = np.flatnonzero(places == _TEXT), np.flatnonzero(places != _TEXT)
+        text = np.flatnonzero(places == _TEXT)
+        others = np.flatnonzero(places != _TEXT)
         numbers, bad = parse_measurements(pieces.take(2 * others), self._decimal)
         if bad.any():
             return None
@@ -71,17 +80,22 @@ def _scan(
     Each cell that is left gets two ``edges``, and its place in ``values`` or ``_TEXT``. The last
     byte is a newline, which stops every loop. Positions are unsigned to spare a test of their sign.
     """
-    at, one, n_left, last = np.uint64(0), np.uint64(1), 0, len(roles) - 1
+    at = np.uint64(0)
+    one = np.uint64(1)
+    n_left = 0
+    last = len(roles) - 1
     for line in range(len(values)):
         if raw[at] == _HASH:
             return -1
         for cell in range(last + 1):
             quoted = raw[at] == _QUOTE
             start = at = at + np.uint64(quoted)
-            role, number = roles[cell], np.nan
+            role = roles[cell]
+            number = np.nan
             if role >= 0:
                 number, at = _number(raw, at, mark)
-            read, closing = at, _QUOTE if quoted else separator
+            read = at
+            closing = _QUOTE if quoted else separator
             while raw[at] != closing and raw[at] != _NEWLINE and raw[at] != _RETURN:
                 if raw[at] == _QUOTE:
                     return -1
@@ -89,7 +103,8 @@ def _scan(
             if role >= 0 and read == at and number == number:
                 values[line, role] = number
             elif role >= _TEXT:
-                edges[2 * n_left], edges[2 * n_left + 1] = start, at
+                edges[2 * n_left] = start
+                edges[2 * n_left + 1] = at
                 places[n_left] = line * values.shape[1] + role if role >= 0 else _TEXT
                 n_left += 1
             elif role == _EMPTY and at > start:
@@ -109,10 +124,12 @@ def _scan(
 @ordered_kernel
 def _number(raw: NDArray[np.uint8], at: np.uint64, mark: int) -> tuple[float, np.uint64]:
     """The number that starts here and its end; NaN unless one exact operation gives it."""
-    one, negative = np.uint64(1), raw[at] == _MINUS
+    one = np.uint64(1)
+    negative = raw[at] == _MINUS
     start = at + np.uint64(negative)
     digits, at = _digits(raw, start, np.int64(0))
-    n_digits, power = np.int64(at - start), np.int64(0)
+    n_digits = np.int64(at - start)
+    power = np.int64(0)
     if raw[at] == mark:
         start = at + one
         digits, at = _digits(raw, start, digits)
@@ -134,5 +151,6 @@ def _number(raw: NDArray[np.uint8], at: np.uint64, mark: int) -> tuple[float, np
 @ordered_kernel
 def _digits(raw: NDArray[np.uint8], at: np.uint64, value: np.int64) -> tuple[np.int64, np.uint64]:
     while raw[at] >= _ZERO and raw[at] <= _NINE:
-        value, at = 10 * value + np.int64(raw[at]) - _ZERO, at + np.uint64(1)
+        value = 10 * value + np.int64(raw[at]) - _ZERO
+        at = at + np.uint64(1)
     return value, at

@@ -26,7 +26,8 @@ def series_samples(grid: TextGrid) -> pd.DataFrame:
     accessions = grid.header[1:]
     fields = [(key[7:], row) for key, row in _fields(grid) if key.startswith("sample_")]
     accessions = next((row for key, row in fields if key == "geo_accession"), accessions)
-    width, accessions = len(accessions), accessions[: extent(accessions)]
+    width = len(accessions)
+    accessions = accessions[: extent(accessions)]
     columns: dict[str, list[str | None]] = {"geo_accession": list(accessions)}
     repeats = [Counter[str]() for _ in accessions]
     for key, row in fields:
@@ -38,13 +39,15 @@ def series_samples(grid: TextGrid) -> pd.DataFrame:
                 "samples; download the file again, or remove the stray tab from that line."
             )
         for position, cell in enumerate(row[: len(accessions)]):
-            name, value = key.removesuffix("_ch1"), cell
+            name = key.removesuffix("_ch1")
+            value = cell
             if key.startswith("characteristics"):
                 # Rows are ragged, so each cell is placed by its own key.
                 if not cell:
                     continue
                 if (parts := cell.partition(":"))[1] and parts[0].strip():
-                    name, value = parts[0].strip().lower(), parts[2]
+                    name = parts[0].strip().lower()
+                    value = parts[2]
             repeats[position][name] += 1
             if (n := repeats[position][name]) > 1:
                 name = f"{name}_{n}"
@@ -56,7 +59,7 @@ def series_samples(grid: TextGrid) -> pd.DataFrame:
 
 
 def _subsets(grid: TextGrid) -> pd.DataFrame:
-    """A DataSet lists the samples of each subset; each type of subset becomes a column."""
+    """A DataSet's sheet: each type of subset becomes a column."""
     accessions = [name for name in grid.header if name.upper().startswith("GSM")]
     columns: dict[str, dict[str, str]] = {"geo_accession": {name: name for name in accessions}}
     for subset in (grid.series or "").split("^SUBSET")[1:]:
@@ -86,6 +89,7 @@ def empty_series(grid: TextGrid) -> InputError:
 
 
 def _fields(grid: TextGrid) -> Iterator[tuple[str, list[str]]]:
+    """Each metadata line's key, in lower case, and its cells."""
     for line in (grid.series or "").replace("\r", " ").split("\n"):
         # GEO does not escape the quotes within a cell; a spreadsheet that saved it again does.
         tabbed = grid.separator == "\t"

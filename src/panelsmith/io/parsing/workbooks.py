@@ -14,14 +14,17 @@ from panelsmith.io.parsing.files import Contents
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
 _BYTES_A_CELL = 48
-_LARGE_AREA, _SPARSEST = 10_000_000, 100
+_LARGE_AREA = 10_000_000  # cells, which take half a gigabyte
+_SPARSEST = 100  # cells of a large area for each filled one
 
 
 def worksheet(contents: Contents, wanted: str | None) -> Contents:
     """The sheet ``wanted``, or the first visible one that holds a table; its name says which."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    file, excel, archive = contents.whole(), b"opendocument" not in contents.start, None
+    file = contents.whole()
+    excel = b"opendocument" not in contents.start
+    archive = None
     if contents.start.startswith(b"PK"):
         parts = (archive := zipfile.ZipFile(file)).infolist()
         size = sum(part.file_size for part in parts)
@@ -73,11 +76,14 @@ def _sheet_xml(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _check_area(xml: bytes, place: str) -> None:
-    """calamine allocates the rectangle around all filled cells, and aborts if that fails."""
-    columns, height, filled = set(), 0, 0
+    """Refuse stray far cells: calamine allocates the rectangle around all, or aborts."""
+    columns = set()
+    height = 0
+    filled = 0
     for cell in _FILLED_CELL.finditer(xml):
         columns.add(cell[1])
-        height, filled = max(height, int(cell[2])), filled + 1
+        height = max(height, int(cell[2]))
+        filled = filled + 1
     last = max(columns, key=lambda letters: (len(letters), letters), default=b"")
     area = height * sum(26**i * (letter - ord("@")) for i, letter in enumerate(reversed(last)))
     if area > max(_LARGE_AREA, _SPARSEST * filled):

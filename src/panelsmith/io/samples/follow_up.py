@@ -87,6 +87,7 @@ def follow_up_columns(columns: list[str], asked: FollowUp | None = None) -> Foll
 
 
 def _first_event_or_last_visit(rows: Texts, pair: _Pair) -> dict[int, str | None]:
+    """The status and time of a patient's first event, or else of the last visit."""
     told = [(status, time) for status, time in rows[:, [pair.status, pair.time]] if status]
     if not told or not all(_state(status) for status, _ in told):
         return {}

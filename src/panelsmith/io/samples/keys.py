@@ -272,7 +272,7 @@ def _by_patients(
 
 
 def _one_patient(cell: object) -> str | None:
-    """GDC's sample sheet repeats the case for each sample that went into a file."""
+    """A cell's patient: GDC's sheet repeats the case for each sample that went into a file."""
     if not isinstance(cell, str):
         return None
     parts = set(cell.split(", "))

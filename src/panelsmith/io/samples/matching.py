@@ -35,8 +35,9 @@ def loose_key(name: str) -> str:
 
 
 def match(samples: list[str | None], ids: Iterable[object]) -> Matches:
-    """Match as exactly as possible; a looser spelling never takes another sample's row."""
-    exact, loose = defaultdict(list), defaultdict(list)
+    """Each sample's rows, matched as exactly as can be; a loose spelling takes no other's row."""
+    exact = defaultdict(list)
+    loose = defaultdict(list)
     claimed = set(samples)
     for row, name in enumerate(ids):
         if isinstance(name, str):

@@ -56,7 +56,8 @@ def derived(cohort: Cohort, rules: Rules | None) -> Cohort:
             )
         if _has(cohort, name):  # other studies may bring their own values
             old = cohort.column(name, "--derive")
-            name, values = old.name, [new or cell for new, cell in zip(values, old, strict=True)]
+            name = old.name
+            values = [new or cell for new, cell in zip(values, old, strict=True)]
         cohort = _with_column(cohort, name, values)
     return cohort
 
@@ -78,11 +79,13 @@ def selected(cohort: Cohort, merge: Rules | None, where: Rules | None) -> Cohort
 
 
 def _unwanted(cohort: Cohort, before: Cohort, rule: str) -> Bools:
+    """The samples that one ``--where`` leaves out. ``before`` is the cohort before merging."""
     name, sign, values = _parse(rule, _FILTER, "--where", "COL=A,B, COL!=A or COL>0.6")
     equality = re.fullmatch(_EQUALITY, rule.strip())
     if equality and _has(cohort, equality[1]):  # a column may be called `age>60`
         name, sign, values = (part.strip() for part in equality.groups())
-    studies, (name, scope) = cohort.samples.get(STUDY), _scoped(cohort, name, rule)
+    studies = cohort.samples.get(STUDY)
+    (name, scope) = _scoped(cohort, name, rule)
     column = cohort.column(name, "--where")
     if studies is not None:
         filled = column[scope].notna().groupby(studies[scope]).any()

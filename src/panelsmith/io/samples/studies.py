@@ -21,25 +21,10 @@ from panelsmith.io.positions import are_positions, hardly_overlap, one_build
 def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -> Cohort:
     """Put cohorts side by side, with each one's name in the sample column ``column``."""
     cohorts = in_one_assay(cohorts, names)
-    shared = cohorts[0].features.index
     build = None
-    if are_positions(shared):
+    if are_positions(cohorts[0].features.index):
         build = one_build({name: each.build for name, each in zip(names, cohorts, strict=True)})
-    for name, cohort in zip(names[1:], cohorts[1:], strict=True):
-        if not (found := shared.isin(cohort.features.index)).any():
-            raise InputError(
-                f"{name} shares no feature with the studies before it: it has "
-                f"{listing(cohort.features.index, 3)}, they have {listing(shared, 3)}. "
-                "Give all studies the same kind of identifier or, for genes, give --lengths a "
-                "table that has both kinds."
-            )
-        unsure = are_positions(shared) and not (cohort.build and cohorts[0].build)
-        if unsure and hardly_overlap(found.sum(), len(shared), len(cohort.features)):
-            raise InputError(
-                f"{name} shares only {found.sum():,} positions with the studies before it, as when "
-                "genome builds are mixed. Bring all to one build, and say which with --build."
-            )
-        shared = shared[found]
+    shared = _shared_features(cohorts, names)
     if assays.of(cohorts[0]).omits_zeros:
         cohorts = on_all_features(cohorts)
         shared = cohorts[0].features.index
@@ -75,6 +60,27 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
     return with_limits_of(pooled, [cohort.features for cohort in cohorts])
 
 
+def _shared_features(cohorts: Sequence[Cohort], names: Sequence[str]) -> pd.Index:
+    """The features that every study has. None, or as few as two builds share, is refused."""
+    shared = cohorts[0].features.index
+    for name, cohort in zip(names[1:], cohorts[1:], strict=True):
+        if not (found := shared.isin(cohort.features.index)).any():
+            raise InputError(
+                f"{name} shares no feature with the studies before it: it has "
+                f"{listing(cohort.features.index, 3)}, they have {listing(shared, 3)}. "
+                "Give all studies the same kind of identifier or, for genes, give --lengths a "
+                "table that has both kinds."
+            )
+        unsure = are_positions(shared) and not (cohort.build and cohorts[0].build)
+        if unsure and hardly_overlap(found.sum(), len(shared), len(cohort.features)):
+            raise InputError(
+                f"{name} shares only {found.sum():,} positions with the studies before it, as when "
+                "genome builds are mixed. Bring all to one build, and say which with --build."
+            )
+        shared = shared[found]
+    return shared
+
+
 def _shared_calling(cohorts: Sequence[Cohort]) -> Calling:
     """What holds of the reading of every study."""
     every = [cohort.calling for cohort in cohorts]
@@ -95,6 +101,7 @@ def _depths(cohorts: Sequence[Cohort], rows: Sequence[Ints]) -> Ints | None:
 def _samples(
     cohorts: Sequence[Cohort], names: Sequence[str], column: str
 ) -> tuple[pd.DataFrame, list[Notice]]:
+    """All the studies' sample tables as one; a name that two share gets its study's."""
     counts = Counter(sample for cohort in cohorts for sample in cohort.samples.index)
     spelling = {column_key(column): column}
     tables = []
