@@ -2,18 +2,47 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from panelsmith.clinical import cells
+from panelsmith.cohort import column_key
 from panelsmith.io.layouts.known import FileLayout
 from panelsmith.io.layouts.patterns import first_of, whole
+from panelsmith.io.matrices.hints import Hints
+from panelsmith.io.matrices.orientation import has_any, numbers_and_words
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.files import Contents
 from panelsmith.io.parsing.grid import Grid, gather
 from panelsmith.io.samples.sheets import Sheet
 from panelsmith.io.tables import text_frame, with_factors
+
+_FEWEST_SAMPLES = 4  # in which classes can be seen to recur
+_MOST_LABEL_ROWS = 10
+LABEL = re.compile(r"label|class|group|status|diagnosis|condition|outcome|phenotype")
+
+
+def describes_samples_in_rows(grid: Grid, hints: Hints) -> bool:
+    """Whether this is a clinical table with a column for each sample, and its label as a row.
+
+    An option may name that row. Else one of the first holds a few classes, as words or under a
+    name such as ``Label``, and the rows after them are numbers.
+    """
+    described = hints.own_columns()
+    names = grid.preview[:, 0]
+    if has_any(grid.header, described) or hints.one_sample:
+        return False
+    if has_any(filter(None, names), described):
+        return True
+    if grid.preview.shape[1] <= _FEWEST_SAMPLES or len(set(names)) < len(names):
+        return False
+    cells = grid.preview[:_MOST_LABEL_ROWS, 1:]
+    worded = 2 * numbers_and_words(cells, grid.decimal)[1].sum(axis=1) > cells.shape[1]
+    named = [bool(LABEL.fullmatch(column_key(name or ""))) for name in names[: len(cells)]]
+    few = [2 * len(set(row)) <= len(row) for row in cells]
+    return bool(((worded | named) & few).any() and not worded[-1])
 
 
 def turned(grid: Grid, layout: FileLayout) -> tuple[Grid, list[Sheet]]:

@@ -1,6 +1,5 @@
 """Reading one file of measurements, whatever its format and orientation."""
 
-import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -27,7 +26,7 @@ from panelsmith.io.layouts.long import (
     typed_columns,
 )
 from panelsmith.io.layouts.mutations import read_mutations
-from panelsmith.io.layouts.turned import sheet_from, turned
+from panelsmith.io.layouts.turned import LABEL, describes_samples_in_rows, sheet_from, turned
 from panelsmith.io.matrices.assembly import with_assay
 from panelsmith.io.matrices.bulk import AsTextError
 from panelsmith.io.matrices.by_feature import read_feature_rows
@@ -36,7 +35,6 @@ from panelsmith.io.matrices.hints import NO_HINTS, Hints
 from panelsmith.io.matrices.orientation import (
     declared_rows,
     has_any,
-    numbers_and_words,
     rows_are_features,
     text_columns,
 )
@@ -53,9 +51,6 @@ from panelsmith.io.samples.sheets import Sheet
 PLATFORM = "platform_id"
 MAY_BE_CUT = "may-be-cut"
 _MOST_IDS = 0.8  # a row of measurements is all but never so many different ids of the sheet
-_FEWEST_SAMPLES = 4  # in which classes can be seen to recur
-_MOST_LABEL_ROWS = 10
-_LABEL = re.compile(r"label|class|group|status|diagnosis|condition|outcome|phenotype")
 
 
 @marks.collecting()
@@ -112,7 +107,7 @@ def _read(grid: Grid, path: Path, assay: Assay | None, hints: Hints, *, guess_lo
         grid, sheets = turned(grid, layout)
     elif isinstance(grid, TextGrid) and grid.notes:
         sheets = [sheet_from(grid, grid.notes, layout)]
-    elif layout is PLAIN and _describes_samples_in_rows(grid, hints):
+    elif layout is PLAIN and describes_samples_in_rows(grid, hints):
         return _read_turned(turned(grid, layout)[0], assay, hints)
     textual = text_columns(grid)
 
@@ -154,7 +149,7 @@ def _read_turned(grid: Grid, assay: Assay | None, hints: Hints) -> Cohort:
     """Read a table whose label was a row. That is no feature, whether or not an option names it."""
     choice = choose(grid.header, PLAIN, hints.values, "")
     cohort = read_sample_rows(grid, text_columns(grid), assay, choice, hints)
-    labels = [name for name in cohort.samples if _LABEL.fullmatch(column_key(name))]
+    labels = [name for name in cohort.samples if LABEL.fullmatch(column_key(name))]
     if hints.expected or len(labels) != 1 or COLUMN not in cohort.features:
         return cohort
     return cohort.subset(features=cohort.features[COLUMN] != labels[0])
@@ -189,27 +184,6 @@ def _is_known_header(row: Sequence[str], hints: Hints) -> bool:
     columns = (cells.dropna() for sheet in hints.sheets for _, cells in sheet.table.items())
     in_sheet = (len(names.intersection(map(loose_key, c))) for c in columns if c.is_unique)
     return has_any(row, hints.own_columns()) or max(in_sheet, default=0) >= _MOST_IDS * len(names)
-
-
-def _describes_samples_in_rows(grid: Grid, hints: Hints) -> bool:
-    """Whether this is a clinical table with a column for each sample, and its label as a row.
-
-    An option may name that row. Else one of the first holds a few classes, as words or under a
-    name such as ``Label``, and the rows after them are numbers.
-    """
-    described = hints.own_columns()
-    names = grid.preview[:, 0]
-    if has_any(grid.header, described) or hints.one_sample:
-        return False
-    if has_any(filter(None, names), described):
-        return True
-    if grid.preview.shape[1] <= _FEWEST_SAMPLES or len(set(names)) < len(names):
-        return False
-    cells = grid.preview[:_MOST_LABEL_ROWS, 1:]
-    worded = 2 * numbers_and_words(cells, grid.decimal)[1].sum(axis=1) > cells.shape[1]
-    named = [bool(_LABEL.fullmatch(column_key(name or ""))) for name in names[: len(cells)]]
-    few = [2 * len(set(row)) <= len(row) for row in cells]
-    return bool(((worded | named) & few).any() and not worded[-1])
 
 
 def _on_shared_probes(cohort: Cohort) -> Cohort:

@@ -18,7 +18,6 @@ from panelsmith.assays import marks
 from panelsmith.clinical import cells
 from panelsmith.errors import InputError
 from panelsmith.io.identifiers import file_stem
-from panelsmith.io.parsing.adat import under_one_header
 from panelsmith.io.parsing.files import Contents, count_byte
 from panelsmith.io.parsing.grid import Block, ShortRowError, not_a_number
 from panelsmith.io.parsing.layout import (
@@ -29,7 +28,14 @@ from panelsmith.io.parsing.layout import (
     is_comment,
     rows_of,
 )
-from panelsmith.io.parsing.sections import ADAT, GEO, GEO_DATASET, cut_short, find_section
+from panelsmith.io.parsing.sections import (
+    ADAT,
+    GEO,
+    GEO_DATASET,
+    cut_short,
+    find_section,
+    under_one_header,
+)
 
 BLOCK_BYTES = 4 << 20
 SMALL_BYTES = 256 << 10
