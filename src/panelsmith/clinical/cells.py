@@ -42,7 +42,8 @@ _UNKNOWN = frozenset(MISSING) | {
     for form in ("{}", "[{}]", "({})")
 }
 # Among text these can be values: a strand, a receptor's status, a therapy.
-_MISSING_NUMBER = pa.array([*_UNKNOWN, "-", ".", "\u2013", "\u2014", "none"], pa.large_string())
+_NO_NUMBER = ("-", ".", "\u2013", "\u2014", "none", "filtered")  # the last is Spectronaut's
+_MISSING_NUMBER = pa.array([*_UNKNOWN, *_NO_NUMBER], pa.large_string())
 _PADDING = " \t\r\n\x1a\u00a0\u2009\u200b\u202f\u3000\ufeff"
 NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
 _FRACTION = r"^[+-]?\d*[.,]\d*[1-9]\d*([eE].*)?$"

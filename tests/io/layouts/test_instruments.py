@@ -149,3 +149,84 @@ def test_numbered_samples_between_their_calls_have_a_header(write):
     rows = (f"gene {j},X{j}_at," + ",".join(f"{i * j - 9},A" for i in range(38)) for j in range(9))
     cohort = read(write("golub.csv", "\n".join([header, *rows])))
     assert_array_equal(cohort.values, np.outer(range(9), range(38)) - 9)
+
+
+SAMPLES = ["K_1", "K_2", "K_AG_1", "K_AG_2"]
+SHEET = pd.DataFrame({"sample": SAMPLES, "group": ["a", "b"] * 2})
+
+
+def quantities(*patterns):
+    """Thirty rows of numbers, in a column for each pattern and sample."""
+    names = [pattern.format(sample) for pattern in patterns for sample in SAMPLES]
+    values = np.random.default_rng(0).integers(10**4, 10**6, (30, len(names)))
+    return pd.DataFrame(values + 0.5, columns=names)
+
+
+@pytest.mark.parametrize("best", ["{} Intensity", "{} MaxLFQ Intensity"])
+def test_fragpipes_best_quantity_is_read_without_contaminants(best):
+    kinds = ["{} Spectral Count", "{} Intensity", "{} Unique Intensity", "{} Total Intensity", best]
+    values = quantities(*dict.fromkeys(kinds))
+    ids = [f"O{i:05}" for i in range(30)]
+    about = {"Protein": ["contam_sp|X", *ids[1:]], "Protein ID": ids, "Entry Name": ids}
+    cohort = read(pd.DataFrame(about | {"Combined Spectral Count": 3}).join(values))
+    assert (cohort.assay, list(cohort.samples.index)) == ("intensity", SAMPLES)
+    assert_array_equal(cohort.values, values[[best.format(name) for name in SAMPLES]][1:])
+
+
+@pytest.mark.parametrize("column", ["[1] {}.raw.PG.Quantity", "X.12..{}.d.PG.Quantity"])
+def test_spectronauts_runs_lose_their_numbers_and_endings(column):
+    values = quantities(column, "[1] {}.raw.PG.Qvalue")
+    table = pd.DataFrame({"PG.ProteinGroups": [f"O{i}" for i in range(30)]}).join(values)
+    cohort = read(table)
+    assert (cohort.assay, list(cohort.samples.index)) == ("intensity", SAMPLES)
+    assert_array_equal(cohort.values, values.iloc[:, :4])
+
+
+def test_what_spectronaut_filtered_is_missing(write):
+    text = "PG.Genes,A.PG.Quantity,B.PG.Quantity\nIL6,1000.5,Filtered\nTNF,Filtered,2000\n"
+    assert_array_equal(read(write("report.csv", text)).values, [[1000.5, np.nan], [np.nan, 2000]])
+
+
+def test_an_unknown_export_that_passes_for_a_clinical_table_names_its_values():
+    about = pd.DataFrame({"Compound ID": [f"C{i}" for i in range(30)], "Class": "lipid"})
+    table = about.join(quantities("{} Area", "{} Height"))
+    with pytest.raises(InputError, match=r"--values '\^\(\.\+\) Area\$' or --values .* Height"):
+        read(table, samples=SHEET)
+    cohort = read(table, samples=SHEET, values="^(.+) Area$")
+    assert_array_equal(cohort.values, table.iloc[:, 2:6])
+
+
+@pytest.mark.parametrize("about", [["mz"], ["m/z", "RT"], ["mzmed", "rtmin", "npeaks"], ["ppm"]])
+def test_peaks_are_named_by_where_they_lie(about):
+    values = quantities("{}")
+    places = pd.DataFrame({name: np.arange(30) + 100.25 for name in about})
+    cohort = read(places.join(values), samples=SHEET)
+    assert cohort.features.index[0] == "100.25"
+    assert_array_equal(cohort.values, values)
+    assert not cohort.excluded
+
+
+@pytest.mark.parametrize("tallies", [["cpgMinCoverage"], ["n_sites", "reads"]])
+def test_a_regions_tallies_are_no_samples_beside_betas(tallies):
+    starts = 1000 * np.arange(30)
+    regions = pd.DataFrame({"chrom": "chr1", "start": starts, "end": starts + 1000})
+    betas = quantities("{}") / 10**6
+    cohort = read(regions.assign(**dict.fromkeys(tallies, range(30))).join(betas))
+    assert (cohort.assay, list(cohort.samples.index)) == ("beta", SAMPLES)
+
+
+def test_a_name_that_every_sample_repeats_in_long_form_is_several_features():
+    names = ["Cholesterol", "PUFA", "Cholesterol", "MUFA", "TMS"]
+    rows = [(f"K{k}", name, 10.5 * k + i) for k in range(4) for i, name in enumerate(names)]
+    table = pd.DataFrame(rows, columns=["code", "metabolite", "value"])
+    cohort = read(table)
+    assert cohort.features.index[2] == "Cholesterol#2"
+    assert_array_equal(cohort.values.T.ravel(), table["value"])
+    with pytest.raises(InputError, match="repeats 'Cholesterol'"):
+        read(table.drop(index=2))
+
+
+def test_the_last_taxon_stays_though_its_name_is_unlike_the_others():
+    taxa = [*(f"d__Bacteria;g__G{i}" for i in range(60)), "d__Bacteria;__"]
+    table = pd.DataFrame(np.random.default_rng(0).poisson(9, (4, 61)), columns=taxa)
+    assert list(read(SHEET.join(table).assign(AGE=50)).features.index) == taxa

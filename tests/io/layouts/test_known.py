@@ -95,6 +95,24 @@ MATRICES = {
         table("Genes|N.Sequences|N.Proteotypic.Sequences|K1|K2", "{g}|5|4|{a}|{b}"),
         PAIR,
     ),
+    "FragPipe": (
+        table(
+            "Protein ID|Entry Name|Combined Spectral Count|K1 Intensity|K2 Intensity",
+            "{g}|X_HUMAN|5|{a}|{b}",
+        ),
+        PAIR,
+    ),
+    "Spectronaut, wide": (
+        table("PG.Genes|PG.Qvalue|K1.PG.Quantity|K2.PG.Quantity", "{g}|0.001|{a}|{b}"),
+        PAIR,
+    ),
+    "Spectronaut, long": (
+        table(
+            "R.FileName|PG.ProteinGroups|PG.Quantity|EG.PrecursorId",
+            "K1|{g}|{a}|_AAK_.2\nK1|{g}|{a}|_CCR_.2\nK2|{g}|{b}|_AAK_.2",
+        ),
+        PAIR,
+    ),
     "DIA-NN report": (
         table(
             "Run|Protein.Group|PG.MaxLFQ|Precursor.Id|Precursor.Quantity",

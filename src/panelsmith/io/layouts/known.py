@@ -128,6 +128,7 @@ LONG_FORM = FileLayout(
 """Only a guess from the header, which the rows must bear out."""
 
 _PROFILE_ENDING = r"(?:[._](?:metaphlan\d?[._])?(?:profile|bugs.list))?"
+_NO_SUBTOTAL = "(?!.*(?:Unique|Total|Razor) (?:MaxLFQ )?(?:Intensity|Spectral Count))"
 _MUTATED_GENE = "Hugo Symbol|Gene( Symbol| Name)?|Symbol|Gene refGene"
 _EFFECT = (
     "(Variant|Mutation) (Classification|Effect)|Mutation Type|Consequence|Exonic Func.*|Effect"
@@ -319,6 +320,35 @@ KNOWN = (
             "Reverse|(Potential )?contaminant|Only identified by site": r"\+",
             "Protein IDs": "(REV|CON)__.*",
         },
+    ),
+    FileLayout(
+        "FragPipe",
+        signature=("Protein ID", "Entry Name", "Combined (Total Peptides|Spectral Count)"),
+        feature=("Protein ID",),
+        values={
+            _NO_SUBTOTAL + "(.+?) MaxLFQ Intensity": "intensity",
+            _NO_SUBTOTAL + "(.+?) Intensity": "intensity",
+            _NO_SUBTOTAL + "(?!Combined)(.+?) Spectral Count": "counts",
+        },
+        may_be_logged=True,
+        annotation="Entry Name",
+        controls={"Protein": "(contam|rev)_.*"},
+    ),
+    FileLayout(
+        "Spectronaut, long",
+        signature=("R File Name", "PG Protein (Groups|Accessions)", "PG Quantity"),
+        sample=("R File Name",),
+        feature=("PG Protein (Groups|Accessions)",),
+        values={"PG Quantity": "intensity"},
+        replicates=True,  # a protein's value stands beside each of its precursors
+    ),
+    FileLayout(
+        "Spectronaut, wide",
+        signature=(".+PG Quantity", "PG (Protein (Groups|Accessions)|Genes)"),
+        feature=("PG Protein (Groups|Accessions)", "PG Genes"),
+        values={r"(?:X?\W*\d+\W\W)?(.+?)(?:\.(?:raw|d|wiff|htrms))? PG Quantity": "intensity"},
+        may_be_logged=True,
+        annotation="PG (Genes|Protein Names)",
     ),
     FileLayout(
         "DIA-NN report",

@@ -147,6 +147,8 @@ def read_long(grid: Grid, columns: LongColumns, assay: Assay | None) -> Cohort:
     rows = _read_rows(grid, columns)
     if layout is LONG_FORM and not _bear_out_long_form(rows, columns.value):
         raise NotLongError
+    if rows.repeated.any() and not layout.replicates:
+        rows = _with_namesakes_apart(rows)
     _refuse_doubts(rows, columns, grid.name)
     matrix = _pivoted(rows, grid.name)
     about_samples = constant_within(rows.table.drop(columns=rows.feature_column), rows.sample)
@@ -196,6 +198,15 @@ def _bear_out_long_form(rows: _Rows, value: str) -> bool:
     full = 2 * rows.n_pairs > n_samples * n_features
     named = first_of([value], LONG_FORM.values) is not None
     return _crossed(rows.n_pairs, n_samples, n_features) and (full or named)
+
+
+def _with_namesakes_apart(rows: _Rows) -> _Rows:
+    """Take a few names that every sample repeats alike for several features, as in a matrix."""
+    n_features = rows.shape[0]
+    occurrence = pd.Series(rows.cell).groupby(rows.cell).cumcount().to_numpy()
+    apart = replace(rows, feature=pd.factorize(rows.feature + n_features * occurrence)[0])
+    few = 2 * len(np.unique(rows.feature[rows.repeated])) < n_features
+    return apart if few and apart.n_pairs == np.prod(apart.shape) else rows
 
 
 def _refuse_doubts(rows: _Rows, columns: LongColumns, name: str) -> None:

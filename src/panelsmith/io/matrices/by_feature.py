@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress
 
+import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools
@@ -26,12 +27,18 @@ from panelsmith.io.layouts.choice import Choice, controls_in, qualified, region_
 from panelsmith.io.layouts.known import FileLayout
 from panelsmith.io.layouts.patterns import first_of, whole
 from panelsmith.io.matrices.assembly import assemble
+from panelsmith.io.matrices.orientation import numbers_and_words
 from panelsmith.io.matrices.signals import MAX_DETECTION_P, find_signals, is_detection_p
 from panelsmith.io.parsing.grid import Block, Grid, gather
 from panelsmith.io.tables import text_frame
 
 _MOST_REPEATS = 5  # rows a name; arrays have two or three probes for the average gene symbol
 _STATISTIC = re.compile(r"qval(ue)?|fdr|padj|adjpval|log2?(fc|foldchange)|intercept")
+
+# Where a peak lies. `MZ` and `RT` alone may be a patient's initials.
+_AXIS = re.compile(r"(?i)((row|average)[ ._])?((?-i:[Mm]z)|m[/._]z)(med)?|ppm|wave(number|length)")
+_OF_A_PEAK = re.compile(r"(row|average)?(mz|rt|retentiontime)(min|max|med|s|sec)?|npeaks|rowid")
+_ENOUGH_ROWS = 20  # for whole numbers in one column, and shares in the others, to be no chance
 
 
 class FeatureRows:
@@ -47,6 +54,7 @@ class FeatureRows:
         used = [i for i in used if i not in choice.values]
         described = whole(layout.describing)
         known = {i for i in used if ANNOTATION.fullmatch(keys[i]) or described.fullmatch(header[i])}
+        known |= _peak_columns(header)
         identifier, self.by_region = _identifier(grid, used, textual, layout)
         rest = [i for i in used if i > identifier or not ROW_NUMBER.match(header[i])]
         rest = [i for i in rest if i != identifier or self.by_region]
@@ -57,6 +65,7 @@ class FeatureRows:
         else:
             counters = {i for i in rest[:1] if i < identifier and counts_rows(grid.preview[:, i])}
             numeric = [i for i in rest if not (textual[i] or i in known or i in counters)]
+            numeric = numeric[_tallies_before_shares(grid, numeric) :]
             self.numeric = list(compress(numeric, ~summaries_at_end([header[i] for i in numeric])))
         self.annotation = sorted(set(rest) - set(self.numeric))
         self.text = [identifier, *self.annotation]
@@ -73,6 +82,26 @@ class FeatureRows:
             values, failed = self.signals.measure(block.values)
             self.n_failed += failed
             yield replace(block, values=values)
+
+
+def _peak_columns(header: list[str]) -> set[int]:
+    """The columns that place the peaks of a spectrum, if the table is one."""
+    axes = {i for i, name in enumerate(header) if _AXIS.fullmatch(name)}
+    if not axes:
+        return set()
+    return axes | {i for i, name in enumerate(header) if _OF_A_PEAK.fullmatch(column_key(name))}
+
+
+def _tallies_before_shares(grid: Grid, numeric: list[int]) -> int:
+    """How many first columns count something, such as a region's CpGs, where the rest are betas."""
+    values = np.nan_to_num(numbers_and_words(grid.preview[:, numeric[:50]], grid.decimal)[0])
+    if len(values) < _ENOUGH_ROWS:
+        return 0
+    tallies = (values % 1 == 0).all(axis=0) & (values > 1).any(axis=0)
+    n_tallies = int(np.logical_and.accumulate(tallies).sum())
+    rest = values[:, n_tallies:]
+    shares = ((rest >= 0) & (rest <= 1)).all() and (rest % 1 > 0).any()
+    return n_tallies if shares and rest.shape[1] > n_tallies else 0
 
 
 def _refuse_unless_samples(grid: Grid, numeric: list[int]) -> None:
@@ -123,6 +152,7 @@ def _identifier(
         (i for i in names if i in used[:2]),
         (i for i in used[:1] if _holds_numeric_ids(header[i], preview[:, i])),
         names,
+        (i for i in used if _AXIS.fullmatch(header[i])),
         words,
     )
     if (identifier := next(candidates, None)) is None or SAMPLE.match(header[identifier]):

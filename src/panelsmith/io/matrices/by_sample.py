@@ -160,4 +160,5 @@ def _unlike_features(names: list[str]) -> Bools:
             odd |= style
     leading = np.logical_and.accumulate(odd)
     trailing = np.logical_and.accumulate(odd[::-1])[::-1]
-    return np.asarray(clinical | leading | trailing)
+    taxa = are_taxa(names) and np.array([bool(TAXON.match(name)) for name in names])
+    return np.asarray(clinical | ((leading | trailing) & np.logical_not(taxa)))

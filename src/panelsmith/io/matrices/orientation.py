@@ -95,9 +95,10 @@ def rows_are_features(
         return across > down
     if wanted or any(map(FEATURE_COLUMN.fullmatch, keys)):
         return True
+    sheet = "" if sheets else ", or a sample sheet with --samples"
     raise InputError(
         f"Cannot tell whether the rows of {grid.name} are features or samples. Give "
-        "--orientation features or --orientation samples, or a sample sheet with --samples."
+        f"--orientation features or --orientation samples{sheet}."
     )
 
 

@@ -38,6 +38,8 @@ _NEARLY_ALL = 0.9
 _LONG_NUMBER = 5  # digits; whole numbers so long do not agree by chance
 _MOST_ROWS_A_VALUE = 4  # on average; a column with more names groups, not rows
 
+_MOST_HEADERS = 5000  # of samples and of features, among which a sheet's ids are looked for
+
 
 class _Trust(Enum):
     """How many samples a column must name before it is believed to hold their ids."""
@@ -152,7 +154,8 @@ def no_key(cohort: Cohort, sheet: Sheet, modelled: Collection[str] = ()) -> Inpu
         for each in candidates
         if 2 * sum(map(bool, match(names, each.cells))) > min(len(names), len(each.cells))
     ]
-    remedies += [{"values": pattern} for pattern in _value_patterns(names, row_names(sheet))]
+    headers = [*names[:_MOST_HEADERS], *cohort.features.index[:_MOST_HEADERS]]
+    remedies += [{"values": pattern} for pattern in _value_patterns(headers, row_names(sheet))]
     return RemediableError(cause, remedies, advice)
 
 
