@@ -55,7 +55,7 @@ def test_lookalikes_of_stages_and_numbers_stay_categories(cells):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        ([*map(str, range(30, 89)), ">89"], "mostly numbers, but also '>89'"),
+        ([*map(str, range(30, 89)), "old"], "mostly numbers, but also 'old'"),
         (["Stage I", "Stage II"] * 5 + ["late"], "mostly stages, but also 'late'"),
         ([f"P{i // 2}" for i in range(40)], "like an identifier"),
         (["female", "Female"], "the same value"),
