@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Bools, Floats
-from panelsmith.assays.base import AssayType, at_least_recorded, in_memory
+from panelsmith.assays.base import AssayType, in_memory
+from panelsmith.assays.counts import at_least_recorded
 from panelsmith.cohort import Cohort
 
 TAXON = re.compile(

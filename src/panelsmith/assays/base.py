@@ -4,13 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from panelsmith.arrays import Floats, Ints, spans
 from panelsmith.assays.detection import Censoring, has_limits
 from panelsmith.assays.duplicates import duplicate_pairs
 from panelsmith.assays.evidence import Evidence
-from panelsmith.cohort import LIBRARY_SIZE, Assay, Cohort
+from panelsmith.cohort import Assay, Cohort
 from panelsmith.errors import InputError
 
 LARGEST_LOG = 50
@@ -114,7 +113,7 @@ class AssayType:
         return None
 
     def censored_features(self, cohort: Cohort) -> Ints:
-        """The features that may have a value at a detection limit."""
+        """Those that may have a value at a detection limit."""
         return np.flatnonzero(has_limits(cohort))
 
     def censoring(self, cohort: Cohort, features: Ints) -> Censoring:
@@ -150,15 +149,6 @@ class AssayType:
 
 
 def in_memory(cohort: Cohort) -> Floats:
-    """The cohort's values as an array; refused if they stayed on disk."""
     if not isinstance(cohort.values, np.ndarray):
         raise InputError(f"{cohort.assay} data is analysed in memory; give a larger --memory.")
     return cohort.values
-
-
-def at_least_recorded(totals: Floats, cohort: Cohort) -> Floats:
-    """Each sample's total, or the larger one that was recorded before features were dropped."""
-    if LIBRARY_SIZE not in cohort.samples:
-        return totals
-    recorded = pd.to_numeric(cohort.samples[LIBRARY_SIZE], errors="coerce").to_numpy(float)
-    return np.asarray(np.fmax(totals, recorded))

@@ -7,9 +7,9 @@ import numpy as np
 from panelsmith.assays import registry
 from panelsmith.assays.abundance import ROUNDING, whole_of
 from panelsmith.assays.base import LARGEST_LOG
+from panelsmith.assays.counts import LEAST_WHOLE_SHARE, MOST_BELOW_ONE
 from panelsmith.assays.detection import has_limits, look_like_cycles
 from panelsmith.assays.evidence import Evidence
-from panelsmith.assays.sequencing import LEAST_WHOLE_SHARE, MOST_BELOW_ONE
 from panelsmith.cohort import Assay, Cohort
 from panelsmith.errors import InputError, Notice
 

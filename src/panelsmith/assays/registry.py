@@ -5,10 +5,10 @@ from typing import Protocol
 from panelsmith.assays.abundance import Abundance
 from panelsmith.assays.amounts import Ct, Intensity, Logged, Tabulated
 from panelsmith.assays.base import AssayType
+from panelsmith.assays.counts import Counts, Rpkm, Tpm
 from panelsmith.assays.images import Images
 from panelsmith.assays.methylation import Beta, MValue, Percent
 from panelsmith.assays.mutations import Mutations
-from panelsmith.assays.sequencing import Counts, Rpkm, Tpm
 from panelsmith.cohort import Assay, column_key
 from panelsmith.errors import InputError
 

@@ -33,7 +33,7 @@ _LEAST_IN_CLASS = 2  # samples with reads; one alone cannot tell a class from a 
 
 
 @dataclass(frozen=True, eq=False)
-class FeatureTests:
+class Tests:
     """Each feature's test. ``table`` has scan.tsv's numbers, by the features' places."""
 
     table: pd.DataFrame
@@ -85,7 +85,7 @@ def _depths(cohort: Cohort) -> Ints | None:
     return cohort.depths
 
 
-def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> FeatureTests:
+def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> Tests:
     """Moderated tests of each feature's differences, ``adjusted`` for covariates and groups."""
     from panelsmith.stats.linear import linear_scan
 
@@ -103,7 +103,7 @@ def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
     statistic = found.t[:, 0] if two else found.f
     p = np.maximum(found.p, least_p)
     table = _table(prepared, found.effect[widest], found.se[widest], statistic, p, found.status)
-    return FeatureTests(
+    return Tests(
         table.assign(f=found.ordinary_f, f_p=found.ordinary_p) if adjusted else table,
         _linear_name(prepared, "t" if two else "F"),
         f"difference in mean {_unit(prepared)}",
@@ -113,7 +113,7 @@ def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
     )
 
 
-def scan_amounts(prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> FeatureTests:
+def scan_amounts(prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> Tests:
     """Moderated tests of each feature's slope on the outcome, in one sample of each patient."""
     from panelsmith.stats.linear import terms_scan
 
@@ -125,7 +125,7 @@ def scan_amounts(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
     effect, se, t = (each[:, 0] for each in (found.effect, found.se, found.t))
     table = _table(prepared, effect, se, t, np.maximum(found.p, least_p), found.status)
     name = _linear_name(prepared, "t")
-    return FeatureTests(table, name, f"change in mean {_unit(prepared)}", names, None, notices)
+    return Tests(table, name, f"change in mean {_unit(prepared)}", names, None, notices)
 
 
 def _are_read_shares(prepared: Prepared) -> bool:
@@ -192,7 +192,7 @@ def _design(prepared: Prepared) -> tuple[Ints, Ints | None, list[Notice]]:
     return rows, groups, notices
 
 
-def design_of(prepared: Prepared, tests: FeatureTests) -> tuple[Ints, Ints, Floats]:
+def design_of(prepared: Prepared, tests: Tests) -> tuple[Ints, Ints, Floats]:
     """The rows of adjusted ``tests``, the strata within which they may swap, and their terms."""
     problem = prepared.problem
     if tests.paired_by:
@@ -230,7 +230,7 @@ def _adjustment(prepared: Prepared, rows: Ints) -> tuple[Floats, list[str]]:
     return np.hstack(terms), names
 
 
-def scan_survival(prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> FeatureTests:
+def scan_survival(prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> Tests:
     """A Cox or Fine-Gray model for each feature, in one sample of each patient."""
     from panelsmith.stats.cox import cox_scan
     from panelsmith.stats.linear import terms_scan
@@ -251,8 +251,8 @@ def scan_survival(prepared: Prepared, pool: Executor, *, adjusted: bool = False)
     table = _table(prepared, found.effect, found.se, found.z, p, found.status)
     if (status == COMPETING).any():
         effect = "log subdistribution hazard ratio"
-        return FeatureTests(table, "Fine-Gray Wald", effect, names, None, notices)
-    return FeatureTests(table, "Cox Wald", "log hazard ratio", names, None, notices)
+        return Tests(table, "Fine-Gray Wald", effect, names, None, notices)
+    return Tests(table, "Cox Wald", "log hazard ratio", names, None, notices)
 
 
 def _table(
@@ -269,7 +269,7 @@ def by_evidence(table: pd.DataFrame, ties: Ints) -> Ints:
     return np.lexsort((ties, table["p"], -beyond))
 
 
-def summarize(tests: FeatureTests, loci: Loci, named: Ints | None, fdr: float = FDR) -> ScanSummary:
+def summarize(tests: Tests, loci: Loci, named: Ints | None, fdr: float = FDR) -> ScanSummary:
     """The counts, top hits and figures of a scan. ``named`` features are marked, else the hits."""
     tested = tests.table[tests.table["p"].notna()]
     strongest = tested.nsmallest(_HITS, "p", keep="all")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
-from panelsmith.assays.sequencing import FAILED_LIBRARY, failed_libraries
+from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
 from panelsmith.assays.unlisted import with_unlisted
 from panelsmith.cohort import Cohort, by_key, column_key, find_features, value_key
 from panelsmith.cohort.blocks import about_type, lacks, notices_of

@@ -11,7 +11,7 @@ import pandas as pd
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
 from panelsmith.describe import performance
-from panelsmith.describe.feature_tests import FeatureTests
+from panelsmith.describe.feature_tests import Tests
 from panelsmith.describe.findings import Findings
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
@@ -72,7 +72,7 @@ class Outcome(Observed):
         """How ``predictions.tsv`` shows these outcomes."""
 
     @abstractmethod
-    def scan(self, prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> FeatureTests:
+    def scan(self, prepared: Prepared, pool: Executor, *, adjusted: bool = False) -> Tests:
         """Test each feature, plainly or ``adjusted`` for covariates and groups."""
 
     @abstractmethod

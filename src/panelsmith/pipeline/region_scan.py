@@ -77,7 +77,7 @@ def require_positions(loci: Loci) -> None:
 def find_regions(
     prepared: Prepared,
     outcome: Outcome,
-    tests: feature_tests.FeatureTests,
+    tests: feature_tests.Tests,
     loci: Loci,
     options: ScanOptions,
     pool: Pool,

@@ -54,7 +54,7 @@ def scan(cohort: Cohort, options: ScanOptions, run: Run, pool: Pool) -> Output:
     return Output(outcome.named_in(record), tables)
 
 
-def _table(prepared: Prepared, tests: feature_tests.FeatureTests, loci: Loci) -> pd.DataFrame:
+def _table(prepared: Prepared, tests: feature_tests.Tests, loci: Loci) -> pd.DataFrame:
     """``scan.tsv``, the smallest p first."""
     order = feature_tests.by_evidence(tests.table, prepared.problem.x.rank[tests.table.index])
     table = tests.table.iloc[order]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
-from panelsmith.assays.sequencing import FAILED_LIBRARY
+from panelsmith.assays.counts import FAILED_LIBRARY
 from panelsmith.cohort import LIBRARY_SIZE, Cohort
 from panelsmith.cohort.blocks import excluded_beyond_main, lacks, notices_of, prefixes
 from panelsmith.errors import InputError, NotEstimableError, Notice

@@ -8,7 +8,7 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Floats
-from panelsmith.assays.sequencing import FAILED_LIBRARY, failed_libraries
+from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
 from panelsmith.clinical import Covariate
 from panelsmith.cohort import STUDY, Cohort
 from panelsmith.errors import InputError, Notice

@@ -8,11 +8,11 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Floats, spans
+from panelsmith.assays.counts import as_tpm
 from panelsmith.assays.evidence import Evidence
 from panelsmith.assays.inference import require_clear
 from panelsmith.assays.joining import like_the_others
 from panelsmith.assays.registry import assay_named
-from panelsmith.assays.sequencing import as_tpm
 from panelsmith.clinical import numbers
 from panelsmith.cohort import LIBRARY_SIZE, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing

@@ -110,7 +110,7 @@ class AmountOutcome(Outcome):
 
     def scan(
         self, prepared: Prepared, pool: Executor, *, adjusted: bool = False
-    ) -> feature_tests.FeatureTests:
+    ) -> feature_tests.Tests:
         return feature_tests.scan_amounts(prepared, pool, adjusted=adjusted)
 
     def named_in(self, record: Scan) -> Scan:

@@ -149,7 +149,7 @@ class ClassOutcome(Outcome):
 
     def scan(
         self, prepared: Prepared, pool: Executor, *, adjusted: bool = False
-    ) -> feature_tests.FeatureTests:
+    ) -> feature_tests.Tests:
         return feature_tests.scan_classes(prepared, pool, adjusted=adjusted)
 
     def named_in(self, record: Scan) -> Scan:

@@ -127,7 +127,7 @@ class SurvivalOutcome(Outcome):
 
     def scan(
         self, prepared: Prepared, pool: Executor, *, adjusted: bool = False
-    ) -> feature_tests.FeatureTests:
+    ) -> feature_tests.Tests:
         return feature_tests.scan_survival(prepared, pool, adjusted=adjusted)
 
     def named_in(self, record: Scan) -> Scan:

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from panelsmith.arrays import Bools, Floats
-from panelsmith.assays.base import AssayType, at_least_recorded, in_memory
+from panelsmith.assays.base import AssayType, in_memory
 from panelsmith.assays.evidence import Evidence
-from panelsmith.cohort import Cohort
+from panelsmith.cohort import LIBRARY_SIZE, Cohort
 
 FAILED_LIBRARY = "failed library: far fewer reads than the other samples"
 LEAST_WHOLE_SHARE = 0.25
@@ -107,3 +108,11 @@ class Counts(Sequencing):
 def failed_libraries(sizes: Floats, usual: float) -> Bools:
     """Which samples have far fewer reads than the ``usual`` library."""
     return sizes < max(min(_LEAST_SHARE * usual, _ENOUGH_READS), 1)
+
+
+def at_least_recorded(totals: Floats, cohort: Cohort) -> Floats:
+    """Each sample's total, or the larger one that was recorded before features were dropped."""
+    if LIBRARY_SIZE not in cohort.samples:
+        return totals
+    recorded = pd.to_numeric(cohort.samples[LIBRARY_SIZE], errors="coerce").to_numpy(float)
+    return np.asarray(np.fmax(totals, recorded))
