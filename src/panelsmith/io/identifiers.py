@@ -22,6 +22,8 @@ FEATURE_COLUMN = re.compile(
     r"idref|targetid|ilmnid|compositeelementref|entitystableid|hugosymbol|symbol|pos"
     r"|(feature|probe|cpg|gene|ensembl(gene)?|transcript)s?(id|name|symbol)?"
 )
+AXIS = re.compile(r"(?i)((row|average)[ ._])?((?-i:[Mm]z)|m[/._]z)(med)?|ppm|wave(number|length)")
+"""The column that places a spectrum's peaks. `MZ` may be a patient's initials."""
 GENE_LENGTH = re.compile(
     r"(gene|genebody|exon|exonic|effective|union|coding)?(length|width|len)(in)?(bp|kb)?"
 )

@@ -200,10 +200,9 @@ def test_an_unknown_export_that_passes_for_a_clinical_table_names_its_values():
 def test_peaks_are_named_by_where_they_lie(about):
     values = quantities("{}")
     places = pd.DataFrame({name: np.arange(30) + 100.25 for name in about})
-    cohort = read(places.join(values), samples=SHEET)
+    cohort = read(places.join(values))
     assert cohort.features.index[0] == "100.25"
     assert_array_equal(cohort.values, values)
-    assert not cohort.excluded
 
 
 @pytest.mark.parametrize("tallies", [["cpgMinCoverage"], ["n_sites", "reads"]])

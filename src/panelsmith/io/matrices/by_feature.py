@@ -15,6 +15,7 @@ from panelsmith.cohort import Assay, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.identifiers import (
     ANNOTATION,
+    AXIS,
     FEATURE,
     FEATURE_COLUMN,
     SAMPLE,
@@ -35,9 +36,8 @@ from panelsmith.io.tables import text_frame
 _MOST_REPEATS = 5  # rows a name; arrays have two or three probes for the average gene symbol
 _STATISTIC = re.compile(r"qval(ue)?|fdr|padj|adjpval|log2?(fc|foldchange)|intercept")
 
-# Where a peak lies. `MZ` and `RT` alone may be a patient's initials.
-_AXIS = re.compile(r"(?i)((row|average)[ ._])?((?-i:[Mm]z)|m[/._]z)(med)?|ppm|wave(number|length)")
 _OF_A_PEAK = re.compile(r"(row|average)?(mz|rt|retentiontime)(min|max|med|s|sec)?|npeaks|rowid")
+_AT_EACH_END = 25  # columns, which speak for a header of any length
 _ENOUGH_ROWS = 20  # for whole numbers in one column, and shares in the others, to be no chance
 
 
@@ -65,7 +65,7 @@ class FeatureRows:
         else:
             counters = {i for i in rest[:1] if i < identifier and counts_rows(grid.preview[:, i])}
             numeric = [i for i in rest if not (textual[i] or i in known or i in counters)]
-            numeric = numeric[_tallies_before_shares(grid, numeric) :]
+            numeric = sorted(set(numeric) - _tallies_beside_shares(grid, numeric))
             self.numeric = list(compress(numeric, ~summaries_at_end([header[i] for i in numeric])))
         self.annotation = sorted(set(rest) - set(self.numeric))
         self.text = [identifier, *self.annotation]
@@ -86,22 +86,24 @@ class FeatureRows:
 
 def _peak_columns(header: list[str]) -> set[int]:
     """The columns that place the peaks of a spectrum, if the table is one."""
-    axes = {i for i, name in enumerate(header) if _AXIS.fullmatch(name)}
+    axes = {i for i, name in enumerate(header) if AXIS.fullmatch(name)}
     if not axes:
         return set()
     return axes | {i for i, name in enumerate(header) if _OF_A_PEAK.fullmatch(column_key(name))}
 
 
-def _tallies_before_shares(grid: Grid, numeric: list[int]) -> int:
-    """How many first columns count something, such as a region's CpGs, where the rest are betas."""
-    values = np.nan_to_num(numbers_and_words(grid.preview[:, numeric[:50]], grid.decimal)[0])
-    if len(values) < _ENOUGH_ROWS:
-        return 0
-    tallies = (values % 1 == 0).all(axis=0) & (values > 1).any(axis=0)
-    n_tallies = int(np.logical_and.accumulate(tallies).sum())
-    rest = values[:, n_tallies:]
+def _tallies_beside_shares(grid: Grid, numeric: list[int]) -> set[int]:
+    """Columns at either end that count something, such as CpGs, where the others are betas."""
+    ends = numeric[:_AT_EACH_END] + numeric[_AT_EACH_END:][-_AT_EACH_END:]
+    rows = grid.preview[~summaries_at_end(grid.preview[:, 0])]
+    if len(rows) < _ENOUGH_ROWS:
+        return set()
+    values = np.nan_to_num(numbers_and_words(rows[:, ends], grid.decimal)[0])
+    counts = (values % 1 == 0).all(axis=0) & (values > 1).any(axis=0)
+    tallies = np.logical_and.accumulate(counts) | np.logical_and.accumulate(counts[::-1])[::-1]
+    rest = values[:, ~tallies]
     shares = ((rest >= 0) & (rest <= 1)).all() and (rest % 1 > 0).any()
-    return n_tallies if shares and rest.shape[1] > n_tallies else 0
+    return set(compress(ends, tallies)) if shares and tallies.mean() < 0.5 else set()
 
 
 def _refuse_unless_samples(grid: Grid, numeric: list[int]) -> None:
@@ -152,7 +154,7 @@ def _identifier(
         (i for i in names if i in used[:2]),
         (i for i in used[:1] if _holds_numeric_ids(header[i], preview[:, i])),
         names,
-        (i for i in used if _AXIS.fullmatch(header[i])),
+        (i for i in used if AXIS.fullmatch(header[i])),
         words,
     )
     if (identifier := next(candidates, None)) is None or SAMPLE.match(header[identifier]):

@@ -13,7 +13,7 @@ from panelsmith.clinical.columns.names import names_samples
 from panelsmith.clinical.columns.roles import CLINICAL_COLUMN
 from panelsmith.cohort import column_key
 from panelsmith.errors import InputError
-from panelsmith.io.identifiers import FEATURE, FEATURE_COLUMN, SAMPLE, are_taxa, mostly
+from panelsmith.io.identifiers import AXIS, FEATURE, FEATURE_COLUMN, SAMPLE, are_taxa, mostly
 from panelsmith.io.parsing.grid import Grid
 from panelsmith.io.samples.matching import loose_key
 
@@ -83,7 +83,8 @@ def rows_are_features(
     if across > 0.5 and len(names) != len(grid.preview) and len(names) in map(len, sheets):
         return True
     first_genes = any(_FIRST_GENES.fullmatch(cell or "") for cell in leading[0])
-    if FEATURE_COLUMN.fullmatch(keys[0]) or are_taxa(leading[0]) or first_genes:
+    headed = FEATURE_COLUMN.fullmatch(keys[0]) or AXIS.fullmatch(grid.header[0])
+    if headed or are_taxa(leading[0]) or first_genes:
         return True
     labelled = any(
         0 < 2 * len(set(column) - {None}) <= len(column) for column in grid.preview.T[textual]
