@@ -1,17 +1,20 @@
 """What lies around each marker: measured sites, and annotated probes whether measured or not."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.cohort import Cohort
 from panelsmith.describe.loci import Loci
 from panelsmith.describe.markers import associations
 from panelsmith.io import masks
 from panelsmith.io.methylation.pooling import Pooled
-from panelsmith.io.places import Places
+from panelsmith.io.places import Places, begin_cpgs
+from panelsmith.io.positions import are_positions
 from panelsmith.learners.matrix import Matrix
 from panelsmith.prepare.stages import Prepared
 from panelsmith.results.markers import Marker
@@ -23,15 +26,23 @@ _LEAST_MEASURED = 0.25  # of the samples, since sparse reads are the usual case
 
 @dataclass(frozen=True, eq=False)
 class Neighbourhood:
-    """One marker's neighbourhood, itself included. ``values`` is of shape (sites, samples)."""
+    """One marker's neighbourhood, itself included. A CpG's two strands are one site.
+
+    ``values`` is of shape (sites, samples). ``background`` has that cohort's mean at each site, or
+    NaN. Sites are ``sequenced`` if they are named by position, and are not probes.
+    """
 
     positions: Ints
     values: Floats
     unmeasured: Ints
     probes: pd.DataFrame
+    background: Floats
+    sequenced: bool
 
 
-def around(markers: list[Marker], prepared: Prepared, loci: Loci) -> dict[str, Neighbourhood]:
+def around(
+    markers: list[Marker], prepared: Prepared, loci: Loci, background: Cohort | None = None
+) -> dict[str, Neighbourhood]:
     """Gather the sites near each marker that has a place. A region's neighbours are sites too."""
     views = {
         marker.feature: (
@@ -49,36 +60,79 @@ def around(markers: list[Marker], prepared: Prepared, loci: Loci) -> dict[str, N
     annotated = Places.of(probes)
     spans = {feature: measured.within(*view) for feature, view in views.items()}
     rows = np.unique(np.concatenate([measured.rows[span] for span in spans.values()]))
-    values, usable = _values(prepared, rows, list(views))
+    sites = _sites_of(prepared.cohort)
+    ids = sites.features.index[rows]
+    of_samples = _Calls.of(sites, ids, prepared.samples.index)
+    of_background = _Calls.of(_sites_of(background), ids) if background else None
+    usable = _usable(of_samples.values, ids, prepared) | ids.isin(list(views))
     found = {}
     for feature, span in spans.items():
         at = np.searchsorted(rows, measured.rows[span])
         listed = annotated.within(*views[feature])
         every = np.append(measured.positions(span), annotated.positions(listed))
         positions = measured.positions(span)[usable[at]]
+        unmeasured = np.setdiff1d(every, positions)
+        at = at[usable[at]]
+        firsts = np.arange(len(at))
+        if loci.methylation:
+            firsts = np.flatnonzero(begin_cpgs(positions))
+            unmeasured = np.setdiff1d(unmeasured, [positions - 1, positions + 1])
+            unmeasured = unmeasured[begin_cpgs(unmeasured)]
+        means = np.full(len(firsts), np.nan)
+        if of_background:
+            means = of_background.pooled(at, firsts, over_samples=True)[:, 0]
         found[feature] = Neighbourhood(
-            positions,
-            values[at[usable[at]]],
-            np.setdiff1d(every, positions),
-            probes.iloc[annotated.rows[listed]],
+            positions=positions[firsts],
+            values=of_samples.pooled(at, firsts),
+            unmeasured=unmeasured,
+            probes=probes.iloc[annotated.rows[listed]],
+            background=means,
+            sequenced=are_positions(ids),
         )
     return found
 
 
-def _values(prepared: Prepared, rows: Ints, own: list[str]) -> tuple[Floats, Bools]:
-    """Return the values of these sites, and which of them can be trusted."""
-    cohort = prepared.cohort
-    if isinstance(cohort, Pooled):
-        cohort = cohort.sites.cohort
-    assay = assays.of(cohort)
-    columns = cohort.samples.index.get_indexer(prepared.samples.index)
-    values = assay.scaled(cohort.values[rows], cohort)[:, columns]
-    usable = np.mean(~np.isnan(values), axis=1) >= _LEAST_MEASURED
-    ids = cohort.features.index[rows]
-    if assay.methylation and (probes := masks.ProbeIds(ids)).count:
+@dataclass(frozen=True, eq=False)
+class _Calls:
+    """Values (sites, samples) with the reads behind them; without depths, a value is one read."""
+
+    values: Floats
+    reads: Floats
+
+    @classmethod
+    def of(cls, cohort: Cohort, ids: pd.Index, samples: pd.Index | None = None) -> Self:
+        """Take these sites, which are missing where the cohort lacks them."""
+        rows = cohort.features.index.get_indexer(ids)
+        measured = rows >= 0
+        values = np.full((len(ids), len(cohort.samples)), np.nan, np.float32)
+        values[measured] = assays.of(cohort).scaled(cohort.values[rows[measured]], cohort)
+        reads = (~np.isnan(values)).astype(np.float32)
+        if cohort.depths is not None:
+            reads[measured] *= cohort.depths[rows[measured]]
+        columns = slice(None) if samples is None else cohort.samples.index.get_indexer(samples)
+        return cls(values[:, columns], reads[:, columns])
+
+    def pooled(self, sites: Ints, firsts: Ints, *, over_samples: bool = False) -> Floats:
+        """Average, by reads, each run of ``sites`` that begins at one of ``firsts``."""
+        reads = self.reads[sites]
+        sums = np.add.reduceat([np.nan_to_num(self.values[sites]) * reads, reads], firsts, axis=1)
+        if over_samples:
+            sums = sums.sum(axis=2, keepdims=True)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(sums[0] / sums[1])
+
+
+def _sites_of(cohort: Cohort) -> Cohort:
+    return cohort.sites.cohort if isinstance(cohort, Pooled) else cohort
+
+
+def _usable(values: Floats, ids: pd.Index, prepared: Prepared) -> Bools:
+    """Tell which sites are measured often enough, and are no probes that mislead."""
+    usable: Bools = np.mean(~np.isnan(values), axis=1) >= _LEAST_MEASURED
+    if assays.of(prepared.cohort).methylation and (probes := masks.ProbeIds(ids)).count:
         flags = probes.flags(prepared.data.platform)
         usable &= ~(flags[masks.CROSS_REACTIVE] | flags[masks.SNP])
-    return values, usable | ids.isin(own)
+    return usable
 
 
 def with_neighbours(
@@ -111,4 +165,4 @@ def with_neighbours(
 def _outside(marker: Marker, positions: Ints) -> Bools:
     """Tell which positions lie outside the marker itself."""
     start, end = marker.interval
-    return (positions < start) | (positions > end)
+    return (positions < start - 1) | (positions > end)  # a marker may be a CpG's second strand

@@ -54,6 +54,11 @@ class Places:
         begin, stop = self.bounds([chromosome], [start], [end])[:, 0].tolist()
         return slice(begin, stop)
 
+    def count_cpgs(self, bounds: Ints) -> Ints:
+        """Count the CpGs within ``bounds`` (intervals, 2), none of which may be empty."""
+        numbers = np.cumsum(begin_cpgs(self.keys))
+        return np.asarray(numbers[bounds[:, 1] - 1] - numbers[bounds[:, 0]] + 1)
+
     def runs(self, width: int) -> pd.DataFrame:
         """Intervals of two CpGs or more and at most ``width`` bases, none of which overlap.
 
@@ -61,25 +66,34 @@ class Places:
         An interval reaches to the G of its last CpG.
         """
         span = width - 2
-        distances = np.diff(self.keys)
+        keys = self.keys[begin_cpgs(self.keys)]
+        distances = np.diff(keys)
         gaps = np.flatnonzero(distances <= span)
         gaps = gaps[np.argsort(distances[gaps], kind="stable")]
-        joined = np.zeros(len(self), bool)
-        join_closest(self.keys, gaps, span, np.arange(len(self)), joined)
+        joined = np.zeros(len(keys), bool)
+        join_closest(keys, gaps, span, np.arange(len(keys)), joined)
         lasts = np.flatnonzero(~joined)
         firsts = np.append(0, lasts + 1)[:-1]
-        several = self.keys[lasts] - self.keys[firsts] > 1  # not the two strands of one CpG
-        firsts = firsts[several]
-        lasts = lasts[several]
-        # A site on the very next base belongs to the next run.
-        touching = np.append(distances, 0)[lasts] == 1
+        several = lasts > firsts
+        starts = keys[firsts[several]]
         return pd.DataFrame(
             {
-                "chromosome": self.chromosomes[self.keys[firsts] >> _POSITION_BITS],
-                "start": self.positions(firsts),
-                "end": self.positions(lasts) + ~touching,
+                "chromosome": self.chromosomes[starts >> _POSITION_BITS],
+                "start": starts & _POSITION,
+                "end": (keys[lasts[several]] & _POSITION) + 1,
             }
         )
+
+
+def begin_cpgs(positions: Ints) -> Bools:
+    """Tell which of these rising positions begin a CpG, and are not its other strand.
+
+    Files that keep the strands apart have a site at the C and another at the G. Sites on bases in
+    a row pair off from the first, as in CGCG.
+    """
+    steps = np.diff(positions, prepend=positions[:1] - 2)
+    first_in_row = np.maximum.accumulate(np.where(steps > 1, np.arange(len(positions)), 0))
+    return np.asarray((steps > 0) & ((positions - positions[first_in_row]) % 2 == 0))
 
 
 def members(bounds: Ints) -> tuple[Ints, Ints]:

@@ -11,7 +11,7 @@ from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.describe import feature_tests
 from panelsmith.describe.loci import Loci
 from panelsmith.errors import InputError, Notice
-from panelsmith.io.places import members
+from panelsmith.io.places import begin_cpgs, members
 from panelsmith.learners.matrix import Matrix
 from panelsmith.options.commands import ScanOptions
 from panelsmith.outcomes.base import Outcome
@@ -29,6 +29,7 @@ _SITE_PERMUTATIONS = 100_000_000  # sites times shuffles: the work that is spent
 # Samples differ beyond the noise of their reads, so ever more reads add ever less weight. This is
 # a usual beta-binomial dispersion of tissue; it bears on power alone, not on the error rate.
 _DISPERSION = 0.1
+_CHROMOSOME_STRIDE = 1 << 40  # beyond any position
 _LEAST_BETA = 0.01  # nearer to 0 or 1, a logit would only magnify noise
 
 
@@ -41,26 +42,39 @@ class RegionFindings:
 
 @dataclass(frozen=True, eq=False)
 class _Sites:
-    """Features in genome order. The rows of ``x`` are the ``columns`` of ``depths``."""
+    """Features in genome order. The rows of ``x`` are the ``columns`` of ``depths``.
+
+    ``others`` has the feature of each CpG's other strand, or -1.
+    """
 
     x: Matrix
     features: Ints
+    others: Ints
     depths: Ints | None
     columns: Ints
     stabilised: bool = False
 
     def __call__(self, part: slice | Ints) -> tuple[Floats, Floats]:
-        """Values and weights; a missing value is 0 in both."""
-        features = self.features[part]
-        values = self.x.raw(features)
-        weights = (~np.isnan(values)).astype(np.float32)
-        values[weights == 0] = 0
-        if self.depths is not None:
-            reads = self.depths[features][:, self.columns].astype(np.float32)
-            weights *= reads / (1 + _DISPERSION * (reads - 1))
+        """Values and weights, with the strands pooled; a missing value is 0 in both."""
+        values, reads = self._strand(self.features[part])
+        if len(paired := np.flatnonzero(self.others[part] >= 0)):
+            other_values, other_reads = self._strand(self.others[part][paired])
+            methylated = values[paired] * reads[paired] + other_values * other_reads
+            reads[paired] += other_reads
+            values[paired] = methylated / np.maximum(reads[paired], 1)
+        weights = reads / (1 + _DISPERSION * (reads - 1))
         if self.stabilised:
             values = logit(values.clip(_LEAST_BETA, 1 - _LEAST_BETA))
         return values, weights
+
+    def _strand(self, features: Ints) -> tuple[Floats, Floats]:
+        """Values and their reads; without depths, a value counts as one read."""
+        values = self.x.raw(features)
+        reads = (~np.isnan(values)).astype(np.float32)
+        values[reads == 0] = 0
+        if self.depths is not None:
+            reads *= self.depths[features][:, self.columns]
+        return values, reads
 
     def of_rows(self, rows: Ints) -> "_Sites":
         return replace(self, x=self.x.rows(rows), columns=self.columns[rows])
@@ -86,9 +100,9 @@ def find_regions(
     problem = prepared.problem
     cohort = prepared.cohort
     rows, strata, terms = feature_tests.design_of(prepared, tests)
-    features, firsts = _along_genome(prepared.x.rows(rows), loci)
+    features, others, firsts = _along_genome(prepared.x.rows(rows), loci)
     columns = cohort.samples.index.get_indexer(prepared.samples.index)
-    sites = _Sites(prepared.x, features, cohort.depths, columns)
+    sites = _Sites(prepared.x, features, others, cohort.depths, columns)
     # Arrays are tested as M-values, whose variance is level. Betas of reads stay as they are:
     # the mean of any transform would depend on the depth, which may differ between classes.
     stabilised = assays.of(cohort).fractions and cohort.depths is None and not prepared.harmonizer
@@ -132,8 +146,8 @@ def _default_permutations(n_sites: int) -> int:
     return int(np.clip(round(_SITE_PERMUTATIONS / n_sites, -3), *_PERMUTATIONS))
 
 
-def _along_genome(x: Matrix, loci: Loci) -> tuple[Ints, Bools]:
-    """The usable features in order, and which of them have no neighbour before them."""
+def _along_genome(x: Matrix, loci: Loci) -> tuple[Ints, Ints, Bools]:
+    """The usable sites in order, their other strands, and which have no neighbour before them."""
     measured = np.concatenate([(~np.isnan(x.raw(block))).mean(axis=1) for block in x.blocks()])
     chromosome = pd.factorize(loci.table["chromosome"], sort=True)[0]
     position = loci.table["position"].to_numpy(np.int64, na_value=-1)
@@ -145,8 +159,11 @@ def _along_genome(x: Matrix, loci: Loci) -> tuple[Ints, Bools]:
             "regions to test. Lower --min-depth, or check --annotation."
         )
     features = features[np.lexsort((x.rank[features], position[features], chromosome[features]))]
-    apart = (np.diff(chromosome[features]) != 0) | (np.diff(position[features]) > MAX_GAP)
-    return features, np.append(True, apart)
+    keys = chromosome[features] * _CHROMOSOME_STRIDE + position[features]
+    begins = begin_cpgs(keys) if loci.methylation else np.ones(len(keys), bool)
+    others = np.append(np.where(begins, -1, features.astype(np.int64))[1:], -1)
+    apart = np.diff(keys[begins]) > MAX_GAP
+    return features[begins], others[begins], np.append(True, apart)
 
 
 def _worth_listing(found: Regions, n_sites: int) -> Ints:

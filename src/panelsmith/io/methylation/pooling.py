@@ -88,7 +88,7 @@ def _table(sites: PlacedSites, intervals: pd.DataFrame, bounds: Ints) -> pd.Data
     """Annotate regions. Each has the gene, and so on, of the first of its sites that has one."""
     table = intervals.rename(columns={"start": "position"})
     table = table.astype({"position": "Int64", "end": "Int64"})
-    table["n_sites"] = bounds[:, 1] - bounds[:, 0]
+    table["n_sites"] = sites.places.count_cpgs(bounds)
     for name in _ANNOTATED:
         cells = sites.annotation.table[name].to_numpy(object)[sites.places.rows]
         known = np.append(np.flatnonzero(pd.notna(cells)), len(cells))

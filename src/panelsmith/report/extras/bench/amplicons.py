@@ -44,19 +44,25 @@ def describe_bench(
     placed = [marker for marker in markers if marker.feature in near][:_MOST_LOCI]
     if not (placed and assays.of(prepared.data).methylation):
         return None, []
-    rng = np.random.default_rng(0)
-    rows = np.sort(rng.permutation(len(prepared.samples))[:_MOST_SAMPLES])
+    rows = rows_shown(len(prepared.samples))
     amplicon = options.amplicon or AMPLICON
+    sequenced = near[placed[0].feature].sequenced
     bench = Bench(
         build=placed[0].build,
         amplicon=amplicon,
         classes=prepared.problem.task.strata_names,
         labels=prepared.strata[rows].tolist(),
         loci=[_locus(marker, near[marker.feature], rows, amplicon) for marker in placed],
+        sequenced=sequenced,
     )
     if options.genome is None:
         return bench, []
     return _with_sequences(bench, Path(options.genome).expanduser())
+
+
+def rows_shown(n_samples: int) -> Ints:
+    """Choose the samples that stand for all in the locus plots."""
+    return np.sort(np.random.default_rng(0).permutation(n_samples)[:_MOST_SAMPLES])
 
 
 def _locus(marker: Marker, near: Neighbourhood, rows: Ints, amplicon: int) -> Locus:
@@ -66,12 +72,17 @@ def _locus(marker: Marker, near: Neighbourhood, rows: Ints, amplicon: int) -> Lo
     first = max(start - spare // 2, 1)
     window = Stretch(first, first + end - start + spare)
     view = Stretch(max(start - NEIGHBOURHOOD, 1), end + NEIGHBOURHOOD)
-    distances = np.abs(near.positions - (start + end) / 2)
-    shown = np.sort(np.argsort(distances, stable=True)[:_MOST_SITES])
-    if len(shown) < len(near.positions):  # the view ends where the sites that are shown do
+    if near.sequenced:  # CpGs lie a few bases apart, so the amplicon takes half of the view
+        margin = min((window.end - window.start) // 2, NEIGHBOURHOOD)
+        view = Stretch(max(window.start - margin, 1), window.end + margin)
+    in_view = np.flatnonzero((near.positions >= view.start) & (near.positions <= view.end))
+    distances = np.abs(near.positions[in_view] - (start + end) / 2)
+    shown = in_view[np.sort(np.argsort(distances, stable=True)[:_MOST_SITES])]
+    if len(shown) < len(in_view):  # the view ends where the sites that are shown do
         lowest, highest = near.positions[shown[[0, -1]]].tolist()
         view = Stretch(min(lowest, window.start), max(highest, window.end))
     values = near.values[shown][:, rows].astype(float).round(3)
+    background = near.background[shown].round(4)
     return Locus(
         feature=marker.feature,
         chromosome=str(marker.chromosome),
@@ -79,7 +90,10 @@ def _locus(marker: Marker, near: Neighbourhood, rows: Ints, amplicon: int) -> Lo
         view=Stretch(min(view.start, window.start), max(view.end, window.end)),
         positions=near.positions[shown].tolist(),
         values=np.ma.masked_invalid(values).tolist(),
-        unmeasured=near.unmeasured.tolist(),
+        unmeasured=[each for each in near.unmeasured.tolist() if view.start <= each <= view.end],
+        background=np.ma.masked_invalid(background).tolist()
+        if np.isfinite(background).any()
+        else [],
         genes=_genes(near.probes),
         islands=_islands(near.probes),
     )

@@ -65,6 +65,8 @@ def locus_plot(locus: Locus, bench: Bench, unit: str, beta: bool) -> Axes:
         view.start, view.end
     )
     marks = [round(mark) for mark in marks if view.start <= mark <= view.end]
+    if len(marks) * canvas.text_width(f"{view.end:,} ") > ax.bbox.width:
+        marks = marks[::2]
     ticks.place(ax.xaxis, marks, [f"{mark:,}" for mark in marks])
     heights = [low, (low + high) / 2, high]
     ticks.place(ax.yaxis, heights, [f"{height:.2g}" for height in heights])
