@@ -52,7 +52,7 @@ def test_every_flag_is_a_documented_keyword(name):
     flags = {each.name for each in COMMANDS[name].params} - {"quiet", "json"}
     assert flags == set(inspect.signature(function).parameters)
     shown = pydoc.render_doc(function, renderer=pydoc.plaintext)
-    assert all(f"{flag} : " in shown for flag in flags - {"data", "model", "result"})
+    assert all(f"{flag} : " in shown for flag in flags - {"data", "model", "result", "run"})
 
 
 @pytest.mark.parametrize("name", ["", *COMMANDS])

@@ -15,9 +15,10 @@ from panelsmith.clinical import receptor_subtype
 from panelsmith.clinical.cells import one_spelling
 from panelsmith.cohort import MAIN, Cohort, as_list, by_key, column_key
 from panelsmith.cohort.blocks import about_type
+from panelsmith.cohort.cells import CellReference
 from panelsmith.cohort.names import as_items
 from panelsmith.errors import SIMULATED, InputError
-from panelsmith.io import blocks, limits, methylation, missing
+from panelsmith.io import blocks, cells, limits, methylation, missing
 from panelsmith.io.genes.units import harmonized, unit_named
 from panelsmith.io.identifiers import distinct
 from panelsmith.io.inputs import Input, read_studies, refuse_unused
@@ -71,10 +72,12 @@ def load(
     options: Reading | None = None,
     named_as: Sequence[str] = (),
     modifications: Mapping[str, str | None] = {},
+    cell_reference: CellReference | None = None,
 ) -> Cohort:
     """Do what ``read`` does, for a command that has its options already.
 
-    ``modifications`` are those of a model's data types, in their order.
+    ``modifications`` are those of a model's data types, in their order, and ``cell_reference``
+    is the model's, which serves unless the options name another.
     """
     options = options or Reading()
     further = options.part(Fusion).further_types()
@@ -103,6 +106,12 @@ def load(
         raise InputError("--all-sequenced is for mutation lists, and none was given; leave it out.")
     cohort = missing.accounted(cohort, codes)
     cohort = _with_subtype(_spelled_alike(derived(cohort, options.derive)))
+    if options.cells is not None:
+        cohort = cells.with_fractions(
+            cohort, cells.read_reference(options.cells), options.annotation
+        )
+    elif cell_reference:
+        cohort = cells.with_fractions(cohort, cell_reference, options.annotation, of_model=True)
     cohort = selected(cohort, options.merge, options.where)
     return reencoded(cohort, expected[name])
 

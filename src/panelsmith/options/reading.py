@@ -76,7 +76,18 @@ class Scale(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading(Selection, LayoutOptions, Scale, SiteOptions):
+class CellOptions(Options):
+    heading = "Methylation"
+
+    cells: Table | None = option(
+        "FILE",
+        "Cell types' betas, a column each. Their estimated fractions become sample columns.",
+        file=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Selection, LayoutOptions, Scale, SiteOptions, CellOptions):
     heading = "Run"
 
     memory: str | int | None = option(

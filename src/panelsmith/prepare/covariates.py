@@ -11,26 +11,49 @@ from panelsmith.learners.matrix import Matrix
 from panelsmith.prepare.copies import ROWS_A_LEVEL, in_same_order
 from panelsmith.prepare.outcome import Modelled, Observed
 
+_ROUNDING = 0.03  # of a covariate's SD; four decimals leave less, even of a rare cell type
+
 
 def varying_covariates(
     cohort: Cohort, sheet: Cohort, names: list[str]
 ) -> tuple[list[Covariate], list[str]]:
-    """Describe the covariates that vary in ``sheet``, and name those that are constant there."""
-    covariates = []
+    """Describe the covariates that vary in ``sheet``; name those that do not, given the others."""
+    covariates: list[Covariate] = []
     constant = []
     for column in (sheet.column(name, "--covariates") for name in names):
         terms = describe_covariate(cohort.samples[column.name]).encode(column)
-        if len(np.unique(terms[~np.isnan(terms).any(axis=1)], axis=0)) > 1:
+        varies = len(np.unique(terms[~np.isnan(terms).any(axis=1)], axis=0)) > 1
+        if varies and not _follows_from(terms, covariates, sheet.samples):
             covariates.append(describe_covariate(column))
         else:
             constant.append(str(column.name))
     return covariates, constant
 
 
+def _follows_from(terms: Floats, earlier: list[Covariate], samples: pd.DataFrame) -> bool:
+    """Whether one term is a weighted sum of earlier numbers, as the last of the cell fractions is.
+
+    A fit would give such terms huge weights, and make its calls from their rounding.
+    """
+    numbers = covariate_terms([each for each in earlier if each.kind == "number"], samples)
+    table = np.hstack([numbers, terms])
+    table = table[~np.isnan(table).any(axis=1)]
+    if not numbers.size or terms.shape[1] > 1 or len(table) < 2 * table.shape[1] + 2:
+        return False
+    table = table - table.mean(axis=0)
+    others = table[:, :-1]
+    own = table[:, -1]
+    left = own - others @ np.linalg.lstsq(others, own)[0]
+    return bool(left.std() < _ROUNDING * own.std())
+
+
 def constant_covariate_notices(names: list[str]) -> list[Notice]:
     if not names:
         return []
-    message = f"These samples do not differ in {listing(names)}, so that was not adjusted for."
+    message = (
+        f"These samples do not differ in {listing(names)}, or only as the other covariates tell, "
+        "so that got no term of its own."
+    )
     return [Notice("constant-covariate", message)]
 
 

@@ -1,5 +1,6 @@
 """Cell fractions by outcome, and how much of a panel's signal they explain."""
 
+import shlex
 from collections.abc import Iterator
 
 import numpy as np
@@ -86,11 +87,12 @@ def _notices(found: CellComposition) -> Iterator[Notice]:
     if not found.explains:
         return
     spread = np.ptp(list(found.means.values()), axis=0)
+    terms = found.types[:-1] if found.estimated else found.types  # the last follows from the rest
     message = (
         f"Cell composition explains {found.explained:.0%} of the panel's signal, and the outcomes "
         f"differ most in {found.types[spread.argmax()]!r}. The markers may only count cells, "
-        f"whatever changed their mix. Build with --covariates {','.join(found.types)} to "
-        "look for markers beyond that."
+        f"whatever changed their mix. Build with --covariates {shlex.quote(','.join(terms))} "
+        "to look for markers beyond that."
     )
     yield Notice("cell-composition", message)
 

@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from panelsmith import assays
 from panelsmith.arrays import Floats, Ints
 from panelsmith.clinical.columns.roles import describes_baseline, read_column
+from panelsmith.describe.composition import estimated_types
 from panelsmith.describe.confounding import describe_confounding, pooled_notices
 from panelsmith.describe.findings import Findings
 from panelsmith.errors import Notice
@@ -66,6 +67,9 @@ def _columns_alone(predicted: Predicted) -> list[ColumnAlone]:
 def _rival_notices(alone: list[ColumnAlone], predicted: Predicted) -> Iterator[Notice]:
     """Warn of columns that nearly match the model, but for its own covariates and batches."""
     allowed_for = [*predicted.covariates, *predicted.batches.columns]
+    cell_types = estimated_types(predicted.cohort)
+    if len(set(cell_types) - set(allowed_for)) == 1:  # the fractions sum to 1
+        allowed_for += cell_types
     chance = predicted.outcome.chance
     headline = predicted.headline
     bar = chance + max(_RIVAL_SHARE * (headline - chance), _RIVAL_LEAST)

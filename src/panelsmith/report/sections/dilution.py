@@ -40,13 +40,13 @@ def sentences(found: Dilution | None) -> Iterator[str]:
     column = words.short(found.column)
     if limit := found.limit_of_detection:
         yield (
-            f"The limit of detection, with 95% of replicates detected, is at a {column} of "
+            f"The limit of detection, with 95% of replicates detected, is where {column} is "
             f"{_level(limit.value, found)} (95% interval {_bounds(found)})."
         )
     elif found.lowest_reliable is not None:
         yield (
-            f"At least 95% of replicates were detected from a {column} of "
-            f"{_level(found.lowest_reliable, found)} up; no limit of detection could be fitted."
+            f"At least 95% of replicates were detected wherever {column} was "
+            f"{_level(found.lowest_reliable, found)} or more; no limit of detection was fitted."
         )
     else:
         yield "The highest level did not reach 95% of hits, and no limit of detection was fitted."
