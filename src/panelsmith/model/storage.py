@@ -80,10 +80,14 @@ def refuse_huge_numbers(part: Any) -> None:
     if isinstance(part, msgspec.Struct) or is_dataclass(part):
         named = msgspec.structs.asdict(part) if isinstance(part, msgspec.Struct) else vars(part)
         # Values are divided by ``sds``, and a huge one stands for a covariate that was constant.
-        part = [value for name, value in named.items() if name != "sds"]
+        for name, value in named.items():
+            if name != "sds":
+                refuse_huge_numbers(value)
+        return
     if isinstance(part, list | tuple):
-        for each in part:
-            refuse_huge_numbers(each)
+        if part and not isinstance(part[0], str | int):  # there are many ids, and none is large
+            for each in part:
+                refuse_huge_numbers(each)
         return
     limit = _LARGEST_NUMBER
     if isinstance(part, np.ndarray):

@@ -80,7 +80,8 @@ def _with_training_values(model: PanelModel, as_read: Cohort, cohort: Cohort) ->
     ids = cohort.samples.index
     found = np.zeros(len(ids), bool)
     by_chance = 0.0
-    for data in [*as_read.types.values(), *cohort.types.values()]:
+    every = [*as_read.types.values(), *cohort.types.values()]
+    for data in {id(each.values): each for each in every}.values():  # mostly they are the same
         for hashes in model.value_hashes:
             matched, expected = hashes.match(data)
             found |= ids.isin(data.samples.index[matched])
