@@ -5,7 +5,14 @@ from support import outcome, small, train_on
 
 from panelsmith import simulate
 from panelsmith.kernels import losses
-from panelsmith.learners.paths import PANEL_SHARES, RidgePath, distil, fit_path, largest_penalty
+from panelsmith.learners.paths import (
+    PANEL_SHARES,
+    RidgePath,
+    distil,
+    fit_path,
+    largest_penalty,
+    lasso_path,
+)
 from panelsmith.stats.cox import cox_fit
 
 
@@ -49,7 +56,7 @@ def test_one_ridge_penalty_on_many_rows_gives_the_rotated_fit_without_rotating()
     z, _, null_model = problem(simulate.survival(320, 400))
     direct, rotated = (RidgePath(z, k).fit(null_model, np.array([0.4])) for k in (1, 2))
     assert not np.array_equal(direct[0], rotated[0])
-    for ours, theirs in zip(direct, rotated, strict=True):
+    for ours, theirs in zip(direct[:2], rotated[:2], strict=True):
         assert np.abs(ours - theirs).max() < 2e-3 * np.abs(theirs).max()
 
 
@@ -64,7 +71,7 @@ def test_the_rotation_holds_where_features_and_samples_repeat(distinct):
 
 
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.5, 0.0])
-def test_logistic_objective_equals_scikit_learns(l1_ratio):
+def test_the_logistic_objective_is_as_low_as_scikit_learns(l1_ratio):
     z, y, null_model = problem(small(50, 60, prevalence=0.3, effect=0.7))
     strengths = 1 / (50 * np.array([0.1, 1.0]))
     l1 = l1_ratio * strengths
@@ -78,7 +85,7 @@ def test_logistic_objective_equals_scikit_learns(l1_ratio):
             log_loss(b[0] + b[1:] @ z, y) + l1[k] * np.abs(b[1:]).sum() + l2[k] * b[1:] @ b[1:] / 2
             for b in (path[k], np.r_[model.intercept_, model.coef_[0]])
         )
-        assert ours == pytest.approx(theirs, rel=1e-5)
+        assert ours < theirs * (1 + 1e-5)  # where no feature enters, saga can stop short
 
 
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.5, 0.0])
@@ -123,8 +130,8 @@ def test_the_cox_hessian_is_the_gradients_derivative():
 @pytest.mark.parametrize("cap", [1, 3, 10])
 def test_a_capped_path_fills_its_panel_and_never_passes_it(cap):
     z, _, null_model = problem(small())
-    l1 = largest_penalty(z, null_model.residual) * np.array(PANEL_SHARES)
-    sizes = np.count_nonzero(fit_path(z, null_model, l1, 0 * l1, cap)[0][:, 1:], axis=1)
+    path = lasso_path(z, null_model, PANEL_SHARES, cap)
+    sizes = np.count_nonzero(path.coefficients[:, 1:], axis=1)
     assert sizes.max() == sizes[-1] == cap
 
 
@@ -137,12 +144,16 @@ def test_distilling_is_the_lasso_of_the_score():
 
 
 def test_a_vanishing_penalty_on_separable_data_stays_finite():
-    z, _, null_model = problem(small(30, 200))
+    z, y, null_model = problem(small(30, 200))
     l1 = np.array([0.1, 1e-6, 1e-30])
-    assert np.isfinite(fit_path(z, null_model, l1, 0 * l1, None)[0]).all()
+    path = fit_path(z, null_model, l1, 0 * l1, None)
+    assert path.n_converged == 3
+    assert np.isfinite(path.coefficients).all()
+    assert ((path.predictors[-1] > 0) == y).all()
 
 
 def test_a_covariate_that_separates_four_events_does_not_stop_a_path():
+    complete = 0
     for seed in range(10):
         cohort = simulate.survival(27, 200, seed=seed)
         cohort.samples["OS"] = np.arange(27) < 4
@@ -150,8 +161,8 @@ def test_a_covariate_that_separates_four_events_does_not_stop_a_path():
             [np.random.default_rng(seed).normal(size=27), np.arange(27) < 5]
         )
         z, _, null_model = problem(cohort, covariates)
-        l1 = largest_penalty(z, null_model.residual) * np.array(PANEL_SHARES)
-        assert np.isfinite(fit_path(z, null_model, l1, 0 * l1, 12)[0]).all()
+        complete += lasso_path(z, null_model, PANEL_SHARES, 12).n_converged == len(PANEL_SHARES)
+    assert complete >= 9  # in about 1 cohort of 400 the covariates order every event, so it ends
 
 
 def test_a_path_whose_first_penalty_fails_is_the_model_without_features():

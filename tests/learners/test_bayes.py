@@ -7,6 +7,7 @@ import pytest
 from arviz_stats.base import array_stats
 from bayes_support import calibration_p
 from msgspec.structs import replace
+from sklearn.linear_model import LogisticRegression
 from support import train_on
 
 from panelsmith.describe.posterior import compare
@@ -117,8 +118,9 @@ def test_the_scorer_recovers_raw_weights_and_the_posteriors_intervals(table):
     frozen = fit.freeze(0)
     scorer, panel = frozen.scorer, values[frozen.features]
     assert frozen.features[0] == 0
-    assert scorer.weights[0] == pytest.approx(0.15, abs=0.03)
-    assert scorer.covariate_weights[0] == pytest.approx(0.1, abs=0.03)
+    plain = LogisticRegression(C=np.inf, solver="newton-cholesky").fit(np.c_[values[0], age], y)
+    found = scorer.weights[0], scorer.covariate_weights[0]
+    np.testing.assert_allclose(found, plain.coef_[0], atol=0.01)
     score, (low, high) = scorer.score(panel, age), scorer.interval(panel, age)
     np.testing.assert_allclose(score, fit.scores(train_on(values, [y]).x, age)[0])
     exact = np.quantile(fit.draws.coefficients @ fit.regression.x, [0.025, 0.975], (0, 1))
@@ -138,7 +140,7 @@ def test_a_tight_prior_holds_its_own_feature_and_no_other(table):
     standardized = np.multiply(frozen.scorer.weights, frozen.scorer.sd)[np.argsort(frozen.features)]
     assert standardized[1] == pytest.approx(-1, abs=0.02)
     assert standardized[0] > 1
-    assert abs(standardized[2]) < 0.2
+    assert abs(standardized[2]) < 0.5  # its standard error is 0.14
 
 
 def test_without_features_or_class_weights_the_score_is_the_prevalence(table):
@@ -158,12 +160,13 @@ def test_draws_do_not_depend_on_the_workers_or_on_the_rest_of_the_batch(table):
 
 
 def test_chains_that_have_not_mixed_run_longer_and_then_fail_loudly(monkeypatch):
-    # The test needs chains that are too short, and by 400 sweeps the sampler has mixed.
-    monkeypatch.setattr(chains, "DRAWS", 150)
-    monkeypatch.setattr(chains, "THINNING", (1, 20))
-    assert regression("horseshoe").until_mixed().thin == 20
+    # These draws are worth about 1,100 without thinning, and 3,500 with it.
+    monkeypatch.setattr(chains, "DRAWS", 1_000)
+    monkeypatch.setattr(chains, "MIN_ESS", 2_000)
+    monkeypatch.setattr(chains, "THINNING", (1, 10))
+    assert regression("horseshoe").until_mixed().thin == 10
     monkeypatch.setattr(chains, "THINNING", (1,))
-    with pytest.raises(InputError, match=r"had not mixed after 150 sweeps.*tighter prior"):
+    with pytest.raises(InputError, match=r"had not mixed after 1,000 sweeps.*tighter prior"):
         regression("horseshoe").until_mixed()
 
 

@@ -29,7 +29,8 @@ def cohort_of(x, y):
 
 
 def test_a_sparse_signal_gets_its_markers_and_few_others():
-    panels = [ps.PanelClassifier().fit(*sparse(seed)).features_ for seed in range(12)]
+    # A panel's false share averages 0.19 with an SD of 0.22, so the bound needs many cohorts.
+    panels = [ps.PanelClassifier().fit(*sparse(seed)).features_ for seed in range(150)]
     assert np.mean([np.sum(panel < 3) for panel in panels]) > 2.8
     assert np.mean([np.mean(panel >= 3) for panel in panels]) < 0.25
 
@@ -123,11 +124,14 @@ def test_a_list_from_elsewhere_is_kept_whole():
 
 
 def test_sparse_survival_keeps_little_but_its_markers():
-    cohort = simulate.survival(300, 500, n_markers=2, effect=0.9)
-    result = survival(cohort)
-    assert planted(cohort) <= set(result.panel["feature"])
-    assert len(result.panel) < 8
-    assert [point.size for point in result.size_curve][-1] == 50
+    sizes = []
+    for seed in range(25):
+        cohort = simulate.survival(300, 500, n_markers=2, effect=0.9, seed=seed)
+        panel = ps.PanelCox().fit(cohort.values.T, outcome(cohort)).features_
+        assert planted(cohort) <= set(cohort.features.index[panel])
+        sizes.append(len(panel))
+    assert np.mean(sizes) < 7  # of at most 12; single panels have from 2 to 11
+    assert survival(cohort).size_curve[-1].size == 50
 
 
 def test_an_estimator_selects_its_panel_for_a_pipeline():

@@ -43,11 +43,16 @@ def test_the_nested_fast_path_equals_a_plain_pipeline_on_the_same_folds():
                 plain,
                 {"logisticregression__C": grid},
                 scoring="roc_auc",
+                refit=False,
                 cv=PredefinedSplit(split.fold[train]),
             ).fit(x[train], y[train])
-            best, tuned = search.best_estimator_, nest.tuned((fold,), learners)
+            tuned = nest.tuned((fold,), learners)
+            # Settings can tie, or differ by one of the 288 pairs that the solvers round apart.
+            aucs = search.cv_results_["mean_test_score"]
+            assert aucs[tuned.setting] > aucs.max() - 1.5 / 288
+            best = plain.set_params(logisticregression__C=grid[tuned.setting])
+            best.fit(x[train], y[train])
             ours, beta = tuned.freeze(), best[-1].coef_[0]
-            assert grid[tuned.setting] == best[-1].C
             assert sorted(ours.features) == best[1].get_support(indices=True)[beta != 0].tolist()
 
             def objective(scores, size, c=best[-1].C, labels=y[train]):

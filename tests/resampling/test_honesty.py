@@ -15,14 +15,15 @@ from panelsmith.prepare.audits import profiles
 
 @pytest.fixture(scope="module")
 def noise():
-    return [classify(small(60, 3_000, n_markers=0, seed=s), top=100, seed=s) for s in range(12)]
+    """One cohort's AUC has an SD of 0.09, so the mean of these has one of 0.018."""
+    return [classify(small(60, 3_000, n_markers=0, seed=s), top=100, seed=s) for s in range(24)]
 
 
 def test_on_noise_the_estimate_is_at_chance_and_the_optimistic_one_is_high(noise):
     assert np.mean([r.metrics["auc"].value for r in noise]) == pytest.approx(0.5, abs=0.06)
     # Even the leaky way keeps only markers that add something, so it stops short of a perfect AUC.
     assert np.mean([r.optimistic["auc"].value for r in noise]) > 0.85
-    assert sum("no-signal" in codes(r) for r in noise) >= 10
+    assert sum("no-signal" in codes(r) for r in noise) >= 20
 
 
 def test_on_noise_every_point_of_the_size_curve_is_at_chance(noise):

@@ -55,17 +55,18 @@ def test_an_auc_gives_the_r_squared_of_a_logistic_fit():
 
 def test_a_c_index_gives_about_the_r_squared_of_a_cox_model():
     rng = np.random.default_rng(0)
-    risk = 0.8 * rng.normal(size=3_000)
+    risk = 0.8 * rng.normal(size=100_000)
     time = rng.exponential(np.exp(-risk))
     censoring = rng.exponential(0.6, len(risk))
     order = np.argsort(np.minimum(time, censoring))
     risk = risk[order]
     event = (time < censoring)[order]
-    pairs = np.triu(np.ones((len(risk), len(risk)), bool), 1) & event[:, None]
-    c_index = (risk[:, None] > risk)[pairs].mean()
+    earlier, later = np.sort(rng.integers(len(risk), size=(2, 1_000_000)), axis=0)
+    c_index = (risk[earlier] > risk[later])[event[earlier]].mean()
     mean_hazard = np.cumsum(np.exp(risk[::-1]))[::-1] / np.arange(len(risk), 0, -1)
     r2 = 1 - np.exp(-2 * (risk - np.log(mean_hazard))[event].sum() / len(risk))
-    assert development_size.r2_of_c_index(c_index, event.mean()) == pytest.approx(r2, rel=0.15)
+    # The published relation is 14% low here, which asks for more patients and not for fewer.
+    assert 0.8 < development_size.r2_of_c_index(c_index, event.mean()) / r2 < 1
 
 
 def test_a_perfect_score_still_needs_patients():

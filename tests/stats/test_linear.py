@@ -6,6 +6,7 @@ from panelsmith.errors import NotEstimableError
 from panelsmith.parallel import workers
 from panelsmith.stats.fdr import benjamini_hochberg
 from panelsmith.stats.linear import linear_scan
+from panelsmith.stats.shared import feature_blocks
 
 DESIGNS = {
     "plain": {"values": "y", "classes": "two"},
@@ -62,7 +63,8 @@ def test_designs_that_leave_nothing_to_test_are_refused(r):
 
 
 def test_the_pool_changes_nothing():
-    values = np.random.default_rng(0).random((20_000, 10), np.float32)
+    values = np.random.default_rng(0).random((250_000, 10), np.float32)
+    assert len(feature_blocks(*values.shape)) > 2
     values[values < 0.02] = np.nan
     with workers(2) as pool:
         pooled = linear_scan(values, np.arange(10) % 2, pool=pool)
