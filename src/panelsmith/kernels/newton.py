@@ -28,7 +28,7 @@ _SUBSET_TOLERANCE = 1e-6  # of Newton's decrement; a subset's scores are only ra
 _ORDINARY_STEPS = 8  # a fit that takes more is suspected of separation
 
 # The rows of `NewtonState.work`. The predictor's row is used again once it has been read, and the
-# four from _RUNNING on also hold the running sums of `_risk_means`.
+# four from _RUNNING on also hold the running sums of four terms.
 _PREDICTOR, _RESIDUAL, _WEIGHT, _HAZARD, _RUNNING, _STEPS = range(6)
 _RISK = _PREDICTOR
 
@@ -176,12 +176,7 @@ def log_likelihood(state: NewtonState, x: Floats, terms: Ints, beta: Floats) -> 
     if within < n:
         return -math.inf
 
-    if state.cox:
-        value = _cox(state)
-        if value > -math.inf:
-            _risk_means(state, x, terms)
-    else:
-        value = _logistic(state.y, work)
+    value = _cox(state, x, terms) if state.cox else _logistic(state.y, work)
     for a in range(p):
         row = np.uint64(terms[a])
         slope = 0.0
@@ -222,13 +217,14 @@ def _logistic(y: Floats, work: Floats) -> float:
 
 
 @inner
-def _cox(state: NewtonState) -> float:
+def _cox(state: NewtonState, x: Floats, terms: Ints) -> float:
     """Return the partial log-likelihood of the predictor; write its residuals and weights.
 
-    The row ``_RISK`` is left with the inverse of each event's risk sum.
+    ``means`` gets each term's hazard-weighted mean in each event's risk set. That is done here
+    because a kernel of its own would lengthen a first run.
     """
     start, stop, fraction = state.start, state.stop, state.fraction
-    y, work = state.y, state.work
+    y, work, means = state.y, state.work, state.means
     n = len(y)
     value = 0.0
     for i in range(n):
@@ -253,7 +249,7 @@ def _cox(state: NewtonState) -> float:
         if not 1e-100 < product < 1e100:
             value -= math.log(product)
             product = 1.0
-        work[_RISK, k] = 1.0 / risk
+        work[_RISK, k] = 1.0 / risk  # from here on the row holds the inverses
         work[_STEPS, start[k]] += (1.0 - fraction[k]) * work[_RISK, k]
         work[_STEPS, stop[k]] += fraction[k] * work[_RISK, k]
     total = 0.0
@@ -264,19 +260,10 @@ def _cox(state: NewtonState) -> float:
     for i in range(n):
         work[_WEIGHT, i] *= work[_HAZARD, i]
         work[_RESIDUAL, i] = y[i] - work[_WEIGHT, i]
-    return value - math.log(product)
 
-
-@inner
-def _risk_means(state: NewtonState, x: Floats, terms: Ints) -> None:
-    """Write each term's hazard-weighted mean in each event's risk set, after `_cox`."""
-    start, stop, fraction = state.start, state.stop, state.fraction
-    work, means = state.work, state.means
-    n = len(state.y)
+    # The means. A running sum waits on its last addition, so four terms take no longer than one.
+    work[_RUNNING + 1, 0] = work[_RUNNING + 2, 0] = work[_RUNNING + 3, 0] = 0.0
     last = len(terms) - 1
-    for b in range(4):
-        work[_RUNNING + b, 0] = 0.0
-    # A running sum waits on its last addition, so four terms take no longer than one.
     for a in range(0, len(terms), 4):
         r0, r1 = np.uint64(terms[a]), np.uint64(terms[min(a + 1, last)])
         r2, r3 = np.uint64(terms[min(a + 2, last)]), np.uint64(terms[min(a + 3, last)])
@@ -300,6 +287,7 @@ def _risk_means(state: NewtonState, x: Floats, terms: Ints) -> None:
             amend(state.amended, work[_RUNNING], work[_RUNNING + 1], work[_RUNNING + 2])
             for k in range(len(fraction)):
                 means[a, k] += work[_RISK, k] * work[_RUNNING + 1, k]
+    return value - math.log(product)
 
 
 @kernel
