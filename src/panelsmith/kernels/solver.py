@@ -93,7 +93,7 @@ def solve_path(
             worst, scale = violation(beta, slope, n_free, m, l1[k], l2[k])
             goal = max(tolerance * scale, _FLOOR)
             # Outsiders are checked while some keep entering, and again at the end. Under a cap
-            # the order of entry matters, so there each choice waits for a nearly settled fit.
+            # the order of entry matters, so there each choice waits for a nearly converged fit.
             due = admitting or worst <= (goal if uncapped else 30 * goal)
             if due and p > 0 and not (is_ridge and m == capacity):
                 m = before = _drop_inactive(rows, members, inside, beta, slope, n_free, m, l1[k])
@@ -137,6 +137,7 @@ def solve_path(
 
 @inner
 def _copy(source: Floats, out: Floats) -> None:
+    """Copy by a loop, which compiles far sooner than assigning to a slice."""
     for i in range(len(out)):
         out[i] = source[i]
 

@@ -45,6 +45,8 @@ class Unexported:
 
 @dataclass(frozen=True, eq=False)
 class _Fitted:
+    """Candidates that are frozen already, one for each setting."""
+
     models: list[Frozen]
 
     def scores(self, x: Matrix, covariates: Floats) -> Floats:

@@ -48,7 +48,7 @@ class Horseshoe:
 
 
 INTERCEPT = Normal(0, 5)
-COVARIATE = Normal()
+COVARIATE = Normal()  # per SD; like the intercept's prior, it is only weakly informative
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,6 +40,8 @@ class Fixed:
 
 @dataclass(frozen=True, eq=False)
 class _Scores:
+    """The one candidate of a model that is already fitted."""
+
     features: Ints
     scorer: Scorer
 

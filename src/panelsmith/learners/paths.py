@@ -99,6 +99,7 @@ class RidgePath:
 
     @staticmethod
     def _rotates(n_rows: int, n_features: int, penalties: int) -> bool:
+        """Tell whether solving in the space of the rows repays the rotation."""
         return n_features > n_rows and (penalties > 1 or n_rows < _FEW_ROWS)
 
 

@@ -124,6 +124,7 @@ class Ridge:
 
 
 def _c_settings(c: tuple[float, ...] | None) -> list[str]:
+    """Describe each value of ``--c``; without any, the list is empty."""
     return [f"C = {each:g}" for each in sorted(c or ())]
 
 

@@ -25,7 +25,7 @@ from panelsmith.options.declaration import flag
 from panelsmith.options.features import Contrast
 from panelsmith.options.model import Priors, SubsetRanking
 
-CURVE_SIZES = (1, 2, 3, 5, 10, 20, 50)
+CURVE_SIZES = (1, 2, 3, 5, 10, 20, 50)  # of panel, on the curve of performance by size
 COVARIATES_ALONE = Sparse("covariates", KEEP_NONE, c=(1.0,))
 
 _WIDE_SCREEN = 2_000  # as in the published methylation study
@@ -303,6 +303,7 @@ def by_size(learners: list[Learner], n_features: int, outputs: int) -> dict[int,
 
 
 def _limited(learner: Unlimited) -> Auto:
+    """Return the default small panel that stands for a model without a limit on the size curve."""
     return Auto(learner.name, learner.screen, _SMALL_PANEL, learner.adjusted)
 
 

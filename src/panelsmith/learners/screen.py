@@ -83,6 +83,7 @@ class TopScreen:
 
     @property
     def _restricts(self) -> bool:
+        """Whether a feature must also meet a limit on its class means."""
         return self.min_delta is not None or self.signs is not None
 
     def _from_shared_pass(self, train: Train) -> Shortlist | None:
@@ -201,7 +202,7 @@ class TopScreen:
         return features[benjamini_hochberg(p, tests) <= self.fdr]
 
 
-KEEP_ALL = TopScreen(2**32)
+KEEP_ALL = TopScreen(2**32)  # more than features can be numbered
 KEEP_NONE = TopScreen(0)
 
 

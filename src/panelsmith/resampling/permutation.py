@@ -121,6 +121,7 @@ def default_count(
 
 
 def _n_training_sets(split: Split, learners: Sequence[Learner]) -> int:
+    """Count the training sets that one permutation is fitted on."""
     return len(split.needed(split.tested) if has_choice(learners) else split.tested)
 
 
@@ -142,4 +143,5 @@ def _fit_bytes(problem: Problem, learners: Sequence[Learner]) -> int:
 
 
 def _combination_codes(*keys: Ints) -> Ints:
+    """Number the distinct combinations of the ``keys``, and return each row's number."""
     return np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel()

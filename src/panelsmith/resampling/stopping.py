@@ -11,7 +11,7 @@ import numpy as np
 
 from panelsmith.arrays import Floats, Ints
 
-ALPHA = 0.05
+ALPHA = 0.05  # a test ends once it cannot be significant at this level
 _LEAST_EXCEEDANCES = 20  # p then has a standard error of at most a fifth of itself
 _TIE = 1e-12  # statistics this close differ only by rounding
 _MARGIN = 1.1  # on a forecast, since a further batch costs more than a few reruns too many

@@ -50,4 +50,5 @@ def local_fdr(z: Floats, tests: float) -> Floats:
 
 
 def _normalized(weights: Floats) -> Floats:
+    """Scale each row of weights to a sum of 1."""
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))

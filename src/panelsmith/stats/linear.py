@@ -156,6 +156,7 @@ class _Design:
         return design
 
     def fit(self, values: Floats) -> _Fits:
+        """Fit each row of ``values`` by least squares."""
         tested = np.empty((2, len(values), self.n_tested))
         summary = np.empty((4, len(values)))
         values = np.ascontiguousarray(values, np.float32)
@@ -163,6 +164,7 @@ class _Design:
         return tested, summary
 
     def fit_shares(self, shares: Floats, reads: Floats, dispersion: float) -> _Fits:
+        """Fit each row of ``shares``, weighted by its ``reads``."""
         tested = np.empty((2, len(shares), self.n_tested))
         summary = np.empty((6, len(shares)))
         shares = np.ascontiguousarray(shares, np.float32)

@@ -15,6 +15,8 @@ _CONVERGED = 1e-8  # the longest change of any coefficient in a last step
 
 @dataclass(frozen=True, eq=False)
 class LogisticFit:
+    """The coefficients (``weights``), their covariance, and whether the fit reached its maximum."""
+
     weights: Floats
     covariance: Floats
     converged: bool

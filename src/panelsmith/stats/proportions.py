@@ -4,7 +4,7 @@ from scipy.special import betaincinv
 
 
 def clopper_pearson(share: float, trials: float) -> tuple[float, float]:
-    """The 95% interval of a ``share`` that was seen in so many independent trials."""
+    """Return the 95% interval of a ``share`` that was seen in so many independent trials."""
     hits = share * trials
     misses = (1 - share) * trials
     low = float(betaincinv(hits, misses + 1, 0.025)) if hits else 0.0

@@ -218,6 +218,7 @@ def _ranking(members: Bools, merit: Floats) -> Ints:
 
 
 def _best(members: Bools, merit: Floats, keep: int) -> tuple[Subset, ...]:
+    """Return the ``keep`` best subsets, the best first."""
     return tuple(
         Subset(tuple(np.flatnonzero(members[s]).tolist()), float(merit[s]))
         for s in _ranking(members, merit)[:keep]

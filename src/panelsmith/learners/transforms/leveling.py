@@ -61,6 +61,8 @@ class Leveling:
 
 @dataclass(frozen=True, eq=False)
 class Leveled(Learned):
+    """Values clipped to the limits of the ``training`` rows; ``before`` has them as measured."""
+
     leveling: Leveling
     before: Matrix
     training: Ints

@@ -59,6 +59,8 @@ class Referencing:
 
 @dataclass(frozen=True, eq=False)
 class Referenced(Learned):
+    """Values relative to the reference ``genes``, which a saved model then needs too."""
+
     genes: Ints
 
     def freeze(self, ids: pd.Index, wanted: list[str]) -> Relate:
