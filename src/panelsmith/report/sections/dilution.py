@@ -9,7 +9,6 @@ from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Row, Table, Text, filled
 from panelsmith.report.figures import canvas, ticks
 from panelsmith.report.figures.canvas import AMBER, BLUE, INK, Axes, Key
-from panelsmith.report.sections.answer import cautions
 from panelsmith.results.dilution import Dilution, DilutionLevel, DilutionSeries
 from panelsmith.stats.detection_limit import HIT_RATE
 
@@ -26,6 +25,8 @@ _METHOD = (
 
 def answer(record: DilutionSeries) -> Iterator[Block]:
     """Open the report of a series that has no classes to compare."""
+    from panelsmith.report.sections.answer import cautions  # loads numba, unlike the summary
+
     lead, *rest = sentences(record.dilution)
     yield Text(lead, "lead")
     yield from map(Text, rest)
