@@ -7,7 +7,15 @@ from panelsmith.errors import InputError, NotEstimableError
 from panelsmith.version import __version__
 
 if TYPE_CHECKING:
-    from panelsmith.api.analyses import classify, recalibrate, regress, scan, survival, validate
+    from panelsmith.api.analyses import (
+        adapt,
+        classify,
+        recalibrate,
+        regress,
+        scan,
+        survival,
+        validate,
+    )
     from panelsmith.api.data import convert, fetch, inspect, read
     from panelsmith.api.demo import demo
     from panelsmith.api.estimators import PanelClassifier, PanelCox, PanelRegressor
@@ -16,6 +24,7 @@ if TYPE_CHECKING:
     from panelsmith.api.planning import plan
     from panelsmith.api.primers import primers
     from panelsmith.api.result import (
+        AdaptResult,
         ClassifyResult,
         RegressResult,
         Result,
@@ -28,7 +37,7 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command line starts without NumPy, numba or pandas.
 _HOMES = {
-    "api.analyses": ("classify", "recalibrate", "regress", "scan", "survival", "validate"),
+    "api.analyses": ("adapt", "classify", "recalibrate", "regress", "scan", "survival", "validate"),
     "api.data": ("convert", "fetch", "inspect", "read"),
     "api.demo": ("demo",),
     "api.estimators": ("PanelClassifier", "PanelCox", "PanelRegressor"),
@@ -37,6 +46,7 @@ _HOMES = {
     "api.planning": ("plan",),
     "api.primers": ("primers",),
     "api.result": (
+        "AdaptResult",
         "ClassifyResult",
         "RegressResult",
         "Result",
@@ -49,11 +59,39 @@ _HOMES = {
 }
 
 __all__ = [
-    "ClassifyResult", "Cohort", "InputError", "Model", "NotEstimableError", "PanelClassifier",
-    "PanelCox", "PanelRegressor", "RegressResult", "Result", "ScanResult", "SurvivalResult",
-    "ValidationResult", "__version__", "classify", "convert", "demo", "examples", "fetch",
-    "inspect", "load_model", "load_result", "plan", "predict", "primers", "read", "recalibrate",
-    "regress", "scan", "survival", "validate",
+    "AdaptResult",
+    "ClassifyResult",
+    "Cohort",
+    "InputError",
+    "Model",
+    "NotEstimableError",
+    "PanelClassifier",
+    "PanelCox",
+    "PanelRegressor",
+    "RegressResult",
+    "Result",
+    "ScanResult",
+    "SurvivalResult",
+    "ValidationResult",
+    "__version__",
+    "adapt",
+    "classify",
+    "convert",
+    "demo",
+    "examples",
+    "fetch",
+    "inspect",
+    "load_model",
+    "load_result",
+    "plan",
+    "predict",
+    "primers",
+    "read",
+    "recalibrate",
+    "regress",
+    "scan",
+    "survival",
+    "validate",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

@@ -133,7 +133,9 @@ def test_shifted_and_reversed_markers_are_warned_of(two):
         codes(validate(two, cohort, label="status"))
     )
     turned = replace(cohort, values=(1 - cohort.values) / 4)
-    assert {"shift", "reversed", "no-signal"} <= set(codes(validate(two, turned, label="status")))
+    untouched = validate(two, turned, label="status", allow_shift=True)
+    assert {"shift", "reversed", "no-signal"} <= set(codes(untouched))
+    assert {"reversed", "no-signal"} <= set(codes(validate(two, turned, label="status")))
 
 
 @pytest.mark.parametrize(("n", "model"), [(120, "auto"), (24, None)])

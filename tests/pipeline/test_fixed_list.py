@@ -93,8 +93,6 @@ def test_the_formula_is_given_on_the_shipped_models_own_scale(model, shown):
     cohort = simulate.counts(120, 200, prevalences=(0.5, 0.5))
     listed = list(cohort.features.index[cohort.features["planted"]][:3])
     these = classify(cohort, features=listed, chosen_on="these", model=model)
-    assert these.procedure.harmonize == "rank"
-    assert these.output.model.harmonizer is None
     assert f"The {shown} takes log2(CPM + 1), not raw" in report.render(these.record).html
 
 

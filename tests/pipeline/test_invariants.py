@@ -24,6 +24,7 @@ from panelsmith.learners.transforms.fusing import Fusing
 from panelsmith.learners.transforms.harmonizing import Harmonizing
 from panelsmith.learners.transforms.leveling import Leveling
 from panelsmith.learners.transforms.registry import TRANSFORMS
+from panelsmith.learners.transforms.study_scales import StudyScaling
 from panelsmith.model.encoders import Pixels
 from panelsmith.outcomes.registry import OUTCOMES
 from panelsmith.prepare.batches import BatchFinder
@@ -110,6 +111,15 @@ def narrow(n, width, effect, seed):
     return ps.read(table.join(cohort.samples[["status", "plate"]]))
 
 
+def of_laboratories(n, width, effect, seed):
+    """Logged values of two laboratories, each on a scale of its own."""
+    cohort = simulate.methylation(n, width, n_markers=3, effect=effect, seed=seed)
+    second = np.arange(n) % 5 < 2
+    values = np.log(cohort.values / (1 - cohort.values)) * (1 + second) + 3 * second
+    cohort = replace(cohort, values=values.astype(np.float32), assay="log")
+    return with_columns(cohort, laboratory=np.where(second, "second", "first"))
+
+
 def of_regions(n, width, effect, seed):
     return plasma(n, 42, seed=seed)
 
@@ -130,6 +140,7 @@ OF_TRANSFORM = {
     "coverage": Case(ps.classify, weakly_covered, 1.0, LABEL | {"harmonize": "log"}, width=120),
     "reference": Case(ps.classify, COUNTS, 1.0, LABEL | {"reference": "SIMGENE000001"}, width=120),
     "harmonization": CLASSES.using(harmonize="minmax"),
+    "study scales": replace(CLASSES, make=of_laboratories).using(study="laboratory", split="cv"),
 }
 CASES = {
     **{
@@ -166,7 +177,10 @@ FAULTS = {
     "gaps": (InformativeGaps, "narrow-table"),
     "technical-columns": (ConfoundedBatches, "narrow-table"),
 }
-"""A transform, and the case that must show it leaking. Reference genes learn nothing."""
+"""A transform, and the case that must show it leaking. Reference genes learn nothing.
+
+A tested study's own scale is learned from its rows, so that transform has a test of its own.
+"""
 
 
 def each_type(cohort, change):
@@ -176,7 +190,7 @@ def each_type(cohort, change):
 
 def test_every_transform_and_outcome_has_a_case():
     assert set(OF_TRANSFORM) == set(TRANSFORMS)
-    assert set(TRANSFORMS) - set(FAULTS) == {"reference"}
+    assert set(TRANSFORMS) - set(FAULTS) == {"reference", "study scales"}
     assert set(OF_OUTCOME) == {kind.kind for kind in OUTCOMES}
 
 
@@ -201,8 +215,12 @@ def watched_before_and_after(case):
     sheet.loc[altered, columns] = sheet[columns].iloc[donors].to_numpy()
     assert not sheet.equals(cohort.samples)
     changed = replace(each_type(cohort, scrambled), samples=sheet)
-    options = {"study": "cohort_name", "test_study": "tested"}
-    tables = (case.run(each, **options).predictions for each in (cohort, changed))
+    options = {"study": "cohort_name", "test_study": "tested", "split": "study"}
+    options["harmonize"] = case.options.get("harmonize", "standard")  # or the study is adapted to
+    # Who looks like whom within the tested study is judged from its rows, and fits nothing.
+    tables = (
+        case.run(each, **options).predictions.drop(columns="group") for each in (cohort, changed)
+    )
     return [table.set_index("sample").loc[cohort.samples.index[watched]] for table in tables]
 
 
@@ -227,6 +245,26 @@ def test_that_check_fails_where_all_labels_choose_the_batches_to_tune_within(mon
     monkeypatch.setattr(BatchFinder, "among", lambda self, rows: self)
     before, after = watched_before_and_after(HELD_OUT["batches"])
     assert not before.equals(after)
+
+
+def test_held_out_rows_cannot_change_the_scale_of_a_study_in_training():
+    cohort = of_laboratories(N, 30, 2.0, 0)
+    studies = pd.factorize(cohort.samples["laboratory"])[0]
+    classes = (cohort.samples["status"] == "Tumor").to_numpy(int)
+
+    def watched(values, classes, training):
+        seen = StudyScaling(studies, classes).learn(Matrix.of(values), training, [PLACE[TESTED]]).x
+        return seen.raw(seen.features)[:, WATCHED]
+
+    for changed in [
+        (np.where(ALTERED, 9, cohort.values), classes),
+        (cohort.values, np.where(TESTED, 1 - classes, classes)),
+    ]:
+        training = PLACE[~TESTED]
+        assert np.array_equal(
+            watched(cohort.values, classes, training), watched(*changed, training)
+        )
+        assert not np.allclose(watched(cohort.values, classes, PLACE), watched(*changed, PLACE))
 
 
 def test_held_out_images_cannot_change_the_components_that_stand_for_images():

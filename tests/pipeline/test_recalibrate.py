@@ -58,8 +58,10 @@ def test_kept_weights_rank_as_before_and_give_probabilities_that_hold(model, tmp
     found = ps.recalibrate(model, elsewhere(1, 500), label="status", keep_weights=True, **QUICK)
     found.save(tmp_path / "out")
     new = elsewhere(2, 2_000)
-    before, after = (ps.validate(each, new, label="status") for each in (model, tmp_path / "out"))
-    assert after.metrics["auc"].value == pytest.approx(before.metrics["auc"].value)
+    before = ps.validate(model, new, label="status", allow_shift=True)
+    after = ps.validate(tmp_path / "out", new, label="status")
+    # The weights are kept, but they now meet the markers on the new laboratory's own scale.
+    assert after.metrics["auc"].value == pytest.approx(before.metrics["auc"].value, abs=0.005)
     assert abs(before.calibration[0].intercept.value) > 0.8
     assert abs(after.calibration[0].intercept.value) < 0.4
 

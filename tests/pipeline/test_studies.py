@@ -26,7 +26,7 @@ def test_each_study_is_left_out_in_turn_and_reported(labs):
     assert [(s.value, s.metrics["auc"].value) for s in found.subgroups] == [
         (f.name, pytest.approx(f.score)) for f in found.folds
     ]
-    assert (found.procedure.split, found.procedure.harmonize) == ("study", "rank")
+    assert (found.procedure.split, found.procedure.harmonize) == ("study", None)
     assert set(found.panel["feature"][:5]) <= planted(labs)
     assert len(classify(labs, test_study="LAB2").predictions) == 50
 
@@ -44,9 +44,7 @@ def test_where_only_the_laboratory_predicts_the_label_the_default_is_at_chance()
     assert classify(cohorts[0], split="cv", batch="none").metrics["auc"].value > 0.7
 
 
-@pytest.mark.parametrize(
-    "method", ["log", "rank", "minmax", "combat", "reference-combat", "per-study"]
-)
+@pytest.mark.parametrize("method", ["rank", "minmax", "combat", "reference-combat", "per-study"])
 def test_a_saved_model_scores_an_unseen_study(labs, method, tmp_path):
     model = classify(one_of(labs, "lab1", "lab2"), harmonize=method, split="cv").model
     model.save(tmp_path / "model.json")

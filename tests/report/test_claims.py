@@ -24,7 +24,7 @@ def labs():
 
 @pytest.fixture(scope="module")
 def ranked(labs):
-    return ps.classify(labs, max_panel=3, **QUICK).record
+    return ps.classify(labs, max_panel=3, harmonize="rank", **QUICK).record
 
 
 def test_markers_are_called_heaviest_first_only_where_they_are(diagnosis, classify, read):
@@ -38,10 +38,11 @@ def test_markers_are_called_heaviest_first_only_where_they_are(diagnosis, classi
     assert "this model is not linear" in text
 
 
-def test_a_study_is_not_called_unseen_when_the_model_adapted_to_it(ranked):
+def test_a_study_is_not_called_unseen_when_the_model_adapted_to_it(labs, ranked):
     assert "had seen nothing of its study" in opening(ranked)
-    adapted = replace(ranked, procedure=replace(ranked.procedure, harmonize="per-study"))
-    assert "no outcome of its study, but was adapted to that study's values" in opening(adapted)
+    per_study = replace(ranked, procedure=replace(ranked.procedure, harmonize="per-study"))
+    for each in (per_study, ps.classify(labs, **QUICK).record):
+        assert "no outcome of its study, but was adapted to that study's values" in opening(each)
 
 
 def test_differences_in_ranks_are_not_given_the_unit_of_counts(labs, ranked, read):

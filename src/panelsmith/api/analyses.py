@@ -4,6 +4,7 @@ from functools import partial
 
 from panelsmith.api.models import Model, as_model
 from panelsmith.api.result import (
+    AdaptResult,
     ClassifyResult,
     RegressResult,
     Result,
@@ -15,6 +16,7 @@ from panelsmith.api.running import analyse
 from panelsmith.learners.families import Cox, Gaussian
 from panelsmith.learners.registry import check_model
 from panelsmith.options.commands import (
+    AdaptOptions,
     ClassifyOptions,
     RecalibrateOptions,
     RegressOptions,
@@ -26,6 +28,7 @@ from panelsmith.options.keywords import keywords
 from panelsmith.options.types import Data, Location
 from panelsmith.outcomes.classes.outcome import check_options
 from panelsmith.outcomes.registry import kind_named
+from panelsmith.pipeline.adapting import adapt as adapt_model
 from panelsmith.pipeline.external.validate import validate as validate_model
 from panelsmith.pipeline.recalibrate import recalibrate as recalibrate_model
 from panelsmith.pipeline.scan import scan as scan_cohort
@@ -155,3 +158,20 @@ def recalibrate(
     return analyse(
         ClassifyResult, pipeline, data, options, model, loaded.frozen, command="recalibrate"
     )
+
+
+@keywords(AdaptOptions)
+def adapt(model: Model | Result | Location, data: Data, options: AdaptOptions) -> AdaptResult:
+    """Learn a new laboratory's scale from its samples, without outcomes, as a new model.
+
+    That model scores one patient of the laboratory. About 20 samples will do.
+
+    Parameters
+    ----------
+    model
+        A ``Model``, the result that holds one, or the path of ``model.json`` or of its folder.
+    data
+        Anything that ``read`` takes.
+    """
+    frozen = as_model(model).frozen
+    return analyse(AdaptResult, partial(adapt_model, frozen), data, options, model, frozen)

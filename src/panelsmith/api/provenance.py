@@ -13,7 +13,7 @@ import numpy as np
 
 from panelsmith.cohort import Cohort, Source
 from panelsmith.model.panel_model import FILE_NAME
-from panelsmith.options.commands import AnalysisOptions
+from panelsmith.options.commands import ReportOptions
 from panelsmith.options.declaration import DeclaredOption, flag
 from panelsmith.options.run import Writing
 from panelsmith.results.common import Run
@@ -23,7 +23,7 @@ _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
 
 
 def describe_run(
-    command: str, data: Any, options: AnalysisOptions, cohort: Cohort, model: Any
+    command: str, data: Any, options: ReportOptions, cohort: Cohort, model: Any
 ) -> Run:
     """Record the command, options, versions and inputs; objects in memory appear by their type."""
     further = options.further_types().items()

@@ -26,6 +26,8 @@ _METRICS = "metrics"  # the table that repeats the record's attribute of that na
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from panelsmith.results.adaptation import Adaptation as _Adaptation
+
     # A result passes attributes on to its record. To a type checker, it inherits the record's.
     from panelsmith.results.classification import Classification, ClassPanel
     from panelsmith.results.common import Analysis as _Common
@@ -39,7 +41,7 @@ if TYPE_CHECKING:
     class _Survival(Survival, Overview): ...  # type: ignore[misc]
 
 else:
-    _Common = _Classes = _Survival = _Regression = _Scan = _External = object
+    _Common = _Classes = _Survival = _Regression = _Scan = _External = _Adaptation = object
 
 
 class Result(_Common):
@@ -197,6 +199,15 @@ class ValidationResult(Result, _External):
     command = "validate"
     kinds = ("validation",)
     panel: pd.DataFrame
+    predictions: pd.DataFrame
+
+
+class AdaptResult(Result, _Adaptation):
+    """What ``adapt`` returns; its ``model`` is that of the new laboratory."""
+
+    command = "adapt"
+    kinds = ("adaptation",)
+    scale: pd.DataFrame
     predictions: pd.DataFrame
 
 

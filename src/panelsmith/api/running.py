@@ -23,7 +23,7 @@ from panelsmith.io import limits
 from panelsmith.io.archives.addresses import cache_folder
 from panelsmith.kernels.ahead import compiling_ahead
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.options.commands import AnalysisOptions
+from panelsmith.options.commands import ReportOptions
 from panelsmith.options.images import BackboneOptions
 from panelsmith.options.model import Modelling
 from panelsmith.options.types import Data
@@ -31,7 +31,7 @@ from panelsmith.parallel import Pool, worker_count, workers
 from panelsmith.pipeline.outputs import Output
 from panelsmith.results.common import Run
 
-Given = TypeVar("Given", bound=AnalysisOptions)
+Given = TypeVar("Given", bound=ReportOptions)
 Kind = TypeVar("Kind", bound=Result)
 _USUAL_TOP = 2_000  # the widest default screen, which sizes a thread's memory
 
@@ -82,7 +82,7 @@ def analyse(
 @contextmanager
 def _work_pool(
     cohort: Cohort,
-    options: AnalysisOptions,
+    options: ReportOptions,
     memory: int,
     cluster: Cluster | None,
     key: bytes | None,
@@ -107,7 +107,7 @@ def _is_plain(value: Any) -> bool:
     return value is None or isinstance(value, str | int | float | os.PathLike)
 
 
-def _run_key(run: Run, options: AnalysisOptions) -> bytes:
+def _run_key(run: Run, options: ReportOptions) -> bytes:
     """Encode all that the results of a run depend on."""
     deciding = [each.name for each in options.declared() if each.option.changes_result]
     values = [run.options[name] for name in deciding]

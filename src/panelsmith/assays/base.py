@@ -90,6 +90,16 @@ class AssayType:
     pictured = False
 
     @property
+    def shared_unit(self) -> bool:
+        """Whether all features are amounts in one unit, whose scale a laboratory may change."""
+        return not (self.tabular or self.pictured or self.binary)
+
+    @property
+    def amounts(self) -> bool:
+        """Whether the model's scale is the logarithm of an amount, and rises with it."""
+        return self.shared_unit and not (self.cycles or self.methylation)
+
+    @property
     def noun(self) -> str:
         """For messages: ``beta values``."""
         return f"{self.name} values"

@@ -134,6 +134,13 @@ def predict(model: ModelPath, data: Data, **options: Any) -> None:
 
 
 @app.command(cls=PlainCommand)
+@takes(commands.AdaptOptions, Quiet)
+def adapt(model: ModelPath, data: Data, **options: Any) -> None:
+    """Learn a new laboratory's scale from its samples, without outcomes, as a new model."""
+    _analysis("adapt", model, data, **options)
+
+
+@app.command(cls=PlainCommand)
 @takes(commands.RecalibrateOptions, Quiet)
 def recalibrate(model: ModelPath, data: Data, **options: Any) -> None:
     """Carry a panel's markers to PCR or to another laboratory, as a new model."""

@@ -43,7 +43,7 @@ def with_evidence(markers: list[Marker], final: FinalFit) -> list[Marker]:
         for ranking in chooser.rankings(train, kept):
             beside = ranking.conditional
             conditional.update(zip(ranking.features[beside], ranking.q[beside], strict=True))
-    guessing = chooser and not chooser.filled and not passed.any()
+    guessing = chooser and not chooser.filled
     otherwise: Evidence = "best guess" if guessing else "none"
 
     def judged(marker: Marker, feature: int, at: int) -> Marker:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.describe.loci import Loci
@@ -49,6 +50,10 @@ class Correlations:
         x = prepared.x
         outputs = prepared.problem.outputs
         markers = x.standardized(panel[:_MOST_DETAILED])[0] / x.n_rows
+        if (studies := prepared.problem.studies) is not None:  # their levels make nothing alike
+            markers = (
+                markers - pd.DataFrame(markers.T).groupby(studies).transform("mean").to_numpy().T
+            )
         targets = np.vstack([contrasts(prepared.problem), markers]).astype(np.float32)
         self.associations = np.zeros((outputs, len(prepared.ids)), np.float32)
         outside = ~np.isin(np.arange(len(prepared.ids)), panel)
@@ -91,6 +96,7 @@ def describe_markers(
     values = np.ma.masked_invalid(prepared.x.raw(panel).astype(float))
     means = [values[:, prepared.strata == k].mean(axis=1).tolist() for k in range(len(classes))]
     shares, coefficients = _weights(frozen)
+    effects = _effects_by_study(prepared, panel)
     markers = []
     for k, (j, place) in enumerate(zip(panel, loci.located(panel), strict=True)):
         known = {name: of[k] for name, of in zip(classes, means, strict=True) if of[k] is not None}
@@ -110,9 +116,30 @@ def describe_markers(
                 delta=delta,
                 background_mean=None if background is None else float(background[j]),
                 substitutes=_substitutes(correlations.substitutes(k), loci),
+                study_effects={
+                    name: None if np.isnan(each[users[0], k]) else float(each[users[0], k])
+                    for name, each in effects.items()
+                },
             )
         )
     return markers
+
+
+def _effects_by_study(prepared: Prepared, panel: Ints) -> dict[str, Floats]:
+    """Correlate the markers with the outcome within each study, as (outputs, markers)."""
+    problem = prepared.problem
+    if problem.studies is None:
+        return {}
+    residuals = contrasts(problem)
+    effects: dict[str, Floats] = {}
+    for study, name in enumerate(prepared.studies):
+        rows = np.flatnonzero(problem.studies == study)
+        z, _, sds = prepared.x.rows(rows).standardized(panel)
+        spreads = residuals[:, rows].std(axis=1, keepdims=True) * (sds > 0)
+        effects[name] = (
+            residuals[:, rows] @ z.T / np.where(spreads > 0, spreads, np.nan) / len(rows)
+        )
+    return effects
 
 
 def _substitutes(alike: list[tuple[float, int]], loci: Loci) -> list[Substitute]:

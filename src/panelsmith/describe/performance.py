@@ -56,12 +56,15 @@ def against_null(observed: float, null: Floats, planned: int | None = None) -> P
 def fold_scores(validated: Validated) -> Iterator[FoldScore]:
     """Score each outer fold on its own."""
     for (repeat, fold), tuned in validated.fold_models.items():
-        scores, tally = validated.validation.nests[repeat].held_out(fold, validated.learners)
+        nest = validated.validation.nests[repeat]
+        rows = nest.split.rows((fold,), fold)
+        scores = nest.test_scores(fold, tuned.learner, tuned.setting)
+        tally = nest.problem.tally(rows, nest.problem.y[None, rows], scores[None, None])[:, 0]
         yield FoldScore(
             repeat=repeat + 1,
             fold=validated.fold_numbers[fold],
             name=validated.plan.names.get(fold),
-            n=scores.shape[1],
+            n=len(rows),
             score=float(merit(tally)[0]) if tally[..., 1::2].any() else None,
             model=tuned.learner.name,
             setting=tuned.learner.settings[tuned.setting],

@@ -16,7 +16,6 @@ from panelsmith.describe.validated import FinalFit
 from panelsmith.errors import Notice, listing
 from panelsmith.learners.bayes import Bayes, BayesCandidates
 from panelsmith.learners.chains import WARMUP, Horseshoe
-from panelsmith.learners.transforms.base import transformed
 from panelsmith.model.posterior import credible_bounds
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.resampling.nesting import Tuned
@@ -45,12 +44,9 @@ def with_bounds(
     parts = []
     for (repeat, fold), part in held.groupby(["repeat", "fold"]):
         if isinstance((tuned := fold_models[repeat, fold]).learner, Bayes):
-            frozen = tuned.freeze()
-            rows = part["row"].to_numpy()
-            training = validation.splits[repeat].training((fold,))
-            x = transformed(problem.transforms, problem.x, training, [rows]).x
-            inputs = x.rows(rows).raw(frozen.features), problem.covariates[rows]
-            bounds = credible_bounds(frozen.scorer, tuned.decision, *inputs)
+            placed = validation.nests[repeat].placed(fold, tuned.learner, tuned.setting)
+            covariates = problem.covariates[part["row"].to_numpy()]
+            bounds = credible_bounds(placed.scorer, tuned.decision, placed.values, covariates)
             parts.append(pd.DataFrame(bounds, part.index))
     if not parts:
         return held

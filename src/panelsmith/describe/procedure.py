@@ -56,6 +56,9 @@ def describe_procedure(validated: Validated, final: FinalFit, max_panel: int | N
         repeats=len(plan.splits),
         n_test=int((plan.splits[0].test >= 0).sum()) if plan.kind == "holdout" else None,
         grouped_by=prepared.grouped_by,
+        within_studies=problem.studies is not None,
+        study_scales=prepared.study_scales,
+        adapted=plan.splits[0].by_study,
         chosen_on=final.options.chosen_on,
     )
 

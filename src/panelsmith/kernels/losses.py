@@ -6,6 +6,7 @@ Efron's partial likelihood is written through one linear map. With samples in ti
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,10 +43,17 @@ class Loss(NamedTuple):
     amended: Amendments = PLAIN
 
 
-def logistic_loss(label: Floats) -> Loss:
-    """Return the log loss of 0/1 labels, in which the two classes weigh the same."""
-    cases = label.sum()
-    return Loss(LOGISTIC, label, 0.5 / np.where(label > 0, cases, len(label) - cases))
+def logistic_loss(label: Floats, strata: Ints | None = None) -> Loss:
+    """Return the log loss of 0/1 labels, in which the two classes weigh the same.
+
+    They do so within each of the ``strata``, which count by their information: one of a single
+    class counts for nothing.
+    """
+    if strata is None:
+        cases = label.sum()
+        return Loss(LOGISTIC, label, 0.5 / np.where(label > 0, cases, len(label) - cases))
+    distance = np.abs(label - (np.bincount(strata, label) / np.bincount(strata))[strata])
+    return Loss(LOGISTIC, label, distance / max(distance.sum(), 1e-300))
 
 
 def squared_loss(y: Floats) -> Loss:
@@ -71,6 +79,40 @@ def cox_loss(time: Floats, status: Floats, entry: Floats | None = None) -> Loss:
         fraction=(np.arange(len(positions)) - first) / (past - first),
         amended=amendments(time, status, entry),
     )
+
+
+def stratified(parts: list[Loss], members: Sequence[Ints]) -> Loss:
+    """Join the Cox losses of some strata, whose rows are ``members``, each with its own hazard.
+
+    The strata are laid end to end in time, and a sample enters only when its own begins.
+    """
+    n = sum(map(len, members))
+    n_events = sum(len(part.start) for part in parts)
+    kinds = 1 + max(len(part.amended.factor) for part in parts)
+    first, past = np.zeros((2, kinds, n), np.uint32)
+    weight = np.zeros((kinds, n))
+    factor = np.ones((kinds, n_events))
+    weight[0] = -1.0
+    event = np.empty(n)
+    pieces = []
+    samples_before = events_before = 0
+    for part, rows in zip(parts, members, strict=True):
+        event[rows] = part.y
+        past[0, rows] = events_before
+        events = slice(events_before, events_before + len(part.start))
+        for kind, own in enumerate(zip(*part.amended, strict=True), 1):
+            first[kind, rows] = own[0] + events_before
+            past[kind, rows] = own[1] + events_before
+            weight[kind, rows], factor[kind, events] = own[2:]
+        pieces.append((rows[part.order], part.start + samples_before, part.stop + samples_before))
+        samples_before += len(rows)
+        events_before = events.stop
+    order, start, stop = (
+        np.concatenate(each).astype(np.uint32) for each in zip(*pieces, strict=True)
+    )
+    fraction = np.concatenate([part.fraction for part in parts])
+    amended = Amendments(first, past, weight, factor)
+    return Loss(COX, event, np.full(n, 1 / n), order, start, stop, fraction, amended)
 
 
 @kernel

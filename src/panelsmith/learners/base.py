@@ -23,7 +23,8 @@ class Train:
     ``outcomes`` has the shape (batch, rows, ...) and ``covariates`` (batch, rows, terms). A learner
     that resamples must keep rows with one number in ``groups`` together. With several
     classes, each run of ``outputs`` outcomes is one labelling: each class against the rest.
-    A learner may spend ``spare_memory`` bytes on work that the outcomes share.
+    A learner may spend ``spare_memory`` bytes on work that the outcomes share. Where there are
+    several ``studies``, numbered from 0, the null models give each its own intercept or hazard.
     """
 
     x: Matrix
@@ -34,19 +35,20 @@ class Train:
     seed: int
     outputs: int = 1
     spare_memory: int = SPARE_MEMORY
+    studies: Ints | None = None
 
     @cached_property
     def null_models(self) -> list[NullModel]:
         """For each outcome, the model without any feature."""
         return [
-            self.family.null_model(*pair)
+            self.family.null_model(*pair, self.studies)
             for pair in zip(self.outcomes, self.covariates, strict=True)
         ]
 
     def of_features(self, x: Matrix) -> "Train":
         """Return the same rows and outcomes with other features, keeping the null models."""
         other = replace(self, x=x)
-        vars(other)["baselines"] = self.null_models
+        vars(other)["null_models"] = self.null_models
         return other
 
     def once(self, key: Hashable, features: Ints, b: int, compute: Callable[[], T]) -> T:

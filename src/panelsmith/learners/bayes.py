@@ -51,7 +51,8 @@ class Bayes:
                 "--model bayes needs two classes; name them with --positive and --negative."
             )
         own = dict(self.prior.own)
-        each = zip(designs(train.x, kept), train.null_models, train.outcomes, strict=True)
+        pooled = replace(train, studies=None)  # its posterior has one intercept
+        each = zip(designs(train.x, kept), pooled.null_models, train.outcomes, strict=True)
         for design, null_model, y in each:
             priors = [own.get(int(j), self.prior.common) for j in design.features]
             priors = [*[COVARIATE] * len(null_model.means), INTERCEPT, *priors]

@@ -127,15 +127,15 @@ class SharedPanel:
 def _shared_markers(classes: list[Ranking], chooser: Auto) -> list[int]:
     """Merge the classes' earned markers, and for a filled panel their others after those.
 
-    A class without an established marker names none, unless no class has one. The best guesses are
-    then the first choices of the classes that came nearest.
+    A class without an established marker names one best guess. Where no class has one, the panel
+    is the first choices of the classes that came nearest.
     """
 
     def choices(ranking: Ranking, count: int) -> list[int]:
         return list(ranking.features[: min(count, chooser.max_panel)].tolist())
 
-    earned = _in_turn([choices(one, one.n_earned) for one in classes if one.established])
-    if not earned:
+    earned = _in_turn([choices(one, one.n_earned if one.established else 1) for one in classes])
+    if not any(one.established for one in classes):
         nearest = sorted(classes, key=lambda one: one.q[:1].tolist())
         earned = _in_turn([choices(one, one.n_earned) for one in nearest])[:BEST_GUESSES]
     if not chooser.filled:

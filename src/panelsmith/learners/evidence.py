@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import ndtr
+from scipy.special import chdtri, ndtr
 
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.learners.base import Train
@@ -26,6 +26,7 @@ LEVEL = 0.05
 # the gate on about one cohort of pure noise in ten.
 _LOCAL_FDR = 0.5
 _LEVEL_OF_MANY = 0.25  # the rate that is enough where more than the best guesses pass
+_DISAGREEMENT_P = 0.01  # among a hundred true markers, one then seems to disagree by chance
 _LEAST_SKEWNESS = 1e-3  # below this the correction for skewness is only rounding
 
 
@@ -102,6 +103,7 @@ class CorrelationTest:
 
     def __init__(self, terms: list[Floats], train: Train) -> None:
         self._n_rows = train.x.n_rows
+        self._studies = train.studies
         self._skewness = np.concatenate([_skewness(each) for each in terms])
         groups = np.unique(train.groups, return_inverse=True)[1]
         sizes = np.bincount(groups)
@@ -131,6 +133,29 @@ class CorrelationTest:
         excess = excess[skewed]
         z[skewed] *= np.sqrt(2 * ((1 + excess) * np.log1p(excess) - excess)) / excess
         return np.asarray(z)
+
+    def disagreement(self, terms: Floats, residual: Floats) -> Floats:
+        """Return how much the studies' disagreement inflates the variance of these terms' effects.
+
+        Only what Cochran's Q shows beyond chance counts, and only against the size of the common
+        effect: a marker that works everywhere, though unequally, loses little.
+        """
+        if self._studies is None:
+            return np.ones(len(terms))
+        by_study = residual[:, None] * (
+            self._studies[:, None] == np.arange(self._studies.max() + 1)
+        )
+        weights = (by_study**2).sum(axis=0)
+        informative = weights > 0
+        if np.count_nonzero(informative) < 2:
+            return np.ones(len(terms))
+        sums = terms @ by_study[:, informative]
+        common = sums.sum(axis=1) ** 2 / weights.sum()
+        cochran_q = (sums**2 / weights[informative]).sum(axis=1) - common
+        excess = np.maximum(
+            cochran_q - chdtri(np.count_nonzero(informative) - 1, _DISAGREEMENT_P), 0
+        )
+        return np.asarray((1 + excess / np.maximum(common, 1)) ** 2)
 
     def _intraclass(self, rows: Floats) -> Floats:
         """Return the correlation between two samples of one patient, for each standardised row."""

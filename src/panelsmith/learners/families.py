@@ -6,7 +6,7 @@ from typing import Protocol, Self
 import numpy as np
 from scipy.special import betainc
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, Ints
 from panelsmith.errors import NotEstimableError
 from panelsmith.kernels.losses import (
     Loss,
@@ -15,6 +15,7 @@ from panelsmith.kernels.losses import (
     logistic_loss,
     new_state,
     squared_loss,
+    stratified,
 )
 from panelsmith.kernels.solver import solve_path
 from panelsmith.stats.survival import follow_up
@@ -24,10 +25,10 @@ from panelsmith.stats.survival import follow_up
 class NullModel:
     """The model without any feature, from which screens and paths start.
 
-    ``unpenalized`` holds the standardised covariates, then the intercept if the family has one;
-    ``means`` and ``sds`` are the covariates'. ``residual`` is the loss's negative gradient in the
-    predictor. A score is ``scale`` times the predictor, so that an outcome with a unit is fitted
-    without it.
+    ``unpenalized`` holds the standardised covariates, then the intercept if the family has one,
+    and then each further study's own. ``means`` and ``sds`` are the covariates'. ``residual``
+    is the loss's negative gradient in the predictor. A score is ``scale`` times the predictor, so
+    that an outcome with a unit is fitted without it.
     """
 
     loss: Loss
@@ -39,15 +40,15 @@ class NullModel:
     scale: float = 1.0
 
     @classmethod
-    def fit(cls, loss: Loss, covariates: Floats, *, intercept: bool, constant: float = 0.0) -> Self:
+    def fit(cls, loss: Loss, covariates: Floats, intercepts: Floats, constant: float = 0.0) -> Self:
         """Fit the covariates. ``constant`` is the best predictor where there are none."""
         n, n_covariates = covariates.shape
-        rows = np.ones((n_covariates + intercept, n), np.float32)
+        rows = np.vstack([covariates.T, intercepts], dtype=np.float32, casting="same_kind").copy()
         if not n_covariates:  # no solver need compile
             gradient: Floats = np.empty(n)
             evaluate(loss, np.full(n, constant), gradient, new_state(n))
             none = np.empty(0)
-            return cls(loss, rows, none, none, np.full(len(rows), constant), -gradient)
+            return cls(loss, rows, none, none, constant * (np.arange(len(rows)) == 0), -gradient)
         means, sds = covariates.mean(axis=0), covariates.std(axis=0)
         sds[np.ptp(covariates, axis=0) == 0] = np.inf  # constant here: its weight stays 0
         rows[:n_covariates] = ((covariates - means) / sds).T
@@ -77,8 +78,12 @@ class Family(Protocol):
     def noisy(self) -> bool:
         """Whether an outcome says little about any one feature, as censored times do."""
 
-    def null_model(self, y: Floats, covariates: Floats) -> NullModel:
-        """Fit the model of the covariates alone."""
+    @property
+    def of_classes(self) -> bool:
+        """Whether the outcome is a class, so that a cohort has a mix of classes."""
+
+    def null_model(self, y: Floats, covariates: Floats, studies: Ints | None = None) -> NullModel:
+        """Fit the covariates alone; each of the ``studies``, numbered from 0, has its own level."""
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
         """Test each row of ``z`` against the outcome, adjusted for the covariates."""
@@ -91,6 +96,7 @@ class Logistic:
     control_weight: float = 1.0
     statistic = "the ANOVA F statistic"
     noisy = False
+    of_classes = True
 
     @property
     def regression(self) -> str:
@@ -98,12 +104,12 @@ class Logistic:
             return "logistic regression with balanced class weights"
         return "logistic regression with controls weighted up for the target specificity"
 
-    def null_model(self, y: Floats, covariates: Floats) -> NullModel:
-        balanced = logistic_loss(y)
+    def null_model(self, y: Floats, covariates: Floats, studies: Ints | None = None) -> NullModel:
+        balanced = logistic_loss(y, studies)
         class_weight = 2 * np.where(y > 0, 1.0, self.control_weight) / (1 + self.control_weight)
         loss = balanced._replace(weight=balanced.weight * class_weight)
         log_odds = float(np.log(1 / self.control_weight))
-        return NullModel.fit(loss, covariates, intercept=True, constant=log_odds)
+        return NullModel.fit(loss, covariates, _intercepts(len(y), studies), log_odds)
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
         return _partial_correlation_p(z, y, covariates)
@@ -115,10 +121,15 @@ class Gaussian:
     statistic = "the correlation with the target"
     regression = "linear regression"
     noisy = False
+    of_classes = False
 
-    def null_model(self, y: Floats, covariates: Floats) -> NullModel:
-        scale = float(y.std()) if np.ptp(y) > 0 else 1.0
-        unitless = NullModel.fit(squared_loss((y - y.mean()) / scale), covariates, intercept=True)
+    def null_model(self, y: Floats, covariates: Floats, studies: Ints | None = None) -> NullModel:
+        levels = y.mean()
+        if studies is not None:
+            levels = (np.bincount(studies, y) / np.bincount(studies))[studies]
+        scale = float((y - levels).std()) if np.ptp(y - levels) > 0 else 1.0
+        loss = squared_loss((y - levels) / scale)
+        unitless = NullModel.fit(loss, covariates, _intercepts(len(y), studies))
         return replace(unitless, scale=scale)
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
@@ -131,15 +142,29 @@ class Cox:
     statistic = "the correlation with the Cox model's martingale residuals (a log-rank score)"
     regression = "Cox regression"
     noisy = True
+    of_classes = False
 
-    def null_model(self, y: Floats, covariates: Floats) -> NullModel:
-        return NullModel.fit(cox_loss(*follow_up(y)), covariates, intercept=False)
+    def null_model(self, y: Floats, covariates: Floats, studies: Ints | None = None) -> NullModel:
+        if studies is None:
+            loss = cox_loss(*follow_up(y))
+        else:
+            members = [np.flatnonzero(studies == study) for study in range(studies.max() + 1)]
+            loss = stratified([cox_loss(*follow_up(y[rows])) for rows in members], members)
+        return NullModel.fit(loss, covariates, np.empty((0, len(y))))
 
     def p_values(self, z: Floats, y: Floats, covariates: Floats) -> Floats:
         from panelsmith.stats.cox import cox_scan
 
         time, status, entry = follow_up(y)
         return np.nan_to_num(cox_scan(z, time, status, covariates, entry=entry).p, nan=1.0)
+
+
+def _intercepts(n: int, studies: Ints | None) -> Floats:
+    """Return a row of ones, and a centred indicator of each study but the first."""
+    if studies is None:
+        return np.ones((1, n))
+    indicators = 1.0 * (np.arange(1, studies.max() + 1)[:, None] == studies)
+    return np.vstack([np.ones(n), indicators - indicators.mean(axis=1, keepdims=True)])
 
 
 def _partial_correlation_p(z: Floats, y: Floats, covariates: Floats) -> Floats:

@@ -98,6 +98,11 @@ class Matrix:
             *self._in_memory(features), self._rows, self.max_missing, self.min_sd
         )
 
+    def scaling(self, features: Ints) -> tuple[Floats, Floats]:
+        """Return the shift and the scale (features, rows) that each value's study has given it."""
+        shape = len(features), self.n_rows
+        return np.zeros(shape), np.ones(shape)
+
     def medians(self, features: Ints) -> Floats:
         return columns.medians(*self._in_memory(features), self._rows)
 

@@ -163,13 +163,15 @@ def _no_markers(scores: NormalScores) -> Ranking:
 class _Outcome:
     """One outcome's standardised ``residuals``, and the ``terms`` on its shortlist.
 
-    Each term has its correlation with the residuals, and the ``inflation`` of that one's variance.
+    Each term has its correlation with the residuals, and the ``inflation`` of that one's variance,
+    of which the studies' ``disagreement`` is a factor.
     """
 
     terms: Ints
     residuals: Floats
     correlations: Floats
     inflation: Floats
+    disagreement: Floats
     tallness: float
 
 
@@ -196,20 +198,38 @@ class Terms:
     ) -> Iterator[Ranking]:
         """Rank the markers of outcomes whose shortlists, at ``places``, are equally long."""
         terms, correlations = self._correlate(places, residuals)
-        gate = Gate.open(terms.shape)
-        if gated:
-            z = self._correlation_test.z(terms, correlations, residuals)
-            gate = Gate.of(z, self._n_tests[terms], self._train.outputs)
-        inflation = self._correlation_test.design_effect(terms, residuals)
+        z = self._correlation_test.z(terms, correlations, residuals)
+        n_tests = self._n_tests[terms]
+        gates = Gate.of(z, n_tests, self._train.outputs) if gated else Gate.open(terms.shape)
+        repeats = self._correlation_test.design_effect(terms, residuals)
         for b, own in enumerate(terms):
-            outcome = _Outcome(own, residuals[b], correlations[b], inflation[b], tallness[b])
-            yield self._select(outcome, gate.of_outcome(b), depth, fill)
+            gate = gates.of_outcome(b)
+            disagreement: Floats = np.ones(len(own))
+            if self._train.studies is not None and gate.established:
+                disagreement = self._disagreement(own, residuals[b])
+                if gated:
+                    agreed = z[[b]] / np.sqrt(disagreement)
+                    gate = Gate.of(agreed, n_tests[b], self._train.outputs).of_outcome(0)
+            inflation = repeats[b] * disagreement
+            outcome = _Outcome(
+                own, residuals[b], correlations[b], inflation, disagreement, tallness[b]
+            )
+            yield self._select(outcome, gate, depth, fill)
+
+    def _disagreement(self, terms: Ints, residual: Floats) -> Floats:
+        """Return the inflation of each term's variance by the studies' disagreement."""
+        places = terms[: len(terms) // len(self._blocks)]
+        each = [self._correlation_test.disagreement(z[places], residual) for z in self._blocks]
+        return np.concatenate(each)
 
     def statistics(self, residuals: Floats) -> tuple[Floats, Floats]:
         """Return every term's z under each outcome, and how many tests each term is one of."""
         every = np.arange(len(self._scores.z), dtype=np.uint32)
         terms, correlations = self._correlate(np.tile(every, (len(residuals), 1)), residuals)
-        return self._correlation_test.z(terms, correlations, residuals), self._n_tests
+        z = self._correlation_test.z(terms, correlations, residuals)
+        if self._train.studies is not None:
+            z /= np.sqrt([self._disagreement(terms[0], residual) for residual in residuals])
+        return z, self._n_tests
 
     def _correlate(self, places: Ints, residuals: Floats) -> tuple[Ints, Floats]:
         """Return the terms of the features at ``places``, and their correlations."""
@@ -232,6 +252,7 @@ class Terms:
             relevance = _smooth(self._scores.z[outcome.terms], outcome.residuals)
         best = max(np.abs(relevance).max(), 1e-6)
         scales = np.maximum(np.abs(relevance) / best, max(_LEAST_PRIOR_SCALE, outcome.tallness))
+        scales /= np.sqrt(outcome.disagreement)
         penalty = _PRIOR / strongest_z**2
         penalties = penalty / scales**2
         entries, n_earned = self._forward(outcome, relevance, penalties, gate, depth, fill)

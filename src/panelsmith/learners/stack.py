@@ -72,6 +72,10 @@ class StackedMatrix(Matrix):
     def raw(self, features: Ints) -> Floats:
         return self._each(features, lambda x, own: (x.raw(own),))[0]
 
+    def scaling(self, features: Ints) -> tuple[Floats, Floats]:
+        shift, scale = self._each(features, lambda x, own: x.scaling(own))
+        return shift, scale
+
     def _each(
         self, features: Ints, work: Callable[[Matrix, Ints], tuple[Floats, ...]]
     ) -> tuple[Floats, ...]:

@@ -50,6 +50,11 @@ class AmountDecision(Decision, frozen=True, tag="amount"):
             }
         )
 
+    def offset_of(self, y: Floats, scores: Floats) -> float:
+        if not self.slope:
+            return 0.0
+        return float((y.mean() - self.intercept) / self.slope - scores.mean())
+
     def agree(self, scores: Floats, others: Floats) -> Bools:
         """Whether the other prediction lies within the first one's interval."""
         predicted = self.predict(scores)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
@@ -59,6 +60,7 @@ class ClassDecision(Decision, frozen=True, tag="classes"):
     classes: list[str]
     slope: float
     intercepts: list[float]
+    equal_priors: bool = False  # the intercepts no longer favour the commoner classes of training
 
     def __post_init__(self) -> None:
         if not 3 <= len(set(self.classes)) == len(self.classes) == len(self.intercepts):
@@ -69,6 +71,13 @@ class ClassDecision(Decision, frozen=True, tag="classes"):
 
     def calibrations(self) -> list[dict[str, float]]:
         return [{"slope": self.slope, "intercept": each} for each in self.intercepts]
+
+    def in_unknown_mix(self, shares: list[float]) -> "ClassDecision":
+        """Count the classes as equally likely beforehand."""
+        if self.equal_priors or len(shares) != len(self.classes):
+            return self
+        intercepts = (self.intercepts - np.log(shares)).tolist()
+        return msgspec.structs.replace(self, intercepts=intercepts, equal_priors=True)
 
     def agree(self, scores: Floats, others: Floats) -> Bools:
         first, second = (np.argmax(self.slope * s + self.intercepts, 1) for s in (scores, others))

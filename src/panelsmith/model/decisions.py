@@ -37,6 +37,14 @@ class Decision(Stored, frozen=True):
         """Whether each pair of scores leads to the same statement."""
         raise NotImplementedError
 
+    def in_unknown_mix(self, shares: list[float]) -> "Decision":
+        """Give the decision for a laboratory whose classes need not have training's ``shares``."""
+        return self
+
+    def offset_of(self, y: Floats, scores: Floats) -> float:
+        """Give what one study's scores lack, where its outcomes have a level of their own."""
+        return 0.0
+
     def class_names(self) -> list[str]:
         """The classes that it calls, if any, in the order of their codes."""
         return []

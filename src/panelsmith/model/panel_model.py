@@ -13,12 +13,14 @@ from panelsmith.clinical import Covariate
 from panelsmith.cohort import MAIN, Cohort
 from panelsmith.cohort.blocks import prefixes
 from panelsmith.errors import InputError, listing
+from panelsmith.model.adaptation import Laboratory
 from panelsmith.model.amounts import AmountDecision
 from panelsmith.model.classes import ClassDecision, ClassScorers, SingleScorer
 from panelsmith.model.decisions import BinaryDecision, Decision, LabelValues, SurvivalDecision
 from panelsmith.model.encoders import Encoder
 from panelsmith.model.harmonizer import Harmonize, Harmonizer
 from panelsmith.model.measurement import DataType, Measurement, Region
+from panelsmith.model.population import Population
 from panelsmith.model.posterior import PosteriorScorer
 from panelsmith.model.scorers import Scorer
 from panelsmith.model.storage import ArrayReader, ArrayWriter, refuse_huge_numbers
@@ -51,6 +53,9 @@ class PanelModel(Measurement):
     types
         Of a fused panel, how each data type's markers are measured. ``features`` then holds all
         of them, those of a further type as ``NAME:ID``.
+    population, laboratories, study_column
+        The markers in training, the scales that are known beside or in place of the model's own,
+        and the sample column that named them. All are new in format 3.
     """
 
     simulated: bool
@@ -64,6 +69,9 @@ class PanelModel(Measurement):
     origin: "PanelModel | None" = None
     clinical: "PanelModel | None" = None
     types: list[DataType] = field(default_factory=list)
+    population: Population | None = None
+    laboratories: list[Laboratory] = field(default_factory=list)
+    study_column: str | None = None
 
     @property
     def needs(self) -> list[str]:
@@ -141,6 +149,14 @@ class _File(PanelModel):
         self._check_companions()
         self._check_scorer()
         self._check_data_types()
+        self._check_laboratories()
+
+    def _check_laboratories(self) -> None:
+        markers = self.population.markers if self.population else []
+        if len(set(markers)) < len(markers) or not set(markers) <= set(range(self.scorer.shape[0])):
+            raise ValueError("the population does not match the features")
+        if any(len(each.shift) != len(markers) or not markers for each in self.laboratories):
+            raise ValueError("a laboratory does not match the population")
 
     def _check_companions(self) -> None:
         """Check that the origin model, the clinical model and the encoder suit this model."""

@@ -10,6 +10,7 @@ from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.flags import Flags
 from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.placement import ADAPT
 from panelsmith.model.ranges import PlausibleLimits
 
 _FAR_OFF = "most of the panel lies far outside the range of training"
@@ -56,8 +57,21 @@ def check_plausibility(
     InputError
         If the scale of a marker has changed across the file, unless ``allow_shift``.
     """
+    parts = [*_markers(model, values), *_covariates(model, covariates)]
+    notices = _changed_scales(parts, allow_shift=allow_shift)
+    _flag_samples(parts, values, flags, allow_shift=allow_shift)
+    return notices
+
+
+def is_off_scale(model: PanelModel, values: Floats) -> bool:
+    """Tell whether the markers that share a unit lie so far off that a file would be refused."""
+    return any(_changes(part)[1] for part in _markers(model, values) if not part.own_units)
+
+
+def _markers(model: PanelModel, values: Floats) -> list[_Checked]:
+    """List each data type's markers, with their limits."""
     weight = model.weight_shares
-    parts = [
+    return [
         _Checked(
             [model.features[k] for k in places],
             values[places],
@@ -67,10 +81,6 @@ def check_plausibility(
         )
         for measured, places in model.measurements
     ]
-    parts += _covariates(model, covariates)
-    notices = _changed_scales(parts, allow_shift=allow_shift)
-    _flag_samples(parts, values, flags, allow_shift=allow_shift)
-    return notices
 
 
 def _flag_samples(
@@ -127,31 +137,33 @@ def _covariates(model: PanelModel, covariates: Floats) -> list[_Checked]:
 
 def _changed_scales(parts: list[_Checked], *, allow_shift: bool) -> list[Notice]:
     """Name the markers whose scale has changed across the file; refuse it if that matters."""
-    found = []
-    material = False
-    for part in parts:
-        changed = np.flatnonzero(_has_changed(part.values, part.limits) & (part.weight > 0))
-        changed = changed[np.argsort(-part.weight[changed], kind="stable")]
-        moved = 0.0
-        for k in changed:
-            low, median, high = np.nanquantile(part.values[k], [0.1, 0.5, 0.9])
-            typical = part.limits.typical[k]
-            moved += part.weight[k] * abs(median - typical) / (part.limits.sd[k] or np.inf)
-            found.append(
-                f"{listing([part.names[k]])} is mostly {low:.3g} to {high:.3g} here, and was "
-                f"typically {typical:.3g}"
-            )
-        material |= bool(len(changed)) and (part.own_units or moved >= _MATERIAL_SDS)
-    if not found:
+    changes = list(map(_changes, parts))
+    if not (found := [text for texts, _ in changes for text in texts]):
         return []
     more = f"; and {len(found) - 8:,} more" if len(found) > 8 else ""
     finding = f"The data is not on the scale of training: {'; '.join(found[:8])}{more}."
-    if material and not allow_shift:
+    if any(material for _, material in changes) and not allow_shift:
         raise InputError(
             f"{finding} Calls would be wrong. Give the values in the unit and scale that the model "
-            "was trained on. If they are so already, --allow-shift scores them as they are."
+            f"was trained on. {ADAPT} If they are right as they are, --allow-shift scores them."
         )
     return [Notice("changed-scale", finding)]
+
+
+def _changes(part: _Checked) -> tuple[list[str], bool]:
+    """Describe each marker whose scale has changed, and tell whether together they matter."""
+    changed = np.flatnonzero(_has_changed(part.values, part.limits) & (part.weight > 0))
+    found = []
+    moved = 0.0
+    for k in changed[np.argsort(-part.weight[changed], kind="stable")]:
+        low, median, high = np.nanquantile(part.values[k], [0.1, 0.5, 0.9])
+        typical = part.limits.typical[k]
+        moved += part.weight[k] * abs(median - typical) / (part.limits.sd[k] or np.inf)
+        found.append(
+            f"{listing([part.names[k]])} is mostly {low:.3g} to {high:.3g} here, and was "
+            f"typically {typical:.3g}"
+        )
+    return found, bool(found) and (part.own_units or moved >= _MATERIAL_SDS)
 
 
 def _has_changed(values: Floats, limits: PlausibleLimits) -> Bools:

@@ -17,9 +17,10 @@ from panelsmith.model.alignment import lacking_types, panel_values
 from panelsmith.model.flags import Flags
 from panelsmith.model.origin import FIRST, origin_columns
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.placement import Placement, place
 from panelsmith.model.plausibility import check_plausibility
 from panelsmith.model.posterior import credible_bounds
-from panelsmith.model.reads import Reads, check_reads
+from panelsmith.model.reads import Reads, check_reads, shallow_samples
 
 MIN_COVERAGE = 0.8
 """The share of the panel, by weight, that a sample must have for a call."""
@@ -35,11 +36,15 @@ def is_too_little(coverage: Floats | float) -> Bools:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """The table that ``predict`` writes, raw scores (NaN for no call), the panel, and cautions."""
+    """The table that ``predict`` writes, raw scores (NaN for no call), the panel, and cautions.
+
+    ``values`` are on the model's scale, and ``measured`` on that of their laboratory.
+    """
 
     table: pd.DataFrame
     scores: Floats
     values: Floats
+    measured: Floats
     notices: list[Notice]
     no_call_causes: str  # those of the notices that explain the no-calls, as one text
 
@@ -51,6 +56,7 @@ def predict(
     reads: Mapping[int, Reads] = {},
     *,
     allow_shift: bool = False,
+    laboratory: str | None = None,
 ) -> Prediction:
     """Give each sample its call or, in ``flag``, why it has none.
 
@@ -58,15 +64,19 @@ def predict(
     their places among its ``measurements``.
     """
     ids = cohort.samples.index
-    values, notices = panel_values(model, cohort) if encoded is None else (encoded, [])
+    measured, notices = panel_values(model, cohort) if encoded is None else (encoded, [])
     covariates = covariate_terms(model, cohort.samples)
     flags = Flags(len(ids))
     for lacking, why in lacking_types(model, cohort):
         flags.withhold(lacking, why)
+    precise = _without_shallow(model, measured, reads)
+    placed = place(model, precise, cohort.samples, flags, named=laboratory, allow_shift=allow_shift)
+    values = placed.apply(measured)
+    notices += placed.notices
     for k, own in reads.items():
-        measured, places = model.measurements[k]
-        same_call = partial(_same_call, model, values, np.nan_to_num(covariates), places)
-        check_reads(measured, own, values[places], same_call, flags)
+        data_type, places = model.measurements[k]
+        same_call = partial(_same_call, model, placed, measured, np.nan_to_num(covariates), places)
+        check_reads(data_type, own, measured[places], same_call, flags)
     if encoded is None:
         notices += check_plausibility(model, values, covariates, flags, allow_shift=allow_shift)
     else:
@@ -79,7 +89,7 @@ def predict(
 
     covariates = np.nan_to_num(covariates)
     with np.errstate(over="ignore", invalid="ignore"):
-        scores = model.scorer.score(values, covariates)
+        scores = (model.scorer.score(values, covariates).T + placed.offset).T
     finite = np.isfinite(scores).reshape(len(ids), -1).all(axis=1)
     flags.withhold(np.flatnonzero(~finite), "the score is not finite")
     scores[flags.withheld] = np.nan
@@ -88,22 +98,43 @@ def predict(
     table = _calls(model, scores, bounds, flags.withheld)
     table.insert(0, "sample", ids)
     table = table.assign(coverage=coverage, flag=flags.column(), **_read_columns(reads))
+    if placed.names is not None:
+        table = table.assign(laboratory=placed.names)
     notices += _absent_features(model, values)
     causes = [*flags.causes(ids), *_often_missing(model, values[:, is_too_little(coverage)])]
     notices += [*causes, *flags.cautions(ids)]
     if model.simulated:
         notices.append(SIMULATED_MODEL)
-    return Prediction(table, scores, values, notices, " ".join(each.message for each in causes))
+    return Prediction(
+        table, scores, values, measured, notices, " ".join(each.message for each in causes)
+    )
+
+
+def _without_shallow(model: PanelModel, measured: Floats, reads: Mapping[int, Reads]) -> Floats:
+    """Blank the values of samples with too few reads, whose noise would pass for another scale."""
+    precise = measured.copy() if reads else measured
+    for k, own in reads.items():
+        data_type, places = model.measurements[k]
+        precise[np.ix_(places, shallow_samples(data_type, own))] = np.nan
+    return precise
 
 
 def _same_call(
-    model: PanelModel, values: Floats, covariates: Floats, places: Ints, rows: Ints, others: Floats
+    model: PanelModel,
+    placed: Placement,
+    values: Floats,
+    covariates: Floats,
+    places: Ints,
+    rows: Ints,
+    others: Floats,
 ) -> Bools:
     """Whether the samples ``rows`` keep their calls if the markers at ``places`` are ``others``."""
     changed = values[:, rows]
     changed[places] = others
-    scores = model.scorer.score(values[:, rows], covariates[rows])
-    return model.decision.agree(scores, model.scorer.score(changed, covariates[rows]))
+    scores = model.scorer.score(placed.apply(values[:, rows], rows), covariates[rows])
+    return model.decision.agree(
+        scores, model.scorer.score(placed.apply(changed, rows), covariates[rows])
+    )
 
 
 def _read_columns(reads: Mapping[int, Reads]) -> dict[str, Floats]:

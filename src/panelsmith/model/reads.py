@@ -81,7 +81,7 @@ def check_reads(
 
     ``values`` are the model's markers (markers, samples).
     """
-    shallow = np.flatnonzero((reads.effective > 0) & (reads.effective < _SHALLOW * _least(model)))
+    shallow = shallow_samples(model, reads)
     # Harmonised values are no shares of reads, so the noise in them is unknown.
     unsure = (reads.depth[shallow] < _FEWEST_READS) | bool(model.harmonizer)
     drawn = shallow[~unsure]
@@ -92,6 +92,11 @@ def check_reads(
         flags.withhold([row], _TOO_FEW, f"the depth is {depth[row]:g}")
     if not model.harmonizer:
         _check_conversion(model, reads.unconverted, values, same_call, flags)
+
+
+def shallow_samples(model: Measurement, reads: Reads) -> Ints:
+    """Find the samples with far fewer reads than any in training."""
+    return np.flatnonzero((reads.effective > 0) & (reads.effective < _SHALLOW * _least(model)))
 
 
 def _least(model: Measurement) -> float:

@@ -10,7 +10,7 @@ from panelsmith.options.fusion import Fusion
 from panelsmith.options.images import BackboneOptions, NetworkOptions
 from panelsmith.options.methylation import RegionMarkers, RegionScan
 from panelsmith.options.model import Modelling, Priors, SubsetRanking, Updating
-from panelsmith.options.new_data import NewData, TimeUnits
+from panelsmith.options.new_data import Adapting, NewData, TimeUnits
 from panelsmith.options.reading import Reading
 from panelsmith.options.run import Running, Threads, Writing
 from panelsmith.options.survival import FollowUp, Horizon, Strata
@@ -25,8 +25,18 @@ from panelsmith.options.validation import (
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnalysisOptions(DesignOptions, Vouching, ProbeOptions, Fusion, Reading, Writing, Running):
+class ReportOptions(Vouching, Fusion, Reading, Writing, Running):
     """What every command takes that ends in a report."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnalysisOptions(DesignOptions, ProbeOptions, ReportOptions):
+    """What every command takes that sets features against an outcome."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdaptOptions(Adapting, ReportOptions, BackboneOptions):
+    pass
 
 
 @dataclass(frozen=True, kw_only=True)

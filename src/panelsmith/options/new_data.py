@@ -15,6 +15,19 @@ class NewData(Options):
     allow_shift: bool = switch(
         "Score values that lie far from those of training, as they are.", applies=("markers",)
     )
+    laboratory: str | None = option(
+        "NAME",
+        "Which of a model's laboratories the samples come from; by default the one that they fit.",
+        applies=("markers",),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adapting(Options):
+    heading = "New data"
+
+    controls: bool = switch("All samples are known controls.", first=True)
+    laboratory: str | None = option("NAME", "What to call the new laboratory.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,6 +31,7 @@ from panelsmith.parallel import Pool
 from panelsmith.pipeline import regions
 from panelsmith.pipeline.clinical import ClinicalSource
 from panelsmith.pipeline.external.depths import training_reads
+from panelsmith.pipeline.laboratories import with_laboratories
 from panelsmith.pipeline.outputs import panel_table
 from panelsmith.pipeline.source import PanelSource, prepare_and_plan, training_ids
 from panelsmith.prepare.background import allowed_signs, background_means
@@ -141,7 +142,7 @@ class MarkerSource(PanelSource):
     def freeze(self, final: FinalFit) -> PanelModel:
         prepared = self.prepared
         panel = final.frozen.features
-        return PanelModel(
+        model = PanelModel(
             **vars(self._measurement(panel)),
             simulated=prepared.data.simulated,
             covariates=prepared.covariates,
@@ -151,6 +152,7 @@ class MarkerSource(PanelSource):
             trained_on=sorted(training_ids(prepared) | _training_rows(prepared, panel)),
             value_hashes=self._value_hashes(panel),
         )
+        return with_laboratories(model, prepared, final.frozen)
 
     @staticmethod
     def _loci_for_bench(loci: Loci) -> Loci:
@@ -216,7 +218,9 @@ def value_hashes(prepared: Prepared, panel: Ints) -> list[ValueHashes]:
 
 def _training_rows(prepared: Prepared, panel: Ints) -> set[str]:
     """Hash each sample's id with its values, where no other sample has those values."""
-    readings = pd.Series(readings_of(prepared.x.raw(panel[:READINGS])), prepared.samples.index)
+    shift, scale = prepared.x.scaling(panel[:READINGS])
+    measured = (prepared.x.raw(panel[:READINGS]) - shift) / scale
+    readings = pd.Series(readings_of(measured), prepared.samples.index)
     distinct = readings.drop_duplicates(keep=False)
     return set(fingerprints(distinct.index, distinct))
 

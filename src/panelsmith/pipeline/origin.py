@@ -111,6 +111,7 @@ class _OriginStep:
             groups=whole.groups[rows],
             replicates=whole.replicates[rows],
             blocks=whole.blocks[rows],
+            studies=None if whole.studies is None else whole.studies[rows],
             outputs=self.modelled.outputs,
             transforms=(),
             within=self.batches.within,
@@ -185,6 +186,8 @@ def fit_origin(
     )
 
     second = source.freeze(replace(final, tuned=shipped))
+    if second.population:  # a cohort of one type of cancer would seem to be on another scale
+        second = replace(second, population=replace(second.population, judges=False))
     effects = markers.associations(problem, problem.x, shipped.freeze().features)
     profile = replace(second.profile, effects=np.round(effects, 6).tolist())
     return SecondStep(

@@ -39,6 +39,7 @@ class Output:
 def panel_table(markers: list[Marker], classes: list[str]) -> pd.DataFrame:
     """Make ``panel.tsv``. Optional columns appear only where some marker has a value."""
     rows = [_row(marker) for marker in markers]
+    effects = (f"effect_{study}" for marker in markers for study in marker.study_effects)
     shares = (f"correlation_{each.column}" for marker in markers for each in marker.composition)
     columns = [
         *_COLUMNS,
@@ -47,6 +48,7 @@ def panel_table(markers: list[Marker], classes: list[str]) -> pd.DataFrame:
         *_ASSAY_COLUMNS,
         *(name for name in _WHERE_KNOWN if any(row[name] is not None for row in rows)),
         *dict.fromkeys(shares),
+        *dict.fromkeys(effects),
     ]
     whole = {name: "Int64" for name in _WHOLE if name in columns}
     return pd.DataFrame(rows, columns=columns).astype(whole)
@@ -59,6 +61,7 @@ def _row(marker: Marker) -> dict[str, Any]:
         **vars(marker),
         **{f"mean_{name}": mean for name, mean in marker.class_means.items()},
         **{f"correlation_{each.column}": each.correlation for each in marker.composition},
+        **{f"effect_{study}": effect for study, effect in marker.study_effects.items()},
         "flags": "; ".join(marker.flags),
         "classes": "; ".join(marker.classes),
         "substitutes": "; ".join(f"{each.feature} ({each.correlation:.2f})" for each in others),

@@ -16,6 +16,8 @@ from panelsmith.learners.base import Learner
 from panelsmith.learners.fixed import Fixed
 from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.placement import UNTRUSTED
+from panelsmith.model.population import Population
 from panelsmith.model.prediction import SIMULATED_MODEL, covariate_terms
 from panelsmith.model.value_hashes import ValueHashes
 from panelsmith.options.classes import Decisions
@@ -24,6 +26,7 @@ from panelsmith.options.new_data import NewData
 from panelsmith.outcomes.base import Outcome
 from panelsmith.outcomes.registry import outcome_for_model
 from panelsmith.parallel import Pool
+from panelsmith.pipeline.adapting import adapted_if_needed
 from panelsmith.pipeline.build import build_panel
 from panelsmith.pipeline.external.depths import training_reads
 from panelsmith.pipeline.external.limits import levelled_if_needed
@@ -32,10 +35,11 @@ from panelsmith.pipeline.external.refit import refit_data, with_every_type
 from panelsmith.pipeline.external.scored_cohort import without_no_calls
 from panelsmith.pipeline.markers import MarkerSource, profile
 from panelsmith.pipeline.outputs import Output
-from panelsmith.pipeline.scoring import aligned, replace_in_types, score
+from panelsmith.pipeline.scoring import replace_in_types, score
 from panelsmith.pipeline.source import PanelSource, training_ids
 from panelsmith.prepare.doubts import settled_by
 from panelsmith.prepare.new_cohort import ask_about_copies
+from panelsmith.resampling.new_laboratory import population_of
 from panelsmith.resampling.task import Problem
 from panelsmith.results.common import Run
 
@@ -103,12 +107,15 @@ def _keep_weights(
     """Score the cohort as ``predict`` does, and learn the calibration and cut-off from that."""
     if asked.reference:
         raise InputError("--reference changes the scale, so it needs a refit; omit --keep-weights.")
-    cohort = aligned(model, as_read, asked)
-    model = replace_in_types(model, cohort, _sequenced_as)
+    adapted = adapted_if_needed(model, as_read, asked)
+    cohort = adapted.cohort
+    model = replace_in_types(adapted.model, cohort, _sequenced_as)
     scored = score(model, cohort, asked)
-    outcome = _of_new_patients(model, as_read, cohort, scored.values, asked)
+    outcome = _of_new_patients(model, as_read, cohort, scored.measured, asked)
     model, scored = levelled_if_needed(model, cohort, scored, outcome, asked)
-    notices = (each for each in scored.notices if each != SIMULATED_MODEL)
+    notices = (
+        each for each in scored.notices if each != SIMULATED_MODEL and each.code != UNTRUSTED
+    )
     outcome = without_no_calls(replace(outcome, sheet=outcome.sheet.noting(notices)), scored)
     panel = Cohort(
         scored.values.astype(np.float32),
@@ -211,6 +218,20 @@ class _Unchanged(MarkerSource):
             decision=final.tuned.decision,
             profile=profile(as_measured, every),
             types=types,
+            population=self._population(final),
+            laboratories=[
+                replace(each, basis="outcomes", offset=0.0, error=None, off_chance=None)
+                for each in self.model.laboratories
+            ],
             simulated=self.model.simulated or prepared.data.simulated,
             trained_on=sorted(training_ids(prepared)),
         )
+
+    def _population(self, final: FinalFit) -> Population | None:
+        """Describe the same markers, in the same order, as they are in this cohort."""
+        if (before := self.model.population) is None:
+            return None
+        problem = replace(self.prepared.problem, x=self.prepared.x)
+        markers = np.array(before.markers)
+        found = population_of(problem, np.arange(len(problem.y)), final.frozen, markers)
+        return replace(found, judges=before.judges)

@@ -120,8 +120,14 @@ def score(model: PanelModel, cohort: Cohort, options: Options) -> Prediction:
     if model.encoder:
         options.part(NewData).refuse("markers", "is for markers, and this is a model of images.")
         return predict(model, cohort, _encoded(model.encoder, cohort, options))
-    allow_shift = options.part(NewData).allow_shift
-    found = predict(model, cohort, reads=_reads(model, cohort), allow_shift=allow_shift)
+    asked = options.part(NewData)
+    found = predict(
+        model,
+        cohort,
+        reads=_reads(model, cohort),
+        allow_shift=asked.allow_shift,
+        laboratory=asked.laboratory,
+    )
     if model.origin:
         return with_origin(found, model, score(model.origin, cohort, options))
     return found

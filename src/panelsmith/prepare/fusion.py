@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -137,6 +138,7 @@ def _stacked(parts: dict[str, Prepared], outcome: Observed) -> Prepared:
         x=StackedMatrix.of_types([part.problem.x for part in parts.values()], rank),
         groups=joined([part.problem.groups for part in parts.values()]),
         replicates=joined([part.problem.replicates for part in parts.values()]),
+        adaptable=np.concatenate([cast(Bools, part.problem.adaptable) for part in parts.values()]),
         transforms=(Fusing(tuple(part.problem.transforms for part in parts.values())),),
     )
     data = replace(

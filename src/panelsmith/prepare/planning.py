@@ -1,6 +1,6 @@
 """The splits of one analysis, from its options and what its samples can support."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -53,6 +53,8 @@ def plan_splits(prepared: Prepared, options: PanelOptions) -> Plan:
         else:
             deal = partial(splits.cross_validation, balanced, whole, folds)
     made = [deal(np.random.default_rng([options.seed, _STREAM, k])) for k in range(repeats)]
+    if kind == "study" and prepared.problem.adapts and not options.harmonize:
+        made = [replace(split, by_study=True) for split in made]
     for split in made:
         _require_trainable(split, prepared.strata, prepared.modelled[0].scarce, names)
     return Plan(kind, made, names, notices)

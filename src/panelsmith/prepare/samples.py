@@ -14,6 +14,7 @@ from panelsmith.cohort import STUDY, Cohort
 from panelsmith.errors import InputError, Notice
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.transforms.coverage import Coverage
+from panelsmith.learners.transforms.study_scales import StudyScaling
 from panelsmith.model.measurement import Library
 from panelsmith.options.design import DesignOptions
 from panelsmith.prepare import audits
@@ -113,6 +114,10 @@ def check_independence(
     covered = x
     if assay.min_mean is not None:
         covered = Coverage(assay.min_mean).learn(x, np.arange(len(y))).x
+    if (study := design.study_in(outcome.sheet)) and assay.shared_unit:
+        studies = pd.factorize(samples[study].fillna(""))[0]
+        if studies.any():  # on one scale, so that a study's own spread makes nobody look alike
+            covered = StudyScaling(studies, 0 * studies).learn(covered, np.arange(len(y))).x
     profile = audits.profiles(covered, scaled=assay.tabular)
     duplicates = assay.duplicates(profile, lambda: x.raw(x.features))
     evidence = SubjectEvidence(profile, y, [*settled, *outcome.columns, *design.technical])

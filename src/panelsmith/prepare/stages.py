@@ -23,6 +23,7 @@ from panelsmith.learners.transforms.base import (
 from panelsmith.learners.transforms.harmonizing import Harmonized
 from panelsmith.learners.transforms.leveling import Leveled
 from panelsmith.learners.transforms.registry import choose_transforms
+from panelsmith.learners.transforms.study_scales import StudyScaling
 from panelsmith.model.harmonizer import Harmonizer
 from panelsmith.model.measurement import Library
 from panelsmith.options.commands import PanelOptions, Scope
@@ -100,6 +101,12 @@ class Prepared:
         return next((one.harmonizer for one in learned if isinstance(one, Harmonized)), None)
 
     @property
+    def study_scales(self) -> bool:
+        """Whether the studies are brought to one scale, in any data type."""
+        own = any(isinstance(each, StudyScaling) for each in self.problem.transforms)
+        return own or any(part.study_scales for part in self.types.values())
+
+    @property
     def clinical(self) -> bool:
         """Whether the covariates are the whole model."""
         return not len(self.problem.x.features)
@@ -171,10 +178,14 @@ def prepare(
 
     study = design.study_in(outcome.sheet)
     blocks, studies = _studies(rows.samples, study)
-    context = TransformContext(cohort, rows.samples, scope, design.batch or study, len(studies) > 1)
+    apart = blocks if len(studies) > 1 and not design.pooled else None
+    classes = rows.modelled[0].strata if outcome.task.family.of_classes else 0 * blocks
+    context = TransformContext(cohort, rows.samples, scope, design.batch or study, apart, classes)
     rules = _in_fold_rules(cohort, rows, candidates, vouched, independence, scope)
     transforms = (*rules, *choose_transforms(context))
     problem = _problem(rows, candidates, covariates, independence, blocks, transforms, scope.seed)
+    adaptable = np.full(len(cohort.features), assays.of(cohort).shared_unit)
+    problem = replace(problem, studies=apart, adaptable=adaptable)
     seen = _as_shipped(problem, candidates)
 
     _ask_about_doubts(cohort, rows, candidates, vouched, problem.groups, covariates, settled)

@@ -14,6 +14,7 @@ from panelsmith.report.presenters.base import Sections
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.report.sections import (
     account,
+    adaptation,
     answer,
     checklists,
     comparisons,
@@ -23,10 +24,12 @@ from panelsmith.report.sections import (
     methods,
     overview,
     panel,
+    scales,
     scan,
     transfer,
     validation,
 )
+from panelsmith.results.adaptation import Adaptation
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.dilution import DilutionSeries
 from panelsmith.results.external import External
@@ -43,6 +46,8 @@ def sections_of(record: Analysis) -> dict[str, list[Block]]:
             sections = _of_validation(record)
         case DilutionSeries():
             sections = _of_dilution(record)
+        case Adaptation():
+            sections = _of_adaptation(record)
         case Scan():
             sections = _of_scan(record)
         case Overview():
@@ -92,6 +97,14 @@ def _of_dilution(record: DilutionSeries) -> Sections:
         "Answer": dilution.answer(record),
         "Dilution series": dilution.section(record.dilution),
         "What was left out": account.exclusions(record),
+    }
+
+
+def _of_adaptation(record: Adaptation) -> Sections:
+    return {
+        "Answer": adaptation.answer(record),
+        "What was left out": account.exclusions(record),
+        "Methods": methods.paragraphs(record, [scales.ADAPTATION]),
     }
 
 

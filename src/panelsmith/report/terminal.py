@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.presenters.registry import presenter_of
-from panelsmith.report.sections import dilution
+from panelsmith.report.sections import adaptation, dilution
+from panelsmith.results.adaptation import Adaptation
 from panelsmith.results.classification import markers_to_measure
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.dilution import DilutionSeries
@@ -24,6 +25,8 @@ def summary(record: Analysis) -> list[str]:
             lines += _validation(record)
         case DilutionSeries():
             lines += [dilution.hit_counts(record.dilution), *dilution.sentences(record.dilution)]
+        case Adaptation():
+            lines += [adaptation.conclusion(record), *adaptation.details(record.scales)]
         case Scan():
             lines += _scan(record)
         case Overview():
@@ -48,6 +51,7 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
         folds = [fold for fold in record.folds if fold.repeat == 1]
         each = (f"{words.short(f.name or '', 30)} {words.number(f.score)}" for f in folds)
         yield f"By study left out: {words.series(each, words.MOST_NAMES)}"
+    yield from verdict.in_new_laboratory(record)
     for each_type in record.fusion:
         yield (
             f"{words.short(each_type.name, 30)} alone: {each_type.alone.value:.3f}; adds "
@@ -79,7 +83,13 @@ def _validation(record: External) -> Iterator[str]:
     score = f"{verdict.headline(record)}{verdict.within(record)}"
     if record.failed_calls:
         score += f", but {record.failed_calls}"
-    yield f"{words.capital(presenter.measure)} of the frozen model: {score}"
+    if record.untouched:
+        yield "The data is on another scale, so the model was adapted to it, without outcomes."
+    yield f"{words.capital(presenter.measure)} of the {verdict.state(record)} model: {score}"
+    if record.untouched:
+        untouched = presenter.whole(record.untouched)
+        yield f"{words.capital(presenter.measure)} of the untouched model: {untouched}"
+    yield from adaptation.details(record.adapted)
     yield from verdict.external_gain(record)
     yield from verdict.comparable(record)
     yield from presenter.lines(record)

@@ -6,6 +6,7 @@ from panelsmith import assays
 from panelsmith.report import words
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.resampling.estimate import Estimate
+from panelsmith.results.adaptation import Adaptation
 from panelsmith.results.classification import markers_to_measure
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.dilution import DilutionSeries
@@ -14,9 +15,13 @@ from panelsmith.results.markers import Marker
 from panelsmith.results.scan import DifferentialRegion, RegionSummary, Scan
 from panelsmith.results.survival import Entry, Overview
 
+_LITTLE = 0.1  # above chance: an AUC or C under 0.6, or an R squared under 0.1, decides nothing
+
 
 def title(record: Analysis) -> str:
     """Name the analysis and its outcome."""
+    if isinstance(record, Adaptation):
+        return "A model for a new laboratory"
     if isinstance(record, Overview):
         return f"Prognostic signatures by {words.short(record.by or 'endpoint')}"
     if isinstance(record, DilutionSeries):
@@ -122,6 +127,26 @@ def conclusion(record: PanelAnalysis) -> str:
         score = f"{presenter.measure} of {words.number(headline(record).value)}{within(record)}"
         claim = f"{presenter.claim(record)} with a held-out {score}"
     return " ".join([f"A {panel} {claim}.", *composition(record), *presenter.weakness(record)])
+
+
+def in_new_laboratory(record: PanelAnalysis) -> Iterator[str]:
+    """Say how much carried over to the studies that were left out, and what that takes."""
+    if record.procedure.split != "study":
+        return
+    presenter = presenter_of(record)
+    score = headline(record)
+    if score.low <= presenter.chance or score.value < presenter.chance + _LITTLE:
+        yield "Little carries over from one study to another: do not expect this model to travel."
+    elif record.procedure.adapted:
+        yield (
+            "To get this figure, a new laboratory must first learn its own scale: run 'panelsmith "
+            "adapt' on about 20 of its samples, or more."
+        )
+
+
+def state(record: External) -> str:
+    """Say whether a validation scored the model as it was, or adapted to the cohort's scale."""
+    return "adapted" if record.untouched else "frozen"
 
 
 def external_gain(record: External) -> Iterator[str]:

@@ -45,10 +45,14 @@ def training_set(problem: Problem, rows: Ints, permutations: Ints, seed: int) ->
         y = 1.0 * (y[:, None] == np.arange(outputs)[:, None]).reshape(-1, len(rows))
     x = problem.x.rows(rows)
     groups = problem.groups[rows]
-    return Train(x, y, covariates, groups, problem.task.family, seed, outputs, problem.spare_memory)
+    studies = None
+    if problem.studies is not None and np.ptp(problem.studies[rows]):
+        studies = np.unique(problem.studies[rows], return_inverse=True)[1]
+    family = problem.task.family
+    return Train(x, y, covariates, groups, family, seed, outputs, problem.spare_memory, studies)
 
 
-def _after_transforms(problem: Problem, split: Split, left_out: LeftOut) -> Problem:
+def after_transforms(problem: Problem, split: Split, left_out: LeftOut) -> Problem:
     """Return the problem after the transforms that are learned without the folds ``left_out``."""
     folds = [split.rows(left_out, fold) for fold in left_out]
     seen = transformed(problem.transforms, problem.x, split.training(left_out), folds)
@@ -57,7 +61,7 @@ def _after_transforms(problem: Problem, split: Split, left_out: LeftOut) -> Prob
 
 def training_rows(problem: Problem, split: Split, left_out: LeftOut) -> Matrix:
     """Return the feature values that the learners of one training set were given."""
-    return _after_transforms(problem, split, left_out).x.rows(split.training(left_out))
+    return after_transforms(problem, split, left_out).x.rows(split.training(left_out))
 
 
 def fit_set(
@@ -72,7 +76,7 @@ def fit_set(
 
     With ``keep`` the fitted models are returned too.
     """
-    problem = _after_transforms(problem, split, left_out)
+    problem = after_transforms(problem, split, left_out)
     rows = split.training(left_out)
     entropy = np.append(problem.seed, rows).astype(np.uint32)
     seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])

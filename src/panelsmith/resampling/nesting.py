@@ -13,7 +13,8 @@ from panelsmith.learners.base import Candidates, Frozen, Learner
 from panelsmith.learners.classes import with_rows
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.decisions import Decision
-from panelsmith.resampling.fits import LearnerFit, fit_set, training_rows
+from panelsmith.resampling.fits import LearnerFit, after_transforms, fit_set, training_rows
+from panelsmith.resampling.new_laboratory import Placed, place
 from panelsmith.resampling.splits import LeftOut, Split
 from panelsmith.resampling.task import Problem, merit
 
@@ -66,6 +67,8 @@ class Nest:
             np.arange(len(problem.y))[None] if permutations is None else permutations
         )
         self._tuned: dict[tuple[LeftOut, tuple[Learner, ...]], Tuned] = {}
+        self._transformed: dict[int, Problem] = {}
+        self._placed: dict[tuple[int, Learner, int], Placed] = {}
         is_real = permutations is None
         outers = list(outers)
         needs_tuning = is_real or has_choice(learners)  # reruns need no decision
@@ -131,12 +134,11 @@ class Nest:
         training means.
         """
         tuned = self.tuned((fold,), among)
-        fit = self._fit((fold,), tuned.learner)
-        by_setting = fit.scores[fold][0]
-        if markers_only and fit.marker_scores is not None:
-            by_setting = fit.marker_scores
-        scores = by_setting[tuned.setting].astype(float)
-        table = tuned.decision.apply(scores)
+        scores = self.test_scores(fold, tuned.learner, tuned.setting, markers_only)
+        decision = tuned.decision
+        if self.split.by_study:
+            decision = self.placed(fold, tuned.learner, tuned.setting).decision(decision)
+        table = decision.apply(scores)
         if scores.ndim == 1:
             table = table.assign(score=scores)
         instability = 1.0 if markers_only else self._instability(fold, tuned.learner, tuned.setting)
@@ -146,11 +148,39 @@ class Nest:
         """Tabulate ``predictions`` without a decision. ``ranked`` learners get no instability."""
         choice = self.choices((fold,), among)[0]
         learner, setting = _settings(among)[choice]
-        scores = self._scores((fold,), fold, among)[0, choice].astype(float)
+        scores = self.test_scores(fold, learner, setting)
         instability = (
             np.nan if learner in self._ranked else self._instability(fold, learner, setting)
         )
         return self._with_context(pd.DataFrame({"score": scores}), fold, instability)
+
+    def placed(self, fold: int, learner: Learner, setting: int) -> Placed:
+        """Return a test fold's panel as its model sees it; a study is adapted to if need be."""
+        if (key := (fold, learner, setting)) not in self._placed:
+            if fold not in self._transformed:
+                self._transformed[fold] = after_transforms(self.problem, self.split, (fold,))
+            problem = self._transformed[fold]
+            training = self.split.training((fold,))
+            candidates = self._fit((fold,), learner).candidates
+            assert candidates is not None
+            frozen = with_rows(candidates, lambda: problem.x.rows(training)).freeze(setting)
+            tested = self.split.rows((fold,), fold)
+            self._placed[key] = place(problem, training, tested, frozen, adapt=self.split.by_study)
+        return self._placed[key]
+
+    def test_scores(
+        self, fold: int, learner: Learner, setting: int, markers_only: bool = False
+    ) -> Floats:
+        """Score a test fold under the real outcome; a study by the route of ``validate``."""
+        if self.split.by_study:
+            covariates = self.problem.covariates[self.split.rows((fold,), fold)]
+            if markers_only:
+                covariates[:] = self.problem.covariates[self.split.training((fold,))].mean(axis=0)
+            return self.placed(fold, learner, setting).scores(covariates)
+        fit = self._fit((fold,), learner)
+        if markers_only and fit.marker_scores is not None:
+            return np.asarray(fit.marker_scores[setting], float)
+        return np.asarray(fit.scores[fold][0, setting], float)
 
     def _with_context(self, table: pd.DataFrame, fold: int, instability: float) -> pd.DataFrame:
         """Add the columns that say which rows a test fold's predictions are of, and how made."""

@@ -10,7 +10,7 @@ from panelsmith.kernels.concordance import count_pairs, sweep
 
 GRID = np.linspace(0, 1, 201)
 WITHIN = "within"
-"""The column of predictions that holds ``Problem.within``."""
+"""The column of predictions that holds ``Problem.batches``."""
 
 
 def fold_rows(held: pd.DataFrame) -> list[Ints]:

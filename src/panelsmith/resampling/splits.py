@@ -31,6 +31,7 @@ class Split:
 
     fold: Ints
     test: Ints
+    by_study: bool = False  # each test fold is a study, to which its model may be adapted
 
     @cached_property
     def n_folds(self) -> int:

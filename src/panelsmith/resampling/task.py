@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats, Ints
+from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.learners.base import SPARE_MEMORY
 from panelsmith.learners.families import Family
 from panelsmith.learners.matrix import Matrix
@@ -91,6 +92,11 @@ class Problem:
         outcomes permuted, only among those of the same batch.
     find_batches
         Gives ``within`` as some training rows alone would have it. Settings are chosen by that.
+    studies
+        The ``blocks``, where they are several studies to be told apart. Learners then work within
+        each, and rows are ranked only among those of their own.
+    adaptable
+        For each feature, whether another laboratory's scale is learned for it unasked.
     spare_memory
         As in ``Train``.
     """
@@ -107,6 +113,8 @@ class Problem:
     transforms: tuple[Transform, ...] = ()
     within: Ints | None = None
     find_batches: Callable[[Ints], Ints | None] | None = None
+    studies: Ints | None = None
+    adaptable: Bools | None = None
     spare_memory: int = SPARE_MEMORY
 
     @classmethod
@@ -115,11 +123,23 @@ class Problem:
         each = np.arange(len(y))
         return cls(x, y, np.empty((len(y), 0)), task, each, each, np.zeros_like(each), seed)
 
+    @property
+    def adapts(self) -> bool:
+        """Whether a study that is left out may be adapted to."""
+        return self.studies is not None and self.adaptable is not None and any(self.adaptable)
+
+    @cached_property
+    def batches(self) -> Ints | None:
+        """Each row's batch within its study, if not all rows may be compared."""
+        if self.studies is None or self.within is None:
+            return self.within if self.studies is None else self.studies
+        return np.asarray(self.studies * (self.within.max() + 1) + self.within)
+
     def tally(self, rows: Ints, y: Floats, scores: Floats) -> Floats:
         """Tally these rows as the task does, over the pairs that share a batch."""
-        if self.within is None or not len(rows):
+        if self.batches is None or not len(rows):
             return self.task.tally(y, scores)
-        batches = self.within[rows]
+        batches = self.batches[rows]
         parts = (np.flatnonzero(batches == batch) for batch in np.unique(batches))
         return np.asarray(sum(self.task.tally(y[:, at], scores[:, :, at]) for at in parts))
 
@@ -135,9 +155,9 @@ class Problem:
 
     def with_batches(self, held: pd.DataFrame) -> pd.DataFrame:
         """Add to predictions the column that keeps their rank metrics within batches, if any."""
-        if self.within is None:
+        if self.batches is None:
             return held
-        return held.assign(**{WITHIN: self.within[held["row"]]})
+        return held.assign(**{WITHIN: self.batches[held["row"]]})
 
 
 def merit(tally: Floats) -> Floats:

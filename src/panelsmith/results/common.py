@@ -71,6 +71,9 @@ class Procedure:
     repeats: int
     n_test: int | None  # size of the holdout
     grouped_by: list[str]  # as words: "TCGA patient", "the column 'donor'", "duplicate profiles"
+    within_studies: bool = False  # each study had its own intercept or baseline hazard
+    study_scales: bool = False  # and was brought to the scale of the largest
+    adapted: bool = False  # a study that was left out was adapted to, as in ``validate``
     chosen_on: str | None = None  # with "these", ``optimistic`` holds the listed features' figures
 
 

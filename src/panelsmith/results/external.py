@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from panelsmith.resampling.estimate import Estimate, Metrics
+from panelsmith.results.adaptation import AdaptedScale
 from panelsmith.results.classification import ClassResult, Confusion
 from panelsmith.results.common import Analysis, Curve, Subgroup
 from panelsmith.results.dilution import Dilution
@@ -104,6 +105,8 @@ class External(Analysis):
     outcome: str  # the label's column, or the endpoint
     metrics: Metrics
     gain: Estimate | None = None  # over the training cohort's model of the covariates alone
+    adapted: list[AdaptedScale] = field(default_factory=list)  # scales learned without outcomes
+    untouched: Metrics = field(default_factory=dict)  # of the model before it was adapted here
     covariates: list[str]
     harmonize: str | None
     model_simulated: bool

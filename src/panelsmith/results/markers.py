@@ -96,6 +96,7 @@ class Marker(Located):
     q: float | None = None  # the false discovery rate, among all features that were searched
     false_probability: float | None = None  # that it has no association with the outcome
     evidence: Evidence | None = None
+    study_effects: dict[str, float | None] = field(default_factory=dict)  # correlations, by study
 
 
 @dataclass(frozen=True, kw_only=True)

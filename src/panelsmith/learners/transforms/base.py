@@ -20,14 +20,16 @@ class TransformContext:
     """What decides whether an analysis needs a transform.
 
     ``cohort`` is as measured, ``samples`` follows the problem's rows, and ``batch`` names one of
-    its columns.
+    its columns. ``studies`` numbers the rows' studies, if several are to be told apart, and
+    ``classes`` their classes, which is 0 for an outcome without any.
     """
 
     cohort: Cohort
     samples: pd.DataFrame
     options: Scope
     batch: str | None
-    several_studies: bool
+    studies: Ints | None
+    classes: Ints
 
 
 @dataclass(frozen=True, eq=False)

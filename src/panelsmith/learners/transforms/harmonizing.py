@@ -19,7 +19,6 @@ from panelsmith.model.harmonizer import (
     Harmonizer,
     learn_harmonizer,
 )
-from panelsmith.options.commands import PanelOptions
 from panelsmith.options.features import Harmonization
 
 
@@ -33,14 +32,9 @@ class Harmonizing:
 
     @classmethod
     def choose(cls, context: TransformContext) -> Self | None:
-        """Across studies, ranks are the default for sequencing data: they carried over best."""
-        options = context.options
+        """Return the harmonisation that ``--harmonize`` asks for, if it changes any value."""
         assay = assays.of(context.cohort)
-        asked = options.harmonize
-        portable = options.features or options.reference  # ranks would need every gene
-        across = context.several_studies and assay.sequenced and not portable
-        if asked is None and across and isinstance(options, PanelOptions):
-            asked = "rank"
+        asked = context.options.harmonize
         if asked == "log" and not (assay.scale or "").startswith("log"):
             raise InputError(f"--harmonize log is for unlogged amounts, not {assay.noun}.")
         method = next((known for known in METHODS if known == asked), None)

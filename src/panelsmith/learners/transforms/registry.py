@@ -7,12 +7,14 @@ from panelsmith.learners.transforms.coverage import Coverage
 from panelsmith.learners.transforms.harmonizing import Harmonizing
 from panelsmith.learners.transforms.leveling import Leveling
 from panelsmith.learners.transforms.reference import Referencing
+from panelsmith.learners.transforms.study_scales import StudyScaling
 
 TRANSFORMS: dict[str, Callable[[TransformContext], Transform | None]] = {
     "leveling": Leveling.choose,
     "coverage": Coverage.choose,
     "reference": Referencing.choose,
     "harmonization": Harmonizing.choose,
+    "study scales": StudyScaling.choose,
 }
 
 

@@ -219,7 +219,7 @@ class TwoClasses(ClassOutcome):
             "positive": self.task.positive,
             "negative": self.task.negative,
             "threshold_rule": str(self.task.threshold),
-            "roc_pooled": problem.within is None,
+            "roc_pooled": problem.batches is None,
             "utility": use,
         }
         return Findings(fields, strict | slope, cautions)

@@ -51,6 +51,8 @@ def levelled_if_needed(
         f"{listing(dict.fromkeys(levelled))} were levelled to its narrowest limits before scoring. "
         "The model as it was saved does not do that, and would take the plates for disease."
     )
+    if model.population:  # levelled values are narrower than training's, on the same scale
+        model = replace(model, population=replace(model.population, judges=False))
     again = score(model, cohort, options)
     return model, replace(again, notices=[Notice("levelled", message), *again.notices])
 

@@ -16,10 +16,11 @@ from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction, is_to
 from panelsmith.options.commands import ValidateOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.outcomes.registry import outcome_for_model
+from panelsmith.pipeline.adapting import Adapted, adapted_if_needed
 from panelsmith.pipeline.external import origin
 from panelsmith.pipeline.external.limits import levelled_if_needed
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
-from panelsmith.pipeline.scoring import aligned, score
+from panelsmith.pipeline.scoring import score
 from panelsmith.prepare.doubts import settled_by
 from panelsmith.prepare.features import whole_matrix
 from panelsmith.prepare.losses import require_most_samples
@@ -45,6 +46,8 @@ class ScoredCohort:
         that got a call.
     overlap_notices
         The cautions about samples that training may have seen.
+    adapted
+        How the model came to suit the cohort's scale.
     """
 
     model: PanelModel
@@ -55,6 +58,7 @@ class ScoredCohort:
     unseen: Outcome
     called: Outcome
     overlap_notices: list[Notice]
+    adapted: Adapted
 
     @cached_property
     def samples(self) -> pd.DataFrame:
@@ -93,13 +97,17 @@ class Performance:
 def score_cohort(model: PanelModel, as_read: Cohort, options: ValidateOptions) -> ScoredCohort:
     """Score every sample, and set aside those that training saw or that got no call."""
     columns = outcome_for_model(model.decision, as_read.sheet_only(), options).columns
-    cohort = aligned(model, as_read, options, columns)
+    adapted = adapted_if_needed(model, as_read, options, columns)
+    model = adapted.model
+    cohort = adapted.cohort
     labelled = outcome_for_model(model.decision, cohort.sheet_only(), options)
     labelled = origin.with_origins(model, labelled)
     prediction = score(model, cohort, options)
     coverage = _require_coverage(model, prediction)
     ids = cohort.samples.index
-    seen, notices = seen_in_training(model, as_read, cohort, prediction.values, options.shared_ids)
+    seen, notices = seen_in_training(
+        model, as_read, cohort, prediction.measured, options.shared_ids
+    )
     unseen = labelled.without(ids[seen], TRAINED_ON)
     ask_about_copies(model, cohort, unseen, settled_by(options.keep, cohort))
     model, prediction = levelled_if_needed(model, cohort, prediction, unseen, options)
@@ -112,6 +120,7 @@ def score_cohort(model: PanelModel, as_read: Cohort, options: ValidateOptions) -
         unseen=unseen,
         called=without_no_calls(unseen, prediction),
         overlap_notices=notices,
+        adapted=adapted,
     )
     if scored.samples.empty:
         raise _nothing_to_compare(scored)
@@ -143,6 +152,16 @@ def measure_performance(scored: ScoredCohort, options: ValidateOptions) -> Perfo
     if outcome.task.headline not in metrics:
         raise _nothing_to_compare(scored)
     return Performance(independence=independence, problem=problem, held=held, metrics=metrics)
+
+
+def measure_untouched(scored: ScoredCohort, problem: Problem, options: ValidateOptions) -> Metrics:
+    """Measure the model as it was on the same samples, if it was adapted to them."""
+    if not scored.adapted.learned:
+        return {}
+    model = replace(scored.adapted.untouched, origin=None)
+    scores = score(model, scored.cohort, replace(options, allow_shift=True)).scores
+    scores = np.nan_to_num(scores[scored.cohort.samples.index.get_indexer(scored.samples.index)])
+    return intervals.of_frozen(problem, as_held_out(model, problem, scores))
 
 
 def as_held_out(model: PanelModel, problem: Problem, scores: Floats) -> pd.DataFrame:

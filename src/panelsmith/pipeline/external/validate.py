@@ -24,6 +24,7 @@ from panelsmith.pipeline.external.scored_cohort import (
     Performance,
     ScoredCohort,
     measure_performance,
+    measure_untouched,
     score_cohort,
 )
 from panelsmith.pipeline.outputs import Output
@@ -59,6 +60,8 @@ def validate(
 
     extras = extras_of_validation(_for_extras(scored, performance, options))
     record = _record(scored, performance, markers, baseline, extras, run)
+    untouched = scored.called.named_metrics(measure_untouched(scored, problem, options))
+    record = replace(record, adapted=scored.adapted.scales(), untouched=untouched)
     record = _with_calls(
         record, scored.called, Scored(model.decision, problem, held, baseline.held)
     )

@@ -30,6 +30,7 @@ _MOST_SAMPLES = 1_000  # enough for a picture, and quick to cluster
 _MOST_FEATURES = 4_000  # likewise
 _BINS = 40  # of each study's histogram
 _MOST_ROWS = 50
+_MOST_COLUMNS = 8  # of studies, that fit a page
 _MOST_COLOURS = 7  # further studies share the last
 _BASIS = Basis.DESCRIPTIVE
 
@@ -62,7 +63,8 @@ def compute(trained: TrainingRun) -> Findings:
     features = prepared.x.in_id_order(prepared.x.features)
     features = features[:: math.ceil(len(features) / _MOST_FEATURES)]
     mixed_units = assays.of(prepared.data).tabular
-    stages = [prepared.problem.x, prepared.x] if prepared.harmonizer else [prepared.problem.x]
+    rescaled = bool(prepared.harmonizer) or prepared.study_scales
+    stages = [prepared.problem.x, prepared.x] if rescaled else [prepared.problem.x]
     views = []
     for whole in stages:
         x = Matrix.of(whole.rows(rows).raw(features))
@@ -77,7 +79,7 @@ def compute(trained: TrainingRun) -> Findings:
         study=study.tolist(),
         label=strata[rows].tolist(),
         before=views[0],
-        after=views[1] if prepared.harmonizer else None,
+        after=views[1] if rescaled else None,
         umap=_embedding(profile) if umap else None,
     )
     return Findings({"studies": studies})
@@ -138,8 +140,9 @@ def section(record: PanelAnalysis) -> Iterator[Block]:
         return
     column = words.short(found.column or "", 30)
     stages = {"": found.before}
-    if found.after and record.procedure.harmonize:
-        method = METHODS[record.procedure.harmonize][0]
+    if found.after:
+        harmonize = record.procedure.harmonize
+        method = METHODS[harmonize][0] if harmonize else "scaling each study"
         stages = {"before harmonisation": found.before, f"after {method}": found.after}
     names = found.names
     if len(names) > _MOST_COLOURS:
@@ -147,6 +150,7 @@ def section(record: PanelAnalysis) -> Iterator[Block]:
     study = np.minimum(np.array(found.study, int), len(names) - 1)
     if column:
         yield _mix(found, column)
+        yield from _effects(record)
         yield from _charts(record, found, stages, names)
     if found.umap:
         colourings = {"class": ("class", np.array(found.label), found.classes)}
@@ -191,6 +195,29 @@ def _mix(found: Studies, column: str) -> Table:
         note += f" The largest {_MOST_ROWS} are shown."
     heads = [column, *(words.short(name, 20) for name in found.classes), "All"]
     return Table(f"Outcomes by {column}", heads, rows, note, _BASIS)
+
+
+def _effects(record: PanelAnalysis) -> Iterator[Table]:
+    """Tabulate each marker's effect in each study."""
+    if not (markers := [each for each in record.panel[:_MOST_ROWS] if each.study_effects]):
+        return
+    names = list(markers[0].study_effects)[:_MOST_COLUMNS]
+    rows = [
+        [
+            words.short(words.named(each), 40),
+            *(words.number(each.study_effects[name], "+.2f") for name in names),
+        ]
+        for each in markers
+    ]
+    note = (
+        "The marker's correlation with the outcome within the study; of several classes, with the "
+        "first that uses it. A study of one outcome has none. These studies chose the markers, so "
+        "the effects flatter them."
+    )
+    if len(names) < len(markers[0].study_effects):
+        note += " panel.tsv has the other studies."
+    heads = ["Feature", *(words.short(name, 16) for name in names)]
+    yield Table("Each marker's effect in each study", heads, rows, note, _BASIS)
 
 
 def _charts(

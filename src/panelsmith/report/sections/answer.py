@@ -104,9 +104,10 @@ def _how_well(record: PanelAnalysis) -> Iterator[str]:
             yield from extra.answer(record)
     if record.procedure.split == "study":
         seen = "nothing of its study"
-        if adapts(record.procedure.harmonize):
+        if record.procedure.adapted or adapts(record.procedure.harmonize):
             seen = "no outcome of its study, but was adapted to that study's values"
         yield f"Each test sample was scored by a model that had seen {seen}."
+        yield from verdict.in_new_laboratory(record)
 
 
 def _how_sure(record: PanelAnalysis) -> Iterator[str]:

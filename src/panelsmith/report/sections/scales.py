@@ -10,6 +10,12 @@ from panelsmith.results.data import Data, Pooling, TypeAccount
 ALONE = "uses each sample alone"
 FROZEN = "was learned on training samples and frozen"
 ADAPTED = "adapts to each new study's unlabelled samples"
+ADAPTATION = (
+    "Without outcomes, each marker was shifted and stretched to the mean and SD that training "
+    "would give a cohort with the laboratory's mix of classes. Unless known, that mix was the "
+    "posterior median under a normal mixture of the discriminant score, with random shifts of the "
+    "markers; for survival and amounts, the patients were taken to be like those of training."
+)
 METHODS = {
     "rank": ("ranking within each sample", ALONE),
     "minmax": ("scaling to [-1, 1]", FROZEN),
@@ -67,6 +73,15 @@ def preparation(record: PanelAnalysis) -> Iterator[str]:
         on = f"as {assays.of(record.data).scale}" if record.data.reference else "on that scale"
         least = f"{procedure.min_mean:g} {on}"
         yield f"Genes were kept if their mean in the training set exceeded {least}."
+    if procedure.study_scales:
+        yield (
+            "In each training set, every study was shifted and stretched to the scale of the "
+            "largest, feature by feature, allowing for its own mix of classes."
+        )
+    if procedure.within_studies:
+        yield "Each study had its own intercept or baseline hazard, and was compared within itself."
+    if procedure.adapted:
+        yield f"A study that was left out and lay on another scale was adapted to. {ADAPTATION}"
     if procedure.harmonize:
         name, kind = METHODS[procedure.harmonize]
         batched = procedure.batch and procedure.harmonize not in ("rank", "minmax")

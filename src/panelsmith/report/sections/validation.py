@@ -6,9 +6,9 @@ from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Fact, Facts, Text, estimate_fact
 from panelsmith.report.presenters.registry import presenter_of
-from panelsmith.report.sections import dilution, methods
+from panelsmith.report.sections import adaptation, dilution, methods
 from panelsmith.report.sections.answer import cautions, further_facts
-from panelsmith.report.sections.scales import METHODS, scale
+from panelsmith.report.sections.scales import ADAPTATION, METHODS, scale
 from panelsmith.results.external import Calibration, External
 
 
@@ -18,6 +18,8 @@ def answer(record: External) -> Iterator[Block]:
     score = verdict.headline(record)
     yield Text(_lead(record), "lead")
     facts = [estimate_fact(words.capital(presenter.measure), score)]
+    if untouched := presenter.whole(record.untouched):
+        facts.append(estimate_fact(f"{words.capital(presenter.measure)}, not adapted", untouched))
     facts += further_facts(record, with_calls=True)
     if not assays.of(record.data).pictured:
         facts.append(Fact("Panel measured", words.percent(record.coverage), "by weight"))
@@ -26,6 +28,7 @@ def answer(record: External) -> Iterator[Block]:
     sentences = [
         "Nothing was refitted: the weights and cut-offs are those of training. A score of "
         f"{presenter.chance:g} is chance and 1 is perfect.",
+        *adaptation.details(record.adapted),
         *verdict.external_gain(record),
         *verdict.comparable(record),
         *presenter.sentences(record),
@@ -41,6 +44,10 @@ def _lead(record: External) -> str:
     presenter = presenter_of(record)
     score = verdict.headline(record)
     model = f"In this cohort the frozen {verdict.subject(record)}"
+    if record.untouched:
+        model = (
+            f"Adapted to this cohort's scale without its outcomes, the {verdict.subject(record)}"
+        )
     if record.covariates and record.panel:
         model += " with its covariates"
     failure = record.failed_calls
@@ -100,6 +107,8 @@ def method(record: External) -> Iterator[Block]:
     if unit := scale(record.data, record.harmonize):
         kind = f", which {METHODS[record.harmonize][1]}" if record.harmonize else ""
         steps.append(f"The model takes {unit}{kind}.")
+    if record.adapted:
+        steps.append(ADAPTATION)
     if record.coverage < 1:
         steps.append("Training medians stood in for the markers that were not measured.")
     linked = f", linked by {words.series(record.grouped_by)}" if record.grouped_by else ""

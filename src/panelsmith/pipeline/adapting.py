@@ -1,0 +1,286 @@
+"""Learning a new laboratory's scale for a saved model: ``adapt``, and the same within others."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from panelsmith import assays
+from panelsmith.arrays import Floats, Ints
+from panelsmith.cohort import Cohort, find_features
+from panelsmith.errors import InputError
+from panelsmith.model.adaptation import LEAST_SAMPLES, Laboratory, learn_laboratory
+from panelsmith.model.alignment import as_trained, panel_values, scaled_rows
+from panelsmith.model.laboratories import WORTH_ADAPTING, match
+from panelsmith.model.leveling import Bounds, Level
+from panelsmith.model.measurement import Library, Measurement, step_inputs
+from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.placement import by_laboratory
+from panelsmith.model.plausibility import is_off_scale
+from panelsmith.model.population import Population
+from panelsmith.model.prediction import Prediction
+from panelsmith.model.scales import refuse_other_assay, usual_value
+from panelsmith.options.commands import AdaptOptions
+from panelsmith.options.declaration import Options
+from panelsmith.options.new_data import NewData
+from panelsmith.parallel import Pool
+from panelsmith.pipeline.outputs import Output
+from panelsmith.pipeline.scoring import TypeFlags, aligned, replace_in_types, score
+from panelsmith.results.adaptation import Adaptation, AdaptedScale
+from panelsmith.results.common import Run
+from panelsmith.results.data import Data
+
+NEW = "the new laboratory"
+
+
+@dataclass(frozen=True, eq=False)
+class Adapted:
+    """A cohort in a model's terms, the model that suits it, and that model as it was."""
+
+    model: PanelModel
+    cohort: Cohort
+    untouched: PanelModel
+
+    @property
+    def learned(self) -> list[Laboratory]:
+        """The laboratories whose scale was learned from this cohort."""
+        return [each for each in self.model.laboratories if each not in self.untouched.laboratories]
+
+    def scales(self) -> list[AdaptedScale]:
+        """Record each scale that was learned without outcomes, now or before."""
+        classes = self.model.decision.class_names()
+        return [
+            AdaptedScale(
+                name=each.name,
+                n_samples=each.n_samples,
+                basis=each.basis,
+                mix=dict(zip(classes, each.mix, strict=True))
+                if len(classes) == len(each.mix)
+                else {},
+                error=each.error,
+                trusted=each.trusted,
+                from_these=each in self.learned,
+            )
+            for each in self.model.laboratories
+            if each.adapted
+        ]
+
+
+def adapt(model: PanelModel, as_read: Cohort, options: AdaptOptions, run: Run, _: Pool) -> Output:
+    """Learn the scale of each study in the data; return the model for them, and its record."""
+    if not model.features:
+        raise InputError("The model has no markers whose scale could be learned.")
+    model = _in_assay_of(model, as_read, options)
+    cohort = aligned(model, as_read, options)
+    studies = by_laboratory(model, cohort.samples)
+    if options.laboratory:
+        studies = {options.laboratory: np.arange(len(cohort.samples))}
+    if few := [name or "The data" for name, rows in studies.items() if len(rows) < LEAST_SAMPLES]:
+        raise InputError(
+            f"{few[0]} has under {LEAST_SAMPLES} samples, and a scale cannot be learned from so "
+            "few. Give about 20; with --laboratory NAME, all count as one laboratory."
+        )
+    adapted = Adapted(
+        _learned(model, cohort, studies, {}, controls=options.controls), cohort, model
+    )
+    found = score(adapted.model, cohort, options.part(AdaptOptions))
+    record = Adaptation(
+        data=_account(adapted, found),
+        warnings=list(dict.fromkeys([*cohort.notices, *found.notices])),
+        run=run,
+        n_markers=len(_population(adapted.model).markers),
+        scales=adapted.scales(),
+    )
+    tables = {"scale": _scale_table(adapted.model), "predictions": found.table}
+    return Output(record, tables, adapted.model)
+
+
+def adapted_if_needed(
+    model: PanelModel, as_read: Cohort, options: Options, outcome: tuple[str, ...] = ()
+) -> Adapted:
+    """Align a cohort, and adapt the model to each of its studies that is on another scale.
+
+    No outcome is read: ``outcome`` only names columns, as in ``aligned``.
+    """
+    asked = options.part(NewData)
+    if asked.allow_shift or asked.laboratory:
+        return Adapted(model, aligned(model, as_read, options, outcome), model)
+    converted = _in_assay_of(model, as_read, options)
+    cohort = aligned(converted, as_read, options, outcome)
+    shared = any(assays.of(each).shared_unit and each.features for each, _ in model.measurements)
+    if not shared:
+        return Adapted(model, cohort, model)
+    values = panel_values(converted, cohort)[0]
+    population = _population(model)
+    new = {}
+    known = {}
+    for name, rows in by_laboratory(model, cohort.samples).items():
+        own = values[:, rows]
+        found = match(population, model.laboratories, own[population.markers], name)
+        own[population.markers] = found.laboratory.apply(own[population.markers])
+        off = population.judges and found.misfit >= WORTH_ADAPTING
+        if len(rows) >= LEAST_SAMPLES and (
+            off or converted is not model or is_off_scale(model, own)
+        ):
+            new[name] = rows
+        else:
+            known[name] = found.laboratory
+    if not new and converted is not model:
+        aligned(model, as_read, options, outcome)  # too few to adapt, so the assay is refused
+    return Adapted(_learned(converted, cohort, new, known) if new else model, cohort, converted)
+
+
+def _in_assay_of(model: PanelModel, cohort: Cohort, options: Options) -> PanelModel:
+    """Let the model read another kind of amount, such as TPM for an array's intensities.
+
+    Both end on a log scale, so that the rest is a matter of the laboratory's scale.
+    """
+    found = assays.of(cohort)
+    if model.types or model.harmonizer or not (assays.of(model).amounts and found.amounts):
+        return model
+    try:
+        declared = TypeFlags.of(cohort.name, cohort, options).assay
+        refuse_other_assay(model, cohort, declared=declared)
+        as_trained(model, cohort)
+    except InputError:
+        sizes = found.library_sizes(cohort)
+        library = None if sizes is None else Library(len(cohort.features), float(np.median(sizes)))
+        changed: dict[str, Any] = {"assay": cohort.assay, "library": library, "exact_assay": True}
+        changed["usual_value"] = usual_value(model, cohort, cohort.samples.index)
+        origin = model.origin and replace(model.origin, **changed)
+        return replace(model, origin=origin, **changed)
+    return model
+
+
+def _learned(
+    model: PanelModel,
+    cohort: Cohort,
+    new: dict[str, Ints],
+    known: dict[str, Laboratory],
+    *,
+    controls: bool = False,
+) -> PanelModel:
+    """Return the model with the ``new`` studies' scales, beside those of the ``known`` ones."""
+    population = _population(model)
+    mix = None
+    if controls:
+        if not (population.of_outcome and len(population.shares) == 2):
+            raise InputError(
+                "--controls needs a model of two classes, trained by this release or a later one."
+            )
+        mix = np.array([1.0, 0.0])
+    model = replace_in_types(model, cohort, _with_own_limits) if not known else model
+    values = panel_values(model, cohort)[0][population.markers]
+    learned = {}
+    for name, rows in new.items():
+        like = match(population, model.laboratories, values[:, rows]).laboratory
+        learned[name] = learn_laboratory(
+            population, values[:, rows], name or NEW, like=like, mix=mix
+        )
+    origin = model.origin and _origin_learned(model.origin, cohort, new, learned, known)
+    return replace(_holding(model, population, values, new, learned, known), origin=origin)
+
+
+def _origin_learned(
+    origin: PanelModel,
+    cohort: Cohort,
+    new: dict[str, Ints],
+    first_step: dict[str, Laboratory],
+    known: dict[str, Laboratory],
+) -> PanelModel:
+    """Learn the scale of the origin's markers, at the mix of classes that the first step found."""
+    if origin.population is None:
+        return origin
+    population = origin.population
+    values = panel_values(origin, cohort)[0][population.markers]
+    learned = {}
+    for name, rows in new.items():
+        first = first_step[name]
+        own = learn_laboratory(population, values[:, rows], first.name, mix=np.array(first.mix))
+        learned[name] = replace(own, basis=first.basis, error=None, off_chance=None)
+    kept = {
+        name: match(population, origin.laboratories, values[:, :0], each.name).laboratory
+        for name, each in known.items()
+    }
+    return _holding(origin, population, values, new, learned, kept)
+
+
+def _holding(
+    model: PanelModel,
+    population: Population,
+    values: Floats,
+    new: dict[str, Ints],
+    learned: dict[str, Laboratory],
+    known: dict[str, Laboratory],
+) -> PanelModel:
+    """Give the model these laboratories. What is usual in the new ones becomes plausible too."""
+    seen = np.hstack([learned[name].apply(values[:, rows]) for name, rows in new.items()])
+    kept = [replace(each, name=name or each.name) for name, each in known.items()]
+    return replace(
+        model,
+        population=population.allowing(seen),
+        laboratories=[*kept, *learned.values()],
+        decision=model.decision.in_unknown_mix(population.shares),
+    )
+
+
+def _with_own_limits(measured: Measurement, cohort: Cohort) -> dict[str, Any]:
+    """Replace training's detection limits, which are on its scale, by those of this cohort."""
+    later = [step for step in measured.transforms if not isinstance(step, Level)]
+    assay = assays.of(cohort)
+    if len(later) == len(measured.transforms) or assay.cycles or assay.tabular:
+        return {}
+    needed = step_inputs(measured.transforms, measured.features)[0]
+    at = find_features(cohort.features.index, needed)
+    censoring = assay.censoring(cohort, at.clip(min=0))
+    bounds = Bounds.learn(scaled_rows(measured, cohort, at), censoring, assay.past_limit)
+    return {"transforms": [Level.of(needed, bounds), *later]}
+
+
+def _population(model: PanelModel) -> Population:
+    """Return the model's population; for formats 1 and 2, one from its markers' means and SDs."""
+    if model.population:
+        return model.population
+    shared = [places for each, places in model.measurements if assays.of(each).shared_unit]
+    if not shared or not len(markers := np.concatenate(shared)):
+        raise InputError(
+            "None of the model's markers has a scale to learn: they are categories or calls, or "
+            "the columns of a table in a model of an earlier release. Use recalibrate."
+        )
+    profile = model.profile
+    return Population.of_moments(
+        markers, np.take(profile.means, markers), np.take(profile.sds, markers)
+    )
+
+
+def _scale_table(model: PanelModel) -> pd.DataFrame:
+    """Tabulate ``scale.tsv``: what each laboratory's values are multiplied by, and then get."""
+    steps = [each for each in (model, model.origin) if each and each.population]
+    tables = [
+        pd.DataFrame(
+            {
+                "laboratory": laboratory.name,
+                "feature": np.take(step.features, _population(step).markers),
+                "scale": laboratory.scale,
+                "shift": laboratory.shift,
+            }
+        )
+        for step in steps
+        for laboratory in step.laboratories
+    ]
+    return pd.concat(tables).drop_duplicates(["laboratory", "feature"], ignore_index=True)
+
+
+def _account(adapted: Adapted, found: Prediction) -> Data:
+    """Count the samples and features that the scale was learned from."""
+    cohort = adapted.cohort
+    return Data(
+        assay=adapted.model.assay,
+        n_samples=len(cohort.samples),
+        n_features=sum(len(each.features) for each in cohort.types.values()),
+        n_groups=len(cohort.samples),
+        missing_fraction=float(np.isnan(found.values).mean()),
+        simulated=cohort.simulated,
+        excluded=list(cohort.excluded),
+    )

@@ -1,0 +1,56 @@
+"""A scale that was learned in a new laboratory, in the words that pages and the terminal share."""
+
+from collections.abc import Iterator, Sequence
+
+from panelsmith.report import words
+from panelsmith.report.blocks import Block, Text
+from panelsmith.report.sections.answer import cautions
+from panelsmith.results.adaptation import Adaptation, AdaptedScale
+
+_MORE = 4  # times the samples, which halve a standard error
+
+
+def conclusion(record: Adaptation) -> str:
+    """Give the opening sentence."""
+    names = words.series([words.short(each.name) for each in record.scales])
+    text = f"The scale of {words.count(record.n_markers, 'marker')} was learned for {names}"
+    if all(each.trusted for each in record.scales):
+        return f"{text}, and the new model scores one patient from there."
+    return f"{text}, but the cut-off cannot be trusted."
+
+
+def details(scales: Sequence[AdaptedScale]) -> Iterator[str]:
+    """Say what each scale was learned from, how sure that is, and what more samples would bring."""
+    for each in scales:
+        source = words.count(each.n_samples, "control" if each.basis == "controls" else "sample")
+        text = f"The scale of {words.short(each.name)} was learned from {source}"
+        if each.basis == "estimated":
+            shares = (f"{share:.0%} {words.short(name)}" for name, share in each.mix.items())
+            text += f" without outcomes, estimated to be {words.series(shares)}"
+        elif each.basis == "assumed":
+            text += " without outcomes, which were taken to be like the patients of training"
+        yield f"{text}."
+        more = _MORE * each.n_samples
+        if each.error is None:
+            yield (
+                f"That leaves the level of the scores uncertain by {each.n_samples**-0.5:.2f} "
+                f"of their SD; {more:,} samples would halve that."
+            )
+        else:
+            remedy = " Known controls (--controls) need no estimate of the mix."
+            yield (
+                f"Expect sensitivity and specificity to differ by about {each.error:.2f} for that "
+                f"reason; with {more:,} samples it would be about {each.error / 2:.2f}."
+                + (remedy if each.basis == "estimated" and len(each.mix) == 2 else "")
+            )
+
+
+def answer(record: Adaptation) -> Iterator[Block]:
+    """Open an adaptation's report."""
+    yield Text(conclusion(record), "lead")
+    yield Text(" ".join(details(record.scales)))
+    yield Text(
+        "scale.tsv has each marker's scale and shift, and predictions.tsv these samples' calls."
+    )
+    unchecked = "Nothing here shows that the markers work in this laboratory; validate does."
+    yield from cautions(record, [unchecked])
