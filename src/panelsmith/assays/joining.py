@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from panelsmith.assays import inference, registry
+from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
+from panelsmith.assays.detection import LIMITS
 from panelsmith.assays.evidence import Evidence
 from panelsmith.cohort import Cohort
-from panelsmith.errors import InputError
+from panelsmith.errors import InputError, Notice
 
 
 def like_the_others(cohorts: list[Cohort], to: str | None) -> list[Cohort]:
@@ -31,7 +35,7 @@ def like_the_others(cohorts: list[Cohort], to: str | None) -> list[Cohort]:
 
 
 def in_one_assay(cohorts: Sequence[Cohort], names: Sequence[str]) -> Sequence[Cohort]:
-    """Bring studies to one assay: percentages to betas, and unscaled values to the first's."""
+    """Bring studies to one assay: percentages to betas, and amounts each to its own log scale."""
     kinds = [registry.of(cohort) for cohort in cohorts]
     if len(set(kinds)) == 1:
         return cohorts
@@ -41,8 +45,34 @@ def in_one_assay(cohorts: Sequence[Cohort], names: Sequence[str]) -> Sequence[Co
     told = [k for k, c in zip(kinds, cohorts, strict=True) if not inference.in_doubt(c)] or kinds
     if standing and all(told[0].resembles(Evidence(cohort)) for cohort in cohorts):
         return [replace(inference.settled(cohort), assay=told[0].name) for cohort in cohorts]
+    if _are_amounts(cohorts):
+        return [_logged(cohort, name) for cohort, name in zip(cohorts, names, strict=True)]
     listed = ", ".join(f"{name} is {kind.name}" for name, kind in zip(names, kinds, strict=True))
     raise InputError(
         f"The studies differ in assay ({listed}), and cannot be joined. If all are of one kind, "
         "name it with --assay; or convert one on its own with --assay, and give that h5ad."
     )
+
+
+def _are_amounts(cohorts: Sequence[Cohort]) -> bool:
+    """Whether all are amounts, but for some of unclear kind that are small enough to be logs."""
+    others = [c for c in cohorts if registry.of(c).omits_zeros or not registry.of(c).amounts]
+    return len(others) < len(cohorts) and all(
+        registry.of(cohort).tabular
+        and inference.was_guessed(cohort)
+        and registry.named("log").resembles(Evidence(cohort))
+        for cohort in others
+    )
+
+
+def _logged(cohort: Cohort, name: str) -> Cohort:
+    """One study on its own log scale. The analysis learns each study's level and spread."""
+    kind = registry.of(cohort)
+    if kind.scale is None:
+        return replace(cohort, assay="log")
+    if (sizes := kind.library_sizes(cohort)) is not None:
+        cohort = cohort.without(failed_libraries(sizes, float(np.median(sizes))), FAILED_LIBRARY)
+    features = cohort.features.drop(columns=LIMITS, errors="ignore")  # they are unlogged numbers
+    message = f"{name} holds {kind.described}, and joined the others as {kind.scale}."
+    logged = replace(kind.on_scale(cohort), assay="log", features=features)
+    return logged.noting([Notice("converted", message)])

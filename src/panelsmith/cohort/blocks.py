@@ -73,6 +73,15 @@ def notices_of(name: str, notices: Iterable[Notice]) -> list[Notice]:
 
 
 @contextmanager
+def about_cohort(name: str) -> Iterator[None]:
+    """Prefix any refusal within this block with the one of several cohorts that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"In the cohort {name!r}: {error}") from None
+
+
+@contextmanager
 def about_type(name: str, advice: str = "") -> Iterator[None]:
     """Prefix any refusal within this block with the type that it is about."""
     try:

@@ -20,6 +20,7 @@ from panelsmith.cohort.record import (
     Calling,
     Exclusion,
     Join,
+    OwnTerms,
     Record,
     Source,
 )
@@ -73,6 +74,8 @@ class Cohort:
         How each sample sheet was joined.
     cell_reference
         With ``cells``, what the sample columns of cell fractions were estimated from.
+    own_terms
+        Of several studies, by name: their own options and former names of columns.
     """
 
     values: Floats
@@ -90,6 +93,7 @@ class Cohort:
     calling: Calling = field(default_factory=Calling)
     joins: tuple[Join, ...] = ()
     cell_reference: CellReference | None = None
+    own_terms: Mapping[str, OwnTerms] = field(default_factory=dict)
 
     __iter__ = None  # or __getitem__ would make a cohort pass for a list of its samples
 

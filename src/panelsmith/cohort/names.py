@@ -4,7 +4,6 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,13 +24,6 @@ def as_list(names: Values | None) -> list[str]:
     if isinstance(names, str) or not isinstance(names, Iterable):
         names = str(names).split(",")
     return list(dict.fromkeys(text for name in names if (text := str(name).strip())))
-
-
-def as_items(items: Any) -> list[Any]:
-    """The values of a repeatable option, which may be one or a list. Commas split nothing."""
-    if items is None:
-        return []
-    return list(items) if isinstance(items, list | tuple) else [items]
 
 
 def column_key(name: str) -> str:

@@ -1,5 +1,6 @@
 """What is recorded of a cohort beside its values and tables, and how an AnnData holds it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -55,6 +56,18 @@ class Join:
     key: str
     through: str | None
     n_samples: int
+
+
+@dataclass(frozen=True)
+class OwnTerms:
+    """What one of several studies says in its own way.
+
+    ``options`` are its own, by name. ``former`` gives, by ``column_key``, what its renamed columns
+    were called, since a name may have told a unit.
+    """
+
+    options: Mapping[str, Any]
+    former: Mapping[str, str]
 
 
 @dataclass(frozen=True)

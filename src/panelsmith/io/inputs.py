@@ -1,7 +1,8 @@
 """Each DATA of one data type, read by the reader of its kind and joined to its sheets."""
 
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,11 +10,10 @@ import pandas as pd
 
 from panelsmith.assays.registry import assay_named
 from panelsmith.cohort import Assay, Cohort, as_list
-from panelsmith.cohort.names import as_items
 from panelsmith.errors import InputError
 from panelsmith.io import methylation, missing
 from panelsmith.io.h5ad import from_anndata
-from panelsmith.io.identifiers import file_stem
+from panelsmith.io.identifiers import distinct, file_stem
 from panelsmith.io.images.files import is_image
 from panelsmith.io.images.folders import read_images
 from panelsmith.io.layouts.mutations import with_sheets_samples
@@ -27,8 +27,11 @@ from panelsmith.io.remedies import remedied
 from panelsmith.io.samples.join import JoinRules, join_to_studies
 from panelsmith.io.samples.owners import Study
 from panelsmith.io.samples.sheets import read_sheet
+from panelsmith.options.cohorts import with_own
+from panelsmith.options.declaration import Group, as_items
 from panelsmith.options.reading import Reading
 from panelsmith.options.survival import FollowUp
+from panelsmith.options.types import Data
 
 # Files with these names are told apart by their folders.
 _GENERIC_NAMES = ("", "beta", "betas", "counts", "data", "matrix", "rpkm")
@@ -36,15 +39,23 @@ _GENERIC_NAMES = ("", "beta", "betas", "counts", "data", "matrix", "rpkm")
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """One DATA: a path, an accession or an object, and its study's name, ``stated`` or not."""
+    """One DATA: a path, an accession or an object, and its study's name, ``stated`` or not.
+
+    ``own`` holds the options that its table in a study file gives, by name.
+    """
 
     item: Any
     name: str
     stated: bool = False
+    own: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, item: Any, number: int) -> Self:
-        """Take the name from ``NAME=PATH``, else from the path, else from the ``number``."""
+        """Take the name from a table or ``NAME=PATH``, else from the path or the ``number``."""
+        if isinstance(item, Mapping) and "data" in item:
+            plain = cls.of(item["data"], number)
+            own = {key: value for key, value in item.items() if key not in ("name", "data")}
+            return cls(plain.item, item.get("name", plain.name), "name" in item, own)
         if not isinstance(item, str | os.PathLike):
             return cls(item, f"study{number}")
         if isinstance(item, str) and not os.path.lexists(item):
@@ -62,12 +73,50 @@ class Input:
         is_path = isinstance(self.item, str | os.PathLike)
         return Path(self.item).absolute().parent if is_path else None
 
+    def options(self, shared: Group) -> Group:
+        """The command's options as they hold for this study."""
+        return with_own(shared, self.own) if self.own else shared
+
+
+def inputs_of(data: Data) -> list[Input]:
+    """The studies of one data type, each under a name of its own."""
+    inputs = [Input.of(item, number) for number, item in enumerate(as_items(data), 1)]
+    if not inputs:
+        raise InputError("No data was given; name a file, a folder or an accession.")
+    if len(inputs) > 1 and any(isinstance(i.item, Cohort) and i.item.blocks for i in inputs):
+        raise InputError("Give several studies type by type: a list as data, and lists in with_.")
+    names = distinct(_name_among(each, inputs) for each in inputs)
+    return [replace(each, name=name) for each, name in zip(inputs, names, strict=True)]
+
+
+def _name_among(study: Input, inputs: list[Input]) -> str:
+    """A study's name or, where files share it, that of the nearest folder that tells them apart."""
+    namesakes = [each.folder for each in inputs if each.name == study.name and not each.stated]
+    paths = [Path(os.path.normpath(folder)).parts for folder in namesakes if folder]
+    if study.stated or study.folder is None or len(paths) < 2:
+        return study.name
+    for depth, names in enumerate(zip(*map(reversed, paths), strict=False), 1):
+        if len(set(names)) == len(names):
+            return Path(os.path.normpath(study.folder)).parts[-depth]
+    return study.name
+
 
 def read_studies(
-    inputs: list[Input], options: Reading, hints: Hints, modification: str | None
+    inputs: list[Input],
+    options: Reading,
+    hints: Hints,
+    modification: str | None,
+    read: Mapping[int, Cohort] = {},
 ) -> list[Cohort]:
-    """Read each study, and join the sheets that describe it. ``modification`` is a model's."""
-    items = [methylation.read_instrument_files(each.item, options, modification) for each in inputs]
+    """Read each study, and join the sheets that describe it. ``modification`` is a model's.
+
+    The studies that have been ``read`` under their own options only get the sheets.
+    """
+    items = [
+        methylation.read_instrument_files(each.item, options, modification)
+        for place, each in enumerate(inputs)
+        if place not in read
+    ]
     assay = assay_named(next(iter(as_list(options.assay)), None))
     tables = [_expanded(table) for table in as_items(options.samples)]
     if options.sheet is not None and not any(map(is_workbook, tables)):
@@ -81,7 +130,9 @@ def read_studies(
     )
 
     def read_all(hints: Hints) -> list[Cohort]:
-        cohorts = [_load(item, assay, hints) for item in items]
+        loaded = [_load(item, assay, hints) for item in items]
+        rest = iter(loaded)
+        cohorts = [read[place] if place in read else next(rest) for place in range(len(inputs))]
         if options.all_sequenced:
             cohorts = [with_sheets_samples(cohort, sheets, hints.id) for cohort in cohorts]
         if sheets:
@@ -89,7 +140,7 @@ def read_studies(
             studies = [Study(c, i.name, i.folder) for c, i in zip(cohorts, inputs, strict=True)]
             return list(map(named_by_sheet, join_to_studies(studies, sheets, rules)))
         if hints.id is not None:
-            for cohort in cohorts:
+            for cohort in loaded:
                 cohort.column(str(hints.id), "--id")
         return cohorts
 
@@ -137,7 +188,7 @@ def _expanded(item: Any) -> Any:
 
 def refuse_unused(inputs: list[Input], options: Reading) -> None:
     """Refuse the options of reading that none of the inputs would heed."""
-    sheets = as_items(options.samples)
+    sheets = [sheet for each in inputs for sheet in as_items(each.options(options).samples)]
     tables = [
         each.item for each in inputs if isinstance(each.item, str | os.PathLike | pd.DataFrame)
     ]

@@ -13,9 +13,9 @@ from panelsmith.arrays import Floats, spans
 from panelsmith.clinical import cells
 from panelsmith.clinical.columns.names import names_identifiers, names_patients
 from panelsmith.cohort import Cohort, as_list, column_key, find_column, find_features, text_key
-from panelsmith.cohort.names import as_items
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.disk import DiskValues
+from panelsmith.options.declaration import as_items
 from panelsmith.options.types import Codes
 
 _SIZES = (99, 888, 998, 999, 999.9, 999.99, 8888, 9998, 9999, 9999.9, 99_999, 999_999, 9_999_999)
@@ -69,6 +69,20 @@ def applying(declared: MissingCodes | None) -> Iterator[None]:
         yield
     finally:
         _declared.reset(token)
+
+
+@contextmanager
+def adding(rules: Codes | None) -> Iterator[MissingCodes]:
+    """Within this block one cohort's own codes apply too; they are yielded."""
+    shared = _declared.get() or MissingCodes()
+    own = parse(rules)
+    by_column = {
+        name: [*shared.by_column.get(name, []), *own.by_column.get(name, [])]
+        for name in (*shared.by_column, *own.by_column)
+    }
+    both = MissingCodes([*shared.everywhere, *own.everywhere], by_column)
+    with applying(both):
+        yield replace(own, blanked=both.blanked)
 
 
 def blank_cells(table: pd.DataFrame) -> pd.DataFrame:

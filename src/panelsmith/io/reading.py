@@ -14,21 +14,23 @@ from panelsmith.assays.mutations import with_burden
 from panelsmith.clinical import receptor_subtype
 from panelsmith.clinical.cells import one_spelling
 from panelsmith.cohort import MAIN, Cohort, as_list, by_key, column_key
-from panelsmith.cohort.blocks import about_type
+from panelsmith.cohort.blocks import about_cohort, about_type
 from panelsmith.cohort.cells import CellReference
-from panelsmith.cohort.names import as_items
+from panelsmith.cohort.record import OwnTerms
 from panelsmith.errors import SIMULATED, InputError
 from panelsmith.io import blocks, cells, limits, methylation, missing
 from panelsmith.io.genes.units import harmonized, unit_named
-from panelsmith.io.identifiers import distinct
-from panelsmith.io.inputs import Input, read_studies, refuse_unused
+from panelsmith.io.inputs import Input, inputs_of, read_studies, refuse_unused
 from panelsmith.io.lengths import read_lengths
 from panelsmith.io.matrices.categories import reencoded, with_identifiers
 from panelsmith.io.matrices.hints import Hints
-from panelsmith.io.samples.selection import derived, renamed, selected
-from panelsmith.io.samples.sheets import Sheet
+from panelsmith.io.samples.selection import derived, former_names, renamed, selected
+from panelsmith.io.samples.shared_ids import with_shared_ids
+from panelsmith.io.samples.sheets import Sheet, read_sheet
 from panelsmith.io.samples.studies import pool
+from panelsmith.io.samples.vocabulary import in_shared_words
 from panelsmith.io.tcga import with_hygiene
+from panelsmith.options.declaration import as_items
 from panelsmith.options.design import DesignOptions, Vouching
 from panelsmith.options.fusion import Fusion
 from panelsmith.options.keywords import keywords
@@ -113,6 +115,8 @@ def load(
     elif cell_reference:
         cohort = cells.with_fractions(cohort, cell_reference, options.annotation, of_model=True)
     cohort = selected(cohort, options.merge, options.where)
+    if isinstance(options, DesignOptions):
+        cohort = with_shared_ids(cohort, options)
     return reencoded(cohort, expected[name])
 
 
@@ -124,13 +128,64 @@ def _read_type(
     known: Sequence[Sheet] = (),
 ) -> Cohort:
     """Read one data type's studies as one cohort. ``known`` samples show how a table lies."""
-    inputs = _inputs(data)
-    refuse_unused(inputs, options)
     unit = unit_named(options.to)
     genes = None if options.lengths is None else read_lengths(options.lengths)
-    names = [each.name for each in inputs]
+    studies = read_each(data, options, named_as, modification, known)
+    cohorts = harmonized(list(studies.values()), list(studies), genes, unit, named_as)
+    cohort = _pooled(cohorts, inputs_of(data), options) if len(cohorts) > 1 else cohorts[0]
+    if not len(cohort.samples):
+        reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in cohort.excluded))
+        raise InputError(f"Every sample was left out ({reasons}); check the data and its sheets.")
+    named = any(Path(each.name).name.startswith("simulated_") for each in cohort.sources)
+    return cohort.noting([SIMULATED]) if named and not cohort.simulated else cohort
+
+
+def read_each(
+    data: Data,
+    options: Reading,
+    named_as: Sequence[str],
+    modification: str | None,
+    known: Sequence[Sheet] = (),
+) -> dict[str, Cohort]:
+    """Read each study with its sheets, and apply all that concerns it alone."""
+    inputs = inputs_of(data)
+    refuse_unused(inputs, options)
     wanted = [*named_as, *as_list(options.part(Vouching).keep)]
-    hints = Hints(
+    alone = {
+        place: _read_alone(each, options, wanted, modification)
+        for place, each in enumerate(inputs)
+        if each.own
+    }
+    cohorts = read_studies(inputs, options, _hints(options, wanted, known), modification, alone)
+    for place, each in enumerate(inputs):
+        own = each.options(options)
+        cohort = with_columns(cohorts[place], _mentioned(own))
+        if len(inputs) > 1:
+            terms = OwnTerms(each.own, former_names(cohort, own.rename))
+            cohort = replace(cohort, own_terms={each.name: terms})
+        with about_cohort(each.name):
+            [cohorts[place]] = renamed([cohort], each.own.get("rename"))
+    cohorts = renamed(cohorts, options.rename)
+    pairs = zip(inputs, cohorts, strict=True)
+    return {each.name: _cleaned(cohort, each, options, wanted) for each, cohort in pairs}
+
+
+def _read_alone(
+    study: Input, shared: Reading, wanted: list[str], modification: str | None
+) -> Cohort:
+    """Read a study that has options of its own, and join its own sheets."""
+    options = replace(study.options(shared), samples=study.own.get("samples"))
+    known: list[Sheet] = []
+    if shared.samples is not None:
+        options = replace(options, id=study.own.get("id"))  # the shared id is of the shared sheets
+        known = [] if options.samples else [read_sheet(each) for each in as_items(shared.samples)]
+    with about_cohort(study.name), missing.adding(study.own.get("missing")) as codes:
+        [cohort] = read_studies([study], options, _hints(options, wanted, known), modification)
+        return missing.accounted(missing.blank(cohort), codes)
+
+
+def _hints(options: Reading, wanted: list[str], known: Sequence[Sheet]) -> Hints:
+    return Hints(
         orientation=options.orientation,
         id=options.id,
         values=options.values,
@@ -139,39 +194,23 @@ def _read_type(
         expected=wanted,
         described=_sample_columns(options),
     )
-    cohorts = read_studies(inputs, options, hints, modification)
-    cohorts = renamed([with_columns(c, _mentioned(options)) for c in cohorts], options.rename)
-    cohorts = [_cleaned(c, name, options, wanted) for c, name in zip(cohorts, names, strict=True)]
-    cohorts = harmonized(cohorts, names, genes, unit, named_as)
-    cohort = _pooled(cohorts, names) if len(cohorts) > 1 else cohorts[0]
-    if not len(cohort.samples):
-        reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in cohort.excluded))
-        raise InputError(f"Every sample was left out ({reasons}); check the data and its sheets.")
-    named = any(Path(each.name).name.startswith("simulated_") for each in cohort.sources)
-    return cohort.noting([SIMULATED]) if named and not cohort.simulated else cohort
 
 
-def _inputs(data: Data) -> list[Input]:
-    """The studies of one data type, each under a name of its own."""
-    inputs = [Input.of(item, number) for number, item in enumerate(as_items(data), 1)]
-    if not inputs:
-        raise InputError("No data was given; name a file, a folder or an accession.")
-    if len(inputs) > 1 and any(isinstance(i.item, Cohort) and i.item.blocks for i in inputs):
-        raise InputError("Give several studies type by type: a list as data, and lists in with_.")
-    names = distinct(each.name for each in inputs)
-    return [replace(each, name=name) for each, name in zip(inputs, names, strict=True)]
-
-
-def _cleaned(cohort: Cohort, name: str, options: Reading, wanted: list[str]) -> Cohort:
-    """Apply to one study the missing codes, TCGA's rules and the checks of its assay."""
+def _cleaned(cohort: Cohort, study: Input, options: Reading, wanted: list[str]) -> Cohort:
+    """Apply to one study the missing codes, TCGA's rules, its assay's checks and its own rules."""
     cohort = missing.blank(with_identifiers(cohort, wanted))
     cohort = with_hygiene(cohort)
-    return with_burden(methylation.checked(cohort, options, name))
+    cohort = with_burden(methylation.checked(cohort, study.options(options), study.name))
+    if not study.own:
+        return cohort
+    with about_cohort(study.name):
+        cohort = _with_subtype(_spelled_alike(derived(cohort, study.own.get("derive"))))
+        return selected(cohort, study.own.get("merge"), study.own.get("where"))
 
 
 def _type_name(data: Data) -> str:
     """What DATA is called beside other data types: the NAME of a single ``NAME=PATH``."""
-    first, *others = _inputs(data)
+    first, *others = inputs_of(data)
     if isinstance(first.item, Cohort) and not others:
         return first.item.name
     return first.name if first.stated and not others else MAIN
@@ -209,8 +248,11 @@ def _mentioned(options: Reading) -> list[str]:
     return [*rules, *(part for rule in rules for part in re.split(r"[<>!=:]", rule))]
 
 
-def _pooled(cohorts: list[Cohort], names: list[str]) -> Cohort:
+def _pooled(cohorts: list[Cohort], inputs: list[Input], options: Reading) -> Cohort:
     """Join the studies. A category is shared even where they have different levels of it."""
+    names = [each.name for each in inputs]
+    if any(each.own for each in inputs):
+        cohorts = in_shared_words(cohorts, names, [each.own for each in inputs], options)
     first = reencoded(cohorts[0])
     return pool([first, *(reencoded(c, first.features.index) for c in cohorts[1:])], names)
 

@@ -16,7 +16,6 @@ from panelsmith.options.run import Running, Threads, Writing
 from panelsmith.options.survival import FollowUp, Horizon, Strata
 from panelsmith.options.validation import (
     FixedList,
-    OtherCohort,
     Rediscovering,
     Resampling,
     Subgroups,
@@ -78,7 +77,6 @@ class ValidateOptions(
     TargetOptions,
     Horizon,
     Rediscovering,
-    OtherCohort,
     NewData,
     TimeUnits,
     Subgroups,
@@ -97,7 +95,6 @@ class RecalibrateOptions(
     TargetOptions,
     Horizon,
     Resampling,
-    OtherCohort,
     NewData,
     TimeUnits,
     ReferenceGenes,

@@ -78,6 +78,13 @@ def switch(help: str, **more: Any) -> Any:
     return option("", help, default=False, **more)
 
 
+def as_items(items: Any) -> list[Any]:
+    """The values of a repeatable option, which may be one or a list. Commas split nothing."""
+    if items is None:
+        return []
+    return list(items) if isinstance(items, list | tuple) else [items]
+
+
 def flag(name: str) -> str:
     """Spell an option's flag: ``max_panel`` is ``--max-panel``, and ``with_`` is ``--with``."""
     return "--" + name.rstrip("_").replace("_", "-")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from panelsmith.options.declaration import Options, one_of, option, switch
+from panelsmith.options.survival import UNITS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,15 +35,9 @@ class Adapting(Options):
 class TimeUnits(Options):
     heading = "New data"
 
-    time_unit: Literal["days", "months", "years", "same"] | None = option(
-        "UNIT",
-        "Of this cohort's times: days, months, years, or same (as in training).",
-        check=one_of("days", "months", "years", "same"),
-        applies=("survival",),
-    )
-    training_unit: Literal["days", "months", "years"] | None = option(
+    training_unit: Literal["days", "weeks", "months", "years"] | None = option(
         "UNIT",
         "Of the training times, if the model does not know it.",
-        check=one_of("days", "months", "years"),
+        check=one_of(*UNITS),
         applies=("survival",),
     )

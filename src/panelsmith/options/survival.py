@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from panelsmith.options.declaration import Options, column, one_of, option
+from panelsmith.options.declaration import Options, as_items, column, one_of, option
 
 if TYPE_CHECKING:
     from panelsmith.options.types import Names, Values
 
 _SURVIVAL = ("survival",)
 MOST_RISK_GROUPS = 10
+UNITS = ("days", "weeks", "months", "years")
 
 Grouping = int | tuple[float, ...]
 """A number of risk groups of equal size, or the predicted risks that part them."""
@@ -41,6 +42,24 @@ def _check_grouping(value: Any) -> str | None:
     )
 
 
+def time_units(value: Names | None) -> dict[str | None, str]:
+    """What ``--time-unit`` says of each study by name, and under None of all others."""
+    rules = value.split(",") if isinstance(value, str) else as_items(value)
+    units: dict[str | None, str] = {}
+    for rule in map(str, rules):
+        study, _, unit = (part.strip() for part in rule.rpartition("="))
+        plural = unit.lower().removesuffix("s") + "s"
+        units[study or None] = plural if plural in UNITS else unit.lower()
+    return units
+
+
+def _check_units(value: Any) -> str | None:
+    units = time_units(value)
+    if units.pop(None, "same") in (*UNITS, "same") and set(units.values()) <= set(UNITS):
+        return None
+    return f"be {', '.join(UNITS)} or same, or STUDY=UNIT for each study"
+
+
 @dataclass(frozen=True, kw_only=True)
 class FollowUp(Options):
     heading = "Outcome"
@@ -58,6 +77,18 @@ class FollowUp(Options):
     )
     censored: str | None = column(
         "1 for censoring and 0 for an event, in place of --event.", applies=_SURVIVAL
+    )
+    event_value: Values | None = option(
+        "A[,B]",
+        "The statuses of --event that are an event, such as DOD or 2. All others are censoring.",
+        applies=_SURVIVAL,
+    )
+    time_unit: Names | None = option(
+        "UNIT",
+        "Of the times: days, weeks, months or years; STUDY=UNIT for one of several; or same (in "
+        "all studies, and as in a model's training).",
+        check=_check_units,
+        applies=_SURVIVAL,
     )
     competing: Values | None = option(
         "VALUE",

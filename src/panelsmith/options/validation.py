@@ -89,14 +89,3 @@ class Rediscovering(Options):
     heading = "Validation"
 
     rediscover: bool = switch("Repeat the discovery here, and report the panels' overlap.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class OtherCohort(Options):
-    heading = "Validation"
-
-    shared_ids: Literal["same", "different"] | None = option(
-        "same|different",
-        "Whether samples with training ids are the same.",
-        check=one_of("same", "different"),
-    )

@@ -150,7 +150,8 @@ def _study_parts(prepared: Prepared, test_study: str | None) -> Ints:
         names = listing(prepared.samples.index[spanning])
         raise InputError(
             f"Some patients or specimens are in two studies ({names}), "
-            "so no study is independent. Leave them out of one with --where, or use --split cv."
+            "so no study is independent. Leave them out of one with --where, or use --split cv. "
+            "If the studies only number their patients alike, give --shared-ids different."
         )
     if test_study is None:
         return study

@@ -8,7 +8,7 @@ from panelsmith.results.common import Analysis, Curve, PanelAnalysis
 from panelsmith.results.data import Data
 from panelsmith.results.utility import SmoothCurve
 
-YEAR = {"days": 365.25, "months": 12.0, "years": 1.0}
+YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +133,7 @@ class SubsetSearch:
 class Prognosis:
     """Risk groups and curves over time, held out or in a new cohort, in the model's unit."""
 
-    time_unit: str | None  # "days", "months" or "years", where the sheet tells
+    time_unit: str | None  # a key of YEAR, where the sheet tells
     horizon: float
     ticks: list[float]
     risk_groups: list[RiskGroup]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from panelsmith.clinical.columns.names import letters_of, words_of
 from panelsmith.clinical.statuses import state_of
 from panelsmith.cohort import column_key, value_key
+from panelsmith.options.survival import UNITS
 
 ENDPOINTS = "os|dss|dfi|dfs|pfi|pfs|rfs|dmfs"
 """The abbreviations that mean an endpoint wherever they stand."""
@@ -62,7 +63,12 @@ _DEADLY = re.compile(r".*vitalstatus|os(status|event|ind)?|overallsurvival(statu
 VITAL_STATUS = r"vitalstatus"
 DAY_OF_DEATH = r"daystodeath|deathdaysto"
 LAST_SEEN = r"days(to)?(last)?followup|lastcontactdaysto"
-UNITS = ("days", "months", "years")
+_SHORT_UNITS = {
+    "days": "day",
+    "weeks": "week|wks?",
+    "months": "month|mos?|mths?",
+    "years": "year|yrs?",
+}
 _TIME_ENDINGS = ("time", *UNITS, *(f"time{unit}" for unit in UNITS))
 _EVENT_ENDINGS = ("", "status", "event", "ind")
 
@@ -114,6 +120,14 @@ def names_event(name: str) -> bool:
 def names_vital_status(name: str) -> bool:
     """Whether a column's event is death of any cause."""
     return bool(_DEADLY.fullmatch(letters_of(name)))
+
+
+def unit_in_name(name: str) -> str | None:
+    """The unit of time that a column's name gives. That of ``OS_5year`` is a limit, and no unit."""
+    for unit, short in _SHORT_UNITS.items():
+        if unit in name.casefold() or re.search(rf"(?<!\d )\b({short})$", words_of(name)):
+            return unit
+    return None
 
 
 def registry_fields(pattern: str, columns: Iterable[str]) -> list[str]:

@@ -12,9 +12,9 @@ from panelsmith.arrays import Bools
 from panelsmith.assays.columns import COLUMN
 from panelsmith.clinical import cells
 from panelsmith.cohort import STUDY, Cohort, as_list, by_key, column_key, find_column, value_key
-from panelsmith.cohort.names import as_items
 from panelsmith.errors import InputError, listing
-from panelsmith.options.types import Rules
+from panelsmith.options.declaration import as_items
+from panelsmith.options.types import Rules, Values
 
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 _FILTER = r"(.+?)(!=|==?|[<>]=?)(.+)"
@@ -29,10 +29,16 @@ def renamed(cohorts: list[Cohort], rules: Rules | None) -> list[Cohort]:
         if not any(having):
             find_column({name for cohort in cohorts for name in cohort.samples}, old, "--rename")
         cohorts = [
-            _rename(cohort, old, new) if has else cohort
+            with_name(cohort, old, new) if has else cohort
             for cohort, has in zip(cohorts, having, strict=True)
         ]
     return cohorts
+
+
+def former_names(cohort: Cohort, rules: Rules | None) -> dict[str, str]:
+    """The columns of this study that ``rules`` will rename, by the ``column_key`` of new names."""
+    pairs = (_parse(rule, r"(.+?)=(.+)", "--rename", "OLD=NEW") for rule in as_items(rules))
+    return {column_key(new): old for old, new in pairs if _has(cohort, old)}
 
 
 def derived(cohort: Cohort, rules: Rules | None) -> Cohort:
@@ -68,7 +74,7 @@ def selected(cohort: Cohort, merge: Rules | None, where: Rules | None) -> Cohort
     for rule in as_items(merge):
         name, new, values = _parse(rule, r"(.+?):(.+?)=(.+)", "--merge", "COL:NEW=A,B")
         column = cohort.column(name, "--merge")
-        cohort = _with_column(cohort, column.name, column.mask(_among([column], values, rule), new))
+        cohort = _with_column(cohort, column.name, column.mask(among([column], values, rule), new))
     unwanted = [(rule, _unwanted(cohort, before, rule)) for rule in as_items(where)]
     index = cohort.samples.index
     for rule, samples in unwanted:
@@ -96,7 +102,7 @@ def _unwanted(cohort: Cohort, before: Cohort, rule: str) -> Bools:
             )
     if sign in _COMPARISONS:
         return scope & ~_compared(column.where(scope), sign, values, rule)
-    found = _among([column, before.samples[column.name]], values, rule)
+    found = among([column, before.samples[column.name]], values, rule)
     return scope & (found if sign == "!=" else ~found)
 
 
@@ -119,14 +125,14 @@ def _scoped(cohort: Cohort, name: str, rule: str) -> tuple[str, Bools]:
     if ":" not in name or STUDY not in cohort.samples or _has(cohort, name):
         return name, np.ones(len(cohort.samples), bool)
     study, name = name.split(":", 1)
-    return name.strip(), _among([cohort.samples[STUDY]], study, rule)
+    return name.strip(), among([cohort.samples[STUDY]], study, rule)
 
 
-def _among(columns: list[pd.Series], values: str, rule: str) -> Bools:
+def among(columns: list[pd.Series], values: Values | None, rule: str) -> Bools:
     """Where any of the columns holds one of the values; a value that none holds is a mistake."""
     keys = [column.map(value_key, na_action="ignore") for column in columns]
     present = {key for column in keys for key in column.dropna()}
-    wanted = [values] if value_key(values) in present else as_list(values)
+    wanted = [str(values)] if value_key(values) in present else as_list(values)
     if unknown := [value for value in wanted if value_key(value) not in present]:
         raise InputError(
             f"In {rule!r}, column {columns[0].name!r} has no value {listing(unknown)}; "
@@ -135,7 +141,8 @@ def _among(columns: list[pd.Series], values: str, rule: str) -> Bools:
     return np.any([column.isin(list(map(value_key, wanted))) for column in keys], axis=0)
 
 
-def _rename(cohort: Cohort, old: str, new: str) -> Cohort:
+def with_name(cohort: Cohort, old: str, new: str) -> Cohort:
+    """Rename a sample column, and the features that a table has of it."""
     old = find_column(cohort.samples.columns, old, "--rename")
     if column_key(old) != column_key(new) and _has(cohort, new):
         raise InputError(

@@ -56,6 +56,7 @@ def pool(cohorts: Sequence[Cohort], names: Sequence[str], column: str = STUDY) -
         build,
         calling=_shared_calling(cohorts),
         joins=tuple(join for cohort in cohorts for join in cohort.joins),
+        own_terms={name: own for cohort in cohorts for name, own in cohort.own_terms.items()},
     )
     return with_limits_of(pooled, [cohort.features for cohort in cohorts])
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats
-from panelsmith.clinical.columns.follow_up import UNITS
+from panelsmith.clinical.columns.follow_up import unit_in_name
 from panelsmith.clinical.dates import Order, holds_dates, read_dates
 from panelsmith.errors import InputError, listing
 from panelsmith.outcomes.survival.columns import (
@@ -82,10 +82,6 @@ def read_lengths(samples: pd.DataFrame, name: str, flag: str = "--time") -> Floa
     )
 
 
-def _unit_in_name(name: str) -> str | None:
-    return next((unit for unit in UNITS if unit in name.casefold()), None)
-
-
 def _unit_of_numbers(columns: list[pd.Series], moments: list[Floats]) -> str | None:
     """The unit of numbers on one clock: that of a calendar, or that in the columns' names."""
     names = [str(column.name) for column in columns]
@@ -101,7 +97,7 @@ def _unit_of_numbers(columns: list[pd.Series], moments: list[Floats]) -> str | N
 
 def one_unit(names: list[str]) -> str | None:
     """The unit that these columns' names give, if any does; they must not disagree."""
-    units = {unit: name for name in names if (unit := _unit_in_name(name))}
+    units = {unit: name for name in names if (unit := unit_in_name(name))}
     if len(units) > 1:
         told = " and ".join(f"{name!r} in {unit}" for unit, name in units.items())
         raise InputError(f"--start, --entry and --time need one unit, but there are {told}.")

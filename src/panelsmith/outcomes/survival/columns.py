@@ -1,7 +1,7 @@
 """Reading one column of statuses or of times, and refusing those that could be misread."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from shlex import quote
 
 import numpy as np
@@ -26,16 +26,23 @@ _AGE = re.compile(r"\b(age|birth|hours?|minutes?)\b")  # which can be tens of th
 
 
 def read_status(
-    column: pd.Series, *, censored: bool = False, competing: Sequence[str] = ()
+    column: pd.Series,
+    *,
+    censored: bool = False,
+    competing: Sequence[str] = (),
+    event_values: Sequence[str] = (),
 ) -> Floats:
     """Read a column as statuses of `kernels.risk_sets`, NaN where missing.
 
     Words such as Dead speak for themselves. A yes or a 1 is an event, unless it is in a column of
-    who was ``censored``. The values ``competing`` are competing events.
+    who was ``censored``. The values ``competing`` are competing events. Where ``event_values``
+    are named, every other status is censoring.
     """
     name = str(column.name)
     cells = spellings(column)
     states = {cell: statuses.state_of(cell) for cell in sorted({cell for cell in cells if cell})}
+    if event_values:
+        states = _stated_events(name, states, event_values, competing)
     competing_cells = _competing_cells(name, states, competing, censored=censored)
     states = {cell: state for cell, state in states.items() if cell not in competing_cells}
     if censored and letters_of(name).endswith("cnsr") and "0" in states:
@@ -52,6 +59,19 @@ def read_status(
     meaning = {cell: EVENT if state in events else CENSORED for cell, state in states.items()}
     meaning |= dict.fromkeys(competing_cells, COMPETING)
     return np.array([meaning.get(cell or "", np.nan) for cell in cells], dtype=np.float64)
+
+
+def _stated_events(
+    name: str, cells: Collection[str], event_values: Sequence[str], competing: Sequence[str]
+) -> dict[str, statuses.State | None]:
+    """The state of each cell under ``--event-value``, whose values must occur."""
+    if absent := [value for value in event_values if value_key(value) not in cells]:
+        raise InputError(
+            f"--event-value {listing(absent)} is not a value of {name!r}, which holds "
+            f"{listing(cells)}."
+        )
+    events = set(map(value_key, [*event_values, *competing]))  # the caller parts these two
+    return {cell: "event" if cell in events else "censored" for cell in cells}
 
 
 def _competing_cells(
@@ -111,7 +131,7 @@ def _require_two_states(
     if list(states) == ["1", "2"]:
         raise InputError(
             f"The event column {name!r} holds 1 and 2, and either could be the event. If 2 is, as "
-            f"in R, give {merge('censored=1')} {merge('event=2')}."
+            f"in R, give --event-value 2, or {merge('censored=1')} {merge('event=2')}."
         )
     if unknown := [cell for cell, state in states.items() if state is None]:
         further = "further " if named_competing else ""

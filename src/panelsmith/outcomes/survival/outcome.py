@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from panelsmith.arrays import Floats
-from panelsmith.cohort import Cohort, as_list
+from panelsmith.cohort import Cohort
 from panelsmith.describe import feature_tests
 from panelsmith.describe.findings import Findings
 from panelsmith.describe.validated import FinalFit, Validated
@@ -19,7 +19,7 @@ from panelsmith.io.tcga import one_tumour_a_patient
 from panelsmith.kernels.risk_sets import CENSORED, COMPETING, n_at_risk
 from panelsmith.model.decisions import SurvivalDecision
 from panelsmith.options.declaration import Options
-from panelsmith.options.new_data import TimeUnits
+from panelsmith.options.design import DesignOptions
 from panelsmith.options.survival import FollowUp, Horizon, grouping_of
 from panelsmith.outcomes.base import Outcome, Scored
 from panelsmith.outcomes.survival import risk, signature
@@ -66,11 +66,12 @@ class SurvivalOutcome(Outcome):
         """
         asked = options.part(FollowUp)
         reading = options.part(Horizon)
-        sheet, found = with_endpoint(one_tumour_a_patient(sheet), asked, whole)
+        study = options.part(DesignOptions).study
+        sheet, found = with_endpoint(one_tumour_a_patient(sheet), asked, whole, study)
         task = TimeToEvent(
             horizon=risk.choose_horizon(reading.horizon, found.y, found.unit),
             unit=found.unit,
-            competing=", ".join(as_list(asked.competing)) or None,
+            competing=", ".join(found.competing) or None,
             risk_groups=grouping_of(reading.risk_groups) or 2,
         )
         sheet = sheet.noting(list(_few_at_first(found.y)))
@@ -86,7 +87,7 @@ class SurvivalOutcome(Outcome):
     @classmethod
     def for_model(cls, decision: SurvivalDecision, sheet: Cohort, options: Options) -> Self:
         found = cls.read(sheet, options.part(FollowUp))
-        factor, notices = in_unit_of(decision, found.y, found.task.unit, options.part(TimeUnits))
+        factor, notices = in_unit_of(decision, found.y, found.task.unit, options)
         notices += _other_competing(decision, found.task)
         grouping = grouping_of(options.part(Horizon).risk_groups)
         return replace(

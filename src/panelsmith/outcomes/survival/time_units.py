@@ -5,7 +5,9 @@ import numpy as np
 from panelsmith.arrays import Floats
 from panelsmith.errors import InputError, Notice
 from panelsmith.model.decisions import SurvivalDecision
+from panelsmith.options.declaration import Options
 from panelsmith.options.new_data import TimeUnits
+from panelsmith.options.survival import FollowUp, time_units
 from panelsmith.results.survival import YEAR
 from panelsmith.stats.survival import as_recorded, had_event
 
@@ -17,14 +19,14 @@ _LEAST_EVENTS = 10  # seen or expected; with fewer, such a ratio could be chance
 
 
 def in_unit_of(
-    decision: SurvivalDecision, y: Floats, unit: str | None, asked: TimeUnits
+    decision: SurvivalDecision, y: Floats, own: str | None, options: Options
 ) -> tuple[float, list[Notice]]:
-    """The factor for the times of the outcome ``y``, whose sheet told its ``unit`` or nothing."""
+    """The factor for the times of the outcome ``y``, whose ``own`` unit may be unknown."""
+    asked = options.part(TimeUnits)
     if asked.training_unit and decision.unit not in (None, asked.training_unit):
         raise InputError(f"The model's times are in {decision.unit}; leave --training-unit out.")
-    if asked.time_unit == "same":
+    if time_units(options.part(FollowUp).time_unit).get(None) == "same":
         return 1.0, []
-    own = asked.time_unit or unit
     trained = asked.training_unit or decision.unit
     if own and trained:
         message = f"Times were converted from {own} to the model's {trained}."
