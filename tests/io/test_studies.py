@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 import panelsmith as ps
+from panelsmith import io
 from panelsmith.errors import InputError
+from panelsmith.options.reading import Reading
 
 QUICK = {"permutations": 0, "max_panel": 2}
 GENES = [f"GENE{k}" for k in range(12)]
@@ -128,3 +130,28 @@ def test_patients_who_are_numbered_alike_are_asked_about():
 def test_samples_of_one_name_are_one_patient_if_said_or_an_accession(prefix, shared_ids, n_groups):
     data = [study(1, prefix), study(2, prefix)]
     assert ps.scan(data, label="status", shared_ids=shared_ids).data.n_groups == n_groups
+
+
+def test_cohorts_that_are_read_apart_keep_their_features_and_ids_under_shared_rules():
+    first = study(1, "s")
+    second = study(2, "s").subset(features=GENES[:5])
+    second = with_sheet(second, status=second.samples["status"].replace("Tumor", "cancer"))
+    rules = Reading(where="a:event=1", merge="status:Tumor=cancer")
+    cohorts = io.load_each({"a": first, "b": second}, rules)
+    assert [len(each.features) for each in cohorts.values()] == [12, 5]
+    assert list(cohorts["a"].samples.index) == list(first.samples.query("event == '1'").index)
+    assert {each.reason for each in cohorts["a"].excluded} == {"--where a:event=1"}
+    assert list(cohorts["b"].samples["status"]) == list(study(2).samples["status"])
+
+
+def test_a_logged_study_joins_counts_and_intensities_each_on_its_own_log_scale():
+    logged, second, third = (study(seed) for seed in (1, 2, 3))
+    intensities = replace(second, values=np.exp2(second.values), assay="intensity")
+    counts = replace(third, values=np.exp2(third.values).round(), assay="counts")
+    cohort = ps.read([logged, intensities, counts])
+    per_million = np.log2(1e6 * counts.values / counts.values.sum(axis=0) + 1)
+    assert cohort.assay == "log"
+    expected = np.hstack([logged.values, second.values, per_million])
+    np.testing.assert_allclose(cohort.values, expected, rtol=1e-5)
+    with pytest.raises(InputError, match="differ in assay"):
+        ps.read([logged, replace(second, assay="ct")])

@@ -7,7 +7,7 @@ import numpy as np
 
 from panelsmith.assays import inference, registry
 from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
-from panelsmith.assays.detection import LIMITS
+from panelsmith.assays.detection import LIMITS, USUAL_CYCLE
 from panelsmith.assays.evidence import Evidence
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError, Notice
@@ -43,6 +43,8 @@ def in_one_assay(cohorts: Sequence[Cohort], names: Sequence[str]) -> Sequence[Co
         return [replace(registry.of(c).on_scale(c), assay="beta") for c in cohorts]
     standing = all(kind.scale is None and not (kind.evident or kind.pictured) for kind in kinds)
     told = [k for k, c in zip(kinds, cohorts, strict=True) if not inference.in_doubt(c)] or kinds
+    if any(kind.cycles for kind in kinds):  # they fall where a log of the amount rises
+        standing &= all(np.median(Evidence(c).cells) >= USUAL_CYCLE for c in cohorts)
     if standing and all(told[0].resembles(Evidence(cohort)) for cohort in cohorts):
         return [replace(inference.settled(cohort), assay=told[0].name) for cohort in cohorts]
     if _are_amounts(cohorts):

@@ -80,6 +80,8 @@ class Input:
 
 def inputs_of(data: Data) -> list[Input]:
     """The studies of one data type, each under a name of its own."""
+    if isinstance(data, Mapping) and "data" not in data:
+        data = [{"name": str(name), "data": item} for name, item in data.items()]
     inputs = [Input.of(item, number) for number, item in enumerate(as_items(data), 1)]
     if not inputs:
         raise InputError("No data was given; name a file, a folder or an accession.")
