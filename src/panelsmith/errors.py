@@ -14,10 +14,14 @@ class NotEstimableError(InputError):
 
 @dataclass(frozen=True)
 class Notice:
-    """A caution for the reader of a result; ``code`` is stable, ``message`` is for people."""
+    """A caution for the reader of a result; ``code`` is stable, ``message`` is for people.
+
+    ``results.gravity`` ranks every code. Where the message gives only examples, ``items`` has all.
+    """
 
     code: str
     message: str
+    items: tuple[str, ...] = ()
 
 
 SIMULATED = Notice("simulated", "The data is simulated: it says nothing about real patients.")

@@ -14,7 +14,8 @@ QUICK = {"label": "status", "folds": 3, "repeats": 1, "jobs": 1, "permutations":
 
 
 def opening(record):
-    return " ".join(getattr(block, "text", "") for block in answer.of_panel(record))
+    found = answer.of_panel(record)
+    return " ".join([*found.summary, found.panel.title])
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +111,6 @@ def test_a_validation_at_chance_is_not_consoled_with_its_ranking(tumours, read):
     off = [replace(record.calibration[0], slope=Estimate(0.2, 0.1, 0.3))]
     for low, consoled in [(0.7, True), (0.4, False)]:
         metrics = record.metrics | {"auc": Estimate(0.8, low, 0.9)}
-        *_, cautions = validation.answer(replace(record, metrics=metrics, calibration=off))
-        assert ("ranking of patients may hold" in " ".join(cautions.items)) == consoled
+        cautions = validation.answer(replace(record, metrics=metrics, calibration=off)).cautions
+        assert any("ranking of patients may hold" in each.message for each in cautions) == consoled
     assert not any("Held-out" in label for label in read(record).labels["calibration"])

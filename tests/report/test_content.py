@@ -39,9 +39,9 @@ def test_the_answer_comes_first_with_its_interval(diagnosis, diagnosis_page):
         f"tells Tumor from Normal with a held-out ROC AUC of {diagnosis.metrics['auc'].value:.3f}"
         in opening
     )
-    assert str(diagnosis.metrics["auc"]) in opening
-    assert "19 shuffled outcomes" in opening
-    assert "(p = 0.05)" in opening
+    assert f"95%: {words.bounds(diagnosis.metrics['auc'])}" in opening
+    assert "Permutation p0.05 19 permutations" in opening
+    assert "19 shuffled outcomes" in diagnosis_page.text
     assert all(marker.feature in opening for marker in diagnosis.panel)
 
 
@@ -161,7 +161,7 @@ def test_the_run_can_be_repeated_from_the_page(diagnosis, diagnosis_page):
 
 def test_an_overview_links_to_its_parts_and_explains_the_rest(overview, read):
     page = read(overview)
-    assert [link for link in page.links if link[0] != "#"] == ["OS_large_arm/report.html"]
+    assert {link for link in page.links if link[0] != "#"} == {"OS_large_arm/report.html"}
     assert overview.analyses[1].reason in page.row("OS in small")[3]
     assert "not estimable" in page.labels["overview"]
 

@@ -72,7 +72,11 @@ def test_pages_fit_a_desktop_and_a_phone(diagnosis_page, prognosis_page, tmp_pat
             path = tmp_path / f"{k}.html"
             path.write_text(page.report.html, "utf-8")
             tab.goto(path.as_uri())
-            assert tab.get_by_role("img", name="Volcano plot").is_visible()
+            volcano = tab.get_by_role("img", name="Volcano plot")
+            assert not volcano.is_visible()
+            for heading in tab.locator(".section > summary").all():
+                heading.click()
+            assert volcano.is_visible()
             for width in (1200, 360):
                 tab.set_viewport_size({"width": width, "height": 800})
                 assert tab.evaluate("document.documentElement.scrollWidth") <= width

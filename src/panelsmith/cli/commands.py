@@ -15,6 +15,7 @@ from panelsmith.options.planning import PlanOptions
 from panelsmith.options.primers import PrimerOptions
 from panelsmith.options.reading import Reading
 from panelsmith.options.run import Writing
+from panelsmith.results.gravity import warning_lines
 
 app = typer.Typer(
     cls=PlainGroup,
@@ -128,7 +129,7 @@ def predict(model: ModelPath, data: Data, **options: Any) -> None:
         terminal.say(
             terminal.call_counts(table),
             *terminal.horizon_lines(loaded.at_horizon(options["horizon"])),
-            *terminal.warning_lines(table.attrs["warnings"]),
+            *warning_lines(table.attrs["warnings"]),
             f"Table: {predictions_path(out)}",
         )
 
@@ -181,7 +182,7 @@ def primers(run: RunPath, **options: Any) -> None:
             f"{table['forward'].count():,} of {len(table):,} markers have primers and a probe, "
             f"checked against {table.attrs['bases_searched']:,} bases of genome. "
             "None has met a bench: try each on methylated, unmethylated and unconverted DNA.",
-            *terminal.warning_lines(table.attrs["warnings"]),
+            *warning_lines(table.attrs["warnings"]),
             f"Table: {table_path(out, FILE_NAME)}",
         )
 
@@ -194,9 +195,7 @@ def convert(data: Data, **options: Any) -> None:
     with terminal.running(quiet=quiet):
         cohort = ps.convert(data, **options)
     if not quiet:
-        terminal.say(
-            *terminal.warning_lines(cohort.notices), f"Stored {cohort} in {options['out']}"
-        )
+        terminal.say(*warning_lines(cohort.notices), f"Stored {cohort} in {options['out']}")
 
 
 @app.command(cls=PlainCommand)

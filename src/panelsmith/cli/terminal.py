@@ -4,14 +4,15 @@ import re
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 import typer
 
 from panelsmith import progress
-from panelsmith.errors import InputError, Notice, listing
+from panelsmith.errors import InputError, listing
+from panelsmith.results.gravity import warning_lines
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,10 +29,6 @@ def say(*lines: str, err: bool = False) -> None:
     encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
     text = _CONTROL.sub("?", "\n".join(lines))
     typer.echo(text.encode(encoding, "replace").decode(encoding), err=err)
-
-
-def warning_lines(notices: Iterable[Notice]) -> list[str]:
-    return [f"Warning: {notice.message}" for notice in notices]
 
 
 def call_counts(table: "pd.DataFrame") -> str:

@@ -69,7 +69,7 @@ def sheet_of_all(cohort: Cohort) -> Cohort:
 
 def notices_of(name: str, notices: Iterable[Notice]) -> list[Notice]:
     """Prefix cautions with the type that they are about."""
-    return [Notice(each.code, f"In {name!r}: {each.message}") for each in notices]
+    return [replace(each, message=f"In {name!r}: {each.message}") for each in notices]
 
 
 @contextmanager

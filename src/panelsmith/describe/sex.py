@@ -46,10 +46,10 @@ def flag_sex_linked(
     ]
     message = (
         f"{column!r} goes with {outcome.name!r}, and the panel has markers on the X or Y "
-        f"chromosome: {listing(linked, 12)}. They may tell sex and not disease; build the panel "
+        f"chromosome: {listing(linked)}. They may tell sex and not disease; build the panel "
         f"with --covariates {column!r}, or without them (--exclude)."
     )
-    return flagged, [Notice("sex-linked", message)]
+    return flagged, [Notice("sex-linked", message, tuple(linked))]
 
 
 def _unbalanced_sex(samples: pd.DataFrame, outcome: Observed, problem: Problem) -> str | None:

@@ -155,9 +155,9 @@ def accounted(cohort: Cohort, declared: MissingCodes) -> Cohort:
         return cohort
     message = (
         f"{declared.blanked.total():,} cells held a code of --missing and count as missing, in "
-        f"{listing(declared.blanked, 20)}."
+        f"{listing(declared.blanked)}."
     )
-    return cohort.noting([Notice("missing-codes", message)])
+    return cohort.noting([Notice("missing-codes", message, tuple(declared.blanked))])
 
 
 def _serial(column: pd.Series) -> bool:

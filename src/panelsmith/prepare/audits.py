@@ -66,12 +66,19 @@ def profiles(x: Matrix, *, scaled: bool) -> Floats:
 
 
 def duplicate_notices(ids: pd.Index, pairs: list[tuple[int, int]], y: Floats) -> list[Notice]:
-    conflicts = [(a, b) for a, b in pairs if not np.array_equal(y[a], y[b])]
-    return [
-        Notice(code, f"{words}: {listing((f'{ids[a]} = {ids[b]}' for a, b in found), 20)}.")
-        for code, words, found in [
-            ("duplicates", "Samples that look like one specimen were kept in one fold", pairs),
-            ("conflicting-duplicates", "Duplicates disagree on the outcome", conflicts),
-        ]
-        if found
-    ]
+    """Count the pairs that look like one specimen, and those of them whose outcomes differ."""
+
+    def about(found: list[tuple[int, int]]) -> tuple[str, tuple[str, ...]]:
+        names = tuple(f"{ids[a]} = {ids[b]}" for a, b in found)
+        return f"{len(names):,} pair{'s' if names[1:] else ''} ({listing(names, 3)})", names
+
+    notices = []
+    if pairs:
+        text, names = about(pairs)
+        message = f"Samples that look like one specimen were kept in one fold: {text}."
+        notices.append(Notice("duplicates", message, names))
+    if conflicts := [(a, b) for a, b in pairs if not np.array_equal(y[a], y[b])]:
+        text, names = about(conflicts)
+        message = f"Duplicates disagree on the outcome: {text}."
+        notices.append(Notice("conflicting-duplicates", message, names))
+    return notices

@@ -63,18 +63,20 @@ def check_gaps(
     notices = []
     if filled.any():
         names = _with_shares(cohort, x.features[filled], shares[filled])
-        message = f"Many values are missing, and were filled with training medians: {names}."
-        notices.append(Notice("many-missing", message))
+        message = (
+            f"Many values are missing, and were filled with training medians: {listing(names)}."
+        )
+        notices.append(Notice("many-missing", message, names))
     if telling.any():
         names = _with_shares(cohort, x.features[telling], shares[telling])
         if as_asked:
-            message = f"Kept as asked, though a missing value tells the outcome: {names}."
+            message = f"Kept as asked, though a missing value tells the outcome: {listing(names)}."
         else:
             message = (
-                f"Left out, since whether a value is missing tells the outcome: {names}. "
+                f"Left out, since whether a value is missing tells the outcome: {listing(names)}. "
                 f"--max-missing {_IN_A_NARROW_TABLE} keeps them."
             )
-        notices.append(Notice("informative-missing", message))
+        notices.append(Notice("informative-missing", message, names))
     return [] if as_asked else [rule], notices
 
 
@@ -97,11 +99,12 @@ def unusable_features(cohort: Cohort, x: Matrix, usable: Ints, named: bool) -> U
     notices = []
     if (lost := patchy & (shares < 1)).any():
         columns = _with_shares(cohort, failed.features[lost], shares[lost])
-        message = f"Left out as {too_missing}: {columns}. --max-missing sets the limit."
-        notices.append(Notice("too-missing", message))
+        message = f"Left out as {too_missing}: {listing(columns)}. --max-missing sets the limit."
+        notices.append(Notice("too-missing", message, columns))
     if named and (useless := failed.features[~lost]).size:
-        ids = listing(cohort.features.index[useless], 20)
-        notices.append(Notice("unusable", f"Of --features, these are empty or constant: {ids}."))
+        ids = tuple(cohort.features.index[useless])
+        message = f"Of --features, these are empty or constant: {listing(ids)}."
+        notices.append(Notice("unusable", message, ids))
     return Unusable(counts, names, notices)
 
 
@@ -114,6 +117,6 @@ def _is_narrow_table(cohort: Cohort) -> bool:
     return assays.of(cohort).tabular and not is_wide(cohort)
 
 
-def _with_shares(cohort: Cohort, features: Ints, shares: Floats) -> str:
+def _with_shares(cohort: Cohort, features: Ints, shares: Floats) -> tuple[str, ...]:
     columns = dict(zip(source_columns(cohort)[features], shares, strict=True))
-    return listing((f"{name} ({share:.0%})" for name, share in columns.items()), 20)
+    return tuple(f"{name} ({share:.0%})" for name, share in columns.items())

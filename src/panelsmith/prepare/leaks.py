@@ -76,9 +76,9 @@ def exclude_leaks(
     for found, code, what in kinds:
         unwanted = found & candidates.keep & ~vouched
         if unwanted.any():
-            names = listing(columns[unwanted].unique(), 20)
-            message = f"Left out as {what}: {names}. --keep COL uses such a column."
-            candidates.notices.append(Notice(code, message))
+            names = tuple(columns[unwanted].unique())
+            message = f"Left out as {what}: {listing(names)}. --keep COL uses such a column."
+            candidates.notices.append(Notice(code, message, names))
             candidates.set_aside(unwanted, what)
 
 

@@ -36,7 +36,7 @@ class Text:
     """A paragraph."""
 
     text: str
-    style: Literal["", "lead", "note", "caution", "quote", "code"] = ""
+    style: Literal["", "lead", "standing", "doubt", "void", "note", "caution", "quote", "code"] = ""
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Cautions:
 
     title: str
     items: Sequence[str]
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,15 @@ Row = list[str | Cell]
 
 
 @dataclass(frozen=True)
+class NameList:
+    """Names in columns, a line each, such as the markers of a panel."""
+
+    title: str
+    items: Sequence[Cell]
+    note: str = ""
+
+
+@dataclass(frozen=True)
 class Table:
     """The first cell of a row heads it. Columns whose heads are in ``words`` hold no numbers."""
 
@@ -108,7 +118,7 @@ class Folded:
     text: str
 
 
-Block = Text | Cautions | Facts | Table | Chart | Folded
+Block = Text | Cautions | Facts | NameList | Table | Chart | Folded
 
 
 def filled(table: Table) -> Table:

@@ -1,11 +1,12 @@
 """Which sections each command's report has, in order.
 
 A section is a sequence of blocks, and one without any is left off the page. The outcome's
-presenter and the extras bring their own.
+presenter and the extras bring their own. All but the first page are folded on a screen.
 """
 
 from itertools import chain
 
+from panelsmith.report import first_page
 from panelsmith.report.blocks import Block
 from panelsmith.report.extras import participants
 from panelsmith.report.extras.landscape import section as landscape
@@ -41,19 +42,27 @@ def sections_of(record: Analysis) -> dict[str, list[Block]]:
     """Make every block of a report. Call it within the house style, since it draws the figures."""
     match record:
         case PanelAnalysis():
+            opening = answer.of_panel(record)
             sections = _of_panel(record)
         case External():
+            opening = validation.answer(record)
             sections = _of_validation(record)
         case DilutionSeries():
+            opening = dilution.answer(record)
             sections = _of_dilution(record)
         case Adaptation():
+            opening = adaptation.answer(record)
             sections = _of_adaptation(record)
         case Scan():
+            opening = scan.answer(record)
             sections = _of_scan(record)
         case Overview():
+            opening = overview.answer(record)
             sections = _of_overview(record)
+    sections["Notes on the input"] = first_page.housekeeping(record)
     sections["Repeat this run"] = account.provenance(record)
-    page = {heading: list(blocks) for heading, blocks in sections.items()}
+    body = {heading: list(blocks) for heading, blocks in sections.items()}
+    page = first_page.opened_with(opening, record, body)
     return page | {"Checklists": list(checklists.for_authors(record, page))}
 
 
@@ -62,7 +71,6 @@ def _of_panel(record: PanelAnalysis) -> Sections:
     performance = presenter.performance(record)
     performance["Performance"] = chain(performance["Performance"], comparisons.by_fold(record))
     return {
-        "Answer": answer.of_panel(record),
         "The markers": panel.markers(record),
         **performance,
         "Comparisons": comparisons.between_models(record),
@@ -81,7 +89,6 @@ def _of_panel(record: PanelAnalysis) -> Sections:
 
 def _of_validation(record: External) -> Sections:
     return {
-        "Answer": validation.answer(record),
         "The markers in both cohorts": transfer.markers(record),
         **presenter_of(record).validation(record),
         "Dilution series": dilution.section(record.dilution),
@@ -94,7 +101,6 @@ def _of_validation(record: External) -> Sections:
 
 def _of_dilution(record: DilutionSeries) -> Sections:
     return {
-        "Answer": dilution.answer(record),
         "Dilution series": dilution.section(record.dilution),
         "What was left out": account.exclusions(record),
     }
@@ -102,7 +108,7 @@ def _of_dilution(record: DilutionSeries) -> Sections:
 
 def _of_adaptation(record: Adaptation) -> Sections:
     return {
-        "Answer": adaptation.answer(record),
+        "The scale of each marker": adaptation.markers(record),
         "What was left out": account.exclusions(record),
         "Methods": methods.paragraphs(record, [scales.ADAPTATION]),
     }
@@ -110,7 +116,6 @@ def _of_adaptation(record: Adaptation) -> Sections:
 
 def _of_scan(record: Scan) -> Sections:
     return {
-        "Answer": scan.answer(record),
         "Regions": scan.regions(record),
         "Feature by feature": scan.findings(record),
         "Participants": participants.section(record),
@@ -122,7 +127,6 @@ def _of_scan(record: Scan) -> Sections:
 
 def _of_overview(record: Overview) -> Sections:
     return {
-        "Answer": overview.answer(record),
         "The analyses": overview.analyses(record),
         "What was left out": overview.exclusions(record),
     }

@@ -1,16 +1,13 @@
 """From sections to one HTML file."""
 
-from functools import cache
-from typing import Any
-
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from panelsmith.report import verdict, words
-from panelsmith.report.blocks import Cell, Chart, Report, Table
+from panelsmith.report import titles, words
+from panelsmith.report.blocks import Chart, Report, Table
 from panelsmith.report.figures import svg
 from panelsmith.report.figures.canvas import HALF
 from panelsmith.report.layout import sections_of
+from panelsmith.report.templating import template
 from panelsmith.results.common import Analysis
 
 
@@ -21,8 +18,9 @@ def build(record: Analysis) -> Report:
         blocks = [block for section in every.values() for block in section]
         charts = [block for block in blocks if isinstance(block, Chart)]
         figures = {chart.stem: svg.export(chart, record.data.simulated) for chart in charts}
-    html = _template().render(
-        title=verdict.title(record),
+    html = template("page.html").render(
+        title=titles.question(record),
+        kind=titles.kind(record),
         cohort=words.cohort(record.data),
         record=record,
         sections={name: section for name, section in every.items() if section},
@@ -35,29 +33,3 @@ def build(record: Analysis) -> Report:
         },
     )
     return Report(html, figures, [block for block in blocks if isinstance(block, Table)])
-
-
-@cache
-def _template() -> Template:
-    """Load the page's template, which escapes every string."""
-    environment = Environment(
-        loader=PackageLoader("panelsmith.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_printable,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "id": id,
-        "anchor": words.anchor,
-        "kind": lambda block: type(block).__name__,
-        "cell": lambda cell: cell if isinstance(cell, Cell) else Cell(cell),
-    }
-    return environment.get_template("page.html")
-
-
-def _printable(value: Any) -> Any:
-    """Clean each plain string that the template prints."""
-    plain = isinstance(value, str) and not isinstance(value, Markup)
-    return words.printable(value) if plain else value

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from panelsmith import assays
-from panelsmith.report import verdict, words
+from panelsmith.report import titles, verdict, words
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.report.sections import adaptation, dilution
 from panelsmith.results.adaptation import Adaptation
@@ -11,13 +11,14 @@ from panelsmith.results.classification import markers_to_measure
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.dilution import DilutionSeries
 from panelsmith.results.external import External
+from panelsmith.results.gravity import warning_lines
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Overview
 
 
 def summary(record: Analysis) -> list[str]:
     """Give the result with its interval, the panel and the warnings, as plain text."""
-    lines = [f"{verdict.title(record)}; {words.cohort(record.data)}"]
+    lines = [f"{titles.question(record)} {words.cohort(record.data)}"]
     match record:
         case PanelAnalysis():
             lines += _panel(record)
@@ -32,7 +33,7 @@ def summary(record: Analysis) -> list[str]:
         case Overview():
             lines += _overview(record)
     lines += words.left_out(record.data)
-    lines += [f"Warning: {notice.message}" for notice in record.warnings]
+    lines += warning_lines(record.warnings)
     return [words.printable(line) for line in lines]
 
 
@@ -98,7 +99,8 @@ def _validation(record: External) -> Iterator[str]:
             f"Panel measured: {words.percent(record.coverage)} by weight; no call for "
             f"{len(record.no_call):,} of {verdict.n_offered(record):,}"
         )
-    yield from verdict.replication(record)
+    yield from verdict.agreement(record)
+    yield from verdict.rediscovered(record)
     yield from dilution.sentences(record.dilution)
 
 

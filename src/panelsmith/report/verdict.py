@@ -6,36 +6,14 @@ from panelsmith import assays
 from panelsmith.report import words
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.resampling.estimate import Estimate
-from panelsmith.results.adaptation import Adaptation
 from panelsmith.results.classification import markers_to_measure
-from panelsmith.results.common import Analysis, PanelAnalysis
-from panelsmith.results.dilution import DilutionSeries
+from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.external import External, Rediscovery
 from panelsmith.results.markers import Marker
 from panelsmith.results.scan import DifferentialRegion, RegionSummary, Scan
-from panelsmith.results.survival import Entry, Overview
+from panelsmith.results.survival import Entry
 
 _LITTLE = 0.1  # above chance: an AUC or C under 0.6, or an R squared under 0.1, decides nothing
-
-
-def title(record: Analysis) -> str:
-    """Name the analysis and its outcome."""
-    if isinstance(record, Adaptation):
-        return "A model for a new laboratory"
-    if isinstance(record, Overview):
-        return f"Prognostic signatures by {words.short(record.by or 'endpoint')}"
-    if isinstance(record, DilutionSeries):
-        return f"Dilution series: {words.short(record.dilution.column)}"
-    presenter = presenter_of(record)
-    if not isinstance(record, PanelAnalysis):
-        command = "Validation" if isinstance(record, External) else "Feature scan"
-        return f"{command}: {presenter.topic}"
-    product = presenter.product
-    if record.procedure.predictors:
-        product = "Clinical model"
-    elif record.images:
-        product = "Diagnostic image model"
-    return f"{product}: {presenter.panel_topic(record)}"
 
 
 def subject(record: PanelAnalysis | External) -> str:
@@ -74,6 +52,11 @@ def predictors(record: PanelAnalysis | External) -> list[str]:
     if isinstance(record, External):
         return [] if record.panel else record.covariates
     return record.procedure.predictors
+
+
+def is_recalibrated(record: PanelAnalysis) -> bool:
+    """Tell whether ``recalibrate`` made the record, which is otherwise like one of training."""
+    return "keep_weights" in record.run.options
 
 
 def headline(record: PanelAnalysis | External) -> Estimate:
@@ -165,11 +148,14 @@ def n_offered(record: External) -> int:
     return record.data.n_samples + len(record.no_call)
 
 
-def replication(record: External) -> Iterator[str]:
+def agreement(record: External) -> Iterator[str]:
     """Say how many markers behaved in the new cohort as they did in training."""
     if agree := [m.same_direction for m in record.panel if m.same_direction is not None]:
         markers = words.count(len(agree), "measured marker")
         yield f"Of {markers}, {sum(agree):,} went the same way as in training."
+
+
+def rediscovered(record: External) -> Iterator[str]:
     if record.rediscovery:
         yield overlap(record.rediscovery)
 

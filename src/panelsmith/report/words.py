@@ -13,6 +13,8 @@ from panelsmith.results.survival import YEAR
 _NEARLY_NOTHING = 1e-5  # below it, an exponent reads better than zeros
 ABSENT = "\N{EN DASH}"
 MOST_NAMES = 12  # in a sentence; the rest are counted
+MOST_LISTED = 1_000  # in a folded list; results.json has all
+_MOST_CLASSES = 6  # in the description of a cohort
 # Control characters break XML and terminals; direction overrides would reorder our own words.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -26,6 +28,11 @@ def short(text: str, most: int = 60) -> str:
     """Shorten a name by cutting its middle, since long names often differ only at their ends."""
     tail = most // 3
     return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[len(text) - tail :]}"
+
+
+def brief(text: str) -> str:
+    """Shorten a name for a title or a line of the first page."""
+    return short(text, 30)
 
 
 def number(value: float | None, form: str = ".3f") -> str:
@@ -84,10 +91,15 @@ def p_equals(p: float | None) -> str:
     return f"p {text}" if text.startswith("<") else f"p = {text}"
 
 
-def percent(share: float) -> str:
+def percent(part: float) -> str:
     """Write a share as a percentage, never rounded to none or to all."""
-    whole = f"{share:.0%}"
-    return f"{share:.2%}" if 0 < share < 1 and whole in ("0%", "100%") else whole
+    whole = f"{part:.0%}"
+    return f"{part:.2%}" if 0 < part < 1 and whole in ("0%", "100%") else whole
+
+
+def share(estimate: Estimate) -> str:
+    """Write an estimate of a share as ``80% (70% to 90%)``."""
+    return f"{percent(estimate.value)} ({percent(estimate.low)} to {percent(estimate.high)})"
 
 
 def count(n: int, noun: str, plural: str | None = None) -> str:
@@ -138,6 +150,8 @@ def coordinates(place: Located) -> str:
 def cohort(data: Data) -> str:
     """Describe the samples: ``120 of 125 samples (80 Tumor, 40 Normal)``."""
     parts = [f"{n:,} {short(name)}" for name, n in (data.classes or {}).items()]
+    if len(parts) > _MOST_CLASSES:
+        parts = [count(len(parts), "class", "classes")]
     if data.n_events is not None:
         parts.append(count(data.n_events, "event"))
     total = data.n_samples + len(data.excluded)

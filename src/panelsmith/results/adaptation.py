@@ -1,6 +1,6 @@
 """What is recorded of a scale that was learned in a new laboratory, without outcomes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from panelsmith.results.common import Analysis
@@ -26,3 +26,4 @@ class Adaptation(Analysis):
     kind: Literal["adaptation"] = "adaptation"
     n_markers: int
     scales: list[AdaptedScale]
+    shifts: dict[str, float] = field(default_factory=dict)  # before adapting, in SDs, largest first

@@ -74,6 +74,29 @@ _EVENT_ENDINGS = ("", "status", "event", "ind")
 
 PLAIN_STATUS = re.compile(r"status|event|vitalstatus|dead|death|died|deceased")
 PLAIN_TIME = re.compile(r"(fu|followup|surv|survival)?(time|days|months|years)+|followup")
+_IN_WORDS = {
+    r"os|overallsurvival": "overall survival",
+    r"dss|css|bcss": "disease-specific survival",
+    r"dfi|dfs|idfs": "disease-free survival",
+    r"pfi|pfs": "progression-free survival",
+    r"rfs": "relapse-free survival",
+    r"dmfs|mfs|drfs": "survival free of distant disease",
+    r"efs": "event-free survival",
+    r".*(relaps|recur).*": "relapse",
+    r".*progress.*|ttp": "progression",
+    r".*metasta.*": "metastasis",
+    r".*(vital|death|dead|died|deceased|alive).*": "survival",
+}
+
+
+def endpoint_in_words(name: str) -> str:
+    """Say what an endpoint or a column of status is about: ``OS_STATUS`` is overall survival."""
+    letters = letters_of(name)
+    endings = "|".join(_EVENT_ENDINGS)
+    for pattern, meaning in _IN_WORDS.items():
+        if re.fullmatch(f"({pattern})({endings})", letters):
+            return meaning
+    return "the prognosis"
 
 
 def is_follow_up(name: str) -> bool:

@@ -103,8 +103,9 @@ class _Columns:
         if self.free_text:
             yield Notice(
                 "text-columns",
-                f"Columns {listing(self.free_text, 12)} of {file} are no features: they hold "
+                f"Columns {listing(self.free_text)} of {file} are no features: they hold "
                 f"identifiers, free text or more than {MOST_LEVELS} categories.",
+                tuple(self.free_text),
             )
         if lone_levels:
             message = f"Only one sample of {file} has {listing(lone_levels)}"

@@ -85,3 +85,18 @@ def regions(counts: dict[str, dict[str, int]]) -> Axes:
     ax = stacked(names, series, "Markers")
     ticks.whole_numbers(ax.xaxis)
     return ax
+
+
+def shifts(labels: Sequence[str], sds: Sequence[float]) -> Axes:
+    """Draw how far each marker's mean lies from that of training."""
+    shift = np.array(sds)
+    series: dict[Key, Sequence[float]] = {
+        Key("Higher here", RED, "s"): shift.clip(min=0).tolist(),
+        Key("Lower here", BLUE, "s"): shift.clip(max=0).tolist(),
+    }
+    ax = stacked(labels, series, "Shift, in training SDs")
+    reach = 1.1 * max(1.0, np.abs(shift).max())
+    ax.set_xlim(-reach, reach)
+    for edge in (-1, 1):
+        canvas.guide(ax, x=edge)
+    return ax

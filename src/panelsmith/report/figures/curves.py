@@ -15,7 +15,7 @@ from panelsmith.results.utility import CalibrationBin, SmoothCurve
 
 LINES = ("-", "--", "-.", ":")
 SMOOTH = Key("Smoothed, 95% band", RED, line="-")
-_MOST_NARROW = 4  # classes whose confusion matrix fits one column
+MOST_NARROW = 4  # classes whose confusion matrix fits one column
 _MOST_WRITTEN = 16  # classes whose cells are large enough for their counts
 
 
@@ -119,7 +119,7 @@ def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> Axes:
     labels = [canvas.fitted(name, 62, SMALL) for name in names]
     widest = max(canvas.text_width(label, SMALL) for label in labels)
     reach = 14 + widest
-    width, side = (HALF, 150) if n <= _MOST_NARROW else (WIDE, min(48 * n, 400))
+    width, side = (HALF, 150) if n <= MOST_NARROW else (WIDE, min(48 * n, 400))
     slanted = widest > side / n - 4 and n > 2
     left = (width - side + 66) / 2
     bottom = 36 + (0.75 * (reach - 20) if slanted else 0)

@@ -28,6 +28,8 @@ class AmountPresenter(Presenter[Regression]):
 
     product = "Predictive panel"
     measure = "R²"
+    main_figures = ("observed-predicted",)
+    weak_below = 0.25  # errors are then nearly nine tenths of those of guessing the mean
     merit = "signed squared correlation"
     key = "r2"
     subgroup_metrics: ClassVar = {"r2": "R²", "rmse": "RMSE"}
@@ -77,15 +79,17 @@ class AmountPresenter(Presenter[Regression]):
         found = record.agreement
         assert found
         form = self.forms([record.metrics])["rmse"]
-        rmse, mae = (words.interval(record.metrics[key], form) for key in _ERRORS)
         covered = words.percent(record.metrics["interval_coverage"].value)
-        yield f"The RMSE was {rmse} and the mean absolute error {mae}."
         yield (
             f"The {100 * found.coverage:g}% prediction intervals covered {covered} of the samples, "
             f"at a median width of {words.number(found.width, form)}."
         )
 
-    lines = sentences
+    def lines(self, record: Regression | External) -> Iterator[str]:
+        form = self.forms([record.metrics])["rmse"]
+        rmse, mae = (words.interval(record.metrics[key], form) for key in _ERRORS)
+        yield f"The RMSE was {rmse} and the mean absolute error {mae}."
+        yield from self.sentences(record)
 
     def performance(self, record: Regression) -> Sections:
         return {"Performance": self._agreement(record, Basis.HELD_OUT)}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, Self, TypeVar
 
+from panelsmith.errors import Notice
 from panelsmith.report import words
 from panelsmith.report.blocks import Block, Fact
 from panelsmith.report.guidelines import Guideline
@@ -28,7 +29,11 @@ class Presenter(ABC, Generic[Panel]):
     name: str
 
     product: ClassVar[str]
-    """What a panel for it is called in the title."""
+    """What a panel for it is called above the title."""
+    main_figures: ClassVar[tuple[str, ...]]
+    """Stems of charts; the first of them that a report has goes on its first page."""
+    weak_below: ClassVar[float]
+    """The headline under which a model is too weak to go by for one patient."""
     measure: ClassVar[str]
     """The name of the headline metric."""
     key: ClassVar[str]
@@ -82,6 +87,12 @@ class Presenter(ABC, Generic[Panel]):
         return shown_to_work(record.permutation, score, record.gain, self.chance)
 
     @property
+    def yardstick(self) -> str:
+        """The sentence that says how to read the headline."""
+        measure = words.capital(words.with_article(self.measure))
+        return f"{measure} of {self.chance:g} is chance, and 1 is perfect."
+
+    @property
     def merit(self) -> str:
         """The name of what tuning and the permutation test compare."""
         return self.measure
@@ -90,12 +101,16 @@ class Presenter(ABC, Generic[Panel]):
 
     @property
     def topic(self) -> str:
-        """The outcome in a title."""
+        """The outcome's name, for a sentence."""
         return words.short(self.name)
 
-    def panel_topic(self, record: Panel) -> str:
-        """Name the outcome in the title of a panel's report."""
-        return self.topic
+    def task(self, record: Analysis) -> str:
+        """Complete the title "Can markers ...?"."""
+        return f"predict {words.brief(self.name)}"
+
+    def association(self, record: Analysis) -> str:
+        """Complete the title "Which features ...?"."""
+        return f"go with {words.brief(self.name)}"
 
     @property
     @abstractmethod
@@ -152,10 +167,14 @@ class Presenter(ABC, Generic[Panel]):
         return ()
 
     def sentences(self, record: Panel | External) -> Iterable[str]:
-        """Give the answer's sentences on how well the model did."""
+        """Give the answer's plain sentences on how well the model did, the foremost first."""
         return ()
 
-    def distrust(self, record: Panel) -> Iterable[str]:
+    def poor_calls(self, record: Panel | External) -> Iterable[Notice]:
+        """Warn of calls that are mostly wrong, whatever the headline."""
+        return ()
+
+    def distrust(self, record: Panel) -> Iterable[Notice]:
         """Give the cautions that hold for any panel of this kind."""
         return ()
 

@@ -10,8 +10,6 @@ from panelsmith.results.data import Data
 from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
 
-_MOST_NAMES = 1_000  # listed for each reason
-
 
 def exclusions(record: Analysis) -> Iterator[Block]:
     """Show what was left out, in tables whose counts add up."""
@@ -20,8 +18,8 @@ def exclusions(record: Analysis) -> Iterator[Block]:
     counts = {reason: len(samples) for reason, samples in reasons.items()}
     yield _flow("Samples", counts, data.n_samples, f"Analysed: {words.cohort(data)}")
     for reason, samples in reasons.items():
-        names = words.series(map(words.short, samples), _MOST_NAMES)
-        if len(samples) > _MOST_NAMES:
+        names = words.series(map(words.short, samples), words.MOST_LISTED)
+        if len(samples) > words.MOST_LISTED:
             names += " (all are in results.json)"
         yield Folded(f"{words.count(len(samples), 'sample')} by name: {reason}", names)
     if assays.of(data).pictured:
@@ -30,7 +28,7 @@ def exclusions(record: Analysis) -> Iterator[Block]:
     lost = _unusable(record)
     yield _flow("Features", data.masked | lost, data.n_features - sum(lost.values()), "Usable")
     for reason, features in data.left_out.items():
-        names = words.series(map(words.short, features), _MOST_NAMES)
+        names = words.series(map(words.short, features), words.MOST_LISTED)
         yield Folded(f"{words.count(len(features), 'feature')} by name: {reason}", names)
     among = "the panel's" if isinstance(record, External) else "those analysed"
     note = f"Missing values: {words.percent(data.missing_fraction)} of {among}."

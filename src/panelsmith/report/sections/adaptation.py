@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from panelsmith.report import words
-from panelsmith.report.blocks import Block, Text
-from panelsmith.report.sections.answer import cautions
+from panelsmith.report.blocks import Basis, Block, Cell, Chart, Fact, NameList, Text
+from panelsmith.report.figures import bars
+from panelsmith.report.first_page import Answer
 from panelsmith.results.adaptation import Adaptation, AdaptedScale
 
 _MORE = 4  # times the samples, which halve a standard error
+_MOST_NAMED = 3  # laboratories, in a sentence
 
 
 def conclusion(record: Adaptation) -> str:
     """Give the opening sentence."""
-    names = words.series([words.short(each.name) for each in record.scales])
+    names = words.series([words.short(each.name) for each in record.scales], _MOST_NAMED)
     text = f"The scale of {words.count(record.n_markers, 'marker')} was learned for {names}"
     if all(each.trusted for each in record.scales):
         return f"{text}, and the new model scores one patient from there."
@@ -45,12 +47,34 @@ def details(scales: Sequence[AdaptedScale]) -> Iterator[str]:
             )
 
 
-def answer(record: Adaptation) -> Iterator[Block]:
+def answer(record: Adaptation) -> Answer:
     """Open an adaptation's report."""
-    yield Text(conclusion(record), "lead")
-    yield Text(" ".join(details(record.scales)))
+    facts = [
+        Fact("Samples", f"{record.data.n_samples:,}", "to learn the scale from"),
+        Fact("Markers", f"{record.n_markers:,}", "brought to the model's scale"),
+    ]
+    if errors := [each.error for each in record.scales if each.error is not None]:
+        facts.append(Fact("Expected error", f"{max(errors):.2f}", "in sensitivity and specificity"))
+    items = [Cell(name, f"{shift:+.1f} SDs") for name, shift in record.shifts.items()]
+    return Answer(
+        conclusion=conclusion(record),
+        standing="Nothing here shows that the markers work in this laboratory; validate does.",
+        facts=facts,
+        summary=list(details(record.scales)),
+        figures=["shift"],
+        panel=NameList("The markers, from the largest shift down", items),
+    )
+
+
+def markers(record: Adaptation) -> Iterator[Block]:
+    """Draw how far the markers lay from training before they were adapted."""
+    reading = (
+        "How far each marker's values lay from the model's scale. The new model takes that shift "
+        "out, and evens out their spread. Of several laboratories, the farthest is shown."
+    )
+    if shown := dict(list(record.shifts.items())[: bars.MOST_BARS]):
+        axes = bars.shifts(list(shown), list(shown.values()))
+        yield Chart("shift", "Shift from training", reading, Basis.DESCRIPTIVE, axes)
     yield Text(
         "scale.tsv has each marker's scale and shift, and predictions.tsv these samples' calls."
     )
-    unchecked = "Nothing here shows that the markers work in this laboratory; validate does."
-    yield from cautions(record, [unchecked])

@@ -9,6 +9,7 @@ from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Row, Table, Text, filled
 from panelsmith.report.figures import canvas, ticks
 from panelsmith.report.figures.canvas import AMBER, BLUE, INK, Axes, Key
+from panelsmith.report.first_page import Answer
 from panelsmith.results.dilution import Dilution, DilutionLevel, DilutionSeries
 from panelsmith.stats.detection_limit import HIT_RATE
 
@@ -23,15 +24,16 @@ _METHOD = (
 )
 
 
-def answer(record: DilutionSeries) -> Iterator[Block]:
+def answer(record: DilutionSeries) -> Answer:
     """Open the report of a series that has no classes to compare."""
-    from panelsmith.report.sections.answer import cautions  # loads numba, unlike the summary
-
     lead, *rest = sentences(record.dilution)
-    yield Text(lead, "lead")
-    yield from map(Text, rest)
-    caution = "These limits are of the assay on prepared samples. They do not show it in patients."
-    yield from cautions(record, [caution])
+    return Answer(
+        conclusion=lead,
+        standing="These limits are of prepared samples. They do not show the assay in patients.",
+        facts=list(_facts(record.dilution)),
+        summary=rest,
+        figures=["hit-rate"],
+    )
 
 
 def sentences(found: Dilution | None) -> Iterator[str]:

@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from urllib.parse import quote
 
+from panelsmith.errors import Notice
 from panelsmith.report import verdict, words
-from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text
+from panelsmith.report.blocks import Basis, Block, Cell, Chart, NameList, Row, Table
 from panelsmith.report.figures import estimates
 from panelsmith.report.figures.canvas import AMBER, BLUE, GREEN, QUIET, WIDE, Key
+from panelsmith.report.first_page import Answer
 from panelsmith.report.sections import account
-from panelsmith.report.sections.answer import cautions
 from panelsmith.results.common import LEAST_PERMUTATIONS, SIGNIFICANT
 from panelsmith.results.survival import Entry, Overview
 
+_MOST_NAMED = 4  # analyses in the opening sentence
 _SERIES = {
     "c_index": Key("Panel alone", BLUE, "o"),
     "c_index_clinical": Key("Covariates alone", QUIET, "s"),
@@ -19,7 +21,7 @@ _SERIES = {
 }
 
 
-def answer(record: Overview) -> Iterator[Block]:
+def answer(record: Overview) -> Answer:
     """Say in which analyses the markers were shown to work."""
     done = [entry for entry in record.analyses if entry.folder]
     tested = [entry for entry in done if entry.p is not None]
@@ -27,24 +29,43 @@ def answer(record: Overview) -> Iterator[Block]:
     claim = "added to the covariates" if _adjusted(record) else "did better than chance"
     lead = f"Of {words.count(len(record.analyses), 'analysis', 'analyses')}, "
     lead += f"{len(done):,} could be estimated. "
+    cautions = []
     if not tested:
         lead += "No permutation test was run, so judge each by its interval."
     elif 0 < (record.run.options.get("permutations") or 0) < LEAST_PERMUTATIONS:
         lead += "With so few permutations p cannot reach 0.05, so judge each by its interval."
     elif passing:
-        lead += f"The markers {claim} (permutation p ≤ 0.05) for {words.series(passing)}."
+        lead += (
+            f"The markers {claim} (permutation p ≤ 0.05) for {words.series(passing, _MOST_NAMED)}."
+        )
     else:
         lead += f"In none was it shown that the markers {claim} (permutation p ≤ 0.05)."
-    yield Text(lead, "lead")
-    own = ["Each analysis may have warnings of its own: open its report before quoting it."]
+        cautions.append(Notice("no-signal", "Every panel here may be noise."))
     if len(tested) > 1:
-        own.append(
+        message = (
             f"The {len(tested)} p-values are not corrected for there being several, and the best "
             "of several analyses looks better than it is."
         )
+        cautions.append(Notice("several-analyses", message))
+    summary = []
     if not _adjusted(record):
-        own.append("Optimistic values come from markers chosen on all samples: do not quote them.")
-    yield from cautions(record, own)
+        summary.append("Optimistic values are of markers chosen on all samples: do not quote them.")
+    panels = [
+        Cell(verdict.analysis_name(entry), words.count(len(entry.features), "marker"), _link(entry))
+        for entry in done
+    ]
+    return Answer(
+        conclusion=lead,
+        standing="Each analysis may have warnings of its own: open its report before quoting it.",
+        summary=summary,
+        figures=["overview"],
+        panel=NameList("The panels", panels) if panels else None,
+        cautions=cautions,
+    )
+
+
+def _link(entry: Entry) -> str | None:
+    return entry.folder and f"{quote(entry.folder, safe='')}/report.html"
 
 
 def _adjusted(record: Overview) -> bool:
@@ -79,8 +100,7 @@ def analyses(record: Overview) -> Iterator[Block]:
 
 def _row(entry: Entry, metrics: list[str]) -> Row:
     """Give one analysis its row, or the reason why it is not estimable."""
-    link = entry.folder and f"{quote(entry.folder, safe='')}/report.html"
-    row: Row = [Cell(verdict.analysis_name(entry), link=link), f"{entry.data.n_samples:,}"]
+    row: Row = [Cell(verdict.analysis_name(entry), link=_link(entry)), f"{entry.data.n_samples:,}"]
     row.append(words.number(entry.data.n_events, ","))
     if entry.folder is None:
         return [*row, Cell("Not estimable.", entry.reason or "", span=len(metrics) + 3)]

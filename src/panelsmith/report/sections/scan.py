@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator
 
+from panelsmith.errors import Notice
 from panelsmith.report import verdict, words
-from panelsmith.report.blocks import Basis, Block, Chart, Fact, Facts, Table, Text, filled
+from panelsmith.report.blocks import Basis, Block, Cell, Chart, Fact, NameList, Table, Text, filled
 from panelsmith.report.figures import genome
+from panelsmith.report.first_page import Answer
 from panelsmith.report.presenters.registry import presenter_of
-from panelsmith.report.sections.answer import cautions
 from panelsmith.report.sections.panel import PLACE_HEADS, place_cells
 from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.markers import ScanSummary
 from panelsmith.results.scan import Scan
 
 _LEAST_TESTS = 20  # fewer make no distribution worth drawing
+_MOST_STRONGEST = 12  # on the first page
 
 
-def answer(record: Scan) -> Iterator[Block]:
+def answer(record: Scan) -> Answer:
     """Open a scan's report."""
     scan = record.scan
-    yield Text(verdict.discoveries(record), "lead")
-    if record.regions:
-        yield Text(verdict.region_discoveries(record.regions), "lead")
+    conclusion = verdict.discoveries(record)
     facts = [
         Fact("Features tested", f"{scan.n_tested:,}", f"{scan.test} test"),
         Fact("Significant", f"{scan.n_significant:,}", f"at FDR {100 * scan.fdr:g}%"),
@@ -28,18 +28,37 @@ def answer(record: Scan) -> Iterator[Block]:
     if scan.hits:
         best = scan.hits[0]
         facts.append(Fact("Smallest p", words.p_value(best.p), words.short(best.feature)))
-    yield Facts(facts)
-    if scan.n_significant:
-        strongest = scan.hits[: min(5, scan.n_significant)]
-        yield Text(f"The strongest evidence is for {words.names(strongest)}.")
-    else:
-        yield Text("The features with the smallest p, listed below, may all be chance.")
+    found = bool(scan.n_significant)
+    if record.regions:
+        conclusion += f" {verdict.region_discoveries(record.regions)}"
+        found = found or bool(record.regions.n_significant)
     caution = (
         "A scan finds associations in these samples; it does not say how well a feature would "
         "predict in new ones. The largest effects are overstated, since they were picked for "
         "being large."
     )
-    yield from cautions(record, [caution])
+    return Answer(
+        conclusion=conclusion,
+        standing="These are leads, not a test." if found else "There is nothing to follow up.",
+        facts=facts,
+        figures=["volcano", "heatmap"],
+        panel=_strongest(record),
+        cautions=[Notice("overstated-effects", caution)],
+    )
+
+
+def _strongest(record: Scan) -> NameList | None:
+    """List the features with the smallest p."""
+    scan = record.scan
+    hits = scan.hits[: min(scan.n_significant or _MOST_STRONGEST, _MOST_STRONGEST)]
+    if not hits:
+        return None
+    items = [
+        Cell(words.named(hit), f"{words.number(hit.effect, '+.2g')}, FDR {words.p_value(hit.fdr)}")
+        for hit in hits
+    ]
+    title = "The strongest evidence" if scan.n_significant else "The smallest p: may all be chance"
+    return NameList(title, items, f"The effect is the {_effect(record, scan)}.")
 
 
 def findings(record: Scan) -> Iterator[Block]:

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, Text, filled
 from panelsmith.report.figures import bars, canvas
-from panelsmith.report.figures.canvas import BLUE, QUIET, RED, Axes, Key
+from panelsmith.report.figures.canvas import BLUE, QUIET, Axes, Key
 from panelsmith.report.figures.estimates import intervals
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.report.sections.panel import place_cells
@@ -56,7 +54,7 @@ def markers(record: External) -> Iterator[Block]:
             "How far each marker's mean has moved. Bars past the dashed lines suggest another "
             "laboratory's scale, or to a different mix of outcomes.",
             Basis.EXTERNAL,
-            _shifts(shifted),
+            bars.shifts([words.named(m) for m in shifted], [m.shift or 0.0 for m in shifted]),
         )
 
 
@@ -119,19 +117,4 @@ def _effects(panel: Sequence[Transfer]) -> Axes:
     ax = intervals([words.named(m) for m in panel], series, "Correlation with the outcome")
     ax.set_xlim(-1.03, 1.03)
     canvas.guide(ax, x=0)
-    return ax
-
-
-def _shifts(panel: Sequence[Transfer]) -> Axes:
-    """Draw how far each marker's mean has moved."""
-    shift = np.array([m.shift or 0.0 for m in panel])
-    series: dict[Key, Sequence[float]] = {
-        Key("Higher here", RED, "s"): shift.clip(min=0).tolist(),
-        Key("Lower here", BLUE, "s"): shift.clip(max=0).tolist(),
-    }
-    ax = bars.stacked([words.named(m) for m in panel], series, "Shift, in training SDs")
-    reach = 1.1 * max(1.0, np.abs(shift).max())
-    ax.set_xlim(-reach, reach)
-    for edge in (-1, 1):
-        canvas.guide(ax, x=edge)
     return ax

@@ -3,40 +3,71 @@
 from collections.abc import Iterator
 
 from panelsmith import assays
+from panelsmith.errors import Notice
 from panelsmith.report import verdict, words
-from panelsmith.report.blocks import Block, Fact, Facts, Text, estimate_fact
+from panelsmith.report.blocks import Block, Cell, Fact, NameList, estimate_fact
+from panelsmith.report.first_page import Answer
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.report.sections import adaptation, dilution, methods
-from panelsmith.report.sections.answer import cautions, further_facts
+from panelsmith.report.sections.answer import further_facts, weaknesses
 from panelsmith.report.sections.scales import ADAPTATION, METHODS, scale
-from panelsmith.results.external import Calibration, External
+from panelsmith.results.external import Calibration, External, Transfer
+
+_MOST_CLASSES = 4  # named in a warning
 
 
-def answer(record: External) -> Iterator[Block]:
+def answer(record: External) -> Answer:
     """Open a validation's report."""
     presenter = presenter_of(record)
-    score = verdict.headline(record)
-    yield Text(_lead(record), "lead")
-    facts = [estimate_fact(words.capital(presenter.measure), score)]
-    if untouched := presenter.whole(record.untouched):
-        facts.append(estimate_fact(f"{words.capital(presenter.measure)}, not adapted", untouched))
-    facts += further_facts(record, with_calls=True)
-    if not assays.of(record.data).pictured:
-        facts.append(Fact("Panel measured", words.percent(record.coverage), "by weight"))
-    facts.append(Fact("No call", f"{len(record.no_call):,}", f"of {verdict.n_offered(record):,}"))
-    yield Facts(facts)
-    sentences = [
-        "Nothing was refitted: the weights and cut-offs are those of training. A score of "
-        f"{presenter.chance:g} is chance and 1 is perfect.",
-        *adaptation.details(record.adapted),
+    summary = [
+        "Nothing was refitted: the weights and cut-offs are those of training.",
+        presenter.yardstick,
         *verdict.external_gain(record),
         *verdict.comparable(record),
         *presenter.sentences(record),
-        *verdict.replication(record),
         *dilution.sentences(record.dilution),
     ]
-    yield Text(" ".join(sentences))
-    yield from cautions(record, list(_distrust(record)))
+    return Answer(
+        conclusion=_lead(record),
+        standing="It worked in this independent cohort.",
+        facts=list(_facts(record)),
+        summary=summary,
+        details=[*adaptation.details(record.adapted), *verdict.rediscovered(record)],
+        figures=presenter.main_figures,
+        panel=_panel(record),
+        cautions=list(_distrust(record)),
+    )
+
+
+def _facts(record: External) -> Iterator[Fact]:
+    """Give the numbers at the top of the page."""
+    presenter = presenter_of(record)
+    measure = words.capital(presenter.measure)
+    yield estimate_fact(measure, verdict.headline(record))
+    if untouched := presenter.whole(record.untouched):
+        yield estimate_fact(f"{measure}, not adapted", untouched)
+    yield from further_facts(record, with_calls=True)
+    yield Fact("No call", f"{len(record.no_call):,}", f"of {verdict.n_offered(record):,}")
+    if not assays.of(record.data).pictured:
+        yield Fact("Panel measured", words.percent(record.coverage), "by weight")
+
+
+def _panel(record: External) -> NameList | None:
+    """List the markers, heaviest first, each with how it behaved here."""
+    if not record.panel:
+        return None
+    markers = sorted(record.panel, key=lambda marker: -marker.weight)
+    items = [Cell(words.named(marker), _behaviour(marker)) for marker in markers]
+    title = f"The {words.count(len(items), 'marker')}, from the largest weight down"
+    return NameList(
+        title if items[1:] else "The marker", items, " ".join(verdict.agreement(record))
+    )
+
+
+def _behaviour(marker: Transfer) -> str:
+    if marker.same_direction is None:
+        return "" if marker.coverage else "not measured"
+    return "same way" if marker.same_direction else "other way"
 
 
 def _lead(record: External) -> str:
@@ -67,24 +98,28 @@ def _lead(record: External) -> str:
     )
 
 
-def _distrust(record: External) -> Iterator[str]:
+def _distrust(record: External) -> Iterator[Notice]:
     """Give the cautions that the report adds to the warnings of the run."""
+    ranks_patients = verdict.headline(record).low > presenter_of(record).chance
+    if ranks_patients:
+        yield from weaknesses(record)
     if record.model_simulated and not record.data.simulated:
-        yield "The model was trained on simulated data."
+        yield Notice("simulated-model", "The model was trained on simulated data.")
     if record.no_call:
-        yield "The metrics leave out the samples without a call, which may be the hard ones."
-    if off := [words.short(fit.name) for fit in record.calibration if _miscalibrated(fit)]:
-        ranks = ""
-        if verdict.headline(record).low > presenter_of(record).chance:
-            ranks = ", though the ranking of patients may hold"
-        yield (
-            f"The probabilities of {words.series(off)} cannot be taken at face value here (see "
-            f"Calibration){ranks}."
-        )
-    yield (
+        message = "The metrics leave out the samples without a call, which may be the hard ones."
+        yield Notice("uncalled", message)
+    if off := [words.brief(fit.name) for fit in record.calibration if _miscalibrated(fit)]:
+        which = f"probabilities of {words.series(off, _MOST_CLASSES)}"
+        if not record.data.classes:
+            which = "predicted risks"
+        ranks = ", though the ranking of patients may hold" if ranks_patients else ""
+        message = f"The {which} cannot be taken at face value here (see Calibration){ranks}."
+        yield Notice("miscalibrated", message)
+    message = (
         "This counts as a validation only if the model was fixed before this cohort was seen. The "
         "best of several models tried here looks better than it is."
     )
+    yield Notice("fixed-beforehand", message)
 
 
 def _miscalibrated(fit: Calibration) -> bool:

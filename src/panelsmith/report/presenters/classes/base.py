@@ -1,7 +1,9 @@
 """What two classes and several have in common."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from panelsmith.clinical.statuses import state_of
+from panelsmith.cohort import value_key
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart
 from panelsmith.report.figures import curves
@@ -11,6 +13,10 @@ from panelsmith.report.presenters.calibration import slopes_table
 from panelsmith.results.external import External
 
 _MOST_PLOTS = 8  # of calibration, one for each class
+_SAY_NOTHING = {
+    *("positive", "negative", "pos", "neg", "high", "low", "rest", "other"),
+    *("label", "class", "status", "group", "outcome", "target"),
+}
 
 
 class ClassPresenter(Presenter[Panel]):
@@ -18,10 +24,20 @@ class ClassPresenter(Presenter[Panel]):
 
     product = "Diagnostic panel"
     key = "auc"
+    weak_below = 0.7  # the usual least for acceptable discrimination
     guideline = STARD
 
     def validation_methods(self, record: External) -> Iterator[str]:
         yield "Calibration slopes came from logistic regression on the log-odds."
+
+
+def are_telling(names: Iterable[str]) -> bool:
+    """Tell whether names mean something by themselves, as ``1`` and ``label`` do not."""
+    keys = [value_key(name) for name in names]
+    return not any(
+        key in _SAY_NOTHING or len(key) < 2 or not any(map(str.isalpha, key)) or state_of(key)
+        for key in keys
+    )
 
 
 def call_lines(record: Panel | External, qualifier: str = "") -> Iterator[str]:

@@ -37,6 +37,16 @@ def of_panel(found: Utility) -> Iterator[Block]:
     yield _benefit(population, "decision-curve-population", where)
 
 
+def in_screening(found: Utility) -> Iterator[str]:
+    """Say how many positive calls would be right at the prevalence that was given."""
+    panel = next((each for each in found.screening if each.kind == "panel"), None)
+    if found.population and panel and panel.ppv:
+        yield (
+            f"Where {_share(found.population.prevalence)} have the disease, about "
+            f"{words.percent(panel.ppv.value)} of positive calls would be right."
+        )
+
+
 def of_validation(two: TwoClassValidation) -> Iterator[Chart]:
     """Draw a frozen model's decision curves."""
     if two.cohort:

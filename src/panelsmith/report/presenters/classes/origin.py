@@ -29,10 +29,10 @@ def sentences(found: Origin | None) -> Iterator[str]:
         yield f"Sensitivity by cancer type ran from {' to '.join(ends)}."
     overall = found.overall
     if overall.accuracy and overall.top_two_accuracy:
+        first, two = (words.share(each) for each in (overall.accuracy, overall.top_two_accuracy))
         yield (
             f"Among the {overall.n_detected:,.0f} cancers detected, the first of "
-            f"{len(found.origins)} origins was right in {overall.accuracy}, and one of the first "
-            f"two in {overall.top_two_accuracy}."
+            f"{len(found.origins)} origins was right in {first}, and one of the first two in {two}."
         )
     if found.balanced_within:
         batches = words.series(map(words.short, found.balanced_within))

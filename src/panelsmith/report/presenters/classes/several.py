@@ -7,10 +7,12 @@ import numpy as np
 
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Table, metrics_table
-from panelsmith.report.figures import bars, curves
+from panelsmith.report.figures import bars, curves, estimates
+from panelsmith.report.figures.canvas import BLUE, Key
 from panelsmith.report.presenters.base import Sections
 from panelsmith.report.presenters.classes.base import (
     ClassPresenter,
+    are_telling,
     call_lines,
     confusion_chart,
     external_calibration,
@@ -43,6 +45,7 @@ _COLUMNS = {
 }
 _MOST_CURVES = 8  # as many as there are colours
 _MOST_NAMES = 8
+_MOST_IN_TITLE = 5
 _MOST_MEANS = 5  # classes whose means fit in the table of markers
 _LEAST_SENSITIVITY = 0.5  # below it, most of a class is called as something else
 _LEAST_RANGE = 0.005  # of the classes' AUCs; a smaller one is not worth a sentence
@@ -52,6 +55,7 @@ class SeveralClassPresenter(ClassPresenter[ClassPanel]):
     """The presenter of three classes or more, each with its own score."""
 
     measure = "macro ROC AUC"
+    main_figures = ("class-sensitivity", "confusion")
     call_metrics: ClassVar = {"accuracy": "Accuracy", "top_two_accuracy": "Top-two accuracy"}
     subgroup_metrics: ClassVar = {"accuracy": "Accuracy", "auc": "Macro ROC AUC"}
     score_per_class = True
@@ -67,8 +71,18 @@ class SeveralClassPresenter(ClassPresenter[ClassPanel]):
                 return cls(record.outcome)
         return None
 
-    def panel_topic(self, record: ClassPanel) -> str:
-        return f"{len(record.classes)} classes of {self.topic}"
+    def task(self, record: Analysis) -> str:
+        return f"tell {self._named(record)} apart"
+
+    def association(self, record: Analysis) -> str:
+        return f"differ between {self._named(record)}"
+
+    def _named(self, record: Analysis) -> str:
+        """Name the classes, or count them where they are many or their names say nothing."""
+        names = [words.short(name, 20) for name in record.data.classes or ()]
+        if are_telling(names) and 0 < len(names) <= _MOST_IN_TITLE:
+            return words.series(names)
+        return f"{len(names) or 'the'} classes of {words.brief(self.name)}"
 
     def claim(self, record: ClassPanel) -> str:
         some = "some of " if self.weakness(record) else ""
@@ -97,7 +111,10 @@ class SeveralClassPresenter(ClassPresenter[ClassPanel]):
 
     def sentences(self, record: ClassPanel | External) -> Iterator[str]:
         found = _by_class(record)
-        return weak_spots(found.classes, found.confusion)
+        if not record.confounding:
+            right = words.percent(record.metrics["accuracy"].value)
+            yield f"It named the right class for {right} of the samples."
+        yield from weak_spots(found.classes, found.confusion)
 
     def lines(self, record: ClassPanel | External) -> Iterator[str]:
         yield from call_lines(record, ", averaged over classes")
@@ -198,8 +215,25 @@ def _class_by_class(
             basis,
             curves.roc(dict(lines[start : start + _MOST_CURVES])),
         )
+    if len(classes) > curves.MOST_NARROW:
+        yield _sensitivities(classes, basis)
     rule = "Each sample is called as its likeliest class."
     yield confusion_chart([one.name for one in classes], found.confusion, rule, basis, repeats)
+
+
+def _sensitivities(classes: Sequence[ClassResult], basis: Basis) -> Chart:
+    """Draw the share of each class that was called rightly, which stays legible for many."""
+    found = {
+        one.name: one.metrics["sensitivity"] for one in classes if "sensitivity" in one.metrics
+    }
+    names = sorted(found, key=lambda name: found[name].value)[: bars.MOST_BARS]
+    series = {Key("", BLUE, "o"): [found[name] for name in names]}
+    axes = estimates.intervals(names, series, "Share called rightly, 95% interval")
+    axes.set_xlim(-0.03, 1.03)
+    reading = "How often a sample of each class was called as that class, from the weakest up."
+    if len(names) < len(found):
+        reading += f" The {len(found) - len(names)} best classes are not shown."
+    return Chart("class-sensitivity", "Sensitivity of each class", reading, basis, axes)
 
 
 def weak_spots(

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+from panelsmith.errors import Notice
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Text, metrics_table
 from panelsmith.report.figures import curves
@@ -12,6 +13,7 @@ from panelsmith.report.presenters.calibration import RISK_SLOPE
 from panelsmith.report.presenters.classes import decisions, origin, posterior
 from panelsmith.report.presenters.classes.base import (
     ClassPresenter,
+    are_telling,
     call_lines,
     confusion_chart,
     external_calibration,
@@ -32,6 +34,7 @@ class TwoClassPresenter(ClassPresenter[Classification]):
     negative: str
 
     measure = "ROC AUC"
+    main_figures = ("roc",)
     call_metrics: ClassVar = {"sensitivity": "Sensitivity", "specificity": "Specificity"}
     subgroup_metrics: ClassVar = call_metrics | {"auc": "ROC AUC"}
 
@@ -46,9 +49,21 @@ class TwoClassPresenter(ClassPresenter[Classification]):
                 return cls(label, positive, negative)
         return None
 
-    @property
-    def topic(self) -> str:
-        return f"{self.higher} against {words.short(self.negative)} ({words.short(self.name)})"
+    def task(self, record: Analysis) -> str:
+        task = "tell {} from {}".format(*self._named())
+        if isinstance(record, Classification | External) and record.origin:
+            return f"{task}, and name its origin"
+        return task
+
+    def association(self, record: Analysis) -> str:
+        return "differ between {} and {}".format(*self._named())
+
+    def _named(self) -> list[str]:
+        """Name both classes, with their column where that is needed: ``ER Positive``."""
+        names = [words.brief(self.positive), words.brief(self.negative)]
+        if are_telling(names) or not are_telling([self.name]):
+            return names
+        return [f"{words.brief(self.name)} {name}" for name in names]
 
     @property
     def higher(self) -> str:
@@ -61,7 +76,7 @@ class TwoClassPresenter(ClassPresenter[Classification]):
         return f"log-odds of {self.higher}"
 
     def claim(self, record: Classification) -> str:
-        return f"tells {self.higher} from {words.short(self.negative)}"
+        return "tells {} from {}".format(*self._named())
 
     def call(self, record: Classification) -> str:
         rule = record.threshold_rule
@@ -85,21 +100,32 @@ class TwoClassPresenter(ClassPresenter[Classification]):
         return sorted(set(labels), key=lambda name: name == self.positive)
 
     def sentences(self, record: Classification | External) -> Iterator[str]:
-        has_calls = self.call_metrics.keys() <= record.metrics.keys() and not record.confounding
-        if isinstance(record, Classification) and has_calls:
+        if self.call_metrics.keys() <= record.metrics.keys() and not record.confounding:
             found, cleared = (words.percent(record.metrics[key].value) for key in self.call_metrics)
             yield (
                 f"At its threshold it called {found} of {self.higher} and {cleared} of "
                 f"{words.short(self.negative)} samples correctly."
             )
+        if isinstance(record, Classification):
+            yield from decisions.in_screening(record.utility)
         yield from origin.sentences(record.origin)
 
-    def distrust(self, record: Classification) -> Iterator[str]:
+    def poor_calls(self, record: Classification | External) -> Iterator[Notice]:
+        if record.confounding:  # the shares are then pooled over the batches
+            return
+        for key, name in zip(self.call_metrics, self._named(), strict=True):
+            if key in record.metrics and record.metrics[key].value < 1 / 2:
+                yield Notice(
+                    "poor-calls", f"At its threshold it calls most {name} samples wrongly."
+                )
+
+    def distrust(self, record: Classification) -> Iterator[Notice]:
         if not record.images:
-            yield (
+            message = (
                 "If these classes are known cancers and controls, telling them apart does not show "
                 "early detection: that takes samples from people not yet diagnosed."
             )
+            yield Notice("case-control", message)
 
     def lines(self, record: Classification | External) -> list[str]:
         return [*call_lines(record), *origin.sentences(record.origin)]
@@ -181,7 +207,7 @@ class TwoClassPresenter(ClassPresenter[Classification]):
         basis: Basis,
         folded: bool,
         pooled: bool,
-    ) -> Iterator[Chart]:
+    ) -> Iterator[Block]:
         """Draw the ROC and PR curves. Only a ``pooled`` ROC passes through the operating point."""
         calls = found.confusion
         cases = calls.true_positive + calls.false_negative
@@ -191,12 +217,13 @@ class TwoClassPresenter(ClassPresenter[Classification]):
         note = averaged
         if pooled:
             operating = calls.true_positive / cases, calls.true_negative / controls
-            note = " The dot is the table's sensitivity and specificity, at the threshold."
+            note = " The dot is the test at its threshold."
         if pooled and folded:
-            note += (
-                " The folds are pooled by each sample's distance from its own fold's threshold, so "
-                "the area under the line can differ from the AUC, which compares within folds."
+            pooling = (
+                "The ROC curve pools the folds by each sample's distance from its own fold's "
+                "threshold, so its area can differ from the AUC, which compares within folds."
             )
+            yield Text(pooling, "note")
         yield Chart(
             "roc",
             "ROC curve",

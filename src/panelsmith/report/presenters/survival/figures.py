@@ -27,6 +27,7 @@ from panelsmith.results.utility import SmoothCurve
 
 _BETWEEN = (GREEN, AMBER, QUIET)  # for the groups between the lowest and the highest
 _LINE = 0.06  # of text, as a share of the axes' height
+_LOW = 0.2  # a curve that falls below this would cross text at the bottom
 _MOST_MARKS = 400  # of censoring, on one curve
 _WIDEST_RATIO = 1e3  # at which a forest plot's axis ends
 
@@ -66,9 +67,11 @@ def kaplan_meier(
             canvas.write(ax, tick / scale, y, f"{n:,}", frame, ha="center", size=SMALL)
     canvas.write(ax, 4, bottom - 36, "Number at risk", canvas.points(ax), size=SMALL, weight="bold")
     lines = [test] if canvas.text_width(test) < WIDE - left - 20 else test.split("; ")
-    first = 0.94 if rising else _LINE * len(lines)
+    fallen = not rising and min(group.survival[-1] for group in groups) < _LOW
+    first = 0.94 if rising or fallen else _LINE * len(lines)
+    at, align = (1.0, "right") if fallen else (0.02, "left")
     for k, line in enumerate(lines):
-        canvas.write(ax, 0.02, first - _LINE * k, line, ax.transAxes)
+        canvas.write(ax, at, first - _LINE * k, line, ax.transAxes, ha=align)
     ax.set(xlim=(0, 1.02 * end), ylim=(0, 1.03))
     place(ax.xaxis, np.divide(ticks, scale), [f"{tick / scale:g}" for tick in ticks])
     return ax

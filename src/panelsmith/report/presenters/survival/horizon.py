@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from panelsmith.clinical.columns.follow_up import endpoint_in_words
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Row, Table
 from panelsmith.report.figures import thresholds
@@ -39,6 +40,18 @@ def ratio_in_words(found: Prognosis) -> str:
     return f"{hazard(found.recording)} ratio{ends} {ratio}"
 
 
+def risks_in_words(found: Prognosis) -> Iterator[str]:
+    """Say what happened by the horizon in the highest and in the lowest risk group."""
+    if len(found.risk_groups) < 2:
+        return
+    low, *_, high = found.risk_groups
+    if low.observed and high.observed:
+        yield (
+            f"By {when(found)}, {words.percent(high.observed.value)} of the {high.name} risk group "
+            f"and {words.percent(low.observed.value)} of the {low.name} one had the event."
+        )
+
+
 def grouping(found: Prognosis) -> str:
     """Say how the shipped model groups its patients."""
     if not (cut_offs := found.recording.cut_offs):
@@ -51,9 +64,9 @@ def curves(
     found: Prognosis, endpoint: str, reading: str, test: str, basis: Basis
 ) -> Iterator[Block]:
     """Draw the curve of each risk group, and tabulate its risk at the horizon."""
-    title = f"{words.short(endpoint)} by risk group"
+    title = f"{words.capital(endpoint_in_words(endpoint))} by risk group"
     if competing := found.recording.competing:
-        title = f"Cumulative incidence of {title}"
+        title = f"Cumulative incidence of {words.short(endpoint)} by risk group"
         reading += (
             f" The curves are Aalen-Johansen estimates; the thin ones are of the competing event "
             f"({words.short(competing)})."

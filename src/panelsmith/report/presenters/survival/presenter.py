@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+from panelsmith.clinical.columns.follow_up import endpoint_in_words
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Table, metrics_table
 from panelsmith.report.figures import curves
@@ -27,6 +28,8 @@ class SurvivalPresenter(Presenter[Survival]):
 
     product = "Prognostic signature"
     measure = "C-index"
+    main_figures = ("kaplan-meier",)
+    weak_below = 0.6  # stage alone usually does better
     key = "c_index"
     subgroup_metrics: ClassVar = {"c_index": "C-index"}
     guideline = REMARK
@@ -56,6 +59,16 @@ class SurvivalPresenter(Presenter[Survival]):
     def topic(self) -> str:
         return " in ".join(words.short(name) for name in (self.name, self.stratum) if name)
 
+    def task(self, record: Analysis) -> str:
+        task = f"predict {endpoint_in_words(self.name)}"
+        if self.stratum:
+            by = words.brief(str(record.run.options["by"]))
+            return f"{task} where {by} is {words.brief(self.stratum)}"
+        return task
+
+    def association(self, record: Analysis) -> str:
+        return f"go with {endpoint_in_words(self.name)}"
+
     def claim(self, record: Survival) -> str:
         return "ranks patients by risk"
 
@@ -66,12 +79,10 @@ class SurvivalPresenter(Presenter[Survival]):
         return f"{effect} for one unit of the feature"
 
     def sentences(self, record: Survival | External) -> Iterator[str]:
-        # With covariates or batches the groups' contrast is partly theirs, and would flatter.
-        if isinstance(record, External) or record.procedure.covariates or record.confounding:
-            return
-        if (ratio := record.log_rank.hazard_ratio) and self.supported(record):
-            times = f"{ratio.value:.2f} times"
-            yield f"The high-risk group had {times} the hazard of the low-risk group."
+        found = record.prognosis if isinstance(record, External) else record
+        assert found
+        if not record.confounding:  # or the groups' contrast is partly the batches', and flatters
+            yield from horizon.risks_in_words(found)
 
     def performance(self, record: Survival) -> Sections:
         meanings = _meanings(record, bool(record.procedure.covariates))
