@@ -29,7 +29,7 @@ class Intensity(AssayType):
     def scaled(self, values: Floats, cohort: Cohort) -> Floats:
         """Take logs. A zero only needs to stay finite: levelling gives it its value."""
         least = values.min(where=values > 0, initial=np.finfo(np.float32).max)
-        return np.asarray(np.log2(np.maximum(values, least)))
+        return np.asarray(np.log2(np.maximum(values, least / 2)))
 
     def censored_features(self, cohort: Cohort) -> Ints:
         return np.flatnonzero(has_limits(cohort) | (in_memory(cohort) == 0).any(axis=1))

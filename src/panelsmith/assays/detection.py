@@ -52,6 +52,11 @@ class Censoring:
                     found.unstated[row] |= at_limit
         return found
 
+    @property
+    def stated(self) -> Self:
+        """Without the cells such as ``<LOD``, whose limits cannot be compared."""
+        return replace(self, below=self.below & ~self.unstated, above=self.above & ~self.unstated)
+
     def of_samples(self, samples: Ints) -> Self:
         return type(self)(self.below[:, samples], self.above[:, samples], self.unstated[:, samples])
 

@@ -13,6 +13,7 @@ from panelsmith.errors import Notice, listing
 from panelsmith.learners.base import Frozen
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.classes import ClassScorers
+from panelsmith.model.pairs import PairScorer
 from panelsmith.model.scorers import Additive, LinearScorer
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.fits import training_set
@@ -196,7 +197,7 @@ def formula(name: str, final: FinalFit, slope: float, shift: float) -> str | Non
 
 def covariate_weights(prepared: Prepared, frozen: Frozen) -> dict[str, float]:
     """Give each covariate term's weight, if the model adds its terms up."""
-    if not isinstance(frozen.scorer, Additive):
+    if not isinstance(frozen.scorer, Additive | PairScorer):
         return {}
     terms = [term for covariate in prepared.covariates for term in covariate.terms]
     return dict(zip(terms, frozen.scorer.covariate_weights, strict=True))

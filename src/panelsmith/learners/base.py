@@ -10,6 +10,7 @@ import numpy as np
 from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.families import Family, NullModel
 from panelsmith.learners.matrix import Matrix
+from panelsmith.model.pairs import counts_pairs
 from panelsmith.model.scorers import Scorer
 
 T = TypeVar("T")
@@ -85,6 +86,11 @@ class Frozen:
 
     features: Ints
     scorer: Scorer
+
+    def values(self, x: Matrix) -> Floats:
+        """Gather what the scorer takes: the features on one scale or, for pairs, as measured."""
+        read = x.measured if counts_pairs(self.scorer) else x.raw
+        return read(self.features).astype(float)
 
 
 class Candidates(Protocol):

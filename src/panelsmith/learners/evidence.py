@@ -14,7 +14,7 @@ from scipy.special import chdtri, ndtr
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.learners.base import Train
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.stack import StackedMatrix
+from panelsmith.learners.stack import StackedMatrix, type_numbers
 
 BEST_GUESSES = 3
 """The markers of a panel where no feature passes."""
@@ -88,9 +88,8 @@ def count_tests(x: Matrix, features: Ints) -> Floats:
     """
     if not isinstance(x, StackedMatrix):
         return np.full(len(features), float(len(x)))
-    starts, widths = np.array([(start, len(own)) for start, own in x.types()]).T
-    of_type = np.searchsorted(starts, features, side="right") - 1
-    return np.asarray(widths[of_type] * np.count_nonzero(widths), float)
+    widths = np.array([len(own) for _, own in x.types()])
+    return np.asarray(widths[type_numbers(x, features)] * np.count_nonzero(widths), float)
 
 
 class CorrelationTest:

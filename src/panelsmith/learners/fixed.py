@@ -46,7 +46,7 @@ class _Scores:
     scorer: Scorer
 
     def scores(self, x: Matrix, covariates: Floats) -> Floats:
-        return self.scorer.score(x.raw(self.features).astype(float), covariates)[None]
+        return self.scorer.score(self.freeze(0).values(x), covariates)[None]
 
     def freeze(self, setting: int) -> Frozen:
         return Frozen(self.features, self.scorer)

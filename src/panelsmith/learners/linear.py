@@ -30,20 +30,13 @@ class LinearCandidates:
     @classmethod
     def of(cls, train: Train, design: DesignMatrix, null_model: NullModel, path: Floats) -> Self:
         """Convert standardised coefficients (settings, unpenalised + features) to raw units."""
-        n_covariates = len(null_model.means)
-        unpenalized, slopes = np.hsplit(null_model.scale * path, [len(null_model.unpenalized)])
-        used = np.flatnonzero(slopes.any(axis=0))
-        sds = design.sds[used]
-        weights = slopes[:, used] / sds
-        covariate_weights = unpenalized[:, :n_covariates] / null_model.sds
-        if len(null_model.unpenalized) > n_covariates:
-            intercepts = unpenalized[:, n_covariates].copy()
-        else:  # A model without an intercept may put its zero anywhere: at the training median.
-            predictors = unpenalized @ null_model.unpenalized + slopes[:, used] @ design.z[used]
-            intercepts = -np.median(predictors, axis=1)
-        intercepts -= weights @ design.means[used] + covariate_weights @ null_model.means
+        weights, covariate_weights, intercepts = in_own_units(design, null_model, path)
+        used = np.flatnonzero(weights.any(axis=0))
         features = design.features[used]
-        return cls(features, train.x.medians(features), sds, weights, covariate_weights, intercepts)
+        fill = train.x.medians(features)
+        return cls(
+            features, fill, design.sds[used], weights[:, used], covariate_weights, intercepts
+        )
 
     def scores(self, x: Matrix, covariates: Floats) -> Floats:
         values = x.raw(self.features)
@@ -61,3 +54,22 @@ class LinearCandidates:
             intercept=float(self.intercepts[setting]),
         )
         return Frozen(self.features[used], scorer)
+
+
+def in_own_units(
+    design: DesignMatrix, null_model: NullModel, path: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Return each setting's weights of features and of covariates, and its intercept."""
+    n_covariates = len(null_model.means)
+    unpenalized, slopes = np.hsplit(null_model.scale * path, [len(null_model.unpenalized)])
+    used = np.flatnonzero(slopes.any(axis=0))
+    weights = np.zeros(slopes.shape)
+    weights[:, used] = slopes[:, used] / design.sds[used]
+    covariate_weights = unpenalized[:, :n_covariates] / null_model.sds
+    if len(null_model.unpenalized) > n_covariates:
+        intercepts = unpenalized[:, n_covariates].copy()
+    else:  # A model without an intercept may put its zero anywhere: at the training median.
+        predictors = unpenalized @ null_model.unpenalized + slopes[:, used] @ design.z[used]
+        intercepts = -np.median(predictors, axis=1)
+    intercepts -= weights[:, used] @ design.means[used] + covariate_weights @ null_model.means
+    return weights, covariate_weights, intercepts

@@ -103,11 +103,15 @@ class Matrix:
         shape = len(features), self.n_rows
         return np.zeros(shape), np.ones(shape)
 
+    def measured(self, features: Ints) -> Floats:
+        """Return the values as they were before the studies were brought to one scale."""
+        return self.raw(features)
+
     def medians(self, features: Ints) -> Floats:
         return columns.medians(*self._in_memory(features), self._rows)
 
     def raw(self, features: Ints) -> Floats:
-        """Return the values as measured, NaN where missing."""
+        """Return the values in their own units, NaN where missing."""
         return columns.gather(*self._in_memory(features), self._rows)
 
     def _in_memory(self, features: Ints) -> tuple[Floats, Ints]:

@@ -9,7 +9,7 @@ import pandas as pd
 from panelsmith.arrays import Ints
 from panelsmith.cohort import as_list
 from panelsmith.errors import InputError, listing
-from panelsmith.learners import bayes, ensembles
+from panelsmith.learners import bayes, ensembles, pairs
 from panelsmith.learners.adapter import Adapter
 from panelsmith.learners.auto import Auto
 from panelsmith.learners.base import Learner
@@ -141,12 +141,21 @@ def _subsets(spec: LearnerSpec) -> list[Learner]:
     ]
 
 
+def _pairs(spec: LearnerSpec) -> list[Learner]:
+    if spec.max_panel == 1:
+        raise InputError("--model pairs needs room for two markers; raise --max-panel.")
+    limit = spec.max_panel or spec.screen.top
+    return [pairs.Pairs(spec.name, spec.screen, limit, gated=not spec.options.chosen_on)]
+
+
+_PAIRS = MenuItem(_pairs, pairs.TOP, small=True)
 _AUTO = MenuItem(_auto, _AUTO_SCREEN, uses=("panel_size",), small=True)
 
 MENUS: dict[type[Family], Menu] = {
     Logistic: Menu(
         {
             "auto": _AUTO,
+            "pairs": _PAIRS,
             "lasso": MenuItem(_lasso, uses=("c",)),
             "elastic-net": MenuItem(_elastic_net, uses=("c",)),
             "ridge": MenuItem(_ridge, uses=("c",)),
@@ -163,6 +172,7 @@ MENUS: dict[type[Family], Menu] = {
     Gaussian: Menu(
         {
             "auto": _AUTO,
+            "pairs": _PAIRS,
             "lasso": MenuItem(_lasso, uses=("c",)),
             "elastic-net": MenuItem(_elastic_net, uses=("c",)),
             "ridge": MenuItem(_ridge, uses=("c",)),
@@ -177,6 +187,7 @@ MENUS: dict[type[Family], Menu] = {
     Cox: Menu(
         {
             "auto": _AUTO,
+            "pairs": _PAIRS,
             "lasso": MenuItem(_lasso, _SPARSE_COX_SCREEN, uses=("c",)),
             "elastic-net": MenuItem(_elastic_net, _SPARSE_COX_SCREEN, uses=("c",)),
             "ridge": MenuItem(_ridge, uses=("c",)),
@@ -346,10 +357,15 @@ def _shared(learner: Learner, size: int, outputs: int) -> SharedPanel:
         asking = replace(learner, max_panel=min(size, 2 * per_class))
         each = replace(learner, max_panel=min(size, max(2 * per_class, _SMALL_PANEL)), gated=False)
         return SharedPanel(learner.name, learner.screen, asking, each, size)
+    if isinstance(learner, pairs.Pairs):
+        chooser = replace(learner, max_panel=per_class)
+        return SharedPanel(
+            learner.name, learner.screen, chooser, replace(learner, gated=False), size
+        )
     if isinstance(learner, Sparse | Ridge):
         final = Ridge(learner.name, KEEP_ALL, c=_SMALL_PANEL_C)
         return SharedPanel(
             learner.name, learner.screen, replace(learner, max_panel=per_class), final, size
         )
-    chooser = Sparse(learner.name, learner.screen, max_panel=per_class)
-    return SharedPanel(learner.name, learner.screen, chooser, learner, size)
+    lasso = Sparse(learner.name, learner.screen, max_panel=per_class)
+    return SharedPanel(learner.name, learner.screen, lasso, learner, size)

@@ -72,6 +72,9 @@ class StackedMatrix(Matrix):
     def raw(self, features: Ints) -> Floats:
         return self._each(features, lambda x, own: (x.raw(own),))[0]
 
+    def measured(self, features: Ints) -> Floats:
+        return self._each(features, lambda x, own: (x.measured(own),))[0]
+
     def scaling(self, features: Ints) -> tuple[Floats, Floats]:
         shift, scale = self._each(features, lambda x, own: x.scaling(own))
         return shift, scale
@@ -82,3 +85,9 @@ class StackedMatrix(Matrix):
         parts: _Parts = self._values
         features = np.asarray(features, np.uint32)
         return parts.each(features, lambda x, own: work(x.rows(self._rows), own))
+
+
+def type_numbers(x: Matrix, features: Ints) -> Ints:
+    """Number the data type of each feature, from 0."""
+    starts = [start for start, _ in x.types()] if isinstance(x, StackedMatrix) else [0]
+    return np.searchsorted(starts, features, side="right") - 1

@@ -114,8 +114,9 @@ def _panel_values(model: Measurement, cohort: Cohort) -> tuple[Floats, list[Noti
     present = at >= 0 if cohort.depths is not None else np.asarray(~np.isnan(values).all(axis=1))
     _require_panel(model, needed, present)
     notices += _forget_failed_libraries(model, cohort, values)
+    cohort = cohort if model.order_only else replace(cohort, assay=model.assay)
     for step, wanted in zip(model.transforms, outputs, strict=True):
-        values, said = step.apply(values, wanted, replace(cohort, assay=model.assay))
+        values, said = step.apply(values, wanted, cohort)
         notices += said
     return values, notices
 
@@ -149,6 +150,8 @@ def _forget_failed_libraries(model: Measurement, cohort: Cohort, values: Floats)
     if assays.of(model).omits_zeros:  # one sample lists few taxa, but more than the panel's
         fewest = min(fewest, 2 * len(model.needs))
     if len(cohort.features) < fewest:
+        if model.order_only:
+            return []
         raise InputError(
             f"Counts are scaled by each sample's total, which in training was over "
             f"{model.library.genes:,} features; the data has {len(cohort.features):,}. "

@@ -12,9 +12,12 @@ from panelsmith.model.decisions import Decision
 from panelsmith.model.ensembles import StandardizedScorer
 from panelsmith.model.lesion import LesionScorer
 from panelsmith.model.network import NetworkScorer
+from panelsmith.model.pairs import PairScorer
 from panelsmith.model.scorers import CurveScorer, LinearScorer, Stored
 
-SingleScorer = NetworkScorer | LesionScorer | LinearScorer | CurveScorer | StandardizedScorer
+SingleScorer = (
+    NetworkScorer | LesionScorer | LinearScorer | CurveScorer | PairScorer | StandardizedScorer
+)
 """Every kind of scorer that a model file may hold."""
 
 

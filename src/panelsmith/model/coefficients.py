@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from panelsmith.model.classes import ClassScorers
+from panelsmith.model.pairs import PairScorer
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.scorers import Additive, CurveScorer
 
@@ -37,9 +38,23 @@ def _rows(
     scorer: object, features: Sequence[str], terms: Sequence[str], calibration: dict[str, float]
 ) -> Iterator[Row]:
     """List the terms of one scorer, and then its calibration."""
-    if not isinstance(scorer, Additive):
+    if not isinstance(scorer, Additive | PairScorer):
         return
     yield {"kind": "intercept", "term": "intercept", "coefficient": scorer.intercept}
+    yield from _marker_rows(scorer, features)
+    for term, weight in zip(terms, scorer.covariate_weights, strict=True):
+        yield {"kind": "covariate", "term": term, "coefficient": weight}
+    for name, value in calibration.items():
+        yield {"kind": "calibration", "term": name, "coefficient": value}
+
+
+def _marker_rows(scorer: Additive | PairScorer, features: Sequence[str]) -> Iterator[Row]:
+    """List the markers' weights, the knots of their curves, or their pairs."""
+    if isinstance(scorer, PairScorer):
+        for higher, lower, fill in zip(scorer.higher, scorer.lower, scorer.fill, strict=True):
+            term = f"{features[higher]} > {features[lower]}"
+            yield {"kind": "pair", "term": term, "coefficient": scorer.weight, "if_missing": fill}
+        return
     for k, (feature, fill) in enumerate(zip(features, scorer.fill, strict=True)):
         marker = {"kind": "marker", "term": feature, "coefficient": scorer.weights[k]}
         if isinstance(scorer, CurveScorer):
@@ -48,7 +63,3 @@ def _rows(
                 yield marker | point | {"if_missing": fill}
         else:
             yield marker | {"if_missing": fill}
-    for term, weight in zip(terms, scorer.covariate_weights, strict=True):
-        yield {"kind": "covariate", "term": term, "coefficient": weight}
-    for name, value in calibration.items():
-        yield {"kind": "calibration", "term": name, "coefficient": value}

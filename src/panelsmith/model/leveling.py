@@ -22,7 +22,8 @@ class Bounds:
     """Each feature's detection limits, on the model's scale; NaN where it has none.
 
     Values are clipped to ``floor`` and ``ceiling``. A cell past a limit that it does not state,
-    such as ``<LOD``, first becomes ``lowest`` or ``highest``.
+    such as ``<LOD``, first becomes ``lowest`` or ``highest``; without those, it goes past all of
+    its sample's values.
     """
 
     floor: Floats
@@ -42,12 +43,25 @@ class Bounds:
         ceiling = np.fmin.reduce(np.where(censoring.above, upper, np.nan), axis=1)
         return cls(floor, ceiling, lowest, highest)
 
+    @classmethod
+    def for_pairs(cls, values: Floats, censoring: Censoring) -> Self:
+        """Keep only the stated limits, so that undetected markers tie with each other."""
+        stated = cls.learn(values, censoring.stated, margin=0.0)
+        unknown = np.full(len(values), np.nan)
+        return cls(stated.floor, stated.ceiling, unknown, unknown)
+
     def apply(self, values: Floats, censoring: Censoring) -> Floats:
         unstated = censoring.unstated & ~np.isnan(values)
-        values = np.where(unstated & censoring.below, self.lowest[:, None], values)
-        values = np.where(unstated & censoring.above, self.highest[:, None], values)
+        lowest = _or_else(self.lowest, np.fmin.reduce(values, initial=np.inf) - 1)
+        highest = _or_else(self.highest, np.fmax.reduce(values, initial=-np.inf) + 1)
+        values = np.where(unstated & censoring.below, lowest, values)
+        values = np.where(unstated & censoring.above, highest, values)
         values = np.where(values < self.floor[:, None], self.floor[:, None], values)
         return np.where(values > self.ceiling[:, None], self.ceiling[:, None], values)
+
+
+def _or_else(by_feature: Floats, by_sample: Floats) -> Floats:
+    return np.where(np.isnan(by_feature)[:, None], by_sample, by_feature[:, None])
 
 
 class Level(Stored, frozen=True, tag="level"):
@@ -71,6 +85,11 @@ class Level(Stored, frozen=True, tag="level"):
     @property
     def bounds(self) -> Bounds:
         return Bounds(*np.array(self._columns, float))
+
+    @property
+    def clips(self) -> bool:
+        """Whether any feature has a limit, which is in the unit of training."""
+        return any(limit is not None for limit in (*self.floor, *self.ceiling))
 
     @property
     def _columns(self) -> list[list[float | None]]:

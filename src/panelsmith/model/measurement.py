@@ -100,6 +100,8 @@ class Measurement:
         How training's sequencing calls were read, and how deep they were. Both are new in format 3.
     usual_value
         The median of the markers and reference genes as measured, before any transform.
+    order_only
+        Only the markers' order within a sample matters, so any unit and scale will do.
     """
 
     assay: Assay
@@ -115,6 +117,7 @@ class Measurement:
     calling: Calling | None = None
     reads: TrainingReads | None = None
     usual_value: float | None = None
+    order_only: bool = False
 
     @property
     def needs(self) -> list[str]:

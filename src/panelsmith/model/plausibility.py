@@ -57,9 +57,11 @@ def check_plausibility(
     InputError
         If the scale of a marker has changed across the file, unless ``allow_shift``.
     """
-    parts = [*_markers(model, values), *_covariates(model, covariates)]
+    markers = _markers(model, values)
+    if not (parts := [*markers, *_covariates(model, covariates)]):
+        return []
     notices = _changed_scales(parts, allow_shift=allow_shift)
-    _flag_samples(parts, values, flags, allow_shift=allow_shift)
+    _flag_samples(parts, sum(len(each.names) for each in markers), flags, allow_shift=allow_shift)
     return notices
 
 
@@ -80,11 +82,12 @@ def _markers(model: PanelModel, values: Floats) -> list[_Checked]:
             assays.of(measured).tabular,
         )
         for measured, places in model.measurements
+        if not measured.order_only
     ]
 
 
 def _flag_samples(
-    parts: list[_Checked], values: Floats, flags: Flags, *, allow_shift: bool
+    parts: list[_Checked], n_markers: int, flags: Flags, *, allow_shift: bool
 ) -> None:
     """Withhold the call for an impossible value, or if most of the panel is extreme."""
     names = [name for part in parts for name in part.names]
@@ -92,8 +95,8 @@ def _flag_samples(
     typical = np.concatenate([part.limits.typical for part in parts])
     impossible = every < np.concatenate([part.limits.floor for part in parts])[:, None]
     extreme = np.vstack([part.limits.plausible.outside(part.values) for part in parts])
-    n_extreme = extreme[: len(values)].sum(axis=0)
-    far_off = (n_extreme > 1) & (2 * n_extreme > (~np.isnan(values)).sum(axis=0))
+    n_extreme = extreme[:n_markers].sum(axis=0)
+    far_off = (n_extreme > 1) & (2 * n_extreme > (~np.isnan(every[:n_markers])).sum(axis=0))
 
     def described(which: Bools, sample: int) -> str:
         found = np.flatnonzero(which[:, sample])

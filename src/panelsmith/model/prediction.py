@@ -16,6 +16,7 @@ from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.alignment import lacking_types, panel_values
 from panelsmith.model.flags import Flags
 from panelsmith.model.origin import FIRST, origin_columns
+from panelsmith.model.pairs import counts_pairs
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.placement import Placement, place
 from panelsmith.model.plausibility import check_plausibility
@@ -168,7 +169,10 @@ def _check_coverage(model: PanelModel, values: Floats, flags: Flags) -> Floats:
     """
     weight = model.scorer.importance()
     missing = np.isnan(values)
-    coverage = (1 - weight @ missing / (weight.sum() or 1.0)).clip(min=0)
+    lost = weight @ missing / (weight.sum() or 1.0)
+    if counts_pairs(model.scorer):  # a gap takes the partner's half of each pair with it
+        lost *= 2
+    coverage = (1 - lost).clip(min=0)
     why = f"less than {MIN_COVERAGE:.0%} of the panel, by weight, was measured"
     columns = [
         k for measured, places in model.measurements if assays.of(measured).tabular for k in places

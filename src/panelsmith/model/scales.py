@@ -45,7 +45,7 @@ def refuse_other_assay(model: Measurement, cohort: Cohort, *, declared: bool) ->
     if trained.tabular or trained.pictured or found.pictured or not model.exact_assay:
         return
     if declared and not found.tabular:
-        if trained is not found and not (trained.fractions and found.fractions):
+        if not _interchangeable(model, cohort):
             raise _other_unit(model, found.noun)
         return
     if trained.scale or trained.methylation or (trained.cycles and found.cycles):
@@ -61,6 +61,15 @@ def refuse_other_assay(model: Measurement, cohort: Cohort, *, declared: bool) ->
         raise _other_unit(model, f"values near {now:.0f}, where training's were near {before:.0f}")
     elif found.cycles and before < USUAL_CYCLE:
         raise _other_unit(model, found.noun)
+
+
+def _interchangeable(model: Measurement, cohort: Cohort) -> bool:
+    """Whether the model takes the cohort's assay as it would its own."""
+    trained = assays.of(model)
+    found = assays.of(cohort)
+    if model.order_only:
+        return trained.cycles == found.cycles
+    return trained is found or (trained.fractions and found.fractions)
 
 
 def _usual_in_training(model: Measurement) -> float | None:
@@ -88,7 +97,7 @@ def settle_assay(
     found = assays.of(cohort)
     if trained.pictured or found.pictured:
         return cohort
-    if trained is found or trained.tabular or (trained.fractions and found.fractions):
+    if trained.tabular or model.order_only or _interchangeable(model, cohort):
         return inference.settled(cohort)
     own = _measurements(model, cohort)
     if not own.values.size:  # it lacks the panel, which is the truer cause

@@ -18,14 +18,14 @@ class Modelling(Options):
 
     model: str | Estimator | Sequence[str | Estimator] | None = option(
         "NAME[,NAME]",
-        "auto (default), lasso, elastic-net, ridge, forest, svm, boosting, bayes; "
+        "auto (default), pairs, lasso, elastic-net, ridge, forest, svm, boosting, bayes; "
         "for regress the same but svm and bayes; "
-        "for survival auto (default), distilled, lasso, elastic-net, ridge, subsets; "
+        "for survival auto (default), pairs, distilled, lasso, elastic-net, ridge, subsets; "
         "for images pretrained (default, if installed), cnn.",
     )
     max_panel: int | None = option(
         "N",
-        "The largest panel; 0 is no limit (auto: 20, or 10 a class; survival: 12).",
+        "The largest panel; 0 is no limit (auto and pairs: 20, or 10 a class; survival: 12).",
         check=whole(0),
         applies=("markers",),
         first=True,
@@ -38,7 +38,7 @@ class Modelling(Options):
     )
     top: int | None = option(
         "K",
-        "How many features the screen keeps (2,000; auto 1,000; sparse Cox 200).",
+        "How many features the screen keeps (2,000; auto 1,000; pairs and sparse Cox 200).",
         check=whole(1),
         applies=("markers",),
     )
@@ -56,6 +56,13 @@ class Modelling(Options):
     def asked_panel(self) -> int | None:
         """The limit on the panel that was asked for, if any; 0 is none."""
         return self.panel_size or self.max_panel
+
+    @property
+    def counts_pairs(self) -> bool:
+        """Whether ``pairs`` is among the models."""
+        asked = self.model if isinstance(self.model, list | tuple) else [self.model]
+        names = ",".join(each for each in asked if isinstance(each, str)).lower().split(",")
+        return "pairs" in map(str.strip, names)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,6 +15,7 @@ from panelsmith.model.alignment import as_trained, panel_values, scaled_rows
 from panelsmith.model.laboratories import WORTH_ADAPTING, match
 from panelsmith.model.leveling import Bounds, Level
 from panelsmith.model.measurement import Library, Measurement, step_inputs
+from panelsmith.model.pairs import counts_pairs
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.placement import by_laboratory
 from panelsmith.model.plausibility import is_off_scale
@@ -71,6 +72,11 @@ def adapt(model: PanelModel, as_read: Cohort, options: AdaptOptions, run: Run, _
     """Learn the scale of each study in the data; return the model for them, and its record."""
     if not model.features:
         raise InputError("The model has no markers whose scale could be learned.")
+    if counts_pairs(model.scorer):
+        raise InputError(
+            "A model of pairs needs no adapting, since it compares markers within each sample. "
+            "Score the new laboratory's samples with predict."
+        )
     model = _in_assay_of(model, as_read, options)
     cohort = aligned(model, as_read, options)
     studies = by_laboratory(model, cohort.samples)
@@ -104,7 +110,7 @@ def adapted_if_needed(
     No outcome is read: ``outcome`` only names columns, as in ``aligned``.
     """
     asked = options.part(NewData)
-    if asked.allow_shift or asked.laboratory:
+    if asked.allow_shift or asked.laboratory or counts_pairs(model.scorer):
         return Adapted(model, aligned(model, as_read, options, outcome), model)
     converted = _in_assay_of(model, as_read, options)
     cohort = aligned(converted, as_read, options, outcome)

@@ -18,6 +18,7 @@ from panelsmith.model.panel_model import DataType, Measurement, PanelModel
 from panelsmith.model.value_hashes import ValueHashes
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Outcome
+from panelsmith.pipeline.laboratories import needs_order_only
 from panelsmith.pipeline.markers import MarkerSource, Placed, measurement, profile, value_hashes
 from panelsmith.pipeline.source import PanelSource
 from panelsmith.prepare.stages import Prepared
@@ -36,10 +37,11 @@ class FusedSource(MarkerSource):
     def freeze(self, final: FinalFit) -> PanelModel:
         prepared = self.prepared
         model = super().freeze(final)
+        types = self._types(final.frozen.features)
         images = (each for part in prepared.types.values() for each in _checksums(part))
         return replace(
             model,
-            types=self._types(final.frozen.features),
+            types=[replace(each, order_only=needs_order_only(model, each)) for each in types],
             trained_on=sorted({*model.trained_on, *hashed(images)}),
         )
 

@@ -4,8 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from panelsmith import assays
 from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.base import Frozen
+from panelsmith.model.leveling import Level
+from panelsmith.model.measurement import Measurement
+from panelsmith.model.pairs import counts_pairs
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.new_laboratory import adaptable_markers, laboratories_of, population_of
@@ -16,6 +20,8 @@ def with_laboratories(model: PanelModel, prepared: Prepared, frozen: Frozen) -> 
 
     The origin of a cancer is adapted at the first step's mix, so it is described by those classes.
     """
+    if counts_pairs(frozen.scorer):
+        return model
     problem = replace(prepared.problem, x=prepared.x)
     rows = np.arange(len(problem.y))
     values = problem.x.raw(frozen.features).astype(float)
@@ -40,6 +46,12 @@ def with_laboratories(model: PanelModel, prepared: Prepared, frozen: Frozen) -> 
     return replace(
         model, population=population, laboratories=laboratories, study_column=prepared.study
     )
+
+
+def needs_order_only(model: PanelModel, measured: Measurement) -> bool:
+    """Tell whether one data type of a model may come in any unit and on any scale."""
+    free = all(isinstance(step, Level) and not step.clips for step in measured.transforms)
+    return counts_pairs(model.scorer) and free and assays.of(measured).shared_unit
 
 
 def _graded(values: Floats, frozen: Frozen) -> Ints:

@@ -31,7 +31,7 @@ from panelsmith.parallel import Pool
 from panelsmith.pipeline import regions
 from panelsmith.pipeline.clinical import ClinicalSource
 from panelsmith.pipeline.external.depths import training_reads
-from panelsmith.pipeline.laboratories import with_laboratories
+from panelsmith.pipeline.laboratories import needs_order_only, with_laboratories
 from panelsmith.pipeline.outputs import panel_table
 from panelsmith.pipeline.source import PanelSource, prepare_and_plan, training_ids
 from panelsmith.prepare.background import allowed_signs, background_means
@@ -152,6 +152,7 @@ class MarkerSource(PanelSource):
             trained_on=sorted(training_ids(prepared) | _training_rows(prepared, panel)),
             value_hashes=self._value_hashes(panel),
         )
+        model = replace(model, order_only=needs_order_only(model, model))
         return with_laboratories(model, prepared, final.frozen)
 
     @staticmethod

@@ -9,6 +9,7 @@ from panelsmith.learners.base import Frozen
 from panelsmith.model import laboratories
 from panelsmith.model.adaptation import Laboratory
 from panelsmith.model.decisions import Decision
+from panelsmith.model.pairs import counts_pairs
 from panelsmith.model.population import Population
 from panelsmith.model.scorers import Scorer
 from panelsmith.resampling.task import Problem
@@ -37,7 +38,7 @@ class Placed:
 def adaptable_markers(problem: Problem, frozen: Frozen) -> Ints:
     """Return the places in a panel of the markers that share a unit, the heaviest first."""
     heaviest = np.argsort(-frozen.scorer.importance(), stable=True)
-    if problem.adaptable is None:
+    if problem.adaptable is None or counts_pairs(frozen.scorer):
         return heaviest[:0]
     return heaviest[problem.adaptable[frozen.features[heaviest]]]
 
@@ -65,7 +66,7 @@ def laboratories_of(
 def place(problem: Problem, training: Ints, tested: Ints, frozen: Frozen, *, adapt: bool) -> Placed:
     """Gather the ``tested`` rows' panel. To ``adapt``, start from its values as measured."""
     x = problem.x.rows(tested)
-    values = x.raw(frozen.features).astype(float)
+    values = frozen.values(x)
     if not adapt or not len(places := adaptable_markers(problem, frozen)):
         return Placed(frozen.scorer, values)
     population = population_of(problem, training, frozen, places)

@@ -147,17 +147,28 @@ class MarkerPoints:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PairPoints:
+    """A pair counts 1 if the marker ``higher`` is above ``lower``, and a half for a tie."""
+
+    higher: str
+    lower: str
+    if_missing: float  # what it counts
+
+
+@dataclass(frozen=True, kw_only=True)
 class PointsTable:
     """``base``, plus each marker's points, plus each covariate term times its weight.
 
-    The total is calibrated: log-odds, a log hazard ratio or, for the class ``name`` among
-    several, the input of the softmax.
+    A model of ``pairs`` earns ``per_pair`` for each that counts. The total is calibrated: log-odds,
+    a log hazard ratio or, for the class ``name`` among several, the input of the softmax.
     """
 
     name: str | None
     base: float
     markers: list[MarkerPoints]
     covariates: dict[str, float]
+    pairs: list[PairPoints] = field(default_factory=list)
+    per_pair: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)

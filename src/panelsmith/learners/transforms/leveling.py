@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import assays
-from panelsmith.arrays import Ints
+from panelsmith.arrays import Floats, Ints
 from panelsmith.assays.base import in_memory
 from panelsmith.assays.detection import Censoring
 from panelsmith.errors import Notice, listing
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.transforms.base import Learned, TransformContext
 from panelsmith.model.leveling import Bounds, Level
+from panelsmith.options.model import Modelling
 
 _MUCH_LOST = 0.5  # of a feature's measured values
 
@@ -24,12 +25,14 @@ class Leveling:
     """Clips each feature to the detection limits that all its training samples share.
 
     ``censoring`` has a row for each of the ``features`` that have a value at a limit. Where none
-    has, the model still keeps its markers' range, for new samples that read ``<LOD``.
+    has, the model still keeps its markers' range, for new samples that read ``<LOD``. A model
+    of pairs is levelled ``in_order``, as in ``Bounds.for_pairs``.
     """
 
     features: Ints
     censoring: Censoring
     margin: float
+    in_order: bool = False
 
     @classmethod
     def choose(cls, context: TransformContext) -> Self | None:
@@ -37,20 +40,29 @@ class Leveling:
         cohort = context.cohort
         assay = assays.of(cohort)
         features = assay.censored_features(cohort)
+        in_order = context.options.part(Modelling).counts_pairs
         if len(features):
             in_memory(cohort)
+            features = np.arange(len(cohort.features)) if in_order else features
         elif not assay.limited:
             return None
         rows = cohort.samples.index.get_indexer(context.samples.index)
-        return cls(features, assay.censoring(cohort, features).of_samples(rows), assay.past_limit)
+        censoring = assay.censoring(cohort, features).of_samples(rows)
+        return cls(features, censoring, assay.past_limit, in_order)
 
     def learn(self, x: Matrix, training: Ints, held: Sequence[Ints] = ()) -> Learned:
         if not len(self.features):
             return Leveled(x, self, x, training)
         values = x.raw(self.features)
-        bounds = Bounds.learn(values[:, training], self.censoring.of_samples(training), self.margin)
+        bounds = self.bounds(values[:, training], self.censoring.of_samples(training))
         leveled = x.replacing(self.features, bounds.apply(values, self.censoring))
         return Leveled(leveled, self, x, training)
+
+    def bounds(self, values: Floats, censoring: Censoring) -> Bounds:
+        """Learn the limits of some features from their training rows."""
+        if self.in_order:
+            return Bounds.for_pairs(values, censoring)
+        return Bounds.learn(values, censoring, self.margin)
 
     def censoring_of(self, features: Ints) -> Censoring:
         """Return which values of any features are at a limit, whether or not they have limits."""
@@ -80,7 +92,7 @@ class Leveled(Learned):
         features = ids.get_indexer(wanted)
         values = self.before.rows(self.training).raw(features)
         censoring = self.leveling.censoring_of(features).of_samples(self.training)
-        return Level.of(wanted, Bounds.learn(values, censoring, self.leveling.margin))
+        return Level.of(wanted, self.leveling.bounds(values, censoring))
 
     def notices(self, ids: pd.Index) -> list[Notice]:
         features = self.features

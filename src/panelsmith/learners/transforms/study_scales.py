@@ -201,6 +201,10 @@ class ScaledMatrix(Matrix):
         rows = np.arange(x.n_rows, dtype=np.uint32)
         return cls(values, rows, x.features, x.rank, x.min_sd, x.max_missing)
 
+    def measured(self, features: Ints) -> Floats:
+        scaled: _Scaled = self._values
+        return scaled.x.rows(self._rows).raw(features)
+
     def scaling(self, features: Ints) -> tuple[Floats, Floats]:
         scaled: _Scaled = self._values
         scales = scaled.scale_of_row[self._rows]

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from panelsmith import assays
-from panelsmith.assays.detection import Censoring
 from panelsmith.cohort import Cohort, find_features
 from panelsmith.errors import Notice, listing
 from panelsmith.model.alignment import scaled_rows
@@ -63,7 +62,7 @@ def _narrowed(model: Measurement, cohort: Cohort) -> tuple[Level, list[str]]:
     at = find_features(cohort.features.index, needed)
     values = scaled_rows(model, cohort, at)
     censoring = assays.of(cohort).censoring(cohort, at.clip(min=0))
-    own = Bounds.learn(values, _stated(censoring), margin=0.0)
+    own = Bounds.learn(values, censoring.stated, margin=0.0)
     trained = next((step.bounds for step in model.transforms if isinstance(step, Level)), None)
     if trained is None:  # a model of format 1, or of an assay without limits
         trained = replace(own, floor=own.floor * np.nan, ceiling=own.ceiling * np.nan)
@@ -74,9 +73,3 @@ def _narrowed(model: Measurement, cohort: Cohort) -> tuple[Level, list[str]]:
     )
     change = np.abs(both.apply(values, censoring) - trained.apply(values, censoring))
     return Level.of(needed, both), [needed[k] for k in np.flatnonzero((change > 0).any(axis=1))]
-
-
-def _stated(censoring: Censoring) -> Censoring:
-    """Without the cells such as ``<LOD``, whose limits cannot be compared."""
-    stated = ~censoring.unstated
-    return replace(censoring, below=censoring.below & stated, above=censoring.above & stated)

@@ -12,6 +12,7 @@ from panelsmith.describe.loci import Loci
 from panelsmith.describe.markers import associations, contrasts
 from panelsmith.errors import Notice, listing
 from panelsmith.model.classes import ClassScorers
+from panelsmith.model.pairs import counts_pairs
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import covariate_terms
 from panelsmith.model.scorers import Scorer
@@ -47,6 +48,7 @@ def compare(
     for k, (feature, output) in enumerate(zip(model.features, outputs, strict=True)):
         present = ~np.isnan(raw[k])
         spread = profile.sds[k]
+        scaled = spread and not counts_pairs(model.scorer)
         found = effects[output]
         mean = float(means[k] if sds[k] else raw[k, present].mean()) if present.any() else None
         before = profile.effects[output][k]
@@ -57,8 +59,8 @@ def compare(
             coverage=float(present.mean()),
             training_mean=profile.means[k],
             mean=mean,
-            shift=(mean - profile.means[k]) / spread if mean is not None and spread else None,
-            sd_ratio=float(sds[k] / spread) if sds[k] and spread else None,
+            shift=(mean - profile.means[k]) / spread if mean is not None and scaled else None,
+            sd_ratio=float(sds[k] / spread) if sds[k] and scaled else None,
             of_class=names[output] if names else None,
             training_effect=before,
             effect=effect,

@@ -33,13 +33,20 @@ def building(record: PanelAnalysis) -> Iterator[Block]:
         if verdict.by_weight(record):
             why = "too large to print; supplement.xlsx has each feature's weight or curve"
         yield Text(f"There is no formula: this model is {why}.")
+    if any(table.pairs for table in record.points):
+        yield Text(presenter.call(record))
+        return
     where = assays.of(record.data).elsewhere
     yield Text(f"{presenter.call(record)} The model needs recalibrating {where}.")
 
 
 def _notes(record: PanelAnalysis) -> Iterator[str]:
     """Say which values the formula or the points take."""
-    if unit := scale(record.data, record.final_scale.harmonize):
+    unit = scale(record.data, record.final_scale.harmonize)
+    in_pairs = any(table.pairs for table in record.points)
+    if in_pairs and not record.final_scale.harmonize:
+        yield "Compare the values as measured, in any one unit: they need no normalising."
+    elif unit:
         what = "points table" if record.points else "formula"
         yield f"The {what} takes {unit}, not raw values; predict applies that."
     if record.final_scale.n_levelled:
@@ -60,6 +67,8 @@ def _points_tables(record: PanelAnalysis) -> Iterator[Block]:
         yield Text(_sum(record, table), "code")
         if table.markers:
             yield _table(table, last=table is shown[-1])
+        if table.pairs:
+            yield _pairs_table(table, last=table is shown[-1])
     if len(shown) < len(record.points):
         yield Text("points.tsv has the tables of the other classes too.", "note")
 
@@ -72,6 +81,8 @@ def _sum(record: PanelAnalysis, table: PointsTable) -> str:
     parts = [f"{total} = {table.base:.4g}"]
     if table.markers:
         parts.append("+ the points of each marker")
+    if table.pairs:
+        parts.append(f"{'-' if table.per_pair < 0 else '+'} {abs(table.per_pair):.4g} * count")
     for term, weight in table.covariates.items():
         parts.append(f"{'-' if weight < 0 else '+'} {abs(weight):.4g} * [{term}]")
     return " ".join(parts)
@@ -91,6 +102,18 @@ def _table(table: PointsTable, *, last: bool) -> Table:
         "earns the points of that end. points.tsv has every digit."
     )
     return Table(title, heads, rows, note if last else "", Basis.DESCRIPTIVE, ["Marker"])
+
+
+def _pairs_table(table: PointsTable, *, last: bool) -> Table:
+    """Tabulate the pairs to count; only the ``last`` table carries the note."""
+    rows: list[Row] = [
+        [words.short(pair.higher, 40), words.short(pair.lower, 40), f"{pair.if_missing:.2f}"]
+        for pair in table.pairs
+    ]
+    heads = ["Count 1 if this marker", "has a higher value than this", "If one is missing, count"]
+    title = "Pairs" if table.name is None else f"Pairs for {words.short(table.name)}"
+    note = "A tie counts a half. A marker that was not detected has less than any that was."
+    return Table(title, heads, rows, note if last else "", Basis.DESCRIPTIVE, heads[:2])
 
 
 def _row(marker: MarkerPoints, width: int, form: str) -> Row:
