@@ -72,5 +72,7 @@ def with_factors(table: pd.DataFrame) -> pd.DataFrame:
             pairs = (re.findall(r" *([^:|]+?) *:([^|]*)", cell) for cell in table[name].fillna(""))
             factors = pd.DataFrame(map(dict, pairs), table.index)
             tidy = pd.DataFrame(cells.texts_of(factors), table.index, factors.columns, object)
-            table = table.drop(columns=name).join(tidy, rsuffix=" (factor)")
+            table = table.drop(columns=name)
+            taken = {factor: f"{factor} (factor)" for factor in table.columns}
+            table = table.join(tidy.rename(columns=taken))
     return table
