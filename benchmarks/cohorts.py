@@ -53,12 +53,12 @@ JOBS = [  # name, cohort, seeds, options
     ("seven classes", "platelets", 1, {"label": "cancer_type", "model": "lasso,ridge"}),
     *(
         (
-            f"batch left out, {method}",
+            f"batch left out, {method or 'default'}",
             "platelets",
             1,
             {**CANCER, "study": "batch", "harmonize": method},
         )
-        for method in ("log", "rank", "combat", "reference-combat", "per-study")
+        for method in (None, "log", "rank", "combat", "reference-combat", "per-study")
     ),
 ]
 SHOWN = (

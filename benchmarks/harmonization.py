@@ -13,11 +13,13 @@ if __name__ == "__main__":
             simulate.counts(150, 1_000, effect=0.35, prevalences=prevalences, seed=s)
             for s in range(10)
         ]
-        for method in ("log", "rank", "minmax", "combat", "reference-combat", "per-study"):
+        for method in (None, "log", "rank", "combat", "reference-combat", "per-study"):
             runs = [
                 ps.classify(c, label="status", harmonize=method, permutations=0) for c in cohorts
             ]
             auc, accuracy = (
                 np.mean([r.metrics[k].value for r in runs]) for k in ("auc", "accuracy")
             )
-            print(f"{name}, {method}: AUC {auc:.3f}, accuracy {accuracy:.3f}", flush=True)
+            print(
+                f"{name}, {method or 'default'}: AUC {auc:.3f}, accuracy {accuracy:.3f}", flush=True
+            )

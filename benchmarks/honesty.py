@@ -14,6 +14,7 @@ from scipy.stats import kstest
 
 from panelsmith import assays, simulate
 from panelsmith.learners import registry
+from panelsmith.model.adaptation import learn_laboratory
 from panelsmith.options.amounts import TargetOptions
 from panelsmith.options.commands import ClassifyOptions, PanelOptions
 from panelsmith.options.survival import FollowUp
@@ -25,6 +26,7 @@ from panelsmith.parallel import workers
 from panelsmith.prepare.fusion import prepare_types
 from panelsmith.prepare.planning import plan_splits
 from panelsmith.resampling import intervals, permutation, stopping
+from panelsmith.resampling.new_laboratory import adaptable_markers, population_of
 from panelsmith.resampling.validator import Validation
 from panelsmith.stats.shared import Z_95
 
@@ -155,6 +157,17 @@ SCREENING = [
 ]
 
 
+def adapted(prepared, frozen, panel, studies):
+    """Bring each new study's values of the panel to the model's scale, as `adapt` does."""
+    problem = replace(prepared.problem, x=prepared.x)
+    markers = adaptable_markers(problem, frozen)
+    population = population_of(problem, np.arange(len(problem.y)), frozen, markers)
+    for study in np.unique(studies):
+        cells = np.ix_(population.markers, studies == study)
+        panel[cells] = learn_laboratory(population, panel[cells], study).apply(panel[cells])
+    return panel
+
+
 def coverage(scenario, seeds, pool):
     fresh = scenario.cohort(10**6, FRESH * (10 if scenario.features < 100 else 1))
     outcome = scenario.outcome(fresh)
@@ -170,7 +183,10 @@ def coverage(scenario, seeds, pool):
         if prepared.harmonizer:
             seen, kept = values.copy(), prepared.x.features
             seen[kept] = prepared.harmonizer.apply(values[kept], studies)
-        scores = frozen.scorer.score(seen[frozen.features], np.empty((len(studies), 0)))
+        panel = seen[frozen.features]
+        if prepared.problem.studies is not None:
+            panel = adapted(prepared, frozen, panel, studies)
+        scores = frozen.scorer.score(panel, np.empty((len(studies), 0)))
         new = shipped.decision.apply(scores).assign(repeat=0, fold=studies)
         new = new.assign(score=scores) if scores.ndim == 1 else new
         everyone = np.arange(len(new)), np.ones((1, len(new)))

@@ -1,9 +1,11 @@
 """``examples``: the simulated files of the tutorials, laid out as laboratories keep theirs."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from panelsmith import atomic, simulate
 from panelsmith.cohort import Cohort
@@ -34,9 +36,14 @@ def examples(out: Location = "examples", *, force: bool = False) -> list[Path]:
         The files. Every name begins with ``simulated``.
     """
     target = Path(out).expanduser()
+    elsewhere = _other_laboratory()
+    first, last = np.split(np.arange(len(elsewhere.samples)), [-1])
+    every_probe = np.arange(_PROBES)
     tables = {
         **_matrix_and_sheet("tissue", _tissue(120, seed=0)),
         **_matrix_and_sheet("second_hospital", _tissue(100, seed=1)),
+        **_matrix_and_sheet("other_laboratory", elsewhere.subset(first, every_probe)),
+        "one_patient_betas.csv": _matrix("one_patient", elsewhere.subset(last, every_probe)),
         **_matrix_and_sheet("tumours", _followed_up()),
         "blood.csv": _blood(),
     }
@@ -46,15 +53,16 @@ def examples(out: Location = "examples", *, force: bool = False) -> list[Path]:
     return [target / f"simulated_{name}" for name in tables]
 
 
-def _matrix_and_sheet(name: str, cohort: Cohort) -> dict[str, pd.DataFrame]:
-    """Lay a cohort out as two tables, under ids that no other cohort has."""
+def _matrix(name: str, cohort: Cohort) -> pd.DataFrame:
+    """Lay a cohort's values out as a table, under ids that no other cohort has."""
     ids = pd.Index([f"SIM-{name[:3].upper()}-{i + 1:03d}" for i in range(len(cohort.samples))])
-    return {
-        f"{name}_betas.csv": pd.DataFrame(
-            cohort.values, cohort.features.index.rename("probe"), ids
-        ),
-        f"{name}_sheet.csv": cohort.samples.set_axis(ids.rename("sample")),
-    }
+    return pd.DataFrame(cohort.values, cohort.features.index.rename("probe"), ids)
+
+
+def _matrix_and_sheet(name: str, cohort: Cohort) -> dict[str, pd.DataFrame]:
+    matrix = _matrix(name, cohort)
+    sheet = cohort.samples.set_axis(matrix.columns.rename("sample"))
+    return {f"{name}_betas.csv": matrix, f"{name}_sheet.csv": sheet}
 
 
 def _tissue(n_samples: int, seed: int) -> Cohort:
@@ -63,6 +71,13 @@ def _tissue(n_samples: int, seed: int) -> Cohort:
     cohort.samples["age"] = rng.integers(35, 80, n_samples)
     cohort.samples["sex"] = rng.choice(["female", "male"], n_samples)
     return cohort
+
+
+def _other_laboratory() -> Cohort:
+    """Simulate the same tissues on an instrument that reads each probe too high or too low."""
+    cohort = _tissue(61, seed=2)
+    bias = np.random.default_rng(2).normal(1.5, 1, (_PROBES, 1))
+    return replace(cohort, values=expit(logit(cohort.values) + bias).astype(np.float32))
 
 
 def _followed_up() -> Cohort:
