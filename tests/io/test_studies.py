@@ -93,13 +93,14 @@ def test_a_study_of_unknown_unit_beside_two_units_is_asked_about():
         ps.survival(data, time="time", event="event", time_unit="study1=days,study2=weeks")
 
 
-def test_the_statuses_that_are_events_can_be_named():
+@pytest.mark.parametrize(("event", "others"), [("DOD", ["NED", "AWD"]), ("2", ["1", "1"])])
+def test_the_statuses_that_are_events_can_be_named(event, others):
     cohort = study(1)
     died = cohort.samples["event"] == "1"
-    coded = with_sheet(
-        cohort, time=cohort.samples["time"], fate=np.where(died, "DOD", ["NED", "AWD"] * 20)
+    coded = with_sheet(cohort, time=cohort.samples["time"], fate=np.where(died, event, others * 20))
+    result = ps.survival(
+        coded, time="time", event="fate", event_value=event.lower(), repeats=1, **QUICK
     )
-    result = ps.survival(coded, time="time", event="fate", event_value="dod", repeats=1, **QUICK)
     assert result.data.n_events == died.sum()
     with pytest.raises(InputError, match="'dead' is not a value of 'fate'"):
         ps.survival(coded, time="time", event="fate", event_value="dead")

@@ -53,7 +53,8 @@ def read_status(
     only_censored = len(states) > 1 and not set(states.values()) & set(events)
     if competing_cells and len(unknown) == 1 and only_censored:  # what is neither must be the event
         states[unknown[0]] = "event"
-    _require_two_states(name, states, named_competing=bool(competing_cells))
+    if not event_values:
+        _require_two_states(name, states, named_competing=bool(competing_cells))
     if any(state in ("yes", "no") and ":" not in cell for cell, state in states.items()):
         _require_plain_name(name, censored=censored)
     meaning = {cell: EVENT if state in events else CENSORED for cell, state in states.items()}
