@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Bools
+from panelsmith.arrays import Bools, Floats
 from panelsmith.clinical.columns.follow_up import unit_in_name
 from panelsmith.cohort import STUDY, Cohort, as_list, column_key, value_key
 from panelsmith.cohort.blocks import about_cohort
@@ -28,6 +28,7 @@ from panelsmith.results.survival import YEAR
 # differ by over 2.3 in both the length of follow-up and the time for each event.
 _MOST_RATIO = 3.0
 _LONG = 0.9  # the quantile that stands for the length of follow-up
+_DECIMALS = 9  # of a converted time: finer than any record, and coarser than rounding error
 _LEAST_PATIENTS = 10  # fewer say too little of a study's unit
 
 
@@ -185,8 +186,8 @@ def _in_one_unit(
         if unit and study.unit and study.unit != unit:
             factors[study.rows] = YEAR[unit] / YEAR[study.unit]
             converted.append(f"{study.name or 'the cohort'} (from {study.unit})")
-    entry = None if endpoint.entry is None else endpoint.entry * factors
-    endpoint = replace(endpoint, time=endpoint.time * factors, entry=entry, unit=unit)
+    entry = None if endpoint.entry is None else _scaled(endpoint.entry, factors)
+    endpoint = replace(endpoint, time=_scaled(endpoint.time, factors), entry=entry, unit=unit)
     _require_like_times(endpoint, studies)
     notices = []
     if converted:
@@ -197,6 +198,11 @@ def _in_one_unit(
         message = f"The times of {names} were taken to be in {unit} too; if not, give --time-unit."
         notices.append(Notice("time-unit", message))
     return endpoint, notices
+
+
+def _scaled(times: Floats, factors: Floats) -> Floats:
+    """Convert times, and round off the error of that, so that equal times stay tied."""
+    return np.where(factors == 1, times, np.round(times * factors, _DECIMALS))
 
 
 def _require_like_times(endpoint: Endpoint, studies: list[_Study]) -> None:
