@@ -45,7 +45,14 @@ def table_path(out: str | os.PathLike[str], name: str) -> Path:
 def read_back(path: Path, text_columns: list[str]) -> pd.DataFrame:
     """A table that ``write_table`` wrote, as it was."""
     types = dict.fromkeys(text_columns, str)
-    table = pd.read_csv(path, sep="\t", dtype=types, keep_default_na=False, na_values="")
+    table = pd.read_csv(
+        path,
+        sep="\t",
+        dtype=types,
+        keep_default_na=False,
+        na_values="",
+        float_precision="round_trip",
+    )
     for name, column in table.items():
         if not pd.api.types.is_numeric_dtype(column):
             table[name] = column.map(_unguarded)
