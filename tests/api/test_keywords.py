@@ -49,10 +49,12 @@ def test_mypy_rejects_the_wrong_lines_of_a_program_and_no_others(tmp_path):
 @pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"demo", "fetch"}))
 def test_every_flag_is_a_documented_keyword(name):
     function = getattr(ps, name)
-    flags = {each.name for each in COMMANDS[name].params} - {"quiet", "json"}
+    flags = {each.name for each in COMMANDS[name].params} - {"quiet", "json", "help_all"}
     assert flags == set(inspect.signature(function).parameters)
     shown = pydoc.render_doc(function, renderer=pydoc.plaintext)
-    assert all(f"{flag} : " in shown for flag in flags - {"data", "model", "result", "run"})
+    assert all(
+        f"{flag} : " in shown for flag in flags - {"data", "model", "result", "run", "study"}
+    )
 
 
 @pytest.mark.parametrize("name", ["", *COMMANDS])

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
@@ -14,7 +15,10 @@ from panelsmith.options.declaration import DeclaredOption, Options, flag, switch
 Command = Callable[..., None]
 _FIRST = "Start here"
 _BARE = "\0"  # stands for the value of a flag that was given without one; no path can hold it
-_PARSERS = {"int": int, "float": float}
+_ALL = "help_all"
+_ONE_SCREEN = 10  # flags, which take about two lines each
+# After a command's first flags, these fill its short help as far as there is room.
+_EVERYDAY = ("negative", "covariates", "horizon", "force", "where", "id", "assay", "threshold")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +61,18 @@ class PlainCommand(TyperCommand):
     def get_params(self, ctx: Any) -> list[Any]:
         return _without_types(super().get_params(ctx))
 
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        """Show the everyday flags as one list, unless ``--help-all`` asked for all by topic."""
+        everyday = getattr(self.callback, "everyday", None)
+        if everyday is None or ctx.meta.get(_ALL):
+            return super().format_help(ctx, formatter)
+        short = copy(self)
+        short.params = [copy(each) for each in self.params if each.name in everyday]
+        short.params.sort(key=lambda each: everyday.index(each.name))
+        for each in short.params:
+            each.rich_help_panel = None  # type: ignore[attr-defined]
+        return TyperCommand.format_help(short, ctx, formatter)
+
 
 class PlainGroup(TyperGroup):
     def get_params(self, ctx: Any) -> list[Any]:
@@ -72,15 +88,41 @@ def takes(*groups: type[Options]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def call(**given: Any) -> None:
+            del given[_ALL]
             command(**given | {each.name: _value(each, given[each.name]) for each in declared})
 
         own = [p for p in signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
         flags = [_parameter(each, each.name in required) for each in declared]
-        call.__signature__ = Signature(own + flags)  # type: ignore[attr-defined]
+        call.__signature__ = Signature([*own, *flags, _help_all()])  # type: ignore[attr-defined]
+        if len(declared) > _ONE_SCREEN:
+            vars(call)["everyday"] = [*(each.name for each in own), *_everyday(declared), _ALL]
         vars(call)["bare_flags"] = [flag(each.name) for each in declared if each.option.bare]
         return call
 
     return decorate
+
+
+def _everyday(declared: list[DeclaredOption]) -> list[str]:
+    """The flags that ``--help`` shows: all that are ``first``, and then the commonest."""
+    first = [each.name for each in declared if each.option.first]
+    known = {each.name for each in declared}
+    common = [name for name in _EVERYDAY if name in known and name not in first]
+    return first + common[: max(_ONE_SCREEN - len(first), 0)]
+
+
+def _help_all() -> Parameter:
+    """Declare ``--help-all``, which prints the help before any other flag is checked."""
+
+    def show(ctx: typer.Context, asked: bool) -> None:
+        if asked:
+            ctx.meta[_ALL] = True
+            typer.echo(ctx.get_help())
+            raise typer.Exit
+
+    option = typer.Option(flag(_ALL), callback=show, is_eager=True, help="Show every flag.")
+    return Parameter(
+        _ALL, Parameter.KEYWORD_ONLY, default=False, annotation=Annotated[bool, option]
+    )
 
 
 def _parameter(each: DeclaredOption, required: bool) -> Parameter:
@@ -95,8 +137,7 @@ def _parameter(each: DeclaredOption, required: bool) -> Parameter:
     kind: Any = bool
     default: Any = False
     if each.option.placeholder:
-        item = _PARSERS.get(each.type.split()[0], str)
-        kind = list[item] | None  # type: ignore[valid-type]
+        kind = list[each.parser] | None  # type: ignore[name-defined]
         default = Parameter.empty if required else None
     annotation = Annotated[kind, option]
     return Parameter(each.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
@@ -112,7 +153,7 @@ def _value(each: DeclaredOption, uses: Any) -> Any:
         return list(uses)
     if len(set(uses)) == 1:
         return True if uses[0] == _BARE else uses[0]
-    if each.type.startswith(("Names", "Values")):
+    if each.takes_list:
         return ",".join(uses)
     raise typer.BadParameter(
         f"it was given {len(uses)} times, and takes one value.", param_hint=flag(each.name)

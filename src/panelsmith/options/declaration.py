@@ -1,6 +1,7 @@
 """How an option is declared, checked and looked up."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
@@ -64,6 +65,25 @@ class DeclaredOption:
     heading: str
     option: Option
 
+    @property
+    def parser(self) -> Callable[[str], Any]:
+        """What turns one typed value into the option's."""
+        return {"int": int, "float": float}.get(self.type.split()[0], str)
+
+    @property
+    def takes_list(self) -> bool:
+        """Whether its value is several names, typed with commas between them."""
+        return self.type.startswith(("Names", "Values"))
+
+    @property
+    def may_be_path(self) -> bool:
+        return self.option.file or bool(re.search(r"\b(Location|Table|Lengths|Data)\b", self.type))
+
+    def check(self, value: Any) -> None:
+        """Refuse a value that the option cannot have."""
+        if value is not None and self.option.check and (rule := self.option.check(value)):
+            raise InputError(f"{flag(self.name)} must {rule}; got {value!r}.")
+
 
 def option(placeholder: str, help: str, *, default: Any = None, **more: Any) -> Any:
     """Declare an option as a field of its group; ``more`` is as in ``Option``."""
@@ -99,9 +119,7 @@ class Options:
 
     def __post_init__(self) -> None:
         for each in self.declared():
-            value = getattr(self, each.name)
-            if value is not None and each.option.check and (rule := each.option.check(value)):
-                raise InputError(f"{flag(each.name)} must {rule}; got {value!r}.")
+            each.check(getattr(self, each.name))
 
     @classmethod
     def declared(cls) -> Iterator[DeclaredOption]:
