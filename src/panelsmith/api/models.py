@@ -53,7 +53,7 @@ class Model:
         data
             Anything that ``read`` takes.
         """
-        cohort = io.load(data, options, self.needs, self.frozen.modifications)
+        cohort = io.load(data, options, [self.frozen])
         cohort = aligned(self.frozen, cohort, options)
         found = score(self.at_horizon(options.horizon, options.risk_groups), cohort, options)
         found.table.attrs["warnings"] = [*cohort.notices, *_left_out(cohort), *found.notices]

@@ -14,7 +14,7 @@ import numpy as np
 from panelsmith.cohort import Cohort, Source
 from panelsmith.model.panel_model import FILE_NAME
 from panelsmith.options.commands import ReportOptions
-from panelsmith.options.declaration import DeclaredOption, flag
+from panelsmith.options.declaration import DeclaredOption, as_items, flag
 from panelsmith.options.run import Writing
 from panelsmith.results.common import Run
 from panelsmith.version import __version__
@@ -33,7 +33,8 @@ def describe_run(
     for each in options.given():
         if each.option.changes_result:
             words += _flag_words(each, _as_json(getattr(options, each.name)))
-    files = [getattr(options, each.name) for each in options.given() if each.option.file]
+    named = [getattr(options, each.name) for each in options.given() if each.option.file]
+    files = [file for each in named for file in as_items(each)]
     paths = [Path(file).expanduser() for file in files if isinstance(file, str | os.PathLike)]
     if isinstance(model, str | os.PathLike):
         paths += [Path(model).expanduser(), Path(model, FILE_NAME).expanduser()]

@@ -21,6 +21,7 @@ from panelsmith.execution.checkpoints import resumable
 from panelsmith.execution.cluster import Cluster, connected
 from panelsmith.io import limits
 from panelsmith.io.archives.addresses import cache_folder
+from panelsmith.io.features_in import on_shared_genes
 from panelsmith.kernels.ahead import compiling_ahead
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.options.commands import ReportOptions
@@ -61,10 +62,7 @@ def analyse(
         if options.memory is None:  # a helper takes memory of its own
             stack.enter_context(compiling_ahead(command, worker_count(options.jobs) - 1))
         cluster = stack.enter_context(connected(options.scheduler)) if options.scheduler else None
-        if frozen is None:
-            cohort = io.load(data, options)
-        else:
-            cohort = io.load(data, options, frozen.needs, frozen.modifications)
+        cohort = io.load(data, options, [frozen] if frozen else [])
         if cohort.images and not isinstance(options, BackboneOptions):
             raise InputError(f"{command} does not take images; classify does.")
         if any(each.images for each in cohort.types.values()):  # their features are made later
@@ -72,6 +70,8 @@ def analyse(
         run = describe_run(command, data, options, cohort, model)
         # Only where every input is a file do the checksums tell that a run is the same one.
         key = _run_key(run, options) if _is_plain([data, model, *vars(options).values()]) else None
+        if frozen is None:
+            cohort, options = on_shared_genes(cohort, options)
         pool = stack.enter_context(_work_pool(cohort, options, memory, cluster, key))
         result = cast(Kind, result_of(pipeline(cohort, options, run, pool)))
         if options.out is not None:

@@ -1,6 +1,7 @@
 """Where features lie, and which are not to be trusted."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,12 @@ from panelsmith.cohort.blocks import notices_of, prefixes
 from panelsmith.errors import Notice
 from panelsmith.io import masks
 from panelsmith.io.annotation import Annotation, annotate
+from panelsmith.io.genes.catalogue import SYMBOL
+from panelsmith.io.manifest import tells_places
+from panelsmith.io.matching.sites import SITE
 from panelsmith.io.methylation.pooling import Pooled
 from panelsmith.io.positions import are_positions, interval_end
+from panelsmith.options.declaration import as_items
 
 _SYMBOLS = ("symbol", "gene", "genesymbol", "genename", "hugosymbol")
 
@@ -30,6 +35,7 @@ class Loci:
         self.build = None
         self.notices: list[Notice] = []
         symbols = [name for name in cohort.features if column_key(name) in _SYMBOLS]
+        symbols.sort(key=lambda name: name != SYMBOL)
         self.table = cohort.features[symbols[:1]].rename(columns=lambda _: "gene")
         self.annotation: Annotation | None = None  # of the sites, also where features are regions
         if isinstance(cohort, Pooled):
@@ -37,17 +43,24 @@ class Loci:
             self.build = cohort.build
             self.notices = list(self.annotation.notices)
             self.table = cohort.features
-        elif self.methylation or annotation is not None or are_positions(self.ids):
-            found = annotate(self.ids, annotation, platform=platform, build=cohort.build)
+            return
+        placed = self.ids
+        if SITE in cohort.features:  # probes, which were found among sequenced sites
+            placed = pd.Index(np.where(cohort.features[SITE].isna(), placed, cohort.features[SITE]))
+        if not (self.methylation or are_positions(placed)):  # the genes were looked up in reading
+            annotation = list(filter(tells_places, as_items(annotation))) or None
+        if self.methylation or annotation is not None or are_positions(placed):
+            found = annotate(placed, annotation, platform=platform, build=cohort.build)
+            found = replace(found, table=found.table.set_axis(self.ids))
             self.annotation = found
             self.build = found.build
             self.notices = list(found.notices)
             if cohort.simulated and annotation is None:  # no manifest knows these probes
                 self.notices = []
-            if annotation is not None or not symbols:
-                self.table = found.table
-            elif are_positions(self.ids):
+            if symbols and not (self.methylation and annotation is not None):
                 self.table = found.table.assign(gene=self.table["gene"])
+            else:
+                self.table = found.table
 
     @property
     def mapped(self) -> bool:

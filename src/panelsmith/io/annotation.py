@@ -1,6 +1,6 @@
 """Each probe's gene, region, island relation and coordinates."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from panelsmith.io.manifest import COLUMNS, build_of, read_manifest
 from panelsmith.io.masks import ProbeIds
 from panelsmith.io.parsing.files import opened, source_of
 from panelsmith.io.positions import are_positions, one_build, positions_in
+from panelsmith.options.declaration import as_items
 
 # Published tables leave out a few probes of their own array, such as the genotyping ones.
 _NEARLY_ALL = 0.999
@@ -57,20 +58,26 @@ class Annotation:
 
 def annotate(
     feature_ids: Iterable[str],
-    annotation: str | Path | None = None,
+    annotation: str | Path | Sequence[str | Path] | None = None,
     *,
     platform: str | None = None,
     build: str | None = None,
 ) -> Annotation:
     """Annotate from the ids, a file, or a manifest in the cache. Never downloads.
 
-    ``build`` is that of the data, if known; an annotation of another build is refused.
+    ``build`` is that of the data, if known; an annotation of another build is refused. Of
+    several files, the one that knows most of the features is used.
     """
     index = pd.Index(feature_ids)
+    files = as_items(annotation) or [None]
     if are_positions(index):
-        return _by_position(index, annotation, build)
-    found = _by_name(index, annotation, platform)
+        return max((_by_position(index, file, build) for file in files), key=_n_known)
+    found = max((_by_name(index, file, platform) for file in files), key=_n_known)
     return replace(found, build=one_build({"--build": build, "the annotation": found.build}))
+
+
+def _n_known(found: Annotation) -> int:
+    return int(found.table.count().sum())
 
 
 def _by_name(index: pd.Index, annotation: str | Path | None, platform: str | None) -> Annotation:

@@ -1,21 +1,23 @@
 """Several cohorts read for one command, each kept on its own features and under its own ids."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from panelsmith.cohort import STUDY, Cohort, Exclusion
+from panelsmith.cohort import MAIN, STUDY, Cohort, Exclusion
 from panelsmith.cohort.blocks import about_cohort
 from panelsmith.cohort.cells import CellReference
 from panelsmith.errors import InputError
 from panelsmith.io import blocks, limits, missing
 from panelsmith.io.inputs import Input, inputs_of
+from panelsmith.io.matching.features import Matcher, wanted_by
 from panelsmith.io.reading import load, read_each
 from panelsmith.io.samples.selection import derived, selected
 from panelsmith.io.samples.studies import pool
+from panelsmith.model.panel_model import PanelModel
 from panelsmith.options.declaration import as_items
 from panelsmith.options.fusion import Fusion
 from panelsmith.options.reading import LayoutOptions, Reading, Selection
@@ -25,8 +27,7 @@ from panelsmith.options.types import Data
 def load_each(
     data: Data,
     options: Reading,
-    named_as: Sequence[str] = (),
-    modifications: Mapping[str, str | None] = {},
+    models: Sequence[PanelModel] = (),
     cell_reference: CellReference | None = None,
 ) -> dict[str, Cohort]:
     """Do what ``load`` does, but join no cohort to another.
@@ -36,14 +37,14 @@ def load_each(
     """
     inputs = inputs_of(data)
     if len(inputs) == 1:
-        return {inputs[0].name: load(data, options, named_as, modifications, cell_reference)}
+        return {inputs[0].name: load(data, options, models, cell_reference=cell_reference)}
     further = options.part(Fusion).further_types()
     kinds = blocks.assays_by_type(options.assay, further)
-    unclaimed = (each for name, each in modifications.items() if name not in further)
+    wanted = wanted_by(models, MAIN, further)
     codes = missing.parse(options.missing)
     with limits.budget(options.memory), missing.applying(codes):
         of_data = replace(options, assay=kinds.get(None))
-        cohorts = read_each(data, of_data, named_as, next(unclaimed, None))
+        cohorts = read_each(data, of_data, wanted, Matcher.for_studies(inputs, options))
     for place, study in enumerate(inputs):
         rest: dict[str, Any] = vars(Selection()) | vars(LayoutOptions())
         rest["assay"] = [f"{name}={kind}" for name, kind in kinds.items() if name] or None
@@ -55,7 +56,7 @@ def load_each(
         with about_cohort(study.name):
             own = replace(study.options(options), **rest)
             cohorts[study.name] = load(
-                cohorts[study.name], own, named_as, modifications, cell_reference
+                cohorts[study.name], own, models, cell_reference=cell_reference
             )
     return _chosen(cohorts, options, codes)
 

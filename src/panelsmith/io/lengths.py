@@ -25,7 +25,8 @@ from panelsmith.options.types import Lengths
 _Genes = list[tuple[str, str | None, int, int]]
 """Each gene's id, symbol, exonic length and span."""
 
-_MODELS = re.compile(r"(?i)(?:ensembl:(\w*)|(.+\.gtf(?:\.\w+)?))(?::([\w -]*))?")
+GTF = re.compile(r".+\.gtf(?:\.\w+)?", re.IGNORECASE)
+_MODELS = re.compile(rf"(?i)(?:ensembl:(\w*)|({GTF.pattern}))(?::([\w -]*))?")
 _EXON = re.compile(rb'(?m)^([^\t\n]+)\t[^\t\n]*\texon\t(\d+)\t(\d+)\t.*?gene_id "([^"\n]+)"(.*)')
 _GENE_NAME = re.compile(rb'\bgene(?:_name)? "([^"]+)"')
 _PLACE = re.compile(rf"chr.*|strand|(gene)?(start|end|stop).*|{GENE_LENGTH.pattern}")

@@ -15,10 +15,12 @@ from panelsmith.clinical import cells
 from panelsmith.clinical.cells import Texts
 from panelsmith.cohort import column_key, value_key
 from panelsmith.errors import InputError, listing
+from panelsmith.io.lengths import GTF
 from panelsmith.io.masks import ProbeIds
 from panelsmith.io.parsing.formats import open_grid
 from panelsmith.io.parsing.grid import gather
 from panelsmith.io.positions import build_in
+from panelsmith.options.types import Table
 
 COLUMNS = dict.fromkeys(["gene", "region", "island", "chromosome"], pa.string()) | {
     "position": pa.int64()
@@ -79,6 +81,16 @@ def read_manifest(path: Path) -> pa.Table:
     builds = filter(None, map(build_in, hints))
     ids = ProbeIds(pd.Index(given["id"], dtype=object).fillna("")).ids
     return pa.table({"id": ids, **columns}, metadata={"build": next(builds, "")})
+
+
+def tells_places(file: Table) -> bool:
+    """Whether an annotation says where features lie, and not only which genes they are."""
+    if isinstance(file, pd.DataFrame) or GTF.fullmatch(Path(file).name):
+        return False
+    with open_grid(Path(file).expanduser()) as grid:
+        keys = {column_key(name) for name in grid.header}
+    has = {role for role, names in _NAMES.items() if keys & set(names.split())}
+    return bool(has & {"island", "position"} or ("gene" in has and has & {"group", "chromosome"}))
 
 
 def _columns_by_role(path: Path) -> tuple[dict[str, Texts], dict[str, str]]:

@@ -17,6 +17,8 @@ _PLACE = (
     r"(?P<position>\d{1,10})(?:[-_:.]\d{1,10})?(?:[_:.][-+*])?$"
 )
 _INTERVAL = re.compile(r"(\d+)-(\d+)$")
+_TWO_NUMBERS = re.compile(r"\w[-_:.](\d+)[-_:.](\d+)(?:[_:.][-+*])?$")
+_WIDEST_SITE = 2  # from its first number to its last, as BED writes a CpG
 _HUMAN_ACCESSION = re.compile(r"NC_0000(0[1-9]|1\d|2[0-4])(\.\d+)?")  # as NCBI and dbSNP name them
 _BUILDS = {
     "hg19": r"hg19|grch37|hs37d5|\bb37\b|^37(\.\d+)?$",
@@ -35,6 +37,16 @@ def are_positions(ids: pd.Index) -> bool:
     """Whether features are named by their place in the genome."""
     some = ids[:: len(ids) // 500 + 1]
     return mostly(re.compile(_PLACE), [str(name) for name in some])
+
+
+def are_sites(ids: pd.Index) -> bool:
+    """Whether features are named by the place of one CpG each, and not by wider intervals."""
+    return are_positions(ids) and 2 * sum(map(_is_wide, ids)) < len(ids)
+
+
+def _is_wide(feature: str) -> bool:
+    span = _TWO_NUMBERS.search(feature)
+    return span is not None and int(span[2]) - int(span[1]) > _WIDEST_SITE
 
 
 def positions_in(ids: pd.Index) -> pa.Table:

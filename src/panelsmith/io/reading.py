@@ -1,7 +1,7 @@
 """The one way in: data of any kind, its sheets and the user's selection, as a Cohort."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,9 +19,10 @@ from panelsmith.cohort.cells import CellReference
 from panelsmith.cohort.record import OwnTerms
 from panelsmith.errors import SIMULATED, InputError
 from panelsmith.io import blocks, cells, limits, methylation, missing
-from panelsmith.io.genes.units import harmonized, unit_named
+from panelsmith.io.genes.units import in_one_unit, unit_named
 from panelsmith.io.inputs import Input, inputs_of, read_studies, refuse_unused
-from panelsmith.io.lengths import read_lengths
+from panelsmith.io.matching.features import Matcher, wanted_by
+from panelsmith.io.matching.rows import Wanted
 from panelsmith.io.matrices.categories import reencoded, with_identifiers
 from panelsmith.io.matrices.hints import Hints
 from panelsmith.io.samples.selection import derived, former_names, renamed, selected
@@ -30,6 +31,7 @@ from panelsmith.io.samples.sheets import Sheet, read_sheet
 from panelsmith.io.samples.studies import pool
 from panelsmith.io.samples.vocabulary import in_shared_words
 from panelsmith.io.tcga import with_hygiene
+from panelsmith.model.panel_model import PanelModel
 from panelsmith.options.declaration import as_items
 from panelsmith.options.design import DesignOptions, Vouching
 from panelsmith.options.fusion import Fusion
@@ -66,39 +68,44 @@ def read(data: Data, options: ReadOptions) -> Cohort:
     InputError
         For any fault of the input, with its cause and its fix.
     """
-    return load(data, options, options.named_as)
+    return load(data, options, named_as=options.named_as)
 
 
 def load(
     data: Data,
     options: Reading | None = None,
+    models: Sequence[PanelModel] = (),
+    *,
     named_as: Sequence[str] = (),
-    modifications: Mapping[str, str | None] = {},
     cell_reference: CellReference | None = None,
 ) -> Cohort:
     """Do what ``read`` does, for a command that has its options already.
 
-    ``modifications`` are those of a model's data types, in their order, and ``cell_reference``
-    is the model's, which serves unless the options name another.
+    Features take the ids of ``named_as``, or those that one model has for them. For several
+    ``models`` they keep their own, and ``matched`` gives them those of each in turn.
+    ``cell_reference`` is the model's, which serves unless the options name another.
     """
     options = options or Reading()
     further = options.part(Fusion).further_types()
     kinds = blocks.assays_by_type(options.assay, further)
     name = _type_name(data)
-    expected = {each: blocks.expected_of(each, named_as, further) for each in (name, *further)}
-    unclaimed = (each for other, each in modifications.items() if other not in further)
-    modification = modifications.get(name, next(unclaimed, None))
+    wanted = {
+        each: wanted_by(models, each, further)
+        if models
+        else Wanted(blocks.expected_of(each, named_as, further))
+        for each in (name, *further)
+    }
     codes = missing.parse(options.missing)
     with limits.budget(options.memory), missing.applying(codes):
         own = replace(options, assay=kinds.get(None))
-        cohort = _read_type(data, own, expected[name], modification)
+        cohort = _read_type(data, own, wanted[name])
         cohort = cohort if name == MAIN else replace(cohort, name=name)
         for other, studies in further.items():
             own = _of_further_type(options, kinds.get(other))
             with about_type(other, _OWN_OPTIONS.format(other)):
                 known = [blocks.as_sheet(cohort)]
-                block = _read_type(studies, own, expected[other], modifications.get(other), known)
-            block = reencoded(_spelled_alike(block), expected[other])
+                block = _read_type(studies, own, wanted[other], known)
+            block = reencoded(_spelled_alike(block), wanted[other].needed)
             cohort = blocks.with_block(cohort, other, block, options.id)
             if assays.of(block).binary:
                 cohort = blocks.with_unlisted_samples(
@@ -117,22 +124,27 @@ def load(
     cohort = selected(cohort, options.merge, options.where)
     if isinstance(options, DesignOptions):
         cohort = with_shared_ids(cohort, options)
-    return reencoded(cohort, expected[name])
+    return reencoded(cohort, wanted[name].needed)
 
 
 def _read_type(
     data: Data,
     options: Reading,
-    named_as: Sequence[str],
-    modification: str | None,
+    features: Wanted,
     known: Sequence[Sheet] = (),
 ) -> Cohort:
     """Read one data type's studies as one cohort. ``known`` samples show how a table lies."""
     unit = unit_named(options.to)
-    genes = None if options.lengths is None else read_lengths(options.lengths)
-    studies = read_each(data, options, named_as, modification, known)
-    cohorts = harmonized(list(studies.values()), list(studies), genes, unit, named_as)
-    cohort = _pooled(cohorts, inputs_of(data), options) if len(cohorts) > 1 else cohorts[0]
+    inputs = inputs_of(data)
+    matcher = Matcher.for_studies(inputs, options)
+    studies = read_each(data, options, features, matcher, known)
+    names = list(studies)
+    lengths = matcher.sources.lengths
+    cohorts = in_one_unit(
+        list(studies.values()), names, lengths, unit, for_model=bool(features.ids)
+    )
+    cohorts = matcher.for_joining(cohorts, names, features)
+    cohort = _pooled(cohorts, inputs, options) if len(cohorts) > 1 else cohorts[0]
     if not len(cohort.samples):
         reasons = "; ".join(dict.fromkeys(exclusion.reason for exclusion in cohort.excluded))
         raise InputError(f"Every sample was left out ({reasons}); check the data and its sheets.")
@@ -143,14 +155,15 @@ def _read_type(
 def read_each(
     data: Data,
     options: Reading,
-    named_as: Sequence[str],
-    modification: str | None,
+    features: Wanted,
+    matcher: Matcher,
     known: Sequence[Sheet] = (),
 ) -> dict[str, Cohort]:
     """Read each study with its sheets, and apply all that concerns it alone."""
     inputs = inputs_of(data)
     refuse_unused(inputs, options)
-    wanted = [*named_as, *as_list(options.part(Vouching).keep)]
+    modification = features.modification
+    wanted = [*features.needed, *features.other_names, *as_list(options.part(Vouching).keep)]
     alone = {
         place: _read_alone(each, options, wanted, modification)
         for place, each in enumerate(inputs)
@@ -166,8 +179,9 @@ def read_each(
         with about_cohort(each.name):
             [cohorts[place]] = renamed([cohort], each.own.get("rename"))
     cohorts = renamed(cohorts, options.rename)
-    pairs = zip(inputs, cohorts, strict=True)
-    return {each.name: _cleaned(cohort, each, options, wanted) for each, cohort in pairs}
+    cohorts = [_cleaned(c, each, options, wanted) for each, c in zip(inputs, cohorts, strict=True)]
+    cohorts = matcher.with_genes(cohorts, inputs)
+    return {each.name: cohort for each, cohort in zip(inputs, cohorts, strict=True)}
 
 
 def _read_alone(
@@ -190,6 +204,7 @@ def _hints(options: Reading, wanted: list[str], known: Sequence[Sheet]) -> Hints
         id=options.id,
         values=options.values,
         long=options.long,
+        gene_column=as_list(options.gene_column),
         sheets=known,
         expected=wanted,
         described=_sample_columns(options),

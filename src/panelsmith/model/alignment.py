@@ -137,8 +137,9 @@ def _require_panel(model: Measurement, needed: list[str], present: Bools) -> Non
         own[:] = True
     if model.features and not present[own].any():
         raise InputError(
-            f"The data has none of the model's features ({listing(model.features, 3)}). For "
-            "another platform, train again on the shared features: --features-in NEW_DATA."
+            f"The data has none of the model's features ({listing(model.features, 3)}). If it has "
+            "their genes under other ids, give --gene-column or --annotation. Otherwise train "
+            "again on the shared features: --features-in NEW_DATA."
         )
 
 

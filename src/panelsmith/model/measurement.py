@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from panelsmith.cohort import Assay, Calling
+from panelsmith.model.genes import Gene
 from panelsmith.model.harmonizer import Harmonize, Harmonizer
 from panelsmith.model.leveling import Level
 from panelsmith.model.projection import Projection
@@ -102,6 +103,9 @@ class Measurement:
         The median of the markers and reference genes as measured, before any transform.
     order_only
         Only the markers' order within a sample matters, so any unit and scale will do.
+    genes, sites
+        By these the features that it needs are found on another platform: their genes where the ids
+        do not tell all, and the positions of probes, as in ``chr1:10255``. New in format 3.
     """
 
     assay: Assay
@@ -118,11 +122,20 @@ class Measurement:
     reads: TrainingReads | None = None
     usual_value: float | None = None
     order_only: bool = False
+    genes: dict[str, Gene] | None = None
+    sites: dict[str, str] = field(default_factory=dict)
 
     @property
     def needs(self) -> list[str]:
         """The features that new data must hold."""
         return step_inputs(self.transforms, self.features)[0]
+
+    @property
+    def needed_genes(self) -> dict[str, Gene]:
+        """What is known of each needed feature's gene. In formats 1 and 2, each is one row."""
+        needed = step_inputs(self.transforms, self.features)[0]
+        untold = Gene(probe=self.genes is None)
+        return {name: (self.genes or {}).get(name, untold) for name in needed}
 
     @property
     def needed_regions(self) -> list[Region]:

@@ -1,5 +1,6 @@
 """A frozen model with the names of what it needs, and its file."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
@@ -102,6 +103,13 @@ class PanelModel(Measurement):
     def modifications(self) -> dict[str, str | None]:
         """What to read from bedMethyl files, for each data type."""
         return {each.name: each.modification for each in self.types} or {MAIN: self.modification}
+
+    def measurement_of(self, name: str, further: Collection[str]) -> Measurement | None:
+        """The data type of this name or else, for DATA, the first that is not ``further``."""
+        types: dict[str, Measurement] = {each.name: each for each in self.types} or {MAIN: self}
+        if name in types or name in further:
+            return types.get(name)
+        return next((each for other, each in types.items() if other not in further), None)
 
     def with_data(self, cohort: Cohort) -> list[tuple[Measurement, Cohort]]:
         """Pair each data type that has markers with its part of an aligned cohort."""

@@ -24,7 +24,8 @@ class ProbeOptions(Options):
     )
     features_in: Data | None = option(
         "DATA",
-        "Use only the features that this other cohort also has.",
+        "Use only the features, or the genes, that this other cohort also has.",
+        repeatable=True,
         applies=_MARKERS,
         file=True,
     )

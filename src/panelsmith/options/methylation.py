@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING
@@ -24,9 +25,10 @@ def _switch_or_file(value: object) -> str | None:
 class SiteOptions(Options):
     heading = "Methylation"
 
-    annotation: Table | None = option(
+    annotation: Table | Sequence[Table] | None = option(
         "FILE",
-        "An array's manifest, or a table of genes, regions and positions.",
+        "An array's manifest, or a table of each feature's gene, region or position.",
+        repeatable=True,
         applies=("markers",),
         file=True,
     )

@@ -49,6 +49,9 @@ class LayoutOptions(Options):
         "The measurement columns, as in 'LFQ intensity (.+)': the part in brackets, or else the "
         "rest of the name, is the sample. In a folder, the one column of each file.",
     )
+    gene_column: Names | None = option(
+        "COL", "The column of the features' genes, if it is not found unasked; A,B for studies."
+    )
     long: Names | None = option(
         "SAMPLE,FEATURE,VALUE", "The columns of a table with one row for each sample and feature."
     )

@@ -10,6 +10,7 @@ from panelsmith import assays
 from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort, find_features
 from panelsmith.errors import InputError
+from panelsmith.io.matching.features import with_known_rows
 from panelsmith.model.adaptation import LEAST_SAMPLES, Laboratory, learn_laboratory
 from panelsmith.model.alignment import as_trained, panel_values, scaled_rows
 from panelsmith.model.laboratories import WORTH_ADAPTING, match
@@ -87,6 +88,7 @@ def adapt(model: PanelModel, as_read: Cohort, options: AdaptOptions, run: Run, _
             f"{few[0]} has under {LEAST_SAMPLES} samples, and a scale cannot be learned from so "
             "few. Give about 20; with --laboratory NAME, all count as one laboratory."
         )
+    model = replace_in_types(model, cohort, with_known_rows)
     adapted = Adapted(
         _learned(model, cohort, studies, {}, controls=options.controls), cohort, model
     )

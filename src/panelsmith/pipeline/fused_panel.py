@@ -65,7 +65,7 @@ class FusedSource(MarkerSource):
         assert isinstance(self.loci, StackedLoci)
         types = []
         for name, part, own in self._by_type(panel):
-            found = measurement(_with_own_columns(part), own, self.loci.types[name].build)
+            found = measurement(_with_own_columns(part), own, self.loci.types[name])
             learned = (one for one in part.transformed.learned if isinstance(one, Projected))
             projection = next((one.projection for one in learned), None)
             types.append(DataType(**vars(found), name=name, projection=projection))

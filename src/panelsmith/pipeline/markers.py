@@ -16,6 +16,8 @@ from panelsmith.describe.loci import Loci, loci_of
 from panelsmith.describe.sex import flag_sex_linked
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
+from panelsmith.io.matching.genes import genes_of
+from panelsmith.io.matching.sites import sites_of_probes
 from panelsmith.learners import registry
 from panelsmith.learners.base import Learner
 from panelsmith.model.fingerprints import READINGS, fingerprints, readings_of
@@ -171,16 +173,17 @@ class MarkerSource(PanelSource):
         return Placed(panel, bench, [*of_bench, *sex_linked])
 
     def _measurement(self, panel: Ints) -> Measurement:
-        return measurement(self.prepared, panel, self.loci.build)
+        return measurement(self.prepared, panel, self.loci)
 
     def _value_hashes(self, panel: Ints) -> list[ValueHashes]:
         return value_hashes(self.prepared, panel)
 
 
-def measurement(prepared: Prepared, panel: Ints, build: str | None) -> Measurement:
+def measurement(prepared: Prepared, panel: Ints, loci: Loci) -> Measurement:
     """Gather what a model must know of one data type, whose features ``panel`` are its markers."""
     features = list(prepared.ids[panel])
     transforms = prepared.transformed.freeze(prepared.ids, panel)
+    needs = step_inputs(transforms, features)[0]
     cohort = prepared.cohort
     found = Measurement(
         assay=prepared.data.assay,
@@ -190,8 +193,10 @@ def measurement(prepared: Prepared, panel: Ints, build: str | None) -> Measureme
         library=prepared.library,
         transforms=transforms,
         levels=category_levels(cohort, prepared.samples, panel),
-        build=build,
-        regions=regions.frozen_regions(cohort, step_inputs(transforms, features)[0]),
+        build=loci.build,
+        regions=regions.frozen_regions(cohort, needs),
+        genes=genes_of(cohort, needs),
+        sites=sites_of_probes(loci.table, needs),
         calling=cohort.calling,
         reads=training_reads(cohort, features, prepared.samples.index),
     )

@@ -12,6 +12,7 @@ from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
 from panelsmith.describe.validated import FinalFit
 from panelsmith.errors import InputError, NotEstimableError, Notice
+from panelsmith.io.matching.features import with_known_rows
 from panelsmith.learners.base import Learner
 from panelsmith.learners.fixed import Fixed
 from panelsmith.model.measurement import Measurement
@@ -110,6 +111,7 @@ def _keep_weights(
     adapted = adapted_if_needed(model, as_read, asked)
     cohort = adapted.cohort
     model = replace_in_types(adapted.model, cohort, _sequenced_as)
+    model = replace_in_types(model, cohort, with_known_rows)
     scored = score(model, cohort, asked)
     outcome = _of_new_patients(model, as_read, cohort, scored.measured, asked)
     model, scored = levelled_if_needed(model, cohort, scored, outcome, asked)

@@ -23,6 +23,8 @@ from panelsmith.io.places import Places
 from panelsmith.io.positions import one_build
 from panelsmith.model.measurement import Region
 from panelsmith.options.commands import PanelOptions
+from panelsmith.options.declaration import as_items
+from panelsmith.options.features import Contrast
 from panelsmith.options.methylation import AMPLICON
 from panelsmith.prepare.stages import Prepared
 from panelsmith.results.data import Pooling
@@ -40,11 +42,11 @@ def in_regions(cohort: Cohort, options: PanelOptions) -> tuple[Pooled, PanelOpti
         found = _in_bed(sites, Path(options.regions).expanduser())
     else:
         found = _in_runs(sites, options.amplicon or AMPLICON)
-    others: dict[str, Any] = {
-        name: _alike(found, data, options, name)
-        for name in ("background", "features_in")
-        if (data := getattr(options, name, None)) is not None
-    }
+    others: dict[str, Any] = {}
+    if (background := options.part(Contrast).background) is not None:
+        others["background"] = _alike(found, background, options, "--background")
+    if shared := as_items(options.features_in):
+        others["features_in"] = [_alike(found, each, options, "--features-in") for each in shared]
     regions = [name for name, row in zip(unwanted, at, strict=True) if row < 0]
     return found, replace(options, exclude=regions or None, **others)
 
@@ -122,10 +124,9 @@ def _in_bed(sites: PlacedSites, path: Path) -> Pooled:
     return found.noting(notices)
 
 
-def _alike(regions: Pooled, data: Any, options: PanelOptions, name: str) -> Pooled:
-    """Pool the cohort of the option ``name`` into the same intervals."""
+def _alike(regions: Pooled, data: Any, options: PanelOptions, flag: str) -> Pooled:
+    """Pool the cohort of the option ``flag`` into the same intervals."""
     other = io.load(data)
-    flag = f"--{name.replace('_', '-')}"
     one_build({"the data": regions.build, flag: other.build})
     other = replace(other, build=regions.build)
     sites = sites_of(other, options.annotation, keep_masked=options.keep_masked)

@@ -8,12 +8,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from panelsmith import assays, io
+from panelsmith import assays
 from panelsmith.arrays import Bools, Ints
 from panelsmith.assays.columns import COLUMN
 from panelsmith.cohort import Cohort, as_list, find_features
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io import masks
+from panelsmith.io.features_in import measured_in_all
 from panelsmith.learners.matrix import Matrix
 from panelsmith.options.commands import PanelOptions, Scope
 
@@ -96,12 +97,7 @@ def filter_features(
     if excluded := as_list(scope.exclude):
         candidates.set_aside(_named(cohort, excluded, "--exclude"), "named in --exclude")
     if scope.features_in is not None:
-        expected = list(ids) if assays.of(cohort).tabular else []
-        other = io.load(scope.features_in, named_as=expected)
-        x = Matrix.of(other.values)
-        empty = np.concatenate([np.isnan(x.raw(block)).all(axis=1) for block in x.blocks()])
-        measured = other.features.index[~empty]
-        candidates.set_aside(~ids.isin(measured), "not measured in --features-in")
+        candidates.set_aside(~measured_in_all(cohort, scope), "not measured in --features-in")
     if assays.of(cohort).tabular:
         taken = source_columns(cohort).isin(list(reserved))
         candidates.set_aside(taken, "used as the outcome, a covariate or a grouping")

@@ -55,6 +55,7 @@ _CODES = {
         remedy-taken shared-features unlisted-features unlisted-samples absent-rows
         unnamed-features dates-as-features repeated-features infinite-values failed-detection
         replicates-averaged converted no-length matched-genes unknown-mutation-class
+        matched-sites
         files-passed-over unmatched-masks unread-images supplementary-table other-array
         no-subtypes columns-assumed context-assumed combined-modifications not-cpg empty-regions
         renamed-columns no-cell-fractions no-probe-list platform-unknown no-annotation

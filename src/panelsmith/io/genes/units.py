@@ -1,4 +1,4 @@
-"""Studies of genes brought to one unit and one kind of identifier."""
+"""Studies of genes brought to one unit, with their symbols."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -17,27 +17,23 @@ from panelsmith.clinical import numbers
 from panelsmith.cohort import LIBRARY_SIZE, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.disk import RowStack
-from panelsmith.io.genes.catalogue import LOCUS, GeneTable, catalogue, completed, find
-from panelsmith.io.identifiers import mostly
+from panelsmith.io.genes.catalogue import SYMBOL, GeneTable, catalogue, completed
 
-SYMBOL = "symbol"
 SHARED_FEATURES = "shared-features"
 """The code of the notice that a join has dropped features."""
 NO_READS = "no reads, and so no RPKM"
 
 
-def harmonized(
+def in_one_unit(
     cohorts: list[Cohort],
     names: Sequence[str],
     table: GeneTable | None,
     to: str | None,
-    wanted: Sequence[str] = (),
+    *,
+    for_model: bool,
 ) -> list[Cohort]:
-    """Add symbols; bring sequencing to one unit; name all genes alike.
-
-    The names are ``wanted``'s, and those of the first study that is not named by coordinates.
-    """
-    if not len(wanted):  # else a model says what the values are
+    """Add the symbols of the ``--lengths`` table, and bring sequencing to one unit."""
+    if not for_model:  # else that says what the values are
         for cohort in cohorts:
             require_clear(cohort)
     cohorts = like_the_others(cohorts, to)
@@ -54,24 +50,13 @@ def harmonized(
         )
     unit = _common_unit(cohorts, names, to) if sequenced else None
     pairs = zip(cohorts, names, strict=True)
-    studies = [_in_unit(cohort, name, table, unit, asked=bool(to)) for cohort, name in pairs]
-    if len(studies) > 1:
-        model = min((genes for _, genes in studies), key=lambda g: mostly(LOCUS, g["id"].tolist()))
-        studies = [_named_as(cohort, genes, model) for cohort, genes in studies]
-    if len(wanted):
-        ids = pd.Index(wanted, dtype=object)
-        model = completed(
-            catalogue(ids, pd.DataFrame(), "the model", lengths=False),
-            table.genes if table else None,
-        )
-        studies = [_named_as(cohort, genes, model) for cohort, genes in studies]
-    return [cohort for cohort, _ in studies]
+    return [_in_unit(cohort, name, table, unit, asked=bool(to)) for cohort, name in pairs]
 
 
 def _in_unit(
     cohort: Cohort, name: str, table: GeneTable | None, unit: str | None, *, asked: bool
-) -> tuple[Cohort, pd.DataFrame]:
-    """One study with its symbols and in the common ``unit``, and the catalogue of its genes."""
+) -> Cohort:
+    """One study with its symbols, and in the common ``unit``."""
     convert = cohort.assay == "counts" and unit is not None
     own = catalogue(cohort.features.index, cohort.features, name, lengths=convert)
     genes = completed(own, table.genes if table else None)
@@ -81,11 +66,10 @@ def _in_unit(
         if table and not genes["length"].equals(own["length"]):
             origin = table.name
         cohort = _rpkm(cohort, genes["length"].to_numpy(float), name, origin, table, asked=asked)
-        genes = genes[genes["length"].notna()].reset_index(drop=True)
     if unit == "tpm" and cohort.assay == "rpkm":
         message = f"{name} became TPM: each sample's RPKM were scaled to sum to a million."
         cohort = as_tpm(cohort).noting([Notice("converted", message)])
-    return cohort, genes
+    return cohort
 
 
 def unit_named(to: str | None) -> str | None:
@@ -114,7 +98,7 @@ def with_library_sizes(cohort: Cohort) -> Cohort:
     if LIBRARY_SIZE in cohort.samples and any(n.code == SHARED_FEATURES for n in cohort.notices):
         totals = np.fmax(totals, numbers(cohort.samples[LIBRARY_SIZE]))
     cells = [f"{total:.15g}" for total in totals]
-    return replace(cohort, samples=_assigned(cohort.samples, LIBRARY_SIZE, cells))
+    return replace(cohort, samples=with_text_column(cohort.samples, LIBRARY_SIZE, cells))
 
 
 def _rpkm(
@@ -164,31 +148,10 @@ def _with_symbols(cohort: Cohort, genes: pd.DataFrame, table: GeneTable | None) 
     if not (symbols.notna() & (bool(table) | (symbols != genes["id"]))).any():
         return cohort
     column = symbols.to_numpy(object, na_value=None)
-    return replace(cohort, features=_assigned(cohort.features, SYMBOL, column))
+    return replace(cohort, features=with_text_column(cohort.features, SYMBOL, column))
 
 
-def _named_as(
-    cohort: Cohort, genes: pd.DataFrame, model: pd.DataFrame
-) -> tuple[Cohort, pd.DataFrame]:
-    """Rename the genes that ``model`` has under other ids. A gene that is listed twice is not."""
-    rows = find(genes, model)
-    ids = genes["id"].to_numpy(object).copy()
-    names = pd.Series(np.append(model["id"].to_numpy(object), np.array([None]))[rows], dtype=object)
-    new = (rows >= 0) & ~names.isin(ids) & ~names.duplicated(keep=False)
-    if not new.any():
-        return cohort, genes
-    first = int(np.argmax(new))
-    message = (
-        f"{new.sum():,} genes were matched across kinds of identifier, such as {ids[first]!r} to "
-        f"{names[first]!r}."
-    )
-    ids[new] = names[new]
-    features = cohort.features.set_axis(pd.Index(ids, dtype=object, name="feature"))
-    renamed = replace(cohort, features=features).noting([Notice("matched-genes", message)])
-    return renamed, genes.assign(id=pd.Series(ids, dtype=object))
-
-
-def _assigned(frame: pd.DataFrame, name: str, cells: Iterable[str | None]) -> pd.DataFrame:
+def with_text_column(frame: pd.DataFrame, name: str, cells: Iterable[str | None]) -> pd.DataFrame:
     """Set a column of text, in place of any other spelling of its name."""
     spellings = [other for other in frame if column_key(other) == column_key(name)]
     return frame.drop(columns=spellings).assign(**{name: pd.Series(cells, frame.index, object)})

@@ -28,6 +28,7 @@ from panelsmith.io.layouts.choice import Choice, controls_in, qualified, region_
 from panelsmith.io.layouts.known import FileLayout
 from panelsmith.io.layouts.patterns import first_of, whole
 from panelsmith.io.matrices.assembly import assemble
+from panelsmith.io.matrices.hints import Hints
 from panelsmith.io.matrices.orientation import numbers_and_words
 from panelsmith.io.matrices.signals import MAX_DETECTION_P, find_signals, is_detection_p
 from panelsmith.io.parsing.grid import Block, Grid, gather
@@ -44,7 +45,7 @@ _ENOUGH_ROWS = 20  # for whole numbers in one column, and shares in the others, 
 class FeatureRows:
     """Sorts a table's columns into identifier, annotation and samples, and streams its rows."""
 
-    def __init__(self, grid: Grid, textual: Bools, choice: Choice) -> None:
+    def __init__(self, grid: Grid, textual: Bools, choice: Choice, genes: Sequence[str]) -> None:
         self.grid = grid
         self.n_failed = 0
         layout = choice.layout
@@ -54,10 +55,11 @@ class FeatureRows:
         used = [i for i in used if i not in choice.values]
         described = whole(layout.describing)
         known = {i for i in used if ANNOTATION.fullmatch(keys[i]) or described.fullmatch(header[i])}
-        known |= _peak_columns(header)
+        of_genes = {i for i in used if keys[i] in map(column_key, genes)}
+        known |= _peak_columns(header) | of_genes
         identifier, self.by_region = _identifier(grid, used, textual, layout)
         rest = [i for i in used if i > identifier or not ROW_NUMBER.match(header[i])]
-        rest = [i for i in rest if i != identifier or self.by_region]
+        rest = [i for i in rest if i != identifier or self.by_region or i in of_genes]
         if choice.values:
             p_values = [i for i in rest if layout.detection and is_detection_p(header[i])]
             self.numeric = sorted([*choice.values, *p_values])
@@ -204,10 +206,11 @@ def _refuse_long_form(name: str, ids: Texts, annotation: pd.DataFrame, n_samples
 
 
 def read_feature_rows(
-    grid: Grid, textual: Bools, assay: Assay | None, choice: Choice, expected: Sequence[str]
+    grid: Grid, textual: Bools, assay: Assay | None, choice: Choice, hints: Hints
 ) -> Cohort:
-    """Load the whole matrix. Controls and decoys are left out, unless they are ``expected``."""
-    rows = FeatureRows(grid, textual, choice)
+    """Load the whole matrix. Controls and decoys are left out, unless they are expected."""
+    expected = hints.expected
+    rows = FeatureRows(grid, textual, choice, hints.gene_column)
     text, values = gather(iter(rows), grid.name)
     features = text_frame(text[:, 1:], [grid.header[i] for i in rows.annotation], grid.decimal)
     column = grid.header[rows.text[0]]

@@ -9,7 +9,7 @@ from panelsmith.io.samples.sheets import Sheet
 
 @dataclass(frozen=True)
 class Hints:
-    """What the options and the sheets say of a table; the first six are the options of that name.
+    """What the options and the sheets say of a table; the first seven are the options of that name.
 
     Attributes
     ----------
@@ -31,6 +31,7 @@ class Hints:
     columns: Names | None = None
     values: str | None = None
     long: Names | None = None
+    gene_column: Sequence[str] = ()
     sheets: Sequence[Sheet] = ()
     expected: Sequence[str] = ()
     described: Sequence[str] = ()

@@ -130,7 +130,7 @@ def _read(grid: Grid, path: Path, assay: Assay | None, hints: Hints, *, guess_lo
         choice = replace(choice, values={i: n for i, n in choice.values.items() if not textual[i]})
     if not by_feature:
         return read_sample_rows(grid, textual, assay or choice.assay, choice, hints)
-    cohort = read_feature_rows(grid, textual, assay or choice.assay, choice, hints.expected)
+    cohort = read_feature_rows(grid, textual, assay or choice.assay, choice, hints)
     return _with_own_sheets(cohort, sheets)
 
 
@@ -165,7 +165,7 @@ def _read_series(grid: TextGrid, path: Path, assay: Assay | None, hints: Hints) 
     layout = layout_of(grid)
     choice = choose(grid.header, layout, hints.values, sample_of(path, layout))
     assay = assay or choice.assay
-    cohort = read_feature_rows(grid, text_columns(grid), assay, choice, hints.expected)
+    cohort = read_feature_rows(grid, text_columns(grid), assay, choice, hints)
     if not (assay or assays.of(cohort).evident):
         cohort = with_assay(settled(cohort), None, grid.name, series_processing(grid))
     return _on_shared_probes(_with_own_sheets(cohort, [sheet]))

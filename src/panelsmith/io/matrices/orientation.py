@@ -31,7 +31,7 @@ def numbers_and_words(table: cells.Texts, decimal: str) -> tuple[Floats, Bools]:
     """The cells as numbers, and which of them are words."""
     flat = cells.strings(table.ravel())
     values, bad = marks.parse_measurements(flat, decimal)
-    words = bad & cells.matching(flat, r"\pL|^\+$")
+    words = bad & cells.matching(flat, r"\pL|^\+$|^\d\d?:\d{3}")  # a strand, or a position
     return values.reshape(table.shape), words.reshape(table.shape)
 
 

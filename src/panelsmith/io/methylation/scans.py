@@ -22,6 +22,7 @@ from panelsmith.io.methylation import idat, noob
 from panelsmith.io.methylation.beads import ArrayDesign, has_beads, read_design
 from panelsmith.io.parsing.files import opened, source_of
 from panelsmith.io.samples.sheets import FILE_NAME
+from panelsmith.options.declaration import as_items
 from panelsmith.parallel import workers
 
 PREDICTED_SEX = "predicted_sex"
@@ -104,7 +105,7 @@ def _one_array(pairs: list[idat.Pair]) -> str:
 
 def _manifest(array: str, annotation: Any) -> Path:
     """The manifest with bead addresses: the annotation, or else the cached one."""
-    candidates = [] if annotation is None else [Path(annotation).expanduser()]
+    candidates = [Path(file).expanduser() for file in as_items(annotation)]
     if array in MANIFESTS and MANIFESTS[array].cached.exists():
         candidates.append(MANIFESTS[array].cached)
     if usable := next(filter(has_beads, candidates), None):

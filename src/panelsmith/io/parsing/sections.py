@@ -60,6 +60,7 @@ SECTIONED = (
         opening=rb"\A\W*#METABOLOMICS WORKBENCH",
         marker="MS_METABOLITE_DATA_START",
     ),
+    Sectioned(rb"!platform_table_begin.*\n?", end=b"!platform_table_end"),  # GEO's annotation
     Sectioned(rb'^"?<code_summary>"?[,;\s]*\n', end=b"</code_summary>"),  # NanoString's RCC
     Sectioned(rb'^"?\[(data|assay|results)\]"?[,;\s]*\n', end=b"[controls]"),  # Illumina; cyclers
 )

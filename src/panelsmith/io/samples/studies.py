@@ -69,8 +69,8 @@ def _shared_features(cohorts: Sequence[Cohort], names: Sequence[str]) -> pd.Inde
             raise InputError(
                 f"{name} shares no feature with the studies before it: it has "
                 f"{listing(cohort.features.index, 3)}, they have {listing(shared, 3)}. "
-                "Give all studies the same kind of identifier or, for genes, give --lengths a "
-                "table that has both kinds."
+                "To match them by gene, name the column of symbols with --gene-column, or give "
+                "--annotation or --lengths a table of these ids and their genes."
             )
         unsure = are_positions(shared) and not (cohort.build and cohorts[0].build)
         if unsure and hardly_overlap(found.sum(), len(shared), len(cohort.features)):
