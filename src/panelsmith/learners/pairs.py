@@ -56,7 +56,7 @@ class PairCandidates:
 
 
 @dataclass(frozen=True)
-class Pairs:
+class TopScoringPairs:
     """Pairs of at most ``max_panel`` markers in all.
 
     If ``gated``, one marker of each pair must be among those that the default model would admit.

@@ -145,7 +145,7 @@ def _pairs(spec: LearnerSpec) -> list[Learner]:
     if spec.max_panel == 1:
         raise InputError("--model pairs needs room for two markers; raise --max-panel.")
     limit = spec.max_panel or spec.screen.top
-    return [pairs.Pairs(spec.name, spec.screen, limit, gated=not spec.options.chosen_on)]
+    return [pairs.TopScoringPairs(spec.name, spec.screen, limit, gated=not spec.options.chosen_on)]
 
 
 _PAIRS = MenuItem(_pairs, pairs.TOP, small=True)
@@ -357,7 +357,7 @@ def _shared(learner: Learner, size: int, outputs: int) -> SharedPanel:
         asking = replace(learner, max_panel=min(size, 2 * per_class))
         each = replace(learner, max_panel=min(size, max(2 * per_class, _SMALL_PANEL)), gated=False)
         return SharedPanel(learner.name, learner.screen, asking, each, size)
-    if isinstance(learner, pairs.Pairs):
+    if isinstance(learner, pairs.TopScoringPairs):
         chooser = replace(learner, max_panel=per_class)
         return SharedPanel(
             learner.name, learner.screen, chooser, replace(learner, gated=False), size

@@ -19,7 +19,13 @@ from panelsmith.model.value_hashes import ValueHashes
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.pipeline.laboratories import needs_order_only
-from panelsmith.pipeline.markers import MarkerSource, Placed, measurement, profile, value_hashes
+from panelsmith.pipeline.markers import (
+    LocatedPanel,
+    MarkerSource,
+    measurement,
+    profile,
+    value_hashes,
+)
 from panelsmith.pipeline.source import PanelSource
 from panelsmith.prepare.stages import Prepared
 from panelsmith.results.markers import Marker
@@ -77,7 +83,7 @@ class FusedSource(MarkerSource):
         mapped = (own for own in loci.types.values() if own.methylation and own.mapped)
         return next(mapped, loci)
 
-    def _placed(self, panel: list[Marker], prepared: Prepared, loci: Loci) -> Placed:
+    def _placed(self, panel: list[Marker], prepared: Prepared, loci: Loci) -> LocatedPanel:
         """Place each type's markers as if alone. The bench is of the first type that has one."""
         assert isinstance(loci, StackedLoci)
         markers = {}
@@ -98,7 +104,7 @@ class FusedSource(MarkerSource):
                 benches.append(replace(bench, loci=named))
             notices += placed.notices
         ordered = [markers[marker.feature] for marker in panel]
-        return Placed(ordered, next(iter(benches), None), notices)
+        return LocatedPanel(ordered, next(iter(benches), None), notices)
 
 
 def _with_own_columns(part: Prepared) -> Prepared:

@@ -51,7 +51,7 @@ _LOOKED_AT_FOR_HASHES = 500  # features, of which the most variable are hashed
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class LocatedPanel:
     """Markers with what lies around them."""
 
     panel: list[Marker]
@@ -162,7 +162,7 @@ class MarkerSource(PanelSource):
         """Pick the annotation that ``--amplicon`` and ``--genome`` apply to."""
         return loci
 
-    def _placed(self, panel: list[Marker], prepared: Prepared, loci: Loci) -> Placed:
+    def _placed(self, panel: list[Marker], prepared: Prepared, loci: Loci) -> LocatedPanel:
         """Add what lies around each marker on its genome, and flag those on X or Y."""
         near = surroundings.around(panel, prepared, loci)
         panel = surroundings.with_neighbours(panel, near, prepared, self.outcome.classes)
@@ -170,7 +170,7 @@ class MarkerSource(PanelSource):
         panel, sex_linked = flag_sex_linked(
             panel, prepared.cohort, prepared.samples, self.outcome, prepared.problem
         )
-        return Placed(panel, bench, [*of_bench, *sex_linked])
+        return LocatedPanel(panel, bench, [*of_bench, *sex_linked])
 
     def _measurement(self, panel: Ints) -> Measurement:
         return measurement(self.prepared, panel, self.loci)
