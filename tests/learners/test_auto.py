@@ -168,6 +168,9 @@ def test_the_points_table_gives_the_predicted_log_odds(tmp_path):
     found = by_hand(points, pd.DataFrame(new.values, new.features.index), new.samples)
     predicted = result.model.predict(new)["probability_Tumor"].to_numpy(float)
     np.testing.assert_allclose(found, logit(predicted), atol=1e-3)
+    totals = pd.read_csv(tmp_path / "out" / "totals.tsv", sep="\t")
+    read_off = np.interp(found, totals["total"], totals["probability_Tumor"])
+    np.testing.assert_allclose(read_off, predicted, atol=0.02)
     true = result.panel[result.panel["feature"].isin(planted(cohort))]
     assert len(true)
     assert (np.sign(true["coefficient"]) == np.sign(true["delta"])).all()
@@ -179,6 +182,10 @@ def test_the_points_table_gives_the_predicted_risk():
     assert len(result.panel) <= 12
     found = by_hand(result.points, pd.DataFrame(new.values, new.features.index), new.samples)
     np.testing.assert_allclose(found, result.model.predict(new)["risk"], atol=1e-4)
+    survives = np.interp(found, result.totals["total"], result.totals["survival_probability"])
+    np.testing.assert_allclose(
+        survives, result.model.predict(new)["survival_probability"], atol=0.02
+    )
 
 
 def test_a_narrow_table_of_weak_markers_keeps_most_of_them():

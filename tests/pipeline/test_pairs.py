@@ -92,6 +92,20 @@ def test_the_table_scored_by_hand_gives_the_probability(tmp_path):
     assert "Count 1 if this marker" in page
 
 
+def test_the_count_of_pairs_is_looked_up_as_the_probability_and_the_call(tmp_path):
+    found = classify(genes("home"), model="pairs")
+    new = genes("new")
+    values = as_matrix(new).T
+    counts = sum(values.eval(term) for term in found.points.query("kind == 'pair'")["term"])
+    read_off = found.totals.set_index("count").loc[counts]
+    predicted = found.model.predict(new)
+    np.testing.assert_allclose(
+        read_off["probability_Tumor"], predicted["probability_Tumor"], atol=1e-9
+    )
+    assert list(read_off["call"]) == list(predicted["call"])
+    assert "From the count to the result" in found.save(tmp_path).read_text()
+
+
 def test_a_model_of_counts_needs_no_other_gene():
     cohort = simulate.counts(100, 300)
     model = classify(cohort, model="pairs").model

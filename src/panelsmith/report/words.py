@@ -97,6 +97,15 @@ def percent(part: float) -> str:
     return f"{part:.2%}" if 0 < part < 1 and whole in ("0%", "100%") else whole
 
 
+def probability(p: float) -> str:
+    """Write one patient's probability, which is never none or certain."""
+    if p < 0.001:
+        return "under 0.1%"
+    if p > 0.999:
+        return "over 99.9%"
+    return f"{p:.0%}" if 0.05 <= p <= 0.95 else f"{p:.1%}"
+
+
 def share(estimate: Estimate) -> str:
     """Write an estimate of a share as ``80% (70% to 90%)``."""
     return f"{percent(estimate.value)} ({percent(estimate.low)} to {percent(estimate.high)})"

@@ -156,11 +156,25 @@ class PairPoints:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TotalPoints:
+    """What ``predict`` says of a patient with this ``total``: probabilities by column, and a call.
+
+    ``count`` is the number of pairs that gives the total, where nothing else enters it.
+    """
+
+    total: float
+    probabilities: dict[str, float]
+    call: str
+    count: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class PointsTable:
     """``base``, plus each marker's points, plus each covariate term times its weight.
 
     A model of ``pairs`` earns ``per_pair`` for each that counts. The total is calibrated: log-odds,
     a log hazard ratio or, for the class ``name`` among several, the input of the softmax.
+    ``totals`` turn the first two into probabilities.
     """
 
     name: str | None
@@ -169,6 +183,7 @@ class PointsTable:
     covariates: dict[str, float]
     pairs: list[PairPoints] = field(default_factory=list)
     per_pair: float = 0.0
+    totals: list[TotalPoints] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

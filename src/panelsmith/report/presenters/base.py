@@ -127,6 +127,10 @@ class Presenter(ABC, Generic[Panel]):
         """What a formula or the points add up to."""
         return words.short(self.name)
 
+    def probability_head(self, record: Panel, column: str) -> str:
+        """Head a ``column`` of probabilities, as ``predict`` names it, for a reader."""
+        return column
+
     @property
     def cases(self) -> str | None:
         """The head of a count of cases, where there are any to count."""

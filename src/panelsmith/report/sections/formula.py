@@ -9,7 +9,7 @@ from panelsmith.report.extras.bench import section as bench
 from panelsmith.report.presenters.registry import presenter_of
 from panelsmith.report.sections.scales import scale
 from panelsmith.results.common import PanelAnalysis
-from panelsmith.results.markers import MarkerPoints, PointsTable
+from panelsmith.results.markers import MarkerPoints, PointsTable, TotalPoints
 
 _MOST_TABLES = 5  # of points, one for each class
 _DIGITS = range(3, 10)  # tried in turn for the values of a points table
@@ -69,6 +69,8 @@ def _points_tables(record: PanelAnalysis) -> Iterator[Block]:
             yield _table(table, last=table is shown[-1])
         if table.pairs:
             yield _pairs_table(table, last=table is shown[-1])
+        if table.totals:
+            yield _totals_table(record, table.totals)
     if len(shown) < len(record.points):
         yield Text("points.tsv has the tables of the other classes too.", "note")
 
@@ -114,6 +116,27 @@ def _pairs_table(table: PointsTable, *, last: bool) -> Table:
     title = "Pairs" if table.name is None else f"Pairs for {words.short(table.name)}"
     note = "A tie counts a half. A marker that was not detected has less than any that was."
     return Table(title, heads, rows, note if last else "", Basis.DESCRIPTIVE, heads[:2])
+
+
+def _totals_table(record: PanelAnalysis, totals: list[TotalPoints]) -> Table:
+    """Tabulate what each count of pairs, or each round total, means for a patient."""
+    presenter = presenter_of(record)
+    by_count = totals[0].count is not None
+    heads = [presenter.probability_head(record, column) for column in totals[0].probabilities]
+    rows: list[Row] = [
+        [
+            str(row.count) if by_count else words.number(row.total, "+.2f"),
+            *map(words.probability, row.probabilities.values()),
+            words.short(row.call),
+        ]
+        for row in totals
+    ]
+    what = "count" if by_count else "total"
+    note = "Between two rows, interpolate; near a change of call, let predict decide."
+    if not by_count:
+        note = f"The total is the whole sum above, with its first number. {note}"
+    heads = [words.capital(what), *heads, "Call"]
+    return Table(f"From the {what} to the result", heads, rows, note, Basis.DESCRIPTIVE, ["Call"])
 
 
 def _row(marker: MarkerPoints, width: int, form: str) -> Row:

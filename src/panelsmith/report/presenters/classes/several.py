@@ -90,8 +90,8 @@ class SeveralClassPresenter(ClassPresenter[ClassPanel]):
 
     def call(self, record: ClassPanel) -> str:
         return (
-            "Each class has its own score, so there is no single formula: model.json holds them "
-            "all. A softmax turns them into probabilities, and the likeliest class is called."
+            "Each class has its own score, and model.json holds them all. A class's probability is "
+            "exp(its score) over the sum of that for all classes; the likeliest class is called."
         )
 
     def effect(self, effect: str, data: Data) -> str:

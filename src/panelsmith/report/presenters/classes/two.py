@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from panelsmith.errors import Notice
+from panelsmith.model.decisions import POPULATION
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Text, metrics_table
 from panelsmith.report.figures import curves
@@ -74,6 +75,11 @@ class TwoClassPresenter(ClassPresenter[Classification]):
     @property
     def total(self) -> str:
         return f"log-odds of {self.higher}"
+
+    def probability_head(self, record: Classification, column: str) -> str:
+        if column == POPULATION:
+            return "At the given prevalence"
+        return f"Probability of {self.higher}"
 
     def claim(self, record: Classification) -> str:
         return "tells {} from {}".format(*self._named())

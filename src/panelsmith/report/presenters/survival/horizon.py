@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from panelsmith.clinical.columns.follow_up import endpoint_in_words
+from panelsmith.model.decisions import INCIDENCE
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Chart, Row, Table
 from panelsmith.report.figures import thresholds
@@ -13,6 +14,11 @@ from panelsmith.results.survival import CalibrationPoint, Prognosis, Recording
 def when(found: Prognosis) -> str:
     """Name the horizon: "5 years"."""
     return words.duration(found.horizon, found.time_unit)
+
+
+def probability_head(column: str, time: str) -> str:
+    """Say what ``predict``'s ``column`` of probabilities at a ``time`` holds."""
+    return f"Risk of the event by {time}" if column == INCIDENCE else f"Survival at {time}"
 
 
 def estimator(recording: Recording) -> str:

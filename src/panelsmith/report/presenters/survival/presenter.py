@@ -69,6 +69,9 @@ class SurvivalPresenter(Presenter[Survival]):
     def association(self, record: Analysis) -> str:
         return f"go with {endpoint_in_words(self.name)}"
 
+    def probability_head(self, record: Survival, column: str) -> str:
+        return horizon.probability_head(column, horizon.when(record))
+
     def claim(self, record: Survival) -> str:
         return "ranks patients by risk"
 
