@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
@@ -48,6 +49,20 @@ def check_not_input(target: Path, inputs: Iterable[Path]) -> None:
             raise InputError(
                 f"--out {target} holds the input {path}, which would be lost; choose another."
             )
+
+
+def distinct_name(text: str, taken: set[str], noun: str) -> str:
+    """Make of a user's text a name that is safe on every file system, and add it to ``taken``.
+
+    Names are distinct even without case. The ``noun`` goes before one that is empty or reserved.
+    """
+    stem = re.sub(r"[^\w+-]+", "_", text).strip("_").lstrip("-")[:60]
+    if re.fullmatch(r"(?i)|figures|con|prn|aux|nul|(com|lpt)\d", stem):
+        stem = f"{noun}_{stem}"
+    names = (stem if k == 1 else f"{stem}_{k}" for k in range(1, len(taken) + 2))
+    name = next(name for name in names if name.lower() not in taken)
+    taken.add(name.lower())
+    return name
 
 
 @contextmanager

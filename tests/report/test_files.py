@@ -4,12 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import matplotlib
 import pytest
 
 from panelsmith import report
+from panelsmith.errors import Notice
 from panelsmith.report.blocks import Basis, Chart
 from panelsmith.report.figures import canvas, svg
 
@@ -56,7 +58,8 @@ def test_neither_the_summary_nor_an_analysis_loads_a_drawing_library():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_pages_fit_a_desktop_and_a_phone(diagnosis_page, prognosis_page, tmp_path):
+@pytest.fixture(scope="module")
+def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         stop = pytest.fail if os.environ.get("PANELSMITH_REQUIRE_DATA") else pytest.skip
@@ -64,22 +67,39 @@ def test_pages_fit_a_desktop_and_a_phone(diagnosis_page, prognosis_page, tmp_pat
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
-        tab = driver.chromium.launch(executable_path=chromium, args=FLAGS).new_page()
-        requests, errors = [], []
-        tab.on("request", lambda request: requests.append(request.url))
-        tab.on("console", lambda message: errors.append(message.text))
-        for k, page in enumerate([diagnosis_page, prognosis_page]):
-            path = tmp_path / f"{k}.html"
-            path.write_text(page.report.html, "utf-8")
-            tab.goto(path.as_uri())
-            volcano = tab.get_by_role("img", name="Volcano plot")
-            assert not volcano.is_visible()
-            for heading in tab.locator(".section > summary").all():
-                heading.click()
-            assert volcano.is_visible()
-            for width in (1200, 360):
-                tab.set_viewport_size({"width": width, "height": 800})
-                assert tab.evaluate("document.documentElement.scrollWidth") <= width
-                assert tab.evaluate(CLIPPED) == []
+        yield driver.chromium.launch(executable_path=chromium, args=FLAGS)
+
+
+def test_pages_fit_a_desktop_and_a_phone(browser, diagnosis_page, prognosis_page, tmp_path):
+    tab = browser.new_page()
+    requests, errors = [], []
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.on("console", lambda message: errors.append(message.text))
+    for k, page in enumerate([diagnosis_page, prognosis_page]):
+        path = tmp_path / f"{k}.html"
+        path.write_text(page.report.html, "utf-8")
+        tab.goto(path.as_uri())
+        volcano = tab.get_by_role("img", name="Volcano plot")
+        assert not volcano.is_visible()
+        for heading in tab.locator(".section > summary").all():
+            heading.click()
+        assert volcano.is_visible()
+        for width in (1200, 360):
+            tab.set_viewport_size({"width": width, "height": 800})
+            assert tab.evaluate("document.documentElement.scrollWidth") <= width
+            assert tab.evaluate(CLIPPED) == []
     assert all(url.startswith(("file:", "data:")) for url in requests)
     assert errors == []
+
+
+def test_a_first_page_full_of_threats_fits_one_sheet_and_the_rest_prints(browser, diagnosis):
+    threats = [Notice("confounded", f"Threat {k}: " + "Wordy warning. " * 60) for k in range(9)]
+    panel = [replace(diagnosis.panel[0], feature=f"{k}" + "W" * 80) for k in range(40)]
+    tab = browser.new_page(viewport={"width": 688, "height": 950})  # A4's width, Letter's height
+    tab.set_content(report.render(replace(diagnosis, warnings=threats, panel=panel)).html)
+    tab.emulate_media(media="print")
+    assert tab.locator(".sheet .caution li").count() == 5
+    assert tab.locator(".sheet footer").evaluate("e => e.getBoundingClientRect().bottom") <= 950
+    assert tab.locator(".sheet svg").first.bounding_box()["height"] > 150
+    volcano = tab.locator("#figure-volcano svg")
+    assert volcano.evaluate("e => e.checkVisibility()")

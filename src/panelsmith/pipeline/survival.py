@@ -1,11 +1,11 @@
 """``survival``: one signature, or one for each endpoint and each value of ``--by``."""
 
-import re
 from dataclasses import replace
 
 import pandas as pd
 
 from panelsmith import progress
+from panelsmith.atomic import distinct_name
 from panelsmith.clinical import canonical, known
 from panelsmith.cohort import Cohort, as_list
 from panelsmith.describe.inspection import summary
@@ -35,6 +35,7 @@ def survival(cohort: Cohort, options: SurvivalOptions, run: Run, pool: Pool) -> 
     analyses = sum(each.task.strata(each.y).sum() >= MIN_CASES for each in outcomes)
     entries: list[Entry] = []
     parts: dict[str, Output] = {}
+    taken: set[str] = set()
     with progress.step("Analyses", len(outcomes)) as advance:
         for each in planned:
             if isinstance(each, Entry):
@@ -48,7 +49,7 @@ def survival(cohort: Cohort, options: SurvivalOptions, run: Run, pool: Pool) -> 
                     Entry(endpoint=each.name, stratum=each.stratum, reason=str(error), data=data)
                 )
             else:
-                folder = _folder_name([each.name, each.stratum], list(parts))
+                folder = distinct_name(f"{each.name} {each.stratum or ''}", taken, "analysis")
                 parts[folder] = part
                 entries.append(_entry(part, folder))
             advance(1)
@@ -104,15 +105,6 @@ def _strata(sheet: Cohort, by: str | None) -> dict[str | None, Cohort]:
     column = column.dropna()
     reason = f"another value of {column.name!r}"
     return {str(value): sheet.without(column != value, reason) for value in values}
-
-
-def _folder_name(words: list[str | None], taken: list[str]) -> str:
-    """Name a folder that is safe on every file system, and distinct even without case."""
-    stem = re.sub(r"[^\w+-]+", "_", "_".join(filter(None, words))).strip("_").lstrip("-")[:60]
-    if re.fullmatch(r"(?i)|figures|con|prn|aux|nul|(com|lpt)\d", stem):
-        stem = f"analysis_{stem}"
-    names = (stem if k == 1 else f"{stem}_{k}" for k in range(1, len(taken) + 2))
-    return next(name for name in names if name.lower() not in map(str.lower, taken))
 
 
 def _entry(part: Output, folder: str) -> Entry:

@@ -89,7 +89,7 @@ def opened_with(
     n_said = _n_fitting(answer.summary if few_lost else summary, *_SUMMARY)
     figure = _main_figure([POOLED, *answer.figures], sections)
 
-    conclusion = _clipped(answer.conclusion, *_CONCLUSION)
+    conclusion = clipped(answer.conclusion, *_CONCLUSION)
     first: list[Block] = [Text(conclusion, "lead"), _standing(answer, threats)]
     if answer.facts:
         first.append(Facts(answer.facts[:_MOST_FACTS]))
@@ -99,7 +99,7 @@ def opened_with(
         first.append(figure)
     if answer.panel:
         first.append(_leading(answer.panel))
-    shown = [_clipped(each.message, *_THREAT) for each in threats[:_MOST_THREATS]]
+    shown = [clipped(each.message, *_THREAT) for each in threats[:_MOST_THREATS]]
     unsaid = [each.message for each in threats if each.message not in shown]
     if shown:
         more = f"“{DETAILS}” has the rest: {words.count(len(unsaid), 'warning')}."
@@ -148,7 +148,7 @@ def _leading(panel: NameList) -> NameList:
     items = list(panel.items)
     if len(items) > _MOST_NAMES:
         items[_MOST_NAMES - 1 :] = [Cell(f"and {len(items) - _MOST_NAMES + 1:,} more")]
-    return NameList(panel.title, items, _clipped(panel.note, *_NOTE))
+    return NameList(panel.title, items, clipped(panel.note, *_NOTE))
 
 
 def _full_lists(notices: Sequence[Notice]) -> Iterator[Folded]:
@@ -169,7 +169,7 @@ def _n_fitting(sentences: Sequence[str], lines: int, size: float) -> int:
     return len(sentences)
 
 
-def _clipped(text: str, lines: int, size: float) -> str:
+def clipped(text: str, lines: int, size: float) -> str:
     """Keep the sentences of a text that fit; if not even the first does, shorten that."""
     sentences = _SENTENCE_END.split(text)
     if n := _n_fitting(sentences, lines, size):

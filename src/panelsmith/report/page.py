@@ -23,6 +23,7 @@ def build(record: Analysis) -> Report:
         kind=titles.kind(record),
         cohort=words.cohort(record.data),
         record=record,
+        simulated=record.data.simulated,
         sections={name: section for name, section in every.items() if section},
         figures={stem: Markup(text) for stem, text in figures.items()},
         wide={chart.stem for chart in charts if chart.axes.figure.bbox.width > HALF + 1},

@@ -1,0 +1,119 @@
+"""One printable page for each patient: the call, its reasons, the flags and the model."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from panelsmith.cohort import Cohort
+from panelsmith.errors import Notice, listing
+from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.prediction import NO_CALL, Prediction
+from panelsmith.model.reasons import Reason, reasons
+from panelsmith.report import words
+from panelsmith.report.blocks import Cautions, Facts
+from panelsmith.report.first_page import clipped
+from panelsmith.report.presenters.statements import Predicted, statement
+from panelsmith.report.templating import template
+from panelsmith.results.gravity import Gravity, gravest_first, gravity_of
+from panelsmith.version import __version__
+
+# The room on one sheet.
+_MOST_REASONS = 12
+_MOST_FLAGS = 6
+_FLAG = (3, 8.5)  # lines, and the size of their font in style.css
+
+
+def patient_pages(
+    model: PanelModel, sha256: str | None, cohort: Cohort, found: Prediction
+) -> Iterator[str]:
+    """Write each sample's page, in the order of the table. No page names another sample."""
+    ids = [str(sample) for sample in cohort.samples.index]
+    notices = _by_sample([*cohort.notices, *found.notices], found, ids)
+    explained = reasons(model, found, cohort.samples, _MOST_REASONS)
+    for k, row in enumerate(found.table.to_dict("records")):
+        said = None if row["call"] == NO_CALL else statement(model, row)
+        flags = [*_own_flags(model, row, found.values[:, k]), *notices[k]]
+        yield template("patient.html").render(
+            sample=ids[k],
+            simulated=cohort.simulated,
+            said=said,
+            facts=Facts(said.facts if said else []),
+            reasons=[_cells(reason, explained[k][0]) for reason in explained[k]],
+            flags=_boxed(flags),
+            inputs=_inputs(model, row),
+            sha256=sha256,
+            version=__version__,
+        )
+
+
+def _own_flags(model: PanelModel, row: Predicted, values: np.ndarray) -> Iterator[str]:
+    """Give the sample's flag, and name the markers that it lacks."""
+    if pd.notna(row["flag"]):
+        yield f"{words.capital(row['flag'])}."
+    missing = np.flatnonzero(np.isnan(values))
+    if missing.size and model.features:
+        names = words.series((words.brief(model.features[k]) for k in missing), _MOST_FLAGS)
+        yield f"Not measured: {names}."
+
+
+def _by_sample(notices: Sequence[Notice], found: Prediction, ids: list[str]) -> list[list[str]]:
+    """Give each sample the run's warnings that concern it, the gravest first.
+
+    A warning that names samples is theirs alone, and loses the names of the others. Those that
+    scoring gave of single samples are left out, since ``flag`` says the same.
+    """
+    quoted = [listing([sample]) for sample in ids]
+    messages: list[list[str]] = [[] for _ in ids]
+    for notice in gravest_first(notices):
+        if gravity_of(notice) is Gravity.HOUSEKEEPING or notice.code == "no-call":
+            continue
+        named = [k for k, name in enumerate(quoted) if name in notice.message]
+        if named and notice in found.notices:
+            continue
+        listed = set(notice.items)
+        concerned = {*named, *(k for k, sample in enumerate(ids) if sample in listed)}
+        for k in concerned or range(len(ids)):
+            message = notice.message
+            for other in set(named) - {k}:
+                message = message.replace(quoted[other], "another sample")
+            messages[k].append(message)
+    return messages
+
+
+def _boxed(flags: list[str]) -> Cautions:
+    """Keep the flags that fit the sheet, and count the others."""
+    more = len(flags) - _MOST_FLAGS
+    note = f"And {more} more, which predict printed." if more > 0 else ""
+    return Cautions("Flags", [clipped(flag, *_FLAG) for flag in flags[:_MOST_FLAGS]], note)
+
+
+def _cells(reason: Reason, weightiest: Reason) -> dict[str, object]:
+    """Format a row of the table of reasons; ``share`` is the length of its bar."""
+    largest = abs(weightiest.effect)
+    return {
+        "name": words.short(reason.name, 44),
+        "value": _shown(reason.value),
+        "usual": _shown(reason.usual),
+        "effect": words.number(reason.effect, f"+{words.form_for(largest)}"),
+        "sign": np.sign(reason.effect),
+        "share": round(100 * abs(reason.effect) / (largest or 1)),
+    }
+
+
+def _shown(value: float | str) -> str:
+    number = pd.to_numeric(value, errors="coerce")
+    return words.amount(float(number)) if np.isfinite(number) else words.short(str(value), 16)
+
+
+def _inputs(model: PanelModel, row: Predicted) -> str:
+    """Say what the model takes, and how much of it and on what scale this sample was measured."""
+    if model.encoder:
+        return "The model judges the whole image, so it has no markers to give as reasons."
+    text = f"The model has {words.count(len(model.features), 'marker')}"
+    text += f"; by weight, {words.percent(row['coverage'])} of them were measured."
+    if pd.notna(row.get("depth")):
+        text += f" Read depth: {words.amount(row['depth'])}."
+    if pd.notna(row.get("laboratory")):
+        text += f" Laboratory: {words.brief(str(row['laboratory']))}."
+    return text
