@@ -1,13 +1,9 @@
-"""Sphinx's settings. The reference pages are written here, from the options and the docstrings."""
+"""Sphinx's settings. Reading them also writes the reference pages into generated/."""
 
-import inspect
-from itertools import groupby
+import runpy
 from pathlib import Path
 
-import typer
-
 import panelsmith as ps
-from panelsmith.cli.commands import app
 
 project = "panelsmith"
 release = ps.__version__
@@ -24,38 +20,7 @@ autodoc_default_options = {
 napoleon_use_ivar = True
 maximum_signature_line_length = 2_000
 
-
-def commands():
-    yield "# Every command and flag\n\nEach flag is also a keyword in Python, with `_` for `-`.\n"
-    for name, command in typer.main.get_command(app).commands.items():
-        arguments = [each for each in command.params if each.param_type_name == "argument"]
-        flags = [each for each in command.params if each not in arguments]
-        usage = " ".join(["panelsmith", name, *(each.metavar or each.name for each in arguments)])
-        yield f"## {name}\n\n{command.help}\n\n```text\n{usage}\n```\n"
-        headings = list(dict.fromkeys(each.rich_help_panel for each in flags))
-        flags.sort(key=lambda each: headings.index(each.rich_help_panel))
-        for heading, group in groupby(flags, lambda each: each.rich_help_panel):
-            yield f"| {heading} | |\n|---|---|"
-            for each in group:
-                typed = f"{each.opts[0]} {each.metavar or ''}".strip()
-                yield "| `{}` | {} |".format(*(cell(text) for text in (typed, each.help)))
-            yield ""
-
-
-def cell(text):
-    return text.replace("|", r"\|")
-
-
-def functions():
-    yield "Every function and class\n========================\n"
-    for name in ps.__all__:
-        if inspect.isclass(found := getattr(ps, name)):
-            yield f".. autoclass:: panelsmith.{name}\n   :members:\n"
-        elif callable(found):
-            yield f".. autofunction:: panelsmith.{name}\n"
-
-
 generated = Path(__file__).with_name("generated")
 generated.mkdir(exist_ok=True)
-(generated / "commands.md").write_text("\n".join(commands()), "utf-8")
-(generated / "functions.rst").write_text("\n".join(functions()), "utf-8")
+for name, page in runpy.run_path(str(generated.with_name("reference.py")))["PAGES"].items():
+    (generated / name).write_text("\n".join(page()), "utf-8")

@@ -17,8 +17,13 @@ from panelsmith import simulate
 from panelsmith.cli.commands import app
 
 DOCS = Path(__file__).parents[1] / "docs"
-GUIDES = ["classify", "survival", "regress", "fusion", "studies", "validation", "planning", "bayes"]
-GUIDES += ["scale", "python"]
+# Every page with commands. Those of images need scans, and run in tests/images.
+GUIDES = [
+    page.stem
+    for page in sorted(DOCS.glob("*.md"))
+    if re.search("```(sh|python)", page.read_text("utf-8"))
+    and page.stem not in ("architecture", "benchmarks", "images", "nesting")
+]
 QUICK = ["--permutations", "0", "--repeats", "1", "--folds", "3"]
 
 
@@ -53,8 +58,10 @@ def files(tmp_path, monkeypatch):
     ids = cohort.features.index
     pd.DataFrame(0.1, ids, ["blood1", "blood2"]).to_csv("blood.tsv.gz", sep="\t")
     pd.DataFrame(
-        {"chr": "chr1", "pos_hg19": 500 * np.arange(1, 121), "gene": "G"}, ids.rename("probe_id")
+        {"chr": "chr1", "pos_hg19": 50 * np.arange(1, 121), "gene": "G"}, ids.rename("probe_id")
     ).to_csv("manifest.csv")
+    others = simulate.methylation(60, 120, effect=2.0, seed=2)
+    write(others, "pcr.tsv", "pcr.csv")
     labs = simulate.counts(100, 150, prevalences=(0.5, 0.5))
     for name, study in [("first", "lab1"), ("second", "lab2")]:
         lab = ps.read(labs, where=f"study={study}")
@@ -65,7 +72,6 @@ def files(tmp_path, monkeypatch):
     )
     table = table.assign(diagnosis=np.where(sick, "malignant", "benign")).rename_axis("id")
     table.to_csv("wisconsin.csv")
-    table.drop(columns="diagnosis").to_csv("new.csv")
 
 
 @pytest.mark.parametrize("guide", GUIDES)
@@ -75,13 +81,12 @@ def test_a_guides_commands_run(guide, files):
     assert blocks
     for language, code in blocks:
         if language == "python":
-            if not re.search("import arviz|dask_jobqueue", code):  # not installed here
-                exec(code, names)
+            exec(code, names)
             continue
         for line in code.replace("\\\n", " ").splitlines():
             program, *words = shlex.split(line)
             assert program == "panelsmith"
-            words += QUICK if words[0] in ("classify", "survival", "regress") else []
+            words += QUICK if words[0] in ("classify", "survival", "regress", "recalibrate") else []
             done = CliRunner().invoke(app, words, catch_exceptions=False)
             assert done.exit_code == 0, f"{line}\n{done.output}"
             if "--out" in words:
@@ -102,5 +107,6 @@ def test_a_tutorial_shows_what_its_commands_give(page, tmp_path, monkeypatch):
 
 def test_links_between_pages_lead_somewhere():
     for page in [*DOCS.rglob("*.md"), DOCS.parent / "README.md"]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
+        prose = re.sub(r"`[^`\n]+`", "", page.read_text("utf-8"))  # a pattern may look like a link
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -1,4 +1,9 @@
-"""Finding samples that are one specimen measured twice. No label is looked at."""
+"""Finding samples that are one specimen measured twice. No label is looked at.
+
+Two samples are one specimen if their squared distance is far below each one's distance to its
+sixth-nearest neighbour. In a very large cohort, a sample is compared only with those that share a
+leaf in some tree of random cuts.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

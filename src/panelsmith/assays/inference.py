@@ -1,4 +1,15 @@
-"""Which assay a matrix holds, where the user has not said."""
+"""Which assay a matrix holds, where the user has not said.
+
+A known layout, a file's name and its headers come first. Otherwise:
+
+- Array probes are betas, M-values or percentages, by their range.
+- Taxa, or samples that each sum to 1 or 100, are abundances. Only 0 and 1 are mutations.
+- Whole numbers are counts, as are decimals of which over a quarter are whole.
+- Samples that each sum to a million are TPM.
+- Values below 50 whose spread does not grow with their mean are logged, or are cycles if there are
+  cells such as ``Undetermined``.
+- Large decimals with many values below 1 are RPKM, and other large, skewed values are intensities.
+"""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,10 @@
-"""Breast cancer subtypes from oestrogen, progesterone and HER2 receptor status."""
+"""Breast cancer subtypes from oestrogen, progesterone and HER2 receptor status.
+
+A HER2-positive tumour is ``HER2-positive`` whatever its other receptors. Any other is
+``HR-positive`` if ER or PR is positive, and ``triple-negative`` if neither is, which PAM50's Basal
+only approximates. HER2 scores 0 and 1+ are negative and 3+ is positive, and a FISH column settles
+the rest. Percentages are not read.
+"""
 
 import re
 

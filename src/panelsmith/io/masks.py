@@ -1,4 +1,9 @@
-"""Which methylation array a list of probes comes from, and which of its probes mislead."""
+"""Which methylation array a list of probes comes from, and which of its probes mislead.
+
+The array is told from the number and the names of its probes. A subset of unknown origin gets the
+lists of both 450K and EPIC. Probes on X and Y are masked only where the sheet shows both sexes.
+``panelsmith/io/data/README.md`` credits the lists.
+"""
 
 import gzip
 from collections.abc import Iterable

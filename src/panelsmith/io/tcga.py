@@ -1,4 +1,10 @@
-"""TCGA barcodes, and the hygiene that every analysis of them needs."""
+"""TCGA barcodes, and the hygiene that every analysis of them needs.
+
+A patient's row of a sheet joins each of that patient's samples, and ``sample_type`` follows from
+the barcode. FFPE samples are known from the sheet, never from the vial's letter. Of one vial's
+aliquots, the latest plate is kept. Survival takes one tumour of each patient: a primary one, or
+else a metastasis or recurrence.
+"""
 
 import re
 from collections.abc import Callable, Hashable

@@ -1,4 +1,16 @@
-"""Bayesian logistic regression, as a learner with one setting."""
+"""Bayesian logistic regression, as a learner with one setting.
+
+For p features under the horseshoe, and n samples:
+
+    coefficient ~ Normal(0, sd)         1 / sd^2 = 1 / local^2 + 1 / slab^2
+    local ~ half-Cauchy(0, global)      slab^2 ~ inverse-gamma(2, 12.5)
+    global ~ half-Cauchy(0, p0 / (p - p0) x 2 / sqrt(n))      p0 = min(5, p / 2)
+
+The sampler is Polya-Gamma Gibbs. The shipped model's chains run longer until they pass the checks
+of R-hat and effective sample size; if they never do, the command stops. A patient's credible
+interval leaves out the uncertainty of the screen and of the calibration. ``draws.tsv`` holds the
+draws, which ``panelsmith.model.posterior.arviz_dict`` prepares for ArviZ.
+"""
 
 from collections.abc import Iterator
 from concurrent.futures import Executor

@@ -1,4 +1,14 @@
-"""Lasso, elastic net and ridge for any family, on the one solver."""
+"""Lasso, elastic net and ridge for any family, on the one solver.
+
+They minimise
+
+    loss(a + covariates . g + z . b) + l1 |b|_1 + l2 |b|^2 / 2
+
+where the loss is the mean log loss with the classes weighted equally, half the mean squared error,
+or Cox's negative partial log-likelihood over n. The lasso tries shares of the least l1 that keeps
+every feature out, and the elastic net sets l2 = l1. Under ``--max-panel``, features enter in order
+of their gradient until the panel is full.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,9 @@
-"""The published survival search: stable lasso choices, every combination of them, a Cox refit."""
+"""The published survival search: stable lasso choices, every combination of them, a Cox refit.
+
+Features that lasso Cox chooses in over half of ten folds are combined in every way, and ranked by
+cross-validated C, or by an AUC that ignores censoring. The first of the best ten whose score is
+significant beside the covariates is refitted, or else the best.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

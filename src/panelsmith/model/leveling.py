@@ -2,6 +2,9 @@
 
 A value at a limit is its plate's own limit, and plates often go with the outcome. Clipping each
 feature to its highest lower limit and its lowest upper limit leaves nothing of the plate in it.
+
+A limit that the file does not state is put at the lowest or highest training value; for intensities
+at half the lowest, and for cycles one cycle after the last.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""Where each marker's values lay in training, and the limits that follow for new samples."""
+"""Where each marker's values lay in training, and the limits that follow for new samples.
+
+A model of release 0.1.0 holds only each marker's mean and SD, so its limits are wider, and its
+covariates are not checked.
+"""
 
 from dataclasses import dataclass, fields
 from typing import Self

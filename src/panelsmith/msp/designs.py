@@ -1,4 +1,10 @@
-"""Two primers and a probe that work together, and why a marker may have none."""
+"""Two primers and a probe that work together, and why a marker may have none.
+
+The product holds the marker and is at most ``--amplicon`` bases long, and never over 400. No oligo
+may have a run of nine A or T or of five G or C, a hairpin that melts above 47 degrees C, a dimer
+below -9 kcal/mol (-6 at a primer's 3' end), or a variant whose frequency is unknown or at least 1%.
+Most qPCR mixes melt a few degrees higher than is calculated here.
+"""
 
 from collections import Counter
 from collections.abc import Iterator

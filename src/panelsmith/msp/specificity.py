@@ -1,6 +1,9 @@
 """In-silico PCR of the designs on the whole converted genome, in one pass over its file.
 
 Each cytosine may be methylated or not, so a primer's T matches a genomic C as well as a T.
+
+A design is rejected if it gives another product of up to 1,000 bases with four mismatches or fewer,
+on either converted strand. Alternate haplotypes are passed over.
 """
 
 import re

@@ -25,6 +25,10 @@ class DesignOptions(Options):
         "Whether an id that another study has too, or a model's training, is the same patient.",
         check=one_of("same", "different"),
     )
+    """A TCGA barcode or a distinctive id such as ``GSM1629194`` is taken for the same patient. A
+    row number, such as ``S1`` to ``S90``, is taken for another. The run asks about other plain
+    numbers, unless the samples' values settle it.
+    """
     allow_exclusions: bool = switch(
         "Go on though over a quarter of the samples, or most of a class, cannot be used."
     )
@@ -37,3 +41,6 @@ class Vouching(Options):
     keep: Names | None = option(
         "A,B", "Take these columns as they are: known at baseline, measured, and no patient ids."
     )
+    """It settles any question about a column: an identifier, follow-up, a code for missing values,
+    or a column that seems to name patients.
+    """

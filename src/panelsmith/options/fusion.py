@@ -27,6 +27,11 @@ class Fusion(Options):
         "scale and screen, and its features are called NAME:ID.",
         repeatable=True,
     )
+    """The first type is called ``main``, unless it is also written as NAME=PATH. Samples are
+    matched by id, and within TCGA whatever their aliquot. A folder of images enters as its leading
+    principal components. Other flags address a type as in ``--exclude protein:ER`` and ``--assay
+    protein=log``.
+    """
 
     def further_types(self) -> dict[str, list[Any]]:
         """What to read for each name. A name that is given twice has two studies."""

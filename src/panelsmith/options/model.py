@@ -30,6 +30,10 @@ class Modelling(Options):
         applies=("markers",),
         first=True,
     )
+    """Several classes, or several data types, count together. For ``forest``, ``svm``, ``boosting``
+    and ``bayes`` the limit narrows the screen. ``ridge`` then gives a lasso panel that is fitted to
+    the ridge score.
+    """
     panel_size: int | None = option(
         "N",
         "For auto: exactly N markers, filled up with those that have not earned their place.",
@@ -47,10 +51,16 @@ class Modelling(Options):
         "Fixed penalties, as scikit-learn's C, for lasso, elastic-net or ridge.",
         applies=("markers", "some models"),
     )
+    """If a fit does not converge at one penalty, the last larger penalty that did stands in for it,
+    with a warning.
+    """
     linear_covariates: bool = switch(
         "Keep numeric covariates straight; by default they bend in large cohorts.",
         applies=("markers",),
     )
+    """A numeric covariate otherwise enters as straight lines joined at up to three of its
+    quantiles. Each term needs 20 patients of the smaller class, or 20 events.
+    """
 
     @property
     def asked_panel(self) -> int | None:
@@ -85,6 +95,11 @@ class Priors(Options):
         applies=("markers", "some models", "two classes"),
         repeatable=True,
     )
+    """A coefficient is the change in log-odds for one SD of its feature. The regularised horseshoe
+    expects a few features to matter, and shrinks the rest. ``normal`` is ``normal(0,2.5)``. A
+    feature with a prior of its own must still pass the screen. The inner folds choose among several
+    common priors, and the report also compares them by PSIS-LOO.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,6 +31,10 @@ class Precision(Options):
     width: float | None = option(
         "W", "For the AUC, sensitivity and specificity (0.1).", check=_WIDTH
     )
+    """A width of 0.1 is about 0.05 on either side. Sensitivity and specificity use Wilson's
+    interval, and the AUC uses Newcombe's variance. The calibration slope usually needs the most
+    people.
+    """
     calibration_width: float = option(
         "W",
         "For the calibration slope, and for observed over expected cases (0.2).",
@@ -44,6 +48,10 @@ class Goals(Options):
     heading = "Goals: what the whole 95% interval must lie above"
 
     sensitivity_goal: float | None = option("S", "For the sensitivity.", check=share)
+    """A goal is met if the exact 95% interval lies wholly above it. Without a goal or a
+    ``--width``, an expected value over 0.9 gets the goal of ruling out twice its errors, such as
+    0.98 for 0.99. Cases and controls are counted apart, unless the prevalence is known.
+    """
     specificity_goal: float | None = option("S", "For the specificity.", check=share)
     power: float = option(
         "P",

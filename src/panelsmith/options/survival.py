@@ -67,6 +67,11 @@ class FollowUp(Options):
     endpoint: Names | None = option(
         "OS[,PFI]", "Survival endpoints, such as OS with OS.time.", applies=_SURVIVAL, first=True
     )
+    """For OS, the columns may be ``OS`` with ``OS.time`` (TCGA, in days), ``OS_STATUS`` with
+    ``OS_MONTHS`` (cBioPortal), ``OS_event`` or ``OS_IND`` with ``OS_time``, ``OS_days`` or
+    ``OS_years``, or GDC's ``vital_status`` with its days to death and to the last follow-up. TCGA's
+    DFI and PFI censor deaths without tumour, unlike DFS and PFS.
+    """
     time: str | None = column(
         "The follow-up time, or with --start the date of its end.",
         applies=_SURVIVAL,
@@ -75,6 +80,9 @@ class FollowUp(Options):
     event: str | None = column(
         "1 for an event and 0 for censoring, with --time.", applies=_SURVIVAL, first=True
     )
+    """Words such as ``Dead``, ``1:DECEASED``, ``recurred`` and ``Alive`` are understood too. A
+    patient who is alive but has a date of death is left out.
+    """
     censored: str | None = column(
         "1 for censoring and 0 for an event, in place of --event.", applies=_SURVIVAL
     )
@@ -90,6 +98,10 @@ class FollowUp(Options):
         check=_check_units,
         applies=_SURVIVAL,
     )
+    """A unit is also read from a column's name. Where it is unknown, ``validate`` asks if the
+    longest follow-ups differ tenfold, or if events come 3.5 times as fast or as slowly as in
+    training.
+    """
     competing: Values | None = option(
         "VALUE",
         "The status of a competing event, such as 2. Risk is then a cumulative incidence.",
@@ -117,6 +129,9 @@ class Horizon(Options):
     horizon: float | None = option(
         "T", "The time of survival probabilities, in the unit of training."
     )
+    """The default is 5, 3, 2 or 1 years: the longest for which a tenth of the patients were
+    followed, with five events before it. Without a known unit it is the median time.
+    """
     risk_groups: Grouping | Sequence[float] | str | None = option(
         "N|P[,P]",
         "A number of risk groups (2), or cut-offs of the risk by the horizon, such as 0.1,0.3.",

@@ -34,6 +34,7 @@ class Resampling(Options):
     )
     folds: int = option("N", "Cross-validation folds (5).", default=5, check=whole(3, 100))
     repeats: int | None = option("N", "Repeats (3 up to 300 samples, else 1).", check=whole(1, 100))
+    """Repeats steady the estimate, but do not narrow its interval."""
     test_size: float | None = option(
         "F", "The share of samples in the holdout (0.25).", check=share
     )
@@ -73,6 +74,7 @@ class Subgroups(Options):
     subgroup: Names | None = column(
         "Also report performance within each value, or band of numbers, of this column."
     )
+    """Stages are pooled as I to IV, and a number with over ten values is cut into quarters."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +84,10 @@ class Views(Options):
     umap: bool = switch(
         "Add a UMAP of the samples to the report (extra: umap).", applies=("markers",)
     )
+    """It comes with Ward's clustering, whose adjusted Rand index with the classes and with the
+    batches is 0 by chance and 1 for a perfect match. These views use at most 1,000 samples and
+    4,000 features.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,3 +95,8 @@ class Rediscovering(Options):
     heading = "Validation"
 
     rediscover: bool = switch("Repeat the discovery here, and report the panels' overlap.")
+    """The new panel is no larger than the model's, and the overlap is tested against a
+    hypergeometric draw. The old markers are also ranked among all candidates, which says more where
+    features are correlated. Add ``--features-in`` with the training data to search only the
+    features that both cohorts measure.
+    """

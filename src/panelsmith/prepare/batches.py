@@ -1,4 +1,11 @@
-"""Technical columns that go with the outcome, within whose values samples must be compared."""
+"""Technical columns that go with the outcome, within whose values samples must be compared.
+
+A column goes with the outcome if it passes a chi-squared test and Cramer's V is large enough: p
+below 0.05 and V of 0.1 for the study or ``--batch``, and p below 0.01 and V of 0.15 for a column
+that is technical by its name. A doubtful name such as ``cohort`` or ``source`` needs a V of 0.5,
+and never stops a run. Several columns are crossed, the strongest first. Batch and outcome coincide
+if fewer than five patients of a class, or five events, are comparable.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace

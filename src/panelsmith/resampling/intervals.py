@@ -7,6 +7,16 @@ because the shipped model learns from more rows than any fold's did. A stable mo
 neither, so for metrics of the score alone both follow the share of it that is still chance. The
 interval itself is Wilson's at the implied sample size, which keeps a perfect score's lower bound
 below 1.
+
+For a value v whose bootstrap variance is s^2, the effective sample size is
+
+    (v (1 - v) + 1 / w) / (s^2 + 1 / w^2) / (1 + u)
+
+Here w is the number of cases for a sensitivity, and 3 m n / (m + n + 1) for an AUC of m cases and n
+controls. The model's instability u runs from 0 to 1. It is measured by scoring a test fold again
+without each inner fold, and is 1 for metrics of a threshold and 0 in ``validate``. The favourable
+end is stretched on the probit scale by t^(-1.5 u), where t is the share of rows that a fold trains
+on.
 """
 
 from dataclasses import dataclass, replace

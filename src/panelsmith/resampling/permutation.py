@@ -1,4 +1,8 @@
-"""The whole nested procedure again, on outcomes shuffled within the first repeat's folds."""
+"""The whole nested procedure again, on outcomes shuffled within the first repeat's folds.
+
+A patient with one outcome swaps it whole with another patient. A patient with several has them
+shuffled among their own specimens.
+"""
 
 import math
 from collections import deque

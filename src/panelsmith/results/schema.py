@@ -20,7 +20,7 @@ class _Header(msgspec.Struct):
 
 
 @cache
-def _kinds() -> dict[str, type[Analysis]]:
+def record_kinds() -> dict[str, type[Analysis]]:
     """Find every record of this package that has a ``kind``."""
     modules = pkgutil.iter_modules(results.__path__, f"{results.__name__}.")
     defined = [each for module in modules for each in vars(import_module(module.name)).values()]
@@ -35,8 +35,8 @@ def read_record(path: Path) -> Analysis:
     text = path.read_bytes()
     try:
         header = msgspec.json.decode(text, type=_Header)
-        if 1 <= header.format <= FORMAT and header.kind in _kinds():
-            return msgspec.json.decode(text, type=_kinds()[header.kind])
+        if 1 <= header.format <= FORMAT and header.kind in record_kinds():
+            return msgspec.json.decode(text, type=record_kinds()[header.kind])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is damaged ({error}); run the analysis again.") from None
     raise InputError(

@@ -1,6 +1,10 @@
 """One linear model a feature, on classes or an amount, with variances moderated as in limma.
 
 Shares of sequencing reads get a quasi-binomial form of it, in which each value counts by its reads.
+
+A beta on n reads has the weight n / (1 + phi (n - 1)), with one dispersion phi for all sites, and a
+mutation call counts as one read. No variance is put below what the draw of reads alone causes.
+Moderation has neither limma's trend nor its robust option.
 """
 
 from collections.abc import Callable

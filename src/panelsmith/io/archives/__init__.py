@@ -1,6 +1,18 @@
 """Public archives by accession: GEO, TCGA through Xena and GDC, array manifests, and Ensembl.
 
 The clients are imported on first use, so that analyses of local files do not pay for them.
+
+- ``GSE2193-GPL1823`` is one platform of a GEO series. Otherwise several platforms are joined on
+  their shared features, and the column ``platform_id`` names each sample's.
+- ``GSE90496:GSE90496_beta.txt.gz`` chooses a supplementary table. One is taken unasked where the
+  series matrix has no table. Tar archives are not read.
+- ``TCGA-OV:27K`` takes a project's 27K betas in place of its 450K ones.
+- ``manifest:450k``, ``manifest:epic`` and ``manifest:epicv2`` are arrays' annotations.
+- ``ensembl:grch38`` and ``ensembl:grch37`` are the genes of Ensembl's releases 110 and 87.
+
+A download counts only once its length and any checksum have been checked, and runs at the same time
+share it. ``PANELSMITH_TIMEOUT`` sets the seconds of silence after which a connection counts as
+stalled (30). ``HTTPS_PROXY`` and ``REQUESTS_CA_BUNDLE`` apply as usual.
 """
 
 import re

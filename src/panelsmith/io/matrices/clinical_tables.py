@@ -1,4 +1,9 @@
-"""Clinical tables: every column describes the samples, and most give features too."""
+"""Clinical tables: every column describes the samples, and most give features too.
+
+Repeated ids are numbered (``71``, ``71#2``) and stay together in every split. A row of units below
+the header is passed over, as are closing rows of a spreadsheet's totals or means. A column that
+mixes numbers with other text gives no feature, and a warning quotes the text.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""The files in which sequencing pipelines write methylation calls: one row of FORMATS each."""
+"""The files in which sequencing pipelines write methylation calls: one row of FORMATS each.
+
+Strands are merged where a file gives them. Where a pipeline left several files for one sample, the
+one with strands and counts is read. Of a pileup of all cytosines, the CpGs with reads on both
+strands are kept. In bedMethyl, reads of another modification count as unmodified.
+"""
 
 import csv
 import re
