@@ -7,6 +7,7 @@ The symbol of a probe that measures several genes lists them, as in ``A /// B``.
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,7 @@ _START, _END = (re.compile(rf"(gene)?({word})(position|bp)?") for word in ("star
 _BETWEEN_GENES = re.compile(r"\s*(?:///|[;,|])\s*")
 _NO_GENE = re.compile(r"(?i)[-.?_ ]*|n/?a|nan|null|none|#n/a")
 _WORDS = re.compile(r"[^/;,|]*\w \w")  # a gene's full name
+_REMEMBERED = 2**18  # parsed names: those of a few whole arrays, which matching reads many times
 _OFTEN_REPEATED = 0.02  # of symbols; an array repeats a third or more, Entrez ids next to none
 
 _DAY_FIRST = re.compile(r"(\d\d?)[-. ](mar|sep|dec)(?:[-. ]\d{2,4})?")
@@ -213,6 +215,7 @@ def _parsed(ids: pd.Series, *, numbered: bool) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*KINDS, "length"], dtype=object)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _parts(text: str, numbered: bool) -> tuple[str | None, str | None, str | None, int | None]:
     """The Ensembl id, Entrez id, symbol and length that one identifier holds."""
     if found := _ENSEMBL.fullmatch(text):
@@ -240,6 +243,7 @@ def _symbol_keys(symbols: pd.Series) -> pd.Series:
     return symbols.map(_symbol_key, na_action="ignore").astype(object)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _symbol_key(symbol: str) -> str | None:
     """What SEPT2, its new name SEPTIN2 and a spreadsheet's 2-Sep share; None if it is unclear."""
     key = symbol.casefold()
