@@ -119,8 +119,8 @@ def stratified(parts: list[Loss], members: Sequence[Ints]) -> Loss:
 def new_state(n: int) -> Floats:
     """Allocate what ``evaluate`` leaves for ``hessian_product``, for ``n`` samples.
 
-    The rows are the Hessian's diagonal part, each sample's hazard, the inverse of each event's risk
-    sum, and two of scratch values.
+    The first row is the Hessian's diagonal part. The second is each sample's own loss, or for Cox
+    its hazard. Then come the inverse of each event's risk sum, and two rows of scratch values.
     """
     return np.zeros((5, n + 1))
 
@@ -129,7 +129,7 @@ def new_state(n: int) -> Floats:
 def evaluate(loss: Loss, eta: Floats, gradient: Floats, state: Floats) -> float:
     """Return the loss at the predictor ``eta``, and write its ``gradient`` and ``state``."""
     y, weight = loss.y, loss.weight
-    diagonal = state[0]
+    diagonal, row_losses = state[0], state[1]
     value = 0.0
     if loss.kind == LOGISTIC:
         for i in range(len(eta)):
@@ -137,13 +137,15 @@ def evaluate(loss: Loss, eta: Floats, gradient: Floats, state: Floats) -> float:
             margin = sign * eta[i]
             odds = math.exp(-abs(margin))  # of the less likely class, which cannot overflow
             larger = 1.0 / (1.0 + odds)  # of the two classes' probabilities
-            value += weight[i] * (max(-margin, 0.0) - math.log(larger))
+            row_losses[i] = weight[i] * (max(-margin, 0.0) - math.log(larger))
+            value += row_losses[i]
             gradient[i] = -sign * weight[i] * (odds * larger if margin > 0 else larger)
             diagonal[i] = weight[i] * odds * larger * larger
     elif loss.kind == SQUARED:
         for i in range(len(eta)):
             gradient[i] = weight[i] * (eta[i] - y[i])
-            value += 0.5 * gradient[i] * (eta[i] - y[i])
+            row_losses[i] = 0.5 * gradient[i] * (eta[i] - y[i])
+            value += row_losses[i]
             diagonal[i] = weight[i]
     else:
         hazard, inverse, sums, scratch = state[1], state[2], state[3], state[4]
@@ -153,7 +155,7 @@ def evaluate(loss: Loss, eta: Floats, gradient: Floats, state: Floats) -> float:
         for i in range(len(eta)):
             hazard[i] = math.exp(eta[i] - peak)
             value -= y[i] * (eta[i] - peak)
-        _risk_sums(loss, hazard, sums, scratch)
+        risk_sums(loss, hazard, sums, scratch)
         for k in range(len(loss.start)):
             value += math.log(sums[k])
             inverse[k] = 1.0 / sums[k]
@@ -178,7 +180,7 @@ def hessian_product(loss: Loss, state: Floats, vectors: Floats, out: Floats) -> 
         for j in range(len(vectors)):
             for i in range(n):
                 work[i] = hazard[i] * vectors[j, i]
-            _risk_sums(loss, work, sums, scratch)
+            risk_sums(loss, work, sums, scratch)
             for k in range(len(loss.start)):
                 sums[k] *= inverse[k] ** 2
             _risk_sums_transposed(loss, sums, work, scratch)
@@ -186,8 +188,8 @@ def hessian_product(loss: Loss, state: Floats, vectors: Floats, out: Floats) -> 
                 out[j, i] -= loss.weight[i] * hazard[i] * work[i]
 
 
-@inner
-def _risk_sums(loss: Loss, values: Floats, sums: Floats, tail: Floats) -> None:
+@kernel
+def risk_sums(loss: Loss, values: Floats, sums: Floats, tail: Floats) -> None:
     """Write to ``sums`` Efron's sum of the samples' ``values`` over each event's risk set."""
     order, fraction = loss.order, loss.fraction
     total = tail[len(order)] = 0.0

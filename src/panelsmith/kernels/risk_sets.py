@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from panelsmith.arrays import Bools, Floats, Ints
-from panelsmith.kernels.jit import inner, kernel
+from panelsmith.kernels.jit import inner
 
 CENSORED, EVENT, COMPETING = range(3)
 """The statuses that follow-up can end in."""
@@ -95,7 +95,7 @@ def observation_probability(time: Floats, ended: Bools, entry: Floats | None, at
     )
 
 
-@kernel
+@inner
 def amend(amended: Amendments, values: Floats, sums: Floats, steps: Floats) -> None:
     """Amend each event's sum of the samples' ``values``. ``steps`` is scratch for events + 1."""
     events = amended.factor.shape[1]

@@ -1,6 +1,7 @@
 """Ridge regression at one penalty: of many features in closed form, or of a few in any loss.
 
-Unlike ``kernels.solver``, which follows a path of penalties, these compile nothing.
+`kernels.solver` can fit ridge too, but it takes over ten seconds to compile, which the default
+model's first run is spared.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,7 +11,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from panelsmith.arrays import Floats
-from panelsmith.kernels.losses import LOGISTIC, SQUARED, Loss, evaluate, hessian_product, new_state
+from panelsmith.kernels.losses import COX, Loss, evaluate, hessian_product, new_state
 from panelsmith.learners.families import NullModel
 
 _TOLERANCE = 1e-8  # of the fall in the objective that a further step would give
@@ -37,28 +38,27 @@ class LossValues:
 class BatchLoss:
     """The losses of a batch of outcomes, each as a function of its own predictor.
 
-    Where a loss is a plain sum over the rows, NumPy does all outcomes at once, which is quicker
-    than the kernel.
+    Losses that are plain sums over the rows are laid end to end, and evaluated in one call.
     """
 
     def __init__(self, losses: Sequence[Loss]) -> None:
         self._losses = losses
-        self._y = np.array([loss.y for loss in losses])
-        self._weight = np.array([loss.weight for loss in losses])
+        y = np.concatenate([loss.y for loss in losses])
+        weight = np.concatenate([loss.weight for loss in losses])
+        self._joined = Loss(losses[0].kind, y, weight)
 
     def at(self, predictor: Floats) -> LossValues:
         """Evaluate each outcome's loss at its row of ``predictor``."""
-        kind = self._losses[0].kind
-        if kind == LOGISTIC:
-            return self._logistic(predictor)
-        if kind == SQUARED:
-            gradient = self._weight * (predictor - self._y)
-            value = 0.5 * (gradient * (predictor - self._y)).sum(axis=1)
-            return LossValues(value, predictor, gradient, self._weight)
         gradient = np.empty(predictor.shape)
-        states = [new_state(predictor.shape[1]) for _ in self._losses]
-        value = np.array(list(map(evaluate, self._losses, predictor, gradient, states)))
-        return LossValues(value, predictor, gradient, np.array([s[0, :-1] for s in states]), states)
+        if self._joined.kind == COX:
+            states = [new_state(predictor.shape[1]) for _ in self._losses]
+            value = np.array(list(map(evaluate, self._losses, predictor, gradient, states)))
+            curvature = np.array([state[0, :-1] for state in states])
+            return LossValues(value, predictor, gradient, curvature, states)
+        state = new_state(predictor.size)
+        evaluate(self._joined, predictor.ravel(), gradient.ravel(), state)
+        curvature, row_losses = state[:2, :-1].reshape(2, *predictor.shape)
+        return LossValues(row_losses.sum(axis=1), predictor, gradient, curvature)
 
     def hessian_products(self, point: LossValues, vectors: Floats) -> Floats:
         """Multiply each outcome's float32 ``vectors`` (outcomes, vectors, rows) by its Hessian."""
@@ -68,16 +68,6 @@ class BatchLoss:
         for arguments in zip(self._losses, point.states, vectors, out, strict=True):
             hessian_product(*arguments)
         return out
-
-    def _logistic(self, predictor: Floats) -> LossValues:
-        odds = np.exp(-np.abs(predictor))
-        larger = 1 / (1 + odds)
-        smaller = odds * larger
-        sign = 2 * self._y - 1
-        margin = sign * predictor
-        value = -(self._weight * (np.minimum(margin, 0) + np.log(larger))).sum(axis=1)
-        gradient = -sign * self._weight * np.where(margin > 0, smaller, larger)
-        return LossValues(value, predictor, gradient, self._weight * larger * smaller)
 
 
 def least_squares_ridge(z: Floats, targets: Floats, penalty: float) -> Floats:

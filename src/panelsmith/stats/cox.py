@@ -15,7 +15,8 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.errors import NotEstimableError
 from panelsmith.kernels import newton
 from panelsmith.kernels.cox_scan import TOLERANCE, scan_lanes, scan_unconverged
-from panelsmith.kernels.risk_sets import EVENT, Amendments, amend, amendments
+from panelsmith.kernels.losses import Loss, cox_loss, risk_sums
+from panelsmith.kernels.risk_sets import EVENT, Amendments, amendments
 from panelsmith.kernels.status import OK, REDUNDANT, SEPARATION, Statuses, status_names
 from panelsmith.stats.shared import Z_95, Blocks, feature_blocks, run, standardized_terms
 from panelsmith.stats.survival import Ends, kaplan_meier
@@ -115,20 +116,13 @@ def _require_events(events: Floats) -> None:
         raise NotEstimableError("A Cox model needs at least one event, but there is none.")
 
 
-def _lay_out(
-    time: Floats, event: Ends, entry: Floats | None, n_terms: int
-) -> tuple[Ints, Floats, newton.NewtonState]:
-    """Return the samples' order, their times, and the state for a fit of ``n_terms``."""
-    order, times, events, amended = risk_order(time, event, entry)
-    _require_events(events)
-    return order, times, newton.new_newton_state(times, events, amended, n_terms, True)
-
-
 def cox_fit(x: Floats, time: Floats, event: Ends, entry: Floats | None = None) -> CoxFit:
     """Fit the columns of ``x`` (samples, terms), which must be complete, together."""
     z, sds = standardized_terms(x, len(time))
     p = len(z)
-    order, _, state = _lay_out(time, event, entry, p)
+    order, times, events, amended = risk_order(time, event, entry)
+    _require_events(events)
+    state = newton.new_newton_state(times, events, amended, p, True)
     z = z.take(order, axis=1)
     beta = np.zeros(p)
     null_value = newton.log_likelihood(state, z, np.arange(p), beta)
@@ -216,21 +210,20 @@ def proportional_hazards(
 
     These are score tests. The other arguments are those that ``fit`` came from.
     """
-    order, times, state = _lay_out(time, event, entry, 0)
+    loss, events = _loss_and_events(time, event, entry)
     ok = np.flatnonzero(fit.status == "ok")
-    x = np.asarray(x, np.float64)[order]
+    x = np.asarray(x, np.float64)
     z = standardized_terms(x[:, ok], len(x))[0].T
     risk = x @ fit.weights
-    died = state.y > 0
     hazard = np.exp(risk - (risk.max() + risk.min()) / 2)[:, None]
-    total = _risk_sums(state, hazard)
-    mean = _risk_sums(state, hazard * z) / total
-    variance = _risk_sums(state, (hazard * z)[:, :, None] * z[:, None]) / total[:, None]
+    total = _sum_over_risk_sets(loss, hazard)
+    mean = _sum_over_risk_sets(loss, hazard * z) / total
+    variance = _sum_over_risk_sets(loss, (hazard * z)[:, :, None] * z[:, None]) / total[:, None]
     variance -= mean[:, :, None] * mean[:, None]
 
-    g = 1 - kaplan_meier(time, event, entry).at(np.nextafter(times[died], -np.inf))[0]
+    g = 1 - kaplan_meier(time, event, entry).at(np.nextafter(time[events], -np.inf))[0]
     g -= g.mean()
-    slope = g @ (z[died] - mean)
+    slope = g @ (z[events] - mean)
     of_terms, mixed, of_interactions = (np.tensordot(g**power, variance, 1) for power in range(3))
     information = of_interactions - mixed @ np.linalg.solve(of_terms, mixed)
 
@@ -248,22 +241,24 @@ def baseline_survival(
     risk: Floats, time: Floats, event: Ends, entry: Floats | None = None
 ) -> BaselineHazard:
     """Estimate the baseline hazard by Efron's method, from the log relative hazards ``risk``."""
-    order, times, state = _lay_out(time, event, entry, 0)
-    hazard = np.exp(np.asarray(risk, np.float64)[order, None])
-    distinct, slot = np.unique(times[state.y > 0], return_inverse=True)
-    return BaselineHazard(
-        distinct, np.cumsum(np.bincount(slot, 1 / _risk_sums(state, hazard)[:, 0]))
-    )
+    loss, events = _loss_and_events(time, event, entry)
+    steps = 1 / _sum_over_risk_sets(loss, np.exp(np.asarray(risk, np.float64)))
+    distinct, slot = np.unique(np.asarray(time, np.float64)[events], return_inverse=True)
+    return BaselineHazard(distinct, np.cumsum(np.bincount(slot, steps)))
 
 
-def _risk_sums(state: newton.NewtonState, values: Floats) -> Floats:
-    """Efron's sum of ``values`` (samples, ...) over each event's risk set."""
-    running = np.cumsum(np.insert(values, 0, 0.0, axis=0), axis=0)
-    before, after = running[state.start].T, running[state.stop].T
-    sums = np.ascontiguousarray((1 - state.fraction) * before + state.fraction * after)
-    if len(state.amended.factor):
-        columns = np.ascontiguousarray(values.T)
-        room = np.empty(len(values) + 1)
-        for at in np.ndindex(sums.shape[:-1]):
-            amend(state.amended, columns[at], sums[at], room)
+def _loss_and_events(time: Floats, event: Ends, entry: Floats | None) -> tuple[Loss, Ints]:
+    """Return the Cox loss of an outcome, and the samples with events, in the loss's order."""
+    loss = cox_loss(np.asarray(time, np.float64), np.asarray(event, np.float64), entry)
+    _require_events(loss.y)
+    return loss, loss.order[loss.y[loss.order] > 0]
+
+
+def _sum_over_risk_sets(loss: Loss, values: Floats) -> Floats:
+    """Return Efron's sum of ``values`` (samples, ...) over each event's risk set."""
+    columns = np.ascontiguousarray(values.T)
+    sums = np.empty((*columns.shape[:-1], len(loss.start)))
+    scratch = np.empty(len(values) + 1)
+    for at in np.ndindex(columns.shape[:-1]):
+        risk_sums(loss, columns[at], sums[at], scratch)
     return sums.T
