@@ -12,7 +12,7 @@ from support import train_on
 
 from panelsmith.describe.posterior import compare
 from panelsmith.errors import InputError
-from panelsmith.kernels.conditionals import draw_coefficients, polya_gamma
+from panelsmith.kernels.conditionals import condense, draw_coefficients, polya_gamma
 from panelsmith.learners import chains
 from panelsmith.learners.bayes import Bayes, BayesCandidates, with_priors
 from panelsmith.learners.chains import BayesianLogistic, Horseshoe, Normal
@@ -73,6 +73,17 @@ def test_the_block_draw_is_the_gaussian_posterior_on_either_side_of_p_equals_n(p
         np.testing.assert_allclose(out[0, 0], mean)
         np.testing.assert_allclose(np.cov(out[:, 1].T), covariance, atol=0.08 * covariance.max())
     assert offsets[0] == pytest.approx(offsets[1])
+
+
+@pytest.mark.parametrize("p", [1, 6, 9])
+def test_condensed_rows_give_the_same_likelihood_even_with_a_repeated_variable(p):
+    rng = np.random.default_rng(3)
+    x, weight, linear = rng.normal(size=(p, 901)), rng.random(901), rng.normal(size=901)
+    x[p // 2] = x[0]
+    rows, row_weight, row_linear = condense(x, weight, linear)
+    assert rows.shape == (p, p)
+    np.testing.assert_allclose(rows * row_weight @ rows.T, x * weight @ x.T, atol=1e-8)
+    np.testing.assert_allclose(rows @ row_linear, x @ linear, atol=1e-8)
 
 
 @pytest.mark.parametrize("name", ["normal", "horseshoe", "mixed", "wide"])

@@ -1,6 +1,5 @@
 """Shipping a Bayesian model: full chains, their summary, and intervals on held-out samples."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, log_expit, logsumexp
+from scipy.special import expit, log_expit
 
 from panelsmith.arrays import Floats
 from panelsmith.describe.findings import Findings
@@ -22,11 +21,13 @@ from panelsmith.resampling.nesting import Tuned
 from panelsmith.resampling.validator import Validation
 from panelsmith.results.common import Curve
 from panelsmith.results.posterior import Loo, Parameter, Posterior
+from panelsmith.stats.psis import leave_one_out
 
 K_LIMIT = 0.7  # the Pareto k above which PSIS is unreliable (Vehtari and others)
 _DENSITIES = 12  # the heaviest features, whose density is kept
 _TRACES = 4  # the parameters that mixed worst, whose chains are kept
 _TRACE_POINTS = 200  # of each chain, at least
+_SAMPLES_AT_ONCE = 16  # whose likelihoods under every draw stay in the cache
 
 
 def in_full(tuned: Tuned, pool: Executor) -> Tuned:
@@ -114,22 +115,15 @@ def compare(fits: Mapping[str, BayesCandidates]) -> list[Loo]:
 
 def pointwise_loo(fit: BayesCandidates) -> Floats:
     """Compute each sample's log predictive density, Pareto k and effective parameters, as rows."""
-    from arviz_stats.base import array_stats
-
     model = fit.regression
-    coefficients = fit.draws.coefficients
-    efficiency = min(1.0, np.median(fit.draws.diagnostics[1]) / coefficients[..., 0].size)
-    found = np.empty((3, len(model.y)))
-    for i, signed in enumerate((model.x * (2 * model.y - 1)).T):
-        likelihood = log_expit(coefficients @ signed)
-        # Where all draws but a few are certain of a sample, there is no tail to smooth.
-        if np.quantile(likelihood, 0.01) > -1e-9:
-            plain = np.log(likelihood.size) - logsumexp(-likelihood)
-            found[:, i] = plain, np.nan, np.log(np.exp(likelihood).mean()) - plain
-            continue
-        with warnings.catch_warnings(action="ignore"):  # we report k ourselves
-            found[:, i] = array_stats.loo(likelihood, r_eff=efficiency)
-    return found
+    coefficients = fit.draws.coefficients.reshape(-1, len(model.x))
+    efficiency = min(1.0, np.median(fit.draws.diagnostics[1]) / len(coefficients))
+    signed = (model.x * (2 * model.y - 1)).T
+    found = []
+    for first in range(0, len(signed), _SAMPLES_AT_ONCE):
+        margins = signed[first : first + _SAMPLES_AT_ONCE] @ coefficients.T
+        found.append(leave_one_out(log_expit(margins), efficiency))
+    return np.hstack(found)
 
 
 def _parameters(

@@ -7,7 +7,9 @@ import numpy as np
 from panelsmith.arrays import Floats
 from panelsmith.kernels.jit import inner, kernel, ordered_kernel
 
-_MOST_WITHOUT_BLAS = 20  # coefficients; on so few, BLAS spends its time copying
+_TALL = 2  # rows for each coefficient, beyond which condensing them saves time
+_BLOCK = 400  # rows whose Gram matrix is summed at once, while they are in the cache
+_COLLINEAR = 1e-12  # the share of a variable's sum of squares that is only rounding
 _JOIN = 0.64  # where the density's two series meet
 _SURE = 0.994  # the series' second term is under 0.6% of its first, on either side
 
@@ -51,7 +53,11 @@ def draw_coefficients(
             sides[0, j] = sd[j] * total
             out[1, j] = noise
 
-    factor = np.dot(b.T, b) if wide else _gram(b)
+    if wide:
+        factor = np.dot(b.T, b)
+    else:
+        factor = _zero_gram(p)
+        _add_gram(b, n, factor)
     log_marginal = 0.0
     for j in range(m):
         for k in range(j + 1):
@@ -85,19 +91,79 @@ def draw_coefficients(
     return log_marginal
 
 
+@kernel
+def condense(x: Floats, weight: Floats, linear: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the likelihood of `draw_coefficients` on as many rows as there are coefficients.
+
+    The new rows are the Cholesky factor of the weighted Gram matrix, so whatever follows costs
+    nothing for each sample. A cohort with too few rows to repay that is returned as it is.
+    """
+    p, n = x.shape
+    if n <= _TALL * p:
+        return x, weight, linear
+    factor = _zero_gram(p + 1)  # of x, and then of the response whose least squares these are
+    root = np.empty(_BLOCK)
+    b = np.empty((p + 1, _BLOCK))
+    for first in range(0, n, _BLOCK):
+        size = min(_BLOCK, n - first)
+        for i in range(size):
+            root[i] = math.sqrt(weight[np.uint64(first + i)])
+            b[p, i] = linear[np.uint64(first + i)] / root[i]
+        for j in range(p):
+            for i in range(size):
+                b[j, i] = x[j, np.uint64(first + i)] * root[i]
+        _add_gram(b, size, factor)
+
+    rows = np.zeros((p, p))
+    response = np.zeros(p)
+    for j in range(p + 1):
+        row = rows[j] if j < p else response
+        for k in range(min(j + 1, p)):
+            total = factor[j, k]
+            for i in range(k):
+                total -= row[i] * rows[k, i]
+            if k == j:
+                row[k] = math.sqrt(total) if total > _COLLINEAR * factor[j, j] else 0.0
+            elif rows[k, k] > 0:
+                row[k] = total / rows[k, k]
+    return rows, np.ones(p), response
+
+
 @inner
-def _gram(b: Floats) -> Floats:
-    """Return at least the lower half of ``b @ b.T``."""
-    if len(b) > _MOST_WITHOUT_BLAS:
-        return np.dot(b, b.T)
-    gram = np.empty((len(b), len(b)))
-    for j in range(len(b)):
-        for k in range(j + 1):
-            total = 0.0
-            for i in range(b.shape[1]):
-                total += b[j, i] * b[k, i]
-            gram[j, k] = total
-    return gram
+def _zero_gram(size: int) -> Floats:
+    """Allocate the Gram matrix of so many rows, with the margin that `_add_gram` overruns into."""
+    return np.zeros((size + 3, size + 3))
+
+
+@inner
+def _add_gram(b: Floats, n: int, gram: Floats) -> None:
+    """Add to ``gram`` at least the lower half of ``b[:, :n] @ b[:, :n].T``.
+
+    Eight sums at a time fill the processor's registers, so that it need not wait for memory.
+    """
+    last = len(b) - 1
+    for j in range(0, len(b), 4):
+        j1, j2, j3 = min(j + 1, last), min(j + 2, last), min(j + 3, last)
+        for k in range(0, j3 + 1, 2):
+            k1 = min(k + 1, last)
+            s00 = s01 = s10 = s11 = s20 = s21 = s30 = s31 = 0.0
+            for i in range(n):
+                s00 += b[j, i] * b[k, i]
+                s01 += b[j, i] * b[k1, i]
+                s10 += b[j1, i] * b[k, i]
+                s11 += b[j1, i] * b[k1, i]
+                s20 += b[j2, i] * b[k, i]
+                s21 += b[j2, i] * b[k1, i]
+                s30 += b[j3, i] * b[k, i]
+                s31 += b[j3, i] * b[k1, i]
+            gram[j, k] += s00
+            gram[j, k + 1] += s01
+            gram[j + 1, k] += s10
+            gram[j + 1, k + 1] += s11
+            gram[j + 2, k] += s20
+            gram[j + 2, k + 1] += s21
+            gram[j + 3, k] += s30
+            gram[j + 3, k + 1] += s31
 
 
 @ordered_kernel

@@ -17,13 +17,14 @@ import math
 import numpy as np
 
 from panelsmith.arrays import Floats
-from panelsmith.kernels.conditionals import draw_coefficients, polya_gamma
+from panelsmith.kernels.conditionals import condense, draw_coefficients, polya_gamma
 from panelsmith.kernels.jit import inner, kernel
 from panelsmith.kernels.simd import EXP_LIMIT, exp
 
 SLAB_DF = 4.0  # with the scale, a large coefficient's prior is Student's t, weakly informative
 SLAB_SCALE = 2.5
 _SCALE_MOVES = 3  # in each sweep: the scales mix slowest, and cost least to move
+_REFRESH = 10  # sweeps of the warm-up between one Gaussian approximation and the next
 
 
 def run_chain(
@@ -70,19 +71,22 @@ def _sweeps(
     weight = np.empty(n)
     linear = np.empty(n)
     approx_weight, approx_linear = np.empty(n), np.empty(n)  # the likelihood, as a Gaussian
-    residual, mean_eta = np.empty(n), np.empty(n)  # the running means that it is built from
+    curvature, residual, mean_eta = np.zeros(n), np.zeros(n), np.zeros(n)  # its running means
+    approximation = x, approx_weight, approx_linear
     drawn, tried, other = np.empty((2, p)), np.empty((2, p)), np.empty(p)
     _predict(x, beta, eta)
     for sweep in range(-warmup, len(kept) * thin):
         for i in range(n):
             weight[i] = polya_gamma(eta[i] + offset[i], rng)
             linear[i] = y[i] - 0.5 - weight[i] * offset[i]
-        log_marginal = draw_coefficients(x, weight, linear, sd, rng, drawn)
+        rows, row_weight, row_linear = condense(x, weight, linear)
+        log_marginal = draw_coefficients(rows, row_weight, row_linear, sd, rng, drawn)
         if len(local):
             stretch = math.exp(rng.standard_normal())
             for j in range(p):
                 other[j] = _prior_sd(local[j] * stretch, scales[1]) if j < len(local) else sd[j]
-            log_ratio = draw_coefficients(x, weight, linear, other, rng, tried) - log_marginal
+            log_ratio = draw_coefficients(rows, row_weight, row_linear, other, rng, tried)
+            log_ratio -= log_marginal
             log_ratio += _log_cauchy(scales[0] * stretch / global_scale) - _log_cauchy(
                 scales[0] / global_scale
             )
@@ -93,25 +97,30 @@ def _sweeps(
                     local[j] *= stretch
         for j in range(p):
             beta[j] = drawn[0, j] + drawn[1, j]
-        _predict(x, beta, eta)
         if len(local):
+            fitted = np.empty(len(row_weight))
+            _predict(rows, beta, fitted)
             for _ in range(_SCALE_MOVES):
-                _move_locals(x, weight, linear, eta, beta, local, scales, rng)
+                _move_locals(rows, row_weight, row_linear, fitted, beta, local, scales, rng)
                 _move_scales(beta, local, scales, global_scale, rng)
             for j in range(len(local)):
                 sd[j] = _prior_sd(local[j], scales[1])
+        _predict(x, beta, eta)
 
         if sweep < 0:  # learned in the warm-up alone, so that the chain stays Markov
             rate = 3 / (3 + sweep + warmup)
             for i in range(n):
-                chance = 1 / (1 + math.exp(-eta[i] - offset[i]))
-                if sweep == -warmup:
-                    approx_weight[i] = residual[i] = mean_eta[i] = 0.0
-                approx_weight[i] += rate * (max(chance * (1 - chance), 1e-9) - approx_weight[i])
+                chance = 1 / (1 + exp(min(max(-eta[i] - offset[i], -EXP_LIMIT), EXP_LIMIT)))
+                curvature[i] += rate * (max(chance * (1 - chance), 1e-9) - curvature[i])
                 residual[i] += rate * (y[i] - chance - residual[i])
                 mean_eta[i] += rate * (eta[i] - mean_eta[i])
-                approx_linear[i] = residual[i] + approx_weight[i] * mean_eta[i]
-        draw_coefficients(x, approx_weight, approx_linear, sd, rng, drawn)
+            if sweep + warmup < _REFRESH or (sweep + 1) % _REFRESH == 0:
+                for i in range(n):
+                    approx_weight[i] = curvature[i]
+                    approx_linear[i] = residual[i] + curvature[i] * mean_eta[i]
+                approximation = condense(x, approx_weight, approx_linear)
+        rows, row_weight, row_linear = approximation
+        draw_coefficients(rows, row_weight, row_linear, sd, rng, drawn)
         _slice_step(x, y, offset, approx_weight, approx_linear, drawn, eta, beta, rng)
 
         if sweep >= 0 and sweep % thin == 0:
@@ -133,7 +142,7 @@ def _slice_step(
     beta: Floats,
     rng: np.random.Generator,
 ) -> None:
-    """Take an elliptical slice step (Murray, Adams and MacKay 2010), updating ``beta``.
+    """Take an elliptical slice step (Murray, Adams and MacKay 2010), of ``beta`` and ``eta``.
 
     The ellipse is that of the posterior under the Gaussian approximation of the likelihood.
     """
@@ -168,7 +177,8 @@ def _slice_step(
         elif excess > level:
             for j in range(len(beta)):
                 beta[j] = drawn[0, j] + cos * (beta[j] - drawn[0, j]) + sin * drawn[1, j]
-            _predict(x, beta, eta)
+            for i in range(len(y)):
+                eta[i] = centre[i] + cos * (eta[i] - centre[i]) + sin * across[i]
             return
         else:
             if angle < 0:
@@ -247,7 +257,12 @@ def _predict(x: Floats, beta: Floats, eta: Floats) -> None:
     """Write ``eta = beta @ x``."""
     for i in range(len(eta)):
         eta[i] = 0.0
-    for j in range(len(beta)):
+    whole = len(beta) - len(beta) % 4  # four rows at a time, so that eta is rewritten less often
+    for j in range(0, whole, 4):
+        b0, b1, b2, b3 = beta[j], beta[j + 1], beta[j + 2], beta[j + 3]
+        for i in range(len(eta)):
+            eta[i] += b0 * x[j, i] + b1 * x[j + 1, i] + b2 * x[j + 2, i] + b3 * x[j + 3, i]
+    for j in range(whole, len(beta)):
         for i in range(len(eta)):
             eta[i] += beta[j] * x[j, i]
 
