@@ -3,10 +3,12 @@ import json
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.ensemble import RandomForestClassifier
 from support import classify, outcome, small
 
 import panelsmith as ps
 from panelsmith.learners import ensembles
+from panelsmith.learners.forest import Forest
 from panelsmith.learners.screen import KEEP_ALL
 from panelsmith.model.ensembles import Trees
 
@@ -21,9 +23,30 @@ def test_exported_arrays_score_as_scikit_learn_does(name):
     x = new.values.T.astype(float)
     ours = adapter.export(fitted)(x)
     if name == "forest":
-        np.testing.assert_allclose(expit(ours), fitted.predict_proba(x)[:, 1], atol=1.001e-3)
+        votes = np.mean([tree.predict(x) for tree in fitted.estimators_], axis=0)
+        np.testing.assert_allclose(expit(ours), votes, atol=1.001e-3)
     else:
         assert np.ptp(ours - fitted.decision_function(x)) < 1e-9
+
+
+def test_the_forest_differs_from_scikit_learns_no_more_than_two_seeds_do():
+    rng = np.random.default_rng(0)
+    y = 1.0 * (np.arange(400) % 2)
+    x = rng.normal(size=(400, 16)) + y[:, None] * (np.arange(16) < 4)
+    theirs, again = (
+        RandomForestClassifier(200, random_state=seed).fit(x[:100], y[:100]) for seed in (0, 1)
+    )
+    ours = Forest("sqrt", balanced=True, random_state=0).fit(x[:100], y[:100])
+    expected = theirs.predict_proba(x[100:])[:, 1]
+    by_chance = np.std(again.predict_proba(x[100:])[:, 1] - expected)
+    assert np.std(expit(ensembles.export_forest(ours)(x[100:])) - expected) < 1.25 * by_chance
+    np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=0.04)
+
+
+def test_a_balanced_forest_draws_a_rare_class_as_often_as_a_common_one():
+    y = 1.0 * (np.arange(100) < 10)
+    forest = Forest("sqrt", balanced=True, random_state=0).fit(np.zeros((100, 1)), y)
+    assert ensembles.export_forest(forest)(np.zeros((1, 1))) == pytest.approx(0, abs=0.05)
 
 
 def test_a_tree_that_loops_or_points_outside_is_refused():

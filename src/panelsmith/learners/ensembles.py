@@ -14,10 +14,10 @@ _BOOSTING = "150 gradient-boosted trees of depth 3"
 
 
 def forest(name: str, screen: Screen) -> Adapter:
-    from sklearn.ensemble import RandomForestClassifier
+    from panelsmith.learners.forest import Forest
 
-    estimator = RandomForestClassifier(200, class_weight="balanced")
-    words = "a random forest of 200 trees with balanced class weights"
+    estimator = Forest("sqrt", balanced=True)
+    words = "a random forest of 200 trees on class-balanced bootstrap samples"
     return Adapter(name, screen, [estimator], ["200 trees"], export_forest, described=words)
 
 
@@ -32,9 +32,9 @@ def boosting(name: str, screen: Screen) -> Adapter:
 
 def regression_forest(name: str, screen: Screen) -> Adapter:
     """Make a forest with Breiman's defaults: a third of the features a split, and leaves of 5."""
-    from sklearn.ensemble import RandomForestRegressor
+    from panelsmith.learners.forest import Forest
 
-    estimator = RandomForestRegressor(200, max_features=1 / 3, min_samples_leaf=5)
+    estimator = Forest(max_features=1 / 3, min_samples_leaf=5)
     export = partial(export_forest, output="amount")
     words = "a random forest of 200 trees"
     return Adapter(name, screen, [estimator], ["200 trees"], export, (0.2, 2e-5), described=words)
