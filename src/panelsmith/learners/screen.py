@@ -76,6 +76,11 @@ class TopScreen:
         tests = len(usable_features(x))
         return [self._discoveries(train, b, features, tests) for b, features in enumerate(kept)]
 
+    def is_idle(self, x: Matrix) -> bool:
+        """Tell whether it keeps every usable feature of ``x``, whatever the rows and outcome."""
+        conditional = self._restricts or self.fdr is not None or isinstance(x, StackedMatrix)
+        return self.top >= len(x.features) and not conditional
+
     def _of_type(self, train: Train, start: int, x: Matrix) -> Shortlist:
         """Screen one of several data types. Only the first has the limits on its class means."""
         screen = replace(self, min_delta=None, signs=None) if start else self

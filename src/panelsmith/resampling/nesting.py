@@ -232,3 +232,16 @@ def _settings(learners: Sequence[Learner]) -> list[tuple[Learner, int]]:
 def ship(problem: Problem, split: Split, learners: Sequence[Learner], pool: Executor) -> Tuned:
     """Tune and fit the model of all rows, without estimating how well it does."""
     return Nest(problem, split, learners, [ALL_ROWS], pool).tuned(ALL_ROWS, learners)
+
+
+def shipped_panel(
+    problem: Problem, split: Split, learners: Sequence[Learner], pool: Executor
+) -> Ints:
+    """Return the features of the model of all rows. Inner folds are fitted only for a choice."""
+    if has_choice(learners):
+        return ship(problem, split, learners, pool).freeze().features
+    real = np.arange(len(problem.y))[None]
+    (fit,) = pool.submit(fit_set, problem, split, ALL_ROWS, learners, real, True).result()
+    assert fit.candidates is not None
+    trained_on = cache(partial(training_rows, problem, split, ALL_ROWS))
+    return with_rows(fit.candidates, trained_on).freeze(0).features

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +10,11 @@ import pandas as pd
 
 from panelsmith import progress
 from panelsmith.learners.base import Learner
+from panelsmith.learners.classes import used_features
 from panelsmith.learners.matrix import Matrix
-from panelsmith.learners.screen import KEEP_ALL
+from panelsmith.learners.screen import KEEP_ALL, TopScreen
 from panelsmith.resampling.fits import training_set
-from panelsmith.resampling.nesting import ALL_ROWS, Nest, Tuned, ship
+from panelsmith.resampling.nesting import ALL_ROWS, Nest, Tuned, shipped_panel
 from panelsmith.resampling.splits import Split
 from panelsmith.resampling.task import Problem
 
@@ -77,10 +79,21 @@ class Validation:
         """Validate again, as if ``x`` had been prepared and its panel chosen on all rows first."""
         problem = replace(self.problem, x=x, transforms=())
         rows = np.arange(x.n_rows)
-        learner = self.shipped(among).learner
-        screened = learner.screen(training_set(problem, rows, rows[None], problem.seed))
-        among = [replace(learner, screen=KEEP_ALL)]  # type: ignore[type-var]
-        problem = replace(problem, x=x.only(np.unique(np.concatenate(screened))))
-        panel = ship(problem, self.splits[0], among, self.pool).freeze().features
+        shipped = self.shipped(among)
+        screen = shipped.learner.screen
+        screened = screen(training_set(problem, rows, rows[None], problem.seed))
+        kept = np.unique(np.concatenate(screened))
+        among = [replace(shipped.learner, screen=KEEP_ALL)]  # type: ignore[type-var]
+        idle = isinstance(screen, TopScreen) and screen.is_idle(x) and len(kept) == len(x)
+        if idle and not self.problem.transforms:  # the shipped model learned from just the same
+            panel = used_features(shipped.candidates, shipped.setting)
+            if len(panel) == len(x):  # and so did each fold's: nothing was chosen, so nothing leaks
+                same = copy(self)
+                same.learners = [shipped.learner]
+                return same
+        else:
+            panel = shipped_panel(
+                replace(problem, x=x.only(kept)), self.splits[0], among, self.pool
+            )
         problem = replace(problem, x=x.only(panel))
         return Validation(problem, self.splits, among, self.pool, shipping=False)

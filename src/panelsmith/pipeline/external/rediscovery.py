@@ -17,7 +17,7 @@ from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
 from panelsmith.prepare.planning import plan_splits
 from panelsmith.prepare.stages import Prepared, prepare
-from panelsmith.resampling.nesting import ship
+from panelsmith.resampling.nesting import shipped_panel
 from panelsmith.results.external import Rediscovery, Transfer
 
 
@@ -50,7 +50,7 @@ def rediscover(
     else:
         learner = _learner_like(model, prepared, options)
         name = learner.name
-        found = ship(problem, plan.splits[0], [learner], pool).freeze().features
+        found = shipped_panel(problem, plan.splits[0], [learner], pool)
     candidates = usable_features(prepared.x)
     rank = _ranks(candidates, correlations)
     old = find_features(ids, model.features).tolist()
