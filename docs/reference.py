@@ -127,25 +127,16 @@ def layouts():
     yield "(layouts)=\n## Exports\n"
     yield (
         "An export is recognised by the names of its columns, whatever their case and punctuation. "
-        "The names below are regular expressions. Of several, the first that a file has is used, "
-        "and `--values` chooses another. Values are taken as they stand: control probes are not "
-        "used to normalise them.\n"
+        "Of several kinds of value, the first that a file has is read, and `--values` chooses "
+        "another; `*` stands for a sample's name. Control probes and wells, decoys and "
+        "contaminants are left out, and are not used to normalise the values.\n"
     )
-    yield _table(
-        ["Layout", "Features", "Values", "Rows and wells left out"],
-        [
-            [
-                each.name,
-                _codes(each.feature or each.region),
-                _codes(each.values) or "the samples' columns",
-                _codes(
-                    [f"{column}: {cells}" for column, cells in each.controls.items()]
-                    + [each.control_wells]
-                ),
-            ]
-            for each in KNOWN
-        ],
-    )
+    rows = []
+    for each in sorted(KNOWN, key=lambda each: each.name.lower()):
+        assays = dict.fromkeys([each.assay, *each.values.values(), *each.units.values()])
+        features = _examples(each.feature or each.region)
+        rows.append([each.name, features, _examples(each.values), _examples(filter(None, assays))])
+    yield _table(["Layout", "Features", "Values", "Assay"], rows)
     yield (
         "To add a layout, add a `FileLayout` to `src/panelsmith/io/layouts/known.py` and an "
         "example to `tests/io/layouts/test_known.py`. It needs no parser.\n"
@@ -292,8 +283,15 @@ def _comment(node, lines):
     return " ".join(above)
 
 
-def _codes(patterns):
-    return ", ".join(f"`{each}`" for each in patterns if each)
+def _examples(patterns):
+    """Spell a column that fits each pattern, where one is plain to see."""
+    names = []
+    for pattern in patterns:
+        name = re.sub(r"\(\.\+\??\)|\.\*", "*", pattern)
+        name = re.sub(r"\([^()]*\)\?|\?", "", name).split("|")[0].strip()
+        if re.fullmatch(r"[\w *]+", name):
+            names.append(f"`{name}`")
+    return ", ".join(dict.fromkeys(names))
 
 
 def _table(heads, rows):

@@ -57,21 +57,42 @@ class Features(ReferenceGenes):
         check=number("lie from 0 to 1", lambda value: 0 <= value <= 1),
         applies=_MARKERS,
     )
+    """A narrow table has up to 100 columns. There, a column that is over 20% missing is left out if
+    its gaps go with the outcome. The features of ``--features`` have no limit.
+    """
     covariates: Names | None = option(
         "A,B", "Clinical variables to adjust for and compare against.", applies=_MARKERS
     )
+    """They enter every model without a penalty. A stage (``Stage IIB``, ``pT2``, ``N1mi``) enters
+    as its main level, and any other text as a category. ``Stage X`` and a category that the model
+    never saw are missing. A column that does not vary, or that looks like an identifier, is
+    refused.
+    """
     harmonize: str | None = option(
         "NAME",
         "log, rank, standard, minmax, combat, reference-combat or per-study.",
         check=one_of(*_DONE_ANYWAY, *get_args(Harmonization)),
         applies=_MARKERS,
     )
+    """Each method is learned on the training samples, and none sees the outcome. Batches are those
+    of ``--batch``, or else the studies. A model that was harmonised warns of data on another scale,
+    but does not refuse it.
+
+    - ``log`` and ``standard`` add nothing to the assay's scale and the usual standardising.
+    - ``rank`` ranks the genes within each sample. A new sample needs 90% of them.
+    - ``minmax`` maps the training range to -1 to 1, and clips new values to it.
+    - ``combat`` adjusts the batches of training, and leaves new batches as they are.
+    - ``reference-combat`` adapts a new batch to the largest of training, and ``per-study``
+      standardises it on its own samples. Both need five samples, and mistake another mix of classes
+      for a batch effect.
+    """
     fdr: float | None = option(
         "Q",
         "The false discovery rate that features must pass (none; scan: 0.05).",
         check=share,
         applies=_MARKERS,
     )
+    """For survival this often leaves nothing, and no signature is then a valid result."""
 
 
 @dataclass(frozen=True, kw_only=True)

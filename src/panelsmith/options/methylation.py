@@ -32,6 +32,14 @@ class SiteOptions(Options):
         applies=("markers",),
         file=True,
     )
+    """The file may be Illumina's manifest, the Zhou lab's EPICv2 table, or a table of probes with
+    some of the columns ``gene``, ``gene_group``, ``island``, ``chromosome`` and ``position`` (or
+    ``pos_hg19`` or ``pos_hg38``, which also give the build). A probe is in a promoter if any
+    transcript has it in TSS200, TSS1500, the 5'UTR or the first exon. IDAT files need the manifest
+    itself. To match platforms by gene, give GEO's platform file, BioMart's export or a GTF; each
+    study takes the file that knows most of its ids. A probe that lists several genes is used only
+    where the gene has none of its own.
+    """
     build: str | None = option(
         "NAME", "The genome build of the positions, such as hg38, where the files do not tell."
     )
@@ -70,6 +78,10 @@ class RegionMarkers(Amplicons):
         file=True,
         bare=True,
     )
+    """Runs are at most ``--amplicon`` bases wide, and follow from positions alone: the closest
+    sites are joined first, and runs do not overlap. A BED file's intervals must have been chosen
+    without these samples' outcomes.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,9 @@
-"""Several studies as one cohort, on the features that they share."""
+"""Several studies as one cohort, on the features that they share.
+
+Each sheet is joined to the studies whose samples it names. A sample name that two studies share
+gets ``@`` and the study's name. Where the join drops genes from counts, the column ``library_size``
+keeps each sample's own total.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
