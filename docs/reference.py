@@ -287,9 +287,13 @@ def _examples(patterns):
     """Spell a column that fits each pattern, where one is plain to see."""
     names = []
     for pattern in patterns:
-        name = re.sub(r"\(\.\+\??\)|\.\*", "*", pattern)
-        name = re.sub(r"\([^()]*\)\?|\?", "", name).split("|")[0].strip()
-        if re.fullmatch(r"[\w *]+", name):
+        name = re.sub(r"\.[+*]\??|\\[dw]\+", "*", pattern)
+        while group := re.search(r"\((\?[:!])?([^()]*)\)(\??)", name):
+            kind, choices, optional = group.groups()
+            shortest = "" if optional or kind == "?!" else choices.split("|")[0]
+            name = name[: group.start()] + shortest + name[group.end() :]
+        name = re.sub(r"\[(.)[^]]*\]", r"\1", name.split("|")[0]).replace("?", "").strip()
+        if re.fullmatch(r"[\w *]+", name) and name != "*":
             names.append(f"`{name}`")
     return ", ".join(dict.fromkeys(names))
 
