@@ -180,7 +180,7 @@ def _forget_new_levels(
             if new.any():
                 message = (
                     f"{column!r} has {listing(cells[new].unique())}, but training saw only "
-                    f"{listing(levels, 20)}. Those count as missing; --merge can respell them."
+                    f"{listing(levels)}. Those count as missing; --merge can respell them."
                 )
                 notices.append(Notice("new-level", message))
     return notices

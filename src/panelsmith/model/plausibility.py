@@ -143,14 +143,14 @@ def _changed_scales(parts: list[_Checked], *, allow_shift: bool) -> list[Notice]
     changes = list(map(_changes, parts))
     if not (found := [text for texts, _ in changes for text in texts]):
         return []
-    more = f"; and {len(found) - 8:,} more" if len(found) > 8 else ""
-    finding = f"The data is not on the scale of training: {'; '.join(found[:8])}{more}."
+    more = f"; and {len(found) - _MOST_NAMED:,} more" if found[_MOST_NAMED:] else ""
+    finding = f"The data is not on the scale of training: {'; '.join(found[:_MOST_NAMED])}{more}."
     if any(material for _, material in changes) and not allow_shift:
         raise InputError(
             f"{finding} Calls would be wrong. Give the values in the unit and scale that the model "
             f"was trained on. {ADAPT} If they are right as they are, --allow-shift scores them."
         )
-    return [Notice("changed-scale", finding)]
+    return [Notice("changed-scale", finding, tuple(found))]
 
 
 def _changes(part: _Checked) -> tuple[list[str], bool]:

@@ -227,7 +227,7 @@ def with_origin(found: Prediction, model: PanelModel, second: Prediction) -> Pre
     at = list(table.columns).index("flag")
     table = pd.concat([table.iloc[:, :at], named, table.iloc[:, at:]], axis=1)
     notices = [
-        Notice(each.code, f"For the origin: {each.message}")
+        replace(each, message=f"For the origin: {each.message}")
         for each in second.notices
         if each not in found.notices
     ]

@@ -99,6 +99,7 @@ def adapt(model: PanelModel, as_read: Cohort, options: AdaptOptions, run: Run, _
         run=run,
         n_markers=len(_population(adapted.model).markers),
         scales=adapted.scales(),
+        shifts=_shifts(adapted.model, found, studies),
     )
     tables = {"scale": _scale_table(adapted.model), "predictions": found.table}
     return Output(record, tables, adapted.model)
@@ -260,6 +261,16 @@ def _population(model: PanelModel) -> Population:
     return Population.of_moments(
         markers, np.take(profile.means, markers), np.take(profile.sds, markers)
     )
+
+
+def _shifts(model: PanelModel, found: Prediction, studies: dict[str, Ints]) -> dict[str, float]:
+    """Give how far adapting moved each marker, in SDs, in the study where that was farthest."""
+    population = _population(model)
+    moved = pd.DataFrame((found.measured - found.values)[population.markers].T / population.sds)
+    means = np.nan_to_num([moved.iloc[rows].mean() for rows in studies.values()])
+    farthest = np.take_along_axis(means, np.abs(means).argmax(axis=0)[None], axis=0)[0]
+    order = np.argsort(-np.abs(farthest), stable=True)
+    return {model.features[population.markers[k]]: float(farthest[k]) for k in order}
 
 
 def _scale_table(model: PanelModel) -> pd.DataFrame:

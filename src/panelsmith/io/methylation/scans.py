@@ -194,8 +194,8 @@ def with_quality_control(cohort: Cohort) -> Cohort:
     stated = stated_sex(cohort.samples.drop(columns=PREDICTED_SEX))
     differ = cohort.samples.index[stated.notna() & predicted.notna() & (stated != predicted)]
     message = (
-        f"The arrays of {listing(differ, 20)} show another sex than the sheet gives. Check these "
+        f"The arrays of {listing(differ)} show another sex than the sheet gives. Check these "
         "samples for a swap; a tumour that has lost its Y chromosome also looks female."
     )
-    notice = Notice("sex-mismatch", message)
+    notice = Notice("sex-mismatch", message, tuple(differ))
     return cohort.noting([notice]) if len(differ) and notice not in cohort.notices else cohort
