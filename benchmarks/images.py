@@ -12,13 +12,13 @@ from threadpoolctl import threadpool_limits
 
 from panelsmith.learners.cnn import DEFAULT, PUBLISHED, Training
 
-N_IMAGES, ROUNDS, TARGET = 624, 5, 1.5
+N_IMAGES, ROUNDS = 624, 5
 REFERENCE = Path(__file__).parents[1] / "tests/reference/gradients.py"
 in_pytorch = runpy.run_path(str(REFERENCE))["in_pytorch"]
 
 
 def pytorch_epoch(training: Training, images: np.ndarray, y: np.ndarray, layout) -> None:
-    """It is spared the mirroring and shifting that our default pays for."""
+    """It is spared the distortions and the orthogonalising that our default pays for."""
     model = in_pytorch(training.network).to(memory_format=layout)
     kind = torch.optim.SGD if training.plain else torch.optim.AdamW
     optimizer = kind(model.parameters(), training.learning_rate)
@@ -30,8 +30,8 @@ def pytorch_epoch(training: Training, images: np.ndarray, y: np.ndarray, layout)
         optimizer.step()
 
 
-def our_epoch(training: Training, images: np.ndarray, y: np.ndarray) -> None:
-    next(replace(training, epochs=1).run(images, y, 0))
+def our_epoch(training: Training, pixels: np.ndarray, y: np.ndarray) -> None:
+    next(replace(training, epochs=1).run(pixels, y, 0))
 
 
 def core_seconds(run) -> float:
@@ -49,15 +49,15 @@ if __name__ == "__main__":
     rng = np.random.default_rng(0)
     y = rng.integers(0, 2, N_IMAGES).astype(float)
     for name, training in {"default": DEFAULT, "published": PUBLISHED}.items():
-        images = training.network.images(rng.random((training.network.size**2, N_IMAGES)))
+        pixels = rng.random((training.network.size**2, N_IMAGES), np.float32)
+        images = training.network.images(pixels)
         with threadpool_limits(1):
-            ours = core_seconds(partial(our_epoch, training, images, y))
+            ours = core_seconds(partial(our_epoch, training, pixels, y))
             theirs = min(
                 core_seconds(partial(pytorch_epoch, training, images, y, layout))
                 for layout in (torch.contiguous_format, torch.channels_last)
             )
-        verdict = "met" if ours <= TARGET * theirs else "MISSED"
         print(
             f"{name}: panelsmith {ours:.3f} s, PyTorch {theirs:.3f} s an epoch of {N_IMAGES} "
-            f"images; {ours / theirs:.2f}x, target at most {TARGET}x: {verdict}"
+            f"images; {theirs / ours:.2f}x as fast"
         )

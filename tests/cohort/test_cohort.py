@@ -53,7 +53,8 @@ def test_detection_limits_and_images_follow(tmp_path):
     part = ps.read(pd.DataFrame(cells)).subset(["b", "a"], "AFP")
     assert Censoring.listed(part, np.array([0])).below.tolist() == [[False, True]]
 
-    pictured = replace(part, images={id: ImageFile(tmp_path / id, id) for id in "ab"})
+    image = ImageFile(path=tmp_path, sha256="", size=(1, 1), strokes=np.zeros(1))
+    pictured = replace(part, images=dict.fromkeys("ab", image))
     assert list(pictured["a"].images) == ["a"]
     with pytest.raises(InputError, match="Images are not stored"):
         pictured.to_anndata()

@@ -10,7 +10,7 @@ from PIL import Image
 import panelsmith as ps
 from panelsmith.errors import InputError
 from panelsmith.io.images import backbone as backbones
-from panelsmith.io.images.distortion import distorted, reframed
+from panelsmith.model.encoders import LATER_LAYERS, MIDDLE_LAYERS
 from panelsmith.options.commands import ClassifyOptions
 from panelsmith.pipeline.images import model_names
 
@@ -115,7 +115,8 @@ def test_published_settings_are_options_and_the_loss_is_recorded(scans):
 def test_the_map_finds_the_lesion_in_held_out_images(pretrained, scans):
     for look in pretrained[0].images.surest:
         mask = Image.open(next(scans.glob(f"*/{look.picture.sample}_mask.png"))).convert("L")
-        inside, heat = np.asarray(mask.resize((10, 10))) > 127, np.array(look.heat)
+        heat = np.array(look.heat)
+        inside = np.asarray(mask.resize(heat.shape[::-1])) > 127
         assert heat[inside].mean() > 2 * heat[~inside].mean()
 
 
@@ -125,14 +126,6 @@ def test_training_needs_no_masks_and_models_are_compared(simulate_scans, backbon
     result = ps.classify(folder, out=tmp_path / "out", **options)
     assert not result.images.backbone.finds_lesions
     assert min(result.comparison[name].value for name in ("pretrained", "cnn")) > 0.9
-
-
-def test_a_distorted_image_and_its_mask_move_together():
-    x = np.zeros((90, 120), np.uint8)
-    x[30:50, 60:90] = 255
-    for seed in range(5):
-        image, mask = (np.asarray(f(Image.fromarray(x), seed)) for f in (distorted, reframed))
-        assert np.corrcoef(image.ravel(), mask.ravel())[0, 1] > 0.95
 
 
 def test_an_image_is_embedded_once(pretrained, scans, backbone, monkeypatch):
@@ -162,9 +155,9 @@ def test_code_named_by_a_backbones_configuration_is_ignored(pretrained, backbone
     config |= {"auto_map": {"AutoModel": "custom.Model"}, "_attn_implementation": "no-such-kind"}
     (folder / "config.json").write_text(json.dumps(config))
     found = backbones.find(folder)
-    with found.running() as embed:
-        assert embed(Image.new("L", (90, 40))).shape == (100, 48)
-    assert found.encoder.sha256 == pretrained[0].images.backbone.sha256
+    with found.running(MIDDLE_LAYERS) as embed:
+        assert embed(Image.new("L", (90, 40)), 224).shape == (5, 12, 32)
+    assert found.sha256 == pretrained[0].images.backbone.sha256
 
 
 def test_a_changed_or_pickled_backbone_is_refused(pretrained, backbone, new_scans, tmp_path):
@@ -173,7 +166,10 @@ def test_a_changed_or_pickled_backbone_is_refused(pretrained, backbone, new_scan
     (folder / "config.json").write_text(json.dumps(config | {"num_hidden_layers": 3}))
     with pytest.raises(InputError, match="checksums differ"):
         ps.predict(pretrained[1], new_scans, backbone=folder)
-    with pytest.raises(InputError, match="lacks the weights"), backbones.find(folder).running():
+    with (
+        pytest.raises(InputError, match="lacks the weights"),
+        backbones.find(folder).running(LATER_LAYERS),
+    ):
         pass
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
     with pytest.raises(InputError, match="pickles are not read"):
@@ -185,8 +181,8 @@ def test_a_resnet_classifier_serves_as_a_backbone(backbone, tmp_path):
 
     config = transformers.ResNetConfig(embedding_size=4, hidden_sizes=[8, 12, 16], depths=[1] * 3)
     transformers.ResNetForImageClassification(config).save_pretrained(tmp_path)
-    with backbones.find(tmp_path).running() as embed:
-        assert embed(Image.new("L", (90, 40))).shape == (100, 12)
+    with backbones.find(tmp_path).running(MIDDLE_LAYERS) as embed:
+        assert embed(Image.new("L", (90, 40)), 224).shape == (20, 40, 12)
 
 
 def test_weights_that_cannot_be_downloaded_name_the_fix(backbone, monkeypatch):
@@ -233,3 +229,11 @@ def test_images_and_matrices_are_not_mixed_up(analysis, scans, tmp_path):
         ps.scan(scans, label="class")
     with pytest.raises(InputError, match="not stored as h5ad"):
         ps.convert(scans, out=tmp_path / "x.h5ad")
+
+
+def test_five_folds_give_a_learning_curve_from_their_own_finders(
+    simulate_scans, backbone, tmp_path
+):
+    options = TWO | {"folds": 5, "permutations": 0, "backbone": backbone}
+    result = ps.classify(simulate_scans(tmp_path, 25, 6), **options)
+    assert [point.n for point in result.learning_curve] == [30, 40]

@@ -15,8 +15,8 @@ SMALL = replace(DEFAULT, network=Network(32, (4, 8, 8), 8, 1), epochs=12, learni
 
 def spotted(n, seed):
     """Simulated pixels (features, samples); every second image has a bright spot at upper left."""
-    x, y = np.random.default_rng(seed).normal(size=(n, 32, 32)), np.arange(n) % 2.0
-    x[y > 0, 8:16, 8:16] += 3
+    x, y = np.random.default_rng(seed).uniform(0, 0.4, (n, 32, 32)), np.arange(n) % 2.0
+    x[y > 0, 8:16, 8:16] += 0.4
     return x.reshape(n, -1).T, y
 
 
@@ -35,7 +35,7 @@ def test_logits_loss_and_gradients_equal_pytorchs(case):
 
 def test_network_learns_a_spot_and_its_map_points_there():
     (values, y), (new, truth) = spotted(64, 0), spotted(20, 1)
-    losses, history = zip(*SMALL.run(SMALL.network.images(values), y, 0), strict=True)
+    losses, history = zip(*SMALL.run(values, y, 0), strict=True)
     scorer = NetworkScorer(SMALL.network, True, history[-1])
     assert losses[-1] < 0.2 < losses[0]
     assert ((scorer.score(new, None) > 0) == truth).all()
@@ -54,4 +54,4 @@ def test_divergence_names_the_flag_to_change():
     values, y = spotted(32, 0)
     wild = replace(SMALL, plain=True, learning_rate=1e6)
     with pytest.raises(InputError, match="--learning-rate"):
-        list(wild.run(wild.network.images(values), y, 0))
+        list(wild.run(values, y, 0))

@@ -10,6 +10,7 @@ from PIL import Image
 
 import panelsmith as ps
 from panelsmith.io.images import backbone as backbones
+from panelsmith.model.encoders import MIDDLE_LAYERS
 
 
 def test_a_blank_or_tiny_image_gets_no_call(scans, new_scans, tmp_path):
@@ -31,7 +32,7 @@ def test_a_blank_or_tiny_image_gets_no_call(scans, new_scans, tmp_path):
 def test_a_device_that_is_absent_is_refused(backbone, monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     refused = pytest.raises(ps.InputError, match="no cuda device")
-    with refused, backbones.find(backbone).running("cuda"):
+    with refused, backbones.find(backbone).running(MIDDLE_LAYERS, "cuda"):
         pass
 
 
@@ -52,9 +53,9 @@ def test_threads_take_turns_on_apples_gpu(backbone, monkeypatch):
     monkeypatch.setattr("torch.backends.mps.is_available", lambda: True)
     monkeypatch.setattr("torch.nn.Module.to", lambda network, device: network)
     found = backbones.find(backbone)
-    network = found._load()
-    monkeypatch.setattr(backbones.Backbone, "_load", lambda _: network)
+    network = found._load(2)
+    monkeypatch.setattr(backbones.Backbone, "_load", lambda *_: network)
     monkeypatch.setattr("torch.Tensor.to", to)
-    with found.running("mps") as embed, ThreadPoolExecutor(4) as pool:
-        list(pool.map(embed, [Image.new("L", (60, 48))] * 8))
+    with found.running(MIDDLE_LAYERS, "mps") as embed, ThreadPoolExecutor(4) as pool:
+        list(pool.map(embed, [Image.new("L", (60, 48))] * 8, [224] * 8))
     assert alone == [True] * 9

@@ -28,6 +28,7 @@ from panelsmith.learners.transforms.study_scales import StudyScaling
 from panelsmith.model.encoders import Pixels
 from panelsmith.outcomes.registry import OUTCOMES
 from panelsmith.prepare.batches import BatchFinder
+from panelsmith.prepare.images import FixedEncoding
 from panelsmith.prepare.in_fold import ConfoundedBatches, InformativeGaps
 
 N = 84
@@ -274,7 +275,7 @@ def test_held_out_images_cannot_change_the_components_that_stand_for_images():
 
     def watched(pixels, training):
         x = Matrix.of(np.zeros((N_COMPONENTS, N)))
-        seen = Components(Pixels(32), Matrix.of(pixels), 0).learn(x, training).x
+        seen = Components(FixedEncoding(Pixels(32), pixels)).learn(x, training).x
         return seen.raw(seen.features)[:, WATCHED]
 
     training = np.flatnonzero(~TESTED)

@@ -1,15 +1,18 @@
 """Choosing the images that a report shows."""
 
 import io
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from panelsmith.arrays import Floats, Ints
 from panelsmith.describe.validated import Validated
 from panelsmith.io.images.files import open_image
 from panelsmith.model.classes import ClassScorers
-from panelsmith.model.lesion import LesionScorer
-from panelsmith.model.network import NetworkScorer
+from panelsmith.model.lesion import Window
 from panelsmith.results.images import Look, Picture, TwinGroup
 
 _SHOWN = 9  # images in a figure
@@ -17,12 +20,17 @@ _TWINS_SHOWN = 12  # pairs
 _SIDE = 144  # pixels of a thumbnail
 
 
+Mapper = Callable[[int, int, Ints, Any], tuple[Floats, Window | None]]
+"""From a row, its fold, and the features and scorer of its call, to a map and a close-up."""
+
+
 class Gallery:
     """Picks held-out images of the first repeat, each with the map of the model that scored it."""
 
-    def __init__(self, validated: Validated, classes: list[str]) -> None:
+    def __init__(self, validated: Validated, classes: list[str], mapper: Mapper) -> None:
         self.validated = validated
         self.classes = classes
+        self.mapper = mapper
         self.ids = validated.prepared.samples.index
         self.codes = validated.prepared.strata
         self.observed = np.array(classes, object)[self.codes]
@@ -44,17 +52,6 @@ class Gallery:
         """Pick the right calls that gave it the highest."""
         return self._looks(self.held[self.held["call"] == self.held["observed"]][::-1])
 
-    def twins(self) -> tuple[list[TwinGroup], list[tuple[Picture, Picture]]]:
-        """List the groups of near-duplicates, conflicts first, and a pair from the first few."""
-        views = pd.Series(range(len(self.ids))).groupby(self.validated.problem.replicates)
-        groups = [rows.to_numpy() for _, rows in views if len(rows) > 1]
-        groups.sort(key=lambda rows: np.ptp(self.codes[rows]) == 0)
-        ends = [rows[np.argsort(self.codes[rows], stable=True)] for rows in groups[:_TWINS_SHOWN]]
-        return (
-            [TwinGroup(list(self.ids[rows]), list(self.observed[rows])) for rows in groups],
-            [(self._picture(rows[0]), self._picture(rows[-1])) for rows in ends],
-        )
-
     def _looks(self, ranked: pd.DataFrame) -> list[Look]:
         """Map the first few images, with the classes taking turns and no view shown twice."""
         ranked = ranked.drop_duplicates("view")
@@ -66,15 +63,39 @@ class Gallery:
             scorer = frozen[fold].scorer
             if isinstance(scorer, ClassScorers):
                 scorer = scorer.scorers[self.classes.index(call)]
-            assert isinstance(scorer, LesionScorer | NetworkScorer)
-            values = self.validated.problem.x.rows(np.array([row])).raw(frozen[fold].features)
-            heat = scorer.maps(values)[0].astype(float).round(3)
-            looks.append(Look(self._picture(row), str(call), float(p_true), heat.tolist()))
+            heat, window = self.mapper(row, fold, frozen[fold].features, scorer)
+            size = self.validated.prepared.cohort.images[self.ids[row]].size
+            frame = window and np.divide(window, size * 2).round(3).tolist()
+            cells = heat.astype(float).round(3).tolist()
+            picture = _picture(self.validated, self.classes, row)
+            looks.append(Look(picture, str(call), float(p_true), cells, frame))
         return looks
 
-    def _picture(self, row: int) -> Picture:
-        image = open_image(self.validated.prepared.cohort.images[self.ids[row]].path)
-        jpeg = io.BytesIO()
-        image.thumbnail((_SIDE, _SIDE))
-        image.save(jpeg, "JPEG", quality=85)
-        return Picture(self.ids[row], self.observed[row], jpeg.getvalue())
+
+def twins_of(
+    validated: Validated, classes: list[str]
+) -> tuple[list[TwinGroup], list[tuple[Picture, Picture]]]:
+    """List the groups of near-duplicates, conflicts first, and a pair from the first few."""
+    prepared = validated.prepared
+    ids = prepared.samples.index
+    codes = prepared.strata
+    views = pd.Series(range(len(ids))).groupby(validated.problem.replicates)
+    groups = [rows.to_numpy() for _, rows in views if len(rows) > 1]
+    groups.sort(key=lambda rows: np.ptp(codes[rows]) == 0)
+    ends = [rows[np.argsort(codes[rows], stable=True)] for rows in groups[:_TWINS_SHOWN]]
+    picture = partial(_picture, validated, classes)
+    return (
+        [TwinGroup(list(ids[rows]), [classes[code] for code in codes[rows]]) for rows in groups],
+        [(picture(rows[0]), picture(rows[-1])) for rows in ends],
+    )
+
+
+def _picture(validated: Validated, classes: list[str], row: int) -> Picture:
+    """Make a row's thumbnail."""
+    prepared = validated.prepared
+    sample = prepared.samples.index[row]
+    image = open_image(prepared.cohort.images[sample].path)
+    jpeg = io.BytesIO()
+    image.thumbnail((_SIDE, _SIDE))
+    image.save(jpeg, "JPEG", quality=85)
+    return Picture(sample, classes[prepared.strata[row]], jpeg.getvalue())

@@ -38,7 +38,7 @@ class Span:
         return self.stop - self.start
 
     def __call__(self, train: Train) -> Shortlist:
-        return [train.x.features[self.start : self.stop]] * len(train.outcomes)
+        return [np.arange(self.start, self.stop, dtype=np.uint32)] * len(train.outcomes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ the classes, a mixed cohort is wide or has two humps, and a nearly pure one has 
 And if the markers' means have moved only along their effects, the mix moved them, not the scale.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
@@ -98,6 +98,10 @@ class Laboratory:
         if self.basis == "estimated" and max(self.mix) > _NEARLY_PURE:
             return False
         return self.off_chance is None or self.off_chance <= _DISTRUST
+
+    def with_outcomes(self) -> "Laboratory":
+        """Give the same scale, once outcomes have set the cut-off and nothing is left in doubt."""
+        return replace(self, basis="outcomes", offset=0.0, error=None, off_chance=None)
 
     def apply(self, values: Floats) -> Floats:
         """Bring values (markers, samples) to the model's scale."""

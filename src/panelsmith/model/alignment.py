@@ -86,6 +86,9 @@ def panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice
 
     For a fused model, the cohort has a block for each type that the panel needs.
     """
+    if model.encoder:
+        measured = [cohort.images[sample].values for sample in cohort.samples.index]
+        return np.array(measured, np.float32).T, []
     if not model.types:
         return _panel_values(model, as_trained(model, cohort))
     values = np.full((len(model.features), len(cohort.samples)), np.nan)

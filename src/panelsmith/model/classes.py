@@ -10,13 +10,19 @@ from scipy.special import softmax
 from panelsmith.arrays import Bools, Floats
 from panelsmith.model.decisions import Decision
 from panelsmith.model.ensembles import StandardizedScorer
-from panelsmith.model.lesion import LesionScorer
+from panelsmith.model.grid_scorer import GridScorer
 from panelsmith.model.network import NetworkScorer
 from panelsmith.model.pairs import PairScorer
-from panelsmith.model.scorers import CurveScorer, LinearScorer, Stored
+from panelsmith.model.scorers import CurveScorer, DenseScorer, LinearScorer, Stored
 
 SingleScorer = (
-    NetworkScorer | LesionScorer | LinearScorer | CurveScorer | PairScorer | StandardizedScorer
+    NetworkScorer
+    | GridScorer
+    | DenseScorer
+    | LinearScorer
+    | CurveScorer
+    | PairScorer
+    | StandardizedScorer
 )
 """Every kind of scorer that a model file may hold."""
 

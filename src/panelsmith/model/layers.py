@@ -14,7 +14,8 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.kernels.convolution import add_to_rows, gathered_product, pool_maxima
 
 Backward = Callable[[Floats, Floats], Floats]
-STRIDE = 2
+SIDE, STRIDE = 5, 2
+"""Of every convolution's windows."""
 
 
 @dataclass(frozen=True)
@@ -50,18 +51,16 @@ class Convolution:
 
     inputs: int
     outputs: int
-    side: int = 5
-    stride: int = STRIDE
     first: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.side**2 * self.inputs + 1, self.outputs
+        return SIDE**2 * self.inputs + 1, self.outputs
 
     def forward(self, x: Floats, parameters: Floats) -> tuple[Floats, Backward]:
-        padded = _padded(x, self.side // 2)
+        padded = _padded(x, SIDE // 2)
         grid = self._grid(*x.shape[1:3])
-        corners, places = _windows(padded.shape, grid, self.stride, (self.side, self.side))
+        corners, places = _windows(padded.shape, grid, STRIDE, (SIDE, SIDE))
         y = gathered_product(padded, corners, places, parameters[:-1])
         add_to_rows(y, parameters[-1])
 
@@ -75,7 +74,7 @@ class Convolution:
 
     def _grid(self, height: int, width: int) -> tuple[int, int]:
         """Count the windows down and across."""
-        return -(-height // self.stride), -(-width // self.stride)
+        return -(-height // STRIDE), -(-width // STRIDE)
 
     def _input_gradient(self, gradient: Floats, parameters: Floats, x: Floats) -> Floats:
         """Convolve the output's gradient with the reversed weights.
@@ -83,25 +82,24 @@ class Convolution:
         Rows a stride apart meet the same weights, so each such set is one convolution. Its
         outputs are the channels of ``stride`` neighbouring pixels, which fills the SIMD lanes.
         """
-        stride = self.stride
-        reach = -(-(self.side // 2) // stride)  # in windows, to either side of a pixel
+        reach = -(-(SIDE // 2) // STRIDE)  # in windows, to either side of a pixel
         n, down, across, _ = gradient.shape
         padded = _padded(gradient, reach)
-        weights = parameters[:-1].reshape(self.side, self.side, self.inputs, self.outputs)
+        weights = parameters[:-1].reshape(SIDE, SIDE, self.inputs, self.outputs)
         # The place of each of a stride's pixels in each of the windows around it.
         steps = np.arange(reach, -reach - 1, -1)[:, None]
-        taps = stride * steps + np.arange(stride) + self.side // 2
-        inside = (taps >= 0) & (taps < self.side)
-        by_column = weights[:, taps.clip(0, self.side - 1)] * inside[:, :, None, None]
-        result = np.empty((n, down, stride, across * stride, self.inputs), np.float32)
-        for row in range(stride):
+        taps = STRIDE * steps + np.arange(STRIDE) + SIDE // 2
+        inside = (taps >= 0) & (taps < SIDE)
+        by_column = weights[:, taps.clip(0, SIDE - 1)] * inside[:, :, None, None]
+        result = np.empty((n, down, STRIDE, across * STRIDE, self.inputs), np.float32)
+        for row in range(STRIDE):
             met = by_column[taps[inside[:, row], row]]
             top = int(inside[:, row].argmax())
             corners, places = _windows(padded.shape, (down, across), 1, met.shape[:2], top)
             matrix = np.moveaxis(met, 4, 2).reshape(len(places), -1)
             found = gathered_product(padded, corners, places, matrix)
             result[:, :, row] = found.reshape(n, down, -1, self.inputs)
-        return result.reshape(n, down * stride, -1, self.inputs)[:, : x.shape[1], : x.shape[2]]
+        return result.reshape(n, down * STRIDE, -1, self.inputs)[:, : x.shape[1], : x.shape[2]]
 
 
 def _padded(x: Floats, edge: int) -> Floats:

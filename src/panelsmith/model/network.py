@@ -1,7 +1,8 @@
 """Three convolutions, one max-pool and two dense layers, with backpropagation."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import pairwise
 
 import msgspec
@@ -18,7 +19,7 @@ _MAX_WIDTH = 512  # bounds the memory that a stranger's model can ask for
 _BATCH = 32  # images scored at once
 
 
-class Network(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Network(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     """The layout, for square grey images of ``size`` pixels. Weights are one flat vector.
 
     With ``bands``, the pool spans the full width and leaves so many bands of depth: where a
@@ -39,11 +40,16 @@ class Network(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return Network(size, self.channels, self.hidden, self.bands)
 
     @property
+    def grid(self) -> int:
+        """The side of the last convolution's output."""
+        return math.ceil(self.size / STRIDE ** len(self.channels))
+
+    @cached_property
     def layers(self) -> list[Layer]:
         layers: list[Layer] = []
         for inputs, outputs in pairwise((1, *self.channels)):
             layers += [Convolution(inputs, outputs, first=not layers), ReLU()]
-        grid = math.ceil(self.size / STRIDE**3)
+        grid = self.grid
         pool = MaxPool(max(grid // self.bands, 1), grid) if self.bands else MaxPool(2, 2)
         pooled = (grid // pool.tall) * (grid // pool.wide) * self.channels[-1]
         return [*layers, pool, Dense(pooled, self.hidden), ReLU(), Dense(self.hidden, 1)]
@@ -80,20 +86,32 @@ class Network(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return np.concatenate([[], *(self._forward(weights, x)[0][-1][:, 0] for x in batches)])
 
     def gradient(
-        self, weights: Floats, images: Floats, y: Floats, shares: Floats
+        self,
+        weights: Floats,
+        images: Floats,
+        y: Floats,
+        shares: Floats,
+        further: Callable[[Floats], Floats] | None = None,
     ) -> tuple[float, Floats]:
-        """The cross-entropy, summed with each image's share, and its gradient in the weights."""
+        """Give the cross-entropy, summed with each image's share, and the weights' gradient.
+
+        ``further`` takes what the max-pool takes, and gives a second loss's gradient in that.
+        """
         outputs, steps = self._forward(weights, images)
         logits = outputs[-1][:, 0]
         gradient = np.empty_like(weights)
         flowing = (shares * (expit(logits) - y)).astype(weights.dtype)[:, None]
-        for backward, (_, out) in reversed(list(zip(steps, self.parts(gradient), strict=True))):
-            flowing = backward(flowing, out)
+        for k, (layer, out) in reversed(list(enumerate(self.parts(gradient)))):
+            flowing = steps[k](flowing, out)
+            if further and isinstance(layer, MaxPool):
+                flowing += further(outputs[k - 1])
         return float(shares @ cross_entropy(logits, y)), gradient
 
     def evidence(self, weights: Floats, images: Floats) -> Floats:
-        """How much each place adds to the score or takes from it: the first layer's activation
-        times its gradient. Later units see too much of the image to point at a part of it."""
+        """Map how much each place moves the score: the first layer's activation times gradient.
+
+        Later units see too much of the image to point at a part of it.
+        """
         outputs, steps = self._forward(weights, images)
         flowing = np.ones_like(outputs[-1])
         unused = self.parts(np.empty_like(weights))

@@ -18,7 +18,7 @@ from panelsmith.model.adaptation import Laboratory
 from panelsmith.model.amounts import AmountDecision
 from panelsmith.model.classes import ClassDecision, ClassScorers, SingleScorer
 from panelsmith.model.decisions import BinaryDecision, Decision, LabelValues, SurvivalDecision
-from panelsmith.model.encoders import Encoder
+from panelsmith.model.encoders import Encoder, Pixels
 from panelsmith.model.harmonizer import Harmonize, Harmonizer
 from panelsmith.model.measurement import DataType, Measurement, Region
 from panelsmith.model.population import Population
@@ -80,6 +80,17 @@ class PanelModel(Measurement):
         if self.types:
             own = [start + name for start, each in self._prefixed() for name in each.needs]
         return list(dict.fromkeys(own + self.origin.needs)) if self.origin else own
+
+    @property
+    def encoders(self) -> list[Encoder]:
+        """Those of its images: its own, or those of a fused panel's data types."""
+        of_types = [each.projection.encoder for each in self.types if each.projection]
+        return [self.encoder] if self.encoder else of_types
+
+    @property
+    def measures_scores(self) -> bool:
+        """Whether a scanner has a scale of scores, as for a network, and not one of features."""
+        return isinstance(self.encoder, Pixels)
 
     @property
     def needed_regions(self) -> list[Region]:

@@ -86,7 +86,8 @@ def place(
         for rows in study[:, None] if too_few else [study]:
             found = match(population, known, measured[:, rows], name)
             _assign(placement, population, found.laboratory, rows)
-            if too_few and len(known) > 1 and value_key(found.laboratory.name) != value_key(name):
+            ambiguous = too_few and len(known) > 1 and not model.encoder  # an image gets a score
+            if ambiguous and value_key(found.laboratory.name) != value_key(name):
                 _check_choice(model, known, found, values, rows, flags)
             if not population.judges:
                 continue

@@ -53,7 +53,6 @@ class Prediction:
 def predict(
     model: PanelModel,
     cohort: Cohort,
-    encoded: Floats | None = None,
     reads: Mapping[int, Reads] = {},
     *,
     allow_shift: bool = False,
@@ -61,11 +60,11 @@ def predict(
 ) -> Prediction:
     """Give each sample its call or, in ``flag``, why it has none.
 
-    Images come ``encoded``. ``reads`` has those of the model's data types that were sequenced, by
-    their places among its ``measurements``.
+    ``reads`` has those of the model's data types that were sequenced, by their places among its
+    ``measurements``.
     """
     ids = cohort.samples.index
-    measured, notices = panel_values(model, cohort) if encoded is None else (encoded, [])
+    measured, notices = panel_values(model, cohort)
     covariates = covariate_terms(model, cohort.samples)
     flags = Flags(len(ids))
     for lacking, why in lacking_types(model, cohort):
@@ -78,20 +77,22 @@ def predict(
         data_type, places = model.measurements[k]
         same_call = partial(_same_call, model, placed, measured, np.nan_to_num(covariates), places)
         check_reads(data_type, own, measured[places], same_call, flags)
-    if encoded is None:
-        notices += check_plausibility(model, values, covariates, flags, allow_shift=allow_shift)
-    else:
+    if model.encoder:
+        coverage: Floats = np.ones(len(ids))
         for row, sample in enumerate(ids):
             if emptiness := cohort.images[sample].emptiness:
                 flags.withhold([row], emptiness)
-    coverage = _check_coverage(model, values, flags)
+    else:
+        notices += check_plausibility(model, values, covariates, flags, allow_shift=allow_shift)
+        notices += _absent_features(model, values)
+        coverage = _check_coverage(model, values, flags)
     for covariate in model.covariates:
         _check_covariate(covariate, _column_of(covariate, cohort.samples), flags)
 
     covariates = np.nan_to_num(covariates)
     with np.errstate(over="ignore", invalid="ignore"):
-        scores = (model.scorer.score(values, covariates).T + placed.offset).T
-    finite = np.isfinite(scores).reshape(len(ids), -1).all(axis=1)
+        scores = (_scores(model, values, covariates).T + placed.offset).T
+    finite = np.isfinite(scores).reshape(len(ids), -1).all(axis=1) | flags.withheld
     flags.withhold(np.flatnonzero(~finite), "the score is not finite")
     scores[flags.withheld] = np.nan
 
@@ -101,7 +102,6 @@ def predict(
     table = table.assign(coverage=coverage, flag=flags.column(), **_read_columns(reads))
     if placed.names is not None:
         table = table.assign(laboratory=placed.names)
-    notices += _absent_features(model, values)
     causes = [*flags.causes(ids), *_often_missing(model, values[:, is_too_little(coverage)])]
     notices += [*causes, *flags.cautions(ids)]
     if model.simulated:
@@ -109,6 +109,12 @@ def predict(
     return Prediction(
         table, scores, values, measured, notices, " ".join(each.message for each in causes)
     )
+
+
+def _scores(model: PanelModel, values: Floats, covariates: Floats) -> Floats:
+    if model.measures_scores:
+        return values[0] if len(values) == 1 else values.T
+    return model.scorer.score(values, covariates)
 
 
 def _without_shallow(model: PanelModel, measured: Floats, reads: Mapping[int, Reads]) -> Floats:

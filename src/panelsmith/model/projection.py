@@ -4,7 +4,7 @@ import numpy as np
 
 from panelsmith.arrays import Floats
 from panelsmith.model.encoders import Embedding, Encoder
-from panelsmith.model.lesion import REGIONS, Tokens, pooled
+from panelsmith.model.grid_scorer import REGIONS, pooled
 from panelsmith.model.scorers import Stored
 
 
@@ -13,24 +13,25 @@ def component_ids(count: int) -> list[str]:
 
 
 class Projection(Stored, frozen=True, tag="projection"):
-    """``loadings @ features + offsets``. A backbone's features are first pooled by ``finder``."""
+    """``loadings @ features + offsets``. An ``Embedding`` is first pooled by ``finder``."""
 
     encoder: Encoder
-    finder: np.ndarray
     loadings: np.ndarray
     offsets: np.ndarray
+    finder: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         width = self.encoder.n_features
         if isinstance(self.encoder, Embedding):
             width = REGIONS * self.encoder.channels
-            if self.finder.shape != (self.encoder.channels + 1,):
+            if self.finder is None or self.finder.shape != (self.encoder.channels + 1,):
                 raise ValueError("the lesion finder does not fit the backbone")
         if self.offsets.ndim != 1 or self.loadings.shape != (len(self.offsets), width):
             raise ValueError("the components do not fit the encoder")
 
-    def apply(self, encoded: Tokens) -> Floats:
+    def apply(self, encoded: Floats) -> Floats:
         """Project the encoder's output (features, images) onto the components."""
-        by_backbone = isinstance(self.encoder, Embedding)
-        features = pooled(encoded, self.finder) if by_backbone else encoded[:]
-        return np.asarray(self.loadings @ features + self.offsets[:, None], np.float32)
+        if isinstance(self.encoder, Embedding):
+            assert self.finder is not None
+            encoded = pooled(encoded, self.finder)
+        return np.asarray(self.loadings @ encoded + self.offsets[:, None], np.float32)

@@ -55,6 +55,35 @@ class LinearScorer(Stored, frozen=True, tag="linear"):
         return np.abs(np.multiply(self.weights, self.sd))
 
 
+class DenseScorer(Stored, frozen=True, tag="dense"):
+    """``intercept + weights . values`` for the thousands of features of an image.
+
+    ``fill`` and ``sd`` are as in ``LinearScorer``.
+    """
+
+    fill: np.ndarray
+    sd: np.ndarray
+    weights: np.ndarray
+    intercept: float
+
+    def __post_init__(self) -> None:
+        if self.weights.ndim != 1 or not self.fill.shape == self.sd.shape == self.weights.shape:
+            raise ValueError("fill, sd and weights differ in length")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.weights), 0
+
+    def filled(self, values: Floats) -> Floats:
+        return np.where(np.isnan(values), self.fill[:, None], values)
+
+    def score(self, values: Floats, covariates: Floats) -> Floats:
+        return np.asarray(self.weights @ self.filled(values).astype(float) + self.intercept)
+
+    def importance(self) -> Floats:
+        return np.asarray(np.abs(self.weights * self.sd))
+
+
 class CurveScorer(Stored, frozen=True, tag="curves"):
     """``intercept + each marker's points + covariate_weights . covariates``.
 

@@ -100,6 +100,7 @@ class RecalibrateOptions(
     ReferenceGenes,
     Subgroups,
     AnalysisOptions,
+    BackboneOptions,
 ):
     pass
 

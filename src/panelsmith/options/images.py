@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from panelsmith.options.declaration import Options, number, one_of, option, whole
+from panelsmith.options.declaration import Options, number, one_of, option, switch, whole
 
 if TYPE_CHECKING:
     from panelsmith.options.types import Location
@@ -19,6 +19,10 @@ _CNN = ("images", "cnn")
 class BackboneOptions(Options):
     heading = "Images"
 
+    outlines: bool = switch(
+        "Use the lesion that a mask or a box marks on each image, and do not look for it.",
+        applies=("images", "outlines"),
+    )
     backbone: Location | None = option(
         "NAME|DIR",
         "Of --model pretrained (facebook/dinov2-small).",
@@ -37,6 +41,9 @@ class BackboneOptions(Options):
 class NetworkOptions(Options):
     heading = "Images"
 
+    keep_marks: bool = switch(
+        "Do not erase burned-in calipers, text and Doppler boxes.", applies=("images",)
+    )
     network: Literal["default", "published"] | None = option(
         "KIND",
         "Of --model cnn: default, or the published settings.",

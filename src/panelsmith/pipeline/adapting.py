@@ -71,7 +71,7 @@ class Adapted:
 
 def adapt(model: PanelModel, as_read: Cohort, options: AdaptOptions, run: Run, _: Pool) -> Output:
     """Learn the scale of each study in the data; return the model for them, and its record."""
-    if not model.features:
+    if not (model.features or model.encoder):
         raise InputError("The model has no markers whose scale could be learned.")
     if counts_pairs(model.scorer):
         raise InputError(
@@ -118,7 +118,7 @@ def adapted_if_needed(
     converted = _in_assay_of(model, as_read, options)
     cohort = aligned(converted, as_read, options, outcome)
     shared = any(assays.of(each).shared_unit and each.features for each, _ in model.measurements)
-    if not shared:
+    if not (shared or (model.encoder and model.population)):
         return Adapted(model, cohort, model)
     values = panel_values(converted, cohort)[0]
     population = _population(model)
@@ -130,7 +130,7 @@ def adapted_if_needed(
         own[population.markers] = found.laboratory.apply(own[population.markers])
         off = population.judges and found.misfit >= WORTH_ADAPTING
         if len(rows) >= LEAST_SAMPLES and (
-            off or converted is not model or is_off_scale(model, own)
+            off or converted is not model or (shared and is_off_scale(model, own))
         ):
             new[name] = rows
         else:
@@ -251,6 +251,11 @@ def _population(model: PanelModel) -> Population:
     """Return the model's population; for formats 1 and 2, one from its markers' means and SDs."""
     if model.population:
         return model.population
+    if model.encoder:
+        raise InputError(
+            "This model of images is from an earlier release, which kept nothing to hold a new "
+            "scanner against. Train it again; predict scores with it as it is."
+        )
     shared = [places for each, places in model.measurements if assays.of(each).shared_unit]
     if not shared or not len(markers := np.concatenate(shared)):
         raise InputError(
@@ -280,7 +285,7 @@ def _scale_table(model: PanelModel) -> pd.DataFrame:
         pd.DataFrame(
             {
                 "laboratory": laboratory.name,
-                "feature": np.take(step.features, _population(step).markers),
+                "feature": np.take(_value_names(step), _population(step).markers),
                 "scale": laboratory.scale,
                 "shift": laboratory.shift,
             }
@@ -289,6 +294,12 @@ def _scale_table(model: PanelModel) -> pd.DataFrame:
         for laboratory in step.laboratories
     ]
     return pd.concat(tables).drop_duplicates(["laboratory", "feature"], ignore_index=True)
+
+
+def _value_names(model: PanelModel) -> list[str]:
+    """Name the markers, or number the values that a model measures in an image."""
+    stem = "score" if model.measures_scores else "feature"
+    return model.features or [f"{stem} {k + 1}" for k in range(len(_population(model).markers))]
 
 
 def _account(adapted: Adapted, found: Prediction) -> Data:

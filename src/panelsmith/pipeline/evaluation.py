@@ -87,6 +87,7 @@ def _for_extras(
         covariates=[covariate.name for covariate in prepared.covariates],
         markers=prepared.x.raw(panel) if final.loci and len(panel) else None,
         subgroups=subgroups,
+        decisions={fold: tuned.decision for fold, tuned in validated.fold_models.items()},
         study=prepared.study,
         validated=validated,
         final=final,

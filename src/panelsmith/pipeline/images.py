@@ -1,38 +1,68 @@
 """A model that is made of images. No feature is chosen, so there is no panel and no leak."""
 
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort, as_list
 from panelsmith.cohort.images import ImageFile
 from panelsmith.describe.findings import Findings
-from panelsmith.describe.gallery import Gallery
+from panelsmith.describe.gallery import Gallery, twins_of
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import InputError, listing
-from panelsmith.io.images import backbone, encoding
+from panelsmith.io.images import backbone
+from panelsmith.io.images.embedding import Embedder, embedder
+from panelsmith.io.images.encoding import encode, lesion_pixels
+from panelsmith.io.images.outlines import OUTLINED, outline_of, with_boxes
 from panelsmith.learners import cnn
 from panelsmith.learners.base import Learner
 from panelsmith.learners.classes import ClassCandidates
 from panelsmith.learners.lesion import Pretrained
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.screen import Span
-from panelsmith.model.encoders import Embedding, Encoder, Pixels
+from panelsmith.learners.transforms.base import transformed
+from panelsmith.learners.transforms.components import Encoding
+from panelsmith.model.encoders import Encoder, Pixels, RegionMeans
 from panelsmith.model.fingerprints import hashed
+from panelsmith.model.lesion import (
+    SHAPES,
+    Window,
+    close_up,
+    lesion_probability,
+    lesion_shares,
+    likeliest_lesion,
+    sharpened,
+)
 from panelsmith.model.measurement import Profile
+from panelsmith.model.network import NetworkScorer, scaled_to_peak
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.population import Population
+from panelsmith.model.scorers import DenseScorer
 from panelsmith.options.commands import PanelOptions
 from panelsmith.options.images import BackboneOptions, NetworkOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
+from panelsmith.pipeline.laboratories import with_laboratories
 from panelsmith.pipeline.source import PanelSource, prepare_and_plan, training_ids
-from panelsmith.prepare.stages import Prepared
+from panelsmith.prepare.images import (
+    FixedEncoding,
+    backbone_encoding,
+    outlined_if_asked,
+    with_backbone_features,
+)
+from panelsmith.prepare.planning import Plan
+from panelsmith.resampling.nesting import ALL_ROWS
 from panelsmith.resampling.task import Problem
-from panelsmith.results.images import BackboneRun, ImageFindings, NetworkRun
+from panelsmith.results.images import BackboneRun, ImageFindings, NetworkRun, ShapeFeature
 
-_MODELS = ("pretrained", "cnn")
+_MODELS = ("pretrained", "cnn")  # in the order of their features
+_OUTLINE_GRID = 32, 32  # on which the report shows one
 _NETWORKS = {"default": cnn.DEFAULT, "published": cnn.PUBLISHED}
 
 
@@ -40,11 +70,12 @@ _NETWORKS = {"default": cnn.DEFAULT, "published": cnn.PUBLISHED}
 class ImageSource(PanelSource):
     """The source of a model of images.
 
-    ``encoders`` turn an image into each model's input, and ``spans`` say where that input lies
-    among the features.
+    ``images`` follows the rows. ``encodings`` turn them into each model's input, and ``spans`` say
+    where that input lies among the features.
     """
 
-    encoders: dict[str, Encoder]
+    images: list[ImageFile]
+    encodings: dict[str, Encoding]
     spans: dict[str, Span]
     no_signal = "The model was not shown to do better than {than}; do not rely on it."
 
@@ -56,24 +87,37 @@ class ImageSource(PanelSource):
             options = replace(
                 options, repeats=options.repeats or 1, permutations=options.permutations or 0
             )
+        outcome = outlined_if_asked(cohort, outcome, options)
         prepared, plan = prepare_and_plan(cohort, outcome, options)
-        encoders = {}
-        spans = {}
-        blocks: list[Floats] = []
-        for name in names:
-            encoders[name], values = _encode(name, _files(prepared), options)
-            start = sum(map(len, blocks))
-            spans[name] = Span(start, start + len(values))
-            blocks.append(values)
-        x = Matrix.of(np.vstack(blocks) if len(blocks) > 1 else blocks[0])
-        prepared = replace(prepared, problem=replace(prepared.problem, x=x))
-        return cls(outcome, options, prepared, plan, encoders=encoders, spans=spans)
+        images = with_boxes(cohort, prepared.samples.index)
+
+        encodings = {}
+        blocks = {}
+        if "pretrained" in names:
+            encodings["pretrained"] = backbone_encoding(images, options, _training_sets(plan))
+            blocks["pretrained"] = encodings["pretrained"].learned_from(_all_rows(images))[1]
+        if "cnn" in names:
+            encodings["cnn"], blocks["cnn"] = _for_network(images, options)
+        spans: dict[str, Span] = {}
+        for name, block in blocks.items():
+            start = sum(span.top for span in spans.values())
+            spans[name] = Span(start, start + len(block))
+
+        x = Matrix.of(np.vstack(list(blocks.values())))
+        problem = replace(prepared.problem, x=x, transforms=(), adaptable=None)
+        if "pretrained" in names:
+            problem = with_backbone_features(problem, encodings["pretrained"], images)
+        if plan.kind == "study" and problem.adapts:
+            plan = replace(plan, splits=[replace(split, by_study=True) for split in plan.splits])
+        prepared = replace(prepared, problem=problem)
+        in_order = {name: encodings[name] for name in names}
+        return cls(outcome, options, prepared, plan, images=images, encodings=in_order, spans=spans)
 
     def learners(self, problem: Problem) -> list[Learner]:
         learners: list[Learner] = []
-        for name, encoder in self.encoders.items():
-            if isinstance(encoder, Embedding):
-                learners.append(Pretrained(name, self.spans[name], encoder.channels))
+        for name in self.encodings:
+            if isinstance(encoder := self._encoder(name), RegionMeans):
+                learners.append(Pretrained(name, self.spans[name], encoder.n_shapes))
             else:
                 learners.append(cnn.Cnn(name, self.spans[name], _training(self.options)))
         return learners
@@ -82,23 +126,31 @@ class ImageSource(PanelSource):
         return Findings()
 
     def evaluate(self, validated: Validated, final: FinalFit, pool: Pool) -> Findings:
-        gallery = Gallery(validated, self.outcome.classes)
-        twins, pictures = gallery.twins()
+        with ExitStack() as stack:
+            mapper = partial(self._map, validated, cache(partial(self._embedder, stack)))
+            gallery = Gallery(validated, self.outcome.classes, mapper)
+            surest = gallery.surest()
+            worst = gallery.worst()
+        twins, pictures = twins_of(validated, self.outcome.classes)
         networks = (one for one in validated.learners if isinstance(one, cnn.Cnn))
+        shipped = self._encoder(final.tuned.learner.name)
         findings = ImageFindings(
             twins=twins,
             twin_pictures=pictures,
-            surest=gallery.surest(),
-            worst=gallery.worst(),
-            network=next((_network_run(validated, one) for one in networks), None),
-            backbone=self._backbone_run(final),
+            surest=surest,
+            worst=worst,
+            network=next((_network_run(validated, one, self._n_masks) for one in networks), None),
+            backbone=self._backbone_run(),
+            erased=shipped.erased,
+            outlined=shipped.outlined,
+            shapes=self._shapes(),
         )
-        return Findings({"images": findings})
+        return Findings({"images": findings}, notices=[OUTLINED] if shipped.outlined else [])
 
     def freeze(self, final: FinalFit) -> PanelModel:
         prepared = self.prepared
-        checksums = hashed(image.sha256 for image in _files(prepared))
-        return PanelModel(
+        checksums = hashed(image.sha256 for image in self.images)
+        model = PanelModel(
             learner=final.tuned.learner.name,
             assay="images",
             platform=None,
@@ -107,23 +159,93 @@ class ImageSource(PanelSource):
             covariates=[],
             scorer=final.frozen.scorer,
             decision=final.tuned.decision,
-            encoder=self.encoders[final.tuned.learner.name],
+            encoder=self._encoder(final.tuned.learner.name),
             profile=Profile([], [], [[]] * prepared.problem.outputs),
             trained_on=sorted({*training_ids(prepared), *checksums}),
         )
+        problem = prepared.problem
+        if model.measures_scores:
+            rows, scores = final.tuned.inner  # those of training images would be too far apart
+            values = np.atleast_2d(scores.T).astype(float)
+            classes = prepared.strata[rows]
+            population = Population.learn(np.arange(len(values)), values, classes, of_outcome=True)
+            return replace(model, population=replace(population, judges=False))
+        seen = replace(prepared, transformed=transformed(problem.transforms, problem.x))
+        return with_laboratories(model, seen, final.frozen)
 
-    def _backbone_run(self, final: FinalFit) -> BackboneRun | None:
+    def _encoder(self, name: str, training: Ints | None = None) -> Encoder:
+        """Give a model's encoder, as some rows teach it; by default as it ships."""
+        rows = _all_rows(self.images) if training is None else training
+        return self.encodings[name].learned_from(rows)[0]
+
+    @property
+    def _n_masks(self) -> int:
+        return sum(bool(image.masks or image.box) for image in self.images)
+
+    def _embedder(self, stack: ExitStack) -> Embedder:
+        encoder = self._encoder("pretrained")
+        assert isinstance(encoder, RegionMeans)
+        asked = self.options.part(BackboneOptions)
+        found = backbone.find(asked.backbone or backbone.DEFAULT)
+        made = embedder(found, encoder.layers, erased=encoder.erased, device=asked.device)
+        return stack.enter_context(made)
+
+    def _map(
+        self,
+        validated: Validated,
+        embed: Callable[[], Embedder],
+        row: int,
+        fold: int,
+        features: Ints,
+        scorer: NetworkScorer | DenseScorer,
+    ) -> tuple[Floats, Window | None]:
+        """Map where a fold's model looked in an image, and give the frame of its close-up."""
+        image = self.images[row]
+        name = validated.fold_models[0, fold].learner.name
+        encoder = self._encoder(name, self.plan.splits[0].training((fold,)))
+        if encoder.outlined:
+            outline = outline_of(image)
+            assert outline
+            shares = lesion_shares(outline.inside, _OUTLINE_GRID, image.size)
+            return shares, close_up(outline.inside, image.size)
+        if isinstance(scorer, NetworkScorer):
+            return scorer.maps(validated.problem.x.rows(np.array([row])).raw(features))[0], None
+        assert isinstance(encoder, RegionMeans)
+        patches = embed().whole(image).astype(np.float32)
+        if encoder.finder is None:
+            parts = patches @ scorer.weights
+            return scaled_to_peak((parts - np.median(parts))[None])[0], None
+        probability = lesion_probability(patches, encoder.finder)
+        window = close_up(likeliest_lesion(probability), image.size, snapped=True)
+        return sharpened(probability), window
+
+    def _backbone_run(self) -> BackboneRun | None:
         """Record the pretrained backbone, if it was among the models."""
-        if not isinstance(encoder := self.encoders.get("pretrained"), Embedding):
+        if "pretrained" not in self.encodings:
             return None
-        alone = [one for one in final.learners if isinstance(one, Pretrained)]
-        scorer: Any = final.fit_best(alone).freeze().scorer
+        encoder = self._encoder("pretrained")
+        assert isinstance(encoder, RegionMeans)
         return BackboneRun(
             name=encoder.backbone,
             sha256=encoder.sha256,
-            n_masks=sum(bool(image.masks) for image in _files(self.prepared)),
-            finds_lesions=bool(getattr(scorer, "scorers", [scorer])[0].finder.any()),
+            n_masks=self._n_masks,
+            finds_lesions=encoder.finder is not None,
         )
+
+    def _shapes(self) -> list[ShapeFeature]:
+        """Give the median in each class of the shape features that the outlines had."""
+        if "pretrained" not in self.encodings:
+            return []
+        encoder, values = self.encodings["pretrained"].learned_from(_all_rows(self.images))
+        if not (isinstance(encoder, RegionMeans) and encoder.shapes):
+            return []
+        table = pd.DataFrame(values[-len(SHAPES) :].T, columns=list(SHAPES), dtype=float)
+        medians = table.groupby(np.array(self.outcome.classes)[self.prepared.strata]).median()
+        return [
+            ShapeFeature(name, measure, medians[name].dropna().to_dict())
+            for name, measure in SHAPES.items()
+            if medians[name].notna().any()
+        ]
 
 
 def model_names(options: PanelOptions) -> list[str]:
@@ -156,21 +278,33 @@ def _training(options: PanelOptions) -> cnn.Training:
     )
 
 
-def _encode(name: str, images: list[ImageFile], options: PanelOptions) -> tuple[Encoder, Floats]:
-    """Turn the images into the input of the model ``name``: pixels, or a backbone's features."""
-    if name == "cnn":
-        pixels = Pixels(_training(options).network.size)
-        return pixels, encoding.encode(pixels, images)
+def _for_network(images: list[ImageFile], options: PanelOptions) -> tuple[Encoding, Floats]:
+    """Encode the images as pixels; also give those pixels followed by their shares of lesion."""
+    training = _training(options)
     asked = options.part(BackboneOptions)
-    found = backbone.find(asked.backbone or backbone.DEFAULT)
-    return found.encoder, encoding.training_views(found, images, options.jobs, asked.device)
+    erased = not (training.plain or options.part(NetworkOptions).keep_marks)
+    encoder = Pixels(training.network.size, erased, asked.outlines)
+    pixels = encode(encoder, images, asked, options.jobs)
+    masks = (
+        np.zeros_like(pixels) if training.plain else lesion_pixels(encoder, images, options.jobs)
+    )
+    return FixedEncoding(encoder, pixels), np.vstack([pixels, masks])
 
 
-def _files(prepared: Prepared) -> list[ImageFile]:
-    return [prepared.cohort.images[sample] for sample in prepared.samples.index]
+def _all_rows(images: list[ImageFile]) -> Ints:
+    return np.arange(len(images))
 
 
-def _network_run(validated: Validated, learner: cnn.Cnn) -> NetworkRun:
+def _training_sets(plan: Plan) -> list[Ints]:
+    """List the rows of every training set that the validation will fit."""
+    return [
+        split.training(left_out)
+        for split in plan.splits
+        for left_out in split.needed([*split.tested, ALL_ROWS])
+    ]
+
+
+def _network_run(validated: Validated, learner: cnn.Cnn, n_masks: int) -> NetworkRun:
     """Record the network's settings, and its mean loss curves over the first repeat's folds."""
     problem = validated.problem
     nest = validated.validation.nests[0]
@@ -180,7 +314,7 @@ def _network_run(validated: Validated, learner: cnn.Cnn) -> NetworkRun:
         found = nest.tuned((fold,), [learner]).candidates
         each = dict(enumerate(found.classes)) if isinstance(found, ClassCandidates) else {1: found}
         for code, trained in each.items():
-            assert isinstance(trained, cnn.Trained)
+            assert isinstance(trained, cnn.TrainedNetwork)
             y = 1.0 * (problem.y[rows] == code)
             curves.append([trained.losses, trained.losses_on(problem.x.rows(rows), y)])
     training = learner.training
@@ -193,4 +327,6 @@ def _network_run(validated: Validated, learner: cnn.Cnn) -> NetworkRun:
         learning_rate=training.learning_rate,
         training_loss=training_loss,
         held_out_loss=held_out_loss,
+        optimiser="Muon",
+        n_masks=0 if training.plain else n_masks,
     )

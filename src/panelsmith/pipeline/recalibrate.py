@@ -34,6 +34,7 @@ from panelsmith.pipeline.external.limits import levelled_if_needed
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
 from panelsmith.pipeline.external.refit import refit_data, with_every_type
 from panelsmith.pipeline.external.scored_cohort import without_no_calls
+from panelsmith.pipeline.image_recalibration import ScoredImageSource
 from panelsmith.pipeline.markers import MarkerSource, profile
 from panelsmith.pipeline.outputs import Output
 from panelsmith.pipeline.scoring import replace_in_types, score
@@ -54,7 +55,7 @@ def recalibrate(
     model: PanelModel, cohort: Cohort, asked: RecalibrateOptions, run: Run, pool: Pool
 ) -> Output:
     """Learn a model's weights, or only its decision, again; return a result as training does."""
-    if not model.features:
+    if not (model.features or model.encoder):
         raise InputError("The model has no markers to carry over; build a new one on this data.")
     options = replace(
         asked.part(_Options),
@@ -81,6 +82,11 @@ def _refit(
     pool: Pool,
 ) -> Output:
     """Weigh the markers anew by ridge regression, in the new data's own assay."""
+    if model.encoder:
+        raise InputError(
+            "A model of images can only be recalibrated with --keep-weights. To learn from the new "
+            "images too, give both folders to classify."
+        )
     if model.origin:
         raise InputError(
             "A test that names origins can only be recalibrated with --keep-weights. To refit it, "
@@ -119,6 +125,10 @@ def _keep_weights(
         each for each in scored.notices if each != SIMULATED_MODEL and each.code != UNTRUSTED
     )
     outcome = without_no_calls(replace(outcome, sheet=outcome.sheet.noting(notices)), scored)
+    if model.encoder:
+        of_images = partial(ScoredImageSource.prepare, model=model, scored=scored)
+        options = replace(options, chosen_on=None)
+        return build_panel(cohort, outcome, options, run, pool, prepare=of_images)
     panel = Cohort(
         scored.values.astype(np.float32),
         cohort.samples,
@@ -221,10 +231,7 @@ class _Unchanged(MarkerSource):
             profile=profile(as_measured, every),
             types=types,
             population=self._population(final),
-            laboratories=[
-                replace(each, basis="outcomes", offset=0.0, error=None, off_chance=None)
-                for each in self.model.laboratories
-            ],
+            laboratories=[each.with_outcomes() for each in self.model.laboratories],
             simulated=self.model.simulated or prepared.data.simulated,
             trained_on=sorted(training_ids(prepared)),
         )

@@ -4,11 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from panelsmith import assays
-from panelsmith.arrays import Floats
 from panelsmith.assays.columns import with_columns
 from panelsmith.cohort import Cohort
 from panelsmith.cohort.blocks import about_type, notices_of, sheet_of_all
@@ -16,7 +14,6 @@ from panelsmith.errors import InputError
 from panelsmith.io.blocks import assays_by_type
 from panelsmith.io.methylation.entry import masked_below
 from panelsmith.model.alignment import as_trained, pair_types
-from panelsmith.model.encoders import Embedding, Encoder
 from panelsmith.model.measurement import DataType, Measurement
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import Prediction, predict, with_origin
@@ -25,12 +22,16 @@ from panelsmith.model.reads import Reads
 from panelsmith.model.scales import as_own_sites, refuse_other_assay
 from panelsmith.options.declaration import Options
 from panelsmith.options.design import Vouching
-from panelsmith.options.images import BackboneOptions
 from panelsmith.options.new_data import NewData
 from panelsmith.options.reading import Reading
-from panelsmith.options.run import Threads
 from panelsmith.pipeline.external.depths import reads_behind
 from panelsmith.pipeline.external.placing import in_model_regions
+from panelsmith.pipeline.image_scoring import (
+    encoded,
+    measured_images,
+    refuse_unfit_options,
+    score_images,
+)
 from panelsmith.prepare.doubts import ask, settled_by
 from panelsmith.prepare.missing_codes import new_code_doubts
 
@@ -86,13 +87,16 @@ def aligned(
     ``outcome`` names the columns that a validation reads; it also needs the features that the
     model does not, to tell samples apart.
     """
+    refuse_unfit_options(model, options)
     types = pair_types(model, cohort)
     covariates = [covariate.name for covariate in model.covariates]
     cohort = with_columns(cohort, covariates)
     columns = [*outcome, *covariates]
     if not model.types:
         flags = TypeFlags.of(cohort.name, cohort, options)
-        return _as_measured(model, cohort, options, flags, columns, whole=bool(outcome))
+        cohort = _as_measured(model, cohort, options, flags, columns, whole=bool(outcome))
+        _require_same_kind(model, cohort)
+        return measured_images(model, cohort, options) if model.encoder else cohort
     sheet = sheet_of_all(cohort)
     ask(new_code_doubts(model, sheet, columns, settled_by(options.part(Vouching).keep, sheet)))
     blocks = {}
@@ -108,18 +112,8 @@ def aligned(
 
 def score(model: PanelModel, cohort: Cohort, options: Options) -> Prediction:
     """Score a cohort from ``aligned``, and name the origins if the model does."""
-    encoders = [
-        model.encoder,
-        *(each.projection.encoder for each in model.types if each.projection),
-    ]
-    if not any(isinstance(encoder, Embedding) for encoder in encoders):
-        why = "is for models made with --model pretrained; leave it out."
-        options.part(BackboneOptions).refuse("pretrained", why)
-    if not model.types:
-        _require_same_kind(model, cohort)
     if model.encoder:
-        options.part(NewData).refuse("markers", "is for markers, and this is a model of images.")
-        return predict(model, cohort, _encoded(model.encoder, cohort, options))
+        return score_images(model, cohort, options)
     asked = options.part(NewData)
     found = predict(
         model,
@@ -187,18 +181,10 @@ def _require_same_kind(measured: Measurement, cohort: Cohort) -> None:
         raise InputError(f"The model takes {takes.noun}, but the data holds {holds.noun}.")
 
 
-def _encoded(encoder: Encoder, cohort: Cohort, options: Options) -> Floats:
-    from panelsmith.io.images.encoding import encode
-
-    images = [cohort.images[sample] for sample in cohort.samples.index]
-    return encode(encoder, images, options.part(BackboneOptions), options.part(Threads).jobs)
-
-
 def _as_components(each: DataType, cohort: Cohort, options: Options) -> Cohort:
-    """Project images onto the stored components; a blank image gives NaN."""
+    """Project images onto the stored components; one that cannot be called gives NaN."""
     assert each.projection
     _require_same_kind(each, cohort)
-    values = each.projection.apply(_encoded(each.projection.encoder, cohort, options))
-    values[:, [bool(cohort.images[sample].emptiness) for sample in cohort.samples.index]] = np.nan
+    values = each.projection.apply(encoded(each.projection.encoder, cohort, options)[0])
     features = pd.DataFrame(index=pd.Index(component_ids(len(values)), dtype=object))
     return replace(cohort, values=values, features=features)

@@ -6,14 +6,17 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.errors import InputError
-from panelsmith.io.images import backbone, encoding
+from panelsmith.io.images import backbone
+from panelsmith.io.images.encoding import encode
+from panelsmith.io.images.outlines import with_boxes
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.transforms.base import transformed
 from panelsmith.learners.transforms.components import N_COMPONENTS, Components
-from panelsmith.model.encoders import Encoder, Pixels
+from panelsmith.model.encoders import Pixels
 from panelsmith.model.projection import component_ids
 from panelsmith.options.commands import PanelOptions, Scope
-from panelsmith.options.images import BackboneOptions
+from panelsmith.options.images import BackboneOptions, NetworkOptions
+from panelsmith.prepare.images import FixedEncoding, backbone_encoding
 from panelsmith.prepare.stages import Prepared
 
 _SIDE = 32  # pixels; leading components hold only an image's coarse layout
@@ -23,22 +26,20 @@ def as_components(part: Prepared, scope: Scope) -> Prepared:
     """Replace images by principal components, of a backbone's features or else of the pixels."""
     if not isinstance(scope, PanelOptions):
         raise InputError("Images have no features to test one by one; classify takes them.")
-    images = [part.cohort.images[sample] for sample in part.samples.index]
+    images = with_boxes(part.cohort, part.samples.index)
     asked = scope.part(BackboneOptions)
-    encoder: Encoder
-    if asked.given() or backbone.installed():
-        found = backbone.find(asked.backbone or backbone.DEFAULT)
-        encoder = found.encoder
-        encoded = encoding.training_views(found, images, scope.jobs, asked.device)
+    if asked.given("pretrained") or backbone.installed():
+        encoding = backbone_encoding(images, scope)
     else:
-        encoder = Pixels(_SIDE)
-        encoded = encoding.encode(encoder, images)
+        erased = not scope.part(NetworkOptions).keep_marks
+        pixels = Pixels(_SIDE, erased, asked.outlines)
+        encoding = FixedEncoding(pixels, encode(pixels, images, asked, scope.jobs))
 
     # The values exist only once a training set has been given, so these hold their places.
     empty = np.zeros((N_COMPONENTS, len(part.cohort.samples)), np.float32)
     features = pd.DataFrame(index=pd.Index(component_ids(N_COMPONENTS), dtype=object))
     x = Matrix.of(empty[:, : len(images)])
-    transforms = (Components(encoder, Matrix.of(encoded), scope.seed),)
+    transforms = (Components(encoding),)
     return replace(
         part,
         cohort=replace(part.cohort, values=empty, features=features),

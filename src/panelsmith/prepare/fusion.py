@@ -23,6 +23,7 @@ from panelsmith.prepare.audits import FAILED_SAMPLE
 from panelsmith.prepare.components import as_components
 from panelsmith.prepare.gaps import Unusable, unusable_features
 from panelsmith.prepare.groups import joined
+from panelsmith.prepare.images import outlined_if_asked
 from panelsmith.prepare.outcome import Observed
 from panelsmith.prepare.scopes import scopes_by_type
 from panelsmith.prepare.stages import Prepared, prepare
@@ -42,6 +43,8 @@ def prepare_types(
     scopes = scopes_by_type(cohort, scope)
     types = {name: _with_sheet(each, cohort) for name, each in cohort.types.items()}
     outcome = _with_every_type(outcome, cohort)
+    for each in types.values():
+        outcome = outlined_if_asked(each, outcome, scope)
     parts: dict[str, Prepared] = {}
     # A sample that fails in one type leaves all, so the types prepared with it are prepared again.
     while stale := [name for name in types if not _is_current(parts.get(name), outcome)]:

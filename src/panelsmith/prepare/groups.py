@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.clinical.columns.names import names_patients
+from panelsmith.clinical.columns.names import holds_lesion_ids, names_patients
 from panelsmith.cohort import find_column
 from panelsmith.errors import Notice, listing
 from panelsmith.io.tcga import patient_of
@@ -44,12 +44,14 @@ class SubjectEvidence:
 
 
 def named_patients(samples: pd.DataFrame, group: str | None = None) -> dict[str, pd.Series]:
-    """Find the columns that name patients, ``group`` among them, and blank their placeholders."""
+    """Find the columns that name patients, ``group`` among them, and blank their placeholders.
+
+    Where none does, the ids of lesions are the next best thing.
+    """
     asked = [find_column(samples.columns, group, "--group")] if group else []
+    named = [name for name in samples if name in asked or names_patients(name)]
     found = {}
-    for name in samples:
-        if name not in asked and not names_patients(name):
-            continue
+    for name in named or [name for name in samples if holds_lesion_ids(samples[name])]:
         column = samples[name].mask(samples[name].isin(placeholders(samples[name])))
         # "patient: yes" and "subject: control" name no one.
         fewest = max(column.count() / _MOST_ROWS_A_PATIENT, min(column.count() / 2, _FEW_VALUES))

@@ -45,6 +45,7 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
         yield f"Held-out {measure}: {score}{verdict.within(record)}"
     yield from verdict.comparable(record)
     yield from presenter.lines(record)
+    yield from verdict.by_case(record)
     if record.procedure.chosen_on == "these":
         own = presenter.whole(record.optimistic)
         yield f"Optimistic {presenter.measure} of the list itself, not a result: {own}"
@@ -94,6 +95,7 @@ def _validation(record: External) -> Iterator[str]:
     yield from verdict.external_gain(record)
     yield from verdict.comparable(record)
     yield from presenter.lines(record)
+    yield from verdict.by_case(record)
     if not (assays.of(record.data).pictured or verdict.predictors(record)):
         yield (
             f"Panel measured: {words.percent(record.coverage)} by weight; no call for "

@@ -215,3 +215,13 @@ def doubt(panel: Sequence[Marker]) -> Iterator[str]:
     if helpers := [marker for marker in judged if marker.evidence == "beside others"]:
         verb = "helps" if len(helpers) == 1 else "help"
         yield f"{words.names(helpers)} {verb} only beside other markers."
+
+
+def by_case(record: PanelAnalysis | External) -> Iterator[str]:
+    """Give the headline with one call for each lesion or patient, where images were so joined."""
+    presenter = presenter_of(record)
+    if (found := record.cases) and (score := presenter.whole(found.metrics)):
+        yield (
+            f"With one call for each of {words.count(found.n_cases, found.unit)}, the "
+            f"{presenter.measure} is {score}."
+        )

@@ -29,6 +29,7 @@ class Tuned:
     """The learner and setting chosen on one training set, with its fits and its decision.
 
     ``rows`` makes the training values again, for learners that need them to freeze a model.
+    ``inner`` has the rows and the scores from the inner folds that the decision was learned from.
     """
 
     learner: Learner
@@ -36,6 +37,7 @@ class Tuned:
     candidates: Candidates
     decision: Decision
     rows: Callable[[], Matrix]
+    inner: tuple[Ints, Floats]
 
     def freeze(self) -> Frozen:
         return with_rows(self.candidates, cache(self.rows)).freeze(self.setting)
@@ -124,7 +126,7 @@ class Nest:
         candidates = self._fit(outer, learner).candidates
         assert candidates is not None
         trained_on = partial(training_rows, self.problem, self.split, outer)
-        return Tuned(learner, setting, candidates, decision, trained_on)
+        return Tuned(learner, setting, candidates, decision, trained_on, (rows, scores))
 
     def predictions(self, fold: int, among: Sequence[Learner], markers_only: bool) -> pd.DataFrame:
         """Tabulate a test fold's ``row``, ``fold``, ``score`` (if any) and the decision's columns.

@@ -22,7 +22,7 @@ from panelsmith.results.extras import (
     SampleSize,
     Studies,
 )
-from panelsmith.results.images import ImageFindings
+from panelsmith.results.images import CaseFindings, ImageFindings, MarkFindings
 from panelsmith.results.markers import Landscape, Marker, PointsTable, ScanSummary
 
 FORMAT = 3
@@ -241,6 +241,8 @@ class Evaluation:
     scan: ScanSummary | None = None  # one test a feature on all samples, for context
     studies: Studies | None = None
     images: ImageFindings | None = None
+    marks: MarkFindings | None = None
+    cases: CaseFindings | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

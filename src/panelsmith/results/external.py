@@ -9,6 +9,7 @@ from panelsmith.results.classification import ClassResult, Confusion
 from panelsmith.results.common import Analysis, Curve, Subgroup
 from panelsmith.results.dilution import Dilution
 from panelsmith.results.extras import CellComposition, ColumnAlone, Confounding, Gap, SampleSize
+from panelsmith.results.images import CaseFindings, MarkFindings
 from panelsmith.results.markers import Located
 from panelsmith.results.origin import Origin
 from panelsmith.results.regression import Agreement
@@ -130,3 +131,5 @@ class External(Analysis):
     sample_size: SampleSize | None = None
     cell_composition: CellComposition | None = None
     dilution: Dilution | None = None
+    marks: MarkFindings | None = None
+    cases: CaseFindings | None = None

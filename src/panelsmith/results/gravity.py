@@ -30,11 +30,13 @@ _CODES = {
     """,
     Gravity.DOUBT: """
         simulated-model shared-ids confounded cell-composition sex-linked weak-signal no-gain
+        burned-in-marks
         no-origin-signal rival-column target-scale changed-scale interval-coverage sex-mismatch
         few-cases few-controls skewed-target unused-entry may-be-cut
     """,
     Gravity.LIMIT: """
         poor-calls chosen-on-these given-regions given-list performance-gap
+        outlines
         conflicting-duplicates mixed-platforms mixed-formats shift reversed other-sites
         partial-coverage competing-event miscalibrated uncalled no-call low-conversion
         failed-library no-reference new-level informative-missing uneven-depth flagged-marker

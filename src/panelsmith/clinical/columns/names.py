@@ -5,6 +5,8 @@ import re
 from functools import cache, lru_cache
 from importlib.resources import files
 
+import pandas as pd
+
 from panelsmith.cohort import column_key
 
 _WORD_BREAK = re.compile(
@@ -19,6 +21,7 @@ _PATIENT = re.compile(
     rf"(bcr|anon|anonymi[sz]ed|study|unique)?({_PERSON})s?({_NUMBERED})?"
     rf"|(pt|pat|subj|usubj|record|medicalrecord|nhs)({_NUMBERED})|pid|mrn"
 )
+_LESION = re.compile(rf"(lesion|nodule)s?({_NUMBERED})?|(mass|tumou?r|finding)(id|no|nr|number)")
 _CASE = re.compile(r"(cases)?case(submitter)?id|casessubmitterid")
 _ID_WORD = re.compile(r"(?:^|[\W_])(?i:id|ids|barcode|uuid)$|[a-z]I[Dd]$|^(?i:id)[\W_]")
 _ID_NAME = re.compile(
@@ -55,6 +58,18 @@ def names_cases(name: str) -> bool:
 def names_patients(name: str) -> bool:
     """Whether a column's name says that it tells patients, or animals, apart."""
     return bool(_PATIENT.fullmatch(letters_of(name))) or names_cases(name)
+
+
+def names_lesions(name: str) -> bool:
+    """Whether a column's name says that it tells lesions apart."""
+    return bool(_LESION.fullmatch(letters_of(name)))
+
+
+def holds_lesion_ids(column: pd.Series) -> bool:
+    """Whether a column identifies lesions by itself. Their kinds, such as cyst, hold no number."""
+    if not names_lesions(str(column.name)):
+        return False
+    return all(re.search(r"\d", str(cell)) for cell in column.dropna())
 
 
 def names_samples(column: str) -> bool:

@@ -25,16 +25,20 @@ from panelsmith.arrays import Floats
 from panelsmith.errors import InputError, listing
 from panelsmith.io.archives.addresses import cache_folder, offline
 from panelsmith.io.parsing.files import source_of
-from panelsmith.model.encoders import CELLS, GRID, Embedding
+from panelsmith.model.encoders import GRID, BackboneEncoder
 
 DEFAULT = "facebook/dinov2-small"
-TRUSTED = (DEFAULT, "microsoft/resnet-50")
+TRUSTED = (DEFAULT, "facebook/dinov2-base", "microsoft/resnet-50")
 """The only names that a model file can have downloaded without the user's word."""
 
 SIDE = 224
+"""A whole image is seen at the area of a square of so many pixels."""
+
+_USUAL_DEPTH = 12
 _FILES = ("config.json", "model.safetensors")
 _NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-_IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], "f4")[..., None, None]
+_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
+_IMAGENET_SD = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
 _SETTINGS = {
     "dinov2": "hidden_size num_hidden_layers num_attention_heads mlp_ratio hidden_act image_size "
     "patch_size layer_norm_eps qkv_bias use_swiglu_ffn",
@@ -43,76 +47,90 @@ _SETTINGS = {
 }
 
 
+Embed = Callable[[Image.Image, int], Floats]
+"""From an image, at the area of a square of so many pixels, to (rows, columns, channels)."""
+
+
 def installed() -> bool:
+    """Tell whether the extra ``vision`` is there."""
     return all(find_spec(name) for name in ("torch", "transformers"))
 
 
 @dataclass(frozen=True, eq=False)
 class Backbone:
+    """A DINOv2 or a ResNet on disk. Its checksum covers the ``settings`` and the ``weights``.
+
+    A DINOv2's layers are counted in twelfths of its depth. A ResNet always gives its last stage but
+    one.
+    """
+
     name: str
     kind: str
     settings: dict[str, Any]
     weights: Path
-    encoder: Embedding
+    sha256: str
+    width: int
+
+    def channels(self, layers: tuple[int, ...]) -> int:
+        """Count the features that a patch gets from these layers."""
+        return self.width if self.kind == "resnet" else self.width * len(layers)
 
     @contextmanager
-    def running(self, device: str | None = None) -> Iterator[Callable[[Image.Image], Floats]]:
-        """A function from an image to (cells, channels), for use from several threads.
+    def running(self, layers: tuple[int, ...], device: str | None = None) -> Iterator[Embed]:
+        """Load the backbone, and give a function that embeds an image, for several threads.
 
         Each image runs alone on one core, or on the GPU, so its features do not depend on others.
         """
+        depth = self.settings.get("num_hidden_layers", _USUAL_DEPTH)
+        taken = [depth * layer // _USUAL_DEPTH for layer in layers]
         with progress.step(f"Loading {self.name}"):
             torch = import_module("torch")
             device = _device(torch, device)
-            network = self._load().to(device)
+            network = self._load(max(*taken, 1)).to(device)
         # Apple's Metal backend aborts the process if two threads call it at once.
         turn = threading.Lock() if device == "mps" else nullcontext()
 
-        def on_device(x: Any) -> Any:
-            states = network(x.to(device), output_hidden_states=True).hidden_states
-            return self._feature_map(states, x.shape[2]).cpu()
-
-        def embed(image: Image.Image) -> Floats:
-            x = torch.from_numpy(self._input(image))[None]
-            with torch.inference_mode():
-                with turn:
-                    grid = on_device(x)
-                grid = torch.nn.functional.interpolate(grid, GRID, mode="bilinear", antialias=True)
-            return np.asarray(grid.reshape(-1, CELLS).T.numpy())
+        def embed(image: Image.Image, side: int) -> Floats:
+            x = torch.from_numpy(self._input(image, side))[None]
+            with torch.inference_mode(), turn:
+                states = network(x.to(device), output_hidden_states=True).hidden_states
+                return np.asarray(self._patches(states, taken, x.shape[2]).cpu().numpy())
 
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
         try:
-            embed(Image.new("L", (SIDE, SIDE)))  # transformers installs hooks on the first call
+            embed(Image.new("L", (SIDE, SIDE)), SIDE)  # transformers adds hooks on the first call
             yield embed
         finally:
             torch.set_num_threads(threads)
 
-    def _input(self, image: Image.Image) -> Floats:
-        """The area of a 224-pixel square in the image's own shape: taller than wide is a sign."""
+    def _input(self, image: Image.Image, side: int) -> Floats:
+        """Scale an image to a square's area but keep its shape: taller than wide is a sign."""
         unit = self.settings.get("patch_size", 32)
-        scale = SIDE / np.sqrt(image.width * image.height) / unit
-        width, height = (unit * max(round(side * scale), 1) for side in image.size)
+        scale = side / np.sqrt(image.width * image.height) / unit
+        width, height = (unit * max(round(length * scale), 1) for length in image.size)
         grey = np.asarray(image.resize((width, height), Image.Resampling.BICUBIC), np.float32)
-        return np.asarray((grey / 255 - _IMAGENET[0]) / _IMAGENET[1])
+        return np.asarray((grey / 255 - _IMAGENET_MEAN) / _IMAGENET_SD)
 
-    def _feature_map(self, states: Any, height: int) -> Any:
-        """Middle layers hold texture and margins, which the last one has partly discarded."""
+    def _patches(self, states: Any, taken: list[int], height: int) -> Any:
+        """Join the hidden states of the layers ``taken``, as (rows, columns, channels)."""
         if self.kind == "resnet":
-            return states[-2]
+            return states[-2][0].permute(1, 2, 0)
         torch = import_module("torch")
-        layers = [states[(len(states) - 1) * quarter // 4][0, 1:] for quarter in (2, 3, 4)]
+        layers = [states[layer][0, 1:] for layer in taken]
         tokens = torch.cat([torch.nn.functional.layer_norm(x, x.shape[1:]) for x in layers], 1)
-        return tokens.T.reshape(1, tokens.shape[1], height // self.settings["patch_size"], -1)
+        return tokens.reshape(height // self.settings["patch_size"], -1, tokens.shape[1])
 
-    def _load(self) -> Any:
+    def _load(self, depth: int) -> Any:
+        """Build the network with its weights; a DINOv2 only to the ``depth`` that is used."""
         transformers = import_module("transformers")
         model = getattr(transformers, "ResNetModel" if self.kind == "resnet" else "Dinov2Model")
+        cut = {} if self.kind == "resnet" else {"num_hidden_layers": depth}
         try:
             with _hushed(transformers.logging):
                 network, found = model.from_pretrained(
                     None,
-                    config=model.config_class(**self.settings),
+                    config=model.config_class(**self.settings | cut),
                     state_dict=import_module("safetensors.torch").load_file(self.weights),
                     dtype=import_module("torch").float32,
                     output_loading_info=True,
@@ -124,8 +142,16 @@ class Backbone:
         return network.eval()
 
 
+def on_grid(patches: Floats) -> Floats:
+    """Resample patches to the square grid of an ``Embedding``."""
+    torch = import_module("torch")
+    x = torch.from_numpy(patches).permute(2, 0, 1)[None]
+    grid = torch.nn.functional.interpolate(x, GRID, mode="bilinear", antialias=True)
+    return np.asarray(grid[0].permute(1, 2, 0).numpy())
+
+
 def _device(torch: Any, asked: str | None) -> str:
-    """The one that was asked for, or else the fastest there is."""
+    """Choose the device that was asked for, or else the fastest there is."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     available = [*(name for name in present if present[name]), "cpu"]
     if asked and asked not in available:
@@ -136,7 +162,7 @@ def _device(torch: Any, asked: str | None) -> str:
 
 
 def find(source: str | Path) -> Backbone:
-    """The backbone that a user names: a folder, or ``owner/name`` on Hugging Face."""
+    """Find the backbone that a user names: a folder, or ``owner/name`` on Hugging Face."""
     if not installed():
         raise InputError(
             "A pretrained backbone needs torch and transformers: pip install '.[vision]'. "
@@ -152,20 +178,20 @@ def find(source: str | Path) -> Backbone:
         config, weights = (_downloaded(name, file) for file in _FILES)
     else:
         raise InputError(f"--backbone {name!r} is neither a folder nor a name like {DEFAULT}.")
-    kind, settings, channels = _configuration(config)
+    kind, settings, width = _configuration(config)
     identity = json.dumps([kind, settings, source_of(weights).sha256], sort_keys=True)
-    encoder = Embedding(name, hashlib.sha256(identity.encode()).hexdigest(), channels)
-    with suppress(OSError), atomic.new_file(_note(encoder)) as note:
+    sha256 = hashlib.sha256(identity.encode()).hexdigest()
+    with suppress(OSError), atomic.new_file(_note(sha256)) as note:
         note.write_text(str(source), "utf-8")
-    return Backbone(name, kind, settings, weights, encoder)
+    return Backbone(name, kind, settings, weights, sha256, width)
 
 
-def find_again(encoder: Embedding, given: str | Path | None) -> Backbone:
-    """A model's backbone: the one ``given``, a trusted one, or one that this user has named before.
+def find_again(encoder: BackboneEncoder, given: str | Path | None) -> Backbone:
+    """Find a model's backbone: the one ``given``, a trusted one, or one that was named before.
 
     The model file may be a stranger's, so it never chooses a path or any other download.
     """
-    note = _note(encoder)
+    note = _note(encoder.sha256)
     remembered = note.read_text("utf-8") if note.is_file() else None
     source = given or (encoder.backbone if encoder.backbone in TRUSTED else remembered)
     if not source:
@@ -174,7 +200,7 @@ def find_again(encoder: Embedding, given: str | Path | None) -> Backbone:
             "folder or its name with --backbone."
         )
     backbone = find(source)
-    if (backbone.encoder.sha256, backbone.encoder.channels) != (encoder.sha256, encoder.channels):
+    if backbone.sha256 != encoder.sha256:
         raise InputError(
             f"{source} is not the backbone that the model was trained on, "
             f"{encoder.backbone[:100]!r}: their checksums differ. Give that one with --backbone."
@@ -182,11 +208,13 @@ def find_again(encoder: Embedding, given: str | Path | None) -> Backbone:
     return backbone
 
 
-def _note(encoder: Embedding) -> Path:
-    return cache_folder() / "backbones" / f"{encoder.sha256}.txt"
+def _note(sha256: str) -> Path:
+    """Name the file that remembers where this user found a backbone."""
+    return cache_folder() / "backbones" / f"{sha256}.txt"
 
 
 def _downloaded(name: str, file: str) -> Path:
+    """Fetch one of a backbone's files from Hugging Face, unless it is in the hub's cache."""
     download = import_module("huggingface_hub").hf_hub_download
     with suppress(OSError, ValueError):
         return Path(download(name, file, local_files_only=True))
@@ -204,14 +232,14 @@ def _downloaded(name: str, file: str) -> Path:
 
 
 def _configuration(path: Path) -> tuple[str, dict[str, Any], int]:
-    """The architecture, its settings, and how many channels a cell gets."""
+    """Read the architecture, its settings, and the channels that one layer gives a patch."""
     try:
         given = json.loads(path.read_bytes())
         if (kind := given["model_type"]) in _SETTINGS:
             settings = {key: given[key] for key in _SETTINGS[kind].split() if key in given}
             if kind == "resnet":
                 return kind, settings, int(settings["hidden_sizes"][-2])
-            return kind, {"patch_size": 14} | settings, 3 * int(settings["hidden_size"])
+            return kind, {"patch_size": 14} | settings, int(settings["hidden_size"])
     except (ValueError, LookupError, TypeError) as error:
         raise InputError(f"{path} is not a backbone's configuration ({error!r}).") from None
     raise InputError(f"{path} is of a {kind!r} model; --backbone takes {listing(_SETTINGS)}.")
@@ -219,7 +247,7 @@ def _configuration(path: Path) -> tuple[str, dict[str, Any], int]:
 
 @contextmanager
 def _hushed(logging: Any) -> Iterator[None]:
-    """transformers reports a classifier's unused head at length, and draws its own bar."""
+    """Silence transformers, which reports unused weights at length and draws its own bar."""
     level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()

@@ -1,104 +1,151 @@
-"""From image files to features (features, samples). An image is embedded once, and then cached."""
+"""From image files to a model's features, of shape (features, images)."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from functools import cache, partial
+from typing import TypeVar
 
 import numpy as np
-from PIL import Image
 
-from panelsmith import atomic, progress
-from panelsmith.arrays import Floats
+from panelsmith import progress
+from panelsmith.arrays import Bools, Floats
 from panelsmith.cohort.images import ImageFile
+from panelsmith.errors import InputError
 from panelsmith.io import limits
-from panelsmith.io.archives.addresses import cache_folder
+from panelsmith.io.images import marks
 from panelsmith.io.images.backbone import Backbone, find_again
-from panelsmith.io.images.distortion import distorted, reframed
-from panelsmith.io.images.files import open_image, open_mask, pixels
-from panelsmith.model.encoders import CELLS, GRID, Encoder, Pixels
+from panelsmith.io.images.embedding import Embedder, embedder
+from panelsmith.io.images.files import open_image, pixels
+from panelsmith.io.images.outlines import all_lesions, outline_of
+from panelsmith.model import lesion
+from panelsmith.model.encoders import Embedding, Encoder, Pixels, RegionMeans
 from panelsmith.options.images import BackboneOptions
 from panelsmith.parallel import worker_count
 
-LAYOUT = 1
-"""Raised when an image's embedding or its distortion changes between releases."""
+T = TypeVar("T")
 
 
 def encode(
-    encoder: Encoder,
-    images: Sequence[ImageFile],
-    options: BackboneOptions | None = None,
-    jobs: int | None = None,
+    encoder: Encoder, images: Sequence[ImageFile], options: BackboneOptions, jobs: int | None
 ) -> Floats:
-    """What a model scores."""
-    values = _allocate(encoder.n_features, images)
+    """Compute what a model scores. An image that lacks the outline that it needs gets NaN."""
     if isinstance(encoder, Pixels):
-        for k, image in enumerate(images):
-            values[:, k] = pixels(open_image(image.path), encoder.size)
-    else:
-        options = options or BackboneOptions()
-        _embed(find_again(encoder, options.backbone), images, False, values, jobs, options.device)
-    return values
+        return _tabulated(partial(_pixels, encoder), images, encoder.n_features, jobs)
+    backbone = find_again(encoder, options.backbone)
+    if backbone.channels(encoder.layers) != encoder.channels:
+        raise InputError(f"The model is damaged: it does not fit the backbone {backbone.name}.")
+    return encode_with(backbone, encoder, images, options.device, jobs)
 
 
-def training_views(
-    backbone: Backbone, images: Sequence[ImageFile], jobs: int | None, device: str | None = None
-) -> Floats:
-    """The embedding and then the mask's cells, of each image as it is and of a distorted copy."""
-    values = _allocate(2 * (backbone.encoder.n_features + CELLS), images)
-    plain, other = np.split(values, 2)
-    _embed(backbone, images, False, plain[:-CELLS], jobs, device)
-    _embed(backbone, images, True, other[:-CELLS], jobs, device)
-    plain[-CELLS:] = other[-CELLS:] = np.nan
-    for k, image in enumerate(images):
-        if image.masks:
-            mask = open_mask(image.masks, open_image(image.path).size)
-            for view, outline in [(plain, mask), (other, reframed(mask, _seed(image)))]:
-                cells = np.asarray(outline.resize((GRID, GRID), Image.Resampling.BOX))
-                view[-CELLS:, k] = cells.ravel() / 255
-    return values
-
-
-def _allocate(n_features: int, images: Sequence[ImageFile]) -> Floats:
-    limits.require_memory(4 * n_features * len(images), f"Encoding {len(images):,} images")
-    return np.empty((n_features, len(images)), np.float32)
-
-
-def _seed(image: ImageFile) -> int:
-    return int(image.sha256[:16], 16)
-
-
-def _embed(
+def encode_with(
     backbone: Backbone,
+    encoder: Embedding | RegionMeans,
     images: Sequence[ImageFile],
-    distort: bool,
-    out: Floats,
-    jobs: int | None,
     device: str | None,
-) -> None:
-    folder = cache_folder() / "embeddings" / f"{backbone.encoder.sha256[:16]}-{LAYOUT}"
-    paths = [folder / f"{image.sha256[:32]}{'-distorted' * distort}.f16" for image in images]
-    missing = []
-    for k, path in enumerate(paths):
-        if path.is_file() and path.stat().st_size == 2 * len(out):
-            out[:, k] = np.fromfile(path, "<f2")
-        else:
-            missing.append(k)
-    if not missing:
-        return
+    jobs: int | None,
+) -> Floats:
+    """``encode``, with the encoder's backbone at hand."""
+    with embedder(backbone, encoder.layers, erased=encoder.erased, device=device) as embed:
 
-    def fill(k: int, embed: Callable[[Image.Image], Floats]) -> None:
-        image = open_image(images[k].path)
-        found = embed(distorted(image, _seed(images[k])) if distort else image)
-        # Rounded now, so that a first run equals one from the cache.
-        out[:, k] = rounded = found.clip(-6e4, 6e4).ravel().astype("<f2")
-        with suppress(OSError), atomic.new_file(paths[k]) as partial:  # the cache only saves time
-            rounded.tofile(partial)
+        def features(image: ImageFile) -> Floats:
+            if isinstance(encoder, Embedding):
+                return embed.on_grid(image).ravel()
+            return np.ravel(region_means([encoder], image, embed.whole(image), embed))
 
-    what = f"Embedding {len(missing):,} {'distorted copies' if distort else 'images'}"
+        return _tabulated(features, images, encoder.n_features, jobs)
+
+
+def region_means(
+    encoders: Sequence[RegionMeans], image: ImageFile, whole: Floats, embed: Embedder | None
+) -> Floats:
+    """Compute one image's features, with a row for each of ``encoders`` that differ in the finder.
+
+    ``whole`` holds the patches of the whole image. Only close-ups need ``embed``.
+    """
+    patches = whole.astype(np.float32)
+    everywhere = patches.mean(axis=(0, 1))
+
+    @cache
+    def seen_through(window: lesion.Window) -> Floats:
+        assert embed
+        return embed.close_up(image, window).astype(np.float32)
+
+    def closely(inside: Bools, *, snapped: bool) -> Floats:
+        window = lesion.close_up(inside, image.size, snapped=snapped)
+        near = seen_through(window)
+        shares = lesion.lesion_shares(inside, near.shape, image.size, window)
+        return lesion.lesion_and_rim(near, shares)
+
+    def features(encoder: RegionMeans) -> Floats:
+        parts = [everywhere]
+        if encoder.finder is not None:
+            probability = lesion.lesion_probability(patches, encoder.finder)
+            parts.append(lesion.lesion_and_rim(patches, lesion.sharpened(probability)))
+            if encoder.close_up:
+                parts.append(closely(lesion.likeliest_lesion(probability), snapped=True))
+        elif encoder.outlined:
+            if not (outline := outline_of(image)):
+                return np.full(encoder.n_features, np.nan)
+            shares = lesion.lesion_shares(outline.inside, patches.shape, image.size)
+            parts.append(lesion.lesion_and_rim(patches, shares))
+            if encoder.close_up:
+                parts.append(closely(outline.inside, snapped=False))
+            if encoder.shapes:
+                parts.append(lesion.shape_features(outline.inside, traced=outline.traced))
+        return np.concatenate(parts)
+
+    return np.array([features(encoder) for encoder in encoders], np.float32)
+
+
+def lesion_pixels(encoder: Pixels, images: Sequence[ImageFile], jobs: int | None) -> Floats:
+    """Give each pixel's share of lesion, as ``encode`` lays them out; NaN without a mask."""
+
+    def shares(image: ImageFile) -> Floats:
+        if (inside := all_lesions(image)) is None:
+            return np.full(encoder.n_features, np.nan)
+        grid = encoder.size, encoder.size
+        return lesion.lesion_shares(inside, grid, image.size, window_of(encoder, image)).ravel()
+
+    return _tabulated(shares, images, encoder.n_features, jobs, "Reading the masks of")
+
+
+def window_of(encoder: Pixels, image: ImageFile) -> lesion.Window | None:
+    """Give the part of an image that the pixels are taken from; None if its outline is lacking."""
+    if not encoder.outlined:
+        return (0, 0, *image.size)
+    outline = outline_of(image)
+    return lesion.close_up(outline.inside, image.size) if outline else None
+
+
+def _pixels(encoder: Pixels, file: ImageFile) -> Floats:
+    if not (window := window_of(encoder, file)):
+        return np.full(encoder.n_features, np.nan)
+    image = open_image(file.path)
+    return pixels((marks.erased(image) if encoder.erased else image).crop(window), encoder.size)
+
+
+def _tabulated(
+    features: Callable[[ImageFile], Floats],
+    images: Sequence[ImageFile],
+    n_features: int,
+    jobs: int | None,
+    doing: str = "Encoding",
+) -> Floats:
+    limits.require_memory(8 * n_features * len(images), f"Encoding {len(images):,} images")
+    columns = for_each(features, images, f"{doing} {len(images):,} images", jobs)
+    return np.column_stack(columns).astype(np.float32, copy=False)
+
+
+def for_each(
+    work: Callable[..., T], items: Sequence[object], doing: str, jobs: int | None
+) -> list[T]:
+    """Work on the items in threads, under a progress bar."""
+    results = []
     with (
-        backbone.running(device) as embed,
-        progress.step(what, len(missing)) as advance,
-        ThreadPoolExecutor(worker_count(jobs)) as pool,
+        progress.step(doing, len(items)) as advance,
+        ThreadPoolExecutor(worker_count(jobs), initializer=progress.inheriting()) as pool,
     ):
-        for _ in pool.map(fill, missing, [embed] * len(missing)):
+        for result in pool.map(work, items):
+            results.append(result)
             advance(1)
+    return results

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Bools, Floats
 from panelsmith.errors import InputError
 
 MAX_PIXELS = 80_000_000  # a mammogram has up to 30 million
@@ -48,13 +48,18 @@ def open_image(path: Path) -> Image.Image:
         ) from error
 
 
-def open_mask(paths: Sequence[Path], size: tuple[int, int]) -> Image.Image:
-    """The union of an image's masks: 255 on what is outlined, and 0 elsewhere."""
+def open_mask(paths: Sequence[Path], size: tuple[int, int]) -> Bools:
+    """Unite an image's masks, at the given width and height."""
     inside = np.zeros(size[::-1], bool)
     for path in paths:
-        mask = np.asarray(open_image(path).resize(size, Image.Resampling.NEAREST))
-        inside |= mask > mask.max() // 2  # masks of 0 and 1 are as common as those of 0 and 255
-    return Image.fromarray(inside.astype(np.uint8) * 255)
+        mask = np.asarray(open_image(path))
+        drawn = mask > mask.max() // 2  # masks of 0 and 1 are as common as those of 0 and 255
+        # Any part of a pixel counts, or reducing would break a thin line.
+        inside |= (
+            np.asarray(Image.fromarray(drawn.astype(np.float32)).resize(size, Image.Resampling.BOX))
+            > 0
+        )
+    return inside
 
 
 def pixels(image: Image.Image, side: int) -> Floats:

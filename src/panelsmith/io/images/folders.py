@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from panelsmith import atomic, progress
 from panelsmith.cohort import PATIENT, Assay, Cohort, Source
@@ -18,18 +19,19 @@ from panelsmith.cohort.images import ImageFile
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.identifiers import sample_table
 from panelsmith.io.images.files import emptiness, is_image, open_image, pixels
+from panelsmith.io.images.marks import stroke_counts
 from panelsmith.io.parsing.files import source_of
 from panelsmith.io.samples.sheets import FILE_NAME
 
 THUMBNAIL = 48
 _MASK = re.compile(r"(?i)(.+?)(?:[-_. ](?:mask.*|segmentation)|_tumou?r|_other\d+)|mask[-_. ](.+)")
+_OTHER_LESION = re.compile(r"(?i)_other\d+$")
 _MASK_FOLDERS = {"mask", "masks"}
 _OTHER_PICTURES = {".bmp", ".gif", ".webp", ".heic", ".avif", ".svs", ".ndpi"}
 
 
 def read_images(source: Path, files: Sequence[Path], assay: Assay | None = None) -> Cohort:
-    """The images among ``files``. The column ``class`` names each one's folder in ``source``, and
-    ``subfolder`` the innermost one where they go deeper. ``source`` may be one image."""
+    """Read the images among ``files``, which lie in the folder ``source`` or are that one file."""
     if assay:
         raise InputError(f"{source} holds images, which have no --assay; leave it out.")
     folder = source if source.is_dir() else source.parent
@@ -40,16 +42,49 @@ def read_images(source: Path, files: Sequence[Path], assay: Assay | None = None)
         )
     places = [path.relative_to(folder) for path in paths]
     _refuse_empty_classes(folder, places)
-    values, images, patients = np.empty((THUMBNAIL**2, len(paths)), np.float32), [], []
+
+    thumbnails = np.empty((THUMBNAIL**2, len(paths)), np.float32)
+    images = []
+    patients = []
     with progress.step(f"Reading {source.name}", len(paths)) as advance:
         for k, path in enumerate(paths):
             image = open_image(path)
-            values[:, k] = pixels(image, THUMBNAIL)
-            checksum = source_of(path).sha256
-            outlines = tuple(masks[path])
-            images.append(ImageFile(path.absolute(), checksum, outlines, emptiness(image)))
+            thumbnails[:, k] = pixels(image, THUMBNAIL)
+            images.append(_described(path, image, masks[path]))
             patients.append(image.info.get("patient"))
             advance(1)
+
+    samples = _sheet(places, patients)
+    features = pd.RangeIndex(len(thumbnails)).map("pixel{}".format).rename("feature")
+    return Cohort(
+        thumbnails,
+        samples,
+        pd.DataFrame(index=features),
+        "images",
+        notices=tuple(_notices(files, orphans)),
+        sources=(Source(source.absolute().name, _checksum(images, places)),),
+        images=dict(zip(samples.index, images, strict=True)),
+    )
+
+
+def is_of_another_lesion(mask: Path) -> bool:
+    """Tell whether a mask is named ``NAME_other1``: of a lesion that the diagnosis is not of."""
+    return bool(_OTHER_LESION.search(mask.stem))
+
+
+def _described(path: Path, image: Image.Image, masks: list[Path]) -> ImageFile:
+    return ImageFile(
+        path=path.absolute(),
+        sha256=source_of(path).sha256,
+        size=image.size,
+        strokes=stroke_counts(image),
+        masks=tuple(masks),
+        emptiness=emptiness(image),
+    )
+
+
+def _sheet(places: list[Path], patients: list[str | None]) -> pd.DataFrame:
+    """Name each image's outermost folder as ``class``, and any deeper one as ``subfolder``."""
     columns = {
         "class": [place.parts[0] if len(place.parts) > 1 else None for place in places],
         "subfolder": [place.parent.name if len(place.parts) > 2 else None for place in places],
@@ -57,28 +92,22 @@ def read_images(source: Path, files: Sequence[Path], assay: Assay | None = None)
         FILE_NAME: _unique([p.name for p in places], [p.as_posix() for p in places]),
     }
     ids = _unique([_stem(p) for p in places], [(p.parent / _stem(p)).as_posix() for p in places])
-    table = pd.DataFrame(columns, dtype=object).dropna(axis=1, how="all")
-    samples = sample_table(ids, table)
+    return sample_table(ids, pd.DataFrame(columns, dtype=object).dropna(axis=1, how="all"))
+
+
+def _checksum(images: list[ImageFile], places: list[Path]) -> str:
+    """Hash a folder by its images, their masks and their places in it."""
     listed = "\n".join(
         " ".join([place.as_posix(), image.sha256, *(source_of(m).sha256 for m in image.masks)])
         for image, place in zip(images, places, strict=True)
     )
-    checksum = hashlib.sha256(listed.encode(errors="replace")).hexdigest()
-    return Cohort(
-        values,
-        samples,
-        pd.DataFrame(index=pd.RangeIndex(len(values)).map("pixel{}".format).rename("feature")),
-        "images",
-        notices=tuple(_notices(files, orphans)),
-        sources=(Source(source.absolute().name, checksum),),
-        images=dict(zip(samples.index, images, strict=True)),
-    )
+    return hashlib.sha256(listed.encode(errors="replace")).hexdigest()
 
 
 def _without_masks(
     folder: Path, paths: list[Path]
 ) -> tuple[list[Path], dict[Path, list[Path]], list[Path]]:
-    """The samples, the masks of each, and the masks that belong to none."""
+    """Part the files into samples, the masks of each, and the masks that belong to none."""
     by_stem: dict[str, list[Path]] = defaultdict(list)
     owners = {}
     for path in paths:
@@ -88,7 +117,8 @@ def _without_masks(
             owners[path] = path.stem
         else:
             by_stem[path.stem].append(path)
-    masks, orphans = defaultdict(list), []
+    masks = defaultdict(list)
+    orphans = []
     for path, stem in owners.items():
         found = [image for image in by_stem[stem] if image.parent == path.parent] or by_stem[stem]
         if len(found) == 1:
@@ -99,6 +129,7 @@ def _without_masks(
 
 
 def _refuse_empty_classes(folder: Path, places: list[Path]) -> None:
+    """Stop at a class's folder without images, whose class would vanish unnoticed."""
     if any(len(place.parts) == 1 for place in places):
         return
     filled = {place.parts[0] for place in places}
@@ -112,6 +143,7 @@ def _refuse_empty_classes(folder: Path, places: list[Path]) -> None:
 
 
 def _notices(files: Sequence[Path], orphans: list[Path]) -> list[Notice]:
+    """Name the masks without an image, and the pictures of other formats."""
     unread = [path for path in files if path.suffix.lower() in _OTHER_PICTURES]
     return [
         Notice(code, f"{len(paths):,} files {why}: {listing((p.name for p in paths), 3)}.")
@@ -124,8 +156,10 @@ def _notices(files: Sequence[Path], orphans: list[Path]) -> list[Notice]:
 
 
 def _stem(path: Path) -> str:
+    """Drop the extension, unless it is the last number of a DICOM file's name."""
     return path.name if path.suffix[1:].isdigit() else path.stem
 
 
 def _unique(short: list[str], long: list[str]) -> list[str]:
+    """Give the short names if they tell the images apart, and else the long ones."""
     return short if len(set(short)) == len(short) else long

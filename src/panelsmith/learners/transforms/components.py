@@ -2,38 +2,38 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import eigh
 
 from panelsmith.arrays import Floats, Ints
-from panelsmith.learners.lesion import lesion_features
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.transforms.base import Learned
-from panelsmith.model.encoders import Embedding, Encoder
+from panelsmith.model.encoders import Encoder
 from panelsmith.model.projection import Projection
 
 N_COMPONENTS = 20  # later ones hold little but noise in cohorts of a few hundred images
 _NEGLIGIBLE = 1e-6  # of the first component's variance: float32's rounding
 
 
+class Encoding(Protocol):
+    """Every row's image as features, which may depend on the masks of the training rows."""
+
+    def learned_from(self, training: Ints) -> tuple[Encoder, Floats]:
+        """Give the encoder that these rows teach, and its features (features, all rows)."""
+
+
 @dataclass(frozen=True, eq=False)
 class Components:
-    """``encoded`` holds every row's image; for a backbone, as ``training_views`` gives it."""
+    """The transform that puts the components of an ``encoding`` in the place of all features."""
 
-    encoder: Encoder
-    encoded: Matrix
-    seed: int
+    encoding: Encoding
 
     def learn(self, x: Matrix, training: Ints, held: Sequence[Ints] = ()) -> Learned:
-        seen = self.encoded.rows(training)
-        if isinstance(self.encoder, Embedding):
-            finder, features = lesion_features(seen, self.encoder.channels, self.seed)
-        else:
-            finder, features = np.zeros(1, np.float32), seen[:].astype(float)
-        projection = Projection(self.encoder, finder, *_leading(features))
-        plain = self.encoded.only(self.encoded.features[: self.encoder.n_features])
-        values = projection.apply(plain)
+        encoder, features = self.encoding.learned_from(training)
+        projection = Projection(encoder, *_leading(features[:, training].astype(float)))
+        values = projection.apply(features)
         return Projected(x.holding(x.features, values[x.features]), projection)
 
 

@@ -186,7 +186,9 @@ def _check_independence(scored: ScoredCohort, options: ValidateOptions) -> Indep
 
 def _require_coverage(model: PanelModel, prediction: Prediction) -> float:
     """Give the share of the panel that the cohort measures; refuse one too small for any call."""
-    if not (model.features or model.covariates or model.encoder):
+    if model.encoder:
+        return 1.0
+    if not (model.features or model.covariates):
         raise InputError("The model holds no marker, so there is nothing to validate.")
     measured = ~np.isnan(prediction.values).all(axis=1)
     share = float(1 - model.weight_shares[~measured].sum())

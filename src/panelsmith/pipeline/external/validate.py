@@ -13,6 +13,7 @@ from panelsmith.describe.loci import Loci, StackedLoci
 from panelsmith.describe.sex import flag_sex_linked
 from panelsmith.errors import InputError, Notice
 from panelsmith.io import masks
+from panelsmith.io.images.outlines import OUTLINED
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.options.commands import ValidateOptions
 from panelsmith.outcomes.base import Outcome, Scored
@@ -126,6 +127,7 @@ def _for_extras(
         if scored.model.features
         else None,
         subgroups=as_list(options.subgroup),
+        decisions={(0, 0): scored.model.decision},
     )
 
 
@@ -207,6 +209,8 @@ def _cautions(scored: ScoredCohort, performance: Performance) -> Iterator[Notice
     """Warn of training patients, of a result within chance, and of too few cases."""
     problem = performance.problem
     outcome = scored.called
+    if any(encoder.outlined for encoder in scored.model.encoders):
+        yield OUTLINED
     if n_seen := scored.n_trained_on:
         message = (
             f"{n_seen:,} samples were left out, since the model was trained on their patients."

@@ -1,6 +1,6 @@
 """What an extra is, and what it is computed from."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
 from panelsmith.describe.findings import Findings
 from panelsmith.describe.validated import FinalFit, Validated
+from panelsmith.model.decisions import Decision
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
 from panelsmith.prepare.batches import Batches
@@ -34,6 +35,8 @@ class Predicted:
         The panel's values, of shape (markers, rows); None without a panel.
     subgroups
         The columns in whose values performance is asked for.
+    decisions
+        That of the model which scored each (repeat, fold).
     """
 
     cohort: Cohort
@@ -47,6 +50,7 @@ class Predicted:
     covariates: list[str]
     markers: Floats | None
     subgroups: list[str]
+    decisions: Mapping[Any, Decision]
     study: str | None = None
 
 

@@ -78,7 +78,7 @@ def _refitted(validated: Validated, split: Split, n_kept: int, pool: Pool) -> li
             (len(rows[fold]), fit.result()[0].tallies[fold][0, tuned[fold].setting])
             for fold, fit in fits.items()
         ]
-    except InputError:  # too few samples of some batch to harmonise, which spoils only this point
+    except InputError:  # a transform cannot be learned from so few, which spoils only this point
         return []
 
 
@@ -128,7 +128,7 @@ def _trend(curve: list[LearningPoint], measure: str) -> str:
     last = curve[-1]
     half = min(curve[:-1], key=lambda point: abs(point.n - last.n / 2))
     change = (
-        f"TrainingRun on {half.n:,} samples the procedure reached {half.score:.3f}, and on "
+        f"Trained on {half.n:,} samples the procedure reached {half.score:.3f}, and on "
         f"{last.n:,} its {measure} was {last.score:.3f}"
     )
     if last.score - half.score > _RISE:

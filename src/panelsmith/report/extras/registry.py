@@ -2,8 +2,10 @@
 
 from panelsmith.describe.findings import Findings
 from panelsmith.report.extras import (
+    cases,
     cells,
     data_types,
+    marks,
     other_columns,
     participants,
     sample_size,
@@ -14,6 +16,8 @@ from panelsmith.report.extras.base import Predicted, TrainingRun
 
 EXTRAS = (
     data_types.EXTRA,
+    cases.EXTRA,
+    marks.EXTRA,
     subgroups.EXTRA,
     participants.EXTRA,
     sample_size.EXTRA,

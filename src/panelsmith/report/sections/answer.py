@@ -102,7 +102,7 @@ def _panel(record: PanelAnalysis) -> NameList | None:
     """List the markers with their directions, and say how many of them may be false."""
     procedure = record.procedure
     if record.images:
-        note = "It takes the whole image, so it has no markers."
+        note = "It reads the image itself, so there is no list to measure."
         return NameList("The model", [Cell(procedure.chosen_model, procedure.chosen_setting)], note)
     if procedure.predictors:
         return NameList("The predictors", [Cell(name) for name in procedure.predictors])
@@ -216,7 +216,7 @@ def _distrust(record: PanelAnalysis) -> Iterator[Notice]:
         yield Notice("one-cohort", message)
     if record.images:
         message = (
-            "Calipers, text and framing can give the class away, and other views of one patient "
+            "An image's framing can give the class away, and other views of one patient "
             "stay in one fold only if a column names the patient (--group)."
         )
         yield Notice("image-shortcuts", message)

@@ -9,11 +9,18 @@ from PIL import Image
 
 from panelsmith.arrays import Floats
 from panelsmith.report import words
-from panelsmith.report.blocks import Basis, Block, Chart, Folded, Text
+from panelsmith.report.blocks import Basis, Block, Cell, Chart, Folded, Row, Table, Text
 from panelsmith.report.figures import canvas
 from panelsmith.report.figures.canvas import AMBER, BLUE, INK, QUIET, RED, SMALL, WIDE, Axes, Key
 from panelsmith.results.common import PanelAnalysis
-from panelsmith.results.images import BackboneRun, ImageFindings, Look, NetworkRun, Picture
+from panelsmith.results.images import (
+    BackboneRun,
+    ImageFindings,
+    Look,
+    NetworkRun,
+    Picture,
+    ShapeFeature,
+)
 
 _MOST_GROUPS = 500  # of near-duplicates that are listed by name
 _ACROSS = 3  # pairs of tiles in a row
@@ -24,22 +31,15 @@ _CAPTION = 27.0  # the height of the text below
 
 def looks(record: PanelAnalysis) -> Iterator[Block]:
     """Show where the model looked in its surest calls and its worst errors."""
-    if not (found := record.images):
+    found = record.images
+    if not (found and (found.backbone or found.network)):
         return
-    maps = {
-        "cnn": "the pixels that moved the network's score most",
-        "pretrained": "the regions that moved its score most",
-    }
-    if found.backbone and found.backbone.finds_lesions:
-        maps["pretrained"] = "what it took for the lesion, having been shown no mask of this image"
-    chosen = dict.fromkeys(fold.model for fold in record.folds)
-    amber = f"Amber marks {', or '.join(maps[name] for name in chosen)}."
+    amber = _legend(found, [fold.model for fold in record.folds])
     if found.surest:
         yield Chart(
             "where-it-looked",
             "Where the model looked",
-            f"The surest right calls of each class: its best cases, not typical ones. {amber} "
-            "Amber on calipers or text means that it has learned a shortcut.",
+            f"The surest right calls of each class: its best cases, not typical ones. {amber}",
             Basis.HELD_OUT,
             _draw_looks(found.surest),
         )
@@ -54,6 +54,8 @@ def looks(record: PanelAnalysis) -> Iterator[Block]:
         )
     else:
         yield Text("No held-out image was called wrongly.", "note")
+    if found.shapes:
+        yield _shapes(found.shapes)
     if found.network:
         yield Chart(
             "learning-curves",
@@ -64,6 +66,42 @@ def looks(record: PanelAnalysis) -> Iterator[Block]:
             Basis.HELD_OUT,
             _draw_learning_curves(found.network),
         )
+
+
+def _legend(found: ImageFindings, models: list[str]) -> str:
+    """Say what the maps of these models show."""
+    if found.outlined:
+        return "Amber is the lesion that was marked, and the frame is its close-up."
+    maps = {
+        "cnn": "the pixels that moved the network's score most",
+        "pretrained": "the regions that moved its score most",
+    }
+    if found.backbone and found.backbone.finds_lesions:
+        maps["pretrained"] = "what it took for the lesion, having been shown no mask of this image"
+    legend = f"Amber marks {', or '.join(maps[name] for name in dict.fromkeys(models))}."
+    if any(look.frame for look in found.surest):
+        legend += " The frame is its close-up."
+    return legend
+
+
+def _shapes(shapes: list[ShapeFeature]) -> Table:
+    """Tabulate the outlines' shape features by class."""
+    classes = list(shapes[0].medians)
+    rows: list[Row] = [
+        [
+            Cell(words.capital(shape.name), shape.measure),
+            *(words.number(shape.medians.get(name), ".2f") for name in classes),
+        ]
+        for shape in shapes
+    ]
+    return Table(
+        "Shape features of BI-RADS",
+        ["Feature", *map(words.short, classes)],
+        rows,
+        "The median of each class. The model takes these beside the backbone's features. A box "
+        "gives no margin.",
+        Basis.DESCRIPTIVE,
+    )
 
 
 def twins(record: PanelAnalysis) -> Iterator[Block]:
@@ -102,34 +140,55 @@ def methods(found: ImageFindings) -> Iterator[str]:
         "Images were converted to grey. Near-duplicates were found by correlating band-pass "
         "filtered 48 x 48 thumbnails."
     )
+    if found.erased:
+        yield (
+            "Burned-in calipers, text and boxes were found by their thin upright strokes, and "
+            "filled in from their surroundings."
+        )
+    if found.outlined:
+        yield (
+            "Each image's lesion was the one marked by its mask, or by the ellipse within its box, "
+            "and its close-up was a square of twice its length."
+        )
     if found.backbone:
-        yield from _pretrained(found.backbone)
+        yield from _pretrained(found, found.backbone)
     if found.network:
         yield _network(found.network)
+    if not (found.backbone or found.network):
+        yield "We kept the weights of a saved model, and learned only its calibration."
 
 
-def _pretrained(backbone: BackboneRun) -> Iterator[str]:
+def _pretrained(found: ImageFindings, backbone: BackboneRun) -> Iterator[str]:
     """Say how the pretrained backbone was used."""
     yield (
         f"Each image was embedded in its own aspect ratio by the frozen backbone {backbone.name} "
-        f"(checksum {backbone.sha256[:12]}), and each training image also as a mirrored copy with "
-        "another field of view, grey curve and speckle."
+        f"(checksum {backbone.sha256[:12]})."
     )
-    pooled = "the whole image"
     if backbone.finds_lesions:
-        pooled = f"the predicted lesion, its rim and {pooled}"
         yield (
-            "Logistic regression on the features of a 10 x 10 grid learned where the lesion is, "
-            f"from the masks of training images only ({backbone.n_masks:,} images had one)."
+            "Regression on the features of its patches learned where the lesion is, from the masks "
+            f"of training images only ({backbone.n_masks:,} images had one)."
         )
+    pooled = "the whole image"
+    if backbone.finds_lesions or found.outlined:
+        pooled += ", the lesion and its rim"
+    if any(look.frame for look in [*found.surest, *found.worst]):
+        pooled += ", the last two also in a close-up that was embedded apart"
     yield f"Features were averaged over {pooled}, and scored by ridge regression (fixed penalty)."
+    if found.shapes:
+        shapes = words.series(f"{shape.name} ({shape.measure})" for shape in found.shapes)
+        yield f"The outline added the BI-RADS features {shapes}."
 
 
 def _network(network: NetworkRun) -> str:
     """Say how the network was trained."""
-    how = "stochastic gradient descent"
-    if not network.published:
-        how = "AdamW under a cosine schedule, with balanced classes and mirrored and shifted images"
+    how = network.optimiser
+    if network.published:
+        how = "stochastic gradient descent"
+    else:
+        how += " under a cosine schedule, with balanced classes and distorted images"
+    if network.n_masks:
+        how += "; the masks of training images gave a second loss, on where the lesion is"
     return (
         "A network of three convolutions, one max-pool and two dense layers was trained from "
         f"scratch on standardised {network.image_size} x {network.image_size} images for "
@@ -145,7 +204,7 @@ def _draw_looks(shown: Sequence[Look]) -> Axes:
         grey = _grey(look.picture)
         observed = look.picture.observed
         _tile(ax, x, y, grey)
-        _tile(ax, x + _TILE + _GAP, y, _tinted(grey, look.heat))
+        _tile(ax, x + _TILE + _GAP, y, _framed(_tinted(grey, look.heat), look.frame))
         _caption(ax, x, y, 0, look.picture.sample, 2 * _TILE, INK)
         said = f"{observed} (given {words.percent(look.probability)})"
         if look.call != observed:
@@ -221,3 +280,13 @@ def _tinted(grey: Floats, heat: list[list[float]]) -> Floats:
     # A small lesion fills little of its cell, and would hardly show.
     cover = 0.6 * (np.asarray(smooth) / max(np.max(heat), 0.3)).clip(0, 1)[..., None]
     return np.asarray((grey * (1 - cover) + cover * to_rgb(AMBER)).clip(0, 1))
+
+
+def _framed(colours: Floats, frame: list[float] | None) -> Floats:
+    """Draw a close-up's frame into an image, in white."""
+    if frame:
+        last = np.array(colours.shape[1::-1] * 2) - 1
+        left, top, right, bottom = np.round(np.clip(frame, 0, 1) * last).astype(int)
+        colours[[top, bottom], left : right + 1] = 1
+        colours[top : bottom + 1, [left, right]] = 1
+    return colours

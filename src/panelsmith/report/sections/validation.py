@@ -25,6 +25,7 @@ def answer(record: External) -> Answer:
         *verdict.external_gain(record),
         *verdict.comparable(record),
         *presenter.sentences(record),
+        *verdict.by_case(record),
         *dilution.sentences(record.dilution),
     ]
     return Answer(

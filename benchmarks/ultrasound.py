@@ -1,0 +1,151 @@
+"""Accuracy on the ultrasound sets in PANELSMITH_DATA: python benchmarks/ultrasound.py [PART...]
+
+The parts are hospitals, scanners, busi, network and marks. The first run embeds every image, which
+takes about ten minutes of one core.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from cohorts import DATA
+from PIL import Image, ImageDraw
+
+import panelsmith as ps
+from panelsmith.model.lesion import bounds
+
+ROOT = DATA / "ultrasound"
+HOSPITALS = {  # folder, sheet, and the column of diagnoses
+    "busi": ("busi/Dataset_BUSI_with_GT", None, "class"),
+    "usg": ("breast_lesions_usg/images", "breast_lesions_usg/clinical.csv", "Classification"),
+    "uclm": ("bus_uclm/images", "bus_uclm/samples.tsv", "label"),
+}
+BUSI = ROOT / HOSPITALS["busi"][0]
+MALIGNANT = {"label": "truth", "positive": "malignant", "negative": "benign"}
+QUICK = {"permutations": 0, "repeats": 1}
+SMALL_DRAWS = 10  # of 20 images to adapt on
+
+
+def read(name):
+    """Read one hospital's lesions, with their diagnoses in one column."""
+    folder, sheet, column = HOSPITALS[name]
+    cohort = ps.read(ROOT / folder, samples=sheet and ROOT / sheet, rename=f"{column}=truth")
+    return ps.read(cohort, where="truth=benign,malignant")
+
+
+def trained_on(names, **options):
+    return ps.classify({name: read(name) for name in names}, **MALIGNANT, **QUICK, **options)
+
+
+def show(title, metrics, *keys):
+    figures = (f"{k} {m.value:.3f} ({m.low:.2f}-{m.high:.2f})" for k in keys for m in [metrics[k]])
+    print(f"{title}: {', '.join(figures)}", flush=True)
+
+
+def balanced_accuracy(table, cohort):
+    diagnoses = cohort.samples["truth"][table["sample"]].to_numpy()
+    return (table["call"] == diagnoses).groupby(diagnoses).mean().mean()
+
+
+def hospitals():
+    """Leave each hospital out in turn."""
+    for options in ({}, {"outlines": True}):
+        result = trained_on(HOSPITALS, **options)
+        for each in result.subgroups:
+            show(f"{each.value} left out, {options}", each.metrics, "auc", "balanced_accuracy")
+
+
+def scanners():
+    """Train on two hospitals, and meet the third as it is, adapted, and adapted on 20 images."""
+    rng = np.random.default_rng(0)
+    for options in ({}, {"outlines": True}):
+        for name in HOSPITALS:
+            model = trained_on([other for other in HOSPITALS if other != name], **options).model
+            cohort = read(name)
+            adapted = ps.adapt(model, cohort)
+            found = ps.validate(adapted.model, cohort, **MALIGNANT)
+            show(f"{name} after adapt, {options}", found.metrics, "auc", "balanced_accuracy")
+            if found.cases:
+                show("  by patient", found.cases.metrics, "auc", "balanced_accuracy")
+            small = []
+            for _ in range(SMALL_DRAWS):
+                drawn = rng.permutation(len(cohort.samples))
+                own = ps.adapt(model, cohort[np.sort(drawn[:20])]).model
+                small.append(balanced_accuracy(own.predict(cohort[np.sort(drawn[20:])]), cohort))
+            print(
+                f"  balanced accuracy without adapt "
+                f"{balanced_accuracy(model.predict(cohort), cohort):.3f}, "
+                f"adapted on 20 others {np.mean(small):.3f}; {adapted.scales[0]}"
+            )
+            if options:
+                boxed(model, cohort)
+
+
+def boxed(model, cohort):
+    """Validate with each mask replaced by its bounding box."""
+    with tempfile.TemporaryDirectory() as folder:
+        sheet = cohort.samples.filter(["truth", "patient"])
+        for sample, image in cohort.images.items():
+            Path(folder, image.path.name).symlink_to(image.path)
+            mask = np.asarray(Image.open(min(image.masks)).convert("L")) > 0
+            sheet.loc[sample, ["x_min", "y_min", "x_max", "y_max"]] = bounds(mask)
+        found = ps.validate(model, folder, samples=sheet.reset_index(), **MALIGNANT)
+    show("  with boxes", found.metrics, "auc", "balanced_accuracy")
+
+
+def busi():
+    """Cross-validate within BUSI, and take its model to the other hospitals."""
+    start = time.process_time()
+    result = ps.classify(BUSI, label="class", positive="malignant", negative="rest")
+    show("malignant against the rest", result.metrics, "auc", "sensitivity", "specificity")
+    print(f"  {time.process_time() - start:.0f} CPU seconds")
+    show("  without marks", result.marks.without_marks, "auc")
+    show("  with marks", result.marks.with_marks, "auc")
+    for name in ("usg", "uclm"):
+        found = ps.validate(result.model, read(name), **MALIGNANT)
+        show(f"  in {name}", found.metrics, "auc", "balanced_accuracy")
+    show("three classes", ps.classify(BUSI, label="class", **QUICK).metrics, "auc", "accuracy")
+
+
+def network():
+    """Cross-validate the network from scratch within BUSI."""
+    keys = "auc", "accuracy", "f1", "balanced_accuracy"
+    for seed in range(3):
+        options = {"positive": "benign", "negative": "normal", "seed": seed}
+        result = ps.classify(BUSI, label="class", model="cnn", **options)
+        show(f"benign against normal, seed {seed}", result.metrics, *keys)
+    result = ps.classify(BUSI, label="class", model="cnn", positive="malignant", negative="rest")
+    show("malignant against the rest", result.metrics, *keys)
+
+
+def marks():
+    """Give unmarked images coins for classes, and draw marks on 80% of one and 20% of the other."""
+    rng = np.random.default_rng(0)
+    cohort = read("usg")
+    coins = rng.permutation(len(cohort.samples)) % 2
+    with tempfile.TemporaryDirectory() as folder:
+        for image, coin in zip(cohort.images.values(), coins, strict=True):
+            picture = Image.open(image.path)
+            if rng.random() < (0.8 if coin else 0.2):
+                left, top, right, bottom = bounds(np.asarray(Image.open(image.masks[0])) > 0)
+                pen = ImageDraw.Draw(picture)
+                for x in (left, right):
+                    pen.text((x, (top + bottom) / 2), "+", 255, anchor="mm", font_size=16)
+                pen.text((10, picture.height - 20), "LT UOQ 1.2 cm", 255)
+            picture.save(Path(folder, image.path.name))
+            Path(folder, image.masks[0].name).symlink_to(image.masks[0])
+        sheet = pd.DataFrame({"id": list(cohort.images), "coin": np.array(["a", "b"])[coins]})
+        for options in ({"keep_marks": True}, {}):
+            result = ps.classify(
+                folder, samples=sheet, label="coin", positive="b", **QUICK, **options
+            )
+            show(f"simulated marks, {options}", result.metrics, "auc")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (hospitals, scanners, busi, network, marks)}
+    for asked in sys.argv[1:] or parts:
+        parts[asked]()
