@@ -194,6 +194,37 @@ def subtypes(
     return _betas(samples, n_features, n_markers, shift, correlation, False, population, rng)
 
 
+def pcr(
+    n_samples: int = 500,
+    markers: Sequence[str] = ("M1", "M2", "M3", "M4", "M5"),
+    *,
+    cycles: bool = False,
+    prevalence: float = 0.3,
+    false_copies: float = 0.025,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Simulate a PCR of plasma, as a table with ``status``, the ``markers`` and the control ACTB.
+
+    The values are copies or, with ``cycles``, Ct and ``Undetermined``. A tumour has each marker
+    with a chance of 0.7, and sheds from 0.01% to 10% of the DNA. Any well has ``false_copies`` on
+    average.
+    """
+    rng = np.random.default_rng([seed, 7])
+    tumour = rng.permutation(n_samples) < round(prevalence * n_samples)
+    genomes = 2_000 * rng.lognormal(0, 0.7, n_samples)
+    fraction = tumour * 10 ** rng.uniform(-4, -1, n_samples)
+    has_marker = rng.random((len(markers), n_samples)) < 0.7
+    expected = np.vstack([0.6 * has_marker * fraction * genomes + false_copies, genomes])
+    copies = rng.poisson(expected).T
+    ids = pd.Index([f"SIM-PLA{seed}-{i + 1:04d}" for i in range(n_samples)], name="sample")
+    table = pd.DataFrame(copies, ids, [*markers, "ACTB"])
+    if cycles:
+        ct = 38.4 - np.log2(np.maximum(table, 1)) + rng.normal(0, 0.35, table.shape)
+        table = ct.round(2).astype(object).mask(copies == 0, "Undetermined")
+    table.insert(0, "status", np.where(tumour, "Tumor", "Normal"))
+    return table
+
+
 def _sheet(n_samples: int) -> pd.DataFrame:
     return pd.DataFrame(index=pd.Index([f"SIM{i:05d}" for i in range(n_samples)], name="sample"))
 

@@ -25,6 +25,7 @@ from panelsmith.learners.transforms.harmonizing import Harmonizing
 from panelsmith.learners.transforms.leveling import Leveling
 from panelsmith.learners.transforms.registry import TRANSFORMS
 from panelsmith.learners.transforms.study_scales import StudyScaling
+from panelsmith.learners.transforms.unamplified import Unamplifying
 from panelsmith.model.encoders import Pixels
 from panelsmith.outcomes.registry import OUTCOMES
 from panelsmith.prepare.batches import BatchFinder
@@ -80,6 +81,16 @@ def fused(n, width, effect, seed):
     values[:, 0] += effect * (cohort.samples["status"] == "Tumor")
     proteins = pd.DataFrame(values, cohort.samples.index, [f"protein{k}" for k in range(6)])
     return ps.read(cohort, with_={"protein": proteins})
+
+
+def of_cycles(*args, **options):
+    """Cycles, of which a third never came."""
+    cohort = BETAS(*args, **options)
+    cycles = 45 - 15 * cohort.values
+    never = cycles > np.nanquantile(cycles, 0.67, axis=1, keepdims=True)
+    values = np.where(never, np.float32(46), cycles)
+    features = cohort.features.assign(detection_limits=">~46.0")
+    return replace(cohort, values=values, features=features, assay="ct")
 
 
 def weakly_covered(n, width, effect, seed):
@@ -140,6 +151,7 @@ OF_TRANSFORM = {
     "leveling": replace(CLASSES, make=at_limits),
     "coverage": Case(ps.classify, weakly_covered, 1.0, LABEL | {"harmonize": "log"}, width=120),
     "reference": Case(ps.classify, COUNTS, 1.0, LABEL | {"reference": "SIMGENE000001"}, width=120),
+    "unamplified": replace(CLASSES, make=of_cycles),
     "harmonization": CLASSES.using(harmonize="minmax"),
     "study scales": replace(CLASSES, make=of_laboratories).using(study="laboratory", split="cv"),
 }
@@ -171,6 +183,7 @@ HELD_OUT |= {
 FAULTS = {
     "leveling": (Leveling, "leveling"),
     "coverage": (Coverage, "coverage"),
+    "unamplified": (Unamplifying, "unamplified"),
     "harmonization": (Harmonizing, "harmonization"),
     "combat": (Harmonizing, "combat"),
     "origin": (Harmonizing, "origin"),

@@ -1,4 +1,4 @@
-"""Amounts that are not sequenced: intensities, logs, PCR cycles, and the columns of a sheet."""
+"""Amounts that are not sequenced: intensities, logs, and the columns of a sheet."""
 
 import numpy as np
 
@@ -53,24 +53,6 @@ class Logged(AssayType):
 
     def resembles(self, evidence: Evidence) -> bool:
         return evidence.high < LARGEST_LOG
-
-
-class Ct(AssayType):
-    """Threshold cycles of a qPCR: a log scale that runs backwards, since less RNA takes longer."""
-
-    name = "ct"
-    aliases = ("cq", "qpcr")
-    words = r"c[tq]s?|(rt ?)?q ?(rt ?)?pcr|taq ?man"
-    described = "qPCR threshold cycles (Ct)"
-    unit = "Ct"
-    relative_scale = "delta Ct, the difference from the mean of {}"
-    directions = ("lower Ct", "higher Ct")
-    limited = True
-    past_limit = 1.0  # one more cycle
-    cycles = True
-
-    def resembles(self, evidence: Evidence) -> bool:
-        return evidence.high <= LARGEST_LOG
 
 
 class Tabulated(AssayType):

@@ -41,6 +41,8 @@ class AssayType:
         Values may be below 0.
     evident
         A file that was read as this without doubt is nothing else, whatever a model expects.
+    pcr
+        Values are cycles or copies, of which no amplification is a result.
     cycles
         Values rise as the amount falls, so that what was not detected is above the limit.
     methylation
@@ -79,6 +81,7 @@ class AssayType:
 
     signed = True
     evident = False
+    pcr = False
     cycles = False
     methylation = False
     fractions = False
@@ -97,7 +100,7 @@ class AssayType:
     @property
     def amounts(self) -> bool:
         """Whether the model's scale is the logarithm of an amount, and rises with it."""
-        return self.shared_unit and not (self.cycles or self.methylation)
+        return self.shared_unit and not (self.pcr or self.methylation)
 
     @property
     def noun(self) -> str:

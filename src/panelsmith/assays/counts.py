@@ -31,9 +31,14 @@ class Sequencing(AssayType):
 
     def relative(self, values: Floats, reference: Floats) -> Floats:
         """Relate to the reference genes. The total cancels, so the panel alone scores the same."""
-        amounts = np.exp2(reference, dtype=float) - 1
-        mean = np.exp(np.log(np.where(amounts > 0, amounts, np.nan)).mean(axis=0))
-        return np.asarray(np.log2((np.exp2(values) - 1) * (_PER_REFERENCE / mean) + 1))
+        return per_reference(values, reference, _PER_REFERENCE)
+
+
+def per_reference(values: Floats, reference: Floats, per: float) -> Floats:
+    """Give amounts ``per`` so many of the reference's geometric mean. All are log2(amount + 1)."""
+    amounts = np.exp2(reference, dtype=float) - 1
+    mean = np.exp(np.log(np.where(amounts > 0, amounts, np.nan)).mean(axis=0))
+    return np.asarray(np.log2((np.exp2(values) - 1) * (per / mean) + 1))
 
 
 class Normalized(Sequencing):

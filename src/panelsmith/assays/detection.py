@@ -24,6 +24,7 @@ _LISTED = re.compile(r"([<>])(~?)(-?\d+\.?\d*(?:e[+-]?\d+)?)")
 
 _CYCLES = (5, 50)  # no PCR crosses its threshold sooner, or is run for longer
 USUAL_CYCLE = 18  # the median of a target that sometimes fails to amplify is later than this
+_USUAL_RUN = 40  # cycles
 _ENOUGH_TO_TELL = 10  # so many whole numbers are ages or scores, since cycles have decimals
 
 
@@ -101,13 +102,13 @@ def with_limits_of(cohort: Cohort, parts: Sequence[pd.DataFrame]) -> Cohort:
     return _listing(cohort, np.array([text or None for text in listed], object))
 
 
-def look_like_cycles(values: Floats) -> bool:
-    """Whether measured values could be Ct."""
+def look_like_cycles(values: Floats, *, whole_too: bool = False) -> bool:
+    """Whether measured values could be Ct. Many whole numbers pass only with ``whole_too``."""
     if not len(values):
         return False
     whole = len(values) >= _ENOUGH_TO_TELL and (values % 1 == 0).all()
     within = _CYCLES[0] <= values.min() and values.max() <= _CYCLES[1]
-    return bool(within and np.median(values) >= USUAL_CYCLE and not whole)
+    return bool(within and np.median(values) >= USUAL_CYCLE and (whole_too or not whole))
 
 
 def _listing(cohort: Cohort, listed: np.ndarray) -> Cohort:
@@ -127,7 +128,8 @@ def _resolve(
     cycles = cycles or look_like_cycles(measured)
     for number, mark in own.items():
         values[numbers == number] = np.nan if mark.limit is None else mark.limit
-    known = next(v for v in (values[np.isfinite(values)], others, np.ones(1, np.float32)) if len(v))
+    stand_in = np.full(1, _USUAL_RUN if cycles else 1, np.float32)
+    known = next(v for v in (values[np.isfinite(values)], others, stand_in) if len(v))
     listed = set()
     for number, mark in own.items():
         if mark.side is Side.UNAMPLIFIED and len(measured) and not cycles:

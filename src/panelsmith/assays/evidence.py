@@ -133,11 +133,16 @@ class Evidence:
         shared = set.intersection(*(set(_words(str(header)).split()) for header in headers))
         # A word that all the columns share describes them; that of one sample is its name.
         described = " ".join(sorted(shared)) if len(headers) > 1 else ""
-        return [_words(self.name), described, _words(self.description)]
+        return [self.name, described, self.description]
 
     def says(self, words: str) -> bool:
         """Whether the file's name, headers or description has a word that matches ``words``."""
-        return any(re.search(rf"\b(?:{words})\b", text) for text in self._texts)
+        return any(names_assay(text, words) for text in self._texts)
+
+
+def names_assay(text: str, words: str) -> bool:
+    """Whether a name or a description has a word that matches an assay's ``words``."""
+    return bool(re.search(rf"\b(?:{words})\b", _words(text)))
 
 
 def _words(text: str) -> str:

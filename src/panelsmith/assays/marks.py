@@ -50,14 +50,22 @@ _WORDS = {
     Side.BELOW: re.compile(rf"(<=?|\u2264|below)(l?{_LIMIT}|min|range)|b[dq]l|bl?l(o?q|od)|oor<"),
     Side.ABOVE: re.compile(rf"(>=?|\u2265|above)(u?{_LIMIT}|max|range)|alq|oor>"),
     Side.UNDETECTED: re.compile(r"(not|un|non)detect(ed|able)"),
-    Side.UNAMPLIFIED: re.compile(r"undet(ermined)?|noc[tq]|noamp(lification)?"),
+    Side.UNAMPLIFIED: re.compile(r"undet(ermined)?|noc[tq]|(no|not|un)amp(lifi(cation|ed))?"),
 }
+# Anywhere but in the table of a PCR, these may be a category or a test that was not done.
+_OF_A_PCR = re.compile(
+    r"nd|neg(ative)?|und|ud|no(signal|peak|c[tq]value|detection)|(un|no)determ\w+"
+)
 
 
 class Marks:
-    """The distinct marks of one reading, numbered from 1. Threads that parse share it."""
+    """The distinct marks of one reading, numbered from 1. Threads that parse share it.
+
+    If the table is ``of_a_pcr``, further words stand for no amplification.
+    """
 
     def __init__(self) -> None:
+        self.of_a_pcr = False
         self.numbers: dict[Mark, int] = {}
         self._lock = Lock()
 
@@ -84,10 +92,34 @@ def collecting() -> Iterator[None]:
         _current.reset(token)
 
 
+def is_collecting() -> bool:
+    """Whether cells are being read, as opposed to stored numbers."""
+    return _current.get() is not None
+
+
 def collected() -> list[Mark]:
     """The marks met so far; the first has the number 1."""
     marks = _current.get()
     return list(marks.numbers) if marks else []
+
+
+def expect_pcr() -> None:
+    """Take words such as ``ND`` and ``negative`` for no amplification, in the present reading."""
+    if marks := _current.get():
+        marks.of_a_pcr = True
+
+
+def cell(mark: Mark) -> np.float32:
+    """Give the NaN that stands for a mark in the present reading."""
+    marks = _current.get()
+    assert marks is not None
+    return np.uint32(_QUIET_NAN | marks.number(mark)).view(np.float32)
+
+
+def sides_in(values: Floats) -> set[Side]:
+    """The kinds of mark among some values."""
+    every = collected()
+    return {every[number - 1].side for number in np.unique(numbers_in(values)) if number}
 
 
 def parse_measurements(texts: pa.Array, decimal: str = ".") -> tuple[Floats, Bools]:
@@ -98,7 +130,7 @@ def parse_measurements(texts: pa.Array, decimal: str = ".") -> tuple[Floats, Boo
         return values, bad
     at = np.flatnonzero(bad)
     coded = texts.take(at).dictionary_encode()
-    found = _marks_of(coded.dictionary.to_pylist(), decimal)
+    found = _marks_of(coded.dictionary.to_pylist(), decimal, of_a_pcr=marks.of_a_pcr)
     numbers = np.array([marks.number(mark) if mark else 0 for mark in found], np.uint32)
     numbers = numbers[coded.indices.to_numpy()]
     values = values.copy()
@@ -125,17 +157,19 @@ def are_classes(values: Floats) -> bool:
     return bool(below and above and min(above) - max(below) <= 1)
 
 
-def _marks_of(texts: list[str], decimal: str) -> list[Mark | None]:
+def _marks_of(texts: list[str], decimal: str, *, of_a_pcr: bool) -> list[Mark | None]:
     """Each text's mark, from its sign and number or from its words; None if it is no mark."""
     signed = [_SIGNED.fullmatch(text.strip()) for text in texts]
     digits = cells.strings([match[2] if match else None for match in signed])
     limits = cells.parse_numbers(digits, decimal)[0].tolist()
     return [
-        Mark(_SIGNS[match[1]], limit) if match and np.isfinite(limit) else _worded(text)
+        Mark(_SIGNS[match[1]], limit) if match and np.isfinite(limit) else _worded(text, of_a_pcr)
         for text, match, limit in zip(texts, signed, limits, strict=True)
     ]
 
 
-def _worded(text: str) -> Mark | None:
+def _worded(text: str, of_a_pcr: bool) -> Mark | None:
     key = re.sub(r"[\s._-]", "", text).lower()
+    if of_a_pcr and _OF_A_PCR.fullmatch(key):
+        return Mark(Side.UNAMPLIFIED)
     return next((Mark(side) for side, words in _WORDS.items() if words.fullmatch(key)), None)

@@ -3,12 +3,13 @@
 from typing import Protocol
 
 from panelsmith.assays.abundance import Abundance
-from panelsmith.assays.amounts import Ct, Intensity, Logged, Tabulated
+from panelsmith.assays.amounts import Intensity, Logged, Tabulated
 from panelsmith.assays.base import AssayType
 from panelsmith.assays.counts import Counts, Rpkm, Tpm
 from panelsmith.assays.images import Images
 from panelsmith.assays.methylation import Beta, MValue, Percent
 from panelsmith.assays.mutations import Mutations
+from panelsmith.assays.pcr import Copies, Ct, Pcr
 from panelsmith.cohort import Assay, column_key
 from panelsmith.errors import InputError
 
@@ -24,6 +25,7 @@ ASSAY_TYPES: dict[str, AssayType] = {
         Logged,
         Intensity,
         Ct,
+        Copies,
         Abundance,
         Mutations,
         Tabulated,
@@ -56,3 +58,10 @@ def assay_named(typed: str | None) -> Assay | None:
 def of(holder: Assayed) -> AssayType:
     """The assay of a cohort, of a model, or of a result's data."""
     return named(holder.assay)
+
+
+def pcr_of(holder: Assayed) -> Pcr:
+    """The same, where it is known to be cycles or copies."""
+    assay = of(holder)
+    assert isinstance(assay, Pcr)
+    return assay

@@ -18,6 +18,7 @@ Assay = Literal[
     "log",
     "intensity",
     "ct",
+    "copies",
     "abundance",
     "mutations",
     "table",

@@ -13,7 +13,7 @@ from panelsmith.assays.columns import with_columns
 from panelsmith.assays.mutations import with_burden
 from panelsmith.clinical import receptor_subtype
 from panelsmith.clinical.cells import one_spelling
-from panelsmith.cohort import MAIN, Cohort, as_list, by_key, column_key
+from panelsmith.cohort import MAIN, Assay, Cohort, as_list, by_key, column_key
 from panelsmith.cohort.blocks import about_cohort, about_type
 from panelsmith.cohort.cells import CellReference
 from panelsmith.cohort.record import OwnTerms
@@ -34,6 +34,7 @@ from panelsmith.io.tcga import with_hygiene
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.options.declaration import as_items
 from panelsmith.options.design import DesignOptions, Vouching
+from panelsmith.options.features import ReferenceGenes
 from panelsmith.options.fusion import Fusion
 from panelsmith.options.keywords import keywords
 from panelsmith.options.methylation import SiteOptions
@@ -162,14 +163,14 @@ def read_each(
     """Read each study with its sheets, and apply all that concerns it alone."""
     inputs = inputs_of(data)
     refuse_unused(inputs, options)
-    modification = features.modification
     wanted = [*features.needed, *features.other_names, *as_list(options.part(Vouching).keep)]
     alone = {
-        place: _read_alone(each, options, wanted, modification)
+        place: _read_alone(each, options, wanted, features)
         for place, each in enumerate(inputs)
         if each.own
     }
-    cohorts = read_studies(inputs, options, _hints(options, wanted, known), modification, alone)
+    hints = _hints(options, wanted, known, features.pcr)
+    cohorts = read_studies(inputs, options, hints, features.modification, alone)
     for place, each in enumerate(inputs):
         own = each.options(options)
         cohort = with_columns(cohorts[place], _mentioned(own))
@@ -184,9 +185,7 @@ def read_each(
     return {each.name: cohort for each, cohort in zip(inputs, cohorts, strict=True)}
 
 
-def _read_alone(
-    study: Input, shared: Reading, wanted: list[str], modification: str | None
-) -> Cohort:
+def _read_alone(study: Input, shared: Reading, wanted: list[str], features: Wanted) -> Cohort:
     """Read a study that has options of its own, and join its own sheets."""
     options = replace(study.options(shared), samples=study.own.get("samples"))
     known: list[Sheet] = []
@@ -194,11 +193,12 @@ def _read_alone(
         options = replace(options, id=study.own.get("id"))  # the shared id is of the shared sheets
         known = [] if options.samples else [read_sheet(each) for each in as_items(shared.samples)]
     with about_cohort(study.name), missing.adding(study.own.get("missing")) as codes:
-        [cohort] = read_studies([study], options, _hints(options, wanted, known), modification)
+        hints = _hints(options, wanted, known, features.pcr)
+        [cohort] = read_studies([study], options, hints, features.modification)
         return missing.accounted(missing.blank(cohort), codes)
 
 
-def _hints(options: Reading, wanted: list[str], known: Sequence[Sheet]) -> Hints:
+def _hints(options: Reading, wanted: list[str], known: Sequence[Sheet], pcr: Assay | None) -> Hints:
     return Hints(
         orientation=options.orientation,
         id=options.id,
@@ -207,6 +207,8 @@ def _hints(options: Reading, wanted: list[str], known: Sequence[Sheet]) -> Hints
         gene_column=as_list(options.gene_column),
         sheets=known,
         expected=wanted,
+        reference=as_list(options.part(ReferenceGenes).reference),
+        pcr=pcr,
         described=_sample_columns(options),
     )
 

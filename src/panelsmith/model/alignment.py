@@ -15,6 +15,7 @@ from panelsmith.cohort.blocks import about_type, lacks, notices_of
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.measurement import DataType, Measurement, step_inputs
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.pcr import Control, input_of
 from panelsmith.model.scales import is_on_training_scale, settle_assay
 
 
@@ -60,6 +61,37 @@ def lacking_types(model: PanelModel, cohort: Cohort) -> Iterator[tuple[Ints, str
         if each.features:
             absent = ~cohort.samples.index.isin(cohort.blocks[each.name].samples.index)
             yield np.flatnonzero(absent), f"it {lacks(each.name)}, which the panel needs"
+
+
+def failed_controls(
+    model: PanelModel, cohort: Cohort, *, allow_shift: bool
+) -> Iterator[tuple[Ints, str]]:
+    """For each PCR with a control: the samples in which it failed or was too low, and why."""
+    for measured, data in model.with_data(cohort):
+        if not (control := measured.control) or _lacks_control(measured, data):
+            continue
+        data = replace(data, assay=measured.assay)
+        rows = cohort.samples.index.get_indexer(data.samples.index)
+        named = f"the reference ({listing(control.genes)})"
+        yield rows[np.isnan(input_of(data, control.genes))], f"{named} did not amplify"
+        if not allow_shift:
+            limit = assays.pcr_of(measured).beyond.format(control.limit)
+            yield rows[control.is_too_low(data)], f"too little input: {named} has {limit}"
+
+
+def own_control(model: Measurement, cohort: Cohort) -> Control | None:
+    """Give the model's control the limit that suits another laboratory's samples."""
+    if not model.control or _lacks_control(model, cohort):
+        return model.control
+    cohort = replace(cohort, assay=model.assay)
+    if np.isnan(input_of(cohort, model.control.genes)).all():
+        return model.control
+    return Control.learn(cohort, model.control.genes)
+
+
+def _lacks_control(model: Measurement, cohort: Cohort) -> bool:
+    genes = model.control.genes if model.control else []
+    return bool((find_features(cohort.features.index, genes) < 0).any())
 
 
 def as_trained(model: Measurement, cohort: Cohort) -> Cohort:
@@ -117,6 +149,12 @@ def _panel_values(model: Measurement, cohort: Cohort) -> tuple[Floats, list[Noti
     present = at >= 0 if cohort.depths is not None else np.asarray(~np.isnan(values).all(axis=1))
     _require_panel(model, needed, present)
     notices += _forget_failed_libraries(model, cohort, values)
+    if model.control and _lacks_control(model, cohort):
+        message = (
+            f"The data lacks {listing(model.control.genes)}, which showed in training whether a "
+            "PCR had worked. Without it, a failed sample passes for a negative one."
+        )
+        notices.append(Notice("no-control", message))
     cohort = cohort if model.order_only else replace(cohort, assay=model.assay)
     for step, wanted in zip(model.transforms, outputs, strict=True):
         values, said = step.apply(values, wanted, cohort)

@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from panelsmith import assays
 from panelsmith.cohort import Assay, Calling
 from panelsmith.model.genes import Gene
 from panelsmith.model.harmonizer import Harmonize, Harmonizer
 from panelsmith.model.leveling import Level
+from panelsmith.model.pcr import Control, Unamplified
 from panelsmith.model.projection import Projection
 from panelsmith.model.ranges import Ranges
 from panelsmith.model.reference import Relate
 
-Step = Level | Relate | Harmonize
+Step = Level | Relate | Unamplified | Harmonize
 """The closed set of in-fold transforms that a model file may hold.
 
 A step has two methods. ``inputs(wanted)`` names the features that it needs in order to give the
@@ -106,6 +108,10 @@ class Measurement:
     genes, sites
         By these the features that it needs are found on another platform: their genes where the ids
         do not tell all, and the positions of probes, as in ``chr1:10255``. New in format 3.
+    control
+        Of a PCR, what shows that a sample held enough. New in format 3, as is the next.
+    anchored
+        The markers are read against zero; see ``anchors``.
     """
 
     assay: Assay
@@ -124,6 +130,8 @@ class Measurement:
     order_only: bool = False
     genes: dict[str, Gene] | None = None
     sites: dict[str, str] = field(default_factory=dict)
+    control: Control | None = None
+    anchored: bool = False
 
     @property
     def needs(self) -> list[str]:
@@ -136,6 +144,11 @@ class Measurement:
         needed = step_inputs(self.transforms, self.features)[0]
         untold = Gene(probe=self.genes is None)
         return {name: (self.genes or {}).get(name, untold) for name in needed}
+
+    @property
+    def adaptable(self) -> bool:
+        """Whether it has markers for which another laboratory's scale can be learned."""
+        return bool(self.features) and assays.of(self).shared_unit and not self.anchored
 
     @property
     def needed_regions(self) -> list[Region]:
@@ -166,6 +179,8 @@ class Measurement:
         needed = step_inputs(self.transforms, self.features)[
             0
         ]  # each step checks what it is asked for
+        if self.control and not assays.of(self).pcr:
+            raise ValueError("only a PCR has a control")
         if self.regions and [region.id for region in self.regions] != needed:
             raise ValueError("the regions do not match the features")
 

@@ -9,6 +9,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import STUDY, by_key, column_key, value_key
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.adaptation import LEAST_SAMPLES, Laboratory
+from panelsmith.model.anchors import RECALIBRATE, is_blood_like
 from panelsmith.model.flags import Flags
 from panelsmith.model.laboratories import OTHER_SCALE, WORTH_ADAPTING, Match, match
 from panelsmith.model.panel_model import PanelModel
@@ -17,7 +18,7 @@ from panelsmith.model.population import Population
 UNTRUSTED = "untrusted-cut-off"
 ADAPT = (
     "If they come from another laboratory or platform, 'panelsmith adapt MODEL DATA' learns its "
-    "scale from about 20 samples, without their outcomes."
+    f"scale from about 20 samples, without their outcomes. {RECALIBRATE}"
 )
 _IMPLAUSIBLE = (
     "the markers together are unlike those of any patient in training, as on another "
@@ -84,6 +85,8 @@ def place(
     for name, study in by_laboratory(model, samples).items():
         too_few = len(study) < LEAST_SAMPLES
         for rows in study[:, None] if too_few else [study]:
+            if is_blood_like(model, values[:, rows]):
+                continue
             found = match(population, known, measured[:, rows], name)
             _assign(placement, population, found.laboratory, rows)
             ambiguous = too_few and len(known) > 1 and not model.encoder  # an image gets a score

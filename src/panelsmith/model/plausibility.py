@@ -7,6 +7,7 @@ import numpy as np
 from panelsmith import assays
 from panelsmith.arrays import Bools, Floats
 from panelsmith.errors import InputError, Notice, listing
+from panelsmith.model.anchors import other_specimen, rest_at_zero
 from panelsmith.model.flags import Flags
 from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
@@ -43,6 +44,7 @@ class _Checked:
     limits: PlausibleLimits
     weight: Floats
     own_units: bool
+    at_zero: bool = False  # most samples have none of them, and any amount may be the disease
 
 
 def check_plausibility(
@@ -62,6 +64,8 @@ def check_plausibility(
         return []
     notices = _changed_scales(parts, allow_shift=allow_shift)
     _flag_samples(parts, sum(len(each.names) for each in markers), flags, allow_shift=allow_shift)
+    for measured, places in model.measurements:
+        notices += other_specimen(measured, values[places])
     return notices
 
 
@@ -80,6 +84,7 @@ def _markers(model: PanelModel, values: Floats) -> list[_Checked]:
             _limits(measured, values.shape[1]),
             weight[places],
             assays.of(measured).tabular,
+            measured.anchored or rest_at_zero(measured, values[places]),
         )
         for measured, places in model.measurements
         if not measured.order_only
@@ -95,6 +100,7 @@ def _flag_samples(
     typical = np.concatenate([part.limits.typical for part in parts])
     impossible = every < np.concatenate([part.limits.floor for part in parts])[:, None]
     extreme = np.vstack([part.limits.plausible.outside(part.values) for part in parts])
+    extreme[np.concatenate([np.full(len(part.names), part.at_zero) for part in parts])] = False
     n_extreme = extreme[:n_markers].sum(axis=0)
     far_off = (n_extreme > 1) & (2 * n_extreme > (~np.isnan(every[:n_markers])).sum(axis=0))
 
@@ -155,6 +161,8 @@ def _changed_scales(parts: list[_Checked], *, allow_shift: bool) -> list[Notice]
 
 def _changes(part: _Checked) -> tuple[list[str], bool]:
     """Describe each marker whose scale has changed, and tell whether together they matter."""
+    if part.at_zero:
+        return [], False
     changed = np.flatnonzero(_has_changed(part.values, part.limits) & (part.weight > 0))
     found = []
     moved = 0.0

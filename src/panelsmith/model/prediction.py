@@ -13,7 +13,7 @@ from panelsmith.clinical import Covariate
 from panelsmith.clinical.cells import known
 from panelsmith.cohort import Cohort, by_key, column_key, find_column
 from panelsmith.errors import InputError, Notice, listing
-from panelsmith.model.alignment import lacking_types, panel_values
+from panelsmith.model.alignment import failed_controls, lacking_types, panel_values
 from panelsmith.model.flags import Flags
 from panelsmith.model.origin import FIRST, origin_columns
 from panelsmith.model.pairs import counts_pairs
@@ -69,6 +69,8 @@ def predict(
     flags = Flags(len(ids))
     for lacking, why in lacking_types(model, cohort):
         flags.withhold(lacking, why)
+    for failed, why in failed_controls(model, cohort, allow_shift=allow_shift):
+        flags.withhold(failed, why)
     precise = _without_shallow(model, measured, reads)
     placed = place(model, precise, cohort.samples, flags, named=laboratory, allow_shift=allow_shift)
     values = placed.apply(measured)

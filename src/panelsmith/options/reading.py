@@ -64,8 +64,8 @@ class Scale(Options):
     assay: Names | None = option(
         "KIND",
         "What the values are: beta, m-value, percent, counts, rpkm, tpm, log, intensity, ct, "
-        "abundance, mutations or table. Inferred by default. NAME=KIND is for a data type of "
-        "--with.",
+        "copies, abundance, mutations or table. Inferred by default. NAME=KIND is for a data type "
+        "of --with.",
     )
     lengths: Lengths | None = option(
         "FILE",

@@ -12,7 +12,8 @@ from panelsmith.cohort import Cohort, find_features
 from panelsmith.errors import InputError
 from panelsmith.io.matching.features import with_known_rows
 from panelsmith.model.adaptation import LEAST_SAMPLES, Laboratory, learn_laboratory
-from panelsmith.model.alignment import as_trained, panel_values, scaled_rows
+from panelsmith.model.alignment import as_trained, own_control, panel_values, scaled_rows
+from panelsmith.model.anchors import is_blood_like
 from panelsmith.model.laboratories import WORTH_ADAPTING, match
 from panelsmith.model.leveling import Bounds, Level
 from panelsmith.model.measurement import Library, Measurement, step_inputs
@@ -117,8 +118,8 @@ def adapted_if_needed(
         return Adapted(model, aligned(model, as_read, options, outcome), model)
     converted = _in_assay_of(model, as_read, options)
     cohort = aligned(converted, as_read, options, outcome)
-    shared = any(assays.of(each).shared_unit and each.features for each, _ in model.measurements)
-    if not (shared or (model.encoder and model.population)):
+    adaptable = any(each.adaptable for each, _ in model.measurements)
+    if not (adaptable or model.laboratories or (model.encoder and model.population)):
         return Adapted(model, cohort, model)
     values = panel_values(converted, cohort)[0]
     population = _population(model)
@@ -126,11 +127,13 @@ def adapted_if_needed(
     known = {}
     for name, rows in by_laboratory(model, cohort.samples).items():
         own = values[:, rows]
+        if is_blood_like(model, own):
+            continue
         found = match(population, model.laboratories, own[population.markers], name)
         own[population.markers] = found.laboratory.apply(own[population.markers])
         off = population.judges and found.misfit >= WORTH_ADAPTING
         if len(rows) >= LEAST_SAMPLES and (
-            off or converted is not model or (shared and is_off_scale(model, own))
+            off or converted is not model or (adaptable and is_off_scale(model, own))
         ):
             new[name] = rows
         else:
@@ -238,7 +241,9 @@ def _with_own_limits(measured: Measurement, cohort: Cohort) -> dict[str, Any]:
     """Replace training's detection limits, which are on its scale, by those of this cohort."""
     later = [step for step in measured.transforms if not isinstance(step, Level)]
     assay = assays.of(cohort)
-    if len(later) == len(measured.transforms) or assay.cycles or assay.tabular:
+    if assay.pcr:
+        return {"control": own_control(measured, cohort)}
+    if len(later) == len(measured.transforms) or assay.tabular:
         return {}
     needed = step_inputs(measured.transforms, measured.features)[0]
     at = find_features(cohort.features.index, needed)
@@ -256,11 +261,12 @@ def _population(model: PanelModel) -> Population:
             "This model of images is from an earlier release, which kept nothing to hold a new "
             "scanner against. Train it again; predict scores with it as it is."
         )
-    shared = [places for each, places in model.measurements if assays.of(each).shared_unit]
+    shared = [places for each, places in model.measurements if each.adaptable]
     if not shared or not len(markers := np.concatenate(shared)):
         raise InputError(
-            "None of the model's markers has a scale to learn: they are categories or calls, or "
-            "the columns of a table in a model of an earlier release. Use recalibrate."
+            "None of the model's markers has a scale to learn: they are read against zero, as in "
+            "a blood test, or are categories or calls, or the columns of a table in a model of an "
+            "earlier release. Use recalibrate."
         )
     profile = model.profile
     return Population.of_moments(

@@ -20,7 +20,7 @@ def with_laboratories(model: PanelModel, prepared: Prepared, frozen: Frozen) -> 
 
     The origin of a cancer is adapted at the first step's mix, so it is described by those classes.
     """
-    if counts_pairs(frozen.scorer):
+    if counts_pairs(frozen.scorer) or (model.anchored and not prepared.study_scales):
         return model
     problem = replace(prepared.problem, x=prepared.x)
     rows = np.arange(len(problem.y))

@@ -20,6 +20,7 @@ from panelsmith.io.matching.genes import genes_of
 from panelsmith.io.matching.sites import sites_of_probes
 from panelsmith.learners import registry
 from panelsmith.learners.base import Learner
+from panelsmith.model.anchors import rest_at_zero
 from panelsmith.model.fingerprints import READINGS, fingerprints, readings_of
 from panelsmith.model.measurement import Measurement, Profile, step_inputs
 from panelsmith.model.panel_model import PanelModel
@@ -199,8 +200,13 @@ def measurement(prepared: Prepared, panel: Ints, loci: Loci) -> Measurement:
         sites=sites_of_probes(loci.table, needs),
         calling=cohort.calling,
         reads=training_reads(cohort, features, prepared.samples.index),
+        control=prepared.control,
     )
-    return replace(found, usual_value=usual_value(found, cohort, prepared.samples.index))
+    return replace(
+        found,
+        usual_value=usual_value(found, cohort, prepared.samples.index),
+        anchored=prepared.anchored or rest_at_zero(found, prepared.x.raw(panel)),
+    )
 
 
 def value_hashes(prepared: Prepared, panel: Ints) -> list[ValueHashes]:

@@ -15,6 +15,7 @@ from panelsmith.errors import InputError, NotEstimableError, Notice
 from panelsmith.io.matching.features import with_known_rows
 from panelsmith.learners.base import Learner
 from panelsmith.learners.fixed import Fixed
+from panelsmith.model.alignment import own_control
 from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.placement import UNTRUSTED
@@ -116,7 +117,7 @@ def _keep_weights(
         raise InputError("--reference changes the scale, so it needs a refit; omit --keep-weights.")
     adapted = adapted_if_needed(model, as_read, asked)
     cohort = adapted.cohort
-    model = replace_in_types(adapted.model, cohort, _sequenced_as)
+    model = replace_in_types(adapted.model, cohort, _measured_as)
     model = replace_in_types(model, cohort, with_known_rows)
     scored = score(model, cohort, asked)
     outcome = _of_new_patients(model, as_read, cohort, scored.measured, asked)
@@ -174,11 +175,11 @@ def _of_new_patients(
     return new
 
 
-def _sequenced_as(measured: Measurement, data: Cohort) -> dict[str, Any]:
-    """The fields that make this cohort's reads the ones that later samples are held against."""
+def _measured_as(measured: Measurement, data: Cohort) -> dict[str, Any]:
+    """The fields that make this cohort's reads and input what later samples are held against."""
     reads = training_reads(data, measured.features, data.samples.index)
     calling = data.calling if data.calling.modification or reads else measured.calling
-    return {"calling": calling, "reads": reads}
+    return {"calling": calling, "reads": reads, "control": own_control(measured, data)}
 
 
 def _rehashed(model: PanelModel, cohort: Cohort, samples: pd.Index) -> Iterator[ValueHashes]:

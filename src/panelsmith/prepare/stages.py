@@ -24,12 +24,16 @@ from panelsmith.learners.transforms.harmonizing import Harmonized
 from panelsmith.learners.transforms.leveling import Leveled
 from panelsmith.learners.transforms.registry import choose_transforms
 from panelsmith.learners.transforms.study_scales import StudyScaling
+from panelsmith.model.anchors import has_many_negatives
 from panelsmith.model.harmonizer import Harmonizer
 from panelsmith.model.measurement import Library
+from panelsmith.model.pcr import Control
 from panelsmith.options.commands import PanelOptions, Scope
+from panelsmith.options.features import Contrast
 from panelsmith.options.validation import Resampling
 from panelsmith.prepare import audits
 from panelsmith.prepare.batches import Batches
+from panelsmith.prepare.controls import without_failed_controls
 from panelsmith.prepare.copies import copy_doubts
 from panelsmith.prepare.covariates import (
     constant_covariate_notices,
@@ -71,6 +75,7 @@ class Prepared:
     ``transformed`` and its ``x`` are what the shipped model sees, learned on all rows: they
     serve to describe, never to validate. ``study`` and ``batch`` name sample columns. Where
     several data types are stacked, ``types`` holds each as it would be prepared alone.
+    ``control`` and ``anchored`` are as in ``Measurement``.
     """
 
     cohort: Cohort
@@ -89,6 +94,8 @@ class Prepared:
     data: Data
     notices: list[Notice]
     test_study: str | None = None
+    control: Control | None = None
+    anchored: bool = False
     types: Mapping[str, "Prepared"] = field(default_factory=dict)
 
     @property
@@ -141,6 +148,7 @@ class _Rows:
     samples: pd.DataFrame
     x: Matrix
     library: Library | None
+    control: Control | None
     coded: Ints
     missing_fraction: float
 
@@ -180,12 +188,14 @@ def prepare(
     blocks, studies = _studies(rows.samples, study)
     apart = blocks if len(studies) > 1 and not design.pooled else None
     classes = rows.modelled[0].strata if outcome.task.family.of_classes else 0 * blocks
-    context = TransformContext(cohort, rows.samples, scope, design.batch or study, apart, classes)
+    anchored = _is_anchored(cohort, scope)
+    adaptable = assays.of(cohort).shared_unit and not anchored
+    batch = design.batch or study
+    context = TransformContext(cohort, rows.samples, scope, batch, apart, classes, adaptable)
     rules = _in_fold_rules(cohort, rows, candidates, vouched, independence, scope)
     transforms = (*rules, *choose_transforms(context))
     problem = _problem(rows, candidates, covariates, independence, blocks, transforms, scope.seed)
-    adaptable = np.full(len(cohort.features), assays.of(cohort).shared_unit)
-    problem = replace(problem, studies=apart, adaptable=adaptable)
+    problem = replace(problem, studies=apart, adaptable=np.full(len(cohort.features), adaptable))
     seen = _as_shipped(problem, candidates)
 
     _ask_about_doubts(cohort, rows, candidates, vouched, problem.groups, covariates, settled)
@@ -195,6 +205,8 @@ def prepare(
         problem=problem if candidates.keep.any() else replace(problem, x=seen.x, transforms=()),
         transformed=seen,
         library=None if scope.reference else rows.library,
+        control=rows.control,
+        anchored=anchored,
         covariates=covariates,
         study=study,
         batch=context.batch,
@@ -225,6 +237,7 @@ def _usable_rows(
 ) -> _Rows:
     """Leave out failed and incomplete samples, and stop if those are too many."""
     outcome, library = without_failed_libraries(cohort, outcome)
+    outcome, control = without_failed_controls(cohort, outcome, scope)
     outcome = without_incomplete(outcome, covariates, design.study)
     require_every_stratum(outcome)
     whole = whole_matrix(assays.of(cohort).on_scale(cohort), named=bool(scope.features))
@@ -239,7 +252,14 @@ def _usable_rows(
     samples = outcome.sheet.samples.sort_index()
     x = whole.rows(cohort.samples.index.get_indexer(samples.index))
     x = replace(x, max_missing=missing_limit(cohort, scope))
-    return _Rows(outcome, samples, x, library, census.coded, float(census.missing[~failed].mean()))
+    missing_fraction = float(census.missing[~failed].mean())
+    return _Rows(outcome, samples, x, library, control, census.coded, missing_fraction)
+
+
+def _is_anchored(cohort: Cohort, scope: Scope) -> bool:
+    """Whether every feature is read against zero, or against a background on its own scale."""
+    has_background = scope.part(Contrast).background is not None and assays.of(cohort).fractions
+    return has_background or has_many_negatives(cohort)
 
 
 def _studies(samples: pd.DataFrame, study: str | None) -> tuple[Ints, list[str]]:

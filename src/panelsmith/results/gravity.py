@@ -33,6 +33,7 @@ _CODES = {
         burned-in-marks
         no-origin-signal rival-column target-scale changed-scale interval-coverage sex-mismatch
         few-cases few-controls skewed-target unused-entry may-be-cut
+        other-specimen
     """,
     Gravity.LIMIT: """
         poor-calls chosen-on-these given-regions given-list performance-gap
@@ -46,8 +47,10 @@ _CODES = {
         extreme-value pooled unseen-class absent-class unseen-origin respelled controls-named
         poor-cell-fit rough-cell-fractions lacking-type levelled assay-guessed fixed-beforehand
         case-control
+        no-control
     """,
     Gravity.HOUSEKEEPING: """
+        no-amplification replicate-wells
         simulated trained-on duplicates repeated-subjects placeholder-patient repeated-sample
         repeated-samples one-per-group unpaired left-out unmatched-ids conflicting-rows
         conflicting-sheets sheet-of-another-study follow-up identifier provenance too-missing

@@ -233,7 +233,12 @@ def per_sample(write, layout):
 
 def test_every_layout_has_an_example():
     alone = {"regions", "GenomeStudio or BeadStudio methylation"}  # in tests of their own below
-    alone |= {"MAF", "mutation list", "MetaPhlAn profile"}  # and beside their assays
+    alone |= {
+        "MAF",
+        "mutation list",
+        "MetaPhlAn profile",
+        "droplet reader",
+    }  # and beside their assays
     assert {layout.name for layout in KNOWN} <= {*MATRICES, *PER_SAMPLE, *alone}
     assert all(layout.signature or layout.opening for layout in KNOWN if layout is not PLAIN)
 

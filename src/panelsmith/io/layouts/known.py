@@ -121,6 +121,7 @@ LONG_FORM = FileLayout(
     values={
         "(raw |read )?counts?": None,
         "value|expr(ession)?|beta( value)?|tpm|[rf]pkm|c[tq]|npx|intensity|abundance": None,
+        "c[tq] value|copies|(positive )?droplets": None,
         "conc(entration)?|signal|level|measurement": None,
     },
     per_panel=_PLATE_OR_QC,
@@ -374,6 +375,15 @@ KNOWN = (
         feature=("(Target|Detector)( Name)?",),
         values={_CYCLES: "ct"},
         controls={"Task|Content": r"(NTC|NRT|standard|std|(neg|pos) ctrl)\W*\d*", "Omit": "true"},
+        control_wells="NTC|H2O|water|blank",
+        replicates=True,
+    ),
+    FileLayout(
+        "droplet reader",
+        signature=("Well", "Sample( description 1)?", "Target", "Positives"),
+        sample=("Sample( description 1)?",),
+        feature=("Target",),
+        values={"Positives": "copies"},
         control_wells="NTC|H2O|water|blank",
         replicates=True,
     ),

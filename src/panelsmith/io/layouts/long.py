@@ -8,6 +8,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.clinical.columns.names import ROW_NUMBER, names_samples
 from panelsmith.clinical.columns.roles import CLINICAL_COLUMN
@@ -28,12 +29,15 @@ from panelsmith.io.layouts.choice import NO_PATIENT, controls_in, fitting, quali
 from panelsmith.io.layouts.known import LONG_FORM, FileLayout
 from panelsmith.io.layouts.patterns import chosen_values, first_of, whole
 from panelsmith.io.matrices.assembly import assemble
+from panelsmith.io.matrices.hints import Hints
+from panelsmith.io.matrices.wells import OF_A_WELL, mean_of_wells, pcr_assay, with_negatives_marked
 from panelsmith.io.parsing.grid import Grid, gather
 from panelsmith.io.remedies import RemediableError
 from panelsmith.io.tables import text_frame
 
 _MELTED = "variable|name"  # as pandas and tidyr call former columns, be they samples or features
 _WIDEST = 1000  # columns, with those of the clinical data that is often joined on
+_SAMPLES_TO_TELL = 100
 _MOST_NUMBERS = 3  # a table with more columns of numbers, none named as values are, is a matrix
 
 
@@ -141,16 +145,25 @@ class _Rows:
         return int(np.count_nonzero(~self.repeated))
 
 
-def read_long(grid: Grid, columns: LongColumns, assay: Assay | None) -> Cohort:
+def read_long(grid: Grid, columns: LongColumns, assay: Assay | None, hints: Hints) -> Cohort:
     """Pivot. Other columns stay with the samples or the features if each has one value of them."""
     layout = columns.layout
     rows = _read_rows(grid, columns)
     if layout is LONG_FORM and not _bear_out_long_form(rows, columns.value):
         raise NotLongError
-    if rows.repeated.any() and not layout.replicates:
+    assay = assay or _pcr_assay(rows, f"{grid.name} {columns.value}", hints)
+    of_wells = assay is not None and assays.named(assay).pcr
+    if assay and of_wells:
+        rows = replace(rows, values=with_negatives_marked(rows.values, assay))
+    replicated = layout.replicates or (of_wells and _repeats_are_wells(rows))
+    if rows.repeated.any() and not replicated:
         rows = _with_namesakes_apart(rows)
-    _refuse_doubts(rows, columns, grid.name)
+    _refuse_doubts(rows, columns, grid.name, replicated=replicated)
     matrix = _pivoted(rows, grid.name)
+    unlisted = None
+    if of_wells:
+        unlisted = np.ones(rows.shape, bool)
+        unlisted[rows.feature, rows.sample] = False
     about_samples = constant_within(rows.table.drop(columns=rows.feature_column), rows.sample)
     about_features = constant_within(rows.table.drop(columns=about_samples.columns), rows.feature)
     about_samples = about_samples.join(_by_panel(rows, layout, [*about_samples, *about_features]))
@@ -158,7 +171,9 @@ def read_long(grid: Grid, columns: LongColumns, assay: Assay | None) -> Cohort:
         about_features.pop(rows.feature_column).to_numpy(object), about_features, layout
     )
     samples = sample_table(list(rows.sample_names), about_samples)
-    cohort = assemble(matrix, samples, ids, grid.name, assay, about_features, columns.value)
+    cohort = assemble(
+        matrix, samples, ids, grid.name, assay, about_features, columns.value, unlisted
+    )
     cohort = replace(cohort, excluded=tuple(Exclusion(name, NO_PATIENT) for name in rows.wells))
     absent = matrix.size - rows.n_pairs
     message = f"{absent:,} pairs of sample and feature have no row in {grid.name}, and are missing."
@@ -200,6 +215,20 @@ def _bear_out_long_form(rows: _Rows, value: str) -> bool:
     return _crossed(rows.n_pairs, n_samples, n_features) and (full or named)
 
 
+def _pcr_assay(rows: _Rows, described: str, hints: Hints) -> Assay | None:
+    """Tell from the first samples whether the values are cycles or copies."""
+    first = rows.sample < _SAMPLES_TO_TELL
+    values = np.full((rows.shape[0], min(rows.shape[1], _SAMPLES_TO_TELL)), np.nan, np.float32)
+    values[rows.feature[first], rows.sample[first]] = rows.values[first]
+    ids = rows.table[rows.feature_column].iloc[np.unique(rows.feature, return_index=True)[1]]
+    return pcr_assay(values, ids.tolist(), described, hints)
+
+
+def _repeats_are_wells(rows: _Rows) -> bool:
+    """Whether nothing but a well or a replicate's number tells repeated rows apart."""
+    return bool(rows.repeated.any()) and all(map(OF_A_WELL.fullmatch, _telling_apart(rows)))
+
+
 def _with_namesakes_apart(rows: _Rows) -> _Rows:
     """Take a few names that every sample repeats alike for several features, as in a matrix."""
     n_features = rows.shape[0]
@@ -209,7 +238,7 @@ def _with_namesakes_apart(rows: _Rows) -> _Rows:
     return apart if few and apart.n_pairs == np.prod(apart.shape) else rows
 
 
-def _refuse_doubts(rows: _Rows, columns: LongColumns, name: str) -> None:
+def _refuse_doubts(rows: _Rows, columns: LongColumns, name: str, *, replicated: bool) -> None:
     """Ask where the columns, or a value's place, are not plain."""
     sample = rows.table.columns[0]
     feature = rows.feature_column
@@ -224,13 +253,14 @@ def _refuse_doubts(rows: _Rows, columns: LongColumns, name: str) -> None:
             f"{rows.n_unnamed:,} values of {name} lack a {sample!r} or a {feature!r}; fill in both "
             "on every row."
         )
-    if columns.layout.replicates or not rows.repeated.any():
+    if replicated or not rows.repeated.any():
         return
     where = rows.repeated.argmax()
     raise RemediableError(
         f"{name} is in long form, but repeats {rows.table[feature].iloc[where]!r} for "
         f"{rows.sample_names[rows.sample[where]]!r} ({rows.repeated.sum():,} repeats in all), so "
-        f"{sample!r} does not tell its samples apart. Technical replicates must be averaged first.",
+        f"{sample!r} does not tell its samples apart. Technical replicates must be averaged first, "
+        "unless they are the wells of --assay ct or copies.",
         [
             {"long": f"{'+'.join([*columns.sample, other])},{feature},{columns.value}"}
             for other in _telling_apart(rows)
@@ -250,13 +280,14 @@ def _telling_apart(rows: _Rows) -> Iterator[str]:
 
 
 def _pivoted(rows: _Rows, name: str) -> Floats:
-    """The matrix. Replicates give the mean of their numbers or else the last one's mark."""
+    """The matrix. Replicates give the mean of their numbers, or else a mark."""
     limits.require_memory(4 * np.prod(rows.shape, dtype=float), name)
     matrix = np.full(rows.shape, np.nan, np.float32)
-    matrix[rows.feature, rows.sample] = rows.values
     if rows.repeated.any():
-        means = pd.Series(rows.values, dtype=float).groupby(rows.cell).mean().dropna()
-        matrix.ravel()[means.index] = means
+        wells_of, cells = pd.factorize(rows.cell)
+        matrix.ravel()[cells] = mean_of_wells(rows.values[:, None], wells_of)[:, 0]
+    else:
+        matrix[rows.feature, rows.sample] = rows.values
     return matrix
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.arrays import Floats, Ints, spans
-from panelsmith.cohort import Cohort
+from panelsmith.cohort import Assay, Cohort
 from panelsmith.io.disk import RowStack
 from panelsmith.io.genes.units import with_library_sizes
 from panelsmith.model.genes import Gene
@@ -33,6 +33,8 @@ class Wanted:
         Those that only help to recognise training samples, and are not counted in messages.
     cycles
         They are threshold cycles, of which the lowest is the highest amount.
+    pcr
+        Their assay, if they are cycles or copies.
     later
         Reading is not to match them: they are regions of several sites, or of several models.
     modification
@@ -46,6 +48,7 @@ class Wanted:
     build: str | None = None
     spare: Sequence[str] = ()
     cycles: bool = False
+    pcr: Assay | None = None
     later: bool = False
     modification: str | None = None
 
@@ -60,6 +63,7 @@ class Wanted:
             sites={name: site for each in measurements for name, site in each.sites.items()},
             build=next((each.build for each in measurements if each.build), None),
             spare=extra,
+            pcr=next((each.assay for each in measurements if assays.of(each).pcr), None),
             cycles=any(assays.of(each).cycles for each in measurements),
             later=any(each.regions for each in measurements),
             modification=next((each.modification for each in measurements), None),

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from panelsmith import assays
-from panelsmith.arrays import Floats, spans
-from panelsmith.assays import inference
+from panelsmith.arrays import Bools, Floats, spans
+from panelsmith.assays import inference, marks
 from panelsmith.assays.detection import with_limits
 from panelsmith.assays.evidence import Evidence
 from panelsmith.clinical import cells
@@ -18,6 +18,7 @@ from panelsmith.cohort import Assay, Cohort
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.io.identifiers import FEATURE, PROBE, are_taxa, distinct, mostly
 from panelsmith.io.masks import REPLICATES_AVERAGED
+from panelsmith.io.matrices.wells import as_results
 from panelsmith.io.missing import advice, blank_values
 
 _PROBE = re.compile(f"{PROBE}$")
@@ -36,13 +37,18 @@ def assemble(
     assay: Assay | None,
     features: pd.DataFrame | None = None,
     description: str = "",
+    absent: Bools | None = None,
 ) -> Cohort:
-    """Make a cohort of ``values`` (features, samples; C-ordered), which may change in place."""
+    """Make a cohort of ``values`` (features, samples; C-ordered), which may change in place.
+
+    ``absent`` marks the cells for which a table in long form has no row.
+    """
     if not values.size:
         raise InputError(
             f"{name} holds no measurements; if it is a sample sheet, use --samples. "
             "A table of categories alone needs --assay table."
         )
+    of_wells = assay is not None and assays.named(assay).pcr and marks.is_collecting()
     notices = _mask_infinite(values, name)
     names = _canonical(ids)
     index = pd.Index(names.to_numpy(zero_copy_only=False), name="feature", dtype=object)
@@ -55,7 +61,7 @@ def assemble(
         replicates = index.duplicated(keep=False) & cells.matching(names, f"^{PROBE}$")
         notices += _average(values, index, np.flatnonzero(replicates))
         keep &= ~(replicates & index.duplicated())
-        if len(repeated := index[keep][index[keep].duplicated()].unique()):
+        if not of_wells and len(repeated := index[keep][index[keep].duplicated()].unique()):
             message = f"{name} repeats {listing(repeated)}; the repeats are numbered #2, #3, ..."
             notices.append(Notice("repeated-features", message))
     if len(dates := index[cells.matching(names, _DATE)]):
@@ -70,6 +76,8 @@ def assemble(
         index = pd.Index(distinct(index), name="feature", dtype=object)
     features = pd.DataFrame(index=index) if features is None else features.loc[keep].set_axis(index)
     cohort = Cohort(values, samples, features, "table", (), tuple(notices))
+    if assay and of_wells:
+        cohort = as_results(cohort, assay, name, absent)
     cycles = assay is not None and assays.named(assay).cycles
     return with_assay(with_limits(cohort, cycles=cycles), assay, name, description)
 

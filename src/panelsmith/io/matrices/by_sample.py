@@ -8,9 +8,12 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.arrays import Bools
+from panelsmith.assays import marks
 from panelsmith.assays.abundance import ROUNDING, TAXON
 from panelsmith.clinical import cells
+from panelsmith.clinical.columns.names import names_samples
 from panelsmith.clinical.columns.roles import CLINICAL_COLUMN, CLINICAL_WORD
 from panelsmith.cohort import Assay, Cohort, Exclusion, column_key
 from panelsmith.io.disk import transposed
@@ -23,6 +26,7 @@ from panelsmith.io.matrices.clinical_tables import read_clinical_table
 from panelsmith.io.matrices.hints import Hints
 from panelsmith.io.matrices.orientation import numbers_and_words
 from panelsmith.io.matrices.rows import identifier_of, identifies_rows, indexed, sample_rows
+from panelsmith.io.matrices.wells import OF_A_WELL, is_control, pcr_assay
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.grid import Grid, gather
 from panelsmith.io.tables import text_frame, with_factors
@@ -48,7 +52,10 @@ def read_sample_rows(
 ) -> Cohort:
     """Read a clinical table, or a matrix whose other columns describe its samples."""
     header = grid.header
-    numeric = list(choice.values) or _matrix_columns(grid, textual, assay, hints)
+    numeric: list[int] | None = list(choice.values)
+    if not numeric and (targets := _pcr_columns(grid, textual, assay, hints)):
+        assay, numeric = targets
+    numeric = numeric or _matrix_columns(grid, textual, assay, hints)
     if numeric is None:
         bulk = read_bulk(grid, hints.id, hints.own_columns(), hints.as_text)
         return read_clinical_table(bulk, grid.name, hints.id, declared=assay == "table")
@@ -59,6 +66,8 @@ def read_sample_rows(
     text, values = gather(grid.blocks(rest, numeric), grid.name)
     table = with_factors(text_frame(text, [header[i] for i in rest], grid.decimal))
     identifier = identifier_of(table, hints.id or first_of(table, layout.sample))
+    if assay and assays.named(assay).pcr:  # a few samples in triplicate repeat their names often
+        identifier = identifier or next(filter(names_samples, table), None)
     kept, excluded = sample_rows(table, identifier)
     if (wells := controls_in(table, layout)).any():
         names = dict.fromkeys(table[identifier or table.columns[0]][wells].dropna())
@@ -86,6 +95,29 @@ def _described_features(grid: Grid, numeric: list[int]) -> pd.DataFrame:
     return pd.DataFrame(columns, range(len(numeric)), dtype=object)
 
 
+def _pcr_columns(
+    grid: Grid, textual: Bools, assay: Assay | None, hints: Hints
+) -> tuple[Assay, list[int]] | None:
+    """The assay and the targets' columns, reference genes included, if the table is of a PCR."""
+    header = grid.header
+    if len(header) > WIDEST_TABLE or (assay and not assays.named(assay).pcr):
+        return None
+    controls = [i for i, name in enumerate(header) if is_control(name, hints) and not textual[i]]
+    measured = _measured(grid, textual, hints.id, hints.own_columns(), hints.expected)
+    wanted = set(map(column_key, hints.expected))
+    markers = [i for i in measured if not OF_A_WELL.fullmatch(header[i])]
+    named = [i for i in markers if FEATURE.match(header[i]) or column_key(header[i]) in wanted]
+    by_position = 2 * sum(bool(FEATURE.match(header[i])) for i in markers) >= len(markers)
+    columns = sorted({*(named if by_position or (hints.pcr and named) else markers), *controls})
+    if assay:
+        return assay, columns
+    values = numbers_and_words(grid.preview[:, columns], grid.decimal)[0].T
+    found = pcr_assay(values, [header[i] for i in columns], grid.name, hints)
+    # A clinical table may have a few columns of cycles, and its words for no amplification hold.
+    clinical = marks.sides_in(values) and not (controls or by_position or hints.pcr)
+    return (found, columns) if found and not clinical else None
+
+
 def _matrix_columns(
     grid: Grid, textual: Bools, assay: Assay | None, hints: Hints
 ) -> list[int] | None:
@@ -95,7 +127,8 @@ def _matrix_columns(
     if narrow and assay == "table":
         return None
     if 2 * len(probes) >= (~textual).sum() > 0:
-        return probes
+        named = (i for i, name in enumerate(grid.header) if narrow and is_control(name, hints))
+        return sorted({*probes, *(i for i in named if not textual[i])})
     measured = _measured(grid, textual, hints.id, hints.own_columns(), hints.expected)
     taxa = [i for i in measured if TAXON.match(grid.header[i])]
     if len(taxa) >= _MOSTLY_TAXA * len(measured) and not (narrow and hints.expected):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from panelsmith.cohort import Names, column_key
+from panelsmith.cohort import Assay, Names, column_key
 from panelsmith.io.samples.sheets import Sheet
 
 
@@ -17,6 +17,8 @@ class Hints:
         They only help to tell rows from columns.
     expected
         Features that the table should have, such as a model's.
+    reference, pcr
+        The genes of ``--reference``, and the assay of a model that takes cycles or copies.
     described
         The sample columns that options name, such as the label.
     one_sample
@@ -34,6 +36,8 @@ class Hints:
     gene_column: Sequence[str] = ()
     sheets: Sequence[Sheet] = ()
     expected: Sequence[str] = ()
+    reference: Sequence[str] = ()
+    pcr: Assay | None = None
     described: Sequence[str] = ()
     one_sample: bool = False
     as_text: frozenset[str] = frozenset()

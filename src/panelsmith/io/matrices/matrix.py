@@ -12,6 +12,7 @@ from panelsmith import assays
 from panelsmith.arrays import Bools, spans
 from panelsmith.assays import marks
 from panelsmith.assays.columns import COLUMN
+from panelsmith.assays.detection import look_like_cycles
 from panelsmith.assays.inference import settled
 from panelsmith.cohort import Assay, Cohort, column_key
 from panelsmith.errors import InputError, Notice, listing
@@ -35,9 +36,11 @@ from panelsmith.io.matrices.hints import NO_HINTS, Hints
 from panelsmith.io.matrices.orientation import (
     declared_rows,
     has_any,
+    numbers_and_words,
     rows_are_features,
     text_columns,
 )
+from panelsmith.io.matrices.wells import pcr_assay
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.files import opened, source_of
 from panelsmith.io.parsing.formats import Table, open_grid
@@ -50,6 +53,8 @@ from panelsmith.io.samples.sheets import Sheet
 
 PLATFORM = "platform_id"
 MAY_BE_CUT = "may-be-cut"
+_WIDEST_PLATE = 20_000  # samples, of which the preview still holds five targets
+_COLUMNS_TO_TELL = 30
 _MOST_IDS = 0.8  # a row of measurements is all but never so many different ids of the sheet
 
 
@@ -102,6 +107,8 @@ def _read(grid: Grid, path: Path, assay: Assay | None, hints: Hints, *, guess_lo
         return read_mutations(grid, layout, hints.own_columns())
     if not len(grid.preview):
         raise InputError(f"{grid.name} has a header but no rows; export it again.")
+    if _is_of_a_pcr(grid, assay or hints.pcr):
+        marks.expect_pcr()
     sheets: list[Sheet] = []
     if layout.turned:
         grid, sheets = turned(grid, layout)
@@ -118,7 +125,7 @@ def _read(grid: Grid, path: Path, assay: Assay | None, hints: Hints, *, guess_lo
         guessed = guess_long and layout is PLAIN and not rows
         long = implied_columns(grid, textual, LONG_FORM if guessed else layout, hints.values)
     if long:
-        return read_long(grid, long, assay or choose([long.value], layout, None, "").assay)
+        return read_long(grid, long, assay or choose([long.value], layout, None, "").assay, hints)
 
     if layout is PLAIN and not sheets:
         by_feature = _rows_are_features(grid, textual, assay, hints, rows)
@@ -130,8 +137,20 @@ def _read(grid: Grid, path: Path, assay: Assay | None, hints: Hints, *, guess_lo
         choice = replace(choice, values={i: n for i, n in choice.values.items() if not textual[i]})
     if not by_feature:
         return read_sample_rows(grid, textual, assay or choice.assay, choice, hints)
-    cohort = read_feature_rows(grid, textual, assay or choice.assay, choice, hints)
+    assay = assay or choice.assay
+    if assay is None and layout is PLAIN and len(grid.header) <= _WIDEST_PLATE:
+        values = numbers_and_words(grid.preview[:, 1:][:, ~textual[1:]], grid.decimal)[0]
+        assay = pcr_assay(values, grid.preview[:, 0].tolist(), grid.name, hints)
+    cohort = read_feature_rows(grid, textual, assay, choice, hints)
     return _with_own_sheets(cohort, sheets)
+
+
+def _is_of_a_pcr(grid: Grid, assay: Assay | None) -> bool:
+    """Whether the table is known to be of a PCR, or all its decimals could be cycles."""
+    if assay is not None:
+        return assays.named(assay).pcr
+    numbers = numbers_and_words(grid.preview[:, :_COLUMNS_TO_TELL], grid.decimal)[0]
+    return look_like_cycles(numbers[numbers > np.floor(numbers)])
 
 
 def _rows_are_features(

@@ -21,7 +21,8 @@ class TransformContext:
 
     ``cohort`` is as measured, ``samples`` follows the problem's rows, and ``batch`` names one of
     its columns. ``studies`` numbers the rows' studies, if several are to be told apart, and
-    ``classes`` their classes, which is 0 for an outcome without any.
+    ``classes`` their classes, which is 0 for an outcome without any. The features are
+    ``adaptable`` if each study may have a scale of its own.
     """
 
     cohort: Cohort
@@ -30,6 +31,7 @@ class TransformContext:
     batch: str | None
     studies: Ints | None
     classes: Ints
+    adaptable: bool
 
 
 @dataclass(frozen=True, eq=False)

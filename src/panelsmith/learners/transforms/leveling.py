@@ -39,6 +39,8 @@ class Leveling:
         """Return the transform if the assay has detection limits, or some value is at one."""
         cohort = context.cohort
         assay = assays.of(cohort)
+        if assay.cycles:  # ``Unamplifying`` does it, after any reference genes
+            return None
         features = assay.censored_features(cohort)
         in_order = context.options.part(Modelling).counts_pairs
         if len(features):

@@ -8,11 +8,13 @@ from panelsmith.learners.transforms.harmonizing import Harmonizing
 from panelsmith.learners.transforms.leveling import Leveling
 from panelsmith.learners.transforms.reference import Referencing
 from panelsmith.learners.transforms.study_scales import StudyScaling
+from panelsmith.learners.transforms.unamplified import Unamplifying
 
 TRANSFORMS: dict[str, Callable[[TransformContext], Transform | None]] = {
     "leveling": Leveling.choose,
     "coverage": Coverage.choose,
     "reference": Referencing.choose,
+    "unamplified": Unamplifying.choose,
     "harmonization": Harmonizing.choose,
     "study scales": StudyScaling.choose,
 }

@@ -11,7 +11,6 @@ from typing import Self
 
 import numpy as np
 
-from panelsmith import assays
 from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.evidence import Gate
 from panelsmith.learners.matrix import Matrix
@@ -40,9 +39,7 @@ class StudyScaling:
         options = context.options
         if context.studies is None or options.harmonize or not isinstance(options, PanelOptions):
             return None
-        return (
-            cls(context.studies, context.classes) if assays.of(context.cohort).shared_unit else None
-        )
+        return cls(context.studies, context.classes) if context.adaptable else None
 
     def learn(self, x: Matrix, training: Ints, held: Sequence[Ints] = ()) -> Learned:
         if not len(x.features):

@@ -14,8 +14,9 @@ from panelsmith.cohort import Cohort, find_features
 from panelsmith.errors import Notice, listing
 from panelsmith.model.alignment import scaled_rows
 from panelsmith.model.leveling import Bounds, Level
-from panelsmith.model.measurement import Measurement, step_inputs
+from panelsmith.model.measurement import Measurement, Step, step_inputs
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.pcr import Unamplified
 from panelsmith.model.prediction import Prediction
 from panelsmith.options.declaration import Options
 from panelsmith.outcomes.base import Outcome
@@ -35,6 +36,10 @@ def levelled_if_needed(
     levelled: list[str] = []
 
     def narrow(measured: Measurement, data: Cohort) -> dict[str, Any]:
+        if any(isinstance(step, Unamplified) for step in measured.transforms):
+            steps, changed = _with_shortest_run(measured, data)
+            levelled.extend(changed)
+            return {"transforms": steps}
         level, changed = _narrowed(measured, data)
         levelled.extend(changed)
         if not changed:
@@ -73,3 +78,17 @@ def _narrowed(model: Measurement, cohort: Cohort) -> tuple[Level, list[str]]:
     )
     change = np.abs(both.apply(values, censoring) - trained.apply(values, censoring))
     return Level.of(needed, both), [needed[k] for k in np.flatnonzero((change > 0).any(axis=1))]
+
+
+def _with_shortest_run(model: Measurement, cohort: Cohort) -> tuple[list[Step], list[str]]:
+    """End every run of cycles where the cohort's shortest did; name the markers that it changes."""
+    steps = list(model.transforms)
+    k, step = next((k, each) for k, each in enumerate(steps) if isinstance(each, Unamplified))
+    at = find_features(cohort.features.index, step.features)
+    censoring = assays.of(cohort).censoring(cohort, at.clip(min=0)).stated
+    shortest = Bounds.learn(scaled_rows(model, cohort, at), censoring, margin=0.0).ceiling
+    before = np.array(step.last, float)
+    last = [None if np.isnan(cycle) else float(cycle) for cycle in np.fmin(before, shortest)]
+    steps[k] = Unamplified(step.features, step.values, last)
+    changed = zip(step.features, step.last, last, strict=True)
+    return steps, [feature for feature, old, new in changed if old != new]

@@ -9,6 +9,7 @@ from panelsmith.arrays import Floats
 from panelsmith.assays import inference
 from panelsmith.assays.base import LARGEST_LOG
 from panelsmith.assays.detection import USUAL_CYCLE
+from panelsmith.assays.pcr import CONTROL_GENE, MANY_NEGATIVES
 from panelsmith.assays.unlisted import with_unlisted
 from panelsmith.cohort import Cohort, as_list, find_features
 from panelsmith.errors import InputError, Notice, listing
@@ -20,6 +21,8 @@ from panelsmith.options.commands import RecalibrateOptions
 from panelsmith.options.fusion import SEPARATOR
 from panelsmith.pipeline.external.placing import in_model_regions
 from panelsmith.pipeline.scoring import TypeFlags, called_as_trained
+
+_MOST_OTHER_COLUMNS = 20  # beside the panel; a file with more is a whole library
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +69,9 @@ def refit_data(model: PanelModel, cohort: Cohort, asked: RecalibrateOptions) -> 
 
     if [name.casefold() for name in as_list(asked.reference)] != ["none"]:
         reference += as_list(asked.reference)
+    elif assays.of(first).pcr:  # nor is one to be found by its name
+        ids = first.features.index
+        first = first.subset(features=ids.isin(model.features) | ~ids.str.fullmatch(CONTROL_GENE))
     if absent := [model.features[k] for k in np.flatnonzero(np.isnan(values).all(axis=1))]:
         message = f"The data lacks {listing(absent)}; the new model does without."
         notices.append(Notice("partial-coverage", message))
@@ -129,6 +135,8 @@ def _in_own_assay(model: Measurement, cohort: Cohort) -> Cohort:
     found = assays.of(cohort)
     if trained is found:
         return inference.settled(cohort)
+    if not trained.tabular and _holds_copies(model, cohort):
+        return replace(inference.settled(cohort), assay="copies")
     if found.tabular:  # its columns may stay as they are, unless reference genes relate them
         unnamed = bool(model.reference) and trained.scale is None
     else:
@@ -140,6 +148,18 @@ def _in_own_assay(model: Measurement, cohort: Cohort) -> Cohort:
         return replace(inference.settled(cohort), assay=model.assay)
     inference.require_clear(cohort)
     return cohort
+
+
+def _holds_copies(model: Measurement, cohort: Cohort) -> bool:
+    """Whether a few columns of whole numbers are a digital PCR of the model's markers."""
+    found = assays.of(cohort)
+    if not (found.tabular or (found.by_totals and not assays.of(model).by_totals)):
+        return False
+    at = find_features(cohort.features.index, model.features)
+    values = cohort.values[at[at >= 0]]
+    few = len(cohort.features) <= len(model.needs) + _MOST_OTHER_COLUMNS
+    counted = not (np.nan_to_num(values) % 1).any() and not (values < 0).any()
+    return bool(few and counted and np.mean(values == 0) >= MANY_NEGATIVES and (values > 1).any())
 
 
 def _can_relate(model: Measurement, cohort: Cohort) -> bool:
