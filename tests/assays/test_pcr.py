@@ -1,5 +1,8 @@
 """Cycles and copies as a laboratory has them: negatives, replicate wells and the control."""
 
+import html
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +12,7 @@ from support import codes
 import panelsmith as ps
 from panelsmith import simulate
 from panelsmith.errors import InputError
+from panelsmith.report import render
 
 REGIONS = [f"chr1:{start}-{start + 99}" for start in range(1_001, 6_001, 1_000)]
 PROBES = [f"cg{90_000_000 + j}" for j in range(5)]
@@ -259,3 +263,34 @@ def test_a_droplet_readers_wells_give_their_mean(tmp_path):
     cohort = ps.read(tmp_path / "run.csv")
     assert cohort.assay == "copies"
     assert cohort.values.tolist() == [[1.5, 0], [900, 700]]
+
+
+@EVERY_FIT
+def test_the_report_alone_lets_a_technician_repeat_every_call(fitted, kind):
+    report = render(fitted[kind].record)
+    page = html.unescape(report.html)
+    [table] = (each for each in report.tables if each.title == "Values of the markers")
+    of_negatives = np.array([float(row[1]) for row in table.rows])
+    markers = [row[0] for row in table.rows]
+    new = simulate.pcr(400, REGIONS, cycles=kind[0], seed=5)
+    new.iloc[0, -1] = 36.0 if kind[0] else 3
+    wells = new[markers].mask(new[markers] == NONE, np.inf).to_numpy(float)
+    control = new[["ACTB"]].to_numpy(float)
+    if kind[0]:
+        assert ("A marker's value is its Ct minus the Ct of ACTB." in page) == bool(kind[1])
+        values = np.minimum(wells - control if kind[1] else wells, of_negatives)
+        valid = control <= float(re.search(r"or has a Ct above ([\d.]+\d)", page)[1])
+    else:
+        assert ("log2(1000 * copies / copies of ACTB + 1)" in page) == bool(kind[1])
+        values = np.log2((1000 * wells / control if kind[1] else wells) + 1)
+        valid = control >= float(re.search(r"or has under ([\d.]+) copies", page)[1])
+    formula = fitted[kind].formula
+    assert formula in page
+    log_odds = float(formula.split(" = ")[1].split()[0])
+    for sign, weight, marker in re.findall(r"([+-]) (\S+) \* \[(\S+)\]", formula):
+        log_odds = log_odds + float(sign + weight) * values[:, markers.index(marker)]
+    cut_off = float(re.search(r"its probability is above ([\d.]+)", page)[1])
+    by_hand = np.where(1 / (1 + np.exp(-log_odds)) > cut_off, "Tumor", "Normal")
+    by_hand = np.where(valid[:, 0], by_hand, "no call")
+    assert set(by_hand) == {"Tumor", "Normal", "no call"}
+    assert fitted[kind].model.predict(new)["call"].tolist() == by_hand.tolist()

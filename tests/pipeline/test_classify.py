@@ -125,7 +125,7 @@ def test_markers_must_be_quiet_in_the_background(cohort):
     assert len(found.panel)
     assert set(found.panel["feature"]) <= set(blood.index[1::2])
     assert (found.panel["delta"] >= 0.1).all()
-    assert found.data.masked == {"not quiet in the background": 300}
+    assert found.data.masked == {"not silent in the background": 300}
 
 
 def test_neighbours_and_substitutes(cohort, tmp_path):

@@ -148,7 +148,7 @@ def test_an_excluded_site_stays_out_of_the_pool():
 def test_other_cohorts_are_pooled_alike():
     other = plasma(10, seed=2)
     other.values[SITES * PLANTED[0] : SITES * (PLANTED[0] + 1)] = 0.5
-    others = {"background": other, "features_in": plasma(10, 30, 3)}
+    others = {"background": other, "background_limit": 0.2, "features_in": plasma(10, 30, 3)}
     result = classify(plasma(), regions=True, model="ridge", c=1, **others)
     assert set(result.panel["feature"]) & set(map(region_of, PLANTED)) == set(
         map(region_of, PLANTED[1:4])

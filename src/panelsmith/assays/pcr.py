@@ -21,7 +21,7 @@ CONTROL_GENE = re.compile(
 MANY_NEGATIVES = 0.25
 """A share of wells without a signal that a blood test passes, and gene expression does not."""
 
-_PER_REFERENCE = 1_000  # copies: about 3 ng of DNA, so that the 1 added before the log is one copy
+PER_REFERENCE = 1_000  # copies: about 3 ng of DNA, so that the 1 added before the log is one copy
 
 
 class Pcr(AssayType):
@@ -88,7 +88,7 @@ class Copies(Pcr):
     described = "digital PCR copies"
     unit = "log2 copies"
     scale = "log2(copies + 1)"
-    relative_scale = f"log2(copies per {_PER_REFERENCE:,} of the geometric mean of {{}} + 1)"
+    relative_scale = f"log2(copies per {PER_REFERENCE:,} of the geometric mean of {{}} + 1)"
     wells = "the mean of its wells, those without a copy included"
     beyond = "under {:g} copies"
     signed = False
@@ -98,7 +98,7 @@ class Copies(Pcr):
         return np.log2(values + 1)
 
     def relative(self, values: Floats, reference: Floats) -> Floats:
-        return per_reference(values, reference, _PER_REFERENCE)
+        return per_reference(values, reference, PER_REFERENCE)
 
     def resembles(self, evidence: Evidence) -> bool:
         shares = evidence.low > 0 and evidence.high < 1

@@ -19,6 +19,7 @@ from panelsmith.model.panel_model import PanelModel
 SEQUENCING_NOISE = 0.02
 """The beta that unconverted bases and errors of reading stay below."""
 
+OTHER_SPECIMEN = "other-specimen"
 RECALIBRATE = (
     "For another kind of specimen, such as plasma under a model of tissue, measure cases and "
     "controls of that kind and run 'panelsmith recalibrate'."
@@ -62,7 +63,7 @@ def other_specimen(measured: Measurement, values: Floats) -> Iterator[Notice]:
             "Many samples have less of the markers than any in training had, as blood and plasma "
             f"do beside tissue. The cut-off would miss a small share of tumour DNA. {RECALIBRATE}"
         )
-        yield Notice("other-specimen", message)
+        yield Notice(OTHER_SPECIMEN, message)
 
 
 def _from_zero(measured: Measurement, values: Floats) -> Floats:

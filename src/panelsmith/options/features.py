@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, get_args
 
-from panelsmith.options.declaration import Options, number, one_of, option, share, switch
+from panelsmith.errors import InputError
+from panelsmith.options.declaration import Options, flag, number, one_of, option, share, switch
 
 if TYPE_CHECKING:
     from panelsmith.options.types import Data, Names
@@ -106,5 +107,27 @@ class Contrast(Options):
         applies=_MARKERS,
     )
     background: Data | None = option(
-        "FILE", "Betas of a background, such as blood, to be quiet in.", applies=_MARKERS, file=True
+        "FILE",
+        "Betas of a background, such as blood, in which markers must be silent.",
+        applies=_MARKERS,
+        file=True,
     )
+    background_limit: float | None = option(
+        "BETA",
+        "How far from 0, or from 1, a marker may be in 95% of the background (arrays: 0.1; "
+        "sequencing: 0.02).",
+        check=number("lie between 0 and 0.5", lambda value: 0 < value < 0.5),
+        applies=_MARKERS,
+    )
+    input_ng: float | None = option(
+        "NG",
+        "The plasma DNA that reaches the assay, for the projection beside a background (10).",
+        check=number("lie between 0 and 100,000", lambda value: 0 < value < 100_000),
+        applies=_MARKERS,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("background_limit", "input_ng"):
+            if self.background is None and getattr(self, name) is not None:
+                raise InputError(f"{flag(name)} needs --background; give one, or leave it out.")

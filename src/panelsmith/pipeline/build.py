@@ -207,4 +207,5 @@ def _ship(
     description += source.describe(final, frequencies)
     description += source.outcome.describe_model(final)
     description += points_findings(model)
+    description += source.describe_saved(model, final)
     return model, description

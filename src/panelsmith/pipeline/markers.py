@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from panelsmith import assays
-from panelsmith.arrays import Floats, Ints
+from panelsmith import assays, io
+from panelsmith.arrays import Ints
 from panelsmith.cohort import Cohort
-from panelsmith.describe import feature_tests, markers, surroundings
+from panelsmith.describe import feature_tests, markers, plasma, surroundings
 from panelsmith.describe.composition import with_composition
 from panelsmith.describe.evidence import with_evidence
 from panelsmith.describe.findings import Findings
 from panelsmith.describe.loci import Loci, loci_of
+from panelsmith.describe.pcr_rule import pcr_findings
 from panelsmith.describe.sex import flag_sex_linked
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
@@ -20,6 +21,7 @@ from panelsmith.io.matching.genes import genes_of
 from panelsmith.io.matching.sites import sites_of_probes
 from panelsmith.learners import registry
 from panelsmith.learners.base import Learner
+from panelsmith.learners.silent import for_plasma
 from panelsmith.model.anchors import rest_at_zero
 from panelsmith.model.fingerprints import READINGS, fingerprints, readings_of
 from panelsmith.model.measurement import Measurement, Profile, step_inputs
@@ -37,7 +39,7 @@ from panelsmith.pipeline.external.depths import training_reads
 from panelsmith.pipeline.laboratories import needs_order_only, with_laboratories
 from panelsmith.pipeline.outputs import panel_table
 from panelsmith.pipeline.source import PanelSource, prepare_and_plan, training_ids
-from panelsmith.prepare.background import allowed_signs, background_means
+from panelsmith.prepare.background import Background
 from panelsmith.prepare.features import category_levels
 from panelsmith.prepare.stages import Prepared
 from panelsmith.report.extras.bench.amplicons import check_places, describe_bench
@@ -62,10 +64,10 @@ class LocatedPanel:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MarkerSource(PanelSource):
-    """The source of a panel of markers. ``background`` is each feature's mean in that cohort."""
+    """The source of a panel of markers."""
 
     loci: Loci
-    background: Floats | None
+    background: Background | None
     no_signal = "The markers were not shown to do better than {than}; do not rely on them."
 
     @classmethod
@@ -75,10 +77,11 @@ class MarkerSource(PanelSource):
             options.refuse("images", "is for images, and the data is not a folder of them.")
         registry.check_model(outcome.task.family, options)
         background = None
-        unwanted = {}
-        if (other := options.part(Contrast).background) is not None:
-            background = background_means(cohort, other)
-            unwanted["not quiet in the background"] = allowed_signs(background) == 0
+        contrast = options.part(Contrast)
+        if contrast.background is not None:
+            other = io.read(contrast.background)
+            background = Background.of(cohort, other, contrast.background_limit)
+        unwanted = background.unwanted if background else {}
         prepared, plan = prepare_and_plan(cohort, outcome, options, unwanted)
         if prepared.clinical:
             return ClinicalSource(outcome, options, prepared, plan)
@@ -93,15 +96,22 @@ class MarkerSource(PanelSource):
         return registry.largest_panel(problem.task.family, self.options, problem.outputs)
 
     def learners(self, problem: Problem) -> list[Learner]:
-        return registry.build_learners(
+        # Origins are told from each other, so their markers have no direction against a background.
+        detects = problem.task is self.prepared.problem.task
+        silence = self.background.silence if self.background and detects else None
+        learners = registry.build_learners(
             problem.task.family,
             self.options,
             self.prepared.ids,
             outputs=problem.outputs,
             adjusted=bool(self.prepared.covariates),
-            signs=None if self.background is None else allowed_signs(self.background),
+            signs=silence.signs if silence else None,
             n_samples=len(problem.y),
         )
+        as_measured = not (self.prepared.harmonizer or self.prepared.types)
+        if silence and as_measured and not self.options.chosen_on:
+            return [for_plasma(learner, silence) for learner in learners]
+        return learners
 
     def optimistic(self, validated: Validated) -> Metrics:
         leaky = validated.validation.leaky(validated.learners, self.prepared.x)
@@ -114,7 +124,11 @@ class MarkerSource(PanelSource):
             "scan": feature_tests.summarize(tests, self.loci, final.frozen.features),
             "selection_frequency": {self.prepared.ids[j]: share for j, share in frequent},
         }
-        return Findings(fields)
+        found = Findings(fields)
+        if self.background and self.prepared.problem.outputs == 1:
+            input_ng = self.options.part(Contrast).input_ng
+            found += plasma.projection(self.background, validated, final, input_ng)
+        return found
 
     def describe(self, final: FinalFit, frequencies: dict[int, float]) -> Findings:
         prepared = self.prepared
@@ -127,7 +141,7 @@ class MarkerSource(PanelSource):
             frozen,
             frequencies,
             self.outcome.classes,
-            self.background,
+            self.background.means if self.background else None,
         )
         panel = with_evidence(panel, final)
         notices = markers.marker_notices(panel, self.loci)
@@ -158,6 +172,12 @@ class MarkerSource(PanelSource):
         model = replace(model, order_only=needs_order_only(model, model))
         return with_laboratories(model, prepared, final.frozen)
 
+    def describe_saved(self, model: PanelModel, final: FinalFit) -> Findings:
+        found = pcr_findings(model)
+        if self.background:
+            found += plasma.background_calls(self.background, model, final)
+        return found
+
     @staticmethod
     def _loci_for_bench(loci: Loci) -> Loci:
         """Pick the annotation that ``--amplicon`` and ``--genome`` apply to."""
@@ -165,7 +185,8 @@ class MarkerSource(PanelSource):
 
     def _placed(self, panel: list[Marker], prepared: Prepared, loci: Loci) -> LocatedPanel:
         """Add what lies around each marker on its genome, and flag those on X or Y."""
-        near = surroundings.around(panel, prepared, loci)
+        background = self.background.cohort if self.background else None
+        near = surroundings.around(panel, prepared, loci, background)
         panel = surroundings.with_neighbours(panel, near, prepared, self.outcome.classes)
         bench, of_bench = describe_bench(panel, near, prepared, self.options)
         panel, sex_linked = flag_sex_linked(

@@ -16,6 +16,7 @@ from panelsmith.io.matching.features import with_known_rows
 from panelsmith.learners.base import Learner
 from panelsmith.learners.fixed import Fixed
 from panelsmith.model.alignment import own_control
+from panelsmith.model.anchors import OTHER_SPECIMEN
 from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.placement import UNTRUSTED
@@ -122,9 +123,8 @@ def _keep_weights(
     scored = score(model, cohort, asked)
     outcome = _of_new_patients(model, as_read, cohort, scored.measured, asked)
     model, scored = levelled_if_needed(model, cohort, scored, outcome, asked)
-    notices = (
-        each for each in scored.notices if each != SIMULATED_MODEL and each.code != UNTRUSTED
-    )
+    mended = (UNTRUSTED, OTHER_SPECIMEN, SIMULATED_MODEL.code)
+    notices = (each for each in scored.notices if each.code not in mended)
     outcome = without_no_calls(replace(outcome, sheet=outcome.sheet.noting(notices)), scored)
     if model.encoder:
         of_images = partial(ScoredImageSource.prepare, model=model, scored=scored)

@@ -58,6 +58,10 @@ class PanelSource(ABC):
     def freeze(self, final: FinalFit) -> PanelModel:
         """Make the model that is saved."""
 
+    def describe_saved(self, model: PanelModel, final: FinalFit) -> Findings:
+        """Add what takes the saved model, with all its steps, to tell."""
+        return Findings()
+
     def evaluate(self, validated: Validated, final: FinalFit, pool: Pool) -> Findings:
         """Add what only this kind of source has to the evaluation."""
         return Findings()

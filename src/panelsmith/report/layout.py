@@ -25,6 +25,7 @@ from panelsmith.report.sections import (
     methods,
     overview,
     panel,
+    plasma,
     scales,
     scan,
     transfer,
@@ -73,6 +74,7 @@ def _of_panel(record: PanelAnalysis) -> Sections:
     return {
         "The markers": panel.markers(record),
         **performance,
+        "From tissue to plasma": plasma.section(record),
         "Comparisons": comparisons.between_models(record),
         **{extra.heading: extra.section(record) for extra in EXTRAS},
         "Chance and stability": comparisons.chance_and_size(record),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from panelsmith import assays
 from panelsmith.report import titles, verdict, words
 from panelsmith.report.presenters.registry import presenter_of
-from panelsmith.report.sections import adaptation, dilution
+from panelsmith.report.sections import adaptation, dilution, plasma
 from panelsmith.results.adaptation import Adaptation
 from panelsmith.results.classification import markers_to_measure
 from panelsmith.results.common import Analysis, PanelAnalysis
@@ -76,6 +76,7 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
         yield f"Panel of {len(every):,}: {words.names(every)}"
         yield from verdict.for_origin(record)
         yield from verdict.doubt(record.panel)
+        yield from plasma.sentences(record)
     else:
         yield "Panel: none"
 

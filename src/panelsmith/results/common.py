@@ -24,6 +24,7 @@ from panelsmith.results.extras import (
 )
 from panelsmith.results.images import CaseFindings, ImageFindings, MarkFindings
 from panelsmith.results.markers import Landscape, Marker, PointsTable, ScanSummary
+from panelsmith.results.plasma import BackgroundAccount, PcrRule, PlasmaProjection
 
 FORMAT = 3
 """Each format only adds to the last, and each addition has a default."""
@@ -210,6 +211,8 @@ class ModelDescription:
     model_scale: ModelScale | None = None  # None before format 3
     landscape: Landscape | None = None
     bench: Bench | None = None
+    background: BackgroundAccount | None = None
+    pcr_rule: PcrRule | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -235,6 +238,7 @@ class Evaluation:
     confounding: Confounding | None = None
     columns_alone: list[ColumnAlone] = field(default_factory=list)
     cell_composition: CellComposition | None = None
+    plasma_projection: PlasmaProjection | None = None
     fusion: list[DataTypeComparison] = field(default_factory=list)
     sample_size: SampleSize | None = None
     learning_curve: list[LearningPoint] = field(default_factory=list)

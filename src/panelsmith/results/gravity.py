@@ -33,7 +33,7 @@ _CODES = {
         burned-in-marks
         no-origin-signal rival-column target-scale changed-scale interval-coverage sex-mismatch
         few-cases few-controls skewed-target unused-entry may-be-cut
-        other-specimen
+        background-positive other-specimen
     """,
     Gravity.LIMIT: """
         poor-calls chosen-on-these given-regions given-list performance-gap
@@ -47,7 +47,7 @@ _CODES = {
         extreme-value pooled unseen-class absent-class unseen-origin respelled controls-named
         poor-cell-fit rough-cell-fractions lacking-type levelled assay-guessed fixed-beforehand
         case-control
-        no-control
+        no-control background-unmeasured
     """,
     Gravity.HOUSEKEEPING: """
         no-amplification replicate-wells

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from panelsmith.clinical import known
+from panelsmith.clinical.class_words import DISEASED, HEALTHY
 from panelsmith.cohort import Cohort, as_list, value_key
 from panelsmith.errors import InputError, listing
 from panelsmith.model.decisions import LabelValues
@@ -13,14 +14,6 @@ from panelsmith.options.types import Values
 
 MAX_CLASSES = 100  # more values are an identifier or a measurement
 _MOST_NAMED = 3  # pooled values in the name of their class
-_DISEASED = {
-    *("tumor", "tumour", "primary tumor", "primary tumour", "cancer", "carcinoma", "malignant"),
-    *("case", "disease", "diseased", "positive"),
-}
-_HEALTHY = {
-    *("normal", "solid tissue normal", "adjacent normal", "benign", "healthy", "control"),
-    *("healthy control", "non-cancer", "non-tumor", "non-tumour", "negative"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,4 +115,4 @@ def _spelled(asked: Values | None, values: list[str], option: str, seen: str) ->
 def _diseased(pair: list[str]) -> list[str]:
     """The positive one of two values, if that is unmistakable."""
     orders = (pair, pair[::-1])
-    return [a for a, b in orders if value_key(a) in _DISEASED and value_key(b) in _HEALTHY]
+    return [a for a, b in orders if value_key(a) in DISEASED and value_key(b) in HEALTHY]

@@ -8,6 +8,7 @@ from panelsmith.report.blocks import Cell, Fact, NameList, estimate_fact
 from panelsmith.report.extras.registry import EXTRAS
 from panelsmith.report.first_page import Answer
 from panelsmith.report.presenters.registry import presenter_of
+from panelsmith.report.sections import plasma
 from panelsmith.report.sections.scales import adapts
 from panelsmith.results.classification import markers_to_measure
 from panelsmith.results.common import LEAST_PERMUTATIONS, PanelAnalysis
@@ -146,6 +147,7 @@ def _how_well(record: PanelAnalysis) -> Iterator[str]:
             f"so the markers changed it by {words.interval(record.gain, '+.3f')}."
         )
     yield from presenter.sentences(record)
+    yield from plasma.sentences(record)
     yield from verdict.in_new_laboratory(record)
     for extra in EXTRAS:
         if extra.answer:

@@ -7,6 +7,7 @@ from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Basis, Block, Cell, Row, Table, Text
 from panelsmith.report.extras.bench import section as bench
 from panelsmith.report.presenters.registry import presenter_of
+from panelsmith.report.sections import pcr_rule
 from panelsmith.report.sections.scales import scale
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.markers import MarkerPoints, PointsTable, TotalPoints
@@ -22,6 +23,7 @@ def building(record: PanelAnalysis) -> Iterator[Block]:
         yield from bench.assay_table(record.panel, None)
     if not (record.panel or record.covariate_coefficients):
         return
+    yield from pcr_rule.steps(record.pcr_rule)
     if record.formula or record.points:
         if record.formula:
             yield Text(record.formula, "code")

@@ -6,7 +6,7 @@ from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Text
 from panelsmith.report.presenters.registry import presenter_of
-from panelsmith.report.sections import images
+from panelsmith.report.sections import images, plasma
 from panelsmith.report.sections.account import by_reason
 from panelsmith.report.sections.scales import (
     METHODS,
@@ -16,7 +16,7 @@ from panelsmith.report.sections.scales import (
     scale,
 )
 from panelsmith.resampling.intervals import INFLATION
-from panelsmith.results.common import Analysis, PanelAnalysis, Procedure
+from panelsmith.results.common import Analysis, PanelAnalysis
 from panelsmith.results.external import External
 from panelsmith.results.scan import RegionSummary, Scan
 
@@ -29,7 +29,7 @@ def of_panel(record: PanelAnalysis) -> Iterator[Block]:
     elif record.data.types:
         steps += preparation_by_type(record)
     elif not record.procedure.predictors:
-        steps += [*preparation(record), *_screen(record.procedure)]
+        steps += [*preparation(record), *_screen(record)]
     steps += _models(record)
     steps += presenter_of(record).methods(record)
     yield from paragraphs(record, steps, [*_splits(record), *_uncertainty(record)])
@@ -113,8 +113,9 @@ def within_batches(record: PanelAnalysis | External) -> Iterator[str]:
         )
 
 
-def _screen(procedure: Procedure) -> Iterator[str]:
+def _screen(record: PanelAnalysis) -> Iterator[str]:
     """Say how features were cleaned and screened in each training set."""
+    procedure = record.procedure
     flat = f"with an SD below {procedure.min_sd:g}" if procedure.min_sd else "constant"
     yield (
         f"Within each training set, features missing in over {procedure.max_missing:.0%} of "
@@ -125,7 +126,9 @@ def _screen(procedure: Procedure) -> Iterator[str]:
     if procedure.min_delta is not None:
         limits.append(f"whose class means differed by at least {procedure.min_delta:g}")
     if procedure.background:
-        limits.append("that were quiet in the background samples and moved away from them in cases")
+        quiet = "quiet in the background samples"  # older formats held their mean to 0.2
+        held = plasma.silent(record.background) if record.background else quiet
+        limits.append(f"that were {held} and moved away from them in cases")
     if limits:
         yield f"Only features {' and '.join(limits)} were eligible."
     if procedure.top < procedure.n_usable:

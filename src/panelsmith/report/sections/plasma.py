@@ -1,0 +1,75 @@
+"""The background, and the projection from tissue to plasma."""
+
+from collections.abc import Iterator
+
+from panelsmith.report import words
+from panelsmith.report.blocks import Basis, Block, Row, Table, Text
+from panelsmith.results.common import PanelAnalysis
+from panelsmith.results.plasma import BackgroundAccount, PlasmaProjection
+
+_ASSUMED = (
+    "It assumes that all of the DNA reaches every marker's assay, so give --input-ng as what is "
+    "left after bisulfite. Tumours count as they were measured, whatever their purity. The "
+    "intervals allow only for the number of tumours."
+)
+_OF_ARRAYS = (
+    "An array never reads 0, and here that floor counts as molecules. A PCR may therefore come "
+    "closer to the best case."
+)
+
+
+def sentences(record: PanelAnalysis) -> Iterator[str]:
+    """Give the projection in one sentence, which says that it is one."""
+    if found := record.plasma_projection:
+        shares = words.series(words.percent(each.detected.value) for each in found.levels)
+        fractions = words.series(_fraction(each.tumour_fraction) for each in found.levels)
+        yield (
+            f"Projection, not measured: in {found.input_ng:g} ng of plasma DNA, {shares} of "
+            f"tumours would be detected at tumour fractions of {fractions}."
+        )
+
+
+def section(record: PanelAnalysis) -> Iterator[Block]:
+    """Say how the background was held silent and called, and tabulate the projection."""
+    if not (background := record.background):
+        return
+    text = (
+        f"The background has {words.count(background.n_samples, 'sample')}. Markers were "
+        f"{silent(background)}."
+    )
+    if background.calls:
+        calls = (f"{n:,} {words.short(call)}" for call, n in background.calls.items())
+        text += f" Of these samples the model calls {words.series(calls)}."
+    yield Text(text)
+    if found := record.plasma_projection:
+        yield _table(found, background)
+
+
+def silent(background: BackgroundAccount) -> str:
+    """Say what made a feature silent."""
+    return (
+        f"within a beta of {background.limit:g} of no methylation, or of full methylation, in at "
+        "least 95% of the background samples"
+    )
+
+
+def _table(found: PlasmaProjection, background: BackgroundAccount) -> Table:
+    rows: list[Row] = [
+        [_fraction(each.tumour_fraction), words.share(each.detected), words.share(each.at_best)]
+        for each in found.levels
+    ]
+    method = (
+        f"Each of {words.count(found.n_tumours, 'held-out tumour')} was diluted on paper into the "
+        "background, with the panel of its fold and Poisson sampling of molecules. A sample counts "
+        "as detected if its tumour-like molecules, over all markers, exceed those of "
+        f"{found.specificity:.0%} of the background: {found.least_molecules:,} or more with the "
+        "final panel. At best the background gives none, and two suffice."
+    )
+    notes = [method, _ASSUMED] if background.sequenced else [method, _OF_ARRAYS, _ASSUMED]
+    title = f"Projection to {found.input_ng:g} ng of plasma DNA, not a measurement"
+    heads = ["Tumour fraction", "Tumours detected", "At best"]
+    return Table(title, heads, rows, " ".join(notes), Basis.HELD_OUT)
+
+
+def _fraction(fraction: float) -> str:
+    return f"{100 * fraction:g}%"
