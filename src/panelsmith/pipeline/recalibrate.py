@@ -8,15 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from panelsmith import assays
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
 from panelsmith.describe.validated import FinalFit
 from panelsmith.errors import InputError, NotEstimableError, Notice
 from panelsmith.io.matching.features import with_known_rows
 from panelsmith.learners.base import Learner
+from panelsmith.learners.centred import CentredRidge
 from panelsmith.learners.fixed import Fixed
+from panelsmith.learners.screen import KEEP_ALL
 from panelsmith.model.alignment import own_control
-from panelsmith.model.anchors import OTHER_SPECIMEN
+from panelsmith.model.anchors import OTHER_SPECIMEN, has_many_negatives, rest_at_zero
+from panelsmith.model.decisions import BinaryDecision
 from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.placement import UNTRUSTED
@@ -34,7 +38,7 @@ from panelsmith.pipeline.build import build_panel
 from panelsmith.pipeline.external.depths import training_reads
 from panelsmith.pipeline.external.limits import levelled_if_needed
 from panelsmith.pipeline.external.overlap import TRAINED_ON, seen_in_training
-from panelsmith.pipeline.external.refit import refit_data, with_every_type
+from panelsmith.pipeline.external.refit import RefitData, refit_data, with_every_type
 from panelsmith.pipeline.external.scored_cohort import without_no_calls
 from panelsmith.pipeline.image_recalibration import ScoredImageSource
 from panelsmith.pipeline.markers import MarkerSource, profile
@@ -98,11 +102,22 @@ def _refit(
     data = refit_data(model, cohort, asked)
     outcome = _of_new_patients(model, cohort, data.cohort, data.values, asked).learnable()
     options = replace(
-        options, features=data.features, reference=data.reference or None, model="ridge"
+        options,
+        features=data.features,
+        reference=data.reference or None,
+        model=CentredRidge("ridge", KEEP_ALL) if _finds_traces(model, data) else "ridge",
     )
     output = build_panel(data.cohort, outcome, options, run, pool)
     assert output.model is not None
     return replace(output, model=with_every_type(output.model, model, data))
+
+
+def _finds_traces(model: PanelModel, data: RefitData) -> bool:
+    """Whether it is a test of two classes whose markers are read against zero in the new data."""
+    if model.types or not isinstance(model.decision, BinaryDecision):
+        return False
+    at_zero = assays.of(data.cohort).fractions and rest_at_zero(model, data.values)
+    return model.anchored or at_zero or has_many_negatives(data.cohort)
 
 
 def _keep_weights(
