@@ -40,8 +40,8 @@ def examples(out: Location = "examples", *, force: bool = False) -> list[Path]:
     first, last = np.split(np.arange(len(elsewhere.samples)), [-1])
     every_probe = np.arange(_PROBES)
     tables = {
-        **_matrix_and_sheet("tissue", _tissue(120, seed=0)),
-        **_matrix_and_sheet("second_hospital", _tissue(100, seed=1)),
+        **_matrix_and_sheet("tissue", _simulated_tissue(120, seed=0)),
+        **_matrix_and_sheet("second_hospital", _simulated_tissue(100, seed=1)),
         **_matrix_and_sheet("other_laboratory", elsewhere.subset(first, every_probe)),
         "one_patient_betas.csv": _matrix("one_patient", elsewhere.subset(last, every_probe)),
         **_matrix_and_sheet("tumours", _followed_up()),
@@ -65,7 +65,7 @@ def _matrix_and_sheet(name: str, cohort: Cohort) -> dict[str, pd.DataFrame]:
     return {f"{name}_betas.csv": matrix, f"{name}_sheet.csv": sheet}
 
 
-def _tissue(n_samples: int, seed: int) -> Cohort:
+def _simulated_tissue(n_samples: int, seed: int) -> Cohort:
     cohort = simulate.methylation(n_samples, _PROBES, n_markers=6, effect=1.1, seed=seed)
     rng = np.random.default_rng(seed)
     cohort.samples["age"] = rng.integers(35, 80, n_samples)
@@ -75,7 +75,7 @@ def _tissue(n_samples: int, seed: int) -> Cohort:
 
 def _other_laboratory() -> Cohort:
     """Simulate the same tissues on an instrument that reads each probe too high or too low."""
-    cohort = _tissue(61, seed=2)
+    cohort = _simulated_tissue(61, seed=2)
     bias = np.random.default_rng(2).normal(1.5, 1, (_PROBES, 1))
     return replace(cohort, values=expit(logit(cohort.values) + bias).astype(np.float32))
 

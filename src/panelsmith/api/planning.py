@@ -48,7 +48,7 @@ class Need:
 
 @dataclass(frozen=True, repr=False)
 class StudyPlan:
-    """``cases`` and ``controls`` meet every one of the ``needs``.
+    """The size of a validation study. ``cases`` and ``controls`` meet every one of the ``needs``.
 
     ``power`` is the chance that such a study meets all its goals.
     """

@@ -118,10 +118,10 @@ def _infer(evidence: Evidence) -> InferredAssay:
     if evidence.low < 0:
         return _signed(evidence)
     if evidence.whole and evidence.high == 1 and not evidence.taxa:
-        return InferredAssay("mutations", doubt=not _named(evidence, "mutations"))
+        return InferredAssay("mutations", doubt=not _is_named_in_text(evidence, "mutations"))
     if _are_abundances(evidence):
         return InferredAssay("abundance")
-    if 1 < evidence.high <= 100 and _named(evidence, "percent"):
+    if 1 < evidence.high <= 100 and _is_named_in_text(evidence, "percent"):
         return InferredAssay("percent")
     if evidence.whole:
         return _whole(evidence)
@@ -132,17 +132,17 @@ def _infer(evidence: Evidence) -> InferredAssay:
             "are decimals."
         )
     if evidence.high <= 1:
-        return InferredAssay("beta", doubt=not _named(evidence, "beta"))
+        return InferredAssay("beta", doubt=not _is_named_in_text(evidence, "beta"))
     return _small(evidence) if evidence.high < LARGEST_LOG else _unlogged(evidence)
 
 
-def _named(evidence: Evidence, assay: Assay) -> bool:
+def _is_named_in_text(evidence: Evidence, assay: Assay) -> bool:
     return evidence.says(registry.named(assay).words)
 
 
 def _are_abundances(evidence: Evidence) -> bool:
     """Whether the values are counts of taxa, or shares of one whole in every sample."""
-    taxa = evidence.taxa or _named(evidence, "abundance")
+    taxa = evidence.taxa or _is_named_in_text(evidence, "abundance")
     if evidence.whole:
         return taxa
     if evidence.high > 100 or not (taxa or len(evidence.cohort.features) >= _ENOUGH_FOR_SHARES):
@@ -186,28 +186,28 @@ def _signed(evidence: Evidence) -> InferredAssay:
     small = not large and evidence.low > -LARGEST_LOG
     seen = len(evidence.cells) >= _ENOUGH_TO_SEE_A_SHAPE
     bell = seen and abs(evidence.skew) < _SKEWED and not evidence.whole
-    if small and (bell or _named(evidence, "log")):
+    if small and (bell or _is_named_in_text(evidence, "log")):
         return InferredAssay("log")
     return InferredAssay("table", doubt=True)
 
 
 def _whole(evidence: Evidence) -> InferredAssay:
     """Infer the assay of whole numbers: counts, unless their name or size says otherwise."""
-    if _named(evidence, "counts"):
+    if _is_named_in_text(evidence, "counts"):
         return InferredAssay("counts")
-    if evidence.high < LARGEST_LOG and _named(evidence, "ct"):
+    if evidence.high < LARGEST_LOG and _is_named_in_text(evidence, "ct"):
         return InferredAssay("ct")
-    if _named(evidence, "intensity") or np.median(evidence.positive) > _ION_COUNT:
+    if _is_named_in_text(evidence, "intensity") or np.median(evidence.positive) > _ION_COUNT:
         return InferredAssay("intensity")
     return InferredAssay("counts")
 
 
 def _small(evidence: Evidence) -> InferredAssay:
     """Infer the assay of fractions up to about 50: logs, cycles, or small amounts."""
-    if _named(evidence, "log") and not _named(evidence, "ct"):
+    if _is_named_in_text(evidence, "log") and not _is_named_in_text(evidence, "ct"):
         return InferredAssay("log")
     if look_like_cycles(evidence.cells):  # as log2 ion counts do too, which stand as they are
-        cycles = _named(evidence, "ct") or has_limits(evidence.cohort).any()
+        cycles = _is_named_in_text(evidence, "ct") or has_limits(evidence.cohort).any()
         return InferredAssay("ct" if cycles else "log")
     trend = evidence.spread_trend
     skewed = evidence.skew > _SKEWED
@@ -272,7 +272,7 @@ def _depth_or_amount(
 def _named_unit(evidence: Evidence) -> Assay | None:
     """The one unit of unlogged amounts that the file names, if it names only one."""
     units: tuple[Assay, ...] = ("counts", "tpm", "rpkm", "intensity")
-    named = [unit for unit in units if _named(evidence, unit)]
+    named = [unit for unit in units if _is_named_in_text(evidence, unit)]
     if len(named) == 2 and named[0] == "counts":  # as in `counts_tpm` and `FPKM from read counts`
         scaled = evidence.whole_share <= LEAST_WHOLE_SHARE
         return named[1] if scaled and np.median(evidence.totals) <= _MOST_RPKM else named[0]

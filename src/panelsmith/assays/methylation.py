@@ -32,7 +32,7 @@ class Beta(Methylation):
 
 
 class Percent(Beta):
-    """From 0 to 100, as pyrosequencing and some exports give it. Models take betas."""
+    """Methylation from 0 to 100, as pyrosequencing gives it. Models take betas."""
 
     name = "percent"
     aliases = ("percentage", "methylation-percent")

@@ -23,9 +23,9 @@ def with_unlisted(cohort: Cohort, wanted: Sequence[str]) -> Cohort:
     if not registry.of(cohort).omits_zeros:
         return cohort
     ids = cohort.features.index
-    schemes = set(map(_scheme, ids))
+    schemes = set(map(_naming_scheme, ids))
     absent = [name for name, at in zip(wanted, find_features(ids, wanted), strict=True) if at < 0]
-    absent = [name for name in absent if not schemes or _scheme(name) in schemes]
+    absent = [name for name in absent if not schemes or _naming_scheme(name) in schemes]
     if not absent:
         return cohort
     cohort = over_features(cohort, ids.append(pd.Index(absent, dtype=object)))
@@ -49,5 +49,5 @@ def over_features(cohort: Cohort, ids: pd.Index) -> Cohort:
     return replace(cohort, values=values, features=cohort.features.reindex(ids.rename("feature")))
 
 
-def _scheme(name: str) -> frozenset[str]:
+def _naming_scheme(name: str) -> frozenset[str]:
     return frozenset(mark.lower() for mark in _MARKS_OF_A_SCHEME.findall(name))

@@ -57,7 +57,7 @@ def strings(cells: Iterable[str | None]) -> pa.Array:
 
 
 def matching(cells: pa.Array, pattern: str) -> Bools:
-    """Where a regular expression is found; never in a missing cell."""
+    """Mark the cells in which a regular expression is found; never a missing cell."""
     found = pc.match_substring_regex(cells, pattern).fill_null(False)
     return np.asarray(found.to_numpy(zero_copy_only=False))
 
@@ -70,7 +70,7 @@ def replaced(cells: pa.Array, pattern: str, replacement: str) -> pa.Array:
 
 def tidy(cells: pa.Array) -> Texts:
     """Trim cells, undo a spreadsheet's protection of text, and blank the missing tokens."""
-    cells = _blank(pc.utf8_trim(cells, _PADDING), strings(MISSING))
+    cells = _blank_tokens(pc.utf8_trim(cells, _PADDING), strings(MISSING))
     cells = replaced(cells, r"""^(?:="(.*)"$|'([=+@-]))""", r"\1\2")
     # Through a dictionary, equal cells share one Python object.
     coded = cells.dictionary_encode()
@@ -99,7 +99,7 @@ def decimal_mark(cells: pa.Array, separator: str) -> str:
 
 def parse_numbers(cells: pa.Array, mark: str = ".", kind: str = "float32") -> tuple[Floats, Bools]:
     """Cells as numbers, NaN where missing, and which of them are neither missing nor numbers."""
-    cells = _blank(pc.utf8_trim(cells, _PADDING), _MISSING_NUMBER)
+    cells = _blank_tokens(pc.utf8_trim(cells, _PADDING), _MISSING_NUMBER)
     if mark == ",":
         # Beside decimal commas, the point of 1.234 may group thousands.
         cells = pc.if_else(matching(cells, _GROUPED % "."), "ambiguous", cells)
@@ -107,7 +107,9 @@ def parse_numbers(cells: pa.Array, mark: str = ".", kind: str = "float32") -> tu
     try:
         return pc.cast(cells, kind).to_numpy(zero_copy_only=False), np.zeros(len(cells), bool)
     except pa.ArrowInvalid:
-        cells = _blank(replaced(cells, r"\pZ+", " "), _MISSING_NUMBER)  # a phrase, oddly spaced
+        cells = _blank_tokens(
+            replaced(cells, r"\pZ+", " "), _MISSING_NUMBER
+        )  # a phrase, oddly spaced
         # Detection p-values are written as bounds, such as <1E-16.
         cells = replaced(cells, r"^< ?([\d.]+[eE]-\d+)$", r"\1")
         cells = pc.replace_substring(cells, "\u2212", "-")
@@ -118,7 +120,7 @@ def parse_numbers(cells: pa.Array, mark: str = ".", kind: str = "float32") -> tu
 
 
 def fractional(cells: pa.Array) -> Bools:
-    """Where a cell is a number that is not whole."""
+    """Mark the cells that hold a number that is not whole."""
     return matching(cells, _FRACTION)
 
 
@@ -205,5 +207,5 @@ def strays(column: pd.Series, values: Floats) -> list[str]:
     return sorted({str(cell).strip() for cell in column[known(column) & np.isnan(values)]})
 
 
-def _blank(cells: pa.Array, tokens: pa.Array) -> pa.Array:
+def _blank_tokens(cells: pa.Array, tokens: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(pc.ascii_lower(cells), tokens), None, cells)

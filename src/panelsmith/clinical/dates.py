@@ -117,7 +117,7 @@ def _day_number(cell: str, order: Order) -> float | None:
     if len(part["y"]) not in (2, 4):
         return None
     try:
-        date = datetime.date(_year(part["y"]), _month(part["m"]), int(part["d"]))
+        date = datetime.date(_year(part["y"]), _month_number(part["m"]), int(part["d"]))
     except ValueError:
         return None
     return float(date.toordinal())
@@ -131,7 +131,7 @@ def _year(text: str) -> int:
     return now - (now - int(text)) % 100
 
 
-def _month(text: str) -> int:
+def _month_number(text: str) -> int:
     if text.isdigit():
         return int(text)
     return next((k for k, name in enumerate(_MONTHS, 1) if name.startswith(text.lower())), 0)

@@ -33,7 +33,7 @@ _TNM_NAME = re.compile(r"(?<![a-z])[cp]?([tnm])[ _.-]*stage|stage[ _.-]+[cp]?([t
 _MOSTLY = 0.8  # of the known cells; the rest are then named as strays
 
 
-def _matches(column: pd.Series, scale: Scale) -> list[re.Match[str] | None]:
+def _matches_of_scale(column: pd.Series, scale: Scale) -> list[re.Match[str] | None]:
     return [_PATTERNS[scale].fullmatch(key or "") for key in spellings(column)]
 
 
@@ -48,7 +48,7 @@ def staging_scale(column: pd.Series) -> Scale | None:
     named = (letter[1] or letter[2]).upper() if letter else "stage" if "stage" in name else None
     n_known = sum(key is not None for key in spellings(column))
     for scale in _PATTERNS:
-        found = [match for match in _matches(column, scale) if match]
+        found = [match for match in _matches_of_scale(column, scale) if match]
         if not found or len(found) < _MOSTLY * n_known:
             continue
         substage = any(re.fullmatch(r"(iv|i{1,3}) ?[abc]\d?", match[0]) for match in found)
@@ -59,13 +59,15 @@ def staging_scale(column: pd.Series) -> Scale | None:
 
 def staging_levels(column: pd.Series, scale: Scale) -> Floats:
     """Each cell's main level, 0 to 4; NaN where it was not assessed or is not on the scale."""
-    levels = [_LEVELS.get(m["level"], np.nan) if m else np.nan for m in _matches(column, scale)]
+    levels = [
+        _LEVELS.get(m["level"], np.nan) if m else np.nan for m in _matches_of_scale(column, scale)
+    ]
     return np.array(levels, dtype=np.float64)
 
 
 def off_scale(column: pd.Series, scale: Scale) -> list[str]:
     """The distinct cells that hold something other than a level or "not assessed"."""
-    cells = zip(column, spellings(column), _matches(column, scale), strict=True)
+    cells = zip(column, spellings(column), _matches_of_scale(column, scale), strict=True)
     return sorted({str(cell).strip() for cell, key, match in cells if key and not match})
 
 

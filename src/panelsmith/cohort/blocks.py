@@ -57,6 +57,7 @@ def beyond_main(cohort: Cohort) -> pd.Index:
 
 
 def excluded_beyond_main(cohort: Cohort) -> list[Exclusion]:
+    """Name as left out the samples that only further types have."""
     return [Exclusion(sample, lacks(cohort.name)) for sample in beyond_main(cohort)]
 
 

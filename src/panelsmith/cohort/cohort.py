@@ -104,7 +104,7 @@ class Cohort:
         return f"Cohort({shape}, assay={self.assay!r}{others})"
 
     def __getitem__(self, choice: Choice | tuple[Choice, Choice]) -> Self:
-        """``subset``, written as in AnnData: ``cohort[samples]``, ``cohort[samples, features]``."""
+        """Take a subset as in AnnData: ``cohort[samples]``, ``cohort[samples, features]``."""
         return self.subset(*choice) if isinstance(choice, tuple) else self.subset(choice)
 
     @property

@@ -40,11 +40,11 @@ def smooth_calibration(
     grid = np.linspace(lowest, highest, _POINTS)
     # A tail that holds one outcome only lets a spline run away; a stiffer curve may still stand.
     for knots in (spline_knots(x, rarer), spline_knots(x, 0), x[:0]):
-        terms = _terms(x, knots)
+        terms = _spline_terms(x, knots)
         start = np.zeros(terms.shape[1])
         fit = logistic_fit(terms, y, start, weights=weights, most_steps=_MOST_STEPS)
         if fit.converged:
-            drawn = _terms((logit(grid) - odds.mean()) / spread, knots)
+            drawn = _spline_terms((logit(grid) - odds.mean()) / spread, knots)
             centre = drawn @ fit.weights
             half = Z_95 * np.sqrt(_variances(fit, terms, y, groups, weights, drawn))
             observed, low, high = expit([centre, centre - half, centre + half]).round(5).tolist()
@@ -61,7 +61,7 @@ def classes_overlap(scores: Floats, y: Floats) -> bool:
     return bool(cases.min() < others.max() and others.min() < cases.max())
 
 
-def _terms(x: Floats, knots: Floats) -> Floats:
+def _spline_terms(x: Floats, knots: Floats) -> Floats:
     return np.column_stack([np.ones(len(x)), natural_spline(x, knots)])
 
 

@@ -58,7 +58,7 @@ class _Reads:
 
     @classmethod
     def of(cls, prepared: Prepared, rows: Ints, classes: Ints | None = None) -> Self | None:
-        """Those of one data type; None unless its values are shares of reads, or calls."""
+        """Gather one data type's reads; None unless its values are shares of reads, or calls."""
         cohort = prepared.cohort
         if (depths := _depths(cohort)) is None:
             return None
@@ -102,11 +102,13 @@ def scan_classes(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
     widest = np.arange(len(found.p)), np.nan_to_num(np.abs(found.effect)).argmax(axis=1)
     statistic = found.t[:, 0] if two else found.f
     p = np.maximum(found.p, least_p)
-    table = _table(prepared, found.effect[widest], found.se[widest], statistic, p, found.status)
+    table = _tests_table(
+        prepared, found.effect[widest], found.se[widest], statistic, p, found.status
+    )
     return Tests(
         table.assign(f=found.ordinary_f, f_p=found.ordinary_p) if adjusted else table,
         _linear_name(prepared, "t" if two else "F"),
-        f"difference in mean {_unit(prepared)}",
+        f"difference in mean {_effect_unit(prepared)}",
         names,
         " and ".join(prepared.grouped_by) if blocks is not None else None,
         notices,
@@ -123,9 +125,9 @@ def scan_amounts(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
     test = partial(terms_scan, terms=problem.y[rows, None], covariates=covariates, pool=pool)
     found, least_p = _linear_tests(prepared, rows, test)
     effect, se, t = (each[:, 0] for each in (found.effect, found.se, found.t))
-    table = _table(prepared, effect, se, t, np.maximum(found.p, least_p), found.status)
+    table = _tests_table(prepared, effect, se, t, np.maximum(found.p, least_p), found.status)
     name = _linear_name(prepared, "t")
-    return Tests(table, name, f"change in mean {_unit(prepared)}", names, None, notices)
+    return Tests(table, name, f"change in mean {_effect_unit(prepared)}", names, None, notices)
 
 
 def _are_read_shares(prepared: Prepared) -> bool:
@@ -140,7 +142,7 @@ def _linear_name(prepared: Prepared, statistic: str) -> str:
 def _linear_tests(
     prepared: Prepared, rows: Ints, test: Callable[..., "LinearScan"], classes: Ints | None = None
 ) -> tuple["LinearScan", Floats | float]:
-    """``test`` of every feature, by its reads where it can be; and the least p that reads allow."""
+    """Test every feature, by its reads where it can be; also give the least p that reads allow."""
     x = prepared.x.rows(rows)
     if _are_read_shares(prepared):
         return test(x, reads=_Reads.of(prepared, rows, classes)), 0.0
@@ -161,7 +163,7 @@ def _least_p(
     return np.concatenate(parts)
 
 
-def _unit(prepared: Prepared) -> str:
+def _effect_unit(prepared: Prepared) -> str:
     if prepared.harmonizer:
         return "harmonised value"
     if prepared.data.reference:
@@ -248,14 +250,14 @@ def scan_survival(prepared: Prepared, pool: Executor, *, adjusted: bool = False)
         return terms_scan(betas, martingale, covariates=covariates, reads=reads, pool=pool)
 
     p = np.maximum(found.p, _least_p(prepared, rows, test_of_reads))
-    table = _table(prepared, found.effect, found.se, found.z, p, found.status)
+    table = _tests_table(prepared, found.effect, found.se, found.z, p, found.status)
     if (status == COMPETING).any():
         effect = "log subdistribution hazard ratio"
         return Tests(table, "Fine-Gray Wald", effect, names, None, notices)
     return Tests(table, "Cox Wald", "log hazard ratio", names, None, notices)
 
 
-def _table(
+def _tests_table(
     prepared: Prepared, effect: Floats, se: Floats, statistic: Floats, p: Floats, status: object
 ) -> pd.DataFrame:
     columns = {"effect": effect, "se": se, "statistic": statistic, "p": p}

@@ -57,9 +57,9 @@ def _points_tables(model: PanelModel) -> list[PointsTable]:
         base = slope * own.intercept + calibration.get("intercept", 0.0)  # a hazard has none
         table = PointsTable(name=name, base=base, markers=[], covariates=weights)
         if isinstance(own, PairScorer):
-            table = replace(table, pairs=_pairs(own, used), per_pair=slope * own.weight)
+            table = replace(table, pairs=_points_of_pairs(own, used), per_pair=slope * own.weight)
         else:
-            table = replace(table, markers=_curves(own, used, slope))
+            table = replace(table, markers=_points_of_curves(own, used, slope))
         tables.append(replace(table, totals=_totals(table, model.decision)))
     return tables
 
@@ -116,7 +116,7 @@ def _round_totals(table: PointsTable, uncertain: Floats) -> Floats:
     return np.asarray((step * multiples).round(2))
 
 
-def _curves(scorer: CurveScorer, features: list[str], slope: float) -> list[MarkerPoints]:
+def _points_of_curves(scorer: CurveScorer, features: list[str], slope: float) -> list[MarkerPoints]:
     curves = zip(features, scorer.knots, scorer.points, scorer.fill, strict=True)
     return [
         MarkerPoints(
@@ -126,7 +126,7 @@ def _curves(scorer: CurveScorer, features: list[str], slope: float) -> list[Mark
     ]
 
 
-def _pairs(scorer: PairScorer, features: list[str]) -> list[PairPoints]:
+def _points_of_pairs(scorer: PairScorer, features: list[str]) -> list[PairPoints]:
     return [
         PairPoints(higher=features[higher], lower=features[lower], if_missing=fill)
         for higher, lower, fill in zip(scorer.higher, scorer.lower, scorer.fill, strict=True)

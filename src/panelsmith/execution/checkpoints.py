@@ -32,6 +32,7 @@ class Checkpoints(Executor):
         self._place = count()
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        """Run a unit of work, unless an interrupted run has kept its result."""
         digest = hashlib.sha256(f"{next(self._place)} {function.__qualname__}".encode())
         for argument in args:
             if isinstance(argument, np.ndarray):

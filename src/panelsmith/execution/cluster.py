@@ -38,6 +38,7 @@ class Cluster(Executor):
         self._waiting: set[Future[Any]] = set()
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        """Send a unit of work to the cluster; its large arrays are sent only once."""
         unit, arrays = pack((function, args, kwargs))
         future: Future[Any] = Future()
         self._waiting.add(future)
@@ -125,6 +126,8 @@ def pack(unit: Any) -> tuple[bytes, list[Any]]:
 
 
 def unpack(packed: bytes, arrays: Sequence[Any]) -> Any:
+    """Restore what ``pack`` made, with its arrays."""
+
     class Unpacker(pickle.Unpickler):
         def persistent_load(self, key: int | str) -> Any:
             if isinstance(key, str):

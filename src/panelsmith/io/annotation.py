@@ -53,7 +53,7 @@ class Annotation:
             known = known.filter(
                 pc.is_in(known["chromosome"], pa.array([*chromosomes], pa.string()))
             )
-        return _frame(known, pd.RangeIndex(len(known)), COLUMNS | {"island_name": pa.string()})
+        return _as_frame(known, pd.RangeIndex(len(known)), COLUMNS | {"island_name": pa.string()})
 
 
 def annotate(
@@ -85,10 +85,16 @@ def _by_name(index: pd.Index, annotation: str | Path | None, platform: str | Non
     probes = ProbeIds(index)
     if annotation is not None:
         path = Path(annotation).expanduser()
-        return _aligned(index, probes, _known(path), path.name, platform)
+        return _aligned(index, probes, _cached_manifest(path), path.name, platform)
     cached = [name for name, remote in MANIFESTS.items() if remote.cached.exists()]
     found = [
-        _aligned(index, probes, _known(MANIFESTS[name].cached), f"The {name} manifest", platform)
+        _aligned(
+            index,
+            probes,
+            _cached_manifest(MANIFESTS[name].cached),
+            f"The {name} manifest",
+            platform,
+        )
         for name in ([platform] if platform in cached else cached)
         if probes.count
     ]
@@ -98,16 +104,16 @@ def _by_name(index: pd.Index, annotation: str | Path | None, platform: str | Non
         f"No annotation was at hand, so the markers lack genes and positions. {_fix(platform)}"
     )
     notices = (Notice("no-annotation", message),) if probes.count else ()
-    return Annotation(_frame(pa.table({}), index), None, notices)
+    return Annotation(_as_frame(pa.table({}), index), None, notices)
 
 
 def _by_position(index: pd.Index, annotation: str | Path | None, build: str | None) -> Annotation:
     """Annotate ids that are places. A file of their build adds genes at the sites it lists."""
     table = positions_in(index)
     if annotation is None:
-        return Annotation(_frame(table, index), build)
+        return Annotation(_as_frame(table, index), build)
     path = Path(annotation).expanduser()
-    known = _known(path)
+    known = _cached_manifest(path)
     rows = pc.index_in(ProbeIds(index).ids, known["id"])
     if rows.null_count < len(rows):  # it names these very features
         build = one_build({"the data": build, path.name: build_of(known)})
@@ -117,20 +123,20 @@ def _by_position(index: pd.Index, annotation: str | Path | None, build: str | No
                 f"{path.name} was not used: its positions can be matched only on one build, so "
                 "give --build, and an annotation that states its own in a column or in its name."
             )
-            return Annotation(_frame(table, index), build, (Notice("no-annotation", message),))
+            return Annotation(_as_frame(table, index), build, (Notice("no-annotation", message),))
         one_build({"the data": build, path.name: build_of(known)})
-        rows = pc.index_in(_places(table), _places(known))
+        rows = pc.index_in(_place_keys(table), _place_keys(known))
     for name in {"gene", "region", "island"} & set(known.column_names):
         table = table.append_column(name, known[name].take(rows))
-    return Annotation(_frame(table, index), build, known=known)
+    return Annotation(_as_frame(table, index), build, known=known)
 
 
-def _places(table: pa.Table) -> pa.Array:
+def _place_keys(table: pa.Table) -> pa.Array:
     positions = table["position"].cast(pa.string())
     return pc.binary_join_element_wise(table["chromosome"], positions, ":")
 
 
-def _known(path: Path) -> pa.Table:
+def _cached_manifest(path: Path) -> pa.Table:
     return parsed_table(path, lambda: read_manifest(path), "-loci")
 
 
@@ -155,7 +161,7 @@ def _aligned(
             f"{name} has none of the data's features: it names {listing(known['id'][:3], 3)}, the "
             f"data {listing(index[:3])}. It may be for another platform. {_fix(platform)}"
         )
-        return Annotation(_frame(pa.table({}), index), None, (Notice("no-annotation", message),))
+        return Annotation(_as_frame(pa.table({}), index), None, (Notice("no-annotation", message),))
     if n_found < _NEARLY_ALL * (probes.count or len(index)):
         message = (
             f"{name} covers only {n_found:,} of the {len(index):,} features, so it is partial or "
@@ -165,11 +171,11 @@ def _aligned(
     if absent := [column for column in COLUMNS if column not in known.column_names]:
         message = f"{name} does not give the markers' {', '.join(absent)}."
         notices.append(Notice("partial-annotation", message))
-    table = _frame(known.drop_columns("id").take(rows), index)
+    table = _as_frame(known.drop_columns("id").take(rows), index)
     return Annotation(table, build_of(known), tuple(notices), known)
 
 
-def _frame(
+def _as_frame(
     table: pa.Table, index: pd.Index, columns: Mapping[str, pa.DataType] = COLUMNS
 ) -> pd.DataFrame:
     whole = {

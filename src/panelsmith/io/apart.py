@@ -62,7 +62,7 @@ def load_each(
 
 
 def _of_study(name: str, studies: list[Any], inputs: list[Input], place: int) -> Data:
-    """Of a further type's ``studies``, that of one cohort: by its name, or else by its place."""
+    """Pick one cohort's study among a further type's ``studies``: by name, or else by place."""
     for each in inputs_of(studies):
         if each.name == inputs[place].name:
             return each.item

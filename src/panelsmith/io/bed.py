@@ -19,7 +19,10 @@ _MOST_DIGITS = 10
 
 @dataclass(frozen=True, eq=False)
 class Bed:
-    """``intervals`` has ``chromosome``, ``start``, ``end`` and ``name``; bases count from 1."""
+    """The intervals of a BED file.
+
+    ``intervals`` has ``chromosome``, ``start``, ``end`` and ``name``; bases count from 1.
+    """
 
     intervals: pd.DataFrame
     build: str | None
@@ -32,7 +35,7 @@ def read_bed(path: Path) -> Bed:
     stated = {f"the name of {path.name}": build_in(path.name)}
     rows: list[tuple[str, int, int, str | None]] = []
     for number, line in enumerate(text.splitlines(), 1):
-        cells = _cells(line)
+        cells = _split_line(line)
         if not any(cells):
             continue
         if _COMMENT.match(cells[0]):
@@ -45,19 +48,19 @@ def read_bed(path: Path) -> Bed:
                 "end as BED."
             )
         elif rows or not (len(cells) > 1 and _HEADING.fullmatch(cells[1])):
-            rows.append(_interval(cells, f"Line {number} of {path.name}"))
+            rows.append(_parse_interval(cells, f"Line {number} of {path.name}"))
     if not rows:
         raise InputError(f"{path.name} holds no interval; give --regions a BED file, or nothing.")
     intervals = pd.DataFrame(rows, columns=["chromosome", "start", "end", "name"])
     return Bed(intervals.drop_duplicates(["chromosome", "start", "end"]), one_build(stated))
 
 
-def _cells(line: str) -> list[str]:
+def _split_line(line: str) -> list[str]:
     separator = next((each for each in _SEPARATORS if each in line), None)
     return [cell.strip().strip('"').strip() for cell in line.split(separator)]
 
 
-def _interval(cells: list[str], where: str) -> tuple[str, int, int, str | None]:
+def _parse_interval(cells: list[str], where: str) -> tuple[str, int, int, str | None]:
     if len(cells) < 3 or not (cells[0] and cells[1][:1].isdecimal() and cells[2][:1].isdecimal()):
         raise InputError(
             f"{where} is not a chromosome, a start and an end: {' '.join(cells)[:60]!r}. "

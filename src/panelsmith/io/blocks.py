@@ -23,7 +23,10 @@ _OF_ONE_TYPE = (LIBRARY_SIZE, STUDY, FILE_NAME)  # sample columns that no other 
 
 
 def assays_by_type(assay: Names | None, names: Collection[str]) -> dict[str | None, str]:
-    """``--assay`` is ``KIND`` for DATA, here under None, or ``NAME=KIND`` for a further type."""
+    """Sort ``--assay`` by data type.
+
+    ``--assay`` is ``KIND`` for DATA, here under None, or ``NAME=KIND`` for a further type.
+    """
     found: dict[str | None, str] = {}
     for rule in as_list(assay):
         name, _, kind = (part.strip() for part in rule.rpartition("="))
@@ -35,7 +38,7 @@ def assays_by_type(assay: Names | None, names: Collection[str]) -> dict[str | No
 
 
 def expected_of(name: str, needs: Sequence[str], names: Collection[str]) -> list[str]:
-    """Of a model's features, those of one type, as its file spells them."""
+    """Pick one type's features among a model's, as its file spells them."""
     start = name + SEPARATOR
     if own := [feature.removeprefix(start) for feature in needs if feature.startswith(start)]:
         return own
@@ -51,7 +54,7 @@ def as_sheet(cohort: Cohort, name: str = "") -> Sheet:
 
 
 def with_block(cohort: Cohort, name: str, block: Cohort, id: str | None = None) -> Cohort:
-    """``cohort`` with one more type. Sample columns that only the type has join its sheet."""
+    """Add a data type to a cohort. Sample columns that only the type has join its sheet."""
     if name in cohort.types:
         raise InputError(f"Two data types are called {name!r}; give --with another NAME.")
     if block.blocks:
@@ -134,7 +137,7 @@ def _rows(cohort: Cohort, name: str, block: Cohort, id: str | None) -> dict[str,
 
 
 def _through_sheet(cohort: Cohort, block: Cohort) -> Matches:
-    """Where each assay has its own ids, a column of the sheet gives the block's."""
+    """Match a type's own sample ids to the cohort's, through a column of the sheet."""
     naming = [name for name, cells in cohort.samples.items() if _could_name(name, cells)]
     sheet = as_sheet(replace(cohort, samples=cohort.samples[naming]), "the sample sheet")
     rows: Matches = [[] for _ in cohort.samples.index]

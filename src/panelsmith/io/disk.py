@@ -65,7 +65,7 @@ class DiskValues:
         values = np.empty((len(rows), self.shape[1]), np.float32)
         with self.path.open("rb", buffering=0) as file:
             if self.modified not in (None, os.fstat(file.fileno()).st_mtime_ns):
-                raise self._changed()
+                raise self._changed_file_error()
             if self.columns is None:
                 self._read(file, rows, values)
                 return values
@@ -122,10 +122,10 @@ class DiskValues:
             file.seek(place)
             while start < stop:
                 if not (count := file.readinto(buffer[start:stop])):
-                    raise self._changed()
+                    raise self._changed_file_error()
                 start += count
 
-    def _changed(self) -> InputError:
+    def _changed_file_error(self) -> InputError:
         return InputError(f"{self.path} has changed since it was opened; run the command again.")
 
 
@@ -188,11 +188,11 @@ def transposed(values: Any, name: str) -> Floats:
     stack = RowStack(name)
     for start in range(0, n_columns, step):
         with np.errstate(over="ignore"):
-            stack.add(_strip(values, start, min(start + step, n_columns)).T, n_columns)
+            stack.add(_read_columns(values, start, min(start + step, n_columns)).T, n_columns)
     return stack.values() if n_columns else np.empty((0, n_rows), np.float32)
 
 
-def _strip(values: Any, start: int, stop: int) -> Any:
+def _read_columns(values: Any, start: int, stop: int) -> Any:
     if not isinstance(values, DiskValues):
         strip = values[:, start:stop]
         return strip.toarray() if hasattr(strip, "toarray") else strip

@@ -63,14 +63,16 @@ def read_manifest(path: Path) -> pa.Table:
     if "gene" in given:
         columns |= _genes(given, parallel=key["gene"] in _PARALLEL)
     if "island" in given:
-        columns["island"] = _each(_island, given["island"])
+        columns["island"] = _each(_island_relation, given["island"])
     if "island_name" in given:  # as in chr16:53468284-53469209
         columns["island_name"] = pa.array(given["island_name"], pa.string(), from_pandas=True)
     if "position" in given:
         zero_based = key["position"] == "cpgbeg"
-        columns["position"] = pc.add(_positions(given["position"], path.name), int(zero_based))
+        columns["position"] = pc.add(
+            _parse_positions(given["position"], path.name), int(zero_based)
+        )
     if "chromosome" in given:
-        columns["chromosome"] = mapped = _each(_chromosome, given["chromosome"])
+        columns["chromosome"] = mapped = _each(_chromosome_name, given["chromosome"])
         # A probe that maps nowhere has empty cells too, yet is not intergenic or in the open sea.
         for name, default in (("region", "intergenic"), ("island", "open sea")):
             if name in columns:
@@ -126,14 +128,14 @@ def _genes(given: dict[str, Texts], *, parallel: bool) -> dict[str, pa.Array]:
     if places is None:
         return {"gene": _each(_gene, genes)}
     names = _each(_gene, genes, places) if parallel else _each(_gene, genes)
-    region = _each(_region, places)
+    region = _each(_gene_region, places)
     # A gene without a group says nothing of the region.
     unknown = pc.and_(names.is_valid(), pa.array(pd.isna(places)))
     return {"gene": names, "region": pc.if_else(unknown, None, region)}
 
 
 def _each(function: Callable[..., str | None], *columns: Texts) -> pa.Array:
-    """``function`` of every row, called once for each distinct one; a missing cell comes empty."""
+    """Apply ``function`` to every row, once for each distinct one; a missing cell comes empty."""
     codes = np.zeros(len(columns[0]), np.int64)
     for column in columns:
         own, distinct = pd.factorize(column)
@@ -155,7 +157,7 @@ def _gene(genes: str, places: str = "") -> str | None:
     return ";".join(filter(None, dict.fromkeys(symbols or names))) or None
 
 
-def _region(places: str) -> str:
+def _gene_region(places: str) -> str:
     if places.lower() in ("", "igr", "intergenic"):
         return "intergenic"
     return "promoter" if any(map(_in_promoter, places.split(";"))) else "gene body"
@@ -169,17 +171,17 @@ def _in_promoter(place: str) -> bool:
     )
 
 
-def _island(relation: str) -> str | None:
+def _island_relation(relation: str) -> str | None:
     relation = value_key(relation) or "sea"
     return next((name for word, name in _ISLANDS.items() if word in relation), None)
 
 
-def _chromosome(name: str) -> str | None:
+def _chromosome_name(name: str) -> str | None:
     bare = name.upper().removeprefix("CHR").removesuffix(".0")
     return None if bare in ("", "0", "*") else f"chr{bare}"
 
 
-def _positions(column: Texts, name: str) -> pa.Array:
+def _parse_positions(column: Texts, name: str) -> pa.Array:
     texts = cells.strings(column)
     plain = pc.and_(pc.ascii_is_decimal(texts), pc.less(pc.binary_length(texts), 13))
     odd = pc.invert(plain.fill_null(True))
@@ -189,7 +191,7 @@ def _positions(column: Texts, name: str) -> pa.Array:
 
 def whole_positions(column: pd.Series, name: str) -> Ints:
     """A column of positions, none of which is missing, as numbers."""
-    return np.asarray(_positions(column.to_numpy(object), name))
+    return np.asarray(_parse_positions(column.to_numpy(object), name))
 
 
 def whole_position(cell: str, name: str) -> str:

@@ -122,9 +122,12 @@ class ProbeIds:
         self.others = pc.replace_substring_regex(odd, r"_[tb][co][12]\d+$", "")
         self.suffixed = not self.others.equals(odd)
         self.ids = pc.replace_with_mask(self.ids, self.odd, self.others)
-        self.count = len(self.ids) - len(odd) + int(self._like(r"^(cg\d{8}$|ch\.\w+\.\d)").sum())
+        self.count = (
+            len(self.ids) - len(odd) + int(self._matching(r"^(cg\d{8}$|ch\.\w+\.\d)").sum())
+        )
 
     def platform(self) -> str | None:
+        """Name the array that these probes are of, where their number and ids tell."""
         if not self.count:
             return None
         if self.suffixed or self.count > _MOST_PROBES["EPIC"]:
@@ -139,7 +142,7 @@ class ProbeIds:
         """For each reason to mask, the probes that it applies to."""
         crossing = _CROSS_REACTIVE_LISTS.get(platform or "", _BOTH)
         # Control probes go by their bead address, which means nothing outside an array.
-        controls = self._like(r"^(rs\d+$|ctl_|nv-|\d{8}$)") & (self.count > 0)
+        controls = self._matching(r"^(rs\d+$|ctl_|nv-|\d{8}$)") & (self.count > 0)
         return {
             CROSS_REACTIVE: self._listed(f"cross_reactive_{array}" for array in crossing),
             SNP: self._listed(f"snp_{array}" for array in _SNP_LISTS.get(platform or "", _BOTH)),
@@ -147,7 +150,7 @@ class ProbeIds:
             SEX: self._listed(["sex"]),
         }
 
-    def _like(self, pattern: str) -> Bools:
+    def _matching(self, pattern: str) -> Bools:
         found = np.zeros(len(self.ids), dtype=bool)
         found[np.asarray(self.odd)] = np.asarray(pc.match_substring_regex(self.others, pattern))
         return found

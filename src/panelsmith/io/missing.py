@@ -97,7 +97,7 @@ def blank_cells(table: pd.DataFrame) -> pd.DataFrame:
         words = {text_key(code) for code in codes}
         written = [cell for cell in column.dropna().unique() if text_key(cell) in words]
         amounts = cells.parse_numbers(cells.strings(column))[0]
-        found = column.isin(written).to_numpy() | np.isin(amounts, _numbers(codes))
+        found = column.isin(written).to_numpy() | np.isin(amounts, _numeric_codes(codes))
         if found.any():
             table[name] = column.where(~found, None)
             declared.blanked[str(name)] += int(found.sum())
@@ -116,7 +116,7 @@ def blank_values(cohort: Cohort) -> Cohort:
             rules.append((slice(place, place + 1), codes))
     values = cohort.values
     for span, codes in rules:
-        found = np.isin(values[span], _numbers(codes))
+        found = np.isin(values[span], _numeric_codes(codes))
         if not found.any():
             continue
         if values is cohort.values:
@@ -165,7 +165,7 @@ def _serial(column: pd.Series) -> bool:
     return bool(column.is_unique and column.str.isdigit().all())
 
 
-def _numbers(codes: list[str]) -> Floats:
+def _numeric_codes(codes: list[str]) -> Floats:
     values = cells.parse_numbers(cells.strings(codes))[0]
     return values[~np.isnan(values)]
 

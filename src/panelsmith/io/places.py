@@ -28,7 +28,7 @@ class Places:
 
     @classmethod
     def of(cls, table: pd.DataFrame, wanted: Bools | None = None) -> Self:
-        """From the columns ``chromosome`` and ``position``."""
+        """Index features by their columns ``chromosome`` and ``position``."""
         codes, names = pd.factorize(table["chromosome"])
         chromosomes = pd.Index(in_genome_order(names), dtype=object)
         positions = table["position"].to_numpy(np.int64, na_value=0)
@@ -97,7 +97,7 @@ def begin_cpgs(positions: Ints) -> Bools:
 
 
 def members(bounds: Ints) -> tuple[Ints, Ints]:
-    """For ``bounds`` (intervals, 2): their sites one after another, and the interval of each."""
+    """List the sites of ``bounds`` (intervals, 2) one after another, and the interval of each."""
     sizes = bounds[:, 1] - bounds[:, 0]
     interval = np.repeat(np.arange(len(bounds)), sizes)
     return np.arange(sizes.sum()) + (bounds[:, 1] - sizes.cumsum())[interval], interval

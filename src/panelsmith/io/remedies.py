@@ -32,7 +32,7 @@ class RemediableError(InputError):
 
 
 def remedied(read: Callable[[Settings], list[Cohort]], settings: Settings) -> list[Cohort]:
-    """``read`` the studies; on a refusal, take the one safe remedy or name all that work.
+    """Read the studies; on a refusal, take the one safe remedy or name all that work.
 
     ``settings`` is a dataclass with a field for each option. What the user gave is not overruled.
     """

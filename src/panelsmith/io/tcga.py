@@ -83,7 +83,7 @@ def with_hygiene(cohort: Cohort) -> Cohort:
     return _first_of_each(
         cohort,
         lambda sample: None if sample_type_of(sample) is None else prefixes_of(sample)[0],
-        sorted(cohort.samples.index, key=_plate, reverse=True),
+        sorted(cohort.samples.index, key=_plate_order, reverse=True),
         "another aliquot or file of the same vial is used (the latest plate, else the first read)",
     )
 
@@ -124,7 +124,7 @@ def _type_name(code: int | None) -> str | None:
     return _SAMPLE_TYPES.get(code, general)
 
 
-def _plate(sample: str) -> tuple[str, str]:
+def _plate_order(sample: str) -> tuple[str, str]:
     found = _BARCODE.match(sample)
     return (found[6] or "", found[5] or "") if found else ("", "")
 

@@ -23,12 +23,12 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     holds the separator, a quote or a line break.
     """
     separator = "," if Path(path).suffix.lower() == ".csv" else "\t"
-    columns = [_cells(column) for _, column in frame.items()]
+    columns = [_as_cells(column) for _, column in frame.items()]
     texts = (column for column in columns if column.type == pa.string())
     quoted = any(pc.match_substring_regex(text, f'[{separator}"\n]').true_count for text in texts)
     with Path(path).open("w", encoding="utf-8", newline="") as file:
         header = csv.writer(file, delimiter=separator, lineterminator="\n")
-        header.writerow(_inert(str(name)) for name in frame.columns)
+        header.writerow(_with_formula_guard(str(name)) for name in frame.columns)
         file.flush()
         options = WriteOptions(
             include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
@@ -55,24 +55,24 @@ def read_back(path: Path, text_columns: list[str]) -> pd.DataFrame:
     )
     for name, column in table.items():
         if not pd.api.types.is_numeric_dtype(column):
-            table[name] = column.map(_unguarded)
-    return table.rename(columns=_unguarded)
+            table[name] = column.map(_without_formula_guard)
+    return table.rename(columns=_without_formula_guard)
 
 
-def _unguarded(cell: object) -> object:
+def _without_formula_guard(cell: object) -> object:
     guarded = isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell[1:])
     return str(cell)[1:] if guarded else cell
 
 
-def _cells(column: pd.Series) -> pa.Array:
+def _as_cells(column: pd.Series) -> pa.Array:
     if column.dtype.kind in "fiu":
         return pa.array(column)
     text = pa.array(column.astype(pd.StringDtype("python")), pa.string())
     doubtful = pc.match_substring_regex(text, "^[^A-Za-z0-9]|\r")
-    inert = [_inert(cell) for cell in text.filter(doubtful).to_pylist()]
+    inert = [_with_formula_guard(cell) for cell in text.filter(doubtful).to_pylist()]
     return pc.replace_with_mask(text, doubtful, pa.array(inert, pa.string()))
 
 
-def _inert(cell: str) -> str:
+def _with_formula_guard(cell: str) -> str:
     cell = cell.replace("\r\n", "\n").replace("\r", "\n")  # csv would not quote a bare return
     return f"'{cell}" if _FORMULA.match(cell) else cell

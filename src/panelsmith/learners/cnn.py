@@ -28,7 +28,7 @@ _DIVERGED = 1e4  # no weight of a sound fit comes near
 
 @dataclass(frozen=True)
 class Training:
-    """A network, and how it is trained.
+    """How the network is trained. A network, and how it is trained.
 
     ``plain`` is stochastic gradient descent at a fixed rate, and nothing else. Otherwise classes
     weigh the same, images are distorted, masks teach where the lesion is, and Muon takes the steps.

@@ -111,7 +111,7 @@ class Pretrained:
 
 
 def _standardize(x: Floats) -> tuple[Floats, Floats]:
-    """Scale each row in place; give the means and SDs. A constant row gets an infinite SD."""
+    """Standardise each row in place. A constant row gets an infinite SD, and so no weight."""
     means = x.mean(axis=1)
     x -= means[:, None]
     sds = np.sqrt(np.einsum("ij,ij->i", x, x) / x.shape[1])

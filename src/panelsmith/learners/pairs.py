@@ -80,6 +80,7 @@ class TopScoringPairs:
             yield PairCandidates(_weighed(pairs, features, values, train.null_models[b]))
 
     def _admitted(self, train: Train, features: Ints, residual: Floats) -> Bools:
+        """Mark the features whose link with the outcome stands out enough to enter a pair."""
         if not (self.gated and len(features)):
             return np.ones(len(features), bool)
         z = train.x.standardized(features)[0]

@@ -18,7 +18,10 @@ _SEPARATOR = re.compile(r"(?:(?<=\))|(?<=normal)|(?<=horseshoe))\s*,(?![^(]*\))"
 
 @dataclass(frozen=True)
 class Prior:
-    """``common`` serves every feature but those in ``own``, known by position in the cohort."""
+    """The prior of each feature's coefficient.
+
+    ``common`` serves every feature but those in ``own``, known by position in the cohort.
+    """
 
     common: Normal | Horseshoe = field(default_factory=Horseshoe)
     own: tuple[tuple[int, Normal], ...] = ()

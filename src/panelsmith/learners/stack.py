@@ -66,20 +66,20 @@ class StackedMatrix(Matrix):
             yield start, x.rows(self._rows).only(self.features[ends[0] : ends[1]] - start)
 
     def standardized(self, features: Ints) -> tuple[Floats, Floats, Floats]:
-        z, means, sds = self._each(features, Matrix.standardized)
+        z, means, sds = self._in_each_part(features, Matrix.standardized)
         return z, means, sds
 
     def raw(self, features: Ints) -> Floats:
-        return self._each(features, lambda x, own: (x.raw(own),))[0]
+        return self._in_each_part(features, lambda x, own: (x.raw(own),))[0]
 
     def measured(self, features: Ints) -> Floats:
-        return self._each(features, lambda x, own: (x.measured(own),))[0]
+        return self._in_each_part(features, lambda x, own: (x.measured(own),))[0]
 
     def scaling(self, features: Ints) -> tuple[Floats, Floats]:
-        shift, scale = self._each(features, lambda x, own: x.scaling(own))
+        shift, scale = self._in_each_part(features, lambda x, own: x.scaling(own))
         return shift, scale
 
-    def _each(
+    def _in_each_part(
         self, features: Ints, work: Callable[[Matrix, Ints], tuple[Floats, ...]]
     ) -> tuple[Floats, ...]:
         parts: _Parts = self._values

@@ -125,7 +125,7 @@ def _windows(
 
 
 def _column_sums(table: Floats) -> Floats:
-    """As a product, since NumPy's sum is several times slower on rows this short."""
+    """Sum the columns as a product, which on rows this short is several times faster."""
     return np.ones(len(table), table.dtype) @ table
 
 

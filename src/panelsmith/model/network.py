@@ -37,6 +37,7 @@ class Network(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True
             raise ValueError("the network's layers are too small or too large")
 
     def sized(self, size: int) -> "Network":
+        """Give the same layout for images of another size."""
         return Network(size, self.channels, self.hidden, self.bands)
 
     @property

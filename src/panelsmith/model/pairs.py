@@ -12,7 +12,7 @@ def votes(higher: Floats, lower: Floats) -> Floats:
 
 
 class PairScorer(Stored, frozen=True, tag="pairs"):
-    """``intercept + weight * count + covariate_weights . covariates``.
+    """Scores ``intercept + weight * count + covariate_weights . covariates``.
 
     The count is of the pairs whose marker at the place ``higher`` is above that at ``lower``.
     ``fill`` is what a pair counts if one of its markers is missing: its mean in training.

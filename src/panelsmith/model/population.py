@@ -136,14 +136,14 @@ class Population:
 
     @cached_property
     def covariances(self) -> Floats:
-        """Of the leading markers in each class, in units of their ``sds``."""
+        """The leading markers' covariances in each class, in units of their ``sds``."""
         relative = (np.sqrt(self.variances) / self.sds)[:, : self.n_leading]
         correlations = 0.999 * np.array(self.correlations) + 0.001 * np.eye(self.n_leading)
         return np.asarray(correlations * relative[:, None] * relative[:, :, None])
 
     @cached_property
     def correlation(self) -> Floats:
-        """Of the leading markers within the classes, shrunk so that it may be inverted."""
+        """The leading markers' correlations within the classes, shrunk so as to be invertible."""
         pooled = np.tensordot(self.shares, self.covariances, 1)
         return np.asarray((1 - _UNCORRELATED) * pooled + _UNCORRELATED * np.eye(self.n_leading))
 

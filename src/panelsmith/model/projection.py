@@ -13,7 +13,10 @@ def component_ids(count: int) -> list[str]:
 
 
 class Projection(Stored, frozen=True, tag="projection"):
-    """``loadings @ features + offsets``. An ``Embedding`` is first pooled by ``finder``."""
+    """Reduces an image's features to a few components.
+
+    ``loadings @ features + offsets``. An ``Embedding`` is first pooled by ``finder``.
+    """
 
     encoder: Encoder
     loadings: np.ndarray

@@ -131,7 +131,10 @@ def _may_change(rows: Ints, values: Floats, counts: Floats, same_call: SameCall)
 def _check_conversion(
     model: Measurement, unconverted: Floats, values: Floats, same_call: SameCall, flags: Flags
 ) -> None:
-    """Where training's conversion is unknown, the markers' own lowest level only earns a flag."""
+    """Withhold or flag the calls of samples whose bisulfite conversion was poor.
+
+    Where training's conversion is unknown, the markers' own lowest level only earns a flag.
+    """
     recorded = model.reads.most_unconverted if model.reads else None
     if recorded is not None:
         excess = unconverted - recorded

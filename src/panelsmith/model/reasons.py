@@ -81,7 +81,7 @@ def _score_weights(model: PanelModel, scores: Floats) -> Floats:
     return np.asarray(weights * np.select([places == 0, places == 1], [1, -1]))
 
 
-def _scores(model: PanelModel, values: Floats, terms: Floats) -> Floats:
+def _raw_scores(model: PanelModel, values: Floats, terms: Floats) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
         return model.scorer.score(values, terms).reshape(len(terms), -1)
 
@@ -90,11 +90,11 @@ def _markers(model: PanelModel, values: Floats, terms: Floats) -> Iterator[_Inpu
     """Set each of the heaviest markers in turn to its median in training. A gap is no reason."""
     ranges = model.profile.ranges
     usual = ranges.median if ranges else model.profile.means  # format 1 has no ranges
-    scores = _scores(model, values, terms)
+    scores = _raw_scores(model, values, terms)
     changed = values.copy()
     for k in np.argsort(-model.weight_shares, stable=True)[:_MOST_MARKERS]:
         changed[k] = usual[k]
-        changes = scores - _scores(model, changed, terms)
+        changes = scores - _raw_scores(model, changed, terms)
         changes[np.isnan(values[k])] = np.nan
         changed[k] = values[k]
         yield _Input(model.features[k], values[k].tolist(), usual[k], changes)
@@ -122,7 +122,7 @@ def _covariates(
     model: PanelModel, values: Floats, terms: Floats, samples: pd.DataFrame
 ) -> Iterator[_Input]:
     """Set each covariate in turn to its usual value."""
-    scores = _scores(model, values, terms)
+    scores = _raw_scores(model, values, terms)
     start = 0
     for covariate in model.covariates:
         own = slice(start, start + len(covariate.terms))
@@ -131,7 +131,7 @@ def _covariates(
         changed = terms.copy()
         changed[:, own] = covariate.encode(pd.Series([usual], dtype=object))
         cells = samples[find_column(samples, covariate.name, "The model")]
-        changes = scores - _scores(model, values, changed)
+        changes = scores - _raw_scores(model, values, changed)
         yield _Input(covariate.name, cells.tolist(), usual, changes)
 
 

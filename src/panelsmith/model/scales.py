@@ -73,7 +73,7 @@ def _interchangeable(model: Measurement, cohort: Cohort) -> bool:
 
 
 def _usual_in_training(model: Measurement) -> float | None:
-    """``usual_value`` or, for a model of format 2, the best guess at it."""
+    """Give the training values' median or, for a model of format 2, the best guess at it."""
     if model.usual_value is not None:
         return model.usual_value
     if model.features and not (model.reference or model.harmonizer):

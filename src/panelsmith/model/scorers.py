@@ -23,7 +23,7 @@ class Stored(msgspec.Struct, frozen=True, tag_field="kind", forbid_unknown_field
 
 
 class LinearScorer(Stored, frozen=True, tag="linear"):
-    """``intercept + weights . values + covariate_weights . covariates``, in raw units.
+    """Scores ``intercept + weights . values + covariate_weights . covariates``, in raw units.
 
     ``fill`` stands in for a missing value; ``sd`` is each feature's spread in training.
     """
@@ -85,7 +85,7 @@ class DenseScorer(Stored, frozen=True, tag="dense"):
 
 
 class CurveScorer(Stored, frozen=True, tag="curves"):
-    """``intercept + each marker's points + covariate_weights . covariates``.
+    """Scores ``intercept + each marker's points + covariate_weights . covariates``.
 
     A marker earns ``points`` at its ``knots``, which are in raw units. Its curve is straight
     between knots and level beyond the outer ones. ``fill`` stands in for a missing value.

@@ -70,7 +70,7 @@ class ValueHashes:
         hashes: Ints = np.zeros(values.shape[1], np.uint64)
         for row, width in zip(values, widths, strict=False):
             hashes = _mix(hashes, _cells(row, width))
-        ordered = np.sort(_cut(hashes, bits))  # so that no hash can be tied to a sample
+        ordered = np.sort(_leading_bits(hashes, bits))  # so that no hash can be tied to a sample
         return cls(features[: len(widths)], widths.tolist(), bits, ordered.tolist())
 
     def match(self, cohort: Cohort) -> tuple[Bools, float]:
@@ -97,7 +97,7 @@ class ValueHashes:
             offsets = np.arange(repeats.sum()) - (np.cumsum(repeats) - repeats).repeat(repeats)
             sample = sample.repeat(repeats)
             hashes = _mix(hashes.repeat(repeats), starts[sample] + offsets)
-        known = np.isin(_cut(hashes, self.bits), np.array(self.hashes, np.uint64))
+        known = np.isin(_leading_bits(hashes, self.bits), np.array(self.hashes, np.uint64))
         matched[sample[known]] = True
         return matched, len(sample) * len(self.hashes) / 2**self.bits
 
@@ -194,5 +194,5 @@ def _mix(hashes: Ints, cells: Ints) -> Ints:
     return np.asarray(mixed ^ (mixed >> np.uint64(31)))
 
 
-def _cut(hashes: Ints, bits: int) -> Ints:
+def _leading_bits(hashes: Ints, bits: int) -> Ints:
     return np.asarray(hashes >> np.uint64(64 - bits))

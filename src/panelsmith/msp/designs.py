@@ -33,7 +33,10 @@ _MOST_PROBES = 10  # tried for each pair
 
 @dataclass(frozen=True)
 class Oligo:
-    """``sequence`` reads from 5' to 3'; ``start`` and ``end`` are its lowest and highest base."""
+    """A primer or a probe.
+
+    ``sequence`` reads from 5' to 3'; ``start`` and ``end`` are its lowest and highest base.
+    """
 
     sequence: str
     start: int
@@ -90,7 +93,9 @@ def why_none(window: Window, amplicon: int) -> str:
         shortest = min(design.end - design.start + 1 for design in longer)
         return f"No product fits in {amplicon} bases; --amplicon {shortest} would give one."
     templates = list(window.templates())
-    if any(len(_pairs(*_candidates(each, amplicon), each, amplicon)[0]) for each in templates):
+    if any(
+        len(_pairs(*_candidate_oligos(each, amplicon), each, amplicon)[0]) for each in templates
+    ):
         return "Every design has a hairpin, or a dimer among its own oligos."
     near = np.convolve(window.own, np.ones(min(amplicon, LONGEST_PRODUCT)), "same") > 0
     if (n_cpgs := int((window.cpgs & near).sum())) < _LEAST_CPGS:
@@ -111,7 +116,7 @@ def interfere(first: Design, second: Design) -> bool:
     )
 
 
-def _candidates(template: Template, amplicon: int) -> tuple[Oligos, Oligos, Oligos]:
+def _candidate_oligos(template: Template, amplicon: int) -> tuple[Oligos, Oligos, Oligos]:
     amplicon = min(amplicon, LONGEST_PRODUCT)
     return (
         oligos.primers(template, amplicon, reverse=False),
@@ -122,7 +127,7 @@ def _candidates(template: Template, amplicon: int) -> tuple[Oligos, Oligos, Olig
 
 def _designs(window: Window, template: Template, amplicon: int) -> Iterator[Design]:
     """Walk down the ranked pairs. Hairpins and dimers are slow to find, so they are sought last."""
-    forwards, reverses, probes = _candidates(template, amplicon)
+    forwards, reverses, probes = _candidate_oligos(template, amplicon)
     uses: Counter[tuple[str, int]] = Counter()
     n_tried = 0
     for f, r, penalty in zip(*_pairs(forwards, reverses, probes, template, amplicon), strict=True):

@@ -61,7 +61,7 @@ class _Search:
         new = {each.name: each for each in targets if each.name not in self.designs}
         with progress.step("Designing primers", len(new)) as advance:
             for name, target in new.items():
-                placed = not self._misplaced(target)
+                placed = not self._why_no_design(target)
                 self.designs[name] = (
                     best_designs(self.windows[name], self.amplicon) if placed else []
                 )
@@ -92,9 +92,9 @@ class _Search:
         """Say why a target has no design."""
         if place := self.elsewhere.get(target.name):
             return f"Every design also amplifies another place in the genome, such as {place}."
-        return self._misplaced(target) or why_none(self.windows[target.name], self.amplicon)
+        return self._why_no_design(target) or why_none(self.windows[target.name], self.amplicon)
 
-    def _misplaced(self, target: Target) -> str | None:
+    def _why_no_design(self, target: Target) -> str | None:
         if target.obstacle:
             return target.obstacle
         if target.name not in self.windows:

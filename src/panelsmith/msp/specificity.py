@@ -73,7 +73,7 @@ def other_products(designs: Sequence[Design], genome: Path, pool: Pool) -> Other
     running: deque[tuple[str, int, Future[Ints]]] = deque()
     for chromosome, first, bases in _overlapping_blocks(genome):
         searched[chromosome] = first + len(bases) - 1
-        running.append((chromosome, first, pool.submit(_products, bases, sites)))
+        running.append((chromosome, first, pool.submit(_find_products, bases, sites)))
         if len(running) > 2 * pool.slots:  # or the whole genome would wait in memory
             collect(*running.popleft())
     for each in running:
@@ -94,7 +94,7 @@ def _overlapping_blocks(genome: Path) -> Iterator[tuple[str, int, bytes]]:
         tail = block[-LONGEST:]
 
 
-def _products(bases: bytes, sites: Sites) -> Ints:
+def _find_products(bases: bytes, sites: Sites) -> Ints:
     text = np.frombuffer(bases, np.uint8)
     found = np.empty((_USUAL_PRODUCTS, 3), np.int64)
     n_found = priming.find_products(text, _LETTER_BITS, sites, found)

@@ -91,17 +91,17 @@ class Window:
 
     def cpgs_at(self, positions: Iterable[int]) -> Bools:
         """The CpGs whose C or G lies at one of these positions."""
-        marked = self._marked(positions)
+        marked = self._mask_of(positions)
         return self.cpgs & (marked | np.roll(marked, -1))
 
     def are_cpgs(self, positions: Iterable[int]) -> Bools:
         """For each of the positions that lie in the window, whether it is part of a CpG."""
-        return (self.cpgs | np.roll(self.cpgs, 1))[self._marked(positions)]
+        return (self.cpgs | np.roll(self.cpgs, 1))[self._mask_of(positions)]
 
     def templates(self) -> Iterator[Template]:
         """Convert each strand to the marker's state. The two are then no longer complementary."""
         lost = self.cpgs_at(self.variants)  # a variant of either base undoes a CpG
-        blocked = self._marked(self.variants) | lost | np.roll(lost, 1)
+        blocked = self._mask_of(self.variants) | lost | np.roll(lost, 1)
         blocked |= ~np.isin(self._letters, list("ACGT"))
         blocked[[0, -1]] = True  # either may be half of a CpG
         masks = [self.cpgs, self.own, self.cpgs_at(self.target.discordant)]
@@ -122,5 +122,5 @@ class Window:
             blocked=blocked,
         )
 
-    def _marked(self, positions: Iterable[int]) -> Bools:
+    def _mask_of(self, positions: Iterable[int]) -> Bools:
         return np.isin(self.first + np.arange(len(self.bases)), np.fromiter(positions, np.int64))

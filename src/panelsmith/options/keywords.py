@@ -74,7 +74,7 @@ def keywords(group: Callable[Keywords, Group]) -> _Decorator[Keywords, Group]:
         call.__signature__ = signature.replace(parameters=own + parameters)  # type: ignore[attr-defined]
         call.__doc__ = "\n".join(
             [inspect.getdoc(function) or "", "", "Other Parameters", "-" * 16]
-            + [_documented(each) for each in declared]
+            + [_docstring_entry(each) for each in declared]
         )
         return call
 
@@ -87,5 +87,5 @@ def _parameter(each: DeclaredOption, required: bool) -> Parameter:
     return Parameter(each.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def _documented(each: DeclaredOption) -> str:
+def _docstring_entry(each: DeclaredOption) -> str:
     return f"{each.name} : {each.type}\n" + textwrap.indent(textwrap.fill(each.option.help), "    ")

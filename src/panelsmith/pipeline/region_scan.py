@@ -179,7 +179,7 @@ def _worth_listing(found: Regions, n_sites: int) -> Ints:
 
 
 def _table(loci: Loci, features: Ints, bounds: Ints, **figures: Floats) -> pd.DataFrame:
-    """``regions.tsv``: each region's place, then its ``figures``, then its genes."""
+    """Make ``regions.tsv``: each region's place, then its ``figures``, then its genes."""
     first = loci.table.iloc[features[bounds[:, 0]]]
     last = loci.table.iloc[features[bounds[:, 1] - 1]]
     table = pd.DataFrame(

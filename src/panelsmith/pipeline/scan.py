@@ -55,7 +55,7 @@ def scan(cohort: Cohort, options: ScanOptions, run: Run, pool: Pool) -> Output:
 
 
 def _table(prepared: Prepared, tests: feature_tests.Tests, loci: Loci) -> pd.DataFrame:
-    """``scan.tsv``, the smallest p first."""
+    """Make ``scan.tsv``, the smallest p first."""
     order = feature_tests.by_evidence(tests.table, prepared.problem.x.rank[tests.table.index])
     table = tests.table.iloc[order]
     located = loci.table.iloc[table.index].dropna(axis=1, how="all").reset_index(drop=True)

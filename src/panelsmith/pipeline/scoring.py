@@ -45,7 +45,7 @@ class TypeFlags:
 
     @classmethod
     def of(cls, name: str, cohort: Cohort, options: Options) -> Self:
-        """For the type ``name``, which is DATA unless it is one of the cohort's further types."""
+        """Read the flags for the type ``name``, which is DATA unless it is a further type."""
         reading = options.part(Reading)
         declared = assays_by_type(reading.assay, cohort.blocks)
         if name in cohort.blocks:

@@ -59,7 +59,7 @@ class Batches:
 
     @property
     def finders(self) -> list["BatchFinder"]:
-        """Those of both steps, as far as there are any."""
+        """The finders of batches of both steps, as far as there are any."""
         steps = [self, self.second_step] if self.second_step else [self]
         return [step.finder for step in steps if step.finder]
 
@@ -128,7 +128,7 @@ class BatchFinder:
         used, coinciding = self.choose()
         if coinciding:
             cases = self._comparable_cases([*used, coinciding])
-            reason = _coinciding([*used, coinciding], cases)
+            reason = _no_estimate_message([*used, coinciding], cases)
             return Batches(impossible=reason, notices=[_left_pooled(coinciding)])
         if not used:
             return Batches(finder=self)
@@ -152,7 +152,7 @@ class BatchFinder:
                 rows = each.modelled.rows
                 residuals = self._residuals(each.modelled)
                 added = residuals.association(each.levels[rows], _crossing(used)[rows])
-                if not _passes(added, each.column.required):
+                if not _is_strong_enough(added, each.column.required):
                     continue
             if _enough(self._comparable_cases([*used, each])):
                 used.append(each)
@@ -170,7 +170,7 @@ class BatchFinder:
                     if column.name in found:
                         break
                     test = residuals.association(levels[modelled.rows])
-                    if _passes(test, column.required):
+                    if _is_strong_enough(test, column.required):
                         found[column.name] = _Confounder(column, period, levels, modelled, test)
         return sorted(found.values(), key=lambda each: (each.found.p, each.column.name))
 
@@ -200,7 +200,7 @@ def find_batches(
 
     ``samples`` has the columns that may be technical; those ``given`` are, whatever their names.
     """
-    candidates = list(_candidates(samples, given))
+    candidates = list(_candidate_columns(samples, given))
     if not candidates:
         return Batches()
     first = [each for each in modelled if not each.second_step]
@@ -211,7 +211,7 @@ def find_batches(
     return batches
 
 
-def _candidates(samples: pd.DataFrame, given: list[str]) -> Iterator[_Candidate]:
+def _candidate_columns(samples: pd.DataFrame, given: list[str]) -> Iterator[_Candidate]:
     for name in sorted(samples):
         if name in given:
             required = _GIVEN
@@ -235,7 +235,7 @@ def _crossing(confounders: Sequence[_Confounder]) -> Ints:
     return within
 
 
-def _passes(found: Association, required: Association) -> bool:
+def _is_strong_enough(found: Association, required: Association) -> bool:
     return found.p < required.p and found.strength >= required.strength
 
 
@@ -244,7 +244,7 @@ def _enough(cases: dict[str, int]) -> bool:
     return min(sorted(cases.values())[-2:], default=0) >= CASES_PER_FOLD
 
 
-def _coinciding(confounders: list[_Confounder], cases: dict[str, int]) -> str:
+def _no_estimate_message(confounders: list[_Confounder], cases: dict[str, int]) -> str:
     counts = ", ".join(f"{n:,} {what}" for what, n in cases.items())
     left = f"too few can be compared ({counts})" if any(cases.values()) else "none differ"
     return (

@@ -50,7 +50,7 @@ class Modelled:
         return None
 
     def among(self, rows: Ints) -> Self:
-        """The same, as far as these rows of the analysis know it."""
+        """Restrict it to what these rows of the analysis know of it."""
         inside = np.isin(self.rows, rows, kind="table")
         return replace(self, rows=self.rows[inside], y=self.y[inside])
 

@@ -62,11 +62,11 @@ def names_by_type(
             for each in found.values():
                 each.append(asked)
         else:
-            holders = (name for name, each in types.items() if _has(each, asked))
+            holders = (name for name, each in types.items() if _has_feature(each, asked))
             found[next(holders, cohort.name)].append(asked)
     return found
 
 
-def _has(cohort: Cohort, name: str) -> bool:
+def _has_feature(cohort: Cohort, name: str) -> bool:
     known = cohort.features.index.union(source_columns(cohort).unique(), sort=False)
     return bool(find_features(known, [name])[0] >= 0)

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Item:
-    """``places`` are sections or figures' stems, of which those on the page are named.
+    """One item of a reporting guideline.
+
+    ``places`` are sections or figures' stems, of which those on the page are named.
 
     ``rest`` is what is left to the authors even then. An item is ``only`` for the "development"
     or the "validation" of a model, or for both if that is empty.

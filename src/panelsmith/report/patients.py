@@ -93,15 +93,15 @@ def _cells(reason: Reason, weightiest: Reason) -> dict[str, object]:
     largest = abs(weightiest.effect)
     return {
         "name": words.short(reason.name, 44),
-        "value": _shown(reason.value),
-        "usual": _shown(reason.usual),
+        "value": _value_cell(reason.value),
+        "usual": _value_cell(reason.usual),
         "effect": words.number(reason.effect, f"+{words.form_for(largest)}"),
         "sign": np.sign(reason.effect),
         "share": round(100 * abs(reason.effect) / (largest or 1)),
     }
 
 
-def _shown(value: float | str) -> str:
+def _value_cell(value: float | str) -> str:
     number = pd.to_numeric(value, errors="coerce")
     return words.amount(float(number)) if np.isfinite(number) else words.short(str(value), 16)
 

@@ -96,7 +96,10 @@ class Nest:
         """
         if not has_choice(among):
             return np.zeros(len(self.permutations), np.int64)
-        inner = [self._tuning(left_out, fold, among) for left_out, fold in self.split.inner(outer)]
+        inner = [
+            self._tuning_tallies(left_out, fold, among)
+            for left_out, fold in self.split.inner(outer)
+        ]
         handicaps = [getattr(one, "handicaps", [0.0] * len(one.settings)) for one in among]
         return np.asarray((merit(np.sum(inner, axis=0)) - np.concatenate(handicaps)).argmax(axis=1))
 
@@ -214,7 +217,7 @@ class Nest:
     def _scores(self, left_out: LeftOut, fold: int, among: Sequence[Learner]) -> Floats:
         return np.concatenate([self._fit(left_out, one).scores[fold] for one in among], axis=1)
 
-    def _tuning(self, left_out: LeftOut, fold: int, among: Sequence[Learner]) -> Floats:
+    def _tuning_tallies(self, left_out: LeftOut, fold: int, among: Sequence[Learner]) -> Floats:
         return np.concatenate([self._fit(left_out, one).tuning[fold] for one in among], axis=1)
 
     def _tallies(self, left_out: LeftOut, fold: int, among: Sequence[Learner]) -> Floats:

@@ -138,7 +138,10 @@ class View:
 
 @dataclass(frozen=True, kw_only=True)
 class Studies:
-    """``study`` and ``label`` index ``names`` and ``classes`` for each of at most 1,000 samples."""
+    """How the training studies differ, before and after harmonising.
+
+    ``study`` and ``label`` index ``names`` and ``classes`` for each of at most 1,000 samples.
+    """
 
     column: str | None  # None, with no names, if only a UMAP was asked for
     names: list[str]  # the largest first

@@ -170,7 +170,9 @@ class TotalPoints:
 
 @dataclass(frozen=True, kw_only=True)
 class PointsTable:
-    """``base``, plus each marker's points, plus each covariate term times its weight.
+    """A score that can be added up by hand.
+
+    ``base``, plus each marker's points, plus each covariate term times its weight.
 
     A model of ``pairs`` earns ``per_pair`` for each that counts. The total is calibrated: log-odds,
     a log hazard ratio or, for the class ``name`` among several, the input of the softmax.

@@ -66,7 +66,10 @@ class Strategy:
 
 @dataclass(frozen=True, kw_only=True)
 class Utility:
-    """``population`` and ``screening`` need a prevalence, and are hypothetical."""
+    """What the calls would mean in the clinic.
+
+    ``population`` and ``screening`` need a prevalence, and are hypothetical.
+    """
 
     calibration: list[CalibrationBin]
     smooth_calibration: SmoothCurve | None = None

@@ -22,7 +22,7 @@ def names_sex(name: str) -> bool:
 
 
 def stated_sex(samples: pd.DataFrame) -> pd.Series:
-    """``male``, ``female`` or missing, from the first column that is named for the sex."""
+    """Read ``male``, ``female`` or missing from the first column that is named for the sex."""
     for name in filter(names_sex, samples):
         return samples[name].map(_sexes(samples[name]))
     return pd.Series(None, samples.index, dtype=object)

@@ -49,7 +49,7 @@ def fetch(accession: str) -> list[Path]:
         ``ensembl:grch38`` or ``grch37``.
     """
     if not (found := _ANNOTATION.fullmatch(accession.strip())):
-        return _study(accession).fetch()
+        return _study_of_accession(accession).fetch()
     from panelsmith.io.archives.downloads import download
 
     kind = found[1].lower()
@@ -67,10 +67,10 @@ def load(accession: str, assay: Assay | None = None) -> Cohort:
             f"{accession!r} is an annotation, not data; `panelsmith fetch` puts it in the cache, "
             "where analyses find it."
         )
-    return _study(accession).load(assay)
+    return _study_of_accession(accession).load(assay)
 
 
-def _study(accession: str) -> "Series | Project":
+def _study_of_accession(accession: str) -> "Series | Project":
     from panelsmith.io.archives.geo import Series
     from panelsmith.io.archives.xena import Project
 

@@ -32,7 +32,7 @@ class _Seal(msgspec.Struct):
 def entry(
     target: Path, write: Callable[[Path], object], verify: Callable[[Path], None] | None = None
 ) -> Path:
-    """``target``, made if absent or damaged. ``write`` may find what an earlier try left.
+    """Return ``target``, made if absent or damaged. ``write`` may find what an earlier try left.
 
     ``verify`` raises ``InputError`` for a damaged file, of those that were put there unsealed.
     """
@@ -48,7 +48,7 @@ def entry(
                     raise
                 _seal_path(target).unlink(missing_ok=True)
                 (unfinished / target.name).replace(target)
-                _seal(target)
+                _write_seal(target)
                 shutil.rmtree(unfinished)
     return target
 
@@ -65,7 +65,7 @@ def _is_intact(target: Path, verify: Callable[[Path], None] | None) -> bool:
                 verify(target)
         except InputError:
             return False
-        _seal(target)
+        _write_seal(target)
         return True
     now = target.stat()
     if now.st_size != seal.size:
@@ -75,7 +75,7 @@ def _is_intact(target: Path, verify: Callable[[Path], None] | None) -> bool:
     return _crc(target) == seal.crc
 
 
-def _seal(target: Path) -> None:
+def _write_seal(target: Path) -> None:
     now = target.stat()
     with suppress(OSError), atomic.new_file(_seal_path(target)) as partial:  # may be read-only
         partial.write_bytes(msgspec.json.encode(_Seal(now.st_size, now.st_mtime_ns, _crc(target))))

@@ -62,7 +62,7 @@ class Series:
             if table:
                 return _supplementary(table, matrices, assay)
             parts = [read_matrix(path, assay=assay) for path in matrices]
-            return parts[0] if len(parts) == 1 else _pooled(parts, matrices)
+            return parts[0] if len(parts) == 1 else _pooled_platforms(parts, matrices)
 
         stem = f"{self.platform or 'all'}-{table.name if table else 'series'}"
         return kept(matrices[0].with_name(stem), assay, parse)
@@ -163,7 +163,7 @@ def _manifest(matrices: list[Path]) -> list[Path]:
     return manifest_if_possible(next((_ARRAYS[p] for p in platforms if p in _ARRAYS), None))
 
 
-def _pooled(parts: list[Cohort], matrices: list[Path]) -> Cohort:
+def _pooled_platforms(parts: list[Cohort], matrices: list[Path]) -> Cohort:
     accessions = [_accession(path) for path in matrices]
     platforms = [accession.rpartition("-")[2] for accession in accessions]
     try:

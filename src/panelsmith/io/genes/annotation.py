@@ -111,11 +111,11 @@ def look_up(ids: pd.Index, annotations: Sequence[GeneAnnotation]) -> pd.DataFram
     """Make a catalogue of ``ids`` from the column that holds most of them, if any does."""
     if not annotations:
         return None
-    wanted = _keys(
+    wanted = _keys_without_version(
         pd.Series(ids.to_numpy(object), dtype=object).str.replace(REPEAT, "", regex=True)
     )
     candidates = [
-        (each.columns, _keys(cells))
+        (each.columns, _keys_without_version(cells))
         for each in annotations
         if names_genes(each.columns)
         for _, cells in each.columns.items()
@@ -131,7 +131,7 @@ def look_up(ids: pd.Index, annotations: Sequence[GeneAnnotation]) -> pd.DataFram
     return genes.reset_index(drop=True).assign(length=np.nan, id=ids.to_numpy(object))
 
 
-def _keys(ids: pd.Series) -> pd.Series:
+def _keys_without_version(ids: pd.Series) -> pd.Series:
     return ids.astype("string[pyarrow]").str.lower().str.replace(_VERSION, r"\1", regex=True)
 
 

@@ -63,7 +63,7 @@ class GeneTable:
 def catalogue(ids: pd.Index, columns: pd.DataFrame, name: str, *, lengths: bool) -> pd.DataFrame:
     """Make a catalogue from ids of any kind and the columns beside them, ``lengths`` or not."""
     written = pd.Series(ids.to_numpy(object), dtype=object)
-    genes = _parsed(written.str.replace(REPEAT, "", regex=True), numbered=True)
+    genes = _parsed_ids(written.str.replace(REPEAT, "", regex=True), numbered=True)
     beside = _in_columns(columns)
     if _numbers_probes(genes, beside):
         genes["entrez"] = None
@@ -85,7 +85,7 @@ def names_genes(columns: pd.DataFrame) -> bool:
 
 def are_probes(genes: pd.DataFrame) -> Bools:
     """Which rows have a known gene, but an id that is none of that gene's."""
-    own = _parsed(genes["id"].str.replace(REPEAT, "", regex=True), numbered=True)
+    own = _parsed_ids(genes["id"].str.replace(REPEAT, "", regex=True), numbered=True)
     named = own["ensembl"].notna() | own["length"].notna() | (own["entrez"] == genes["entrez"])
     named |= _symbol_keys(own["symbol"]) == _symbol_keys(genes["symbol"])
     return np.asarray(~named & genes[KINDS].notna().any(axis=1))
@@ -175,7 +175,9 @@ def _in_columns(columns: pd.DataFrame) -> pd.DataFrame:
     genes = pd.DataFrame(None, pd.RangeIndex(len(columns)), [*KINDS, "length"], dtype=object)
     for column, content in columns.items():
         if ID_COLUMN.fullmatch(key := column_key(column)):
-            genes = filled(genes, _parsed(content, numbered=bool(_ENTREZ_COLUMN.fullmatch(key))))
+            genes = filled(
+                genes, _parsed_ids(content, numbered=bool(_ENTREZ_COLUMN.fullmatch(key)))
+            )
     return genes
 
 
@@ -210,7 +212,7 @@ def _numbers_probes(own: pd.DataFrame, beside: pd.DataFrame) -> bool:
     return bool(symbols.duplicated().sum() > _OFTEN_REPEATED * len(symbols))
 
 
-def _parsed(ids: pd.Series, *, numbered: bool) -> pd.DataFrame:
+def _parsed_ids(ids: pd.Series, *, numbered: bool) -> pd.DataFrame:
     rows = [_parts(text if isinstance(text, str) else "", numbered) for text in ids]
     return pd.DataFrame(rows, columns=[*KINDS, "length"], dtype=object)
 
@@ -270,7 +272,9 @@ def _stated_lengths(columns: pd.DataFrame, name: str) -> Floats | None:
             "name the one to use 'length'."
         )
     if named:
-        lengths = _bases(columns[keys[named[0]]], name) * (1000 if named[0].endswith("kb") else 1)
+        lengths = _lengths_in_bases(columns[keys[named[0]]], name) * (
+            1000 if named[0].endswith("kb") else 1
+        )
         if (lengths % 1 > 0).any() and np.nanmedian(lengths) < 100:
             raise InputError(
                 f"Column {keys[named[0]]!r} of {name} is too small for genes' lengths in bases; "
@@ -280,10 +284,16 @@ def _stated_lengths(columns: pd.DataFrame, name: str) -> Floats | None:
     start, end = (next(filter(word.fullmatch, keys), None) for word in (_START, _END))
     if start is None or end is None:
         return None
-    return np.abs(_bases(columns[keys[end]], name) - _bases(columns[keys[start]], name)) + 1
+    return (
+        np.abs(
+            _lengths_in_bases(columns[keys[end]], name)
+            - _lengths_in_bases(columns[keys[start]], name)
+        )
+        + 1
+    )
 
 
-def _bases(column: pd.Series, name: str) -> Floats:
+def _lengths_in_bases(column: pd.Series, name: str) -> Floats:
     texts = cells.strings([cells.text_of(cell) for cell in column])
     values, bad = cells.parse_numbers(texts, kind="float64")
     if bad.any():

@@ -52,8 +52,8 @@ def read_h5ad(contents: Contents, path: Path, assay: Assay | None = None) -> Coh
             values = transposed(_matrix(file["X"], name), name)
         else:
             values = flat[:] if limits.fits(4 * flat.size) else cast(Floats, flat)
-        obs = _frame(file["obs"])
-        var = _frame(file["var"])
+        obs = _read_frame(file["obs"])
+        var = _read_frame(file["var"])
         cohort = _cohort(values, obs, var, record, name, assay, as_written=flat is not None)
         cohort = _with_depths(cohort, file.get("layers", {}), record)
     return replace(cohort, sources=(*cohort.sources, source.result()))
@@ -82,7 +82,7 @@ def _with_depths(cohort: Cohort, layers: Any, record: Record | None) -> Cohort:
 
 
 def _flat(x: Any, path: Path) -> DiskValues | None:
-    """``X`` as a flat array in the file, if it still lies as `write_h5ad` put it."""
+    """Find ``X`` as a flat array in the file, if it still lies as `write_h5ad` put it."""
     chunks = getattr(x, "chunks", None)
     if not chunks or chunks != (len(x), 1) or x.dtype != "<f4":
         return None
@@ -104,7 +104,7 @@ def _source_around(values: DiskValues) -> Source:
 
 
 def _matrix(x: Any, name: str) -> Any:
-    """``X`` as something that gives strips of columns: the dataset, or a sparse matrix."""
+    """Open ``X`` as something that gives strips of columns: the dataset, or a sparse matrix."""
     if not hasattr(x, "keys"):
         return x
     from scipy import sparse
@@ -151,7 +151,7 @@ def _cohort(
     return cohort if assay in (None, record.assay) else with_assay(cohort, assay, name)
 
 
-def _frame(group: Any) -> pd.DataFrame:
+def _read_frame(group: Any) -> pd.DataFrame:
     from anndata import OldFormatWarning
     from anndata.io import read_elem
 

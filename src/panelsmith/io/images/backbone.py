@@ -181,7 +181,7 @@ def find(source: str | Path) -> Backbone:
     kind, settings, width = _configuration(config)
     identity = json.dumps([kind, settings, source_of(weights).sha256], sort_keys=True)
     sha256 = hashlib.sha256(identity.encode()).hexdigest()
-    with suppress(OSError), atomic.new_file(_note(sha256)) as note:
+    with suppress(OSError), atomic.new_file(_note_path(sha256)) as note:
         note.write_text(str(source), "utf-8")
     return Backbone(name, kind, settings, weights, sha256, width)
 
@@ -191,7 +191,7 @@ def find_again(encoder: BackboneEncoder, given: str | Path | None) -> Backbone:
 
     The model file may be a stranger's, so it never chooses a path or any other download.
     """
-    note = _note(encoder.sha256)
+    note = _note_path(encoder.sha256)
     remembered = note.read_text("utf-8") if note.is_file() else None
     source = given or (encoder.backbone if encoder.backbone in TRUSTED else remembered)
     if not source:
@@ -208,7 +208,7 @@ def find_again(encoder: BackboneEncoder, given: str | Path | None) -> Backbone:
     return backbone
 
 
-def _note(sha256: str) -> Path:
+def _note_path(sha256: str) -> Path:
     """Name the file that remembers where this user found a backbone."""
     return cache_folder() / "backbones" / f"{sha256}.txt"
 

@@ -23,7 +23,7 @@ _LOCK = threading.Lock()  # the filters of warnings are global
 
 
 def is_image(path: Path) -> bool:
-    """By its suffix; but scanners export DICOM without one, or under a dotted number."""
+    """Tell an image by its suffix, or as DICOM, which may have none or a dotted number."""
     if path.suffix.lower() in _SUFFIXES:
         return True
     bare = not path.suffix or path.suffix[1:].isdigit()
@@ -35,7 +35,7 @@ def open_image(path: Path) -> Image.Image:
     try:
         with _LOCK, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of odd metadata, and of sizes that are checked here
-            return _dicom(path) if _is_dicom(path) else _picture(path)
+            return _open_dicom(path) if _is_dicom(path) else _open_picture(path)
     except InputError:
         raise
     except Image.DecompressionBombError:
@@ -82,11 +82,13 @@ def _is_dicom(path: Path) -> bool:
         return file.read(132)[128:] == b"DICM"
 
 
-def _picture(path: Path) -> Image.Image:
+def _open_picture(path: Path) -> Image.Image:
     # Given a name, Pillow maps an uncompressed grey TIFF into memory, and garbles a turned one.
     with path.open("rb") as file, Image.open(file, formats=_FORMATS) as stored:
         # A camera's JPEG may carry a preview as a second frame.
-        _check(path, *stored.size, 1 if stored.format == "MPO" else getattr(stored, "n_frames", 1))
+        _check_size(
+            path, *stored.size, 1 if stored.format == "MPO" else getattr(stored, "n_frames", 1)
+        )
         image = ImageOps.exif_transpose(stored)
     if image.mode.startswith(("I", "F")):
         return _stretched(np.asarray(image))
@@ -97,7 +99,7 @@ def _picture(path: Path) -> Image.Image:
     return image.convert("L")
 
 
-def _dicom(path: Path) -> Image.Image:
+def _open_dicom(path: Path) -> Image.Image:
     if not find_spec("pydicom"):
         raise InputError(f"{path} is DICOM, which needs: pip install '.[vision]'")
     pydicom, decoding = import_module("pydicom"), import_module("pydicom.pixels")
@@ -105,7 +107,7 @@ def _dicom(path: Path) -> Image.Image:
     if syntax == pydicom.uid.DeflatedExplicitVRLittleEndian:  # is inflated whole, without a limit
         raise InputError(f"{path} is deflated DICOM, which is not read; export it uncompressed.")
     record = pydicom.dcmread(path)
-    _check(path, record.Columns, record.Rows, int(record.get("NumberOfFrames") or 1))
+    _check_size(path, record.Columns, record.Rows, int(record.get("NumberOfFrames") or 1))
     values, kind = record.pixel_array, record.PhotometricInterpretation
     if kind == "PALETTE COLOR":
         values = decoding.apply_color_lut(values, record)
@@ -126,7 +128,7 @@ def _stretched(values: np.ndarray) -> Image.Image:
     return Image.fromarray((x * (255 / (x.max() or 1))).round().astype(np.uint8))
 
 
-def _check(path: Path, width: int, height: int, frames: int) -> None:
+def _check_size(path: Path, width: int, height: int, frames: int) -> None:
     if width * height > MAX_PIXELS:
         raise _too_large(path)
     if max(width, height) > MAX_ASPECT * min(width, height):

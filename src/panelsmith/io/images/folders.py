@@ -89,9 +89,11 @@ def _sheet(places: list[Path], patients: list[str | None]) -> pd.DataFrame:
         "class": [place.parts[0] if len(place.parts) > 1 else None for place in places],
         "subfolder": [place.parent.name if len(place.parts) > 2 else None for place in places],
         PATIENT: patients,
-        FILE_NAME: _unique([p.name for p in places], [p.as_posix() for p in places]),
+        FILE_NAME: _shortest_unique([p.name for p in places], [p.as_posix() for p in places]),
     }
-    ids = _unique([_stem(p) for p in places], [(p.parent / _stem(p)).as_posix() for p in places])
+    ids = _shortest_unique(
+        [_stem(p) for p in places], [(p.parent / _stem(p)).as_posix() for p in places]
+    )
     return sample_table(ids, pd.DataFrame(columns, dtype=object).dropna(axis=1, how="all"))
 
 
@@ -160,6 +162,6 @@ def _stem(path: Path) -> str:
     return path.name if path.suffix[1:].isdigit() else path.stem
 
 
-def _unique(short: list[str], long: list[str]) -> list[str]:
+def _shortest_unique(short: list[str], long: list[str]) -> list[str]:
     """Give the short names if they tell the images apart, and else the long ones."""
     return short if len(set(short)) == len(short) else long

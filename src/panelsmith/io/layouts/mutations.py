@@ -47,7 +47,11 @@ def read_mutations(grid: Grid, layout: FileLayout, described: Collection[str]) -
     header = grid.header
     keys = [first_of(header, names) for names in (layout.sample, layout.feature, [layout.effect])]
     columns = [header.index(name) for name in keys if name]
-    about = [i for i, name in enumerate(header) if i not in columns and _describes(name, described)]
+    about = [
+        i
+        for i, name in enumerate(header)
+        if i not in columns and _describes_samples(name, described)
+    ]
     text = np.empty((0, len(columns) + len(about)), object)
     if len(grid.preview):
         text = gather(grid.blocks(columns + about, []), grid.name)[0]
@@ -106,7 +110,7 @@ def with_unmutated(cohort: Cohort, sequenced: Sequence[str]) -> Cohort:
     return replace(cohort, values=values, samples=samples.astype(object))
 
 
-def _describes(name: str, described: Collection[str]) -> bool:
+def _describes_samples(name: str, described: Collection[str]) -> bool:
     key = column_key(name)
     return key in described or names_patients(name) or bool(CLINICAL_COLUMN.fullmatch(key))
 

@@ -25,19 +25,19 @@ def first_of(columns: Iterable[str], patterns: Iterable[str]) -> str | None:
 
 
 def implied_values(header: Sequence[str], pattern: str) -> dict[int, str]:
-    """By position, the samples that a layout's pattern names; empty names if it has no group."""
+    """Find the columns that a layout's pattern picks, and their samples' names, if it has any."""
     found = enumerate(map(whole(pattern).fullmatch, header))
     return {i: (match[1] or "") if match.re.groups else "" for i, match in found if match}
 
 
 def chosen_values(header: Sequence[str], pattern: str, *, one_sample: bool) -> dict[int, str]:
-    """By position, the samples whose columns ``--values`` picks.
+    """Find the columns that ``--values`` picks, and their samples' names.
 
     A sample's name is the pattern's first group, else what is left of the column's name without a
     prefix or suffix that matched, else that whole name. It is empty where a file of
     ``one_sample`` has a column of just that name.
     """
-    if one_sample and (exact := _named(header, pattern)):
+    if one_sample and (exact := _columns_named(header, pattern)):
         return dict.fromkeys(exact[:1], "")
     regex = _typed(pattern)
     found = {i: match for i, name in enumerate(header) if (match := regex.search(name))}
@@ -49,13 +49,13 @@ def chosen_values(header: Sequence[str], pattern: str, *, one_sample: bool) -> d
             return names
     elif len({match[0].casefold() for match in found.values()}) == 1:
         # Prefixes first: `Intensity` means `Intensity K1`, and not `LFQ intensity K1` too.
-        for affixed in (_after, _before):
+        for affixed in (_after, _text_before):
             if names := {i: rest for i, match in found.items() if (rest := affixed(match))}:
                 return names
     return {i: header[i] for i in found}
 
 
-def _named(header: Sequence[str], name: str) -> list[int]:
+def _columns_named(header: Sequence[str], name: str) -> list[int]:
     plain = re.sub(r"[\W_]+", " ", name).strip()
     return [i for i, column in enumerate(header) if whole(plain).fullmatch(column)]
 
@@ -81,7 +81,7 @@ def _after(match: re.Match[str]) -> str:
     return name[end:].lstrip(_PUNCTUATION) if match.start() == 0 and set_off else ""
 
 
-def _before(match: re.Match[str]) -> str:
+def _text_before(match: re.Match[str]) -> str:
     name = match.string
     start = match.start()
     set_off = start > 0 and not name[start - 1 : start + 1].isalnum()

@@ -56,7 +56,7 @@ def as_wanted(
         chromosomes = ours.table["chromosome"].to_numpy(object)
         return places.bounds(chromosomes, at + window[0], at + window[1]).T
 
-    chance = _held(found(_FAR_OFF)).sum()
+    chance = _hold_sites(found(_FAR_OFF)).sum()
     convincing = max(_LEAST_AGREEING, _TIMES_CHANCE * chance)
     from_zero = [-1] * (kinds[1] == "sites") + [1] * (kinds[0] == "sites")
     n_sites = {shift: int(np.diff(found(shift)).sum()) for shift in (0, *from_zero)}
@@ -64,10 +64,10 @@ def as_wanted(
     if n_sites[shift] - n_sites[0] < max(convincing, _LEAST_GAIN * n_sites[shift]):
         shift = 0
     bounds = found(shift)
-    n_found = int(_held(bounds).sum())
+    n_found = int(_hold_sites(bounds).sum())
     stated = bool(ours.build and (cohort.build or theirs.build))
     if not n_found or not (stated or n_found >= convincing):
-        raise _unconvincing(name, wanted, n_found, build, stated=stated)
+        raise _too_few_sites_error(name, wanted, n_found, build, stated=stated)
 
     at, owner = members(bounds)
     pairs = pd.DataFrame({"wanted": owner, "row": places.rows[at]})
@@ -92,7 +92,7 @@ def _site_names(table: pd.DataFrame) -> pd.Series:
     return pd.Series(names, placed.index, object)
 
 
-def _held(bounds: Ints) -> Bools:
+def _hold_sites(bounds: Ints) -> Bools:
     return np.asarray(bounds[:, 1] > bounds[:, 0])
 
 
@@ -133,7 +133,7 @@ def _by_depth(cohort: Cohort, rows: Ints, starts: Ints) -> Floats:
         )
 
 
-def _unconvincing(
+def _too_few_sites_error(
     name: str, wanted: Wanted, n_found: int, build: str | None, *, stated: bool
 ) -> InputError:
     found = f"{name} has {n_found:,} of the {len(wanted.ids):,} CpGs of {wanted.owner} by position"

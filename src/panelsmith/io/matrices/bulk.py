@@ -91,9 +91,9 @@ def _measurements(grid: Grid, id: str | None, described: Sequence[str]) -> Bools
     coded = found & alone & ~(np.nan_to_num(values, posinf=0, neginf=0) % 1).any(axis=0)
     if coded.sum() > _MOST_CODED:
         coded[_EDGE:-_EDGE] = False
-    return np.asarray(found & ~coded & ~(alone & list(map(_describes, header))))
+    return np.asarray(found & ~coded & ~(alone & list(map(_describes_samples, header))))
 
 
-def _describes(name: str) -> bool:
+def _describes_samples(name: str) -> bool:
     clinical = CLINICAL_COLUMN.fullmatch(column_key(name)) or CLINICAL_WORD.search(name)
     return bool(clinical or _OF_THE_SHEET.search(name))

@@ -16,7 +16,7 @@ from panelsmith.cohort import Cohort, by_key, column_key, value_key
 
 
 def indicators(column: pd.Series, wanted: Iterable[str] = ()) -> dict[str, Floats]:
-    """By feature id; NaN where the cell is missing. ``wanted`` levels keep their own spelling."""
+    """Make a 0/1 feature of each level, NaN if missing. ``wanted`` levels keep their spelling."""
     keys = np.array(spellings(column), object)
     missing = np.equal(keys, np.array(None))
     spelled = one_spelling(column[~missing]).unique()

@@ -27,7 +27,10 @@ _SPECTRA = re.compile(r"(?i)\.(raw|d|mzml|wiff2?|dia)$")
 
 @dataclass(frozen=True)
 class Signals:
-    """For each sample, the positions of its columns; -1 where it has none of that kind."""
+    """The columns of a table of raw signals.
+
+    For each sample, the positions of its columns; -1 where it has none of that kind.
+    """
 
     samples: list[str]
     value: list[int]

@@ -53,7 +53,7 @@ def read_calls(file: CallFile, modification: str) -> Calls:
     name = file.path.name
     table = _parse(file)
     both = "code" in table.column_names and all(
-        _matching(table, "code", pattern).any() for pattern in _CODES.values()
+        _rows_matching(table, "code", pattern).any() for pattern in _CODES.values()
     )
     table, notices = _wanted_rows(table, file, modification)
     if not len(table):
@@ -113,7 +113,7 @@ def _blocks(file: CallFile) -> Iterator[pa.Table]:
 
 
 def _filled(table: pa.Table) -> pa.Table:
-    """Without the empty rows that a spreadsheet leaves. Any other empty cell is damage."""
+    """Drop the empty rows that a spreadsheet leaves. Any other empty cell is damage."""
     gaps = {column.null_count for column in table.columns}
     if gaps == {0}:
         return table
@@ -147,10 +147,12 @@ def _wanted_rows(
 ) -> tuple[pa.Table, list[Notice]]:
     """The rows of one modification, and of CpGs alone where a file has other cytosines too."""
     notices = []
-    coded = "code" in table.column_names and _matching(table, "code", r"^(\w|5\w+|\d+)(,|$)").any()
+    coded = (
+        "code" in table.column_names and _rows_matching(table, "code", r"^(\w|5\w+|\d+)(,|$)").any()
+    )
     if coded:
-        table = table.filter(_matching(table, "code", _CODES[modification]))
-        if _matching(table, "code", "^C").any():
+        table = table.filter(_rows_matching(table, "code", _CODES[modification]))
+        if _rows_matching(table, "code", "^C").any():
             message = "The bedMethyl code C counts 5mC and 5hmC together; the betas include both."
             notices.append(Notice("combined-modifications", message))
     if (coded and not len(table)) or (not coded and modification != "5mC"):
@@ -159,14 +161,14 @@ def _wanted_rows(
             "among the rows m and h of a bedMethyl file."
         )
     if "context" in table.column_names:
-        cpg = _matching(table, "context", "(?i)^Cp?G$")
+        cpg = _rows_matching(table, "context", "(?i)^Cp?G$")
         if not cpg.any():
             table = table.drop_columns("strand")  # only a CpG has a partner on the other strand
             notices.append(Notice("not-cpg", "The calls are of cytosines outside CpGs."))
         elif not cpg.all():
             table = table.filter(cpg)
             notices.append(Notice("not-cpg", "Cytosines outside CpGs (CHG, CHH) were left out."))
-    if coded and not _matching(table, "code", ",CG,").any():
+    if coded and not _rows_matching(table, "code", ",CG,").any():
         table, doubts = _of_unstated_context(table)
         notices += doubts
     if file.format.unlabelled:
@@ -197,8 +199,8 @@ def _with_counts_named(table: pa.Table) -> tuple[pa.Table, str]:
 
 def _of_unstated_context(table: pa.Table) -> tuple[pa.Table, list[Notice]]:
     """The CpGs of a pileup that may list every cytosine: a C on each strand, side by side."""
-    forward = _matching(table, "strand", r"^\+$")
-    reverse = _matching(table, "strand", "^-$")
+    forward = _rows_matching(table, "strand", r"^\+$")
+    reverse = _rows_matching(table, "strand", "^-$")
     if not reverse.any():
         return table, []
     keys = _keys(table)[1]
@@ -217,7 +219,7 @@ def _of_unstated_context(table: pa.Table) -> tuple[pa.Table, list[Notice]]:
     return table, [Notice("context-assumed", message)] if lone else []
 
 
-def _matching(table: pa.Table, column: str, pattern: str) -> Bools:
+def _rows_matching(table: pa.Table, column: str, pattern: str) -> Bools:
     words = table[column].combine_chunks()
     matches = np.asarray(pc.match_substring_regex(words.dictionary, pattern))
     return np.asarray(matches[words.indices.to_numpy()])
@@ -254,5 +256,5 @@ def _keys(table: pa.Table) -> tuple[list[str], Ints]:
     else:
         keys += table["position"].to_numpy()
     if "strand" in table.column_names:  # the reverse strand's C lies opposite the G
-        keys -= _matching(table, "strand", "(?i)^[-R]$")
+        keys -= _rows_matching(table, "strand", "(?i)^[-R]$")
     return list(number), keys

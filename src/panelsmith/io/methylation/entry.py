@@ -34,8 +34,8 @@ def read_instrument_files(item: Any, options: Reading, preferred: str | None = N
 
     From files that name their modifications, the ``preferred`` one is read unless ``options`` say.
     """
-    modification = _modification(options)
-    files = _files(item)
+    modification = _asked_modification(options)
+    files = _files_of_input(item)
     sheets = [path for path in files if _SHEET.match(path.name)]
     jobs = options.part(Threads).jobs
     scanned = [path for path in files if idat.is_scan(path)]
@@ -61,7 +61,7 @@ def checked(cohort: Cohort, options: SiteOptions, name: str) -> Cohort:
         raise InputError(
             f"--build is for features with positions, which {name} lacks; leave it out."
         )
-    if modification := _modification(options):
+    if modification := _asked_modification(options):
         if cohort.calling.modification != modification:
             raise InputError(
                 f"--modification chooses among sequencing calls, and {name} is not such files."
@@ -72,7 +72,7 @@ def checked(cohort: Cohort, options: SiteOptions, name: str) -> Cohort:
     return _deep_enough(cohort, options.min_depth, name) if options.min_depth else cohort
 
 
-def _files(item: Any) -> list[Path]:
+def _files_of_input(item: Any) -> list[Path]:
     # Unlike Path's, these checks do not raise on a name that is too long.
     if not isinstance(item, str | os.PathLike):
         return []
@@ -81,7 +81,7 @@ def _files(item: Any) -> list[Path]:
     return files_in(Path(item))
 
 
-def _modification(options: SiteOptions) -> str | None:
+def _asked_modification(options: SiteOptions) -> str | None:
     if not options.modification:
         return None
     key = value_key(options.modification).replace("-", "")

@@ -177,7 +177,10 @@ FORMATS = (  # of several files of one sample, the earliest kind here is read
 
 @dataclass(frozen=True)
 class CallFile:
-    """``skip`` lines precede the data, and ``padded`` files put spaces where tabs belong."""
+    """One file of methylation calls, and its format.
+
+    ``skip`` lines precede the data, and ``padded`` files put spaces where tabs belong.
+    """
 
     path: Path
     format: Format
@@ -220,7 +223,7 @@ def _some_of_each_ending(paths: list[Path]) -> list[Path]:
 
 
 def _one_for_each_sample(files: list[CallFile]) -> list[CallFile]:
-    """Of the files that a pipeline's steps made from one sample, the one that tells most.
+    """Keep the file that tells most, of those that a pipeline's steps made from one sample.
 
     They may lie in a folder for each step. Where names repeat, the folders are the samples.
     """

@@ -92,7 +92,7 @@ def count_beads(path: Path) -> int:
             contents.stream.seek(_sections(contents.start, path)[_N_BEADS])
             return int(struct.unpack("<i", contents.stream.read(4))[0])
         except (struct.error, LookupError, ValueError, OverflowError):
-            raise _damaged(path) from None
+            raise _damaged_error(path) from None
 
 
 def read_scan(path: Path) -> ChannelScan:
@@ -105,12 +105,12 @@ def read_scan(path: Path) -> ChannelScan:
         means = np.frombuffer(data, "<u2", n_beads, starts[_MEANS])
         slide = _text(data, starts[_BARCODE]) if _BARCODE in starts else ""
     except (struct.error, LookupError, ValueError, OverflowError):
-        raise _damaged(path) from None
+        raise _damaged_error(path) from None
     whole = max(starts.values()) <= len(data) and starts.get(_BEAD_COUNTS, 0) + n_beads <= len(data)
     order = np.argsort(addresses, kind="stable")
     addresses = addresses[order]
     if n_beads <= 0 or not whole or not np.diff(addresses).all():
-        raise _damaged(path)
+        raise _damaged_error(path)
     return ChannelScan(addresses, means[order], slide)
 
 
@@ -118,7 +118,7 @@ def _sections(data: bytes, path: Path) -> dict[int, int]:
     """Where each section of the file begins, by its code."""
     signature, version, n_sections = _HEADER.unpack_from(data)
     if signature != b"IDAT":
-        raise _damaged(path)
+        raise _damaged_error(path)
     if version != _VERSION:
         raise InputError(
             f"{path.name} is an IDAT file of version {version}, as expression arrays write; "
@@ -133,7 +133,7 @@ def _text(data: bytes, start: int) -> str:
     return data[start + 1 : start + 1 + data[start]].decode("ascii")
 
 
-def _damaged(path: Path) -> InputError:
+def _damaged_error(path: Path) -> InputError:
     return InputError(
         f"{path.name} is a damaged or cut IDAT file; copy it again from the scanner or the archive."
     )

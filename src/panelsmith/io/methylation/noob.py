@@ -79,8 +79,8 @@ def _huber(counts: Ints) -> tuple[float, float]:
     """Huber's estimate of location, and the scale that it rests on."""
     levels = _LEVELS[counts > 0]
     counts = counts[counts > 0]
-    centre = _median(levels, counts)
-    scale = max(_MAD_TO_SD * _median(np.abs(levels - centre), counts), _LEAST_SD)
+    centre = _weighted_median(levels, counts)
+    scale = max(_MAD_TO_SD * _weighted_median(np.abs(levels - centre), counts), _LEAST_SD)
     while True:
         clipped = levels.clip(centre - _HUBER_K * scale, centre + _HUBER_K * scale)
         moved = float(np.average(clipped, weights=counts))
@@ -89,7 +89,7 @@ def _huber(counts: Ints) -> tuple[float, float]:
         centre = moved
 
 
-def _median(values: Floats, counts: Ints) -> float:
+def _weighted_median(values: Floats, counts: Ints) -> float:
     order = np.argsort(values)
     at_most = counts[order].cumsum()
     middle = np.searchsorted(at_most, [(at_most[-1] + 1) // 2, at_most[-1] // 2 + 1])

@@ -112,8 +112,8 @@ def read_sites(
             strangers.append(file.path.name)
         if strangers and not (build or all(stated.values())):
             raise InputError(
-                f"{_unlike(strangers, files)} Align all samples to one build; if they are on one, "
-                "and only sparse, say which with --build."
+                f"{_few_shared(strangers, files)} Align all samples to one build; if they are on "
+                "one, and only sparse, say which with --build."
             )
         per_site = _BYTES_A_CALL * len(files) + limits.BYTES_A_FEATURE
         limits.require_memory(per_site * len(union.keys), "Reading the calls")
@@ -123,12 +123,12 @@ def read_sites(
         counted &= calls.depths is not None
         both |= calls.has_both_modifications
     if strangers:
-        notices.append(Notice("few-shared-sites", _unlike(strangers, files)))
+        notices.append(Notice("few-shared-sites", _few_shared(strangers, files)))
     ids, slots = union.along_genome()
     values, depths = _matrices(columns, slots)
     return Cohort(
         values,
-        _samples(files),
+        _sheet_of_files(files),
         pd.DataFrame(index=ids),
         "beta",
         notices=tuple(dict.fromkeys([*notices, *_mixed_strands(files)])),
@@ -165,13 +165,13 @@ def _matrices(columns: list[_Column], slots: Ints) -> tuple[Floats, Ints]:
     return stack.values(), depths
 
 
-def _samples(files: list[CallFile]) -> pd.DataFrame:
+def _sheet_of_files(files: list[CallFile]) -> pd.DataFrame:
     paths = [file.path for file in files]
     names = names_of_files(paths, [file.sample for file in files])
     return sample_table(names, pd.DataFrame({FILE_NAME: [p.name for p in paths]}, dtype=object))
 
 
-def _unlike(strangers: list[str], files: list[CallFile]) -> str:
+def _few_shared(strangers: list[str], files: list[CallFile]) -> str:
     return (
         f"Under {LEAST_SHARED:.0%} of the sites of {listing(strangers)} are among those of "
         f"{files[0].path.name} and the other files, as when genome builds are mixed."

@@ -80,7 +80,7 @@ def decode(data: bytes, name: str) -> str:
 
 
 def count_byte(data: bytes, byte: bytes) -> int:
-    """Like ``bytes.count``, but several times faster and without holding the GIL."""
+    """Count a byte, several times faster than ``bytes.count`` and without holding the GIL."""
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
 
 

@@ -33,7 +33,9 @@ class Block:
 
 
 class Grid(Protocol):
-    """``preview`` holds the first rows; ``decimal`` is the mark used in text cells.
+    """The cells of a table, whatever its file format.
+
+    ``preview`` holds the first rows; ``decimal`` is the mark used in text cells.
 
     ``titles`` are the first cells of a text's rows, down to its header. ``n_rows`` is an estimate.
     """

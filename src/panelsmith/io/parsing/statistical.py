@@ -105,7 +105,7 @@ def _mark_repeated_names(node: Any) -> None:
 
 
 def _data_frame(columns: Mapping[str, Any], attributes: Mapping[str, Any]) -> pd.DataFrame:
-    """As R would write it: with its row names, and a matrix such as ``Surv`` split into columns."""
+    """Convert an R data frame, with its row names; a matrix such as ``Surv`` becomes columns."""
     from rdata.conversion import dataframe_constructor
 
     flat = {}

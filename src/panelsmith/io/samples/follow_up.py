@@ -62,7 +62,7 @@ class FollowUpColumns:
 
 
 def follow_up_columns(columns: list[str], asked: FollowUp | None = None) -> FollowUpColumns:
-    """Those that are named as usual, and those that the user ``asked`` for."""
+    """List the follow-up columns: those named as usual, and those that the user ``asked`` for."""
     pairs = {pair[0]: pair[1] for pair in endpoint_pairs(columns).values()}
     deaths = registry_fields(DAY_OF_DEATH, columns)
     plain_status = [name for name in columns if PLAIN_STATUS.fullmatch(letters_of(name))]

@@ -115,7 +115,7 @@ def find_key(
 def guess_key(
     cohort: Cohort, sheet: Sheet, id: str | None, modelled: Collection[str] = ()
 ) -> SheetKey | None:
-    """Where `find_key` found none: another column of the data, or ids within longer names."""
+    """Find a key where `find_key` found none: another column, or ids within longer names."""
     candidates = [c for c in _candidates(sheet.table, id, modelled) if not _counts_rows(c)]
     names = list(cohort.samples.index)
     found = []

@@ -24,8 +24,8 @@ _EQUALITY = r"(.*?[^<>!=])(!=|==?)(.+)"
 def renamed(cohorts: list[Cohort], rules: Rules | None) -> list[Cohort]:
     """Apply ``OLD=NEW`` in each study that has the column."""
     for rule in as_items(rules):
-        old, new = _parse(rule, r"(.+?)=(.+)", "--rename", "OLD=NEW")
-        having = [_has(cohort, old) for cohort in cohorts]
+        old, new = _parse_rule(rule, r"(.+?)=(.+)", "--rename", "OLD=NEW")
+        having = [_has_column(cohort, old) for cohort in cohorts]
         if not any(having):
             find_column({name for cohort in cohorts for name in cohort.samples}, old, "--rename")
         cohorts = [
@@ -37,14 +37,14 @@ def renamed(cohorts: list[Cohort], rules: Rules | None) -> list[Cohort]:
 
 def former_names(cohort: Cohort, rules: Rules | None) -> dict[str, str]:
     """The columns of this study that ``rules`` will rename, by the ``column_key`` of new names."""
-    pairs = (_parse(rule, r"(.+?)=(.+)", "--rename", "OLD=NEW") for rule in as_items(rules))
-    return {column_key(new): old for old, new in pairs if _has(cohort, old)}
+    pairs = (_parse_rule(rule, r"(.+?)=(.+)", "--rename", "OLD=NEW") for rule in as_items(rules))
+    return {column_key(new): old for old, new in pairs if _has_column(cohort, old)}
 
 
 def derived(cohort: Cohort, rules: Rules | None) -> Cohort:
     """Apply ``[STUDY:]COL=REGEX``: the first group found in a sample's name, or the whole match."""
     for rule in as_items(rules):
-        name, pattern = _parse(rule, r"(.+?)=(.+)", "--derive", "COL=REGEX")
+        name, pattern = _parse_rule(rule, r"(.+?)=(.+)", "--derive", "COL=REGEX")
         name, scope = _scoped(cohort, name, rule)
         try:
             names = zip(cohort.samples.index, scope, strict=True)
@@ -60,7 +60,7 @@ def derived(cohort: Cohort, rules: Rules | None) -> Cohort:
                 f"--derive {rule!r} matches no sample name; they are like "
                 f"{listing(cohort.samples.index[scope], 3)}."
             )
-        if _has(cohort, name):  # other studies may bring their own values
+        if _has_column(cohort, name):  # other studies may bring their own values
             old = cohort.column(name, "--derive")
             name = old.name
             values = [new or cell for new, cell in zip(values, old, strict=True)]
@@ -72,7 +72,7 @@ def selected(cohort: Cohort, merge: Rules | None, where: Rules | None) -> Cohort
     """Pool values, then keep samples. A filter may name a value from before or after pooling."""
     before = cohort
     for rule in as_items(merge):
-        name, new, values = _parse(rule, r"(.+?):(.+?)=(.+)", "--merge", "COL:NEW=A,B")
+        name, new, values = _parse_rule(rule, r"(.+?):(.+?)=(.+)", "--merge", "COL:NEW=A,B")
         column = cohort.column(name, "--merge")
         cohort = _with_column(cohort, column.name, column.mask(among([column], values, rule), new))
     unwanted = [(rule, _unwanted(cohort, before, rule)) for rule in as_items(where)]
@@ -86,9 +86,9 @@ def selected(cohort: Cohort, merge: Rules | None, where: Rules | None) -> Cohort
 
 def _unwanted(cohort: Cohort, before: Cohort, rule: str) -> Bools:
     """The samples that one ``--where`` leaves out. ``before`` is the cohort before merging."""
-    name, sign, values = _parse(rule, _FILTER, "--where", "COL=A,B, COL!=A or COL>0.6")
+    name, sign, values = _parse_rule(rule, _FILTER, "--where", "COL=A,B, COL!=A or COL>0.6")
     equality = re.fullmatch(_EQUALITY, rule.strip())
-    if equality and _has(cohort, equality[1]):  # a column may be called `age>60`
+    if equality and _has_column(cohort, equality[1]):  # a column may be called `age>60`
         name, sign, values = (part.strip() for part in equality.groups())
     studies = cohort.samples.get(STUDY)
     (name, scope) = _scoped(cohort, name, rule)
@@ -122,7 +122,7 @@ def _compared(column: pd.Series, sign: str, bound: str, rule: str) -> Bools:
 
 def _scoped(cohort: Cohort, name: str, rule: str) -> tuple[str, Bools]:
     """The column of ``COL`` or ``STUDY:COL``, and the samples that the rule is for."""
-    if ":" not in name or STUDY not in cohort.samples or _has(cohort, name):
+    if ":" not in name or STUDY not in cohort.samples or _has_column(cohort, name):
         return name, np.ones(len(cohort.samples), bool)
     study, name = name.split(":", 1)
     return name.strip(), among([cohort.samples[STUDY]], study, rule)
@@ -144,7 +144,7 @@ def among(columns: list[pd.Series], values: Values | None, rule: str) -> Bools:
 def with_name(cohort: Cohort, old: str, new: str) -> Cohort:
     """Rename a sample column, and the features that a table has of it."""
     old = find_column(cohort.samples.columns, old, "--rename")
-    if column_key(old) != column_key(new) and _has(cohort, new):
+    if column_key(old) != column_key(new) and _has_column(cohort, new):
         raise InputError(
             f"--rename {old}={new}: there is a column {new!r} already; choose another name."
         )
@@ -155,7 +155,7 @@ def with_name(cohort: Cohort, old: str, new: str) -> Cohort:
     return replace(cohort, samples=cohort.samples.rename(columns={old: new}), features=features)
 
 
-def _has(cohort: Cohort, name: str) -> bool:
+def _has_column(cohort: Cohort, name: str) -> bool:
     return column_key(name) in by_key(cohort.samples)
 
 
@@ -165,7 +165,7 @@ def _with_column(cohort: Cohort, name: str, values: Sequence[object]) -> Cohort:
     return replace(cohort, samples=samples)
 
 
-def _parse(rule: str, pattern: str, option: str, form: str) -> list[str]:
+def _parse_rule(rule: str, pattern: str, option: str, form: str) -> list[str]:
     found = re.fullmatch(pattern, rule.strip())
     parts = [part.strip() for part in found.groups()] if found else [""]
     if not all(parts):

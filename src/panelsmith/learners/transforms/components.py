@@ -26,7 +26,10 @@ class Encoding(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Components:
-    """The transform that puts the components of an ``encoding`` in the place of all features."""
+    """The transform that reduces images to their leading components.
+
+    The transform that puts the components of an ``encoding`` in the place of all features.
+    """
 
     encoding: Encoding
 

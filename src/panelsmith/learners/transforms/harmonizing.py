@@ -24,7 +24,10 @@ from panelsmith.options.features import Harmonization
 
 @dataclass(frozen=True, eq=False)
 class Harmonizing:
-    """``batches`` names each row's batch, from the sample column ``column``."""
+    """The transform of ``--harmonize``.
+
+    ``batches`` names each row's batch, from the sample column ``column``.
+    """
 
     method: Harmonization
     batches: np.ndarray

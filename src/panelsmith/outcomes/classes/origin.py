@@ -140,7 +140,7 @@ def headline_metrics(origin: Origin) -> Metrics:
 
 
 def _stage_column(cancers: pd.DataFrame) -> str | None:
-    """Of the columns that are named for a stage and hold stages, the fullest."""
+    """Find the fullest of the columns that are named for a stage and hold stages."""
     named = [str(name) for name in cancers if "stage" in str(name).casefold()]
     staged = [name for name in named if staging_scale(cancers[name]) == "stage"]
     return max(staged, key=lambda name: canonical(cancers[name]).count(), default=None)

@@ -38,7 +38,7 @@ def since_start(
         moments = read_dates(columns, order)
         unit: str | None = "days"
     elif any(dated):
-        raise _unlike(columns[dated.index(True)], "dates", columns[dated.index(False)])
+        raise _mixed_clocks_error(columns[dated.index(True)], "dates", columns[dated.index(False)])
     elif order:
         raise InputError(f"--date-order is for dates, and {end.name!r} holds none; leave it out.")
     else:
@@ -90,7 +90,7 @@ def _unit_of_numbers(columns: list[pd.Series], moments: list[Floats]) -> str | N
         least = CALENDARS[kind][0] / 10  # a birth may lie before the span, but no duration near it
         unlike = [k for k, each in enumerate(moments) if not (np.abs(each) > least).any()]
         if unlike:
-            raise _unlike(columns[kinds.index(kind)], kind, columns[unlike[0]])
+            raise _mixed_clocks_error(columns[kinds.index(kind)], kind, columns[unlike[0]])
         return CALENDAR_UNITS[kind]
     return one_unit(names)
 
@@ -104,7 +104,7 @@ def one_unit(names: list[str]) -> str | None:
     return next(iter(units), None)
 
 
-def _unlike(dated: pd.Series, what: str, other: pd.Series) -> InputError:
+def _mixed_clocks_error(dated: pd.Series, what: str, other: pd.Series) -> InputError:
     return InputError(
         f"{dated.name!r} holds {what} ({listing(dated.dropna(), 2)}), but {other.name!r} does not "
         f"({listing(other.dropna(), 2)}). With --start, the columns of --start, --time and --entry "

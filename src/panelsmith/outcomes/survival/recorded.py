@@ -73,7 +73,7 @@ class Endpoint:
 
     @property
     def y(self) -> Floats:
-        """As `stats.survival` takes it."""
+        """The times and statuses as one array, in the form that `stats.survival` takes."""
         late = [] if self.entry is None else [self.entry]
         return np.column_stack([self.time, self.status, *late])
 

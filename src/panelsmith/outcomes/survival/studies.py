@@ -179,7 +179,7 @@ def _in_one_unit(
         return replace(endpoint, unit=unit if len(units) == 1 else None), []
     unknown = [study for study in studies if study.unit is None]
     if unknown and len(units) > 1:
-        raise _asking(f"some are in {' and some in '.join(units)}", unknown)
+        raise _units_differ_error(f"some are in {' and some in '.join(units)}", unknown)
     factors = np.ones(len(endpoint.time))
     converted = []
     for study in studies:
@@ -221,10 +221,12 @@ def _require_like_times(endpoint: Endpoint, studies: list[_Study]) -> None:
                 f"a tenth of {long.name} is followed beyond {paces[long][0]:.4g}, and of "
                 f"{short.name} beyond {paces[short][0]:.4g}"
             )
-            raise _asking(evidence, [study for study in studies if study.basis != "own"])
+            raise _units_differ_error(
+                evidence, [study for study in studies if study.basis != "own"]
+            )
 
 
-def _asking(evidence: str, studies: list[_Study]) -> InputError:
+def _units_differ_error(evidence: str, studies: list[_Study]) -> InputError:
     rules = quote(",".join(f"{study.name}=UNIT" for study in studies))
     return InputError(
         f"The studies' time units seem to differ: {evidence}. Give --time-unit {rules} (days, "

@@ -84,7 +84,7 @@ def net_benefit(risk: Floats, y: Floats, horizon: float, thresholds: Floats) -> 
 def _incidence_by_threshold(
     reached: Ints, n_thresholds: int, y: Floats, horizon: float
 ) -> tuple[Floats, Bools]:
-    """`kaplan_meier` at the horizon among those who reach each threshold, all in one pass."""
+    """Estimate the risk by the horizon among those who reach each threshold, in one pass."""
     time, status, entry = as_recorded(y)
     ending = (status != CENSORED) & (time <= horizon)
     times = np.unique(time[ending])

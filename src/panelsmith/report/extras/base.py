@@ -56,7 +56,7 @@ class Predicted:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TrainingRun(Predicted):
-    """The same in the cohort of training, where the folds' fits and the final one are at hand."""
+    """The held-out samples of training, with the folds' fits and the final one."""
 
     validated: Validated
     final: FinalFit

@@ -178,30 +178,30 @@ def _table_rows(found: Participants) -> Iterator[Row]:
         yield from _characteristic_rows(each, found.n_samples)
     if found.lacking_markers:
         name = Cell("Missing any marker of the panel", strong=True)
-        yield [name, *_shares(found.lacking_markers, found.n_samples)]
+        yield [name, *_share_cells(found.lacking_markers, found.n_samples)]
 
 
 def _characteristic_rows(found: Characteristic, sizes: list[int]) -> Iterator[Row]:
     """Give one column's rows: its median or its values, then what is missing."""
     name = Cell(words.short(found.name, 48), strong=True)
     if found.quartiles:
-        yield [name, *map(_median, found.quartiles)]
+        yield [name, *map(_median_cell, found.quartiles)]
     else:
         yield [name, *("" for _ in sizes)]
     for value, counts in found.counts.items():
-        yield [_INDENT + words.short(value, 48), *_shares(counts, sizes)]
+        yield [_INDENT + words.short(value, 48), *_share_cells(counts, sizes)]
     if any(found.missing):
-        yield [f"{_INDENT}missing", *_shares(found.missing, sizes)]
+        yield [f"{_INDENT}missing", *_share_cells(found.missing, sizes)]
 
 
-def _median(quartiles: list[float] | None) -> str | Cell:
+def _median_cell(quartiles: list[float] | None) -> str | Cell:
     if quartiles is None:
         return words.ABSENT
     low, median, high = map(words.amount, quartiles)
     return Cell(median, f"{low} to {high}")
 
 
-def _shares(counts: list[int], sizes: list[int]) -> Row:
+def _share_cells(counts: list[int], sizes: list[int]) -> Row:
     pairs = zip(counts, sizes, strict=True)
     return [f"{n:,} ({words.percent(n / size)})" if n else "0" for n, size in pairs]
 

@@ -16,7 +16,7 @@ _SCREEN_DPI = 200  # the figures are a journal's column wide, which at 72 dpi is
 
 
 class Figures(Mapping[str, Figure]):
-    """By the names of the files under ``figures/``. A figure keeps what is changed in it."""
+    """A report's figures, by the names of their files. Each keeps what is changed in it."""
 
     def __init__(self, record: Analysis) -> None:
         with svg.house_style():

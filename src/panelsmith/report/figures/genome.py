@@ -40,7 +40,10 @@ def volcano(scan: ScanSummary, marked: str, labels: dict[str, str]) -> Axes:
     }
     keys = [key for key, which in series.items() if which.any()]
     ax = canvas.blank(
-        words.capital(scan.effect), _Y_LABEL, keys + _marked(scan.volcano, marked), height=170
+        words.capital(scan.effect),
+        _Y_LABEL,
+        keys + _key_of_marked(scan.volcano, marked),
+        height=170,
     )
     for key in keys:
         canvas.dots(ax, x[series[key]], y[series[key]], key, 2, rasterized=len(x) > 500)
@@ -52,7 +55,7 @@ def volcano(scan: ScanSummary, marked: str, labels: dict[str, str]) -> Axes:
 
 def manhattan(scan: ScanSummary, found: Points, marked: str, labels: dict[str, str]) -> Axes:
     """Draw each feature's p along the genome."""
-    ax = canvas.blank("Chromosome", _Y_LABEL, _marked(found, marked), width=WIDE, height=130)
+    ax = canvas.blank("Chromosome", _Y_LABEL, _key_of_marked(found, marked), width=WIDE, height=130)
     x, y = np.array(found.x), np.array(found.minus_log10_p)
     edges = np.array([0, *scan.chromosomes.values()])
     odd = np.searchsorted(edges[1:], x) % 2 == 1
@@ -88,7 +91,7 @@ def _fdr_height(scan: ScanSummary) -> float | None:
     return None if scan.p_cutoff is None else float(-np.log10(max(scan.p_cutoff, 1e-300)))
 
 
-def _marked(found: Points, name: str) -> list[Key]:
+def _key_of_marked(found: Points, name: str) -> list[Key]:
     return [Key(name, INK, "o", hollow=True)] if found.names else []
 
 

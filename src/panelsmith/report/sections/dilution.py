@@ -44,12 +44,12 @@ def sentences(found: Dilution | None) -> Iterator[str]:
     if limit := found.limit_of_detection:
         yield (
             f"The limit of detection, with 95% of replicates detected, is where {column} is "
-            f"{_level(limit.value, found)} (95% interval {_bounds(found)})."
+            f"{_with_unit(limit.value, found)} (95% interval {_limit_interval(found)})."
         )
     elif found.lowest_reliable is not None:
         yield (
             f"At least 95% of replicates were detected wherever {column} was "
-            f"{_level(found.lowest_reliable, found)} or more; no limit of detection was fitted."
+            f"{_with_unit(found.lowest_reliable, found)} or more; no limit of detection was fitted."
         )
     else:
         yield "The highest level did not reach 95% of hits, and no limit of detection was fitted."
@@ -64,7 +64,9 @@ def sentences(found: Dilution | None) -> Iterator[str]:
 
 def hit_counts(found: Dilution) -> str:
     """List the hits of each level on one line."""
-    each = (f"{one.n_detected} of {one.n} at {_level(one.level, found)}" for one in found.levels)
+    each = (
+        f"{one.n_detected} of {one.n} at {_with_unit(one.level, found)}" for one in found.levels
+    )
     return f"Detected: {words.series(each, words.MOST_NAMES)}"
 
 
@@ -76,7 +78,7 @@ def section(found: Dilution | None) -> Iterator[Block]:
     heads = [words.short(found.column), "Called", "Detected", "Hit rate", "No call"]
     rows: list[Row] = [
         [
-            _level(each.level, found) if each.level else "Blank",
+            _with_unit(each.level, found) if each.level else "Blank",
             f"{each.n:,}",
             f"{each.n_detected:,}",
             words.interval(each.hit_rate, ".2f"),
@@ -94,22 +96,26 @@ def section(found: Dilution | None) -> Iterator[Block]:
 
 def _facts(found: Dilution) -> Iterator[Fact]:
     if limit := found.limit_of_detection:
-        yield Fact("Limit of detection", _level(limit.value, found), f"95%: {_bounds(found)}")
+        yield Fact(
+            "Limit of detection",
+            _with_unit(limit.value, found),
+            f"95%: {_limit_interval(found)}",
+        )
     else:
         yield Fact("Limit of detection", words.ABSENT, "not fitted")
     cut_off = f"as a probability; the cut-off is {found.threshold:.3g}"
     yield Fact("Limit of blank", words.number(found.limit_of_blank, ".3g"), cut_off)
 
 
-def _level(level: float, found: Dilution) -> str:
+def _with_unit(level: float, found: Dilution) -> str:
     unit = found.unit if found.unit in ("", "%") else f" {words.short(found.unit, 20)}"
     return f"{words.amount(level)}{unit}"
 
 
-def _bounds(found: Dilution) -> str:
+def _limit_interval(found: Dilution) -> str:
     limit = found.limit_of_detection
     assert limit
-    return f"{words.amount(limit.low)} to {_level(limit.high, found)}"
+    return f"{words.amount(limit.low)} to {_with_unit(limit.high, found)}"
 
 
 def _plot(found: Dilution, spiked: list[DilutionLevel]) -> Axes:

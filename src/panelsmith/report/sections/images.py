@@ -201,7 +201,7 @@ def _draw_looks(shown: Sequence[Look]) -> Axes:
     """Draw each image beside itself under its map."""
     ax, corners = _gallery(len(shown))
     for look, (x, y) in zip(shown, corners, strict=True):
-        grey = _grey(look.picture)
+        grey = _pixels(look.picture)
         observed = look.picture.observed
         _tile(ax, x, y, grey)
         _tile(ax, x + _TILE + _GAP, y, _framed(_tinted(grey, look.heat), look.frame))
@@ -219,7 +219,7 @@ def _draw_twins(pairs: Sequence[tuple[Picture, Picture]]) -> Axes:
     for pair, (x, y) in zip(pairs, corners, strict=True):
         conflict = pair[0].observed != pair[1].observed
         for picture, left in zip(pair, (x, x + _TILE + _GAP), strict=True):
-            _tile(ax, left, y, _grey(picture))
+            _tile(ax, left, y, _pixels(picture))
             _caption(ax, left, y, 0, picture.sample, _TILE, INK)
             label = f"Conflict: {picture.observed}" if conflict else picture.observed
             _caption(ax, left, y, 1, label, _TILE, RED if conflict else QUIET)
@@ -267,7 +267,7 @@ def _caption(ax: Axes, x: float, y: float, line: int, text: str, width: float, i
     )
 
 
-def _grey(picture: Picture) -> Floats:
+def _pixels(picture: Picture) -> Floats:
     with Image.open(io.BytesIO(picture.jpeg), formats=["JPEG"]) as image:
         return np.asarray(image.convert("RGB")) / 255
 

@@ -55,11 +55,11 @@ def assay_table(panel: Sequence[Marker], bench: Bench | None) -> Iterator[Table]
     heads += ["Background mean", "Substitutes (r)"]
     rows: list[list[str | Cell]] = [
         [
-            _feature(marker),
+            _feature_cell(marker),
             "" if marker.n_sites else words.coordinates(marker),
             marker.build or "",
             str(marker.n_sites or ""),
-            _window(placed.get(marker.feature)),
+            _window_cell(placed.get(marker.feature)),
             _neighbours(marker),
             "" if marker.background_mean is None else words.number(marker.background_mean, "#.3g"),
             "; ".join(map(_substitute, marker.substitutes)),
@@ -77,12 +77,12 @@ def assay_table(panel: Sequence[Marker], bench: Bench | None) -> Iterator[Table]
     yield Table("For assay design", table.heads, table.rows, note, Basis.DESCRIPTIVE, wordy)
 
 
-def _feature(marker: Marker) -> str | Cell:
+def _feature_cell(marker: Marker) -> str | Cell:
     name = words.short(marker.feature, 40)
     return Cell(name, words.short(marker.name, 40)) if marker.name else name
 
 
-def _window(locus: Locus | None) -> str:
+def _window_cell(locus: Locus | None) -> str:
     return f"{locus.chromosome}:{locus.window.start}-{locus.window.end}" if locus else ""
 
 

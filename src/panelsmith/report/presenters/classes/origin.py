@@ -43,7 +43,7 @@ def of_panel(record: Classification) -> Iterator[Block]:
     """Show the held-out results by cancer, and the markers that name the origin."""
     if record.origin:
         yield from section(record.origin, Basis.HELD_OUT, record.procedure.repeats)
-        yield _markers(record, record.origin)
+        yield _markers_text(record, record.origin)
 
 
 def section(found: Origin | None, basis: Basis, repeats: int = 1) -> Iterator[Block]:
@@ -118,7 +118,7 @@ def _by_type_and_stage(found: Origin, basis: Basis) -> Table:
     return Table("Sensitivity by type and stage", heads, rows, "With 95% intervals.", basis)
 
 
-def _markers(record: Classification, found: Origin) -> Text:
+def _markers_text(record: Classification, found: Origin) -> Text:
     if not found.panel:
         return Text("No marker earned a place in the origin model.")
     total = len({marker.feature for marker in [*record.panel, *found.panel]})

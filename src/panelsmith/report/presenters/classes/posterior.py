@@ -41,8 +41,8 @@ def section(found: Posterior | None) -> Iterator[Block]:
             "caution",
         )
     yield from _charts(found, features)
-    yield _parameters(found, features)
-    yield _loo(found)
+    yield _parameters_table(found, features)
+    yield _leave_one_out_table(found)
 
 
 def _charts(found: Posterior, features: list[Parameter]) -> Iterator[Chart]:
@@ -54,13 +54,13 @@ def _charts(found: Posterior, features: list[Parameter]) -> Iterator[Chart]:
             "Posterior means and 95% credible intervals. An interval across zero leaves the "
             f"feature's direction in doubt, given the others.{some}"
         )
-        axes = _intervals(shown)
+        axes = _draw_intervals(shown)
         yield chart("posterior-intervals", "Coefficients", reading, axes=axes)
         reading = (
             "Near 0 the data decide a coefficient; near 1 its prior does, which under the "
             f"horseshoe means that it shrinks away. Whiskers are 95% credible intervals.{some}"
         )
-        yield chart("shrinkage", "Shrinkage", reading, axes=_shrinkage(shown))
+        yield chart("shrinkage", "Shrinkage", reading, axes=_draw_shrinkage(shown))
         reading = (
             "Where each of the heaviest coefficients probably lies; the shade covers 95%. A spike "
             "at zero is the chance that the model can do without the feature."
@@ -75,7 +75,7 @@ def _charts(found: Posterior, features: list[Parameter]) -> Iterator[Chart]:
     yield chart("traces", "Traces", reading, axes=axes)
 
 
-def _parameters(found: Posterior, features: list[Parameter]) -> Table:
+def _parameters_table(found: Posterior, features: list[Parameter]) -> Table:
     return Table(
         "Priors and posterior",
         ["Parameter", "Prior", "Mean (95% interval)", "P(> 0)", "R-hat", "Bulk ESS", "Tail ESS"],
@@ -98,7 +98,7 @@ def _parameters(found: Posterior, features: list[Parameter]) -> Table:
     )
 
 
-def _loo(found: Posterior) -> Table:
+def _leave_one_out_table(found: Posterior) -> Table:
     heads = ["Prior", "ELPD (SE)", "Against the best (SE)", "Effective parameters", "Largest k"]
     heads.append(f"Samples with k > {found.k_limit}")
     rows = [
@@ -147,14 +147,14 @@ def methods(found: Posterior | None) -> Iterator[str]:
         yield "Priors were also compared by Pareto-smoothed importance sampling (PSIS-LOO)."
 
 
-def _intervals(parameters: Sequence[Parameter]) -> Axes:
+def _draw_intervals(parameters: Sequence[Parameter]) -> Axes:
     series = {Key("", BLUE, "o"): [one.estimate for one in parameters]}
     ax = estimates.intervals([one.name for one in parameters], series, _UNIT)
     canvas.guide(ax, x=0)
     return ax
 
 
-def _shrinkage(features: Sequence[Parameter]) -> Axes:
+def _draw_shrinkage(features: Sequence[Parameter]) -> Axes:
     series = {Key("", BLUE, "o"): [one.shrinkage for one in features]}
     ax = estimates.intervals([one.name for one in features], series, "Shrinkage")
     ax.set_xlim(-0.03, 1.03)

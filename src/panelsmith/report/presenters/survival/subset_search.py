@@ -21,7 +21,7 @@ def section(record: Survival) -> Iterator[Block]:
             "they are high even on noise. Quote the held-out estimate at the top of the page.",
             "caution",
         )
-        yield _best(search, {marker.feature for marker in record.panel})
+        yield _best_subsets_table(search, {marker.feature for marker in record.panel})
     else:
         yield Text("No feature was chosen by more than half of the lasso fits: nothing to combine.")
     if search.stability:
@@ -44,7 +44,7 @@ def section(record: Survival) -> Iterator[Block]:
         )
 
 
-def _best(search: SubsetSearch, panel: set[str]) -> Table:
+def _best_subsets_table(search: SubsetSearch, panel: set[str]) -> Table:
     rows: list[Row] = [
         [
             f"{rank}",
