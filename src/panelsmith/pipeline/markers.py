@@ -156,6 +156,12 @@ class MarkerSource(PanelSource):
         table = panel_table(placed.panel, list(prepared.data.classes or ()))
         return Findings(fields, notices=[*notices, *placed.notices], tables={"panel": table})
 
+    def bench_of(self, others: list[Marker]) -> tuple[Bench | None, list[Notice]]:
+        """Give the loci of markers of another step, as the samples of this one have them."""
+        classless = [replace(marker, classes=[]) for marker in others]
+        placed = self._placed(classless, self.prepared, self.loci)
+        return placed.bench, placed.notices
+
     def freeze(self, final: FinalFit) -> PanelModel:
         prepared = self.prepared
         panel = final.frozen.features

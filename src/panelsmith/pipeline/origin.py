@@ -29,15 +29,18 @@ from panelsmith.outcomes.classes import origin
 from panelsmith.outcomes.classes.outcome import TwoClasses
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.build import SecondStep
+from panelsmith.pipeline.markers import MarkerSource
 from panelsmith.pipeline.outputs import panel_table
 from panelsmith.pipeline.source import PanelSource
 from panelsmith.prepare.batches import Batches
 from panelsmith.prepare.outcome import Modelled
 from panelsmith.prepare.planning import LEAST_OF_A_CLASS
+from panelsmith.report.extras.bench.amplicons import rows_shown
 from panelsmith.resampling import intervals, permutation
 from panelsmith.resampling.nesting import ALL_ROWS, Nest, Tuned, ship
 from panelsmith.resampling.splits import Split
 from panelsmith.resampling.task import Problem
+from panelsmith.results.bench import Bench
 from panelsmith.results.common import Permutation
 from panelsmith.results.markers import Marker
 
@@ -177,11 +180,12 @@ def fit_origin(
         step.batches,
     )
     panel = _describe_panel(step, shipped, folds, source.loci)
+    bench, of_bench = _bench(source, final, panel, types, step.origins)
     test = _pooled_permutation(folds[: len(detection.plan.splits[0].tested)])
     findings = Findings(
-        {"origin": replace(found, panel=panel, permutation=test)},
+        {"origin": replace(found, panel=panel, bench=bench, permutation=test)},
         origin.headline_metrics(found),
-        list(_cautions(test)),
+        [*_cautions(test), *of_bench],
         {"origin_panel": panel_table(panel, step.origins)},
     )
 
@@ -258,6 +262,21 @@ def _describe_panel(
     )
     near = surroundings.around(panel, cancers, loci)
     return surroundings.with_neighbours(panel, near, cancers, step.origins)
+
+
+def _bench(
+    source: PanelSource, final: FinalFit, panel: list[Marker], types: pd.Series, origins: list[str]
+) -> tuple[Bench | None, list[Notice]]:
+    """Give the loci of the markers that detection lacks, with the samples by their ``types``."""
+    detecting = set(final.prepared.ids[final.frozen.features])
+    further = [marker for marker in panel if marker.feature not in detecting]
+    if not (further and isinstance(source, MarkerSource)):
+        return None, []
+    bench, notices = source.bench_of(further)
+    if bench is None:
+        return None, notices
+    labels = 1 + pd.Index(origins).get_indexer(types.iloc[rows_shown(len(types))])
+    return replace(bench, classes=[bench.classes[0], *origins], labels=labels.tolist()), notices
 
 
 def _cautions(test: Permutation) -> Iterator[Notice]:
