@@ -12,6 +12,7 @@ from panelsmith import atomic, io
 from panelsmith.api.inputs import input_paths
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError, Notice
+from panelsmith.io.cells import fractions_of
 from panelsmith.io.writing import write_table
 from panelsmith.model import panel_model
 from panelsmith.model.panel_model import PanelModel
@@ -54,10 +55,13 @@ class Model:
             Anything that ``read`` takes.
         """
         cohort = io.load(data, options, [self.frozen])
+        fractions = fractions_of(cohort)
         cohort = aligned(self.frozen, cohort, options)
         found = score(self.at_horizon(options.horizon, options.risk_groups), cohort, options)
-        found.table.attrs["warnings"] = [*cohort.notices, *_left_out(cohort), *found.notices]
-        return found.table
+        fractions = fractions.drop(columns=list(found.table), errors="ignore")
+        table = found.table.join(fractions, on="sample")
+        table.attrs["warnings"] = [*cohort.notices, *_left_out(cohort), *found.notices]
+        return table
 
     def save(self, path: Location, *, force: bool = False) -> None:
         """Write the model as JSON, with any large arrays in a file beside it."""

@@ -29,7 +29,7 @@ from panelsmith.options.images import BackboneOptions
 from panelsmith.options.model import Modelling
 from panelsmith.options.types import Data
 from panelsmith.parallel import Pool, worker_count, workers
-from panelsmith.pipeline.outputs import Output
+from panelsmith.pipeline.outputs import Output, with_cells
 from panelsmith.results.common import Run
 
 Given = TypeVar("Given", bound=ReportOptions)
@@ -73,7 +73,8 @@ def analyse(
         if frozen is None:
             cohort, options = on_shared_genes(cohort, options)
         pool = stack.enter_context(_work_pool(cohort, options, memory, cluster, key))
-        result = cast(Kind, result_of(pipeline(cohort, options, run, pool)))
+        output = with_cells(pipeline(cohort, options, run, pool), [cohort])
+        result = cast(Kind, result_of(output))
         if options.out is not None:
             result.save(options.out, force=options.force)
     return result

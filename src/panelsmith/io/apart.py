@@ -9,7 +9,6 @@ import pandas as pd
 
 from panelsmith.cohort import MAIN, STUDY, Cohort, Exclusion
 from panelsmith.cohort.blocks import about_cohort
-from panelsmith.cohort.cells import CellReference
 from panelsmith.errors import InputError
 from panelsmith.io import blocks, limits, missing
 from panelsmith.io.inputs import Input, inputs_of
@@ -24,12 +23,7 @@ from panelsmith.options.reading import LayoutOptions, Reading, Selection
 from panelsmith.options.types import Data
 
 
-def load_each(
-    data: Data,
-    options: Reading,
-    models: Sequence[PanelModel] = (),
-    cell_reference: CellReference | None = None,
-) -> dict[str, Cohort]:
+def load_each(data: Data, options: Reading, models: Sequence[PanelModel] = ()) -> dict[str, Cohort]:
     """Do what ``load`` does, but join no cohort to another.
 
     Shared sheets and rules go to the cohorts that they describe. A cohort keeps its own names for
@@ -37,7 +31,7 @@ def load_each(
     """
     inputs = inputs_of(data)
     if len(inputs) == 1:
-        return {inputs[0].name: load(data, options, models, cell_reference=cell_reference)}
+        return {inputs[0].name: load(data, options, models)}
     further = options.part(Fusion).further_types()
     kinds = blocks.assays_by_type(options.assay, further)
     wanted = wanted_by(models, MAIN, further)
@@ -55,9 +49,7 @@ def load_each(
             }
         with about_cohort(study.name):
             own = replace(study.options(options), **rest)
-            cohorts[study.name] = load(
-                cohorts[study.name], own, models, cell_reference=cell_reference
-            )
+            cohorts[study.name] = load(cohorts[study.name], own, models)
     return _chosen(cohorts, options, codes)
 
 

@@ -15,7 +15,6 @@ from panelsmith.clinical import receptor_subtype
 from panelsmith.clinical.cells import one_spelling
 from panelsmith.cohort import MAIN, Assay, Cohort, as_list, by_key, column_key
 from panelsmith.cohort.blocks import about_cohort, about_type
-from panelsmith.cohort.cells import CellReference
 from panelsmith.cohort.record import OwnTerms
 from panelsmith.errors import SIMULATED, InputError
 from panelsmith.io import blocks, cells, limits, methylation, missing
@@ -78,13 +77,12 @@ def load(
     models: Sequence[PanelModel] = (),
     *,
     named_as: Sequence[str] = (),
-    cell_reference: CellReference | None = None,
 ) -> Cohort:
     """Do what ``read`` does, for a command that has its options already.
 
     Features take the ids of ``named_as``, or those that one model has for them. For several
     ``models`` they keep their own, and ``matched`` gives them those of each in turn.
-    ``cell_reference`` is the model's, which serves unless the options name another.
+    A model's reference of cell types serves unless the options name another.
     """
     options = options or Reading()
     further = options.part(Fusion).further_types()
@@ -120,8 +118,8 @@ def load(
         cohort = cells.with_fractions(
             cohort, cells.read_reference(options.cells), options.annotation
         )
-    elif cell_reference:
-        cohort = cells.with_fractions(cohort, cell_reference, options.annotation, of_model=True)
+    elif references := [each.cell_reference for each in models if each.cell_reference]:
+        cohort = cells.with_fractions(cohort, references[0], options.annotation, of_model=True)
     cohort = selected(cohort, options.merge, options.where)
     if isinstance(options, DesignOptions):
         cohort = with_shared_ids(cohort, options)

@@ -13,6 +13,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.clinical import Covariate
 from panelsmith.cohort import MAIN, Cohort
 from panelsmith.cohort.blocks import prefixes
+from panelsmith.cohort.cells import CellReference
 from panelsmith.errors import InputError, listing
 from panelsmith.model.adaptation import Laboratory
 from panelsmith.model.amounts import AmountDecision
@@ -57,6 +58,8 @@ class PanelModel(Measurement):
     population, laboratories, study_column
         The markers in training, the scales that are known beside or in place of the model's own,
         and the sample column that named them. All are new in format 3.
+    cell_reference
+        What the covariates that are cell fractions are estimated from. New in format 3.
     """
 
     simulated: bool
@@ -73,6 +76,7 @@ class PanelModel(Measurement):
     population: Population | None = None
     laboratories: list[Laboratory] = field(default_factory=list)
     study_column: str | None = None
+    cell_reference: CellReference | None = None
 
     @property
     def needs(self) -> list[str]:

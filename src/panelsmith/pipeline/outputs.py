@@ -1,11 +1,14 @@
 """What a pipeline hands back, and its tables."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from panelsmith.cohort import Cohort
+from panelsmith.io.cells import fractions_of
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.results.common import Analysis
 from panelsmith.results.markers import Marker
@@ -34,6 +37,19 @@ class Output:
     tables: dict[str, pd.DataFrame]
     model: PanelModel | None = None
     parts: dict[str, "Output"] = field(default_factory=dict)
+
+
+def with_cells(output: Output, cohorts: Sequence[Cohort]) -> Output:
+    """Add ``cells.tsv``, and give the reference to each model whose covariates need it."""
+    fractions = pd.concat(map(fractions_of, cohorts))
+    if not len(fractions.columns):
+        return output
+    model = output.model
+    if model and any(covariate.name in fractions for covariate in model.covariates):
+        model = replace(model, cell_reference=cohorts[0].cell_reference)
+    tables = output.tables | {"cells": fractions.rename_axis("sample").reset_index()}
+    parts = {name: with_cells(part, cohorts) for name, part in output.parts.items()}
+    return replace(output, tables=tables, model=model, parts=parts)
 
 
 def panel_table(markers: list[Marker], classes: list[str]) -> pd.DataFrame:
