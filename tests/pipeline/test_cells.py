@@ -103,7 +103,7 @@ def test_sequenced_sites_meet_a_reference_of_probes_or_of_regions(tmp_path):
         (REFERENCE.set_axis(PROBES.str.replace("cg9", "cg8")[:N_REFERENCE]), "has 0 of the"),
         (REFERENCE.assign(NK=REFERENCE["CD4T"]), "cannot tell its types apart"),
         (REFERENCE[["Neu"]], "1 cell types"),
-        (REFERENCE.assign(Mono=1e6), "betas or percentages"),
+        (1e6 * REFERENCE, "betas or percentages"),
     ],
 )
 def test_a_reference_that_gives_no_fractions_is_refused(cells, cause):
