@@ -28,6 +28,11 @@ class BackboneOptions(Options):
         "Of --model pretrained (facebook/dinov2-small).",
         applies=("images", "pretrained"),
     )
+    """It may also be ``microsoft/resnet-50``, or a folder with the ``config.json`` and
+    ``model.safetensors`` of a DINOv2 or a ResNet. A model file holds the backbone's name and
+    checksum, and can cause the download of only the named ones. For any other, give this flag to
+    ``predict`` once on each machine.
+    """
     device: Literal["cpu", "cuda", "mps"] | None = option(
         "KIND",
         "Where the backbone runs: cpu, cuda or mps (a GPU, if there is one).",
