@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Protocol
@@ -16,6 +17,7 @@ from panelsmith.io.cells import fractions_of
 from panelsmith.io.writing import write_table
 from panelsmith.model import panel_model
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.prediction import Prediction
 from panelsmith.model.storage import arrays_path
 from panelsmith.options.commands import PredictOptions, ScoringOptions
 from panelsmith.options.keywords import keywords
@@ -27,12 +29,16 @@ from panelsmith.pipeline.scoring import aligned, score
 class Model:
     """A frozen panel: ``features``, and ``predict`` for new samples.
 
-    ``path`` is where it was read from or saved with its result, if anywhere.
+    ``path`` is where it was read from or saved with its result, if anywhere. ``sha256`` is the
+    checksum of its file, which reports and patients' pages show.
     """
 
-    def __init__(self, frozen: PanelModel, path: Path | None = None) -> None:
+    def __init__(
+        self, frozen: PanelModel, path: Path | None = None, sha256: str | None = None
+    ) -> None:
         self.frozen = frozen
         self.path = path
+        self.sha256 = sha256 or panel_model.checksum(frozen)
         of_origin = frozen.origin.features if frozen.origin else []
         self.features = list(dict.fromkeys([*frozen.features, *of_origin]))
 
@@ -54,6 +60,10 @@ class Model:
         data
             Anything that ``read`` takes.
         """
+        return self._scored(data, options)[1].table
+
+    def _scored(self, data: Data, options: ScoringOptions) -> tuple[Cohort, Prediction]:
+        """Read and score new samples, and put the cautions on their table."""
         cohort = io.load(data, options, [self.frozen])
         fractions = fractions_of(cohort)
         cohort = aligned(self.frozen, cohort, options)
@@ -61,7 +71,7 @@ class Model:
         fractions = fractions.drop(columns=list(found.table), errors="ignore")
         table = found.table.join(fractions, on="sample")
         table.attrs["warnings"] = [*cohort.notices, *_left_out(cohort), *found.notices]
-        return table
+        return cohort, replace(found, table=table)
 
     def save(self, path: Location, *, force: bool = False) -> None:
         """Write the model as JSON, with any large arrays in a file beside it."""
@@ -99,13 +109,21 @@ def _left_out(cohort: Cohort) -> Iterator[Notice]:
 def load_model(path: Location) -> Model:
     """Open ``model.json``, or the folder that holds it. The file is data, and runs no code."""
     source = Path(path).expanduser()
-    return Model(panel_model.read_model(source), source.absolute())
+    frozen = panel_model.read_model(source)
+    return Model(frozen, source.absolute(), panel_model.file_checksum(source))
 
 
 def as_model(model: Model | HoldsModel | Location) -> Model:
     if isinstance(model, str | PathLike):
         return load_model(Path(model))
     return model if isinstance(model, Model) else model.model
+
+
+def checksum_of(model: Model | HoldsModel | Location) -> str | None:
+    """Give the checksum of a model as the caller named it, without decoding its file again."""
+    if isinstance(model, str | PathLike):
+        return panel_model.file_checksum(Path(model).expanduser())
+    return as_model(model).sha256
 
 
 def stored_at(model: Model | HoldsModel | Location | None) -> Path | None:
@@ -119,7 +137,10 @@ def stored_at(model: Model | HoldsModel | Location | None) -> Path | None:
 def predict(
     model: Model | HoldsModel | Location, data: Data, options: PredictOptions
 ) -> pd.DataFrame:
-    """Score new samples; ``out`` (a folder, or a name ending in .tsv) also writes the table."""
+    """Score new samples; ``out`` (a folder, or a name ending in .tsv) also writes the table.
+
+    With ``report``, each sample gets a printable page in the folder ``NAME-pages`` beside that.
+    """
     model = as_model(model)
     target = None if options.out is None else predictions_path(options.out)
     if target:
@@ -129,11 +150,47 @@ def predict(
             raise InputError(
                 f"{target} holds an analysis's held-out predictions; choose another --out."
             )
-    table = model.predict(data, **vars(options.part(ScoringOptions)))
+    pages = _pages_folder(model, data, options)
+    cohort, found = model._scored(data, options.part(ScoringOptions))
+    if pages:
+        with atomic.new_folder(pages, force=options.force) as folder:
+            _write_pages(model, cohort, found, options, folder)
     if target:
         with atomic.new_file(target) as partial:
-            write_table(table, partial)
-    return table
+            write_table(found.table, partial)
+    return found.table
+
+
+def _pages_folder(model: Model, data: Data, options: PredictOptions) -> Path | None:
+    """Give the folder for the patients' pages, if any are asked for and may be written."""
+    if not options.report:
+        return None
+    if options.out is None:
+        raise InputError("report=True writes files; give out, a folder or the name of a table.")
+    folder = pages_path(options.out)
+    atomic.check_folder(folder, force=options.force)
+    atomic.check_not_input(folder, input_paths(options, data, model.path))
+    return folder
+
+
+def _write_pages(
+    model: Model, cohort: Cohort, found: Prediction, options: PredictOptions, folder: Path
+) -> None:
+    """Write each sample's page into a file that is named after it."""
+    from panelsmith.report.patients import patient_pages
+
+    frozen = model.at_horizon(options.horizon, options.risk_groups)
+    pages = patient_pages(frozen, model.sha256, cohort, found)
+    taken: set[str] = set()
+    for sample, page in zip(cohort.samples.index, pages, strict=True):
+        name = atomic.distinct_name(str(sample), taken, "sample")
+        (folder / f"{name}.html").write_bytes(page.encode())
+
+
+def pages_path(out: Location) -> Path:
+    """Give the folder of the patients' pages: ``new.tsv`` has them in ``new-pages``."""
+    table = predictions_path(out)
+    return table.with_name(f"{table.stem}-pages")
 
 
 def predictions_path(out: Location) -> Path:

@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -56,6 +56,8 @@ class Result(_Common):
     """The values of ``kind`` in the records that its command writes."""
 
     def __init__(self, output: Output) -> None:
+        if output.model and not output.record.model_sha256:
+            output = output.of_model(panel_model.checksum(output.model))
         self.output = output
         self._folder: Path | None = None
         self.record: Analysis = output.record
@@ -80,7 +82,7 @@ class Result(_Common):
     def model(self) -> Model:
         if self.output.model is None:
             raise InputError("This result has no model; those of an overview are in its parts.")
-        return Model(self.output.model, self._folder)
+        return Model(self.output.model, self._folder, self.record.model_sha256)
 
     @cached_property
     def figures(self) -> "Mapping[str, Figure]":
@@ -131,14 +133,16 @@ class Result(_Common):
         from panelsmith.report.supplement import write_supplement
 
         (folder / "figures").mkdir(parents=True)
+        if self.output.model is not None and self.output.model.storable:
+            panel_model.write_model(self.output.model, folder / panel_model.FILE_NAME)
+            # A model of an older format is written in the present one, with another checksum.
+            self.record = replace(self.record, model_sha256=panel_model.file_checksum(folder))
         (folder / schema.FILE_NAME).write_bytes(msgspec.json.encode(self.record))
         tables = self.output.tables
         if len(metrics := self.metrics_table):
             tables = {_METRICS: metrics.reset_index()} | tables
         for name, table in tables.items():
             write_table(table, folder / f"{name}.tsv")
-        if self.output.model is not None and self.output.model.storable:
-            panel_model.write_model(self.output.model, folder / panel_model.FILE_NAME)
         for name, text in bench_files(self.record).items():
             (folder / name).write_bytes(text.encode())
         report = render(self.record)
@@ -162,6 +166,7 @@ class ClassifyResult(Result, _Classes):  # type: ignore[misc]
     panel: pd.DataFrame
     predictions: pd.DataFrame
     draws: pd.DataFrame
+    totals: pd.DataFrame
 
 
 class SurvivalResult(Result, _Survival):  # type: ignore[misc]
@@ -172,6 +177,7 @@ class SurvivalResult(Result, _Survival):  # type: ignore[misc]
     panel: pd.DataFrame
     predictions: pd.DataFrame
     combinations: pd.DataFrame
+    totals: pd.DataFrame
     table: pd.DataFrame
 
 
@@ -234,7 +240,9 @@ def _load(folder: Path) -> Output:
         text.append("observed")
     files = (path for path in sorted(folder.glob("*.tsv")) if path.stem != _METRICS)
     tables = {path.stem: read_back(path, text) for path in files}
-    stored = (folder / panel_model.FILE_NAME).exists()
     inner = (path.parent for path in sorted(folder.glob(f"*/{schema.FILE_NAME}")))
     parts = {part.name: _load(part) for part in inner if not part.is_symlink()}
-    return Output(record, tables, panel_model.read_model(folder) if stored else None, parts)
+    if not (folder / panel_model.FILE_NAME).exists():
+        return Output(record, tables, None, parts)
+    output = Output(record, tables, panel_model.read_model(folder), parts)
+    return output.of_model(panel_model.file_checksum(folder))

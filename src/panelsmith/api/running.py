@@ -11,7 +11,7 @@ import msgspec
 
 from panelsmith import atomic, io
 from panelsmith.api.inputs import input_paths
-from panelsmith.api.models import stored_at
+from panelsmith.api.models import checksum_of, stored_at
 from panelsmith.api.provenance import describe_run
 from panelsmith.api.result import Result, result_of
 from panelsmith.cohort import Cohort
@@ -74,6 +74,8 @@ def analyse(
             cohort, options = on_shared_genes(cohort, options)
         pool = stack.enter_context(_work_pool(cohort, options, memory, cluster, key))
         output = with_cells(pipeline(cohort, options, run, pool), [cohort])
+        if model is not None and output.model is None:
+            output = output.of_model(checksum_of(model))
         result = cast(Kind, result_of(output))
         if options.out is not None:
             result.save(options.out, force=options.force)

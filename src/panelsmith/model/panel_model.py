@@ -1,5 +1,6 @@
 """A frozen model with the names of what it needs, and its file."""
 
+import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -241,12 +242,33 @@ class _LoneHarmonizer(msgspec.Struct):
 def write_model(model: PanelModel, path: Path) -> None:
     if not model.storable:
         raise InputError("A model built on your own estimator cannot be saved; use a built-in one.")
-    parts = {"format": FORMAT} | {f.name: getattr(model, f.name) for f in fields(PanelModel)}
     arrays = ArrayWriter()
-    text = msgspec.json.format(msgspec.json.encode(parts, enc_hook=arrays), indent=1)
+    text = _encoded(model, arrays)
     with atomic.new_file(path) as partial:
         partial.write_bytes(text)
         arrays.write(path)
+
+
+def checksum(model: PanelModel) -> str | None:
+    """Give the SHA-256 of the file that ``write_model`` writes, if it can write one.
+
+    That file names its arrays by their digests, so the checksum covers them too.
+    """
+    return hashlib.sha256(_encoded(model, ArrayWriter())).hexdigest() if model.storable else None
+
+
+def file_checksum(path: Path) -> str:
+    """Give the SHA-256 of ``model.json`` as it lies on disk, whatever its format."""
+    return hashlib.sha256(_file_at(path).read_bytes()).hexdigest()
+
+
+def _file_at(path: Path) -> Path:
+    return path / FILE_NAME if path.is_dir() else path
+
+
+def _encoded(model: PanelModel, arrays: ArrayWriter) -> bytes:
+    parts = {"format": FORMAT} | {f.name: getattr(model, f.name) for f in fields(PanelModel)}
+    return msgspec.json.format(msgspec.json.encode(parts, enc_hook=arrays), indent=1)
 
 
 def _decoded(text: str, arrays: ArrayReader) -> PanelModel:
@@ -266,7 +288,7 @@ def _decoded(text: str, arrays: ArrayReader) -> PanelModel:
 
 def read_model(path: Path) -> PanelModel:
     """Read ``model.json``, or the one in a result's folder."""
-    path = path / FILE_NAME if path.is_dir() else path
+    path = _file_at(path)
     if not path.is_file():
         parts = sorted(each.parent.name for each in path.parent.glob(f"*/{FILE_NAME}"))
         if parts and path.name == FILE_NAME:

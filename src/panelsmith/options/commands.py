@@ -10,7 +10,7 @@ from panelsmith.options.fusion import Fusion
 from panelsmith.options.images import BackboneOptions, NetworkOptions
 from panelsmith.options.methylation import RegionMarkers, RegionScan
 from panelsmith.options.model import Modelling, Priors, SubsetRanking, Updating
-from panelsmith.options.new_data import Adapting, NewData, TimeUnits
+from panelsmith.options.new_data import Adapting, NewData, PatientPages, TimeUnits
 from panelsmith.options.reading import Reading
 from panelsmith.options.run import Running, Threads, Writing
 from panelsmith.options.survival import FollowUp, Horizon, Strata
@@ -111,7 +111,7 @@ class ScoringOptions(Horizon, Vouching, NewData, Fusion, Reading, BackboneOption
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictOptions(ScoringOptions, Writing):
+class PredictOptions(PatientPages, ScoringOptions, Writing):
     pass
 
 

@@ -24,6 +24,17 @@ class NewData(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class PatientPages(Options):
+    heading = "New data"
+
+    report: bool = switch(
+        "Also write a printable page for each patient, in a folder beside the table.",
+        first=True,
+        changes_result=False,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class Adapting(Options):
     heading = "New data"
 

@@ -38,6 +38,10 @@ class Output:
     model: PanelModel | None = None
     parts: dict[str, "Output"] = field(default_factory=dict)
 
+    def of_model(self, sha256: str | None) -> "Output":
+        """Record the checksum of the model that the analysis made or tested."""
+        return replace(self, record=replace(self.record, model_sha256=sha256))
+
 
 def with_cells(output: Output, cohorts: Sequence[Cohort]) -> Output:
     """Add ``cells.tsv``, and give the reference to each model whose covariates need it."""

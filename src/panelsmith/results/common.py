@@ -190,6 +190,7 @@ class Analysis:
     warnings: list[Notice]
     run: Run
     participants: Participants | None = None
+    model_sha256: str | None = None  # of the model.json that was written, or that was validated
 
 
 @dataclass(frozen=True)
