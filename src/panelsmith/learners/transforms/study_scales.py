@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from panelsmith.arrays import Floats, Ints
+from panelsmith.kernels.study_scales import rescale, sum_cells
 from panelsmith.learners.evidence import Gate
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.transforms.base import Learned, TransformContext
@@ -66,6 +67,7 @@ class StudyScaling:
         shift[x.features, :-1] = (
             means[largest] + (centres - centres[largest]) * unit - stretch * means
         ).T
+        scale_of_row = (scale_of_row % scale.shape[1]).astype(np.uint32)
         return Learned(ScaledMatrix.over(x, _Scaled(x, scale_of_row, shift, scale)))
 
     def _scales_of_rows(self, training: Ints, held: Sequence[Ints]) -> tuple[Ints, Ints]:
@@ -148,14 +150,8 @@ class _Cells:
 
     def _sums(self, features: Ints) -> Floats:
         """Return the counts, sums and sums of squares, each as (scales, classes, features)."""
-        values = self._x.raw(features).astype(float)
-        present = ~np.isnan(values)
-        values[~present] = 0.0
-        sizes = self.sizes.ravel()
-        starts = (sizes.cumsum() - sizes)[sizes > 0]
-        found = np.zeros((3, len(sizes), len(features)))
-        for k, terms in enumerate((present, values, values * values)):
-            found[k, sizes > 0] = np.add.reduceat(terms, starts, axis=1, dtype=float).T
+        found = np.empty((3, self.sizes.size, len(features)))
+        sum_cells(self._x.raw(features), np.r_[0, self.sizes.cumsum()], found)
         return found.reshape(3, *self.sizes.shape, len(features))
 
 
@@ -184,8 +180,7 @@ class _Scaled:
 
     def _scaled(self, features: Ints) -> Floats:
         values = self.x.raw(features)
-        values *= self.scale[features].take(self.scale_of_row, axis=1)
-        values += self.shift[features].take(self.scale_of_row, axis=1)
+        rescale(values, self.shift[features], self.scale[features], self.scale_of_row)
         return values
 
 
