@@ -87,7 +87,8 @@ class CurveCandidates:
             predictors = unpenalized @ null_model.unpenalized + [
                 model.total(rows) for model in models
             ]
-            intercepts = -np.median(predictors, axis=1)
+            predictors.sort()  # many times quicker than np.median is on a few hundred rows
+            intercepts = -(predictors[:, (x.n_rows - 1) // 2] + predictors[:, x.n_rows // 2]) / 2
         return cls(x, models, covariate_weights, intercepts - covariate_weights @ null_model.means)
 
     def scores(self, x: Matrix, covariates: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import chdtri, ndtr
 
-from panelsmith.arrays import Bools, Floats, Ints
+from panelsmith.arrays import Bools, Floats, Ints, spans
 from panelsmith.learners.base import Train
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.stack import StackedMatrix, type_numbers
@@ -148,7 +148,7 @@ class CorrelationTest:
         informative = weights > 0
         if np.count_nonzero(informative) < 2:
             return np.ones(len(terms))
-        sums = terms @ by_study[:, informative]
+        sums = (terms @ by_study[:, informative].astype(np.float32)).astype(float)
         common = sums.sum(axis=1) ** 2 / weights.sum()
         cochran_q = (sums**2 / weights[informative]).sum(axis=1) - common
         excess = np.maximum(
@@ -163,4 +163,5 @@ class CorrelationTest:
 
 
 def _skewness(rows: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij,ij->i", rows, rows, rows) / rows.shape[1], float)
+    cubes = [np.vecdot(rows[span] * rows[span], rows[span]) for span in spans(rows)]
+    return np.concatenate([np.empty(0), *cubes]) / rows.shape[1]

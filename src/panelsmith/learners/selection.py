@@ -174,6 +174,16 @@ class _Outcome:
     disagreement: Floats
     tallness: float
 
+    def among(self, places: Ints) -> "_Outcome":
+        """Return the outcome with only these of its terms."""
+        return replace(
+            self,
+            terms=self.terms[places],
+            correlations=self.correlations[places],
+            inflation=self.inflation[places],
+            disagreement=self.disagreement[places],
+        )
+
 
 class Terms:
     """What selection chooses among: each feature's normal scores.
@@ -214,6 +224,12 @@ class Terms:
             outcome = _Outcome(
                 own, residuals[b], correlations[b], inflation, disagreement, tallness[b]
             )
+            if not (gate.established or fill):  # as on most shuffles: only best guesses can enter
+                needed = gate.admitted.copy()
+                needed[np.abs(correlations[b]).argmax()] = True  # which sets the penalty
+                few = np.flatnonzero(needed)
+                outcome = outcome.among(few)
+                gate = replace(gate, q=gate.q[few], admitted=gate.admitted[few])
             yield self._select(outcome, gate, depth, fill)
 
     def _disagreement(self, terms: Ints, residual: Floats) -> Floats:
