@@ -86,3 +86,12 @@ def test_a_failed_library_is_excluded_by_name_and_gets_no_call():
 def test_a_class_absent_from_training_names_the_study():
     with pytest.raises(ps.NotEstimableError, match="Without the study 'lab1' too few 'Tumor'"):
         classify(simulate.counts(120, 200, prevalences=(0.6, 0.0)))
+
+
+def test_many_studies_are_left_out_in_sets_and_each_is_still_reported():
+    cohort = simulate.counts(240, 100, prevalences=(0.5,) * 12)
+    found = classify(cohort, folds=3)
+    assert found.procedure.studies_in_sets
+    assert {fold.name for fold in found.folds} == set(cohort.samples["study"])
+    assert sorted(found.predictions["sample"]) == sorted(cohort.samples.index)
+    assert found.metrics["auc"].value > 0.8

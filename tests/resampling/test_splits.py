@@ -74,3 +74,19 @@ def test_permutations_move_whole_patients_within_folds_and_studies_or_swap_withi
 def test_ties_count_against_the_observed_score():
     assert p_value(0.7, np.array([0.5, 0.7, 0.8, 0.6])) == 3 / 5
     assert p_value(0.7, np.empty(0)) is None
+
+
+def test_twenty_studies_need_no_more_training_sets_than_five_and_none_sees_its_own():
+    def split_of(n_studies):
+        study = np.repeat(np.arange(n_studies), 10)
+        rows = np.arange(len(study))
+        return splits.leave_out(study, rows % 2, rows, 5, np.random.default_rng(0))
+
+    few, many = split_of(5), split_of(20)
+    assert len(many.tested) == 20
+    assert len(many.needed(many.tested)) == len(few.needed(few.tested))
+    for outer in many.tested:
+        assert len(many.training(outer)) == 160
+        for left_out in [outer, *dict(many.inner(outer))]:
+            assert outer[0] not in many.test[many.training(left_out)]
+    assert all(len(split_of(10).training(outer)) == 90 for outer in split_of(10).tested)

@@ -59,6 +59,7 @@ def describe_procedure(validated: Validated, final: FinalFit, max_panel: int | N
         within_studies=problem.studies is not None,
         study_scales=prepared.study_scales,
         adapted=plan.splits[0].by_study,
+        studies_in_sets=bool(plan.splits[0].together),
         chosen_on=final.options.chosen_on,
     )
 

@@ -168,9 +168,9 @@ def _require_trainable(
     for left_out in split.needed(split.tested):
         counts = np.bincount(strata[split.training(left_out)], minlength=max(scarce) + 1)
         if lacking := [what for k, what in scarce.items() if counts[k] < 2]:
-            study = names.get(left_out[-1])
+            study = listing(names[fold] for fold in left_out if fold in names)
             raise NotEstimableError(
-                f"Without the study {study!r} too few {lacking[0]} are left to train on. Choose "
+                f"Without the study {study} too few {lacking[0]} are left to train on. Choose "
                 "another --test-study, or pool the studies with --split cv."
                 if study
                 else f"A training set has too few {lacking[0]}; check --test-size and --group."

@@ -1,9 +1,10 @@
 """Nested choice: every model is tuned on folds other than the one that it is judged on."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,15 +70,16 @@ class Nest:
             np.arange(len(problem.y))[None] if permutations is None else permutations
         )
         self._tuned: dict[tuple[LeftOut, tuple[Learner, ...]], Tuned] = {}
-        self._transformed: dict[int, Problem] = {}
+        self._transformed: dict[LeftOut, Problem] = {}
         self._placed: dict[tuple[int, Learner, int], Placed] = {}
         is_real = permutations is None
-        outers = list(outers)
+        outers = list(dict.fromkeys(map(split.whole, outers)))
+        tested = set(map(split.whole, split.tested))
         needs_tuning = is_real or has_choice(learners)  # reruns need no decision
         self._ranked = [one for one in ranked if one not in learners]
         self._fits: dict[LeftOut, Future[list[LearnerFit]]] = {}
         for each in split.needed(outers) if needs_tuning else outers:
-            fitted = self.learners + (self._ranked if each in split.tested else [])
+            fitted = self.learners + (self._ranked if each in tested else [])
             keep = is_real and each in outers
             self._fits[each] = pool.submit(
                 fit_set, problem, split, each, fitted, self.permutations, keep
@@ -143,11 +145,11 @@ class Nest:
         decision = tuned.decision
         if self.split.by_study:
             decision = self.placed(fold, tuned.learner, tuned.setting).decision(decision)
-        table = decision.apply(scores)
+        columns = dict(decision.apply(scores))
         if scores.ndim == 1:
-            table = table.assign(score=scores)
+            columns["score"] = scores
         instability = 1.0 if markers_only else self._instability(fold, tuned.learner, tuned.setting)
-        return self._with_context(table, fold, instability)
+        return self._with_context(columns, fold, instability)
 
     def rankings(self, fold: int, among: Sequence[Learner]) -> pd.DataFrame:
         """Tabulate ``predictions`` without a decision. ``ranked`` learners get no instability."""
@@ -157,14 +159,14 @@ class Nest:
         instability = (
             np.nan if learner in self._ranked else self._instability(fold, learner, setting)
         )
-        return self._with_context(pd.DataFrame({"score": scores}), fold, instability)
+        return self._with_context({"score": scores}, fold, instability)
 
     def placed(self, fold: int, learner: Learner, setting: int) -> Placed:
         """Return a test fold's panel as its model sees it; a study is adapted to if need be."""
         if (key := (fold, learner, setting)) not in self._placed:
-            if fold not in self._transformed:
-                self._transformed[fold] = after_transforms(self.problem, self.split, (fold,))
-            problem = self._transformed[fold]
+            if (left_out := self.split.whole((fold,))) not in self._transformed:
+                self._transformed[left_out] = after_transforms(self.problem, self.split, left_out)
+            problem = self._transformed[left_out]
             training = self.split.training((fold,))
             candidates = self._fit((fold,), learner).candidates
             assert candidates is not None
@@ -187,12 +189,14 @@ class Nest:
             return np.asarray(fit.marker_scores[setting], float)
         return np.asarray(fit.scores[fold][0, setting], float)
 
-    def _with_context(self, table: pd.DataFrame, fold: int, instability: float) -> pd.DataFrame:
+    def _with_context(
+        self, columns: Mapping[str, Any], fold: int, instability: float
+    ) -> pd.DataFrame:
         """Add the columns that say which rows a test fold's predictions are of, and how made."""
         rows = self.split.rows((fold,), fold)
-        trained = 1 - len(rows) / len(self.problem.y)
-        table = table.assign(row=rows, fold=fold, trained=trained, instability=instability)
-        return self.problem.with_batches(table)
+        trained = len(self.split.training((fold,))) / len(self.problem.y)
+        context = {"row": rows, "fold": fold, "trained": trained, "instability": instability}
+        return self.problem.with_batches(pd.DataFrame({**columns, **context}))
 
     def _instability(self, fold: int, learner: Learner, setting: int) -> float:
         """Estimate the share of a model's score that is chance, from 0 to 1.
@@ -212,7 +216,8 @@ class Nest:
         return float(min((1 - r_squared).sum() / _LOST_BY_CHANCE, 1.0))
 
     def _fit(self, left_out: LeftOut, learner: Learner) -> LearnerFit:
-        return self._fits[left_out].result()[[*self.learners, *self._ranked].index(learner)]
+        fits = self._fits[self.split.whole(left_out)].result()
+        return fits[[*self.learners, *self._ranked].index(learner)]
 
     def _scores(self, left_out: LeftOut, fold: int, among: Sequence[Learner]) -> Floats:
         return np.concatenate([self._fit(left_out, one).scores[fold] for one in among], axis=1)

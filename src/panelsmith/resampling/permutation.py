@@ -126,7 +126,8 @@ def default_count(
 
 def _n_training_sets(split: Split, learners: Sequence[Learner]) -> int:
     """Count the training sets that one permutation is fitted on."""
-    return len(split.needed(split.tested) if has_choice(learners) else split.tested)
+    outers = set(map(split.whole, split.tested))
+    return len(split.needed(outers) if has_choice(learners) else outers)
 
 
 def _fit_cost(problem: Problem, learners: Sequence[Learner]) -> float:

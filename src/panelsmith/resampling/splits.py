@@ -14,6 +14,7 @@ from panelsmith.kernels.dealing import deal
 CASES_PER_FOLD = 5  # of the scarcest kind, so that each fold has pairs to compare
 MIN_CASES = 3 * CASES_PER_FOLD  # nesting needs three folds
 _WORTH_COMPILING = 5_000  # groups times strata; fewer are dealt sooner in Python
+_MOST_LEFT_OUT_ALONE = 10  # studies; of more, four fifths teach nearly what all but one do
 _MOST_REPEATS = 10  # samples of one patient; a larger group is taken for a site or a study
 
 LeftOut = tuple[int, ...]
@@ -26,12 +27,14 @@ class Split:
 
     In cross-validation the two are the same: the inner folds of a test fold are the other folds,
     so the training set that leaves out two folds serves both of them. A holdout or a study is a
-    further fold, numbered after the others, that cuts across them.
+    further fold, numbered after the others, that cuts across them. The test folds of each set in
+    ``together`` share a model, so a training set that leaves out one of them leaves out all.
     """
 
     fold: Ints
     test: Ints
     by_study: bool = False  # each test fold is a study, to which its model may be adapted
+    together: tuple[LeftOut, ...] = ()
 
     @cached_property
     def n_folds(self) -> int:
@@ -41,6 +44,11 @@ class Split:
     def tested(self) -> list[LeftOut]:
         """The training sets of the test folds."""
         return [(int(fold),) for fold in np.unique(self.test[self.test >= 0])]
+
+    def whole(self, left_out: LeftOut) -> LeftOut:
+        """Name a training set by all the folds that it leaves out."""
+        others = [fold for folds in self.together if set(folds) & set(left_out) for fold in folds]
+        return tuple(sorted({*left_out, *others}))
 
     def rows(self, left_out: LeftOut, fold: int) -> Ints:
         """Return the rows of one of the folds that a training set leaves out."""
@@ -59,7 +67,7 @@ class Split:
     def needed(self, outers: Iterable[LeftOut]) -> list[LeftOut]:
         """List the distinct training sets behind the models of ``outers``, largest first."""
         sets = {each for outer in outers for each in (outer, *dict(self.inner(outer)))}
-        return sorted(sets, key=lambda left_out: (len(left_out), left_out))
+        return sorted(set(map(self.whole, sets)), key=lambda left_out: (len(left_out), left_out))
 
     def _labels(self, left_out: LeftOut) -> Ints:
         """Return each row's test fold if that is left out, and otherwise its fold for tuning."""
@@ -68,7 +76,7 @@ class Split:
     def _among(self, left_out: LeftOut) -> Bools:
         """Mark the folds ``left_out`` among all folds."""
         among = np.zeros(len(self._meets), bool)
-        among[list(left_out)] = True
+        among[list(self.whole(left_out))] = True
         return among
 
     @cached_property
@@ -111,14 +119,20 @@ def leave_out(
     """Test each ``part`` from 0 up in turn; no group may span two parts.
 
     Each part is dealt alone, so that a tested part's outcomes cannot move the others' inner folds.
-    It starts at a fold of its own, which spreads the remainders.
+    It starts at a fold of its own, which spreads the remainders. Many parts are left out several at
+    a time, so that time grows with their number and not with its square.
     """
     fold = np.empty(len(part), np.int64)
     for number, each in enumerate(np.unique(part)):
         own = part == each
         numbered = np.unique(groups[own], return_inverse=True)[1]
         fold[own] = (cross_validation(strata[own], numbered, folds, rng).fold + number) % folds
-    return Split(fold, np.where(part < 0, -1, folds + part))
+    together: tuple[LeftOut, ...] = ()
+    tested, sizes = np.unique(part[part >= 0], return_counts=True)
+    if len(tested) > max(_MOST_LEFT_OUT_ALONE, folds):
+        by_size = folds + tested[np.argsort(-sizes, stable=True)]
+        together = tuple(tuple(by_size[first::folds].tolist()) for first in range(folds))
+    return Split(fold, np.where(part < 0, -1, folds + part), together=together)
 
 
 def _deal(strata: Ints, groups: Ints, shares: Floats, rng: np.random.Generator) -> Ints:

@@ -75,6 +75,7 @@ class Procedure:
     within_studies: bool = False  # each study had its own intercept or baseline hazard
     study_scales: bool = False  # and was brought to the scale of the largest
     adapted: bool = False  # a study that was left out was adapted to, as in ``validate``
+    studies_in_sets: bool = False  # many studies were left out in ``folds`` sets, and not singly
     chosen_on: str | None = None  # with "these", ``optimistic`` holds the listed features' figures
 
 

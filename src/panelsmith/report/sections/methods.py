@@ -177,6 +177,8 @@ def _splits(record: PanelAnalysis) -> Iterator[str]:
     elif procedure.split == "study":
         studies = list(dict.fromkeys(fold.name or "" for fold in record.folds))
         turn = " in turn" if len(studies) > 1 else ""
+        if procedure.studies_in_sets:
+            turn = f" in {procedure.folds} sets, one set at a time,"
         design = f"by leaving out {words.series(studies)}{turn} and training on the rest"
     else:
         design = f"by nested, stratified {procedure.folds}-fold cross-validation"
