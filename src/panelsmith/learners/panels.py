@@ -1,6 +1,7 @@
 """The weights of an outcome's first few ranked markers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,10 +24,15 @@ def fit_panels(
     rankings: Sequence[Ranking], null_models: Sequence[NullModel], sizes: Sequence[int]
 ) -> list[Curves]:
     """Fit each outcome's model of its first ``size`` markers."""
-    pairs = zip(rankings, sizes, strict=True)
-    shapes = by_shape((one.scores, size, one.smoothed is not None) for one, size in pairs)
     found: dict[int, Curves] = {}
-    for (scores, size, smoothed), alike in shapes.items():
+    shapes = []
+    for b, (one, size) in enumerate(zip(rankings, sizes, strict=True)):
+        if one.earned_panel and size == one.n_earned:
+            found[b] = one.earned_panel
+        shapes.append((one.scores, size, one.smoothed is not None, b in found))
+    for (scores, size, smoothed, known), alike in by_shape(shapes).items():
+        if known:
+            continue
         if smoothed or not size:
             found.update((b, _fit_smoothed(rankings[b], null_models[b], size)) for b in alike)
             continue
@@ -118,4 +124,5 @@ def reranked_by_curves(ranking: Ranking, null_model: NullModel) -> Ranking:
         best = int(gains.argmax())
         order.append(best)
         covariance = covariance - np.outer(covariance[best], covariance[best]) / variance[best]
-    return ranking.reordered(np.array([*order, *range(ranking.n_earned, len(ranking.places))]))
+    order += range(ranking.n_earned, len(ranking.places))
+    return replace(ranking.reordered(np.array(order)), earned_panel=whole)

@@ -12,6 +12,7 @@ from panelsmith.kernels import selection
 from panelsmith.learners import hinges
 from panelsmith.learners.base import Train
 from panelsmith.learners.batches import by_shape, in_parts
+from panelsmith.learners.curves import Curves
 from panelsmith.learners.evidence import LEVEL, CorrelationTest, Gate, count_tests
 from panelsmith.learners.families import NullModel
 from panelsmith.learners.normal_scores import NormalScores, Shortlists
@@ -67,6 +68,8 @@ class Ranking:
         Each marker's covariance with the smoothed outcome, if its weight is to follow that.
     shows_curves
         Whether the cohort is tall enough, and the signal strong enough, to learn each one's curve.
+    earned_panel
+        The model of the first ``n_earned`` markers, if ranking them had to fit it.
     """
 
     scores: NormalScores
@@ -81,6 +84,7 @@ class Ranking:
     tallness: float = 0.0
     smoothed: Floats | None = None
     shows_curves: bool = False
+    earned_panel: Curves | None = None
 
     @property
     def features(self) -> Ints:
