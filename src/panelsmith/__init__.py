@@ -16,10 +16,11 @@ if TYPE_CHECKING:
         survival,
         validate,
     )
-    from panelsmith.api.data import convert, fetch, inspect, read
+    from panelsmith.api.data import convert, fetch, read
     from panelsmith.api.demo import demo
     from panelsmith.api.estimators import PanelClassifier, PanelCox, PanelRegressor
     from panelsmith.api.examples import examples
+    from panelsmith.api.inspecting import inspect
     from panelsmith.api.models import Model, load_model, predict
     from panelsmith.api.planning import plan
     from panelsmith.api.primers import primers
@@ -33,15 +34,17 @@ if TYPE_CHECKING:
         ValidationResult,
         load_result,
     )
+    from panelsmith.api.study import run
     from panelsmith.cohort import Cohort
 
 # Names load on first use, so that the command line starts without NumPy, numba or pandas.
 _HOMES = {
     "api.analyses": ("adapt", "classify", "recalibrate", "regress", "scan", "survival", "validate"),
-    "api.data": ("convert", "fetch", "inspect", "read"),
+    "api.data": ("convert", "fetch", "read"),
     "api.demo": ("demo",),
     "api.estimators": ("PanelClassifier", "PanelCox", "PanelRegressor"),
     "api.examples": ("examples",),
+    "api.inspecting": ("inspect",),
     "api.models": ("Model", "load_model", "predict"),
     "api.planning": ("plan",),
     "api.primers": ("primers",),
@@ -55,6 +58,7 @@ _HOMES = {
         "ValidationResult",
         "load_result",
     ),
+    "api.study": ("run",),
     "cohort": ("Cohort",),
 }
 
@@ -89,6 +93,7 @@ __all__ = [
     "read",
     "recalibrate",
     "regress",
+    "run",
     "scan",
     "survival",
     "validate",

@@ -53,7 +53,7 @@ def test_a_command_lists_no_flag_that_it_can_only_refuse(options, family, outcom
     """``Options.refuse`` goes by what a flag ``applies`` to, so each of those must be possible."""
     possible = {"markers", "places", *outcomes}
     if issubclass(options, BackboneOptions):
-        possible |= {"images", "pretrained", "cnn"}
+        possible |= {"images", "pretrained", "cnn", "outlines"}
     models = MENUS[family].models.values() if family else ()
     for each in options.declared():
         used = {"some models"} if any(each.name in model.uses for model in models) else set()

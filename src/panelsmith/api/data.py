@@ -1,4 +1,4 @@
-"""Getting data in: ``read``, ``inspect``, ``convert`` and ``fetch``."""
+"""Getting data in: ``read``, ``convert`` and ``fetch``."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,22 +8,14 @@ from panelsmith import assays, atomic, io
 from panelsmith.api.inputs import input_paths
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
-from panelsmith.describe import inspection
 from panelsmith.errors import InputError
 from panelsmith.io import disk, read
 from panelsmith.io.h5ad import DiskValues, write_h5ad
 from panelsmith.options.commands import ConvertOptions
 from panelsmith.options.keywords import keywords
-from panelsmith.options.reading import Reading
 from panelsmith.options.types import Data
 
-__all__ = ["convert", "fetch", "inspect", "read"]
-
-
-@keywords(Reading)
-def inspect(data: Data, options: Reading) -> inspection.Inspection:
-    """What was read: assay, shape, missingness, and the sample columns with their values."""
-    return inspection.inspect(io.load(data, options))
+__all__ = ["convert", "fetch", "read"]
 
 
 @keywords(ConvertOptions)

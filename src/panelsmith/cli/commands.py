@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from inspect import signature, unwrap
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,8 +14,8 @@ from panelsmith.cli.flags import Json, PlainCommand, PlainGroup, Quiet, takes
 from panelsmith.options import commands
 from panelsmith.options.planning import PlanOptions
 from panelsmith.options.primers import PrimerOptions
-from panelsmith.options.reading import Reading
 from panelsmith.options.run import Writing
+from panelsmith.options.study import InspectOptions, RunOptions
 from panelsmith.results.gravity import warning_lines
 
 app = typer.Typer(
@@ -29,6 +30,9 @@ Data = Annotated[
 ]
 ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="The model.json of an analysis.")]
 RunPath = Annotated[str, typer.Argument(metavar="RUN", help="The folder of an analysis.")]
+StudyPath = Annotated[
+    str, typer.Argument(metavar="STUDY", help="A study.toml, or the folder of an analysis.")
+]
 ResultPath = Annotated[
     str | None, typer.Argument(metavar="RESULT", help="The folder of an analysis of two classes.")
 ]
@@ -77,13 +81,36 @@ def examples(**options: Any) -> None:
 
 
 @app.command(cls=PlainCommand)
-@takes(Reading, Json)
+@takes(InspectOptions, Json)
 def inspect(data: Data, **options: Any) -> None:
-    """Show what was read: assay, shape, missingness, sample columns and their values."""
+    """Show what an analysis would read of DATA or a study file, and the likely next command."""
     as_json = options.pop("json")
     with terminal.running(quiet=as_json):
         found = ps.inspect(data, **options)
-    terminal.show_inspection(found, as_json=as_json)
+    if as_json:
+        import msgspec
+
+        typer.echo(json.dumps(msgspec.to_builtins(found), indent=2))
+        return
+    from panelsmith.cli.inspection import inspection_lines
+
+    terminal.say(*inspection_lines(found))
+
+
+@app.command(cls=PlainCommand)
+@takes(RunOptions, Quiet)
+def run(study: StudyPath, **options: Any) -> None:
+    """Run the command that a study file names, with its cohorts and options."""
+    quiet = options.pop("quiet")
+    with terminal.running(quiet=True):
+        from panelsmith.api.study import call_of
+
+        name, given = call_of(study, RunOptions.from_keywords("run", options))
+    commands_by_name = {
+        each.callback.__name__: each.callback for each in app.registered_commands if each.callback
+    }
+    unset = dict.fromkeys(signature(getattr(ps, name)).parameters)
+    unwrap(commands_by_name[name])(**unset | given, quiet=quiet)
 
 
 @app.command(cls=PlainCommand)

@@ -11,13 +11,11 @@ from typing import TYPE_CHECKING
 import typer
 
 from panelsmith import progress
-from panelsmith.errors import InputError, listing
-from panelsmith.results.gravity import warning_lines
+from panelsmith.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from panelsmith.describe.inspection import Inspection
     from panelsmith.model.panel_model import PanelModel
 
 INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
@@ -108,34 +106,3 @@ def _display() -> Iterator[progress.Display]:
 
     with bars:
         yield show
-
-
-def show_inspection(found: "Inspection", *, as_json: bool) -> None:
-    if as_json:
-        import json
-
-        import msgspec
-
-        typer.echo(json.dumps(msgspec.to_builtins(found), indent=2))
-        return
-    kind = f"{found.assay} values" + (f" ({found.platform})" if found.platform else "")
-    lines = [
-        f"{found.n_samples:,} samples x {found.n_features:,} features; {kind}; "
-        f"{found.missing_fraction:.2%} missing",
-        "Sample columns:" if found.columns else "No sample columns; add a sheet with --samples.",
-    ]
-    for name, column in found.columns.items():
-        shown = ", ".join(f"{value[:40]} ({n})" for value, n in column.values.items())
-        if column.distinct > len(column.values):
-            shown = f"{column.distinct:,} values, such as {listing(list(column.values)[:3])}"
-        if column.missing:
-            shown += f"; {column.missing:,} missing"
-        lines.append(f"  {name}: {shown}")
-    for join in found.joins:
-        side = f"the column {join.through!r}" if join.through else "the names"
-        lines.append(f"{join.sheet}: its {join.key!r} matches {side} of {join.n_samples:,} samples")
-    reasons: dict[str, list[str]] = {}
-    for exclusion in found.excluded:
-        reasons.setdefault(exclusion.reason, []).append(exclusion.sample)
-    lines += [f"Left out, {reason}: {listing(samples)}" for reason, samples in reasons.items()]
-    say(*lines, *warning_lines(found.warnings))

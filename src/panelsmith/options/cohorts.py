@@ -38,6 +38,9 @@ def laid_over(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, An
     for name, value in own.items():
         if name in OWN_OPTIONS and OWN_OPTIONS[name].option.repeatable:
             value = [*as_items(value), *as_items(shared.get(name))]
+        elif name == "assay":  # NAME=KIND is for a further data type
+            rules = ",".join(as_items(shared.get(name))).split(",")
+            value = ",".join([*as_items(value), *(rule for rule in rules if "=" in rule)])
         merged[name] = value
     return merged
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from panelsmith.options.declaration import Options, option, switch
 from panelsmith.options.fusion import Fusion
 from panelsmith.options.methylation import SiteOptions
+from panelsmith.options.run import Memory
 
 if TYPE_CHECKING:
     from panelsmith.options.types import Codes, Lengths, Names, Rules, Table
@@ -90,12 +91,8 @@ class CellOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading(Selection, LayoutOptions, Scale, SiteOptions, CellOptions):
-    heading = "Run"
-
-    memory: str | int | None = option(
-        "SIZE", "The memory to stay within, such as 4GB (what is free).", changes_result=False
-    )
+class Reading(Selection, LayoutOptions, Scale, SiteOptions, CellOptions, Memory):
+    pass
 
 
 @dataclass(frozen=True, kw_only=True)

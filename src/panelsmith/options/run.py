@@ -34,10 +34,23 @@ class Threads(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Running(Threads):
-    seed: int = option(
-        "N", "The seed of every random choice (0).", default=0, check=whole(0, 2**32 - 1)
+class Memory(Options):
+    heading = "Run"
+
+    memory: str | int | None = option(
+        "SIZE", "The memory to stay within, such as 4GB (what is free).", changes_result=False
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workers(Threads):
     scheduler: str | None = option(
         "ADDRESS", "Spread the work over this Dask scheduler's workers.", changes_result=False
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running(Workers):
+    seed: int = option(
+        "N", "The seed of every random choice (0).", default=0, check=whole(0, 2**32 - 1)
     )

@@ -22,6 +22,14 @@ class Doubt:
     remedy: str
 
 
+class DoubtError(InputError):
+    """A stop for doubts about these ``columns``."""
+
+    def __init__(self, message: str, columns: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.columns = list(dict.fromkeys(columns))
+
+
 def typed(flag: str, values: Iterable[str]) -> str:
     """Write a flag with its list of values, ready to paste into a shell."""
     return f"{flag} {quote(','.join(values))}"
@@ -51,10 +59,12 @@ def settled_by(keep: Names | None, cohort: Cohort) -> set[str]:
 
 def ask(doubts: Iterable[Doubt]) -> None:
     """Stop with one message that names every doubt. Without any, do nothing."""
+    doubts = list(doubts)
     lines = [
         f"- {listing(doubt.columns, MOST_NAMED)}: {doubt.finding}. {doubt.remedy}."
         for doubt in doubts
     ]
     if lines:
         opening = "The result depends on how these columns are meant, so nothing was run."
-        raise InputError("\n".join([opening, *lines]))
+        columns = (name for doubt in doubts for name in doubt.columns)
+        raise DoubtError("\n".join([opening, *lines]), columns)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from panelsmith.clinical import known
 from panelsmith.clinical.class_words import DISEASED, HEALTHY
+from panelsmith.clinical.statuses import state_of
 from panelsmith.cohort import Cohort, as_list, value_key
 from panelsmith.errors import InputError, listing
 from panelsmith.model.decisions import LabelValues
@@ -110,6 +111,18 @@ def _spelled(asked: Values | None, values: list[str], option: str, seen: str) ->
     if unknown := [value for value in as_list(asked) if value_key(value) not in spelling]:
         raise InputError(f"{option} names {listing(unknown)}, but the label's classes are {seen}.")
     return list(dict.fromkeys(spelling[value_key(value)] for value in as_list(asked)))
+
+
+def likely_cases(pair: list[str]) -> tuple[str, bool]:
+    """The likelier case of two values, the rarer last, and whether it is unmistakable."""
+    if plain := _diseased(pair):
+        return plain[0], True
+
+    def rank(value: str) -> int:
+        key = value_key(value)
+        return (key in DISEASED or state_of(key) == "yes") - (key in HEALTHY)
+
+    return max(reversed(pair), key=rank), False
 
 
 def _diseased(pair: list[str]) -> list[str]:
