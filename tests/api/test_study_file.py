@@ -1,5 +1,7 @@
 """Study files: written by hand, and written by every analysis."""
 
+import shutil
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -90,6 +92,8 @@ def test_cohorts_with_their_own_words_for_a_label_give_the_numbers_of_clean_file
         **QUICK,
     )
     pd.testing.assert_frame_equal(result.predictions, clean.predictions)
+    assert result.run.options["cohorts"][1]["label"] == "dx"
+    pd.testing.assert_frame_equal(ps.run(tmp_path / "out").predictions, clean.predictions)
 
 
 def test_six_glioma_cohorts_in_their_own_words_give_the_numbers_of_the_clean_files(data, tmp_path):
@@ -126,6 +130,64 @@ def test_six_glioma_cohorts_in_their_own_words_give_the_numbers_of_the_clean_fil
     )
     pd.testing.assert_frame_equal(result.predictions, clean.predictions)
     pd.testing.assert_frame_equal(result.metrics_table, clean.metrics_table)
+
+
+def test_every_analysis_is_repeated_after_its_inputs_and_output_have_moved(tmp_path, monkeypatch):
+    project = tmp_path / "old"
+    project.mkdir()
+    monkeypatch.chdir(project)
+    hospital(Path('a "β" = b'), 1)
+    hospital(Path("new"), 2)
+    given = {"samples": "new/samples.csv"}
+    trained = ps.classify(
+        Path('a "β" = b/beta.tsv'), samples='a "β" = b/samples.csv', label="status", **QUICK
+    )
+    monkeypatch.chdir(tmp_path)  # paths are those of the call, wherever it is saved from
+    trained.save(project / "runs" / "classify")
+    monkeypatch.chdir(project)
+    quick = {"permutations": 0, "repeats": 1}
+    first = {
+        "classify": trained,
+        "validate": ps.validate(trained, "new/beta.tsv", label="status", **given),
+        "adapt": ps.adapt("runs/classify", "lab=new/beta.tsv"),
+        "recalibrate": ps.recalibrate(
+            trained.model, "new/beta.tsv", label="status", **given, **quick
+        ),
+    }
+    for name in ("validate", "adapt", "recalibrate"):
+        first[name].save(f"runs/{name}")
+    assert (
+        run("scan", "new/beta.tsv", "--samples", "new/samples.csv", "--label", "status").exit_code
+        == 0
+    )
+    ps.load_result("panelsmith-scan").save("runs/scan")
+
+    monkeypatch.chdir(tmp_path)
+    moved = Path(shutil.move(project, tmp_path / "moved"))
+    for name, result in first.items():
+        again = ps.run(moved / "runs" / name / "study.toml")
+        pd.testing.assert_frame_equal(again.predictions, result.predictions)
+    assert run("run", moved / "runs" / "scan", "--out", "again").exit_code == 0
+    assert Path("again/scan.tsv").read_bytes() == (moved / "runs/scan/scan.tsv").read_bytes()
+    written = tomllib.loads((moved / "runs/validate/study.toml").read_text("utf-8"))
+    assert written == {
+        "format": 3,
+        "command": "validate",
+        "model": "../classify",
+        "data": "../../new/beta.tsv",
+        "samples": "../../new/samples.csv",
+        "label": "status",
+    }
+    predicting = (
+        'command = "predict"\nmodel = "runs/classify"\ndata = "new/beta.tsv"\nout = "p.tsv"'
+    )
+    assert run("run", write(moved / "predict.toml", predicting), "--jobs", 1).exit_code == 0
+    assert len(pd.read_csv(moved / "p.tsv", sep="\t")) == 50
+
+
+def test_data_in_memory_leaves_no_study_file(tmp_path):
+    ps.scan(small(30, 20), label="status", out=tmp_path / "out")
+    assert not (tmp_path / "out" / "study.toml").exists()
 
 
 def test_an_output_behind_a_link_still_finds_its_inputs(tmp_path):

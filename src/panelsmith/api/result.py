@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,9 @@ import msgspec
 import pandas as pd
 
 from panelsmith import atomic, progress
+from panelsmith.api import study_file
 from panelsmith.api.models import Model
+from panelsmith.api.study_file import StudyFile
 from panelsmith.errors import InputError
 from panelsmith.io.writing import read_back, write_table
 from panelsmith.model import panel_model
@@ -60,6 +63,7 @@ class Result(_Common):
             output = output.of_model(panel_model.checksum(output.model))
         self.output = output
         self._folder: Path | None = None
+        self._study: StudyFile | None = None  # what repeats it, if its inputs were files
         self.record: Analysis = output.record
         self.parts = {name: result_of(part) for name, part in output.parts.items()}
 
@@ -118,6 +122,8 @@ class Result(_Common):
         target = Path(out).expanduser()
         with atomic.new_folder(target, force=force) as folder, progress.step("Writing the report"):
             self._write(folder)
+            if self._study:
+                (folder / study_file.FILE_NAME).write_text(self._study.text(target), "utf-8")
         self._lies_in(target)
         return target / "report.html"
 
@@ -229,6 +235,8 @@ def load_result(folder: Location) -> Result:
     path = path.parent if path.is_file() else path
     result = result_of(_load(path))
     result._lies_in(path)
+    with suppress(InputError):  # an older result has none, and an edited one must still open
+        result._study = StudyFile.read(path)
     return result
 
 

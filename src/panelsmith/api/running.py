@@ -14,6 +14,7 @@ from panelsmith.api.inputs import input_paths
 from panelsmith.api.models import checksum_of, stored_at
 from panelsmith.api.provenance import describe_run
 from panelsmith.api.result import Result, result_of
+from panelsmith.api.study_file import StudyFile
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError
 from panelsmith.execution import budget
@@ -57,6 +58,7 @@ def analyse(
         target = Path(options.out).expanduser()
         atomic.check_folder(target, force=options.force)
         atomic.check_not_input(target, input_paths(options, data, model, stored_at(model)))
+    study = StudyFile.of_call(command, data, options, model)
     memory = limits.parse_memory(options.memory)
     with ExitStack() as stack:
         if options.memory is None:  # a helper takes memory of its own
@@ -77,6 +79,7 @@ def analyse(
         if model is not None and output.model is None:
             output = output.of_model(checksum_of(model))
         result = cast(Kind, result_of(output))
+        result._study = study
         if options.out is not None:
             result.save(options.out, force=options.force)
     return result
@@ -114,4 +117,5 @@ def _run_key(run: Run, options: ReportOptions) -> bytes:
     """Encode all that the results of a run depend on."""
     deciding = [each.name for each in options.declared() if each.option.changes_result]
     values = [run.options[name] for name in deciding]
-    return msgspec.json.encode([run.command, values, run.versions, run.inputs])
+    cohorts = run.options.get("cohorts")
+    return msgspec.json.encode([run.command, values, cohorts, run.versions, run.inputs])
