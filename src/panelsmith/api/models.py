@@ -14,7 +14,7 @@ from panelsmith.api.inputs import input_paths
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError, Notice
 from panelsmith.io.cells import fractions_of
-from panelsmith.io.writing import write_table
+from panelsmith.io.writing import table_path, write_table
 from panelsmith.model import panel_model
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import Prediction
@@ -194,5 +194,4 @@ def pages_path(out: Location) -> Path:
 
 
 def predictions_path(out: Location) -> Path:
-    path = Path(out).expanduser()
-    return path if path.suffix.lower() in (".tsv", ".txt", ".csv") else path / "predictions.tsv"
+    return table_path(out, "predictions.tsv")

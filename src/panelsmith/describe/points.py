@@ -8,7 +8,7 @@ import pandas as pd
 
 from panelsmith.arrays import Floats
 from panelsmith.describe.findings import Findings
-from panelsmith.model.classes import ClassScorers
+from panelsmith.model.coefficients import named_scores
 from panelsmith.model.decisions import POPULATION, Decision
 from panelsmith.model.pairs import PairScorer
 from panelsmith.model.panel_model import PanelModel
@@ -42,11 +42,7 @@ def _points_tables(model: PanelModel) -> list[PointsTable]:
     """Make a table for each score; none if the model has no curves or pairs, or is too long."""
     if model.encoder:  # its features have no names
         return []
-    scorer = model.scorer
-    scores: list[tuple[str | None, object, list[str]]] = [(None, scorer, model.features)]
-    if isinstance(scorer, ClassScorers):
-        features = [[model.features[at] for at in places] for places in scorer.columns]
-        scores = list(zip(model.decision.class_names(), scorer.scorers, features, strict=True))
+    scores = named_scores(model)
     terms = [term for covariate in model.covariates for term in covariate.terms]
     tables = []
     for (name, own, used), calibration in zip(scores, model.decision.calibrations(), strict=True):

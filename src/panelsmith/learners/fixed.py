@@ -10,7 +10,7 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.learners.base import Candidates, Frozen, MethodContext, Screen, Shortlist, Train
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.screen import KEEP_ALL
-from panelsmith.model.classes import ClassScorers
+from panelsmith.model.classes import by_score
 from panelsmith.model.scorers import Scorer
 
 
@@ -24,11 +24,8 @@ class Fixed:
     settings = ("the saved model's weights",)
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
-        if isinstance(self.scorer, ClassScorers):
-            parts = zip(self.scorer.columns, self.scorer.scorers, strict=True)
-            each = [_Scores(np.array(places, np.uint32), scorer) for places, scorer in parts]
-        else:
-            each = [_Scores(np.arange(len(train.x.rank), dtype=np.uint32), self.scorer)]
+        parts = by_score(self.scorer, len(train.x.rank))
+        each = [_Scores(np.array(places, np.uint32), scorer) for scorer, places in parts]
         return islice(cycle(each), len(train.outcomes))
 
     def method(self, context: MethodContext) -> str:

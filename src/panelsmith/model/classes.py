@@ -47,7 +47,7 @@ class ClassScorers(Stored, frozen=True, tag="classes"):
 
     def score(self, values: Floats, covariates: Floats) -> Floats:
         """Give each class's score, as (samples, classes)."""
-        return np.column_stack([s.score(values[at], covariates) for s, at in self._pairs()])
+        return np.column_stack([s.score(values[at], covariates) for s, at in self.with_places()])
 
     def importance(self) -> Floats:
         return np.asarray(self.shares().sum(axis=0))
@@ -55,12 +55,20 @@ class ClassScorers(Stored, frozen=True, tag="classes"):
     def shares(self) -> Floats:
         """Each feature's share (classes, features) of each class's score."""
         shares = np.zeros((len(self.scorers), self.shape[0]))
-        for k, (scorer, at) in enumerate(self._pairs()):
+        for k, (scorer, at) in enumerate(self.with_places()):
             shares[k, at] = scorer.importance() / (scorer.importance().sum() or 1.0)
         return shares
 
-    def _pairs(self) -> list[tuple[Any, list[int]]]:
+    def with_places(self) -> list[tuple[Any, list[int]]]:
+        """Pair each class's scorer with the places of its features."""
         return list(zip(self.scorers, self.columns, strict=True))
+
+
+def by_score(scorer: Any, n_features: int) -> list[tuple[Any, list[int]]]:
+    """Split a scorer into one for each score that it gives, with the places of its features."""
+    if isinstance(scorer, ClassScorers):
+        return scorer.with_places()
+    return [(scorer, list(range(n_features)))]
 
 
 class ClassDecision(Decision, frozen=True, tag="classes"):

@@ -5,12 +5,20 @@ from typing import Any
 
 import pandas as pd
 
-from panelsmith.model.classes import ClassScorers
+from panelsmith.model.classes import by_score
 from panelsmith.model.pairs import PairScorer
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.scorers import Additive, CurveScorer
 
 Row = dict[str, Any]
+
+
+def named_scores(model: PanelModel) -> Iterator[tuple[str | None, object, list[str]]]:
+    """Give each score's class (None where there is only one score), scorer and features."""
+    scorers = by_score(model.scorer, len(model.features))
+    for k, (scorer, places) in enumerate(scorers):
+        name = model.decision.class_names()[k] if len(scorers) > 1 else None
+        yield name, scorer, [model.features[place] for place in places]
 
 
 def coefficients_table(model: PanelModel) -> pd.DataFrame:
@@ -24,13 +32,10 @@ def coefficients_table(model: PanelModel) -> pd.DataFrame:
         return pd.DataFrame()
     terms = [term for covariate in model.covariates for term in covariate.terms]
     calibrations = model.decision.calibrations()
-    if not isinstance(scorer := model.scorer, ClassScorers):
-        return pd.DataFrame(_rows(scorer, model.features, terms, calibrations[0]))
     rows = []
-    for k, name in enumerate(model.decision.class_names()):
-        features = [model.features[place] for place in scorer.columns[k]]
-        found = _rows(scorer.scorers[k], features, terms, calibrations[k])
-        rows += [{"class": name} | row for row in found]
+    for k, (name, scorer, features) in enumerate(named_scores(model)):
+        of_class = {} if name is None else {"class": name}
+        rows += [of_class | row for row in _rows(scorer, features, terms, calibrations[k])]
     return pd.DataFrame(rows)
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats, Ints
+from panelsmith.arrays import Floats
 from panelsmith.clinical import Covariate
 from panelsmith.cohort import find_column
-from panelsmith.model.classes import ClassScorers
+from panelsmith.model.classes import by_score
 from panelsmith.model.pairs import PairScorer, counts_pairs, votes
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.prediction import Prediction, covariate_terms
@@ -102,9 +102,7 @@ def _markers(model: PanelModel, values: Floats, terms: Floats) -> Iterator[_Inpu
 
 def _pairs(model: PanelModel, values: Floats) -> Iterator[_Input]:
     """Set each pair's count against its mean in training."""
-    scorers: list[tuple[object, Ints | list[int]]] = [(model.scorer, np.arange(len(values)))]
-    if isinstance(model.scorer, ClassScorers):
-        scorers = list(zip(model.scorer.scorers, model.scorer.columns, strict=True))
+    scorers = by_score(model.scorer, len(values))
     for score, (scorer, places) in enumerate(scorers):
         assert isinstance(scorer, PairScorer)
         for first, second, mean in zip(scorer.higher, scorer.lower, scorer.fill, strict=True):

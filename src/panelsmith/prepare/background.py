@@ -63,6 +63,7 @@ class Background:
 
     @cached_property
     def silence(self) -> Silence:
+        """Which features are silent, at which end of the betas, and how noisy each is."""
         silent = self.noise <= np.float32(self.limit)
         signs = np.where(self.means < 0.5, 1, -1) * silent
         least = _LEAST_NOISE * _usual_limit(self.sequenced)

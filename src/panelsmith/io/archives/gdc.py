@@ -48,13 +48,13 @@ def fetch_preservation(project: str) -> Path:
         methods = defaultdict(set)
         for sample in _arrayed_samples(project):
             methods[sample.submitter_id[:15]].add(sample.preservation_method or "Unknown")
-        rows = [f"{sample}\t{_one_method(methods[sample])}\n" for sample in sorted(methods)]
+        rows = [f"{sample}\t{_overall_method(methods[sample])}\n" for sample in sorted(methods)]
         path.write_text("".join(["sample\tpreservation_method\n", *rows]), "utf-8")
 
     return entry(Remote("GDC", "preservation.tsv", project).cached, write)
 
 
-def _one_method(methods: set[str]) -> str:
+def _overall_method(methods: set[str]) -> str:
     return PARTLY_FFPE if "FFPE" in methods and len(methods) > 1 else min(methods)
 
 
