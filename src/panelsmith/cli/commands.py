@@ -148,7 +148,7 @@ def predict(model: ModelPath, data: Data, **options: Any) -> None:
     quiet = options.pop("quiet")
     out = options.pop("out") or "predictions.tsv"
     with terminal.running(quiet=quiet):
-        from panelsmith.api.models import predictions_path
+        from panelsmith.api.models import pages_path, predictions_path
 
         loaded = ps.load_model(model)
         table = ps.predict(loaded, data, out=out, **options)
@@ -159,6 +159,8 @@ def predict(model: ModelPath, data: Data, **options: Any) -> None:
             *warning_lines(table.attrs["warnings"]),
             f"Table: {predictions_path(out)}",
         )
+        if options["report"]:
+            terminal.say(f"A page for each patient: {pages_path(out)}")
 
 
 @app.command(cls=PlainCommand)
