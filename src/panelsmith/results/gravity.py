@@ -46,6 +46,7 @@ _CODES = {
         several-analyses overstated-effects one-cohort non-proportional many-missing
         extreme-value pooled unseen-class absent-class unseen-origin respelled controls-named
         poor-cell-fit rough-cell-fractions lacking-type levelled assay-guessed fixed-beforehand
+        unlike-names
         case-control
         no-control background-unmeasured
     """,

@@ -26,6 +26,7 @@ from panelsmith.io.matrices.clinical_tables import read_clinical_table
 from panelsmith.io.matrices.hints import Hints
 from panelsmith.io.matrices.orientation import numbers_and_words
 from panelsmith.io.matrices.rows import identifier_of, identifies_rows, indexed, sample_rows
+from panelsmith.io.matrices.set_aside import unlike_names
 from panelsmith.io.matrices.wells import OF_A_WELL, is_control, pcr_assay
 from panelsmith.io.parsing.delimited import TextGrid
 from panelsmith.io.parsing.grid import Grid, gather
@@ -83,6 +84,10 @@ def read_sample_rows(
         ids = ids[~controls]
         features = features[~controls]
     cohort = assemble(values, samples, ids, grid.name, assay, features, choice.description)
+    if not choice.values:
+        aside = [header[i] for i in rest if not textual[i] and header[i] in samples]
+        unclaimed = [name for name in aside if column_key(name) not in hints.own_columns()]
+        cohort = cohort.noting(unlike_names(cohort, unclaimed, grid.name))
     return replace(cohort, excluded=excluded)
 
 
@@ -127,7 +132,12 @@ def _matrix_columns(
     if narrow and assay == "table":
         return None
     if 2 * len(probes) >= (~textual).sum() > 0:
-        named = (i for i, name in enumerate(grid.header) if narrow and is_control(name, hints))
+        wanted = set(map(column_key, hints.expected)) - set(hints.own_columns())
+        named = (
+            i
+            for i, name in enumerate(grid.header)
+            if (narrow and is_control(name, hints)) or (wanted and column_key(name) in wanted)
+        )
         return sorted({*probes, *(i for i in named if not textual[i])})
     measured = _measured(grid, textual, hints.id, hints.own_columns(), hints.expected)
     taxa = [i for i in measured if TAXON.match(grid.header[i])]
