@@ -54,3 +54,9 @@ def r():
 def followed():
     """The same with delayed entry and competing events, by tests/reference/follow_up.R."""
     return _reference("follow_up.json")
+
+
+@pytest.fixture(scope="session")
+def pooled_in_r():
+    """Meta-analyses and concordances of survival and metafor, by tests/reference/cohorts.R."""
+    return _reference("cohorts.json")

@@ -12,7 +12,10 @@ from panelsmith.api.result import (
     SurvivalResult,
     ValidationResult,
 )
+from panelsmith.api.rivals import contenders_of
 from panelsmith.api.running import analyse
+from panelsmith.cohort import Cohort
+from panelsmith.io.inputs import inputs_of
 from panelsmith.learners.families import Cox, Gaussian
 from panelsmith.learners.registry import check_model
 from panelsmith.options.commands import (
@@ -25,16 +28,20 @@ from panelsmith.options.commands import (
     ValidateOptions,
 )
 from panelsmith.options.keywords import keywords
-from panelsmith.options.types import Data, Location
+from panelsmith.options.types import Data, Table
 from panelsmith.outcomes.classes.outcome import check_options
 from panelsmith.outcomes.registry import kind_named
+from panelsmith.parallel import Pool
 from panelsmith.pipeline.adapting import adapt as adapt_model
-from panelsmith.pipeline.external.validate import validate as validate_model
+from panelsmith.pipeline.external.cohorts import NamedCohort
+from panelsmith.pipeline.external.cohorts import validate as validate_model
+from panelsmith.pipeline.outputs import Output
 from panelsmith.pipeline.recalibrate import recalibrate as recalibrate_model
 from panelsmith.pipeline.scan import scan as scan_cohort
 from panelsmith.pipeline.survival import survival as survival_of_cohort
 from panelsmith.pipeline.training import classify as classify_cohort
 from panelsmith.pipeline.training import regress as regress_cohort
+from panelsmith.results.common import Run
 
 
 @keywords(ClassifyOptions)
@@ -116,9 +123,9 @@ def scan(data: Data, options: ScanOptions) -> ScanResult:
 
 @keywords(ValidateOptions)
 def validate(
-    model: Model | Result | Location, data: Data, options: ValidateOptions
+    model: Model | Result | Table, data: Data, options: ValidateOptions
 ) -> ValidationResult:
-    """Score a frozen model on an independent cohort. Nothing is refitted.
+    """Score a frozen model within each of one or more independent cohorts. Nothing is refitted.
 
     A classifier needs ``label``, and ``positive`` and ``negative`` where the classes are not
     spelled as in training. A survival model needs ``endpoint``, or ``time`` and ``event``, and a
@@ -127,18 +134,37 @@ def validate(
     Parameters
     ----------
     model
-        A ``Model``, the result that holds one, or the path of ``model.json`` or of its folder.
+        A ``Model``, the result that holds one, the path of ``model.json`` or of its folder, or a
+        signature: a table with the columns ``feature`` and ``weight``.
     data
-        Anything that ``read`` takes.
+        Anything that ``read`` takes. Several cohorts are a list, or a dict of them by name.
+
+    Returns
+    -------
+    ValidationResult
+        Its ``cohorts`` has a row for each, and with several ``meta_analysis`` is the headline.
     """
     loaded = as_model(model)
-    pipeline = partial(validate_model, loaded.at_horizon(options.horizon, options.risk_groups))
-    return analyse(ValidationResult, pipeline, data, options, model, loaded.frozen)
+    frozen = loaded.at_horizon(options.horizon, options.risk_groups)
+    contenders = contenders_of(options.against)
+
+    def pipeline(
+        cohorts: dict[str, Cohort], asked: ValidateOptions, run: Run, pool: Pool
+    ) -> Output:
+        given = [
+            NamedCohort(one.name, cohorts[one.name], one.options(asked)) for one in inputs_of(data)
+        ]
+        return validate_model(frozen, contenders, given, asked, run, pool)
+
+    models = [frozen, *(each.source for each in contenders if not isinstance(each.source, str))]
+    return analyse(
+        ValidationResult, pipeline, data, options, model, loaded.frozen, apart_for=models
+    )
 
 
 @keywords(RecalibrateOptions)
 def recalibrate(
-    model: Model | Result | Location, data: Data, options: RecalibrateOptions
+    model: Model | Result | Table, data: Data, options: RecalibrateOptions
 ) -> ClassifyResult | SurvivalResult | RegressResult:
     """Carry a panel to PCR or to another laboratory: the same markers, as a new model.
 
@@ -161,7 +187,7 @@ def recalibrate(
 
 
 @keywords(AdaptOptions)
-def adapt(model: Model | Result | Location, data: Data, options: AdaptOptions) -> AdaptResult:
+def adapt(model: Model | Result | Table, data: Data, options: AdaptOptions) -> AdaptResult:
     """Learn a new laboratory's scale from its samples, without outcomes, as a new model.
 
     That model scores one patient of the laboratory. About 20 samples will do.

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Protocol
@@ -14,16 +13,16 @@ from panelsmith.api.inputs import input_paths
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError, Notice
 from panelsmith.io.cells import fractions_of
+from panelsmith.io.signatures import holds_table, read_signature
 from panelsmith.io.writing import table_path, write_table
 from panelsmith.model import panel_model
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.model.prediction import Prediction
 from panelsmith.model.storage import arrays_path
 from panelsmith.options.commands import PredictOptions, ScoringOptions
 from panelsmith.options.keywords import keywords
 from panelsmith.options.survival import grouping_of
-from panelsmith.options.types import Data, Location
-from panelsmith.pipeline.scoring import aligned, score
+from panelsmith.options.types import Data, Location, Table
+from panelsmith.pipeline.signatures import ScoredPart, score_in_parts, signature_model
 
 
 class Model:
@@ -60,18 +59,24 @@ class Model:
         data
             Anything that ``read`` takes.
         """
-        return self._scored(data, options)[1].table
+        return self._scored(data, options)[0]
 
-    def _scored(self, data: Data, options: ScoringOptions) -> tuple[Cohort, Prediction]:
-        """Read and score new samples, and put the cautions on their table."""
+    def _scored(self, data: Data, options: ScoringOptions) -> tuple[pd.DataFrame, list[ScoredPart]]:
+        """Read and score new samples; give their table, with the cautions, and its parts."""
         cohort = io.load(data, options, [self.frozen])
         fractions = fractions_of(cohort)
-        cohort = aligned(self.frozen, cohort, options)
-        found = score(self.at_horizon(options.horizon, options.risk_groups), cohort, options)
-        fractions = fractions.drop(columns=list(found.table), errors="ignore")
-        table = found.table.join(fractions, on="sample")
-        table.attrs["warnings"] = [*cohort.notices, *_left_out(cohort), *found.notices]
-        return cohort, replace(found, table=table)
+        parts = score_in_parts(
+            self.at_horizon(options.horizon, options.risk_groups), cohort, options
+        )
+        table = pd.concat(part.found.table for part in parts)
+        if len(parts) > 1:
+            table = table.set_index("sample").loc[cohort.samples.index].reset_index(names="sample")
+        table = table.join(fractions.drop(columns=list(table), errors="ignore"), on="sample")
+        notices = [notice for part in parts for notice in part.cohort.notices]
+        notices += _left_out(parts[0].cohort if len(parts) == 1 else cohort)
+        notices += [notice for part in parts for notice in part.found.notices]
+        table.attrs["warnings"] = list(dict.fromkeys(notices))
+        return table, parts
 
     def save(self, path: Location, *, force: bool = False) -> None:
         """Write the model as JSON, with any large arrays in a file beside it."""
@@ -106,37 +111,44 @@ def _left_out(cohort: Cohort) -> Iterator[Notice]:
         yield Notice("left-out", message)
 
 
-def load_model(path: Location) -> Model:
-    """Open ``model.json``, or the folder that holds it. The file is data, and runs no code."""
+def load_model(path: Table) -> Model:
+    """Open ``model.json``, its folder, or a signature. The file is data, and runs no code.
+
+    A signature is a table or a DataFrame with the columns ``feature`` and ``weight``, and perhaps
+    ``mean``, ``sd``, ``intercept`` and ``cutoff``.
+    """
+    if isinstance(path, pd.DataFrame):
+        return Model(signature_model(read_signature(path)))
     source = Path(path).expanduser()
-    frozen = panel_model.read_model(source)
+    if holds_table(source):
+        frozen = signature_model(read_signature(source))
+    else:
+        frozen = panel_model.read_model(source)
     return Model(frozen, source.absolute(), panel_model.file_checksum(source))
 
 
-def as_model(model: Model | HoldsModel | Location) -> Model:
-    if isinstance(model, str | PathLike):
-        return load_model(Path(model))
+def as_model(model: Model | HoldsModel | Table) -> Model:
+    if isinstance(model, str | PathLike | pd.DataFrame):
+        return load_model(model)
     return model if isinstance(model, Model) else model.model
 
 
-def checksum_of(model: Model | HoldsModel | Location) -> str | None:
+def checksum_of(model: Model | HoldsModel | Table) -> str | None:
     """Give the checksum of a model as the caller named it, without decoding its file again."""
     if isinstance(model, str | PathLike):
         return panel_model.file_checksum(Path(model).expanduser())
     return as_model(model).sha256
 
 
-def stored_at(model: Model | HoldsModel | Location | None) -> Path | None:
+def stored_at(model: Model | HoldsModel | Table | None) -> Path | None:
     """Where on disk a model that is already in memory came from."""
-    if model is None or isinstance(model, str | PathLike):
+    if model is None or isinstance(model, str | PathLike | pd.DataFrame):
         return None
     return as_model(model).path
 
 
 @keywords(PredictOptions)
-def predict(
-    model: Model | HoldsModel | Location, data: Data, options: PredictOptions
-) -> pd.DataFrame:
+def predict(model: Model | HoldsModel | Table, data: Data, options: PredictOptions) -> pd.DataFrame:
     """Score new samples; ``out`` (a folder, or a name ending in .tsv) also writes the table.
 
     With ``report``, each sample gets a printable page in the folder ``NAME-pages`` beside that.
@@ -151,14 +163,14 @@ def predict(
                 f"{target} holds an analysis's held-out predictions; choose another --out."
             )
     pages = _pages_folder(model, data, options)
-    cohort, found = model._scored(data, options.part(ScoringOptions))
+    table, parts = model._scored(data, options.part(ScoringOptions))
     if pages:
         with atomic.new_folder(pages, force=options.force) as folder:
-            _write_pages(model, cohort, found, options, folder)
+            _write_pages(parts, model.sha256, folder)
     if target:
         with atomic.new_file(target) as partial:
-            write_table(found.table, partial)
-    return found.table
+            write_table(table, partial)
+    return table
 
 
 def _pages_folder(model: Model, data: Data, options: PredictOptions) -> Path | None:
@@ -173,18 +185,16 @@ def _pages_folder(model: Model, data: Data, options: PredictOptions) -> Path | N
     return folder
 
 
-def _write_pages(
-    model: Model, cohort: Cohort, found: Prediction, options: PredictOptions, folder: Path
-) -> None:
+def _write_pages(parts: list[ScoredPart], sha256: str | None, folder: Path) -> None:
     """Write each sample's page into a file that is named after it."""
     from panelsmith.report.patients import patient_pages
 
-    frozen = model.at_horizon(options.horizon, options.risk_groups)
-    pages = patient_pages(frozen, model.sha256, cohort, found)
     taken: set[str] = set()
-    for sample, page in zip(cohort.samples.index, pages, strict=True):
-        name = atomic.distinct_name(str(sample), taken, "sample")
-        (folder / f"{name}.html").write_bytes(page.encode())
+    for part in parts:
+        pages = patient_pages(part.model, sha256, part.cohort, part.found)
+        for sample, page in zip(part.cohort.samples.index, pages, strict=True):
+            name = atomic.distinct_name(str(sample), taken, "sample")
+            (folder / f"{name}.html").write_bytes(page.encode())
 
 
 def pages_path(out: Location) -> Path:

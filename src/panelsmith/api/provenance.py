@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from panelsmith.api.command_line import as_json, command_words, with_typed_rules
+from panelsmith.api.inputs import option_files
 from panelsmith.cohort import Cohort, Source
 from panelsmith.io.inputs import inputs_of
 from panelsmith.model.panel_model import FILE_NAME
 from panelsmith.options.commands import ReportOptions
-from panelsmith.options.declaration import as_items
 from panelsmith.options.run import Writing
 from panelsmith.results.common import Run
 from panelsmith.version import __version__
@@ -28,11 +28,7 @@ def describe_run(
     tables = {each.name: each for each in inputs_of(data) if each.own}
     words = command_words(command, data, options, model)
     options = with_typed_rules(options)
-    named = [getattr(options, each.name) for each in options.given() if each.option.file]
-    named += [each.own.get("annotation") for each in tables.values()]
-    named = [list(each.values()) if isinstance(each, dict) else each for each in named]
-    files = [file for each in named for file in as_items(each)]
-    paths = [Path(file).expanduser() for file in files if isinstance(file, str | os.PathLike)]
+    paths = option_files(options, [each.own.get("annotation") for each in tables.values()])
     if isinstance(model, str | os.PathLike):
         paths += [Path(model).expanduser(), Path(model, FILE_NAME).expanduser()]
     versions = {"panelsmith": __version__, "python": platform.python_version()}

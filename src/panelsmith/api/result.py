@@ -212,6 +212,7 @@ class ValidationResult(Result, _External):
     kinds = ("validation",)
     panel: pd.DataFrame
     predictions: pd.DataFrame
+    cohorts: pd.DataFrame
 
 
 class AdaptResult(Result, _Adaptation):
@@ -243,7 +244,7 @@ def load_result(folder: Location) -> Result:
 def _load(folder: Path) -> Output:
     """Read a saved analysis: its record, its tables, its model and those of its parts."""
     record = schema.read_record(folder / schema.FILE_NAME)
-    text = ["sample", "group", "feature", "call", "chromosome"]
+    text = ["sample", "group", "feature", "call", "chromosome", "cohort", "against"]
     if record.data.classes:
         text.append("observed")
     files = (path for path in sorted(folder.glob("*.tsv")) if path.stem != _METRICS)

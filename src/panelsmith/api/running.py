@@ -1,16 +1,17 @@
 """What every analysis does around its pipeline: read, budget, run and save."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import msgspec
 
 from panelsmith import atomic, io
-from panelsmith.api.inputs import input_paths
+from panelsmith.api.inputs import input_paths, with_listed_features
 from panelsmith.api.models import checksum_of, stored_at
 from panelsmith.api.provenance import describe_run
 from panelsmith.api.result import Result, result_of
@@ -40,18 +41,20 @@ _USUAL_TOP = 2_000  # the widest default screen, which sizes a thread's memory
 
 def analyse(
     kind: type[Kind],
-    pipeline: Callable[[Cohort, Given, Run, Pool], Output],
+    pipeline: Callable[[Any, Given, Run, Pool], Output],
     data: Data,
     options: Given,
     model: Any = None,
     frozen: PanelModel | None = None,
     *,
     command: str | None = None,
+    apart_for: Sequence[PanelModel] = (),
 ) -> Kind:
     """Read the data, run a pipeline on it and save the result. The output is checked first.
 
     ``model`` is a saved one as the caller named it, and ``frozen`` is that model itself.
-    ``command`` is by default that of the ``kind`` of result.
+    ``command`` is by default that of the ``kind`` of result. With the models that they are kept
+    ``apart_for``, the pipeline gets the cohorts by name, in place of one that pools them.
     """
     command = command or kind.command
     if options.out is not None:
@@ -60,22 +63,26 @@ def analyse(
         atomic.check_not_input(target, input_paths(options, data, model, stored_at(model)))
     study = StudyFile.of_call(command, data, options, model)
     memory = limits.parse_memory(options.memory)
+    as_given = options
+    options = with_listed_features(options)
     with ExitStack() as stack:
         if options.memory is None:  # a helper takes memory of its own
             stack.enter_context(compiling_ahead(command, worker_count(options.jobs) - 1))
         cluster = stack.enter_context(connected(options.scheduler)) if options.scheduler else None
-        cohort = io.load(data, options, [frozen] if frozen else [])
+        apart = io.load_each(data, options, apart_for) if apart_for else {}
+        cohort = _largest(apart) if apart else io.load(data, options, [frozen] if frozen else [])
         if cohort.images and not isinstance(options, BackboneOptions):
             raise InputError(f"{command} does not take images; classify does.")
         if any(each.images for each in cohort.types.values()):  # their features are made later
             stack.enter_context(limits.budget(memory))
-        run = describe_run(command, data, options, cohort, model)
+        run = describe_run(command, data, as_given, cohort, model)
         # Only where every input is a file do the checksums tell that a run is the same one.
         key = _run_key(run, options) if _is_plain([data, model, *vars(options).values()]) else None
         if frozen is None:
             cohort, options = on_shared_genes(cohort, options)
         pool = stack.enter_context(_work_pool(cohort, options, memory, cluster, key))
-        output = with_cells(pipeline(cohort, options, run, pool), [cohort])
+        output = pipeline(apart or cohort, options, run, pool)
+        output = with_cells(output, list(apart.values()) or [cohort])
         if model is not None and output.model is None:
             output = output.of_model(checksum_of(model))
         result = cast(Kind, result_of(output))
@@ -83,6 +90,13 @@ def analyse(
         if options.out is not None:
             result.save(options.out, force=options.force)
     return result
+
+
+def _largest(cohorts: Mapping[str, Cohort]) -> Cohort:
+    """Give the cohort that takes the most memory, with the sources of all."""
+    largest = max(cohorts.values(), key=lambda each: len(each.features) * len(each.samples))
+    sources = dict.fromkeys(source for each in cohorts.values() for source in each.sources)
+    return replace(largest, sources=tuple(sources))
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from panelsmith.model.posterior import credible_bounds
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.resampling.nesting import Tuned
 from panelsmith.resampling.validator import Validation
-from panelsmith.results.common import Curve
+from panelsmith.results.curves import Curve
 from panelsmith.results.posterior import Loo, Parameter, Posterior
 from panelsmith.stats.psis import leave_one_out
 

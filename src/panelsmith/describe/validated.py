@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Ints
@@ -138,6 +139,11 @@ class Validated:
         """The features of the model that scored each (repeat, fold)."""
         models = self.fold_models.items()
         return {key: used_features(one.candidates, one.setting) for key, one in models}
+
+    @cached_property
+    def studies(self) -> np.ndarray:
+        """The name of each row's study, where there is a column of studies."""
+        return np.array(self.prepared.studies)[self.problem.blocks]
 
     @cached_property
     def fold_numbers(self) -> dict[int, int]:

@@ -29,6 +29,11 @@ _GROUP_NAMES = {
 class Decision(Stored, frozen=True):
     """What turns a score into a statement about a patient: its calibration and its cut-off."""
 
+    @property
+    def makes_calls(self) -> bool:
+        """Whether it says more of a patient than the score, which a signature need not."""
+        return True
+
     def apply(self, scores: Floats) -> pd.DataFrame:
         """Give the columns of ``predictions.tsv``; the last one is the call."""
         raise NotImplementedError
@@ -257,3 +262,10 @@ def risk_by_horizon(table: pd.DataFrame) -> Floats:
     if INCIDENCE in table:
         return np.asarray(table[INCIDENCE], float)
     return 1 - np.asarray(table[SURVIVAL], float)
+
+
+def log_odds_of(table: pd.DataFrame, classes: list[str]) -> Floats:
+    """Each class's log-odds against the rest (samples, classes), from a classifier's columns."""
+    probability = table[[f"probability_{name}" for name in classes]].to_numpy(float)
+    own = np.maximum(probability, np.finfo(float).tiny)
+    return np.asarray(np.log(own) - np.log(np.maximum(1 - probability, np.finfo(float).epsneg)))

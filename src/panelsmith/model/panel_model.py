@@ -26,6 +26,7 @@ from panelsmith.model.measurement import DataType, Measurement, Region
 from panelsmith.model.population import Population
 from panelsmith.model.posterior import PosteriorScorer
 from panelsmith.model.scorers import Scorer
+from panelsmith.model.signatures import ScoreDecision
 from panelsmith.model.storage import ArrayReader, ArrayWriter, refuse_huge_numbers
 from panelsmith.model.value_hashes import ValueHashes
 from panelsmith.options.survival import Grouping
@@ -141,6 +142,11 @@ class PanelModel(Measurement):
         return [(starts[each.name], each) for each in self.types]
 
     @property
+    def is_signature(self) -> bool:
+        """Whether it is a published table of weights, which knows no outcome."""
+        return isinstance(self.decision, ScoreDecision)
+
+    @property
     def weight_shares(self) -> Floats:
         """Each feature's share of the score; they sum to 1, unless nothing has weight."""
         importance = self.scorer.importance()
@@ -167,7 +173,7 @@ class _File(PanelModel):
     clinical: "_File | None" = None
     exact_assay: bool = False  # format 1 said `rpkm` for any positive values with decimals
     scorer: SingleScorer | PosteriorScorer | ClassScorers
-    decision: BinaryDecision | ClassDecision | SurvivalDecision | AmountDecision
+    decision: BinaryDecision | ClassDecision | SurvivalDecision | AmountDecision | ScoreDecision
 
     def __post_init__(self) -> None:
         self._check_companions()

@@ -26,13 +26,20 @@ from panelsmith.model.reads import Reads, check_reads, shallow_samples
 MIN_COVERAGE = 0.8
 """The share of the panel, by weight, that a sample must have for a call."""
 
+_MIN_WITHOUT_CALLS = 0.5  # platforms often lack part of a signature; under half, it is another
+
 NO_CALL = "no call"
 SIMULATED_MODEL = Notice("simulated", "The model was trained on simulated data.")
 
 
-def is_too_little(coverage: Floats | float) -> Bools:
-    """Whether a share of the panel is below what a call needs, by more than rounding."""
-    return np.asarray(coverage < MIN_COVERAGE - 1e-9)
+def least_coverage(model: PanelModel) -> float:
+    """The share of the panel that a sample needs: less for a bare score than for a call."""
+    return MIN_COVERAGE if model.decision.makes_calls else _MIN_WITHOUT_CALLS
+
+
+def is_too_little(coverage: Floats | float, least: float = MIN_COVERAGE) -> Bools:
+    """Whether a share of the panel is below the ``least``, by more than rounding."""
+    return np.asarray(coverage < least - 1e-9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +111,8 @@ def predict(
     table = table.assign(coverage=coverage, flag=flags.column(), **_read_columns(reads))
     if placed.names is not None:
         table = table.assign(laboratory=placed.names)
-    causes = [*flags.causes(ids), *_often_missing(model, values[:, is_too_little(coverage)])]
+    thin = values[:, is_too_little(coverage, least_coverage(model))]
+    causes = [*flags.causes(ids), *_often_missing(model, thin)]
     notices += [*causes, *flags.cautions(ids)]
     if model.simulated:
         notices.append(SIMULATED_MODEL)
@@ -181,11 +189,12 @@ def _check_coverage(model: PanelModel, values: Floats, flags: Flags) -> Floats:
     if counts_pairs(model.scorer):  # a gap takes the partner's half of each pair with it
         lost *= 2
     coverage = (1 - lost).clip(min=0)
-    why = f"less than {MIN_COVERAGE:.0%} of the panel, by weight, was measured"
+    least = least_coverage(model)
+    why = f"less than {least:.0%} of the panel, by weight, was measured"
     columns = [
         k for measured, places in model.measurements if assays.of(measured).tabular for k in places
     ]
-    for row in np.flatnonzero(is_too_little(coverage)).tolist():
+    for row in np.flatnonzero(is_too_little(coverage, least)).tolist():
         empty = [model.features[k] for k in columns if missing[k, row]]
         flags.withhold([row], why, f"it lacks {listing(empty, 3)}" if empty else "")
     return np.asarray(coverage)
@@ -203,12 +212,15 @@ def _check_covariate(covariate: Covariate, cells: pd.Series, flags: Flags) -> No
 
 
 def _absent_features(model: PanelModel, values: Floats) -> Iterator[Notice]:
-    if absent := [model.features[k] for k in np.flatnonzero(np.isnan(values).all(axis=1))]:
+    lacking = np.flatnonzero(np.isnan(values).all(axis=1))
+    if absent := [model.features[k] for k in lacking]:
+        stand_in = "their means" if model.is_signature else "training medians"
         message = (
             f"The data lacks {len(absent):,} of the panel's {len(model.features):,} features "
-            f"({listing(absent, 3)}); training medians stand in for them."
+            f"({listing(absent, 3)}), with {model.weight_shares[lacking].sum():.0%} of its weight; "
+            f"{stand_in} stand in for them."
         )
-        yield Notice("partial-coverage", message)
+        yield Notice("partial-coverage", message, items=tuple(absent))
 
 
 def _often_missing(model: PanelModel, thin: Floats) -> Iterator[Notice]:

@@ -36,7 +36,22 @@ class Origins(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Decisions(Options):
+class PopulationOptions(Options):
+    heading = "Decisions"
+
+    prevalence: float | None = option(
+        "P", "The share of positives where the test would be used.", applies=("two classes",)
+    )
+    comparator: Rules | None = option(
+        "NAME:SENS,SPEC",
+        "Another test, for the screening table.",
+        applies=("two classes",),
+        repeatable=True,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decisions(PopulationOptions):
     heading = "Decisions"
 
     threshold: str | float | None = option(
@@ -49,13 +64,4 @@ class Decisions(Options):
         "Meet the threshold's specificity or sensitivity in new patients with this probability.",
         check=number("be from 0.5 to below 1, such as 0.95", lambda value: 0.5 <= value < 1),
         applies=("two classes",),
-    )
-    prevalence: float | None = option(
-        "P", "The share of positives where the test would be used.", applies=("two classes",)
-    )
-    comparator: Rules | None = option(
-        "NAME:SENS,SPEC",
-        "Another test, for the screening table.",
-        applies=("two classes",),
-        repeatable=True,
     )

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from panelsmith.options.amounts import Intervals, TargetOptions
-from panelsmith.options.classes import Classes, Decisions, Origins
+from panelsmith.options.classes import Classes, Decisions, Origins, PopulationOptions
+from panelsmith.options.comparing import Comparing
 from panelsmith.options.design import DesignOptions, Vouching
 from panelsmith.options.features import Contrast, Features, ProbeOptions, ReferenceGenes
 from panelsmith.options.fusion import Fusion
@@ -76,6 +77,8 @@ class ValidateOptions(
     FollowUp,
     TargetOptions,
     Horizon,
+    Comparing,
+    PopulationOptions,
     Rediscovering,
     NewData,
     TimeUnits,

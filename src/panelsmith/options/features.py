@@ -49,7 +49,10 @@ class Features(ReferenceGenes):
     heading = "Features"
 
     features: Names | None = option(
-        "A,B", "Use only these features; they are flagged, never masked.", applies=_MARKERS
+        "A,B|FILE",
+        "Use only these features; they are flagged, never masked.",
+        applies=_MARKERS,
+        file=True,
     )
     exclude: Names | None = option("A,B", "Never use these features or columns.")
     max_missing: float | None = option(

@@ -26,6 +26,9 @@ Lengths: TypeAlias = Table | pd.Series | Mapping[str, float]
 Data: TypeAlias = Any
 """A file, a folder, an accession, a DataFrame, an AnnData or a Cohort; or a list of these."""
 
+Models: TypeAlias = Any
+"""A model, a signature or a sample column; or a list of these, or a dict of them by name."""
+
 
 class Estimator(Protocol):
     """A scikit-learn classifier."""

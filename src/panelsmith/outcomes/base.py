@@ -8,14 +8,16 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort
 from panelsmith.describe import performance
 from panelsmith.describe.feature_tests import Tests
 from panelsmith.describe.findings import Findings
+from panelsmith.describe.pooling import LOG, PoolingScale
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
 from panelsmith.model.decisions import Decision
+from panelsmith.model.signatures import ScoreDecision
 from panelsmith.options.declaration import Options
 from panelsmith.prepare.outcome import Observed
 from panelsmith.prepare.stages import Prepared
@@ -25,6 +27,7 @@ from panelsmith.resampling.task import Problem
 from panelsmith.results.common import FoldScore, PanelAnalysis
 from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
+from panelsmith.stats.influence import Influenced
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +54,10 @@ class Outcome(Observed):
     """The decisions that its models end in."""
     record_type: ClassVar[type[PanelAnalysis]]
     """The record of a panel for it."""
+    ranked_by: ClassVar[str]
+    """The key of the metric that ``ranking`` gives."""
+    effect_scale: ClassVar[PoolingScale] = LOG
+    """The scale of the weights of ``regression``: log odds or hazard ratios, by default."""
 
     @classmethod
     @abstractmethod
@@ -95,6 +102,41 @@ class Outcome(Observed):
     @abstractmethod
     def report_external(self, record: External, scored: Scored) -> External:
         """Add the calibration and the curves of a frozen model in a new cohort."""
+
+    @abstractmethod
+    def ranking(self, y: Floats, score: Floats, batches: Ints) -> Influenced | None:
+        """Measure how well a score of any scale orders one of the ``contrasts``, within batches."""
+
+    @abstractmethod
+    def regression(self, y: Floats, terms: Floats) -> tuple[Floats, Floats]:
+        """Fit one of the ``contrasts`` to standardised terms (samples, terms).
+
+        Gives finite weights, and their standard errors: NaN for a term without a finite estimate.
+        """
+
+    @abstractmethod
+    def of_cohort(self, y: Floats, held: pd.DataFrame) -> dict[str, Any]:
+        """Give the fields of a ``CohortResult`` that count its cases and hold its curves."""
+
+    def contrasts(self, y: Floats) -> Mapping[str | None, Floats]:
+        """Give the outcome that each of a model's scores is of: itself, or a class by its name."""
+        return {None: y}
+
+    def scores_of(self, held: pd.DataFrame) -> Floats:
+        """Give the predictions' scores, of shape (rows, contrasts)."""
+        return held[["score"]].to_numpy(float)
+
+    def ranking_of(self, merit: Floats) -> Floats:
+        """Turn the task's merit into the metric of ``ranking``."""
+        return merit
+
+    def for_signature(self) -> "Outcome":
+        """Make ready to judge a score that has no calibration."""
+        return self
+
+    def signature_calls(self, decision: ScoreDecision, scores: Floats) -> dict[str, Any]:
+        """Give the columns in which a signature's calls take this outcome's words."""
+        return {}
 
     def with_final_task(self, prepared: Prepared) -> Prepared:
         """Tell the task what it must know of the final rows and groups, before any fit."""

@@ -3,6 +3,7 @@
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError
 from panelsmith.model.decisions import Decision
+from panelsmith.model.signatures import ScoreDecision
 from panelsmith.options.declaration import Options
 from panelsmith.outcomes.amounts.outcome import AmountOutcome
 from panelsmith.outcomes.base import Outcome
@@ -23,6 +24,8 @@ def kind_named(options: Options) -> type[Outcome]:
 
 def outcome_for_model(decision: Decision, sheet: Cohort, options: Options) -> Outcome:
     """A new cohort's outcome, as the model that ends in ``decision`` knows it."""
+    if isinstance(decision, ScoreDecision):
+        return kind_named(options).read(sheet, options)
     own = next(kind for kind in OUTCOMES if isinstance(decision, kind.decisions))
     why = f"does not apply to {own.model_words}, which needs {own.named_with}; leave it out."
     for other in OUTCOMES:

@@ -28,6 +28,7 @@ from panelsmith.options.commands import AdaptOptions
 from panelsmith.options.declaration import Options
 from panelsmith.options.new_data import NewData
 from panelsmith.parallel import Pool
+from panelsmith.pipeline import signatures
 from panelsmith.pipeline.outputs import Output
 from panelsmith.pipeline.scoring import TypeFlags, aligned, replace_in_types, score
 from panelsmith.results.adaptation import Adaptation, AdaptedScale
@@ -79,6 +80,8 @@ def adapt(model: PanelModel, as_read: Cohort, options: AdaptOptions, run: Run, _
             "A model of pairs needs no adapting, since it compares markers within each sample. "
             "Score the new laboratory's samples with predict."
         )
+    if model.is_signature:
+        return _adapt_signature(model, as_read, options, run)
     model = _in_assay_of(model, as_read, options)
     cohort = aligned(model, as_read, options)
     studies = by_laboratory(model, cohort.samples)
@@ -106,6 +109,38 @@ def adapt(model: PanelModel, as_read: Cohort, options: AdaptOptions, run: Run, _
     return Output(record, tables, adapted.model)
 
 
+def _adapt_signature(model: PanelModel, as_read: Cohort, options: AdaptOptions, run: Run) -> Output:
+    """Give a signature this laboratory's means and SDs, with which it scores one patient."""
+    if options.controls:
+        raise InputError("A signature is standardised on patients as they come; omit --controls.")
+    if len(by_laboratory(model, as_read.samples)) > 1 and not options.laboratory:
+        raise InputError(
+            "A signature keeps one laboratory's scale, and the data holds several studies. Give "
+            "one of them or, with --laboratory NAME, count them all as one."
+        )
+    model, notices = signatures.for_cohort(model, as_read, options, anew=True)
+    cohort = aligned(model, as_read, options)
+    found = score(model, cohort, options)
+    scale = AdaptedScale(
+        name=options.laboratory or NEW,
+        n_samples=len(cohort.samples),
+        basis="assumed",
+        mix={},
+        error=None,
+        trusted=True,
+        from_these=True,
+    )
+    record = Adaptation(
+        data=_account(Adapted(model, cohort, model), found),
+        warnings=list(dict.fromkeys([*cohort.notices, *notices, *found.notices])),
+        run=run,
+        n_markers=len(model.features),
+        scales=[scale],
+    )
+    tables = {"signature": signatures.table_of(model), "predictions": found.table}
+    return Output(record, tables, model)
+
+
 def adapted_if_needed(
     model: PanelModel, as_read: Cohort, options: Options, outcome: tuple[str, ...] = ()
 ) -> Adapted:
@@ -113,6 +148,9 @@ def adapted_if_needed(
 
     No outcome is read: ``outcome`` only names columns, as in ``aligned``.
     """
+    if model.is_signature:
+        model, notices = signatures.for_cohort(model, as_read, options)
+        return Adapted(model, aligned(model, as_read, options, outcome).noting(notices), model)
     asked = options.part(NewData)
     if asked.allow_shift or asked.laboratory or counts_pairs(model.scorer):
         return Adapted(model, aligned(model, as_read, options, outcome), model)

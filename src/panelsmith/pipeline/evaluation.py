@@ -14,6 +14,7 @@ from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import Notice
 from panelsmith.outcomes.base import Outcome
 from panelsmith.parallel import Pool
+from panelsmith.pipeline.left_out import by_study
 from panelsmith.pipeline.source import PanelSource
 from panelsmith.prepare.fusion import unusable_by_type
 from panelsmith.report.extras.base import TrainingRun
@@ -51,6 +52,7 @@ def evaluate(
     ]
     found = _account(validated)
     found += Findings(fields, outcome.named_metrics(validated.metrics), notices)
+    found += by_study(outcome, validated)
     found += extras_of_panel(_for_extras(outcome, validated, final, no_signal, pool))
     found += source.evaluate(validated, final, pool)
     found += outcome.evaluate(validated, final.tuned.decision, further_p)

@@ -108,6 +108,8 @@ def predictions_table(validated: "Validated", observed: dict[str, Any]) -> pd.Da
         "repeat": held["repeat"] + 1,
         "fold": held["fold"].map(validated.fold_numbers),
     }
+    if validated.plan.kind == "study":
+        front["cohort"] = validated.studies[rows]
     front |= {name: np.asarray(values)[rows] for name, values in observed.items()}
     internal = ["row", "repeat", "fold", "trained", "instability", "score", "within"]
     return pd.DataFrame(front).join(held.drop(columns=internal, errors="ignore"))

@@ -137,6 +137,8 @@ def _keep_weights(
     model = replace_in_types(model, cohort, with_known_rows)
     scored = score(model, cohort, asked)
     outcome = _of_new_patients(model, as_read, cohort, scored.measured, asked)
+    if model.is_signature:
+        outcome.for_signature()  # refuses an outcome that one score cannot predict
     model, scored = levelled_if_needed(model, cohort, scored, outcome, asked)
     mended = (UNTRUSTED, OTHER_SPECIMEN, SIMULATED_MODEL.code)
     notices = (each for each in scored.notices if each.code not in mended)

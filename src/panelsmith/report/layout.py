@@ -18,8 +18,11 @@ from panelsmith.report.sections import (
     adaptation,
     answer,
     checklists,
+    cohorts,
+    comparators,
     comparisons,
     dilution,
+    each_cohort,
     formula,
     images,
     methods,
@@ -73,6 +76,7 @@ def _of_panel(record: PanelAnalysis) -> Sections:
     performance["Performance"] = chain(performance["Performance"], comparisons.by_fold(record))
     return {
         "The markers": panel.markers(record),
+        "Study by study": cohorts.section(record),
         **performance,
         "From tissue to plasma": plasma.section(record),
         "Comparisons": comparisons.between_models(record),
@@ -90,9 +94,16 @@ def _of_panel(record: PanelAnalysis) -> Sections:
 
 
 def _of_validation(record: External) -> Sections:
+    where = (
+        "the cohorts" if record.by_cohort else "this cohort" if record.signature else "both cohorts"
+    )
     return {
-        "The markers in both cohorts": transfer.markers(record),
-        **presenter_of(record).validation(record),
+        "Cohort by cohort" if record.by_cohort else "The cohort": cohorts.section(record),
+        "Comparisons": comparators.section(record),
+        f"The markers in {where}": transfer.markers(record),
+        **validation.performance(record),
+        "Screening": comparators.screening(record),
+        **each_cohort.sections(record),
         "Dilution series": dilution.section(record.dilution),
         **{extra.heading: extra.section(record) for extra in EXTRAS if extra.of_validation},
         "Rediscovery": transfer.rediscovery(record),

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from panelsmith import assays
 from panelsmith.report import titles, verdict, words
+from panelsmith.report.presenters.classes import decisions
 from panelsmith.report.presenters.registry import presenter_of
-from panelsmith.report.sections import adaptation, dilution, plasma
+from panelsmith.report.sections import adaptation, cohorts, comparators, dilution, plasma
 from panelsmith.results.adaptation import Adaptation
 from panelsmith.results.classification import markers_to_measure
 from panelsmith.results.common import Analysis, PanelAnalysis
@@ -49,7 +50,8 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
     if record.procedure.chosen_on == "these":
         own = presenter.whole(record.optimistic)
         yield f"Optimistic {presenter.measure} of the list itself, not a result: {own}"
-    if record.procedure.split == "study" and len(record.folds) > 1:
+    yield from cohorts.lines(record)
+    if record.procedure.split == "study" and len(record.folds) > 1 and not record.cohorts:
         folds = [fold for fold in record.folds if fold.repeat == 1]
         each = (f"{words.short(f.name or '', 30)} {words.number(f.score)}" for f in folds)
         yield f"By study left out: {words.series(each, words.MOST_NAMES)}"
@@ -88,10 +90,14 @@ def _validation(record: External) -> Iterator[str]:
         score += f", but {record.failed_calls}"
     if record.untouched:
         yield "The data is on another scale, so the model was adapted to it, without outcomes."
-    yield f"{words.capital(presenter.measure)} of the {verdict.state(record)} model: {score}"
+    measure = words.capital(verdict.measure(record))
+    yield f"{measure} of the {verdict.state(record)} model: {score}"
     if record.untouched:
         untouched = presenter.whole(record.untouched)
-        yield f"{words.capital(presenter.measure)} of the untouched model: {untouched}"
+        yield f"{measure} of the untouched model: {untouched}"
+    yield from cohorts.lines(record)
+    yield from comparators.sentences(record)
+    yield from comparators.verdicts(record)
     yield from adaptation.details(record.adapted)
     yield from verdict.external_gain(record)
     yield from verdict.comparable(record)
@@ -102,6 +108,8 @@ def _validation(record: External) -> Iterator[str]:
             f"Panel measured: {words.percent(record.coverage)} by weight; no call for "
             f"{len(record.no_call):,} of {verdict.n_offered(record):,}"
         )
+    if record.prevalence:
+        yield from decisions.in_screening(record.screening, record.prevalence)
     yield from verdict.agreement(record)
     yield from verdict.rediscovered(record)
     yield from dilution.sentences(record.dilution)

@@ -22,7 +22,8 @@ def subject(record: PanelAnalysis | External) -> str:
         return "model of the images"
     if names := predictors(record):
         return f"model of {words.series(map(words.short, names))}"
-    return f"panel of {words.count(n_markers(record), 'marker')}"
+    kind = "signature" if isinstance(record, External) and record.signature else "panel"
+    return f"{kind} of {words.count(n_markers(record), 'marker')}"
 
 
 def n_markers(record: PanelAnalysis | External) -> int:
@@ -64,6 +65,18 @@ def headline(record: PanelAnalysis | External) -> Estimate:
     score = presenter_of(record).whole(record.metrics)
     assert score  # an analysis without it is refused
     return score
+
+
+def measure(record: PanelAnalysis | External) -> str:
+    """Name the headline metric: ``C-index`` or, of several cohorts, ``pooled C-index``."""
+    name = presenter_of(record).measure
+    return f"pooled {name}" if record.meta_analysis else name
+
+
+def beats_chance(record: PanelAnalysis | External) -> bool:
+    """Tell whether the model worked in the cohorts at hand, whatever it may do in others."""
+    score = record.meta_analysis.common if record.meta_analysis else headline(record)
+    return score.low > presenter_of(record).chance
 
 
 def by_weight(record: PanelAnalysis) -> bool:
@@ -118,7 +131,7 @@ def in_new_laboratory(record: PanelAnalysis) -> Iterator[str]:
         return
     presenter = presenter_of(record)
     score = headline(record)
-    if score.low <= presenter.chance or score.value < presenter.chance + _LITTLE:
+    if not beats_chance(record) or score.value < presenter.chance + _LITTLE:
         yield "Little carries over from one study to another: do not expect this model to travel."
     elif record.procedure.adapted:
         yield (
@@ -152,7 +165,10 @@ def agreement(record: External) -> Iterator[str]:
     """Say how many markers behaved in the new cohort as they did in training."""
     if agree := [m.same_direction for m in record.panel if m.same_direction is not None]:
         markers = words.count(len(agree), "measured marker")
-        yield f"Of {markers}, {sum(agree):,} went the same way as in training."
+        way = (
+            "the way that their weights say" if record.signature else "the same way as in training"
+        )
+        yield f"Of {markers}, {sum(agree):,} went {way}."
 
 
 def rediscovered(record: External) -> Iterator[str]:

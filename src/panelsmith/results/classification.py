@@ -5,7 +5,8 @@ from typing import Literal
 
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.results.bench import Bench
-from panelsmith.results.common import Curve, PanelAnalysis
+from panelsmith.results.common import PanelAnalysis
+from panelsmith.results.curves import Curve
 from panelsmith.results.markers import Marker
 from panelsmith.results.origin import Origin
 from panelsmith.results.posterior import Posterior

@@ -3,13 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from panelsmith.arrays import Floats
 from panelsmith.cohort import Source
 from panelsmith.errors import Notice
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.bench import Bench
+from panelsmith.results.cohorts import CohortResult, MetaAnalysis
 from panelsmith.results.data import Data
 from panelsmith.results.extras import (
     CellComposition,
@@ -164,24 +162,6 @@ class Subgroup:
     metrics: Metrics
 
 
-@dataclass(frozen=True)
-class Curve:
-    """Points of a line."""
-
-    x: list[float]
-    y: list[float]
-
-    @classmethod
-    def even(cls, y: Floats) -> "Curve":
-        """From heights at evenly spaced x from 0 to 1."""
-        return cls(np.linspace(0, 1, len(y)).round(4).tolist(), y.round(4).tolist())
-
-    @classmethod
-    def roc(cls, sensitivity: Floats) -> "Curve":
-        even = cls.even(sensitivity)
-        return cls([0.0, *even.x], [0.0, *even.y])
-
-
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
     """The keys of every ``results.json``."""
@@ -246,6 +226,8 @@ class Evaluation:
     learning_curve: list[LearningPoint] = field(default_factory=list)
     scan: ScanSummary | None = None  # one test a feature on all samples, for context
     studies: Studies | None = None
+    cohorts: list[CohortResult] = field(default_factory=list)  # the studies that were left out
+    meta_analysis: MetaAnalysis | None = None  # of those
     images: ImageFindings | None = None
     marks: MarkFindings | None = None
     cases: CaseFindings | None = None

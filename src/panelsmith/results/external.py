@@ -6,7 +6,10 @@ from typing import Literal
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.adaptation import AdaptedScale
 from panelsmith.results.classification import ClassResult, Confusion
-from panelsmith.results.common import Analysis, Curve, Subgroup
+from panelsmith.results.cohorts import CohortResult, MetaAnalysis
+from panelsmith.results.common import Analysis, Subgroup
+from panelsmith.results.comparators import Adjusted, RandomSignatures, Rival
+from panelsmith.results.curves import Curve
 from panelsmith.results.dilution import Dilution
 from panelsmith.results.extras import CellComposition, ColumnAlone, Confounding, Gap, SampleSize
 from panelsmith.results.images import CaseFindings, MarkFindings
@@ -17,7 +20,7 @@ from panelsmith.results.survival import (
     CalibrationPoint,
     Prognosis,
 )
-from panelsmith.results.utility import CalibrationBin, Consequences, SmoothCurve
+from panelsmith.results.utility import CalibrationBin, Consequences, SmoothCurve, Strategy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,10 +99,21 @@ class Rediscovery:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SignatureUse:
+    """How a table of features and weights was applied."""
+
+    standardised_by: Literal["cohort", "table"]
+    cut_off: float | None
+    missing: list[str]  # the features that the cohort lacks; of several cohorts, that any lacks
+
+
+@dataclass(frozen=True, kw_only=True)
 class External(Analysis):
     """``metrics`` has the keys of the analysis that made the model, over the samples with a call.
 
-    Exactly one of ``two_classes``, ``several_classes``, ``prognosis`` and ``agreement`` is set.
+    One of ``two_classes``, ``several_classes``, ``prognosis`` and ``agreement`` is set, unless the
+    model is a ``signature``, which has no calibration, or there are several ``cohorts``. Their
+    metrics are pooled, and ``by_cohort`` then has each one's whole validation.
     """
 
     kind: Literal["validation"] = "validation"
@@ -133,3 +147,12 @@ class External(Analysis):
     dilution: Dilution | None = None
     marks: MarkFindings | None = None
     cases: CaseFindings | None = None
+    signature: SignatureUse | None = None
+    cohorts: list[CohortResult] = field(default_factory=list)
+    meta_analysis: MetaAnalysis | None = None
+    by_cohort: "dict[str, External]" = field(default_factory=dict)
+    random_signatures: RandomSignatures | None = None
+    against: list[Rival] = field(default_factory=list)
+    adjusted: Adjusted | None = None
+    prevalence: float | None = None  # at which ``screening`` holds
+    screening: list[Strategy] = field(default_factory=list)

@@ -34,8 +34,10 @@ _CODES = {
         no-origin-signal rival-column target-scale changed-scale interval-coverage sex-mismatch
         few-cases few-controls skewed-target unused-entry may-be-cut
         background-positive other-specimen
+        not-special heterogeneous cohort-left-out
     """,
     Gravity.LIMIT: """
+        signature-scale few-cohorts not-compared in-two-cohorts of-rival
         poor-calls chosen-on-these given-regions given-list performance-gap
         outlines
         conflicting-duplicates mixed-platforms mixed-formats shift reversed other-sites

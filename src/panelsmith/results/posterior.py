@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from panelsmith.resampling.estimate import Estimate
-from panelsmith.results.common import Curve
+from panelsmith.results.curves import Curve
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,33 +4,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from panelsmith.resampling.estimate import Estimate, Metrics
-from panelsmith.results.common import Analysis, Curve, PanelAnalysis
+from panelsmith.results.common import Analysis, PanelAnalysis
+from panelsmith.results.curves import Curve, RiskGroup
 from panelsmith.results.data import Data
 from panelsmith.results.utility import SmoothCurve
 
 YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
-
-
-@dataclass(frozen=True, kw_only=True)
-class RiskGroup:
-    """The Kaplan-Meier curve of one held-out risk group, from time 0, with a 95% band.
-
-    With competing events, ``survival`` is 1 less the Aalen-Johansen cumulative incidence of the
-    event, and ``competing`` is that of the competing event at the same times.
-    """
-
-    name: str  # "low" and "high", unless more groups were asked for
-    n: int
-    n_events: int
-    time: list[float]
-    survival: list[float]
-    low: list[float]
-    high: list[float]
-    censored: list[float]  # times
-    at_risk: list[int]  # at each of Survival.ticks
-    competing: list[float] | None = None
-    predicted: float | None = None  # the mean risk by the horizon
-    observed: Estimate | None = None  # None if nobody is followed so long
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,12 @@ import numpy as np
 from scipy.special import expit
 
 from panelsmith.arrays import Floats
+from panelsmith.stats.shared import redundant
 
 _LONGEST_STEP = 1.0  # in log-odds: further than that, the quadratic no longer fits the likelihood
 MOST_STEPS = 200  # a limit, which only a fit without a maximum should reach
+_STEPS_TO_ANY_MAXIMUM = 30  # no standardised term has log-odds that take more
+_STILL_MOVING = 1e-4  # a weight whose next step is so long has no finite estimate
 _CONVERGED = 1e-8  # the longest change of any coefficient in a last step
 
 
@@ -41,6 +44,19 @@ def logistic_fit(
 
     best, converged = damped_newton(step, start, most_steps)
     return LogisticFit(best, covariance(expit(x @ best + offset)), converged)
+
+
+def logistic_effects(terms: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Fit standardised terms beside an intercept; return their weights and standard errors.
+
+    A term that separates the classes, or repeats earlier ones, has an error of NaN.
+    """
+    x = np.column_stack([np.ones(len(y)), terms])
+    fit = logistic_fit(x, y, np.zeros(x.shape[1]), most_steps=_STEPS_TO_ANY_MAXIMUM)
+    fitted = expit(x @ fit.weights)
+    moving = np.abs(fit.covariance @ (x.T @ (y - fitted))) > _STILL_MOVING
+    errors = np.where(moving | redundant(x), np.nan, np.sqrt(np.abs(fit.covariance.diagonal())))
+    return fit.weights[1:], errors[1:]
 
 
 def damped_newton(

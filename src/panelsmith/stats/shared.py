@@ -7,11 +7,12 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Bools, Floats
 
 Unit = TypeVar("Unit")
 Done = TypeVar("Done")
 Z_95 = NormalDist().inv_cdf(0.975)
+_COLLINEAR = 1e-6  # of the largest singular value; measurements have no more digits
 _BLOCK_CELLS = 1_000_000  # values in one unit of a scan: 4 MB
 
 
@@ -49,3 +50,9 @@ def standardized_terms(columns: Floats | None, n_samples: int) -> tuple[Floats, 
     sds = shifted.std(axis=0)
     sds[sds == 0] = 1.0
     return np.ascontiguousarray(((shifted - shifted.mean(axis=0)) / sds).T), sds
+
+
+def redundant(x: Floats) -> Bools:
+    """Mark the standardised columns of ``x`` that earlier ones add up to."""
+    ranks = [np.linalg.matrix_rank(x[:, : k + 1], rtol=_COLLINEAR) for k in range(x.shape[1])]
+    return np.diff([0, *ranks]) == 0

@@ -8,7 +8,7 @@ from panelsmith.model.amounts import HIGH, LOW, PREDICTED, AmountDecision
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.regression import Agreement
 from panelsmith.results.utility import SmoothCurve
-from panelsmith.stats.shared import Z_95
+from panelsmith.stats.shared import Z_95, redundant
 from panelsmith.stats.splines import natural_spline, spline_knots
 
 _MOST_POINTS = 2_000  # more would only ink the figure in
@@ -20,8 +20,7 @@ _LEAST_FOR_CURVE = 30  # patients: ten for each of a spline's terms
 
 def agreement(y: Floats, held: pd.DataFrame, groups: Ints, decision: AmountDecision) -> Agreement:
     """Set observed against predicted amounts. ``y`` and ``groups`` follow the rows of ``held``."""
-    first = np.flatnonzero(held["repeat"] == held["repeat"].min())
-    shown = np.sort(np.random.default_rng(0).permutation(first)[:_MOST_POINTS])
+    shown = shown_rows(held)
     predicted, low, high = held[[PREDICTED, LOW, HIGH]].to_numpy(float).T
     return Agreement(
         coverage=decision.coverage,
@@ -31,6 +30,24 @@ def agreement(y: Floats, held: pd.DataFrame, groups: Ints, decision: AmountDecis
         width=float(np.median(high - low)),
         smooth=_smooth_calibration(y, predicted, groups),
     )
+
+
+def shown_rows(held: pd.DataFrame) -> Ints:
+    """Choose the predictions that a figure draws."""
+    first = np.flatnonzero(held["repeat"] == held["repeat"].min())
+    return np.sort(np.random.default_rng(0).permutation(first)[:_MOST_POINTS])
+
+
+def linear_effects(terms: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Fit standardised terms beside an intercept; return their weights and standard errors."""
+    x = np.column_stack([np.ones(len(y)), terms])
+    solver = np.linalg.pinv(x)
+    weights = solver @ y
+    repeats = redundant(x)
+    freedom = len(y) - np.count_nonzero(~repeats)
+    variance = np.sum((y - x @ weights) ** 2) / freedom if freedom else np.nan
+    errors = np.where(repeats, np.nan, np.sqrt(variance * (solver**2).sum(axis=1)))
+    return weights[1:], errors[1:]
 
 
 def calibration_metrics(y: Floats, held: pd.DataFrame, groups: Ints) -> Metrics:

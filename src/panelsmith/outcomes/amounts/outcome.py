@@ -12,25 +12,32 @@ from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort
 from panelsmith.describe import feature_tests, markers, performance
 from panelsmith.describe.findings import Findings
+from panelsmith.describe.pooling import PLAIN
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import InputError, Notice
-from panelsmith.model.amounts import AmountDecision
+from panelsmith.model.amounts import PREDICTED, AmountDecision
 from panelsmith.options.amounts import Intervals, TargetOptions
 from panelsmith.options.declaration import Options
-from panelsmith.outcomes.amounts.agreement import agreement, calibration_metrics
+from panelsmith.outcomes.amounts.agreement import (
+    agreement,
+    calibration_metrics,
+    linear_effects,
+    shown_rows,
+)
 from panelsmith.outcomes.amounts.targets import with_target
-from panelsmith.outcomes.amounts.task import Amount
+from panelsmith.outcomes.amounts.task import Amount, Correlated
 from panelsmith.outcomes.base import Outcome, Scored
 from panelsmith.prepare.outcome import Modelled
 from panelsmith.prepare.stages import Prepared
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
 from panelsmith.results.common import FoldScore
+from panelsmith.results.curves import Curve
 from panelsmith.results.data import Data
 from panelsmith.results.external import External
 from panelsmith.results.regression import Regression
 from panelsmith.results.scan import Scan
-from panelsmith.stats import development_size
+from panelsmith.stats import development_size, influence
 
 _LEAST_R2 = 0.01  # a held-out R squared may be negative where the permutation test is passed
 _LOST_TO_SCALE = 0.2  # of the variance; a refitted line would explain so much more
@@ -60,6 +67,8 @@ class AmountOutcome(Outcome):
     decisions = (AmountDecision,)
     record_type = Regression
     chance = 0.0
+    ranked_by = "correlation"
+    effect_scale = PLAIN
 
     task: Amount
 
@@ -145,14 +154,35 @@ class AmountOutcome(Outcome):
         metrics = record.metrics | calibration_metrics(*judged)
         return replace(record, metrics=metrics, agreement=agreement(*judged, scored.decision))
 
+    def ranking(self, y: Floats, score: Floats, batches: Ints) -> influence.Influenced | None:
+        return influence.correlation(y, score, batches)
+
+    def ranking_of(self, merit: Floats) -> Floats:
+        return np.asarray(np.sign(merit) * np.sqrt(np.abs(merit)))
+
+    def regression(self, y: Floats, terms: Floats) -> tuple[Floats, Floats]:
+        return linear_effects(terms, y)
+
+    def of_cohort(self, y: Floats, held: pd.DataFrame) -> dict[str, Any]:
+        shown = shown_rows(held)
+        scores = held[PREDICTED if PREDICTED in held else "score"].to_numpy(float)
+        return {"curves": {self.name: Curve(scores[shown].tolist(), y[shown].tolist())}}
+
+    def for_signature(self) -> Self:
+        return replace(self, task=Correlated(**vars(self.task)))
+
     def size_to_develop(
         self, y: Floats, parameters: int, headline: float | None
     ) -> dict[str, float]:
         return development_size.for_amounts(parameters, headline and max(headline, _LEAST_R2))
 
     def failed_calls(self, scored: Scored, metrics: Metrics) -> str | None:
-        coverage = metrics["interval_coverage"]
-        if coverage.high >= self.task.coverage or coverage.value >= self.task.coverage / 2:
+        coverage = metrics.get("interval_coverage")
+        if (
+            not coverage
+            or coverage.high >= self.task.coverage
+            or coverage.value >= self.task.coverage / 2
+        ):
             return None
         return (
             f"its {self.task.coverage:.0%} prediction intervals failed: they cover only "
@@ -160,6 +190,8 @@ class AmountOutcome(Outcome):
         )
 
     def external_cautions(self, problem: Problem, metrics: Metrics) -> Iterator[Notice]:
+        if "r2" not in metrics:
+            return
         correlation = metrics["correlation"]
         if correlation.low > 0 and correlation.value**2 - metrics["r2"].value > _LOST_TO_SCALE:
             message = (

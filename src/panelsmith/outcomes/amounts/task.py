@@ -94,6 +94,19 @@ class Amount:
         return found
 
 
+class Correlated(Amount):
+    """The task of a score that is not in the amount's unit, and so can only go with it."""
+
+    headline = "correlation"
+
+    def measure(
+        self, y: Floats, held: pd.DataFrame, groups: Ints, weights: Floats
+    ) -> dict[str, Measured]:
+        as_predicted = held.assign(**dict.fromkeys([PREDICTED, LOW, HIGH], held["score"]))
+        found = super().measure(y, as_predicted, groups, weights)
+        return {name: each for name, each in found.items() if name == self.headline}
+
+
 def _centred(values: Floats) -> Floats:
     shifted = values - values[..., :1]  # so that a constant centres to exactly 0
     return np.asarray(shifted - shifted.mean(axis=-1, keepdims=True))

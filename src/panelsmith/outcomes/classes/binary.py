@@ -91,7 +91,8 @@ class Binary:
         if "call" not in held:
             return _areas(y, scores, folds, groups, weights)
         call = (held["call"] == self.positive).to_numpy()
-        probability = held[f"probability_{self.positive}"].to_numpy()
+        column = f"probability_{self.positive}"  # a signature makes calls without any
+        probability = held[column].to_numpy() if column in held else None
         return measure_against_rest(y, scores, probability, call, folds, groups, weights)
 
 
@@ -111,7 +112,7 @@ def _areas(
 def measure_against_rest(
     y: Floats,
     scores: Floats,
-    probability: Floats,
+    probability: Floats | None,
     call: Bools,
     folds: list[Ints],
     groups: Ints,
@@ -121,9 +122,8 @@ def measure_against_rest(
     case = y > 0
     cases, controls, calls = (ranking.count_groups(groups[which]) for which in (case, ~case, call))
     everyone = ranking.count_groups(groups)
-    cells = np.array(
-        [case & call, case & ~call, ~case & call, ~case & ~call, (probability - y) ** 2]
-    )
+    squares = 0 * y if probability is None else (probability - y) ** 2
+    cells = np.array([case & call, case & ~call, ~case & call, ~case & ~call, squares], float)
     true_positives, false_negatives, false_positives, true_negatives, errors = cells @ weights.T
     total = true_positives + false_negatives + false_positives + true_negatives
     found = _areas(y, scores, folds, groups, weights)
@@ -143,7 +143,8 @@ def measure_against_rest(
             )
         doubled = 2 * true_positives
         found["f1"] = Measured(doubled / (doubled + false_positives + false_negatives), cases)
-    found["brier"] = Measured(errors / total, everyone)
+    if probability is not None:
+        found["brier"] = Measured(errors / total, everyone)
     return found
 
 

@@ -18,7 +18,7 @@ from panelsmith.resampling import ranking
 from panelsmith.resampling.estimate import Metrics
 from panelsmith.resampling.task import Problem
 from panelsmith.results.classification import ClassResult, Confusion
-from panelsmith.results.common import Curve
+from panelsmith.results.curves import Curve
 
 
 def confusion(held: pd.DataFrame, y: Floats, classes: list[str]) -> list[list[float]]:
@@ -51,6 +51,15 @@ def two_class_curves(held: pd.DataFrame, y: Floats, classes: list[str]) -> dict[
     else:
         roc = pooled_roc(y, held[MARGIN].to_numpy())
     return {"confusion": counts, "roc": roc, "pr": Curve.even(curves[1])}
+
+
+def roc_within(held: pd.DataFrame, y: Floats, scores: Floats) -> Curve | None:
+    """The ROC curve of one fold's scores; where it has batches, the mean of theirs."""
+    folds = ranking.fold_rows(held)
+    if len(folds) == 1:
+        return pooled_roc(y, scores)
+    curves = ranking.mean_curves(folds, scores, y, 1 - y)
+    return curves and Curve.roc(curves[0])
 
 
 def class_results(

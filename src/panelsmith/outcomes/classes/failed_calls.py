@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Ints
-from panelsmith.model.decisions import BinaryDecision
 from panelsmith.outcomes.classes.thresholds import Threshold
 from panelsmith.resampling.estimate import Metrics
 
@@ -15,17 +14,17 @@ _PILED_UP = 0.3  # the share of all samples by which one class is called too oft
 _LEAST_EXCESS = 6  # so many errors all go one way by chance in under 2% of cohorts
 
 
-def of_two(decision: BinaryDecision, metrics: Metrics) -> str | None:
+def of_two(classes: list[str], threshold_rule: str | None, metrics: Metrics) -> str | None:
     """Say, as a clause, how the cut-off failed; None if it held."""
     if not {"sensitivity", "specificity"} <= metrics.keys():
         return None
-    rule = Threshold.parse(decision.rule or "youden")
+    rule = Threshold.parse(threshold_rule or "youden")
     given_up = {"specificity": "sensitivity", "sensitivity": "specificity"}.get(rule.rule)
     if rule.rule == "cost":
         given_up = "specificity" if rule.value > 1 else "sensitivity"
     for name, other, called in [
-        ("specificity", "sensitivity", decision.positive),
-        ("sensitivity", "specificity", decision.negative),
+        ("specificity", "sensitivity", classes[1]),
+        ("sensitivity", "specificity", classes[0]),
     ]:
         rate = metrics[name]
         # The interval must show that the class is not just too small to judge.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort
 from panelsmith.describe import feature_tests, markers, posterior
 from panelsmith.describe.findings import Findings
@@ -16,7 +16,8 @@ from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.learners.priors import parse_priors
 from panelsmith.model.classes import ClassDecision
-from panelsmith.model.decisions import BinaryDecision, LabelValues
+from panelsmith.model.decisions import BinaryDecision, LabelValues, log_odds_of
+from panelsmith.model.signatures import ScoreDecision
 from panelsmith.options.classes import Classes, Decisions
 from panelsmith.options.commands import ClassifyOptions
 from panelsmith.options.declaration import Options
@@ -44,6 +45,9 @@ from panelsmith.results import external
 from panelsmith.results.classification import Classification, ClassPanel
 from panelsmith.results.data import Data
 from panelsmith.results.scan import Scan
+from panelsmith.stats import influence
+from panelsmith.stats.logistic import logistic_effects
+from panelsmith.stats.pairs import status_pairs
 
 
 def check_options(options: ClassifyOptions) -> None:
@@ -91,6 +95,7 @@ class ClassOutcome(Outcome):
     named_with = "--label"
     model_words = "a classifier"
     decisions = (BinaryDecision, ClassDecision)
+    ranked_by = "auc"
 
     @classmethod
     def read(cls, sheet: Cohort, options: Options) -> Outcome:
@@ -159,6 +164,21 @@ class ClassOutcome(Outcome):
         self, y: Floats, parameters: int, headline: float | None
     ) -> dict[str, float]:
         return size.to_develop(y, parameters, headline)
+
+    def ranking(self, y: Floats, score: Floats, batches: Ints) -> influence.Influenced | None:
+        return influence.concordance(status_pairs(y[None]), score, batches)
+
+    def regression(self, y: Floats, terms: Floats) -> tuple[Floats, Floats]:
+        return logistic_effects(terms, y)
+
+    def of_cohort(self, y: Floats, held: pd.DataFrame) -> dict[str, Any]:
+        each = zip(self.contrasts(y).items(), self.scores_of(held).T, strict=True)
+        rocs = {
+            name or self.classes[1]: curves.roc_within(held, own, score)
+            for (name, own), score in each
+        }
+        n_cases = int(y.sum()) if len(self.classes) == 2 else None
+        return {"n_cases": n_cases, "curves": {name: roc for name, roc in rocs.items() if roc}}
 
     def _calibration(self, k: int, problem: Problem, held: pd.DataFrame) -> external.Calibration:
         name = self.classes[k]
@@ -260,8 +280,11 @@ class TwoClasses(ClassOutcome):
         return replace(record, metrics=metrics, two_classes=two, calibration=[fit])
 
     def failed_calls(self, scored: Scored, metrics: Metrics) -> str | None:
-        assert isinstance(scored.decision, BinaryDecision)
-        return failed_calls.of_two(scored.decision, metrics)
+        return failed_calls.of_two(self.classes, getattr(scored.decision, "rule", None), metrics)
+
+    def signature_calls(self, decision: ScoreDecision, scores: Floats) -> dict[str, Any]:
+        calls = np.array(self.classes)[decision.is_high(scores).astype(int)]
+        return {"call": calls} if decision.makes_calls else {}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -271,6 +294,18 @@ class SeveralClasses(ClassOutcome):
     @property
     def outputs(self) -> int:
         return len(self.classes)
+
+    def contrasts(self, y: Floats) -> Mapping[str | None, Floats]:
+        return {name: 1.0 * (y == k) for k, name in enumerate(self.classes)}
+
+    def scores_of(self, held: pd.DataFrame) -> Floats:
+        return log_odds_of(held, self.classes)
+
+    def for_signature(self) -> Outcome:
+        raise InputError(
+            f"A signature has one score, which cannot tell {listing(self.classes)} apart. Name two "
+            "classes with --positive and --negative."
+        )
 
     def evaluate(
         self, validated: Validated, decision: ClassDecision, further_p: Mapping[str, float | None]

@@ -17,7 +17,7 @@ from panelsmith.outcomes.classes.thresholds import samples_needed
 from panelsmith.resampling import ranking
 from panelsmith.resampling.task import Measured, Problem
 from panelsmith.results.classification import SPECIFICITIES
-from panelsmith.results.common import Curve
+from panelsmith.results.curves import Curve
 
 MARGIN = "margin"
 _TOP_TIER = 250  # controls; each further tier is twice as large

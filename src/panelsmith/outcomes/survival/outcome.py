@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from panelsmith.arrays import Floats
+from panelsmith.arrays import Floats, Ints
 from panelsmith.cohort import Cohort
 from panelsmith.describe import feature_tests
 from panelsmith.describe.findings import Findings
@@ -18,6 +18,7 @@ from panelsmith.errors import Notice
 from panelsmith.io.tcga import one_tumour_a_patient
 from panelsmith.kernels.risk_sets import CENSORED, COMPETING, n_at_risk
 from panelsmith.model.decisions import SurvivalDecision
+from panelsmith.model.signatures import ScoreDecision
 from panelsmith.options.declaration import Options
 from panelsmith.options.design import DesignOptions
 from panelsmith.options.survival import FollowUp, Horizon, grouping_of
@@ -35,7 +36,9 @@ from panelsmith.results.data import Data
 from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
 from panelsmith.results.survival import Survival
-from panelsmith.stats import development_size
+from panelsmith.stats import development_size, influence, survival
+from panelsmith.stats.cox import cox_fit
+from panelsmith.stats.pairs import harrell_pairs
 from panelsmith.stats.survival import as_recorded, had_event
 
 _LEAST_AT_RISK = 5  # with fewer, one event takes a quarter or more off the whole curve
@@ -54,6 +57,7 @@ class SurvivalOutcome(Outcome):
     model_words = "a survival model"
     decisions = (SurvivalDecision,)
     record_type = Survival
+    ranked_by = "c_index"
 
     task: TimeToEvent
     stratum: str | None = None
@@ -157,6 +161,21 @@ class SurvivalOutcome(Outcome):
     def report_external(self, record: External, scored: Scored) -> External:
         return signature.report_frozen(record, scored, self.task.competing)
 
+    def ranking(self, y: Floats, score: Floats, batches: Ints) -> influence.Influenced | None:
+        return influence.concordance(harrell_pairs(*survival.follow_up(y[None])), score, batches)
+
+    def regression(self, y: Floats, terms: Floats) -> tuple[Floats, Floats]:
+        if not had_event(y).any():
+            return np.zeros(terms.shape[1]), np.full(terms.shape[1], np.nan)
+        fit = cox_fit(terms, *survival.follow_up(y))
+        return fit.weights, fit.se
+
+    def of_cohort(self, y: Floats, held: pd.DataFrame) -> dict[str, Any]:
+        return signature.of_cohort(y, held, self.task.horizon, self.task.unit)
+
+    def signature_calls(self, decision: ScoreDecision, scores: Floats) -> dict[str, Any]:
+        return {"risk_group": np.where(decision.is_high(scores), "high", "low")}
+
     def size_to_develop(
         self, y: Floats, parameters: int, headline: float | None
     ) -> dict[str, float]:
@@ -168,7 +187,8 @@ class SurvivalOutcome(Outcome):
 
     def failed_calls(self, scored: Scored, metrics: Metrics) -> str | None:
         decision = scored.decision
-        assert isinstance(decision, SurvivalDecision)
+        if not isinstance(decision, SurvivalDecision):  # a signature's shares of groups are unknown
+            return None
         groups = decision.groups(scored.held["score"].to_numpy())
         largest = int(np.bincount(groups).argmax())
         n_there = int(np.sum(groups == largest))

@@ -9,14 +9,14 @@ import pandas as pd
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.errors import InputError
 from panelsmith.kernels.risk_sets import CENSORED, COMPETING, EVENT, n_at_risk
-from panelsmith.model.decisions import SurvivalDecision, is_high_risk, risk_by_horizon
+from panelsmith.model.decisions import is_high_risk, risk_by_horizon
 from panelsmith.outcomes.survival.task import at_horizon
 from panelsmith.outcomes.survival.usefulness import observed_risk, population_mix
 from panelsmith.resampling import ranking
 from panelsmith.resampling.estimate import Estimate
 from panelsmith.resampling.permutation import Reruns
-from panelsmith.results.common import Curve
-from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, RiskGroup, TimeRoc
+from panelsmith.results.curves import Curve, RiskGroup
+from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, TimeRoc
 from panelsmith.stats.cox import ChiSquared, cox_fit, proportional_hazards
 from panelsmith.stats.survival import (
     as_recorded,
@@ -74,11 +74,11 @@ def _only_censored(y: Floats) -> bool:
 
 
 def risk_groups(
-    y: Floats, held: pd.DataFrame, decision: SurvivalDecision, ticks: list[float]
+    y: Floats, held: pd.DataFrame, names: list[str], horizon: float, ticks: list[float]
 ) -> Iterator[RiskGroup]:
     """Estimate the curve of each risk group that has a patient, from the lowest risk up."""
-    predicted = risk_by_horizon(held)
-    for name in decision.group_names:
+    predicted = risk_by_horizon(held) if "risk" in held else None
+    for name in names:
         inside = (held["risk_group"] == name).to_numpy()
         if not inside.any():
             continue
@@ -100,8 +100,10 @@ def risk_groups(
             censored=np.unique(time[status == CENSORED]).tolist(),
             at_risk=n_at_risk(time, entry, np.maximum(ticks, _JUST_AFTER_0)).tolist(),
             competing=competing,
-            predicted=_mean_risk(predicted[inside], members, decision.horizon),
-            observed=_known_risk(members, decision.horizon),
+            predicted=None
+            if predicted is None
+            else _mean_risk(predicted[inside], members, horizon),
+            observed=_known_risk(members, horizon),
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,9 @@ def evaluate(
         "time_unit": decision.unit,
         "horizon": decision.horizon,
         "ticks": ticks,
-        "risk_groups": list(risk.risk_groups(y, first, decision, ticks)),
+        "risk_groups": list(
+            risk.risk_groups(y, first, decision.group_names, decision.horizon, ticks)
+        ),
         "log_rank": LogRank(statistic, log_rank_p, ratio),
         "forest": forest,
         "time_roc": list(risk.time_rocs(held, every_y, decision.horizon, decision.unit)),
@@ -87,7 +90,7 @@ def report_frozen(record: External, scored: Scored, competing: str | None) -> Ex
         time_unit=decision.unit,
         horizon=decision.horizon,
         ticks=ticks,
-        risk_groups=list(risk.risk_groups(y, held, decision, ticks)),
+        risk_groups=list(risk.risk_groups(y, held, decision.group_names, decision.horizon, ticks)),
         log_rank=LogRank(test.statistic, test.p if test.df else None, _hazard_ratio(group, y)),
         time_roc=list(risk.time_rocs(held, y, decision.horizon, decision.unit)),
         at_horizon=useful,
@@ -97,6 +100,20 @@ def report_frozen(record: External, scored: Scored, competing: str | None) -> Ex
     return replace(
         record, metrics=record.metrics | measured, prognosis=prognosis, calibration=[fit]
     )
+
+
+def of_cohort(y: Floats, held: pd.DataFrame, horizon: float, unit: str | None) -> dict[str, Any]:
+    """Give the risk groups of one cohort, all of whose patients one model scored."""
+    names = list(held.groupby("risk_group")["score"].min().sort_values().index)
+    ticks = risk.axis_ticks(y, unit)
+    return {
+        "n_cases": int(had_event(y).sum()),
+        "risk_groups": list(risk.risk_groups(y, held, names, horizon, ticks)),
+        "ticks": ticks,
+        "time_unit": unit,
+        "horizon": horizon,
+        "hazard_ratio": _hazard_ratio(pd.Index(names).get_indexer(held["risk_group"]), y),
+    }
 
 
 def _clinical(validated: Validated) -> pd.DataFrame | None:

@@ -67,7 +67,7 @@ class TimeToEvent:
         scores = held["score"].to_numpy()
         case, control = at_horizon(y, self.horizon)
         compared = {"c_index": pairs.harrell_pairs(*follow_up(y[None]))}
-        if decided := "risk" in held:
+        if "risk_group" in held:
             event_free = (control > 0).astype(np.int64)
             compared["c_index_uno"] = pairs.uno_pairs(*follow_up(y))
             compared["auc"] = [pairs.Pairs(event_free[None], case[None], control[None])]
@@ -78,7 +78,7 @@ class TimeToEvent:
                 sides = (kinds[0].lead[0], kinds[0].trail[0])
                 counts = (ranking.count_groups(groups[side > 0]) for side in sides)
                 found[name] = Measured(tally[:, 0] / tally[:, 1], ranking.effective_pairs(*counts))
-        if decided and case.any() and control.any():
+        if "risk" in held and case.any() and control.any():
             known = case + control
             errors = known * (risk_by_horizon(held) - (case > 0)) ** 2
             brier = weights @ errors / (weights @ known)

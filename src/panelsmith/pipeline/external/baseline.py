@@ -35,9 +35,7 @@ def against_covariates(
         return CovariateComparison()
     key = problem.task.headline
     terms = covariate_terms(model, samples)
-    values = problem.x.raw(problem.x.features)
-    usual = np.tile(terms.mean(axis=0), (len(samples), 1))
-    of_panel = as_held_out(model, problem, model.scorer.score(values, usual))
+    of_panel = of_markers_alone(model, problem, samples)
     metrics = {f"{key}_panel": intervals.of_frozen(problem, of_panel)[key]}
     if model.clinical is None:
         message = (
@@ -45,7 +43,16 @@ def against_covariates(
             "add here is unknown. Train it again to get that."
         )
         return CovariateComparison(metrics, notices=[Notice("no-clinical-model", message)])
-    alone = as_held_out(model.clinical, problem, model.clinical.scorer.score(values[:0], terms))
+    alone = as_held_out(
+        model.clinical, problem, model.clinical.scorer.score(np.empty((0, len(terms))), terms)
+    )
     metrics[f"{key}_clinical"] = intervals.of_frozen(problem, alone)[key]
     first, second = (intervals.measure(problem, each)[key] for each in (held, alone))
     return CovariateComparison(metrics, intervals.difference(first, second, inflation=1.0), alone)
+
+
+def of_markers_alone(model: PanelModel, problem: Problem, samples: pd.DataFrame) -> pd.DataFrame:
+    """Predict from the markers, with every sample's covariates held at their means."""
+    usual = np.tile(covariate_terms(model, samples).mean(axis=0), (len(samples), 1))
+    values = problem.x.raw(problem.x.features)
+    return as_held_out(model, problem, model.scorer.score(values, usual))

@@ -9,10 +9,11 @@ import pandas as pd
 from panelsmith import assays
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Cohort
-from panelsmith.errors import InputError, NotEstimableError, Notice
+from panelsmith.errors import InputError, NotEstimableError, Notice, listing
 from panelsmith.learners.matrix import Matrix
 from panelsmith.model.panel_model import PanelModel
-from panelsmith.model.prediction import MIN_COVERAGE, NO_CALL, Prediction, is_too_little
+from panelsmith.model.prediction import NO_CALL, Prediction, is_too_little, least_coverage
+from panelsmith.model.signatures import ScoreDecision
 from panelsmith.options.commands import ValidateOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.outcomes.registry import outcome_for_model
@@ -94,16 +95,24 @@ class Performance:
         return self.metrics[self.problem.task.headline].value
 
 
+def as_validated(model: PanelModel, options: ValidateOptions) -> ValidateOptions:
+    """Let a signature score values far from its means: the outcomes will show how it fares."""
+    return replace(options, allow_shift=True) if model.is_signature else options
+
+
 def score_cohort(model: PanelModel, as_read: Cohort, options: ValidateOptions) -> ScoredCohort:
     """Score every sample, and set aside those that training saw or that got no call."""
+    options = as_validated(model, options)
     columns = outcome_for_model(model.decision, as_read.sheet_only(), options).columns
     adapted = adapted_if_needed(model, as_read, options, columns)
     model = adapted.model
     cohort = adapted.cohort
     labelled = outcome_for_model(model.decision, cohort.sheet_only(), options)
+    if model.is_signature:
+        labelled = labelled.for_signature()
     labelled = origin.with_origins(model, labelled)
     prediction = score(model, cohort, options)
-    coverage = _require_coverage(model, prediction)
+    coverage = require_coverage(model, prediction)
     ids = cohort.samples.index
     seen, notices = seen_in_training(
         model, as_read, cohort, prediction.measured, options.shared_ids
@@ -148,6 +157,8 @@ def measure_performance(scored: ScoredCohort, options: ValidateOptions) -> Perfo
         within=independence.batches.within,
     )
     held = as_held_out(scored.model, problem, scored.scores)
+    if isinstance(decision := scored.model.decision, ScoreDecision):
+        held = held.drop(columns="call").assign(**outcome.signature_calls(decision, scored.scores))
     metrics = intervals.of_frozen(problem, held)
     if outcome.task.headline not in metrics:
         raise _nothing_to_compare(scored)
@@ -184,7 +195,7 @@ def _check_independence(scored: ScoredCohort, options: ValidateOptions) -> Indep
     return check_independence(audited, matrix, scored.samples, scored.called, design, settled)
 
 
-def _require_coverage(model: PanelModel, prediction: Prediction) -> float:
+def require_coverage(model: PanelModel, prediction: Prediction) -> float:
     """Give the share of the panel that the cohort measures; refuse one too small for any call."""
     if model.encoder:
         return 1.0
@@ -192,14 +203,20 @@ def _require_coverage(model: PanelModel, prediction: Prediction) -> float:
         raise InputError("The model holds no marker, so there is nothing to validate.")
     measured = ~np.isnan(prediction.values).all(axis=1)
     share = float(1 - model.weight_shares[~measured].sum())
-    if is_too_little(share):
-        raise InputError(
-            f"The data has {measured.sum():,} of the model's {measured.size:,} features, "
-            f"{share:.0%} of the panel by weight, and a call needs {MIN_COVERAGE:.0%}. Train again "
-            "on the shared features, by adding --features-in NEW_DATA to the command that made "
-            "the model, and validate that model."
-        )
-    return share
+    least = least_coverage(model)
+    if not is_too_little(share, least):
+        return share
+    found = (
+        f"The data has {measured.sum():,} of the model's {measured.size:,} features, "
+        f"{share:.0%} of the panel by weight"
+    )
+    if model.is_signature:
+        absent = listing(np.array(model.features)[~measured].tolist())
+        raise NotEstimableError(f"{found}, and a score needs {least:.0%}. It lacks {absent}.")
+    raise NotEstimableError(
+        f"{found}, and a call needs {least:.0%}. Train again on the shared features, by adding "
+        "--features-in NEW_DATA to the command that made the model, and validate that model."
+    )
 
 
 def _nothing_to_compare(scored: ScoredCohort) -> NotEstimableError:

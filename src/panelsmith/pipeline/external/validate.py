@@ -1,4 +1,4 @@
-"""The stages of ``validate``: score the new cohort, measure, describe, and assemble the result."""
+"""The validation of a model in one cohort: its markers, its cautions, its record and its tables."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from panelsmith.cohort import Cohort, as_list
+from panelsmith.cohort import as_list
 from panelsmith.cohort.blocks import prefixes
 from panelsmith.describe.findings import Findings
 from panelsmith.describe.loci import Loci, StackedLoci
@@ -15,18 +15,19 @@ from panelsmith.errors import InputError, Notice
 from panelsmith.io import masks
 from panelsmith.io.images.outlines import OUTLINED
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.prediction import NO_CALL
+from panelsmith.model.signatures import ScoreDecision
 from panelsmith.options.commands import ValidateOptions
 from panelsmith.outcomes.base import Outcome, Scored
 from panelsmith.parallel import Pool
 from panelsmith.pipeline.external import origin, transfer
 from panelsmith.pipeline.external.baseline import CovariateComparison, against_covariates
+from panelsmith.pipeline.external.judged import Judged
 from panelsmith.pipeline.external.rediscovery import rediscover
 from panelsmith.pipeline.external.scored_cohort import (
     Performance,
     ScoredCohort,
-    measure_performance,
     measure_untouched,
-    score_cohort,
 )
 from panelsmith.pipeline.outputs import Output
 from panelsmith.report.extras.base import Predicted
@@ -35,7 +36,7 @@ from panelsmith.resampling import intervals
 from panelsmith.resampling.splits import MIN_CASES
 from panelsmith.results.common import Run
 from panelsmith.results.data import Data
-from panelsmith.results.external import External, Rediscovery, Transfer
+from panelsmith.results.external import External, Rediscovery, SignatureUse, Transfer
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +48,12 @@ class _MarkerFindings:
     sex_notices: list[Notice]
 
 
-def validate(
-    model: PanelModel, cohort: Cohort, options: ValidateOptions, run: Run, pool: Pool
-) -> Output:
-    """Test a frozen model on an independent cohort; return the record and its tables."""
-    _check_options(model, options)
-    scored = score_cohort(model, cohort, options)
-    performance = measure_performance(scored, options)
+def describe_validation(judged: Judged, run: Run, pool: Pool) -> Output:
+    """Describe a frozen model in one independent cohort; return the record and its tables."""
+    options = judged.options
+    scored = judged.scored
+    model = scored.model
+    performance = judged.performance
     problem = performance.problem
     held = performance.held
     markers = _describe_markers(scored, performance, options, pool)
@@ -76,7 +76,8 @@ def validate(
     return output
 
 
-def _check_options(model: PanelModel, options: ValidateOptions) -> None:
+def check_options(model: PanelModel, options: ValidateOptions) -> None:
+    """Refuse the options of a rediscovery that cannot be had, or was not asked for."""
     if model.encoder and options.rediscover:
         raise InputError("--rediscover looks for markers, and a model of images has none.")
     if model.types and options.rediscover:
@@ -172,13 +173,25 @@ def _record(
         coverage=scored.coverage,
         panel=markers.panel,
         rediscovery=markers.rediscovery,
+        signature=_signature_use(model, markers.panel),
         **extras.fields,
+    )
+
+
+def _signature_use(model: PanelModel, panel: list[Transfer]) -> SignatureUse | None:
+    if not isinstance(decision := model.decision, ScoreDecision):
+        return None
+    return SignatureUse(
+        standardised_by="cohort" if decision.in_cohort else "table",
+        cut_off=decision.cut_off,
+        missing=[marker.feature for marker in panel if not marker.coverage],
     )
 
 
 def _with_calls(record: External, outcome: Outcome, scored: Scored) -> External:
     """Add the calibration and the curves of this kind of outcome, and whether the calls failed."""
-    record = outcome.report_external(record, scored)
+    if not record.signature:
+        record = outcome.report_external(record, scored)
     if (failure := outcome.failed_calls(scored, record.metrics)) is None:
         return record
     message = (
@@ -238,4 +251,10 @@ def _predictions_table(scored: ScoredCohort, performance: Performance) -> pd.Dat
     group = pd.Series(first_of_group[groups], called)
     front = pd.DataFrame({"group": group, **outcome.observed_columns(outcome.of(ids))}, index=ids)
     table = front.join(scored.prediction.table.set_index("sample"))
+    if scored.model.is_signature:  # its calls take the outcome's words, and it may make none
+        calls = performance.held.filter(["risk_group", "call"]).set_axis(called)
+        uncalled = table["call"].where(table["call"] == NO_CALL)
+        table = table.drop(columns="call").join(calls)
+        if "call" in table:
+            table["call"] = table["call"].fillna(uncalled)
     return table.rename_axis("sample").reset_index()

@@ -10,7 +10,7 @@ from panelsmith.report import words
 from panelsmith.report.figures import canvas
 from panelsmith.report.figures.canvas import BLUE, COLOURS, HALF, INK, RED, SMALL, WIDE, Axes, Key
 from panelsmith.resampling.estimate import Estimate
-from panelsmith.results.common import Curve
+from panelsmith.results.curves import Curve
 from panelsmith.results.utility import CalibrationBin, SmoothCurve
 
 LINES = ("-", "--", "-.", ":")

@@ -12,6 +12,7 @@ from panelsmith.report.figures import canvas, curves
 from panelsmith.report.figures.canvas import AMBER, BLUE, Axes, Key
 from panelsmith.report.presenters.base import Presenter, Sections
 from panelsmith.resampling.estimate import Metrics
+from panelsmith.results.cohorts import CohortResult
 from panelsmith.results.common import Analysis
 from panelsmith.results.data import Data
 from panelsmith.results.external import External
@@ -32,6 +33,8 @@ class AmountPresenter(Presenter[Regression]):
     weak_below = 0.25  # errors are then nearly nine tenths of those of guessing the mean
     merit = "signed squared correlation"
     key = "r2"
+    ranking = "correlation"
+    effect_name = "difference"
     subgroup_metrics: ClassVar = {"r2": "R²", "rmse": "RMSE"}
     chance = 0.0
     intervals = "normal on the log scale of the error, or of the unexplained share of variance"
@@ -41,7 +44,7 @@ class AmountPresenter(Presenter[Regression]):
         match record:
             case Regression(target=target) | Scan(target=str(target)):
                 return cls(target)
-            case External() if record.agreement:
+            case External() if "r2" in record.metrics:
                 return cls(record.outcome)
         return None
 
@@ -76,8 +79,8 @@ class AmountPresenter(Presenter[Regression]):
             yield estimate_fact(name, record.metrics[key], forms[key])
 
     def sentences(self, record: Regression | External) -> Iterator[str]:
-        found = record.agreement
-        assert found
+        if not (found := record.agreement):
+            return
         form = self.forms([record.metrics])["rmse"]
         covered = words.percent(record.metrics["interval_coverage"].value)
         yield (
@@ -96,6 +99,18 @@ class AmountPresenter(Presenter[Regression]):
 
     def validation(self, record: External) -> Sections:
         return {"Performance": self._agreement(record, Basis.EXTERNAL)}
+
+    def meanings(self, record: External) -> dict[str, tuple[str, str]]:
+        found = next((each.agreement for each in record.by_cohort.values()), None)
+        return _meanings(self.topic, found)
+
+    def cohort_chart(self, cohort: CohortResult, basis: Basis) -> Chart:
+        [points] = cohort.curves.values()
+        key = Key(f"{words.capital(self.measure)} {words.interval(cohort.score)}", BLUE, "o")
+        ax = canvas.blank("The model's score", f"Observed {self.topic}", [key], **_FRAME)
+        canvas.dots(ax, np.array(points.x), np.array(points.y), key, alpha=0.7)
+        reading = "One point for each sample."
+        return Chart("observed-predicted", "Observed against predicted", reading, basis, ax)
 
     def methods(self, record: Regression) -> Iterator[str]:
         yield (
@@ -138,8 +153,28 @@ class AmountPresenter(Presenter[Regression]):
         )
 
 
-def _meanings(target: str, found: Agreement) -> dict[str, tuple[str, str]]:
+class CorrelationPresenter(AmountPresenter):
+    """The presenter of a signature's score, which is not in the unit of the amount."""
+
+    measure = key = "correlation"
+    weak_below = AmountPresenter.weak_below**0.5
+    subgroup_metrics: ClassVar = {"correlation": "Correlation"}
+    intervals = "normal on Fisher's scale"
+
+    @classmethod
+    def of(cls, record: Analysis) -> Self | None:
+        return cls(record.outcome) if isinstance(record, External) else None
+
+    def facts(self, record: Regression | External) -> Iterator[Fact]:
+        yield from ()
+
+    def lines(self, record: Regression | External) -> Iterator[str]:
+        yield from ()
+
+
+def _meanings(target: str, found: Agreement | None) -> dict[str, tuple[str, str]]:
     """Give each metric's name and meaning, in the order of the table."""
+    level = f"{100 * found.coverage:g}% " if found else ""
     return {
         "r2": ("R²", f"Share of the variance of {target} explained; below 0, the mean does better"),
         "r2_clinical": ("R², covariates alone", "The same for a model without markers"),
@@ -151,7 +186,7 @@ def _meanings(target: str, found: Agreement) -> dict[str, tuple[str, str]]:
         "calibration_slope": ("Calibration slope", "1 is ideal; below it, predictions overshoot"),
         "interval_coverage": (
             "Interval coverage",
-            f"Share of samples within their {100 * found.coverage:g}% prediction interval",
+            f"Share of samples within their {level}prediction interval",
         ),
     }
 

@@ -7,9 +7,10 @@ from typing import ClassVar, Generic, Self, TypeVar
 
 from panelsmith.errors import Notice
 from panelsmith.report import words
-from panelsmith.report.blocks import Block, Fact
+from panelsmith.report.blocks import Basis, Block, Chart, Fact
 from panelsmith.report.guidelines import Guideline
 from panelsmith.resampling.estimate import Estimate, Metrics
+from panelsmith.results.cohorts import CohortResult
 from panelsmith.results.common import Analysis, PanelAnalysis, shown_to_work
 from panelsmith.results.data import Data
 from panelsmith.results.external import External
@@ -50,6 +51,10 @@ class Presenter(ABC, Generic[Panel]):
     """Completes "The 95% intervals are ..."."""
     raised: ClassVar[str] = "the score"
     """What a positive weight raises."""
+    ranking: ClassVar[str]
+    """The name of the metric by which scores of any scale are compared."""
+    effect_name: ClassVar[str]
+    """What a regression of the outcome gives for a term."""
     guideline: ClassVar[Guideline | None] = None
     """The reporting guideline for this kind of study, beside TRIPOD+AI."""
 
@@ -84,6 +89,8 @@ class Presenter(ABC, Generic[Panel]):
         score = self.whole(record.metrics)
         if score is None or record.is_empty:
             return False
+        if record.meta_analysis:  # the question is of the studies at hand
+            score = record.meta_analysis.common
         return shown_to_work(record.permutation, score, record.gain, self.chance)
 
     @property
@@ -198,7 +205,19 @@ class Presenter(ABC, Generic[Panel]):
 
     @abstractmethod
     def validation(self, record: External) -> Sections:
-        """Show a frozen model's performance in an independent cohort."""
+        """Show a calibrated model's performance in one independent cohort."""
+
+    @abstractmethod
+    def meanings(self, record: External) -> dict[str, tuple[str, str]]:
+        """Give the name and meaning of each metric of a signature, or of several cohorts."""
+
+    @abstractmethod
+    def cohort_chart(self, cohort: CohortResult, basis: Basis) -> Chart:
+        """Draw one cohort's curves."""
+
+    def in_cohort(self, record: External) -> Iterable[Block]:
+        """Show what else matters of a calibrated model in one of several cohorts."""
+        return ()
 
     # The methods paragraph
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from panelsmith.report.presenters.amounts import AmountPresenter
+from panelsmith.report.presenters.amounts import AmountPresenter, CorrelationPresenter
 from panelsmith.report.presenters.base import Presenter
 from panelsmith.report.presenters.classes.several import SeveralClassPresenter
 from panelsmith.report.presenters.classes.two import TwoClassPresenter
@@ -14,6 +14,7 @@ PRESENTERS: tuple[type[Presenter[Any]], ...] = (
     SeveralClassPresenter,
     SurvivalPresenter,
     AmountPresenter,
+    CorrelationPresenter,
 )
 
 

@@ -8,7 +8,7 @@ from panelsmith.report.blocks import Cell, Fact, NameList, estimate_fact
 from panelsmith.report.extras.registry import EXTRAS
 from panelsmith.report.first_page import Answer
 from panelsmith.report.presenters.registry import presenter_of
-from panelsmith.report.sections import plasma
+from panelsmith.report.sections import cohorts, plasma
 from panelsmith.report.sections.scales import adapts
 from panelsmith.results.classification import markers_to_measure
 from panelsmith.results.common import LEAST_PERMUTATIONS, PanelAnalysis
@@ -138,6 +138,7 @@ def _how_well(record: PanelAnalysis) -> Iterator[str]:
         yield f"Each sample was scored by a model that had seen {seen}."
     else:
         yield "Each sample was scored by a model that had not seen it."
+    yield from cohorts.sentences(record)
     yield presenter.yardstick
     yield from verdict.comparable(record)
     if record.gain and (alone := presenter.headlines(record).get("covariates alone")):

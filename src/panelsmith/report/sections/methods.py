@@ -6,7 +6,7 @@ from panelsmith import assays
 from panelsmith.report import verdict, words
 from panelsmith.report.blocks import Block, Text
 from panelsmith.report.presenters.registry import presenter_of
-from panelsmith.report.sections import images, plasma
+from panelsmith.report.sections import cohorts, images, plasma
 from panelsmith.report.sections.account import by_reason
 from panelsmith.report.sections.scales import (
     METHODS,
@@ -191,7 +191,11 @@ def _splits(record: PanelAnalysis) -> Iterator[str]:
     )
     if procedure.grouped_by:
         yield f"Samples linked by {words.series(procedure.grouped_by)} were never split."
-    yield from presenter_of(record).headline_method(record)
+    yield from (
+        cohorts.methods(record)
+        if record.meta_analysis
+        else presenter_of(record).headline_method(record)
+    )
     if procedure.chosen_on == "these":
         yield (
             "The final panel was fitted to a list of features chosen on these samples; the "

@@ -22,6 +22,9 @@ def markers(record: External) -> Iterator[Block]:
         return
     presenter = presenter_of(record)
     panel = sorted(record.panel, key=lambda marker: -marker.weight)
+    if record.signature or record.by_cohort:
+        yield from _by_effect(record, panel)
+        return
     heads = ["Feature", "Gene", "Class", "Weight", "Measured", "Mean in training", "Mean here"]
     heads += ["Shift", "Effect in training", "Effect here", "Beside the others"]
     rows = [_row(marker, presenter.score_per_class) for marker in panel[:_MOST_ROWS]]
@@ -56,6 +59,30 @@ def markers(record: External) -> Iterator[Block]:
             Basis.EXTERNAL,
             bars.shifts([words.named(m) for m in shifted], [m.shift or 0.0 for m in shifted]),
         )
+
+
+def _by_effect(record: External, panel: Sequence[Transfer]) -> Iterator[Block]:
+    """Show only the effects, where there is no training's mean or no one cohort's to compare."""
+    presenter = presenter_of(record)
+    rows: list[Row] = []
+    for marker in panel[:_MOST_ROWS]:
+        expected = words.number(marker.training_effect, "+.2f")
+        if record.signature:
+            expected = "raises" if marker.training_effect > 0 else "lowers"
+        whole = _row(marker, presenter.score_per_class)
+        rows.append([*whole[:5], expected, *whole[-2:]])
+    heads = ["Feature", "Gene", "Class", "Weight", "Measured"]
+    heads += ["In the score" if record.signature else "Effect in training"]
+    heads += ["Effect, pooled" if record.meta_analysis else "Effect here", "Beside the others"]
+    note = (
+        f"An effect is the marker's correlation with {presenter.correlate}. Beside the others is "
+        "the same for its part of the score, after allowing for the rest: above 0 it helps."
+    )
+    if record.by_cohort:
+        note += " panel.tsv has each cohort's effects."
+    if len(rows) < len(panel):
+        note += f" These {_MOST_ROWS} have the largest weights."
+    yield filled(Table("Each marker", heads, rows, note, Basis.EXTERNAL, heads[:3]))
 
 
 def _row(marker: Transfer, several: bool) -> Row:

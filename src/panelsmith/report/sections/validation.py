@@ -1,17 +1,27 @@
 """A frozen model on an independent cohort: the answer, and the methods."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from panelsmith import assays
 from panelsmith.errors import Notice
 from panelsmith.report import verdict, words
-from panelsmith.report.blocks import Block, Cell, Fact, NameList, estimate_fact
+from panelsmith.report.blocks import (
+    Basis,
+    Block,
+    Cell,
+    Fact,
+    NameList,
+    estimate_fact,
+    metrics_table,
+)
 from panelsmith.report.first_page import Answer
+from panelsmith.report.presenters.base import Sections
 from panelsmith.report.presenters.registry import presenter_of
-from panelsmith.report.sections import adaptation, dilution, methods
+from panelsmith.report.sections import adaptation, cohorts, comparators, dilution, methods
 from panelsmith.report.sections.answer import further_facts, weaknesses
 from panelsmith.report.sections.scales import ADAPTATION, METHODS, scale
-from panelsmith.results.external import Calibration, External, Transfer
+from panelsmith.results.external import Calibration, External, SignatureUse, Transfer
 
 _MOST_CLASSES = 4  # named in a warning
 
@@ -19,8 +29,12 @@ _MOST_CLASSES = 4  # named in a warning
 def answer(record: External) -> Answer:
     """Open a validation's report."""
     presenter = presenter_of(record)
+    where = "these independent cohorts" if record.meta_analysis else "this independent cohort"
+    frozen = "Nothing was refitted: the weights and cut-offs are those of training."
     summary = [
-        "Nothing was refitted: the weights and cut-offs are those of training.",
+        *cohorts.sentences(record),
+        *comparators.sentences(record),
+        "Nothing was refitted: the weights are the table's." if record.signature else frozen,
         presenter.yardstick,
         *verdict.external_gain(record),
         *verdict.comparable(record),
@@ -30,7 +44,7 @@ def answer(record: External) -> Answer:
     ]
     return Answer(
         conclusion=_lead(record),
-        standing="It worked in this independent cohort.",
+        standing=f"It worked in {where}.",
         facts=list(_facts(record)),
         summary=summary,
         details=[*adaptation.details(record.adapted), *verdict.rediscovered(record)],
@@ -40,17 +54,38 @@ def answer(record: External) -> Answer:
     )
 
 
+def performance(record: External) -> Sections:
+    """Show the performance: in full for a calibrated model in one cohort, else only the metrics."""
+    presenter = presenter_of(record)
+    if not (record.signature or record.by_cohort):
+        return presenter.validation(record)
+    forms = presenter.forms([record.metrics])
+    table = metrics_table(record.metrics, presenter.meanings(record), Basis.EXTERNAL, forms)
+    if record.meta_analysis:
+        note = "Each metric is pooled over the cohorts that have it; cohorts.tsv has their own."
+        table = replace(table, title="Pooled performance", note=note)
+    return {"Performance": [table]}
+
+
 def _facts(record: External) -> Iterator[Fact]:
     """Give the numbers at the top of the page."""
     presenter = presenter_of(record)
-    measure = words.capital(presenter.measure)
+    measure = words.capital(verdict.measure(record))
     yield estimate_fact(measure, verdict.headline(record))
     if untouched := presenter.whole(record.untouched):
         yield estimate_fact(f"{measure}, not adapted", untouched)
+    if found := record.meta_analysis:
+        yield Fact("Cohorts", f"{found.n_cohorts:,}", f"I² {found.i2:.0%}")
     yield from further_facts(record, with_calls=True)
+    if random := record.random_signatures:
+        yield Fact("Random panels as good", words.percent(random.p), f"of {random.n:,}")
     yield Fact("No call", f"{len(record.no_call):,}", f"of {verdict.n_offered(record):,}")
     if not assays.of(record.data).pictured:
-        yield Fact("Panel measured", words.percent(record.coverage), "by weight")
+        yield Fact(
+            "Panel measured",
+            words.percent(record.coverage),
+            "by weight, at least" if record.by_cohort else "by weight",
+        )
 
 
 def _panel(record: External) -> NameList | None:
@@ -75,33 +110,36 @@ def _lead(record: External) -> str:
     """Give the opening sentence."""
     presenter = presenter_of(record)
     score = verdict.headline(record)
-    model = f"In this cohort the frozen {verdict.subject(record)}"
+    found = record.meta_analysis
+    where = f"{found.n_cohorts:,} cohorts" if found else "this cohort"
+    model = f"In {where} the frozen {verdict.subject(record)}"
     if record.untouched:
-        model = (
-            f"Adapted to this cohort's scale without its outcomes, the {verdict.subject(record)}"
-        )
+        scale = "each cohort's scale where needed," if found else "this cohort's scale"
+        model = f"Adapted to {scale} without its outcomes, the {verdict.subject(record)}"
     if record.covariates and record.panel:
         model += " with its covariates"
     failure = record.failed_calls
-    if score.low <= presenter.chance:
+    if not verdict.beats_chance(record):
         return (
-            f"{model} was not shown to do better than chance: its {presenter.measure} "
+            f"{model} was not shown to do better than chance: its {verdict.measure(record)} "
             f"may lie anywhere from {words.bounds(score, '.2f')}"
             + (f", and {failure}." if failure else ".")
         )
-    reached = (
-        f"{words.with_article(presenter.measure)} of {score.value:.3f}{verdict.within(record)}"
-    )
+    measure = words.with_article(verdict.measure(record))
+    reached = f"{measure} of {score.value:.3f}{verdict.within(record)}"
     if failure:
         reached += f", but {failure}"
-    return " ".join(
-        [f"{model} reached {reached}.", *verdict.composition(record), *presenter.weakness(record)]
-    )
+    buts = [
+        *comparators.verdicts(record),
+        *verdict.composition(record),
+        *presenter.weakness(record),
+    ]
+    return " ".join([f"{model} reached {reached}.", *buts])
 
 
 def _distrust(record: External) -> Iterator[Notice]:
     """Give the cautions that the report adds to the warnings of the run."""
-    ranks_patients = verdict.headline(record).low > presenter_of(record).chance
+    ranks_patients = verdict.beats_chance(record)
     if ranks_patients:
         yield from weaknesses(record)
     if record.model_simulated and not record.data.simulated:
@@ -109,12 +147,21 @@ def _distrust(record: External) -> Iterator[Notice]:
     if record.no_call:
         message = "The metrics leave out the samples without a call, which may be the hard ones."
         yield Notice("uncalled", message)
-    if off := [words.brief(fit.name) for fit in record.calibration if _miscalibrated(fit)]:
+    parts = record.by_cohort or {"": record}
+    fits = [
+        (name, fit)
+        for name, part in parts.items()
+        for fit in part.calibration
+        if _miscalibrated(fit)
+    ]
+    if off := list(dict.fromkeys(words.brief(fit.name) for _, fit in fits)):
+        names = dict.fromkeys(words.brief(name) for name, _ in fits)
+        where = f"in {words.series(names, _MOST_CLASSES)}" if record.by_cohort else "here"
         which = f"probabilities of {words.series(off, _MOST_CLASSES)}"
         if not record.data.classes:
             which = "predicted risks"
         ranks = ", though the ranking of patients may hold" if ranks_patients else ""
-        message = f"The {which} cannot be taken at face value here (see Calibration){ranks}."
+        message = f"The {which} cannot be taken at face value {where} (see Calibration){ranks}."
         yield Notice("miscalibrated", message)
     message = (
         "This counts as a validation only if the model was fixed before this cohort was seen. The "
@@ -145,14 +192,19 @@ def method(record: External) -> Iterator[Block]:
         steps.append(f"The model takes {unit}{kind}.")
     if record.adapted:
         steps.append(ADAPTATION)
+    if record.signature:
+        steps += _signature_method(record.signature, survival=record.data.n_events is not None)
     if record.coverage < 1:
-        steps.append("Training medians stood in for the markers that were not measured.")
+        stand_in = "Their means" if record.signature else "Training medians"
+        steps.append(f"{stand_in} stood in for the markers that were not measured.")
     linked = f", linked by {words.series(record.grouped_by)}" if record.grouped_by else ""
     steps.append(
         f"The 95% intervals are {presenter.intervals}, with the variance from a Bayesian "
         f"bootstrap of independent groups of samples{linked}."
     )
-    steps += presenter.validation_methods(record)
+    if not record.signature:
+        steps += presenter.validation_methods(next(iter(record.by_cohort.values()), record))
+    steps += [*cohorts.methods(record), *comparators.methods(record)]
     if record.gain:
         steps.append("The covariates' own model was also fitted in training, and frozen.")
     if found := record.rediscovery:
@@ -162,3 +214,13 @@ def method(record: External) -> Iterator[Block]:
             f"model's tested against a hypergeometric draw from {found.n_candidates:,} features."
         )
     yield from methods.paragraphs(record, steps)
+
+
+def _signature_method(used: SignatureUse, *, survival: bool) -> Iterator[str]:
+    """Say how a table of weights gave scores and groups."""
+    how = "within each cohort" if used.standardised_by == "cohort" else "by the table's mean and SD"
+    yield f"The score was the weighted sum of the features, each standardised {how}."
+    if used.cut_off is not None:
+        yield f"A score above {used.cut_off:g} was called high."
+    elif survival:
+        yield "Risk groups were the halves of each cohort by that score."

@@ -10,9 +10,10 @@ from panelsmith.report.figures import curves
 from panelsmith.report.guidelines import STARD
 from panelsmith.report.presenters.base import Panel, Presenter
 from panelsmith.report.presenters.calibration import slopes_table
+from panelsmith.results.cohorts import CohortResult
 from panelsmith.results.external import External
 
-_MOST_PLOTS = 8  # of calibration, one for each class
+_MOST_PLOTS = 8  # classes with a calibration plot or a curve of their own
 _SAY_NOTHING = {
     *("positive", "negative", "pos", "neg", "high", "low", "rest", "other"),
     *("label", "class", "status", "group", "outcome", "target"),
@@ -25,7 +26,19 @@ class ClassPresenter(Presenter[Panel]):
     product = "Diagnostic panel"
     key = "auc"
     weak_below = 0.7  # the usual least for acceptable discrimination
+    effect_name = "odds ratio"
     guideline = STARD
+
+    def cohort_chart(self, cohort: CohortResult, basis: Basis) -> Chart:
+        lines = {words.short(name, 24): curve for name, curve in cohort.curves.items()}
+        if len(lines) == 1:
+            lines = {f"AUC {words.interval(cohort.score)}": next(iter(lines.values()))}
+        reading = "The nearer the upper left corner, the better; the dashed diagonal is chance."
+        if len(lines) > _MOST_PLOTS:
+            reading += f" The first {_MOST_PLOTS} classes are shown."
+        return Chart(
+            "roc", "ROC curve", reading, basis, curves.roc(dict([*lines.items()][:_MOST_PLOTS]))
+        )
 
     def validation_methods(self, record: External) -> Iterator[str]:
         yield "Calibration slopes came from logistic regression on the log-odds."

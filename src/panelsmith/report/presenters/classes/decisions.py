@@ -31,18 +31,18 @@ def of_panel(found: Utility) -> Iterator[Block]:
         f"({words.percent(found.cohort.prevalence)} positive), which is "
         f"{population.threshold:.4g} where {share} are positive. Both give the same calls."
     )
-    yield _screening(found.screening, share)
+    yield screening(found.screening, population.prevalence, Basis.HELD_OUT)
     where = f", hypothetical, at {share}"
     yield _cost(population, found.miss_cost, where)
     yield _benefit(population, "decision-curve-population", where)
 
 
-def in_screening(found: Utility) -> Iterator[str]:
+def in_screening(strategies: list[Strategy], prevalence: float) -> Iterator[str]:
     """Say how many positive calls would be right at the prevalence that was given."""
-    panel = next((each for each in found.screening if each.kind == "panel"), None)
-    if found.population and panel and panel.ppv:
+    panel = next((each for each in strategies if each.kind == "panel"), None)
+    if panel and panel.ppv:
         yield (
-            f"Where {_share(found.population.prevalence)} have the disease, about "
+            f"Where {_share(prevalence)} have the disease, about "
             f"{words.percent(panel.ppv.value)} of positive calls would be right."
         )
 
@@ -88,8 +88,9 @@ def _benefit(
     )
 
 
-def _screening(strategies: list[Strategy], share: str) -> Table:
-    """Tabulate who would get a biopsy under each strategy, at the prevalence ``share``."""
+def screening(strategies: list[Strategy], prevalence: float, basis: Basis) -> Table:
+    """Tabulate who would get a biopsy under each strategy."""
+    share = _share(prevalence)
     note = (
         "Tissue and case-control data flatter a screening test: expect worse in people without "
         "symptoms. PPV and NPV are the shares of positive and of negative calls that are right; "
@@ -103,7 +104,7 @@ def _screening(strategies: list[Strategy], share: str) -> Table:
     title = f"Hypothetical screening of {PEOPLE:,} people, {share} of them positive"
     heads = ["Who gets a biopsy", "Sensitivity", "Specificity", "Cases found", "Cases missed"]
     heads += ["False alarms", "Biopsies", "PPV", "NPV"]
-    return Table(title, heads, [_row(one) for one in strategies], note, Basis.HELD_OUT)
+    return Table(title, heads, [_row(one) for one in strategies], note, basis)
 
 
 def _row(one: Strategy) -> Row:

@@ -54,7 +54,7 @@ _LEAST_RANGE = 0.005  # of the classes' AUCs; a smaller one is not worth a sente
 class SeveralClassPresenter(ClassPresenter[ClassPanel]):
     """The presenter of three classes or more, each with its own score."""
 
-    measure = "macro ROC AUC"
+    measure = ranking = "macro ROC AUC"
     main_figures = ("class-sensitivity", "confusion")
     call_metrics: ClassVar = {"accuracy": "Accuracy", "top_two_accuracy": "Top-two accuracy"}
     subgroup_metrics: ClassVar = {"accuracy": "Accuracy", "auc": "Macro ROC AUC"}
@@ -67,7 +67,7 @@ class SeveralClassPresenter(ClassPresenter[ClassPanel]):
         match record:
             case ClassPanel(label=label) | Scan(label=str(label), positive=None):
                 return cls(label)
-            case External() if record.several_classes:
+            case External() if record.data.classes:
                 return cls(record.outcome)
         return None
 
@@ -102,9 +102,11 @@ class SeveralClassPresenter(ClassPresenter[ClassPanel]):
         return [one.name for one in record.classes] if len(record.classes) <= _MOST_MEANS else []
 
     def weakness(self, record: ClassPanel | External) -> list[str]:
+        if not (found := _by_class(record)):
+            return []
         missed = [
             f"{words.short(one.name)} (sensitivity {share.value:.2f})"
-            for one in _by_class(record).classes
+            for one in found.classes
             if (share := one.metrics.get("sensitivity")) and share.value < _LEAST_SENSITIVITY
         ]
         return [f"It cannot reliably find {words.series(missed, _MOST_NAMES)}."] if missed else []
@@ -114,7 +116,8 @@ class SeveralClassPresenter(ClassPresenter[ClassPanel]):
         if not record.confounding:
             right = words.percent(record.metrics["accuracy"].value)
             yield f"It named the right class for {right} of the samples."
-        yield from weak_spots(found.classes, found.confusion)
+        if found:
+            yield from weak_spots(found.classes, found.confusion)
 
     def lines(self, record: ClassPanel | External) -> Iterator[str]:
         yield from call_lines(record, ", averaged over classes")
@@ -139,10 +142,14 @@ class SeveralClassPresenter(ClassPresenter[ClassPanel]):
         return {"Shared and specific markers": _marker_use(record)}
 
     def validation(self, record: External) -> Sections:
-        return {
-            "Performance": _class_by_class(record.metrics, _by_class(record), Basis.EXTERNAL, 1),
-            "Calibration": external_calibration(record),
-        }
+        return {"Performance": self.in_cohort(record), "Calibration": external_calibration(record)}
+
+    def meanings(self, record: External) -> dict[str, tuple[str, str]]:
+        return _MEANINGS
+
+    def in_cohort(self, record: External) -> Iterator[Block]:
+        assert record.several_classes
+        return _class_by_class(record.metrics, record.several_classes, Basis.EXTERNAL, 1)
 
     def methods(self, record: ClassPanel) -> Iterator[str]:
         yield (
@@ -161,11 +168,9 @@ class SeveralClassPresenter(ClassPresenter[ClassPanel]):
         )
 
 
-def _by_class(record: ClassPanel | External) -> ClassPanel | SeveralClassValidation:
-    """Return the part of the record that holds ``classes`` and ``confusion``."""
-    found = record.several_classes if isinstance(record, External) else record
-    assert found
-    return found
+def _by_class(record: ClassPanel | External) -> ClassPanel | SeveralClassValidation | None:
+    """Return the part with ``classes`` and ``confusion``, which pooled cohorts lack."""
+    return record.several_classes if isinstance(record, External) else record
 
 
 def _calibration(classes: Sequence[ClassResult]) -> Iterator[Chart]:

@@ -34,7 +34,7 @@ class TwoClassPresenter(ClassPresenter[Classification]):
     positive: str
     negative: str
 
-    measure = "ROC AUC"
+    measure = ranking = "ROC AUC"
     main_figures = ("roc",)
     call_metrics: ClassVar = {"sensitivity": "Sensitivity", "specificity": "Specificity"}
     subgroup_metrics: ClassVar = call_metrics | {"auc": "ROC AUC"}
@@ -46,6 +46,8 @@ class TwoClassPresenter(ClassPresenter[Classification]):
                 return cls(record.label, record.positive, record.negative)
             case External(two_classes=TwoClassValidation() as two):
                 return cls(record.outcome, two.positive, two.negative)
+            case External(data=Data(classes=dict(classes))) if len(classes) == 2:
+                return cls(record.outcome, *classes)
             case Scan(label=str(label), positive=str(positive), negative=str(negative)):
                 return cls(label, positive, negative)
         return None
@@ -113,7 +115,10 @@ class TwoClassPresenter(ClassPresenter[Classification]):
                 f"{words.short(self.negative)} samples correctly."
             )
         if isinstance(record, Classification):
-            yield from decisions.in_screening(record.utility)
+            if population := record.utility.population:
+                yield from decisions.in_screening(record.utility.screening, population.prevalence)
+        elif record.prevalence:
+            yield from decisions.in_screening(record.screening, record.prevalence)
         yield from origin.sentences(record.origin)
 
     def poor_calls(self, record: Classification | External) -> Iterator[Notice]:
@@ -160,6 +165,13 @@ class TwoClassPresenter(ClassPresenter[Classification]):
             "Calibration": external_calibration(record),
             "Clinical decisions": decisions.of_validation(two),
         }
+
+    def meanings(self, record: External) -> dict[str, tuple[str, str]]:
+        return self._meanings()
+
+    def in_cohort(self, record: External) -> Iterator[Block]:
+        yield from origin.section(record.origin, Basis.EXTERNAL)
+        yield from external_calibration(record)
 
     def tuned_by(self, record: Classification) -> str:
         if _rule(record)[0] == "specificity":

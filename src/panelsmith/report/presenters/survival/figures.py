@@ -22,7 +22,8 @@ from panelsmith.report.figures.canvas import (
 from panelsmith.report.figures.estimates import intervals
 from panelsmith.report.figures.ticks import place
 from panelsmith.resampling.estimate import Estimate
-from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm, RiskGroup
+from panelsmith.results.curves import RiskGroup
+from panelsmith.results.survival import YEAR, CalibrationPoint, CoxTerm
 from panelsmith.results.utility import SmoothCurve
 
 _BETWEEN = (GREEN, AMBER, QUIET)  # for the groups between the lowest and the highest

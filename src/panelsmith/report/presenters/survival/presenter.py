@@ -13,11 +13,14 @@ from panelsmith.report.presenters.base import Presenter, Sections
 from panelsmith.report.presenters.calibration import RISK_SLOPE, slopes_table
 from panelsmith.report.presenters.survival import figures, horizon, subset_search
 from panelsmith.resampling.estimate import Estimate, Metrics
+from panelsmith.results.cohorts import CohortResult
 from panelsmith.results.common import Analysis
 from panelsmith.results.data import Data
 from panelsmith.results.external import External
 from panelsmith.results.scan import Scan
-from panelsmith.results.survival import Prognosis, Survival, TimeRoc
+from panelsmith.results.survival import AtHorizon, Prognosis, Survival, TimeRoc
+
+_INTERCEPT = "The intercept is the log of observed over expected events by the horizon."
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,8 @@ class SurvivalPresenter(Presenter[Survival]):
     stratum: str | None = None
 
     product = "Prognostic signature"
-    measure = "C-index"
+    measure = ranking = "C-index"
+    effect_name = "hazard ratio"
     main_figures = ("kaplan-meier",)
     weak_below = 0.6  # stage alone usually does better
     key = "c_index"
@@ -43,7 +47,7 @@ class SurvivalPresenter(Presenter[Survival]):
         match record:
             case Survival():
                 return cls(record.endpoint, record.stratum)
-            case External() if record.prognosis:
+            case External() if record.prognosis or record.data.n_events is not None:
                 return cls(record.outcome)
             case Scan(endpoint=str(endpoint)):
                 return cls(endpoint)
@@ -83,12 +87,13 @@ class SurvivalPresenter(Presenter[Survival]):
 
     def sentences(self, record: Survival | External) -> Iterator[str]:
         found = record.prognosis if isinstance(record, External) else record
-        assert found
-        if not record.confounding:  # or the groups' contrast is partly the batches', and flatters
+        if found and not record.confounding:  # or the groups' contrast is partly the batches'
             yield from horizon.risks_in_words(found)
 
     def performance(self, record: Survival) -> Sections:
-        meanings = _meanings(record, bool(record.procedure.covariates))
+        meanings = _meanings(
+            horizon.when(record), record.at_horizon, bool(record.procedure.covariates)
+        )
         return {
             "Performance": [
                 metrics_table(record.metrics, meanings, Basis.HELD_OUT),
@@ -106,8 +111,9 @@ class SurvivalPresenter(Presenter[Survival]):
     def validation(self, record: External) -> Sections:
         found = record.prognosis
         assert found
-        meanings = _meanings(found, bool(record.covariates and record.panel))
-        note = "The intercept is the log of observed over expected events by the horizon."
+        meanings = _meanings(
+            horizon.when(found), found.at_horizon, bool(record.covariates and record.panel)
+        )
         return {
             "Performance": [
                 metrics_table(record.metrics, meanings, Basis.EXTERNAL),
@@ -115,11 +121,37 @@ class SurvivalPresenter(Presenter[Survival]):
                 *_time_roc(found.time_roc, found.time_unit, Basis.EXTERNAL),
             ],
             "Calibration": [
-                *slopes_table(record.calibration, note),
+                *slopes_table(record.calibration, _INTERCEPT),
                 *horizon.calibration(found, record.calibration[0].bands, Basis.EXTERNAL),
             ],
             "Clinical decisions": horizon.decisions(found, Basis.EXTERNAL),
         }
+
+    def meanings(self, record: External) -> dict[str, tuple[str, str]]:
+        first = next(each for each in record.cohorts if each.score)
+        when = words.duration(first.horizon or 0.0, first.time_unit)
+        return _meanings(when, None, bool(record.covariates and record.panel))
+
+    def cohort_chart(self, cohort: CohortResult, basis: Basis) -> Chart:
+        test = ""
+        if cohort.hazard_ratio:
+            ends = ", highest against lowest," if len(cohort.risk_groups) > 2 else ""
+            test = f"Hazard ratio{ends} {words.interval(cohort.hazard_ratio, '.2f')}"
+        reading = "The risk groups were formed without these outcomes. Bands are 95% intervals."
+        if any(group.competing for group in cohort.risk_groups):
+            reading += (
+                " The curves are cumulative incidences, the thin ones of the competing event."
+            )
+        axes = figures.kaplan_meier(cohort.risk_groups, cohort.ticks, cohort.time_unit, test)
+        title = f"{words.capital(endpoint_in_words(self.name))} by risk group"
+        return Chart("kaplan-meier", title, reading, basis, axes)
+
+    def in_cohort(self, record: External) -> Iterator[Block]:
+        assert record.prognosis
+        yield from slopes_table(record.calibration, _INTERCEPT)
+        yield from horizon.calibration(
+            record.prognosis, record.calibration[0].bands, Basis.EXTERNAL
+        )
 
     def methods(self, record: Survival) -> Iterator[str]:
         yield (
@@ -145,12 +177,11 @@ class SurvivalPresenter(Presenter[Survival]):
         return f"in its own model ({test} test, Efron's ties)"
 
 
-def _meanings(found: Prognosis, adjusted: bool) -> dict[str, tuple[str, str]]:
+def _meanings(when: str, seen: AtHorizon | None, adjusted: bool) -> dict[str, tuple[str, str]]:
     """Give each metric's name and meaning, in the order of the table."""
-    when = horizon.when(found)
     errors = "Mean squared error of the predicted risks"
-    if found.at_horizon:
-        errors += f"; one risk for everybody scores {found.at_horizon.null_brier:.3f}"
+    if seen:
+        errors += f"; one risk for everybody scores {seen.null_brier:.3f}"
     pairs = "How often, of two patients, the one with the earlier event has the higher score"
     alone = ("C-index, panel alone", "The same for the markers' part of the score")
     model = "; whole model" if adjusted else ""
