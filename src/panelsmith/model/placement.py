@@ -152,7 +152,7 @@ def _judge_scale(found: Match, name: str, *, refuse: bool) -> list[Notice]:
         return []
     finding = (
         f"{f'The study {name!r}' if name else 'The data'} is not on the scale of "
-        f"{found.laboratory.name}: its markers are off by {found.misfit:.1f} SDs, which no mix of "
+        f"{found.laboratory.name}: its values are off by {found.misfit:.1f} SDs, which no mix of "
         "patients explains."
     )
     if found.misfit < OTHER_SCALE or not refuse:

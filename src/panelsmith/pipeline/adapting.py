@@ -319,7 +319,8 @@ def _shifts(model: PanelModel, found: Prediction, studies: dict[str, Ints]) -> d
     means = np.nan_to_num([moved.iloc[rows].mean() for rows in studies.values()])
     farthest = np.take_along_axis(means, np.abs(means).argmax(axis=0)[None], axis=0)[0]
     order = np.argsort(-np.abs(farthest), stable=True)
-    return {model.features[population.markers[k]]: float(farthest[k]) for k in order}
+    names = _value_names(model)
+    return {names[population.markers[k]]: float(farthest[k]) for k in order}
 
 
 def _scale_table(model: PanelModel) -> pd.DataFrame:

@@ -121,7 +121,7 @@ def _of_dilution(record: DilutionSeries) -> Sections:
 
 def _of_adaptation(record: Adaptation) -> Sections:
     return {
-        "The scale of each marker": adaptation.markers(record),
+        f"The scale of each {adaptation.noun(record)}": adaptation.markers(record),
         "What was left out": account.exclusions(record),
         "Methods": methods.paragraphs(record, [scales.ADAPTATION]),
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from panelsmith import assays
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Cell, Chart, Fact, NameList, Text
 from panelsmith.report.figures import bars
@@ -12,10 +13,15 @@ _MORE = 4  # times the samples, which halve a standard error
 _MOST_NAMED = 3  # laboratories, in a sentence
 
 
+def noun(record: Adaptation) -> str:
+    """Name what was brought to the model's scale."""
+    return "image feature" if assays.of(record.data).pictured else "marker"
+
+
 def conclusion(record: Adaptation) -> str:
     """Give the opening sentence."""
     names = words.series([words.short(each.name) for each in record.scales], _MOST_NAMED)
-    text = f"The scale of {words.count(record.n_markers, 'marker')} was learned for {names}"
+    text = f"The scale of {words.count(record.n_markers, noun(record))} was learned for {names}"
     if all(each.trusted for each in record.scales):
         return f"{text}, and the new model scores one patient from there."
     return f"{text}, but the cut-off cannot be trusted."
@@ -49,32 +55,35 @@ def details(scales: Sequence[AdaptedScale]) -> Iterator[str]:
 
 def answer(record: Adaptation) -> Answer:
     """Open an adaptation's report."""
+    plural = f"{noun(record)}s"
     facts = [
         Fact("Samples", f"{record.data.n_samples:,}", "to learn the scale from"),
-        Fact("Markers", f"{record.n_markers:,}", "brought to the model's scale"),
+        Fact(words.capital(plural), f"{record.n_markers:,}", "brought to the model's scale"),
     ]
     if errors := [each.error for each in record.scales if each.error is not None]:
         facts.append(Fact("Expected error", f"{max(errors):.2f}", "in sensitivity and specificity"))
     items = [Cell(name, f"{shift:+.1f} SDs") for name, shift in record.shifts.items()]
     return Answer(
         conclusion=conclusion(record),
-        standing="Nothing here shows that the markers work in this laboratory; validate does.",
+        standing=f"Nothing here shows that the {plural} work in this laboratory; validate does.",
         facts=facts,
         summary=list(details(record.scales)),
         figures=["shift"],
-        panel=NameList("The markers, from the largest shift down", items),
+        panel=NameList(f"The {plural}, from the largest shift down", items),
     )
 
 
 def markers(record: Adaptation) -> Iterator[Block]:
     """Draw how far the markers lay from training before they were adapted."""
     reading = (
-        "How far each marker's values lay from the model's scale. The new model takes that shift "
-        "out, and evens out their spread. Of several laboratories, the farthest is shown."
+        f"How far each {noun(record)}'s values lay from the model's scale. The new model takes "
+        "that shift out, and evens out their spread. Of several laboratories, the farthest is "
+        "shown."
     )
     if shown := dict(list(record.shifts.items())[: bars.MOST_BARS]):
         axes = bars.shifts(list(shown), list(shown.values()))
         yield Chart("shift", "Shift from training", reading, Basis.DESCRIPTIVE, axes)
     yield Text(
-        "scale.tsv has each marker's scale and shift, and predictions.tsv these samples' calls."
+        f"scale.tsv has each {noun(record)}'s scale and shift, and predictions.tsv these samples' "
+        "calls."
     )
