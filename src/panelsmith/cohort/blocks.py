@@ -13,6 +13,9 @@ from panelsmith.cohort.record import Exclusion
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.options.fusion import SEPARATOR
 
+ALONE = ""
+"""The name of the one data type of an analysis or a model that has no other. Messages omit it."""
+
 
 def prefixes(names: Iterable[str]) -> dict[str, str]:
     """What each type's feature ids start with. Those of the first stay as they are."""
@@ -70,6 +73,8 @@ def sheet_of_all(cohort: Cohort) -> Cohort:
 
 def notices_of(name: str, notices: Iterable[Notice]) -> list[Notice]:
     """Prefix cautions with the type that they are about."""
+    if name == ALONE:
+        return list(notices)
     return [replace(each, message=f"In {name!r}: {each.message}") for each in notices]
 
 
@@ -88,4 +93,6 @@ def about_type(name: str, advice: str = "") -> Iterator[None]:
     try:
         yield
     except InputError as error:
+        if name == ALONE:
+            raise
         raise type(error)(f"In the data type {name!r}: {error} {advice}".strip()) from None

@@ -107,6 +107,12 @@ class Cohort:
         """Take a subset as in AnnData: ``cohort[samples]``, ``cohort[samples, features]``."""
         return self.subset(*choice) if isinstance(choice, tuple) else self.subset(choice)
 
+    @staticmethod
+    def of_types(types: Iterable["Cohort"]) -> "Cohort":
+        """Join data types whose samples share their ids: the reverse of ``types``."""
+        first, *further = types
+        return replace(first, blocks={each.name: each for each in further})
+
     @property
     def types(self) -> dict[str, "Cohort"]:
         """Every data type alone, this cohort's own first."""

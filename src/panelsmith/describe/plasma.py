@@ -44,7 +44,7 @@ def _calls(background: Background, model: PanelModel, final: FinalFit) -> pd.Ser
     There are no calls where ``predict`` would give none either, as for lack of a data type.
     """
     ids = background.cohort.samples.index
-    if model.types or not model.features:
+    if model.fused or not model.features:
         return pd.Series(dtype=object)
     try:
         values = panel_values(model, background.cohort)[0]

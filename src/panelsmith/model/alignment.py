@@ -11,7 +11,7 @@ from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.assays.counts import FAILED_LIBRARY, failed_libraries
 from panelsmith.assays.unlisted import with_unlisted
 from panelsmith.cohort import Cohort, by_key, column_key, find_features, value_key
-from panelsmith.cohort.blocks import about_type, lacks, notices_of
+from panelsmith.cohort.blocks import ALONE, about_type, lacks, notices_of
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.measurement import DataType, Measurement, step_inputs
 from panelsmith.model.panel_model import PanelModel
@@ -19,8 +19,8 @@ from panelsmith.model.pcr import Control, input_of
 from panelsmith.model.scales import is_on_training_scale, settle_assay
 
 
-def pair_types(model: PanelModel, cohort: Cohort) -> list[tuple[DataType, Cohort]]:
-    """Pair each data type that the model takes features from with its new data.
+def pair_types(model: PanelModel, cohort: Cohort) -> dict[str, tuple[Measurement, Cohort]]:
+    """Pair each data type that the model takes features from with its new data, by name.
 
     DATA is the type that it is named after, and otherwise the model's first or the only one left.
     """
@@ -28,8 +28,10 @@ def pair_types(model: PanelModel, cohort: Cohort) -> list[tuple[DataType, Cohort
     if unknown := [name for name in cohort.blocks if name not in names]:
         built = f"was built on {listing(names, 20)}" if names else "takes one data type"
         raise InputError(f"--with names {listing(unknown)}, but the model {built}.")
+    if not model.fused:
+        return {ALONE: (model, cohort)}
     given = cohort.types
-    if names and cohort.name not in names:
+    if cohort.name not in names:
         left = [name for name in names if name not in given]
         if names[0] in given and len(left) != 1:
             raise InputError(f"Say which of {listing(names[1:])} DATA is: give it as NAME=PATH.")
@@ -41,7 +43,7 @@ def pair_types(model: PanelModel, cohort: Cohort) -> list[tuple[DataType, Cohort
             f"The panel has markers of {listing(absent, 20)}; give {flags}. If DATA is such a "
             "type, give it as NAME=PATH."
         )
-    return [(each, given[each.name]) for each in needed]
+    return {each.name: (each, given[each.name]) for each in needed}
 
 
 def _needed(model: PanelModel) -> list[DataType]:
@@ -57,10 +59,10 @@ def _needed(model: PanelModel) -> list[DataType]:
 
 def lacking_types(model: PanelModel, cohort: Cohort) -> Iterator[tuple[Ints, str]]:
     """For each type that the panel needs: the samples that lack it, and that as a reason."""
-    for each in model.types:
+    for name, each in model.data_types.items():
         if each.features:
-            absent = ~cohort.samples.index.isin(cohort.blocks[each.name].samples.index)
-            yield np.flatnonzero(absent), f"it {lacks(each.name)}, which the panel needs"
+            absent = ~cohort.samples.index.isin(model.data_of(cohort)[name].samples.index)
+            yield np.flatnonzero(absent), f"it {lacks(name)}, which the panel needs"
 
 
 def failed_controls(
@@ -121,19 +123,17 @@ def panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice
     if model.encoder:
         measured = [cohort.images[sample].values for sample in cohort.samples.index]
         return np.array(measured, np.float32).T, []
-    if not model.types:
-        return _panel_values(model, as_trained(model, cohort))
     values = np.full((len(model.features), len(cohort.samples)), np.nan)
     notices = []
-    for each, (_, places) in zip(model.types, model.measurements, strict=True):
+    for name, (each, places) in zip(model.data_types, model.measurements, strict=True):
         if not each.features:
             continue
-        block = cohort.blocks[each.name]
-        with about_type(each.name):
+        block = model.data_of(cohort)[name]
+        with about_type(name):
             own, said = _panel_values(each, as_trained(each, block))
         rows = block.samples.index.get_indexer(cohort.samples.index)
         values[places] = np.where(rows >= 0, own[:, rows], np.nan)
-        notices += notices_of(each.name, said)
+        notices += notices_of(name, said)
     return values, notices
 
 

@@ -1,9 +1,10 @@
 """A frozen model with the names of what it needs, and its file."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -12,8 +13,8 @@ import pandas as pd
 from panelsmith import assays, atomic
 from panelsmith.arrays import Floats, Ints
 from panelsmith.clinical import Covariate
-from panelsmith.cohort import MAIN, Cohort
-from panelsmith.cohort.blocks import prefixes
+from panelsmith.cohort import Cohort
+from panelsmith.cohort.blocks import ALONE, prefixes
 from panelsmith.cohort.cells import CellReference
 from panelsmith.errors import InputError, listing
 from panelsmith.model.adaptation import Laboratory
@@ -22,7 +23,7 @@ from panelsmith.model.classes import ClassDecision, ClassScorers, SingleScorer
 from panelsmith.model.decisions import BinaryDecision, Decision, LabelValues, SurvivalDecision
 from panelsmith.model.encoders import Encoder, Pixels
 from panelsmith.model.harmonizer import Harmonize, Harmonizer
-from panelsmith.model.measurement import DataType, Measurement, Region
+from panelsmith.model.measurement import DataType, Measurement, Region, step_inputs
 from panelsmith.model.population import Population
 from panelsmith.model.posterior import PosteriorScorer
 from panelsmith.model.scorers import Scorer
@@ -56,7 +57,8 @@ class PanelModel(Measurement):
         The model of the covariates alone, which a validation measures this one against.
     types
         Of a fused panel, how each data type's markers are measured. ``features`` then holds all
-        of them, those of a further type as ``NAME:ID``.
+        of them, those of a further type as ``NAME:ID``. A model of one type holds its measurement
+        itself, as files of every format do; ``data_types`` lists either kind alike.
     population, laboratories, study_column
         The markers in training, the scales that are known beside or in place of the model's own,
         and the sample column that named them. All are new in format 3.
@@ -81,10 +83,31 @@ class PanelModel(Measurement):
     cell_reference: CellReference | None = None
 
     @property
+    def fused(self) -> bool:
+        """Whether the model was built on several data types, which it knows by name."""
+        return bool(self.types)
+
+    @property
+    def data_types(self) -> dict[str, Measurement]:
+        """How each data type is measured, by name. A model of one type has one, named ``ALONE``."""
+        return {each.name: each for each in self.types} or {ALONE: self}
+
+    def changing_types(self, changes: Mapping[str, Mapping[str, Any]]) -> "PanelModel":
+        """Replace fields of the ``data_types``; ``changes`` holds them by the type's name."""
+        types = [replace(each, **changes.get(each.name, {})) for each in self.types]
+        return replace(self, types=types, **changes.get(ALONE, {}))
+
+    def data_of(self, cohort: Cohort) -> Mapping[str, Cohort]:
+        """Split an aligned cohort by ``data_types``. One that no step needs is absent."""
+        return cohort.blocks if self.fused else {ALONE: cohort}
+
+    @property
     def needs(self) -> list[str]:
-        own = super().needs
-        if self.types:
-            own = [start + name for start, each in self._prefixed() for name in each.needs]
+        own = [
+            start + name
+            for start, each in self._prefixed()
+            for name in step_inputs(each.transforms, each.features)[0]
+        ]
         return list(dict.fromkeys(own + self.origin.needs)) if self.origin else own
 
     @property
@@ -105,8 +128,6 @@ class PanelModel(Measurement):
     @property
     def measurements(self) -> list[tuple[Measurement, Ints]]:
         """Each data type, with the places of its markers among the ``features``."""
-        if not self.types:
-            return [(self, np.arange(len(self.features)))]
         ids = pd.Index(self.features, dtype=object)
         return [
             (
@@ -116,30 +137,23 @@ class PanelModel(Measurement):
             for start, each in self._prefixed()
         ]
 
-    @property
-    def modifications(self) -> dict[str, str | None]:
-        """What to read from bedMethyl files, for each data type."""
-        return {each.name: each.modification for each in self.types} or {MAIN: self.modification}
-
     def measurement_of(self, name: str, further: Collection[str]) -> Measurement | None:
         """The data type of this name or else, for DATA, the first that is not ``further``."""
-        types: dict[str, Measurement] = {each.name: each for each in self.types} or {MAIN: self}
+        types = self.data_types
         if name in types or name in further:
             return types.get(name)
         return next((each for other, each in types.items() if other not in further), None)
 
     def with_data(self, cohort: Cohort) -> list[tuple[Measurement, Cohort]]:
         """Pair each data type that has markers with its part of an aligned cohort."""
-        if not self.types:
-            return [(self, cohort)] if self.features else []
-        given = cohort.types
-        return [
-            (each, given[each.name]) for each in self.types if each.features and each.name in given
-        ]
+        given = self.data_of(cohort)
+        types = self.data_types.items()
+        return [(each, given[name]) for name, each in types if each.features and name in given]
 
-    def _prefixed(self) -> list[tuple[str, DataType]]:
-        starts = prefixes(each.name for each in self.types)
-        return [(starts[each.name], each) for each in self.types]
+    def _prefixed(self) -> list[tuple[str, Measurement]]:
+        """Each data type, after what its markers' ids start with among the ``features``."""
+        starts = prefixes(self.data_types)
+        return [(starts[name], each) for name, each in self.data_types.items()]
 
     @property
     def is_signature(self) -> bool:
@@ -228,8 +242,7 @@ class _File(PanelModel):
         places = np.concatenate([places for _, places in self.measurements])
         if sorted(places) != list(range(len(self.features))):
             raise ValueError("the data types do not match the features")
-        names = [each.name for each in self.types]
-        if self.origin and [each.name for each in self.origin.types] != names:
+        if self.origin and list(self.origin.data_types) != list(self.data_types):
             raise ValueError("the origin model has other data types")
 
 

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from panelsmith import assays
-from panelsmith.cohort import MAIN
-from panelsmith.cohort.blocks import prefixes
+from panelsmith.cohort.blocks import ALONE, prefixes
 from panelsmith.errors import InputError
 from panelsmith.io.annotation import annotate
 from panelsmith.io.positions import interval_end, one_build
@@ -62,7 +61,7 @@ def targets_of(record: PanelAnalysis, model: PanelModel | None, annotation: Any)
     """
     markers = markers_to_measure(record)
     measured = model or record.data  # after --keep-weights, only the model knows the assay
-    types = {each.name: each.assay for each in measured.types} or {MAIN: measured.assay}
+    types = {each.name: each.assay for each in measured.types} or {ALONE: measured.assay}
     _check_panel(markers, [assays.named(assay) for assay in types.values()])
     if model and model.origin and set(model.origin.features) - {each.feature for each in markers}:
         raise InputError(
@@ -70,7 +69,8 @@ def targets_of(record: PanelAnalysis, model: PanelModel | None, annotation: Any)
         )
     starts = prefixes(types)
     build = model.build if model else None
-    modifications = model.modifications if model else {}
+    data_types = model.data_types if model else {}
+    modifications = {name: each.modification for name, each in data_types.items()}
     regions = {region.id: region for region in model.needed_regions} if model else {}
     loci = {locus.feature: locus for bench in benches_of(record) for locus in bench.loci}
 

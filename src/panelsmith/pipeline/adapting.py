@@ -187,7 +187,7 @@ def _in_assay_of(model: PanelModel, cohort: Cohort, options: Options) -> PanelMo
     Both end on a log scale, so that the rest is a matter of the laboratory's scale.
     """
     found = assays.of(cohort)
-    if model.types or model.harmonizer or not (assays.of(model).amounts and found.amounts):
+    if model.fused or model.harmonizer or not (assays.of(model).amounts and found.amounts):
         return model
     try:
         declared = TypeFlags.of(cohort.name, cohort, options).assay

@@ -114,7 +114,7 @@ def _refit(
 
 def _finds_traces(model: PanelModel, data: RefitData) -> bool:
     """Whether it is a test of two classes whose markers are read against zero in the new data."""
-    if model.types or not isinstance(model.decision, BinaryDecision):
+    if model.fused or not isinstance(model.decision, BinaryDecision):
         return False
     at_zero = assays.of(data.cohort).fractions and rest_at_zero(model, data.values)
     return model.anchored or at_zero or has_many_negatives(data.cohort)

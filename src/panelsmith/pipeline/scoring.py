@@ -92,7 +92,7 @@ def aligned(
     covariates = [covariate.name for covariate in model.covariates]
     cohort = with_columns(cohort, covariates)
     columns = [*outcome, *covariates]
-    if not model.types:
+    if not model.fused:  # its one type is also the sheet
         flags = TypeFlags.of(cohort.name, cohort, options)
         cohort = _as_measured(model, cohort, options, flags, columns, whole=bool(outcome))
         _require_same_kind(model, cohort)
@@ -100,13 +100,13 @@ def aligned(
     sheet = sheet_of_all(cohort)
     ask(new_code_doubts(model, sheet, columns, settled_by(options.part(Vouching).keep, sheet)))
     blocks = {}
-    for each, own in types:
-        with about_type(each.name):
-            block = _as_components(each, own, options) if each.projection else own
-            flags = TypeFlags.of(each.name, cohort, options)
-            blocks[each.name] = _as_measured(each, block, options, flags, (), whole=bool(outcome))
-        new = (notice for notice in blocks[each.name].notices if notice not in sheet.notices)
-        sheet = sheet.noting(notices_of(each.name, new))
+    for name, (each, own) in types.items():
+        with about_type(name):
+            flags = TypeFlags.of(name, cohort, options)
+            block = _as_components(each, own, options)
+            blocks[name] = _as_measured(each, block, options, flags, (), whole=bool(outcome))
+        new = (notice for notice in blocks[name].notices if notice not in sheet.notices)
+        sheet = sheet.noting(notices_of(name, new))
     return replace(sheet, blocks=blocks)
 
 
@@ -136,20 +136,19 @@ def replace_in_types(
     """
     if model.origin:
         model = replace(model, origin=replace_in_types(model.origin, cohort, adjust))
-    if not model.types:
-        return replace(model, **adjust(model, cohort)) if model.features else model
-    types = [
-        replace(each, **adjust(each, cohort.blocks[each.name])) if each.features else each
-        for each in model.types
-    ]
-    return replace(model, types=types)
+    given = model.data_of(cohort)
+    types = model.data_types.items()
+    return model.changing_types(
+        {name: adjust(each, given[name]) for name, each in types if each.features}
+    )
 
 
 def _reads(model: PanelModel, cohort: Cohort) -> dict[int, Reads]:
     """The reads of each sequenced data type, by its place among the model's ``measurements``."""
-    blocks = [cohort.blocks.get(each.name) for each in model.types] or [cohort]
+    given = model.data_of(cohort)
     found = {}
-    for k, ((measured, _), data) in enumerate(zip(model.measurements, blocks, strict=True)):
+    for k, (name, measured) in enumerate(model.data_types.items()):
+        data = given.get(name)
         if data is not None and (reads := reads_behind(data, measured.features)):
             found[k] = reads.of_samples(data.samples.index.get_indexer(cohort.samples.index))
     return found
@@ -181,9 +180,10 @@ def _require_same_kind(measured: Measurement, cohort: Cohort) -> None:
         raise InputError(f"The model takes {takes.noun}, but the data holds {holds.noun}.")
 
 
-def _as_components(each: DataType, cohort: Cohort, options: Options) -> Cohort:
+def _as_components(each: Measurement, cohort: Cohort, options: Options) -> Cohort:
     """Project images onto the stored components; one that cannot be called gives NaN."""
-    assert each.projection
+    if not (isinstance(each, DataType) and each.projection):
+        return cohort
     _require_same_kind(each, cohort)
     values = each.projection.apply(encoded(each.projection.encoder, cohort, options)[0])
     features = pd.DataFrame(index=pd.Index(component_ids(len(values)), dtype=object))

@@ -127,11 +127,10 @@ def wanted_by(models: Sequence[PanelModel], name: str, further: Collection[str])
 def matched(cohort: Cohort, model: PanelModel, options: Options) -> Cohort:
     """Give a cohort that has been read the model's features, where it has them under other ids."""
     matcher = Matcher(options.part(Reading))
-    first, *further = (
+    return Cohort.of_types(
         matcher.as_wanted(each, "The data", wanted_by([model], name, cohort.blocks))
         for name, each in cohort.types.items()
     )
-    return replace(first, blocks={each.name: each for each in further})
 
 
 def with_known_rows(measured: Measurement, cohort: Cohort) -> dict[str, Any]:

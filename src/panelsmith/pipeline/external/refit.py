@@ -42,7 +42,7 @@ def refit_data(model: PanelModel, cohort: Cohort, asked: RecalibrateOptions) -> 
     """Find the model's markers and reference genes in the new cohort."""
     types = _types_with_markers(model, cohort, asked)
     first, *further = (own for _, own in types.values())
-    if model.types:  # the sheet is DATA's, whichever type now comes first
+    if model.fused:  # the sheet is DATA's, whichever type now comes first
         sheet = cohort.samples.reindex(first.samples.index)
         first = replace(first, samples=sheet.combine_first(first.samples))
 
@@ -50,8 +50,7 @@ def refit_data(model: PanelModel, cohort: Cohort, asked: RecalibrateOptions) -> 
     features = []
     reference = []
     notices = []
-    names = [each.name for each in model.types] or [cohort.name]
-    for name, (_, places) in zip(names, model.measurements, strict=True):
+    for name, (_, places) in zip(model.data_types, model.measurements, strict=True):
         if name not in types:
             continue
         measured, own = types[name]
@@ -75,8 +74,8 @@ def refit_data(model: PanelModel, cohort: Cohort, asked: RecalibrateOptions) -> 
     if absent := [model.features[k] for k in np.flatnonzero(np.isnan(values).all(axis=1))]:
         message = f"The data lacks {listing(absent)}; the new model does without."
         notices.append(Notice("partial-coverage", message))
-    first = replace(first, blocks={each.name: each for each in further})
-    return RefitData(first.noting(notices), values, features, reference)
+    joined = Cohort.of_types([first, *further])
+    return RefitData(joined.noting(notices), values, features, reference)
 
 
 def with_every_type(refitted: PanelModel, old: PanelModel, data: RefitData) -> PanelModel:
@@ -84,9 +83,9 @@ def with_every_type(refitted: PanelModel, old: PanelModel, data: RefitData) -> P
 
     Those without a marker come last, which leaves the features' names as the report has them.
     """
-    if not old.types:
+    if not old.fused:
         return refitted
-    if not refitted.types:
+    if not refitted.fused:
         only = {each.name: getattr(refitted, each.name) for each in fields(Measurement)}
         whole = Measurement(
             assay="table", platform=None, features=refitted.features, profile=refitted.profile
@@ -106,11 +105,8 @@ def _types_with_markers(
     model: PanelModel, cohort: Cohort, asked: RecalibrateOptions
 ) -> dict[str, tuple[Measurement, Cohort]]:
     """By name, each of the model's types of which the data has a marker, with that data."""
-    given: dict[str, tuple[Measurement, Cohort]] = {
-        each.name: (each, own) for each, own in pair_types(model, cohort)
-    }
     found = {}
-    for name, (measured, own) in (given or {cohort.name: (model, cohort)}).items():
+    for name, (measured, own) in pair_types(model, cohort).items():
         flags = TypeFlags.of(name, cohort, asked)
         own = called_as_trained(measured, own, flags)
         own = in_model_regions(
@@ -120,7 +116,7 @@ def _types_with_markers(
             own = with_unlisted(own, measured.features)
         if (find_features(own.features.index, measured.features) >= 0).any():
             own = own if flags.assay else _in_own_assay(measured, own)
-            found[name] = (measured, replace(own, name=name))
+            found[name] = (measured, replace(own, name=name or own.name))
     if not found:
         raise InputError(
             f"The data has none of the model's markers ({listing(model.features, 3)}). Name its "
