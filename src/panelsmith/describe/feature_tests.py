@@ -132,7 +132,7 @@ def scan_amounts(prepared: Prepared, pool: Executor, *, adjusted: bool = False) 
 
 def _are_read_shares(prepared: Prepared) -> bool:
     """Whether every value to be tested is still a share of known reads."""
-    return _depths(prepared.cohort) is not None and not (prepared.types or prepared.harmonizer)
+    return _depths(prepared.cohort) is not None and not (prepared.fused or prepared.harmonizer)
 
 
 def _linear_name(prepared: Prepared, statistic: str) -> str:
@@ -154,7 +154,7 @@ def _least_p(
 ) -> Floats:
     """The p of each sequenced site's own reads, below which no other test of it may go; else 0."""
     parts = []
-    for part in (prepared.types or {"": prepared}).values():
+    for part in prepared.data_types.values():
         if reads := _Reads.of(part, rows, classes):
             betas = part.problem.x.only(part.x.features).rows(rows)
             parts.append(np.nan_to_num(test(betas, reads=reads).p, nan=1.0))

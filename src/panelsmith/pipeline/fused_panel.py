@@ -1,21 +1,18 @@
 """A panel of several data types. Each type's markers are placed and frozen as they are alone."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
 
-import numpy as np
 import pandas as pd
 
 from panelsmith.arrays import Ints
 from panelsmith.cohort import Cohort
-from panelsmith.cohort.blocks import feature_starts, owners, prefixes
+from panelsmith.cohort.blocks import owners, prefixes
 from panelsmith.describe.loci import Loci, StackedLoci
 from panelsmith.describe.validated import FinalFit
 from panelsmith.learners.transforms.components import Projected
 from panelsmith.model.fingerprints import hashed
 from panelsmith.model.panel_model import DataType, Measurement, PanelModel
-from panelsmith.model.value_hashes import ValueHashes
 from panelsmith.options.commands import PanelOptions
 from panelsmith.outcomes.base import Outcome
 from panelsmith.pipeline.laboratories import needs_order_only
@@ -24,7 +21,6 @@ from panelsmith.pipeline.markers import (
     MarkerSource,
     measurement,
     profile,
-    value_hashes,
 )
 from panelsmith.pipeline.source import PanelSource
 from panelsmith.prepare.stages import Prepared
@@ -56,21 +52,11 @@ class FusedSource(MarkerSource):
         whole = profile(self.prepared, panel)
         return Measurement(assay="table", platform=None, features=features, profile=whole)
 
-    def _value_hashes(self, panel: Ints) -> list[ValueHashes]:
-        return [each for _, part, own in self._by_type(panel) for each in value_hashes(part, own)]
-
-    def _by_type(self, panel: Ints) -> Iterator[tuple[str, Prepared, Ints]]:
-        """Yield each type's name and preparation, with its markers numbered within it."""
-        owner = owners(self.prepared.cohort, panel)
-        starts = feature_starts(self.prepared.cohort)
-        for k, (name, part) in enumerate(self.prepared.types.items()):
-            yield name, part, panel[owner == k] - np.uint32(starts[k])
-
     def _types(self, panel: Ints) -> list[DataType]:
         """Freeze how each data type is measured."""
         assert isinstance(self.loci, StackedLoci)
         types = []
-        for name, part, own in self._by_type(panel):
+        for name, part, own in self.prepared.by_type(panel):
             found = measurement(_with_own_columns(part), own, self.loci.types[name])
             learned = (one for one in part.transformed.learned if isinstance(one, Projected))
             projection = next((one.projection for one in learned), None)

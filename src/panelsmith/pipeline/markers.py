@@ -108,7 +108,7 @@ class MarkerSource(PanelSource):
             signs=silence.signs if silence else None,
             n_samples=len(problem.y),
         )
-        as_measured = not (self.prepared.harmonizer or self.prepared.types)
+        as_measured = not (self.prepared.harmonizer or self.prepared.fused)
         if silence and as_measured and not self.options.chosen_on:
             return [for_plasma(learner, silence) for learner in learners]
         return learners
@@ -204,7 +204,8 @@ class MarkerSource(PanelSource):
         return measurement(self.prepared, panel, self.loci)
 
     def _value_hashes(self, panel: Ints) -> list[ValueHashes]:
-        return value_hashes(self.prepared, panel)
+        by_type = self.prepared.by_type(panel)
+        return [each for _, part, own in by_type for each in value_hashes(part, own)]
 
 
 def measurement(prepared: Prepared, panel: Ints, loci: Loci) -> Measurement:

@@ -1,8 +1,8 @@
 """Several data types of the same patients: each is prepared as it would be alone, then stacked."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,8 @@ from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.assays.counts import FAILED_LIBRARY
 from panelsmith.cohort import LIBRARY_SIZE, Cohort
-from panelsmith.cohort.blocks import excluded_beyond_main, lacks, notices_of, prefixes
+from panelsmith.cohort.blocks import ALONE, excluded_beyond_main, lacks, notices_of, prefixes
 from panelsmith.errors import InputError, NotEstimableError, Notice
-from panelsmith.learners.screen import usable_features
 from panelsmith.learners.stack import StackedMatrix
 from panelsmith.learners.transforms.base import Transformed
 from panelsmith.learners.transforms.coverage import Coverage
@@ -26,8 +25,10 @@ from panelsmith.prepare.groups import joined
 from panelsmith.prepare.images import outlined_if_asked
 from panelsmith.prepare.outcome import Observed
 from panelsmith.prepare.scopes import scopes_by_type
-from panelsmith.prepare.stages import Prepared, prepare
+from panelsmith.prepare.stages import Prepared, Selected, prepare, prepare_features, select_samples
 from panelsmith.results.data import Data, TypeAccount
+
+Stage = TypeVar("Stage")
 
 
 def prepare_types(
@@ -45,19 +46,8 @@ def prepare_types(
     outcome = _with_every_type(outcome, cohort)
     for each in types.values():
         outcome = outlined_if_asked(each, outcome, scope)
-    parts: dict[str, Prepared] = {}
-    # A sample that fails in one type leaves all, so the types prepared with it are prepared again.
-    while stale := [name for name in types if not _is_current(parts.get(name), outcome)]:
-        refusals: dict[str, InputError] = {}
-        for name in stale:
-            own = unwanted if name == cohort.name else {}
-            try:
-                parts[name] = prepare(types[name], outcome, scopes[name], own)
-            except InputError as error:
-                refusals[name] = error
-            else:
-                outcome = _without_failed(outcome, parts[name], name)
-        _refuse(refusals, len(stale))
+    selected, outcome = _select_samples(types, outcome, scopes, {cohort.name: unwanted})
+    parts = _for_each(types, lambda name: prepare_features(selected[name]))
     for name, part in parts.items():
         if part.clinical:
             raise InputError(f"No feature of {name!r} is left beside the covariates; leave it out.")
@@ -68,13 +58,12 @@ def prepare_types(
 
 def unusable_by_type(prepared: Prepared, usable: Ints, named: bool) -> Unusable:
     """Say why features are unusable, type by type."""
-    if not prepared.types:
-        return unusable_features(prepared.cohort, prepared.x, usable, named)
     found = Unusable({}, {}, [])
-    for name, part in prepared.types.items():
-        own = unusable_features(part.cohort, part.x, usable_features(part.x), named)
-        found.counts.update({f"{name}: {why}": count for why, count in own.counts.items()})
-        found.names.update({f"{name}: {why}": names for why, names in own.names.items()})
+    for name, part, features in prepared.by_type(usable):
+        own = unusable_features(part.cohort, part.x, features, named)
+        start = "" if name == ALONE else f"{name}: "
+        found.counts.update({start + why: count for why, count in own.counts.items()})
+        found.names.update({start + why: names for why, names in own.names.items()})
         found.notices.extend(notices_of(name, own.notices))
     return found
 
@@ -107,13 +96,34 @@ def _with_every_type(outcome: Observed, cohort: Cohort) -> Observed:
     return outcome
 
 
-def _is_current(part: Prepared | None, outcome: Observed) -> bool:
-    return part is not None and len(part.samples) == len(outcome.y)
+def _select_samples(
+    types: Mapping[str, Cohort],
+    outcome: Observed,
+    scopes: Mapping[str, Scope],
+    unwanted: Mapping[str, Mapping[str, Bools]],
+) -> tuple[dict[str, Selected], Observed]:
+    """Choose the samples that every type can use; return each type's choice, and their outcome.
+
+    A sample fails by comparison with the others, so a type looks again once another has lost some.
+    """
+    selected: dict[str, Selected] = {}
+
+    def select(name: str) -> Selected:
+        nonlocal outcome
+        found = select_samples(types[name], outcome, scopes[name], unwanted.get(name, {}))
+        outcome = _without_failed(outcome, found.rows.outcome, name)
+        return found
+
+    stale = list(types)
+    while stale:
+        selected |= _for_each(stale, select)
+        stale = [name for name in types if len(selected[name].rows.samples) != len(outcome.y)]
+    return selected, outcome
 
 
-def _without_failed(outcome: Observed, part: Prepared, name: str) -> Observed:
+def _without_failed(outcome: Observed, of_type: Observed, name: str) -> Observed:
     """Leave out of every type the samples that one type could not use."""
-    new = part.data.excluded[len(outcome.sheet.excluded) :]
+    new = of_type.sheet.excluded[len(outcome.sheet.excluded) :]
     for reason in dict.fromkeys(each.reason for each in new):
         ids = pd.Index([each.sample for each in new if each.reason == reason])
         said = f"{name}: {reason}" if reason in (FAILED_LIBRARY, FAILED_SAMPLE) else reason
@@ -121,12 +131,19 @@ def _without_failed(outcome: Observed, part: Prepared, name: str) -> Observed:
     return outcome
 
 
-def _refuse(refusals: dict[str, InputError], n_asked: int) -> None:
-    """Raise the types' refusals as one. If all say the same, no type is named."""
+def _for_each(names: Collection[str], stage: Callable[[str], Stage]) -> dict[str, Stage]:
+    """Run a stage for each type, and raise their refusals as one. If all agree, none is named."""
+    done = {}
+    refusals = {}
+    for name in names:
+        try:
+            done[name] = stage(name)
+        except InputError as error:
+            refusals[name] = error
     if not refusals:
-        return
+        return done
     first = next(iter(refusals.values()))
-    if len(refusals) == n_asked > 1 and len(set(map(str, refusals.values()))) == 1:
+    if len(refusals) == len(names) > 1 and len(set(map(str, refusals.values()))) == 1:
         raise first
     lines = (f"In the data type {name!r}: {error}" for name, error in refusals.items())
     raise type(first)("\n".join(lines))
@@ -134,7 +151,7 @@ def _refuse(refusals: dict[str, InputError], n_asked: int) -> None:
 
 def _stacked(parts: dict[str, Prepared], outcome: Observed) -> Prepared:
     """Join the prepared types into one problem, with the groups that any of them found."""
-    first, *further = parts.values()
+    first = next(iter(parts.values()))
     rank = _rank(parts)
     problem = replace(
         first.problem,
@@ -151,7 +168,7 @@ def _stacked(parts: dict[str, Prepared], outcome: Observed) -> Prepared:
     )
     return replace(
         first,
-        cohort=replace(first.cohort, blocks={part.cohort.name: part.cohort for part in further}),
+        cohort=Cohort.of_types(part.cohort for part in parts.values()),
         problem=problem,
         transformed=Transformed(
             StackedMatrix.of_types([part.x for part in parts.values()], rank), []

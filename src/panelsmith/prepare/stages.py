@@ -1,6 +1,6 @@
 """From a cohort to the rows, features, groups and covariates of one analysis."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.clinical import Covariate
 from panelsmith.cohort import Cohort, as_list, value_key
-from panelsmith.cohort.blocks import feature_ids
+from panelsmith.cohort.blocks import ALONE, feature_ids, feature_starts, owners
 from panelsmith.errors import Notice
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.transforms.base import (
@@ -74,7 +74,8 @@ class Prepared:
 
     ``transformed`` and its ``x`` are what the shipped model sees, learned on all rows: they
     serve to describe, never to validate. ``study`` and ``batch`` name sample columns. Where
-    several data types are stacked, ``types`` holds each as it would be prepared alone.
+    several data types are stacked, ``types`` holds each as it would be prepared alone;
+    ``data_types`` lists one or several alike.
     ``control`` and ``anchored`` are as in ``Measurement``.
     """
 
@@ -99,6 +100,23 @@ class Prepared:
     types: Mapping[str, "Prepared"] = field(default_factory=dict)
 
     @property
+    def fused(self) -> bool:
+        """Whether several data types are stacked."""
+        return bool(self.types)
+
+    @property
+    def data_types(self) -> Mapping[str, "Prepared"]:
+        """Each data type by name. An analysis of one type has one, itself, named ``ALONE``."""
+        return self.types or {ALONE: self}
+
+    def by_type(self, features: Ints) -> Iterator[tuple[str, "Prepared", Ints]]:
+        """Yield each data type's name and preparation, with its ``features`` numbered within it."""
+        owner = owners(self.cohort, features)
+        starts = feature_starts(self.cohort)
+        for k, (name, part) in enumerate(self.data_types.items()):
+            yield name, part, features[owner == k] - np.uint32(starts[k])
+
+    @property
     def x(self) -> Matrix:
         return self.transformed.x
 
@@ -110,8 +128,8 @@ class Prepared:
     @property
     def study_scales(self) -> bool:
         """Whether the studies are brought to one scale, in any data type."""
-        own = any(isinstance(each, StudyScaling) for each in self.problem.transforms)
-        return own or any(part.study_scales for part in self.types.values())
+        transforms = (each for part in self.data_types.values() for each in part.problem.transforms)
+        return any(isinstance(each, StudyScaling) for each in transforms)
 
     @property
     def clinical(self) -> bool:
@@ -157,10 +175,34 @@ class _Rows:
         return self.outcome.modelled(self.samples.index)
 
 
+@dataclass(frozen=True, eq=False)
+class Selected:
+    """One data type with its usable samples chosen, before any feature meets the outcome.
+
+    ``constant`` names the covariates that do not vary, and ``vouched`` marks ``--keep``.
+    """
+
+    cohort: Cohort
+    scope: Scope
+    design: DesignColumns
+    covariates: list[Covariate]
+    constant: list[str]
+    vouched: Bools
+    candidates: FeatureFilter
+    rows: _Rows
+
+
 def prepare(
     cohort: Cohort, outcome: Observed, scope: Scope, unwanted: Mapping[str, Bools] = {}
 ) -> Prepared:
-    """Choose the samples and features of one data type, find groups and batches, run the guards.
+    """Prepare one data type: first its samples, then its features."""
+    return prepare_features(select_samples(cohort, outcome, scope, unwanted))
+
+
+def select_samples(
+    cohort: Cohort, outcome: Observed, scope: Scope, unwanted: Mapping[str, Bools]
+) -> Selected:
+    """Choose the samples that one data type can use, judged by the features that it may offer.
 
     ``unwanted`` marks further features to set aside, by reason.
     """
@@ -171,10 +213,24 @@ def prepare(
     reserved = [*outcome.columns, *design.named, *constant, *adjusted_for]
     candidates = filter_features(cohort, scope, reserved, unwanted)
     rows = _usable_rows(cohort, outcome, covariates, design, candidates, scope)
+    return Selected(cohort, scope, design, covariates, constant, vouched, candidates, rows)
 
+
+def prepare_features(selected: Selected) -> Prepared:
+    """Find groups and batches, run the guards, and choose one data type's features."""
+    cohort = selected.cohort
+    scope = selected.scope
+    design = selected.design
+    covariates = selected.covariates
+    vouched = selected.vouched
+    candidates = selected.candidates
+    rows = selected.rows
+    outcome = rows.outcome
+
+    adjusted_for = [covariate.name for covariate in covariates]
     settled = settled_by(scope.keep, cohort)
     independence = check_independence(
-        cohort, rows.x, rows.samples, rows.outcome, design, [*settled, *adjusted_for]
+        cohort, rows.x, rows.samples, outcome, design, [*settled, *adjusted_for]
     )
     if isinstance(scope, PanelOptions):  # a scan still gives its table, with a caution
         independence.batches.require_comparable()
@@ -218,8 +274,8 @@ def prepare(
         modelled=rows.modelled,
         data=_account(cohort, rows, candidates, seen, problem, scope),
         notices=[
-            *rows.outcome.sheet.notices,
-            *constant_covariate_notices(constant),
+            *outcome.sheet.notices,
+            *constant_covariate_notices(selected.constant),
             *candidates.notices,
             *seen.notices(cohort.features.index),
             *independence.notices,

@@ -27,7 +27,7 @@ def compute(trained: TrainingRun) -> Findings:
     """Validate the procedure again with each data type alone, and without each."""
     validated = trained.validated
     prepared = validated.prepared
-    if not prepared.types:
+    if not prepared.fused:
         return Findings()
     problem = validated.problem
     owner = owners(prepared.cohort, problem.x.features)
