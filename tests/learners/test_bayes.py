@@ -52,7 +52,8 @@ def table():
 @pytest.mark.parametrize("tilt", [0.0, 0.5, -3.0, 12.0, 900.0])
 def test_polya_gamma_draws_have_the_known_laplace_transform(tilt):
     rng = np.random.default_rng(1)
-    draws = np.array([polya_gamma(tilt, rng) for _ in range(8_000)])
+    draws = np.empty(400_000)
+    polya_gamma(np.full(len(draws), tilt), rng, draws)
     for t in np.array([0.3, 1, 4]) / draws.mean():
         exact = np.cosh(tilt / 2) / np.cosh(np.sqrt(tilt**2 / 4 + t / 2))
         seen = np.exp(-t * draws)

@@ -6,6 +6,7 @@ import numpy as np
 
 from panelsmith.arrays import Floats
 from panelsmith.kernels.jit import inner, kernel, ordered_kernel
+from panelsmith.kernels.simd import EXP_LIMIT, exp
 
 _TALL = 2  # rows for each coefficient, beyond which condensing them saves time
 _BLOCK = 400  # rows whose Gram matrix is summed at once, while they are in the cache
@@ -58,14 +59,9 @@ def draw_coefficients(
     else:
         factor = _zero_gram(p)
         _add_gram(b, n, factor)
+    _cholesky(factor, m, m, 1.0)
     log_marginal = 0.0
     for j in range(m):
-        for k in range(j + 1):
-            total = factor[j, k]
-            for i in range(k):
-                total -= factor[j, i] * factor[k, i]
-            # A pivot is at least 1, whatever rounding says.
-            factor[j, k] = total / factor[k, k] if k < j else math.sqrt(1 + max(total, 0.0))
         for side in range(1 + wide):
             total = sides[side, j]
             for i in range(j):
@@ -114,19 +110,32 @@ def condense(x: Floats, weight: Floats, linear: Floats) -> tuple[Floats, Floats,
                 b[j, i] = x[j, np.uint64(first + i)] * root[i]
         _add_gram(b, size, factor)
 
-    rows = np.zeros((p, p))
-    response = np.zeros(p)
-    for j in range(p + 1):
-        row = rows[j] if j < p else response
-        for k in range(min(j + 1, p)):
-            total = factor[j, k]
+    _cholesky(factor, p + 1, p, 0.0)
+    rows = np.empty((p, p))
+    for j in range(p):
+        for k in range(p):
+            rows[j, k] = factor[j, k] if k <= j else 0.0
+    return rows, np.ones(p), factor[p, :p]
+
+
+@inner
+def _cholesky(gram: Floats, n_rows: int, n_columns: int, ridge: float) -> None:
+    """Overwrite the lower half of ``gram`` with the Cholesky factor of ``gram + ridge I``.
+
+    A variable that the earlier ones explain gets the ridge alone as its pivot, whatever rounding
+    says. The entries of a column do not wait for each other, as those of a row would.
+    """
+    for k in range(n_columns):
+        inverse = 0.0
+        for j in range(k, n_rows):
+            total = gram[j, k]
             for i in range(k):
-                total -= row[i] * rows[k, i]
-            if k == j:
-                row[k] = math.sqrt(total) if total > _COLLINEAR * factor[j, j] else 0.0
-            elif rows[k, k] > 0:
-                row[k] = total / rows[k, k]
-    return rows, np.ones(p), response
+                total -= gram[j, i] * gram[k, i]
+            if j > k:
+                gram[j, k] = total * inverse
+            else:
+                gram[k, k] = math.sqrt(ridge + (total if total > _COLLINEAR * gram[k, k] else 0.0))
+                inverse = 1 / gram[k, k] if gram[k, k] > 0 else 0.0
 
 
 @inner
@@ -167,32 +176,48 @@ def _add_gram(b: Floats, n: int, gram: Floats) -> None:
 
 
 @ordered_kernel
-def polya_gamma(tilt: float, rng: np.random.Generator) -> float:
-    """Draw exactly from PG(1, ``tilt``), by Devroye's series (Polson, Scott and Windle 2013).
+def polya_gamma(tilts: Floats, rng: np.random.Generator, out: Floats) -> None:
+    """Draw exactly from each PG(1, tilt), by Devroye's series (Polson, Scott and Windle 2013).
 
-    The tilt must be finite. The envelope's inverse Gaussian piece is left whole, and its draws past
-    the join are rejected: that spares the two normal distribution functions which its truncated
-    mass would cost.
+    The tilts must be finite. All draws are proposed at once, so that the arithmetic runs in SIMD
+    lanes, and the rejected ones again. The envelope's inverse Gaussian piece is left whole, and its
+    draws past the join are rejected: that spares the two normal distribution functions which its
+    truncated mass would cost.
     """
-    z = abs(tilt) / 2
-    rate = math.pi**2 / 8 + z * z / 2
-    odds = math.pi / (4 * rate) * math.exp(z - rate * _JOIN)
-    while True:
-        if rng.random() * (1 + odds) < odds:
-            x = _JOIN - math.log(1 - rng.random()) / rate
-            decay = math.pi**2 * x / 2
-        else:
-            half = rng.standard_normal() ** 2 / 2
-            x = 1 / (z + half + math.sqrt(half * (2 * z + half)))
-            if rng.random() * (1 + z * x) > 1:
-                x = 1 / (z * z * x)
-            if not x <= _JOIN:
-                continue
-            decay = 2 / x
-        height = rng.random()
-        series = 1.0
-        if height > _SURE:
-            for n in range(1, 4):  # the next term is below 1e-50
-                series += (1 - 2 * (n % 2)) * (2 * n + 1) * math.exp(-n * (n + 1) * decay)
-        if height <= series:
-            return x / 4
+    n = len(tilts)
+    waiting = np.empty(n, np.uint32)
+    half_tilts, proposals = np.empty(n), np.empty(n)
+    uniform, normal, exponential = np.empty(n), np.empty(n), np.empty(n)
+    for i in range(n):
+        waiting[i] = i
+        half_tilts[i] = abs(tilts[i]) / 2
+    while n:
+        for k in range(n):
+            uniform[k] = rng.random()
+            normal[k] = rng.standard_normal()
+            exponential[k] = rng.standard_exponential()
+        for k in range(n):
+            z = half_tilts[k]
+            rate = math.pi**2 / 8 + z * z / 2
+            odds = math.pi / (4 * rate) * exp(max(z - rate * _JOIN, -EXP_LIMIT))  # of the tail
+            choice = uniform[k] * (1 + odds)  # below 1 it also chooses between the body's two roots
+            half = normal[k] ** 2 / 2
+            root = 1 / (z + half + math.sqrt(half * (2 * z + half)))
+            body = 1 / (z * z * root) if choice * (1 + z * root) > 1 else root
+            body = body if body <= _JOIN else 0.0
+            proposals[k] = _JOIN + exponential[k] / rate if choice >= 1 else body
+        n_rejected = 0
+        for k in range(n):
+            x = proposals[k]
+            height = rng.random()
+            if height > _SURE and x > 0:
+                decay = 2 / x if x <= _JOIN else math.pi**2 * x / 2
+                series = 1.0
+                for j in range(1, 4):  # the next term is below 1e-25
+                    series += (1 - 2 * (j % 2)) * (2 * j + 1) * math.exp(-j * (j + 1) * decay)
+                x = x if height <= series else 0.0
+            out[waiting[k]] = x / 4
+            waiting[n_rejected] = waiting[k]
+            half_tilts[n_rejected] = half_tilts[k]
+            n_rejected += x == 0
+        n = n_rejected

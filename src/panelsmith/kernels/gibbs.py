@@ -68,6 +68,7 @@ def _sweeps(
     """Run the chain from ``beta`` and the scales, and write every ``thin``-th sweep to ``kept``."""
     p, n = x.shape
     eta = np.empty(n)
+    tilts = np.empty(n)
     weight = np.empty(n)
     linear = np.empty(n)
     approx_weight, approx_linear = np.empty(n), np.empty(n)  # the likelihood, as a Gaussian
@@ -77,7 +78,9 @@ def _sweeps(
     _predict(x, beta, eta)
     for sweep in range(-warmup, len(kept) * thin):
         for i in range(n):
-            weight[i] = polya_gamma(eta[i] + offset[i], rng)
+            tilts[i] = eta[i] + offset[i]
+        polya_gamma(tilts, rng, weight)
+        for i in range(n):
             linear[i] = y[i] - 0.5 - weight[i] * offset[i]
         rows, row_weight, row_linear = condense(x, weight, linear)
         log_marginal = draw_coefficients(rows, row_weight, row_linear, sd, rng, drawn)
