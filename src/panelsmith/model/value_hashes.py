@@ -51,7 +51,7 @@ class ValueHashes:
         found: list[Self] = []
         for count in _FEATURES_TRIED:
             measured = cohort.values[at[:count]][:, rows].astype(float)
-            varies = np.array([pd.Series(row).nunique() > 1 for row in measured], bool)
+            varies = np.fmax.reduce(measured, axis=1) > np.fmin.reduce(measured, axis=1)
             names = list(cohort.features.index[at[:count][varies]])
             values = _comparable(measured[varies], cohort)
             units = _comparable(_rounding_units(measured[varies]), cohort)
@@ -113,11 +113,12 @@ def _rounding_units(values: Floats) -> Floats:
     nonzero = np.isfinite(values) & (values != 0)
     size = np.where(nonzero, np.abs(values), 1.0)
     exponent = np.floor(np.log10(size * (1 + 1e-7)))
-    digits = np.full(values.shape, _FLOAT32_DIGITS)
     leading = 10.0**exponent
-    for count in range(_FLOAT32_DIGITS - 1, 0, -1):
-        scaled = size / leading * 10 ** (count - 1)
-        digits[np.abs(scaled - np.rint(scaled)) <= 1e-7 * scaled] = count
+    digits = np.full(values.shape, _FLOAT32_DIGITS, np.int8)
+    for own, mantissas in zip(digits, size / leading, strict=True):
+        for count in range(_FLOAT32_DIGITS - 1, 0, -1):
+            scaled = mantissas * 10 ** (count - 1)
+            np.putmask(own, np.abs(scaled - np.rint(scaled)) <= 1e-7 * scaled, count)
     most_decimals = (digits - 1 - exponent).max(axis=1, keepdims=True, where=nonzero, initial=0)
     most_digits = digits.max(axis=1, keepdims=True)
     by_digits = np.where(nonzero, leading * 10.0 ** (1 - most_digits), 0.0)

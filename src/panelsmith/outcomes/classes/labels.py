@@ -34,7 +34,8 @@ def with_labels(
     name = str(cohort.column(label, "--label").name)
     # A phrase such as "Unknown" is a class only if the user names it.
     asked = {value_key(value) for value in [*as_list(positive), *as_list(negative)]}
-    labelled = known(cohort.samples[name]) | cohort.samples[name].map(value_key).isin(asked)
+    named = [value for value in cohort.samples[name].unique() if value_key(value) in asked]
+    labelled = known(cohort.samples[name]) | cohort.samples[name].isin(named)
     cohort = cohort.without(~labelled, f"no value in {name!r}")
     counts = cohort.samples[name].value_counts()
     values = sorted(counts.index)
