@@ -35,6 +35,16 @@ def write(cohort, matrix, sheet=None):
         cohort.samples.to_csv(sheet, sep="\t" if sheet.endswith(".tsv") else ",")
 
 
+def write_two_hospitals():
+    """Write two cohorts that record their follow-up in different words and units."""
+    both = simulate.survival(80, 20, event_rate=0.7)
+    days, died = both.samples["OS.time"].astype(float), both.samples["OS"].astype(int)
+    oslo = pd.DataFrame({"os_months": days / 30.4, "died": died})
+    lund = pd.DataFrame({"follow_up": days, "fate": died.map({1: "DOD", 0: "NED"})})
+    write(replace(both, samples=oslo)[:40, :], "oslo.tsv", "oslo.csv")
+    write(replace(both, samples=lund)[40:, :], "lund.tsv", "lund.csv")
+
+
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -66,6 +76,7 @@ def files(tmp_path, monkeypatch):
     for name, study in [("first", "lab1"), ("second", "lab2")]:
         lab = ps.read(labs, where=f"study={study}")
         write(replace(lab, samples=lab.samples[["status"]]), f"{name}.tsv.gz", f"{name}.csv")
+    write_two_hospitals()
     sick = np.arange(60) % 2
     table = pd.DataFrame(
         rng.normal(5, 2, (60, 2)) + 3 * sick[:, None], columns=["bare_nuclei", "mitoses"]
@@ -77,11 +88,14 @@ def files(tmp_path, monkeypatch):
 @pytest.mark.parametrize("guide", GUIDES)
 def test_a_guides_commands_run(guide, files):
     text = (DOCS / f"{guide}.md").read_text("utf-8")
-    blocks, names = re.findall(r"```(sh|python)\n(.*?)```", text, re.S), {}
+    blocks, names = re.findall(r"```(sh|python|toml)\n(.*?)```", text, re.S), {}
     assert blocks
     for language, code in blocks:
         if language == "python":
             exec(code, names)
+            continue
+        if language == "toml":
+            Path("study.toml").write_text(f"permutations = 0\nrepeats = 1\n{code}")
             continue
         for line in code.replace("\\\n", " ").splitlines():
             program, *words = shlex.split(line)

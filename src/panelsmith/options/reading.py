@@ -26,9 +26,15 @@ class Selection(Options):
     where: Rules | None = option(
         "RULE", "Keep samples: COL=A,B, COL!=A, COL>0.6 or STUDY:COL=A.", repeatable=True
     )
+    """``!=`` keeps the samples that have no value. Values from before or after ``--merge`` may be
+    named, and an unknown value is an error.
+    """
     merge: Rules | None = option("RULE", "Pool values: COL:NEW=A,B.", repeatable=True)
     rename: Rules | None = option("OLD=NEW", "Rename a sample column.", repeatable=True)
     derive: Rules | None = option("COL=REGEX", "Make a column from sample names.", repeatable=True)
+    """The value is the pattern's first group, or else its whole match. ``STUDY:COL=REGEX`` applies
+    to one study.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,12 +56,20 @@ class LayoutOptions(Options):
         "The measurement columns, as in 'LFQ intensity (.+)': the part in brackets, or else the "
         "rest of the name, is the sample. In a folder, the one column of each file.",
     )
+    """The pattern is a regular expression, found anywhere in a name and in any case. ``Area`` takes
+    ``Area K1`` as sample K1, and ``*.Height`` does the same for ``K1.Height``. If the rows are
+    samples, it picks the features. In a known layout it picks another column, as ``--values TPM``
+    does for Salmon. Give the same flag to ``predict`` and ``validate``.
+    """
     gene_column: Names | None = option(
         "COL", "The column of the features' genes, if it is not found unasked; A,B for studies."
     )
     long: Names | None = option(
         "SAMPLE,FEATURE,VALUE", "The columns of a table with one row for each sample and feature."
     )
+    """Several rows for one sample and feature are refused, since they may be replicates, visits or
+    different people. Join columns to tell them apart, as in ``--long patient+visit,protein,level``.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +87,11 @@ class Scale(Options):
         "Gene lengths and ids, for RPKM and for matching studies: a table, a GTF, ensembl:grch38 "
         "or ensembl:grch37. Add :gene-body for spans in place of exonic lengths.",
     )
+    """A table needs each gene's ``length``, or its ``start`` and ``end``, which both count. A GTF
+    gives the union of each gene's exons, which suits RNA; spans suit 5hmC. Without this flag,
+    lengths come from the matrix's own columns, or from ids such as ``chr1:101-2100``. Counts beside
+    a study in RPKM are converted unasked, and genes without a length are then dropped.
+    """
     to: str | None = option("UNIT", "Convert counts to rpkm or tpm.")
     all_sequenced: bool = switch(
         "Every sample was sequenced, so one that a mutation list lacks has no mutation."

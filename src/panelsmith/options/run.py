@@ -40,6 +40,10 @@ class Memory(Options):
     memory: str | int | None = option(
         "SIZE", "The memory to stay within, such as 4GB (what is free).", changes_result=False
     )
+    """The least is 500MB. An analysis needs about 380 MB, plus 450 bytes a feature and 8 kB a
+    sample, plus up to 18 bytes for each screened value of each running job; ``--jobs`` is lowered
+    to fit. Every ``--harmonize`` method but ``standard`` needs the values in memory.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
