@@ -88,6 +88,7 @@ def test_the_limit_suits_arrays_or_sequencing_and_can_be_set():
     noisy = blood(floor=0.05)
     array = classify(tissue(ids=PROBES), background=cohort_of(noisy, "blood", PROBES))
     assert array.background.limit == 0.1
+    assert "takes the array's noise for molecules; without it" in repr(array)
     assert places(array, PROBES) <= {*SILENT, FALLING}
     with pytest.raises(NotEstimableError, match=r"within 0.02 of 0.*--background-limit 0.05"):
         classify(tissue(), background=cohort_of(noisy, "blood"))

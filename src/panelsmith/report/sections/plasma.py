@@ -10,7 +10,7 @@ from panelsmith.results.plasma import BackgroundAccount, PlasmaProjection
 _ASSUMED = (
     "It assumes that all of the DNA reaches every marker's assay, so give --input-ng as what is "
     "left after bisulfite. Tumours count as they were measured, whatever their purity. The "
-    "intervals allow only for the number of tumours."
+    "intervals allow only for the number of tumours, and not for a small background."
 )
 _OF_ARRAYS = (
     "An array never reads 0, and here that floor counts as molecules. A PCR may therefore come "
@@ -19,7 +19,7 @@ _OF_ARRAYS = (
 
 
 def sentences(record: PanelAnalysis) -> Iterator[str]:
-    """Give the projection in one sentence, which says that it is one."""
+    """Give the projection, and say that it is one. Beside arrays, also give the best case."""
     if found := record.plasma_projection:
         shares = words.series(words.percent(each.detected.value) for each in found.levels)
         fractions = words.series(_fraction(each.tumour_fraction) for each in found.levels)
@@ -27,6 +27,9 @@ def sentences(record: PanelAnalysis) -> Iterator[str]:
             f"Projection, not measured: in {found.input_ng:g} ng of plasma DNA, {shares} of "
             f"tumours would be detected at tumour fractions of {fractions}."
         )
+        if record.background and not record.background.sequenced:
+            shares = words.series(words.percent(each.at_best.value) for each in found.levels)
+            yield f"That takes the array's noise for molecules; without it, {shares} would be."
 
 
 def section(record: PanelAnalysis) -> Iterator[Block]:
@@ -63,7 +66,8 @@ def _table(found: PlasmaProjection, background: BackgroundAccount) -> Table:
         "background, with the panel of its fold and Poisson sampling of molecules. A sample counts "
         "as detected if its tumour-like molecules, over all markers, exceed those of "
         f"{found.specificity:.0%} of the background: {found.least_molecules:,} or more with the "
-        "final panel. At best the background gives none, and two suffice."
+        f"final panel. Up to {1 - found.specificity:.0%} are thus detected by chance. At best "
+        "the background gives no molecule, and two suffice."
     )
     notes = [method, _ASSUMED] if background.sequenced else [method, _OF_ARRAYS, _ASSUMED]
     title = f"Projection to {found.input_ng:g} ng of plasma DNA, not a measurement"
