@@ -35,6 +35,7 @@ from panelsmith.parallel import Pool
 from panelsmith.pipeline.adapting import adapt as adapt_model
 from panelsmith.pipeline.external.cohorts import NamedCohort
 from panelsmith.pipeline.external.cohorts import validate as validate_model
+from panelsmith.pipeline.external.dilution import validate_dilution
 from panelsmith.pipeline.outputs import Output
 from panelsmith.pipeline.recalibrate import recalibrate as recalibrate_model
 from panelsmith.pipeline.scan import scan as scan_cohort
@@ -129,7 +130,7 @@ def validate(
 
     A classifier needs ``label``, and ``positive`` and ``negative`` where the classes are not
     spelled as in training. A survival model needs ``endpoint``, or ``time`` and ``event``, and a
-    regression model ``target``.
+    regression model ``target``. A ``dilution`` series needs no label.
 
     Parameters
     ----------
@@ -154,7 +155,8 @@ def validate(
         given = [
             NamedCohort(one.name, cohorts[one.name], one.options(asked)) for one in inputs_of(data)
         ]
-        return validate_model(frozen, contenders, given, asked, run, pool)
+        stages = validate_model if asked.dilution is None else validate_dilution
+        return stages(frozen, contenders, given, asked, run, pool)
 
     models = [frozen, *(each.source for each in contenders if not isinstance(each.source, str))]
     return analyse(

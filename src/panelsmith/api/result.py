@@ -209,7 +209,8 @@ class ValidationResult(Result, _External):
     """What ``validate`` returns."""
 
     command = "validate"
-    kinds = ("validation",)
+    kinds = ("validation", "dilution")
+    hit_rates: pd.DataFrame
     panel: pd.DataFrame
     predictions: pd.DataFrame
     cohorts: pd.DataFrame

@@ -16,6 +16,7 @@ from panelsmith.options.reading import Reading
 from panelsmith.options.run import Running, Threads, Writing
 from panelsmith.options.survival import FollowUp, Horizon, Strata
 from panelsmith.options.validation import (
+    DilutionOptions,
     FixedList,
     Rediscovering,
     Resampling,
@@ -83,6 +84,7 @@ class ValidateOptions(
     NewData,
     TimeUnits,
     Subgroups,
+    DilutionOptions,
     AnalysisOptions,
     BackboneOptions,
 ):

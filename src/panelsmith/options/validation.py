@@ -91,6 +91,15 @@ class Views(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DilutionOptions(Options):
+    heading = "Validation"
+
+    dilution: str | None = column(
+        "Each sample's amount of target, 0 for a blank: gives the limit of detection."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class Rediscovering(Options):
     heading = "Validation"
 

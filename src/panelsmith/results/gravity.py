@@ -33,7 +33,7 @@ _CODES = {
         burned-in-marks
         no-origin-signal rival-column target-scale changed-scale interval-coverage sex-mismatch
         few-cases few-controls skewed-target unused-entry may-be-cut
-        background-positive other-specimen
+        background-positive other-specimen positive-blanks adapted-dilution
         not-special heterogeneous cohort-left-out
     """,
     Gravity.LIMIT: """
@@ -51,6 +51,7 @@ _CODES = {
         unlike-names
         case-control
         no-control background-unmeasured
+        no-detection-limit extrapolated-limit poor-probit-fit few-blanks
     """,
     Gravity.HOUSEKEEPING: """
         no-amplification replicate-wells
