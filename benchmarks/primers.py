@@ -16,9 +16,10 @@ from harness import panelsmith
 from isal import igzip
 
 import panelsmith as ps
+from panelsmith.api.plasma_example import chromosome, middle_cpg, random_bases
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from genomes import chromosome, cohort_of, gain_or_loss, middle_cpg, random_bases
+from genomes import cohort_of, gain_or_loss
 
 N_MARKERS = 20
 N_CHROMOSOMES = 24

@@ -219,10 +219,15 @@ def pcr(
     ids = pd.Index([f"SIM-PLA{seed}-{i + 1:04d}" for i in range(n_samples)], name="sample")
     table = pd.DataFrame(copies, ids, [*markers, "ACTB"])
     if cycles:
-        ct = 38.4 - np.log2(np.maximum(table, 1)) + rng.normal(0, 0.35, table.shape)
-        table = ct.round(2).astype(object).mask(copies == 0, "Undetermined")
+        table = as_cycles(table, rng)
     table.insert(0, "status", np.where(tumour, "Tumor", "Normal"))
     return table
+
+
+def as_cycles(copies: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Simulate the Ct of each well of ``copies``; one without any is ``Undetermined``."""
+    ct = 38.4 - np.log2(copies.clip(lower=1)) + rng.normal(0, 0.35, copies.shape)
+    return ct.round(2).astype(object).mask(copies == 0, "Undetermined")
 
 
 def _sheet(n_samples: int) -> pd.DataFrame:

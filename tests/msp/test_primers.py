@@ -10,21 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from genomes import (
-    ISLAND,
-    chromosome,
-    cohort_of,
-    gain_or_loss,
-    island_cpgs,
-    island_start,
-    middle_cpg,
-    write_fasta,
-)
+from genomes import cohort_of, gain_or_loss, write_fasta
 from in_silico_pcr import STATES, Tube, other_strand, treated
 from support import classify, small
 from typer.testing import CliRunner
 
 import panelsmith as ps
+from panelsmith.api.plasma_example import ISLAND, chromosome, island_cpgs, island_start, middle_cpg
 from panelsmith.cli.commands import app
 
 primer3 = pytest.importorskip("primer3")

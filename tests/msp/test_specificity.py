@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from genomes import random_bases, write_fasta
+from genomes import write_fasta
 from in_silico_pcr import other_strand
 
+from panelsmith.api.plasma_example import random_bases
 from panelsmith.io import fasta
 from panelsmith.msp.designs import Design, Oligo
 from panelsmith.msp.specificity import other_products

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from genomes import chromosome, cohort_of, middle_cpg, write_fasta
+from genomes import cohort_of, write_fasta
 from support import classify
 
 import panelsmith as ps
+from panelsmith.api.plasma_example import chromosome, middle_cpg
 from panelsmith.report import render
 
 ISLAND = 5_001 + 12 * np.arange(11)  # the Cs of eleven CpGs, which gain methylation in tumours

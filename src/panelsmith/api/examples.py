@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from panelsmith import atomic, simulate
+from panelsmith.api import plasma_example
 from panelsmith.cohort import Cohort
 from panelsmith.options.types import Location
 
@@ -39,6 +40,7 @@ def examples(out: Location = "examples", *, force: bool = False) -> list[Path]:
     elsewhere = _other_laboratory()
     first, last = np.split(np.arange(len(elsewhere.samples)), [-1])
     every_probe = np.arange(_PROBES)
+    genome, of_plasma = plasma_example.files()
     tables = {
         **_matrix_and_sheet("tissue", _simulated_tissue(120, seed=0)),
         **_matrix_and_sheet("second_hospital", _simulated_tissue(100, seed=1)),
@@ -46,11 +48,13 @@ def examples(out: Location = "examples", *, force: bool = False) -> list[Path]:
         "one_patient_betas.csv": _matrix("one_patient", elsewhere.subset(last, every_probe)),
         **_matrix_and_sheet("tumours", _followed_up()),
         "blood.csv": _blood(),
+        **of_plasma,
     }
     with atomic.new_folder(target, force=force) as folder:
         for name, table in tables.items():
             table.to_csv(folder / f"simulated_{name}", float_format="%.4f")
-    return [target / f"simulated_{name}" for name in tables]
+        (folder / "simulated_genome.fa").write_text(genome, "ascii")
+    return [target / f"simulated_{name}" for name in [*tables, "genome.fa"]]
 
 
 def _matrix(name: str, cohort: Cohort) -> pd.DataFrame:
