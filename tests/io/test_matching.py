@@ -191,6 +191,34 @@ def test_studies_of_two_platforms_are_each_scored_as_they_are_alone(of_probes):
     )
 
 
+def test_cohorts_of_two_platforms_validate_a_model_and_a_rival_of_other_ids(of_probes):
+    model, new, sheet, _ = of_probes
+    later, later_sheet = patients("later", 3)
+    rival = pd.DataFrame({"feature": GENES[:3], "weight": 1.0})
+    asked = {"label": "status", "against": {"rival": rival}}
+    cohorts = {"first": on_array(new, "a"), "second": on_array(later, "b", "ORF")}
+    found = ps.validate(model, cohorts, samples=[sheet, later_sheet], gene_column="ORF", **asked)
+    alone = ps.validate(model, later, samples=later_sheet, **asked)
+    assert found.record.by_cohort["second"].metrics["auc"].value == alone.metrics["auc"].value
+    assert "not-compared" not in [each.code for each in found.warnings]
+
+
+def test_a_further_data_type_is_matched_by_gene_too():
+    def with_table(name, seed, platform):
+        genes, sheet = patients(name, seed)
+        table = pd.DataFrame({"sample": sheet["sample"], "psa": np.linspace(1, 9, len(sheet))})
+        return table, {"rna": on_array(genes, platform)}, sheet
+
+    table, further, sheet = with_table("train", 1, "a")
+    model = ps.classify(table, with_=further, samples=sheet, **QUICK).model
+    same, other = (with_table("new", 2, platform) for platform in "ab")
+    assert "rna:a40_at" in model.features
+    assert_allclose(
+        model.predict(other[0], with_=other[1])["probability_cancer"],
+        model.predict(same[0], with_=same[1])["probability_cancer"],
+    )
+
+
 def test_an_adapted_model_knows_the_new_platforms_probes(of_probes, tmp_path):
     model, new, sheet, _ = of_probes
     data = on_array(0.5 * new - 1, "b", None)
