@@ -26,7 +26,7 @@ def prefixes(names: Iterable[str]) -> dict[str, str]:
 def feature_ids(cohort: Cohort) -> pd.Index:
     """The ids of every type's features, end to end."""
     own = cohort.features.index
-    if not cohort.blocks:
+    if not cohort.fused:
         return own
     starts = prefixes(cohort.types)
     ids = own.append([starts[name] + block.features.index for name, block in cohort.blocks.items()])

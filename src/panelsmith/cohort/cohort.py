@@ -119,6 +119,11 @@ class Cohort:
         return {self.name: replace(self, blocks={}), **self.blocks}
 
     @property
+    def fused(self) -> bool:
+        """Whether the cohort holds several data types."""
+        return bool(self.blocks)
+
+    @property
     def simulated(self) -> bool:
         return any(notice.code == "simulated" for notice in self.notices)
 
@@ -187,7 +192,7 @@ class Cohort:
         """What an AnnData has no slot for, as JSON."""
         if self.images:
             raise InputError("Images are not stored as h5ad; give their folder to each command.")
-        if self.blocks:
+        if self.fused:
             raise InputError(
                 f"An AnnData holds one data type, and this cohort has {listing(self.types)}; "
                 "take each from cohort.types[name]."

@@ -129,6 +129,6 @@ class StackedLoci(Loci):
 
 def loci_of(cohort: Cohort, annotation: Any, platform: str | None) -> Loci:
     """Annotate the features of all the cohort's data types."""
-    if cohort.blocks:
+    if cohort.fused:
         return StackedLoci(cohort.types, prefixes(cohort.types), annotation)
     return Loci(cohort, annotation, platform)

@@ -57,7 +57,7 @@ def with_block(cohort: Cohort, name: str, block: Cohort, id: str | None = None) 
     """Add a data type to a cohort. Sample columns that only the type has join its sheet."""
     if name in cohort.types:
         raise InputError(f"Two data types are called {name!r}; give --with another NAME.")
-    if block.blocks:
+    if block.fused:
         raise InputError(f"{name!r} holds several data types itself; give each to --with.")
     for each, what in [(cohort, "DATA"), (block, repr(name))]:
         if all(map(UNNAMED_ROW.fullmatch, each.samples.index)):

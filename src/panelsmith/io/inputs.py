@@ -85,7 +85,7 @@ def inputs_of(data: Data) -> list[Input]:
     inputs = [Input.of(item, number) for number, item in enumerate(as_items(data), 1)]
     if not inputs:
         raise InputError("No data was given; name a file, a folder or an accession.")
-    if len(inputs) > 1 and any(isinstance(i.item, Cohort) and i.item.blocks for i in inputs):
+    if len(inputs) > 1 and any(isinstance(i.item, Cohort) and i.item.fused for i in inputs):
         raise InputError("Give several studies type by type: a list as data, and lists in with_.")
     names = distinct(_name_among(each, inputs) for each in inputs)
     return [replace(each, name=name) for each, name in zip(inputs, names, strict=True)]

@@ -53,7 +53,7 @@ class SecondStep:
 
 def prepare_source(cohort: Cohort, outcome: Outcome, options: PanelOptions) -> PanelSource:
     """Prepare the analysis as the kind of source that the cohort holds."""
-    if cohort.blocks:
+    if cohort.fused:
         return FusedSource.prepare(cohort, outcome, options)
     if cohort.images:
         return ImageSource.prepare(cohort, outcome, options)

@@ -26,7 +26,7 @@ from panelsmith.results.scan import Scan
 def scan(cohort: Cohort, options: ScanOptions, run: Run, pool: Pool) -> Output:
     """Test every feature against the outcome, and with ``--regions`` every run of sites."""
     outcome = kind_named(options).read(cohort.sheet_only(), options)
-    if options.regions and cohort.blocks:
+    if options.regions and cohort.fused:
         raise InputError("--regions scans one data type; leave --with out.")
     prepared = prepare_types(cohort, outcome, options)
     loci = loci_of(prepared.cohort, options.annotation, prepared.data.platform)

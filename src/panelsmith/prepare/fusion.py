@@ -39,7 +39,7 @@ def prepare_types(
     Only patients who have every type take part. Filling in a whole assay would let the model learn
     who was measured, and the types are compared on the same patients.
     """
-    if not cohort.blocks:
+    if not cohort.fused:
         return prepare(cohort, outcome, scope, unwanted)
     scopes = scopes_by_type(cohort, scope)
     types = {name: _with_sheet(each, cohort) for name, each in cohort.types.items()}

@@ -15,7 +15,7 @@ Given = TypeVar("Given", bound=Scope)
 
 def scopes_by_type(cohort: Cohort, scope: Given) -> dict[str, Given]:
     """Give each data type the options that it would get alone."""
-    if not cohort.blocks:
+    if not cohort.fused:
         return {cohort.name: scope}
     features = names_by_type(cohort, scope.features)
     exclude = names_by_type(cohort, scope.exclude)

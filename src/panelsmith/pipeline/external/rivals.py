@@ -90,7 +90,7 @@ def _of_column(judged: Judged, cells: pd.Series) -> Floats:
 def _of_model(judged: Judged, model: PanelModel) -> tuple[Floats, list[Notice]]:
     """Score as ``validate`` would, adapting where needed; the model's own patients get no score."""
     options = as_validated(model, replace(judged.options, laboratory=None))
-    types = {each.name for each in model.types}
+    types = model.data_types
     blocks = {name: block for name, block in judged.as_read.blocks.items() if name in types}
     as_read = matched(replace(judged.as_read, blocks=blocks, notices=()), model, options)
     adapted = adapted_if_needed(model, as_read, options, judged.outcome.columns)

@@ -186,7 +186,7 @@ def as_held_out(model: PanelModel, problem: Problem, scores: Floats) -> pd.DataF
 def _check_independence(scored: ScoredCohort, options: ValidateOptions) -> Independence:
     """Find patients, duplicates and batches, from all features of the panel's first data type."""
     cohort = scored.cohort
-    used_types = (cohort.blocks[each.name] for each in scored.model.types if each.features)
+    used_types = (data for _, data in scored.model.with_data(cohort))
     audited = next(used_types, cohort)
     matrix = whole_matrix(assays.of(audited).on_scale(audited))
     matrix = matrix.rows(audited.samples.index.get_indexer(scored.samples.index))

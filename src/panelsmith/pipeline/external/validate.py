@@ -80,7 +80,7 @@ def check_options(model: PanelModel, options: ValidateOptions) -> None:
     """Refuse the options of a rediscovery that cannot be had, or was not asked for."""
     if model.encoder and options.rediscover:
         raise InputError("--rediscover looks for markers, and a model of images has none.")
-    if model.types and options.rediscover:
+    if model.fused and options.rediscover:
         raise InputError("--rediscover takes a model of one data type, and this one is fused.")
     if not options.rediscover and (options.keep_masked or options.features_in is not None):
         given = "--keep-masked" if options.keep_masked else "--features-in"
@@ -96,9 +96,8 @@ def _describe_markers(
     if not model.features:
         return _MarkerFindings([], None, [])
     loci: Loci
-    if model.types:
-        starts = prefixes(each.name for each in model.types)
-        loci = StackedLoci(cohort.blocks, starts, options.annotation)
+    if model.fused:
+        loci = StackedLoci(model.data_of(cohort), prefixes(model.data_types), options.annotation)
     else:
         loci = Loci(cohort, options.annotation, masks.platform_of(cohort.features.index))
     problem = performance.problem
@@ -207,7 +206,7 @@ def _data(scored: ScoredCohort, performance: Performance) -> Data:
     model = scored.model
     cohort = scored.cohort
     return Data(
-        assay=model.assay if model.types else cohort.assay,
+        assay=model.assay if model.fused else cohort.assay,
         n_samples=len(scored.samples),
         n_features=sum(len(each.features) for each in cohort.types.values()),
         n_groups=int(performance.problem.groups.max()) + 1,

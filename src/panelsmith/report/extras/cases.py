@@ -29,7 +29,7 @@ def compute(predicted: Predicted) -> Findings:
     """
     from panelsmith.prepare.cases import cases_in  # which imports numba
 
-    if not predicted.cohort.images or predicted.cohort.blocks:
+    if not predicted.cohort.images or predicted.cohort.fused:
         return Findings()
     cases = cases_in(predicted.samples, predicted.outcome.columns)
     if cases is None or cases.names.is_unique:
