@@ -62,7 +62,7 @@ def interval(found: Influenced, groups: Ints, scale: PoolingScale) -> Estimate:
     se = found.se(groups)
     trials = found.trials * len(np.unique(groups)) / len(groups)
     if scale is LOGIT and not _EDGE < value < 1 - _EDGE:
-        reach = Z_95**2 / (trials + Z_95**2)  # Wilson's interval, where nothing varies
+        reach = float(Z_95**2 / (trials + Z_95**2))  # Wilson's interval, where nothing varies
         return Estimate(1.0, 1 - reach, 1.0) if value > 0.5 else Estimate(0.0, 0.0, reach)
     if scale is PLAIN:  # two scores that agree in a few patients may yet differ in one more
         return scale.around(value, Z_95 * (se if se > _EDGE else 1 / trials))
