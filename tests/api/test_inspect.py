@@ -64,6 +64,23 @@ def test_follow_up_leads_to_survival_and_few_samples_to_scan(tmp_path):
     assert follow(data, "--samples", sheet).startswith("scan")
 
 
+@pytest.mark.parametrize(
+    ("times", "status", "expected"),
+    [
+        (["rfstime"], "status", "--time rfstime --event status"),
+        (["rtime", "dtime"], "death", "--time dtime --event death"),
+    ],
+)
+def test_a_status_with_a_time_is_never_offered_as_a_label(times, status, expected):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"size": rng.normal(20, 3, 90), "ER": ["Positive", "Negative"] * 45})
+    table[times] = rng.integers(30, 3000, (90, len(times)))
+    table.assign(**{status: [0, 1, 1] * 30}).to_csv("table.csv", index_label="id")
+    assert ps.inspect("table.csv").next.startswith(f"panelsmith survival table.csv {expected}")
+    table.assign(**{status: [0, 1, 2] * 30}).to_csv("table.csv", index_label="id")
+    assert "--competing" in ps.inspect("table.csv").obstacle
+
+
 def test_a_column_that_the_analysis_would_ask_about_is_excluded():
     rng = np.random.default_rng(0)
     sick = np.arange(80) % 2

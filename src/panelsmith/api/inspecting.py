@@ -7,6 +7,7 @@ from pathlib import Path
 
 from panelsmith import io
 from panelsmith.api.command_line import command_words
+from panelsmith.api.inputs import with_listed_features
 from panelsmith.api.likely import Trial, likely_analysis, tried
 from panelsmith.api.models import load_model
 from panelsmith.api.study_file import StudyFile, is_study_file
@@ -68,7 +69,7 @@ def _of_study(path: str | Path, memory: str | int | None) -> Inspection:
     options = COMMANDS[study.command].from_keywords(study.command, {"out": ""} | given)
     assert isinstance(options, Reading)
     if isinstance(options, Scope):
-        cohort, options = on_shared_genes(io.load(data, options), options)
+        cohort, options = on_shared_genes(io.load(data, options), with_listed_features(options))
         if first := as_list(options.part(FollowUp).endpoint)[:1]:  # the others are read alike
             options = replace(options, endpoint=first)  # type: ignore[call-arg]
         return _with_trial(cohort, tried(cohort, study.command, options), words)

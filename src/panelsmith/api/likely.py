@@ -9,15 +9,22 @@ import pandas as pd
 
 from panelsmith import assays
 from panelsmith.clinical import known
-from panelsmith.clinical.columns.follow_up import PLAIN_STATUS, PLAIN_TIME, endpoint_pairs
+from panelsmith.clinical.columns.follow_up import (
+    PLAIN_STATUS,
+    PLAIN_TIME,
+    endpoint_pairs,
+    is_follow_up,
+)
 from panelsmith.clinical.columns.names import letters_of
 from panelsmith.clinical.columns.roles import (
     CLINICAL_COLUMN,
     has_few_levels,
     is_demographic,
+    read_column,
     role_of,
 )
-from panelsmith.cohort import STUDY, Cohort, column_key
+from panelsmith.clinical.statuses import state_of
+from panelsmith.cohort import STUDY, Cohort, column_key, value_key
 from panelsmith.describe.inspection import summary
 from panelsmith.errors import InputError, NotEstimableError
 from panelsmith.options import commands
@@ -32,6 +39,7 @@ from panelsmith.prepare.planning import plan_splits
 from panelsmith.results.data import Data
 
 _ENOUGH_FEATURES = 500  # of a matrix, to show who belongs together and what stops a run
+_LOPSIDED = 0.8  # with so large a commonest value, a column is more likely a flag than a label
 _TRAINING: dict[str, tuple[str, type[PanelOptions]]] = {
     "classes": ("classify", commands.ClassifyOptions),
     "survival": ("survival", commands.SurvivalOptions),
@@ -50,15 +58,22 @@ class Trial:
     obstacle: str | None = None
 
 
+@dataclass(frozen=True)
+class _Guess:
+    """Options that name an outcome. If a ``firm`` one cannot be read, no other is tried."""
+
+    options: dict[str, Any]
+    firm: bool = False
+
+
 def likely_analysis(cohort: Cohort, given: Options) -> Trial | None:
     """Try the outcome that is ``given``, or else the likeliest that can be read; None if none."""
     named = any(given.given(kind.kind) for kind in OUTCOMES)
-    guesses: Iterator[dict[str, Any]] = iter([{}]) if named else _guesses(cohort)
-    for guess in guesses:
-        asked = replace(given, **guess)
+    for guess in [_Guess({}, firm=True)] if named else _guesses(cohort):
+        asked = replace(given, **guess.options)
         command, group = _TRAINING[kind_named(asked).kind]
         options = asked.part(group)
-        if not named:
+        if not guess.firm:
             try:
                 _outcome(cohort, options)
             except InputError:
@@ -117,33 +132,65 @@ def _narrowed(cohort: Cohort) -> Cohort:
     return cohort.subset(features=np.arange(0, len(cohort.features), step))
 
 
-def _guesses(cohort: Cohort) -> Iterator[dict[str, Any]]:
+def _guesses(cohort: Cohort) -> Iterator[_Guess]:
     """Options that name an outcome, the likeliest first."""
     samples = cohort.samples.drop(columns=STUDY, errors="ignore")
     roles = {str(name): role_of(cells) for name, cells in samples.items()}
     labels = [
         name for name, role in roles.items() if role == "category" and has_few_levels(samples[name])
     ]
-    labels.sort(key=lambda name: (is_demographic(samples[name]), not _names_outcome(name)))
-    classes = {name: _classes(samples[name]) for name in labels}
-    yield from ({"label": name} for name in labels if not classes[name] and _two(samples[name]))
-    pairs = endpoint_pairs(list(roles))
-    yield from ({"endpoint": stem} for stem in sorted(pairs, key=lambda s: column_key(s) != "os"))
-    for time in (name for name in roles if PLAIN_TIME.fullmatch(letters_of(name))):
-        statuses = (name for name in roles if PLAIN_STATUS.fullmatch(letters_of(name)))
-        yield from ({"time": time, "event": status} for status in statuses)
-    yield {"endpoint": "OS"}  # a registry's columns
-    yield from ({"label": name} | classes[name] for name in labels)
+    labels.sort(key=lambda name: _rank_as_label(samples[name]))
+    yield from (_Guess({"label": name}) for name in labels if _is_diagnosis(samples[name]))
+    stems = sorted(endpoint_pairs(list(roles)), key=lambda stem: column_key(stem) != "os")
+    yield from (_Guess({"endpoint": stem}) for stem in stems)
+    # A status that has a time is censored, so it must not be offered as a label.
+    yield from (_Guess(pair, firm=True) for pair in _timed_statuses(samples))
+    yield _Guess({"endpoint": "OS"})  # a registry's columns
+    yield from (_Guess({"label": name} | _classes(samples[name])) for name in labels)
     if not assays.of(cohort).tabular:  # whose amounts are its features
-        yield from ({"target": name} for name, role in roles.items() if role == "amount")
+        yield from (_Guess({"target": name}) for name, role in roles.items() if role == "amount")
+
+
+def _timed_statuses(samples: pd.DataFrame) -> Iterator[dict[str, str]]:
+    """Pair each status with its time: a plain one, the only one, or ``dtime`` for ``death``."""
+    times = [
+        str(name)
+        for name, cells in samples.items()
+        if (is_follow_up(str(name)) or PLAIN_TIME.fullmatch(letters_of(str(name))))
+        and not has_few_levels(cells)
+        and read_column(cells).amounts is not None
+    ]
+    for status in map(str, samples):
+        if not (PLAIN_STATUS.fullmatch(letters_of(status)) and _holds_statuses(samples[status])):
+            continue
+        plain = [name for name in times if PLAIN_TIME.fullmatch(letters_of(name))]
+        by_initial = [name for name in times if letters_of(name) == f"{letters_of(status)[0]}time"]
+        if fitting := plain or by_initial or (times if len(times) == 1 else []):
+            yield {"time": fitting[0], "event": status}
+
+
+def _holds_statuses(column: pd.Series) -> bool:
+    values = [value_key(value) for value in column[known(column)].unique()]
+    return has_few_levels(column) and all(each.isdigit() or state_of(each) for each in values)
+
+
+def _rank_as_label(column: pd.Series) -> tuple[bool, ...]:
+    """Sort an outcome's name first, and last a flag that few samples have and a demographic."""
+    commonest = column[known(column)].value_counts(normalize=True).max()
+    return is_demographic(column), not _names_outcome(str(column.name)), bool(commonest > _LOPSIDED)
+
+
+def _is_diagnosis(column: pd.Series) -> bool:
+    """Whether it plainly parts cases from controls. Positive and Negative may be any test's."""
+    values = list(column[known(column)].unique())
+    if len(values) != 2:
+        return False
+    case, plain = likely_cases(values)
+    return plain and (value_key(case) != "positive" or _names_outcome(str(column.name)))
 
 
 def _names_outcome(column: str) -> bool:
     return bool(CLINICAL_COLUMN.fullmatch(column_key(column)))
-
-
-def _two(labels: pd.Series) -> bool:
-    return bool(labels[known(labels)].nunique() == 2)
 
 
 def _classes(labels: pd.Series) -> dict[str, Any]:
