@@ -1,5 +1,6 @@
 """Study files: written by hand, and written by every analysis."""
 
+import re
 import shutil
 import tomllib
 from pathlib import Path
@@ -183,6 +184,39 @@ def test_every_analysis_is_repeated_after_its_inputs_and_output_have_moved(tmp_p
     )
     assert run("run", write(moved / "predict.toml", predicting), "--jobs", 1).exit_code == 0
     assert len(pd.read_csv(moved / "p.tsv", sep="\t")) == 50
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_flag_that_names_a_file_is_relative_to_the_study_file(command, tmp_path):
+    (tmp_path / "x.tsv").touch()
+    (tmp_path / "out").mkdir()
+    names = ["data", "model"] if command in OF_A_MODEL else ["data"]
+    for each in COMMANDS[command].declared():
+        if re.search("FILE|DIR|PATH|DATA|FASTA|MODEL", each.option.placeholder):
+            names.append(key_of(each.name))
+    required = {key_of(name) for name in COMMANDS[command].required} - {*names}
+    text = f'command = "{command}"\n' + "".join(f'{key} = "y"\n' for key in required)
+    text += "".join(f'{key} = "x.tsv"\n' for key in names)
+    written = StudyFile.read(write(tmp_path / "study.toml", text)).text(tmp_path / "out")
+    assert written.count('"../x.tsv"') == len(names)
+
+
+def test_models_that_python_gives_by_name_are_written_as_their_paths(tmp_path):
+    hospital(tmp_path / "a", 1)
+    hospital(tmp_path / "b", 2)
+    sheet = {name: {"samples": tmp_path / name / "samples.csv", "label": "status"} for name in "ab"}
+    trained = ps.classify(tmp_path / "a/beta.tsv", out=tmp_path / "model", **sheet["a"], **QUICK)
+    against = {"same": trained}
+    ps.validate(
+        trained,
+        tmp_path / "b/beta.tsv",
+        against=against,
+        random=0,
+        out=tmp_path / "out",
+        **sheet["b"],
+    )
+    written = tomllib.loads((tmp_path / "out" / "study.toml").read_text("utf-8"))
+    assert written["against"] == ["same=../model"]
 
 
 def test_data_in_memory_leaves_no_study_file(tmp_path):
