@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import logit
 
@@ -76,7 +77,9 @@ def test_a_page_has_its_own_flags_and_names_no_other_patient(trained, new, tmp_p
     values = new.values.copy()
     values[:, 0] = np.nan
     swapped = Notice("sex-mismatch", f"{second!r}, {third!r} may be swapped.", (second, third))
-    _, pages = pages_of(trained, replace(new, values=values).noting([swapped]), tmp_path)
+    of_another = Notice("sex-mismatch", "'SIM00030', which was left out, may be swapped.")
+    cohort = replace(new, values=values).noting([swapped, of_another])
+    _, pages = pages_of(trained, cohort, tmp_path)
     texts = {sample: text_of(page) for sample, page in pages.items()}
     assert "No call" in texts[first]
     assert "of the panel, by weight, was measured" in texts[first]
@@ -104,6 +107,15 @@ def test_pages_are_replaced_only_by_force_and_need_a_place(trained, new, tmp_pat
     assert len(pages_of(trained, fewer, tmp_path, force=True)[1]) == 2
     with pytest.raises(ps.InputError, match="give out"):
         ps.predict(trained, new, report=True)
+
+
+def test_a_signature_says_that_its_score_is_relative_to_the_cohort(tumours, tmp_path):
+    signature = pd.DataFrame({"feature": tumours.features.index[:3], "weight": [1, -1, 0.5]})
+    table, pages = pages_of(signature, tumours, tmp_path)
+    sample = table["score"].idxmax()
+    effects = [float(cells[2]) for cells in reasons_in(pages[sample]).values()]
+    assert sum(effects) == pytest.approx(table.loc[sample, "score"], abs=0.02)
+    assert "only against the samples that were scored with this one" in pages[sample]
 
 
 def test_a_prognosis_is_at_the_horizon_that_was_asked_for(strata, tmp_path):

@@ -189,9 +189,11 @@ def _write_pages(parts: list[ScoredPart], sha256: str | None, folder: Path) -> N
     """Write each sample's page into a file that is named after it."""
     from panelsmith.report.patients import patient_pages
 
+    everyone = {str(sample) for part in parts for sample in part.cohort.samples.index}
+    everyone |= {each.sample for part in parts for each in part.cohort.excluded}
     taken: set[str] = set()
     for part in parts:
-        pages = patient_pages(part.model, sha256, part.cohort, part.found)
+        pages = patient_pages(part.model, sha256, part.cohort, part.found, everyone)
         for sample, page in zip(part.cohort.samples.index, pages, strict=True):
             name = atomic.distinct_name(str(sample), taken, "sample")
             (folder / f"{name}.html").write_bytes(page.encode())

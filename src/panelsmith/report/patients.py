@@ -25,15 +25,18 @@ _FLAG = (3, 8.5)  # lines, and the size of their font in style.css
 
 
 def patient_pages(
-    model: PanelModel, sha256: str | None, cohort: Cohort, found: Prediction
+    model: PanelModel, sha256: str | None, cohort: Cohort, found: Prediction, everyone: set[str]
 ) -> Iterator[str]:
-    """Write each sample's page, in the order of the table. No page names another sample."""
+    """Write each sample's page, in the order of the table.
+
+    No page names another of ``everyone``, the samples that were read.
+    """
     ids = [str(sample) for sample in cohort.samples.index]
-    notices = _by_sample([*cohort.notices, *found.notices], found, ids)
+    notices = _warnings_by_sample([*cohort.notices, *found.notices], found, everyone)
     explained = reasons(model, found, cohort.samples, _MOST_REASONS)
     for k, row in enumerate(found.table.to_dict("records")):
         said = None if row["call"] == NO_CALL else statement(model, row)
-        flags = [*_own_flags(model, row, found.values[:, k]), *notices[k]]
+        flags = [*_own_flags(model, row, found.values[:, k]), *notices[ids[k]]]
         yield template("patient.html").render(
             sample=ids[k],
             simulated=cohort.simulated,
@@ -57,27 +60,28 @@ def _own_flags(model: PanelModel, row: Predicted, values: np.ndarray) -> Iterato
         yield f"Not measured: {names}."
 
 
-def _by_sample(notices: Sequence[Notice], found: Prediction, ids: list[str]) -> list[list[str]]:
+def _warnings_by_sample(
+    notices: Sequence[Notice], found: Prediction, everyone: set[str]
+) -> dict[str, list[str]]:
     """Give each sample the run's warnings that concern it, the gravest first.
 
     A warning that names samples is theirs alone, and loses the names of the others. Those that
     scoring gave of single samples are left out, since ``flag`` says the same.
     """
-    quoted = [listing([sample]) for sample in ids]
-    messages: list[list[str]] = [[] for _ in ids]
+    quoted = {sample: listing([sample]) for sample in everyone}
+    messages: dict[str, list[str]] = {sample: [] for sample in everyone}
     for notice in gravest_first(notices):
         if gravity_of(notice) is Gravity.HOUSEKEEPING or notice.code == "no-call":
             continue
-        named = [k for k, name in enumerate(quoted) if name in notice.message]
+        named = {sample for sample, name in quoted.items() if name in notice.message}
         if named and notice in found.notices:
             continue
-        listed = set(notice.items)
-        concerned = {*named, *(k for k, sample in enumerate(ids) if sample in listed)}
-        for k in concerned or range(len(ids)):
+        concerned = named | everyone.intersection(notice.items)
+        for sample in concerned or everyone:
             message = notice.message
-            for other in set(named) - {k}:
+            for other in named - {sample}:
                 message = message.replace(quoted[other], "another sample")
-            messages[k].append(message)
+            messages[sample].append(message)
     return messages
 
 

@@ -28,7 +28,7 @@ def summary(record: Analysis) -> list[str]:
         case DilutionSeries():
             lines += [dilution.hit_counts(record.dilution), *dilution.sentences(record.dilution)]
         case Adaptation():
-            lines += [adaptation.conclusion(record), *adaptation.details(record.scales)]
+            lines += [adaptation.conclusion(record), *adaptation.lines(record.scales)]
         case Scan():
             lines += _scan(record)
         case Overview():
@@ -98,7 +98,7 @@ def _validation(record: External) -> Iterator[str]:
     yield from cohorts.lines(record)
     yield from comparators.sentences(record)
     yield from comparators.verdicts(record)
-    yield from adaptation.details(record.adapted)
+    yield from adaptation.lines(record.adapted)
     yield from verdict.external_gain(record)
     yield from verdict.comparable(record)
     yield from presenter.lines(record)

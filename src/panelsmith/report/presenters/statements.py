@@ -12,6 +12,7 @@ from panelsmith.model.amounts import AmountDecision
 from panelsmith.model.classes import ClassDecision
 from panelsmith.model.decisions import POPULATION, BinaryDecision, SurvivalDecision
 from panelsmith.model.panel_model import PanelModel
+from panelsmith.model.signatures import SCORE, ScoreDecision
 from panelsmith.report import words
 from panelsmith.report.blocks import Fact
 from panelsmith.report.presenters.survival.horizon import probability_head
@@ -27,7 +28,8 @@ _NONE = np.empty(0)  # scores, where only the names of their columns are wanted
 class Statement:
     """A patient's ``call``, the numbers behind it, and the ``rule`` that leads from them to it.
 
-    ``up`` and ``down`` say where a reason points, and ``unit`` what its effect is measured in.
+    ``up`` and ``down`` say where a reason points, ``unit`` what its effect is measured in, and
+    ``usual`` what an input is compared with.
     """
 
     call: str
@@ -35,7 +37,8 @@ class Statement:
     rule: str
     up: str = "higher"
     down: str = "lower"
-    unit: str = "the score"
+    unit: str
+    usual: str = "the median or commonest value in training, or the earliest stage"
 
 
 def statement(model: PanelModel, row: Predicted) -> Statement:
@@ -50,11 +53,24 @@ def statement(model: PanelModel, row: Predicted) -> Statement:
             return _of_survival(decision, row)
         case AmountDecision() as decision:
             return _of_amount(decision, row)
-    score = words.amount(row["score"])
+    assert isinstance(model.decision, ScoreDecision)
+    return _of_signature(model.decision, row)
+
+
+def _of_signature(decision: ScoreDecision, row: Predicted) -> Statement:
+    score = f"Score: {words.amount(row[SCORE])}"
+    rule = "A signature gives a score, and no probability."
+    if decision.cut_off is not None:
+        score += f" ({row['call']})"
+        rule += f" It is called high above {words.amount(decision.cut_off)}."
+    if decision.in_cohort:
+        rule += " The score holds only against the samples that were scored with this one."
     return Statement(
-        call=words.capital(f"{row['call']} score".strip()) + f": {score}",
+        call=score,
         facts=[],
-        rule="A signature gives a score, and no probability.",
+        rule=rule,
+        unit="the signature's own units",
+        usual="its mean in this cohort" if decision.in_cohort else "the mean in the table",
     )
 
 

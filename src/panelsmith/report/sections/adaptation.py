@@ -53,6 +53,14 @@ def details(scales: Sequence[AdaptedScale]) -> Iterator[str]:
             )
 
 
+def lines(scales: Sequence[AdaptedScale]) -> Iterator[str]:
+    """Give the terminal the details of one scale, and of several only their count."""
+    if len(scales) > 1:
+        yield f"The report says how sure each of the {len(scales):,} learned scales is."
+    else:
+        yield from details(scales)
+
+
 def answer(record: Adaptation) -> Answer:
     """Open an adaptation's report."""
     plural = f"{noun(record)}s"
@@ -65,7 +73,7 @@ def answer(record: Adaptation) -> Answer:
     items = [Cell(name, f"{shift:+.1f} SDs") for name, shift in record.shifts.items()]
     return Answer(
         conclusion=conclusion(record),
-        standing=f"Nothing here shows that the {plural} work in this laboratory; validate does.",
+        standing="Not yet shown to work there: that takes validate, on samples with outcomes.",
         facts=facts,
         summary=list(details(record.scales)),
         figures=["shift"],

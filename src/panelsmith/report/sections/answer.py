@@ -48,7 +48,8 @@ def weaknesses(record: PanelAnalysis | External) -> Iterator[Notice]:
         )
         yield Notice("weak-signal", message)
     elif score.low < presenter.chance + _NEAR_CHANCE:
-        message = f"The interval reaches down to {score.low:.2f}, so the signal may be very weak."
+        worst = "very weak" if score.low > presenter.chance else "no better than chance"
+        message = f"The interval reaches down to {score.low:.2f}, so the signal may be {worst}."
         yield Notice("weak-signal", message)
     yield from presenter.poor_calls(record)
     if record.gain and record.gain.low <= 0:
