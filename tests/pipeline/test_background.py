@@ -226,3 +226,14 @@ def test_other_models_classes_and_origins_take_a_background():
     )
     assert two_steps.origin.panel[0].feature == SITES[0]
     assert two_steps.plasma_projection.n_tumours == 40
+
+
+def test_a_further_data_type_is_not_held_to_the_background():
+    cohort = tissue()
+    levels = np.random.default_rng(0).normal(size=(3, 80)) + 3 * (np.arange(80) < 40)
+    proteins = pd.DataFrame(levels, ["CEA", "CA125", "AFP"], cohort.samples.index)
+    found = classify(cohort, with_={"protein": proteins}, background=cohort_of(blood(), "blood"))
+    of_protein = found.panel["data_type"] == "protein"
+    assert of_protein.any()
+    assert found.panel["background_mean"].isna().tolist() == of_protein.tolist()
+    assert not set(found.panel["feature"]) & {SITES[k] for k in LEAKY}

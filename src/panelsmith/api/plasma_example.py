@@ -31,9 +31,9 @@ def files() -> tuple[str, dict[str, pd.DataFrame]]:
     blood[_METHYLATED] = 0.95
     targets = list(sites[_SILENT])
     tables = {
-        "islands_tissue.csv": tissue,
+        "islands_betas.csv": tissue,
         "islands_sheet.csv": pd.DataFrame({"status": status}, tissue.columns.rename("sample")),
-        "islands_blood.csv": _sequenced(blood, sites, "WBC", rng),
+        "islands_blood_betas.csv": _sequenced(blood, sites, "WBC", rng),
         "plasma_ct.csv": simulate.pcr(500, targets, cycles=True),
         "dilution_ct.csv": _dilution_series(targets, rng),
     }

@@ -115,7 +115,7 @@ def describe_markers(
                 classes=[classes[user] for user in users] if len(classes) > 2 else [],
                 class_means=known,
                 delta=delta,
-                background_mean=None if background is None else float(background[j]),
+                background_mean=_mean_in(background, j),
                 substitutes=_substitutes(correlations.substitutes(k), loci),
                 study_effects={
                     name: None if np.isnan(each[users[0], k]) else float(each[users[0], k])
@@ -165,6 +165,11 @@ def _weights(frozen: Frozen) -> tuple[Floats, dict[tuple[int, int], tuple[float,
         if isinstance(part, Additive)
         for k, weight, sd in zip(places, part.weights, part.sd, strict=True)
     }
+
+
+def _mean_in(background: Floats | None, feature: int) -> float | None:
+    """Give a feature's mean in the background, which knows only the first data type."""
+    return None if background is None or feature >= len(background) else float(background[feature])
 
 
 def marker_notices(markers: list[Marker], loci: Loci) -> list[Notice]:

@@ -134,4 +134,5 @@ def _tumour_shares(background: Background, validated: Validated, panel: Ints, ro
 
 
 def _estimate(share: float, n_tumours: int) -> Estimate:
-    return Estimate(float(share), *clopper_pearson(float(share), n_tumours))
+    share = round(float(share), 3)
+    return Estimate(share, *clopper_pearson(share, n_tumours))

@@ -34,6 +34,7 @@ from panelsmith.stats.detection_limit import HIT_RATE, Probit, fit_probit, limit
 from panelsmith.stats.proportions import clopper_pearson
 
 _LEAST_BLANKS = 20  # with fewer, the 95th percentile is little more than the highest
+_FALSE_HITS = 0.05  # of the blanks, as in the limit of blank
 _POOR_FIT = 0.01  # Pearson's p; its small expected counts make 0.05 cry wolf
 _WIDEST_INTERVAL = 6  # powers of ten; a curve so flat gives no limit
 # The options that need two classes.
@@ -202,7 +203,8 @@ def _of_blanks(found: Dilution) -> Iterator[Notice]:
     if blank.n < _LEAST_BLANKS:
         message = f"The limit of blank rests on {blank.n} blanks; it needs {_LEAST_BLANKS} or more."
         yield Notice("few-blanks", message)
-    if found.limit_of_blank > found.threshold:
+    # Of few blanks, one positive lifts the percentile, though it is within the 5% that may be.
+    if blank.n_detected > _FALSE_HITS * blank.n and found.limit_of_blank > found.threshold:
         message = (
             f"The limit of blank lies above the cut-off, and {blank.n_detected:,} of {blank.n:,} "
             "blanks were called positive. Such false hits make the limit of detection look too "
