@@ -49,7 +49,7 @@ def table():
     return values, 1.0 * (rng.logistic(size=400) < odds), age
 
 
-@pytest.mark.parametrize("tilt", [0.0, 0.5, -3.0, 12.0, 900.0])
+@pytest.mark.parametrize("tilt", [0.0, 0.5, 2.2, -3.0, 12.0, 900.0])
 def test_polya_gamma_draws_have_the_known_laplace_transform(tilt):
     rng = np.random.default_rng(1)
     draws = np.empty(400_000)

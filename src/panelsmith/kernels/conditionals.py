@@ -12,6 +12,8 @@ _TALL = 2  # rows for each coefficient, beyond which condensing them saves time
 _BLOCK = 400  # rows whose Gram matrix is summed at once, while they are in the cache
 _COLLINEAR = 1e-12  # the share of a variable's sum of squares that is only rounding
 _JOIN = 0.64  # where the density's two series meet
+# The mass of the exponential bound on both normal tails beyond 1 / sqrt(_JOIN).
+_NORMAL_TAIL = math.sqrt(2 * _JOIN / math.pi) * math.exp(-0.5 / _JOIN)
 _SURE = 0.994  # the series' second term is under 0.6% of its first, on either side
 
 
@@ -180,9 +182,9 @@ def polya_gamma(tilts: Floats, rng: np.random.Generator, out: Floats) -> None:
     """Draw exactly from each PG(1, tilt), by Devroye's series (Polson, Scott and Windle 2013).
 
     The tilts must be finite. All draws are proposed at once, so that the arithmetic runs in SIMD
-    lanes, and the rejected ones again. The envelope's inverse Gaussian piece is left whole, and its
-    draws past the join are rejected: that spares the two normal distribution functions which its
-    truncated mass would cost.
+    lanes, and the rejected ones again. Below the join the envelope is an inverse Gaussian, whose
+    truncated mass would cost two normal distribution functions. So it is left whole, and its draws
+    past the join are rejected; under a small tilt, where most would be, a normal tail bounds it.
     """
     n = len(tilts)
     waiting = np.empty(n, np.uint32)
@@ -200,12 +202,20 @@ def polya_gamma(tilts: Floats, rng: np.random.Generator, out: Floats) -> None:
             z = half_tilts[k]
             rate = math.pi**2 / 8 + z * z / 2
             odds = math.pi / (4 * rate) * exp(max(z - rate * _JOIN, -EXP_LIMIT))  # of the tail
-            choice = uniform[k] * (1 + odds)  # below 1 it also chooses between the body's two roots
+            mass = min(_NORMAL_TAIL * exp(min(z, EXP_LIMIT)), 1.0)  # of the body
+            choice = uniform[k] * (mass + odds)  # within the body, it also makes the next choice
+
             half = normal[k] ** 2 / 2
             root = 1 / (z + half + math.sqrt(half * (2 * z + half)))
-            body = 1 / (z * z * root) if choice * (1 + z * root) > 1 else root
-            body = body if body <= _JOIN else 0.0
-            proposals[k] = _JOIN + exponential[k] / rate if choice >= 1 else body
+            whole = 1 / (z * z * root) if choice * (1 + z * root) > 1 else root
+            whole = whole if whole <= _JOIN else 0.0
+
+            bounded = _JOIN / (1 + _JOIN * exponential[k]) ** 2
+            excess = (_JOIN * exponential[k] ** 2 + z * z * bounded) / 2
+            bounded = bounded if choice < mass * exp(max(-excess, -EXP_LIMIT)) else 0.0
+
+            body = bounded if mass < 1 else whole
+            proposals[k] = _JOIN + exponential[k] / rate if choice >= mass else body
         n_rejected = 0
         for k in range(n):
             x = proposals[k]
