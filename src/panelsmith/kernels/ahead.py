@@ -1,8 +1,8 @@
 """Compiling on the other cores, during a first run, the kernels that it will need later.
 
 numba compiles one kernel at a time in a process. So when a run has to compile, helper processes
-fill numba's cache with the kernels of its later stages, and the run finds them there. It never
-waits for a helper: what is not ready, it compiles itself.
+fill numba's cache with the kernels of its later stages, and the run finds them there. What is not
+ready it compiles itself, except for the slowest kernel, which a helper will finish sooner.
 """
 
 import inspect
@@ -18,13 +18,18 @@ from numba.core import event
 from numba.types import bool_, float32, float64, int64, uint8, uint32
 
 from panelsmith.kernels import concordance, cox_scan, least_squares, losses, newton, selection
+from panelsmith.kernels.jit import compiled_elsewhere
 from panelsmith.kernels.risk_sets import PLAIN
 
 Signatures = list[tuple[Any, tuple[Any, ...]]]
+_SLOWEST: Any = cox_scan.scan_lanes
 
 
 def kernels_by_helper(command: str) -> list[Signatures]:
-    """List what each helper compiles for a command's default model, in the order of first use."""
+    """List what each helper compiles for a command's default model, in the order of first use.
+
+    With fewer spare cores than lists, the last helper takes all that remain.
+    """
     vector, matrix, cube = float64[::1], float64[:, ::1], float64[:, :, ::1]
     values, places, terms = float32[:, ::1], uint32[::1], int64[::1]
     loss_type = typeof(losses.squared_loss(np.zeros(1)))
@@ -44,6 +49,7 @@ def kernels_by_helper(command: str) -> list[Signatures]:
     sweep = concordance.sweep, (terms, terms, vector, bool_[::1], matrix)
     linear_scan = least_squares.fit_features, (values, matrix, places, int64, cube, matrix)
     cox_fit: Signatures = [
+        (newton.new_newton_state, (vector, vector, typeof(PLAIN), int64, bool_)),
         (newton.maximise, (state, matrix, terms, vector, float64)),
         (newton.diverges, (state, int64)),
     ]
@@ -51,7 +57,7 @@ def kernels_by_helper(command: str) -> list[Signatures]:
     by_command: dict[str, list[Signatures]] = {
         "classify": [[evaluation, *fits, sweep, linear_scan]],
         "regress": [[evaluation, *fits, linear_scan]],
-        "survival": [[evaluation, (cox_scan.scan_lanes, lanes)], cox_fit, fits],
+        "survival": [cox_fit, [(_SLOWEST, lanes)], fits],
     }
     return by_command.get(command, [])
 
@@ -80,18 +86,25 @@ class _Starter(event.Listener):
         if self._started:
             return
         self._started = True
-        for number in range(len(kernels_by_helper(self._command)[: self._spare_cores])):
-            words = [sys.executable, "-P", "-m", __name__, self._command, str(number)]
+        lists = kernels_by_helper(self._command)
+        n_helpers = min(len(lists), self._spare_cores)
+        for first in range(n_helpers):
+            own = [first] if first < n_helpers - 1 else range(first, len(lists))
+            words = [sys.executable, "-P", "-m", __name__, self._command, *map(str, own)]
             quiet = subprocess.DEVNULL
             with suppress(OSError):  # only a help
                 helper = subprocess.Popen(words, stdin=quiet, stdout=quiet, stderr=quiet)
                 self._running.enter_context(helper)
                 self._running.callback(helper.kill)
+                if any(kernel is _SLOWEST for number in own for kernel, _ in lists[number]):
+                    compiled_elsewhere[_SLOWEST.py_func] = helper.wait
+                    self._running.callback(compiled_elsewhere.clear)
 
     def on_end(self, _: Any) -> None:
         pass
 
 
 if __name__ == "__main__":
-    for kernel, signature in kernels_by_helper(sys.argv[1])[int(sys.argv[2])]:
-        kernel.compile(signature)
+    for number in sys.argv[2:]:
+        for kernel, signature in kernels_by_helper(sys.argv[1])[int(number)]:
+            kernel.compile(signature)

@@ -16,6 +16,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": True}
 _REORDERED = {"reassoc", "contract", "nsz"}
 
+compiled_elsewhere: dict[Callable[..., Any], Callable[[], object]] = {}
+"""Functions that another process is putting into the cache, each with a call that waits for it."""
+
 
 def kernel(function: Function) -> Function:
     """Compile so that sums may be reordered into SIMD lanes; NaN and infinity keep their sense."""
@@ -45,7 +48,11 @@ class _Cache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            found = super().load_overload(signature, context)
+            if found is None and (wait := compiled_elsewhere.get(self._py_func)):
+                wait()
+                found = super().load_overload(signature, context)
+            return found
         except (AttributeError, ImportError):
             self.flush()
             return None
