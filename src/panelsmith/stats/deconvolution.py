@@ -1,7 +1,6 @@
 """Cell fractions from methylation, by constrained least squares (Houseman and others, 2012)."""
 
 import numpy as np
-from scipy.optimize import nnls
 
 from panelsmith.arrays import Floats, Ints
 
@@ -26,6 +25,8 @@ def cell_fractions(reference: Floats, betas: Floats) -> Floats:
     ``reference`` is (sites, types), ``betas`` is (sites, samples), and the result is (samples,
     types). Each sample stands alone, and one that has too few of the sites gets NaN.
     """
+    from scipy.optimize import nnls  # slow to load, and few analyses need it
+
     n_types = reference.shape[1]
     fractions = np.full((betas.shape[1], n_types), np.nan)
     for sample, own in enumerate(betas.T):

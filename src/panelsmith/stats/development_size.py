@@ -6,10 +6,9 @@ patients; None stands for a model of unknown strength.
 """
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import xlogy
 
-from panelsmith.stats.sample_size import STUDY_SIZES, binormal_log_odds
+from panelsmith.stats.sample_size import binormal_log_odds, least_size
 from panelsmith.stats.shared import Z_95
 
 # The authors' own targets.
@@ -52,7 +51,7 @@ def for_amounts(parameters: int, r2: float | None) -> dict[str, float]:
     # Just above the parameters a model fits anything, which the formula takes for strength.
     least = parameters + 2
     dips = [n for n in least * 2.0 ** np.arange(40) if short_of_target(n) > 0]
-    shrinkage = brentq(short_of_target, dips[-1], STUDY_SIZES[1]) if dips else least
+    shrinkage = least_size(lambda n: short_of_target(n) <= 0, dips[-1]) if dips else least
     return {
         "shrinkage": float(shrinkage),
         "optimism": 1 + parameters * unexplained / _OPTIMISM,

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.errors import NotEstimableError
@@ -261,6 +261,8 @@ def _posterior_variances(
 
 def _common_dispersion(design: _Design, shares: Blocks, reads: Blocks) -> float:
     """Find the dispersion at which Pearson's statistic equals its df (Williams 1982)."""
+    from scipy.optimize import brentq  # slow to load, and only read counts need it
+
     some = slice(None, None, shares.shape[0] // _SITES_FOR_DISPERSION + 1)
     some_shares = shares[some]
     some_reads = reads[some]
@@ -275,7 +277,7 @@ def _common_dispersion(design: _Design, shares: Blocks, reads: Blocks) -> float:
         return _DISPERSIONS[0]
     if excess(high) >= 0:
         return _DISPERSIONS[1]
-    return float(np.exp(optimize.brentq(excess, low, high, xtol=0.01)))
+    return float(np.exp(brentq(excess, low, high, xtol=0.01)))
 
 
 def _precision(design: Floats, block: Ints, q: int) -> Floats:

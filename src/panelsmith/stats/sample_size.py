@@ -9,13 +9,12 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import bdtr, expit, logit, ndtri
 
 from panelsmith.arrays import Floats, Ints
 from panelsmith.stats.shared import Z_95
 
-STUDY_SIZES = (1e-3, 1e15)  # bracket any study
+_STUDY_SIZES = (1e-3, 1e15)  # bracket any study
 _TAIL = 0.025  # the chance that the truth lies below a 95% interval
 _REACH = 20  # Poisson SDs of errors searched around the normal approximation: far more than it errs
 _NODES = 200  # of Gauss-Hermite quadrature; near an AUC of 1 the integrand is a narrow bump
@@ -94,4 +93,19 @@ def _quadrature() -> tuple[Floats, Floats]:
 
 def _size_at(width_of: Callable[[float], float], width: float) -> float:
     """Find the sample size at which an interval has this ``width``."""
-    return float(brentq(lambda n: width_of(n) - width, *STUDY_SIZES, maxiter=500))
+    return least_size(lambda n: width_of(n) <= width)
+
+
+def least_size(suffices: Callable[[float], bool], too_few: float = _STUDY_SIZES[0]) -> float:
+    """Find the sample size above ``too_few`` from which a study ``suffices``, by bisection.
+
+    SciPy's root finders would add a twentieth to every small analysis, just by being imported.
+    """
+    enough = _STUDY_SIZES[1]
+    while enough > too_few * (1 + 1e-13):
+        middle = float(np.sqrt(too_few * enough))
+        if suffices(middle):
+            enough = middle
+        else:
+            too_few = middle
+    return enough
