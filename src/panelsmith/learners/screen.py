@@ -140,8 +140,10 @@ class TopScreen:
         """Screen by every feature's strength, which is quicker where a good share is kept."""
         product = Product(residuals)
         blocks = [self._correlations(x, each, product, contrasts) for each in x.blocks()]
+        by_id = np.argsort(x.rank[x.features])  # once, which spares each outcome its own sort
+        features = x.features[by_id]
         return [
-            self._exact_top(x, x.features, strength, residual)
+            self._exact_top(x, features, strength.take(by_id), residual)
             for strength, residual in zip(np.abs(np.hstack(blocks)), residuals, strict=True)
         ]
 

@@ -284,9 +284,11 @@ class Terms:
 
         # A marker enters with its first term, and explains what its entries up to the next one do.
         owners = entered % n_features
-        first = np.sort(np.unique(owners, return_index=True)[1])
-        last = np.append(first[1:], len(owners))[:depth] - 1
-        first = first[:depth]
+        first = last = np.arange(len(owners))
+        if len(self._blocks) > 1:
+            first = np.sort(np.unique(owners, return_index=True)[1])
+            last = np.append(first[1:], len(owners))[:depth] - 1
+            first = first[:depth]
         return Ranking(
             scores=self._scores,
             places=owners[first],
