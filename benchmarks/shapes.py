@@ -17,7 +17,7 @@ import resource
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -240,6 +240,32 @@ def studies(ours, _):
     row("20 studies of 60 x 5,000", found[2], f"5 studies: {found[1]}", found[2].over(found[1]))
 
 
+def tenfold(ours, _):
+    """`--model pairs` and `adapt` on ten times the samples, and on ten times the features."""
+    found = {"`--model pairs`": {}, "`adapt`": {}}
+    shapes = [(100, 2_000), (300, 20_000), (3_000, 20_000), (300, 200_000)]
+    for shape in shapes:  # the first only compiles
+        home, away = (ours.folder / f"{name}.h5ad" for name in ("home", "away"))
+        for seed, path in enumerate([home, away]):
+            cohort = simulate.methylation(*shape, seed=seed)
+            cohort.samples.index = path.stem + cohort.samples.index
+            ps.convert(
+                replace(cohort, values=cohort.values ** (1 + seed / 2)), out=path, force=True
+            )
+        words = ["classify", home, "--label", "status", "--repeats", 1]
+        pairs = ["--model", "pairs", "--permutations", 100]
+        found["`--model pairs`"][shape] = ours.analyse(*words, *pairs)
+        ours.analyse(*words, "--permutations", 0)
+        out = ["--out", ours.folder / "adapted", "--force", "--quiet"]
+        found["`adapt`"][shape] = ours.run("adapt", ours.folder / "out", away, *out)
+    for job, usage in found.items():
+        small = usage[shapes[1]]
+        for n, width in shapes[2:]:
+            large = usage[n, width]
+            ratio = f"CPU time {large.cpu / small.cpu:.1f}x, memory {large.peak / small.peak:.1f}x"
+            row(f"{job}, {n:,} x {width:,}", large, f"300 x 20,000: {small}", ratio)
+
+
 def permuted(job, ours, released, words):
     """Some kernels serve only batches of 32 permutations or more."""
     short = [*words, "--permutations", 64]
@@ -313,7 +339,7 @@ def growth(ours, _):
 
 
 USUAL = [dlbcl, strong_signal, forest, bayes, first_run, fits, studies, wide_survival, permutations]
-ROWS = [*USUAL, real, wide_classes, classes, predict, growth]
+ROWS = [*USUAL, tenfold, real, wide_classes, classes, predict, growth]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Time whole commands beside an earlier release.")
