@@ -43,7 +43,7 @@ def methylation(
         Cohorts of one ``population`` have the same features and markers; ``seed`` draws patients.
     """
     rng = np.random.default_rng([seed, 1])
-    samples = _sheet(n_samples)
+    samples = _empty_sheet(n_samples)
     if paired:
         tumour = np.arange(n_samples) % 2 == 0
         samples["patient"] = [f"P{i // 2:05d}" for i in range(n_samples)]
@@ -80,7 +80,7 @@ def survival(
     day in ``entry``; those whose follow-up ends before then are never seen, and so not returned.
     """
     rng = np.random.default_rng([seed, 2])
-    samples = _sheet(n_samples)
+    samples = _empty_sheet(n_samples)
     shift = np.zeros(n_samples)
     cohort = _betas(samples, n_features, n_markers, shift, correlation, False, population, rng)
     markers = cohort.values[cohort.features["planted"].to_numpy()]
@@ -124,7 +124,7 @@ def amounts(
     rng = np.random.default_rng([seed, 6])
     z = rng.normal(size=n_samples)
     response = 50 * np.exp(0.6 * z) if skewed else 50 + 10 * z
-    samples = _sheet(n_samples).assign(response=[f"{value:.3f}" for value in response])
+    samples = _empty_sheet(n_samples).assign(response=[f"{value:.3f}" for value in response])
     return _betas(samples, n_features, n_markers, effect * z, correlation, False, population, rng)
 
 
@@ -165,7 +165,7 @@ def counts(
     biology = effect * np.outer(sign, tumour) + rng.normal(0, 0.5, (n_features, n_samples))
     share = softmax(power * (level[:, None] + biology + bias), axis=0)
     values = rng.poisson(share * depth * 200 * n_features).astype(np.float32)
-    samples = _sheet(n_samples).assign(status=np.where(tumour, "Tumor", "Normal"))
+    samples = _empty_sheet(n_samples).assign(status=np.where(tumour, "Tumor", "Normal"))
     if len(prevalences) > 1:
         samples["study"] = [f"lab{k + 1}" for k in study]
     ids = pd.Index([f"SIMGENE{j:06d}" for j in range(n_features)], name="feature")
@@ -187,7 +187,7 @@ def subtypes(
 ) -> Cohort:
     """Simulate beta values of equally common classes (``status``); each marker marks one."""
     rng = np.random.default_rng([seed, 5])
-    samples = _sheet(n_samples)
+    samples = _empty_sheet(n_samples)
     kind = rng.permutation(n_samples) % n_classes
     samples["status"] = [f"type{k + 1}" for k in kind]
     shift = effect * (kind == np.arange(n_markers)[:, None] % n_classes)
@@ -230,7 +230,7 @@ def as_cycles(copies: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     return ct.round(2).astype(object).mask(copies == 0, "Undetermined")
 
 
-def _sheet(n_samples: int) -> pd.DataFrame:
+def _empty_sheet(n_samples: int) -> pd.DataFrame:
     return pd.DataFrame(index=pd.Index([f"SIM{i:05d}" for i in range(n_samples)], name="sample"))
 
 

@@ -75,7 +75,7 @@ def likely_analysis(cohort: Cohort, given: Options) -> Trial | None:
         options = asked.part(group)
         if not guess.firm:
             try:
-                _outcome(cohort, options)
+                _read_outcome(cohort, options)
             except InputError:
                 continue
         return _runnable(_narrowed(cohort), command, options)
@@ -86,9 +86,9 @@ def tried(cohort: Cohort, command: str, options: Scope) -> Trial:
     """Read the outcome, and settle samples and folds as the command would."""
     trial = Trial(command, options)
     try:
-        outcome = _outcome(cohort, options)
+        outcome = _read_outcome(cohort, options)
         trial = replace(trial, columns=outcome.columns)
-        return replace(trial, data=_prepared(cohort, outcome, options))
+        return replace(trial, data=_account_after_preparing(cohort, outcome, options))
     except InputError as error:
         return replace(trial, obstacle=str(error))
 
@@ -96,12 +96,22 @@ def tried(cohort: Cohort, command: str, options: Scope) -> Trial:
 def _runnable(cohort: Cohort, command: str, options: Scope) -> Trial:
     """Try a command, with the cautious answer to its questions; if samples are few, try scan."""
     try:
-        outcome = _outcome(cohort, options)
+        outcome = _read_outcome(cohort, options)
         try:
-            return Trial(command, options, outcome.columns, _prepared(cohort, outcome, options))
+            return Trial(
+                command,
+                options,
+                outcome.columns,
+                _account_after_preparing(cohort, outcome, options),
+            )
         except DoubtError as error:
             options = replace(options, exclude=error.columns)
-            return Trial(command, options, outcome.columns, _prepared(cohort, outcome, options))
+            return Trial(
+                command,
+                options,
+                outcome.columns,
+                _account_after_preparing(cohort, outcome, options),
+            )
     except NotEstimableError:
         if (scan := tried(cohort, "scan", options.part(ScanOptions))).obstacle is None:
             return scan
@@ -110,11 +120,11 @@ def _runnable(cohort: Cohort, command: str, options: Scope) -> Trial:
     return tried(cohort, command, options)
 
 
-def _outcome(cohort: Cohort, options: AnalysisOptions) -> Outcome:
+def _read_outcome(cohort: Cohort, options: AnalysisOptions) -> Outcome:
     return kind_named(options).read(cohort.sheet_only(), options)
 
 
-def _prepared(cohort: Cohort, outcome: Outcome, options: Scope) -> Data:
+def _account_after_preparing(cohort: Cohort, outcome: Outcome, options: Scope) -> Data:
     if cohort.images:  # their features are costly to make
         return outcome.with_counts(replace(summary(outcome.sheet), assay="images"), outcome.y)
     prepared = prepare_types(cohort, outcome, options)
@@ -194,7 +204,7 @@ def _names_outcome(column: str) -> bool:
 
 
 def _classes(labels: pd.Series) -> dict[str, Any]:
-    """``positive`` for a label of two values, unless the analysis can tell it unasked."""
+    """Suggest ``positive`` for a label of two values, unless the analysis can tell it unasked."""
     counts = labels[known(labels)].value_counts()
     if len(counts) != 2:
         return {}

@@ -25,7 +25,7 @@ def files() -> tuple[str, dict[str, pd.DataFrame]]:
     sites = pd.Index([f"chr1:{middle_cpg(bases, k)}" for k in range(_N_ISLANDS)], name="site")
     rng = np.random.default_rng(0)
     status = np.repeat(["Tumor", "Normal"], 40)
-    tissue = _sequenced(_tissue(status == "Tumor", rng), sites, "SEQ", rng)
+    tissue = _as_sequenced(_tissue_betas(status == "Tumor", rng), sites, "SEQ", rng)
     blood = np.full((_N_ISLANDS, 20), 0.001)
     blood[_LEAKY] = 0.15
     blood[_METHYLATED] = 0.95
@@ -33,7 +33,7 @@ def files() -> tuple[str, dict[str, pd.DataFrame]]:
     tables = {
         "islands_betas.csv": tissue,
         "islands_sheet.csv": pd.DataFrame({"status": status}, tissue.columns.rename("sample")),
-        "islands_blood_betas.csv": _sequenced(blood, sites, "WBC", rng),
+        "islands_blood_betas.csv": _as_sequenced(blood, sites, "WBC", rng),
         "plasma_ct.csv": simulate.pcr(500, targets, cycles=True),
         "dilution_ct.csv": _dilution_series(targets, rng),
     }
@@ -41,7 +41,7 @@ def files() -> tuple[str, dict[str, pd.DataFrame]]:
     return "\n".join([">chr1", *lines, ""]), tables
 
 
-def _tissue(tumour: np.ndarray, rng: np.random.Generator) -> Floats:
+def _tissue_betas(tumour: np.ndarray, rng: np.random.Generator) -> Floats:
     betas = rng.uniform(0.01, 0.05, (_N_ISLANDS, len(tumour)))
     of_tumour = 0.8 * tumour * rng.uniform(0.3, 0.9, len(tumour))
     betas[_SILENT] += of_tumour * (rng.random((len(_SILENT), len(tumour))) < 0.7)
@@ -50,7 +50,7 @@ def _tissue(tumour: np.ndarray, rng: np.random.Generator) -> Floats:
     return betas
 
 
-def _sequenced(
+def _as_sequenced(
     betas: Floats, sites: pd.Index, prefix: str, rng: np.random.Generator
 ) -> pd.DataFrame:
     ids = [f"SIM-{prefix}-{k + 1:03d}" for k in range(betas.shape[1])]

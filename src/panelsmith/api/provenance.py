@@ -46,10 +46,10 @@ def describe_run(
         options=stated,
         seed=int(options.seed),
         versions=versions | {name: version(name) for name in _LIBRARIES},
-        inputs=[*cohort.sources, *(_source(path) for path in paths if path.is_file())],
+        inputs=[*cohort.sources, *(_with_checksum(path) for path in paths if path.is_file())],
     )
 
 
-def _source(path: Path) -> Source:
+def _with_checksum(path: Path) -> Source:
     with path.open("rb") as file:
         return Source(path.name, hashlib.file_digest(file, "sha256").hexdigest())

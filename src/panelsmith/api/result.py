@@ -97,7 +97,7 @@ class Result(_Common):
 
     @property
     def metrics_table(self) -> pd.DataFrame:
-        """``metrics`` with a row each: ``value``, and the interval's ``low`` and ``high``."""
+        """Tabulate ``metrics``, a row each: ``value``, and the interval's ``low`` and ``high``."""
         metrics = getattr(self.record, "metrics", {})
         return pd.DataFrame(
             [vars(estimate) for estimate in metrics.values()],
@@ -121,7 +121,7 @@ class Result(_Common):
         """Write the report, results.json, the tables and the model; return the report's path."""
         target = Path(out).expanduser()
         with atomic.new_folder(target, force=force) as folder, progress.step("Writing the report"):
-            self._write(folder)
+            self._write_files(folder)
             if self._study:
                 (folder / study_file.FILE_NAME).write_text(self._study.text(target), "utf-8")
         self._lies_in(target)
@@ -133,7 +133,7 @@ class Result(_Common):
         for name, part in self.parts.items():
             part._lies_in(folder / name)
 
-    def _write(self, folder: Path) -> None:
+    def _write_files(self, folder: Path) -> None:
         from panelsmith.report import render
         from panelsmith.report.extras.bench.files import bench_files
         from panelsmith.report.supplement import write_supplement
@@ -161,7 +161,7 @@ class Result(_Common):
         simulated = self.record.data.simulated
         write_supplement(folder / "supplement.xlsx", report.tables, tables, others, simulated)
         for name, part in self.parts.items():
-            part._write(folder / name)
+            part._write_files(folder / name)
 
 
 class ClassifyResult(Result, _Classes):  # type: ignore[misc]

@@ -22,7 +22,7 @@ def contenders_of(against: Any) -> list[Contender]:
     else:
         named = [_named(item, number) for number, item in enumerate(as_items(against), 1)]
     names = distinct(name for name, _ in named)
-    return [_opened(name, item) for name, (_, item) in zip(names, named, strict=True)]
+    return [_open_contender(name, item) for name, (_, item) in zip(names, named, strict=True)]
 
 
 def _named(item: Any, number: int) -> tuple[str, Any]:
@@ -43,7 +43,7 @@ def _is_stored(text: str) -> bool:
     return os.path.isfile(path) or os.path.isfile(Path(path, FILE_NAME))  # noqa: PTH113
 
 
-def _opened(name: str, item: Any) -> Contender:
+def _open_contender(name: str, item: Any) -> Contender:
     if isinstance(item, str) and not (_is_stored(item) or item.lower().endswith(_FILE_ENDINGS)):
         return Contender(name, item)
     try:

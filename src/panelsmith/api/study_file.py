@@ -60,7 +60,7 @@ class StudyFile:
         if not source.is_file():
             raise InputError(f"There is no study file {source}; check the path.")
         try:
-            document = study_keys.by_name(_parsed(source))
+            document = study_keys.by_name(_read_toml(source))
             _check_format(document.pop("format", FORMAT))
             command = study_keys.command_of(document)
             given = study_keys.arguments_of(command, document)
@@ -93,11 +93,11 @@ class StudyFile:
             near = each.path.is_relative_to(Path.cwd())
             return each.seen_from(Path.cwd()) if near else f"{each.before}{each.path}{each.after}"
 
-        return dict(_spelled(self.given, spelled))
+        return dict(_with_paths_spelled(self.given, spelled))
 
     def text(self, folder: Path) -> str:
         """The file as it must read to lie in ``folder``."""
-        given = _spelled(self.given, lambda each: each.seen_from(folder))
+        given = _with_paths_spelled(self.given, lambda each: each.seen_from(folder))
         data = given.pop("data")
         document = {"format": FORMAT, "command": self.command}
         if any(isinstance(item, dict) for item in data):
@@ -132,7 +132,7 @@ def is_study_file(data: Data) -> bool:
     return not others and isinstance(first, str | Path) and str(first).lower().endswith(".toml")
 
 
-def _parsed(source: Path) -> Table:
+def _read_toml(source: Path) -> Table:
     if source.stat().st_size > _LARGEST:
         raise InputError("It is too large for a study file. Give data to classify or survival.")
     try:
@@ -178,11 +178,11 @@ def _tidied(each: _Located) -> _Located:
     return replace(each, path=short if same else each.path.resolve())
 
 
-def _spelled(value: Any, spell: Callable[[_Located], str]) -> Any:
+def _with_paths_spelled(value: Any, spell: Callable[[_Located], str]) -> Any:
     if isinstance(value, dict):
-        return {name: _spelled(each, spell) for name, each in value.items()}
+        return {name: _with_paths_spelled(each, spell) for name, each in value.items()}
     if isinstance(value, list):
-        return [_spelled(each, spell) for each in value]
+        return [_with_paths_spelled(each, spell) for each in value]
     return spell(value) if isinstance(value, _Located) else value
 
 

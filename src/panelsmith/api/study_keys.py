@@ -90,7 +90,7 @@ def arguments_of(command: str, document: Table) -> Table:
     given: Table = {}
     for name, value in document.items():
         if name in positional:
-            given[name] = [_text(name, item) for item in as_items(value)]
+            given[name] = [_value_as_text(name, item) for item in as_items(value)]
         elif name in declared:
             given[name] = _value(declared[name], value)
         elif isinstance(value, dict) and "data" in value:
@@ -137,7 +137,7 @@ def _cohort(table: Table, declared: Mapping[str, DeclaredOption], command: str) 
     with about_cohort(str(table.get("name", table.get("data", "")))):
         for name, value in table.items():
             if name in ("name", "data"):
-                cohort[name] = _text(name, value)
+                cohort[name] = _value_as_text(name, value)
             elif name in own:
                 cohort[name] = _value(declared[name], value)
             elif name in declared:
@@ -217,10 +217,10 @@ def _value(each: DeclaredOption, value: Any) -> Any:
         if isinstance(value, dict):
             return list(_rules(key, value, one_each=each.name == "with_"))
         if isinstance(value, list):
-            return [_text(key, item) for item in value]
+            return [_value_as_text(key, item) for item in value]
     elif isinstance(value, list) and "Sequence" in each.type:
-        return ",".join(_text(key, item) for item in value)
-    text = _text(key, value)
+        return ",".join(_value_as_text(key, item) for item in value)
+    text = _value_as_text(key, value)
     with suppress(ValueError):
         return each.parser(text)
     kind = "a whole number" if each.parser is int else "a number"
@@ -233,11 +233,11 @@ def _rules(key: str, table: Table, *, one_each: bool) -> Iterator[str]:
         if isinstance(right, dict):
             yield from (f"{left}:{rule}" for rule in _rules(key, right, one_each=one_each))
             continue
-        values = [_text(key, item) for item in as_items(right)]
+        values = [_value_as_text(key, item) for item in as_items(right)]
         yield from (f"{left}={each}" for each in (values if one_each else [",".join(values)]))
 
 
-def _text(key: str, value: Any) -> str:
+def _value_as_text(key: str, value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str | int | float | datetime.date):

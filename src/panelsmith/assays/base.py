@@ -104,7 +104,7 @@ class AssayType:
 
     @property
     def noun(self) -> str:
-        """For messages: ``beta values``."""
+        """What messages call the values, such as ``beta values``."""
         return f"{self.name} values"
 
     def on_scale(self, cohort: Cohort) -> Cohort:
@@ -114,7 +114,7 @@ class AssayType:
         return replace(cohort, values=self.scaled(in_memory(cohort), cohort))
 
     def scaled(self, values: Floats, cohort: Cohort) -> Floats:
-        """``values`` (features, samples) of this cohort's samples, on the model's scale."""
+        """Put the ``values`` (features, samples) of a cohort's samples on the model's scale."""
         return values
 
     def library_sizes(self, cohort: Cohort) -> Floats | None:
@@ -126,7 +126,7 @@ class AssayType:
         return None
 
     def censored_features(self, cohort: Cohort) -> Ints:
-        """Those that may have a value at a detection limit."""
+        """Find the features that may have a value at a detection limit."""
         return np.flatnonzero(has_limits(cohort))
 
     def censoring(self, cohort: Cohort, features: Ints) -> Censoring:

@@ -55,7 +55,7 @@ class Censoring:
 
     @property
     def stated(self) -> Self:
-        """Without the cells such as ``<LOD``, whose limits cannot be compared."""
+        """Drop the cells such as ``<LOD``, whose limits cannot be compared."""
         return replace(self, below=self.below & ~self.unstated, above=self.above & ~self.unstated)
 
     def of_samples(self, samples: Ints) -> Self:

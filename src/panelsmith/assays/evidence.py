@@ -130,7 +130,9 @@ class Evidence:
     @cached_property
     def _texts(self) -> list[str]:
         headers = self.cohort.samples.index[:_HEADERS_LOOKED_AT]
-        shared = set.intersection(*(set(_words(str(header)).split()) for header in headers))
+        shared = set.intersection(
+            *(set(_split_into_words(str(header)).split()) for header in headers)
+        )
         # A word that all the columns share describes them; that of one sample is its name.
         described = " ".join(sorted(shared)) if len(headers) > 1 else ""
         return [self.name, described, self.description]
@@ -142,9 +144,9 @@ class Evidence:
 
 def names_assay(text: str, words: str) -> bool:
     """Whether a name or a description has a word that matches an assay's ``words``."""
-    return bool(re.search(rf"\b(?:{words})\b", _words(text)))
+    return bool(re.search(rf"\b(?:{words})\b", _split_into_words(text)))
 
 
-def _words(text: str) -> str:
+def _split_into_words(text: str) -> str:
     apart = re.sub(r"([a-z\d])([A-Z])", r"\1 \2", text)
     return re.sub(r"[\W_]+", " ", apart).lower()

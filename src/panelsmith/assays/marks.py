@@ -33,7 +33,10 @@ class Side(Enum):
 
 @dataclass(frozen=True)
 class Mark:
-    """``limit`` is None where the cell states no number."""
+    """A cell that lies past a detection limit.
+
+    ``limit`` is None where the cell states no number.
+    """
 
     side: Side
     limit: float | None = None
@@ -70,6 +73,7 @@ class Marks:
         self._lock = Lock()
 
     def number(self, mark: Mark) -> int:
+        """Give a mark its number, from 1; a mark that was seen before keeps its own."""
         with self._lock:
             if len(self.numbers) == _SPARE_BITS:
                 raise InputError(
@@ -123,7 +127,7 @@ def sides_in(values: Floats) -> set[Side]:
 
 
 def parse_measurements(texts: pa.Array, decimal: str = ".") -> tuple[Floats, Bools]:
-    """As ``cells.parse_numbers``, but a marked cell is no fault: it is a numbered NaN."""
+    """Parse cells as numbers; one past a detection limit becomes a NaN with its mark's number."""
     values, bad = cells.parse_numbers(texts, decimal)
     marks = _current.get()
     if marks is None or not bad.any():
@@ -163,12 +167,14 @@ def _marks_of(texts: list[str], decimal: str, *, of_a_pcr: bool) -> list[Mark | 
     digits = cells.strings([match[2] if match else None for match in signed])
     limits = cells.parse_numbers(digits, decimal)[0].tolist()
     return [
-        Mark(_SIGNS[match[1]], limit) if match and np.isfinite(limit) else _worded(text, of_a_pcr)
+        Mark(_SIGNS[match[1]], limit)
+        if match and np.isfinite(limit)
+        else _mark_in_words(text, of_a_pcr)
         for text, match, limit in zip(texts, signed, limits, strict=True)
     ]
 
 
-def _worded(text: str, of_a_pcr: bool) -> Mark | None:
+def _mark_in_words(text: str, of_a_pcr: bool) -> Mark | None:
     key = re.sub(r"[\s._-]", "", text).lower()
     if of_a_pcr and _OF_A_PCR.fullmatch(key):
         return Mark(Side.UNAMPLIFIED)

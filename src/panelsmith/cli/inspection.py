@@ -42,22 +42,23 @@ def _of_cohort(found: Inspection) -> Iterator[str]:
         yield f"{join.sheet}: its {join.key!r} matches {side} of {join.n_samples:,} samples"
     yield "Sample columns:" if found.columns else "No sample columns."
     for name, column in found.columns.items():
-        yield f"  {name} [{column.role}{', feature' if column.feature else ''}]: {_values(column)}"
+        role = f"{column.role}, feature" if column.feature else column.role
+        yield f"  {name} [{role}]: {_values_text(column)}"
     yield from _left_out(found.excluded)
     yield from warning_lines(found.warnings)
     if found.use:
-        yield _use(found.use)
+        yield _use_text(found.use)
         yield from _left_out(found.use.excluded)
 
 
-def _values(column: Column) -> str:
+def _values_text(column: Column) -> str:
     shown = ", ".join(f"{value[:40]} ({n})" for value, n in column.values.items())
     if column.distinct > len(column.values):
         shown = f"{column.distinct:,} values, such as {listing(list(column.values)[:3])}"
     return f"{shown}; {column.missing:,} missing" if column.missing else shown
 
 
-def _use(use: Use) -> str:
+def _use_text(use: Use) -> str:
     parts = [f"{use.n_samples:,} samples"]
     if use.n_groups < use.n_samples:
         parts[0] += f" of {use.n_groups:,} patients or groups"

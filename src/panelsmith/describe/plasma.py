@@ -92,8 +92,8 @@ def projection(
     levels = [
         ProjectedDetection(
             tumour_fraction=fraction,
-            detected=_estimate(detected, n_tumours),
-            at_best=_estimate(at_best, n_tumours),
+            detected=_share_with_interval(detected, n_tumours),
+            at_best=_share_with_interval(at_best, n_tumours),
         )
         for fraction, (detected, at_best) in zip(TUMOUR_FRACTIONS, shares, strict=True)
     ]
@@ -133,6 +133,6 @@ def _tumour_shares(background: Background, validated: Validated, panel: Ints, ro
     return np.asarray(np.nansum(shares, axis=0) * len(panel) / n_measured.clip(min=1))
 
 
-def _estimate(share: float, n_tumours: int) -> Estimate:
+def _share_with_interval(share: float, n_tumours: int) -> Estimate:
     share = round(float(share), 3)
     return Estimate(share, *clopper_pearson(share, n_tumours))

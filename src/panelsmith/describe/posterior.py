@@ -149,12 +149,12 @@ def _parameters(
         thinned = values[:, :: max(values.shape[1] // _TRACE_POINTS, 1)]
         shrinkage = None
         if roles[k] == "feature":
-            shrinkage = _estimate(1 / (1 + information[k] * draws.sds[..., k] ** 2))
+            shrinkage = _mean_with_interval(1 / (1 + information[k] * draws.sds[..., k] ** 2))
         yield Parameter(
             name=names[k],
             role=roles[k],
             prior=priors[k],
-            estimate=_estimate(values),
+            estimate=_mean_with_interval(values),
             sd=float(values.std()),
             above_zero=float(np.mean(values > 0)),
             rhat=rhat,
@@ -172,7 +172,7 @@ def _order(one: Parameter) -> tuple[int, float]:
     return rank, -abs(one.estimate.value) if one.role == "feature" else 0.0
 
 
-def _estimate(values: Floats) -> Estimate:
+def _mean_with_interval(values: Floats) -> Estimate:
     return Estimate(float(values.mean()), *np.quantile(values, [0.025, 0.975]).tolist())
 
 

@@ -52,6 +52,7 @@ def heaviest_part(mask: Bools, weights: Floats) -> Bools:
 
 
 def bounds(lesion: Bools) -> Window:
+    """Give the smallest window around a lesion's mask."""
     rows = np.flatnonzero(lesion.any(axis=1))
     columns = np.flatnonzero(lesion.any(axis=0))
     return int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1

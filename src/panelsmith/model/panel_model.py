@@ -262,7 +262,7 @@ def write_model(model: PanelModel, path: Path) -> None:
     if not model.storable:
         raise InputError("A model built on your own estimator cannot be saved; use a built-in one.")
     arrays = ArrayWriter()
-    text = _encoded(model, arrays)
+    text = _as_json(model, arrays)
     with atomic.new_file(path) as partial:
         partial.write_bytes(text)
         arrays.write(path)
@@ -273,7 +273,7 @@ def checksum(model: PanelModel) -> str | None:
 
     That file names its arrays by their digests, so the checksum covers them too.
     """
-    return hashlib.sha256(_encoded(model, ArrayWriter())).hexdigest() if model.storable else None
+    return hashlib.sha256(_as_json(model, ArrayWriter())).hexdigest() if model.storable else None
 
 
 def file_checksum(path: Path) -> str:
@@ -285,7 +285,7 @@ def _file_at(path: Path) -> Path:
     return path / FILE_NAME if path.is_dir() else path
 
 
-def _encoded(model: PanelModel, arrays: ArrayWriter) -> bytes:
+def _as_json(model: PanelModel, arrays: ArrayWriter) -> bytes:
     parts = {"format": FORMAT} | {f.name: getattr(model, f.name) for f in fields(PanelModel)}
     return msgspec.json.format(msgspec.json.encode(parts, enc_hook=arrays), indent=1)
 

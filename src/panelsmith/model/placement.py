@@ -73,7 +73,7 @@ def place(
     InputError
         If the samples of a study are on no scale that the model knows, unless ``allow_shift``.
     """
-    known = _named(model, named) if named else model.laboratories
+    known = _laboratory_named(model, named) if named else model.laboratories
     shift = np.broadcast_to(0.0, values.shape)
     placement = Placement(shift, shift + 1, np.zeros(len(samples)))
     if (population := model.population) is None:
@@ -88,7 +88,7 @@ def place(
             if is_blood_like(model, values[:, rows]):
                 continue
             found = match(population, known, measured[:, rows], name)
-            _assign(placement, population, found.laboratory, rows)
+            _put_on_scale(placement, population, found.laboratory, rows)
             ambiguous = too_few and len(known) > 1 and not model.encoder  # an image gets a score
             if ambiguous and value_key(found.laboratory.name) != value_key(name):
                 _check_choice(model, known, found, values, rows, flags)
@@ -103,14 +103,14 @@ def place(
     return placement
 
 
-def _named(model: PanelModel, name: str) -> list[Laboratory]:
+def _laboratory_named(model: PanelModel, name: str) -> list[Laboratory]:
     if found := [each for each in model.laboratories if value_key(each.name) == value_key(name)]:
         return found
     known = listing([each.name for each in model.laboratories], 20) or "only that of its training"
     raise InputError(f"--laboratory {name!r} is unknown to the model, which has {known}. {ADAPT}")
 
 
-def _assign(placement: Placement, population: Population, to: Laboratory, rows: Ints) -> None:
+def _put_on_scale(placement: Placement, population: Population, to: Laboratory, rows: Ints) -> None:
     cells = np.ix_(np.array(population.markers), rows)
     placement.shift[cells] = np.array(to.shift)[:, None]
     placement.scale[cells] = np.array(to.scale)[:, None]

@@ -81,7 +81,7 @@ def _markers(model: PanelModel, values: Floats) -> list[_Checked]:
         _Checked(
             [model.features[k] for k in places],
             values[places],
-            _limits(measured, values.shape[1]),
+            _plausible_limits(measured, values.shape[1]),
             weight[places],
             assays.of(measured).tabular,
             measured.anchored or rest_at_zero(measured, values[places]),
@@ -123,7 +123,7 @@ def _flag_samples(
             flags.note(sample, f"extreme: {described(extreme, sample)}", _EXTREME)
 
 
-def _limits(measured: Measurement, n_samples: int) -> PlausibleLimits:
+def _plausible_limits(measured: Measurement, n_samples: int) -> PlausibleLimits:
     profile = measured.profile
     as_measured = assays.of(measured).tabular and not measured.harmonizer
     if profile.ranges is not None:

@@ -116,7 +116,7 @@ class Reading(Selection, LayoutOptions, Scale, SiteOptions, CellOptions, Memory)
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions(Fusion, Reading):
-    """Those of ``read``, which has no command."""
+    """The options of ``read``, which has no command."""
 
     named_as: Sequence[str] = option(
         "A,B",

@@ -85,12 +85,12 @@ def _row(marker: Marker) -> dict[str, Any]:
         "flags": "; ".join(marker.flags),
         "classes": "; ".join(marker.classes),
         "substitutes": "; ".join(f"{each.feature} ({each.correlation:.2f})" for each in others),
-        "substitute_genes": _in_step([each.gene for each in others]),
-        "substitute_positions": _in_step([each.place for each in others]),
+        "substitute_genes": _joined_by_substitute([each.gene for each in others]),
+        "substitute_positions": _joined_by_substitute([each.place for each in others]),
     }
 
 
-def _in_step(cells: list[str | None]) -> str | None:
+def _joined_by_substitute(cells: list[str | None]) -> str | None:
     """Join an entry for each substitute, unless none has one."""
     return "; ".join((cell or ".").replace(";", ",") for cell in cells) if any(cells) else None
 

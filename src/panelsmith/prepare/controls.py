@@ -30,7 +30,7 @@ def without_failed_controls(
 
 
 def _control_genes(cohort: Cohort, rows: np.ndarray, scope: Scope) -> list[str]:
-    """Those of ``--reference``, or else the usual control gene that failed least often."""
+    """Name the genes of ``--reference``, or else the usual control that failed least often."""
     ids = cohort.features.index
     if named := as_list(scope.reference):
         return sorted(ids[np.unique(find_features(ids, named))])

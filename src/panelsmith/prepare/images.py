@@ -76,7 +76,7 @@ class PlannedEncoding:
 
     def learned_from(self, training: Ints) -> tuple[Encoder, Floats]:
         """Look a training set up. Any other would need close-ups that were never embedded."""
-        if (key := _key(training)) not in self.by_rows:
+        if (key := _key_of_rows(training)) not in self.by_rows:
             raise NotEstimableError("No lesion finder was learned from these images alone.")
         return self.by_rows[key]
 
@@ -98,7 +98,7 @@ class LesionSearch:
 
     def planned(self, training_sets: Sequence[Ints], embed: Embedder, jobs: int | None) -> Encoding:
         """Find every lesion with each set's finder, and embed each close-up that one asks for."""
-        sets = {_key(rows): rows for rows in training_sets}
+        sets = {_key_of_rows(rows): rows for rows in training_sets}
         encoders = for_each(
             self._with_finder, list(sets.values()), "Learning to find lesions", jobs
         )
@@ -162,20 +162,22 @@ def _searched(
     device = options.part(BackboneOptions).device
     with embedder(backbone, encoder.layers, erased=encoder.erased, device=device) as embed:
         patches = for_each(embed.whole, images, f"Embedding {len(images):,} images", options.jobs)
-        search = LesionSearch(encoder, images, patches, list(map(_labelled, images, patches)))
+        search = LesionSearch(
+            encoder, images, patches, list(map(_labelled_patches, images, patches))
+        )
         if training_sets is None:
             return search
         return search.planned(training_sets, embed, options.jobs)
 
 
-def _labelled(image: ImageFile, patches: Floats) -> PatchSample | None:
+def _labelled_patches(image: ImageFile, patches: Floats) -> PatchSample | None:
     if (inside := all_lesions(image)) is None:
         return None
     shares = lesion_shares(inside, patches.shape, image.size)
     return PatchSample.draw(patches, shares, seed=int(image.sha256[:16], 16))
 
 
-def _key(rows: Ints) -> bytes:
+def _key_of_rows(rows: Ints) -> bytes:
     return np.asarray(rows, np.int64).tobytes()
 
 

@@ -22,23 +22,23 @@ def summary(record: Analysis) -> list[str]:
     lines = [f"{titles.question(record)} {words.cohort(record.data)}"]
     match record:
         case PanelAnalysis():
-            lines += _panel(record)
+            lines += _panel_lines(record)
         case External():
-            lines += _validation(record)
+            lines += _validation_lines(record)
         case DilutionSeries():
             lines += [dilution.hit_counts(record.dilution), *dilution.sentences(record.dilution)]
         case Adaptation():
             lines += [adaptation.conclusion(record), *adaptation.lines(record.scales)]
         case Scan():
-            lines += _scan(record)
+            lines += _scan_lines(record)
         case Overview():
-            lines += _overview(record)
+            lines += _overview_lines(record)
     lines += words.left_out(record.data)
     lines += warning_lines(record.warnings)
     return [words.printable(line) for line in lines]
 
 
-def _panel(record: PanelAnalysis) -> Iterator[str]:
+def _panel_lines(record: PanelAnalysis) -> Iterator[str]:
     presenter = presenter_of(record)
     adjusted = bool(record.procedure.covariates)
     for name, score in presenter.headlines(record).items():
@@ -83,7 +83,7 @@ def _panel(record: PanelAnalysis) -> Iterator[str]:
         yield "Panel: none"
 
 
-def _validation(record: External) -> Iterator[str]:
+def _validation_lines(record: External) -> Iterator[str]:
     presenter = presenter_of(record)
     score = f"{verdict.headline(record)}{verdict.within(record)}"
     if record.failed_calls:
@@ -115,7 +115,7 @@ def _validation(record: External) -> Iterator[str]:
     yield from dilution.sentences(record.dilution)
 
 
-def _scan(record: Scan) -> Iterator[str]:
+def _scan_lines(record: Scan) -> Iterator[str]:
     yield verdict.discoveries(record)
     if record.regions:
         yield verdict.region_discoveries(record.regions)
@@ -123,7 +123,7 @@ def _scan(record: Scan) -> Iterator[str]:
         yield f"Smallest p: {words.names(hits)}"
 
 
-def _overview(record: Overview) -> Iterator[str]:
+def _overview_lines(record: Overview) -> Iterator[str]:
     for entry in record.analyses:
         if entry.folder is None:
             yield f"{verdict.analysis_name(entry)}: not estimable. {entry.reason}"

@@ -135,7 +135,7 @@ class SizePoint:
 
 @dataclass(frozen=True, kw_only=True)
 class WithoutLimit:
-    """``--model auto --max-panel 0``, nested on the same folds as the result."""
+    """The result of ``--model auto --max-panel 0``, nested on the same folds."""
 
     score: Estimate
     difference: Estimate  # paired: its AUC or C less the result's

@@ -17,11 +17,12 @@ class Curve:
 
     @classmethod
     def even(cls, y: Floats) -> "Curve":
-        """From heights at evenly spaced x from 0 to 1."""
+        """Make a curve from heights at evenly spaced x from 0 to 1."""
         return cls(np.linspace(0, 1, len(y)).round(4).tolist(), y.round(4).tolist())
 
     @classmethod
     def roc(cls, sensitivity: Floats) -> "Curve":
+        """Make an ROC curve from sensitivities at evenly spaced rates of false alarms."""
         even = cls.even(sensitivity)
         return cls([0.0, *even.x], [0.0, *even.y])
 

@@ -109,7 +109,9 @@ class SignatureUse:
 
 @dataclass(frozen=True, kw_only=True)
 class External(Analysis):
-    """``metrics`` has the keys of the analysis that made the model, over the samples with a call.
+    """A frozen model's validation in new patients.
+
+    ``metrics`` has the keys of the analysis that made the model, over the samples with a call.
 
     One of ``two_classes``, ``several_classes``, ``prognosis`` and ``agreement`` is set, unless the
     model is a ``signature``, which has no calibration, or there are several ``cohorts``. Their

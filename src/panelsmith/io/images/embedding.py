@@ -46,6 +46,7 @@ class Embedder:
     def _cached(
         self, file: ImageFile, view: str, compute: Callable[[Image.Image], Floats]
     ) -> Floats:
+        """Give one view of an image from the cache, or compute and keep it."""
         erases = self.erased and file.strokes.any()
         name = "-".join([file.sha256[:32], view, "erased" if erases else "plain"])
         path = cache_folder() / "embeddings" / self.name / f"{name}.npy"

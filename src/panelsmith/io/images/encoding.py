@@ -30,7 +30,7 @@ def encode(
 ) -> Floats:
     """Compute what a model scores. An image that lacks the outline that it needs gets NaN."""
     if isinstance(encoder, Pixels):
-        return _tabulated(partial(_pixels, encoder), images, encoder.n_features, jobs)
+        return _features_of_all(partial(_pixels, encoder), images, encoder.n_features, jobs)
     backbone = find_again(encoder, options.backbone)
     if backbone.channels(encoder.layers) != encoder.channels:
         raise InputError(f"The model is damaged: it does not fit the backbone {backbone.name}.")
@@ -44,7 +44,7 @@ def encode_with(
     device: str | None,
     jobs: int | None,
 ) -> Floats:
-    """``encode``, with the encoder's backbone at hand."""
+    """Encode images as ``encode`` does, with the encoder's backbone at hand."""
     with embedder(backbone, encoder.layers, erased=encoder.erased, device=device) as embed:
 
         def features(image: ImageFile) -> Floats:
@@ -52,7 +52,7 @@ def encode_with(
                 return embed.on_grid(image).ravel()
             return np.ravel(region_means([encoder], image, embed.whole(image), embed))
 
-        return _tabulated(features, images, encoder.n_features, jobs)
+        return _features_of_all(features, images, encoder.n_features, jobs)
 
 
 def region_means(
@@ -106,7 +106,7 @@ def lesion_pixels(encoder: Pixels, images: Sequence[ImageFile], jobs: int | None
         grid = encoder.size, encoder.size
         return lesion.lesion_shares(inside, grid, image.size, window_of(encoder, image)).ravel()
 
-    return _tabulated(shares, images, encoder.n_features, jobs, "Reading the masks of")
+    return _features_of_all(shares, images, encoder.n_features, jobs, "Reading the masks of")
 
 
 def window_of(encoder: Pixels, image: ImageFile) -> lesion.Window | None:
@@ -124,7 +124,7 @@ def _pixels(encoder: Pixels, file: ImageFile) -> Floats:
     return pixels((marks.erased(image) if encoder.erased else image).crop(window), encoder.size)
 
 
-def _tabulated(
+def _features_of_all(
     features: Callable[[ImageFile], Floats],
     images: Sequence[ImageFile],
     n_features: int,

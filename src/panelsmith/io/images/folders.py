@@ -50,7 +50,7 @@ def read_images(source: Path, files: Sequence[Path], assay: Assay | None = None)
         for k, path in enumerate(paths):
             image = open_image(path)
             thumbnails[:, k] = pixels(image, THUMBNAIL)
-            images.append(_described(path, image, masks[path]))
+            images.append(_image_file(path, image, masks[path]))
             patients.append(image.info.get("patient"))
             advance(1)
 
@@ -72,7 +72,7 @@ def is_of_another_lesion(mask: Path) -> bool:
     return bool(_OTHER_LESION.search(mask.stem))
 
 
-def _described(path: Path, image: Image.Image, masks: list[Path]) -> ImageFile:
+def _image_file(path: Path, image: Image.Image, masks: list[Path]) -> ImageFile:
     return ImageFile(
         path=path.absolute(),
         sha256=source_of(path).sha256,

@@ -23,7 +23,7 @@ _GLYPH, _GLYPH_CONTRAST = (7, 13), 25  # the rest of a cross or a letter, around
 
 def stroke_counts(image: Image.Image) -> np.ndarray:
     """Count the pixels of strokes in each cell of a square grid."""
-    strokes = _strokes(_reduced(image))
+    strokes = _strokes(_thumbnail(image))
     rows, columns = np.nonzero(strokes)
     counts = np.zeros((_GRID, _GRID), np.uint16)
     np.add.at(counts, (rows * _GRID // len(strokes), columns * _GRID // strokes.shape[1]), 1)
@@ -39,7 +39,7 @@ def marked(counts: np.ndarray, studies: Ints) -> Bools:
     found = np.zeros(len(counts), bool)
     for study in np.unique(studies):
         own = counts[studies == study]
-        screen = _grown((own > 0).mean(axis=0) > _OF_THE_SCREEN, 3, 3)
+        screen = _dilated((own > 0).mean(axis=0) > _OF_THE_SCREEN, 3, 3)
         screen[:: _GRID - 1, :: _GRID - 1] = True
         found[studies == study] = own[:, ~screen].sum(axis=1) > _LEAST_PIXELS
     return found
@@ -47,15 +47,15 @@ def marked(counts: np.ndarray, studies: Ints) -> Bools:
 
 def erased(image: Image.Image) -> Image.Image:
     """Fill the marks in from the tissue around them. An image without marks is returned as is."""
-    x = _reduced(image)
+    x = _thumbnail(image)
     strokes = _strokes(x)
     if not strokes.any():
         return image
     bright = x - _opened(x, 5, 5) > _GLYPH_CONTRAST
-    marks = strokes | (bright & _grown(strokes, *_GLYPH))
+    marks = strokes | (bright & _dilated(strokes, *_GLYPH))
     if _lines(x, _UPRIGHT_LINE).any():  # skin and fascia are level lines too, so a box must show
         marks |= _lines(x.T, _LEVEL_LINE).T
-    marks = _grown(marks, 3, 1) | _grown(marks, 1, 3)
+    marks = _dilated(marks, 3, 1) | _dilated(marks, 1, 3)
     filling = Image.fromarray(_filled(x, marks).round().astype(np.uint8))
     return Image.composite(
         filling.resize(image.size, Image.Resampling.BICUBIC),
@@ -64,7 +64,7 @@ def erased(image: Image.Image) -> Image.Image:
     )
 
 
-def _reduced(image: Image.Image) -> np.ndarray:
+def _thumbnail(image: Image.Image) -> np.ndarray:
     small = image.copy()
     small.thumbnail((_SIDE, _SIDE), Image.Resampling.LANCZOS, reducing_gap=None)
     return np.asarray(small)
@@ -104,7 +104,7 @@ def _opened(x: np.ndarray, tall: int, wide: int) -> np.ndarray:
     return _swept(eroded, np.maximum, tall, wide)
 
 
-def _grown(marks: Bools, tall: int, wide: int) -> Bools:
+def _dilated(marks: Bools, tall: int, wide: int) -> Bools:
     edges = (tall // 2, tall // 2), (wide // 2, wide // 2)
     return _swept(np.pad(marks, edges), np.maximum, tall, wide)
 

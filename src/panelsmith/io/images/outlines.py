@@ -84,7 +84,7 @@ def _boxed(images: Sequence[ImageFile], cells: pd.DataFrame, *, by_size: bool) -
 
 def outline_of(image: ImageFile) -> Outline | None:
     """Give the image's main lesion: the largest in its masks, or else that in its box."""
-    size = _reduced(image.size)
+    size = _reduced_size(image.size)
     inside = open_mask([path for path in image.masks if not is_of_another_lesion(path)], size)
     if inside.any():
         inside = binary_fill_holes(inside)  # an outline may be drawn as a line
@@ -104,7 +104,7 @@ def all_lesions(image: ImageFile) -> Bools | None:
     """Give everything that is marked as a lesion; None if the image has no mask and no box."""
     if not (image.masks or image.box):
         return None
-    inside = open_mask(image.masks, _reduced(image.size))
+    inside = open_mask(image.masks, _reduced_size(image.size))
     if main := outline_of(image):
         left, top, right, bottom = bounds(main.inside)
         if not main.traced:
@@ -113,7 +113,7 @@ def all_lesions(image: ImageFile) -> Bools | None:
     return inside
 
 
-def _reduced(size: tuple[int, int]) -> tuple[int, int]:
+def _reduced_size(size: tuple[int, int]) -> tuple[int, int]:
     width, height = (max(round(side * _SIDE / max(size)), 1) for side in size)
     return width, height
 

@@ -116,7 +116,7 @@ def _next_keys(
 
 
 def _sample_files_first(sheets: Sequence[Sheet]) -> list[Sheet]:
-    """Keep the order, but put sheets of patients after the one that links samples to them."""
+    """Order the sheets as given, but put one of patients after the one that names them."""
 
     def kinds(sheet: Sheet) -> set[bool]:
         return {names_patients(name) for name in sheet.table if _names_subjects(name)}

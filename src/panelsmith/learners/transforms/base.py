@@ -61,7 +61,7 @@ class Transform(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Transformed:
-    """``x`` after every transform, and what each of them learned."""
+    """The matrix ``x`` after every transform, and what each of them learned."""
 
     x: Matrix
     learned: list[Learned]

@@ -25,7 +25,9 @@ _KEPT_CELLS = 4_000_000  # so few scaled values are worked out once, and not on 
 
 @dataclass(frozen=True, eq=False)
 class StudyScaling:
-    """``studies`` numbers each row's study, and ``classes`` its class; that is 0 if there are none.
+    """The transform that puts every study on the scale of the largest.
+
+    ``studies`` numbers each row's study, and ``classes`` its class; that is 0 if there are none.
 
     Only the training rows' classes are read. A held-out study gets the scale of its own rows, as if
     its mix were that of training.
@@ -43,6 +45,7 @@ class StudyScaling:
         return cls(context.studies, context.classes) if context.adaptable else None
 
     def learn(self, x: Matrix, training: Ints, held: Sequence[Ints] = ()) -> Learned:
+        """Learn each study's shift and stretch of every feature, and give the scaled matrix."""
         if not len(x.features):
             return Learned(x)
         scale_of_row, learning = self._scales_of_rows(training, held)
@@ -146,6 +149,7 @@ class _Cells:
 
     @property
     def _mixes(self) -> Floats:
+        """Each scale's shares of the classes."""
         return np.asarray(self.sizes / self.sizes.sum(axis=1, keepdims=True))
 
     def _sums(self, features: Ints) -> Floats:
@@ -190,6 +194,7 @@ class ScaledMatrix(Matrix):
 
     @classmethod
     def over(cls, x: Matrix, values: _Scaled) -> Self:
+        """Wrap the scaled ``values`` of ``x`` as a matrix with the same rows and features."""
         rows = np.arange(x.n_rows, dtype=np.uint32)
         return cls(values, rows, x.features, x.rank, x.min_sd, x.max_missing)
 

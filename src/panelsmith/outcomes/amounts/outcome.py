@@ -52,7 +52,7 @@ class _ModelledAmount(Modelled):
         return self.y
 
     def among(self, rows: Ints) -> Self:
-        """Its halves are those of these rows."""
+        """Restrict it to these rows, and split them at their own median."""
         known = super().among(rows)
         return replace(known, task=Amount.of(self.task.name, known.y, self.task.coverage))
 

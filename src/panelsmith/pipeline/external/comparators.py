@@ -30,7 +30,9 @@ def beside_covariates(cohorts: Sequence[Judged], names: list[str]) -> Findings:
     """Adjust the score for these columns in each cohort that has them all, and pool."""
     if not names:
         return Findings()
-    found, left_out = _in_each(cohorts, lambda judged: _adjusted(judged, names), "--covariates")
+    found, left_out = _in_each(
+        cohorts, lambda judged: _added_to_covariates(judged, names), "--covariates"
+    )
     each = [row for rows in found for row in rows]
     pooled = pooled_additions(cohorts[0].outcome, each)
     adjusted = Adjusted(covariates=names, cohorts=each, pooled=pooled, left_out=left_out)
@@ -85,7 +87,7 @@ def _not_compared(what: str, left_out: dict[str, str]) -> Iterator[Notice]:
         yield Notice("not-compared", message)
 
 
-def _adjusted(judged: Judged, names: list[str]) -> list[Addition]:
+def _added_to_covariates(judged: Judged, names: list[str]) -> list[Addition]:
     terms = np.hstack([_terms(judged, name) for name in names])
     complete = np.flatnonzero(~np.isnan(terms).any(axis=1))
     scores = per_sd(judged.scores)[complete]
@@ -121,7 +123,7 @@ def _rival(cohorts: Sequence[Judged], contender: Contender) -> tuple[Rival, list
         scores, notices = contender.score(judged)
         for notice in notices:
             said.setdefault(notice, []).append(judged.name)
-        return _paired(judged, scores)
+        return _paired_with_rival(judged, scores)
 
     each, left_out = _in_each(cohorts, compare, f"--against {name}")
     outcome = cohorts[0].outcome
@@ -147,7 +149,7 @@ def _rival(cohorts: Sequence[Judged], contender: Contender) -> tuple[Rival, list
     return Rival(name=contender.name, cohorts=each, pooled=pooled, left_out=left_out), notices
 
 
-def _paired(judged: Judged, theirs: Floats) -> PairedScores:
+def _paired_with_rival(judged: Judged, theirs: Floats) -> PairedScores:
     both = np.flatnonzero(~np.isnan(theirs).any(axis=1))
     patients = judged.patients.among(both)
     own = per_sd(judged.scores)[both]

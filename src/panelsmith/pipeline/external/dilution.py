@@ -134,7 +134,7 @@ def _describe(model: PanelModel, column: pd.Series, prediction: Prediction) -> F
     levels, unit = dilution_levels(column)
     calls = prediction.table.set_index("sample").loc[column.index]
     counted = [
-        _level(level, own, decision.positive) for level, own in calls["call"].groupby(levels)
+        _hit_rate(level, own, decision.positive) for level, own in calls["call"].groupby(levels)
     ]
     if not any(each.n for each in counted):
         cause = (
@@ -164,7 +164,7 @@ def _describe(model: PanelModel, column: pd.Series, prediction: Prediction) -> F
     return Findings({"dilution": found}, notices=notices, tables={"hit_rates": _table(counted)})
 
 
-def _level(level: float, calls: pd.Series, positive: str) -> DilutionLevel:
+def _hit_rate(level: float, calls: pd.Series, positive: str) -> DilutionLevel:
     n = int((calls != NO_CALL).sum())
     n_detected = int((calls == positive).sum())
     return DilutionLevel(

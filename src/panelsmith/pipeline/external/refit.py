@@ -104,7 +104,7 @@ def with_every_type(refitted: PanelModel, old: PanelModel, data: RefitData) -> P
 def _types_with_markers(
     model: PanelModel, cohort: Cohort, asked: RecalibrateOptions
 ) -> dict[str, tuple[Measurement, Cohort]]:
-    """By name, each of the model's types of which the data has a marker, with that data."""
+    """Pair each of the model's types of which the data has a marker with that data, by name."""
     found = {}
     for name, (measured, own) in pair_types(model, cohort).items():
         flags = TypeFlags.of(name, cohort, asked)

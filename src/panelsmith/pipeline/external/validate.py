@@ -241,7 +241,7 @@ def _cautions(scored: ScoredCohort, performance: Performance) -> Iterator[Notice
 
 
 def _predictions_table(scored: ScoredCohort, performance: Performance) -> pd.DataFrame:
-    """``predictions.tsv``: every new patient with an outcome, also those without a call."""
+    """Make ``predictions.tsv``: every new patient with an outcome, also those without a call."""
     outcome = scored.unseen
     ids = outcome.sheet.samples.index.sort_values()
     called = scored.samples.index

@@ -33,7 +33,7 @@ def compute(predicted: Predicted) -> Findings:
         return Findings()
     samples = predicted.samples
     problem = predicted.problem
-    studies = _studies(samples, predicted.study or STUDY)
+    studies = _study_numbers(samples, predicted.study or STUDY)
     has_marks = marked(np.array([images[sample].strokes for sample in samples.index]), studies)
     if not has_marks.any():
         return Findings()
@@ -45,27 +45,27 @@ def compute(predicted: Predicted) -> Findings:
         shares={classes[k]: float(has_marks[residuals.strata == k].mean()) for k in present},
         p=link.p,
         goes_with_class=link.p < _P and link.strength >= _LEAST_STRENGTH,
-        with_marks=_among(predicted, has_marks),
-        without_marks=_among(predicted, ~has_marks),
+        with_marks=_metrics_among(predicted, has_marks),
+        without_marks=_metrics_among(predicted, ~has_marks),
     )
     notices = [_caution(found, problem.task.headline)] if found.goes_with_class else []
     return Findings({"marks": found}, notices=notices)
 
 
-def _studies(samples: pd.DataFrame, column: str) -> Ints:
+def _study_numbers(samples: pd.DataFrame, column: str) -> Ints:
     if column not in samples:
         return np.zeros(len(samples), np.int64)
     return pd.factorize(samples[column], use_na_sentinel=False)[0]
 
 
-def _among(predicted: Predicted, members: Bools) -> Metrics:
+def _metrics_among(predicted: Predicted, members: Bools) -> Metrics:
     part = predicted.held[members[predicted.held["row"]]].reset_index(drop=True)
     return predicted.estimates(predicted.problem, part) if part["row"].nunique() >= _FEWEST else {}
 
 
 def _caution(found: MarkFindings, headline: str) -> Notice:
     """Say that the marks alone tell the class, and what is left of the result without them."""
-    message = f"Burned-in {_MARKS} go with the class by themselves: {_shares(found)}. "
+    message = f"Burned-in {_MARKS} go with the class by themselves: {_shares_in_words(found)}. "
     parts = {"without": found.without_marks, "with": found.with_marks}
     scores = [f"{each[headline]} {name} marks" for name, each in parts.items() if headline in each]
     if scores:
@@ -78,7 +78,7 @@ def _caution(found: MarkFindings, headline: str) -> Notice:
     return Notice("burned-in-marks", message)
 
 
-def _shares(found: MarkFindings) -> str:
+def _shares_in_words(found: MarkFindings) -> str:
     each = (f"{words.percent(share)} of {name}" for name, share in found.shares.items())
     return f"they are on {words.series(each)} images"
 
@@ -88,7 +88,7 @@ def section(record: PanelAnalysis | External) -> Iterator[Block]:
     if not (found := record.marks):
         return
     link = "go with the class" if found.goes_with_class else "were not shown to go with the class"
-    yield Text(f"Burned-in {_MARKS} {link} ({words.p_equals(found.p)}): {_shares(found)}.")
+    yield Text(f"Burned-in {_MARKS} {link} ({words.p_equals(found.p)}): {_shares_in_words(found)}.")
     shown = presenter_of(record).subgroup_metrics
     parts = [
         ("With marks", found.n_marked, found.with_marks),

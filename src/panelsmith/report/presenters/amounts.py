@@ -149,7 +149,7 @@ class AmountPresenter(Presenter[Regression]):
             "Points that fan out mean that some predictions are more precise than others. A slope "
             "or a bend means that predictions are too high or too low in part of the range.",
             basis,
-            _errors(found, self.topic),
+            _draw_errors(found, self.topic),
         )
 
 
@@ -206,7 +206,7 @@ def _observed_against_predicted(found: Agreement, target: str) -> Axes:
     return ax
 
 
-def _errors(found: Agreement, target: str) -> Axes:
+def _draw_errors(found: Agreement, target: str) -> Axes:
     ax = canvas.blank(f"Predicted {target}", "Observed minus predicted", _keys(found), **_FRAME)
     canvas.guide(ax, y=0)
     _samples(ax, found, np.subtract(found.observed, found.predicted))

@@ -111,7 +111,7 @@ def _panel(record: PanelAnalysis) -> NameList | None:
     if not record.panel:
         return None
     presenter = presenter_of(record)
-    items = [_item(marker) for marker in record.panel]
+    items = [_marker_cell(marker) for marker in record.panel]
     further = markers_to_measure(record)[len(items) :]
     where = "the class named" if presenter.score_per_class else presenter.higher
     notes = [f"{_UP} higher and {_DOWN} lower in {where}.", *verdict.doubt(record.panel)]
@@ -124,7 +124,7 @@ def _panel(record: PanelAnalysis) -> NameList | None:
     return NameList(title, items, " ".join(notes))
 
 
-def _item(marker: Marker) -> Cell:
+def _marker_cell(marker: Marker) -> Cell:
     arrow = _UP if marker.direction in ("higher", "hypermethylated") else _DOWN
     return Cell(f"{arrow} {words.named(marker)}", "".join(map(words.brief, marker.classes[:1])))
 

@@ -17,7 +17,7 @@ def steps(rule: PcrRule | None) -> Iterator[Block]:
         return
     texts = [
         f"Combine each target's replicate wells: take {assays.pcr_of(rule).wells}.",
-        _validity(rule),
+        _validity_rule(rule),
         _of_cycles(rule) if assays.of(rule).cycles else _of_copies(rule),
         "Score these values, and call the sample, as follows.",
     ]
@@ -27,7 +27,7 @@ def steps(rule: PcrRule | None) -> Iterator[Block]:
         yield _table(rule)
 
 
-def _validity(rule: PcrRule) -> str:
+def _validity_rule(rule: PcrRule) -> str:
     if rule.control_limit is None:
         return (
             "This test has no control gene, so a failed PCR would pass for a negative one. Check "
@@ -44,7 +44,7 @@ def _validity(rule: PcrRule) -> str:
 def _of_cycles(rule: PcrRule) -> str:
     value = "its Ct"
     if rule.reference:
-        value += f" minus the {_of_reference(rule, 'mean')}Ct of {_genes(rule)}"
+        value += f" minus the {_of_reference(rule, 'mean')}Ct of {_reference_genes(rule)}"
     return (
         f"A marker's value is {value}. If it did not amplify, or if that value is higher than the "
         "table's for no amplification, it takes the table's."
@@ -56,7 +56,7 @@ def _of_copies(rule: PcrRule) -> str:
     if rule.reference:
         amount = (
             f"{PER_REFERENCE} * copies / {_of_reference(rule, 'geometric mean')}copies of "
-            f"{_genes(rule)}"
+            f"{_reference_genes(rule)}"
         )
     return f"A marker's value is log2({amount} + 1), which is 0 without a copy."
 
@@ -65,7 +65,7 @@ def _of_reference(rule: PcrRule, mean: str) -> str:
     return f"{mean} " if len(rule.reference) > 1 else ""
 
 
-def _genes(rule: PcrRule) -> str:
+def _reference_genes(rule: PcrRule) -> str:
     return words.series(map(words.short, rule.reference))
 
 

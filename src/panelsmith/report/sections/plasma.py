@@ -22,7 +22,7 @@ def sentences(record: PanelAnalysis) -> Iterator[str]:
     """Give the projection, and say that it is one. Beside arrays, also give the best case."""
     if found := record.plasma_projection:
         shares = words.series(words.percent(each.detected.value) for each in found.levels)
-        fractions = words.series(_fraction(each.tumour_fraction) for each in found.levels)
+        fractions = words.series(_as_percent(each.tumour_fraction) for each in found.levels)
         yield (
             f"Projection, not measured: in {found.input_ng:g} ng of plasma DNA, {shares} of "
             f"tumours would be detected at tumour fractions of {fractions}."
@@ -58,7 +58,7 @@ def silent(background: BackgroundAccount) -> str:
 
 def _table(found: PlasmaProjection, background: BackgroundAccount) -> Table:
     rows: list[Row] = [
-        [_fraction(each.tumour_fraction), words.share(each.detected), words.share(each.at_best)]
+        [_as_percent(each.tumour_fraction), words.share(each.detected), words.share(each.at_best)]
         for each in found.levels
     ]
     method = (
@@ -75,5 +75,5 @@ def _table(found: PlasmaProjection, background: BackgroundAccount) -> Table:
     return Table(title, heads, rows, " ".join(notes), Basis.HELD_OUT)
 
 
-def _fraction(fraction: float) -> str:
+def _as_percent(fraction: float) -> str:
     return f"{100 * fraction:g}%"

@@ -92,12 +92,12 @@ def _row(marker: Transfer, several: bool) -> Row:
         *map(words.percent, (marker.weight, marker.coverage)),
         *(words.number(mean, "#.3g") for mean in (marker.training_mean, marker.mean)),
         *(words.number(value, "+.2f") for value in (marker.shift, marker.training_effect)),
-        _signed(marker.effect) if marker.effect else words.ABSENT,
-        _signed(marker.contribution) if marker.contribution else "",
+        _signed_cell(marker.effect) if marker.effect else words.ABSENT,
+        _signed_cell(marker.contribution) if marker.contribution else "",
     ]
 
 
-def _signed(found: Estimate) -> Cell:
+def _signed_cell(found: Estimate) -> Cell:
     return Cell(f"{found.value:+.2f}", words.bounds(found, "+.2f"))
 
 

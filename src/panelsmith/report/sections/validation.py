@@ -93,14 +93,14 @@ def _panel(record: External) -> NameList | None:
     if not record.panel:
         return None
     markers = sorted(record.panel, key=lambda marker: -marker.weight)
-    items = [Cell(words.named(marker), _behaviour(marker)) for marker in markers]
+    items = [Cell(words.named(marker), _direction_in_words(marker)) for marker in markers]
     title = f"The {words.count(len(items), 'marker')}, from the largest weight down"
     return NameList(
         title if items[1:] else "The marker", items, " ".join(verdict.agreement(record))
     )
 
 
-def _behaviour(marker: Transfer) -> str:
+def _direction_in_words(marker: Transfer) -> str:
     if marker.same_direction is None:
         return "" if marker.coverage else "not measured"
     return "same way" if marker.same_direction else "other way"

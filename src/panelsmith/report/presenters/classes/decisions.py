@@ -21,11 +21,11 @@ def of_panel(found: Utility) -> Iterator[Block]:
         Basis.HELD_OUT,
         curves.class_calibration(found.calibration, found.smooth_calibration),
     )
-    yield _benefit(found.cohort, "decision-curve")
+    yield _benefit_chart(found.cohort, "decision-curve")
     if (population := found.population) is None:
-        yield _cost(found.cohort, found.miss_cost)
+        yield _cost_chart(found.cohort, found.miss_cost)
         return
-    share = _share(population.prevalence)
+    share = _percent(population.prevalence)
     yield Text(
         f"The threshold is {found.cohort.threshold:.4g} for this cohort's mix of classes "
         f"({words.percent(found.cohort.prevalence)} positive), which is "
@@ -33,8 +33,8 @@ def of_panel(found: Utility) -> Iterator[Block]:
     )
     yield screening(found.screening, population.prevalence, Basis.HELD_OUT)
     where = f", hypothetical, at {share}"
-    yield _cost(population, found.miss_cost, where)
-    yield _benefit(population, "decision-curve-population", where)
+    yield _cost_chart(population, found.miss_cost, where)
+    yield _benefit_chart(population, "decision-curve-population", where)
 
 
 def in_screening(strategies: list[Strategy], prevalence: float) -> Iterator[str]:
@@ -42,7 +42,7 @@ def in_screening(strategies: list[Strategy], prevalence: float) -> Iterator[str]
     panel = next((each for each in strategies if each.kind == "panel"), None)
     if panel and panel.ppv:
         yield (
-            f"Where {_share(prevalence)} have the disease, about "
+            f"Where {_percent(prevalence)} have the disease, about "
             f"{words.percent(panel.ppv.value)} of positive calls would be right."
         )
 
@@ -50,13 +50,13 @@ def in_screening(strategies: list[Strategy], prevalence: float) -> Iterator[str]
 def of_validation(two: TwoClassValidation) -> Iterator[Chart]:
     """Draw a frozen model's decision curves."""
     if two.cohort:
-        yield _benefit(two.cohort, "decision-curve", basis=Basis.EXTERNAL)
+        yield _benefit_chart(two.cohort, "decision-curve", basis=Basis.EXTERNAL)
     if two.population:
-        where = f", hypothetical, at {_share(two.population.prevalence)}"
-        yield _benefit(two.population, "decision-curve-population", where, Basis.EXTERNAL)
+        where = f", hypothetical, at {_percent(two.population.prevalence)}"
+        yield _benefit_chart(two.population, "decision-curve-population", where, Basis.EXTERNAL)
 
 
-def _cost(found: Consequences, miss_cost: float, where: str = "") -> Chart:
+def _cost_chart(found: Consequences, miss_cost: float, where: str = "") -> Chart:
     alarms = "one false alarm" if miss_cost == 1 else f"{miss_cost:g} false alarms"
     return Chart(
         "cost",
@@ -68,7 +68,7 @@ def _cost(found: Consequences, miss_cost: float, where: str = "") -> Chart:
     )
 
 
-def _benefit(
+def _benefit_chart(
     found: Consequences, stem: str, where: str = "", basis: Basis = Basis.HELD_OUT
 ) -> Chart:
     return Chart(
@@ -90,7 +90,7 @@ def _benefit(
 
 def screening(strategies: list[Strategy], prevalence: float, basis: Basis) -> Table:
     """Tabulate who would get a biopsy under each strategy."""
-    share = _share(prevalence)
+    share = _percent(prevalence)
     note = (
         "Tissue and case-control data flatter a screening test: expect worse in people without "
         "symptoms. PPV and NPV are the shares of positive and of negative calls that are right; "
@@ -104,10 +104,10 @@ def screening(strategies: list[Strategy], prevalence: float, basis: Basis) -> Ta
     title = f"Hypothetical screening of {PEOPLE:,} people, {share} of them positive"
     heads = ["Who gets a biopsy", "Sensitivity", "Specificity", "Cases found", "Cases missed"]
     heads += ["False alarms", "Biopsies", "PPV", "NPV"]
-    return Table(title, heads, [_row(one) for one in strategies], note, basis)
+    return Table(title, heads, [_strategy_row(one) for one in strategies], note, basis)
 
 
-def _row(one: Strategy) -> Row:
+def _strategy_row(one: Strategy) -> Row:
     name = words.short(one.name or "")
     label = {
         "panel": Cell("The panel alone"),
@@ -132,7 +132,7 @@ def _predictive_value(value: Estimate | None, form: str) -> Cell:
     return Cell(f"{value.value:{form}}", bounds)
 
 
-def _share(prevalence: float) -> str:
+def _percent(prevalence: float) -> str:
     return f"{100 * prevalence:.4g}%"
 
 
@@ -144,7 +144,7 @@ def methods(found: Utility) -> Iterator[str]:
     )
     if population := found.population:
         yield (
-            f"Log-odds were shifted to a prevalence of {_share(population.prevalence)} before any "
-            "fixed or cost threshold was applied, and the held-out sensitivity and specificity "
+            f"Log-odds were shifted to a prevalence of {_percent(population.prevalence)} before "
+            "any fixed or cost threshold was applied, and the held-out sensitivity and specificity "
             f"were projected onto a hypothetical {PEOPLE:,} people at that prevalence."
         )

@@ -42,7 +42,7 @@ def kaplan_meier(
     rising = any(group.competing for group in groups)
     bottom = 54 + 11 * len(groups)
     legend = [*keys, Key("Censored", INK, "|")]
-    left = max(62, 16 + max(canvas.text_width(_name(group), SMALL) for group in groups))
+    left = max(62, 16 + max(canvas.text_width(_group_label(group), SMALL) for group in groups))
     y_label = "Cumulative incidence" if rising else "Share free of the event"
     ax = canvas.blank(x, y_label, legend, width=WIDE, height=180, left=left, bottom=bottom)
     end = max(max(group.time + group.censored) for group in groups) / scale
@@ -63,7 +63,7 @@ def kaplan_meier(
         ends = np.c_[level - 0.012, level + 0.012]
         canvas.strokes(ax, np.c_[marks, marks], ends, color=key.colour, lw=0.5)
         y = -(47 + 11 * k) / 180
-        canvas.write(ax, 4, bottom + 180 * y, _name(group), canvas.points(ax), size=SMALL)
+        canvas.write(ax, 4, bottom + 180 * y, _group_label(group), canvas.points(ax), size=SMALL)
         for tick, n in zip(ticks, group.at_risk, strict=True):
             canvas.write(ax, tick / scale, y, f"{n:,}", frame, ha="center", size=SMALL)
     canvas.write(ax, 4, bottom - 36, "Number at risk", canvas.points(ax), size=SMALL, weight="bold")
@@ -78,7 +78,7 @@ def kaplan_meier(
     return ax
 
 
-def _name(group: RiskGroup) -> str:
+def _group_label(group: RiskGroup) -> str:
     name = group.name.capitalize()
     return name if name[-1].isdigit() else f"{name} risk"
 
@@ -91,7 +91,7 @@ def _group_keys(groups: Sequence[RiskGroup]) -> list[Key]:
         colours = [RED]
     keys = []
     for group, colour, line in zip(groups, colours, cycle(curves.LINES)):
-        label = f"{_name(group)} (n = {group.n:,}, {words.count(group.n_events, 'event')})"
+        label = f"{_group_label(group)} (n = {group.n:,}, {words.count(group.n_events, 'event')})"
         keys.append(Key(label, colour, line=line))
     return keys
 
