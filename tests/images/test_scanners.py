@@ -10,7 +10,7 @@ OPTIONS = {"label": "class", "positive": "malignant", "folds": 3, "permutations"
 
 
 def write_scanner(folder, counts, seed, gain):
-    """Simulate a scanner whose ``gain`` darkens all tissue, as malignant lesions are darker."""
+    """Simulate a scanner whose ``gain`` scales all tissue. Malignant lesions are darker."""
     rng = np.random.default_rng(seed)
     rows, columns = np.mgrid[:48, :60]
     for (name, darkness), n in zip({"benign": 0.7, "malignant": 0.45}.items(), counts, strict=True):
@@ -38,7 +38,7 @@ def scanners(tmp_path_factory):
     designs = {
         "north": ((20, 10), 1, 1.0),
         "south": ((10, 20), 2, 0.85),
-        "dark": ((15, 15), 3, 0.5),
+        "bright": ((15, 15), 3, 1.35),
     }
     return {name: write_scanner(root / name, *design) for name, design in designs.items()}
 
@@ -56,6 +56,44 @@ def test_folders_are_studies_that_are_left_out_in_turn(of_two):
     assert [fold.name for fold in result.folds] == ["north", "south"]
     assert min(fold.score for fold in result.folds) > 0.9
     assert accuracy(result.predictions) > 0.8
+
+
+def test_a_new_scanner_is_scored_with_a_caution_and_called_rightly_after_adapt(
+    of_two, scanners, tmp_path
+):
+    as_it_is = ps.predict(of_two[1], scanners["bright"])
+    assert as_it_is["probability_malignant"].notna().all()
+    assert "changed-scale" in [each.code for each in as_it_is.attrs["warnings"]]
+    ps.adapt(of_two[1], scanners["bright"], out=tmp_path / "adapted")
+    assert "image features was learned" in (tmp_path / "adapted/report.html").read_text("utf-8")
+    later = write_scanner(tmp_path / "later", (8, 8), 4, 1.35)
+    assert accuracy(ps.predict(of_two[1], later)) < 0.7
+    table = ps.predict(tmp_path / "adapted", later)
+    assert accuracy(table) > 0.85
+
+
+def test_images_without_an_outline_teach_no_scale(of_two, tmp_path):
+    masks = sorted(write_scanner(tmp_path, (8, 8), 4, 1.35).glob("*/*_mask.png"))
+    masks[0].unlink()
+    assert ps.adapt(of_two[1], tmp_path).scales[0].n_samples == 15
+    for path in masks[1:]:
+        path.unlink()
+    with pytest.raises(ps.InputError, match="under 5 images that the model can score"):
+        ps.adapt(of_two[1], tmp_path)
+    assert set(ps.predict(of_two[1], tmp_path)["call"]) == {"no call"}
+    with pytest.raises(ps.InputError, match="no lesion is marked"):
+        ps.validate(of_two[1], tmp_path, label="class")
+
+
+def test_a_validation_adapts_without_reading_an_outcome(of_two, scanners):
+    cohort = ps.read(scanners["bright"])
+    found = ps.validate(of_two[1], cohort, label="class")
+    assert [each.from_these for each in found.adapted] == [True]
+    assert found.metrics["balanced_accuracy"].value > 0.85
+    cohort.samples["class"] = np.random.default_rng(0).permutation(cohort.samples["class"])
+    shuffled = ps.validate(of_two[1], cohort, label="class")
+    column = "probability_malignant"
+    assert shuffled.predictions[column].equals(found.predictions[column])
 
 
 @pytest.mark.parametrize("model", ["pretrained", "cnn"])
@@ -82,7 +120,7 @@ def test_a_networks_scores_are_brought_to_their_scale_at_home(scanners, tmp_path
     options = {"model": "cnn", "image_size": 16, "epochs": 8, "batch_size": 8}
     home = write_scanner(tmp_path / "home", (20, 20), 7, 1.0)
     result = ps.classify(home, **options, **OPTIONS)
-    controls = ps.read(scanners["dark"], where="class=benign")
+    controls = ps.read(scanners["bright"], where="class=benign")
     adapted = ps.adapt(result.model, controls, controls=True, out=tmp_path / "adapted")
     at_home = result.predictions.query("observed == 'benign'")["probability_malignant"]
     here = ps.predict(tmp_path / "adapted", controls)["probability_malignant"]
@@ -94,7 +132,7 @@ def test_a_networks_scores_are_brought_to_their_scale_at_home(scanners, tmp_path
 @pytest.mark.parametrize("kind", ["pretrained", "cnn"])
 def test_recalibration_moves_the_cut_off_and_keeps_the_ranking(kind, request, scanners, tmp_path):
     if kind == "cnn":
-        model = ps.classify(scanners["dark"], image_size=16, epochs=8, **OPTIONS).model
+        model = ps.classify(scanners["bright"], image_size=16, epochs=8, **OPTIONS).model
     else:
         model = request.getfixturevalue("of_two")[0].model
     here = write_scanner(tmp_path / "here", (16, 16), 8, 0.7)

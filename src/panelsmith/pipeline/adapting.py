@@ -87,9 +87,11 @@ def adapt(model: PanelModel, as_read: Cohort, options: AdaptOptions, run: Run, _
     studies = by_laboratory(model, cohort.samples)
     if options.laboratory:
         studies = {options.laboratory: np.arange(len(cohort.samples))}
+    studies = _without_empty_images(cohort, studies)
     if few := [name or "The data" for name, rows in studies.items() if len(rows) < LEAST_SAMPLES]:
+        what = "images that the model can score" if model.encoder else "samples"
         raise InputError(
-            f"{few[0]} has under {LEAST_SAMPLES} samples, and a scale cannot be learned from so "
+            f"{few[0]} has under {LEAST_SAMPLES} {what}, and a scale cannot be learned from so "
             "few. Give about 20; with --laboratory NAME, all count as one laboratory."
         )
     model = replace_in_types(model, cohort, with_known_rows)
@@ -163,7 +165,7 @@ def adapted_if_needed(
     population = _population(model)
     new = {}
     known = {}
-    for name, rows in by_laboratory(model, cohort.samples).items():
+    for name, rows in _without_empty_images(cohort, by_laboratory(model, cohort.samples)).items():
         own = values[:, rows]
         if is_blood_like(model, own):
             continue
@@ -179,6 +181,14 @@ def adapted_if_needed(
     if not new and converted is not model:
         aligned(model, as_read, options, outcome)  # too few to adapt, so the assay is refused
     return Adapted(_learned(converted, cohort, new, known) if new else model, cohort, converted)
+
+
+def _without_empty_images(cohort: Cohort, studies: dict[str, Ints]) -> dict[str, Ints]:
+    """Take out of each study's rows the images that are blank, or lack the outline they need."""
+    if not cohort.images:
+        return studies
+    shown = np.array([not cohort.images[sample].emptiness for sample in cohort.samples.index])
+    return {name: rows[shown[rows]] for name, rows in studies.items()}
 
 
 def _in_assay_of(model: PanelModel, cohort: Cohort, options: Options) -> PanelModel:
