@@ -1,12 +1,13 @@
 """Accuracy on the ultrasound sets in PANELSMITH_DATA: python benchmarks/ultrasound.py [PART...]
 
 The parts are hospitals, scanners, busi, network and marks. The first run embeds every image, which
-takes about ten minutes of one core.
+takes about six minutes of one core.
 """
 
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -26,9 +27,9 @@ HOSPITALS = {  # folder, sheet, and the column of diagnoses
 BUSI = ROOT / HOSPITALS["busi"][0]
 MALIGNANT = {"label": "truth", "positive": "malignant", "negative": "benign"}
 QUICK = {"permutations": 0, "repeats": 1}
-SMALL_DRAWS = 10  # of 20 images to adapt on
 
 
+@cache
 def read(name):
     """Read one hospital's lesions, with their diagnoses in one column."""
     folder, sheet, column = HOSPITALS[name]
@@ -45,42 +46,27 @@ def show(title, metrics, *keys):
     print(f"{title}: {', '.join(figures)}", flush=True)
 
 
-def balanced_accuracy(table, cohort):
-    diagnoses = cohort.samples["truth"][table["sample"]].to_numpy()
-    return (table["call"] == diagnoses).groupby(diagnoses).mean().mean()
-
-
 def hospitals():
     """Leave each hospital out in turn."""
-    for options in ({}, {"outlines": True}):
+    for options in ({"outlines": True}, {}):
         result = trained_on(HOSPITALS, **options)
         for each in result.subgroups:
             show(f"{each.value} left out, {options}", each.metrics, "auc", "balanced_accuracy")
 
 
 def scanners():
-    """Train on two hospitals, and meet the third as it is, adapted, and adapted on 20 images."""
-    rng = np.random.default_rng(0)
-    for options in ({}, {"outlines": True}):
+    """Train on two hospitals, and meet the third as it is and after ``adapt``."""
+    for options in ({"outlines": True}, {}):
         for name in HOSPITALS:
             model = trained_on([other for other in HOSPITALS if other != name], **options).model
             cohort = read(name)
-            adapted = ps.adapt(model, cohort)
-            found = ps.validate(adapted.model, cohort, **MALIGNANT)
-            show(f"{name} after adapt, {options}", found.metrics, "auc", "balanced_accuracy")
+            as_it_is = ps.validate(model, cohort, **MALIGNANT, allow_shift=True)
+            show(f"{name}, {options}", as_it_is.metrics, "auc", "balanced_accuracy")
+            found = ps.validate(ps.adapt(model, cohort).model, cohort, **MALIGNANT)
+            show("  after adapt", found.metrics, "auc", "balanced_accuracy")
             if found.cases:
                 show("  by patient", found.cases.metrics, "auc", "balanced_accuracy")
-            small = []
-            for _ in range(SMALL_DRAWS):
-                drawn = rng.permutation(len(cohort.samples))
-                own = ps.adapt(model, cohort[np.sort(drawn[:20])]).model
-                small.append(balanced_accuracy(own.predict(cohort[np.sort(drawn[20:])]), cohort))
-            print(
-                f"  balanced accuracy without adapt "
-                f"{balanced_accuracy(model.predict(cohort), cohort):.3f}, "
-                f"adapted on 20 others {np.mean(small):.3f}; {adapted.scales[0]}"
-            )
-            if options:
+            if options and name != "busi":
                 boxed(model, cohort)
 
 
@@ -107,18 +93,12 @@ def busi():
     for name in ("usg", "uclm"):
         found = ps.validate(result.model, read(name), **MALIGNANT)
         show(f"  in {name}", found.metrics, "auc", "balanced_accuracy")
-    show("three classes", ps.classify(BUSI, label="class", **QUICK).metrics, "auc", "accuracy")
 
 
 def network():
     """Cross-validate the network from scratch within BUSI."""
-    keys = "auc", "accuracy", "f1", "balanced_accuracy"
-    for seed in range(3):
-        options = {"positive": "benign", "negative": "normal", "seed": seed}
-        result = ps.classify(BUSI, label="class", model="cnn", **options)
-        show(f"benign against normal, seed {seed}", result.metrics, *keys)
-    result = ps.classify(BUSI, label="class", model="cnn", positive="malignant", negative="rest")
-    show("malignant against the rest", result.metrics, *keys)
+    result = ps.classify(BUSI, label="class", model="cnn", positive="benign", negative="normal")
+    show("benign against normal", result.metrics, "auc", "accuracy", "f1", "balanced_accuracy")
 
 
 def marks():
