@@ -27,7 +27,8 @@ SIGNATURES = {
     "proliferation": {"TOP2A": 1, "MKI67": 1, "CCNB1": 1},
     "mesenchymal": {"VEGFA": 1, "CD44": 1, "SERPINE1": 1},
 }
-# What an analyst writes: a stratified Cox model for each random panel and each cohort left out.
+# What an analyst writes for the same figures and plots. Nearly all its time goes to a stratified
+# Cox model for each random panel and each cohort left out.
 LOOP_IN_R = """
 suppressMessages({library(survival); library(metafor)})
 args <- commandArgs(TRUE)
@@ -38,6 +39,15 @@ cohorts <- lapply(list.files(args[1], full.names = TRUE), function(folder) {
 })
 tables <- lapply(args[-1], read.delim)
 c_index <- function(cohort, score) concordance(cohort$y ~ score, reverse = TRUE, influence = 1)
+cross_validated <- function(y, x) mean(replicate(3, {
+  fold <- sample(rep_len(1:5, nrow(x)))
+  score <- numeric(nrow(x))
+  for (k in 1:5) {
+    held <- fold == k
+    score[held] <- x[held, , drop = FALSE] %*% coef(coxph(y[!held] ~ x[!held, ]))
+  }
+  coef(concordance(y ~ score + strata(fold), reverse = TRUE))
+}))
 scored <- lapply(tables, function(t) lapply(cohorts, function(cohort) {
   c(cohort$z[, t$feature] %*% t$weight)
 }))
@@ -48,8 +58,15 @@ for (rival in scored[-1]) {
   theirs <- Map(c_index, cohorts, rival)
   paired <- mapply(function(a, b) sum((a$dfbeta - b$dfbeta)^2), own, theirs)
   rma(value - sapply(theirs, coef), paired, test = "knha")
-  Map(function(cohort, a, b) coxph(cohort$y ~ a + b), cohorts, scored[[1]], rival)
+  Map(function(cohort, a, b) {
+    both <- cbind(a, b)
+    coxph(cohort$y ~ both)
+    sapply(list(1, 2, 1:2), function(terms) cross_validated(cohort$y, both[, terms, drop = FALSE]))
+  }, cohorts, scored[[1]], rival)
 }
+svg(tempfile(), onefile = TRUE)
+forest(fit)
+invisible(Map(function(cohort, s) plot(survfit(cohort$y ~ I(s > median(s)))), cohorts, scored[[1]]))
 z <- do.call(rbind, lapply(cohorts, `[[`, "z"))
 z[is.na(z)] <- 0
 y <- do.call(c, lapply(cohorts, `[[`, "y"))

@@ -178,6 +178,15 @@ def test_random_panels_need_features_to_draw_from():
         ps.validate(FIVE, only, **LABEL, random=50)
 
 
+def test_a_pooled_interval_that_includes_chance_is_said_at_once():
+    given = [expression(0, planted=1.5), expression(1, planted=0.2), expression(2, n=2)]
+    found = ps.validate(FIVE, given, **LABEL, random=0)
+    assert found.meta_analysis.low < 0.5 < found.meta_analysis.common.low
+    assert {"heterogeneous", "cohort-left-out"} <= codes(found)
+    assert "no-signal" not in codes(found)
+    assert "its interval includes chance" in render(found.record).html
+
+
 def test_a_column_stands_for_a_rival_and_a_copy_of_the_outcome_is_refused():
     cohort = expression(0, planted=0.6)
     case = cohort.samples["status"] == "Tumor"

@@ -28,7 +28,12 @@ app = typer.Typer(
 Data = Annotated[
     list[str], typer.Argument(metavar="DATA", help="One or more files, folders or accessions.")
 ]
-ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="The model.json of an analysis.")]
+ModelPath = Annotated[
+    str,
+    typer.Argument(
+        metavar="MODEL", help="An analysis's model.json, or a table of features and weights."
+    ),
+]
 RunPath = Annotated[str, typer.Argument(metavar="RUN", help="The folder of an analysis.")]
 StudyPath = Annotated[
     str, typer.Argument(metavar="STUDY", help="A study.toml, or the folder of an analysis.")
@@ -180,7 +185,7 @@ def recalibrate(model: ModelPath, data: Data, **options: Any) -> None:
 @app.command(cls=PlainCommand)
 @takes(commands.ValidateOptions, Quiet)
 def validate(model: ModelPath, data: Data, **options: Any) -> None:
-    """Test a saved model on an independent cohort."""
+    """Test a saved model or a signature in independent cohorts."""
     _analysis("validate", model, data, **options)
 
 

@@ -33,7 +33,7 @@ def call_counts(table: "pd.DataFrame") -> str:
     """How many samples of a table of ``predict`` got each call."""
     from panelsmith.model.prediction import NO_CALL
 
-    counts = table["call"].value_counts()
+    counts = table["call"].replace("", "scored").value_counts()  # a signature may make no calls
     each = ", ".join(f"{n:,} {call}" for call, n in counts.items())
     if NO_CALL in counts:
         return f"{len(table) - counts[NO_CALL]:,} of {len(table):,} samples got a call: {each}"

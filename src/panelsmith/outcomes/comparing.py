@@ -1,6 +1,7 @@
 """Frozen scores in one cohort: how well they rank, and what one adds to other terms."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -74,12 +75,14 @@ class Patients:
     def difference(self, first: Influenced, second: Influenced) -> Estimate:
         return pooling.interval(first - second, self.groups, PLAIN)
 
-    def folds(self) -> list[Ints]:
-        """Deal the samples into folds, once for each repeat of a cross-validation."""
+    @cached_property
+    def folds(self) -> Ints:
+        """Each sample's fold in each repeat of a cross-validation: (repeats, samples)."""
         random = np.random.default_rng([self.seed, _STREAM])
         strata = self.outcome.task.strata(self.y)
         repeats = _REPEATS if len(self.y) <= _SMALL else 1
-        return [cross_validation(strata, self.groups, _FOLDS, random).fold for _ in range(repeats)]
+        dealt = (cross_validation(strata, self.groups, _FOLDS, random) for _ in range(repeats))
+        return np.array([each.fold for each in dealt])
 
 
 def additions(cohort: str, patients: Patients, scores: Floats, others: Floats) -> list[Addition]:
@@ -147,20 +150,28 @@ def _gain(
     outcome = patients.outcome
     if np.count_nonzero(outcome.task.strata(y)) < _LEAST_CASES:
         return None, None
-    repeats = []
-    for fold in patients.folds():
-        held_out = np.zeros((2, len(y)))
-        for tested in (fold == k for k in np.unique(fold)):
-            for row, terms in zip(held_out, (alone, both), strict=True):
-                row[tested] = terms[tested] @ outcome.regression(y[~tested], terms[~tested])[0]
-        batches = patients.batches * _FOLDS + fold
-        first, second = (outcome.ranking(y, row, batches) for row in held_out)
-        if first and second:
-            repeats.append((first, second))
-    if not repeats:
+    without, together = (_cross_validated(patients, y, terms) for terms in (alone, both))
+    if not (without and together):
         return None, None
-    without, together = (mean_of(list(each)) for each in zip(*repeats, strict=True))
     return patients.estimate(without), patients.difference(together, without)
+
+
+def _cross_validated(patients: Patients, y: Floats, terms: Floats) -> Influenced | None:
+    """Measure how well a regression on the terms ranks the samples that it was not fitted to."""
+    outcome = patients.outcome
+    folds = patients.folds
+    scores = np.zeros(folds.shape)
+    for own, fold in zip(scores, folds, strict=True):
+        for tested in (fold == k for k in np.unique(fold)):
+            own[tested] = terms[tested] @ outcome.regression(y[~tested], terms[~tested])[0]
+    repeats = len(folds)
+    batches = (patients.batches * _FOLDS + folds) * repeats + np.arange(repeats)[:, None]
+    found = outcome.ranking(np.concatenate([y] * repeats), scores.ravel(), batches.ravel())
+    if found is None:
+        return None
+    return Influenced(
+        found.value, found.influence.reshape(folds.shape).sum(axis=0), found.trials / repeats
+    )
 
 
 def per_sd(scores: Floats) -> Floats:

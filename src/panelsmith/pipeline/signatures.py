@@ -11,7 +11,7 @@ from panelsmith import assays
 from panelsmith.arrays import Floats
 from panelsmith.cohort import Assay, Cohort
 from panelsmith.cohort.blocks import about_cohort
-from panelsmith.errors import InputError, Notice, listing
+from panelsmith.errors import InputError, NotEstimableError, Notice, listing
 from panelsmith.io.signatures import SignatureTable
 from panelsmith.model.alignment import panel_values
 from panelsmith.model.measurement import Profile
@@ -156,7 +156,7 @@ def _standardised_within(
 ) -> tuple[PanelModel, list[Notice]]:
     n = len(cohort.samples)
     if n < _LEAST_SAMPLES:
-        raise InputError(
+        raise NotEstimableError(
             f"The signature has no columns 'mean' and 'sd', so its features are standardised "
             f"within the cohort, which cannot be done with {n} sample{'s' * (n > 1)}. Add those "
             "columns, or run 'panelsmith adapt' on about 20 samples of this laboratory."

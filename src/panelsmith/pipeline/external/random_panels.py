@@ -162,6 +162,8 @@ def _draw(
     panels = []
     blocks: list[list[Floats]] = []
     by_cohort = [each.judged.scored.model.with_data(each.judged.scored.cohort) for each in samples]
+    if len(set(map(len, by_cohort))) > 1:  # a cohort lacks one of the data types
+        return None
     for measurements in zip(*by_cohort, strict=True):
         size = len(measurements[0][0].features)
         pairs = list(zip(samples, measurements, strict=True))
@@ -227,7 +229,7 @@ def _learned_elsewhere(samples: list[_Sample], draw: _Draw) -> Floats:
 
 def _cross_validated(sample: _Sample, draw: _Draw) -> Floats:
     """Give each panel's figure in one cohort, with weights from the other folds."""
-    folds = [fold == k for fold in sample.patients.folds() for k in np.unique(fold)]
+    folds = [fold == k for fold in sample.patients.folds for k in np.unique(fold)]
     residuals = np.zeros((len(folds), len(sample.rows), sample.problem.outputs), np.float32)
     for known, tested in zip(residuals, folds, strict=True):
         known[~tested] = sample.residuals(np.flatnonzero(~tested))

@@ -85,7 +85,7 @@ def _rival_notices(alone: list[ColumnAlone], predicted: Predicted) -> Iterator[N
         )
         message = (
             f"Without any marker, {' and '.join(scores)}, beside the model's {headline:.2f}. The "
-            "markers may only reflect that; building with --covariates tests what they add."
+            "markers may only reflect that; --covariates tests what they add."
         )
         yield Notice("rival-column", message)
 

@@ -197,6 +197,8 @@ def _rival(record: External, rival: Rival) -> Iterator[Block]:
         f"The {presenter.ranking} of each on the same patients, with 95% intervals. Where that of "
         "the paired difference includes 0, these patients do not tell the two apart."
     )
+    if len(rival.cohorts) > 1:
+        note += " Each column is pooled with its own weights; go by the pooled difference."
     if rival.pooled.other.high < presenter.chance:
         note += f" {name} runs against the outcome: a higher score was taken for a higher risk."
     heads = ["Cohort", "Samples", "This model", name, "Difference"]

@@ -134,6 +134,8 @@ def _lead(record: External) -> str:
         *verdict.composition(record),
         *presenter.weakness(record),
     ]
+    if score.low <= presenter.chance:
+        buts.insert(0, "Allowing for how cohorts may differ, its interval includes chance.")
     return " ".join([f"{model} reached {reached}.", *buts])
 
 
