@@ -72,10 +72,13 @@ def files(tmp_path, monkeypatch):
     ).to_csv("manifest.csv")
     others = simulate.methylation(60, 120, effect=2.0, seed=2)
     write(others, "pcr.tsv", "pcr.csv")
-    labs = simulate.counts(100, 150, prevalences=(0.5, 0.5))
-    for name, study in [("first", "lab1"), ("second", "lab2")]:
+    labs = simulate.counts(150, 150, prevalences=(0.5, 0.5, 0.5))
+    for name, study in [("first", "lab1"), ("second", "lab2"), ("third", "lab3")]:
         lab = ps.read(labs, where=f"study={study}")
-        write(replace(lab, samples=lab.samples[["status"]]), f"{name}.tsv.gz", f"{name}.csv")
+        sheet = lab.samples[["status"]].assign(age=rng.integers(40, 80, len(lab.samples)))
+        write(replace(lab, samples=sheet), f"{name}.tsv.gz", f"{name}.csv")
+    signature = pd.DataFrame({"feature": labs.features.index[:5], "weight": 1.0})
+    signature.to_csv("published.tsv", sep="\t", index=False)
     write_two_hospitals()
     sick = np.arange(60) % 2
     table = pd.DataFrame(

@@ -59,9 +59,18 @@ class Decisions(PopulationOptions):
         "youden (default), 0.5, cost:10, sensitivity:0.95 or specificity:0.99.",
         applies=("two classes",),
     )
+    """``cost:10`` is a probability of 1 / (1 + 10). A target is reached on the inner held-out
+    scores. Under a target for specificity, controls weigh up to three times as much as cases in the
+    fit, and settings are chosen by the area under the ROC curve up to twice the tolerated rate of
+    false alarms.
+    """
     confidence: float | None = option(
         "P",
         "Meet the threshold's specificity or sensitivity in new patients with this probability.",
         check=number("be from 0.5 to below 1, such as 0.95", lambda value: 0.5 <= value < 1),
         applies=("two classes",),
     )
+    """The cut-off moves to the order statistic that meets the target with this probability. With
+    812 controls, a target of 0.99 and a confidence of 0.95, it allows 3 false alarms instead of 8.
+    With too few controls the run stops, and says how many it needs.
+    """
