@@ -28,10 +28,10 @@ class BackboneOptions(Options):
         "Of --model pretrained (facebook/dinov2-small).",
         applies=("images", "pretrained"),
     )
-    """It may also be ``microsoft/resnet-50``, or a folder with the ``config.json`` and
-    ``model.safetensors`` of a DINOv2 or a ResNet. A model file holds the backbone's name and
-    checksum, and can cause the download of only the named ones. For any other, give this flag to
-    ``predict`` once on each machine.
+    """It may also be ``facebook/dinov2-base``, ``microsoft/resnet-50``, or a folder with the
+    ``config.json`` and ``model.safetensors`` of a DINOv2 or a ResNet. A model file holds the
+    backbone's name and checksum, and can cause the download of only these three. For any other,
+    give this flag to ``predict`` once on each machine.
     """
     device: Literal["cpu", "cuda", "mps"] | None = option(
         "KIND",
@@ -55,6 +55,11 @@ class NetworkOptions(Options):
         check=one_of("default", "published"),
         applies=_CNN,
     )
+    """Both have three convolutions of 8, 16 and 32 channels, a max-pool and a dense layer of 32,
+    and several classes get one network each. The published settings use plain gradient descent,
+    without class weights or distorted copies. The kernel sizes, strides and widths are ours in
+    both.
+    """
     image_size: int | None = option(
         "N",
         "The side in pixels that cnn works at (64; published: 112).",
