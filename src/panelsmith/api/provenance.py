@@ -1,6 +1,5 @@
 """What it takes to repeat a run."""
 
-import hashlib
 import os
 import platform
 import shlex
@@ -10,8 +9,9 @@ from typing import Any
 
 from panelsmith.api.command_line import as_json, command_words, with_typed_rules
 from panelsmith.api.inputs import option_files
-from panelsmith.cohort import Cohort, Source
+from panelsmith.cohort import Cohort
 from panelsmith.io.inputs import inputs_of
+from panelsmith.io.parsing.files import source_of
 from panelsmith.model.panel_model import FILE_NAME
 from panelsmith.options.commands import ReportOptions
 from panelsmith.options.run import Writing
@@ -46,10 +46,5 @@ def describe_run(
         options=stated,
         seed=int(options.seed),
         versions=versions | {name: version(name) for name in _LIBRARIES},
-        inputs=[*cohort.sources, *(_with_checksum(path) for path in paths if path.is_file())],
+        inputs=[*cohort.sources, *(source_of(path) for path in paths if path.is_file())],
     )
-
-
-def _with_checksum(path: Path) -> Source:
-    with path.open("rb") as file:
-        return Source(path.name, hashlib.file_digest(file, "sha256").hexdigest())

@@ -13,7 +13,6 @@ from panelsmith.describe.findings import Findings
 from panelsmith.describe.validated import FinalFit, Validated
 from panelsmith.errors import InputError, Notice, listing
 from panelsmith.model.alignment import panel_values
-from panelsmith.model.decisions import BinaryDecision
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.prepare.background import Background
 from panelsmith.resampling.estimate import Estimate
@@ -55,8 +54,8 @@ def _calls(background: Background, model: PanelModel, final: FinalFit) -> pd.Ser
 
 
 def _called_positive(calls: pd.Series, model: PanelModel) -> Iterator[Notice]:
-    if isinstance(model.decision, BinaryDecision):
-        positive = calls[calls == model.decision.positive]
+    if detected := model.decision.detected_class():
+        positive = calls[calls == detected]
     else:
         positive = calls[~calls.map(value_key).isin(HEALTHY)]
     if len(positive):

@@ -88,8 +88,8 @@ def _probability_column(decision: Decision) -> str | None:
     """Name the probability that one total decides; amounts and several classes have none."""
     if timed := decision.timed_column():
         return timed[0]
-    classes = decision.class_names()
-    return f"probability_{classes[1]}" if len(classes) == 2 else None
+    detected = decision.detected_class()
+    return f"probability_{detected}" if detected else None
 
 
 def _predicted(totals: Floats, decision: Decision) -> pd.DataFrame:

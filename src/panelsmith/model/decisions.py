@@ -54,6 +54,10 @@ class Decision(Stored, frozen=True):
         """The classes that it calls, if any, in the order of their codes."""
         return []
 
+    def detected_class(self) -> str | None:
+        """Name the class that is called above a threshold; only a test of two classes has one."""
+        return None
+
     def calibrations(self) -> list[dict[str, float]]:
         """For each score that it takes, the coefficients that calibrate it, by name."""
         return [
@@ -131,6 +135,9 @@ class BinaryDecision(Decision, frozen=True, tag="binary"):
 
     def class_names(self) -> list[str]:
         return [self.negative, self.positive]
+
+    def detected_class(self) -> str:
+        return self.positive
 
     def credible_columns(self, low: Floats, high: Floats) -> dict[str, Floats]:
         # Classes called low and high already have columns of the usual names.

@@ -19,7 +19,7 @@ from panelsmith.cohort.cells import CellReference
 from panelsmith.errors import InputError, listing
 from panelsmith.model.adaptation import Laboratory
 from panelsmith.model.amounts import AmountDecision
-from panelsmith.model.classes import ClassDecision, ClassScorers, SingleScorer
+from panelsmith.model.classes import ClassDecision, ClassScorers, SingleScorer, by_score
 from panelsmith.model.decisions import BinaryDecision, Decision, LabelValues, SurvivalDecision
 from panelsmith.model.encoders import Encoder, Pixels
 from panelsmith.model.harmonizer import Harmonize, Harmonizer
@@ -174,7 +174,7 @@ class PanelModel(Measurement):
     @property
     def storable(self) -> bool:
         """Whether it can be saved: a user's own estimator cannot, since only a pickle holds it."""
-        scorers = getattr(self.scorer, "scorers", [self.scorer])
+        scorers = (scorer for scorer, _ in by_score(self.scorer, len(self.features)))
         return all(isinstance(getattr(one, "function", one), msgspec.Struct) for one in scorers)
 
 
@@ -205,7 +205,7 @@ class _File(PanelModel):
     def _check_companions(self) -> None:
         """Check that the origin model, the clinical model and the encoder suit this model."""
         if self.origin and not (
-            len(self.decision.class_names()) == 2
+            self.decision.detected_class() is not None
             and self.origin.decision.class_names()
             and not (self.origin.origin or self.origin.encoder)
         ):
@@ -226,7 +226,7 @@ class _File(PanelModel):
         n_features = self.encoder.n_features if self.encoder else len(self.features)
         if self.scorer.shape != (n_features, terms):
             raise ValueError("the scorer does not match the features and covariates")
-        outputs = len(self.scorer.scorers) if isinstance(self.scorer, ClassScorers) else 1
+        outputs = len(by_score(self.scorer, n_features))
         if outputs != len(self.decision.calibrations()):
             raise ValueError("the scorer does not match the classes")
         if len(self.profile.effects) != outputs:

@@ -20,7 +20,6 @@ from panelsmith.learners.fixed import Fixed
 from panelsmith.learners.screen import KEEP_ALL
 from panelsmith.model.alignment import own_control
 from panelsmith.model.anchors import OTHER_SPECIMEN, has_many_negatives, rest_at_zero
-from panelsmith.model.decisions import BinaryDecision
 from panelsmith.model.measurement import Measurement
 from panelsmith.model.panel_model import PanelModel
 from panelsmith.model.placement import UNTRUSTED
@@ -114,7 +113,7 @@ def _refit(
 
 def _finds_traces(model: PanelModel, data: RefitData) -> bool:
     """Whether it is a test of two classes whose markers are read against zero in the new data."""
-    if model.fused or not isinstance(model.decision, BinaryDecision):
+    if model.fused or model.decision.detected_class() is None:
         return False
     at_zero = assays.of(data.cohort).fractions and rest_at_zero(model, data.values)
     return model.anchored or at_zero or has_many_negatives(data.cohort)

@@ -76,9 +76,13 @@ class ClassPanel(PanelAnalysis):
     confusion: list[list[float]]  # observed by called, averaged over repeats
 
 
+def _origin_step(record: PanelAnalysis) -> Origin | None:
+    return record.origin if isinstance(record, Classification) else None
+
+
 def markers_to_measure(record: PanelAnalysis) -> list[Marker]:
     """List every marker that the test needs: the panel's, then those that only name the origin."""
-    origin = record.origin if isinstance(record, Classification) else None
+    origin = _origin_step(record)
     in_panel = {marker.feature for marker in record.panel}
     further = [each for each in origin.panel if each.feature not in in_panel] if origin else []
     return [*record.panel, *further]
@@ -86,5 +90,5 @@ def markers_to_measure(record: PanelAnalysis) -> list[Marker]:
 
 def benches_of(record: PanelAnalysis) -> list[Bench]:
     """List the loci of the panel, and then those of the markers that only name the origin."""
-    origin = record.origin if isinstance(record, Classification) else None
+    origin = _origin_step(record)
     return [bench for bench in (record.bench, origin.bench if origin else None) if bench]
