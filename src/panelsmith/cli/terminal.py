@@ -30,14 +30,16 @@ def say(*lines: str, err: bool = False) -> None:
 
 
 def call_counts(table: "pd.DataFrame") -> str:
-    """How many samples of a table of ``predict`` got each call."""
+    """Say how many samples of a table of ``predict`` got each call."""
     from panelsmith.model.prediction import NO_CALL
+    from panelsmith.report.words import count
 
     counts = table["call"].replace("", "scored").value_counts()  # a signature may make no calls
     each = ", ".join(f"{n:,} {call}" for call, n in counts.items())
+    samples = count(len(table), "sample")
     if NO_CALL in counts:
-        return f"{len(table) - counts[NO_CALL]:,} of {len(table):,} samples got a call: {each}"
-    return f"{len(table):,} samples: {each}"
+        return f"{len(table) - counts[NO_CALL]:,} of {samples} got a call: {each}"
+    return f"{samples}: {each}"
 
 
 def horizon_lines(model: "PanelModel") -> list[str]:

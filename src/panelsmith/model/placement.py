@@ -150,10 +150,13 @@ def _judge_scale(found: Match, name: str, *, refuse: bool) -> list[Notice]:
     """Refuse samples on another scale, and warn of those that are somewhat off."""
     if found.misfit < WORTH_ADAPTING:
         return []
+    samples = f"The study {name!r}" if name else "The data"
+    scale = f"the scale of {found.laboratory.name}"
+    if value_key(found.laboratory.name) == value_key(name):
+        scale = "the scale that the model holds under that name"
     finding = (
-        f"{f'The study {name!r}' if name else 'The data'} is not on the scale of "
-        f"{found.laboratory.name}: its values are off by {found.misfit:.1f} SDs, which no mix of "
-        "patients explains."
+        f"{samples} is not on {scale}: its values are off by {found.misfit:.1f} SDs, which no mix "
+        "of patients explains."
     )
     if found.misfit < OTHER_SCALE or not refuse:
         return [Notice("changed-scale", f"{finding} The cut-off may not hold. {ADAPT}")]
