@@ -17,15 +17,15 @@ _COLLINEAR = 1e-3  # the share of a term's variance below which the others have 
 
 
 @kernel
-def project(z: Floats, places: Ints, vectors: Floats, products: Floats) -> None:
-    """Write each outcome's ``products = z[places] @ vector``."""
-    for b in range(len(places)):
-        for j in range(places.shape[1]):
-            row = places[b, j]
-            total = np.float32(0)
-            for i in range(z.shape[1]):
-                total += z[row, i] * vectors[b, i]
-            products[b, j] = total
+def project(z: Floats, places: Ints, vectors: Floats, owners: Ints, products: Floats) -> None:
+    """Write each ``products[k] = z[places[k]] @ vectors[owners[k]]``."""
+    for k in range(len(places)):
+        row = places[k]
+        owner = owners[k]
+        total = np.float32(0)
+        for i in range(z.shape[1]):
+            total += z[row, i] * vectors[owner, i]
+        products[k] = total
 
 
 class PartialRegression(NamedTuple):

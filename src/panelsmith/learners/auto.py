@@ -14,6 +14,8 @@ import numpy as np
 
 from panelsmith.learners.base import Candidates, MethodContext, Screen, Shortlist, Train
 from panelsmith.learners.curves import CurveCandidates, marker_weights
+from panelsmith.learners.evidence import Gate
+from panelsmith.learners.guesses import cut_to_guesses
 from panelsmith.learners.normal_scores import Shortlists
 from panelsmith.learners.panels import fit_panels, reranked_by_curves
 from panelsmith.learners.selection import RANKING_DEPTH, Ranking, detached, rank_markers
@@ -48,9 +50,8 @@ class Auto:
 
     def fit(self, train: Train, kept: Shortlist) -> Iterator[Candidates]:
         weights = marker_weights(self.adjusted).values()
-        for shortlists in Shortlists.in_runs(train, kept):
+        for shortlists, rankings in self._ranked_runs(train, kept):
             null_models = train.null_models[shortlists.outcomes]
-            rankings = self.rank(shortlists)
             panels = fit_panels(rankings, null_models, list(map(self.size, rankings)))
             for panel, null_model in zip(panels, null_models, strict=True):
                 models = [panel.shrunk(weight, null_model) for weight in weights]
@@ -58,24 +59,36 @@ class Auto:
 
     def rankings(self, train: Train, kept: Shortlist) -> Iterator[Ranking]:
         """Rank each outcome's markers, without fitting their weights."""
-        for shortlists in Shortlists.in_runs(train, kept):
-            yield from self.rank(shortlists)
+        for _, rankings in self._ranked_runs(train, kept):
+            yield from rankings
 
-    def rank(self, shortlists: Shortlists) -> list[Ranking]:
+    def _ranked_runs(
+        self, train: Train, kept: Shortlist
+    ) -> Iterator[tuple[Shortlists, list[Ranking]]]:
+        """Yield each run of outcomes with its rankings."""
+        gates: dict[int, Gate] = {}
+        if len(train.outcomes) > train.outputs and self.gated and not self.filled:
+            kept, gates = cut_to_guesses(train, kept)
+        for shortlists in Shortlists.in_runs(train, kept):
+            yield shortlists, self.rank(shortlists, gates)
+
+    def rank(self, shortlists: Shortlists, gates: dict[int, Gate]) -> list[Ranking]:
         """Rank a run of outcomes. One ranking of the real outcome serves every size of panel."""
         train = shortlists.train
         if len(train.outcomes) > train.outputs:
-            return self._rank(shortlists, self.max_panel, self.filled)
+            return self._rank(shortlists, self.max_panel, self.filled, gates)
         depth = max(self.max_panel, ranking_depth(train.outputs))
         return train.once(
             (Auto, depth, self.gated, *map(len, shortlists.kept)),
             np.concatenate(shortlists.kept),
             shortlists.outcomes.start,
-            lambda: detached(self._rank(shortlists, depth, fill=True)),
+            lambda: detached(self._rank(shortlists, depth, fill=True, gates={})),
         )
 
-    def _rank(self, shortlists: Shortlists, depth: int, fill: bool) -> list[Ranking]:
-        rankings = rank_markers(shortlists, depth, gated=self.gated, fill=fill)
+    def _rank(
+        self, shortlists: Shortlists, depth: int, fill: bool, gates: dict[int, Gate]
+    ) -> list[Ranking]:
+        rankings = rank_markers(shortlists, depth, gated=self.gated, fill=fill, gates=gates)
         null_models = shortlists.train.null_models[shortlists.outcomes]
         return list(map(reranked_by_curves, rankings, null_models))
 

@@ -5,6 +5,7 @@ of tests is the number of useless features that would look as good, and all rule
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -103,21 +104,30 @@ class CorrelationTest:
     def __init__(self, terms: list[Floats], train: Train) -> None:
         self._n_rows = train.x.n_rows
         self._studies = train.studies
-        self._skewness = np.concatenate([_skewness(each) for each in terms])
+        self._blocks: list[Floats] = []
         groups = np.unique(train.groups, return_inverse=True)[1]
         sizes = np.bincount(groups)
         self._n_pairs = int((sizes * (sizes - 1)).sum())
         if self._n_pairs:
             self._members = csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))
-            self._intraclass_correlations = np.concatenate(
-                [self._intraclass(each) for each in terms]
-            )
+        for each in terms:
+            self.add(each)
+
+    def add(self, terms: Floats) -> None:
+        """Take in further terms, which are numbered after the others, before any is tested."""
+        intraclass = self._intraclass(terms) if self._n_pairs else np.zeros(len(terms))
+        self._blocks.append(np.array([_skewness(terms), intraclass]))
+
+    @cached_property
+    def _moments(self) -> Floats:
+        """Each term's skewness, and in a second row its intraclass correlation."""
+        return np.hstack(self._blocks)
 
     def design_effect(self, places: Ints, residuals: Floats) -> Floats:
         """Return how much repeated samples inflate the variance of each correlation."""
         if not self._n_pairs:
             return np.ones(places.shape)
-        shared = self._intraclass_correlations[places] * self._intraclass(residuals)[:, None]
+        shared = self._moments[1][places] * self._intraclass(residuals)[:, None]
         return np.asarray(1 + np.maximum(shared, 0) * self._n_pairs / self._n_rows)
 
     def z(self, places: Ints, correlations: Floats, residuals: Floats) -> Floats:
@@ -126,7 +136,7 @@ class CorrelationTest:
         unexplained = np.maximum(1 - correlations**2, 1e-12)
         # Wallace's (1959) normal deviate of Student's t, whose degrees of freedom are n - 2.
         z = np.sqrt(np.maximum(n_effective - 2.5, 0) * -np.log(unexplained))
-        skewness = self._skewness[places] * _skewness(residuals)[:, None] / np.sqrt(n_effective)
+        skewness = self._moments[0][places] * _skewness(residuals)[:, None] / np.sqrt(n_effective)
         excess = skewness * np.sign(correlations) * z
         skewed = excess > _LEAST_SKEWNESS
         excess = excess[skewed]

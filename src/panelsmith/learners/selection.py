@@ -1,6 +1,6 @@
 """Forward selection of markers among normal scores, for a batch of outcomes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -119,16 +119,23 @@ def detached(rankings: Sequence[Ranking]) -> list[Ranking]:
     ]
 
 
-def rank_markers(shortlists: Shortlists, depth: int, *, gated: bool, fill: bool) -> list[Ranking]:
+def rank_markers(
+    shortlists: Shortlists, depth: int, *, gated: bool, fill: bool, gates: Mapping[int, Gate]
+) -> list[Ranking]:
     """Rank each outcome's markers, at most ``depth`` of them.
 
     Those that earn their place come first, and with ``fill`` the best of the others follow.
-    Unless ``gated``, a marker needs no association of its own.
+    Unless ``gated``, a marker needs no association of its own. ``gates`` are those of the
+    outcomes, numbered as in the whole batch, whose shortlists were cut to their best guesses.
     """
     train = shortlists.train
     residuals = standardized_residuals(train.null_models[shortlists.outcomes])
     widths = np.array([len(features) for features in shortlists.kept])
+    numbers = range(shortlists.outcomes.start, shortlists.outcomes.stop)
     tallness, with_hinges = tallness_and_hinges(residuals, widths)
+    cut = np.array([number in gates for number in numbers])
+    tallness[cut] = 0.0
+    with_hinges[cut] = False
 
     rankings_of = dict.fromkeys(
         np.flatnonzero(widths == 0).tolist(), _no_markers(shortlists.scores)
@@ -136,10 +143,17 @@ def rank_markers(shortlists: Shortlists, depth: int, *, gated: bool, fill: bool)
     for hinged in np.unique(with_hinges[widths > 0]).tolist():
         outcomes = np.flatnonzero((with_hinges == hinged) & (widths > 0))
         terms = Terms(train, shortlists.scores, hinged)
-        for width, alike in by_shape(widths[outcomes].tolist()).items():
+        shapes = zip(widths[outcomes].tolist(), cut[outcomes].tolist(), strict=True)
+        for (width, guessing), alike in by_shape(shapes).items():
             for part in in_parts(outcomes[alike], 4 * (width + train.x.n_rows)):
                 places = shortlists.places(part)
-                rankings = terms.rank(places, residuals[part], tallness[part], depth, gated, fill)
+                if guessing:
+                    own = [gates[numbers[b]] for b in part]
+                    rankings = terms.guess(places, residuals[part], own, depth)
+                else:
+                    rankings = terms.rank(
+                        places, residuals[part], tallness[part], depth, gated, fill
+                    )
                 rankings_of.update(zip(part, rankings, strict=True))
     return [rankings_of[b] for b in range(len(widths))]
 
@@ -177,16 +191,6 @@ class _Outcome:
     inflation: Floats
     disagreement: Floats
     tallness: float
-
-    def among(self, places: Ints) -> "_Outcome":
-        """Return the outcome with only these of its terms."""
-        return replace(
-            self,
-            terms=self.terms[places],
-            correlations=self.correlations[places],
-            inflation=self.inflation[places],
-            disagreement=self.disagreement[places],
-        )
 
 
 class Terms:
@@ -228,13 +232,17 @@ class Terms:
             outcome = _Outcome(
                 own, residuals[b], correlations[b], inflation, disagreement, tallness[b]
             )
-            if not (gate.established or fill):  # as on most shuffles: only best guesses can enter
-                needed = gate.admitted.copy()
-                needed[np.abs(correlations[b]).argmax()] = True  # which sets the penalty
-                few = np.flatnonzero(needed)
-                outcome = outcome.among(few)
-                gate = replace(gate, q=gate.q[few], admitted=gate.admitted[few])
             yield self._select(outcome, gate, depth, fill)
+
+    def guess(
+        self, places: Ints, residuals: Floats, gates: Sequence[Gate], depth: int
+    ) -> Iterator[Ranking]:
+        """Rank the best guesses of outcomes whose ``gates`` no feature has passed."""
+        terms, correlations = self._correlate(places, residuals)
+        ones = np.ones(terms.shape[1])  # a guess is not tested, so nothing inflates its variance
+        for b, gate in enumerate(gates):
+            outcome = _Outcome(terms[b], residuals[b], correlations[b], ones, ones, 0.0)
+            yield self._select(outcome, gate, depth, fill=False)
 
     def _disagreement(self, terms: Ints, residual: Floats) -> Floats:
         """Return the inflation of each term's variance by the studies' disagreement."""
@@ -407,5 +415,6 @@ def _few_stand_out(correlations: Floats) -> bool:
 def _correlations(z: Floats, places: Ints, residuals: Floats) -> Floats:
     """Correlate the rows ``z[places[b]]`` with each of the standardised ``residuals``."""
     products = np.empty(places.shape)
-    selection.project(z, places, residuals.astype(np.float32), products)
+    owners = np.arange(len(places), dtype=np.uint32).repeat(places.shape[1])
+    selection.project(z, places.ravel(), residuals.astype(np.float32), owners, products.ravel())
     return products / z.shape[1]

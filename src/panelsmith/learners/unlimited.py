@@ -65,7 +65,7 @@ class Unlimited:
         """Fit each outcome's long panel, and give it with the scores of its whole shortlist."""
         long = Auto(self.name, self.screen, ranking_depth(train.outputs), filled=True)
         for shortlists in Shortlists.in_runs(train, kept):
-            rankings = long.rank(shortlists)
+            rankings = long.rank(shortlists, gates={})
             null_models = train.null_models[shortlists.outcomes]
             panels = fit_panels(rankings, null_models, [one.n_sufficient for one in rankings])
             yield from zip(panels, shortlists, strict=True)
