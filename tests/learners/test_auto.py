@@ -83,6 +83,19 @@ def test_an_outcome_is_fitted_alike_alone_and_among_permutations(shape):
     assert alone.scorer == among.scorer
 
 
+def test_a_shuffle_on_which_nothing_passes_gets_the_best_guesses_that_it_would_alone():
+    rng = np.random.default_rng(3)
+    values = rng.lognormal(size=(400, 60))
+    outcomes = [rng.permutation(1.0 * (np.arange(60) < 15)) for _ in range(12)]
+    learner = Auto("auto", TopScreen(100), 20)
+    together = train_on(values, outcomes)
+    for y, among in zip(outcomes, learner.fit(together, learner.screen(together)), strict=True):
+        train = train_on(values, [y])
+        alone = next(learner.fit(train, learner.screen(train)))
+        scores = [each.scores(train.x, np.empty((60, 0))) for each in (alone, among)]
+        np.testing.assert_allclose(*scores, atol=1e-4)
+
+
 def test_a_short_screen_of_wide_data_is_the_same_alone_and_among_permutations():
     rng = np.random.default_rng(7)
     values = rng.normal(size=(21_000, 30))

@@ -43,9 +43,9 @@ def value_key(value: object) -> str:
 
 def text_key(value: object) -> str:
     """What two spellings of a cell share: ``Tumor`` and `` tumor ``, or ``1`` and ``1.0``."""
-    return _WHOLE_NUMBER.sub(
-        r"\1", " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
-    )
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
+    whole = _WHOLE_NUMBER.match(text)
+    return whole[1] if whole else text
 
 
 def find_column(columns: Iterable[str], name: str, option: str) -> str:

@@ -73,7 +73,7 @@ def _sweeps(
     linear = np.empty(n)
     approx_weight, approx_linear = np.empty(n), np.empty(n)  # the likelihood, as a Gaussian
     curvature, residual, mean_eta = np.zeros(n), np.zeros(n), np.zeros(n)  # its running means
-    approximation = x, approx_weight, approx_linear
+    approximation: tuple[Floats, Floats, Floats] = x, approx_weight, approx_linear
     drawn, tried, other = np.empty((2, p)), np.empty((2, p)), np.empty(p)
     _predict(x, beta, eta)
     for sweep in range(-warmup, len(kept) * thin):

@@ -18,9 +18,8 @@ def sum_cells(values: Floats, edges: Ints, out: Floats) -> None:
         for k in range(len(edges) - 1):
             count = total = squares = 0.0
             for i in range(edges[k], edges[k + 1]):
-                value = np.float64(values[j, np.uint64(i)])
-                present = not math.isnan(value)
-                value = value if present else 0.0
+                present = not math.isnan(values[j, np.uint64(i)])
+                value = np.float64(values[j, np.uint64(i)] if present else 0.0)
                 count += 1.0 if present else 0.0
                 total += value
                 squares += value * value

@@ -16,7 +16,7 @@ from panelsmith.arrays import Floats
 N_TREES = 200
 
 
-class Forest(BaseEstimator):  # type: ignore[misc]
+class Forest(BaseEstimator):
     """Regression trees on bootstrap samples. For labels of 0 and 1 they split as Gini's rule does.
 
     With ``balanced``, the samples draw each class equally often.

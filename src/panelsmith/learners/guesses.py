@@ -48,7 +48,7 @@ def cut_to_guesses(train: Train, kept: Shortlist) -> tuple[Shortlist, dict[int, 
             found = Gate.of(z, n_tests[places[at]], train.outputs)
             needed = found.admitted.copy()
             needed[np.arange(len(part)), np.abs(correlations[at]).argmax(axis=1)] = True
-            for k in np.flatnonzero(~found.established):
+            for k in np.flatnonzero(~found.established).tolist():
                 b = int(part[k])
                 gate = found.of_outcome(k)
                 shorter[b] = kept[b][needed[k]]

@@ -53,12 +53,13 @@ class Hinges:
         corners = scores.heights[:, knots, None].astype(np.float32)
 
         def hinges(line: Floats) -> Floats:
-            found = np.maximum(line, corners)
-            found -= means
+            found = np.empty((n_features, len(knots), line.shape[2]), line.dtype)
             for span in spans(line[:, 0]):
-                found[span] -= slopes[span] * line[span]
-            found /= sds
-            return np.asarray(found)
+                part = np.maximum(line[span], corners[span], out=found[span])
+                part -= means[span]
+                part -= slopes[span] * line[span]
+                part /= sds[span]
+            return found
 
         return cls(hinges(scores.z[:, None]), hinges(scores.heights[:, None]))
 
