@@ -1,6 +1,7 @@
 """The page and its figures as files: repeatable, self-contained, and sound in a browser."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from xml.etree import ElementTree
 import matplotlib
 import pytest
 
+import panelsmith as ps
 from panelsmith import report
 from panelsmith.errors import Notice
 from panelsmith.report.blocks import Basis, Chart
@@ -92,13 +94,29 @@ def test_pages_fit_a_desktop_and_a_phone(browser, diagnosis_page, prognosis_page
     assert errors == []
 
 
+def test_a_patients_page_full_of_flags_fits_one_sheet(browser, tumours, tmp_path):
+    quick = {"folds": 3, "repeats": 1, "permutations": 0, "model": "ridge", "top": 15, "jobs": 1}
+    model = ps.classify(tumours, label="status", prevalence=0.01, **quick).model
+    threats = [Notice("confounded", f"{k}: " + "Wordy warning. " * 60) for k in range(9)]
+    named = replace(tumours, samples=tumours.samples.rename(lambda name: name + "W" * 200))
+    ps.predict(model, named.noting(threats), out=tmp_path, report=True)
+    tab = browser.new_page()
+    tab.goto(next(tmp_path.rglob("*.html")).as_uri())
+    assert tab.locator(".reasons tbody tr").count()
+    assert len(re.findall(rb"/Type /Page\b", tab.pdf(format="Letter"))) == 1
+
+
 def test_a_first_page_full_of_threats_fits_one_sheet_and_the_rest_prints(browser, diagnosis):
-    threats = [Notice("confounded", f"Threat {k}: " + "Wordy warning. " * 60) for k in range(9)]
+    codes = ["confounded"] * 5 + ["sex-linked", "no-gain", "few-cases", "few-controls"]
+    threats = [
+        Notice(code, f"{code} {k}: " + "Wordy warning. " * 60) for k, code in enumerate(codes)
+    ]
     panel = [replace(diagnosis.panel[0], feature=f"{k}" + "W" * 80) for k in range(40)]
     tab = browser.new_page(viewport={"width": 688, "height": 950})  # A4's width, Letter's height
     tab.set_content(report.render(replace(diagnosis, warnings=threats, panel=panel)).html)
     tab.emulate_media(media="print")
-    assert tab.locator(".sheet .caution li").count() == 5
+    shown = [text.split()[0] for text in tab.locator(".sheet .caution li").all_inner_texts()]
+    assert shown == ["confounded", "confounded", "sex-linked", "no-gain", "few-cases"]
     assert tab.locator(".sheet footer").evaluate("e => e.getBoundingClientRect().bottom") <= 950
     assert tab.locator(".sheet svg").first.bounding_box()["height"] > 150
     volcano = tab.locator("#figure-volcano svg")

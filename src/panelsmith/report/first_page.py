@@ -7,6 +7,7 @@ not fit moves to the section that follows, so nothing is lost.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby, islice
 
 from panelsmith.errors import SIMULATED, Notice
 from panelsmith.report import words
@@ -34,6 +35,7 @@ POOLED = "cohorts"
 _MOST_FACTS = 6
 _MOST_NAMES = 24
 _MOST_THREATS = 5
+_MOST_ALIKE = 2  # threats of one kind, such as one for each cohort, which would crowd out others
 _LINE = 500.0  # the usable width of a line, in points
 _CONCLUSION = (4, 11.5)  # lines, and the size of their font in style.css
 _SUMMARY = (5, 9.0)
@@ -99,7 +101,7 @@ def opened_with(
         first.append(figure)
     if answer.panel:
         first.append(_leading(answer.panel))
-    shown = [clipped(each.message, *_THREAT) for each in threats[:_MOST_THREATS]]
+    shown = [clipped(each.message, *_THREAT) for each in _few_of_a_kind(threats)[:_MOST_THREATS]]
     unsaid = [each.message for each in threats if each.message not in shown]
     if shown:
         more = f"“{DETAILS}” has the rest: {words.count(len(unsaid), 'warning')}."
@@ -135,6 +137,12 @@ def _standing(answer: Answer, threats: Sequence[Notice]) -> Text:
     """Say in a line whether to trust the result, by the gravest of the ``threats``."""
     gravest = min(map(gravity_of, threats), default=Gravity.HOUSEKEEPING)
     return _STANDING.get(gravest) or Text(answer.standing, "standing")
+
+
+def _few_of_a_kind(threats: Sequence[Notice]) -> list[Notice]:
+    """Keep the first threats of each code; they come sorted."""
+    kinds = groupby(threats, key=lambda each: each.code)
+    return [each for _, alike in kinds for each in islice(alike, _MOST_ALIKE)]
 
 
 def _main_figure(stems: Sequence[str], sections: dict[str, list[Block]]) -> Chart | None:

@@ -20,7 +20,8 @@ from panelsmith.version import __version__
 
 # The room on one sheet.
 _MOST_REASONS = 12
-_MOST_FLAGS = 6
+_MOST_FLAGS = 5
+_ROWS_A_FLAG = 2  # of the reasons, which each flag after the first displaces
 _FLAG = (3, 8.5)  # lines, and the size of their font in style.css
 
 
@@ -37,12 +38,14 @@ def patient_pages(
     for k, row in enumerate(found.table.to_dict("records")):
         said = None if row["call"] == NO_CALL else statement(model, row)
         flags = [*_own_flags(model, row, found.values[:, k]), *notices[ids[k]]]
+        n_further = len(flags[1:_MOST_FLAGS])
+        shown = explained[k][: _MOST_REASONS - _ROWS_A_FLAG * n_further]
         yield template("patient.html").render(
             sample=ids[k],
             simulated=cohort.simulated,
             said=said,
             facts=Facts(said.facts if said else []),
-            reasons=[_cells(reason, explained[k][0]) for reason in explained[k]],
+            reasons=[_cells(reason, shown[0]) for reason in shown],
             flags=_boxed(flags),
             inputs=_inputs(model, row),
             sha256=sha256,
