@@ -12,7 +12,7 @@ from panelsmith.cohort import Cohort
 from panelsmith.describe.loci import Loci
 from panelsmith.describe.markers import associations
 from panelsmith.io import masks
-from panelsmith.io.methylation.pooling import Pooled
+from panelsmith.io.methylation.pooling import unpooled
 from panelsmith.io.places import Places, begin_cpgs
 from panelsmith.io.positions import are_positions
 from panelsmith.learners.matrix import Matrix
@@ -60,10 +60,10 @@ def around(
     annotated = Places.of(probes)
     spans = {feature: measured.within(*view) for feature, view in views.items()}
     rows = np.unique(np.concatenate([measured.rows[span] for span in spans.values()]))
-    sites = _sites_of(prepared.cohort)
+    sites = unpooled(prepared.cohort)
     ids = sites.features.index[rows]
     of_samples = _Calls.of(sites, ids, prepared.samples.index)
-    of_background = _Calls.of(_sites_of(background), ids) if background else None
+    of_background = _Calls.of(unpooled(background), ids) if background else None
     usable = _usable(of_samples.values, ids, prepared) | ids.isin(list(views))
     found = {}
     for feature, span in spans.items():
@@ -120,10 +120,6 @@ class _Calls:
             sums = sums.sum(axis=2, keepdims=True)
         with np.errstate(invalid="ignore"):
             return np.asarray(sums[0] / sums[1])
-
-
-def _sites_of(cohort: Cohort) -> Cohort:
-    return cohort.sites.cohort if isinstance(cohort, Pooled) else cohort
 
 
 def _usable(values: Floats, ids: pd.Index, prepared: Prepared) -> Bools:

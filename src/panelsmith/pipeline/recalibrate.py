@@ -100,11 +100,9 @@ def _refit(
     asked.part(NewData).refuse("markers", "goes with --keep-weights; a refit takes any scale.")
     data = refit_data(model, cohort, asked)
     outcome = _of_new_patients(model, cohort, data.cohort, data.values, asked).learnable()
+    ridge: Any = CentredRidge("ridge", KEEP_ALL) if _finds_traces(model, data) else "ridge"
     options = replace(
-        options,
-        features=data.features,
-        reference=data.reference or None,
-        model=CentredRidge("ridge", KEEP_ALL) if _finds_traces(model, data) else "ridge",
+        options, features=data.features, reference=data.reference or None, model=ridge
     )
     output = build_panel(data.cohort, outcome, options, run, pool)
     assert output.model is not None

@@ -11,7 +11,7 @@ from panelsmith import assays
 from panelsmith.arrays import Bools, Floats, Ints
 from panelsmith.cohort import Cohort
 from panelsmith.errors import InputError, NotEstimableError, Notice
-from panelsmith.io.methylation.pooling import Pooled
+from panelsmith.io.methylation.pooling import Pooled, unpooled
 from panelsmith.io.positions import are_positions
 from panelsmith.learners.matrix import Matrix
 from panelsmith.learners.silent import HIGH_QUANTILE, Silence
@@ -94,10 +94,10 @@ class Background:
     def reads(self, features: Ints) -> Floats | None:
         """Give the number of reads behind each of those betas, if it is known."""
         cohort = self.cohort
-        if not isinstance(cohort, Pooled):
-            return None if cohort.depths is None else cohort.depths[self.rows[features]]
-        if (depths := cohort.sites.cohort.depths) is None:
+        if (depths := unpooled(cohort).depths) is None:
             return None
+        if not isinstance(cohort, Pooled):
+            return np.asarray(depths[self.rows[features]], float)
         places = cohort.sites.places
         regions = cohort.features.iloc[self.rows[features]][["chromosome", "position", "end"]]
         sites = (places.rows[places.within(*each)] for each in regions.itertuples(index=False))
@@ -150,7 +150,7 @@ def _summarise(betas: Floats) -> Floats:
 
 def _is_sequenced(background: Cohort) -> bool:
     """Whether the sites have read depths, or are named by their positions."""
-    sites = background.sites.cohort if isinstance(background, Pooled) else background
+    sites = unpooled(background)
     return sites.depths is not None or are_positions(sites.features.index)
 
 

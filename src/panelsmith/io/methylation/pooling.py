@@ -48,6 +48,11 @@ class Pooled(Cohort):
     amplicon: int | None = field(default=None, kw_only=True)
 
 
+def unpooled(cohort: Cohort) -> Cohort:
+    """Give the sites that a cohort of regions was pooled from, or any other cohort itself."""
+    return cohort.sites.cohort if isinstance(cohort, Pooled) else cohort
+
+
 def pooled(sites: PlacedSites, intervals: pd.DataFrame, amplicon: int | None = None) -> Pooled:
     """The ``intervals`` that hold a site: methylated reads over all reads, or the sites' mean."""
     cohort = sites.cohort
