@@ -85,7 +85,7 @@ def read_sample_rows(
         features = features[~controls]
     cohort = assemble(values, samples, ids, grid.name, assay, features, choice.description)
     if not choice.values:
-        aside = [header[i] for i in rest if not textual[i] and header[i] in samples]
+        aside = [header[i] for i in rest if not textual[i] and header[i] in cohort.samples]
         unclaimed = [name for name in aside if column_key(name) not in hints.own_columns()]
         cohort = cohort.noting(unlike_names(cohort, unclaimed, grid.name))
     return replace(cohort, excluded=excluded)
