@@ -91,6 +91,16 @@ def test_a_column_that_the_analysis_would_ask_about_is_excluded():
     assert ps.inspect("table.csv").columns["cea"].feature
 
 
+def test_a_dilution_series_needs_no_label(tmp_path):
+    ps.classify(small(40, 20), label="status", permutations=0, repeats=1, folds=3, out="model")
+    write_files(with_columns(small(20, 20, seed=1), ng=[0, 1, 2, 4] * 5), tmp_path)
+    text = 'command = "validate"\nmodel = "model"\ndata = "beta.tsv"\nsamples = "samples.csv"\n'
+    (tmp_path / "study.toml").write_text(text + 'dilution = "ng"')
+    found = ps.inspect("study.toml")
+    assert found.obstacle is None
+    assert found.columns["ng"].role == "outcome"
+
+
 def test_a_study_file_is_read_as_its_command_would_and_an_obstacle_is_named(tmp_path):
     write_files(small(40, 20), tmp_path)
     text = 'command = "scan"\ndata = "beta.tsv"\nsamples = "samples.csv"\nlabel = "{}"'

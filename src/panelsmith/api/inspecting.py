@@ -26,6 +26,7 @@ from panelsmith.options.reading import Reading
 from panelsmith.options.study import InspectOptions
 from panelsmith.options.survival import FollowUp
 from panelsmith.options.types import Data
+from panelsmith.options.validation import DilutionOptions
 from panelsmith.outcomes.registry import outcome_for_model
 
 
@@ -91,7 +92,10 @@ def _under_model(cohort: Cohort, command: str, options: Options, model: PanelMod
     """Read the outcome that a saved model is tested on, if the command reads any."""
     if model is None or not isinstance(options, AnalysisOptions):
         return Trial(command, options)
+    dilution = options.part(DilutionOptions).dilution
     try:
+        if dilution is not None:  # a series needs no label
+            return Trial(command, options, (str(cohort.column(dilution, "--dilution").name),))
         outcome = outcome_for_model(model.decision, cohort.sheet_only(), options)
     except InputError as error:
         return Trial(command, options, obstacle=str(error))

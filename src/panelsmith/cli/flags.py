@@ -18,7 +18,17 @@ _BARE = "\0"  # stands for the value of a flag that was given without one; no pa
 _ALL = "help_all"
 _ONE_SCREEN = 10  # flags, which take about two lines each
 # After a command's first flags, these fill its short help as far as there is room.
-_EVERYDAY = ("negative", "covariates", "horizon", "force", "where", "id", "assay", "threshold")
+_EVERYDAY = (
+    "against",
+    "negative",
+    "covariates",
+    "horizon",
+    "force",
+    "where",
+    "id",
+    "assay",
+    "threshold",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,7 +129,13 @@ def _help_all() -> Parameter:
             typer.echo(ctx.get_help())
             raise typer.Exit
 
-    option = typer.Option(flag(_ALL), callback=show, is_eager=True, help="Show every flag.")
+    option = typer.Option(
+        flag(_ALL),
+        callback=show,
+        is_eager=True,
+        help="Show every flag.",
+        rich_help_panel=Quiet.heading,
+    )
     return Parameter(
         _ALL, Parameter.KEYWORD_ONLY, default=False, annotation=Annotated[bool, option]
     )
