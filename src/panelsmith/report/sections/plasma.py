@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from panelsmith.report import words
 from panelsmith.report.blocks import Basis, Block, Row, Table, Text
+from panelsmith.resampling.estimate import Estimate
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.plasma import BackgroundAccount, PlasmaProjection
 
@@ -21,14 +22,14 @@ _OF_ARRAYS = (
 def sentences(record: PanelAnalysis) -> Iterator[str]:
     """Give the projection, and say that it is one. Beside arrays, also give the best case."""
     if found := record.plasma_projection:
-        shares = words.series(words.percent(each.detected.value) for each in found.levels)
+        shares = words.series(_whole_percent(each.detected.value) for each in found.levels)
         fractions = words.series(_as_percent(each.tumour_fraction) for each in found.levels)
         yield (
             f"Projection, not measured: in {found.input_ng:g} ng of plasma DNA, {shares} of "
             f"tumours would be detected at tumour fractions of {fractions}."
         )
         if record.background and not record.background.sequenced:
-            shares = words.series(words.percent(each.at_best.value) for each in found.levels)
+            shares = words.series(_whole_percent(each.at_best.value) for each in found.levels)
             yield f"That takes the array's noise for molecules; without it, {shares} would be."
 
 
@@ -58,7 +59,11 @@ def silent(background: BackgroundAccount) -> str:
 
 def _table(found: PlasmaProjection, background: BackgroundAccount) -> Table:
     rows: list[Row] = [
-        [_as_percent(each.tumour_fraction), words.share(each.detected), words.share(each.at_best)]
+        [
+            _as_percent(each.tumour_fraction),
+            _with_interval(each.detected),
+            _with_interval(each.at_best),
+        ]
         for each in found.levels
     ]
     method = (
@@ -77,3 +82,14 @@ def _table(found: PlasmaProjection, background: BackgroundAccount) -> Table:
 
 def _as_percent(fraction: float) -> str:
     return f"{100 * fraction:g}%"
+
+
+def _whole_percent(share: float) -> str:
+    """Write a projected share in whole percent, which is all the precision that it has."""
+    if share > 0.99:
+        return "over 99%"
+    return "under 1%" if share < 0.01 else f"{share:.0%}"
+
+
+def _with_interval(share: Estimate) -> str:
+    return f"{_whole_percent(share.value)} ({share.low:.0%} to {share.high:.0%})"
