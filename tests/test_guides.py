@@ -72,6 +72,10 @@ def files(tmp_path, monkeypatch):
     ).to_csv("manifest.csv")
     others = simulate.methylation(60, 120, effect=2.0, seed=2)
     write(others, "pcr.tsv", "pcr.csv")
+    series = simulate.methylation(24, 120, effect=2.0, seed=3)
+    levels = np.where(series.samples["status"] == "Tumor", ["1%", "10%"] * 12, "blank")
+    sheet = pd.DataFrame({"tumour_fraction": levels}, series.samples.index)
+    write(replace(series, samples=sheet), "series.tsv", "series.csv")
     labs = simulate.counts(150, 150, prevalences=(0.5, 0.5, 0.5))
     for name, study in [("first", "lab1"), ("second", "lab2"), ("third", "lab3")]:
         lab = ps.read(labs, where=f"study={study}")
