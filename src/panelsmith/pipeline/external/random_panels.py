@@ -79,6 +79,7 @@ class _Sample:
         return np.asarray(self.problem.tally(rows, self.problem.y[None, rows], scores[None])[0])
 
     def figure(self, tally: Floats) -> Floats:
+        """Turn a tally of pairs into the figure that panels are ranked by."""
         return self.patients.outcome.ranking_of(merit(tally))
 
 

@@ -51,7 +51,7 @@ def sentences(record: External) -> Iterator[str]:
             [each] = adjusted.pooled
             yield (
                 f"Adjusted for {covariates}, the {presenter.effect_name} for one SD of the score "
-                f"is {_ratio(each.ratio)}, and the {measure} gains {_signed(each.gain)}."
+                f"is {_ratio_cell(each.ratio)}, and the {measure} gains {_signed_cell(each.gain)}."
             )
     for rival in record.against:
         difference = rival.pooled.difference
@@ -62,7 +62,7 @@ def sentences(record: External) -> Iterator[str]:
             standing = "worse than"
         yield (
             f"It is {standing} {words.brief(rival.name)}: a difference in {measure} of "
-            f"{_signed(difference)}."
+            f"{_signed_cell(difference)}."
         )
 
 
@@ -71,9 +71,9 @@ def section(record: External) -> Iterator[Block]:
     if record.random_signatures:
         yield _random_chart(record, record.random_signatures)
     if record.adjusted:
-        yield from _adjusted(record, record.adjusted)
+        yield from _adjusted_blocks(record, record.adjusted)
     for rival in record.against:
-        yield from _rival(record, rival)
+        yield from _rival_blocks(record, rival)
 
 
 def screening(record: External) -> Iterator[Block]:
@@ -104,11 +104,11 @@ def methods(record: External) -> Iterator[str]:
         )
 
 
-def _ratio(found: Estimate | None) -> str:
+def _ratio_cell(found: Estimate | None) -> str:
     return words.interval(found, "#.3g", "not estimable")
 
 
-def _signed(found: Estimate | None) -> str:
+def _signed_cell(found: Estimate | None) -> str:
     return words.interval(found, "+.3f", "not estimable")
 
 
@@ -137,13 +137,13 @@ def _among_random(found: RandomSignatures, measure: str) -> Axes:
     return ax
 
 
-def _cohort(name: str | None) -> Cell:
+def _cohort_cell(name: str | None) -> Cell:
     return Cell("Pooled", strong=True) if name is None else Cell(words.short(name, 40))
 
 
 def _addition_cells(each: Addition) -> Row:
     p = words.p_equals(each.p) if each.ratio else ""
-    return [Cell(_ratio(each.ratio), p), _signed(each.gain)]
+    return [Cell(_ratio_cell(each.ratio), p), _signed_cell(each.gain)]
 
 
 def _with_pooled(cohorts: Sequence[Addition], pooled: Sequence[Addition]) -> list[Addition]:
@@ -156,11 +156,11 @@ def _left_out(reasons: dict[str, str]) -> Iterator[Text]:
         yield Text(f"Left out: {words.short(name)}, since {reason}.", "note")
 
 
-def _adjusted(record: External, found: Adjusted) -> Iterator[Block]:
+def _adjusted_blocks(record: External, found: Adjusted) -> Iterator[Block]:
     presenter = presenter_of(record)
     rows: list[Row] = [
         [
-            _cohort(each.cohort),
+            _cohort_cell(each.cohort),
             words.short(each.of_class or "", 24),
             f"{each.n:,}",
             words.interval(each.without),
@@ -180,16 +180,16 @@ def _adjusted(record: External, found: Adjusted) -> Iterator[Block]:
     yield from _left_out(found.left_out)
 
 
-def _rival(record: External, rival: Rival) -> Iterator[Block]:
+def _rival_blocks(record: External, rival: Rival) -> Iterator[Block]:
     presenter = presenter_of(record)
     name = words.short(rival.name, 30)
     every = [*rival.cohorts, rival.pooled] if len(rival.cohorts) > 1 else rival.cohorts
     rows: list[Row] = [
         [
-            _cohort(each.cohort),
+            _cohort_cell(each.cohort),
             f"{each.n:,}",
             *map(words.interval, (each.model, each.other)),
-            _signed(each.difference),
+            _signed_cell(each.difference),
         ]
         for each in every
     ]
@@ -205,7 +205,7 @@ def _rival(record: External, rival: Rival) -> Iterator[Block]:
     yield Table(f"Against {name}", heads, rows, note, Basis.EXTERNAL)
     rows = [
         [
-            _cohort(each.cohort),
+            _cohort_cell(each.cohort),
             words.short(own.of_class or "", 24),
             *_addition_cells(own),
             *_addition_cells(theirs),
