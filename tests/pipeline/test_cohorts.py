@@ -239,7 +239,7 @@ def test_studies_left_out_in_training_are_reported_alike(cohorts):
     assert found.meta_analysis.value == pytest.approx(
         expit(table["weight"] @ logit(table["value"]))
     )
-    assert ends(found.metrics["auc"]) == ends(found.meta_analysis)
+    assert found.metrics["auc"] == found.meta_analysis.estimate
     assert {"cohorts", "roc-1-a"} <= render(found.record).figures.keys()
 
 

@@ -112,8 +112,10 @@ def test_recalibrate_makes_a_calibrated_model_of_a_signature(keep_weights, tmp_p
 
 def test_a_table_as_papers_print_it_reads_like_a_clean_one(tmp_path):
     text = "Table S2\n\nFeature;Weights\ng0;2,0\nG1;\N{MINUS SIGN}1,0\n\nG2;0,5\nG3;0,5\nG4;0\n"
+    text += "Total;2,0\n"
     (tmp_path / "s2.csv").write_text(text, "utf-8")
     cohort = simulated()[1]
+    assert len(ps.load_model(tmp_path / "s2.csv").features) == 4
     assert scores(tmp_path / "s2.csv", cohort) == pytest.approx(scores(TABLE, cohort))
 
 

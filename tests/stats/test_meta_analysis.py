@@ -72,3 +72,13 @@ def test_perfect_cohorts_pool_to_a_perfect_figure_that_is_not_certain():
     assert 0.5 < found.low < 0.99
     mixed = pooling.pooled([*perfect, Estimate(0.9, 0.8, 0.953)], pooling.LOGIT)
     assert mixed.low < 0.9 < mixed.value < 1
+
+
+def test_cohorts_that_agree_by_luck_are_not_reported_as_certain():
+    alike = [Estimate(value, value - 0.08, value + 0.07) for value in (0.699, 0.700, 0.701)]
+    found = pooling.meta_analysis(alike, pooling.LOGIT).record("auc")
+    assert found.high - found.low < 0.01
+    reported = pooling.pooled_metrics([{"auc": each} for each in alike])["auc"]
+    assert reported == found.estimate
+    assert (reported.low, reported.high) == pytest.approx((0.655, 0.742), abs=0.003)
+    assert found.prediction_low <= reported.low

@@ -90,8 +90,11 @@ class PooledEstimates:
 
     def record(self, metric: str) -> MetaAnalysis:
         fit = self.fit
-        margin = fit.prediction_margin
-        next_cohort = None if margin is None else self.scale.around(fit.mean, margin)
+        next_cohort = None
+        if fit.prediction_margin is not None:  # never surer of one cohort than chance allows of all
+            next_cohort = self.scale.around(
+                fit.mean, max(fit.prediction_margin, Z_95 * fit.common_se)
+            )
         whole = self.estimate
         return MetaAnalysis(
             metric=metric,
@@ -124,9 +127,13 @@ def pooled(estimates: Sequence[Estimate | None], scale: PoolingScale) -> Estimat
 
 def pooled_metrics(cohorts: Sequence[Metrics]) -> Metrics:
     """Pool each metric over the cohorts that have it."""
-    keys = dict.fromkeys(key for metrics in cohorts for key in metrics)
-    every = {key: pooled([each.get(key) for each in cohorts], scale_of(key)) for key in keys}
-    return {key: found for key, found in every.items() if found}
+    found = {}
+    for key in dict.fromkeys(key for metrics in cohorts for key in metrics):
+        known = [each[key] for each in cohorts if key in each]
+        found[key] = known[0]
+        if len(known) > 1:
+            found[key] = meta_analysis(known, scale_of(key)).record(key).estimate
+    return found
 
 
 def _on_scale(estimate: Estimate, scale: PoolingScale) -> tuple[float, float]:

@@ -20,6 +20,7 @@ FEATURE = "feature"
 WEIGHT = "weight"
 _CONSTANTS = {"intercept": "intercept", "cutoff": "cut-off", "threshold": "cut-off"}
 _LIST_HEADINGS = (FEATURE, "gene", "symbol", "genesymbol", "probe", "probeid", "cpg", "marker")
+_TOTALS = ("total", "sum")
 _LARGEST = 1e30  # of any number; beyond it a score would overflow
 _MOST_BYTES = 20_000_000  # the largest methylation clocks weigh 300,000 probes
 _WORDS_OF_A_NOTE = 3  # a last row without a weight is a footnote if it has so many
@@ -66,12 +67,15 @@ def read_signature(source: Table) -> SignatureTable:
         )
     if "sd" in numbers and (flat := numbers["sd"] <= 0).any():
         raise InputError(f"In {name}, the sd of {listing(table[FEATURE][flat])} is not above 0.")
-    used = numbers[WEIGHT] != 0
+    weights = numbers[WEIGHT]
+    used = weights != 0
+    if _key(table[FEATURE].iloc[-1] if len(table) else "") in _TOTALS:
+        used[-1] &= not np.isclose(weights[-1], weights[:-1].sum())
     if not used.any():
         raise InputError(f"{name} has no feature with a weight other than 0.")
     return SignatureTable(
         features=list(table[FEATURE][used]),
-        weights=numbers[WEIGHT][used],
+        weights=weights[used],
         means=numbers["mean"][used] if "mean" in numbers else None,
         sds=numbers["sd"][used] if "sd" in numbers else None,
         intercept=constants.get("intercept"),

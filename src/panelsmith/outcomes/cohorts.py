@@ -23,7 +23,6 @@ COHORT = "cohort"
 
 _HETEROGENEOUS = 0.5  # an I² from which cohorts are commonly said to differ substantially
 _FAR_APART = 0.1  # between the best and the worst; large cohorts differ surely by far less
-_TOO_NARROW = 0.5  # of the common-effect interval's width
 
 
 def with_analytic_headline(
@@ -85,11 +84,11 @@ def _cautions(found: MetaAnalysis, scores: dict[str, Estimate]) -> Iterator[Noti
             f"{listing([best])}. The pooled figure need not hold in any one of them."
         )
         yield Notice("heterogeneous", message)
-    common = found.common
-    if found.high - found.low < _TOO_NARROW * (common.high - common.low):
+    if found.too_narrow:
         message = (
-            "The cohorts agree more closely than chance would have it, which makes the pooled "
-            f"interval too narrow. Their sizes alone allow {common.low:.3f} to {common.high:.3f}."
+            "The cohorts agree more closely than chance would have it, so Hartung and Knapp's "
+            f"interval ({found.low:.3f} to {found.high:.3f}) is too narrow. The one shown is as "
+            "wide as the cohorts' sizes require."
         )
         yield Notice("few-cohorts", message)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from panelsmith.resampling.estimate import Estimate, Metrics
 from panelsmith.results.curves import Curve, RiskGroup
 
+_TOO_NARROW = 0.5  # of the common-effect interval's width; alike cohorts give that in 2 to 6%
+
 
 @dataclass(frozen=True, kw_only=True)
 class CohortResult:
@@ -58,5 +60,15 @@ class MetaAnalysis:
     common: Estimate
 
     @property
+    def too_narrow(self) -> bool:
+        """Whether the cohorts agree so closely, by luck, that the interval cannot be believed."""
+        return self.high - self.low < _TOO_NARROW * (self.common.high - self.common.low)
+
+    @property
     def estimate(self) -> Estimate:
+        """The figure to report. An interval that is ``too_narrow`` is widened to ``common``."""
+        if self.too_narrow:
+            return Estimate(
+                self.value, min(self.low, self.common.low), max(self.high, self.common.high)
+            )
         return Estimate(self.value, self.low, self.high)

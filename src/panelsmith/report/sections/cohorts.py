@@ -78,6 +78,8 @@ def methods(record: Record) -> Iterator[str]:
         f"{found.n_cohorts:,} cohorts by random-effects meta-analysis on the {found.scale} scale, "
         "with REML and Hartung and Knapp's interval."
     )
+    if found.too_narrow:
+        yield "That interval, under half as wide as the common-effect one, was widened to it."
     if found.metric != "r2":
         yield "Each cohort's variance came from the infinitesimal jackknife."
     if found.prediction_low is not None:
@@ -108,7 +110,8 @@ def _forest(cohorts: list[CohortResult], found: MetaAnalysis, measure: str, chan
     notes = [words.interval(each.score, ".2f", "no result") for each in cohorts]
     labels.append(f"Pooled (I² {found.i2:.0%})")
     notes.append(words.interval(found.estimate, ".2f"))
-    lows = [found.low, *(each.score.low for each in cohorts if each.score)]
+    whole = found.estimate
+    lows = [whole.low, *(each.score.low for each in cohorts if each.score)]
     if found.prediction_low is not None:
         labels.append("A next cohort")
         notes.append(_next_cohort(found))
@@ -121,7 +124,7 @@ def _forest(cohorts: list[CohortResult], found: MetaAnalysis, measure: str, chan
             size = 2.5 + 4.5 * (each.weight / heaviest) ** 0.5
             ax.plot(each.score.value, row, marker="s", ms=size, color=BLUE, mew=0)
     row = len(cohorts)
-    corners = [found.low, found.value, found.high, found.value], [row, row - 0.35, row, row + 0.35]
+    corners = [whole.low, whole.value, whole.high, whole.value], [row, row - 0.35, row, row + 0.35]
     ax.fill(*corners, color=INK, lw=0)
     if found.prediction_low is not None and found.prediction_high is not None:
         ends = [found.prediction_low, found.prediction_high]
