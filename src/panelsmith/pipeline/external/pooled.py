@@ -154,10 +154,11 @@ def _marker(cohorts: tuple[Transfer, ...], sizes: list[int]) -> Transfer:
 
 def _panel_table(record: External) -> pd.DataFrame:
     """Make ``panel.tsv``: the pooled figures, and then each cohort's."""
+    tables = {name: transfer.panel_table(part.panel) for name, part in record.by_cohort.items()}
     own = {
-        f"{column}_{name}": transfer.panel_table(part.panel)[column]
+        f"{column}_{name}": table[column]
         for column in ("effect", "coverage", "shift")
-        for name, part in record.by_cohort.items()
+        for name, table in tables.items()
     }
     table = transfer.panel_table(record.panel).dropna(axis="columns", how="all")
     return table.assign(**{name: cells for name, cells in own.items() if name not in table})
