@@ -212,7 +212,8 @@ def fits(ours, _):
 
 
 def forest(ours, released):
-    words = ["classify", *ALON, "--label", "label", "--model", "forest", "--permutations", 0]
+    words = ["classify", *ALON, "--label", "label", "--positive", "t"]
+    words += ["--model", "forest", "--permutations", 0]
     side_by_side("`--model forest`, alon, 62 x 2,000", ours, released, words, TURNS)
 
 
