@@ -4,6 +4,7 @@ import csv
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -12,6 +13,9 @@ from pyarrow.csv import WriteOptions, write_csv
 
 from panelsmith.clinical.cells import NUMBER
 
+# From 3.1, pandas reads every digit unasked, and warns of being asked.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _FORMULA = re.compile(rf"(?!{NUMBER}\Z|[+-]\Z)\s*[=+@-]")
 
 
@@ -45,13 +49,8 @@ def table_path(out: str | os.PathLike[str], name: str) -> Path:
 def read_back(path: Path, text_columns: list[str]) -> pd.DataFrame:
     """A table that ``write_table`` wrote, as it was."""
     types = dict.fromkeys(text_columns, str)
-    table = pd.read_csv(
-        path,
-        sep="\t",
-        dtype=types,
-        keep_default_na=False,
-        na_values="",
-        float_precision="round_trip",
+    table: pd.DataFrame = pd.read_csv(
+        path, sep="\t", dtype=types, keep_default_na=False, na_values="", **_EXACT
     )
     for name, column in table.items():
         if not pd.api.types.is_numeric_dtype(column):
