@@ -165,7 +165,7 @@ def test_random_panels_tell_a_planted_panel_from_a_shared_signal(n_cohorts, lear
     assert "not special" not in repr(found)
     common = ps.validate(FIVE, [expression(k, shared=1) for k in range(n_cohorts)], **LABEL)
     assert common.random_signatures.p > 0.05
-    assert "It is not special" in render(common.record).html
+    assert "It is not special" in repr(common)
 
 
 def test_random_panels_need_features_to_draw_from():

@@ -35,8 +35,10 @@ DEFAULT_COUNT = 1_000
 _FEATURES_A_MARKER = 5  # with fewer, the panels are too much alike to be drawn unasked
 _MOST_CANDIDATES = 5_000  # a random sample of a wider array stands for all of it
 _MOST_OF_A_STRATUM = 1_000  # patients; they leave a figure's standard error near 0.01
-_PENALTY = 4.0  # for each marker: the ridge of a prior under which a panel explains a fifth
-_MOST_JOINT = 50  # markers; in a larger panel each is weighed alone, as under a heavy ridge
+# For each marker. Under a ridge of 4, noisy weights cost random panels 0.01 to 0.02 of C where
+# genes share a signal, which flatters the panel; from 40 to 400 they gain, on real cohorts too.
+_PENALTY = 100.0
+_MOST_JOINT = 50  # markers; in a larger panel the ridge is so heavy that each is weighed alone
 _CELLS_AT_ONCE = 2_000_000  # values of the panels in hand: 8 MB
 _TIE = 1e-9
 _STREAM = 6  # keeps these random numbers apart from the others of the run's seed
