@@ -16,6 +16,7 @@ from cohorts import DATA
 from PIL import Image, ImageDraw
 
 import panelsmith as ps
+from panelsmith.io.images.outlines import outline_of
 from panelsmith.model.lesion import bounds
 
 ROOT = DATA / "ultrasound"
@@ -46,12 +47,17 @@ def show(title, metrics, *keys):
     print(f"{title}: {', '.join(figures)}", flush=True)
 
 
+def box_of(image):
+    """Give the bounds of an image's main lesion. The images are of the outlines' own size."""
+    return bounds(outline_of(image).inside)
+
+
 def hospitals():
     """Leave each hospital out in turn."""
     for options in ({"outlines": True}, {}):
         result = trained_on(HOSPITALS, **options)
-        for each in result.subgroups:
-            show(f"{each.value} left out, {options}", each.metrics, "auc", "balanced_accuracy")
+        for each in result.cohorts:
+            show(f"{each.name} left out, {options}", each.metrics, "auc", "balanced_accuracy")
 
 
 def scanners():
@@ -74,10 +80,10 @@ def boxed(model, cohort):
     """Validate with each mask replaced by its bounding box."""
     with tempfile.TemporaryDirectory() as folder:
         sheet = cohort.samples.filter(["truth", "patient"])
-        for sample, image in cohort.images.items():
+        for sample in sheet.index:
+            image = cohort.images[sample]
             Path(folder, image.path.name).symlink_to(image.path)
-            mask = np.asarray(Image.open(min(image.masks)).convert("L")) > 0
-            sheet.loc[sample, ["x_min", "y_min", "x_max", "y_max"]] = bounds(mask)
+            sheet.loc[sample, ["x_min", "y_min", "x_max", "y_max"]] = box_of(image)
         found = ps.validate(model, folder, samples=sheet.reset_index(), **MALIGNANT)
     show("  with boxes", found.metrics, "auc", "balanced_accuracy")
 
@@ -107,17 +113,19 @@ def marks():
     cohort = read("usg")
     coins = rng.permutation(len(cohort.samples)) % 2
     with tempfile.TemporaryDirectory() as folder:
-        for image, coin in zip(cohort.images.values(), coins, strict=True):
+        for sample, coin in zip(cohort.samples.index, coins, strict=True):
+            image = cohort.images[sample]
             picture = Image.open(image.path)
             if rng.random() < (0.8 if coin else 0.2):
-                left, top, right, bottom = bounds(np.asarray(Image.open(image.masks[0])) > 0)
+                left, top, right, bottom = box_of(image)
                 pen = ImageDraw.Draw(picture)
                 for x in (left, right):
                     pen.text((x, (top + bottom) / 2), "+", 255, anchor="mm", font_size=16)
                 pen.text((10, picture.height - 20), "LT UOQ 1.2 cm", 255)
             picture.save(Path(folder, image.path.name))
-            Path(folder, image.masks[0].name).symlink_to(image.masks[0])
-        sheet = pd.DataFrame({"id": list(cohort.images), "coin": np.array(["a", "b"])[coins]})
+            for mask in image.masks:
+                Path(folder, mask.name).symlink_to(mask)
+        sheet = pd.DataFrame({"id": cohort.samples.index, "coin": np.array(["a", "b"])[coins]})
         for options in ({"keep_marks": True}, {}):
             result = ps.classify(
                 folder, samples=sheet, label="coin", positive="b", **QUICK, **options
