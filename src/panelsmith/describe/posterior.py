@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, log_expit
+from scipy.special import expit
 
 from panelsmith.arrays import Floats
 from panelsmith.describe.findings import Findings
@@ -122,7 +122,7 @@ def pointwise_loo(fit: BayesCandidates) -> Floats:
     found = []
     for first in range(0, len(signed), _SAMPLES_AT_ONCE):
         margins = signed[first : first + _SAMPLES_AT_ONCE] @ coefficients.T
-        found.append(leave_one_out(log_expit(margins), efficiency))
+        found.append(leave_one_out(margins, efficiency))
     return np.hstack(found)
 
 

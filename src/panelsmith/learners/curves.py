@@ -43,6 +43,8 @@ class Curves:
 
     def shrunk(self, weight: float, null_model: NullModel) -> "Curves":
         """Return the model that lies this share of the way from the null model to this one."""
+        if weight == 1:
+            return self
         unpenalized = null_model.coefficients + weight * (
             self.unpenalized - null_model.coefficients
         )

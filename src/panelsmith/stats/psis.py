@@ -4,7 +4,7 @@ The method is that of Vehtari, Simpson, Gelman, Yao and Gabry (2024), for many s
 """
 
 import numpy as np
-from scipy.special import exprel, softmax
+from scipy.special import expit, exprel, log_expit, softmax
 
 from panelsmith.arrays import Floats
 
@@ -13,20 +13,20 @@ _PRIOR_DRAWS = 10  # the weight of the method's prior on k, whose mean is 0.5
 _TINY = 1e-300
 
 
-def leave_one_out(log_likelihood: Floats, efficiency: float) -> Floats:
+def leave_one_out(log_odds: Floats, efficiency: float) -> Floats:
     """Return rows of each sample's log predictive density, Pareto k and effective parameters.
 
-    ``log_likelihood`` (samples, draws) is of a discrete outcome, and ``efficiency`` is the draws'
-    effective share. Where all draws but a few are certain of a sample, there is no tail to smooth,
-    and k is NaN.
+    ``log_odds`` (samples, draws) are those of each sample's own class, and ``efficiency`` is the
+    draws' effective share. Where all draws but a few are certain of a sample, there is no tail to
+    smooth, and k is NaN.
     """
-    n_draws = log_likelihood.shape[1]
+    n_draws = log_odds.shape[1]
     n_tail = int(min(3 * np.sqrt(n_draws / efficiency), n_draws / 5))
-    parted = np.partition(log_likelihood, n_tail, axis=1)
-    worst = np.sort(parted[:, : n_tail + 1], axis=1)[:, ::-1]
+    parted = np.partition(log_odds, n_tail, axis=1)
+    worst = log_expit(np.sort(parted[:, : n_tail + 1], axis=1)[:, ::-1])
     least = worst[:, -1:]
-    likelihood = np.maximum(np.exp(parted), _TINY)
-    body = (np.exp(least) / likelihood[:, n_tail:]).sum(axis=1)
+    likelihood = np.maximum(expit(parted), _TINY)
+    body = np.exp(least[:, 0]) * (1 / likelihood[:, n_tail:]).sum(axis=1)
 
     ratios = np.exp(least - worst)  # rising to 1, from the last one below the tail
     tail = ratios[:, 1:].copy()
