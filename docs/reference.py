@@ -49,6 +49,11 @@ RULES = [
     ("adapting", "Laboratories", "learners.transforms.study_scales model.adaptation"),
     ("new-values", "New values", "model.laboratories model.ranges model.plausibility"),
     ("hashes", "Recognising training samples", "model.fingerprints model.value_hashes"),
+    ("random", "Random panels", "pipeline.external.random_panels"),
+    ("plasma", "Backgrounds", "prepare.background learners.silent model.anchors"),
+    ("pcr", "PCR", "assays.pcr model.pcr stats.detection_limit"),
+    ("cells", "Cell fractions", "stats.deconvolution"),
+    ("images", "Images", "io.images.marks assays.twins learners.lesion learners.cnn"),
     ("sizes", "Sample sizes", "stats.sample_size stats.development_size"),
     ("primers", "Primers", "msp.oligos msp.designs msp.thermodynamics msp.specificity"),
 ]
