@@ -105,6 +105,8 @@ def test_pages_are_replaced_only_by_force_and_need_a_place(trained, new, tmp_pat
         pages_of(trained, new, tmp_path)
     fewer = new.without(np.arange(6) >= 2, "not asked for")
     assert len(pages_of(trained, fewer, tmp_path, force=True)[1]) == 2
+    with pytest.raises(ps.InputError, match="pages of an earlier run"):
+        ps.predict(trained, new, out=tmp_path, force=True)
     with pytest.raises(ps.InputError, match="give out"):
         ps.predict(trained, new, report=True)
 

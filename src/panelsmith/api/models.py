@@ -175,11 +175,18 @@ def predict(model: Model | HoldsModel | Table, data: Data, options: PredictOptio
 
 def _pages_folder(model: Model, data: Data, options: PredictOptions) -> Path | None:
     """Give the folder for the patients' pages, if any are asked for and may be written."""
-    if not options.report:
-        return None
     if options.out is None:
-        raise InputError("report=True writes files; give out, a folder or the name of a table.")
+        if options.report:
+            raise InputError("report=True writes files; give out, a folder or the name of a table.")
+        return None
     folder = pages_path(options.out)
+    if not options.report:
+        if any(folder.glob("*.html")):
+            raise InputError(
+                f"{folder} holds the patients' pages of an earlier run, whose calls may differ. "
+                "Give --report and --force to replace them, or choose another --out."
+            )
+        return None
     atomic.check_folder(folder, force=options.force)
     atomic.check_not_input(folder, input_paths(options, data, model.path))
     return folder

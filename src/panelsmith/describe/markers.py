@@ -1,6 +1,5 @@
 """A panel's markers as an assay designer needs them. Nothing here feeds back into the model."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from panelsmith.describe.validated import FinalFit
 from panelsmith.errors import Notice, listing
 from panelsmith.learners.base import Frozen
 from panelsmith.learners.matrix import Matrix
-from panelsmith.model.classes import ClassScorers
+from panelsmith.model.classes import ClassScorers, by_score
 from panelsmith.model.pairs import PairScorer
 from panelsmith.model.scorers import Additive, LinearScorer
 from panelsmith.prepare.stages import Prepared
@@ -155,13 +154,11 @@ def _weights(frozen: Frozen) -> tuple[Floats, dict[tuple[int, int], tuple[float,
     """Return each output's reliance on each marker, and its raw and standardised weights."""
     scorer = frozen.scorer
     shares: Floats = np.ones((1, len(frozen.features)))
-    parts: list[tuple[object, Sequence[int]]] = [(scorer, range(len(frozen.features)))]
     if isinstance(scorer, ClassScorers):
         shares = scorer.shares()
-        parts = list(zip(scorer.scorers, scorer.columns, strict=True))
     return shares, {
         (output, k): (weight, weight * sd)
-        for output, (part, places) in enumerate(parts)
+        for output, (part, places) in enumerate(by_score(scorer, len(frozen.features)))
         if isinstance(part, Additive)
         for k, weight, sd in zip(places, part.weights, part.sd, strict=True)
     }
