@@ -56,7 +56,7 @@ def hospitals():
     """Leave each hospital out in turn."""
     for options in ({"outlines": True}, {}):
         result = trained_on(HOSPITALS, **options)
-        for each in result.cohorts:
+        for each in result.record.cohorts:
             show(f"{each.name} left out, {options}", each.metrics, "auc", "balanced_accuracy")
 
 
