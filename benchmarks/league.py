@@ -20,10 +20,11 @@ import numpy as np
 import pandas as pd
 from harness import rscript
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_selection import f_classif
+from sklearn.feature_selection import VarianceThreshold, f_classif
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import RepeatedStratifiedKFold
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import panelsmith as ps
@@ -111,11 +112,10 @@ def python_peers(x, y, new):
 
     forest = RandomForestClassifier(300, random_state=0).fit(x, y)
     yield "forest, no limit", forest.predict_proba(new)[:, 1], x.shape[1]
-    scaler = StandardScaler().fit(x)
+    scaler = make_pipeline(VarianceThreshold(), StandardScaler()).fit(x)
     x = scaler.transform(x)
     new = scaler.transform(new)
-    with np.errstate(invalid="ignore"):
-        relevance = np.nan_to_num(f_classif(x, y)[0])
+    relevance = f_classif(x, y)[0]
     best = np.argsort(-relevance)[:2_000]
     order = best[mrmr(x[:, best[:500]], relevance[best[:500]], max(SIZES))]
     for size in SIZES:

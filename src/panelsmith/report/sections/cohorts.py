@@ -51,7 +51,10 @@ def sentences(record: Record) -> Iterator[str]:
         f"{words.number(max(values), '.2f')} (I² {found.i2:.0%})"
     )
     if found.prediction_low is None:
-        yield f"{text}; two cannot tell what to expect in a next one."
+        yield (
+            f"{text}; two cannot tell what to expect in a next one, which is why the interval is "
+            f"wide. For just these two, the estimate is {words.interval(found.common)}."
+        )
     else:
         yield f"{text}; in a next one, expect {_next_cohort(found)}."
 
