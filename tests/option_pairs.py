@@ -230,6 +230,8 @@ def check(case, folder, *, reports):
     validated = ps.validate(model, **second, **outcome, out=folder / "v" if reports else None)
     pd.testing.assert_series_equal(_score(validated.predictions), _score(predicted))
     headline = validated.metrics_table.filter(regex="^(auc|c_index|r2)$", axis=0)["low"].iloc[0]
+    if pooled := validated.record.meta_analysis:  # two cohorts say next to nothing of a third
+        headline = pooled.common.low
     assert headline > (0 if case.outcome == "amount" else 0.5)
 
     kept = ps.recalibrate(model, **second, **outcome, keep_weights=True, **QUICK)

@@ -49,9 +49,9 @@ def test_the_default_survival_model_refuses_the_options_of_others(given):
 def test_a_flag_given_twice_adds_up_or_is_refused(files, tmp_path):
     command = ["classify", files[0], "--samples", files[1], "--label", "status"]
     command += ["--permutations", 0, "--repeats", 1, "--out", tmp_path / "out"]
-    twice = run(*command, "--features-in", files[0], "--features-in", files[1])
+    twice = run(*command, "--background", files[0], "--background", files[1])
     assert twice.exit_code != 0
-    assert "--features-in" in twice.output
+    assert "--background" in twice.output
     first, second = small().features.index[:2]
     assert run(*command, "--exclude", first, "--exclude", second).exit_code == 0
     assert ps.load_result(tmp_path / "out").data.masked["named in --exclude"] == 2

@@ -14,9 +14,8 @@ def outcome(c):
 
 
 def held(c):
-    return pd.DataFrame(
-        {"score": c.risk, "risk": c.risk, "cumulative_incidence": c.risk, "repeat": 0, "fold": 0}
-    )
+    risks = dict.fromkeys(["score", "risk", "cumulative_incidence"], c.risk)
+    return pd.DataFrame(risks).assign(risk_group="low", repeat=0, fold=0)
 
 
 @pytest.mark.parametrize("kind", ["plain", "delayed", "competing", "both", "untied"])

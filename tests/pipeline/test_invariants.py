@@ -96,8 +96,10 @@ def of_cycles(*args, **options):
 def weakly_covered(n, width, effect, seed):
     """Counts, of which some genes are silent in most rows, but not in the altered ones."""
     cohort = simulate.counts(n, width, n_markers=4, effect=effect, seed=seed)
-    silent = ~np.isin(np.arange(n), np.flatnonzero(ALTERED)) & (np.arange(n) % 10 > 0)
-    cohort.values[np.ix_(np.flatnonzero(~cohort.features["planted"])[:20], silent)] = 0
+    genes = np.flatnonzero(~cohort.features["planted"])[:20]
+    # Each gene in other rows, or those that have them all would be taken for duplicates.
+    silent = np.random.default_rng(seed).random((len(genes), n)) > 0.1
+    cohort.values[genes] *= ~silent | np.isin(np.arange(n), np.flatnonzero(ALTERED))
     return cohort
 
 

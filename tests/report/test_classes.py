@@ -60,7 +60,7 @@ def test_counts_across_studies_name_their_scale_and_kind_of_harmonisation(read):
     assert "per-study standardising, which adapts to each new study's unlabelled" in page.text
     assert "The points table takes log2(CPM + 1) after per-study standardising" in page.text
     assert "Each study, left out" in page.text
-    assert page.row("lab2")[-1].startswith(f"{record.folds[1].score:.2f}")
+    assert page.row("lab2")[3].startswith(f"{record.folds[1].score:.3f}")
 
 
 def test_a_model_without_coefficients_shows_no_weights(classify, read):

@@ -131,8 +131,10 @@ def panel_values(model: PanelModel, cohort: Cohort) -> tuple[Floats, list[Notice
         block = model.data_of(cohort)[name]
         with about_type(name):
             own, said = _panel_values(each, as_trained(each, block))
-        rows = block.samples.index.get_indexer(cohort.samples.index)
-        values[places] = np.where(rows >= 0, own[:, rows], np.nan)
+        if not block.samples.index.equals(cohort.samples.index):
+            rows = block.samples.index.get_indexer(cohort.samples.index)
+            own = np.where(rows >= 0, own[:, rows], np.nan)
+        values[places] = own
         notices += notices_of(name, said)
     return values, notices
 

@@ -49,7 +49,7 @@ def survival(cohort: Cohort, options: SurvivalOptions, run: Run, pool: Pool) -> 
                     Entry(endpoint=each.name, stratum=each.stratum, reason=str(error), data=data)
                 )
             else:
-                folder = distinct_name(f"{each.name} {each.stratum or ''}", taken, "analysis")
+                folder = distinct_name(f"{each.name}_{each.stratum or ''}", taken, "analysis")
                 parts[folder] = part
                 entries.append(_entry(part, folder))
             advance(1)

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from panelsmith.cohort import STUDY, Cohort, as_list, by_key, column_key
 from panelsmith.cohort.blocks import about_cohort
@@ -96,7 +97,16 @@ def validate(
     assert isinstance(record, External)
     found += prevalence.screening(model, judged[0].outcome, record.metrics, options)
     record = replace(record, **found.fields, warnings=[*record.warnings, *found.notices])
-    return Output(record, output.tables | found.tables)
+    tables = output.tables | found.tables
+    if several and len(given) == 1:
+        tables["predictions"] = _in_order_of(given[0].cohort, tables["predictions"])
+    return Output(record, tables)
+
+
+def _in_order_of(cohort: Cohort, table: pd.DataFrame) -> pd.DataFrame:
+    """Put a table's samples back in the order of the file that was parted into cohorts."""
+    place = {sample: k for k, sample in enumerate(cohort.samples.index)}
+    return table.sort_values("sample", key=lambda ids: ids.map(place), ignore_index=True)
 
 
 def _studies(model: PanelModel, whole: NamedCohort, *, alone: bool) -> Iterator[NamedCohort]:

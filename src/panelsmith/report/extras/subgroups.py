@@ -168,8 +168,11 @@ def section(record: PanelAnalysis | External) -> Iterator[Block]:
             f"No gap in performance by {words.series(even)} was shown. Where the intervals are "
             "wide, a real gap could hide in them."
         )
-    for column, groups in groupby(record.subgroups, lambda group: group.column):
-        yield _table(record, column, list(groups))
+    studies = {each.name for each in record.cohorts}  # which have a table beside their forest plot
+    for column, found in groupby(record.subgroups, lambda group: group.column):
+        groups = list(found)
+        if {group.value for group in groups} != studies:
+            yield _table(record, column, groups)
 
 
 def _table(record: PanelAnalysis | External, column: str, groups: list[Subgroup]) -> Table:
