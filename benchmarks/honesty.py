@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import kstest
 
+import panelsmith as ps
 from panelsmith import assays, simulate
 from panelsmith.learners import registry
 from panelsmith.model.adaptation import learn_laboratory
@@ -174,9 +175,12 @@ def coverage(scenario, seeds, pool):
     values = np.vstack([assays.of(each).on_scale(each).values for each in fresh.types.values()])
     studies = fresh.samples.get("study", pd.Series("", fresh.samples.index)).to_numpy()
     for seed in seeds:
-        prepared, validation, learners = scenario.validated(scenario.cohort(seed), seed, pool)
+        cohort = scenario.cohort(seed)
+        prepared, validation, learners = scenario.validated(cohort, seed, pool)
         held = validation.predictions(learners)
         found = intervals.estimates(validation.problem, held)[outcome.task.headline]
+        if scenario.kind == "studies":  # their headline is the meta-analysis
+            found = ps.classify(cohort, label="status", seed=seed, permutations=0).metrics["auc"]
         shipped = validation.shipped(learners)
         frozen = shipped.freeze()
         seen = values

@@ -86,7 +86,7 @@ def real(model):
     errors = (by_collection.sem() ** 2).groupby("way").agg(lambda v: v.sum() ** 0.5 / v.count())
     print(means.unstack("collection").round(3).T.to_string())
     overall = means.groupby("way").mean().join(errors.add_suffix(", SE over studies"))
-    print(overall.round(3), flush=True)
+    print(overall.round(3).to_string(), flush=True)
 
     subtypes = studies_of("breast_methylation_subtype")
     trained = ps.classify(subtypes["tcga_450k"], label="label", **QUICK, model=model)

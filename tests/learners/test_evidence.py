@@ -143,3 +143,12 @@ def test_an_estimator_selects_its_panel_for_a_pipeline():
     names = selector.get_feature_names_out()
     assert planted(cohort) <= set(names)
     np.testing.assert_array_equal(selector.transform(table), table[names])
+
+
+def test_many_proxies_of_one_marker_do_not_vouch_for_a_lucky_feature():
+    rng = np.random.default_rng(0)
+    proxies = rng.normal(3.5, 0.5, 100)
+    z = np.r_[3.5, proxies, rng.normal(size=1_899)]
+    weights = np.r_[1, np.full(100, 0.02), np.ones(1_899)]
+    assert local_fdr(z, len(z))[0] < 0.15
+    assert local_fdr(z, len(z), weights)[0] > 0.5

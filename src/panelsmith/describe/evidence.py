@@ -18,6 +18,9 @@ from panelsmith.results.markers import Evidence, Marker
 from panelsmith.stats.fdr import local_fdr
 
 _SHORTLIST = TopScreen(1_000)  # as the default model's, for those that screen in their own way
+_MOST_ROWS = 1_000  # enough to tell which features are correlated
+_MOST_COMPARED = 500  # the half of a shortlist that the local false discovery rate is fitted to
+_CHANCE_SDS = 3.5  # a correlation within so many of 0 is common among a thousand features
 
 
 def with_evidence(markers: list[Marker], final: FinalFit) -> list[Marker]:
@@ -77,9 +80,11 @@ def _tested(
     tests = np.maximum(tests, n_searched)
     gate = Gate.of(z, tests, train.outputs)
     false = np.ones(z.shape)
-    for count in np.unique(tests):
-        own = tests == count
-        false[:, own] = [local_fdr(row[own], count) for row in z]
+    for output, residual in enumerate(residuals):
+        weights = _novelty(train, features, residual, z[output])
+        for count in np.unique(tests):
+            own = tests == count
+            false[output, own] = local_fdr(z[output, own], count, weights[own])
     passed = gate.admitted & gate.established[:, None]
     by_feature = -1, len(features)
     return (
@@ -87,3 +92,22 @@ def _tested(
         false.reshape(by_feature).min(axis=0),
         np.asarray(passed.reshape(by_feature).any(axis=0)),
     )
+
+
+def _novelty(train: Train, features: Ints, residual: Floats, z: Floats) -> Floats:
+    """Weigh each term down by its squared correlations with stronger ones, given the outcome.
+
+    A hundred genes of one pathway are not a hundred pieces of evidence that weak markers exist.
+    """
+    strengths = np.abs(z).reshape(-1, len(features)).max(axis=0)
+    strongest = np.argsort(-strengths, stable=True)[:_MOST_COMPARED]
+    rows = np.arange(0, len(residual), -(-len(residual) // _MOST_ROWS))
+    values = train.x.rows(rows).standardized(features[strongest])[0]
+    outcome = residual[rows].astype(np.float32)
+    values = values - np.outer(values @ outcome / max(outcome @ outcome, 1e-9), outcome)
+    values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-9)
+    squares = np.tril(values @ values.T, -1) ** 2
+    squares[squares < _CHANCE_SDS**2 / len(rows)] = 0
+    weights = np.ones(len(features))
+    weights[strongest] = 1 / (1 + squares.sum(axis=1))
+    return np.tile(weights, len(z) // len(features))

@@ -25,16 +25,17 @@ def benjamini_hochberg(p: Floats, tests: int | None = None) -> Floats:
     return adjusted
 
 
-def local_fdr(z: Floats, tests: float) -> Floats:
+def local_fdr(z: Floats, tests: float, weights: Floats | float = 1.0) -> Floats:
     """Return the chance that each z statistic is that of a feature without any effect.
 
     ``z`` may hold only the largest of so many ``tests``. The effects' distribution is fitted as a
     mixture on a grid, by EM. Each statistic is judged by the fit to the others, since a lone lucky
-    one would otherwise vouch for itself.
+    one would otherwise vouch for itself. Correlated ones count in the fit by their ``weights``.
     """
     z = np.minimum(np.abs(z), _CERTAIN_Z)
     cut = float(np.median(z)) if tests > len(z) > _FEW else 0.0  # a shortlist's lower end is ragged
-    n_below = tests - np.count_nonzero(z >= cut)
+    counted = (z >= cut) * weights
+    n_below = tests - counted.sum()
     edge = cut or float(z.min(initial=_CERTAIN_Z))
     below = ndtr(edge - _EFFECTS) - ndtr(-edge - _EFFECTS) + np.finfo(float).tiny
     density = np.exp(-0.5 * (z[:, None] - _EFFECTS) ** 2)
@@ -43,7 +44,7 @@ def local_fdr(z: Floats, tests: float) -> Floats:
 
     counts = prior + tests * (_EFFECTS == 0)
     for _ in range(_EM_STEPS):
-        shares = _normalized(density * counts) * (z >= cut)[:, None]
+        shares = _normalized(density * counts) * counted[:, None]
         counts = prior + shares.sum(axis=0) + n_below * _normalized(below * counts)
     cautious = counts - shares - _CAUTION * np.sqrt(counts) * (_EFFECTS > 0)
     return _normalized(density * np.maximum(cautious, prior / 2))[:, 0]
