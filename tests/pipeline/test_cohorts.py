@@ -239,7 +239,10 @@ def test_studies_left_out_in_training_are_reported_alike(cohorts):
     assert found.meta_analysis.value == pytest.approx(
         expit(table["weight"] @ logit(table["value"]))
     )
-    assert found.metrics["auc"] == found.meta_analysis.estimate
+    headline, pooled = found.metrics["auc"], found.meta_analysis.estimate
+    assert (
+        headline.low <= pooled.low < headline.value == pooled.value < pooled.high <= headline.high
+    )
     assert {"cohorts", "roc-1-a"} <= render(found.record).figures.keys()
 
 

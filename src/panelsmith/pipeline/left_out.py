@@ -11,7 +11,7 @@ from panelsmith.describe.validated import Validated
 from panelsmith.outcomes.base import Outcome
 from panelsmith.outcomes.cohorts import across_cohorts, describe_cohort, with_analytic_headline
 from panelsmith.resampling import intervals
-from panelsmith.resampling.estimate import Metrics
+from panelsmith.resampling.estimate import Estimate, Metrics
 
 
 def by_study(outcome: Outcome, validated: Validated) -> Findings:
@@ -48,4 +48,16 @@ def by_study(outcome: Outcome, validated: Validated) -> Findings:
     found = across_cohorts(studies, key)
     if len(headlines) < 2:
         return found
-    return replace(found, metrics=outcome.named_metrics(pooling.pooled_metrics(headlines)))
+    pooled = pooling.pooled_metrics(headlines)
+    widened = {name: _spanning(each, validated.metrics.get(name)) for name, each in pooled.items()}
+    return replace(found, metrics=outcome.named_metrics(widened))
+
+
+def _spanning(pooled: Estimate, nested: Estimate | None) -> Estimate:
+    """Widen a pooled interval to span the nested one.
+
+    Only that allows for the shipped model having learned from one study more than any tested one.
+    """
+    if nested is None:
+        return pooled
+    return Estimate(pooled.value, min(pooled.low, nested.low), max(pooled.high, nested.high))

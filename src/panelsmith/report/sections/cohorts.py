@@ -9,7 +9,8 @@ from panelsmith.report.blocks import Basis, Block, Cell, Chart, Row, Table, fill
 from panelsmith.report.figures import canvas
 from panelsmith.report.figures.canvas import BLUE, INK, PALE, WIDE, Axes
 from panelsmith.report.presenters.registry import presenter_of
-from panelsmith.results.cohorts import CohortResult, MetaAnalysis
+from panelsmith.report.verdict import headline
+from panelsmith.results.cohorts import MetaAnalysis
 from panelsmith.results.common import PanelAnalysis
 from panelsmith.results.external import External
 
@@ -102,18 +103,19 @@ def _forest_chart(record: Record, found: MetaAnalysis, basis: Basis) -> Chart:
     )
     if found.prediction_low is not None:
         reading += " The grey bar is the range to expect in a next cohort."
-    axes = _forest(record.cohorts, found, words.capital(presenter.measure), presenter.chance)
+    axes = _forest(record, found, words.capital(presenter.measure), presenter.chance)
     title = "Each cohort" if isinstance(record, External) else "Each study, left out"
     return Chart("cohorts", title, reading, basis, axes)
 
 
-def _forest(cohorts: list[CohortResult], found: MetaAnalysis, measure: str, chance: float) -> Axes:
+def _forest(record: Record, found: MetaAnalysis, measure: str, chance: float) -> Axes:
     """Draw a row for each cohort, the pooled figure as a diamond, and the prediction range."""
+    cohorts = record.cohorts
+    whole = headline(record)
     labels = [f"{words.short(each.name, 26)} (n = {each.n:,})" for each in cohorts]
     notes = [words.interval(each.score, ".2f", "no result") for each in cohorts]
     labels.append(f"Pooled (I² {found.i2:.0%})")
-    notes.append(words.interval(found.estimate, ".2f"))
-    whole = found.estimate
+    notes.append(words.interval(whole, ".2f"))
     lows = [whole.low, *(each.score.low for each in cohorts if each.score)]
     if found.prediction_low is not None:
         labels.append("A next cohort")
@@ -157,7 +159,7 @@ def _table(record: Record, basis: Basis) -> Table:
     note = "With 95% intervals. Patients are compared only with others of their cohort."
     if found := record.meta_analysis:
         n_samples = sum(each.n for each in record.cohorts if each.score)
-        whole = Cell(words.interval(found.estimate), strong=True)
+        whole = Cell(words.interval(headline(record)), strong=True)
         rows.append(
             [Cell("Pooled", strong=True), f"{n_samples:,}", "", whole, "", *[""] * len(shown)]
         )
