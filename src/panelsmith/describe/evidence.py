@@ -104,7 +104,7 @@ def _novelty(train: Train, features: Ints, residual: Floats, z: Floats) -> Float
     rows = np.arange(0, len(residual), -(-len(residual) // _MOST_ROWS))
     values = train.x.rows(rows).standardized(features[strongest])[0]
     outcome = residual[rows].astype(np.float32)
-    values = values - np.outer(values @ outcome / max(outcome @ outcome, 1e-9), outcome)
+    values = values - np.outer(values @ outcome / max(float(outcome @ outcome), 1e-9), outcome)
     values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-9)
     squares = np.tril(values @ values.T, -1) ** 2
     squares[squares < _CHANCE_SDS**2 / len(rows)] = 0
